@@ -1,0 +1,44 @@
+"""The only way in which chordae starts or joins Ray."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    """Join the cluster at `RAY_ADDRESS`, or start a private one on loopback. Sessions may nest."""
+    # Each report of a training worker waits for the next of these checks, 2 s apart by default.
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="ray-") as scratch:
+        try:
+            if os.environ.get("RAY_ADDRESS"):
+                ray.init()
+            else:
+                _start_local(Path(scratch))
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _start_local(private_home: Path) -> None:
+    import ray
+
+    # Ray asks cloud metadata addresses where it runs, usage statistics or not, unless it finds this file.
+    (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    home = str(Path.home())
+    os.environ["HOME"] = str(private_home)
+    try:
+        # Workers get the real home back, for the user's caches and credentials.
+        ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": {"HOME": home}})
+    finally:
+        os.environ["HOME"] = home

@@ -1,0 +1,1 @@
+"""Who is in a study: the manifest, its checks and its splits."""

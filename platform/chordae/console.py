@@ -1,0 +1,69 @@
+"""What the user sees, kept apart from what libraries print."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+# The user's own streams, for as long as `noise_to` has taken over the process's.
+_terminal: dict[str, TextIO] = {}
+
+
+def say(text: str = "") -> None:
+    print(text, file=_terminal.get("out", sys.stdout), flush=True)
+
+
+def complain(text: str) -> None:
+    print(text, file=_terminal.get("err", sys.stderr), flush=True)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
+    """A progress bar, on a terminal only. Yields `advance(steps=1)`."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(file=_terminal.get("err", sys.stderr))
+    with bars.Progress(
+        bars.TextColumn("  {task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        yield partial(bar.advance, bar.add_task(description, total=total))
+
+
+@contextmanager
+def noise_to(log: Path) -> Iterator[None]:
+    """Send all that libraries and child processes print to `log`, while `say` still reaches the user."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        log.open("w") as sink,
+        _diverted(1, sys.stdout, sink) as out,
+        _diverted(2, sys.stderr, sink) as err,
+    ):
+        _terminal.update(out=out, err=err)
+        try:
+            yield
+        finally:
+            _terminal.clear()
+
+
+@contextmanager
+def _diverted(descriptor: int, stream: TextIO, sink: TextIO) -> Iterator[TextIO]:
+    stream.flush()
+    with os.fdopen(os.dup(descriptor), "w", errors="backslashreplace") as original:
+        os.dup2(sink.fileno(), descriptor)
+        try:
+            yield original
+        finally:
+            stream.flush()
+            os.dup2(original.fileno(), descriptor)

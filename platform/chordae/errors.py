@@ -1,0 +1,16 @@
+"""The one error that a user is meant to see."""
+
+from collections.abc import Iterable
+
+BAD_INPUT_STATUS = 2
+
+
+class InputError(Exception):
+    """Bad input. The message names the file, the row or key, and the cause."""
+
+
+def first_few(items: Iterable[object], shown: int = 5) -> str:
+    """'a, b, c and 4 more': keeps a message short however much is wrong."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - shown} more" if len(texts) > shown else ""
+    return ", ".join(texts[:shown]) + rest

@@ -1,0 +1,1 @@
+"""The whole model: from raw files to calibrated risks."""

@@ -1,0 +1,1 @@
+"""The Optuna search and the grid, on Ray Tune."""

@@ -1,0 +1,1 @@
+"""The DVC stages. Each reads its inputs, calls the platform and writes its outputs."""

@@ -1,0 +1,1 @@
+"""A git and DVC workspace: where things lie in it, and how it is made and run."""

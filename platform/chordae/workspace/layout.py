@@ -1,0 +1,59 @@
+"""Where things lie in a workspace."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chordae.errors import InputError
+
+if TYPE_CHECKING:
+    from chordae_store import Store
+
+KEYS_FILE = "keys.json"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls) -> "Workspace":
+        """The workspace that holds the current folder."""
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file():
+                return cls(folder)
+        raise InputError(
+            f"{Path.cwd()} is not in a workspace: there is no dvc.yaml and params.yaml here or above. "
+            "Change into one, or make one with `chordae init`."
+        )
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def state(self) -> Path:
+        """Logs, the store and MLflow. A queued DVC experiment runs in a copy, and shares the original's."""
+        in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
+        return (Path(os.environ["DVC_ROOT"]) if in_experiment else self.root) / ".chordae"
+
+    def data(self, study: str) -> Path:
+        return self.root / "data" / study
+
+    def results(self, study: str) -> Path:
+        return self.root / "results" / study
+
+    def log(self, name: str) -> Path:
+        return self.state / "logs" / f"{name}.log"
+
+    def store(self) -> "Store":
+        from chordae_store import Store
+
+        return Store(self.state / "store")
+
+    def keys_in_use(self) -> set[str]:
+        """Each stage that uses the store lists its keys, as {group: {name: key}}."""
+        listings = (json.loads(path.read_bytes()) for path in self.root.glob(f"results/*/*/{KEYS_FILE}"))
+        return {key for listing in listings for group in listing.values() for key in group.values()}
