@@ -1,0 +1,1 @@
+"""The self-contained HTML report, and the aggregate tables beside it."""
