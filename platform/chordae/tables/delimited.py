@@ -1,0 +1,98 @@
+"""Reads CSV and TSV files, gzipped or not."""
+
+import csv
+import gzip
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.tables.formats import check_size
+from chordae.tables.formulas import unescape
+from chordae.tables.grid import gather
+from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required, find_header
+
+# On a tie the earlier wins: commas are far more often part of a cell than tabs or semicolons are.
+_SEPARATORS = "\t;,|"
+_MAX_LINE = 2**20
+
+
+def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str]:
+    """The file's cells and its separator."""
+    gzipped = path.suffix.lower() == ".gz"
+    opener = gzip.open if gzipped else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
+            lines = _lines(path, stream)
+            head = list(islice(lines, HEAD_ROWS))
+            if gzipped and head:
+                check_size(path, unpacked_bytes=_declared_size(path))
+            if head and (declared := re.match(r'"?sep=(.)', head[0], re.IGNORECASE)):
+                separator, head[0] = declared[1], "\n"
+            else:
+                separator = max(_SEPARATORS, key=lambda candidate: _merit(head, candidate, required))
+            frame = gather(path, _rows(path, chain(head, lines), separator), required, pad=False)
+    except UnicodeDecodeError:
+        raise InputError(
+            f'{path}: the file is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the file is cut short, damaged or not gzipped ({error}).") from None
+    names = unescape(frame.columns.to_series())
+    return frame.apply(unescape).set_axis(list(names), axis="columns"), separator
+
+
+def _declared_size(path: Path) -> int:
+    """gzip's last four bytes give the size modulo 4 GiB, which refuses most large files at once."""
+    with path.open("rb") as file:
+        file.seek(-4, os.SEEK_END)
+        size = int.from_bytes(file.read(), "little")
+    # A file that is cut short ends in noise, and deflate cannot pack more than 1032 bytes into one.
+    return size if size <= 1032 * path.stat().st_size else 0
+
+
+def _lines(path: Path, stream: TextIO) -> Iterator[str]:
+    characters = 0
+    while line := stream.readline(_MAX_LINE):
+        if len(line) == _MAX_LINE:
+            raise InputError(
+                f"{path}: a line has {_MAX_LINE:,} characters or more, too many for a table's row."
+            )
+        characters += len(line)
+        check_size(path, unpacked_bytes=characters)
+        yield line
+
+
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    number = 1
+    try:
+        # Without `strict`, a quotation mark that is never closed swallows the rest of the file.
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            yield row
+            number += 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, row {number}: a double quote is not closed, or text follows the closing one ({error})."
+        ) from None
+
+
+def _merit(lines: Sequence[str], separator: str, required: Sequence[str]) -> tuple[int, ...]:
+    """How well a separator explains the first lines; larger is better."""
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return ()
+    if not rows:
+        return ()
+    position = find_header(rows, required)
+    header = rows[position]
+    found = count_required(header, required)
+    splits = count_filled(header) > 1
+    even = all(len(row) == len(header) for row in rows[position:-1] if count_filled(row))
+    return found, even and (splits or found > 0), splits, -position, len(header)

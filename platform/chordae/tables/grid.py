@@ -1,0 +1,85 @@
+"""Gathers the rows of a text file or a worksheet into columns of text."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chordae.errors import InputError
+from chordae.tables.formats import check_size
+from chordae.tables.header import HEAD_ROWS, Row, check_header, count_filled, find_header
+
+# Only this many cells are Python strings at one time; the rest are packed in Arrow arrays.
+_BATCH_CELLS = 50_000
+
+
+def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:
+    """The rows under the header, indexed by row number. `pad` is for worksheets, which omit empty cells."""
+    head = list(islice(rows, HEAD_ROWS))
+    if not any(map(count_filled, head)):
+        raise InputError(f"{path}: the table is empty.")
+    position = find_header(head, required)
+    header, body = head[position], head[position + 1 :]
+    width = _named_width(header) if pad else _row_width(header, body)
+    names = [cell.strip() for cell in _fit(header, width)]
+
+    batches = []
+    number = position + 2
+    rows = chain(body, rows)
+    while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
+        check_size(path, cells=(number + len(batch)) * width)
+        for offset, row in enumerate(batch):
+            if len(row) != width:
+                _check_width(path, number + offset, row, names, pad)
+                batch[offset] = _fit(row, width)
+        cells = tidy(pa.array(batch, pa.list_(pa.large_string())).flatten())
+        batches.append([cells.take(np.arange(column, len(cells), width)) for column in range(width)])
+        number += len(batch)
+    check_header(path, head, position)
+
+    columns = [pa.chunked_array([batch[i] for batch in batches], pa.large_string()) for i in range(width)]
+    return as_frame(names, columns, first_row=position + 2)
+
+
+def tidy(cells: pa.Array) -> pa.Array:
+    """Strip the cells, and make the empty ones null."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def as_frame(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row: int) -> pd.DataFrame:
+    frame = pd.DataFrame({i: pd.array(column, dtype="str") for i, column in enumerate(columns)}, copy=False)
+    frame.index += first_row
+    return frame.set_axis(names, axis="columns")
+
+
+def _named_width(header: Row) -> int:
+    return max(position + 1 for position, cell in enumerate(header) if cell.strip())
+
+
+def _row_width(header: Row, body: Sequence[Row]) -> int:
+    """The header's width, unless the rows all differ from it by the same trailing separators."""
+    filled = [row for row in body if count_filled(row)]
+    named = _named_width(header)
+    if len({len(row) for row in filled}) == 1 and not any(count_filled(row[named:]) for row in filled):
+        return max(len(filled[0]), named)
+    return len(header)
+
+
+def _fit(row: Row, width: int) -> list[str]:
+    return [*row[:width], *[""] * (width - len(row))]
+
+
+def _check_width(path: Path, number: int, row: Row, names: Row, pad: bool) -> None:
+    if pad and count_filled(row[len(names) :]):
+        raise InputError(f"{path}, row {number}: there is a value to the right of the last named column.")
+    if not pad and count_filled(row):
+        raise InputError(
+            f"{path}, row {number}: expected {len(names)} cells, as in the header, but found {len(row)} "
+            f"(the first is {row[0][:40]!r}). Every row needs a cell for each column, and a cell that "
+            "holds the separator needs double quotes around it."
+        )

@@ -1,0 +1,58 @@
+"""Numbers as people write them: with a decimal point or a decimal comma, and grouped or not."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+MARKS = ".,"
+_SIGN = "[-+−]?"
+_EXPONENT = "(?:[eE][-+]?[0-9]+)?"
+PLAIN = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
+
+# Spaces and apostrophes only ever group digits.
+_GROUPERS = " \u00a0\u202f\u2009'’"
+
+
+def other_mark(mark: str) -> str:
+    return MARKS.replace(mark, "")
+
+
+def fits(text: pd.Series, decimal: str) -> pd.Series:
+    """Which cells are numbers if `decimal` is the decimal mark."""
+    grouped = f"[1-9][0-9]{{0,2}}(?:[{other_mark(decimal)}{_GROUPERS}][0-9]{{3}})+"
+    digits = f"(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return text.str.fullmatch(_SIGN + digits + _EXPONENT)
+
+
+def is_number(text: pd.Series) -> pd.Series:
+    with_point = fits(text, ".")
+    return with_point if with_point.sum() == text.count() else with_point | fits(text, ",")
+
+
+def is_ambiguous(text: pd.Series, mark: str) -> pd.Series:
+    """Which cells are like 1,234: a thousand times larger if `mark` groups digits than if it is decimal."""
+    return text.str.fullmatch(f"{_SIGN}[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
+
+
+def shows_decimal(text: pd.Series, mark: str) -> bool:
+    """Whether some cell, such as 0,5, is a number only if `mark` is the decimal mark."""
+    return _shows(text, mark, decimal=mark)
+
+
+def shows_grouping(text: pd.Series, mark: str) -> bool:
+    """Whether some cell, such as 1,234.5, is a number only if `mark` groups digits."""
+    return _shows(text, mark, decimal=other_mark(mark))
+
+
+def parse(text: pd.Series, decimal_comma: pd.Series) -> np.ndarray:
+    """The cells as floats, correctly rounded, which `pandas.to_numeric` does not promise."""
+    if decimal_comma.any():
+        text = text.mask(decimal_comma, text.str.replace(".", "").str.replace(",", "."))
+    if text.str.fullmatch(PLAIN).sum() < text.count():
+        text = text.str.replace(f"[,{_GROUPERS}]", "", regex=True).str.replace("−", "-")
+    return np.array(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _shows(text: pd.Series, mark: str, decimal: str) -> bool:
+    marked = text[text.str.contains(mark, regex=False)]
+    return bool((fits(marked, decimal) & ~fits(marked, other_mark(decimal))).any())

@@ -1,0 +1,72 @@
+"""The one way in for every table that a user brings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.tables.delimited import read_delimited
+from chordae.tables.formats import check_size, table_suffix
+from chordae.tables.header import name_columns
+from chordae.tables.parquet import read_parquet
+from chordae.tables.table import Table
+
+
+def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[str] = ()) -> Table:
+    """Read a CSV, TSV, XLSX or Parquet file as text.
+
+    A header that matches a `required` or `known` name, in any letter case and with spaces or hyphens for
+    underscores, takes that name's spelling. The others keep their own.
+    """
+    path = Path(path)
+    frame, separator = _read_cells(path, required)
+    frame = _drop_unnamed(path, frame)
+    names = name_columns(path, list(frame.columns), required, known)
+    filled = frame.notna().any(axis="columns")
+    if not filled.any():
+        raise InputError(f"{path}: the table is empty: it has a header but no rows.")
+    _check_one_header(path, frame)
+    frame = frame if filled.all() else frame[filled]
+    return Table(path, frame.set_axis(names, axis="columns"), separator)
+
+
+def _read_cells(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str | None]:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path}: this is a folder, not a table.")
+        check_size(path, unpacked_bytes=path.stat().st_size)
+        suffix = table_suffix(path)
+        if suffix == ".parquet":
+            return read_parquet(path), None
+        if suffix == ".xlsx":
+            from chordae.tables.workbook import read_workbook  # openpyxl is slow to import
+
+            return read_workbook(path, required), None
+        return read_delimited(path, required)
+    except FileNotFoundError:
+        raise InputError(f"{path}: the file does not exist.") from None
+    except OSError as error:
+        raise InputError(f"{path}: the file cannot be read ({error.strerror or error}).") from None
+
+
+def _drop_unnamed(path: Path, frame: pd.DataFrame) -> pd.DataFrame:
+    """Drop empty margins. pandas and R write row names in a first column with no name, which is kept."""
+    kept = {}
+    for position, name in enumerate(frame.columns):
+        row = None if name else frame.iloc[:, position].first_valid_index()
+        if row is not None and position > 0:
+            raise InputError(
+                f"{path}, row {row}: column {position + 1} has a value but no name in the header."
+            )
+        if name or row is not None:
+            kept[position] = name or "unnamed"
+    return frame.iloc[:, list(kept)].set_axis(list(kept.values()), axis="columns")
+
+
+def _check_one_header(path: Path, frame: pd.DataFrame) -> None:
+    # Files that were joined end to end repeat the header, which would become a patient called patient_id.
+    suspects = frame[frame.iloc[:, -1] == frame.columns[-1]]
+    repeats = suspects.index[(suspects == list(frame.columns)).all(axis="columns")]
+    if len(repeats):
+        raise InputError(f"{path}, row {repeats[0]}: the header is repeated here. Remove this row.")

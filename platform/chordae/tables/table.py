@@ -1,0 +1,153 @@
+"""A table of text, whose columns become numbers, labels or dates only when asked."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from chordae.errors import InputError, first_few
+from chordae.tables import numbers
+from chordae.tables.dates import parse_date
+from chordae.tables.header import fold, missing_columns
+
+# These mean "missing" among numbers, labels and dates, but never in text: NA can be a patient's initials.
+MISSING_MARKERS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", ".")
+_TRUTH = {
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "positive", "pos", "present"), 1.0),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "negative", "neg", "absent"), 0.0),
+}
+_ROWS_OF_EVIDENCE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`frame` holds stripped text, NA where empty, indexed by the row number that the user sees."""
+
+    path: Path
+    frame: pd.DataFrame
+    separator: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, name: str) -> str | None:
+        """The column called `name`, in any letter case and with spaces or hyphens for underscores."""
+        if name in self.frame.columns:
+            return name
+        matches = [column for column in self.columns if fold(column) == fold(name)]
+        if len(matches) > 1:
+            raise InputError(f"{self.path}: {name!r} could be the column {' or '.join(map(repr, matches))}.")
+        return matches[0] if matches else None
+
+    def text(self, column: str) -> pd.Series:
+        found = self.find(column)
+        if found is None:
+            raise missing_columns(self.path, [column], self.columns)
+        return self.frame[found].astype("str")
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether the column has values, and all of them are written as numbers."""
+        return _all_numbers(self._values(column))
+
+    def numbers(self, column: str, missing_codes: Sequence[float | str] = ()) -> pd.Series:
+        """Floats, NaN where missing. A code such as -99 matches by value, and "unknown" by text."""
+        codes = [str(code).strip().lower() for code in missing_codes]
+        text = self._values(column, codes)
+        with_point = numbers.fits(text, ".")
+        decimal_comma = text.notna() & ~with_point
+        self.refuse(decimal_comma & ~numbers.is_number(text), column, "not a number")
+        for mark in numbers.MARKS:
+            ambiguous = numbers.is_ambiguous(text, mark)
+            if ambiguous.any():
+                decimal_comma |= ambiguous & (self._decimal_mark(column, text, mark) == ",")
+        values = pd.Series(numbers.parse(text, decimal_comma), text.index, name=text.name)
+        self.refuse(np.isinf(values), column, "too large a number")
+        return values.mask(values.isin([float(code) for code in codes if re.fullmatch(numbers.PLAIN, code)]))
+
+    def binary(self, column: str) -> pd.Series:
+        """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
+        text = self._values(column)
+        truth = {
+            cell: _TRUTH.get(re.sub(r"^([01])[.,]0+$", r"\1", cell.lower()))
+            for cell in text.dropna().unique()
+        }
+        values = text.map(truth).astype(float)
+        cause = "not a binary value (0/1, yes/no, true/false or positive/negative; empty if unknown)"
+        self.refuse(text.notna() & values.isna(), column, cause)
+        return values
+
+    def dates(self, column: str) -> pd.Series:
+        """Timestamps with no time zone, NaT where missing. Times with an offset are converted to UTC."""
+        text = self._values(column)
+        codes, spellings = pd.factorize(text)
+
+        def by_row(values: ArrayLike) -> np.ndarray:
+            return np.asarray(values, dtype=bool)[codes] & (codes >= 0) if len(spellings) else codes >= 0
+
+        readings = [
+            [parse_date(cell, day_first) for cell in spellings.tolist()] for day_first in (True, False)
+        ]
+        day_fails, month_fails = (by_row([moment is None for moment in reading]) for reading in readings)
+        self.refuse(day_fails & month_fails, column, "not a date with a four-digit year, such as 2024-03-31")
+        if day_fails.any() and month_fails.any():
+            cause = "some dates put the day first and others the month; write them as YYYY-MM-DD"
+            self.refuse(min(day_fails, month_fails, key=np.sum), column, cause)
+        if not day_fails.any() and not month_fails.any():
+            cause = "the order of day and month is ambiguous; write dates as YYYY-MM-DD"
+            self.refuse(by_row([a != b for a, b in zip(*readings, strict=True)]), column, cause)
+        moments = readings[1] if day_fails.any() else readings[0]
+        zoned = by_row([moment is not None and moment.tzinfo is not None for moment in moments])
+        if zoned.any():
+            self.refuse(text.notna() & ~zoned, column, "no time zone, although other rows have one")
+        stamps = pd.to_datetime([*moments, None], utc=True).tz_localize(None).as_unit("us")
+        return pd.Series(stamps[codes], text.index, name=text.name)
+
+    def refuse(self, mask: ArrayLike, column: str, cause: str) -> None:
+        """If `mask` marks any row, raise an InputError that names the first few, with their values."""
+        text = self.text(column)
+        if isinstance(mask, pd.Series) and not mask.index.equals(text.index):
+            mask = mask.reindex(text.index, fill_value=False)
+        marked = np.asarray(mask, dtype=bool)
+        if not marked.any():
+            return
+        # An adapter's table may repeat one row of its file, once for each recording.
+        cells = dict.fromkeys(text[marked].fillna("").items())
+        rows = first_few(f"row {row} ({repr(cell[:120]) if cell else 'empty'})" for row, cell in cells)
+        raise InputError(f"{self.path}, column {text.name!r}, {rows}: {cause.rstrip('.')}.")
+
+    def _values(self, column: str, codes: Sequence[str] = ()) -> pd.Series:
+        return _without_markers(self.text(column), codes)
+
+    def _decimal_mark(self, column: str, text: pd.Series, mark: str) -> str:
+        """The decimal mark of this column's cells like 1,234, where the table itself settles it."""
+        other = numbers.other_mark(mark)
+        decimal, grouping = numbers.shows_decimal(text, mark), numbers.shows_grouping(text, mark)
+        if decimal != grouping:
+            return mark if decimal else other
+        if not decimal and not numbers.shows_decimal(text, other):
+            # Points are the default, except after semicolons, which are the sign of decimal commas.
+            default = {"."} if self.separator != ";" else set()
+            if (self._decimal_marks_in_use() or default) == {mark}:
+                return mark
+        cause = f"ambiguous, since {mark!r} could mark decimals or thousands; write 1234, or 1{mark}2340"
+        self.refuse(numbers.is_ambiguous(text, mark), column, cause)
+        return mark
+
+    def _decimal_marks_in_use(self) -> set[str]:
+        head = self.frame.head(_ROWS_OF_EVIDENCE).astype("str")
+        numeric = [text for _, cells in head.items() if _all_numbers(text := _without_markers(cells))]
+        return {mark for mark in numbers.MARKS for text in numeric if numbers.shows_decimal(text, mark)}
+
+
+def _without_markers(text: pd.Series, codes: Sequence[str] = ()) -> pd.Series:
+    marked = text.str.lower().isin([*MISSING_MARKERS, *codes])
+    return text.mask(marked) if marked.any() else text
+
+
+def _all_numbers(text: pd.Series) -> bool:
+    return bool(0 < text.count() == numbers.is_number(text).sum())
