@@ -1,0 +1,1 @@
+"""From recordings to stored features."""

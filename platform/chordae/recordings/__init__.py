@@ -1,0 +1,1 @@
+"""Reading videos and stills, exactly or not at all."""

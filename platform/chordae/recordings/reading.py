@@ -1,0 +1,100 @@
+"""Read a video or a still. A file's content decides its format, not its name."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from chordae.recordings.recording import (
+    MAX_BYTES_READ,
+    Recording,
+    RecordingFacts,
+    UnreadableRecordingError,
+    bytes_at,
+)
+from chordae.recordings.still import open_jpeg, open_png
+from chordae.recordings.video import open_avi, open_mp4
+
+__all__ = [
+    "SUFFIXES",
+    "RecordingFacts",
+    "UnreadableRecordingError",
+    "evenly_spaced",
+    "open_recording",
+    "probe",
+    "read_frames",
+]
+
+
+@dataclass(frozen=True)
+class _Format:
+    name: str
+    suffixes: tuple[str, ...]
+    signature: bytes  # a regular expression over the start of the file
+    open: Callable[[BinaryIO], AbstractContextManager[Recording]]
+
+
+_FORMATS = (
+    _Format("MP4", (".mp4",), rb"....(ftyp|moov|mdat|free|wide)", open_mp4),
+    _Format("AVI", (".avi",), rb"RIFF....AVI ", open_avi),
+    _Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", open_png),
+    _Format("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", open_jpeg),
+)
+_SIGNATURE_BYTES = 256
+SUFFIXES = frozenset(suffix for known in _FORMATS for suffix in known.suffixes)
+
+
+def probe(path: Path) -> RecordingFacts:
+    """Check a file's structure, without decoding all of a video."""
+    with open_recording(path) as recording:
+        return recording.facts
+
+
+def read_frames(path: Path, count: int | None = None) -> np.ndarray:
+    """Uint8 RGB (frames, height, width, 3): every frame, or at most `count` evenly spaced ones."""
+    with open_recording(path) as recording:
+        facts = recording.facts
+        indices = evenly_spaced(facts.frames, facts.frames if count is None else count)
+        if len(indices) * facts.height * facts.width * 3 > MAX_BYTES_READ:
+            raise UnreadableRecordingError(f"more than {MAX_BYTES_READ // 2**30} GiB once decoded")
+        frames = np.empty((len(indices), facts.height, facts.width, 3), np.uint8)
+        for slot, frame in zip(frames, recording.frames(indices), strict=True):
+            slot[...] = frame
+        return frames
+
+
+def evenly_spaced(total: int, count: int) -> list[int]:
+    """`count` indices from the first to the last, the middle one if `count` is 1, and none of them twice."""
+    if count < 1:
+        raise ValueError(f"Cannot choose {count} frames.")
+    if count == 1:
+        return [total // 2]
+    return np.linspace(0, total - 1, min(count, total)).round().astype(int).tolist()
+
+
+@contextmanager
+def open_recording(path: Path) -> Iterator[Recording]:
+    with _opened(path) as file:
+        start = bytes_at(file, 0, _SIGNATURE_BYTES)
+        if not start:
+            raise UnreadableRecordingError("empty file")
+        found = next((known for known in _FORMATS if re.match(known.signature, start, re.DOTALL)), None)
+        if found is None:
+            *names, last = (known.name for known in _FORMATS)
+            raise UnreadableRecordingError(f"not an {', '.join(names)} or {last} file")
+        with found.open(file) as recording:
+            yield recording
+
+
+def _opened(path: Path) -> BinaryIO:
+    try:
+        # Opening a named pipe would wait for ever.
+        if not path.is_file():
+            raise UnreadableRecordingError("not a file" if path.exists() else "missing file")
+        return path.open("rb")
+    except OSError as error:
+        raise UnreadableRecordingError(str(error.strerror).lower()) from error

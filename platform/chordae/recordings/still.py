@@ -1,0 +1,73 @@
+"""PNG and JPEG stills, through Pillow."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import av
+import numpy as np
+from PIL import Image, ImageOps
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+
+from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
+
+
+@dataclass(frozen=True)
+class _Still:
+    pixels: np.ndarray
+
+    @property
+    def facts(self) -> RecordingFacts:
+        return RecordingFacts(1, self.pixels.shape[0], self.pixels.shape[1], None)
+
+    def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return (self.pixels for _ in indices)
+
+
+@contextmanager
+def open_png(file: BinaryIO) -> Iterator[_Still]:
+    with _failures_as_damage():
+        file.seek(0)
+        image = PngImageFile(file)
+        check_limits(1, image.height, image.width)
+        if image.is_animated:
+            raise UnreadableRecordingError("animated PNG")
+        image.verify()  # decoding alone ignores the checksums
+        file.seek(0)
+        pixels = _as_displayed(PngImageFile(file))
+    yield _Still(pixels)
+
+
+@contextmanager
+def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
+    with _failures_as_damage():
+        content = bytes_at(file, 0, -1)
+        image = JpegImageFile(io.BytesIO(content))
+        check_limits(1, image.height, image.width)
+        pixels = _as_displayed(image)
+        # Pillow hides libjpeg's warnings and fills what is damaged with grey; FFmpeg can be made to refuse.
+        strict = av.CodecContext.create("mjpeg", "r")
+        strict.options = {"err_detect": "explode"}
+        strict.decode(av.Packet(content))
+    yield _Still(pixels)
+
+
+@contextmanager
+def _failures_as_damage() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SyntaxError, ValueError, av.FFmpegError) as error:
+        raise UnreadableRecordingError("truncated or damaged image") from error
+
+
+def _as_displayed(image: Image.Image) -> np.ndarray:
+    image = ImageOps.exif_transpose(image)
+    if image.mode == "I;16":
+        # Pillow's own conversion clips at 255. The high byte is also what it keeps of 16-bit colour.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return np.asarray(image.convert("RGB"))
