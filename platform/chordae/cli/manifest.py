@@ -1,0 +1,52 @@
+"""`chordae manifest`."""
+
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chordae.console import say
+
+
+class Match(StrEnum):
+    NAME = "name"
+    FOLDER = "folder"
+    FILE = "file"
+
+
+def manifest(
+    folder: Annotated[Path, typer.Argument(help="The folder of recordings.")],
+    labels: Annotated[Path, typer.Option(help="The table of labels: CSV, TSV, XLSX or Parquet.")],
+    on: Annotated[str, typer.Option(help="Its column that holds the patient, or the file's name.")],
+    out: Annotated[Path, typer.Option(help="The manifest to write.")],
+    match: Annotated[
+        Match | None, typer.Option(help="Where the key is in each path, if that could be read in two ways.")
+    ] = None,
+) -> None:
+    """Build a manifest from a folder of recordings and a table of labels."""
+    from chordae.cohort.joining import join_labels
+    from chordae.tables.writing import write_table
+
+    joined = join_labels(folder, labels, on, out, match)
+    write_table(joined.manifest, out)
+    say(f"Wrote {out}, matching {on!r} to {joined.matched_by}.")
+    say(f"Recordings: {len(joined.manifest):,}")
+    say(f"Patients: {joined.manifest['patient_id'].nunique():,}")
+    if "view" in joined.manifest:
+        say(f"Views: {_tally(joined.manifest['view'].fillna('unknown').tolist())}")
+    if joined.not_recordings:
+        suffixes = [path.suffix.lower() or "no suffix" for path in joined.not_recordings]
+        say(f"Not recordings: {_tally(suffixes)}")
+    for title, lines in (
+        (f"Left out, with no row in {labels}", joined.recordings_without_row),
+        (f"Left out, with no recording in {folder}", joined.rows_without_recording),
+        ("Near misses", joined.hints),
+    ):
+        if lines:
+            say(f"\n{title} ({len(lines):,}):\n  " + "\n  ".join(lines))
+
+
+def _tally(names: list[str]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in sorted(Counter(names).items()))

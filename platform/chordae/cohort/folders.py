@@ -1,0 +1,110 @@
+"""Finds the recordings in a folder, and reads their patients and views from their paths."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.recordings.reading import SUFFIXES
+
+# L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
+_VIEW = r"(?P<view>(?i:[LR]\d\d?|A?[2-5]CH?)|[A-Z]{2,4}\d?)"
+_NAME = re.compile(rf"(?:(?P<patient>.+)_)?{_VIEW}(?:_\d+)?")
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae manifest`."
+
+
+@dataclass(frozen=True)
+class Scan:
+    """`recordings` has patient_id, view and path. Paths, like those `skipped`, are relative to the folder."""
+
+    recordings: pd.DataFrame
+    skipped: list[PurePosixPath]
+
+
+def scan_folder(folder: Path) -> Scan:
+    """Read `<patient>_<VIEW>[_<n>]` names or one folder a patient; refuse paths that could mean either."""
+    paths, skipped = find_recordings(folder)
+    columns = {
+        "patient_id": infer_patients(folder, paths),
+        "view": map(view_in_name, paths),
+        "path": map(str, paths),
+    }
+    return Scan(pd.DataFrame({name: list(cells) for name, cells in columns.items()}, dtype="str"), skipped)
+
+
+def find_recordings(folder: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
+    """The files with a recording's suffix, and the other files."""
+    files = list_files(folder)
+    recordings = [path for path in files if path.suffix.lower() in SUFFIXES]
+    if not recordings:
+        raise InputError(f"{folder}: there is no recording ({', '.join(sorted(SUFFIXES))}) in this folder.")
+    return recordings, [path for path in files if path.suffix.lower() not in SUFFIXES]
+
+
+def list_files(folder: Path) -> list[PurePosixPath]:
+    """Every file below `folder`, relative to it, but for hidden ones and those that file managers leave."""
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder}: {'this is not a folder' if folder.exists() else 'the folder does not exist'}."
+        )
+    try:
+        return [PurePosixPath(path.relative_to(folder)) for path in _walk(folder, ())]
+    except OSError as error:
+        raise InputError(f"{error.filename}: the folder cannot be read ({error.strerror}).") from None
+
+
+def patient_in_name(path: PurePosixPath) -> str | None:
+    parts = _NAME.fullmatch(path.stem)
+    return parts["patient"] if parts else None
+
+
+def view_in_name(path: PurePosixPath) -> str | None:
+    parts = _NAME.fullmatch(path.stem)
+    return parts["view"].upper() if parts else None
+
+
+def infer_patients(folder: Path, paths: list[PurePosixPath]) -> list[str]:
+    """Each recording's patient, from the paths alone."""
+    named = [patient_in_name(path) for path in paths]
+    if len({path.parent for path in paths}) == 1 and all(named):
+        return [patient for patient in named if patient]
+    if all(len(path.parts) == 1 and view_in_name(path) for path in paths) and not any(named):
+        return [folder.resolve().name] * len(paths)
+    return [_patient(folder, path, among_named=any(named)) for path in paths]
+
+
+def _patient(folder: Path, path: PurePosixPath, among_named: bool) -> str:
+    named, parents = patient_in_name(path), path.parts[:-1]
+    if named and (not parents or named in parents):
+        return named
+    if named:
+        cause = f"the patient could be {named!r}, as the name says, or {parents[-1]!r}, as the folder does"
+    elif len(parents) == 1:
+        return parents[0]
+    elif parents:
+        cause = f"the patient could be {' or '.join(map(repr, parents))}"
+    elif among_named:
+        cause = "unlike the others, it is not named <patient>_<VIEW>"
+    else:
+        return path.stem
+    raise InputError(f"{folder / path}: {cause}. {_USE_A_MANIFEST}")
+
+
+def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+    # Links are followed, since large archives are often assembled from them, but not round in a circle.
+    if (real := folder.resolve()) in ancestors:
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name.lower() in _CLUTTER:
+            continue
+        if re.search("[\ud800-\udfff]", path.name):
+            raise InputError(f"{folder}: the name {os.fsencode(path.name)!r} is not UTF-8. Rename it.")
+        if path.is_dir():
+            yield from _walk(path, (*ancestors, real))
+        else:
+            yield path

@@ -1,0 +1,141 @@
+"""Builds a manifest by joining a folder of recordings to a table of labels."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from chordae.cohort.folders import find_recordings, infer_patients, patient_in_name, view_in_name
+from chordae.cohort.matching import canonical, choose_reading, loosely
+from chordae.errors import InputError, first_few
+from chordae.tables.numbers import MARKS, is_ambiguous
+from chordae.tables.reading import read_table
+from chordae.tables.table import Table
+
+_OWN_COLUMNS = ("patient_id", "path", "view")
+_LAYOUTS = "Name the files <patient>_<VIEW>[_<n>], give each patient a folder, or list the files' names."
+
+
+@dataclass(frozen=True)
+class Joined:
+    manifest: pd.DataFrame
+    matched_by: str
+    recordings_without_row: list[str]
+    rows_without_recording: list[str]
+    hints: list[str]
+    not_recordings: list[PurePosixPath]
+
+
+def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | None = None) -> Joined:
+    """The manifest to be written at `out`. The column `key` holds each row's patient, or its file."""
+    table = _one_row_a_key(read_table(labels, required=(key,)), key)
+    paths, others = find_recordings(folder)
+    if out.exists() and any(
+        out.samefile(path) for path in (labels, *(folder / path for path in paths)) if path.exists()
+    ):
+        raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
+
+    row_of = {canonical(cell): row for row, cell in table.text(key).dropna().items()}
+    reading = choose_reading(folder, paths, row_of, source)
+    rows = {path: row_of[found] for path, found in zip(paths, reading.keys, strict=True) if found in row_of}
+    hints = _hints([found for found in reading.keys if found and found not in row_of], row_of)
+    if not rows:
+        raise InputError(
+            f"{labels}: no value of {key!r} ({first_few(row_of, 3)}) matches a recording in {folder} "
+            f"({first_few(paths, 3)}). {hints[0] if hints else _LAYOUTS}"
+        )
+
+    matched = replace(table, frame=_with_settled_numbers(table, key).loc[list(rows.values())])
+    per_file = reading.source == "file"
+    # Both ends are resolved, since `..` in a linked folder leads somewhere else than it seems to.
+    base = PurePosixPath(os.path.relpath(folder.resolve(), out.parent.resolve()))
+    own = {
+        "patient_id": _patients(matched, key, folder, list(rows), per_file),
+        "path": [str(base / path) for path in rows],
+        "view": _views(matched, list(rows), per_file),
+    }
+    if (column := table.find("path")) and column != key:
+        raise InputError(
+            f"{labels}: the manifest has a column 'path' of its own. Rename {column!r}, or match on it."
+        )
+    replaced = [table.find(name) for name in _OWN_COLUMNS] + [
+        None if per_file or table.find("patient_id") else key
+    ]
+    rest = matched.frame[[column for column in table.columns if column not in replaced]]
+    manifest = (
+        pd.DataFrame(own, dtype="str").dropna(axis="columns", how="all").join(rest.reset_index(drop=True))
+    )
+
+    unused = table.text(key).drop(list(set(rows.values()))).fillna("(empty)")
+    return Joined(
+        manifest,
+        reading.description,
+        recordings_without_row=[str(path) for path in paths if path not in rows],
+        rows_without_recording=[f"row {row}: {cell}" for row, cell in unused.items()],
+        hints=hints,
+        not_recordings=[
+            path for path in others if (folder / path).resolve() not in (labels.resolve(), out.resolve())
+        ],
+    )
+
+
+def _one_row_a_key(table: Table, key: str) -> Table:
+    keys = table.text(key).map(canonical, na_action="ignore")
+    copies = table.frame.assign(**{key: keys}).duplicated() & keys.notna()
+    distinct = keys[~copies].dropna()
+    conflicts = distinct.duplicated(keep=False)
+    if conflicts.any():
+        rows = table.frame[keys == distinct[conflicts].iloc[0]].drop(columns=key)
+        differing = first_few(repr(column) for column in rows if rows[column].nunique(dropna=False) > 1)
+        table.refuse(conflicts, key, f"rows with the same key disagree, the first in {differing}")
+    return replace(table, frame=table.frame[~copies])
+
+
+def _hints(strays: list[str], row_of: dict[str, int]) -> list[str]:
+    near = {loosely(key): key for key in row_of}
+    return [
+        f"{stray!r} resembles {key!r} in row {row_of[key]}, but identifiers must match exactly."
+        for stray in dict.fromkeys(strays)
+        if (key := near.get(loosely(stray)))
+    ]
+
+
+def _with_settled_numbers(table: Table, key: str) -> pd.DataFrame:
+    """What 1.234 means depends on the rest of its table and on the separator, which the manifest loses."""
+    frame = table.frame.copy()
+    for column in frame.columns.drop([key, table.find("patient_id"), table.find("exam_id")], errors="ignore"):
+        doubtful = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
+        if doubtful and table.is_numeric(column):
+            frame[column] = table.numbers(column).map(repr, na_action="ignore").astype("str")
+    return frame
+
+
+def _patients(
+    matched: Table, key: str, folder: Path, paths: list[PurePosixPath], per_file: bool
+) -> list[str]:
+    """The table's own patient_id comes first: the key may name one of a patient's examinations."""
+    if matched.find("patient_id"):
+        matched.refuse(matched.text("patient_id").isna(), "patient_id", "the patient is not named")
+        return matched.text("patient_id").tolist()
+    if not per_file:
+        return matched.text(key).tolist()
+    if all(map(patient_in_name, paths)):
+        with suppress(InputError):
+            return infer_patients(folder, paths)
+    # Taking each file for a patient would let one patient's recordings fall into different splits.
+    raise InputError(
+        f"{matched.path}: add a column 'patient_id'; the paths do not settle whose files they are."
+    )
+
+
+def _views(matched: Table, paths: list[PurePosixPath], per_file: bool) -> list[str | None]:
+    named = pd.Series([view_in_name(path) for path in paths], matched.frame.index, dtype="str")
+    if not matched.find("view"):
+        return named.tolist()
+    listed = matched.text("view")
+    if not per_file:
+        differs = named.notna() & listed.notna() & (named != listed.str.upper())
+        matched.refuse(differs, "view", "one of this patient's files is named after another view")
+    return listed.where(listed.notna(), named).tolist()

@@ -1,0 +1,81 @@
+"""Works out which part of the recordings' paths a table's keys refer to."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path, PurePosixPath
+
+from chordae.cohort.folders import patient_in_name
+from chordae.errors import InputError
+
+_ROLE = re.compile(r"^(?:patient|subject|sub)[-_ ]?(?=\d)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to take a key from each path. `source` is `name`, `folder` or `file`."""
+
+    source: str
+    description: str
+    keys: list[str | None]
+
+
+def canonical(key: str) -> str:
+    """macOS writes accents in file names differently from spreadsheets, and Windows writes backslashes."""
+    return unicodedata.normalize("NFC", key).replace("\\", "/").removeprefix("./")
+
+
+def loosely(key: str) -> str:
+    """Equal for 007, 7 and 7.0, or for P-1 and p1. Good enough for a hint, never for a match."""
+    key = re.sub(r"\.0+$", "", _ROLE.sub("", key).casefold())
+    return re.sub(r"[\W_]+", "", re.sub(r"(?<!\d)0+(?=\d)", "", key))
+
+
+def choose_reading(
+    folder: Path, paths: Sequence[PurePosixPath], keys: Collection[str], source: str | None
+) -> Reading:
+    """The reading that matches most recordings, unless another would give one of them a different row."""
+    readings = [reading for reading in _readings(folder, paths) if source in (None, reading.source)]
+    if not readings:
+        raise InputError(
+            f"{folder}: the recordings are not in folders of their own, so none can name a patient."
+        )
+    for first, second in combinations(readings, 2):
+        for path, one, other in zip(paths, first.keys, second.keys, strict=True):
+            if one != other and one in keys and other in keys:
+                raise InputError(
+                    f"{folder / path}: this matches both {one!r}, by {first.description}, and {other!r}, by "
+                    f"{second.description}. Choose with --match name, --match folder or --match file."
+                )
+    near = {loosely(key) for key in keys}
+
+    def merit(reading: Reading) -> tuple[int, int]:
+        present = [key for key in reading.keys if key]
+        return sum(key in keys for key in present), sum(loosely(key) in near for key in present)
+
+    return max(readings, key=merit)
+
+
+def _readings(folder: Path, paths: Sequence[PurePosixPath]) -> list[Reading]:
+    paths = [PurePosixPath(canonical(str(path))) for path in paths]
+    stems: list[str | None] = [path.stem for path in paths]
+    # Names such as 1.mp4 that recur from folder to folder count clips, even if a patient is called 1.
+    recurring = len({(path.parent, path.stem) for path in paths}) > len(set(stems))
+    flat = len({path.parent for path in paths}) == 1
+    named = [patient_in_name(path) or (path.stem if flat else None) for path in paths]
+    readings = [Reading("name", "the patient in the file's name", named)]
+    for depth in range(max(len(path.parts) for path in paths) - 1):
+        folders = [path.parts[depth] if depth < len(path.parts) - 1 else None for path in paths]
+        readings.append(Reading("folder", f"the name of the folder at depth {depth + 1}", folders))
+    for reading in list(readings):
+        bare = [key and _ROLE.sub("", key) for key in reading.keys]
+        if bare != reading.keys and len(set(bare)) == len(set(reading.keys)):
+            readings.append(Reading(reading.source, f"{reading.description}, less its prefix", bare))
+    if not recurring:
+        readings.append(Reading("file", "the file's name without its suffix", stems))
+        readings.append(Reading("file", "the file's name", [path.name for path in paths]))
+    for base in ("", canonical(folder.resolve().name)):
+        readings.append(Reading("file", "the file's path", [str(base / path) for path in paths]))
+    return readings
