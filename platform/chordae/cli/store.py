@@ -1,0 +1,81 @@
+"""`chordae store`."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from chordae.console import progress, say
+from chordae.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from chordae_store import Entry
+
+app = typer.Typer(
+    help="List, verify and prune the workspace's store of prepared arrays.", no_args_is_help=True
+)
+
+
+@app.command("list")
+def list_entries() -> None:
+    """Show what the store holds, and how much of it the studies cite."""
+    workspace = Workspace.find()
+    store = workspace.store()
+    entries, cited = store.entries(), workspace.keys_in_use()
+    say(f"{store.root}: {_entries(len(entries))}, {_size(sum(entry.size for entry in entries))}")
+    if entries:
+        say(f"{'entries':>9}{'cited':>9}{'size':>11}  about")
+    for about, group in _by_about(entries):
+        in_use = sum(entry.key in cited for entry in group)
+        say(f"{len(group):>9,}{in_use:>9,}{_size(sum(entry.size for entry in group)):>11}  {about}")
+    if absent := cited - {entry.key for entry in entries}:
+        say(f"Cited but absent: {_entries(len(absent))}. The next stage that needs one rebuilds it.")
+    for folder in store.other_formats():
+        say(f"{folder} holds another release's entries, which are left alone.")
+
+
+@app.command()
+def verify() -> None:
+    """Check every entry against its checksum, and remove the damaged ones."""
+    store = Workspace.find().store()
+    total = len(store.keys())
+    with progress("Verifying", total) as advance:
+        damaged = store.verify(advance)
+    say(f"Checked {_entries(total)}: {len(damaged) or 'none'} damaged.")
+    for key in damaged:
+        say(f"  removed {key}")
+    if damaged:
+        say("The next stage that needs a removed entry rebuilds it.")
+
+
+@app.command()
+def prune(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+) -> None:
+    """Remove the entries that no study cites, and what interrupted writers left behind."""
+    workspace = Workspace.find()
+    pruned = workspace.store().prune(workspace.keys_in_use(), dry_run)
+    verb = "Would remove" if dry_run else "Removed"
+    say(f"{verb} {_entries(len(pruned.entries))}, freeing {_size(pruned.size)}.")
+    for about, group in _by_about(pruned.entries):
+        say(f"{len(group):>9,}  {about}")
+    if pruned.abandoned_files:
+        say(f"{pruned.abandoned_files:>9,}  unfinished, left by interrupted writers")
+
+
+def _by_about(entries: list["Entry"]) -> list[tuple[str, list["Entry"]]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        about = ", ".join(f"{name}={value}" for name, value in (entry.about or {}).items())
+        groups["illegible: run `chordae store verify`" if entry.about is None else about].append(entry)
+    return sorted(groups.items())
+
+
+def _entries(count: int) -> str:
+    return f"{count:,} {'entry' if count == 1 else 'entries'}"
+
+
+def _size(size: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(size)
