@@ -1,0 +1,84 @@
+"""The one interface to every encoder."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from chordae.errors import first_few
+from chordae.recordings.geometry import Interpolation
+
+
+class UnusableEncoderError(Exception):
+    """The text is the cause alone; whoever knows the encoder's name adds it."""
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """As published with the weights. Mean and std are per channel, of pixels scaled to 0..1."""
+
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    interpolation: Interpolation
+
+    def normalised(self, pixels: Tensor) -> Tensor:
+        """Uint8 (..., height, width, 3) to float32 (..., 3, height, width), channels last in memory."""
+        mean, std = torch.tensor([self.mean, self.std], device=pixels.device)
+        return ((pixels / 255 - mean) / std).movedim(-1, -3)
+
+
+class Network(nn.Module):
+    """Maps images (batch, 3, size, size), or clips (batch, frames, 3, size, size), to (batch, width)."""
+
+    takes_clips = False
+    architecture: dict[str, Any]
+    """JSON from which the network can be built again, with no weights and no path."""
+
+    def adapt_to(self, size: int) -> None:
+        """Accept frames of `size` pixels a side, or raise `UnusableEncoderError`."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    model: Network
+    preprocessing: Preprocessing
+    identity: str
+    """SHA-256 of the weights, the architecture and the preprocessing, wherever they came from."""
+
+
+def frozen_encoder(model: Network, preprocessing: Preprocessing) -> Encoder:
+    model.float().eval().requires_grad_(False)
+    digest = hashlib.sha256(json.dumps([model.architecture, asdict(preprocessing)], sort_keys=True).encode())
+    for name, tensor in sorted(model.state_dict().items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.contiguous().numpy().data)
+    return Encoder(model, preprocessing, digest.hexdigest())
+
+
+def load_strictly(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    expected = model.state_dict()
+    require_matching_keys(
+        missing=expected.keys() - weights.keys(),
+        unexpected=weights.keys() - expected.keys(),
+        misshapen=[
+            key for key in expected.keys() & weights.keys() if expected[key].shape != weights[key].shape
+        ],
+    )
+    model.load_state_dict(weights, assign=True)
+
+
+def require_matching_keys(**faults: Iterable[str]) -> None:
+    found = [f"{fault} {first_few(sorted(keys))}" for fault, keys in faults.items() if keys]
+    if found:
+        raise UnusableEncoderError(f"the weights do not match the architecture: {'; '.join(found)}")
+
+
+def require_whole_patches(size: int, patch: int) -> None:
+    # A patch embedding would drop the right and bottom edges without a word.
+    if size % patch:
+        raise UnusableEncoderError(f"the size must be a multiple of its patch size, {patch}")

@@ -1,0 +1,55 @@
+"""From a name in params.yaml to an encoder."""
+
+import torch
+
+from chordae.encoders.encoder import Encoder, UnusableEncoderError
+from chordae.encoders.names import local_weights, split_name
+from chordae.encoders.saving import load_saved_encoder, save_encoder
+from chordae.errors import InputError
+
+__all__ = ["Encoder", "load_encoder", "load_saved_encoder", "save_encoder"]
+
+_FORMS = "a timm name, hf:OWNER/MODEL, hf:FOLDER, echojepa:FILE or registry:NAME/VERSION#SHA256"
+
+
+def load_encoder(name: str) -> Encoder:
+    try:
+        # Building a model draws random numbers, which must not shift those of the caller's training.
+        with torch.random.fork_rng(devices=[]):
+            return _load(name)
+    except UnusableEncoderError as error:
+        raise InputError(f"Encoder {name}: {error}.") from error
+
+
+def _load(name: str) -> Encoder:
+    # Each library takes seconds to import, so only the one that is needed is.
+    (source, rest), path = split_name(name), local_weights(name)
+    if source == "timm":
+        from chordae.encoders.timm_models import load_timm
+
+        return load_timm(rest)
+    if source == "hf" and rest:
+        from chordae.encoders.transformers_models import hub_folder, load_transformers
+
+        if path and not path.is_dir():
+            raise UnusableEncoderError(f"{path} is neither a folder nor of the form OWNER/MODEL")
+        return load_transformers(path or hub_folder(rest))
+    if source == "echojepa" and rest and path:
+        from chordae.encoders.echojepa import load_echojepa
+
+        return load_echojepa(path)
+    if source == "registry" and rest:
+        return _registered(rest)
+    raise UnusableEncoderError(f"an encoder's name is {_FORMS}")
+
+
+def _registered(pinned: str) -> Encoder:
+    from chordae.tracking.lookup import download_model
+
+    reference, _, pin = pinned.partition("#")
+    encoder = load_saved_encoder(download_model(reference) / "encoder")
+    if not pin:
+        raise UnusableEncoderError(f"pin it by its hash, as registry:{reference}#{encoder.identity}")
+    if pin.lower() != encoder.identity:
+        raise UnusableEncoderError(f"the encoder of {reference} has another hash, {encoder.identity}")
+    return encoder

@@ -1,0 +1,85 @@
+"""An encoder in a folder of its own, which loads with no network and holds no path."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+
+from chordae.encoders.encoder import (
+    Encoder,
+    Network,
+    Preprocessing,
+    UnusableEncoderError,
+    frozen_encoder,
+    load_strictly,
+)
+from chordae.encoders.weight_files import read_weights
+from chordae.errors import InputError
+
+FORMAT = 1
+_DESCRIPTION, _WEIGHTS = "encoder.json", "weights.safetensors"
+
+
+def save_encoder(encoder: Encoder, folder: Path) -> None:
+    """The same encoder always gives the same bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Copies, since safetensors refuses tensors that share their memory.
+    weights = {
+        name: tensor.clone(memory_format=torch.contiguous_format)
+        for name, tensor in encoder.model.state_dict().items()
+    }
+    save_file(weights, folder / _WEIGHTS)
+    description = {
+        "format": FORMAT,
+        "identity": encoder.identity,
+        "architecture": encoder.model.architecture,
+        "preprocessing": asdict(encoder.preprocessing),
+    }
+    (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2, sort_keys=True) + "\n")
+
+
+def load_saved_encoder(folder: Path) -> Encoder:
+    try:
+        return _load(folder)
+    except UnusableEncoderError as error:
+        raise InputError(f"{folder}: {error}.") from error
+
+
+def _load(folder: Path) -> Encoder:
+    try:
+        description = json.loads((folder / _DESCRIPTION).read_text())
+        if description["format"] != FORMAT:
+            raise UnusableEncoderError(
+                f"the encoder was saved in format {description['format']}, and this release reads {FORMAT}"
+            )
+        identity, published = description["identity"], description["preprocessing"]
+        preprocessing = Preprocessing(
+            tuple(published["mean"]), tuple(published["std"]), published["interpolation"]
+        )
+        model = _build(description["architecture"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UnusableEncoderError(f"{_DESCRIPTION} is missing or damaged") from error
+    load_strictly(model, read_weights(folder / _WEIGHTS))
+    encoder = frozen_encoder(model, preprocessing)
+    if encoder.identity != identity:
+        raise UnusableEncoderError("the encoder's files have changed since it was saved")
+    return encoder
+
+
+def _build(architecture: dict[str, Any]) -> Network:
+    # Each library takes seconds to import, so only the one that is needed is.
+    with torch.random.fork_rng(devices=[]):
+        if architecture["library"] == "timm":
+            from chordae.encoders.timm_models import build_timm
+
+            model: Network = build_timm(architecture["name"])
+        else:
+            from chordae.encoders.transformers_models import build_transformers
+
+            model = build_transformers(architecture["config"])
+    # As recorded: settings that a later release of the library adds must not change the identity.
+    model.architecture = architecture
+    return model

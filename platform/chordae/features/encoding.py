@@ -1,0 +1,70 @@
+"""One recording to its features, in this process. Ray's workers run this same code."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from chordae.encoders.encoder import Encoder, Network, UnusableEncoderError
+from chordae.errors import InputError
+from chordae.features.params import Preparation
+from chordae.features.sampling import sample_frames
+
+# A batch never mixes recordings, so a recording's features cannot depend on the rest of the cohort.
+_FRAMES_IN_A_BATCH = 8
+
+
+def encode_recording(path: Path, encoder: Encoder, preparation: Preparation) -> np.ndarray:
+    """Float32 (instances, width). Raises `UnreadableRecordingError`."""
+    clips = encoder.model.takes_clips
+    frames, rows = sample_frames(path, preparation, clips, encoder.preprocessing.interpolation)
+    step = 1 if clips else _FRAMES_IN_A_BATCH
+    batches = (frames[rows[start : start + step]] for start in range(0, len(rows), step))
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    return np.concatenate([_encode(batch, encoder, preparation, device) for batch in batches])
+
+
+def check_encoder(name: str, encoder: Encoder, preparation: Preparation) -> None:
+    """Refuse an encoder that cannot take frames of this size, by giving it one."""
+    shape = (1, 2) if encoder.model.takes_clips else (1,)
+    blank = np.zeros((*shape, preparation.size, preparation.size, 3), np.uint8)
+    try:
+        _encode(blank, encoder, preparation, "cpu")
+    except (UnusableEncoderError, AssertionError, RuntimeError, ValueError) as error:
+        raise InputError(f"Encoder {name} cannot take prepare.size {preparation.size}: {error}.") from error
+
+
+def _encode(pixels: np.ndarray, encoder: Encoder, preparation: Preparation, device: str) -> np.ndarray:
+    model = _ready_to_run(encoder, preparation.size, device)
+    lowered = torch.autocast(device, torch.bfloat16, enabled=preparation.precision == "bf16")
+    with torch.inference_mode(), _repeatable(), lowered:
+        features = model(encoder.preprocessing.normalised(torch.from_numpy(pixels).to(device))).float()
+    if not features.isfinite().all():
+        raise InputError(f"Encoder {encoder.identity[:12]} gives features that are not finite numbers.")
+    return features.cpu().numpy()
+
+
+@lru_cache(maxsize=1)
+def _ready_to_run(encoder: Encoder, size: int, device: str) -> Network:
+    # A copy that shares the weights' memory: the encoder itself must stay as its identity says.
+    shared = {id(each): torch.nn.Parameter(each.data, False) for each in encoder.model.parameters()}
+    model = copy.deepcopy(encoder.model, shared)
+    with torch.random.fork_rng(devices=[]):
+        model.adapt_to(size)
+    return model.to(device)
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """The order of a sum, and so its last bits, changes with the number of threads and cuDNN's choices."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,120 @@
+"""Fill the store with the features of a cohort's recordings, encoding only what it lacks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from chordae.console import progress
+from chordae.encoders.loading import load_encoder
+from chordae.errors import InputError
+from chordae.features.encoding import check_encoder
+from chordae.features.params import Preparation
+from chordae.features.sampling import sample_frames
+from chordae.features.workers import encode_on, require_content, worker_pool
+from chordae.fingerprint import code_fingerprint
+from chordae.recordings.reading import UnreadableRecordingError
+from chordae_store import Store, key_of
+
+_CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """Encoders go by name, and recordings by the SHA-256 of their file."""
+
+    keys: dict[str, dict[str, str]]
+    """The store's key for each encoder and readable recording."""
+    unreadable: dict[str, str]
+    identities: dict[str, str]
+    encoded: dict[str, int]
+    """How many recordings each encoder had to encode."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What is kept of an encoder until its turn, so that the weights of all are never in memory together."""
+
+    name: str
+    identity: str
+    weight_bytes: int
+    keys: dict[str, str]
+    missing: list[str]
+
+
+def extract(
+    sources: Mapping[str, Path], encoders: Sequence[str], preparation: Preparation, store: Store
+) -> Extraction:
+    """Afterwards each key holds float32 (instances, width): a row for each sampled frame or clip."""
+    plans = [_plan(name, sources, preparation, store) for name in dict.fromkeys(encoders)]
+    missing = {source: sources[source] for plan in plans for source in plan.missing}
+    unreadable = _leading_unreadable(missing, preparation)
+    encoded = {plan.name: 0 for plan in plans}
+    if work := len(missing) - len(unreadable):
+        with worker_pool(work, max(plan.weight_bytes for plan in plans if plan.missing)) as workers:
+            for plan in plans:
+                # Asked again, since an earlier name may have stood for the same weights.
+                todo = {
+                    source: sources[source]
+                    for source in plan.missing
+                    if source not in unreadable and not store.intact(plan.keys[source])
+                }
+                failures = _fill(plan, todo, workers, preparation, store) if todo else {}
+                encoded[plan.name] = len(todo) - len(failures)
+                unreadable |= failures
+    readable = [source for source in sources if source not in unreadable]
+    return Extraction(
+        keys={plan.name: {source: plan.keys[source] for source in readable} for plan in plans},
+        unreadable=dict(sorted(unreadable.items())),
+        identities={plan.name: plan.identity for plan in plans},
+        encoded=encoded,
+    )
+
+
+def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, store: Store) -> _Plan:
+    encoder = load_encoder(name)
+    recipe = {
+        "encoder": encoder.identity,
+        "preparation": preparation.model_dump(
+            exclude=None if encoder.model.takes_clips else _CLIP_PARAMETERS
+        ),
+        "code": code_fingerprint("chordae.features.encoding", type(encoder.model).__module__),
+    }
+    keys = {source: key_of(source=source, **recipe) for source in sources}
+    missing = [source for source, key in keys.items() if not store.intact(key)]
+    if len(missing) == len(keys):  # else an entry proves that it can
+        check_encoder(name, encoder, preparation)
+    weight_bytes = sum(tensor.nbytes for tensor in encoder.model.state_dict().values())
+    return _Plan(name, encoder.identity, weight_bytes, keys, missing)
+
+
+def _leading_unreadable(missing: Mapping[str, Path], preparation: Preparation) -> dict[str, str]:
+    """Try sources until one reads. Unreadable ones stay missing, and are no reason to start Ray."""
+    causes = {}
+    for source, path in missing.items():
+        require_content(path, source)
+        try:
+            sample_frames(path, preparation, clips=False, interpolation="nearest")
+        except UnreadableRecordingError as error:
+            causes[source] = str(error)
+        else:
+            break
+    return causes
+
+
+def _fill(
+    plan: _Plan, sources: Mapping[str, Path], workers: list[object], preparation: Preparation, store: Store
+) -> dict[str, str]:
+    """Store each recording's features as they arrive. Returns the causes of those that were unreadable."""
+    encoder = load_encoder(plan.name)
+    if encoder.identity != plan.identity:
+        raise InputError(f"Encoder {plan.name}: its weights changed while features were being extracted.")
+    about = {"encoder": plan.name, "precision": preparation.precision}
+    causes = {}
+    with progress(f"Encoding with {plan.name}", len(sources)) as advance:
+        for source, outcome in encode_on(workers, sources, encoder, preparation):
+            if isinstance(outcome, str):
+                causes[source] = outcome
+            else:
+                store.put(plan.keys[source], outcome, about | {"source": source})
+            advance()
+    return causes
