@@ -32,9 +32,8 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
     """The manifest to be written at `out`. The column `key` holds each row's patient, or its file."""
     table = _one_row_a_key(read_table(labels, required=(key,)), key)
     paths, others = find_recordings(folder)
-    if out.exists() and any(
-        out.samefile(path) for path in (labels, *(folder / path for path in paths)) if path.exists()
-    ):
+    target, inputs = out.resolve(), (labels, *(folder / path for path in paths))
+    if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
         raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
 
     row_of = {canonical(cell): row for row, cell in table.text(key).dropna().items()}
@@ -76,7 +75,7 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
         rows_without_recording=[f"row {row}: {cell}" for row, cell in unused.items()],
         hints=hints,
         not_recordings=[
-            path for path in others if (folder / path).resolve() not in (labels.resolve(), out.resolve())
+            path for path in others if (folder / path).resolve() not in (labels.resolve(), target)
         ],
     )
 

@@ -42,13 +42,12 @@ def choose_reading(
         raise InputError(
             f"{folder}: the recordings are not in folders of their own, so none can name a patient."
         )
-    for first, second in combinations(readings, 2):
-        for path, one, other in zip(paths, first.keys, second.keys, strict=True):
-            if one != other and one in keys and other in keys:
-                raise InputError(
-                    f"{folder / path}: this matches both {one!r}, by {first.description}, and {other!r}, by "
-                    f"{second.description}. Choose with --match name, --match folder or --match file."
-                )
+    if source is None:
+        _refuse_rivals(folder, paths, keys, readings)
+    elif outermost := next(
+        (reading for reading in readings if any(key in keys for key in reading.keys)), None
+    ):
+        return outermost
     near = {loosely(key) for key in keys}
 
     def merit(reading: Reading) -> tuple[int, int]:
@@ -56,6 +55,18 @@ def choose_reading(
         return sum(key in keys for key in present), sum(loosely(key) in near for key in present)
 
     return max(readings, key=merit)
+
+
+def _refuse_rivals(
+    folder: Path, paths: Sequence[PurePosixPath], keys: Collection[str], readings: list[Reading]
+) -> None:
+    for first, second in combinations(readings, 2):
+        for path, one, other in zip(paths, first.keys, second.keys, strict=True):
+            if one != other and one in keys and other in keys:
+                raise InputError(
+                    f"{folder / path}: this matches both {one!r}, by {first.description}, and {other!r}, by "
+                    f"{second.description}. Choose with --match name, file or folder (the outermost)."
+                )
 
 
 def _readings(folder: Path, paths: Sequence[PurePosixPath]) -> list[Reading]:

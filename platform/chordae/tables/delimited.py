@@ -2,10 +2,10 @@
 
 import csv
 import gzip
-import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from io import BufferedIOBase
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -25,18 +25,17 @@ _MAX_LINE = 2**20
 
 def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str]:
     """The file's cells and its separator."""
-    gzipped = path.suffix.lower() == ".gz"
-    opener = gzip.open if gzipped else open
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
             lines = _lines(path, stream)
             head = list(islice(lines, HEAD_ROWS))
-            if gzipped and head:
-                check_size(path, unpacked_bytes=_declared_size(path))
             if head and (declared := re.match(r'"?sep=(.)', head[0], re.IGNORECASE)):
                 separator, head[0] = declared[1], "\n"
             else:
                 separator = max(_SEPARATORS, key=lambda candidate: _merit(head, candidate, required))
+            with opener(path, "rb") as raw:
+                _check_extent(path, raw, separator)
             frame = gather(path, _rows(path, chain(head, lines), separator), required, pad=False)
     except UnicodeDecodeError:
         raise InputError(
@@ -48,24 +47,21 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
     return frame.apply(unescape).set_axis(list(names), axis="columns"), separator
 
 
-def _declared_size(path: Path) -> int:
-    """gzip's last four bytes give the size modulo 4 GiB, which refuses most large files at once."""
-    with path.open("rb") as file:
-        file.seek(-4, os.SEEK_END)
-        size = int.from_bytes(file.read(), "little")
-    # A file that is cut short ends in noise, and deflate cannot pack more than 1032 bytes into one.
-    return size if size <= 1032 * path.stat().st_size else 0
+def _check_extent(path: Path, stream: BufferedIOBase, separator: str) -> None:
+    """Counting bytes and separators refuses a table that is too large before any of it is held."""
+    size = cells = 0
+    while block := stream.read(_MAX_LINE):
+        size += len(block)
+        cells += block.count(separator.encode()) + block.count(b"\n")
+        check_size(path, unpacked_bytes=size, cells=cells)
 
 
 def _lines(path: Path, stream: TextIO) -> Iterator[str]:
-    characters = 0
     while line := stream.readline(_MAX_LINE):
         if len(line) == _MAX_LINE:
             raise InputError(
                 f"{path}: a line has {_MAX_LINE:,} characters or more, too many for a table's row."
             )
-        characters += len(line)
-        check_size(path, unpacked_bytes=characters)
         yield line
 
 

@@ -13,8 +13,10 @@ from chordae.errors import InputError
 from chordae.tables.formats import check_size
 from chordae.tables.header import HEAD_ROWS, Row, check_header, count_filled, find_header
 
-# Only this many cells are Python strings at one time; the rest are packed in Arrow arrays.
-_BATCH_CELLS = 50_000
+# Only one batch is Python strings at a time; the rest are packed in Arrow arrays.
+_BATCH_CELLS, _BATCH_ROWS = 50_000, 128
+# White space, then the zero-width space, word joiner and byte-order mark that pasting brings along.
+_INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"
 
 
 def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:
@@ -25,12 +27,12 @@ def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: boo
     position = find_header(head, required)
     header, body = head[position], head[position + 1 :]
     width = _named_width(header) if pad else _row_width(header, body)
-    names = [cell.strip() for cell in _fit(header, width)]
+    names = [cell.strip(_INVISIBLE) for cell in _fit(header, width)]
 
     batches = []
     number = position + 2
     rows = chain(body, rows)
-    while batch := list(islice(rows, max(1, _BATCH_CELLS // width))):
+    while batch := list(islice(rows, max(_BATCH_ROWS, _BATCH_CELLS // width))):
         check_size(path, cells=(number + len(batch)) * width)
         for offset, row in enumerate(batch):
             if len(row) != width:
@@ -46,8 +48,8 @@ def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: boo
 
 
 def tidy(cells: pa.Array) -> pa.Array:
-    """Strip the cells, and make the empty ones null."""
-    cells = pc.utf8_trim_whitespace(cells)
+    """Strip the cells of what cannot be seen, and make the empty ones null."""
+    cells = pc.utf8_trim(cells, _INVISIBLE)
     return pc.if_else(pc.equal(cells, ""), None, cells)
 
 

@@ -32,12 +32,8 @@ def count_required(row: Row, required: Sequence[str]) -> int:
 def find_header(head: Sequence[Row], required: Sequence[str]) -> int:
     """The position of the first row with the most required names that is too full to be a title."""
     widest = max(map(count_filled, head))
-
-    def merit(row: Row) -> tuple[int, bool, bool]:
-        full = _is_full(row, widest)
-        return count_required(row, required), full and not row[0].startswith("#"), full
-
-    return max(range(len(head)), key=lambda position: merit(head[position]))
+    merits = [(count_required(row, required), _is_full(row, widest)) for row in head]
+    return merits.index(max(merits))
 
 
 def check_header(path: Path, head: Sequence[Row], position: int) -> None:
@@ -46,7 +42,8 @@ def check_header(path: Path, head: Sequence[Row], position: int) -> None:
     if all(re.fullmatch(PLAIN, cell.strip()) for cell in header if cell.strip()):
         raise InputError(f"{path}, row {position + 1}: expected the columns' names, but found only numbers.")
     above = head[position - 1] if position else []
-    if len(above) == len(header) and count_filled(above) > 1 and _is_full(above, count_filled(header)):
+    like_data = len(above) == len(header) and count_filled(above) > 1 and not above[0].startswith("#")
+    if like_data and _is_full(above, count_filled(header)):
         raise InputError(
             f"{path}, row {position}: this looks like data, but the header is in row {position + 1}. "
             "Move the header to the top or, if this is a title, leave a blank row under it."
@@ -77,4 +74,6 @@ def missing_columns(path: Path, absent: Sequence[str], columns: Sequence[str]) -
 
 
 def _is_full(row: Row, width: int) -> bool:
-    return 2 * count_filled(row) > width
+    # pandas and R leave the first name empty, over their row names.
+    under_row_names = len(row) == width == 2 and bool(row[1].strip())
+    return 2 * count_filled(row) > width or under_row_names

@@ -37,6 +37,8 @@ def _read_cells(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str 
             raise InputError(f"{path}: this is a folder, not a table.")
         check_size(path, unpacked_bytes=path.stat().st_size)
         suffix = table_suffix(path)
+        if not path.stat().st_size:
+            raise InputError(f"{path}: the table is empty.")
         if suffix == ".parquet":
             return read_parquet(path), None
         if suffix == ".xlsx":
