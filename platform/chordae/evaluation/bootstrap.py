@@ -46,13 +46,15 @@ def bootstrap_roc(
     bootstrap = Bootstrap(patient.max() + 1, resamples, seed)
     columns = np.atleast_2d(np.asarray(scores).T)
     rankings = [Ranking.of(*checked(y, score), patient, sensitivity) for score in columns]
-    wanted = [Ranking.FIGURES.index("auroc"), Ranking.FIGURES.index("specificity")]
-    observed = np.stack([bootstrap.observed(ranking)[wanted] for ranking in rankings], axis=1)
-    blocks = [np.stack([ranking(counts)[wanted] for ranking in rankings], 1) for counts in bootstrap.counts()]
-    values = np.concatenate(blocks, axis=2)  # (2, models, resamples)
-    kept = ~np.isnan(values[0, 0])
-    auroc, specificity = (Resampled(observed[index], values[index][:, kept]) for index in range(2))
-    return RocBootstrap(auroc, specificity, discarded=int((~kept).sum()))
+    observed = [bootstrap.observed(ranking) for ranking in rankings]
+    resampled = bootstrap.resampled(rankings)
+    kept = ~np.isnan(resampled[0]["auroc"])
+
+    def gathered(name: str) -> Resampled:
+        values = np.stack([figures.pop(name)[kept] for figures in resampled])
+        return Resampled(np.array([figures[name] for figures in observed]), values)
+
+    return RocBootstrap(gathered("auroc"), gathered("specificity"), discarded=int((~kept).sum()))
 
 
 def roc_band(
@@ -61,10 +63,10 @@ def roc_band(
     """The best sensitivity at each achievable false-positive rate, or at 101 rates if there are more."""
     labels, scores = checked(y, score)
     patient = patient_codes(patient_ids)
-    rates = np.linspace(0, 1, min(np.count_nonzero(~labels), 100) + 1)
+    rates = np.linspace(0, 1, min(int((~labels).sum()), 100) + 1)
     ranking = Ranking.of(labels, scores, patient, sensitivity=1)
     bootstrap = Bootstrap(patient.max() + 1, resamples, seed)
-    (curves,) = bootstrap.resampled([lambda counts: ranking.sensitivities(counts, rates)])
+    curves = np.hstack([ranking.sensitivities(counts, rates) for counts in bootstrap.counts()])
     curves = curves[:, ~np.isnan(curves[0])]
     lower, upper = np.quantile(curves, [0.025, 0.975], axis=1)
     return RocBand(rates, curves.mean(axis=1, dtype=float), lower, upper)

@@ -1,5 +1,6 @@
 """The patient bootstrap, and the two statistics from which every resampled figure is built."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,8 +11,8 @@ from numpy.typing import ArrayLike
 from chordae.evaluation import kernels
 from chordae.evaluation.discrimination import ROUNDING
 
-# Maps counts (patients, resamples) to values (figures, resamples), with NaN where a figure is undefined.
-Statistic = Callable[[np.ndarray], np.ndarray]
+Figures = dict[str, np.ndarray]  # by name, one value a resample; NaN where the figure is undefined
+Statistic = Callable[[np.ndarray], Figures]  # of counts (patients, resamples)
 
 BLOCK = 256  # resamples held at once for a large cohort, which bounds the memory
 DRAWS_AT_ONCE = 2**18
@@ -42,13 +43,20 @@ class Bootstrap:
                 kernels.tally(generator.integers(self.patients, size=part.shape, dtype=np.uint32), part)
             yield _transposed(counts)
 
-    def observed(self, statistic: Statistic) -> np.ndarray:
-        return statistic(np.ones((self.patients, 1), np.uint8))[:, 0]
+    def observed(self, statistic: Statistic) -> dict[str, float]:
+        everyone_once = np.ones((self.patients, 1), np.uint8)
+        return {name: float(values[0]) for name, values in statistic(everyone_once).items()}
 
-    def resampled(self, statistics: Sequence[Statistic]) -> list[np.ndarray]:
-        """Each statistic's (figures, resamples), all on the same resamples."""
-        blocks = [[statistic(counts) for statistic in statistics] for counts in self.counts()]
-        return [np.concatenate(parts, axis=1) for parts in zip(*blocks, strict=True)]
+    def resampled(self, statistics: Sequence[Statistic]) -> list[Figures]:
+        """Each statistic's figures, all on the same resamples."""
+        results: list[Figures] = [defaultdict(lambda: np.empty(self.resamples)) for _ in statistics]
+        start = 0
+        for counts in self.counts():
+            for result, statistic in zip(results, statistics, strict=True):
+                for name, values in statistic(counts).items():
+                    result[name][start : start + len(values)] = values
+            start += counts.shape[1]
+        return [dict(result) for result in results]
 
 
 def _transposed(counts: np.ndarray) -> np.ndarray:
@@ -69,9 +77,7 @@ def weighted_sums(counts: np.ndarray, patient: np.ndarray, values: ArrayLike) ->
 
 @dataclass(frozen=True)
 class Ranking:
-    """Rows from the highest score down. As a statistic, it gives the figures named in `FIGURES`."""
-
-    FIGURES = ("auroc", "auprc", "specificity", "prevalence")
+    """Rows from the highest score down. It is the statistic of the ROC and precision-recall curves."""
 
     patient: np.ndarray
     positive: np.ndarray
@@ -89,21 +95,19 @@ class Ranking:
         ends_step[starts[1:][has_positive[1:] | has_positive[:-1]] - 1] = ends_step[-1] = True
         return cls(patient[order], positive, ends_step, sensitivity)
 
-    def __call__(self, counts: np.ndarray) -> np.ndarray:
+    def __call__(self, counts: np.ndarray) -> Figures:
         cases = self.patient[self.positive]
         positives = weighted_sums(counts, cases, np.ones((1, len(cases))))[0]
         needed = np.ceil(self.sensitivity * positives - ROUNDING).astype(np.int32)
         tallies, sums = np.zeros((5, counts.shape[1]), np.int32), np.zeros((2, counts.shape[1]))
         kernels.walk_roc(counts, self.patient, self.positive, self.ends_step, needed, tallies, sums)
         negatives = tallies[1]
-        with np.errstate(invalid="ignore"):
-            figures = [
-                sums[0] / (2 * positives * negatives),
-                sums[1] / positives,
-                1 - tallies[4] / negatives,
-                positives / (positives + negatives),
-            ]
-        return np.where((positives > 0) & (negatives > 0), figures, np.nan)
+        positives[positives * negatives == 0] = np.nan  # discards the resamples with one class
+        return {
+            "auroc": sums[0] / (2 * positives * negatives),
+            "auprc": sums[1] / positives,
+            "specificity": 1 - tallies[4] / np.where(positives > 0, negatives, np.nan),
+        }
 
     def sensitivities(self, counts: np.ndarray, false_positive_rates: np.ndarray) -> np.ndarray:
         """The best sensitivity within each of the ascending rates: float32 (rates, resamples)."""

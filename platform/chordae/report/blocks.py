@@ -15,7 +15,10 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are formatted text (see `formatting`). A row of one cell is a heading for the rows below it."""
+    """Cells are formatted text (see `formatting`).
+
+    A row of one cell is a heading. In any other short row, the last cell is a remark that fills the rest.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]

@@ -1,13 +1,28 @@
 """A study's report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
+from chordae.evaluation.analysis import evaluate
+from chordae.evaluation.comparison import Pair, compare
 from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.pairing import Side, pair_models
+from chordae.evaluation.plan import Plan
+from chordae.evaluation.predictions import TEST, Predictions, choose
+from chordae.evaluation.shortcut import audit_shortcuts
+from chordae.report import exports
 from chordae.report.blocks import Section
+from chordae.report.cohort import cohort_section
+from chordae.report.contrasts import contrast_section, contrast_summary
 from chordae.report.flow import FlowStep
+from chordae.report.model_card import model_card, provenance_section
+from chordae.report.output import write_report
+from chordae.report.page import Page
+from chordae.report.performance import performance_sections
+from chordae.report.shortcuts import shortcut_section, shortcut_warnings
+from chordae.report.verdict import verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,4 +46,49 @@ class StudyRecord:
 
 
 def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
-    raise NotImplementedError
+    """Write report.html and its tables into `out`, and return the figures to track."""
+    predictions, plan = Predictions.of(record.predictions), _plan(record)
+    evaluation = evaluate(predictions, plan)
+    audits = audit_shortcuts(predictions, record.acquisition, record.seed)
+    pairs, unpaired = _pairs(record, predictions, plan)
+    contrasts = compare(pairs, plan) if pairs else []
+    headline = verdict(evaluation, [*shortcut_warnings(evaluation, audits), *unpaired])
+    sections = [
+        cohort_section(evaluation, record.covariates, record.flow),
+        *performance_sections(evaluation),
+        contrast_section("Contrasts named in advance", pairs, contrasts),
+        shortcut_section(evaluation, audits, list(record.acquisition.columns)),
+        *record.sections,
+        provenance_section(record.provenance),
+        model_card(evaluation, record.methods, headline.summary),
+    ]
+    if contrasts:
+        headline = replace(headline, detail=contrast_summary(contrasts))
+    kind = f"Study report · {record.pipeline}"
+    page = Page(kind=kind, title=record.name, synthetic=record.synthetic, verdict=headline, sections=sections)
+    tables = exports.metric_tables(evaluation) | exports.comparison_tables(contrasts)
+    write_report(page, tables | exports.shortcut_tables(audits), out)
+    return exports.tracked_metrics(evaluation)
+
+
+def _plan(record: StudyRecord) -> Plan:
+    plan = Plan(
+        by=record.by,
+        registered=record.operating,
+        selected_on_development=record.selected_on_development,
+        bootstrap=record.bootstrap,
+        seed=record.seed,
+    )
+    targets = {point.sensitivity for point in record.operating.values()}
+    if len(targets) > 1:
+        raise ValueError("a study's labels must share one target sensitivity")
+    return replace(plan, sensitivity=targets.pop()) if targets else plan
+
+
+def _pairs(record: StudyRecord, predictions: Predictions, plan: Plan) -> tuple[list[Pair], list[str]]:
+    def side(name: str) -> Side:
+        variant = choose(name, predictions.variants, "the contrast's variant")
+        return Side(variant, f"the variant {variant!r}", predictions, variant)
+
+    pairings = [pair_models(side(a), side(b), replace(plan, split=TEST)) for a, b in record.contrasts]
+    return [pair for each in pairings for pair in each.pairs], [w for each in pairings for w in each.warnings]

@@ -1,0 +1,114 @@
+"""`chordae evaluate` and `chordae compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from chordae.console import say
+
+if TYPE_CHECKING:
+    from chordae.report.page import Page
+
+Out = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and the tables.")]
+Thresholds = Annotated[
+    list[str] | None,
+    Option(
+        metavar="LABEL=T",
+        help="Call a raw score of T or more positive. Default: fixed on development rows, if any.",
+    ),
+]
+Sensitivity = Annotated[
+    float,
+    Option(min=0.01, max=1, help="The sensitivity at which specificity is read and thresholds are fixed."),
+]
+# With fewer, the 2.5th percentile is little more than the smallest resample.
+Resamples = Annotated[int, Option(min=20, metavar="N", help="Number of resamples of the patients.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the resamples and folds.")]
+
+
+def evaluate(
+    predictions: Annotated[
+        str, Argument(help="A table with patient_id, y_<label> and p_<label>; runs:/ID; or NAME@ALIAS.")
+    ],
+    out: Out,
+    by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Also report by this column.")] = None,
+    prior: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL=P[:Q]",
+            help="Shift risks to prevalence P, from the Q that training saw (0.5 with balanced weights).",
+        ),
+    ] = None,
+    threshold: Thresholds = None,
+    split: Annotated[
+        str | None, Option(metavar="S", help="Only this split. Default: each on its own.")
+    ] = None,
+    sensitivity: Sensitivity = 0.9,
+    bootstrap: Resamples = 2000,
+    seed: Seed = 0,
+) -> None:
+    """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
+    from chordae.evaluation import options
+    from chordae.evaluation.plan import Plan
+    from chordae.evaluation.predictions import choose, read_predictions
+    from chordae.report.standalone import write_evaluation_report
+
+    source, columns = options.locate(predictions), list(dict.fromkeys(by or ()))
+    table = read_predictions(source, columns)
+    plan = Plan(
+        by=columns,
+        split=split and choose(split, table.splits, f"{source}: the split"),
+        priors=options.priors(prior or (), table),
+        thresholds=options.thresholds(threshold or (), table),
+        sensitivity=sensitivity,
+        bootstrap=bootstrap,
+        seed=seed,
+    )
+    _show(write_evaluation_report(table, plan, source, out), out)
+
+
+def compare(
+    a: Annotated[str, Argument(help="A predictions table, runs:/ID or NAME@ALIAS.")],
+    b: Annotated[str, Argument(help="Another, or a table of readers' calls: exam_id, reader, call.")],
+    out: Out,
+    label: Annotated[list[str] | None, Option(metavar="NAME", help="Only this label.")] = None,
+    threshold: Thresholds = None,
+    split: Annotated[str | None, Option(metavar="S", help="Default: the test split, if any.")] = None,
+    variant_a: Annotated[str | None, Option(metavar="NAME", help="A's variant. Default: main.")] = None,
+    variant_b: Annotated[str | None, Option(metavar="NAME", help="B's variant. Default: main.")] = None,
+    sensitivity: Sensitivity = 0.9,
+    bootstrap: Resamples = 2000,
+    seed: Seed = 0,
+) -> None:
+    """Compare two models, or a model and human readers, on the examinations that they share."""
+    from chordae.evaluation import options
+    from chordae.evaluation.pairing import pair_models
+    from chordae.evaluation.plan import Plan
+    from chordae.evaluation.predictions import choose
+    from chordae.evaluation.readers import holds_calls, pair_readers
+    from chordae.report.standalone import write_comparison_report
+
+    first, second = options.read_either(a), options.read_either(b)
+    name_a, name_b = options.side_names((a, variant_a), (b, variant_b))
+    model = options.side(name_a, first, variant_a)
+    labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
+    thresholds = options.thresholds(threshold or (), model.predictions)
+    plan = Plan(split=split, thresholds=thresholds, sensitivity=sensitivity, bootstrap=bootstrap, seed=seed)
+    synthetic = model.predictions.synthetic
+    if holds_calls(second):
+        pairing = pair_readers(model, second, plan, labels)
+    else:
+        other = options.side(name_b, second, variant_b)
+        pairing, synthetic = pair_models(model, other, plan, labels), synthetic or other.predictions.synthetic
+    _show(write_comparison_report(pairing, plan, [first.path, second.path], synthetic, out), out)
+
+
+def _show(page: "Page", out: Path) -> None:
+    say(("Synthetic data. " if page.synthetic else "") + page.verdict.summary)
+    width = max((len(name) for name, _ in page.verdict.figures), default=0)
+    for name, figure in page.verdict.figures:
+        say(f"  {name:<{width}}  {figure}")
+    for warning in page.verdict.warnings:
+        say(f"warning: {warning}")
+    say(f"Report: {out / 'report.html'}")

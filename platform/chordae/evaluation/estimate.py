@@ -1,0 +1,57 @@
+"""A figure with its 95% interval, and the name of the method that gave the interval."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+TAIL = 0.025
+
+# With fewer patients than this in a class, percentile and Wald intervals cover well under 95%.
+FEW_PATIENTS = 30
+# So they do when a figure is so near 0 or 1 that it rests on fewer patients' worth of errors than this.
+FEW_ERRORS = 3
+
+PERCENTILE = "percentile bootstrap"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float = np.nan
+    lower: float = np.nan
+    upper: float = np.nan
+    method: str = ""
+    note: str = ""  # why the value or its interval is withheld
+    discarded: int = 0  # resamples in which the figure was undefined
+
+    def mapped(self, increasing: Callable[[float], float]) -> "Estimate":
+        value, lower, upper = map(increasing, (self.value, self.lower, self.upper))
+        return replace(self, value=value, lower=lower, upper=upper)
+
+
+def percentile(value: float, resampled: np.ndarray) -> Estimate:
+    """The percentile interval, withheld if it would have no width."""
+    kept = resampled[np.isfinite(resampled)]
+    discarded = len(resampled) - len(kept)
+    if len(kept):
+        lower, upper = np.quantile(kept, [TAIL, 1 - TAIL])
+        if upper - lower > 1e-12:
+            return Estimate(float(value), float(lower), float(upper), PERCENTILE, discarded=discarded)
+    return Estimate(float(value), note="the resamples do not vary", discarded=discarded)
+
+
+def effective_patients(patient: np.ndarray) -> float:
+    """Kish's effective number: a patient's rows are taken to tell no more than one of them does."""
+    if not len(patient):
+        return 0.0
+    rows = np.bincount(patient).astype(float)
+    return float(rows.sum() ** 2 / (rows @ rows))
+
+
+def smaller_class(y: np.ndarray, patient: np.ndarray) -> float:
+    return min(effective_patients(patient[y]), effective_patients(patient[~y]))
+
+
+def is_ample(patients: float, proportion: float = 0.5) -> bool:
+    """Whether a large-sample interval holds its level for a figure between 0 and 1."""
+    return patients >= FEW_PATIENTS and patients * min(proportion, 1 - proportion) >= FEW_ERRORS

@@ -1,0 +1,100 @@
+"""Reads what the user types after `evaluate` and `compare`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from chordae.errors import InputError, first_few
+from chordae.evaluation.pairing import Side
+from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
+from chordae.evaluation.readers import holds_calls
+from chordae.evaluation.recalibration import Prior
+from chordae.tables.reading import read_table
+from chordae.tables.table import Table
+
+_REFERENCE = re.compile(r"runs:/.+|[^/\\]+@[\w-]+")
+
+
+def is_reference(argument: str) -> bool:
+    return bool(_REFERENCE.fullmatch(argument)) and not Path(argument).exists()
+
+
+def locate(argument: str) -> Path:
+    """A table's own path, or that of the predictions behind `runs:/ID` or `NAME@ALIAS`."""
+    if not is_reference(argument):
+        return Path(argument)
+    from chordae.tracking.lookup import predictions_of  # imports MLflow
+
+    return predictions_of(argument)
+
+
+def _assignments(
+    option: str, given: Sequence[str], table: Predictions
+) -> Iterator[tuple[str, str, list[float]]]:
+    seen = set()
+    for each in given:
+        name, _, values = each.rpartition("=")
+        try:
+            numbers = [float(value) for value in values.split(":")] if name else []
+        except ValueError:
+            numbers = []
+        if not numbers:
+            raise InputError(f"{option} {each}: expected LABEL=NUMBER, with a decimal point.")
+        label = choose(name.strip(), table.labels, f"{option} {each}: the label")
+        if table.labels[label] or label in seen:
+            raise InputError(f"{option} {each}: it applies once to a label, and only to a binary one.")
+        seen.add(label)
+        yield each, label, numbers
+
+
+def priors(given: Sequence[str], table: Predictions) -> dict[str, Prior]:
+    found = {}
+    for each, label, numbers in _assignments("--prior", given, table):
+        if len(numbers) > 2 or not all(0 < number < 1 for number in numbers):
+            raise InputError(f"--prior {each}: expected P or P:Q, prevalences strictly between 0 and 1.")
+        found[label] = Prior(*numbers)
+    return found
+
+
+def thresholds(given: Sequence[str], table: Predictions) -> dict[str, float]:
+    found = {}
+    for each, label, numbers in _assignments("--threshold", given, table):
+        if len(numbers) > 1 or not 0 <= numbers[0] <= 1:
+            raise InputError(f"--threshold {each}: expected one number from 0 to 1.")
+        found[label] = numbers[0]
+    return found
+
+
+def read_either(argument: str) -> Table:
+    """Predictions or readers' calls, which have no required column in common."""
+    return read_table(locate(argument), known=("patient_id", "exam_id", "split", "variant", "reader", "call"))
+
+
+def side_names(*sides: tuple[str, str | None]) -> list[str]:
+    """Names for arguments and their variants that tell the two sides apart, yet hold no path."""
+    names = [
+        variant or (argument if is_reference(argument) else Path(argument.removesuffix(".gz")).stem)
+        for argument, variant in sides
+    ]
+    if Path(sides[0][0]) == Path(sides[1][0]):
+        names = [variant or MAIN for _, variant in sides]
+    return names if names[0] != names[1] else ["A", "B"]
+
+
+def side(name: str, table: Table, variant: str | None) -> Side:
+    if holds_calls(table):
+        raise InputError(
+            f"{table.path}: these are readers' calls. Give the model first, and the readers second."
+        )
+    predictions = parse_predictions(table)
+    if variant is None and MAIN not in predictions.variants:
+        raise InputError(
+            f"{table.path}: no variant is 'main'. Choose among "
+            f"{first_few(predictions.variants)} with --variant-a or --variant-b."
+        )
+    return Side(
+        name,
+        str(table.path),
+        predictions,
+        choose(variant or MAIN, predictions.variants, f"{table.path}: the variant"),
+    )

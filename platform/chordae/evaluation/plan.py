@@ -1,0 +1,76 @@
+"""What to evaluate, and how each label's rows become risks and calls."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation import recalibration
+from chordae.evaluation.binary import Outcome
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.operating import OperatingPoint, fit_operating_point
+from chordae.evaluation.predictions import MAIN, Predictions
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, Prior
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    by: Sequence[str] = ()
+    split: str | None = None  # every split, each on its own, unless one is named
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # on the raw scale
+    registered: Mapping[str, OperatingPoint] = field(default_factory=dict)  # a study's, for `main`
+    selected_on_development: bool = False  # then a report labels that split's figures as biased
+    sensitivity: float = 0.9
+    bootstrap: int = 2000
+    seed: int = 0
+
+
+def operating_point(predictions: Predictions, plan: Plan, variant: str, label: str) -> OperatingPoint | None:
+    """The registered calibrator and threshold, or else those that the table's development rows give."""
+    if variant == MAIN and label in plan.registered:
+        return plan.registered[label]
+    if predictions.development_split is None:
+        return None
+    rows = predictions.rows(variant, predictions.development_split).dropna(subset=f"y_{label}")
+    if rows[f"y_{label}"].nunique() < 2:
+        return None
+    return fit_operating_point(rows[f"y_{label}"], rows[f"p_{label}"], plan.sensitivity)
+
+
+def binary_outcome(
+    y: np.ndarray,
+    score: np.ndarray,
+    patient: np.ndarray,
+    plan: Plan,
+    label: str,
+    point: OperatingPoint | None,
+) -> Outcome:
+    """`point` must have been fitted on other rows than these."""
+    raw = Risk.of_probability(score)
+    risks = {RAW: raw}
+    if label in plan.priors:
+        risks[PRIOR_SHIFT] = recalibration.prior_shift(raw, plan.priors[label])
+    if point is not None:
+        risks[PLATT_DEVELOPMENT] = Risk.of_log_odds(point.log_odds(score))
+    # A study fits nothing on its held-out rows.
+    if not (plan.registered and point) and recalibration.can_cross_fit(y, patient):
+        risks[PLATT] = recalibration.out_of_fold_platt(y, raw, patient, plan.seed)
+    threshold = plan.thresholds.get(label, point.threshold if point else None)
+    return Outcome(y, patient, risks, None if threshold is None else score >= threshold)
+
+
+def class_arrays(rows: pd.DataFrame, label: str, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's true class by position, and its probabilities (rows, classes)."""
+    truth = pd.Index(classes).get_indexer(rows[f"y_{label}"])
+    return truth, rows[[f"p_{label}_{name}" for name in classes]].to_numpy(float)
+
+
+def class_outcomes(truth: np.ndarray, probabilities: np.ndarray, patient: np.ndarray) -> list[Outcome]:
+    """Each class against the rest. The most probable class is the call."""
+    called = probabilities.argmax(axis=1)
+    return [
+        Outcome(truth == position, patient, {RAW: Risk.of_probability(probability)}, called == position)
+        for position, probability in enumerate(probabilities.T)
+    ]

@@ -1,0 +1,161 @@
+"""The predictions table: one row an examination and variant, typed and checked."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chordae.errors import InputError, first_few
+from chordae.tables.header import fold
+from chordae.tables.reading import read_table
+from chordae.tables.table import MISSING_MARKERS, Table
+
+MAIN = "main"
+ALL = "all"
+TEST = "test"
+DEVELOPMENT_SPLITS = ("development", "validation", "valid", "val", "dev")
+SUM_TOLERANCE = 0.005  # a class, which allows probabilities rounded to two decimals
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    frame: pd.DataFrame  # patient_id, split, variant, y_*, p_*; perhaps exam_id and covariates
+    labels: dict[str, tuple[str, ...]]  # each label's exclusive classes, or none for a binary label
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Predictions":
+        """From a frame that is already typed, as a study's own is."""
+        columns = list(frame.columns)
+        names = [column[2:] for column in columns if column.startswith("y_")]
+        labels = {name: tuple(_class_columns(name, names, columns)) for name in names}
+        defaults = {name: value for name, value in (("split", ALL), ("variant", MAIN)) if name not in frame}
+        return cls(frame.assign(**defaults), labels)
+
+    @property
+    def variants(self) -> list[str]:
+        return sorted(self.frame["variant"].unique(), key=lambda name: (name != MAIN, name))
+
+    @property
+    def splits(self) -> list[str]:
+        """The split that a report leads with comes first: held-out rows before those that training saw."""
+        names = self.frame["split"].unique()
+        return sorted(names, key=lambda s: (s != TEST, s.startswith("train"), s in DEVELOPMENT_SPLITS, s))
+
+    @property
+    def development_split(self) -> str | None:
+        return next((name for name in DEVELOPMENT_SPLITS if name in self.splits), None)
+
+    @property
+    def synthetic(self) -> bool:
+        return "synthetic" in self.frame and bool(self.frame["synthetic"].any())
+
+    def rows(self, variant: str, split: str) -> pd.DataFrame:
+        chosen = (self.frame["variant"] == variant) & (self.frame["split"] == split)
+        return self.frame if chosen.all() else self.frame[chosen]
+
+
+def choose(name: str, names: Iterable[str], what: str) -> str:
+    """The one of `names` that the user means, in any letter case."""
+    names = list(names)
+    matches = [name] if name in names else [each for each in names if fold(each) == fold(name)]
+    if len(matches) != 1:
+        raise InputError(f"{what} {name!r} is not in the table, which has {first_few(map(repr, names), 20)}.")
+    return matches[0]
+
+
+def read_predictions(path: Path, covariates: Sequence[str] = ()) -> Predictions:
+    known = ("exam_id", "split", "variant", *covariates)
+    return parse_predictions(read_table(path, required=("patient_id",), known=known), covariates)
+
+
+def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictions:
+    columns = _keys(table)
+    if table.find("synthetic"):
+        columns["synthetic"] = table.binary("synthetic")
+    for name in covariates:
+        columns.setdefault(name, table.numbers(name) if table.is_numeric(name) else table.text(name))
+    # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
+    spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
+    names = [name[2:] for name in spelt if fold(name).startswith("y_")]
+    if not names:
+        raise InputError(
+            f"{table.path}: no label. Each needs the columns y_<label> and p_<label>, "
+            f"but the table has {first_few(map(repr, table.columns), 20)}."
+        )
+    labels = {name: tuple(_class_columns(name, names, spelt)) for name in names}
+    for name, classes in labels.items():
+        columns |= _exclusive(table, name, classes) if classes else _binary(table, name)
+        if columns[f"y_{name}"].isna().all():
+            raise InputError(f"{table.path}, column 'y_{name}': no row has a label.")
+    frame = pd.DataFrame(columns, copy=False)
+    if "variant" in frame and frame["variant"].nunique() == 1:
+        frame = frame.drop(columns="variant")
+    return Predictions(Predictions.of(frame).frame, labels)
+
+
+def _class_columns(label: str, labels: Collection[str], columns: Sequence[str]) -> list[str]:
+    prefix, binary = fold(f"p_{label}"), {fold(f"p_{name}") for name in labels}
+    if prefix in map(fold, columns):
+        return []
+    own = [column for column in columns if fold(column).startswith(f"{prefix}_")]
+    return [column[len(prefix) + 1 :] for column in own if fold(column) not in binary]
+
+
+def _keys(table: Table) -> dict[str, pd.Series]:
+    keys = {
+        name: table.text(name)
+        for name in ("patient_id", "exam_id", "split", "variant")
+        if name == "patient_id" or table.find(name)
+    }
+    for name, values in keys.items():
+        table.refuse(values.isna(), name, "missing")
+    if "split" in keys:
+        keys["split"] = keys["split"].str.lower()
+    if "exam_id" in keys:
+        identity = pd.DataFrame({name: keys[name] for name in ("exam_id", "variant") if name in keys})
+        table.refuse(
+            identity.duplicated(keep=False), "exam_id", "a duplicate examination; keep one row of each"
+        )
+    if "exam_id" in keys and "variant" in keys:
+        for name in sorted(keys.keys() & {"patient_id", "split"}):
+            differs = keys[name] != keys[name].groupby(keys["exam_id"]).transform("first")
+            table.refuse(differs, name, "another variant's row for this examination has a different value")
+    return keys
+
+
+def _probability(table: Table, column: str) -> pd.Series:
+    values = table.numbers(column)
+    table.refuse(values.isna(), column, "the probability is missing")
+    table.refuse(~values.between(0, 1), column, "outside 0 to 1; give probabilities, not logits or per cent")
+    return values
+
+
+def _binary(table: Table, label: str) -> dict[str, pd.Series]:
+    return {f"p_{label}": _probability(table, f"p_{label}"), f"y_{label}": table.binary(f"y_{label}")}
+
+
+def _exclusive(table: Table, label: str, classes: Sequence[str]) -> dict[str, pd.Series]:
+    if len(classes) < 2:
+        raise InputError(
+            f"{table.path}: 'y_{label}' needs 'p_{label}', or 'p_{label}_<class>' for each class."
+        )
+    columns = {f"p_{label}_{name}": _probability(table, f"p_{label}_{name}") for name in classes}
+    excess = np.abs(sum(columns.values()) - 1) > SUM_TOLERANCE * len(classes) + 1e-9
+    table.refuse(excess, next(iter(columns)), f"the probabilities of {first_few(classes)} do not sum to 1")
+    return columns | {f"y_{label}": class_names(table, f"y_{label}", classes)}
+
+
+def class_names(table: Table, column: str, classes: Sequence[str]) -> pd.Series:
+    """A column's cells in the spelling of `classes`, and NA where unknown."""
+    text, spelling = table.text(column), {fold(name): name for name in classes}
+    # A class that is a number becomes 1.0 when pandas saves a column with a gap.
+    cells = {
+        cell: spelling.get(fold(cell), spelling.get(cell.removesuffix(".0")))
+        for cell in text.dropna().unique()
+    }
+    names = text.map(cells).astype("str")
+    unknown = text.isna() | text.str.lower().isin(MISSING_MARKERS)
+    table.refuse(names.isna() & ~unknown, column, f"not one of the classes {first_few(classes, 20)}")
+    return names

@@ -1,0 +1,80 @@
+"""Pairs a model with each human reader, on the examinations that the reader called."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from chordae.errors import InputError, first_few
+from chordae.evaluation.classes import ClassStatistic
+from chordae.evaluation.comparison import Pair
+from chordae.evaluation.pairing import Pairing, Side, common_split, scored_outcome
+from chordae.evaluation.plan import Plan, class_arrays, class_outcomes
+from chordae.evaluation.predictions import class_names
+from chordae.evaluation.resampling import patient_codes
+from chordae.tables.table import Table
+
+
+def holds_calls(table: Table) -> bool:
+    return bool(table.find("reader") and table.find("call"))
+
+
+def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = ()) -> Pairing:
+    labels = labels or list(model.predictions.labels)
+    if len(labels) > 1:
+        raise InputError(f"{table.path}: say with --label which of {first_few(labels)} the readers called.")
+    label, split = labels[0], common_split([model], plan.split)
+    if "exam_id" not in (rows := model.rows(split)):
+        raise InputError(f"{model.source}: no column 'exam_id', by which the readers' calls are joined.")
+    calls = _read_calls(table, model.predictions.labels[label])
+    rows = rows.dropna(subset=f"y_{label}")
+    calls["row"] = pd.Index(rows["exam_id"]).get_indexer(calls["exam_id"])
+    usable = calls[(calls["row"] >= 0) & calls["call"].notna()]
+    if usable.empty:
+        raise InputError(
+            f"{table.path}: no call is for a labelled examination of {model.source} (split {split!r})."
+        )
+    patient = patient_codes(rows["patient_id"].iloc[usable["row"]])
+    pairs: list[Pair] = []
+    for reader, own in usable.assign(patient=patient).groupby("reader"):
+        pairs += _pairs(model, reader, rows.iloc[own["row"]], own, label, split, plan)
+    warnings = []
+    if left_out := len(calls) - len(usable):
+        warnings.append(
+            f"{left_out:,} of {len(calls):,} calls are left out: "
+            "empty, or for no labelled examination of this split."
+        )
+    if any(len(pair.a.patient) < len(rows) for pair in pairs):
+        warnings.append(
+            f"The cohorts differ: of the model's {len(rows):,} examinations, "
+            "each comparison uses only those that its reader called."
+        )
+    return Pairing(pairs, warnings)
+
+
+def _read_calls(table: Table, classes: Sequence[str]) -> pd.DataFrame:
+    calls = pd.DataFrame({name: table.text(name) for name in ("exam_id", "reader")})
+    for name, values in calls.items():
+        table.refuse(values.isna(), name, "missing")
+    table.refuse(calls.duplicated(keep=False), "exam_id", "the same reader calls this examination twice")
+    return calls.assign(call=class_names(table, "call", classes) if classes else table.binary("call"))
+
+
+def _pairs(
+    model: Side, reader: str, rows: pd.DataFrame, calls: pd.DataFrame, label: str, split: str, plan: Plan
+) -> Iterator[Pair]:
+    names, patient = (model.name, reader, split), calls["patient"].to_numpy()
+    if not (classes := model.predictions.labels[label]):
+        ours = scored_outcome(rows, label, patient, model.threshold(plan, split, label)[0])
+        theirs = replace(ours, called=calls["call"].to_numpy(bool))
+        yield Pair(*names, label, ours, theirs, scored=False, calls=model.calls(plan, split, label))
+        return
+    truth, probabilities = class_arrays(rows, label, classes)
+    called = pd.Index(classes).get_indexer(calls["call"])
+    joint = ClassStatistic(truth, probabilities.argmax(axis=1), patient, len(classes))
+    yield Pair(
+        *names, label, joint, replace(joint, called=called), calls="The model calls its most probable class."
+    )
+    for position, outcome in enumerate(class_outcomes(truth, probabilities, patient)):
+        reader_outcome = replace(outcome, called=called == position)
+        yield Pair(*names, f"{label}_{classes[position]}", outcome, reader_outcome, scored=False)

@@ -1,0 +1,47 @@
+"""Corrections that turn scores into risks. Each starts from the raw scores, never from another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.logistic import fit_platt
+
+# The names in the `calibration` column.
+RAW = "none"
+PRIOR_SHIFT = "prior_shift"
+PLATT = "platt"  # out of fold, within the split that is evaluated
+PLATT_DEVELOPMENT = "platt_development"  # fitted on the development split; a study registers this one
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Prior:
+    prevalence: float
+    seen: float = 0.5  # the prevalence that training effectively saw: one half, with balanced class weights
+
+
+def prior_shift(raw: Risk, prior: Prior) -> Risk:
+    return Risk.of_log_odds(raw.log_odds + logit(prior.prevalence) - logit(prior.seen))
+
+
+def patient_folds(y: np.ndarray, patient: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's fold. Patients are shuffled, then dealt out class by class, which spreads the events."""
+    patients, position = np.unique(patient, return_inverse=True)
+    has_event = np.bincount(position, y) > 0
+    order = np.lexsort((np.random.default_rng(seed).random(len(patients)), has_event))
+    return (np.argsort(order) % FOLDS)[position]
+
+
+def can_cross_fit(y: np.ndarray, patient: np.ndarray) -> bool:
+    return all(np.count_nonzero(np.bincount(patient[rows])) >= FOLDS for rows in (y, ~y))
+
+
+def out_of_fold_platt(y: np.ndarray, raw: Risk, patient: np.ndarray, seed: int) -> Risk:
+    folds, log_odds = patient_folds(y, patient, seed), np.empty(len(y))
+    for held_out in (folds == each for each in range(FOLDS)):
+        intercept, slope = fit_platt(y[~held_out], raw.log_odds[~held_out])
+        log_odds[held_out] = intercept + slope * raw.log_odds[held_out]
+    return Risk.of_log_odds(log_odds)

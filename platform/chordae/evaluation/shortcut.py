@@ -1,0 +1,120 @@
+"""The shortcut audit: how much of a model's figure the way of recording alone would give."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from chordae.evaluation.discrimination import auroc
+from chordae.evaluation.estimate import Estimate, effective_patients
+from chordae.evaluation.predictions import MAIN, Predictions
+from chordae.evaluation.recalibration import FOLDS, can_cross_fit, patient_folds
+from chordae.evaluation.resampling import patient_codes
+from chordae.evaluation.small_sample import auroc_score, score_interval
+from chordae.evaluation.subgroups import levels
+
+TOGETHER = "all facts together"
+BANDS = 10
+EXACT_VALUES = 40  # a count with no more values than this is matched exactly
+
+
+@dataclass(frozen=True)
+class Audit:
+    label: str
+    split: str
+    fact: str
+    alone: Estimate  # the AUROC of the fact, without the recordings
+    matched: Estimate  # the model's AUROC among examinations that share the fact
+    matched_n: int
+    n: int
+
+
+def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: int) -> list[Audit]:
+    """Facts are modelled on development rows: out of fold for their own figure, and whole for the others'."""
+    rows = predictions.frame[predictions.frame["variant"] == MAIN].sort_values("exam_id")
+    facts = acquisition.loc[rows["exam_id"]].reset_index(drop=True)
+    facts = facts.loc[:, facts.nunique(dropna=False) > 1]
+    strata = {
+        name: levels(values, BANDS, EXACT_VALUES).cat.codes.to_numpy() for name, values in facts.items()
+    }
+    designs = {name: _design(facts[name], strata[name]) for name in strata}
+    if len(strata) > 1:
+        designs[TOGETHER] = sparse.hstack(list(designs.values()), format="csr")
+        strata[TOGETHER] = np.unique(np.stack(list(strata.values()), axis=1), axis=0, return_inverse=True)[1]
+    patient, split = patient_codes(rows["patient_id"]), rows["split"].to_numpy()
+    audits = []
+    for label, known, y, score in _targets(predictions, rows):
+        fitted_on = known & (split == predictions.development_split)
+        if not can_cross_fit(y[fitted_on], patient[fitted_on]):
+            continue
+        for fact, design in designs.items():
+            guess = _guess(design, y, patient, fitted_on, seed)
+            for name in predictions.splits:
+                kept = known & (split == name)
+                if y[kept].any() and not y[kept].all():
+                    alone = auroc_score(y[kept], guess[kept], patient[kept])
+                    matched = matched_auroc(y[kept], score[kept], patient[kept], strata[fact][kept])
+                    audits.append(Audit(label, name, fact, alone, *matched, int(kept.sum())))
+    return audits
+
+
+def matched_auroc(
+    y: np.ndarray, score: np.ndarray, patient: np.ndarray, stratum: np.ndarray
+) -> tuple[Estimate, int]:
+    """The AUROC within strata, with van Elteren's weights, and how many rows have a match."""
+    mixed = (np.bincount(stratum, y) > 0) & (np.bincount(stratum, ~y) > 0)
+    matched = np.flatnonzero(mixed[stratum])
+    if not len(matched):
+        return Estimate(note="no case shares this fact with a control"), 0
+    members = [matched[rows] for rows in pd.Series(matched).groupby(stratum[matched]).indices.values()]
+    cases = np.array([effective_patients(patient[rows][y[rows]]) for rows in members])
+    controls = np.array([effective_patients(patient[rows][~y[rows]]) for rows in members])
+    weights = cases * controls / (cases + controls + 1)
+    value = float(np.average([auroc(y[rows], score[rows]) for rows in members], weights=weights))
+    # A patient who appears in several strata counts once.
+    repeats = (cases + controls).sum() / sum(
+        effective_patients(patient[matched][side]) for side in (y[matched], ~y[matched])
+    )
+    return score_interval(
+        min(value, 1.0), cases, controls, weights / weights.sum() * np.sqrt(max(repeats, 1))
+    ), len(matched)
+
+
+def _targets(
+    predictions: Predictions, rows: pd.DataFrame
+) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    for label, classes in predictions.labels.items():
+        truth = rows[f"y_{label}"]
+        for name, positive in {f"{label}_{name}": name for name in classes}.items() or [(label, 1)]:
+            yield (
+                name,
+                truth.notna().to_numpy(),
+                truth.isin([positive]).to_numpy(),
+                rows[f"p_{name}"].to_numpy(float),
+            )
+
+
+def _design(values: pd.Series, stratum: np.ndarray) -> sparse.csr_array:
+    """An indicator a level and, for a number, its rank, so that sparse levels still show a trend."""
+    indicators = sparse.csr_array((np.ones(len(stratum)), (np.arange(len(stratum)), stratum)))
+    if not pd.api.types.is_numeric_dtype(values):
+        return indicators
+    rank = (values.rank(pct=True).fillna(0.5).to_numpy(float) - 0.5) * np.sqrt(12)  # of variance about 1
+    return sparse.hstack([indicators, sparse.csr_array(rank[:, None])], format="csr")
+
+
+def _guess(
+    design: sparse.csr_array, y: np.ndarray, patient: np.ndarray, fitted_on: np.ndarray, seed: int
+) -> np.ndarray:
+    def fitted(rows: np.ndarray) -> LogisticRegression:
+        # Balanced weights give every fold the same base rate, so that their scores can be pooled.
+        return LogisticRegression(class_weight="balanced", max_iter=1000).fit(design[rows], y[rows])
+
+    rows = np.flatnonzero(fitted_on)
+    guess, folds = fitted(rows).decision_function(design), patient_folds(y[rows], patient[rows], seed)
+    for held_out in (folds == each for each in range(FOLDS)):
+        guess[rows[held_out]] = fitted(rows[~held_out]).decision_function(design[rows[held_out]])
+    return guess

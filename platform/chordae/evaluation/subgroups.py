@@ -1,0 +1,65 @@
+"""Turns a column into levels."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.evaluation.predictions import ALL
+from chordae.tables.header import fold
+
+MISSING = "missing"
+SMALLEST_GROUP = 10  # patients; figures for fewer say little about the model and much about the patients
+MOST_VALUES = 10  # a numeric column with more is banded
+MOST_LEVELS = 50
+IDENTIFIERS = ("patient_id", "exam_id", "path")
+
+
+def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Each row's level, as ordered categories. A column that would name patients is refused."""
+    if column == ALL or fold(column) in IDENTIFIERS:
+        raise InputError(
+            f"the column {column!r} cannot define groups: it is an identifier or a reserved name."
+        )
+    values = frame[column]
+    if not pd.api.types.is_numeric_dtype(values):
+        distinct, patients = values.nunique(), frame["patient_id"][values.notna()].nunique()
+        if distinct > MOST_LEVELS or distinct > max(patients / 2, 4):
+            raise InputError(
+                f"the column {column!r} cannot define groups: with {distinct} values among {patients} "
+                "patients it could identify them. If it is a number, leave its unknown cells empty."
+            )
+    return levels(values)
+
+
+def levels(values: pd.Series, bands: int = 4, most_values: int = MOST_VALUES) -> pd.Series:
+    """Text as it is; numbers as they are or in quantile bands; and missing as a level of its own."""
+    if pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values):
+        named = values.astype("str").astype("category")
+    elif values.nunique() <= most_values:
+        named = values.astype(float).astype("category").cat.rename_categories(_plain)
+    else:
+        named = _banded(values.astype(float), bands)
+    if MISSING not in named.cat.categories:
+        named = named.cat.add_categories(MISSING)
+    return named.fillna(MISSING).cat.remove_unused_categories()
+
+
+def _banded(values: pd.Series, bands: int) -> pd.Series:
+    known = values.dropna().to_numpy()
+    shares = np.linspace(0, 1, bands + 1)[1:-1]
+    # Where most rows share the lowest value, as with a count of zero, band the rest.
+    basis = known if np.quantile(known, shares[-1]) > known.min() else known[known > known.min()]
+    edges = np.quantile(basis, shares, method="inverted_cdf")
+    # Round edges read well, and are not any one patient's exact value.
+    spread = np.ptp(edges) or np.ptp(known)
+    edges = np.unique(edges.round(1 - int(np.floor(np.log10(spread)))))
+    names = [_plain(edge) for edge in edges]
+    between = [f"{low} to under {high}" for low, high in pairwise(names)]
+    labels = [f"under {names[0]}", *between, f"{names[-1]} or more"]
+    return pd.cut(values, [-np.inf, *edges, np.inf], right=False, labels=labels)
+
+
+def _plain(number: float) -> str:
+    return np.format_float_positional(number + 0.0, trim="-")

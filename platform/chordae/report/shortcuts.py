@@ -1,0 +1,71 @@
+"""The shortcut audit's section and warnings."""
+
+from collections.abc import Iterator, Sequence
+
+from chordae.evaluation.predictions import MAIN
+from chordae.evaluation.results import Evaluation, Group
+from chordae.evaluation.shortcut import Audit
+from chordae.report import formatting as text
+from chordae.report.blocks import Paragraph, Section, Table
+from chordae.report.names import split_name
+
+TITLE = "Shortcut audit"
+NOTABLE_AUROC = 0.6  # in a large cohort almost any fact beats 0.5
+
+
+def shortcut_section(evaluation: Evaluation, audits: Sequence[Audit], facts: Sequence[str]) -> Section:
+    if not audits:
+        reason = (
+            "No acquisition fact varies between examinations, or the development "
+            "split has too few patients of a class to model one."
+        )
+        return Section(TITLE, [Paragraph(f"Not audited. {reason}")])
+    rows, place = [], None
+    for audit in sorted(audits, key=lambda each: evaluation.splits.index(each.split)):
+        if place != (place := Group(MAIN, audit.split, audit.label)):
+            rows.append([f"{split_name(evaluation, audit.split).capitalize()}, {audit.label}"])
+        model = evaluation.results[place].get("auroc")
+        figures = (text.estimate(figure, marked=False) for figure in (audit.alone, model, audit.matched))
+        rows.append([audit.fact, *figures, f"{audit.matched_n:,} of {audit.n:,}"])
+    constant = [fact for fact in facts if all(audit.fact != fact for audit in audits)]
+    introduction = (
+        "A model can score well by noticing how an examination was "
+        "recorded. Here the label is predicted from "
+        "each acquisition fact alone, by a logistic regression on the "
+        "development rows (out of fold for their "
+        "own figure). The model is then scored only on pairs of a case and a control that share the fact: "
+        "if its AUROC falls towards 0.5 there, it leans on the shortcut."
+    ) + (f" The same in every examination: {text.listing(constant)}." if constant else "")
+    header = [
+        "Fact",
+        "AUROC of the fact alone",
+        "Model’s AUROC",
+        "Model’s AUROC, matched",
+        "Examinations matched",
+    ]
+    note = (
+        "The fact's and the matched intervals are Newcombe's score intervals. A "
+        "fact with many values is matched by decile."
+    )
+    return Section(
+        TITLE, [Paragraph(introduction), Table(header, rows, "Acquisition facts against the model.", note)]
+    )
+
+
+def shortcut_warnings(evaluation: Evaluation, audits: Sequence[Audit]) -> Iterator[str]:
+    """For each label, the fact that most surely predicts it, in whichever split shows that best."""
+    for label in dict.fromkeys(audit.label for audit in audits):
+        audit = max((each for each in audits if each.label == label), key=lambda each: each.alone.lower)
+        if audit.alone.lower <= 0.5 or audit.alone.value < NOTABLE_AUROC:
+            continue
+        model = evaluation.results[Group(MAIN, audit.split, label)].get("auroc")
+        matched = (
+            f"Among matched examinations the model has {text.estimate(audit.matched, marked=False)}."
+            if audit.matched_n
+            else "No case can be matched to a control, so this cohort cannot tell the two apart."
+        )
+        yield (
+            f"Possible shortcut: acquisition alone ({audit.fact}) predicts {label} with an AUROC of "
+            f"{text.number(audit.alone.value)} in the {audit.split} split, against the "
+            f"model’s {text.number(model.value)}. {matched}"
+        )
