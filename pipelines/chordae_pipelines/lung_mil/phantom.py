@@ -16,25 +16,24 @@ def draw_clip(rng: np.random.Generator, frames: int, height: int, width: int, fi
     gain, attenuation = rng.uniform(0.8, 1.5), rng.uniform(0.2, 0.8)
     pleura = rng.uniform(0.18, 0.3) + rng.uniform(-0.03, 0.03) * _ACROSS + 0.02 * _ACROSS**2
     coordinates = _fan(height, width, half_angle=rng.uniform(0.5, 0.62))
-    tissue = _chest_wall(rng, pleura) + _a_lines(rng, pleura)
+    healthy = _chest_wall(rng, pleura) + _a_lines(rng, pleura)
+    # Drawn for every clip, so that what `rng` gives next does not depend on the finding.
+    diseased = _with_finding(rng, healthy, pleura)
+    echo = gain * (diseased if finding else healthy) * np.exp(-attenuation * _DEPTH)
     texture = _speckle(rng)
-    breath = 0.06 * np.sin(rng.uniform(0, 2 * np.pi) + 0.7 * np.arange(frames))
-    lesion_centre, lesion_width = rng.uniform(-0.35, 0.35), rng.uniform(0.25, 0.4)
-    severity = rng.uniform(0.6, 1.0)
-    b_lines = lesion_centre + np.array([-0.5, -0.17, 0.17, 0.5]) + rng.uniform(-0.06, 0.06, 4)
+    scans = (echo * (0.7 * texture + 0.3 * _speckle(rng)) for _ in range(frames))
+    clip = np.stack([map_coordinates(scan, coordinates, order=1) for scan in scans])
+    return (255 * np.clip(clip, 0, 1)).astype(np.uint8)
 
-    clip = np.empty((frames, height, width), np.uint8)
-    for frame, slide in enumerate(breath):
-        echo = tissue
-        if finding:
-            echo = _with_b_lines(echo, pleura, b_lines + slide)
-            echo = _with_consolidation(echo, pleura, lesion_centre + slide, lesion_width)
-            echo = severity * echo + (1 - severity) * tissue
-            # A brighter picture also compresses worse, so the file's size would give the label away.
-            echo = np.where(pleura + 0.03 < _DEPTH, echo * (tissue[_LUNG].mean() / echo[_LUNG].mean()), echo)
-        echo = gain * echo * np.exp(-attenuation * _DEPTH) * (0.7 * texture + 0.3 * _speckle(rng))
-        clip[frame] = 255 * np.clip(map_coordinates(echo, coordinates, order=1), 0, 1)
-    return clip
+
+def _with_finding(rng: np.random.Generator, healthy: np.ndarray, pleura: np.ndarray) -> np.ndarray:
+    centre, width, severity = rng.uniform(-0.35, 0.35), rng.uniform(0.25, 0.4), rng.uniform(0.6, 1.0)
+    b_lines = centre + np.array([-0.5, -0.17, 0.17, 0.5]) + rng.uniform(-0.06, 0.06, 4)
+    echo = _with_consolidation(_with_b_lines(healthy, pleura, b_lines), pleura, centre, width)
+    echo = severity * echo + (1 - severity) * healthy
+    # A brighter picture compresses worse, so the file's size would give the label away.
+    dimming = np.linalg.norm(healthy[_LUNG]) / np.linalg.norm(echo[_LUNG])
+    return np.where(pleura + 0.03 < _DEPTH, dimming * echo, echo)
 
 
 def _ridge(distance: np.ndarray, width: float) -> np.ndarray:
