@@ -49,6 +49,7 @@ def test_a_name_gives_back_its_patient_and_view(patient, view, number):
         ("a/L1.mp4 a/clip.avi b/b_R2_1.png", [["a", "L1"], ["a", ""], ["b", "R2"]]),
         ("a/day1/a_L1.mp4 b/day1/b_L1.mp4", [["a", "L1"], ["b", "L1"]]),
         ("John_Doe.mp4 John_Smith.mp4", [["John_Doe", ""], ["John_Smith", ""]]),
+        ("e\u0301_L1.mp4 \u00e9_L2.mp4", [["\u00e9", "L1"], ["\u00e9", "L2"]]),
         ("L1.mp4 R1_2.mp4", [["scans", "L1"], ["scans", "R1"]]),
     ],
 )
@@ -111,6 +112,7 @@ def test_labels_reach_the_right_recordings(tmp_path, names, labels, patients):
         ("a/b_L1.mp4 b/a_L1.mp4", "id,y\na,1\nb,0\n", "matches both 'b'.*'a'.*--match"),
         ("a/x.mp4 a/y.mp4 b/z.mp4", "id,y\nx,1\ny,0\n", "add a column 'patient_id'"),
         ("x.mp4", "id,patient_id,y\nx.mp4,,1\n", "row 2.*not named"),
+        ("a_L1.mp4", "id,y\n,1\n", "'id' is empty"),
         ("a_L1.mp4", "id,path\na,ward\n", "a column 'path' of its own"),
         ("a_L1.mp4", "id,view\na,R1\n", "named after another view"),
         ("a_L1.mp4", "id;cost\na;1.234\n", "ambiguous"),

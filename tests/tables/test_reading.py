@@ -136,6 +136,12 @@ def test_a_hash_can_start_a_comment_or_a_header(tmp_path):
     assert read_table(save(tmp_path, "#,site\n1,North\n2,South\n")).columns == ["#", "site"]
 
 
+def test_an_accent_has_one_spelling_except_in_paths(tmp_path):
+    table = read_table(save(tmp_path, "id,Path\nJos\u00e9\0,a\nJose\u0301,e\u0301.png\n,b\n"))
+    assert table.text("id").dropna().tolist() == ["Jos\u00e9"] * 2
+    assert table.text("path")[3] == "e\u0301.png"
+
+
 def test_row_names_from_pandas_or_r_are_kept(tmp_path):
     assert read_table(save(tmp_path, '"",score\na,1\n')).columns == ["unnamed", "score"]
 

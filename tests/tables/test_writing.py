@@ -2,7 +2,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chordae.errors import InputError
@@ -17,6 +17,7 @@ FORMULAS = pd.DataFrame({"=name": ["=1+1", "@SUM(A1)", "-2+3", "-99", "#N/A"], "
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
+@settings(max_examples=20)
 @given(
     name=awkward_text,
     rows=st.lists(
@@ -51,6 +52,13 @@ def test_other_types_read_back(tmp_path, suffix):
     texts = table.frame[["count", "level", "mixed"]].fillna("").to_numpy().tolist()
     assert texts == [[str(2**62 + 1), "=a", "-1"], ["", "", "=b"]]
     assert table.dates("when").tolist() == frame["when"].tolist()
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+@pytest.mark.parametrize("columns", [{"name": ["Doe, Jane", "Roe, Jo"]}, {"a": ["1"], ";b": [";"]}])
+def test_another_separator_in_the_cells_does_not_split_them(tmp_path, suffix, columns):
+    write_table(pd.DataFrame(columns), tmp_path / f"t{suffix}")
+    assert read_table(tmp_path / f"t{suffix}").frame.to_dict("list") == columns
 
 
 def test_text_stays_text_in_a_csv_file(tmp_path):

@@ -34,7 +34,8 @@ def scan_folder(folder: Path) -> Scan:
         "view": map(view_in_name, paths),
         "path": map(str, paths),
     }
-    return Scan(pd.DataFrame({name: list(cells) for name, cells in columns.items()}, dtype="str"), skipped)
+    frame = pd.DataFrame({name: list(cells) for name, cells in columns.items()}, dtype="str")
+    return Scan(frame.assign(patient_id=frame["patient_id"].str.normalize("NFC")), skipped)
 
 
 def find_recordings(folder: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
@@ -103,7 +104,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
         if path.name.startswith(".") or path.name.lower() in _CLUTTER:
             continue
         if re.search("[\ud800-\udfff]", path.name):
-            raise InputError(f"{folder}: the name {os.fsencode(path.name)!r} is not UTF-8. Rename it.")
+            raise InputError(f"{folder}: {os.fsencode(path.name)!r} is not text in this locale's encoding.")
         if path.is_dir():
             yield from _walk(path, (*ancestors, real))
         else:

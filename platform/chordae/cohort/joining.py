@@ -37,6 +37,8 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
         raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
 
     row_of = {canonical(cell): row for row, cell in table.text(key).dropna().items()}
+    if not row_of:
+        raise InputError(f"{labels}: the column {key!r} is empty.")
     reading = choose_reading(folder, paths, row_of, source)
     rows = {path: row_of[found] for path, found in zip(paths, reading.keys, strict=True) if found in row_of}
     hints = _hints([found for found in reading.keys if found and found not in row_of], row_of)

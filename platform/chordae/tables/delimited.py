@@ -91,4 +91,19 @@ def _merit(lines: Sequence[str], separator: str, required: Sequence[str]) -> tup
     found = count_required(header, required)
     splits = count_filled(header) > 1
     even = all(len(row) == len(header) for row in rows[position:-1] if count_filled(row))
-    return found, even and (splits or found > 0), splits, -position, len(header)
+    return (
+        found,
+        even and (splits or found > 0),
+        splits,
+        -position,
+        _well_quoted(lines, separator),
+        len(header),
+    )
+
+
+def _well_quoted(lines: Sequence[str], separator: str) -> bool:
+    try:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True

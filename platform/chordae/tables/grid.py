@@ -15,8 +15,8 @@ from chordae.tables.header import HEAD_ROWS, Row, check_header, count_filled, fi
 
 # Only one batch is Python strings at a time; the rest are packed in Arrow arrays.
 _BATCH_CELLS, _BATCH_ROWS = 50_000, 128
-# White space, then the zero-width space, word joiner and byte-order mark that pasting brings along.
-_INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"
+# White space, then what exports and pasting leave: NUL, zero-width space, word joiner, byte-order mark.
+_INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
 
 
 def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:

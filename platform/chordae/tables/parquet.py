@@ -25,7 +25,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
                     chunk.append(_text(column))
                     size += pc.sum(pc.binary_length(chunk[-1]), min_count=0).as_py()
                 check_size(path, unpacked_bytes=size)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, UnicodeDecodeError) as error:
         raise InputError(f"{path}: the file is damaged or not Parquet ({error}).") from None
     columns = [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks]
     return as_frame([name.strip() for name in schema.names], columns, first_row=1)

@@ -8,7 +8,7 @@ import pandas as pd
 from chordae.errors import InputError
 from chordae.tables.delimited import read_delimited
 from chordae.tables.formats import check_size, table_suffix
-from chordae.tables.header import name_columns
+from chordae.tables.header import fold, name_columns
 from chordae.tables.parquet import read_parquet
 from chordae.tables.table import Table
 
@@ -28,7 +28,7 @@ def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[s
         raise InputError(f"{path}: the table is empty: it has a header but no rows.")
     _check_one_header(path, frame)
     frame = frame if filled.all() else frame[filled]
-    return Table(path, frame.set_axis(names, axis="columns"), separator)
+    return Table(path, frame.set_axis(names, axis="columns").apply(_composed), separator)
 
 
 def _read_cells(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str | None]:
@@ -64,6 +64,13 @@ def _drop_unnamed(path: Path, frame: pd.DataFrame) -> pd.DataFrame:
         if name or row is not None:
             kept[position] = name or "unnamed"
     return frame.iloc[:, list(kept)].set_axis(list(kept.values()), axis="columns")
+
+
+def _composed(text: pd.Series) -> pd.Series:
+    """Unicode spells é in two ways, which would make two patients of one. Paths stay as on disk."""
+    if fold(str(text.name)) == "path" or text.dropna().str.isascii().all():
+        return text
+    return text.str.normalize("NFC")
 
 
 def _check_one_header(path: Path, frame: pd.DataFrame) -> None:

@@ -20,6 +20,9 @@ from chordae.tables.formats import check_size
 from chordae.tables.grid import gather
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required
 
+# What zipfile and openpyxl raise on a damaged file; RuntimeError is for an encrypted or unknown packing.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, ParseError)
+
 
 def read_workbook(path: Path, required: Sequence[str]) -> pd.DataFrame:
     try:
@@ -33,7 +36,7 @@ def read_workbook(path: Path, required: Sequence[str]) -> pd.DataFrame:
         ):
             title = _choose_sheet(path, values, required)
             return gather(path, _rows(path, formulas[title], values[title]), required, pad=True)
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, ParseError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path}: the file is damaged, protected by a password or not an XLSX workbook ({error})."
         ) from None

@@ -48,7 +48,7 @@ def _write_delimited(frame: pd.DataFrame, file: BinaryIO, suffix: str) -> None:
     names = escape(pd.Series(frame.columns, dtype="str"))
     # The csv module quotes only its own separator and line ending. A reader could split at the others.
     text = [names, *(column for _, column in frame.select_dtypes("str").items())]
-    risky = names.str.contains("[,;|\t]").any() or any(cells.str.contains("[\r;|\t]").any() for cells in text)
+    risky = any(cells.str.contains("[\r\t,;|]").any() for cells in text)
     frame.to_csv(
         file,
         sep="," if suffix.startswith(".csv") else "\t",
