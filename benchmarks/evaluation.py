@@ -2,6 +2,7 @@
 
 The cohort is synthetic, with the size and prevalences of EchoNext-Mini's external validation in MIMIC-IV.
 Times are CPU seconds, summed over threads. The two baselines run a few resamples and are scaled up.
+`--tenfold` also runs the command on ten times the patients, which takes minutes.
 """
 
 import os
@@ -118,8 +119,9 @@ def main() -> None:
     print("chordae evaluate, with every metric, four subgroup columns and the report")
     seconds, memory = command(frame)
     show(f"{PATIENTS:,} patients", seconds, f"{seconds / loop:.1%} of the loop's time, {memory:.2f} GB")
-    larger, memory = command(cohort(10 * PATIENTS))
-    show(f"{10 * PATIENTS:,} patients", larger, f"{larger / seconds:.1f} times as long, {memory:.2f} GB")
+    if "--tenfold" in sys.argv:
+        larger, memory = command(cohort(10 * PATIENTS))
+        show(f"{10 * PATIENTS:,} patients", larger, f"{larger / seconds:.1f} times as long, {memory:.2f} GB")
     print("AUROC and specificity at 90% sensitivity")
     y, score = (values[:101] for values in labels[-1])
     show(

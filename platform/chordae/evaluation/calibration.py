@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from chordae.evaluation.delong import Normal
-from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, smaller_class
 from chordae.evaluation.logistic import fit_line
 from chordae.evaluation.small_sample import bounded_mean
 
 BINS = 10
-ROWS_A_BIN = 5  # at least, so a small cohort has fewer bins
+ROWS_A_BIN = 10  # a small cohort has fewer bins, down to two
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,17 @@ def calibration_slope(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) 
     risk = expit(intercept + slope * log_odds)
     weight = risk * (1 - risk)
     centred = log_odds - np.average(log_odds, weights=weight)  # makes the slope independent of the intercept
-    information = weight @ centred**2
+    information = np.sum(weight * centred**2)
     by_patient = np.bincount(patient, centred * (y - risk))
-    wald = Normal(slope, np.sqrt(max(information, by_patient @ by_patient)) / information)
+    # A few patients cannot show how alike their own rows are, so take them to be wholly alike.
+    repeats = 1.0 if is_ample(smaller_class(y, patient)) else len(y) / effective_patients(patient)
+    wald = Normal(slope, np.sqrt(max(repeats * information, np.sum(by_patient**2))) / information)
     return Estimate(slope, wald.lower, wald.upper, "Wald")
 
 
 def quantile_bins(probability: np.ndarray) -> np.ndarray:
     """Each row's bin. Tied scores share one, so some bins can be empty."""
-    bins = int(np.clip(len(probability) // ROWS_A_BIN, 1, BINS))
+    bins = int(np.clip(len(probability) // ROWS_A_BIN, 2, BINS))
     return np.searchsorted(np.quantile(probability, np.linspace(0, 1, bins + 1)[1:-1]), probability)
 
 

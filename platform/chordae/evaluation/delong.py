@@ -74,6 +74,7 @@ def _mean_placement(y: np.ndarray, placements: np.ndarray, patient_ids: ArrayLik
         if contributing < 2:
             return Normal(value, np.nan)
         shares.append(np.bincount(patient[rows], placements[rows] - value, patients) / rows.sum())
-        variance += contributing / (contributing - 1) * shares[-1] @ shares[-1]
-    variance += 2 * patients / (patients - 1) * shares[0] @ shares[1]  # patients with rows of both classes
+        variance += contributing / (contributing - 1) * np.sum(shares[-1] ** 2)
+    # Only patients with rows of both classes add to this.
+    variance += 2 * patients / (patients - 1) * np.sum(shares[0] * shares[1])
     return Normal(value, float(np.sqrt(variance)) if variance > 1e-24 else 0.0)

@@ -16,6 +16,7 @@ from chordae.evaluation.estimate import (
 from chordae.evaluation.significance import mcnemar, resolvable_difference
 from chordae.evaluation.small_sample import auroc_score, bounded_mean
 
+MOVER = "MOVER of Newcombe scores"
 SMALLEST_TAIL = 5e-7
 
 
@@ -63,7 +64,7 @@ def _recovered(
     else:
         p = 2 * (SMALLEST_TAIL if clearance(SMALLEST_TAIL) > 0 else brentq(clearance, SMALLEST_TAIL, 0.499))
     lower, upper = bounds(TAIL)
-    estimate = Estimate(paired.value, lower, upper, "MOVER of Newcombe scores")
+    estimate = Estimate(paired.value, lower, upper, MOVER)
     return estimate, p, resolvable_difference((upper - lower) / (2 * Z))
 
 

@@ -44,8 +44,7 @@ def effective_patients(patient: np.ndarray) -> float:
     """Kish's effective number: a patient's rows are taken to tell no more than one of them does."""
     if not len(patient):
         return 0.0
-    rows = np.bincount(patient).astype(float)
-    return float(rows.sum() ** 2 / (rows @ rows))
+    return len(patient) ** 2 / int(np.square(np.bincount(patient)).sum())
 
 
 def smaller_class(y: np.ndarray, patient: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, logit
 
 # A calibrator's slope stops here, so that it can shrink weak scores but never flatten or reverse them.
 MINIMUM_SLOPE = 0.1
@@ -11,22 +11,25 @@ MINIMUM_SLOPE = 0.1
 def fit_line(target: np.ndarray, x: np.ndarray) -> tuple[float, float]:
     """Unpenalised (intercept, slope) by damped Newton steps. The caller ensures that a maximum exists."""
     centre, scale = x.mean(), x.std()
-    design = np.stack([np.ones_like(x), (x - centre) / scale])  # (2, rows)
+    z = (x - centre) / scale
 
-    def deviance(coefficients: np.ndarray) -> float:
-        eta = coefficients @ design
+    def deviance(intercept: float, slope: float) -> float:
+        eta = intercept + slope * z
         return np.sum(np.log1p(np.exp(-np.abs(eta))) + np.maximum(eta, 0) - target * eta)
 
-    beta = np.array([np.log(target.mean() / (1 - target.mean())), 0.0])
-    current = deviance(beta)
+    beta = np.array([logit(target.mean()), 0.0])
+    current = deviance(*beta)
     for _ in range(200):
-        risk = expit(beta @ design)
-        gradient = design @ (target - risk)
-        step = np.linalg.solve((design * (risk * (1 - risk))) @ design.T, gradient)
+        # Sums, not matrix products: on two columns, BLAS spends far longer waking threads than computing.
+        risk = expit(beta[0] + beta[1] * z)
+        residual, weight = target - risk, risk * (1 - risk)
+        gradient = np.array([residual.sum(), (residual * z).sum()])
+        cross = (weight * z).sum()
+        step = np.linalg.solve([[weight.sum(), cross], [cross, (weight * z * z).sum()]], gradient)
         if gradient @ step < 1e-12:
             intercept, slope = beta + step
             return float(intercept - slope * centre / scale), float(slope / scale)
-        while (proposed := deviance(beta + step)) > current * (1 + 1e-12):
+        while (proposed := deviance(*(beta + step))) > current * (1 + 1e-12):
             step /= 2
         beta, current = beta + step, proposed
     raise ArithmeticError("the logistic regression did not converge")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from chordae.evaluation.discrimination import cuts
 
-RISK_THRESHOLDS = np.arange(1, 100) / 100
+RISK_THRESHOLDS = np.append(np.arange(1, 10) / 1000, np.arange(1, 100) / 100)  # finer where rare labels live
 CAPACITIES = np.array([0.05, 0.1, 0.2, 0.3, 0.5])
 
 

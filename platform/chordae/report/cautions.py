@@ -14,6 +14,8 @@ from chordae.report import formatting as text
 TOLERATED_RISK_ERROR = 0.1  # of the prevalence
 TOLERATED_SLOPES = (0.8, 1.25)
 
+FEW_RESAMPLES = 200
+
 
 def about_design(evaluation: Evaluation) -> Iterator[str]:
     predictions, plan = evaluation.predictions, evaluation.plan
@@ -43,6 +45,8 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
                 f"The calibrator keeps the ranking as it is, with a slope of {point.slope:.2g}, "
                 "but its risks and the threshold are weakly founded."
             )
+    if plan.bootstrap < FEW_RESAMPLES:
+        yield f"With only {plan.bootstrap} resamples, bootstrap intervals are unsteady and too narrow."
     if plan.selected_on_development:
         yield (
             "Development figures are biased by selection: the same rows chose "

@@ -27,7 +27,9 @@ def cohort_section(
         else ""
     )
     if len(evaluation.splits) > 1:
-        blocks.append(_baseline(patients, covariates, patients["split"], f"Patients by split.{scope}"))
+        blocks.append(
+            _baseline(patients, covariates, patients["split"].str.capitalize(), f"Patients by split.{scope}")
+        )
     label = next(iter(labels))
     if len(labels) == 1:
         truth = patients[f"y_{label}"]
@@ -50,7 +52,8 @@ def _flow(steps: Sequence[FlowStep]) -> Table:
 
 
 def _outcomes(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
-    parts = [rows[rows["split"] == split] for split in evaluation.splits]
+    splits = sorted(evaluation.splits)
+    parts = [rows[rows["split"] == split] for split in splits]
     cells = [
         ["Patients", *(text.count(part["patient_id"].nunique()) for part in parts)],
         ["Examinations", *(text.count(len(part)) for part in parts)],
@@ -65,7 +68,7 @@ def _outcomes(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
             cells.append(
                 [f"{label}: unknown, so left out", *(text.count(truth.isna().sum()) for truth in truths)]
             )
-    return Table(["", *(split.capitalize() for split in evaluation.splits)], cells, "What was evaluated.")
+    return Table(["", *(split.capitalize() for split in splits)], cells, "What was evaluated.")
 
 
 def _share(part: int, whole: int) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chordae.evaluation.comparison import Contrast, Pair
+from chordae.evaluation.difference import MOVER
 from chordae.evaluation.significance import sign_test
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
@@ -31,8 +32,9 @@ def contrast_summary(contrasts: Sequence[Contrast]) -> str:
     shown = [each for each in leading if each.p_holm < LEVEL]
     winners = Counter(each.variant_a if each.difference.value > 0 else each.variant_b for each in shown)
     ahead = [f"{name} is ahead in {wins}" for name, wins in winners.items()]
-    outcome = text.listing([*ahead, f"{len(leading) - len(shown)} show no clear difference"])
-    return f"Of {len(leading)} paired comparisons, after Holm’s correction, {outcome}."
+    outcome = text.listing(ahead) if ahead else "none shows a difference"
+    rest = " The others show no difference." if 0 < len(shown) < len(leading) else ""
+    return f"Of {len(leading)} paired comparisons, after Holm’s correction, {outcome}.{rest}"
 
 
 def _sentence(contrast: Contrast, corrected: bool) -> str:
@@ -73,7 +75,7 @@ def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Cont
             )
         figures = [text.number(each.a), text.number(each.b), text.estimate(each.difference, signed=True)]
         tests = [text.p_value(each.p), text.p_value(each.p_holm), text.number(each.resolvable)]
-        rows.append([metric_name(each.metric), TESTS[each.test], *figures, *tests])
+        rows.append([metric_name(each.metric), _test(each), *figures, *tests])
     header = ["Metric", "Test", "A", "B", "A minus B", "p", "p, Holm", "Resolvable"]
     note = (
         "Scores are raw. Holm’s correction runs over every pair and "
@@ -87,6 +89,10 @@ def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Cont
     return Section(
         title, [*_overview(primary(contrasts)), table, Paragraph(f"McNemar’s tests compare calls. {calls}")]
     )
+
+
+def _test(contrast: Contrast) -> str:
+    return "MOVER" if contrast.difference.method == MOVER else TESTS[contrast.test]
 
 
 def _overview(leading: Sequence[Contrast]) -> list[Block]:

@@ -8,6 +8,7 @@ from chordae.report.blocks import Paragraph, Section, Table
 from chordae.report.performance import recalibration_sentences, threshold_sentences
 
 AUTHORS = "For the author to write."
+WHOLE_MODEL = "The study’s model carries its preparation, weights, calibrator and threshold. See Provenance."
 
 # The item, its topic, and the key of the text that a run can supply for it.
 CHECKLIST = {
@@ -80,7 +81,7 @@ def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str)
     def joined(*keys: str) -> str:
         return " ".join(methods[key] for key in keys if methods.get(key))
 
-    by, is_study = evaluation.plan.by, bool(evaluation.plan.registered)
+    by = evaluation.plan.by
     recalibration = " ".join(recalibration_sentences(evaluation))
     numbers = [
         f"{group.label}, {group.split}: "
@@ -97,8 +98,7 @@ def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str)
         "output": " ".join(["A probability for each label.", *threshold_sentences(evaluation)]),
         "participants": "See Cohort.",
         "numbers": "; ".join(numbers) + ".",
-        "specification": "The study’s model carries its preparation, weights, calibrator and threshold. See Provenance."
-        * is_study,
+        "specification": WHOLE_MODEL if evaluation.plan.registered else "",
         "performance": summary,
         "updated": "See Calibration." if recalibration else "",
     }

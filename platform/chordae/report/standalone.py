@@ -7,6 +7,7 @@ from pathlib import Path
 
 from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import compare
+from chordae.evaluation.difference import MOVER
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.pairing import Pairing
 from chordae.evaluation.plan import Plan
@@ -52,7 +53,7 @@ def write_comparison_report(
         ("Difference", text.estimate(first.difference, signed=True, marked=False)),
     ]
     warnings = list(pairing.warnings)
-    if any(each.difference.method.startswith("MOVER") for each in contrasts):
+    if any(each.difference.method == MOVER for each in contrasts):
         warnings.append(
             f"Where a class has fewer than {FEW_PATIENTS} patients, the "
             "AUROCs are compared by a small-sample "

@@ -53,6 +53,8 @@ def svg(chart: Chart, synthetic: bool) -> str:
         figure = Figure((WIDTH, chart.height), layout="constrained")
         chart.draw(figure)
         if synthetic:
+            strip = 0.16 / chart.height
+            figure.set_layout_engine("constrained", rect=(0, strip, 1, 1 - strip))
             figure.text(
                 0.998, 0.004, "SYNTHETIC DATA", color=SYNTHETIC, weight="bold", ha="right", va="bottom"
             )
@@ -72,7 +74,7 @@ def panels(figure: Figure, titles: list[str], **sharing: Any) -> list[Axes]:
     for spare in grid[len(titles) :]:
         spare.remove()
     for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(shortened(title, 22 if len(titles) > 2 else 40))
+        axes.set_title(shortened(title, {1: 80, 2: 40, 3: 26}.get(len(titles), 19)))
     return grid[: len(titles)]
 
 

@@ -35,13 +35,13 @@ def subgroup_section(evaluation: Evaluation) -> Section:
         ]:
             blocks.append(
                 metric_table(
-                    _rows(evaluation, group), ["accuracy", "macro_f1"], f"{group.label} by subgroup{place}."
+                    _rows(evaluation, group), ["accuracy", "macro_f1"], f"Subgroups for {group.label}{place}."
                 )
             )
         for group in groups:
             if rows := _rows(evaluation, group):
                 note = f"Calibration: {CALIBRATIONS[rows[0].calibration]}."
-                blocks.append(metric_table(rows, METRICS, f"{group.label} by subgroup{place}.", note))
+                blocks.append(metric_table(rows, METRICS, f"Subgroups for {group.label}{place}.", note))
     return Section("Subgroups", blocks)
 
 

@@ -63,7 +63,10 @@ def _figures(evaluation: Evaluation) -> list[tuple[str, str]]:
         for metric in ("accuracy", "macro_f1")
     ]
     if len(evaluation.leading) > 1:
-        return figures
+        aurocs = {group.label: result.get("auroc") for group, result in evaluation.leading.items()}
+        return figures + [
+            (f"{label}: AUROC", format_metric("auroc", each, marked=False)) for label, each in aurocs.items()
+        ]
     ((group, result),) = evaluation.leading.items()
     called = (RAW, "f1") in result.estimates
     middle = (
