@@ -3,9 +3,11 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from chordae.errors import InputError
 
 
 @contextmanager
@@ -27,6 +29,15 @@ def ray_session() -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def require_resources(wanted: Mapping[str, float], asked_by: str) -> None:
+    """Ray would wait for ever for more than the cluster has."""
+    import ray
+
+    for kind, count in wanted.items():
+        if count > (available := ray.cluster_resources().get(kind, 0)):
+            raise InputError(f"{asked_by}: this needs {count:g} {kind}s, and Ray has {available:g}.")
 
 
 def _start_local(private_home: Path) -> None:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from chordae.cli import evaluation, manifest, prediction, recordings, store, study, validation
 from chordae.console import complain
 from chordae.errors import BAD_INPUT_STATUS, InputError
 
@@ -13,11 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _group() -> None:
-    pass
+_PANELS = {
+    "Studies": [study.init, study.run, study.ui],
+    "Data": [manifest.manifest, validation.validate, recordings.inspect],
+    "Models": [prediction.predict, evaluation.evaluate, evaluation.compare],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.command(hidden=True)(study.stage)
+app.add_typer(store.app, name="store", rich_help_panel="Data")
 
 
 def main() -> None:
@@ -25,4 +31,13 @@ def main() -> None:
         app()
     except InputError as error:
         complain(f"error: {error}")
+        sys.exit(BAD_INPUT_STATUS)
+    except (
+        FileNotFoundError,
+        FileExistsError,
+        NotADirectoryError,
+        IsADirectoryError,
+        PermissionError,
+    ) as error:
+        complain(f"error: {error.filename}: {error.strerror}.")
         sys.exit(BAD_INPUT_STATUS)

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+UV_VERSION := 0.14.0
+UV := .tools/bin/uv
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: install demo test quick lint bench
+
+install: $(UV)
+	$(UV) sync --locked --quiet
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==$(UV_VERSION)
+
+# `make demo STUDY=lung-mil` runs one study.
+demo: install
+	.venv/bin/chordae run $(STUDY)
+	@echo "To use chordae and dvc from this shell: source .venv/bin/activate"
+
+test: install
+	.venv/bin/pytest
+
+quick: install
+	.venv/bin/pytest -m "not study"
+
+lint: install
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: install
+	@for script in benchmarks/*.py; do echo; echo "== $$script"; .venv/bin/python $$script || exit 1; done

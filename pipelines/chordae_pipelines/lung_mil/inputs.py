@@ -1,0 +1,86 @@
+"""From examinations to batches: a padded bag of recordings, and a row of clinical values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from chordae.errors import InputError
+from chordae.model.method import Batch, Examinations
+
+# The levels of each clinical variable, or None for a number.
+Levels = Mapping[str, Sequence[str] | None]
+_MOST_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Bags:
+    features: Tensor  # (recordings + 1, width); the last row is padding
+    sites: Tensor  # (recordings + 1, sites), one-hot
+    slots: Tensor  # (cases, most recordings): rows of the two above, or -1 for padding
+
+    @classmethod
+    def of(cls, examinations: Examinations, sites: Sequence[str]) -> "Bags":
+        recordings = examinations.cohort.recordings
+        # A video is one instance, as a still is, so that a long video has no more say.
+        features = np.stack([examinations.arrays[sha256].mean(axis=0) for sha256 in recordings["sha256"]])
+        one_hot = recordings["view"].fillna("").to_numpy(str)[:, None] == np.array(sites, dtype=str)
+        case, position = bag_positions(examinations)
+        slots = np.full((len(examinations), position.max() + 1), -1)
+        slots[case, position] = np.arange(len(recordings))
+        return cls(_with_padding(features), _with_padding(one_hot), torch.from_numpy(slots))
+
+    def batch(self, cases: np.ndarray) -> Batch:
+        slots = self.slots[cases.copy()]
+        slots = slots[..., : int((slots >= 0).sum(dim=-1).max())]
+        rows = slots.flatten() % len(self.features)
+        return {
+            "features": self.features.index_select(0, rows).unflatten(0, slots.shape),
+            "sites": self.sites.index_select(0, rows).unflatten(0, slots.shape),
+            "mask": slots >= 0,
+        }
+
+
+def bag_positions(examinations: Examinations) -> tuple[np.ndarray, np.ndarray]:
+    """For each recording: its examination, and its place in that examination's bag."""
+    cohort = examinations.cohort
+    case = pd.Index(cohort.examinations["exam_id"]).get_indexer(cohort.recordings["exam_id"])
+    return case, cohort.recordings.groupby("exam_id").cumcount().to_numpy()
+
+
+def levels_of(table: pd.DataFrame, variables: Sequence[str]) -> Levels:
+    levels: dict[str, list[str] | None] = dict.fromkeys(variables)
+    for name in variables:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            levels[name] = found = sorted(table[name].dropna().str.casefold().unique())
+            # The levels are stored with the model, and so many would be names or free text.
+            if len(found) > min(_MOST_LEVELS, len(table) / 2):
+                raise InputError(
+                    f"the clinical variable {name!r} has {len(found)} levels: it is no category."
+                )
+    return levels
+
+
+def column_owners(levels: Levels) -> list[str]:
+    return [name for name, own in levels.items() for _ in (own if own is not None else [name])]
+
+
+def clinical_matrix(table: pd.DataFrame, levels: Levels) -> Tensor:
+    """(cases, columns), NaN where a value is missing or a level is unknown."""
+    columns = []
+    for name, own in levels.items():
+        if own is None:
+            if not pd.api.types.is_numeric_dtype(table[name]):
+                raise InputError(f"the column {name!r} holds text, and the model was trained on numbers.")
+            columns.append(table[name].to_numpy(float))
+        else:
+            text = table[name].astype("str").str.casefold()
+            columns += [np.where(text.isin(own), text == level, np.nan) for level in own]
+    return torch.tensor(np.column_stack(columns), dtype=torch.float32)
+
+
+def _with_padding(rows: np.ndarray) -> Tensor:
+    return torch.tensor(np.pad(rows, ((0, 1), (0, 0))), dtype=torch.float32)

@@ -1,0 +1,127 @@
+"""Joins the lung-mil network to the platform's trainer and scorer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from chordae.errors import first_few
+from chordae.model.method import Batch, Examinations, Inputs, Layout, Method, Scores
+from chordae.model.targets import as_matrix
+from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily
+from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
+from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, levels_of
+from chordae_pipelines.lung_mil.model import ImageHead, LungNetwork
+from chordae_pipelines.lung_mil.params import LungParams
+
+# Sites are stored with the model. One that fewer patients share may be a name, and could not be learnt.
+_FEWEST_PATIENTS_AT_A_SITE = 2
+
+
+class LungMethod(Method):
+    params: LungParams
+
+    def __init__(self, params: LungParams, layout: Layout) -> None:
+        super().__init__(params, layout)
+        self.needs_gradients = params.inputs != "clinical"
+        self.labels, self.width, self.sites = layout["labels"], layout["width"], layout["sites"]
+        self.levels = layout["clinical"]
+
+    @staticmethod
+    def layout_for(params: LungParams, development: Examinations) -> Layout:
+        cohort = development.cohort
+        patients_at = cohort.recordings.merge(cohort.examinations[["exam_id", "patient_id"]]).groupby("view")
+        shared = patients_at["patient_id"].nunique() >= _FEWEST_PATIENTS_AT_A_SITE
+        first = cohort.recordings["sha256"].iloc[0]
+        return {
+            "labels": len(development.data.labels),
+            "width": development.arrays[first].shape[1] if params.representation else 0,
+            "sites": shared.index[shared].tolist(),
+            "clinical": levels_of(cohort.examinations, params.covariates(development.data)),
+        }
+
+    def inputs(self, examinations: Examinations) -> Inputs:
+        bags = Bags.of(examinations, self.sites) if self.width else None
+        by_case = {
+            "labels": torch.tensor(
+                as_matrix(self.targets(examinations.cohort.examinations, examinations.data))
+            )
+        }
+        if self.levels:
+            by_case["clinical"] = clinical_matrix(examinations.cohort.examinations, self.levels)
+
+        def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+            rows = {name: values[cases.copy()] for name, values in by_case.items()}
+            return rows | bags.batch(cases) if bags else rows
+
+        return batch
+
+    def network(self, seeds: Sequence[int]) -> LungNetwork:
+        columns = len(column_owners(self.levels))
+        fused = columns if self.params.inputs == "early" else 0
+        return LungNetwork(
+            self.params,
+            ImageHead(self.params, seeds, self.width, len(self.sites), fused, self.labels)
+            if self.width
+            else None,
+            ClinicalModel(len(seeds), columns, self.labels) if columns else None,
+        )
+
+    def adapt(
+        self, network: LungNetwork, member: int, inputs: Inputs, examinations: Examinations, cases: np.ndarray
+    ) -> None:
+        training = inputs(cases[None])
+        if network.images:
+            network.images.normaliser.adapt(member, training["features"][training["mask"]])
+        if network.clinical:
+            x = network.clinical.adapt_scaling(member, training["clinical"][0])
+            labels, penalty = training["labels"][0].numpy(), self.params.clinical_penalty
+            kept = np.ones(x.shape[1], dtype=bool)
+            if self.params.select:
+                patients = examinations.cohort.examinations["patient_id"].to_numpy()[cases]
+                kept = select_greedily(
+                    x, labels, patients, column_owners(self.levels), self.params.select, penalty
+                )
+            network.clinical.adapt_regression(member, x, labels, kept, penalty)
+
+    def score(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> Scores:
+        tables = {}
+        if network.images:
+            bags = Bags.of(examinations, self.sites)
+            tables["attention"] = attention_by_site(network.images, bags, examinations, shares)
+        if network.clinical and self.params.select:
+            tables["selection"] = selection_shares(network.clinical, column_owners(self.levels))
+        return replace(super().score(network, examinations, shares), tables=tables)
+
+    def unfamiliar(self, examinations: Examinations) -> list[str]:
+        notes = []
+        views = examinations.cohort.recordings["view"]
+        if self.width and self.sites and (unknown := ~views.isin(self.sites)).any():
+            notes.append(
+                f"{unknown.sum()} recordings have a site that the model does not know "
+                f"({first_few(views[unknown].fillna('none given').unique())}), and get no site embedding. "
+                f"It knows {', '.join(self.sites)}."
+            )
+        for name, levels in self.levels.items():
+            values = clinical_matrix(examinations.cohort.examinations, {name: levels})
+            if count := int(values.isnan().any(dim=1).sum()):
+                notes.append(f"{name} is missing or unknown in {count} examinations, which get its median.")
+        return notes
+
+    def describe(self) -> str:
+        params = self.params
+        images = (
+            f"Features of the frozen encoder {params.encoder}, averaged over each recording, pass through "
+            f"the normaliser '{params.normaliser}', an additive site embedding and masked attention pooling"
+            f"{' between two MLPs' if params.head == 'baseline' else ' to a linear classifier'}."
+        )
+        variables = ", ".join(self.levels)
+        if params.select:
+            variables = f"at most {params.select} of {variables}, selected greedily inside each fold"
+        return {
+            "images": images,
+            "clinical": f"Ridge logistic regression on {variables}.",
+            "average": f"{images} That score is averaged with a ridge logistic regression on {variables}.",
+            "early": f"{images} The classifier also takes {variables}.",
+        }[params.inputs]

@@ -1,0 +1,98 @@
+"""The lung-mil network. Every tensor starts with the member, so a trial's heads run as one module."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Generator, Tensor, nn
+from torch.nn import functional as F
+
+from chordae.model.method import Batch, Output
+from chordae.model.stacked import StackedLinear, stacked_mlp
+from chordae_pipelines.lung_mil.clinical import ClinicalModel
+from chordae_pipelines.lung_mil.normalisers import NORMALISERS
+from chordae_pipelines.lung_mil.params import LungParams
+
+
+class SiteEmbedding(nn.Module):
+    """Additive. It starts at zero, so a site that training never saw adds nothing."""
+
+    def __init__(self, members: int, sites: int, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(members, sites, width))
+
+    def forward(self, features: Tensor, sites: Tensor) -> Tensor:
+        """`sites` is one-hot, (members, cases, recordings, sites), and all zero where the site is unknown."""
+        return torch.baddbmm(features.flatten(1, 2), sites.flatten(1, 2), self.weight).view_as(features)
+
+
+class AttentionPooling(nn.Module):
+    """a = softmax(w . tanh(V h)) over a patient's real recordings, and the pooled vector sum(a h)."""
+
+    def __init__(self, generators: Sequence[Generator], width: int, hidden: int) -> None:
+        super().__init__()
+        self.v = StackedLinear(generators, width, hidden)
+        self.w = StackedLinear(generators, hidden, 1, bias=False)
+
+    def forward(self, h: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        attention = self.w(self.v(h).tanh()).squeeze(-1).masked_fill(~mask, -torch.inf).softmax(dim=-1)
+        return (attention[..., None] * h).sum(dim=-2), attention
+
+
+class ImageHead(nn.Module):
+    """Normaliser, site embedding, attention pooling, classifier.
+
+    The baseline system has an MLP before the pooling, and another as its classifier.
+    """
+
+    def __init__(
+        self, params: LungParams, seeds: Sequence[int], width: int, sites: int, fused: int, labels: int
+    ) -> None:
+        super().__init__()
+        generators, hidden = [Generator().manual_seed(seed) for seed in seeds], params.hidden
+        self.normaliser = NORMALISERS[params.normaliser](len(seeds), width)
+        self.site_embedding = SiteEmbedding(len(seeds), sites, width)
+        self.projection: nn.Module
+        self.classifier: nn.Module
+        if params.head == "baseline":
+            self.projection = stacked_mlp(generators, width, hidden, hidden)
+            self.pooling = AttentionPooling(generators, hidden, hidden)
+            self.classifier = stacked_mlp(generators, hidden + fused, hidden, labels)
+        else:
+            self.projection = nn.Identity()
+            self.pooling = AttentionPooling(generators, width, hidden)
+            self.classifier = StackedLinear(generators, width + fused, labels)
+
+    def pool(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        features = self.site_embedding(self.normaliser(batch["features"], batch["mask"]), batch["sites"])
+        return self.pooling(self.projection(features), batch["mask"])
+
+    def forward(self, batch: Batch, clinical: Tensor | None) -> Tensor:
+        pooled, _ = self.pool(batch)
+        return self.classifier(pooled if clinical is None else torch.cat([pooled, clinical], dim=-1))
+
+
+class LungNetwork(nn.Module):
+    """Images alone, clinical data alone, the average of those two scores, or early fusion."""
+
+    def __init__(self, params: LungParams, images: ImageHead | None, clinical: ClinicalModel | None) -> None:
+        super().__init__()
+        self.params, self.images, self.clinical = params, images, clinical
+
+    def forward(self, batch: Batch) -> Output:
+        logits = []
+        if self.images:
+            is_early = self.params.inputs == "early"
+            fused = self.clinical.standardised(batch["clinical"]) if self.clinical and is_early else None
+            logits.append(self.images(batch, fused))
+        if self.clinical and self.params.inputs != "early":
+            logits.append(self.clinical(batch["clinical"]))
+        # In double precision, or confident scores would tie at exactly 1.
+        probability = torch.stack(logits).detach().double().sigmoid().mean(dim=0)
+        # Only the first has weights to learn: score averaging joins two models that were trained apart.
+        loss = F.binary_cross_entropy_with_logits(
+            logits[0].float(),
+            batch["labels"],
+            pos_weight=batch["labels"].new_tensor(self.params.positive_weight),
+            reduction="none",
+        )
+        return Output(probability, loss.mean(dim=-1))

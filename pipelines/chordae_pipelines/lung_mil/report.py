@@ -1,0 +1,36 @@
+"""What lung-mil adds to the report: the paper's Tables II to IV, its Figure 3, and the clinical selection."""
+
+from chordae.report import formatting as text
+from chordae.report.blocks import Section, Table
+from chordae.stages.evaluate import Findings
+from chordae.tables.reading import read_table
+from chordae_pipelines.lung_mil.report_benchmark import benchmark_section
+from chordae_pipelines.lung_mil.report_screening import screening_section
+
+
+def sections(findings: Findings) -> list[Section]:
+    labels = findings.study.data.labels
+    by_label = [
+        section(findings, label, f": {label}" if len(labels) > 1 else "")
+        for label in labels
+        for section in (benchmark_section, screening_section)
+    ]
+    return [*by_label, _selection_section(findings)]
+
+
+def _selection_section(findings: Findings) -> Section:
+    title, path = "Clinical variables", findings.tables / "selection.csv"
+    if not path.exists():
+        return Section(title, [])
+    table = read_table(path)
+    shares = table.frame.assign(share=table.numbers("share")).pivot(
+        index="variable", columns="variant", values="share"
+    )
+    chosen = shares[shares.sum(axis=1) > 0].sort_values(list(shares), ascending=False)
+    rows = [[name, *(text.percent(share, 0) for share in own)] for name, own in chosen.iterrows()]
+    caption = "How often greedy selection kept each variable, over the development folds."
+    note = (
+        "Each fold selects on its own training patients. "
+        f"{text.count(len(shares) - len(chosen), 'variable')} never kept are not shown."
+    )
+    return Section(title, [Table(["Variable", *shares], rows, caption, note)])

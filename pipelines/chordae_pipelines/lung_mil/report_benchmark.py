@@ -1,0 +1,113 @@
+"""Which encoder and which normaliser matter, and whether the cohort can tell: Tables II and IV."""
+
+import math
+
+import pandas as pd
+
+from chordae.evaluation.estimate import FEW_PATIENTS, percentile
+from chordae.report import formatting as text
+from chordae.report.blocks import Block, Paragraph, Section, Table
+from chordae.stages.evaluate import Findings
+from chordae_pipelines.lung_mil.benchmark import Benchmark, encoder_spread, normaliser_contrasts
+
+_NAMES = {
+    "none": "Raw",
+    "standardise": "Standardised",
+    "batch_norm": "Batch norm",
+    "layer_norm": "Layer norm",
+}
+_LEVEL = 0.05
+
+
+def benchmark_section(findings: Findings, label: str, suffix: str) -> Section:
+    title, study = f"Encoders and normalisers{suffix}", findings.study
+    if findings.grid is None:
+        return Section(title, [])
+    grid = _named_cells(findings, findings.grid)
+    benchmark = Benchmark.of(grid, label, study.evaluate.bootstrap, study.evaluate.seed)
+    patients = grid.groupby(f"y_{label}")["patient_id"].nunique()
+    caveat = (
+        f"All cells were scored out of fold on the same {grid['patient_id'].nunique():,} development "
+        "patients, with every other searched parameter at its default. The best of many cells flatters "
+        "itself. Intervals resample patients and do not retrain the heads"
+        + (
+            f", and with under {FEW_PATIENTS} patients in a class they are somewhat narrow."
+            if patients.min() < FEW_PATIENTS
+            else "."
+        )
+    )
+    blocks: list[Block] = [*_spread(benchmark), _cell_table(benchmark, caveat), *_normaliser_table(benchmark)]
+    return Section(title, blocks)
+
+
+def _named_cells(findings: Findings, grid: pd.DataFrame) -> pd.DataFrame:
+    """Any further setting that the grid varies becomes part of the encoder's name."""
+    default = findings.study.recipe({}).model.model_dump()
+    encoder, normaliser = (grid.get(f"model.{name}", default[name]) for name in ("encoder", "normaliser"))
+    for name in findings.study.search.grid:
+        if name not in ("encoder", "normaliser"):
+            encoder = encoder + f", {name} " + grid[f"model.{name}"].map(str)
+    return grid.assign(encoder=encoder, normaliser=normaliser)
+
+
+def _spread(benchmark: Benchmark) -> list[Block]:
+    if len(benchmark.encoders) < 2:
+        return []
+    normaliser = "standardise" if "standardise" in benchmark.normalisers else benchmark.normalisers[0]
+    spread = encoder_spread(benchmark, normaliser)
+    resolution = (
+        f"Between two encoders this cohort resolves {text.number(spread.resolution)} at 80% power. "
+        if math.isfinite(spread.resolution)
+        else ""
+    )
+    verdict = (
+        "The encoders do differ" if spread.p < _LEVEL else "This cohort cannot tell these encoders apart"
+    )
+    return [
+        Paragraph(
+            f"With {_NAMES[normaliser].lower()} features, the {len(benchmark.encoders)} encoders span "
+            f"{text.number(spread.span)} in AUROC, from {spread.worst} to {spread.best}. {resolution}"
+            f"{verdict}: equal encoders would span as much with p = {text.p_value(spread.p)}."
+        )
+    ]
+
+
+def _cell_table(benchmark: Benchmark, note: str) -> Table:
+    columns = [benchmark.normalisers.index(name) for name in _NAMES if name in benchmark.normalisers]
+    header = ["Encoder", *(_NAMES[benchmark.normalisers[column]] for column in columns)]
+    rows = [
+        [
+            encoder,
+            *(f"{text.number(areas[column])} ± {text.number(deviations[column], 2)}" for column in columns),
+        ]
+        for encoder, areas, deviations in zip(
+            benchmark.encoders, benchmark.observed, benchmark.fold_deviation, strict=True
+        )
+    ]
+    if {"standardise", "none"} <= set(benchmark.normalisers):
+        header.append("Standardised − raw")
+        for row, gain, resampled in zip(rows, *benchmark.gains("standardise", "none"), strict=True):
+            row.append(text.estimate(percentile(gain, resampled), signed=True))
+    return Table(
+        header, rows, "Development AUROC of the pooled scores, ± its standard deviation over folds.", note
+    )
+
+
+def _normaliser_table(benchmark: Benchmark) -> list[Block]:
+    rows = [
+        [
+            f"{_NAMES[contrast.first]} against {_NAMES[contrast.second].lower()}",
+            f"{contrast.ahead} of {len(benchmark.encoders)}",
+            text.p_value(contrast.sign_p),
+            text.estimate(contrast.mean_gain, signed=True),
+            text.p_value(contrast.p),
+            text.p_value(contrast.p_holm),
+        ]
+        for contrast in normaliser_contrasts(benchmark)
+    ]
+    header = ["Comparison", "Ahead", "Sign test", "Mean AUROC difference", "p", "p, Holm"]
+    note = (
+        "The sign test only describes: it takes the encoders for independent, though they share their "
+        "patients. The interval and p come from a paired bootstrap of those patients."
+    )
+    return [Table(header, rows, "Normalisers, paired within each encoder.", note)] if rows else []

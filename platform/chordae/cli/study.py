@@ -1,0 +1,65 @@
+"""Commands that make and run a study."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chordae.console import noise_to, say
+from chordae.workspace.layout import Workspace
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    pipeline: Annotated[str, typer.Option(help="The method, such as lung-mil. The study takes its name.")],
+    dataset: Annotated[
+        str, typer.Option(help="The layout of --data: manifest, or covid-blues.")
+    ] = "manifest",
+    data: Annotated[
+        Path | None, typer.Option(help="A manifest or a data set. Synthetic if left out.")
+    ] = None,
+    label: Annotated[list[str] | None, typer.Option(help="A column to predict. May be repeated.")] = None,
+    preset: Annotated[str, typer.Option(help="small, for two CPU cores, or paper.")] = "small",
+) -> None:
+    """Make a git and DVC workspace with one study."""
+    from chordae.workspace.creation import create_workspace
+
+    create_workspace(folder, pipeline, dataset, data, label or [], preset)
+    say(f"Made the study {pipeline}{'' if data else ', on a synthetic cohort'}. See params.yaml.")
+    say(f"Next: cd {shlex.quote(str(folder))} && chordae run")
+
+
+def run(
+    study: Annotated[str | None, typer.Argument(help="One study. All of them if left out.")] = None,
+) -> None:
+    """Bring studies up to date with `dvc repro`, register them, and summarise."""
+    from chordae.params.loading import load_study, read_params
+    from chordae.tracking.publishing import publish
+    from chordae.workspace.reproduction import reproduce
+    from chordae.workspace.summary import summarise
+
+    workspace = Workspace.find()
+    studies = [
+        load_study(workspace.params, name) for name in ([study] if study else read_params(workspace.params))
+    ]
+    if status := reproduce(workspace, [each.name for each in studies]):
+        raise typer.Exit(status)
+    for each in studies:
+        with noise_to(workspace.log(f"{each.name}/reconcile")):
+            publication = publish(workspace, each)
+        say(summarise(workspace, each, publication))
+
+
+def stage(name: str, study: str) -> None:
+    """Run one stage, as dvc.yaml does."""
+    from chordae.stages.running import run_stage
+
+    run_stage(Workspace.find(), name, study)
+
+
+def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="A port on 127.0.0.1.")] = 5000) -> None:
+    """Open this workspace's runs and models in MLflow."""
+    from chordae.tracking.serving import serve_ui
+
+    serve_ui(port)

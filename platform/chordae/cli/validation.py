@@ -1,0 +1,22 @@
+"""`chordae validate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chordae.console import say
+
+
+def validate(
+    manifest: Annotated[Path, typer.Argument(help="A table with one row a recording.")],
+    label: Annotated[list[str] | None, typer.Option(help="A label column to check. May be repeated.")] = None,
+    covariate: Annotated[
+        list[str] | None, typer.Option(help="A covariate to check. May be repeated.")
+    ] = None,
+    docs: Annotated[Path | None, typer.Option(help="A folder for Data Docs.")] = None,
+) -> None:
+    """Check a manifest and its files."""
+    from chordae.cohort.checking import check_alone
+
+    say("\n".join(check_alone(manifest, label or [], covariate or [], docs)))

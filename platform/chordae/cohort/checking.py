@@ -1,0 +1,40 @@
+"""Checks a manifest on its own, outside any study."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from chordae.cohort.exclusions import describe_unreadable
+from chordae.cohort.expectations import class_counts, manifest_suite, split_suite
+from chordae.cohort.files import examine_files
+from chordae.cohort.manifest import Manifest, class_names, label_candidates, read_manifest, typed_rows
+from chordae.cohort.validation import enforce
+from chordae.params.loading import parse_section
+from chordae.params.sections import Data
+
+
+def check_alone(
+    path: Path, labels: Sequence[str], covariates: Sequence[str], data_docs: Path | None
+) -> list[str]:
+    """What was found, in lines. Without `labels`, the label is the one that `init` would take."""
+    table = read_manifest(path)
+    candidates = [column for column in label_candidates(table) if column not in map(table.find, covariates)]
+    labels = labels or (candidates if len(candidates) == 1 else [])
+    classes = {label: names for label in labels if (names := class_names(table, label))}
+    data = parse_section(
+        Data, {"labels": labels, "classes": classes, "covariates": covariates}, "the options"
+    )
+    rows = typed_rows(table, data, covariates)
+    manifest = Manifest(str(table.path), rows, examine_files(rows["path"], table.path.parent))
+    enforce(manifest_suite(manifest, data), data_docs)
+    if rows["split"].notna().all():
+        enforce(split_suite(rows.drop_duplicates("exam_id"), labels, manifest.source))
+    unreadable = describe_unreadable(
+        manifest.source, rows["path"], manifest.files["unreadable"], data.max_unreadable
+    )
+    examinations, patients = rows.drop_duplicates("exam_id"), rows["patient_id"].nunique()
+    return [
+        f"Valid: {len(rows)} recordings in {len(examinations)} examinations of {patients} patients.",
+        *(f"{label}: {class_counts(examinations[label])}." for label in labels),
+        *([] if labels else ["No label was checked: name one with --label."]),
+        *(f"A study would exclude {line}" for line in unreadable),
+    ]

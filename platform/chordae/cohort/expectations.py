@@ -1,0 +1,183 @@
+"""What a manifest and its splits must satisfy, as Great Expectations checks."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import great_expectations.expectations as expect
+import pandas as pd
+
+from chordae.cohort.giveaways import giveaway
+from chordae.cohort.manifest import DEVELOPMENT, REQUIRED_COLUMNS, TEST, Manifest
+from chordae.cohort.validation import Check, Suite
+from chordae.params.sections import Data
+
+
+def manifest_suite(manifest: Manifest, data: Data) -> Suite:
+    rows, labels, covariates = manifest.rows, data.labels, data.covariates
+    checks = [
+        Check(
+            expect.ExpectTableColumnsToMatchSet(column_set=[*REQUIRED_COLUMNS, *labels], exact_match=False),
+            rule="The required columns are present",
+            fault="a required column is missing",
+        ),
+        Check(expect.ExpectTableRowCountToBeBetween(min_value=1), "The table has rows", "it has no rows"),
+        *(
+            _filled(column)
+            for column in (*REQUIRED_COLUMNS, "exam_id", *([] if data.unknown_labels else labels))
+        ),
+        *_file_checks(manifest),
+        *_patient_checks(rows),
+        *(_same_within_examination(rows, column) for column in (*labels, *covariates)),
+        *(check for label in labels for check in _label_checks(rows, label, covariates)),
+        *(_in_range(rows, column, *limits) for column, limits in data.ranges.items()),
+    ]
+    return Suite("manifest", manifest.source, rows, checks)
+
+
+def split_suite(examinations: pd.DataFrame, labels: Sequence[str], source: str) -> Suite:
+    checks = [_one_split_a_patient(examinations)]
+    for split, members in (
+        (DEVELOPMENT, examinations["split"] != TEST),
+        (TEST, examinations["split"] == TEST),
+    ):
+        for label in labels:
+            column, values = f"{label} in the {split} split", examinations[label].where(members)
+            checks.append(
+                Check(
+                    expect.ExpectColumnDistinctValuesToContainSet(column=column, value_set=_classes(values)),
+                    rule=f"The {split} split has every class of {label}",
+                    fault=f"the {split} split lacks a class of {label!r}: it has {class_counts(values)}. "
+                    "Add patients, or choose the split another way",
+                    derived=values,
+                )
+            )
+    return Suite("splits", source, examinations, checks)
+
+
+def class_counts(label: pd.Series) -> str:
+    names = {0: "negative", 1: "positive"}
+    return ", ".join(f"{(label == each).sum()} {names.get(each, each)}" for each in _classes(label))
+
+
+def _classes(label: pd.Series) -> list[Any]:
+    return list(label.cat.categories) if isinstance(label.dtype, pd.CategoricalDtype) else [0, 1]
+
+
+def _filled(column: str) -> Check:
+    return Check(
+        expect.ExpectColumnValuesToNotBeNull(column=column),
+        rule=f"Every row has a value for {column}",
+        fault=f"{column!r} is empty. Fill it in, or remove the row",
+        shown=("path",),
+    )
+
+
+def _at_most_one(column: str, counts: pd.Series, rule: str, fault: str, shown: tuple[str, ...]) -> Check:
+    return Check(expect.ExpectColumnValuesToBeBetween(column=column, max_value=1), rule, fault, shown, counts)
+
+
+def _file_checks(manifest: Manifest) -> Iterator[Check]:
+    rows, files = manifest.rows, manifest.files
+    yield Check(
+        expect.ExpectColumnValuesToBeInSet(column="file exists", value_set=[True]),
+        rule="Every file exists",
+        fault="the file does not exist. Paths are relative to the manifest",
+        shown=("path",),
+        derived=files["exists"] | rows["path"].isna(),
+    )
+    yield _at_most_one(
+        "rows with this file",
+        rows.groupby("path")["path"].transform("size"),
+        rule="No file is listed twice",
+        fault="the same file is listed twice. Keep one row",
+        shown=("path",),
+    )
+    # Damaged files are often identical, being empty, and are excluded in any case.
+    content = files["sha256"].where(files["unreadable"].isna()).to_numpy()
+    yield _at_most_one(
+        "patients with this recording",
+        rows["patient_id"].groupby(content).transform("nunique"),
+        rule="No recording appears under two patients",
+        fault="an identical recording appears under two patients. Correct the identifier, or remove the copy",
+        shown=("patient_id", "path"),
+    )
+
+
+def _patient_checks(rows: pd.DataFrame) -> Iterator[Check]:
+    yield _one_split_a_patient(rows)
+    yield _at_most_one(
+        "spellings of this patient",
+        rows["patient_id"].groupby(rows["patient_id"].str.casefold().to_numpy()).transform("nunique"),
+        rule="Each patient is spelt in one way",
+        fault="these identifiers differ only in letter case, and could fall in different splits",
+        shown=("patient_id",),
+    )
+    yield _at_most_one(
+        "patients in this examination",
+        rows.groupby("exam_id")["patient_id"].transform("nunique"),
+        rule="Each examination has one patient",
+        fault="one exam_id is used for several patients. Make it unique across the cohort",
+        shown=("patient_id", "exam_id"),
+    )
+
+
+def _one_split_a_patient(rows: pd.DataFrame) -> Check:
+    return _at_most_one(
+        "splits of this patient",
+        rows.groupby("patient_id")["split"].transform("nunique"),
+        rule="No patient is in two splits",
+        fault="a patient is in two splits. Give all of a patient's rows the same split",
+        shown=("patient_id", "split"),
+    )
+
+
+def _same_within_examination(rows: pd.DataFrame, column: str) -> Check:
+    return _at_most_one(
+        f"values of {column} in this examination",
+        rows.groupby(["patient_id", "exam_id"])[column].transform("nunique"),
+        rule=f"Each examination has one value of {column}",
+        fault=f"one examination has different values of {column!r}. Correct them, or tell the visits "
+        "apart with an exam_id column",
+        shown=("exam_id", column),
+    )
+
+
+def _label_checks(rows: pd.DataFrame, label: str, covariates: Sequence[str]) -> Iterator[Check]:
+    classes = _classes(rows[label])
+    yield Check(
+        expect.ExpectColumnValuesToBeInSet(column=label, value_set=classes),
+        rule=f"{label} is one of {', '.join(map(str, classes))}",
+        fault=f"{label!r} is not one of its classes",
+        shown=(label,),
+    )
+    patients = rows.dropna(subset=label).groupby("exam_id").first().drop_duplicates("patient_id")
+    yield Check(
+        expect.ExpectColumnDistinctValuesToContainSet(column=label, value_set=classes),
+        rule=f"Every class of {label} occurs",
+        fault=f"{label!r} lacks a class, which cannot then be learnt: {class_counts(patients[label])}",
+    )
+    each_against_rest = [patients[label] == each for each in (classes if len(classes) > 2 else classes[1:])]
+    for covariate in covariates:
+        how = next(filter(None, (giveaway(patients[covariate], each) for each in each_against_rest)), None)
+        yield Check(
+            expect.ExpectColumnMaxToBeBetween(column=f"{covariate} gives {label} away", max_value=0),
+            rule=f"{covariate} does not give {label} away",
+            fault=f"the covariate {covariate!r} gives the label {label!r} away: {how}. "
+            "Remove it from the covariates",
+            derived=pd.Series(int(how is not None), rows.index),
+        )
+
+
+def _in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> Check:
+    if not pd.api.types.is_numeric_dtype(rows[column]):
+        return Check(
+            expect.ExpectColumnValuesToBeOfType(column=column, type_="float64"),
+            rule=f"{column} holds numbers",
+            fault=f"{column!r} has a range, but holds text",
+        )
+    return Check(
+        expect.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high),
+        rule=f"{column} lies between {low:g} and {high:g}",
+        fault=f"{column!r} is outside {low:g} to {high:g}. Correct it, or list it in data.missing_codes",
+        shown=(column,),
+    )

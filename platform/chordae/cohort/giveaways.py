@@ -1,0 +1,58 @@
+"""Finds a covariate that gives the label away, as a PCR cycle threshold does a PCR result."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+# Evidence needed before a small cohort's coincidence is called a leak.
+_SIGNIFICANCE = 1e-3
+# Recorded, or missing, for this share of one class, and this many times less often in the other.
+_COVERAGE, _RATIO = 0.25, 20
+_AUROC = 0.99
+
+
+def giveaway(covariate: pd.Series, label: pd.Series) -> str | None:
+    """How the covariate gives the label away, or None. One entry a patient."""
+    positive = (label == 1).to_numpy()
+    present = covariate.notna().to_numpy()
+    for state, marked in (("recorded", present), ("missing", ~present)):
+        if _marks_one_class(marked, positive):
+            return (
+                f"it is {state} for {marked[positive].sum()} of {positive.sum()} positive and "
+                f"{marked[~positive].sum()} of {(~positive).sum()} negative patients"
+            )
+    if _separates(covariate[present], positive[present]):
+        return "its value alone separates positive from negative patients"
+    return None
+
+
+def _marks_one_class(marked: np.ndarray, positive: np.ndarray) -> bool:
+    if positive.all() or not positive.any():
+        return False
+    rarer, commoner = sorted((marked[positive].mean(), marked[~positive].mean()))
+    if commoner < max(_COVERAGE, rarer * _RATIO):
+        return False
+    return stats.fisher_exact(pd.crosstab(marked, positive)).pvalue < _SIGNIFICANCE
+
+
+def _separates(values: pd.Series, positive: np.ndarray) -> bool:
+    if positive.all() or not positive.any():
+        return False
+    as_levels = pd.Series(positive).groupby(values.to_numpy()).transform("mean").to_numpy()
+    # Numbers are tried as levels too, since a diagnosis code separates without being ordered.
+    if _auroc(as_levels, positive) >= _AUROC:
+        counts = pd.crosstab(values.to_numpy(), positive)
+        if stats.chi2_contingency(counts).pvalue < _SIGNIFICANCE:
+            return True
+    if not pd.api.types.is_numeric_dtype(values):
+        return False
+    numbers = values.to_numpy()
+    return bool(
+        abs(_auroc(numbers, positive) - 0.5) >= _AUROC - 0.5
+        and stats.mannwhitneyu(numbers[positive], numbers[~positive]).pvalue < _SIGNIFICANCE
+    )
+
+
+def _auroc(score: np.ndarray, positive: np.ndarray) -> float:
+    wins = stats.mannwhitneyu(score[positive], score[~positive], method="asymptotic").statistic
+    return wins / (positive.sum() * (~positive).sum())

@@ -1,0 +1,139 @@
+"""The manifest, one row a recording, with its values typed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chordae.errors import InputError, first_few
+from chordae.params.sections import MANIFEST_COLUMNS, Data
+from chordae.tables.reading import read_table
+from chordae.tables.table import MISSING_MARKERS, Table
+
+REQUIRED_COLUMNS = ("patient_id", "path")
+_MOST_CLASSES = 20
+DEMOGRAPHICS = ("age", "sex")
+DEVELOPMENT, TEST = "development", "test"
+VALIDATION = "validation"  # only in a manifest: these patients become the first development fold
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "dev", DEVELOPMENT), DEVELOPMENT),
+    **dict.fromkeys(("val", "valid", VALIDATION), VALIDATION),
+    **dict.fromkeys((TEST, "testing"), TEST),
+}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Two frames on one index: the row number that the user sees, which an adapter may repeat."""
+
+    source: str
+    rows: pd.DataFrame  # the manifest's own columns, the labels and the covariates
+    files: pd.DataFrame  # exists, sha256, unreadable (the cause), frames, height, width, format
+
+    def save(self, folder: Path) -> None:
+        self.rows.rename_axis(self.source).to_parquet(folder / "rows.parquet", index=True)
+        self.files.to_parquet(folder / "files.parquet", index=True)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        rows = pd.read_parquet(folder / "rows.parquet")
+        return cls(str(rows.index.name), rows.rename_axis(None), pd.read_parquet(folder / "files.parquet"))
+
+
+def manifests_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.iterdir() if file.name.lower().startswith("manifest."))
+
+
+def locate_manifest(path: Path) -> Path:
+    """The file itself, or the one `manifest.*` in a folder."""
+    if not path.is_dir():
+        return path
+    found = manifests_in(path)
+    if len(found) != 1:
+        held = first_few(file.name for file in found) or "none"
+        raise InputError(f"{path} must hold one manifest, such as manifest.csv, and holds {held}.")
+    return found[0]
+
+
+def read_manifest(path: Path) -> Table:
+    return read_table(locate_manifest(path), required=REQUIRED_COLUMNS, known=MANIFEST_COLUMNS)
+
+
+def label_candidates(table: Table) -> list[str]:
+    """A column called `label`, or else every column that has no other known meaning."""
+    if column := table.find("label"):
+        return [column]
+    spoken_for = {table.find(name) for name in (*MANIFEST_COLUMNS, *DEMOGRAPHICS)}
+    return [column for column in table.columns if column not in spoken_for]
+
+
+def class_names(table: Table, label: str) -> list[str]:
+    """The classes of a label that has more than two values and is not binary, in alphabetical order."""
+    try:
+        table.binary(label)
+    except InputError:
+        text = table.text(label).dropna()
+        names = sorted(text.groupby(text.str.casefold().to_numpy()).first(), key=str.casefold)
+        # A stray word in a binary column is a fault, and must not become a class.
+        return names if 2 < len(names) <= _MOST_CLASSES and not {"0", "1"} <= set(names) else []
+    return []
+
+
+def file_paths(table: Table) -> pd.Series:
+    return table.text("path").str.replace("\\", "/")
+
+
+def escapes_folder(path: str) -> bool:
+    return Path(path).is_absolute() or ".." in Path(path).parts
+
+
+def typed_rows(
+    table: Table, data: Data, covariates: Sequence[str], *, labels_required: bool = True
+) -> pd.DataFrame:
+    """Every manifest column, present or not, then the labels, then these covariates."""
+    absent = pd.Series(None, table.frame.index, dtype="str")
+
+    def optional(column: str) -> pd.Series:
+        return table.text(column) if table.find(column) else absent
+
+    split = optional("split").str.lower().map(_SPLIT_NAMES).astype("str")
+    if table.find("split"):
+        table.refuse(optional("split").notna() & split.isna(), "split", "not train, validation or test")
+    columns = {
+        "patient_id": table.text("patient_id"),
+        "exam_id": table.text("exam_id" if optional("exam_id").notna().any() else "patient_id"),
+        "path": file_paths(table),
+        "view": optional("view").str.upper(),
+        "split": split,
+        "acquired_at": table.dates("acquired_at") if table.find("acquired_at") else pd.to_datetime(absent),
+        "synthetic": table.binary("synthetic") == 1 if table.find("synthetic") else absent.notna(),
+        **{label: _label(table, label, data.classes.get(label), labels_required) for label in data.labels},
+        **{name: _covariate(table, name, data.missing_codes) for name in covariates},
+    }
+    return pd.DataFrame(columns)
+
+
+def _label(table: Table, name: str, classes: Sequence[str] | None, required: bool) -> pd.Series:
+    """0, 1 or NaN; or categories in the order of `classes`."""
+    if not required and not table.find(name):
+        return pd.Series(np.nan, table.frame.index, pd.CategoricalDtype(classes) if classes else float)
+    if not classes:
+        return table.binary(name)
+    text = table.text(name)
+    named = text.str.casefold().map({each.casefold(): each for each in classes})
+    table.refuse(text.notna() & named.isna(), name, f"not one of the classes {', '.join(classes)}")
+    return named.astype(pd.CategoricalDtype(classes))
+
+
+def _covariate(table: Table, name: str, missing_codes: Sequence[float]) -> pd.Series:
+    """Numbers if most values are, so that a stray word is an error and does not turn them into categories."""
+    text = table.text(name)
+    text = text.mask(text.str.lower().isin(MISSING_MARKERS))
+    if text.dropna().str.fullmatch(r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?").sum() * 2 >= text.count():
+        return table.numbers(name, missing_codes)
+    text = text.mask(pd.to_numeric(text, errors="coerce").isin(missing_codes))
+    # Levels that differ only in letter case are one level, under its commonest spelling.
+    spellings = text.value_counts().sort_index().sort_values(kind="stable").index
+    return text.str.casefold().map({spelling.casefold(): spelling for spelling in spellings}).astype("str")

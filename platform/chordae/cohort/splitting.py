@@ -1,0 +1,124 @@
+"""Gives each new patient a split and a fold. A patient already in the ledger keeps theirs."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from chordae.cohort.ledger import Ledger
+from chordae.cohort.manifest import DEVELOPMENT, TEST, VALIDATION
+from chordae.errors import InputError, first_few
+from chordae.params.sections import Split
+
+
+def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[str], rule: Split) -> Ledger:
+    """`rows` are the manifest's. A `split` value in them comes before the rule."""
+    settings = rule.model_dump(mode="json")
+    ledger = ledger or Ledger(settings, {}, {})
+    for key, value in settings.items():
+        if key != "folds" and value != ledger.rule[key]:
+            raise InputError(
+                f"split.{key} is {value!r}, but the ledger was drawn with {ledger.rule[key]!r}, and a "
+                "patient's split never changes. Restore the value, or start a new study."
+            )
+    splits = _stated_splits(rows, ledger) | ledger.splits
+    strata = _strata(rows, labels)
+    newcomers = rows[~rows["patient_id"].isin(list(splits))]
+    if rule.by == "patient":
+        splits |= _draw_splits(_shuffled(newcomers["patient_id"], rule.seed), splits, strata, rule.test_share)
+    else:
+        held_out = _held_out(newcomers, rows, rule).groupby(newcomers["patient_id"].to_numpy()).any()
+        splits |= {patient: TEST if is_held else DEVELOPMENT for patient, is_held in held_out.items()}
+    folds = ledger.folds if rule.folds == ledger.rule["folds"] else {}
+    validation = rows["patient_id"][rows["split"] == VALIDATION]
+    folds = dict.fromkeys(validation, 0) | folds
+    undealt = (patient for patient in strata if splits[patient] == DEVELOPMENT and patient not in folds)
+    open_folds = range(1 if len(validation) else 0, rule.folds)
+    return Ledger(
+        settings, splits, folds | _deal_folds(_shuffled(undealt, rule.seed), folds, strata, open_folds)
+    )
+
+
+def _stated_splits(rows: pd.DataFrame, ledger: Ledger) -> dict[str, str]:
+    stated = rows.dropna(subset="split").drop_duplicates("patient_id")[["patient_id", "split"]]
+    conflicts = [
+        f"row {row} ({patient} is in {ledger.splits[patient]})"
+        for row, patient, split in stated.itertuples()
+        if patient in ledger.splits and (ledger.splits[patient] == TEST) != (split == TEST)
+    ]
+    if conflicts:
+        raise InputError(
+            f"the split column contradicts the ledger at {first_few(conflicts)}. "
+            "A patient's split never changes: correct the column, or start a new study."
+        )
+    return {patient: TEST if split == TEST else DEVELOPMENT for patient, split in stated.to_numpy()}
+
+
+def _strata(rows: pd.DataFrame, labels: Sequence[str]) -> dict[str, str]:
+    """Each patient's rarest class or positive label, or '' for none."""
+    positive = (pd.get_dummies(rows[list(labels)]) == 1).groupby(rows["patient_id"].to_numpy()).any()
+    rarest_first = positive[positive.sum().sort_values(kind="stable").index]
+    return rarest_first.idxmax(axis=1).where(positive.any(axis=1), "").to_dict()
+
+
+def _shuffled(patients: Iterable[str], seed: int) -> list[str]:
+    """By hash, so that the order depends neither on the manifest's nor on a library's generator."""
+    return sorted(set(patients), key=lambda patient: hashlib.sha256(f"{seed}:{patient}".encode()).digest())
+
+
+def _draw_splits(
+    newcomers: list[str], known: dict[str, str], strata: dict[str, str], share: float
+) -> dict[str, str]:
+    sizes = Counter(strata[patient] for patient in strata if patient in known)
+    held = Counter(strata[patient] for patient in strata if known.get(patient) == TEST)
+    drawn = {}
+    for patient in newcomers:
+        stratum = strata[patient]
+        sizes[stratum] += 1
+        is_test = held[stratum] + 0.5 <= share * sizes[stratum]
+        held[stratum] += is_test
+        drawn[patient] = TEST if is_test else DEVELOPMENT
+    return drawn
+
+
+def _held_out(newcomers: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> pd.Series:
+    """The rows of the held-out period or site. One such row takes its patient to the test split."""
+    column = rule.site_column or "acquired_at"
+    values = newcomers[column]
+    unknown = (
+        values.isna() if rule.by == "time" else values.groupby(newcomers["exam_id"]).transform("count") == 0
+    )
+    if unknown.any():
+        where = first_few(dict.fromkeys(values.index[unknown]))
+        raise InputError(f"row {where}: {column!r} is empty, and a split by {rule.by} needs it.")
+    if rule.by == "time":
+        return values >= pd.Timestamp(rule.test_from)
+    sites = {site.casefold() for site in rule.test_sites}
+    present = set(_site_names(rows[column]).dropna())
+    if absent := sites - present:
+        raise InputError(
+            f"split.test_sites names {first_few(sorted(absent))}, "
+            f"but {column!r} holds only {first_few(sorted(present), 12)}."
+        )
+    return _site_names(values).isin(sites)
+
+
+def _site_names(values: pd.Series) -> pd.Series:
+    return values.map(lambda site: str(site).removesuffix(".0").casefold(), na_action="ignore")
+
+
+def _deal_folds(
+    patients: list[str], known: dict[str, int], strata: dict[str, str], open_folds: range
+) -> dict[str, int]:
+    """Each patient joins the fold with the fewest of their stratum, and then the fewest in all."""
+    of_stratum = Counter((strata[patient], fold) for patient, fold in known.items() if patient in strata)
+    sizes = Counter(fold for patient, fold in known.items() if patient in strata)
+    dealt = {}
+    for patient in sorted(patients, key=strata.__getitem__):
+        stratum = strata[patient]
+        _, _, fold = min((of_stratum[stratum, fold], sizes[fold], fold) for fold in open_folds)
+        of_stratum[stratum, fold] += 1
+        sizes[fold] += 1
+        dealt[patient] = fold
+    return dealt

@@ -1,0 +1,67 @@
+"""A trained variant: one member for each development fold and seed."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from chordae.model.method import Examinations, Layout, Method
+from chordae.model.targets import prediction_columns
+from chordae.params.sections import Training
+from chordae.params.study import Recipe
+from chordae.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    recipe: Recipe
+    folds: list[int]  # the fold that each member never trained on
+    method: Method
+    network: nn.Module
+
+    @classmethod
+    def of(
+        cls, pipeline: Pipeline, recipe: Recipe, layout: Layout, folds: list[int], weights: dict[str, Tensor]
+    ) -> "Ensemble":
+        method = pipeline.method.load()(recipe.model, layout)
+        network = method.network(range(len(folds)))
+        network.load_state_dict(weights, strict=True)
+        return cls(recipe, folds, method, network.eval())
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        weights = {name: tensor.contiguous() for name, tensor in self.network.state_dict().items()}
+        save_file(weights, folder / "weights.safetensors")
+        description = {
+            "model": self.recipe.model.model_dump(mode="json"),
+            "train": self.recipe.train.model_dump(mode="json"),
+            "layout": self.method.layout,
+            "folds": self.folds,
+        }
+        (folder / "ensemble.json").write_text(json.dumps(description, indent=1))
+
+    @classmethod
+    def load(cls, pipeline: Pipeline, folder: Path) -> "Ensemble":
+        saved = json.loads((folder / "ensemble.json").read_bytes())
+        recipe = Recipe(pipeline.model_params.load()(**saved["model"]), Training(**saved["train"]))
+        weights = load_file(folder / "weights.safetensors")
+        return cls.of(pipeline, recipe, saved["layout"], saved["folds"], weights)
+
+    def predict(self, examinations: Examinations) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+        """Raw predictions, and the method's explanations.
+
+        A development case is scored by its own fold's members, and any other case by all of them.
+        """
+        table = examinations.cohort.examinations
+        fold = table.reindex(columns=["fold"])["fold"].to_numpy(float, na_value=np.nan)
+        voters = np.isnan(fold) | (fold == np.array(self.folds)[:, None])
+        scores = self.method.score(self.network, examinations, voters / voters.sum(axis=0))
+        # Shares such as five fifths can sum to just over 1.
+        columns = prediction_columns(
+            self.method.targets(table, examinations.data), scores.probability.clip(0, 1)
+        )
+        return table[["patient_id", "exam_id"]].join(columns).assign(**scores.columns), scores.tables

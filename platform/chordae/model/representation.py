@@ -1,0 +1,53 @@
+"""How recordings become the arrays that a model reads."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from chordae_store import Store
+
+
+class Stored(Protocol):
+    @property
+    def keys(self) -> dict[str, dict[str, str]]:
+        """By representation, then by the hash of the file."""
+
+    @property
+    def unreadable(self) -> dict[str, str]:
+        """The cause, by the hash of the file."""
+
+    @property
+    def encoded(self) -> dict[str, int]:
+        """How many recordings were not already in the store, by representation."""
+
+
+@dataclass(frozen=True)
+class Representation:
+    # (files by hash, names, the `prepare` section, store): stores whatever is missing or damaged
+    store: Callable[[Mapping[str, Path], Sequence[str], Any, Store], Stored]
+    # (name, folder): writes all that a registered model needs to prepare raw files
+    pack: Callable[[str, Path], None]
+    # (folder, the `prepare` section): a function from a raw file to the array that the store would hold
+    unpack: Callable[[Path, Any], Callable[[Path], np.ndarray]]
+    # (the `prepare` section): a sentence for the model card
+    describe: Callable[[Any], str]
+
+
+@dataclass(frozen=True, eq=False)
+class StoredArrays(Mapping[str, np.ndarray]):
+    """Arrays by the hash of their file. It holds keys alone, so it is cheap to send to a worker."""
+
+    store: Store
+    key_by_hash: dict[str, str]
+
+    def __getitem__(self, sha256: str) -> np.ndarray:
+        return self.store.get(self.key_by_hash[sha256])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.key_by_hash)
+
+    def __len__(self) -> int:
+        return len(self.key_by_hash)

@@ -1,0 +1,27 @@
+"""An ensemble of ordinary modules, for networks too large to stack."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import nn
+
+from chordae.model.method import Batch, Output
+
+
+class SeparateMembers(nn.Module):
+    """Each member takes tensors of (cases, ...), and returns an Output without the member's axis."""
+
+    def __init__(self, build: Callable[[], nn.Module], seeds: Sequence[int]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList()
+        for seed in seeds:
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(seed)
+                self.members.append(build())
+
+    def forward(self, batch: Batch) -> Output:
+        outputs = [
+            member({name: tensor[index] for name, tensor in batch.items()})
+            for index, member in enumerate(self.members)
+        ]
+        return Output(*(torch.stack(parts) for parts in zip(*outputs, strict=True)))

@@ -1,0 +1,29 @@
+"""What `predict` accepts, as a manifest."""
+
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
+from chordae.cohort.manifest import manifests_in, read_manifest
+from chordae.errors import first_few
+from chordae.recordings.reading import SUFFIXES
+from chordae.tables.table import Table
+
+
+def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
+    """The manifest, the folder that its paths start from, and notes on what was passed over."""
+    if source.suffix.lower() in SUFFIXES and not source.is_dir():
+        name = PurePosixPath(source.name)
+        row = {
+            "patient_id": patient_in_name(name) or source.stem,
+            "view": view_in_name(name),
+            "path": source.name,
+        }
+        return Table(source, pd.DataFrame([row], index=[1], dtype="str")), source.parent, []
+    if source.is_dir() and not manifests_in(source):
+        scan = scan_folder(source)
+        notes = [f"Skipped what is not a recording: {first_few(scan.skipped)}."] if scan.skipped else []
+        return Table(source, scan.recordings.set_axis(scan.recordings.index + 1)), source, notes
+    table = read_manifest(source)
+    return table, table.path.parent, []

@@ -1,0 +1,173 @@
+"""Reads `params.yaml`, and refuses whatever in it could not run."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from chordae.errors import InputError, first_few
+from chordae.params.base import Strict
+from chordae.params.sections import Data, Decision, Evaluation, Search, Split, Training
+from chordae.params.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
+from chordae.params.study import MAIN, Study
+from chordae.pipeline import find_pipeline
+
+Section = TypeVar("Section", bound=BaseModel)
+# Names become folders, DVC stages and MLflow names.
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
+
+
+class _Variant(Strict):
+    model: dict[str, Any] = Field(default_factory=dict)
+    train: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Sections(Strict):
+    """Every section is required, if only as `{}`, because `dvc.yaml` names each one."""
+
+    pipeline: str
+    data: dict[str, Any]
+    split: dict[str, Any]
+    prepare: dict[str, Any]
+    model: dict[str, Any]
+    train: dict[str, Any]
+    search: dict[str, Any]
+    variants: dict[str, _Variant]
+    decision: dict[str, Any]
+    evaluate: dict[str, Any]
+
+
+def read_params(path: Path) -> dict[str, Any]:
+    """Read as DVC reads it, by YAML 1.2: `1e-4` is a number and `no` is text."""
+    try:
+        studies = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from None
+    except YAMLError as error:
+        raise InputError(f"{path.name} is not valid YAML: {error}") from None
+    if not isinstance(studies, dict) or not studies:
+        raise InputError(f"{path.name} holds no study: each top-level key names one.")
+    return studies
+
+
+def load_study(path: Path, name: str) -> Study:
+    studies = read_params(path)
+    if name not in studies:
+        raise InputError(f"{path.name} has no study {name!r}. It has: {first_few(studies)}.")
+    try:
+        return parse_study(name, studies[name])
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def parse_study(name: str, values: object) -> Study:
+    sections = parse_section(_Sections, values, name)
+    for label in (name, *sections.variants):
+        if not _NAME.fullmatch(label):
+            raise InputError(f"{label!r} cannot be a name: use a letter, then letters, digits, - and _.")
+    if MAIN in sections.variants:
+        raise InputError(f"{name}.variants.{MAIN}: `model` and `train` already define this variant.")
+    with _at(f"{name}.pipeline"):
+        pipeline = find_pipeline(sections.pipeline)
+    settings = flatten({"model": sections.model, "train": sections.train})
+    space = _space_of(settings, name)
+    study = Study(
+        name=name,
+        pipeline_name=sections.pipeline,
+        pipeline=pipeline,
+        data=parse_section(Data, sections.data, f"{name}.data"),
+        split=parse_section(Split, sections.split, f"{name}.split"),
+        prepare=parse_section(pipeline.preparation_params.load(), sections.prepare, f"{name}.prepare"),
+        fixed={key: value for key, value in settings.items() if key not in space},
+        space=space,
+        search=parse_section(Search, sections.search, f"{name}.search"),
+        variants={MAIN: {}} | {key: flatten(value.model_dump()) for key, value in sections.variants.items()},
+        decision=parse_section(Decision, sections.decision, f"{name}.decision"),
+        evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
+    )
+    if not study.data.labels:
+        raise InputError(f"{name}.data.labels: name the column to predict.")
+    _check_recipes(study)
+    _check_references(study)
+    return study
+
+
+def parse_section(section: type[Section], values: object, key: str) -> Section:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = ".".join(map(str, (key, *fault["loc"])))
+        if fault["type"] == "extra_forbidden":
+            near = get_close_matches(str(fault["loc"][-1]).lower(), section.model_fields, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(section.model_fields)}."
+            raise InputError(f"{place}: unknown parameter. {hint}") from None
+        cause = fault["msg"].removeprefix("Value error, ")
+        found = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
+        raise InputError(f"{place}: {cause}{found}.") from None
+
+
+@contextmanager
+def _at(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, InputError) as error:
+        raise InputError(f"{key}: {error}") from None
+
+
+def _space_of(settings: Settings, name: str) -> dict[str, Dimension]:
+    space = {}
+    for key, value in settings.items():
+        with _at(f"{name}.{key}"):
+            if dimension := dimension_of(value):
+                space[key] = dimension
+    return space
+
+
+def _check_recipes(study: Study) -> None:
+    """Try each end of each dimension under each variant now, and not hours into a search."""
+    points = [{}, *({key: end} for key, dimension in study.space.items() for end in dimension.extremes)]
+    for variant, changes in study.variants.items():
+        prefix = study.name if variant == MAIN else f"{study.name}.variants.{variant}"
+        for point in points:
+            settings = study.fixed | study.defaults | point | changes
+            model_params = study.pipeline.model_params.load()
+            model = parse_section(model_params, section_of(settings, "model"), f"{prefix}.model")
+            train = parse_section(Training, section_of(settings, "train"), f"{prefix}.train")
+            with _at(f"{prefix}.model"):
+                model.check(study.data)
+                _require_among(model.covariates(study.data), study.data.covariates, "data.covariates")
+            if train.patience and study.split.folds < 3:
+                raise InputError(f"{prefix}.train.patience: early stopping needs 3 folds or more.")
+
+
+def _check_references(study: Study) -> None:
+    choices = [key for key, dimension in study.space.items() if isinstance(dimension, Choice)]
+    references = {
+        "data.dataset": ([study.data.dataset], ["manifest", *study.pipeline.datasets], "the data sets"),
+        "split.site_column": ([study.split.site_column], [None, *study.data.covariates], "data.covariates"),
+        "search.grid": (
+            study.search.grid,
+            list(section_of(dict.fromkeys(choices), "model")),
+            "the `model` parameters written as {choose: [...]}",
+        ),
+        "evaluate.by": (study.evaluate.by, study.data.covariates, "data.covariates"),
+        "evaluate.contrasts": (sum(study.evaluate.contrasts, ()), list(study.variants), "the variants"),
+    }
+    for key, (names, known, where) in references.items():
+        with _at(f"{study.name}.{key}"):
+            _require_among(names, known, where)
+
+
+def _require_among(names: Any, known: Any, where: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(
+                f"{name!r} is not among {where}: {first_few(filter(None, known), 12) or 'none'}."
+            )

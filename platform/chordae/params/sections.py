@@ -1,0 +1,122 @@
+"""The sections of a study's parameters that every pipeline shares."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import model_validator as rule
+
+from chordae.params.base import Strict
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+MANIFEST_COLUMNS = ("patient_id", "path", "exam_id", "view", "split", "acquired_at", "synthetic")
+# Columns that stages add beside a user's labels and covariates.
+_DERIVED_COLUMNS = ("fold", "variant", "split_is_stated")
+
+
+class Data(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    dataset: str = "manifest"
+    labels: tuple[str, ...]
+    classes: dict[str, tuple[str, ...]] = Field(
+        default_factory=dict
+    )  # in order, for a label that is not binary
+    unknown_labels: bool = False  # whether a label may be empty
+    covariates: tuple[str, ...] = ()
+    missing_codes: tuple[float, ...] = ()
+    ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    max_unreadable: Annotated[float, Field(ge=0, lt=1)] = 0.01
+
+    @rule(mode="after")
+    def _columns_are_distinct(self) -> Self:
+        taken = {*MANIFEST_COLUMNS, *_DERIVED_COLUMNS}
+        for column in (*self.labels, *self.covariates):
+            if column.casefold() in taken:
+                raise ValueError(f"{column!r} is named twice, or is a column with a meaning of its own")
+            taken.add(column.casefold())
+        for column in self.covariates:
+            if column.casefold().startswith(("y_", "p_")):
+                raise ValueError(f"the covariate {column!r} would pass for a label or a score: rename it")
+        for label, classes in self.classes.items():
+            if label not in self.labels or not 2 <= len(classes) == len(
+                {name.casefold() for name in classes}
+            ):
+                raise ValueError(f"the classes of {label!r} must be two or more names for one of the labels")
+        for column, (low, high) in self.ranges.items():
+            if column not in self.covariates or low > high:
+                raise ValueError(f"the range of {column!r} must be [low, high] for one of the covariates")
+        return self
+
+
+class Split(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    by: Literal["patient", "time", "site"] = "patient"
+    test_share: Share = 0.2
+    test_from: date | None = None
+    site_column: str | None = None
+    test_sites: tuple[str, ...] = ()
+    folds: Annotated[int, Field(ge=2, le=20)] = 5
+    seed: NonNegativeInt = 0
+
+    @rule(mode="after")
+    def _settings_match_the_rule(self) -> Self:
+        if (self.by == "time") != (self.test_from is not None):
+            raise ValueError("`by: time` and `test_from` (a date) go together")
+        if not (self.by == "site") == bool(self.site_column) == bool(self.test_sites):
+            raise ValueError("`by: site`, `site_column` and `test_sites` go together")
+        return self
+
+
+class Training(Strict):
+    epochs: PositiveInt = 30
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 1e-3
+    optimiser: Literal["adamw", "adam"] = "adamw"
+    weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["constant", "cosine", "plateau"] = "cosine"
+    plateau_patience: PositiveInt = 5
+    plateau_factor: Share = 0.1
+    warmup_epochs: NonNegativeInt = 0
+    patience: PositiveInt | None = None
+    fold_models: PositiveInt | None = None  # None: one for every fold
+    seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
+    precision: Literal["fp32", "bf16"] = "fp32"
+    workers: PositiveInt = 1
+    threads: PositiveInt = 1  # CPU cores for each worker or trial
+    accumulation: PositiveInt = 1
+    zero_stage: Literal[0, 1, 2, 3] = 1
+    checkpoint_every: PositiveInt = 1
+
+    @rule(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.batch_size % (self.workers * self.accumulation):
+            raise ValueError("batch_size is the global batch: make it a multiple of workers x accumulation")
+        # Members share a learning rate, so one's stopping fold would steer another that reports that fold.
+        if self.schedule == "plateau" and not (self.patience and self.fold_models == len(self.seeds) == 1):
+            raise ValueError("the plateau schedule needs `patience`, `fold_models: 1` and one seed")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("a seed is listed twice")
+        return self
+
+
+class Search(Strict):
+    trials: PositiveInt = 8
+    min_epochs: PositiveInt = 5
+    reduction: Annotated[int, Field(ge=2)] = 3
+    parallel: PositiveInt = 1
+    seed: NonNegativeInt = 0
+    grid: tuple[str, ...] = ()
+
+
+class Decision(Strict):
+    sensitivity: Share = 0.9
+
+
+class Evaluation(Strict):
+    by: tuple[str, ...] = ()
+    contrasts: tuple[tuple[str, str], ...] = ()
+    bootstrap: Annotated[int, Field(ge=100, le=1_000_000)] = 2000
+    seed: NonNegativeInt = 0

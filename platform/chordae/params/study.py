@@ -1,0 +1,88 @@
+"""A study: a cohort, a pipeline and parameters."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+from chordae.params.base import Strict
+from chordae.params.sections import Data, Decision, Evaluation, Search, Split, Training
+from chordae.params.space import Choice, Dimension, Settings, flatten, section_of
+from chordae.pipeline import ModelParams, Pipeline
+
+MAIN = "main"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One model and its training, with nothing left to search."""
+
+    model: ModelParams
+    train: Training
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    pipeline_name: str
+    pipeline: Pipeline
+    data: Data
+    split: Split
+    prepare: Strict
+    fixed: Settings
+    space: dict[str, Dimension]
+    search: Search
+    variants: dict[str, Settings]  # what each changes in the chosen recipe; `main` changes nothing
+    decision: Decision
+    evaluate: Evaluation
+
+    @property
+    def defaults(self) -> Settings:
+        """The first option of each choice, and the middle of each interval."""
+        return {key: dimension.default for key, dimension in self.space.items()}
+
+    @property
+    def open_dimensions(self) -> dict[str, Dimension]:
+        """A choice of one leaves nothing to search."""
+        return {key: dimension for key, dimension in self.space.items() if len(dimension.extremes) > 1}
+
+    def recipe(self, searched: Settings, variant: str = MAIN) -> Recipe:
+        settings = self.fixed | self.defaults | searched | self.variants[variant]
+        return Recipe(
+            self.pipeline.model_params.load().model_validate(section_of(settings, "model")),
+            Training.model_validate(section_of(settings, "train")),
+        )
+
+    def grid(self) -> list[Settings]:
+        """Every combination of the choices that `search.grid` names."""
+        return self._combinations([f"model.{name}" for name in self.search.grid]) if self.search.grid else []
+
+    def candidates(self, variant: str = MAIN) -> list[Recipe]:
+        """The variant under each combination of the model's choices."""
+        points = self._combinations([key for key in self.space if key.startswith("model.")])
+        return [self.recipe(point, variant) for point in points]
+
+    def all_candidates(self) -> list[Recipe]:
+        return [recipe for variant in self.variants for recipe in self.candidates(variant)]
+
+    def representations(self) -> list[str]:
+        """Every encoder, or other preparation, that a trial, a cell of the grid or a variant can need."""
+        names = (recipe.model.representation for recipe in self.all_candidates())
+        return list(dict.fromkeys(name for name in names if name))
+
+    def flattened(self, searched: Settings | None = None) -> dict[str, str]:
+        """Every parameter as text, defaults included, by keys such as "train.epochs"."""
+        recipe = self.recipe(searched or {})
+        names = ("data", "split", "prepare", "search", "decision", "evaluate")
+        sections = {name: getattr(self, name) for name in names} | {
+            "model": recipe.model,
+            "train": recipe.train,
+        }
+        values = flatten({name: section.model_dump(mode="json") for name, section in sections.items()})
+        values |= flatten({"space": self.space, "variants": self.variants})
+        return {key: str(value) for key, value in sorted(values.items())}
+
+    def _combinations(self, keys: list[str]) -> list[Settings]:
+        options: dict[str, tuple[Any, ...]] = {
+            key: dimension.options for key in keys if isinstance(dimension := self.space[key], Choice)
+        }
+        return [dict(zip(options, values, strict=True)) for values in itertools.product(*options.values())]

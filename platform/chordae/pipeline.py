@@ -1,0 +1,76 @@
+"""What a pipeline supplies to the platform, and how it is found."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from chordae.errors import InputError
+from chordae.params.base import Strict
+from chordae.params.sections import Data
+
+if TYPE_CHECKING:
+    from chordae.model.method import Method
+    from chordae.model.representation import Representation
+    from chordae.report.blocks import Section
+    from chordae.stages.evaluate import Findings
+    from chordae.tables.table import Table
+
+ENTRY_POINT_GROUP = "chordae.pipelines"
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Part(Generic[Value]):
+    """A reference, `module:name`. A stage imports, and reruns for changes in, only the parts that it uses."""
+
+    reference: str
+
+    @property
+    def module(self) -> str:
+        return self.reference.partition(":")[0]
+
+    def load(self) -> Value:
+        return getattr(import_module(self.module), self.reference.partition(":")[2])
+
+
+class ModelParams(Strict):
+    """The base of a pipeline's `model` section."""
+
+    @property
+    def representation(self) -> str | None:
+        """The name of the stored arrays that this model reads, if any, such as an encoder's."""
+        raise NotImplementedError
+
+    @property
+    def weight_files(self) -> Path | None:
+        """A file or folder that the parameters name, whose content can change while they do not."""
+        return None
+
+    def check(self, data: Data) -> None:
+        """Raise a ValueError if this model cannot learn from such data."""
+
+    def covariates(self, data: Data) -> tuple[str, ...]:
+        """The covariates that this model takes as input."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    presets: Path  # <preset>.yaml, and datasets/<data set>.yaml with what a data set changes in them
+    preparation_params: Part[type[Strict]]
+    model_params: Part[type[ModelParams]]
+    synthesise: Part[Callable[[Path], None]]
+    representation: "Part[Representation]"
+    method: "Part[type[Method]]"
+    sections: "Part[Callable[[Findings], list[Section]]] | None" = None
+    datasets: "Mapping[str, Part[Callable[[Path], Table]]]" = field(default_factory=dict)
+
+
+def find_pipeline(name: str) -> Pipeline:
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in installed.names:
+        raise InputError(f"there is no pipeline {name!r}. Installed: {', '.join(sorted(installed.names))}.")
+    return installed[name].load()

@@ -1,0 +1,46 @@
+"""The grid: each cell is one trial, whose folds and seeds train together.
+
+A finished cell goes into the store at once, so an interrupted or extended grid trains only what is missing.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from ray import tune
+
+from chordae.params.space import Settings
+from chordae.search.tuning import run_trials
+from chordae.training.in_process import train_in_process
+from chordae.training.members import out_of_fold
+from chordae.training.problem import Problem
+from chordae_store import Store
+
+
+def fill_grid(
+    problem_for: Callable[[Settings], Problem], cells: dict[str, Settings], store: Store, threads: int
+) -> int:
+    """Store each cell's out-of-fold scores under its key. Returns how many cells had to be trained."""
+    missing = [key for key in cells if not store.intact(key)]
+
+    def trainable(config: dict[str, Any]) -> None:
+        problem = problem_for(cells[config["key"]])
+        *_, last = train_in_process(problem)
+        scores = out_of_fold(problem.members, [own.numpy() for own in last.scores], len(problem.targets))
+        tune.report({"scores": scores.tolist()})
+
+    def keep(trial_id: str, config: dict[str, Any], result: dict[str, Any]) -> None:
+        store.put(config["key"], np.array(result["scores"]), {"kind": "grid cell"})
+
+    if missing:
+        space = {"key": tune.grid_search(missing)}
+        run_trials(
+            "Training the grid",
+            trainable,
+            space,
+            tune.TuneConfig(reuse_actors=True),
+            len(missing),
+            threads,
+            keep,
+        )
+    return len(missing)

@@ -1,0 +1,32 @@
+"""The stages in order, and the code that each one runs."""
+
+from chordae.params.study import Study
+
+STAGES = (
+    "synthesise",
+    "ingest",
+    "validate",
+    "split",
+    "prepare",
+    "tune",
+    "train",
+    "predict",
+    "evaluate",
+    "register",
+)
+
+
+def modules_of(stage: str, study: Study) -> list[str]:
+    """The stage's own module, and the parts of the pipeline that it loads."""
+    pipeline = study.pipeline
+    preparing = [pipeline.preparation_params, pipeline.model_params, pipeline.representation]
+    parts = {
+        "synthesise": [pipeline.synthesise],
+        "ingest": [pipeline.datasets.get(study.data.dataset)],
+        "prepare": preparing,
+        "tune": [*preparing, pipeline.method],
+        "train": [*preparing, pipeline.method],
+        "predict": [*preparing, pipeline.method],
+        "evaluate": [*preparing, pipeline.method, pipeline.sections],
+    }
+    return [f"chordae.stages.{stage}", *(part.module for part in parts.get(stage, []) if part)]

@@ -1,0 +1,68 @@
+"""Writes the study's report and metrics."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.cohort import Cohort
+from chordae.model.ensemble import Ensemble
+from chordae.model.whole import load_operating_points
+from chordae.params.study import Study
+from chordae.report.flow import FlowStep
+from chordae.report.study import StudyRecord, write_study_report
+from chordae.stages.context import Context, write_json
+from chordae.stages.methods import describe_methods
+from chordae.workspace.provenance import dvc_hashes, git_commit, has_uncommitted_changes
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a pipeline's own report sections are made from."""
+
+    study: Study
+    predictions: pd.DataFrame
+    grid: pd.DataFrame | None  # out-of-fold predictions, with a column for each setting that the grid varies
+    tables: Path  # the folder with the method's explanations, as <name>.csv
+
+
+def run(context: Context) -> str:
+    study, results = context.study, context.results
+    cohort = Cohort.load(results / "prepare")
+    predictions = pd.read_parquet(results / "predictions" / "predictions.parquet")
+    grid = pd.read_parquet(results / "tune" / "grid.parquet") if study.search.grid else None
+    findings = Findings(study, predictions, grid, results / "predictions")
+    trials = len(context.read("tune/trials.json"))
+    record = StudyRecord(
+        name=study.name,
+        pipeline=study.pipeline_name,
+        synthetic=bool(cohort.examinations["synthetic"].any()),
+        predictions=predictions,
+        covariates=list(study.data.covariates),
+        by=list(study.evaluate.by),
+        acquisition=cohort.acquisition(),
+        operating=load_operating_points(results / "model"),
+        selected_on_development=trials > 1,
+        flow=[FlowStep(**step) for step in context.read("prepare/flow.json")],
+        contrasts=list(study.evaluate.contrasts),
+        bootstrap=study.evaluate.bootstrap,
+        seed=study.evaluate.seed,
+        provenance=_provenance(context),
+        methods=describe_methods(study, cohort, Ensemble.load(study.pipeline, results / "model"), trials),
+        sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
+    )
+    with context.output("report") as out:
+        write_json(results / "metrics.json", write_study_report(record, out))
+    return "wrote the report"
+
+
+def _provenance(context: Context) -> dict[str, str]:
+    workspace = context.workspace
+    changed = " and uncommitted changes" if has_uncommitted_changes(workspace) else ""
+    hashes = dvc_hashes(workspace, context.study.name, "ledger.json", "model", "predictions")
+    return {
+        "chordae": version("chordae"),
+        "Git commit": git_commit(workspace) + changed,
+        **{f"DVC hash of {name}": md5 for name, md5 in hashes.items()},
+    }

@@ -1,0 +1,19 @@
+"""Always runs, and first: DVC cannot see installed code, and bad parameters must stop before outputs go."""
+
+from chordae.fingerprint import code_inventory, file_hash, folder_hash
+from chordae.params.study import Study
+from chordae.stages.catalogue import STAGES, modules_of
+from chordae.stages.context import Context, write_json
+
+
+def run(context: Context) -> None:
+    with context.output("code") as out:
+        for stage in STAGES:
+            write_json(out / f"{stage}.json", code_inventory(*modules_of(stage, context.study)))
+        write_json(out / "weights.json", _weight_hashes(context.study))
+
+
+def _weight_hashes(study: Study) -> list[str]:
+    """A path that is not there is left for `prepare` to explain."""
+    paths = dict.fromkeys(recipe.model.weight_files for recipe in study.all_candidates())
+    return [(folder_hash if path.is_dir() else file_hash)(path) for path in paths if path and path.exists()]

@@ -1,0 +1,78 @@
+"""A study's methods in sentences, for the model card."""
+
+from chordae.cohort.cohort import Cohort
+from chordae.model.ensemble import Ensemble
+from chordae.params.sections import Split, Training
+from chordae.params.study import Study
+
+
+def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: int) -> dict[str, str]:
+    counts, recipe = cohort.counts(), ensemble.recipe
+    preparation = study.pipeline.representation.load().describe(study.prepare)
+    imputed = (
+        "A missing clinical value takes the training median. " if recipe.model.covariates(study.data) else ""
+    )
+    return {
+        "data": f"{counts['recordings']} recordings in {counts['examinations']} examinations of "
+        f"{counts['patients']} patients, labelled for {', '.join(study.data.labels)}.",
+        "split": _split(study.split, cohort),
+        "preparation": preparation if recipe.model.representation else "The model reads no recording.",
+        "model": ensemble.method.describe(),
+        "search": _search(study, trials),
+        "training": _training(recipe.train, len(ensemble.folds), ensemble.method.needs_gradients),
+        "missing_data": f"Every examination has its labels. {imputed}Unreadable recordings are excluded and "
+        "counted in the cohort flow.",
+    }
+
+
+def _split(split: Split, cohort: Cohort) -> str:
+    rule = {
+        "patient": f"at random within each class, with {split.test_share:.0%} held out",
+        "time": f"by time, holding out each patient examined on or after {split.test_from}",
+        "site": f"by site, holding out each patient seen at {', '.join(split.test_sites)}",
+    }[split.by]
+    stated = cohort.examinations.groupby("patient_id")["split_is_stated"].any()
+    how = f"Patients were split {rule}."
+    if stated.any():
+        how = (
+            "The manifest states each patient's split."
+            if stated.all()
+            else f"{how} The manifest overrode that for {stated.sum()}."
+        )
+    return (
+        f"{how} Development patients lie in {split.folds} stratified folds. A patient's split never changes."
+    )
+
+
+def _search(study: Study, trials: int) -> str:
+    if not trials:
+        return "Nothing was searched."
+    searched = ", ".join(key.partition(".")[2] for key in study.open_dimensions)
+    return (
+        f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. "
+        "The trial with the highest out-of-fold development AUROC was chosen."
+    )
+
+
+def _training(train: Training, members: int, by_gradients: bool) -> str:
+    folds = (
+        f"each of the first {train.fold_models} development folds"
+        if train.fold_models
+        else "each development fold"
+    )
+    ensemble = (
+        f"{members} models were fitted, one for {folds} and each seed. A development score comes from "
+        "the models that never saw its fold, and a test score is the mean probability of all."
+    )
+    if members == 1:
+        ensemble = "One model was fitted. Development scores are those of the first fold, which it never saw."
+    if not by_gradients:
+        return ensemble
+    length = f"{train.epochs} epochs"
+    if train.patience:
+        length = f"up to {length}, stopping after {train.patience} without gain on a further held-out fold"
+    optimiser = {"adam": "Adam", "adamw": "AdamW"}[train.optimiser]
+    return (
+        f"{ensemble} {optimiser} (learning rate {train.learning_rate:.2g}, {train.schedule} schedule, "
+        f"weight decay {train.weight_decay:g}) ran on batches of {train.batch_size} for {length}."
+    )

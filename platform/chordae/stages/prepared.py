@@ -1,0 +1,72 @@
+"""Reads what `prepare` left: the cohort, and its arrays in the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from chordae.cohort.cohort import Cohort
+from chordae.errors import InputError
+from chordae.model.method import Examinations
+from chordae.model.representation import StoredArrays
+from chordae.params.sections import Data
+from chordae.params.study import Recipe
+from chordae.stages.context import Context
+from chordae.workspace.layout import KEYS_FILE
+from chordae_store import Store, key_of
+
+
+@dataclass(frozen=True)
+class Prepared:
+    cohort: Cohort
+    keys: dict[str, dict[str, str]]
+    store: Store
+    data: Data
+
+    def in_split(self, split: str) -> "Prepared":
+        return replace(self, cohort=self.cohort.where(self.cohort.examinations["split"] == split))
+
+    def in_folds(self, folds: Sequence[int]) -> "Prepared":
+        return replace(self, cohort=self.cohort.where(self.cohort.examinations["fold"].isin(folds)))
+
+    def examinations(self, recipe: Recipe) -> Examinations:
+        return Examinations(self.cohort, StoredArrays(self.store, self._keys_for(recipe)), self.data)
+
+    def training_key(self, recipe: Recipe, code: object) -> str:
+        """Covers everything that training this recipe on this cohort can depend on."""
+        columns = ["patient_id", "exam_id", "fold", *self.data.labels, *recipe.model.covariates(self.data)]
+        return key_of(
+            model=recipe.model.model_dump(mode="json"),
+            train=recipe.train.model_dump(mode="json"),
+            examinations=self.cohort.examinations[columns].to_csv(),
+            recordings=self.cohort.recordings[["exam_id", "view", "sha256"]].to_csv(),
+            classes=self.data.classes,
+            arrays=self._keys_for(recipe),
+            code=code,
+        )
+
+    def _keys_for(self, recipe: Recipe) -> dict[str, str]:
+        name = recipe.model.representation
+        return (
+            {sha256: self.keys[name][sha256] for sha256 in self.cohort.recordings["sha256"]} if name else {}
+        )
+
+
+def load_prepared(context: Context, recipes: Sequence[Recipe]) -> Prepared:
+    """The store is a cache, so whatever these recipes need and it has lost is rebuilt."""
+    cohort, keys = Cohort.load(context.results / "prepare"), context.read(f"prepare/{KEYS_FILE}")
+    prepared = Prepared(cohort, keys, context.workspace.store(), context.study.data)
+    names = {name for recipe in recipes if (name := recipe.model.representation)}
+    for name in sorted(names):
+        if not all(map(prepared.store.intact, keys[name].values())):
+            restore(context, prepared, name)
+    return prepared
+
+
+def restore(context: Context, prepared: Prepared, name: str) -> None:
+    """Prepare again what is missing, and stop if today's weights would not give the recorded keys."""
+    study, sources = context.study, prepared.cohort.sources(context.data)
+    stored = study.pipeline.representation.load().store(sources, [name], study.prepare, prepared.store)
+    if stored.keys[name] != prepared.keys[name]:
+        raise InputError(
+            f"the weights of {name} have changed since the recordings were prepared. "
+            f"Run `dvc repro --force --downstream prepare@{study.name}`."
+        )

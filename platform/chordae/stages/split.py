@@ -1,0 +1,49 @@
+"""Extends the ledger, and gives each examination its patient's split and fold."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.expectations import split_suite
+from chordae.cohort.ledger import Ledger
+from chordae.cohort.manifest import DEVELOPMENT, TEST, Manifest
+from chordae.cohort.splitting import extend_ledger
+from chordae.cohort.validation import enforce
+from chordae.errors import InputError
+from chordae.stages.context import Context
+from chordae.workspace.provenance import locked_stages
+
+
+def run(context: Context) -> str:
+    study, manifest = context.study, Manifest.load(context.results / "ingest")
+    path = (context.results / "ledger.json").relative_to(context.workspace.root)
+    previous = _previous_ledger(context, path)
+    try:
+        ledger = extend_ledger(previous, manifest.rows, study.data.labels, study.split)
+    except InputError as error:
+        raise InputError(f"{manifest.source} and {path}: {error}") from None
+    cohort = Cohort.of(manifest)
+    patients = cohort.examinations["patient_id"]
+    examinations = cohort.examinations.assign(
+        split_is_stated=cohort.examinations["split"].notna(),
+        split=patients.map(ledger.splits),
+        fold=patients.map(ledger.folds).astype("Int64"),
+    )
+    with context.output("split") as out:
+        enforce(split_suite(examinations, study.data.labels, manifest.source), out / "data_docs")
+        (out / "cohort").mkdir()
+        replace(cohort, examinations=examinations).save(out / "cohort")
+        ledger.save(path)
+    sizes = examinations.groupby("split")["patient_id"].nunique()
+    return f"{sizes[DEVELOPMENT]} development patients in {study.split.folds} folds, {sizes[TEST]} held out"
+
+
+def _previous_ledger(context: Context, path: Path) -> Ledger | None:
+    if path.exists():
+        return Ledger.load(path)
+    if f"split@{context.study.name}" in locked_stages(context.workspace):
+        raise InputError(
+            f"dvc.lock records the ledger {path}, which is not here. Fetch it with `dvc pull` "
+            "(or `dvc checkout`): drawing the splits again could move test patients into training."
+        )
+    return None

@@ -1,0 +1,39 @@
+"""Trains each variant on Ray Train with DeepSpeed."""
+
+from pathlib import Path
+
+from chordae.cluster import ray_session
+from chordae.cohort.manifest import DEVELOPMENT
+from chordae.console import progress
+from chordae.model.ensemble import Ensemble
+from chordae.stages.context import Context, write_json
+from chordae.stages.prepared import load_prepared
+from chordae.training.distributed import train_on_ray
+from chordae.training.in_process import train_in_process
+from chordae.training.problem import Problem
+from chordae.training.progress import Progress
+
+
+def run(context: Context) -> str:
+    study, chosen = context.study, context.read("tune/chosen.json")
+    recipes = {variant: study.recipe(chosen, variant) for variant in study.variants}
+    development = load_prepared(context, list(recipes.values())).in_split(DEVELOPMENT)
+    code = context.read("code/train.json")
+    with ray_session(), context.output("train") as out:
+        for variant, recipe in recipes.items():
+            problem = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
+            run_folder = context.workspace.state / "checkpoints" / development.training_key(recipe, code)
+            trained = _train(variant, problem, run_folder)
+            folds = [member.fold for member in problem.members]
+            ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)
+            problem.conclude(ensemble.network)
+            ensemble.save(out / variant)
+            write_json(out / variant / "curves.json", trained.curves)
+    return f"trained {', '.join(recipes)}"
+
+
+def _train(variant: str, problem: Problem, run_folder: Path) -> Progress:
+    if not problem.method.needs_gradients:
+        return next(train_in_process(problem))
+    with progress(f"Training {variant}", problem.settings.epochs) as advance:
+        return train_on_ray(problem, run_folder, advance)

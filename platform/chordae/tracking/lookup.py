@@ -1,0 +1,72 @@
+"""Finds a registered model, or the predictions that a run cites."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chordae.errors import InputError
+from chordae.tracking.server import connect
+from chordae.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities.model_registry import ModelVersion
+
+PREDICTIONS_TAG = "dvc.predictions.csv"
+_VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
+
+
+def download_model(reference: str) -> Path:
+    """The folder of a version, `NAME@ALIAS` or `NAME/VERSION`. No code that is stored with it is run."""
+    from mlflow.artifacts import download_artifacts
+
+    with _explained(reference):
+        version = _version(connect(), reference)
+        return Path(download_artifacts(f"models:/{version.name}/{version.version}")) / "artifacts" / "model"
+
+
+def predictions_of(reference: str) -> Path:
+    """The predictions of `runs:/ID` or of a version. MLflow has only their hash, and DVC has the table."""
+    from dvc.repo import Repo
+
+    with _explained(reference):
+        client = connect()
+        is_run = reference.startswith("runs:/")
+        run_id = reference.removeprefix("runs:/").strip("/") if is_run else _version(client, reference).run_id
+        md5 = client.get_run(str(run_id)).data.tags.get(PREDICTIONS_TAG, "")
+    if not re.fullmatch(r"[0-9a-f]{32}", md5):
+        raise InputError(f"{reference} cites no predictions. Name a study's run, and not one of its trials.")
+    workspace = Workspace.find()
+    with Repo(str(workspace.root)) as repo:
+        cached = Path(repo.cache.local.oid_to_path(md5))
+    if not cached.exists():
+        raise InputError(
+            f"the predictions of {reference} are not in DVC's cache. Run `dvc fetch --all-commits`."
+        )
+    copy = workspace.state / "cited" / f"{md5}.csv"
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    return shutil.copyfile(cached, copy)
+
+
+def _version(client: "MlflowClient", reference: str) -> "ModelVersion":
+    parts = _VERSION.fullmatch(reference)
+    if parts is None:
+        raise InputError(
+            f"{reference!r} is not a model: write NAME@ALIAS or NAME/VERSION, as in lung-mil@champion."
+        )
+    if parts["alias"]:
+        return client.get_model_version_by_alias(parts["name"], parts["alias"])
+    return client.get_model_version(parts["name"], parts["number"])
+
+
+@contextmanager
+def _explained(reference: str) -> Iterator[None]:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        raise InputError(f"{reference}: MLflow says: {error.message}") from None

@@ -1,0 +1,33 @@
+"""Brings MLflow up to date with a study's DVC outputs. Doing it twice adds nothing."""
+
+import hashlib
+import json
+import os
+
+from chordae.params.study import Study
+from chordae.tracking.receipt import Publication, read_receipt, write_receipt
+from chordae.tracking.server import connect
+from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import dvc_hashes
+
+_OUTPUTS = ("ledger.json", "tune", "train", "predictions", "model", "report")
+
+
+def publish(workspace: Workspace, study: Study) -> Publication:
+    hashes = dvc_hashes(workspace, study.name, *_OUTPUTS)
+    identity = hashlib.sha256(json.dumps([hashes, study.flattened()]).encode()).hexdigest()
+    if publication := read_receipt(workspace, study.name, identity):
+        return publication
+    from chordae.tracking.registry import champion_of, register
+    from chordae.tracking.runs import study_run
+
+    client = connect(workspace)
+    in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
+    with study_run(client, workspace, study, identity, hashes) as run_id:
+        version = register(client, workspace.results(study.name) / "model", study.name, run_id)
+    if champion_of(client, study.name) is None and not in_experiment:
+        client.set_registered_model_alias(study.name, "champion", str(version))
+    publication = Publication(study.name, version, champion_of(client, study.name), run_id)
+    if not in_experiment:
+        write_receipt(workspace, identity, publication)
+    return publication

@@ -1,0 +1,70 @@
+"""Registers a whole model as a version, once for each distinct model."""
+
+import json
+import os
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from chordae.fingerprint import folder_hash
+
+_HASH_TAG = "chordae.model_sha256"
+
+
+def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
+    model_hash = folder_hash(folder)
+    found = client.search_model_versions(f"name = '{name}' and tags.`{_HASH_TAG}` = '{model_hash}'")
+    if found:
+        version = found[0].version
+    else:
+        description = json.loads((folder / "model.json").read_bytes())
+        if not client.search_registered_models(f"name = '{name}'"):
+            client.create_registered_model(name, description="Research software, not a medical device.")
+        logged = _log_model(folder, run_id, _signature(description))
+        tags = {_HASH_TAG: model_hash, "synthetic": str(description["synthetic"]).lower()}
+        version = client.create_model_version(
+            name, logged.model_uri, run_id, tags, model_id=logged.model_id
+        ).version
+    client.set_tag(run_id, "version", version)
+    return int(version)
+
+
+def champion_of(client: MlflowClient, name: str) -> int | None:
+    version = client.get_registered_model(name).aliases.get("champion")
+    return int(version) if version else None
+
+
+def _log_model(folder: Path, run_id: str, signature: ModelSignature) -> mlflow.models.model.ModelInfo:
+    with mlflow.start_run(run_id):
+        return mlflow.pyfunc.log_model(
+            name="model",
+            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            artifacts={"model": os.path.relpath(folder)},
+            signature=signature,
+            # Never from an index, where this name may be someone else's package.
+            pip_requirements=["--no-index", f"chordae=={installed_version('chordae')}"],
+        )
+
+
+def _signature(description: dict[str, Any]) -> ModelSignature:
+    inputs = [
+        *(ColSpec("string", name) for name in ("patient_id", "path")),
+        *(ColSpec("string", name, required=False) for name in ("exam_id", "view")),
+        *(
+            ColSpec("double" if numeric else "string", name)
+            for name, numeric in description["covariates"].items()
+        ),
+    ]
+    outputs = [ColSpec("string", name) for name in ("patient_id", "exam_id")]
+    for label in description["operating"]:
+        outputs += [
+            ColSpec("double", f"p_{label}"),
+            ColSpec("double", f"raw_{label}"),
+            ColSpec("long", f"call_{label}"),
+        ]
+    return ModelSignature(Schema(inputs), Schema(outputs))

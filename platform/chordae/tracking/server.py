@@ -1,0 +1,62 @@
+"""The MLflow server: the one at `MLFLOW_TRACKING_URI`, or else a SQLite file in the workspace."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from chordae.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+# Read once, since MLflow sets this variable itself when it is pointed at the local file.
+STATED_URI = os.environ.get("MLFLOW_TRACKING_URI") or None
+_LOCATIONS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "logged_models": ["artifact_location"],
+    "model_versions": ["source", "storage_location"],
+}
+
+
+def local_database(workspace: Workspace) -> Path:
+    return workspace.state / "mlflow" / "mlflow.db"
+
+
+def local_artifacts(workspace: Workspace) -> str:
+    return (local_database(workspace).parent / "artifacts").as_uri()
+
+
+def connect(workspace: Workspace | None = None) -> "MlflowClient":
+    """Also points MLflow's module-level functions at the server."""
+    import mlflow
+
+    if STATED_URI:
+        return mlflow.MlflowClient()
+    workspace = workspace or Workspace.find()
+    database = local_database(workspace)
+    database.parent.mkdir(parents=True, exist_ok=True)
+    mlflow.set_tracking_uri(f"sqlite:///{database}")
+    # Processes that open a new database together crash in its migrations.
+    with FileLock(database.with_suffix(".lock")):
+        client = mlflow.MlflowClient()
+        _follow_move(database, local_artifacts(workspace))
+    return client
+
+
+def _follow_move(database: Path, artifacts: str) -> None:
+    """MLflow stores absolute locations, which would still point at the original of a copied workspace."""
+    record = database.with_name("artifacts.uri")
+    previous = record.read_text() if record.exists() else artifacts
+    if previous != artifacts:
+        with closing(sqlite3.connect(database)) as connection, connection:
+            for table, columns in _LOCATIONS.items():
+                for column in columns:
+                    connection.execute(
+                        f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (previous, artifacts)
+                    )
+    record.write_text(artifacts)

@@ -1,0 +1,39 @@
+"""MLflow's interface, on loopback."""
+
+import os
+import socket
+import sys
+from urllib.parse import urlsplit
+
+from chordae.console import noise_to, say
+from chordae.errors import InputError
+from chordae.tracking.server import STATED_URI, connect, local_artifacts
+from chordae.workspace.layout import Workspace
+
+_HOST = "127.0.0.1"
+
+
+def serve_ui(port: int) -> None:
+    """Becomes the server, so that a signal to this process reaches it."""
+    if STATED_URI and (address := urlsplit(STATED_URI)).scheme in ("http", "https"):
+        say(
+            "MLflow is already served at "
+            f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        )
+        return
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        raise InputError(
+            f"port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
+        ) from None
+    workspace = Workspace.find()
+    with noise_to(workspace.log("ui")):
+        settings = {
+            "MLFLOW_BACKEND_STORE_URI": connect(workspace).tracking_uri,
+            "MLFLOW_DEFAULT_ARTIFACT_ROOT": local_artifacts(workspace),
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # workers for language-model jobs
+        }
+        say(f"MLflow will be at http://{_HOST}:{port} in a few seconds. Stop it with Ctrl-C.")
+        options = ["--host", _HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+        os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], os.environ | settings)

@@ -1,0 +1,54 @@
+"""The loop's engine inside a Ray Train worker."""
+
+import deepspeed
+import torch
+from torch import Tensor, distributed, nn
+
+from chordae.model.method import Batch, Output
+from chordae.params.sections import Training
+from chordae.training.engine import Value, Weights, copy_of_state, optimiser_for
+
+
+class DeepSpeedEngine:
+    def __init__(self, network: nn.Module, settings: Training) -> None:
+        # Otherwise the first start on a CPU compiles this optional operator, which needs a C++ compiler.
+        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        self.network = network
+        self.rank, self.workers = distributed.get_rank(), distributed.get_world_size()
+        self.optimiser: torch.optim.Optimizer
+        self.deepspeed, self.optimiser, _, _ = deepspeed.initialize(
+            model=network, optimizer=optimiser_for(network, settings), config=_config(settings)
+        )
+
+    def forward(self, batch: Batch) -> Output:
+        return self.deepspeed({name: tensor.to(self.deepspeed.device) for name, tensor in batch.items()})
+
+    def learn(self, loss: Tensor) -> None:
+        self.deepspeed.backward(loss)
+        self.deepspeed.step()
+
+    def gather(self, value: Value) -> list[Value]:
+        values = [value] * self.workers
+        distributed.all_gather_object(values, value)
+        return values
+
+    def weights(self) -> Weights:
+        with deepspeed.zero.GatheredParameters(list(self.network.parameters())):
+            return copy_of_state(self.network)
+
+
+def _config(settings: Training) -> dict[str, object]:
+    # The default buckets of 5e8 elements would take gigabytes for a model of kilobytes.
+    bucket = 5_000_000
+    return {
+        "train_batch_size": settings.batch_size,
+        "gradient_accumulation_steps": settings.accumulation,
+        "gradient_clipping": 0.0,  # 1.0 by default
+        "zero_optimization": {
+            "stage": settings.zero_stage,
+            "reduce_bucket_size": bucket,
+            "allgather_bucket_size": bucket,
+        },
+        # Autocast keeps the weights and the normalisers' statistics in fp32.
+        "torch_autocast": {"enabled": settings.precision == "bf16", "dtype": "bfloat16"},
+    }

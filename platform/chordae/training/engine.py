@@ -1,0 +1,75 @@
+"""What the loop needs from a launcher, and the launcher that runs in this process."""
+
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from chordae.model.method import Batch, Output
+from chordae.params.sections import Training
+
+Value = TypeVar("Value")
+Weights = dict[str, Tensor]
+
+
+class Engine(Protocol):
+    network: nn.Module
+    optimiser: torch.optim.Optimizer
+    rank: int
+    workers: int
+
+    def forward(self, batch: Batch) -> Output: ...
+
+    def learn(self, loss: Tensor) -> None:
+        """Take one micro-batch's mean loss. Weights change once for every `accumulation` calls."""
+
+    def gather(self, value: Value) -> list[Value]:
+        """Every worker's value, in order of rank."""
+
+    def weights(self) -> Weights:
+        """A whole copy of the network's state, on the CPU."""
+
+
+def optimiser_for(network: nn.Module, settings: Training) -> torch.optim.Optimizer:
+    # Elementwise and without clipping, so that members trained together do not affect one another.
+    kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
+    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    return kind(learnt, settings.learning_rate, weight_decay=settings.weight_decay)
+
+
+def copy_of_state(network: nn.Module) -> Weights:
+    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in network.state_dict().items()}
+
+
+class LocalEngine:
+    """For trials too small to repay the start of Ray Train."""
+
+    rank, workers = 0, 1
+
+    def __init__(self, network: nn.Module, settings: Training) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.network = network.to(self.device)
+        self._settings = settings
+        self._micro_batches = 0
+
+    @cached_property
+    def optimiser(self) -> torch.optim.Optimizer:
+        return optimiser_for(self.network, self._settings)
+
+    def forward(self, batch: Batch) -> Output:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._settings.precision == "bf16"):
+            return self.network({name: tensor.to(self.device) for name, tensor in batch.items()})
+
+    def learn(self, loss: Tensor) -> None:
+        (loss / self._settings.accumulation).backward()
+        self._micro_batches += 1
+        if self._micro_batches % self._settings.accumulation == 0:
+            self.optimiser.step()
+            self.optimiser.zero_grad()
+
+    def gather(self, value: Value) -> list[Value]:
+        return [value]
+
+    def weights(self) -> Weights:
+        return copy_of_state(self.network)

@@ -1,0 +1,23 @@
+"""The loop, launched in this process."""
+
+from collections.abc import Iterator
+
+import torch
+
+from chordae.training.engine import LocalEngine, copy_of_state
+from chordae.training.loop import assess, development_figures, train
+from chordae.training.problem import Problem
+from chordae.training.progress import Progress
+
+
+def train_in_process(problem: Problem) -> Iterator[Progress]:
+    torch.set_num_threads(problem.settings.threads)
+    network, inputs = problem.start()
+    engine = LocalEngine(network, problem.settings)
+    if problem.method.needs_gradients:
+        yield from train(problem, inputs, engine)
+        return
+    reported = [member.reported for member in problem.members]
+    scores = [output.probability for output in assess(engine, inputs, reported, problem.settings.batch_size)]
+    curves = [{"epoch": problem.settings.epochs, **development_figures(problem, scores)}]
+    yield Progress(copy_of_state(network), scores, [], [], curves=curves, finished=True)

@@ -1,0 +1,100 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from chordae.errors import InputError
+from chordae.evaluation.discrimination import auroc
+from chordae.model.method import Inputs, Output
+from chordae.training.engine import Engine
+from chordae.training.members import epoch_batches, out_of_fold
+from chordae.training.problem import Problem
+from chordae.training.progress import Progress
+from chordae.training.schedule import learning_rate
+
+
+class DivergedError(InputError):
+    pass
+
+
+def train(
+    problem: Problem, inputs: Inputs, engine: Engine, resumed: Progress | None = None
+) -> Iterator[Progress]:
+    """Yields after each epoch. Every worker runs this, and every worker holds the same progress."""
+    settings = problem.settings
+    progress = resumed or Progress.at_start(engine.weights(), len(problem.members))
+    while not progress.finished:
+        epoch = len(progress.curves) + 1
+        losses = {"training_loss": _train_epoch(problem, inputs, engine, progress)}
+        losses["held_out_loss"] = _keep_improvements(problem, inputs, engine, progress)
+        if not all(map(math.isfinite, losses.values())):
+            raise DivergedError(f"the loss diverged in epoch {epoch}: lower train.learning_rate.")
+        progress.curves.append({"epoch": epoch, **losses, **development_figures(problem, progress.scores)})
+        all_stopped = min(progress.stale_epochs) >= (settings.patience or math.inf)
+        progress.finished = all_stopped or epoch == settings.epochs
+        yield progress
+
+
+def development_figures(problem: Problem, scores: Sequence[torch.Tensor]) -> dict[str, float]:
+    """Over the reported folds, and averaged over the outputs that have both classes there."""
+    pooled = out_of_fold(problem.members, [own.numpy() for own in scores], len(problem.targets))
+    errors = pooled - problem.targets
+    areas = [
+        auroc(y[known], p[known])
+        for y, p, known in zip(problem.targets.T, pooled.T, np.isfinite(errors).T, strict=True)
+        if len(np.unique(y[known])) == 2
+    ]
+    if not areas:
+        raise InputError("the reported folds hold one class only. Raise train.fold_models, or add patients.")
+    return {"development_auroc": float(np.mean(areas)), "development_brier": float(np.nanmean(errors**2))}
+
+
+@torch.no_grad()
+def assess(engine: Engine, inputs: Inputs, cases: Sequence[np.ndarray], batch_size: int) -> list[Output]:
+    """Each member's output for its own cases, each case once, however they divide among the workers."""
+    engine.network.eval()
+    # ZeRO-3 needs every worker in every forward pass, so the batches are padded and the padding is cut off.
+    shape = (-(-max(map(len, cases)) // batch_size), engine.workers, batch_size // engine.workers)
+    padded = np.stack([np.resize(own, shape) for own in cases])  # (members, steps, workers, share)
+    outputs = [engine.forward(inputs(padded[:, step, engine.rank])) for step in range(shape[0])]
+    mine = [torch.stack(parts, dim=1).double().cpu() for parts in zip(*outputs, strict=True)]
+    gathered = zip(*engine.gather(mine), strict=True)
+    probability, loss = (torch.stack(parts, dim=2).flatten(1, 3) for parts in gathered)
+    return [Output(probability[at, : len(own)], loss[at, : len(own)]) for at, own in enumerate(cases)]
+
+
+def _train_epoch(problem: Problem, inputs: Inputs, engine: Engine, progress: Progress) -> float:
+    settings, epoch = problem.settings, len(progress.curves)
+    cases, draws = epoch_batches(problem.members, epoch, settings.batch_size)
+    # Dropout is seeded by the epoch, so that a resumed run repeats an undisturbed one.
+    torch.manual_seed(int(draws[0, 0, 0]) + engine.rank)
+    engine.network.train()
+    shares = np.arange(settings.batch_size).reshape(settings.accumulation, engine.workers, -1)[:, engine.rank]
+    losses = []
+    for step in range(len(cases)):
+        for group in engine.optimiser.param_groups:
+            group["lr"] = learning_rate(
+                settings, epoch + step / len(cases), 1 / len(cases), progress.plateaus
+            )
+        for share in shares:
+            loss = engine.forward(inputs(cases[step][:, share], draws[step][:, share])).loss
+            # Summed over members, so that each gets the gradient that it would get alone.
+            engine.learn(loss.mean(dim=1).sum())
+            losses.append(loss.detach().mean())
+    return float(np.mean(engine.gather(torch.stack(losses).mean().item())))
+
+
+def _keep_improvements(problem: Problem, inputs: Inputs, engine: Engine, progress: Progress) -> float:
+    """Returns the mean loss on the cases that each member does not train on."""
+    members, settings = problem.members, problem.settings
+    held_out = [np.concatenate([member.stopping, member.reported]) for member in members]
+    outputs = assess(engine, inputs, held_out, settings.batch_size // settings.accumulation)
+    weights = engine.weights()
+    for index, (member, output) in enumerate(zip(members, outputs, strict=True)):
+        stopping = len(member.stopping)
+        if progress.improved(index, output.loss[:stopping].mean().item(), settings):
+            progress.keep(index, weights, output.probability[stopping:])
+    return torch.cat([output.loss for output in outputs]).mean().item()

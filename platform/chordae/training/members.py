@@ -1,0 +1,65 @@
+"""The members of an ensemble, one for each development fold and seed, and the cases that each may see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from chordae.errors import InputError
+from chordae.params.sections import Training
+
+
+@dataclass(frozen=True)
+class Member:
+    """The three arrays are disjoint, so the fold that a member reports neither trained nor stopped it."""
+
+    fold: int
+    seed: int
+    training: np.ndarray
+    stopping: np.ndarray
+    reported: np.ndarray
+
+
+def plan_members(folds: np.ndarray, targets: np.ndarray, settings: Training) -> list[Member]:
+    """`folds` is (cases,) and `targets` (cases, outputs). The next fold does any early stopping."""
+    names = np.unique(folds).tolist()
+    members = []
+    for index, fold in enumerate(names[: settings.fold_models]):
+        reported = folds == fold
+        stopping = (folds == names[(index + 1) % len(names)]) & (settings.patience is not None)
+        training = ~reported & ~stopping
+        if not all((targets[training] == value).any(axis=0).all() for value in (0, 1)):
+            raise InputError(
+                f"the model of development fold {fold} would train without one of the classes. "
+                "The cohort needs more patients of the rarest class."
+            )
+        cases = [np.flatnonzero(mask) for mask in (training, stopping, reported)]
+        members += [Member(fold, _member_seed(seed, fold), *cases) for seed in settings.seeds]
+    return members
+
+
+def epoch_batches(members: Sequence[Member], epoch: int, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cases, and a seed for the augmentation of each, both (steps, members, batch_size).
+
+    Each member's shuffle wraps round, so that every batch is full.
+    """
+    shape = (-(-max(len(member.training) for member in members) // batch_size), batch_size)
+    cases, draws = [], []
+    for member in members:
+        generator = np.random.default_rng([member.seed, epoch])
+        cases.append(np.resize(generator.permutation(member.training), shape))
+        draws.append(generator.integers(2**32, size=shape))
+    return np.stack(cases, axis=1), np.stack(draws, axis=1)
+
+
+def out_of_fold(members: Sequence[Member], scores: Sequence[np.ndarray], cases: int) -> np.ndarray:
+    """(cases, outputs): the mean over seeds of the members' scores, and NaN in a fold that none reports."""
+    reported = np.concatenate([member.reported for member in members])
+    totals = np.zeros((cases, scores[0].shape[1]))
+    np.add.at(totals, reported, np.concatenate(scores))
+    counts = np.bincount(reported, minlength=cases)[:, None]
+    return totals / np.where(counts, counts, np.nan)
+
+
+def _member_seed(seed: int, fold: int) -> int:
+    return int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])

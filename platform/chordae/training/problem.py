@@ -1,0 +1,44 @@
+"""A recipe bound to the development examinations: all that a launcher needs to train it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from chordae.model.method import Examinations, Inputs, Method
+from chordae.model.targets import as_matrix
+from chordae.params.sections import Training
+from chordae.params.study import Recipe
+from chordae.training.members import Member, plan_members
+
+
+@dataclass(frozen=True)
+class Problem:
+    method: Method
+    development: Examinations
+    targets: np.ndarray  # (cases, outputs)
+    members: list[Member]
+    settings: Training
+
+    @classmethod
+    def of(cls, method: type[Method], recipe: Recipe, development: Examinations) -> "Problem":
+        table = development.cohort.examinations
+        targets = as_matrix(method.targets(table, development.data))
+        members = plan_members(table["fold"].to_numpy(int), targets, recipe.train)
+        layout = method.layout_for(recipe.model, development)
+        return cls(method(recipe.model, layout), development, targets, members, recipe.train)
+
+    def start(self) -> tuple[nn.Module, Inputs]:
+        """An untrained network, each member adapted to its own training cases alone, and its inputs."""
+        inputs = self.method.inputs(self.development)
+        network = self.method.network([member.seed for member in self.members])
+        for index, member in enumerate(self.members):
+            self.method.adapt(network, index, inputs, self.development, member.training)
+        return network, inputs
+
+    @torch.no_grad()
+    def conclude(self, trained: nn.Module) -> None:
+        inputs = self.method.inputs(self.development)
+        for index, member in enumerate(self.members):
+            self.method.conclude(trained, index, inputs, self.development, member.training)

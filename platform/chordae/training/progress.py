@@ -1,0 +1,54 @@
+"""How far a training has come: early stopping, the weights to keep, and the curves."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from chordae.params.sections import Training
+from chordae.training.engine import Weights
+
+
+@dataclass
+class Progress:
+    """All that the loop needs to carry on, besides the engine's own state. Lists run over members."""
+
+    weights: Weights  # each member at its best epoch, or at the latest without early stopping
+    scores: list[Tensor]  # what those weights give the reported fold
+    best_loss: list[float]
+    stale_epochs: list[int]
+    plateaus: int = 0
+    curves: list[dict[str, float]] = field(default_factory=list)
+    finished: bool = False
+
+    @classmethod
+    def at_start(cls, weights: Weights, members: int) -> "Progress":
+        return cls(weights, [torch.empty(0)] * members, [math.inf] * members, [0] * members)
+
+    def improved(self, member: int, stopping_loss: float, settings: Training) -> bool:
+        """Record an epoch's loss. A member that has stopped stays stopped while the others train on."""
+        if settings.patience is None:
+            return True
+        if self.stale_epochs[member] < settings.patience and stopping_loss < self.best_loss[member]:
+            self.best_loss[member], self.stale_epochs[member] = stopping_loss, 0
+            return True
+        self.stale_epochs[member] += 1
+        self.plateaus += self.stale_epochs[member] % settings.plateau_patience == 0
+        return False
+
+    def keep(self, member: int, weights: Weights, scores: Tensor) -> None:
+        self.scores[member] = scores.clone()
+        for name, tensor in weights.items():
+            if not name.startswith("members."):  # stacked, and not `SeparateMembers`
+                self.weights[name][member] = tensor[member]
+            elif name.startswith(f"members.{member}."):
+                self.weights[name] = tensor
+
+    def save(self, path: Path) -> None:
+        torch.save(vars(self), path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Progress":
+        return cls(**torch.load(path, weights_only=True))

@@ -1,0 +1,88 @@
+"""Makes a git and DVC workspace with one study."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dvc.repo import Repo
+
+from chordae.cohort.manifest import read_manifest
+from chordae.console import noise_to
+from chordae.errors import InputError
+from chordae.features.hardware import best_precision
+from chordae.params.loading import load_study
+from chordae.pipeline import Pipeline, find_pipeline
+from chordae.tables.table import Table
+from chordae.workspace.layout import Workspace
+from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
+from chordae.workspace.sources import copy_dataset, copy_manifest
+
+_TEMPLATE = Path(__file__).with_name("templates") / "dvc.yaml"
+# Only DVC's pointer to the data is let in, whatever else is put beside it.
+_IGNORED = "/.chordae/\n/results/\n/data/*\n!/data/*.dvc\n"
+
+
+def create_workspace(
+    folder: Path, name: str, dataset: str, source: Path | None, labels: Sequence[str], preset: str
+) -> None:
+    pipeline = find_pipeline(name)
+    if dataset not in (known := ["manifest", *pipeline.datasets]):
+        raise InputError(f"{name} has no data set {dataset!r}. It reads: {', '.join(known)}.")
+    if source is None and dataset != "manifest":
+        raise InputError(f"--dataset {dataset} needs --data, the folder that holds it.")
+    params = preset_params(pipeline, preset, dataset if source else SYNTHETIC)
+    workspace = Workspace(folder.resolve())
+    with _all_or_nothing(workspace.root):
+        name_columns(params, _fill_data(pipeline, dataset, source, workspace.data(name)), labels)
+        params["prepare"]["precision"] = best_precision()
+        commented_yaml().dump({name: params}, workspace.params)
+        load_study(workspace.params, name)
+        (workspace.root / "dvc.yaml").write_text(_TEMPLATE.read_text().replace("STUDY", name))
+        (workspace.root / ".gitignore").write_text(_IGNORED)
+        with noise_to(workspace.log("init")):
+            _start_repository(workspace, name)
+
+
+@contextmanager
+def _all_or_nothing(folder: Path) -> Iterator[None]:
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder. Name a new one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for entry in list(folder.iterdir()) if existed else [folder]:
+            (shutil.rmtree if entry.is_dir() else Path.unlink)(entry)
+        raise
+
+
+def _fill_data(pipeline: Pipeline, dataset: str, source: Path | None, target: Path) -> Table:
+    if source is None:
+        pipeline.synthesise.load()(target)
+        return read_manifest(target)
+    if dataset == "manifest":
+        table = read_manifest(source)
+        copy_manifest(table, target)
+    else:
+        table = pipeline.datasets[dataset].load()(source)
+        copy_dataset(source, target)
+    return table
+
+
+def _start_repository(workspace: Workspace, study: str) -> None:
+    def git(*arguments: str, check: bool = True) -> bool:
+        return subprocess.run(["git", *arguments], cwd=workspace.root, check=check).returncode == 0
+
+    git("init", "--initial-branch=main")
+    with Repo.init(str(workspace.root)) as repo:
+        with repo.config.edit() as config:
+            config["core"].update(analytics=False, check_update=False)
+        repo.add(str(workspace.data(study)))
+    git("add", "--all")
+    # DVC's experiments need a first commit, also where git does not yet know who the user is.
+    stand_in = ["-c", "user.name=chordae", "-c", "user.email=chordae@localhost"]
+    identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else stand_in
+    git(*identity, "commit", "--no-gpg-sign", "--message", f"Start the study {study}")

@@ -1,0 +1,60 @@
+"""A new study's parameters: a preset, adjusted to its data and this machine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from chordae.cohort.manifest import DEMOGRAPHICS, label_candidates
+from chordae.errors import InputError, first_few
+from chordae.pipeline import Pipeline
+from chordae.tables.table import Table
+
+SYNTHETIC = "synthetic"
+
+
+def commented_yaml() -> YAML:
+    yaml = YAML()
+    yaml.width = 110
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    return yaml
+
+
+def preset_params(pipeline: Pipeline, preset: str, dataset: str) -> dict[str, Any]:
+    """The preset with its comments, and on top of it whatever the data set changes."""
+    presets = {path.stem: path for path in sorted(pipeline.presets.glob("*.yaml"))}
+    if preset not in presets:
+        raise InputError(f"there is no preset {preset!r}. This pipeline has: {', '.join(presets)}.")
+    params = commented_yaml().load(presets[preset])
+    changes = pipeline.presets / "datasets" / f"{dataset}.yaml"
+    if changes.is_file():
+        for name, section in commented_yaml().load(changes).items():
+            for key, value in section.items():
+                params[name][key] = params[name].get(key, []) + value if key == "contrasts" else value
+            params[name].fa.set_block_style()
+    return params
+
+
+def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> None:
+    """Fill in the labels, and for a cohort that names no covariates, age and sex where it has them."""
+    data = params["data"]
+    if labels or not data["labels"]:
+        data["labels"] = [str(table.text(label).name) for label in labels] or [_only_label(table)]
+    if not data["covariates"]:
+        data["covariates"] = [column for column in map(table.find, DEMOGRAPHICS) if column]
+        params["evaluate"]["by"] = list(data["covariates"])
+    for listed in (data["covariates"], params["evaluate"]["by"]):
+        listed[:] = [column for column in listed if column not in data["labels"]]
+
+
+def _only_label(table: Table) -> str:
+    others = label_candidates(table)
+    if len(others) != 1:
+        raise InputError(
+            f"{table.path}: say which column is the label, with --label. "
+            f"The candidates are: {first_few(others, 12) or 'none'}."
+        )
+    return others[0]

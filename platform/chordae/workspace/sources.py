@@ -1,0 +1,48 @@
+"""Copies a user's recordings into a workspace. The originals are only ever read."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from chordae.cohort.folders import list_files
+from chordae.cohort.manifest import escapes_folder, file_paths
+from chordae.console import progress
+from chordae.tables.table import Table
+from chordae.tables.writing import write_table
+
+
+def copy_manifest(table: Table, target: Path) -> None:
+    """The manifest and the files that it lists. It is rewritten only if some lie outside its folder."""
+    folder, paths = table.path.parent, file_paths(table)
+    table.refuse(paths.isna(), "path", "every row needs a file")
+    missing = [not os.path.isfile(folder / path) for path in paths]  # noqa: PTH113 (False for an impossible name)
+    table.refuse(missing, "path", "the file does not exist. Paths are relative to the manifest")
+    inside = paths.map(lambda path: _place_inside(folder, path))
+    _copy({target / new: folder / old for new, old in zip(inside, paths, strict=True)})
+    if inside.equals(paths):
+        compressed = table.path.suffix.lower() == ".gz"
+        suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix
+        shutil.copyfile(table.path, target / f"manifest{suffix}")
+    else:
+        write_table(table.frame.assign(path=inside), target / "manifest.csv")
+
+
+def copy_dataset(folder: Path, target: Path) -> None:
+    _copy({target / path: folder / path for path in list_files(folder)})
+
+
+def _place_inside(folder: Path, path: str) -> str:
+    if not escapes_folder(path):
+        return path
+    source = Path(os.path.normpath(folder.resolve() / path))
+    # Files of one name in different folders stay apart.
+    return f"recordings/{hashlib.sha256(bytes(source.parent)).hexdigest()[:12]}/{source.name}"
+
+
+def _copy(sources: dict[Path, Path]) -> None:
+    with progress("Copying recordings", len(sources)) as advance:
+        for target, source in sources.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            advance()

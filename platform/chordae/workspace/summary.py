@@ -1,0 +1,41 @@
+"""What `chordae run` prints at the end."""
+
+import csv
+import json
+
+from chordae.params.study import Study
+from chordae.tracking.receipt import Publication
+from chordae.workspace.layout import Workspace
+
+
+def summarise(workspace: Workspace, study: Study, publication: Publication) -> str:
+    results = workspace.results(study.name)
+    synthetic = json.loads((results / "model" / "model.json").read_bytes())["synthetic"]
+    with (results / "report" / "metrics.csv").open(newline="", encoding="utf-8-sig") as file:
+        headlines = [row for row in csv.DictReader(file) if _is_headline(row)]
+    searched = len(json.loads((results / "tune" / "trials.json").read_bytes())) > 1
+    development = "out of fold; biased by the search" if searched else "out of fold"
+    lines = [f"\n{study.name}{' (synthetic cohort)' if synthetic else ''}"]
+    for row in sorted(headlines, key=lambda row: row["split"] != "test"):
+        value, lower, upper = (float(row[name] or "nan") for name in ("value", "lower", "upper"))
+        lines.append(
+            f"  {row['split'].capitalize() + ' AUROC':<18} {value:.3f} (95% CI {lower:.3f} to {upper:.3f}) "
+            f"for {row['label']}, n = {row['n']}{'' if row['split'] == 'test' else ', ' + development}"
+        )
+    return "\n".join(
+        [
+            *lines,
+            f"  {'Report':<18} {results / 'report' / 'report.html'}",
+            f"  {'Model':<18} {publication.reference} ({publication.describe()})",
+            f"  {'MLflow':<18} run `chordae ui`, then open http://127.0.0.1:5000",
+        ]
+    )
+
+
+def _is_headline(row: dict[str, str]) -> bool:
+    return (row["variant"], row["calibration"], row["subgroup"], row["metric"]) == (
+        "main",
+        "none",
+        "all",
+        "auroc",
+    )
