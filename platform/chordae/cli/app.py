@@ -1,6 +1,7 @@
 """The `chordae` command."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -14,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Studies": [study.init, study.run, study.ui],
     "Data": [manifest.manifest, validation.validate, recordings.inspect],
     "Models": [prediction.predict, evaluation.evaluate, evaluation.compare],

@@ -31,7 +31,7 @@ def write_data_docs(context: AbstractDataContext, folder: Path) -> None:
         "local",
         {
             "class_name": "SiteBuilder",
-            "show_how_to_buttons": False,
+            "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
             "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(site)},
         },
     )

@@ -1,6 +1,7 @@
 """The stages in order, and the code that each one runs."""
 
 from chordae.params.study import Study
+from chordae.pipeline import Part
 
 STAGES = (
     "synthesise",
@@ -19,8 +20,8 @@ STAGES = (
 def modules_of(stage: str, study: Study) -> list[str]:
     """The stage's own module, and the parts of the pipeline that it loads."""
     pipeline = study.pipeline
-    preparing = [pipeline.preparation_params, pipeline.model_params, pipeline.representation]
-    parts = {
+    preparing: list[Part | None] = [pipeline.preparation_params, pipeline.model_params, pipeline.representation]
+    parts: dict[str, list[Part | None]] = {
         "synthesise": [pipeline.synthesise],
         "ingest": [pipeline.datasets.get(study.data.dataset)],
         "prepare": preparing,

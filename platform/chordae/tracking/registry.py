@@ -52,7 +52,7 @@ def _log_model(folder: Path, run_id: str, signature: ModelSignature) -> mlflow.m
 
 
 def _signature(description: dict[str, Any]) -> ModelSignature:
-    inputs = [
+    inputs: list[Any] = [
         *(ColSpec("string", name) for name in ("patient_id", "path")),
         *(ColSpec("string", name, required=False) for name in ("exam_id", "view")),
         *(
@@ -60,7 +60,7 @@ def _signature(description: dict[str, Any]) -> ModelSignature:
             for name, numeric in description["covariates"].items()
         ),
     ]
-    outputs = [ColSpec("string", name) for name in ("patient_id", "exam_id")]
+    outputs: list[Any] = [ColSpec("string", name) for name in ("patient_id", "exam_id")]
     for label in description["operating"]:
         outputs += [
             ColSpec("double", f"p_{label}"),

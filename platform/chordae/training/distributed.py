@@ -49,6 +49,7 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
         raise next(causes, error) from None
     finally:
         epochs_done.shutdown()
+    assert result.checkpoint, "the last epoch always saves one"
     progress = Progress.load(Path(result.checkpoint.path) / _PROGRESS_FILE)
     shutil.rmtree(run_folder)
     return progress

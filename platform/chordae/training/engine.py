@@ -15,9 +15,11 @@ Weights = dict[str, Tensor]
 
 class Engine(Protocol):
     network: nn.Module
-    optimiser: torch.optim.Optimizer
     rank: int
     workers: int
+
+    @property
+    def optimiser(self) -> torch.optim.Optimizer: ...
 
     def forward(self, batch: Batch) -> Output: ...
 

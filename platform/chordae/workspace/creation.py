@@ -19,7 +19,7 @@ from chordae.workspace.layout import Workspace
 from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.workspace.sources import copy_dataset, copy_manifest
 
-_TEMPLATE = Path(__file__).with_name("templates") / "dvc.yaml"
+_TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
 # Only DVC's pointer to the data is let in, whatever else is put beside it.
 _IGNORED = "/.chordae/\n/results/\n/data/*\n!/data/*.dvc\n"
 
