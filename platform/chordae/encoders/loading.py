@@ -29,7 +29,7 @@ def _load(name: str) -> Encoder:
 
         return load_timm(rest)
     if source == "hf" and rest:
-        from chordae.encoders.transformers_models import hub_folder, load_transformers
+        from chordae.encoders.hugging_face import hub_folder, load_transformers
 
         if path and not path.is_dir():
             raise UnusableEncoderError(f"{path} is neither a folder nor of the form OWNER/MODEL")

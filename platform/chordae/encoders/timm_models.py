@@ -45,7 +45,7 @@ def build_timm(name: str) -> TimmNetwork:
 
 def load_timm(name: str) -> Encoder:
     name = _with_tag(name)
-    published = timm.get_pretrained_cfg(name)
+    published: Any = timm.get_pretrained_cfg(name)
     overlay = {"state_dict": read_weights(_weights_file(published))} if published.hf_hub_id else None
     try:
         # The classifier is loaded and then dropped: with `num_classes=0`, timm stops matching keys.
@@ -60,8 +60,8 @@ def _with_tag(name: str) -> str:
     known = timm.list_pretrained()
     if name in known:
         return name
-    if "." not in name and timm.is_model_pretrained(name):
-        return f"{name}.{timm.get_pretrained_cfg(name).tag}".rstrip(".")
+    if timm.is_model_pretrained(name) and (default := timm.get_pretrained_cfg(name)):
+        return f"{default.architecture}.{default.tag}" if default.tag else name
     if "/" in name:
         raise UnusableEncoderError(f"timm has no such model; for one on Hugging Face, write hf:{name}")
     similar = get_close_matches(name, known)

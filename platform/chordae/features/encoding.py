@@ -1,16 +1,15 @@
 """One recording to its features, in this process. Ray's workers run this same code."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from chordae.encoders.encoder import Encoder, Network, UnusableEncoderError
+from chordae.encoders.encoder import Encoder, UnusableEncoderError
 from chordae.errors import InputError
+from chordae.features.inference import ready_to_run
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 
@@ -39,23 +38,14 @@ def check_encoder(name: str, encoder: Encoder, preparation: Preparation) -> None
 
 
 def _encode(pixels: np.ndarray, encoder: Encoder, preparation: Preparation, device: str) -> np.ndarray:
-    model = _ready_to_run(encoder, preparation.size, device)
+    with _repeatable():
+        model = ready_to_run(encoder, preparation.size, preparation.precision, device)
     lowered = torch.autocast(device, torch.bfloat16, enabled=preparation.precision == "bf16")
     with torch.inference_mode(), _repeatable(), lowered:
         features = model(encoder.preprocessing.normalised(torch.from_numpy(pixels).to(device))).float()
     if not features.isfinite().all():
         raise InputError(f"Encoder {encoder.identity[:12]} gives features that are not finite numbers.")
     return features.cpu().numpy()
-
-
-@lru_cache(maxsize=1)
-def _ready_to_run(encoder: Encoder, size: int, device: str) -> Network:
-    # A copy that shares the weights' memory: the encoder itself must stay as its identity says.
-    shared = {id(each): torch.nn.Parameter(each.data, False) for each in encoder.model.parameters()}
-    model = copy.deepcopy(encoder.model, shared)
-    with torch.random.fork_rng(devices=[]):
-        model.adapt_to(size)
-    return model.to(device)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import BinaryIO, Protocol
 
 import numpy as np
 
-MAX_FRAME_PIXELS = 4096 * 4096
+MAX_SIDE = 8192
 MAX_FRAMES = 100_000
 MAX_BYTES_READ = 4 * 2**30
 
@@ -36,8 +36,8 @@ class Recording(Protocol):
 
 
 def check_limits(frames: int, height: int, width: int) -> None:
-    if height * width > MAX_FRAME_PIXELS:
-        raise UnreadableRecordingError(f"more than {MAX_FRAME_PIXELS:,} pixels in a frame")
+    if max(height, width) > MAX_SIDE:
+        raise UnreadableRecordingError(f"more than {MAX_SIDE:,} pixels a side")
     if frames > MAX_FRAMES:
         raise UnreadableRecordingError(f"more than {MAX_FRAMES:,} frames")
 

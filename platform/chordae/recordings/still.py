@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -51,7 +51,8 @@ def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
         # Pillow hides libjpeg's warnings and fills what is damaged with grey; FFmpeg can be made to refuse.
         strict = av.CodecContext.create("mjpeg", "r")
         strict.options = {"err_detect": "explode"}
-        strict.decode(av.Packet(content))
+        with suppress(av.error.PatchWelcomeError):  # a rare kind of JPEG that only Pillow reads
+            strict.decode(av.Packet(content))
     yield _Still(pixels)
 
 

@@ -1,0 +1,1 @@
+"""Readers of 12-lead ECGs."""

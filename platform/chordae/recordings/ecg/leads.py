@@ -1,0 +1,77 @@
+"""What every ECG reader gives: twelve leads in a fixed order, in millivolts."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from chordae.recordings.recording import UnreadableRecordingError
+
+LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6")
+MAX_FILE_BYTES = 32 * 2**20  # ten seconds at 1000 Hz take about a hundredth of this
+RATES = (50, 20_000)  # Hz
+
+# Einthoven's and Goldberger's equations, as the weights of leads I and II.
+_DERIVED = {"III": (-1, 1), "aVR": (-0.5, -0.5), "aVL": (1, -0.5), "aVF": (-0.5, 1)}
+# II, DII, Lead II, "Lead I (Einthoven)" and MDC_ECG_LEAD_II, but neither V4R nor -aVR.
+_NAME = re.compile(r"(?:(?:mdc|ecg|lead)[ _]*)*(?:d(?=i))?(i{1,3}|av[rlf]|v[1-6])(?: *[,(].*)?")
+_SPELLING = {lead.casefold(): lead for lead in LEADS}
+_MILLIVOLTS_IN = {
+    **dict.fromkeys(("v", "volt"), 1e3),
+    **dict.fromkeys(("mv", "millivolt"), 1.0),
+    **dict.fromkeys(("uv", "μv", "microvolt"), 1e-3),
+    **dict.fromkeys(("nv", "nanovolt"), 1e-6),
+}
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    values: np.ndarray  # in `unit`, and NaN where a sample is missing
+    unit: str
+
+
+@dataclass(frozen=True)
+class Ecg:
+    millivolts: np.ndarray  # float32 (12, samples) in the order of LEADS, and NaN where a sample is missing
+    rate: float  # Hz
+    derived: tuple[str, ...]  # the leads that were computed from I and II
+    # What the file says beside its signal, as text: age, sex, the cart's measurements and its statements.
+    stated: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float:
+        return self.millivolts.shape[1] / self.rate
+
+
+def assemble(channels: Iterable[Channel], rate: float, stated: dict[str, str]) -> Ecg:
+    """Leads are found by name. Any other channel is ignored."""
+    if not RATES[0] <= rate <= RATES[1]:
+        raise UnreadableRecordingError(f"a sampling rate outside {RATES[0]} to {RATES[1]:,} Hz")
+    found: dict[str, np.ndarray] = {}
+    for channel in channels:
+        if name := _NAME.fullmatch(channel.name.strip().casefold()):
+            if (lead := _SPELLING[name[1]]) in found:
+                raise UnreadableRecordingError(f"lead {lead} is stored twice")
+            found[lead] = channel.values * _millivolts_in(channel.unit)
+    if absent := [lead for lead in LEADS if lead not in found and lead not in _DERIVED]:
+        raise UnreadableRecordingError(f"no lead {', '.join(absent)}")
+    if len({len(values) for values in found.values()}) > 1:
+        raise UnreadableRecordingError("leads of different lengths")
+    if not len(found["I"]):
+        raise UnreadableRecordingError("no samples")
+    derived = {
+        lead: one * found["I"] + two * found["II"]
+        for lead, (one, two) in _DERIVED.items()
+        if lead not in found
+    }
+    leads = found | derived
+    return Ecg(np.array([leads[lead] for lead in LEADS], np.float32), rate, tuple(derived), stated)
+
+
+def _millivolts_in(unit: str) -> float:
+    name = unit.strip().casefold()
+    if (factor := _MILLIVOLTS_IN.get(name.replace("volts", "volt"))) is None:
+        raise UnreadableRecordingError("amplitudes in no known unit of voltage")
+    return factor

@@ -1,0 +1,62 @@
+"""What is done alike to every kind of recording: pictures, ECGs and rows of arrays."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from chordae.fingerprint import file_hash
+from chordae.recordings.array_rows import array_file_of, read_row
+from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
+from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
+from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, probe
+
+RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml", ".dcm"}
+_XML_PROLOGUE_BYTES = 2**16  # an export may hold its whole DTD before the first element
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files that hold this recording, the leading one first. Empty if that does not exist."""
+    with suppress(OSError, ValueError):  # an impossible name
+        leading = header_of(path) or array_file_of(path) or path
+        if leading.is_file():
+            return [leading, *(_signal_files(leading) if header_of(path) else [])]
+    return []
+
+
+def is_listed(path: Path) -> bool:
+    """Whether a scan of a folder takes this file for a recording. Ultrasound exports bring other XML."""
+    if path.suffix.lower() != ".xml":
+        return path.suffix.lower() in RECORDING_SUFFIXES
+    with path.open("rb") as file:
+        return b"RestingECG" in file.read(_XML_PROLOGUE_BYTES)
+
+
+def examine(path: Path) -> dict[str, object]:
+    """The hash of a recording's content, and the facts that its kind has."""
+    if array_file_of(path):
+        return {"sha256": row_hash(read_row(path))}
+    if is_ecg(path):
+        ecg = read_ecg(path)
+        facts = {"seconds": ecg.seconds, "sampling_rate": ecg.rate}
+        return {"sha256": signal_hash(ecg), "missing_samples": np.isnan(ecg.millivolts).sum(), **facts}
+    picture = probe(path)
+    return {
+        "sha256": file_hash(path),
+        "frames": picture.frames,
+        "height": picture.height,
+        "width": picture.width,
+    }
+
+
+def row_hash(row: np.ndarray) -> str:
+    return hashlib.sha256(repr((row.dtype.str, row.shape)).encode() + row.tobytes()).hexdigest()
+
+
+def _signal_files(header: Path) -> list[Path]:
+    try:
+        named = [header.with_name(name) for name in read_header(header).files]
+    except UnreadableRecordingError:
+        named = [header.with_suffix(suffix) for suffix in SIGNAL_SUFFIXES]
+    return [file for file in named if file.is_file()]

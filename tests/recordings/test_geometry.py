@@ -1,0 +1,24 @@
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chordae.recordings.geometry import pad_and_resize
+from recordings.videos import drifting_frames
+
+
+@given(height=st.integers(1, 40), width=st.integers(1, 40))
+def test_padding_centres_the_whole_frame_on_black(height, width):
+    frame = np.random.default_rng(0).integers(1, 256, (height, width, 3), np.uint8)
+    side = max(height, width)
+    padding = [((side - length) // 2, (side - length + 1) // 2) for length in (height, width)]
+    np.testing.assert_array_equal(pad_and_resize(frame, side, "bicubic"), np.pad(frame, [*padding, (0, 0)]))
+
+
+def test_resizing_is_antialiased():
+    frame = drifting_frames(1, 96, 96)[0] // 2
+    frame[::2] += 100
+    expected = torch.nn.functional.interpolate(
+        torch.tensor(frame).permute(2, 0, 1)[None].float(), 32, mode="bicubic", antialias=True
+    )
+    np.testing.assert_allclose(pad_and_resize(frame, 32, "bicubic"), expected[0].permute(1, 2, 0), atol=1.1)

@@ -1,0 +1,44 @@
+"""Small recordings with known content."""
+
+import av
+import numpy as np
+from PIL import Image
+
+
+def drifting_frames(count=12, height=48, width=64, seed=0):
+    """Smooth colour that survives compression, with no two frames alike and no symmetry."""
+    coarse = np.random.default_rng(seed).integers(30, 226, (4, 5, 3), np.uint8)
+    canvas = np.asarray(Image.fromarray(coarse).resize((width + 2 * count, height), Image.Resampling.BICUBIC))
+    return np.stack([canvas[:, 2 * index : 2 * index + width] for index in range(count)])
+
+
+def write_video(path, frames, codec="libx264", pixels="yuv420p", adjust=None, first_pts=0, **muxer):
+    with av.open(path, "w", container_options=muxer) as container:
+        stream = container.add_stream(
+            codec, 25, width=frames.shape[2], height=frames.shape[1], pix_fmt=pixels
+        )
+        stream.bit_rate = 2_000_000
+        if adjust:
+            adjust(stream)
+        context = stream.codec_context
+        for pts, rgb in enumerate(frames, first_pts):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24").reformat(
+                format=pixels,
+                dst_color_range=context.color_range or None,
+                dst_colorspace="ITU709" if context.colorspace == 1 else None,
+            )
+            frame.pts = pts
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def packet_spans(path):
+    with av.open(path) as container:
+        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
+
+
+def overwrite(path, offset, content):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
