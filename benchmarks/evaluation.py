@@ -98,8 +98,10 @@ def main() -> None:
         (frame[f"y_label{i}"].to_numpy(bool), frame[f"p_label{i}"].to_numpy())
         for i in range(len(PREVALENCES))
     ]
-    # Both draw the same resamples, so this shows that they do the same work. It also warms every library.
+    # Both draw the same resamples, so this shows that they do the same work. It also compiles.
     np.testing.assert_allclose(with_chordae(labels, 2), with_scikit_learn(labels, 2), rtol=1e-10)
+    # Before the baselines, since a child's peak memory starts at its parent's.
+    commands = [command(cohort(PATIENTS * size)) for size in ((1, 10) if "--tenfold" in sys.argv else (1,))]
     with_rapidstats(labels[:1], 2)
     scale = RESAMPLES / BASELINE_RESAMPLES
     loop = scale * timed(with_scikit_learn, labels, BASELINE_RESAMPLES)
@@ -117,10 +119,9 @@ def main() -> None:
     )
     show("chordae", timed(with_chordae, labels, RESAMPLES))
     print("chordae evaluate, with every metric, four subgroup columns and the report")
-    seconds, memory = command(frame)
+    seconds, memory = commands[0]
     show(f"{PATIENTS:,} patients", seconds, f"{seconds / loop:.1%} of the loop's time, {memory:.2f} GB")
-    if "--tenfold" in sys.argv:
-        larger, memory = command(cohort(10 * PATIENTS))
+    for larger, memory in commands[1:]:
         show(f"{10 * PATIENTS:,} patients", larger, f"{larger / seconds:.1f} times as long, {memory:.2f} GB")
     print("AUROC and specificity at 90% sensitivity")
     y, score = (values[:101] for values in labels[-1])

@@ -54,6 +54,7 @@ def test_a_table_as_people_save_it_reads_the_same(save, tmp_path):
         ("y_disease", 2, "not a binary value"),
         ("exam_id", "exam00000", "duplicate examination"),
         ("patient_id", None, "missing"),
+        ("age", "61 years", "not a number"),
     ],
 )
 def test_a_bad_cell_is_refused_by_row_and_earlier_outputs_stay(save, tmp_path, column, value, cause):
@@ -61,7 +62,7 @@ def test_a_bad_cell_is_refused_by_row_and_earlier_outputs_stay(save, tmp_path, c
     frame.loc[5, column] = value
     (earlier := tmp_path / "metrics.csv").write_text("earlier")
     with pytest.raises(InputError, match=rf"table.csv.*{column}.*row 7.*{cause}"):
-        evaluate(save(frame), tmp_path)
+        evaluate(save(frame), tmp_path, by=["age"])
     assert earlier.read_text() == "earlier"
 
 
@@ -83,6 +84,13 @@ def test_a_bad_option_names_its_cause(save, tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(save(cohorts.predictions(30)), tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_split_typed_in_several_ways_is_one_split(save):
+    frame = cohorts.predictions(6).assign(
+        split=["test", "Test", "test.", "\uff54est", "test", "TEST"], site=None
+    )
+    assert read_predictions(save(frame), ["site"]).splits == ["test"]
 
 
 def test_class_probabilities_must_sum_to_one_and_name_the_classes(save):

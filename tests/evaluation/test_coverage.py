@@ -10,6 +10,7 @@ from chordae.evaluation.calibration import Risk
 from chordae.evaluation.difference import auroc_difference
 from chordae.evaluation.resampling import Bootstrap
 from chordae.evaluation.shortcut import matched_auroc
+from chordae.evaluation.small_sample import auroc_score
 
 RUNS = 400
 
@@ -66,9 +67,7 @@ def coverage(cases, controls, auroc, repeats=1):
         given = {name: found["none", name] for name in truth if np.isfinite(found["none", name].lower)}
         held.append({name: float(each.lower <= truth[name] <= each.upper) for name, each in given.items()})
     rates = pd.DataFrame(held).mean()
-    print(
-        f"\n{cases} against {controls}, AUROC {auroc}, up to {repeats} rows a patient: {rates.round(3).to_dict()}"
-    )
+    print(f"\n{cases} against {controls}, AUROC {auroc}, {repeats=}: {rates.round(3).to_dict()}")
     return rates
 
 
@@ -111,3 +110,10 @@ def test_the_matched_auroc_holds_its_level_whatever_the_strata_predict():
         found, _ = matched_auroc(y, noise + np.sqrt(2) * ndtri(0.7) * y + stratum, patient, stratum)
         held.append(found.lower <= 0.7 <= found.upper)
     assert np.mean(held) >= 0.925
+
+
+def test_the_score_interval_holds_when_rare_cases_vary_more_than_controls():
+    rng, y = np.random.default_rng(0), np.arange(320) < 20
+    scores = rng.normal(size=(RUNS, 320)) * np.where(y, 2, 1) + ndtri(0.85) * np.sqrt(5) * y
+    found = [auroc_score(y, score, np.arange(320)) for score in scores]
+    assert np.mean([each.lower <= 0.85 <= each.upper for each in found]) >= 0.935

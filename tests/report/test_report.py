@@ -136,6 +136,19 @@ def test_a_rerun_removes_its_stale_tables_but_no_other_file_and_a_failure_change
     }
 
 
+def test_a_study_of_several_labels_and_of_classes(tmp_path):
+    record, classes = cohorts.study(by=["sex"]), cohorts.class_predictions(400).filter(like="_dx")
+    tracked = write_study_report(replace(record, predictions=record.predictions.join(classes)), tmp_path)
+    aurocs = [tracked[f"test_{label}_auroc"] for label in ("disease", "dx_Normal", "dx_ASD", "dx_VSD")]
+    assert tracked["test_macro_auroc"] == pytest.approx(np.mean(aurocs))
+    assert 0 < tracked["subgroup/sex/F/test_dx_macro_f1"] < 1
+    assert (
+        pd.read_csv(tmp_path / "confusion.csv").query("variant == 'main' and split == 'test'")["n"].sum()
+        == 100
+    )
+    assert pd.read_csv(tmp_path / "shortcuts.csv")["label"].nunique() == 4
+
+
 def test_the_report_says_which_prior_training_saw(tmp_path):
     cohorts.predictions(60).to_csv(tmp_path / "table.csv", index=False)
     evaluate(str(tmp_path / "table.csv"), tmp_path, prior=["disease=0.1"], bootstrap=20)
@@ -185,6 +198,7 @@ def test_a_sound_model_has_no_warning():
             "lower in some subgroups: sex M",
         ),
         ({"split": lambda f: np.where(f.index % 2, "test", "train")}, "Leakage"),
+        ({"split": lambda f: np.where(f.index == 0, "tset", "test")}, "'tset'"),
     ],
 )
 def test_warnings(change, expected):

@@ -27,6 +27,7 @@ class Pair:
     a: Outcome | ClassStatistic
     b: Outcome | ClassStatistic
     scored: bool = True
+    of_one_class: bool = False  # against the rest; the label's own pair then tests accuracy, once
     calls: str = ""  # how the calls were made, in words
 
 
@@ -103,7 +104,7 @@ class _Paired:
         return [
             self._mcnemar(metric, a_right[rows], b_right[rows], a.patient[rows])
             for metric, rows in among.items()
-            if rows.any()
+            if rows.any() and not (metric == "accuracy" and self.pair.of_one_class)
         ]
 
     def _mcnemar(

@@ -18,6 +18,7 @@ from chordae.evaluation.resampling import patient_codes
 from chordae.tables.header import fold
 
 DEFAULT_THRESHOLD = 0.5
+UNCHOSEN = "the default, as no threshold was given"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Side:
         held_out = split != self.predictions.development_split
         if held_out and (point := operating_point(self.predictions, plan, self.variant, label)):
             return point.threshold, f"fixed on development rows for {point.sensitivity:.0%} sensitivity"
-        return DEFAULT_THRESHOLD, "the default, as no threshold was given"
+        return DEFAULT_THRESHOLD, UNCHOSEN
 
     def calls(self, plan: Plan, split: str, label: str) -> str:
         threshold, origin = self.threshold(plan, split, label)
@@ -185,7 +186,7 @@ def _pairs(
     yield Pair(*names, one.label, next(joint), next(joint), calls="Each side calls its most probable class.")
     outcomes = (class_outcomes(truth, side, patient) for side in (first, second))
     for name, a, b in zip(one.classes, *outcomes, strict=True):
-        yield Pair(*names, f"{one.label}_{name}", a, b)
+        yield Pair(*names, f"{one.label}_{name}", a, b, of_one_class=True)
 
 
 def scored_outcome(rows: pd.DataFrame, label: str, patient: np.ndarray, threshold: float) -> Outcome:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from chordae.errors import InputError, first_few
 from chordae.tables.header import fold
+from chordae.tables.numbers import is_number
 from chordae.tables.reading import read_table
 from chordae.tables.table import MISSING_MARKERS, Table
 
@@ -75,7 +76,7 @@ def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictio
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
     for name in covariates:
-        columns.setdefault(name, table.numbers(name) if table.is_numeric(name) else table.text(name))
+        columns.setdefault(name, _covariate(table, name))
     # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
     spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
     names = [name[2:] for name in spelt if fold(name).startswith("y_")]
@@ -95,6 +96,14 @@ def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictio
     return Predictions(Predictions.of(frame).frame, labels)
 
 
+def one_spelling(text: pd.Series) -> pd.Series:
+    """Values that differ only in spacing, character width or a final full stop take their commonest form."""
+    counts = text.value_counts()
+    spellings = pd.Series(counts.index, counts.index)
+    alike = spellings.str.normalize("NFKC").str.split().str.join(" ").str.rstrip(".")
+    return text.map(spellings.groupby(alike).transform("first")).astype("str")
+
+
 def _class_columns(label: str, labels: Collection[str], columns: Sequence[str]) -> list[str]:
     prefix, binary = fold(f"p_{label}"), {fold(f"p_{name}") for name in labels}
     if prefix in map(fold, columns):
@@ -112,7 +121,9 @@ def _keys(table: Table) -> dict[str, pd.Series]:
     for name, values in keys.items():
         table.refuse(values.isna(), name, "missing")
     if "split" in keys:
-        keys["split"] = keys["split"].str.lower()
+        keys["split"] = one_spelling(keys["split"].str.lower())
+    if "variant" in keys:
+        keys["variant"] = one_spelling(keys["variant"])
     if "exam_id" in keys:
         identity = pd.DataFrame({name: keys[name] for name in ("exam_id", "variant") if name in keys})
         table.refuse(
@@ -123,6 +134,14 @@ def _keys(table: Table) -> dict[str, pd.Series]:
             differs = keys[name] != keys[name].groupby(keys["exam_id"]).transform("first")
             table.refuse(differs, name, "another variant's row for this examination has a different value")
     return keys
+
+
+def _covariate(table: Table, column: str) -> pd.Series:
+    """A column that is nearly all numbers is a measurement, so its odd cell is refused, not made a level."""
+    text = table.text(column)
+    spellings = text.dropna().drop_duplicates()
+    measured = len(spellings) > 10 and is_number(spellings).mean() > 0.8
+    return table.numbers(column) if measured or table.is_numeric(column) else one_spelling(text)
 
 
 def _probability(table: Table, column: str) -> pd.Series:

@@ -8,9 +8,9 @@ import pandas as pd
 from chordae.errors import InputError, first_few
 from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.pairing import Pairing, Side, common_split, scored_outcome
+from chordae.evaluation.pairing import UNCHOSEN, Pairing, Side, common_split, scored_outcome
 from chordae.evaluation.plan import Plan, class_arrays, class_outcomes
-from chordae.evaluation.predictions import class_names
+from chordae.evaluation.predictions import class_names, one_spelling
 from chordae.evaluation.resampling import patient_codes
 from chordae.tables.table import Table
 
@@ -49,6 +49,8 @@ def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = 
             f"The cohorts differ: of the model's {len(rows):,} examinations, "
             "each comparison uses only those that its reader called."
         )
+    if not model.predictions.labels[label] and model.threshold(plan, split, label)[1] == UNCHOSEN:
+        warnings.append(f"{model.calls(plan, split, label)} Give the model's own with --threshold.")
     return Pairing(pairs, warnings)
 
 
@@ -56,6 +58,7 @@ def _read_calls(table: Table, classes: Sequence[str]) -> pd.DataFrame:
     calls = pd.DataFrame({name: table.text(name) for name in ("exam_id", "reader")})
     for name, values in calls.items():
         table.refuse(values.isna(), name, "missing")
+    calls["reader"] = one_spelling(calls["reader"])
     table.refuse(calls.duplicated(keep=False), "exam_id", "the same reader calls this examination twice")
     return calls.assign(call=class_names(table, "call", classes) if classes else table.binary("call"))
 
@@ -77,4 +80,6 @@ def _pairs(
     )
     for position, outcome in enumerate(class_outcomes(truth, probabilities, patient)):
         reader_outcome = replace(outcome, called=called == position)
-        yield Pair(*names, f"{label}_{classes[position]}", outcome, reader_outcome, scored=False)
+        yield Pair(
+            *names, f"{label}_{classes[position]}", outcome, reader_outcome, scored=False, of_one_class=True
+        )

@@ -54,8 +54,12 @@ def bounded_mean(values: np.ndarray, patient: np.ndarray, low: float = 0, high: 
 
 
 def auroc_variance(auroc: float, cases: np.ndarray | float, controls: np.ndarray | float) -> np.ndarray:
-    """Hanley and McNeil's variance at a supposed AUROC, made symmetric in the classes by Newcombe."""
-    pairs_sharing = ((cases + controls) / 2 - 1) * ((1 - auroc) / (2 - auroc) + auroc / (1 + auroc))
+    """Hanley and McNeil's variance at a supposed AUROC, with the smaller class as the more spread out.
+
+    That is the worse case, and the usual one: rare cases' scores vary more than the controls' do.
+    """
+    low, high = sorted(((1 - auroc) / (2 - auroc), auroc / (1 + auroc)))
+    pairs_sharing = (np.minimum(cases, controls) - 1) * low + (np.maximum(cases, controls) - 1) * high
     return np.asarray(auroc * (1 - auroc) * (1 + pairs_sharing) / (cases * controls))
 
 
@@ -78,7 +82,7 @@ def score_interval(
 
 
 def auroc_score(y: np.ndarray, score: np.ndarray, patient: np.ndarray, tail: float = TAIL) -> Estimate:
-    """Newcombe's score interval, widened where DeLong's variance shows more spread than his formula."""
+    """Newcombe's score interval, widened where DeLong's variance shows more spread than the formula."""
     observed = delong(y, score, patient)
     cases, controls = effective_patients(patient[y]), effective_patients(patient[~y])
     expected = float(np.sqrt(auroc_variance(observed.value, cases, controls)))

@@ -15,6 +15,7 @@ TOLERATED_RISK_ERROR = 0.1  # of the prevalence
 TOLERATED_SLOPES = (0.8, 1.25)
 
 FEW_RESAMPLES = 200
+STRAY_SPLIT = 5  # patients
 
 
 def about_design(evaluation: Evaluation) -> Iterator[str]:
@@ -23,6 +24,12 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
         yield (
             f"Leakage: {text.count(shared, 'patient')} in more than one "
             "split, which flatters held-out figures."
+        )
+    sizes = predictions.frame.groupby("split")["patient_id"].nunique().drop(evaluation.splits[0])
+    if strays := [repr(split) for split in sizes.index[sizes < STRAY_SPLIT]]:
+        yield (
+            f"Few patients are in the split {first_few(strays)}, and the "
+            "verdict leaves them out. Is it misspelt?"
         )
     if evaluation.splits[0].startswith("train") or evaluation.splits[0] == predictions.development_split:
         yield (

@@ -18,10 +18,11 @@ SPELT_OUT = 3  # comparisons; more are counted
 
 
 def primary(contrasts: Sequence[Contrast]) -> list[Contrast]:
-    """Each pair's first figure: DeLong's test of the AUROCs or, where there are only calls, accuracy."""
+    """What a verdict rests on: DeLong's test of the AUROCs or, where there are only calls, accuracy."""
     first: dict[tuple[str, str, str], Contrast] = {}
     for contrast in contrasts:
-        first.setdefault((contrast.variant_a, contrast.variant_b, contrast.label), contrast)
+        if contrast.metric in ("auroc", "accuracy"):
+            first.setdefault((contrast.variant_a, contrast.variant_b, contrast.label), contrast)
     return list(first.values())
 
 

@@ -106,6 +106,12 @@ def tracked_metrics(evaluation: Evaluation) -> dict[str, float]:
             if not folder or name in TRACKED_IN_PARTS:
                 values = {"": figure.value, "_lower": figure.lower, "_upper": figure.upper}
                 metrics |= {f"{folder}{stem}_{name}{end}": value for end, value in values.items()}
+    for split in evaluation.splits:
+        if (
+            len(aurocs := [result.get("auroc").value for result in evaluation.whole(MAIN, split).values()])
+            > 1
+        ):
+            metrics[f"{slug('split', split)}_macro_auroc"] = sum(aurocs) / len(aurocs)
     return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
 from chordae.report.blocks import Paragraph, Section, Table
-from chordae.report.performance import recalibration_sentences, threshold_sentences
+from chordae.report.sentences import measures, recalibration_sentences, threshold_sentences
 
 AUTHORS = "For the author to write."
 WHOLE_MODEL = "The study’s model carries its preparation, weights, calibrator and threshold. See Provenance."
@@ -57,24 +57,6 @@ CHECKLIST = {
         ("27a–c", "Usability and next steps", ""),
     ],
 }
-
-
-def measures(evaluation: Evaluation) -> str:
-    plan, whole = evaluation.plan, evaluation.results.values()
-    discarded = [result.get("auroc").discarded for result in whole]
-    return (
-        "Discrimination, calibration and net benefit. Intervals are percentiles of "
-        f"{text.count(plan.bootstrap, 'resample')} of patients (seed "
-        f"{plan.seed}), the same for every label, subgroup and "
-        "variant; the slope’s is Wald’s, clustered by patient; and "
-        "small-sample intervals are named where they are used. "
-        + (
-            "Resamples with one class were discarded in "
-            f"{text.count(sum(map(bool, discarded)), 'group')}, at most {max(discarded):,} in any."
-            if any(discarded)
-            else "No resample was discarded for having one class."
-        )
-    )
 
 
 def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:

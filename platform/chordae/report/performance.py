@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from chordae.evaluation.binary import OF_RISKS, specificity_name
-from chordae.evaluation.plan import operating_point
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, RAW
+from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.results import Curves, Evaluation, Group, Result
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.charts import decision_chart, reliability_chart, roc_chart
 from chordae.report.metric_table import Row, metric_table
 from chordae.report.names import CALIBRATIONS, split_name
+from chordae.report.sentences import recalibration_sentences, threshold_sentences
 from chordae.report.style import PALETTE
 from chordae.report.subgroups import subgroup_section
 
@@ -112,32 +112,6 @@ def _classes(evaluation: Evaluation) -> Section:
     return Section("Classes", blocks)
 
 
-def threshold_sentences(evaluation: Evaluation) -> list[str]:
-    plan, predictions = evaluation.plan, evaluation.predictions
-    given = [f"{value:g} for {label}" for label, value in plan.thresholds.items()]
-    sentences = (
-        [f"A raw score is called positive from the threshold given: {text.listing(given)}."] if given else []
-    )
-    fitted = [
-        f"{point.threshold:.3g} for {label}, a calibrated risk of "
-        f"{text.percent(float(point.risk(point.threshold)))}"
-        for label, classes in predictions.labels.items()
-        if not classes
-        and label not in plan.thresholds
-        and evaluation.splits != [predictions.development_split]
-        if (point := operating_point(predictions, plan, evaluation.variants[0], label))
-    ]
-    if fitted:
-        sentences.append(
-            f"The threshold was fixed on the {predictions.development_split} split for a sensitivity of "
-            f"{plan.sensitivity:.0%}, at a raw score of {'; '.join(fitted)}."
-            + (" Each other variant has its own, fixed likewise." if len(evaluation.variants) > 1 else "")
-        )
-    if any(predictions.labels.values()):
-        sentences.append("Among exclusive classes, the most probable one is called.")
-    return sentences
-
-
 def _threshold(evaluation: Evaluation) -> Section:
     called = {
         group: result for group, result in evaluation.whole().items() if (RAW, "f1") in result.estimates
@@ -156,38 +130,6 @@ def _threshold(evaluation: Evaluation) -> Section:
         "PPV, NPV, F1 and accuracy hold only at this cohort's prevalence.",
     )
     return Section("At the threshold", [Paragraph(" ".join(threshold_sentences(evaluation))), table])
-
-
-def recalibration_sentences(evaluation: Evaluation) -> list[str]:
-    present = {name for result in evaluation.whole().values() for name in result.calibrations}
-    sentences = []
-    if priors := evaluation.plan.priors:
-        each = [
-            f"{label}, P = {prior.prevalence:g} and Q = {prior.seen:g}" for label, prior in priors.items()
-        ]
-        balanced = any(prior.seen == 0.5 for prior in priors.values())
-        sentences.append(
-            "The prior shift adds logit P minus logit Q to the raw log "
-            "odds, which leaves the slope as it is, "
-            f"where Q is the prevalence that training effectively saw: for {'; '.join(each)}."
-            + (
-                " Q = 0.5 supposes that the model was trained with balanced class weights."
-                if balanced
-                else ""
-            )
-        )
-    if PLATT_DEVELOPMENT in present:
-        registered = ", and is registered with the model" if evaluation.plan.registered else ""
-        sentences.append(
-            f"“{CALIBRATIONS[PLATT_DEVELOPMENT]}” was fitted on the development rows alone{registered}."
-        )
-    if PLATT in present:
-        sentences.append(
-            f"“{CALIBRATIONS[PLATT]}” is fitted within the split that it is "
-            "shown for, in five folds by patient; "
-            "its intervals take those fits as given."
-        )
-    return sentences
 
 
 def _calibration(evaluation: Evaluation) -> Section:

@@ -1,0 +1,83 @@
+"""What an evaluation did, in words. The sections and the model card share them."""
+
+from chordae.evaluation.plan import operating_point
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT
+from chordae.evaluation.results import Evaluation
+from chordae.report import formatting as text
+from chordae.report.names import CALIBRATIONS
+
+
+def threshold_sentences(evaluation: Evaluation) -> list[str]:
+    plan, predictions = evaluation.plan, evaluation.predictions
+    given = [f"{value:g} for {label}" for label, value in plan.thresholds.items()]
+    sentences = (
+        [f"A raw score is called positive from the threshold given: {text.listing(given)}."] if given else []
+    )
+    fitted = [
+        f"{point.threshold:.3g} for {label}, a calibrated risk of "
+        f"{text.percent(float(point.risk(point.threshold)))}"
+        for label, classes in predictions.labels.items()
+        if not classes
+        and label not in plan.thresholds
+        and evaluation.splits != [predictions.development_split]
+        if (point := operating_point(predictions, plan, evaluation.variants[0], label))
+    ]
+    if fitted:
+        sentences.append(
+            f"The threshold was fixed on the {predictions.development_split} split for a sensitivity of "
+            f"{plan.sensitivity:.0%}, at a raw score of {'; '.join(fitted)}."
+            + (" Each other variant has its own, fixed likewise." if len(evaluation.variants) > 1 else "")
+        )
+    if any(predictions.labels.values()):
+        sentences.append("Among exclusive classes, the most probable one is called.")
+    return sentences
+
+
+def recalibration_sentences(evaluation: Evaluation) -> list[str]:
+    present = {name for result in evaluation.whole().values() for name in result.calibrations}
+    sentences = []
+    if priors := evaluation.plan.priors:
+        each = [
+            f"{label}, P = {prior.prevalence:g} and Q = {prior.seen:g}" for label, prior in priors.items()
+        ]
+        balanced = any(prior.seen == 0.5 for prior in priors.values())
+        sentences.append(
+            "The prior shift adds logit P minus logit Q to the raw log "
+            "odds, which leaves the slope as it is, "
+            f"where Q is the prevalence that training effectively saw: for {'; '.join(each)}."
+            + (
+                " Q = 0.5 supposes that the model was trained with balanced class weights."
+                if balanced
+                else ""
+            )
+        )
+    if PLATT_DEVELOPMENT in present:
+        registered = ", and is registered with the model" if evaluation.plan.registered else ""
+        sentences.append(
+            f"“{CALIBRATIONS[PLATT_DEVELOPMENT]}” was fitted on the development rows alone{registered}."
+        )
+    if PLATT in present:
+        sentences.append(
+            f"“{CALIBRATIONS[PLATT]}” is fitted within the split that it is "
+            "shown for, in five folds by patient; "
+            "its intervals take those fits as given."
+        )
+    return sentences
+
+
+def measures(evaluation: Evaluation) -> str:
+    plan, whole = evaluation.plan, evaluation.results.values()
+    discarded = [result.get("auroc").discarded for result in whole]
+    return (
+        "Discrimination, calibration and net benefit. Intervals are percentiles of "
+        f"{text.count(plan.bootstrap, 'resample')} of patients (seed "
+        f"{plan.seed}), the same for every label, subgroup and "
+        "variant; the slope’s is Wald’s, clustered by patient; and "
+        "small-sample intervals are named where they are used. "
+        + (
+            "Resamples with one class were discarded in "
+            f"{text.count(sum(map(bool, discarded)), 'group')}, at most {max(discarded):,} in any."
+            if any(discarded)
+            else "No resample was discarded for having one class."
+        )
+    )
