@@ -7,9 +7,10 @@ from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
 from chordae.model.method import Batch, Output
-from chordae.model.stacked import StackedLinear, stacked_mlp
+from chordae.model.stacked import StackedLinear
 from chordae_pipelines.lung_mil.clinical import ClinicalModel
-from chordae_pipelines.lung_mil.normalisers import NORMALISERS
+from chordae_pipelines.lung_mil.instances import InstanceLinear, Instances
+from chordae_pipelines.lung_mil.normalisers import NORMALISERS, Affine
 from chordae_pipelines.lung_mil.params import LungParams
 
 
@@ -20,9 +21,12 @@ class SiteEmbedding(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(members, sites, width))
 
-    def forward(self, features: Tensor, sites: Tensor) -> Tensor:
+    def forward(self, normalised: Affine, sites: Tensor) -> Instances:
         """`sites` is one-hot, (members, cases, recordings, sites), and all zero where the site is unknown."""
-        return torch.baddbmm(features.flatten(1, 2), sites.flatten(1, 2), self.weight).view_as(features)
+        features, scale, shift = normalised
+        return Instances(
+            features, scale, F.pad(sites, (1, 0), value=1), torch.cat([shift, self.weight], dim=1)
+        )
 
 
 class AttentionPooling(nn.Module):
@@ -30,12 +34,15 @@ class AttentionPooling(nn.Module):
 
     def __init__(self, generators: Sequence[Generator], width: int, hidden: int) -> None:
         super().__init__()
-        self.v = StackedLinear(generators, width, hidden)
+        self.v = InstanceLinear(generators, width, hidden)
         self.w = StackedLinear(generators, hidden, 1, bias=False)
 
-    def forward(self, h: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, h: Instances | Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         attention = self.w(self.v(h).tanh()).squeeze(-1).masked_fill(~mask, -torch.inf).softmax(dim=-1)
-        return (attention[..., None] * h).sum(dim=-2), attention
+        pooled = (
+            (attention[..., None] * h).sum(dim=-2) if isinstance(h, Tensor) else h.weighted_sum(attention)
+        )
+        return pooled, attention
 
 
 class ImageHead(nn.Module):
@@ -54,17 +61,17 @@ class ImageHead(nn.Module):
         self.projection: nn.Module
         self.classifier: nn.Module
         if params.head == "baseline":
-            self.projection = stacked_mlp(generators, width, hidden, hidden)
+            self.projection = _mlp(generators, width, hidden, hidden)
             self.pooling = AttentionPooling(generators, hidden, hidden)
-            self.classifier = stacked_mlp(generators, hidden + fused, hidden, labels)
+            self.classifier = _mlp(generators, hidden + fused, hidden, labels)
         else:
             self.projection = nn.Identity()
             self.pooling = AttentionPooling(generators, width, hidden)
             self.classifier = StackedLinear(generators, width + fused, labels)
 
     def pool(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        features = self.site_embedding(self.normaliser(batch["features"], batch["mask"]), batch["sites"])
-        return self.pooling(self.projection(features), batch["mask"])
+        h = self.site_embedding(self.normaliser(batch["features"], batch["mask"]), batch["sites"])
+        return self.pooling(self.projection(h), batch["mask"])
 
     def forward(self, batch: Batch, clinical: Tensor | None) -> Tensor:
         pooled, _ = self.pool(batch)
@@ -96,3 +103,9 @@ class LungNetwork(nn.Module):
             reduction="none",
         )
         return Output(probability, loss.mean(dim=-1))
+
+
+def _mlp(generators: Sequence[Generator], inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        InstanceLinear(generators, inputs, hidden), nn.ReLU(), StackedLinear(generators, hidden, outputs)
+    )

@@ -1,6 +1,7 @@
 """The paper's feature conditioning, between the frozen encoder and the head.
 
-Each maps features (members, cases, recordings, width) and a mask of the real recordings to the same shape.
+Each takes features (members, cases, recordings, width) and the mask of real recordings. It returns features,
+a scale and a shift, and leaves `features * scale + shift` for the head to fold into its weights.
 """
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 
 from chordae_pipelines.lung_mil.params import NormaliserName
 
+Affine = tuple[Tensor, Tensor, Tensor]  # the scale and the shift are (members, 1, width)
 _EPSILON = 1e-5
 _MOMENTUM = 0.1
 
@@ -22,8 +24,9 @@ class Normaliser(nn.Module):
     def adapt(self, member: int, features: Tensor) -> None:
         """`features` is (recordings, width), from this member's training patients."""
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        return features
+    def forward(self, features: Tensor, mask: Tensor) -> Affine:
+        scale = torch.ones_like(features[:, 0, :1])
+        return features, scale, torch.zeros_like(scale)
 
 
 class Standardise(Normaliser):
@@ -34,14 +37,15 @@ class Standardise(Normaliser):
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__(members, width)
-        self.register_buffer("mean", torch.zeros(members, 1, 1, width))
-        self.register_buffer("variance", torch.ones(members, 1, 1, width))
+        self.register_buffer("mean", torch.zeros(members, 1, width))
+        self.register_buffer("variance", torch.ones(members, 1, width))
 
     def adapt(self, member: int, features: Tensor) -> None:
         self.variance[member], self.mean[member] = torch.var_mean(features, dim=0, correction=0)
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        return _standardised(features, self.mean, self.variance)
+    def forward(self, features: Tensor, mask: Tensor) -> Affine:
+        scale = (self.variance + _EPSILON).rsqrt()
+        return features, scale, -self.mean * scale
 
 
 class BatchNorm(Standardise):
@@ -49,18 +53,23 @@ class BatchNorm(Standardise):
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__(members, width)
-        self.affine = _Affine(members, width)
+        self.weight = nn.Parameter(torch.ones(members, 1, width))
+        self.bias = nn.Parameter(torch.zeros(members, 1, width))
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        if not self.training:
-            return self.affine(super().forward(features, mask))
-        real = mask[..., None].to(features.dtype)
-        count = _batch_total(real)
-        mean = _batch_total(features * real) / count
-        squares = _batch_total(((features - mean) * real).square())
+    def forward(self, features: Tensor, mask: Tensor) -> Affine:
+        mean, variance = self._observe(features, mask) if self.training else (self.mean, self.variance)
+        scale = self.weight * (variance + _EPSILON).rsqrt()
+        return features, scale, self.bias - mean * scale
+
+    def _observe(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        rows, real = features.flatten(1, 2), mask.flatten(1)[:, None].float()
+        with torch.autocast(features.device.type, enabled=False):
+            count = _over_workers(real.sum(dim=-1, keepdim=True))
+            mean = _over_workers(real @ rows) / count
+            squares = _over_workers(real @ (rows - mean).square_())
         self.mean.lerp_(mean, _MOMENTUM)
         self.variance.lerp_(squares / (count - 1).clamp(min=1), _MOMENTUM)
-        return self.affine(_standardised(features, mean, squares / count))
+        return mean, squares / count
 
 
 class LayerNorm(Normaliser):
@@ -68,10 +77,16 @@ class LayerNorm(Normaliser):
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__(members, width)
-        self.affine = _Affine(members, width)
+        self.weight = nn.Parameter(torch.ones(members, 1, width))
+        self.bias = nn.Parameter(torch.zeros(members, 1, width))
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        return self.affine(F.layer_norm(features, features.shape[-1:], eps=_EPSILON))
+    def forward(self, features: Tensor, mask: Tensor) -> Affine:
+        # Copies, since ZeRO-3 takes a module's parameters away when its forward pass ends.
+        return (
+            F.layer_norm(features, features.shape[-1:], eps=_EPSILON),
+            self.weight.clone(),
+            self.bias.clone(),
+        )
 
 
 NORMALISERS: dict[NormaliserName, type[Normaliser]] = {
@@ -82,23 +97,8 @@ NORMALISERS: dict[NormaliserName, type[Normaliser]] = {
 }
 
 
-class _Affine(nn.Module):
-    def __init__(self, members: int, width: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.ones(members, 1, 1, width))
-        self.bias = nn.Parameter(torch.zeros(members, 1, 1, width))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.addcmul(self.bias, x, self.weight)
-
-
-def _standardised(features: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
-    return (features - mean).mul_((variance + _EPSILON).rsqrt())
-
-
-def _batch_total(values: Tensor) -> Tensor:
+def _over_workers(total: Tensor) -> Tensor:
     # The features are frozen, so no gradient has to cross the workers here.
-    total = values.sum(dim=(1, 2), keepdim=True)
     if distributed.is_initialized():
         distributed.all_reduce(total)
     return total

@@ -28,9 +28,8 @@ WHO_SENSITIVITY, WHO_SPECIFICITY = 0.9, 0.6
 
 def screening_section(findings: Findings, label: str, suffix: str) -> Section:
     title, settings = f"Against the WHO screening target{suffix}", findings.study.evaluate
-    rows = findings.predictions.query("split == @TEST")[
-        ["patient_id", "exam_id", "variant", "split", f"y_{label}", f"p_{label}"]
-    ]
+    columns = ["patient_id", "exam_id", "variant", "split", f"y_{label}", f"p_{label}"]
+    rows = findings.predictions.loc[findings.predictions["split"] == TEST, columns]
     if rows[f"y_{label}"].nunique() < 2:
         return Section(title, [])
     plan = Plan(sensitivity=WHO_SENSITIVITY, bootstrap=settings.bootstrap, seed=settings.seed)
@@ -42,7 +41,7 @@ def screening_section(findings: Findings, label: str, suffix: str) -> Section:
     specificities = {
         variant: own[RAW, specificity_name(WHO_SENSITIVITY)] for variant, own in estimates.items()
     }
-    negatives = int((rows.query("variant == @MAIN")[f"y_{label}"] == 0).sum())
+    negatives = int((rows.loc[rows["variant"] == MAIN, f"y_{label}"] == 0).sum())
     introduction = Paragraph(
         f"The WHO asks of a tuberculosis screening test at least {WHO_SPECIFICITY:.0%} specificity at "
         f"{WHO_SENSITIVITY:.0%} sensitivity. For another disease it is only a yardstick. The threshold here "

@@ -7,14 +7,14 @@ from pathlib import Path
 from great_expectations.data_context import AbstractDataContext
 
 # The pages load scripts, fonts and a logo from outside hosts, and the logo's address carries tracking.
-_OUTSIDE = re.compile(r"<script\b.*?</script>|<(?:link|img)\b[^>]*>|@import[^;]*;", re.DOTALL)
+_OUTSIDE = re.compile(r"<(script|style|footer)\b.*?</\1>|<(?:link|img)\b[^>]*>", re.DOTALL)
 _HEAD = """<head>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
   html body { font: 15px/1.5 system-ui, sans-serif; color: #1c2733; max-width: 62rem; margin: 2rem auto; }
   table { border-collapse: collapse; width: 100%; margin: .5rem 0; }
   th, td { border-bottom: 1px solid #d9dfe5; padding: .3rem .6rem; text-align: left; vertical-align: top; }
-  nav, .modal, .navbar, .col-lg-2, .nav-tabs, .collapse:not(.show), footer { display: none; }
+  nav, .modal, .navbar, .col-lg-2, .nav-tabs, .collapse:not(.show) { display: none; }
   .alert-secondary { font-weight: 600; margin-top: 1.2rem; }
   .fa-check-circle::before { content: "passed"; color: #1a7f4b; font-style: normal; }
   .fa-times::before { content: "FAILED"; color: #b3261e; font-style: normal; font-weight: 700; }

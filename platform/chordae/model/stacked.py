@@ -21,9 +21,3 @@ class StackedLinear(nn.Module):
         rows = x.flatten(1, -2)
         y = rows @ self.weight if self.bias is None else torch.baddbmm(self.bias, rows, self.weight)
         return y.unflatten(1, x.shape[1:-1])
-
-
-def stacked_mlp(generators: Sequence[Generator], inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        StackedLinear(generators, inputs, hidden), nn.ReLU(), StackedLinear(generators, hidden, outputs)
-    )

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pandas as pd
 
-from chordae.cohort.manifest import TEST
+from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.errors import InputError
 from chordae.evaluation.operating import OperatingPoint, fit_operating_point
 from chordae.model.ensemble import Ensemble
@@ -23,7 +23,7 @@ def run(context: Context) -> str:
         restore(context, prepared, packed)  # the model must carry the very weights that it was trained on
     tables = _score(ensembles, prepared)
     predictions = tables["predictions"]
-    out_of_fold = predictions.query("variant == @MAIN and split == @DEVELOPMENT")
+    out_of_fold = predictions[(predictions["variant"] == MAIN) & (predictions["split"] == DEVELOPMENT)]
     operating = _operating_points(out_of_fold, study.decision.sensitivity)
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():

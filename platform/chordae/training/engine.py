@@ -37,7 +37,7 @@ def optimiser_for(network: nn.Module, settings: Training) -> torch.optim.Optimiz
     # Elementwise and without clipping, so that members trained together do not affect one another.
     kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    return kind(learnt, settings.learning_rate, weight_decay=settings.weight_decay)
+    return kind(learnt, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
 
 
 def copy_of_state(network: nn.Module) -> Weights:

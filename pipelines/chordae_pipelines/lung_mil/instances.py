@@ -1,0 +1,41 @@
+"""A bag's instances, h = normalise(x) + E[site], without ever forming them.
+
+The head only multiplies h by a matrix and takes its weighted mean. Both are linear, so they can be done on
+the frozen x. No gradient then has to reach a tensor as large as x, which is most of the cost of training.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from chordae.model.stacked import StackedLinear
+
+
+class Instances(NamedTuple):
+    """h = features * scale + codes @ offsets. In fp32 always, since the two terms can nearly cancel."""
+
+    features: Tensor  # (members, cases, recordings, width)
+    scale: Tensor  # (members, 1, width)
+    codes: Tensor  # (members, cases, recordings, 1 + sites): a one, then the site one-hot
+    offsets: Tensor  # (members, 1 + sites, width): the normaliser's shift, then the site embeddings
+
+    def times(self, weight: Tensor) -> Tensor:
+        """h @ weight, for a weight of (members, width, outputs)."""
+        with torch.autocast(weight.device.type, enabled=False):
+            offset = self.codes.flatten(1, 2) @ (self.offsets @ weight)
+            product = torch.baddbmm(offset, self.features.flatten(1, 2), self.scale.mT * weight)
+        return product.unflatten(1, self.features.shape[1:3])
+
+    def weighted_sum(self, attention: Tensor) -> Tensor:
+        """sum(a h) over recordings: (members, cases, width)."""
+        with torch.autocast(attention.device.type, enabled=False):
+            a = attention.float()[..., None, :]
+            return (a @ self.features).squeeze(-2) * self.scale + (a @ self.codes).squeeze(-2) @ self.offsets
+
+
+class InstanceLinear(StackedLinear):
+    def forward(self, h: Instances | Tensor) -> Tensor:
+        if isinstance(h, Tensor):
+            return super().forward(h)
+        return h.times(self.weight) if self.bias is None else h.times(self.weight) + self.bias[:, None]

@@ -1,0 +1,110 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from chordae.cohort.checking import check_alone
+from chordae.cohort.expectations import manifest_suite
+from chordae.cohort.files import examine_files
+from chordae.cohort.giveaways import giveaway
+from chordae.cohort.manifest import Manifest, read_manifest, typed_rows
+from chordae.cohort.validation import enforce
+from chordae.errors import InputError
+from chordae.params.sections import Data
+from chordae.workspace.presets import preset_params
+from chordae_pipelines.lung_mil import covid_blues, pipeline
+
+DATA = Data(labels=["tb"], covariates=["age"], ranges={"age": (0, 120)}, missing_codes=[-99])
+
+
+@pytest.fixture
+def table(tmp_path):
+    for index in range(8):
+        Image.new("L", (8, 8), index).save(tmp_path / f"scan{index}.png")
+    (tmp_path / "copy.png").write_bytes((tmp_path / "scan0.png").read_bytes())
+    columns = {
+        "patient_id": ["Ann", "Ben", "Cai", "Dee"],
+        "tb": ["0", "1"] * 2,
+        "age": ["30", "-99", "50", "60"],
+    }
+    rows = pd.DataFrame(columns | {"split": ["train", "train", "test", "test"]}).loc[np.arange(8) // 2]
+    return rows.assign(path=[f"scan{index}.png" for index in range(8)]).set_axis(range(2, 10))
+
+
+def checked(table, folder):
+    table.to_csv(folder / "manifest.csv", index=False)
+    rows = typed_rows(read_manifest(folder), DATA, DATA.covariates)
+    manifest = Manifest("manifest.csv", rows, examine_files(rows["path"], folder))
+    enforce(manifest_suite(manifest, DATA), folder / "docs")
+    return rows
+
+
+def test_a_good_manifest_passes_as_people_write_it(table, tmp_path):
+    clean = checked(table, tmp_path)
+    table["tb"] = table["tb"].map({"0": "No", "1": "YES"})
+    pd.testing.assert_frame_equal(checked(table.rename(columns=str.upper), tmp_path), clean)
+    assert clean["age"].isna().sum() == 2
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("tb", None, "row 5 (scan3.png): 'tb' is empty"),
+        ("tb", "maybe", "row 5 ('maybe'): not a binary value"),
+        ("tb", "0", "row 4 (Ben, 1), row 5 (Ben, 0): one examination has different values of 'tb'"),
+        ("patient_id", None, "row 5 (scan3.png): 'patient_id' is empty"),
+        ("patient_id", "BEN", "row 4 (Ben), row 5 (BEN): these identifiers differ only in letter case"),
+        ("path", "gone.png", "row 5 (gone.png): the file does not exist"),
+        ("path", "scan2.png", "row 4 (scan2.png), row 5 (scan2.png): the same file is listed twice"),
+        ("path", "copy.png", "row 2 (Ann, scan0.png), row 5 (Ben, copy.png): an identical recording"),
+        ("split", "test", "row 4 (Ben, development), row 5 (Ben, test): a patient is in two splits"),
+        ("split", "holdout", "row 5 ('holdout'): not train, validation or test"),
+        ("age", "300", "row 5 (300): 'age' is outside 0 to 120"),
+        ("age", "forty", "row 5 ('forty'): not a number"),
+    ],
+)
+def test_a_fault_is_named_by_row_and_stays_out_of_data_docs(table, tmp_path, column, value, message):
+    table.loc[5, column] = value
+    with pytest.raises(InputError, match=r"manifest\.csv.*" + re.escape(message)):
+        checked(table, tmp_path)
+    for page in (tmp_path / "docs").rglob("*.*"):
+        assert not re.search(r"\b(Ann|Ben|BEN)\b|\w\.png|(src|href)=\"http[^\"]*\.(js|css)", page.read_text())
+
+
+def test_validate_alone_finds_the_label_and_checks_stated_splits(table, tmp_path):
+    table.to_csv(tmp_path / "manifest.csv", index=False)
+    assert "tb: 2 negative, 2 positive." in check_alone(tmp_path, [], [], None)
+    table.assign(tb=["0", "0", "1", "1", "0", "0", "0", "0"]).to_csv(tmp_path / "manifest.csv", index=False)
+    with pytest.raises(
+        InputError, match="the test split lacks a class of 'tb': it has 2 negative, 0 positive"
+    ):
+        check_alone(tmp_path, [], [], None)
+
+
+def test_giveaways_by_value_by_code_and_by_absence():
+    rng = np.random.default_rng(0)
+    label = pd.Series(np.arange(80) % 2)
+    assert "value alone" in giveaway(label * -10 + rng.random(80), label)
+    assert "value alone" in giveaway(label.map({0: "home", 1: "TB ward"}), label)
+    assert "value alone" in giveaway(pd.Series(np.arange(80) % 4), label)
+    assert "recorded for 20 of 40 positive and 0 of 40" in giveaway(label.where(label.index % 4 == 1), label)
+
+
+def test_strong_honest_covariates_are_no_giveaways():
+    rng = np.random.default_rng(0)
+    for patients in (20, 60, 2000) * 15:
+        label = pd.Series(np.arange(patients) % 2)
+        assert (
+            giveaway((1.5 * label + rng.normal(size=patients)).mask(rng.random(patients) < 0.2), label)
+            is None
+        )
+
+
+def test_covid_blues_is_given_away_by_its_cycle_threshold_and_by_no_preset_covariate(real_data):
+    covariates = preset_params(pipeline, "small", "covid-blues")["data"]["covariates"]
+    data = Data(labels=["cov_test"], covariates=[*covariates, "PCR_CT"], missing_codes=[-99, -96])
+    rows = typed_rows(covid_blues.read(real_data / "covid-blues"), data, data.covariates)
+    patients = rows.drop_duplicates("patient_id")
+    assert [name for name in data.covariates if giveaway(patients[name], patients["cov_test"])] == ["PCR_CT"]
