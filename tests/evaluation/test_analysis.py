@@ -144,6 +144,12 @@ def test_baseline_tests_are_scipys_and_rare_values_are_not_named():
     assert list(describe(frame, "sex", group).counts.index) == ["F", "M", "rarer values"]
 
 
+def test_a_table_with_more_cells_than_patients_gets_fishers_test():
+    frame = cohorts.predictions(3).assign(site=["a", "b", "c"])
+    found = describe(frame, "site", pd.Series(["test", "train", "val"]))
+    assert (found.test, found.p) == ("Fisher, simulated", 1)
+
+
 def test_the_audit_tells_a_model_that_counts_clips_from_one_that_does_not():
     record = cohorts.study(1200, 400)
     honest = record.predictions.query("variant == 'main'")

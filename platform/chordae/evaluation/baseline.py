@@ -61,4 +61,4 @@ def _independence(counts: pd.DataFrame) -> tuple[str, float]:
     if table.shape == (2, 2):
         return "Fisher", float(stats.fisher_exact(table).pvalue)
     simulated = stats.MonteCarloMethod(rng=np.random.default_rng(0))
-    return "Fisher, simulated", float(stats.fisher_exact(table, method=simulated).pvalue)
+    return "Fisher, simulated", stats.fisher_exact(table, method=simulated).pvalue.item()
