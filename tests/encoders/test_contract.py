@@ -12,7 +12,7 @@ from chordae.encoders.transformers_models import IMAGE_FAMILIES
 from chordae.features.encoding import encode_recording
 from chordae.features.params import Preparation
 from encoders.small import FAMILIES, native_weights, write_echojepa, write_transformers
-from recordings.videos import drifting_frames, write_video
+from recordings.videos import drifting_frames, overwrite, write_video
 
 PREPARATION = Preparation(frames=3, size=96, clip_frames=4)
 
@@ -64,6 +64,13 @@ def test_a_saved_encoder_is_the_same_encoder(encoder, video, tmp_path):
     for file in (tmp_path / "first").iterdir():
         assert file.read_bytes() == (tmp_path / "second" / file.name).read_bytes()
     assert "/" not in (tmp_path / "first" / "encoder.json").read_text()
+
+
+def test_an_encoder_does_not_change_with_the_file_that_it_came_from(encoder, tmp_path):
+    save_encoder(encoder, tmp_path)
+    loaded, file = load_saved_encoder(tmp_path), tmp_path / "weights.safetensors"
+    overwrite(file, 0, bytes(file.stat().st_size))
+    assert frozen_encoder(loaded.model, loaded.preprocessing).identity == encoder.identity
 
 
 def test_the_identity_covers_weights_and_preprocessing(name):

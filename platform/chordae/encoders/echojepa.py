@@ -83,7 +83,7 @@ def _in_transformers_layout(native: dict[str, Tensor]) -> dict[str, Tensor]:
             key = re.sub(pattern, replacement, key)
         if ".qkv." in key:
             for part, third in zip(("query", "key", "value"), tensor.tensor_split(3), strict=True):
-                weights[f"backbone.{key.replace('qkv', part)}"] = third.clone()
+                weights[f"backbone.{key.replace('qkv', part)}"] = third
         else:
             weights[f"backbone.{key}"] = tensor
     return weights

@@ -53,10 +53,13 @@ class Encoder:
 
 def frozen_encoder(model: Network, preprocessing: Preprocessing) -> Encoder:
     model.float().eval().requires_grad_(False)
+    # Weights mapped from a file would change with it, and their alignment changes the last bits of a product.
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.clone(memory_format=torch.contiguous_format)
     digest = hashlib.sha256(json.dumps([model.architecture, asdict(preprocessing)], sort_keys=True).encode())
     for name, tensor in sorted(model.state_dict().items()):
         digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.contiguous().numpy().data)
+        digest.update(tensor.numpy().data)
     return Encoder(model, preprocessing, digest.hexdigest())
 
 

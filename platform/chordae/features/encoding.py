@@ -40,9 +40,8 @@ def check_encoder(name: str, encoder: Encoder, preparation: Preparation) -> None
 def _encode(pixels: np.ndarray, encoder: Encoder, preparation: Preparation, device: str) -> np.ndarray:
     with _repeatable():
         model = ready_to_run(encoder, preparation.size, preparation.precision, device)
-    lowered = torch.autocast(device, torch.bfloat16, enabled=preparation.precision == "bf16")
-    with torch.inference_mode(), _repeatable(), lowered:
-        features = model(encoder.preprocessing.normalised(torch.from_numpy(pixels).to(device))).float()
+        with torch.inference_mode(), torch.autocast(device, torch.bfloat16, preparation.precision == "bf16"):
+            features = model(encoder.preprocessing.normalised(torch.from_numpy(pixels).to(device))).float()
     if not features.isfinite().all():
         raise InputError(f"Encoder {encoder.identity[:12]} gives features that are not finite numbers.")
     return features.cpu().numpy()
