@@ -1,6 +1,6 @@
 """What a pipeline supplies to the platform, and how it is found."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -12,6 +12,10 @@ from chordae.params.base import Strict
 from chordae.params.sections import Data
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from chordae.cohort.datasets import Dataset
+    from chordae.model.checkpoints import Imported
     from chordae.model.method import Method
     from chordae.model.representation import Representation
     from chordae.report.blocks import Section
@@ -56,6 +60,10 @@ class ModelParams(Strict):
         """The covariates that this model takes as input."""
         return ()
 
+    def exclusions(self, examinations: "pd.DataFrame") -> "dict[str, pd.Series]":
+        """By cause, the examinations that this model does not score. It may read only its covariates."""
+        return {}
+
 
 @dataclass(frozen=True)
 class Pipeline:
@@ -66,7 +74,12 @@ class Pipeline:
     representation: "Part[Representation]"
     method: "Part[type[Method]]"
     sections: "Part[Callable[[Findings], list[Section]]] | None" = None
-    datasets: "Mapping[str, Part[Callable[[Path], Table]]]" = field(default_factory=dict)
+    # Each takes the data set's folder and then, if it is listed under `definitions`, a file of rules.
+    datasets: "Mapping[str, Part[Callable[..., Table | Dataset]]]" = field(default_factory=dict)
+    definitions: Mapping[str, Path] = field(default_factory=dict)
+    # (manifest, its folder, wanted covariates, missing codes): the manifest as the model needs it
+    complete: "Part[Callable[[Table, Path, Sequence[str], Sequence[float]], Table]] | None" = None
+    importer: "Part[Callable[[Path], Imported]] | None" = None  # reads a released checkpoint
 
 
 def find_pipeline(name: str) -> Pipeline:

@@ -5,7 +5,17 @@ from collections.abc import Callable
 
 import typer
 
-from chordae.cli import evaluation, manifest, prediction, recordings, store, study, validation
+from chordae.cli import (
+    evaluation,
+    manifest,
+    prediction,
+    recordings,
+    sources,
+    store,
+    study,
+    transport,
+    validation,
+)
 from chordae.console import complain
 from chordae.errors import BAD_INPUT_STATUS, InputError
 
@@ -17,12 +27,18 @@ app = typer.Typer(
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Studies": [study.init, study.run, study.ui],
-    "Data": [manifest.manifest, validation.validate, recordings.inspect],
-    "Models": [prediction.predict, evaluation.evaluate, evaluation.compare],
+    "Data": [manifest.manifest, sources.link, validation.validate, recordings.inspect, sources.source],
+    "Models": [
+        prediction.predict,
+        evaluation.evaluate,
+        evaluation.compare,
+        transport.import_,
+        transport.transport,
+    ],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 app.command(hidden=True)(study.stage)
 app.add_typer(store.app, name="store", rich_help_panel="Data")
 

@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from chordae.report.page import Page
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and the tables.")]
+By = Annotated[list[str] | None, Option(metavar="COLUMN", help="Also report by this column.")]
+Priors = Annotated[
+    list[str] | None,
+    Option(
+        metavar="LABEL=P[:Q]",
+        help="Shift risks to prevalence P, from the Q that training saw (0.5 with balanced weights).",
+    ),
+]
 Thresholds = Annotated[
     list[str] | None,
     Option(
@@ -32,14 +40,8 @@ def evaluate(
         str, Argument(help="A table with patient_id, y_<label> and p_<label>; runs:/ID; or NAME@ALIAS.")
     ],
     out: Out,
-    by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Also report by this column.")] = None,
-    prior: Annotated[
-        list[str] | None,
-        Option(
-            metavar="LABEL=P[:Q]",
-            help="Shift risks to prevalence P, from the Q that training saw (0.5 with balanced weights).",
-        ),
-    ] = None,
+    by: By = None,
+    prior: Priors = None,
     threshold: Thresholds = None,
     split: Annotated[
         str | None, Option(metavar="S", help="Only this split. Default: each on its own.")
@@ -65,7 +67,7 @@ def evaluate(
         bootstrap=bootstrap,
         seed=seed,
     )
-    _show(write_evaluation_report(table, plan, source, out), out)
+    show(write_evaluation_report(table, plan, source, out), out)
 
 
 def compare(
@@ -101,10 +103,10 @@ def compare(
     else:
         other = options.side(name_b, second, variant_b)
         pairing, synthetic = pair_models(model, other, plan, labels), synthetic or other.predictions.synthetic
-    _show(write_comparison_report(pairing, plan, [first.path, second.path], synthetic, out), out)
+    show(write_comparison_report(pairing, plan, [first.path, second.path], synthetic, out), out)
 
 
-def _show(page: "Page", out: Path) -> None:
+def show(page: "Page", out: Path) -> None:
     say(("Synthetic data. " if page.synthetic else "") + page.verdict.summary)
     width = max((len(name) for name, _ in page.verdict.figures), default=0)
     for name, figure in page.verdict.figures:

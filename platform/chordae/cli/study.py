@@ -14,18 +14,23 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     pipeline: Annotated[str, typer.Option(help="The method, such as lung-mil. The study takes its name.")],
     dataset: Annotated[
-        str, typer.Option(help="The layout of --data: manifest, or covid-blues.")
+        str,
+        typer.Option(help="The layout of --data: manifest, or a data set such as covid-blues or mimic-iv."),
     ] = "manifest",
     data: Annotated[
         Path | None, typer.Option(help="A manifest or a data set. Synthetic if left out.")
     ] = None,
     label: Annotated[list[str] | None, typer.Option(help="A column to predict. May be repeated.")] = None,
     preset: Annotated[str, typer.Option(help="small, for two CPU cores, or paper.")] = "small",
+    in_place: Annotated[
+        bool,
+        typer.Option("--in-place", help="Track hashes and copy nothing, as for any data set over 5 GiB."),
+    ] = False,
 ) -> None:
     """Make a git and DVC workspace with one study."""
     from chordae.workspace.creation import create_workspace
 
-    create_workspace(folder, pipeline, dataset, data, label or [], preset)
+    create_workspace(folder, pipeline, dataset, data, label or [], preset, in_place=in_place)
     say(f"Made the study {pipeline}{'' if data else ', on a synthetic cohort'}. See params.yaml.")
     say(f"Next: cd {shlex.quote(str(folder))} && chordae run")
 

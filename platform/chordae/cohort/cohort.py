@@ -51,14 +51,20 @@ class Cohort:
         }
 
     def acquisition(self) -> pd.DataFrame:
-        """What is known of each examination without looking at a pixel, for the shortcut audit."""
-        return self.recordings.groupby("exam_id").agg(
-            recordings=("path", "size"),
-            views=("view", "nunique"),
-            frames=("frames", "median"),
-            height=("height", "median"),
-            width=("width", "median"),
-            format=("format", _commonest),
+        """What is known of each examination without looking at its content, for the shortcut audit."""
+        return (
+            self.recordings.groupby("exam_id")
+            .agg(
+                recordings=("path", "size"),
+                views=("view", "nunique"),
+                frames=("frames", "median"),
+                height=("height", "median"),
+                width=("width", "median"),
+                seconds=("seconds", "median"),
+                sampling_rate=("sampling_rate", "median"),
+                format=("format", _commonest),
+            )
+            .dropna(axis="columns", how="all")
         )
 
     def save(self, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Looks once at each file of a manifest: its hash, its frames and pixels, or why it cannot be read."""
+"""Looks once at each file of a manifest: its hash, the facts of its kind, or why it cannot be read."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,7 +7,8 @@ import pandas as pd
 
 from chordae.console import progress
 from chordae.fingerprint import file_hash
-from chordae.recordings.reading import UnreadableRecordingError, probe
+from chordae.recordings.kinds import examine, files_of
+from chordae.recordings.recording import UnreadableRecordingError
 
 _COLUMNS = {
     "exists": bool,
@@ -16,6 +17,9 @@ _COLUMNS = {
     "frames": float,
     "height": float,
     "width": float,
+    "seconds": float,
+    "sampling_rate": float,
+    "missing_samples": float,
     "format": "str",
 }
 
@@ -30,14 +34,13 @@ def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:
 
 
 def _examine(path: Path) -> dict[str, object]:
-    known: dict[str, object] = {"exists": True, "format": path.suffix.lower()}
+    if not (files := files_of(path)):
+        return {"exists": False}
+    known: dict[str, object] = {"exists": True, "format": files[0].suffix.lower()}
     try:
-        if not path.is_file():
-            return {"exists": False}
-        known["sha256"] = file_hash(path)
-        facts = probe(path)
-    except UnreadableRecordingError as error:
-        return known | {"unreadable": str(error)}
+        try:
+            return known | examine(path)
+        except UnreadableRecordingError as error:
+            return known | {"sha256": file_hash(files[0]), "unreadable": str(error)}
     except OSError as error:
         return known | {"unreadable": error.strerror}
-    return known | {"frames": facts.frames, "height": facts.height, "width": facts.width}

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from chordae.errors import InputError
-from chordae.recordings.reading import SUFFIXES
+from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
 _VIEW = r"(?P<view>(?i:[LR]\d\d?|A?[2-5]CH?)|[A-Z]{2,4}\d?)"
@@ -39,12 +39,14 @@ def scan_folder(folder: Path) -> Scan:
 
 
 def find_recordings(folder: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
-    """The files with a recording's suffix, and the other files."""
+    """The leading file of each recording, and the files that are part of none."""
     files = list_files(folder)
-    recordings = [path for path in files if path.suffix.lower() in SUFFIXES]
+    recordings = [path for path in files if is_listed(folder / path)]
     if not recordings:
-        raise InputError(f"{folder}: there is no recording ({', '.join(sorted(SUFFIXES))}) in this folder.")
-    return recordings, [path for path in files if path.suffix.lower() not in SUFFIXES]
+        suffixes = ", ".join(sorted(RECORDING_SUFFIXES))
+        raise InputError(f"{folder}: there is no recording ({suffixes}) in this folder.")
+    parts = {file for path in recordings for file in (folder / path, *files_of(folder / path))}
+    return recordings, [path for path in files if folder / path not in parts]
 
 
 def list_files(folder: Path) -> list[PurePosixPath]:

@@ -48,7 +48,7 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
             f"({first_few(paths, 3)}). {hints[0] if hints else _LAYOUTS}"
         )
 
-    matched = replace(table, frame=_with_settled_numbers(table, key).loc[list(rows.values())])
+    matched = replace(table, frame=with_settled_numbers(table, key).loc[list(rows.values())])
     per_file = reading.source == "file"
     # Both ends are resolved, since `..` in a linked folder leads somewhere else than it seems to.
     base = PurePosixPath(os.path.relpath(folder.resolve(), out.parent.resolve()))
@@ -103,7 +103,7 @@ def _hints(strays: list[str], row_of: dict[str, int]) -> list[str]:
     ]
 
 
-def _with_settled_numbers(table: Table, key: str) -> pd.DataFrame:
+def with_settled_numbers(table: Table, key: str) -> pd.DataFrame:
     """What 1.234 means depends on the rest of its table and on the separator, which the manifest loses."""
     frame = table.frame.copy()
     for column in frame.columns.drop([key, table.find("patient_id"), table.find("exam_id")], errors="ignore"):

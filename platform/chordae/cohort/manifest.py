@@ -30,7 +30,7 @@ class Manifest:
 
     source: str
     rows: pd.DataFrame  # the manifest's own columns, the labels and the covariates
-    files: pd.DataFrame  # exists, sha256, unreadable (the cause), frames, height, width, format
+    files: pd.DataFrame  # exists, sha256, unreadable (the cause), format, and the facts of each kind
 
     def save(self, folder: Path) -> None:
         self.rows.rename_axis(self.source).to_parquet(folder / "rows.parquet", index=True)
@@ -89,6 +89,16 @@ def escapes_folder(path: str) -> bool:
     return Path(path).is_absolute() or ".." in Path(path).parts
 
 
+def split_names(table: Table) -> pd.Series:
+    return table.text("split").str.lower().map(_SPLIT_NAMES).astype("str")
+
+
+def no_examinations(data: Data) -> pd.DataFrame:
+    """The columns that labels have, and no row."""
+    empty = Table(Path(), pd.DataFrame())
+    return pd.DataFrame({name: _label(empty, name, data.classes.get(name), False) for name in data.labels})
+
+
 def typed_rows(
     table: Table, data: Data, covariates: Sequence[str], *, labels_required: bool = True
 ) -> pd.DataFrame:
@@ -98,7 +108,7 @@ def typed_rows(
     def optional(column: str) -> pd.Series:
         return table.text(column) if table.find(column) else absent
 
-    split = optional("split").str.lower().map(_SPLIT_NAMES).astype("str")
+    split = split_names(table) if table.find("split") else absent
     if table.find("split"):
         table.refuse(optional("split").notna() & split.isna(), "split", "not train, validation or test")
     columns = {

@@ -23,6 +23,7 @@ class Check:
     fault: str  # what is wrong and how to mend it, for the user
     shown: tuple[str, ...] = ()  # the columns that identify a failing row; none for a whole-table check
     derived: pd.Series | None = None  # the expectation's column, where the table does not have it
+    advisory: bool = False  # a failure is worth knowing, and is no reason to stop
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,11 @@ class Suite:
     checks: list[Check]
 
 
-def enforce(suite: Suite, data_docs: Path | None = None) -> None:
-    """Raise an InputError that lists every failed check. Data Docs are written in either case."""
+def enforce(suite: Suite, data_docs: Path | None = None) -> list[str]:
+    """Raise an InputError that lists every failed check, or else return the faults of the advisory ones.
+
+    Data Docs are written in either case.
+    """
     derived = {
         check.expectation.configuration.kwargs["column"]: check.derived.to_numpy()
         for check in suite.checks
@@ -54,11 +58,12 @@ def enforce(suite: Suite, data_docs: Path | None = None) -> None:
     )
     if data_docs:
         write_data_docs(context, data_docs)
-    if not outcome.success:
-        failed = {result.expectation.description for result in outcome.results if not result.success}
+    rules = {result.expectation.description for result in outcome.results if not result.success}
+    failed = [check for check in suite.checks if check.rule in rules]
+    if grave := [check for check in failed if not check.advisory]:
         batch = table.get_batch(batch_parameters)
-        faults = [_describe(suite, check, batch) for check in suite.checks if check.rule in failed]
-        raise InputError("\n".join(faults))
+        raise InputError("\n".join(_describe(suite, check, batch) for check in grave))
+    return [f"{check.fault}." for check in failed]
 
 
 def _describe(suite: Suite, check: Check, batch: Batch) -> str:

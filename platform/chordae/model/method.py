@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from chordae.cohort.cohort import Cohort
+from chordae.evaluation.recalibration import Prior
 from chordae.params.sections import Data
 
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
@@ -98,9 +99,21 @@ class Method(ABC):
         """Add any decision that combines the `call_<label>` columns."""
         return predictions
 
+    def priors(self, network: Any) -> dict[str, Prior]:
+        """By label, the prevalence in training and the one that its class weights made it seem."""
+        return {}
+
+    def variations(self) -> "dict[str, Method]":
+        """For sensitivity analyses: other ways to feed the network from the same arrays, by description."""
+        return {}
+
     def unfamiliar(self, examinations: Examinations) -> list[str]:
         """Whatever in these examinations the model never met in development, in words."""
         return []
+
+    def imputation(self) -> str:
+        """What becomes of a missing covariate, for the model card."""
+        return "A missing clinical value takes the training median."
 
     @abstractmethod
     def describe(self) -> str:

@@ -34,6 +34,7 @@ class Representation:
     unpack: Callable[[Path, Any], Callable[[Path], np.ndarray]]
     # (the `prepare` section): a sentence for the model card
     describe: Callable[[Any], str]
+    thread_safe: bool = False  # whether threads may prepare raw files side by side
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,44 +1,115 @@
 """Scores raw files with a whole model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.exclusions import describe_unreadable
+from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest, typed_rows
-from chordae.console import progress
+from chordae.errors import InputError, first_few
 from chordae.model.method import Examinations
+from chordae.model.streaming import prepared_chunks
 from chordae.model.whole import WholeModel
-from chordae.recordings.reading import UnreadableRecordingError
+from chordae.report.flow import FlowStep
 from chordae.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Scored:
     predictions: pd.DataFrame
+    tables: dict[str, pd.DataFrame]  # the method's explanations
     notes: list[str]  # what was excluded, imputed or unknown to the model
+
+
+@dataclass(frozen=True)
+class ScoredCohort:
+    cohort: Cohort  # without what was excluded
+    raw: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    variations: dict[str, pd.DataFrame]  # raw predictions, by the method's description of each
+    excluded: pd.DataFrame
+    flow: list[FlowStep]
+    remarks: list[str]  # aggregates, which name no one
 
 
 def score_files(model: WholeModel, table: Table, folder: Path) -> Scored:
     """`table` is a manifest whose paths start from `folder`. Labels are copied where it has them."""
-    rows = typed_rows(table, model.data, model.covariates, labels_required=False)
+    manifest = manifest_of(model, table, folder)
+    scored = score_cohort(model, Cohort.of(manifest), folder, manifest.source)
+    notes = [*screening.exclusion_lines(manifest.source, scored.excluded), *scored.remarks]
+    return Scored(_predictions(model, scored.raw.copy()), scored.tables, notes)
+
+
+def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
+    """With the model's covariates, and these others."""
+    covariates = list(dict.fromkeys([*model.covariates, *covariates]))
+    table = completed(model.pipeline, table, folder, model.data, model.covariates)
+    rows = typed_rows(table, model.data, covariates, labels_required=False)
     manifest = Manifest(str(table.path), rows, examine_files(rows["path"], folder))
     _check(model, table, manifest)
-    cohort = Cohort.of(manifest)
-    arrays, causes = _prepare(model, cohort, folder)
-    recordings = cohort.recordings
-    failures = recordings["unreadable"].fillna(recordings["sha256"].map(causes))
-    by_row = recordings.assign(cause=failures).set_index("row").sort_index()
-    excluded = describe_unreadable(
-        manifest.source, by_row["path"], by_row["cause"], model.data.max_unreadable
+    return manifest
+
+
+def score_cohort(
+    model: WholeModel,
+    cohort: Cohort,
+    folder: Path,
+    source: str,
+    set_aside: pd.Series | None = None,
+    *,
+    with_variations: bool = False,
+) -> ScoredCohort:
+    """`set_aside` gives a cause to each recording that the caller excludes."""
+    method, unreadable = model.ensemble.method, cohort.recordings["unreadable"]
+    causes = screening.ineligible(cohort, [model.ensemble.recipe.model])
+    causes = causes if set_aside is None else causes.fillna(set_aside)
+    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
+    others = method.variations() if with_variations else {}
+    raw, explanations, varied = [], [], []
+    failures: dict[str, str] = {}
+    for examinations, failed in prepared_chunks(
+        model, cohort.without(unreadable.notna() | causes.notna()), folder
+    ):
+        failures |= failed
+        if len(examinations):
+            predictions, tables = model.ensemble.predict(examinations)
+            raw.append(predictions)
+            explanations.append(tables)
+            varied.append(
+                {
+                    name: replace(model.ensemble, method=own).predict(examinations)[0]
+                    for name, own in others.items()
+                }
+            )
+    unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures))
+    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
+    excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
+    if not raw:
+        reasons = (f"row {each.row} ({each.path}): {each.cause}" for each in excluded.itertuples())
+        raise InputError(f"{source}: nothing is left to score: {first_few(reasons)}.")
+    kept = cohort.without(unreadable.notna() | causes.notna())
+    return ScoredCohort(
+        cohort=kept,
+        raw=pd.concat(raw, ignore_index=True),
+        tables=_joined(explanations),
+        variations=_joined(varied),
+        excluded=excluded,
+        flow=screening.flow_of(cohort, unreadable, causes),
+        remarks=[*screening.repairs(kept), *method.unfamiliar(Examinations(kept, {}, model.data))],
     )
-    examinations = Examinations(cohort.without(failures.notna()), arrays, model.data)
-    notes = [*(f"Excluded {line}" for line in excluded), *model.ensemble.method.unfamiliar(examinations)]
-    return Scored(_predictions(model, examinations), notes)
+
+
+def _joined(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    """A table that is about the model, and not about its cases, comes again with every chunk."""
+    return {
+        name: pd.concat([chunk[name] for chunk in chunks if name in chunk]).drop_duplicates(ignore_index=True)
+        for name in dict.fromkeys(name for chunk in chunks for name in chunk)
+    }
 
 
 def _check(model: WholeModel, table: Table, manifest: Manifest) -> None:
@@ -57,28 +128,14 @@ def _check(model: WholeModel, table: Table, manifest: Manifest) -> None:
             table.refuse((rows[column] < low) | (rows[column] > high), column, f"outside {low:g} to {high:g}")
 
 
-def _prepare(model: WholeModel, cohort: Cohort, folder: Path) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    arrays: dict[str, np.ndarray] = {}
-    causes: dict[str, str] = {}
-    if model.prepare:
-        sources = cohort.without(cohort.recordings["unreadable"].notna()).sources(folder)
-        with progress("Encoding recordings", len(sources)) as advance:
-            for sha256, path in sources.items():
-                try:
-                    arrays[sha256] = model.prepare(path)
-                except UnreadableRecordingError as error:
-                    causes[sha256] = str(error)
-                advance()
-    return arrays, causes
-
-
-def _predictions(model: WholeModel, examinations: Examinations) -> pd.DataFrame:
+def _predictions(model: WholeModel, predictions: pd.DataFrame) -> pd.DataFrame:
     """p_<label> is the calibrated risk, and raw_<label> the score of the study's own table."""
-    predictions, _ = model.ensemble.predict(examinations)
     for label, point in model.operating.items():
         raw = predictions[f"p_{label}"]
         predictions[f"p_{label}"] = point.risk(raw)
-        predictions[f"raw_{label}"], predictions[f"call_{label}"] = raw, point.decide(raw).astype(int)
+        predictions[f"raw_{label}"] = raw
+        if point.threshold is not None:
+            predictions[f"call_{label}"] = point.decide(raw).astype(int)
     unlabelled = [
         name for name, column in predictions.items() if name.startswith("y_") and column.isna().all()
     ]

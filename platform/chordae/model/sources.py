@@ -7,13 +7,14 @@ import pandas as pd
 from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
 from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.errors import first_few
-from chordae.recordings.reading import SUFFIXES
+from chordae.recordings.ecg.wfdb_record import header_of
+from chordae.recordings.kinds import RECORDING_SUFFIXES
 from chordae.tables.table import Table
 
 
 def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
     """The manifest, the folder that its paths start from, and notes on what was passed over."""
-    if source.suffix.lower() in SUFFIXES and not source.is_dir():
+    if (source.suffix.lower() in RECORDING_SUFFIXES or header_of(source)) and not source.is_dir():
         name = PurePosixPath(source.name)
         row = {
             "patient_id": patient_in_name(name) or source.stem,

@@ -10,21 +10,26 @@ import pandas as pd
 
 from chordae.errors import InputError
 from chordae.evaluation.operating import OperatingPoint
+from chordae.model.checkpoints import Imported
 from chordae.model.ensemble import Ensemble
+from chordae.params.base import Strict
 from chordae.params.sections import Data
 from chordae.params.study import Study
-from chordae.pipeline import find_pipeline
+from chordae.pipeline import Pipeline, find_pipeline
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
 class WholeModel:
+    pipeline: Pipeline
     data: Data
     synthetic: bool
     prepare: Callable[[Path], np.ndarray] | None  # None for a model that reads no recording
     ensemble: Ensemble
     operating: dict[str, OperatingPoint]
+    preparation: str  # in words
+    recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -38,17 +43,42 @@ def save_model(
     ensemble.save(folder)
     if name := ensemble.recipe.model.representation:
         study.pipeline.representation.load().pack(name, folder)
+    kinds = {
+        name: pd.api.types.is_numeric_dtype(table[name])
+        for name in ensemble.recipe.model.covariates(study.data)
+    }
+    _describe(folder, study.pipeline_name, study.data, study.prepare, kinds)
+    save_operating_points(folder, operating, synthetic=bool(table["synthetic"].any()))
+
+
+def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
+    imported.ensemble.save(folder)
+    if name := imported.ensemble.recipe.model.representation:
+        find_pipeline(pipeline).representation.load().pack(name, folder)
+    _describe(folder, pipeline, imported.data, imported.preparation, imported.covariates)
+
+
+def save_operating_points(
+    folder: Path, operating: dict[str, OperatingPoint], *, synthetic: bool, other_cohort: str | None = None
+) -> None:
+    """Replace those of these labels. `synthetic` and `other_cohort` say what they were fitted on."""
+    saved = json.loads((folder / "model.json").read_bytes())
+    saved["operating"] |= {label: asdict(point) for label, point in operating.items()}
+    saved["synthetic"] |= synthetic
+    if other_cohort:
+        saved["recalibrated_on"] = sorted({*saved.get("recalibrated_on", ()), other_cohort})
+    (folder / "model.json").write_text(json.dumps(saved, indent=1))
+
+
+def _describe(folder: Path, pipeline: str, data: Data, preparation: Strict, numeric: dict[str, bool]) -> None:
     description = {
         "format": FORMAT,
-        "pipeline": study.pipeline_name,
-        "synthetic": bool(table["synthetic"].any()),
-        "covariates": {
-            name: pd.api.types.is_numeric_dtype(table[name])
-            for name in ensemble.recipe.model.covariates(study.data)
-        },
-        "data": study.data.model_dump(mode="json"),
-        "prepare": study.prepare.model_dump(mode="json"),
-        "operating": {label: asdict(point) for label, point in operating.items()},
+        "pipeline": pipeline,
+        "synthetic": False,
+        "covariates": numeric,
+        "data": data.model_dump(mode="json", exclude={"definitions"}),
+        "prepare": preparation.model_dump(mode="json"),
+        "operating": {},
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1))
 
@@ -62,13 +92,16 @@ def load_model(folder: Path) -> WholeModel:
     pipeline = find_pipeline(saved["pipeline"])
     ensemble = Ensemble.load(pipeline, folder)
     preparation = pipeline.preparation_params.load()(**saved["prepare"])
-    reads_recordings = ensemble.recipe.model.representation is not None
+    representation = pipeline.representation.load() if ensemble.recipe.model.representation else None
     return WholeModel(
+        pipeline=pipeline,
         data=Data(**saved["data"]),
         synthetic=saved["synthetic"],
-        prepare=pipeline.representation.load().unpack(folder, preparation) if reads_recordings else None,
+        prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,
         operating=load_operating_points(folder),
+        preparation=representation.describe(preparation) if representation else "",
+        recalibrated_on=saved.get("recalibrated_on", []),
     )
 
 

@@ -68,8 +68,7 @@ def load_study(path: Path, name: str) -> Study:
 def parse_study(name: str, values: object) -> Study:
     sections = parse_section(_Sections, values, name)
     for label in (name, *sections.variants):
-        if not _NAME.fullmatch(label):
-            raise InputError(f"{label!r} cannot be a name: use a letter, then letters, digits, - and _.")
+        check_name(label)
     if MAIN in sections.variants:
         raise InputError(f"{name}.variants.{MAIN}: `model` and `train` already define this variant.")
     with _at(f"{name}.pipeline"):
@@ -95,6 +94,11 @@ def parse_study(name: str, values: object) -> Study:
     _check_recipes(study)
     _check_references(study)
     return study
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{name!r} cannot be a name: use a letter, then letters, digits, - and _.")
 
 
 def parse_section(section: type[Section], values: object, key: str) -> Section:

@@ -19,6 +19,7 @@ class Data(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     dataset: str = "manifest"
+    definitions: str | None = None  # a file of rules, in place of the one that the data set's adapter ships
     labels: tuple[str, ...]
     classes: dict[str, tuple[str, ...]] = Field(
         default_factory=dict

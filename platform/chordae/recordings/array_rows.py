@@ -1,4 +1,4 @@
-"""A recording that is one row of a NumPy file, named as in `waveforms.npy#12`. The file is never read whole."""
+"""A recording that is one row of a NumPy file, as in `waveforms.npy#12`. The file is never read whole."""
 
 import re
 from pathlib import Path

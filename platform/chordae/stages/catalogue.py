@@ -20,10 +20,14 @@ STAGES = (
 def modules_of(stage: str, study: Study) -> list[str]:
     """The stage's own module, and the parts of the pipeline that it loads."""
     pipeline = study.pipeline
-    preparing: list[Part | None] = [pipeline.preparation_params, pipeline.model_params, pipeline.representation]
+    preparing: list[Part | None] = [
+        pipeline.preparation_params,
+        pipeline.model_params,
+        pipeline.representation,
+    ]
     parts: dict[str, list[Part | None]] = {
         "synthesise": [pipeline.synthesise],
-        "ingest": [pipeline.datasets.get(study.data.dataset)],
+        "ingest": [pipeline.datasets.get(study.data.dataset), pipeline.complete],
         "prepare": preparing,
         "tune": [*preparing, pipeline.method],
         "train": [*preparing, pipeline.method],

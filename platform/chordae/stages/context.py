@@ -19,7 +19,11 @@ class Context:
 
     @property
     def data(self) -> Path:
-        return self.workspace.data(self.study.name)
+        return self.workspace.source(self.study.name)
+
+    @property
+    def definitions(self) -> Path | None:
+        return Path(name) if (name := self.study.data.definitions) else None
 
     @property
     def results(self) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.model.ensemble import Ensemble
 from chordae.model.whole import load_operating_points
@@ -34,6 +35,12 @@ def run(context: Context) -> str:
     grid = pd.read_parquet(results / "tune" / "grid.parquet") if study.search.grid else None
     findings = Findings(study, predictions, grid, results / "predictions")
     trials = len(context.read("tune/trials.json"))
+    source = context.read("ingest/source.json")
+    flows = (
+        [FlowStep(**step) for step in steps] for steps in (source["flow"], context.read("prepare/flow.json"))
+    )
+    methods = describe_methods(study, cohort, Ensemble.load(study.pipeline, results / "model"), trials)
+    methods["data"] = " ".join([methods["data"], *source["notes"]])
     record = StudyRecord(
         name=study.name,
         pipeline=study.pipeline_name,
@@ -44,12 +51,12 @@ def run(context: Context) -> str:
         acquisition=cohort.acquisition(),
         operating=load_operating_points(results / "model"),
         selected_on_development=trials > 1,
-        flow=[FlowStep(**step) for step in context.read("prepare/flow.json")],
+        flow=screening.after(*flows),
         contrasts=list(study.evaluate.contrasts),
         bootstrap=study.evaluate.bootstrap,
         seed=study.evaluate.seed,
         provenance=_provenance(context),
-        methods=describe_methods(study, cohort, Ensemble.load(study.pipeline, results / "model"), trials),
+        methods=methods,
         sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
     )
     with context.output("report") as out:

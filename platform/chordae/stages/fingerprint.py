@@ -4,12 +4,17 @@ from chordae.fingerprint import code_inventory, file_hash, folder_hash
 from chordae.params.study import Study
 from chordae.stages.catalogue import STAGES, modules_of
 from chordae.stages.context import Context, write_json
+from chordae.workspace.inventory import verify
 
 
 def run(context: Context) -> None:
+    verify(context.workspace, context.study.name)
+    inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
+    if context.definitions:
+        inventories["ingest"]["definitions"] = file_hash(context.definitions)
     with context.output("code") as out:
-        for stage in STAGES:
-            write_json(out / f"{stage}.json", code_inventory(*modules_of(stage, context.study)))
+        for stage, inventory in inventories.items():
+            write_json(out / f"{stage}.json", inventory)
         write_json(out / "weights.json", _weight_hashes(context.study))
 
 

@@ -1,6 +1,7 @@
 """A study's methods in sentences, for the model card."""
 
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.screening import repairs
 from chordae.model.ensemble import Ensemble
 from chordae.params.sections import Split, Training
 from chordae.params.study import Study
@@ -9,9 +10,14 @@ from chordae.params.study import Study
 def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: int) -> dict[str, str]:
     counts, recipe = cohort.counts(), ensemble.recipe
     preparation = study.pipeline.representation.load().describe(study.prepare)
-    imputed = (
-        "A missing clinical value takes the training median. " if recipe.model.covariates(study.data) else ""
-    )
+    missing = [
+        "An unknown label is left out of the loss, and of that label's figures."
+        if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
+        else "Every examination has its labels.",
+        *([ensemble.method.imputation()] if recipe.model.covariates(study.data) else []),
+        *repairs(cohort),
+        "Unreadable recordings are excluded and counted in the cohort flow.",
+    ]
     return {
         "data": f"{counts['recordings']} recordings in {counts['examinations']} examinations of "
         f"{counts['patients']} patients, labelled for {', '.join(study.data.labels)}.",
@@ -20,8 +26,7 @@ def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: i
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
         "training": _training(recipe.train, len(ensemble.folds), ensemble.method.needs_gradients),
-        "missing_data": f"Every examination has its labels. {imputed}Unreadable recordings are excluded and "
-        "counted in the cohort flow.",
+        "missing_data": " ".join(missing),
     }
 
 

@@ -28,6 +28,13 @@ def download_model(reference: str) -> Path:
         return Path(download_artifacts(f"models:/{version.name}/{version.version}")) / "artifacts" / "model"
 
 
+def run_tags(reference: str) -> dict[str, str]:
+    """Of the run that made a version."""
+    with _explained(reference):
+        client = connect()
+        return client.get_run(str(_version(client, reference).run_id)).data.tags
+
+
 def predictions_of(reference: str) -> Path:
     """The predictions of `runs:/ID` or of a version. MLflow has only their hash, and DVC has the table."""
     from dvc.repo import Repo

@@ -8,6 +8,7 @@ from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
@@ -17,21 +18,24 @@ _HASH_TAG = "chordae.model_sha256"
 
 
 def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
-    model_hash = folder_hash(folder)
-    found = client.search_model_versions(f"name = '{name}' and tags.`{_HASH_TAG}` = '{model_hash}'")
-    if found:
-        version = found[0].version
+    if found := version_of(client, folder, name):
+        version = found.version
     else:
         description = json.loads((folder / "model.json").read_bytes())
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name, description="Research software, not a medical device.")
         logged = _log_model(folder, run_id, _signature(description))
-        tags = {_HASH_TAG: model_hash, "synthetic": str(description["synthetic"]).lower()}
+        tags = {_HASH_TAG: folder_hash(folder), "synthetic": str(description["synthetic"]).lower()}
         version = client.create_model_version(
             name, logged.model_uri, run_id, tags, model_id=logged.model_id
         ).version
     client.set_tag(run_id, "version", version)
     return int(version)
+
+
+def version_of(client: MlflowClient, folder: Path, name: str) -> ModelVersion | None:
+    found = client.search_model_versions(f"name = '{name}' and tags.`{_HASH_TAG}` = '{folder_hash(folder)}'")
+    return found[0] if found else None
 
 
 def champion_of(client: MlflowClient, name: str) -> int | None:
@@ -61,10 +65,9 @@ def _signature(description: dict[str, Any]) -> ModelSignature:
         ),
     ]
     outputs: list[Any] = [ColSpec("string", name) for name in ("patient_id", "exam_id")]
-    for label in description["operating"]:
-        outputs += [
-            ColSpec("double", f"p_{label}"),
-            ColSpec("double", f"raw_{label}"),
-            ColSpec("long", f"call_{label}"),
-        ]
+    if not description["operating"] and not description["data"]["classes"]:
+        outputs += [ColSpec("double", f"p_{label}") for label in description["data"]["labels"]]
+    for label, point in description["operating"].items():
+        outputs += [ColSpec("double", f"p_{label}"), ColSpec("double", f"raw_{label}")]
+        outputs += [] if point["threshold"] is None else [ColSpec("long", f"call_{label}")]
     return ModelSignature(Schema(inputs), Schema(outputs))

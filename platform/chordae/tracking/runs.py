@@ -25,7 +25,7 @@ def study_run(
     client: MlflowClient, workspace: Workspace, study: Study, identity: str, hashes: Mapping[str, str]
 ) -> Iterator[str]:
     """The id of the finished run with this identity, or of a new one, which finishes with the block."""
-    experiment, results = _experiment(client, workspace, study.name), workspace.results(study.name)
+    experiment, results = experiment_named(client, workspace, study.name), workspace.results(study.name)
     query = f"tags.`chordae.results` = '{identity}' and attributes.status = 'FINISHED'"
     if found := client.search_runs([experiment], query):
         yield found[0].info.run_id
@@ -34,7 +34,7 @@ def study_run(
     shared = {"pipeline": study.pipeline_name, "synthetic": str(synthetic).lower()}
     tags = {"kind": "study", "chordae.results": identity, **shared, **_provenance(workspace, results, hashes)}
     name = f"{study.name} (synthetic)" if synthetic else study.name
-    with _run(client, experiment, name, tags) as run_id:
+    with new_run(client, experiment, name, tags) as run_id:
         curves = [
             metric
             for variant in study.variants
@@ -46,12 +46,12 @@ def study_run(
         for number, trial in enumerate(_read(results / "tune" / "trials.json"), start=1):
             outcome = "chosen" if trial["chosen"] else "complete" if trial["complete"] else "stopped"
             nested = {"kind": "trial", "outcome": outcome, "mlflow.parentRunId": run_id, **shared}
-            with _run(client, experiment, f"trial {number} ({outcome})", nested) as trial_id:
+            with new_run(client, experiment, f"trial {number} ({outcome})", nested) as trial_id:
                 _log(client, trial_id, trial["settings"], _curves(trial["curves"], ""))
         yield run_id
 
 
-def _experiment(client: MlflowClient, workspace: Workspace, name: str) -> str:
+def experiment_named(client: MlflowClient, workspace: Workspace, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
         location = None if STATED_URI else f"{local_artifacts(workspace)}/{name}"
@@ -77,7 +77,7 @@ def _provenance(workspace: Workspace, results: Path, hashes: Mapping[str, str]) 
 
 
 @contextmanager
-def _run(client: MlflowClient, experiment: str, name: str, tags: dict[str, str]) -> Iterator[str]:
+def new_run(client: MlflowClient, experiment: str, name: str, tags: dict[str, str]) -> Iterator[str]:
     run_id = client.create_run(experiment, tags=tags, run_name=name).info.run_id
     status = "FAILED"
     try:

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from dvc.repo import Repo
 
-from chordae.cohort.manifest import read_manifest
+from chordae.cohort.datasets import MANIFEST, check_dataset_name, read_dataset
+from chordae.cohort.manifest import escapes_folder, file_paths, manifests_in
 from chordae.console import noise_to
 from chordae.errors import InputError
 from chordae.features.hardware import best_precision
 from chordae.params.loading import load_study
-from chordae.pipeline import Pipeline, find_pipeline
+from chordae.pipeline import find_pipeline
 from chordae.tables.table import Table
+from chordae.workspace.inventory import point_at, too_large_to_copy
 from chordae.workspace.layout import Workspace
 from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.workspace.sources import copy_dataset, copy_manifest
@@ -25,18 +27,31 @@ _IGNORED = "/.chordae/\n/results/\n/data/*\n!/data/*.dvc\n"
 
 
 def create_workspace(
-    folder: Path, name: str, dataset: str, source: Path | None, labels: Sequence[str], preset: str
+    folder: Path,
+    name: str,
+    dataset: str,
+    source: Path | None,
+    labels: Sequence[str],
+    preset: str,
+    *,
+    in_place: bool = False,
 ) -> None:
     pipeline = find_pipeline(name)
-    if dataset not in (known := ["manifest", *pipeline.datasets]):
-        raise InputError(f"{name} has no data set {dataset!r}. It reads: {', '.join(known)}.")
-    if source is None and dataset != "manifest":
-        raise InputError(f"--dataset {dataset} needs --data, the folder that holds it.")
+    check_dataset_name(pipeline, dataset)
+    if source is None and (dataset != MANIFEST or in_place):
+        option = "--in-place" if in_place else f"--dataset {dataset}"
+        raise InputError(f"{option} needs --data, the folder that holds it.")
     params = preset_params(pipeline, preset, dataset if source else SYNTHETIC)
     workspace = Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
-        name_columns(params, _fill_data(pipeline, dataset, source, workspace.data(name)), labels)
-        params["prepare"]["precision"] = best_precision()
+        dataset = params["data"]["dataset"]
+        name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
+        if "precision" in params["prepare"]:
+            params["prepare"]["precision"] = best_precision()
+        if rules := pipeline.definitions.get(dataset):
+            params["data"]["definitions"] = shutil.copyfile(
+                rules, workspace.root / f"{name}-{rules.name}"
+            ).name
         commented_yaml().dump({name: params}, workspace.params)
         load_study(workspace.params, name)
         (workspace.root / "dvc.yaml").write_text(_TEMPLATE.read_text().replace("STUDY", name))
@@ -59,17 +74,30 @@ def _all_or_nothing(folder: Path) -> Iterator[None]:
         raise
 
 
-def _fill_data(pipeline: Pipeline, dataset: str, source: Path | None, target: Path) -> Table:
+def _fill_data(workspace: Workspace, name: str, dataset: str, source: Path | None, in_place: bool) -> Table:
+    pipeline, target = find_pipeline(name), workspace.data(name)
     if source is None:
         pipeline.synthesise.load()(target)
-        return read_manifest(target)
-    if dataset == "manifest":
-        table = read_manifest(source)
+        return read_dataset(pipeline, dataset, target).table
+    table = read_dataset(pipeline, dataset, source).table
+    if dataset == MANIFEST and in_place:
+        point_at(workspace, name, _self_contained(table), accept_changes=True)
+    elif dataset == MANIFEST:
         copy_manifest(table, target)
+    elif in_place or too_large_to_copy(source):
+        point_at(workspace, name, source, accept_changes=True)
     else:
-        table = pipeline.datasets[dataset].load()(source)
         copy_dataset(source, target)
     return table
+
+
+def _self_contained(manifest: Table) -> Path:
+    folder = manifest.path.parent
+    if [file.name for file in manifests_in(folder)] != [manifest.path.name]:
+        raise InputError(f"{manifest.path}: to stay in place, it must be its folder's one manifest.* file.")
+    outside = file_paths(manifest).fillna("").map(escapes_folder)
+    manifest.refuse(outside, "path", "outside the manifest's folder, which alone the inventory covers")
+    return folder
 
 
 def _start_repository(workspace: Workspace, study: str) -> None:

@@ -42,6 +42,23 @@ class Workspace:
     def data(self, study: str) -> Path:
         return self.root / "data" / study
 
+    def inventory(self, study: str) -> Path:
+        return self.data(study) / "chordae-inventory.parquet"
+
+    def source_link(self, study: str) -> Path:
+        return self.state / "sources" / study
+
+    def source(self, study: str) -> Path:
+        """The study's files: its data or, where that is an inventory, the link to where they lie."""
+        if not self.inventory(study).exists():
+            return self.data(study)
+        if not self.source_link(study).exists():
+            raise InputError(
+                f"data/{study} is an inventory, and its files are not where this machine last saw them. "
+                f"Say where they lie, with `chordae source {study} FOLDER`."
+            )
+        return self.source_link(study)
+
     def results(self, study: str) -> Path:
         return self.root / "results" / study
 

@@ -29,13 +29,16 @@ def preset_params(pipeline: Pipeline, preset: str, dataset: str) -> dict[str, An
     if preset not in presets:
         raise InputError(f"there is no preset {preset!r}. This pipeline has: {', '.join(presets)}.")
     params = commented_yaml().load(presets[preset])
-    changes = pipeline.presets / "datasets" / f"{dataset}.yaml"
-    if changes.is_file():
-        for name, section in commented_yaml().load(changes).items():
-            for key, value in section.items():
-                params[name][key] = params[name].get(key, []) + value if key == "contrasts" else value
-            params[name].fa.set_block_style()
+    for name, section in dataset_changes(pipeline, dataset).items():
+        for key, value in section.items():
+            params[name][key] = params[name].get(key, []) + value if key == "contrasts" else value
+        params[name].fa.set_block_style()
     return params
+
+
+def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
+    path = pipeline.presets / "datasets" / f"{dataset}.yaml"
+    return commented_yaml().load(path) if path.is_file() else {}
 
 
 def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> None:

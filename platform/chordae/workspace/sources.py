@@ -8,6 +8,7 @@ from pathlib import Path
 from chordae.cohort.folders import list_files
 from chordae.cohort.manifest import escapes_folder, file_paths
 from chordae.console import progress
+from chordae.recordings.kinds import files_of
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 
@@ -16,10 +17,17 @@ def copy_manifest(table: Table, target: Path) -> None:
     """The manifest and the files that it lists. It is rewritten only if some lie outside its folder."""
     folder, paths = table.path.parent, file_paths(table)
     table.refuse(paths.isna(), "path", "every row needs a file")
-    missing = [not os.path.isfile(folder / path) for path in paths]  # noqa: PTH113 (False for an impossible name)
+    files = [files_of(folder / path) for path in paths]
+    missing = [not own for own in files]
     table.refuse(missing, "path", "the file does not exist. Paths are relative to the manifest")
     inside = paths.map(lambda path: _place_inside(folder, path))
-    _copy({target / new: folder / old for new, old in zip(inside, paths, strict=True)})
+    _copy(
+        {
+            (target / new).with_name(file.name): file
+            for new, own in zip(inside, files, strict=True)
+            for file in own
+        }
+    )
     if inside.equals(paths):
         compressed = table.path.suffix.lower() == ".gz"
         suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix

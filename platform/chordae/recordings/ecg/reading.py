@@ -31,7 +31,7 @@ def read_ecg(path: Path) -> Ecg:
 
 
 def read_stated(path: Path) -> dict[str, str]:
-    """`Ecg.stated`, without decoding a signal that lies in a file of its own. Empty for an unreadable file."""
+    """`Ecg.stated`, without decoding a signal that lies in a file of its own. Empty if it is unreadable."""
     try:
         return read_comments(header) if (header := header_of(path)) else read_ecg(path).stated
     except (UnreadableRecordingError, OSError):

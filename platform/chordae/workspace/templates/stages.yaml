@@ -121,6 +121,7 @@ stages:
       cmd: chordae stage evaluate ${item}
       deps:
         - results/${item}/code/evaluate.json
+        - results/${item}/ingest/source.json
         - results/${item}/prepare
         - results/${item}/tune
         - results/${item}/predictions

@@ -1,0 +1,75 @@
+"""Gives a manifest the columns that an ECG model reads, from the files where it lacks them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.manifest import file_paths
+from chordae.recordings.ecg.reading import read_stated
+from chordae.tables.table import MISSING_MARKERS, Table
+from chordae_pipelines.ecg_shd.eligibility import LEAD_REVERSAL, PACING, POOR_QUALITY
+from chordae_pipelines.ecg_shd.tabular import FEATURES, FEMALE, MALE, MEASUREMENTS
+
+_FLAGS = {"paced": PACING, "poor_quality": f"{POOR_QUALITY}|{LEAD_REVERSAL}"}
+_OTHER_NAMES = {"age": "age_at_ecg", "sex": "gender", "paced": "ventricular_pacing_flag"}
+# Many sources have none of these. Any other absent column is more likely misspelt, and stays an error.
+_OPTIONAL = ("atrial_rate", *_FLAGS)
+_SEXES = {
+    **dict.fromkeys(("m", MALE, "man"), MALE),
+    **dict.fromkeys(("f", FEMALE, "woman"), FEMALE),
+}
+_NO_SEX = ("u", "o", "unknown", "other", *MISSING_MARKERS)
+# Wide enough for any patient. A value beyond them is in another unit, or stands for a missing one.
+_PLAUSIBLE = {
+    "age": (0, 125),
+    "ventricular_rate": (10, 400),
+    "atrial_rate": (10, 1000),
+    **dict.fromkeys(("pr_interval", "qrs_duration", "qt_corrected"), (1, 5000)),
+}
+
+
+def complete(table: Table, folder: Path, wanted: Sequence[str], missing_codes: Sequence[float]) -> Table:
+    """Each ECG is an examination of its own. A column of the manifest comes before what the files state."""
+    names = {table.find(other): name for name, other in _OTHER_NAMES.items() if not table.find(name)}
+    frame = table.frame.rename(columns=names)
+    if not table.find("exam_id") or table.text("exam_id").isna().all():
+        frame[table.find("exam_id") or "exam_id"] = file_paths(table)
+    else:
+        twice = table.text("exam_id").duplicated(keep=False) & table.text("exam_id").notna()
+        table.refuse(twice, "exam_id", "an examination is one ECG, so each needs an exam_id of its own")
+    table = replace(table, frame=frame)
+    if absent := [name for name in wanted if name in (*FEATURES, *_FLAGS) and not table.find(name)]:
+        table = replace(table, frame=frame.assign(**_from_files(file_paths(table), folder, absent)))
+    for name in (name for name in wanted if name in _PLAUSIBLE and table.find(name)):
+        values, (low, high) = table.numbers(name, missing_codes), _PLAUSIBLE[name]
+        cause = f"outside {low} to {high}. Give years, beats a minute and milliseconds, or leave it empty"
+        table.refuse(((values < low) & (values != 0)) | (values > high), name, cause)
+    spelt = {table.find(name): table.binary(name) for name in _FLAGS if name in wanted}
+    # Numeric codes may define subgroups as they are. A model that reads sex refuses them.
+    if "sex" in wanted and table.find("sex") and not table.is_numeric("sex"):
+        spelt[table.find("sex")] = _sex(table)
+    return replace(table, frame=table.frame.assign(**{str(k): v.astype("str") for k, v in spelt.items()}))
+
+
+def _from_files(paths: pd.Series, folder: Path, names: Sequence[str]) -> dict[str, pd.Series]:
+    stated = pd.DataFrame([read_stated(folder / path) for path in paths.fillna("")], paths.index)
+    measured = any(name in stated for name in MEASUREMENTS)
+    known = [name for name in names if name in (*stated, *_OPTIONAL) or (measured and name in MEASUREMENTS)]
+    stated = stated.reindex(columns=[*FEATURES, "statements"]).astype("str")
+    report = stated["statements"].str.lower()
+    columns = {
+        **{name: pd.to_numeric(stated[name], errors="coerce") for name in _PLAUSIBLE},
+        **{name: report.str.count(words).clip(upper=1) for name, words in _FLAGS.items()},
+        "sex": stated["sex"].str.lower().map(_SEXES),
+    }
+    return {name: columns[name].astype("str") for name in known}
+
+
+def _sex(table: Table) -> pd.Series:
+    text = table.text("sex").str.lower()
+    sex = text.map(_SEXES)
+    cause = "not male or female. Leave it empty if it is unknown"
+    table.refuse(text.notna() & sex.isna() & ~text.isin(_NO_SEX), "sex", cause)
+    return sex

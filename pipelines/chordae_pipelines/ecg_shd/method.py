@@ -1,0 +1,118 @@
+"""Joins EchoNext-Mini to the platform's trainer and scorer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+
+from chordae.evaluation.recalibration import Prior
+from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
+from chordae.model.separate import SeparateMembers
+from chordae.model.targets import as_matrix
+from chordae_pipelines.ecg_shd.eligibility import RULES
+from chordae_pipelines.ecg_shd.member import Member
+from chordae_pipelines.ecg_shd.params import EcgParams
+from chordae_pipelines.ecg_shd.tabular import tabular_matrix
+
+_ECGS_FOR_SCALING = 512  # over a million samples a lead
+
+
+class EcgMethod(Method):
+    params: EcgParams
+    cases_at_once = 16
+
+    @staticmethod
+    def layout_for(params: EcgParams, development: Examinations) -> Layout:
+        return {"labels": list(development.data.labels)}
+
+    def inputs(self, examinations: Examinations) -> Inputs:
+        table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
+        hashes = recordings.set_index("exam_id")["sha256"].reindex(table["exam_id"]).to_numpy()
+        tabular, labels = self._tabular(table), as_matrix(self.targets(table, examinations.data))
+
+        def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+            # Read as they are needed, since a hospital's waveforms do not fit in memory.
+            waveforms = np.stack([examinations.arrays[sha256] for sha256 in hashes[cases.ravel()]])
+            return {
+                "waveform": torch.from_numpy(waveforms).unflatten(0, cases.shape),
+                "tabular": torch.from_numpy(tabular[cases]),
+                "labels": torch.from_numpy(labels[cases]),
+            }
+
+        return batch
+
+    def network(self, seeds: Sequence[int]) -> SeparateMembers:
+        return SeparateMembers(lambda: Member(self.params, len(self.layout["labels"])), seeds)
+
+    def adapt(
+        self,
+        network: SeparateMembers,
+        member: int,
+        inputs: Inputs,
+        examinations: Examinations,
+        cases: np.ndarray,
+    ) -> None:
+        own, table = _members(network)[member], examinations.cohort.examinations.iloc[cases]
+        sample = np.random.default_rng(0).permutation(cases)[:_ECGS_FOR_SCALING]
+        own.waveform.fit(np.hstack(list(inputs(sample[None])["waveform"][0].numpy())), clip=True)
+        if self.params.tabular:
+            own.tabular.fit(self._tabular(table).T, clip=False)
+        own.prevalence.copy_(torch.tensor(self.targets(table, examinations.data).mean().to_numpy()))
+
+    def priors(self, network: SeparateMembers) -> dict[str, Prior]:
+        shares = torch.stack([own.prevalence for own in _members(network)]).mean(dim=0).tolist()
+        return {
+            label: Prior(round(share, 6), 0.5 if self.params.balanced else round(share, 6))
+            for label, share in zip(self.layout["labels"], shares, strict=True)
+        }
+
+    def variations(self) -> dict[str, Method]:
+        if "atrial_rate" not in self.params.tabular:
+            return {}
+        fill = "median" if self.params.atrial_rate_fill == "zero" else "zero"
+        changed = self.params.model_copy(update={"atrial_rate_fill": fill})
+        return {f"A missing atrial rate filled with {fill}": EcgMethod(changed, self.layout)}
+
+    def unfamiliar(self, examinations: Examinations) -> list[str]:
+        missing = examinations.cohort.examinations.isna().sum()
+        fills = [
+            f"{name} is missing for {missing[name]:,} ECGs, which get "
+            f"{'0' if name in self._zero_filled else 'the training median'}."
+            for name in self.params.tabular
+            if missing[name]
+        ]
+        return fills + [
+            f"Nothing says whether {missing[name]:,} ECGs show {RULES[name].cause}, so they are scored."
+            for name in self.params.exclude
+            if missing.get(name)
+        ]
+
+    def imputation(self) -> str:
+        zeros = [name for name in self._zero_filled if name in self.params.tabular]
+        exception = f", but for {' and '.join(zeros)}, where it is 0 before scaling" if zeros else ""
+        return f"A missing tabular value takes the training median{exception}."
+
+    def describe(self) -> str:
+        params = self.params
+        tabular = (
+            f", joined by {', '.join(params.tabular)} before the linear output" if params.tabular else ""
+        )
+        weights = "Each label's classes weigh the same" if params.balanced else "Classes are not weighted"
+        excluded = "; ".join(RULES[name].cause for name in params.exclude) or "none beyond the signal's rules"
+        return (
+            f"EchoNext-Mini's one-dimensional ResNet, with {sum(params.blocks)} blocks and a first width of "
+            f"{params.width}, on leads that are clipped and standardised as in training{tabular}. {weights}, "
+            f"and unknown labels are masked. Exclusions: {excluded}."
+        )
+
+    @property
+    def _zero_filled(self) -> tuple[str, ...]:
+        return ("pr_interval", "atrial_rate") if self.params.atrial_rate_fill == "zero" else ("pr_interval",)
+
+    def _tabular(self, table: pd.DataFrame) -> np.ndarray:
+        return tabular_matrix(table, self.params.tabular, self._zero_filled)
+
+
+def _members(network: SeparateMembers) -> list[Member]:
+    return [member for member in network.members if isinstance(member, Member)]

@@ -1,0 +1,1 @@
+"""The MIMIC-IV cohort of ECGs and the echocardiograms that followed them."""

@@ -1,0 +1,29 @@
+"""The seven tabular features of EchoNext-Mini, before scaling."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from chordae.errors import InputError
+
+Feature = Literal[
+    "sex", "age", "ventricular_rate", "atrial_rate", "pr_interval", "qrs_duration", "qt_corrected"
+]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+MEASUREMENTS = FEATURES[2:]
+MALE, FEMALE = "male", "female"
+
+
+def tabular_matrix(table: pd.DataFrame, features: Sequence[str], zero_filled: Sequence[str]) -> np.ndarray:
+    """(cases, features). What is missing and not `zero_filled` stays NaN, for the scaler's median."""
+    if "sex" in features and not table["sex"].dropna().isin([MALE, FEMALE]).all():
+        raise InputError(
+            "the column 'sex' holds numbers. Write male and female, since data sets disagree on 0 and 1."
+        )
+    matrix = np.empty((len(table), len(features)), np.float32)
+    for position, name in enumerate(features):
+        values = table[name].map({MALE: 1.0, FEMALE: 0.0}) if name == "sex" else table[name]
+        matrix[:, position] = values.fillna(0) if name in zero_filled else values
+    return matrix

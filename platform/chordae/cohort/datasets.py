@@ -1,0 +1,74 @@
+"""A data set as a manifest, with whatever its adapter learnt on the way there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from chordae.cohort.manifest import read_manifest
+from chordae.errors import InputError
+from chordae.params.sections import Data
+from chordae.pipeline import Pipeline
+from chordae.report.flow import FlowStep
+from chordae.tables.table import Table
+
+if TYPE_CHECKING:
+    from chordae.cohort.validation import Suite
+
+MANIFEST = "manifest"
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """A sensitivity analysis that needs no new score: another truth for a label, or fewer examinations."""
+
+    kind: str  # such as "Complete cases"
+    name: str
+    label: str
+    truth: pd.Series  # 0 or 1 by exam_id, and NaN for an examination that is left out
+
+
+@dataclass(frozen=True)
+class Dataset:
+    table: Table
+    flow: Sequence[FlowStep] = ()  # from the source's first row to the table's last
+    notes: Sequence[str] = ()  # aggregates, for the report
+    suite: "Suite | None" = None  # the adapter's own expectations
+    relabellings: Sequence[Relabelling] = ()
+
+
+def check_dataset_name(pipeline: Pipeline, name: str) -> None:
+    if name not in (known := [MANIFEST, *pipeline.datasets]):
+        raise InputError(f"this pipeline has no data set {name!r}. It reads: {', '.join(known)}.")
+
+
+def read_dataset(pipeline: Pipeline, name: str, source: Path, definitions: Path | None = None) -> Dataset:
+    """`definitions` replaces the file of rules that an adapter ships, where it has one."""
+    check_dataset_name(pipeline, name)
+    if definitions and name not in pipeline.definitions:
+        raise InputError(f"{definitions}: the data set {name!r} takes no file of definitions.")
+    if name == MANIFEST:
+        return Dataset(read_manifest(source))
+    rules = [definitions or pipeline.definitions[name]] if name in pipeline.definitions else []
+    found = pipeline.datasets[name].load()(source, *rules)
+    return found if isinstance(found, Dataset) else Dataset(found)
+
+
+def completed(pipeline: Pipeline, table: Table, folder: Path, data: Data, covariates: Sequence[str]) -> Table:
+    """With whatever the pipeline adds to a manifest, such as the covariates that the files state."""
+    return (
+        pipeline.complete.load()(table, folder, covariates, data.missing_codes)
+        if pipeline.complete
+        else table
+    )
+
+
+def checked(dataset: Dataset, data_docs: Path | None) -> Dataset:
+    """Enforce the adapter's expectations. The advisory ones that fail become notes."""
+    if dataset.suite is None:
+        return dataset
+    from chordae.cohort.validation import enforce  # Great Expectations is slow to import
+
+    return replace(dataset, notes=[*dataset.notes, *enforce(dataset.suite, data_docs)])

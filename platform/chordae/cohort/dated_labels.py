@@ -1,0 +1,90 @@
+"""Builds a manifest by linking a hospital's dated recordings to its dated table of labels."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.joining import with_settled_numbers
+from chordae.cohort.linking import Link, link
+from chordae.cohort.manifest import file_paths, read_manifest
+from chordae.errors import InputError, first_few
+from chordae.report.flow import FlowStep
+from chordae.tables.reading import read_table
+from chordae.tables.table import Table
+
+DAYS_COLUMN = "days_to_label"
+
+
+@dataclass(frozen=True)
+class Linked:
+    manifest: pd.DataFrame
+    flow: list[FlowStep]
+
+
+def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: Path) -> Linked:
+    """The manifest for `out`. An examination's recordings go by the date of its first."""
+    manifest, table = read_manifest(source), read_table(labels, required=("patient_id", date_column))
+    if out.exists() and any(map(out.samefile, (manifest.path, labels))):
+        raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
+    columns = [column for column in table.columns if column not in ("patient_id", date_column)]
+    if shared := [column for column in (*columns, DAYS_COLUMN) if manifest.find(column)]:
+        raise InputError(f"{labels}: {manifest.path} also has the column {first_few(shared)}. Rename one.")
+    manifest.refuse(file_paths(manifest).isna(), "path", "every row needs a file")
+    records = _dated(manifest, "acquired_at", _examinations(manifest))
+    events = _dated(table, date_column, table.frame.index.to_series().astype("str"))
+    conflicts = events[~table.frame.duplicated()].duplicated(["patient_id", "time"], keep=False)
+    table.refuse(conflicts, date_column, "one patient has different labels at the same moment")
+    first = records.sort_values("time").drop_duplicates("id")
+    links = link(first, events, rule, by_day=any(map(_dates_alone, (records, events)))).set_index("record_id")
+    if links.empty:
+        raise InputError(
+            f"{labels}: no label lies in the window of a recording of {manifest.path}. "
+            "Check that both spell patient_id alike, and check --days and --direction."
+        )
+    kept = records["id"].isin(links.index[links["kept"]])
+    chosen = links.loc[records["id"][kept]]
+    found = with_settled_numbers(table, "patient_id").loc[chosen["event_id"].astype(int), columns]
+    base = os.path.relpath(manifest.path.parent.resolve(), out.parent.resolve())
+    rows = with_settled_numbers(manifest, "path").assign(
+        exam_id=records["id"],
+        path=[Path(base, path).as_posix() for path in file_paths(manifest)],
+        acquired_at=records["time"],
+    )[kept]
+    steps = {
+        "In the manifest": records,
+        "With a label in the window": records[records["id"].isin(links.index)],
+        **({"The latest of each patient": records[kept]} if rule.one_a_patient else {}),
+    }
+    return Linked(
+        rows.join(found.set_axis(rows.index)).assign(**{DAYS_COLUMN: chosen["days"].round(3).to_numpy()}),
+        [
+            FlowStep(name, part["patient_id"].nunique(), part["id"].nunique(), len(part))
+            for name, part in steps.items()
+        ],
+    )
+
+
+def _examinations(manifest: Table) -> pd.Series:
+    """With no exam_id, a patient's recordings of one moment are one examination."""
+    patients = manifest.text("patient_id")
+    if not manifest.find("exam_id"):
+        return patients + "@" + manifest.dates("acquired_at").dt.strftime("%Y-%m-%dT%H:%M:%S")
+    exams = manifest.text("exam_id")
+    manifest.refuse(exams.isna(), "exam_id", "must be filled in")
+    manifest.refuse(patients.groupby(exams).transform("nunique") > 1, "exam_id", "used for several patients")
+    return exams
+
+
+def _dated(table: Table, column: str, identifiers: pd.Series) -> pd.DataFrame:
+    rows = pd.DataFrame(
+        {"id": identifiers, "patient_id": table.text("patient_id"), "time": table.dates(column)}
+    )
+    table.refuse(rows["patient_id"].isna(), "patient_id", "the patient is not named")
+    table.refuse(rows["time"].isna(), column, "the link needs a date")
+    return rows
+
+
+def _dates_alone(rows: pd.DataFrame) -> bool:
+    return bool((rows["time"] == rows["time"].dt.normalize()).all())

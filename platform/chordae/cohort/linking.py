@@ -1,0 +1,50 @@
+"""Links dated recordings to dated labels, such as each ECG to the echocardiogram that followed it."""
+
+from typing import Literal
+
+import pandas as pd
+from pydantic import NonNegativeInt
+
+from chordae.cohort.sql import database
+from chordae.params.base import Strict
+
+
+class Link(Strict):
+    days: NonNegativeInt = 365  # the window's last day belongs to it
+    direction: Literal["after", "before", "either"] = "after"  # when the label was found, from the recording
+    one_a_patient: bool = True  # keep only each patient's latest linked recording
+
+
+# Ties go to the later label, and then to the lowest identifier: the shorter first, so that 9 comes before 10.
+_NEAREST = """
+SELECT records.id AS record_id, records.patient_id, records.time, events.id AS event_id,
+       CASE WHEN $by_day THEN date_diff('day', records.time, events.time)
+            ELSE (epoch_us(events.time) - epoch_us(records.time)) / 86400e6 END AS days
+FROM records JOIN events USING (patient_id)
+WHERE days BETWEEN $earliest AND $latest
+QUALIFY 1 = row_number() OVER (
+    PARTITION BY records.id ORDER BY abs(days), days DESC, length(events.id), events.id
+)
+"""
+_LINKS = f"""
+SELECT record_id, patient_id, event_id, days,
+       row_number() OVER (PARTITION BY patient_id ORDER BY time DESC, length(record_id), record_id) = 1
+           OR NOT $one_a_patient AS kept
+FROM ({_NEAREST}) ORDER BY length(record_id), record_id
+"""
+
+
+def link(records: pd.DataFrame, events: pd.DataFrame, rule: Link, *, by_day: bool = False) -> pd.DataFrame:
+    """Each record with the nearest event in its window: record_id, patient_id, event_id, days and kept.
+
+    Both tables have a unique `id` and a `patient_id`, which are text, and a `time`. Where one has no time of
+    day, `by_day` counts calendar days, so that a label dated midnight does not precede that day's recording.
+    """
+    window = {
+        "earliest": 0 if rule.direction == "after" else -rule.days,
+        "latest": 0 if rule.direction == "before" else rule.days,
+    }
+    with database() as db:
+        for name, table in (("records", records), ("events", events)):
+            db.register(name, table[["id", "patient_id", "time"]].astype({"id": "str", "patient_id": "str"}))
+        return db.execute(_LINKS, window | {"one_a_patient": rule.one_a_patient, "by_day": by_day}).df()

@@ -1,0 +1,48 @@
+"""Registers a model that no study made: someone else's checkpoint, or a recalibrated version."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from chordae.console import noise_to
+from chordae.errors import InputError
+from chordae.params.loading import check_name
+from chordae.tracking.receipt import Publication
+from chordae.tracking.server import STATED_URI, connect
+from chordae.workspace.layout import Workspace
+
+
+def check_registry(name: str | None) -> None:
+    """Before the slow work."""
+    if name is None:
+        raise InputError("a model's folder has no name to be registered under: give --name.")
+    check_name(name)
+    _workspace()
+
+
+def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
+    """Doing it twice adds nothing. Only a name's first version becomes its champion."""
+    from chordae.tracking.registry import champion_of, register, version_of
+    from chordae.tracking.runs import experiment_named, new_run
+
+    workspace = _workspace()
+    with noise_to(workspace.log("register")):
+        client = connect(workspace)
+        if found := version_of(client, folder, name):
+            version, run_id = int(found.version), str(found.run_id)
+        else:
+            experiment = experiment_named(client, workspace, name)
+            with new_run(client, experiment, f"{name} ({tags['kind']})", dict(tags)) as run_id:
+                version = register(client, folder, name, run_id)
+        if champion_of(client, name) is None:
+            client.set_registered_model_alias(name, "champion", str(version))
+        return Publication(name, version, champion_of(client, name), run_id)
+
+
+def _workspace() -> Workspace:
+    """With a tracking server, any folder will do, since only a log is kept in it."""
+    try:
+        return Workspace.find()
+    except InputError:
+        if STATED_URI:
+            return Workspace(Path.cwd())
+        raise

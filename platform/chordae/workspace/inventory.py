@@ -1,0 +1,80 @@
+"""A source too large to copy. DVC tracks the hash of each file, and a local link says where they lie."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.folders import list_files
+from chordae.console import progress
+from chordae.errors import InputError, first_few
+from chordae.fingerprint import file_hash
+from chordae.workspace.layout import Workspace
+
+LARGEST_COPY = 5 * 2**30  # bytes
+_STAMP = ["path", "size", "modified", "changed"]
+
+
+def too_large_to_copy(folder: Path) -> bool:
+    return sum((folder / path).stat().st_size for path in list_files(folder)) > LARGEST_COPY
+
+
+def point_at(workspace: Workspace, study: str, folder: Path, *, accept_changes: bool) -> int:
+    """Returns the number of files. Unless changes are accepted, they must be those of the inventory."""
+    if workspace.root.is_relative_to(folder.resolve()):
+        raise InputError(f"{folder} holds the workspace itself. Keep the two apart.")
+    found = _hashes(workspace, study, folder)
+    if accept_changes:
+        workspace.data(study).mkdir(parents=True, exist_ok=True)
+        workspace.inventory(study).unlink(missing_ok=True)  # it may be a link into DVC's cache
+        found.to_frame().to_parquet(workspace.inventory(study))
+    else:
+        _require_listed(workspace, study, folder, found)
+    link = workspace.source_link(study)
+    link.unlink(missing_ok=True)
+    link.symlink_to(folder.resolve(), target_is_directory=True)
+    return len(found)
+
+
+def verify(workspace: Workspace, study: str) -> None:
+    """A source that is not on this machine is no fault until a stage needs it."""
+    if workspace.inventory(study).exists() and (link := workspace.source_link(study)).exists():
+        _require_listed(workspace, study, link.resolve(), _hashes(workspace, study, link))
+
+
+def _require_listed(workspace: Workspace, study: str, folder: Path, found: pd.Series) -> None:
+    listed = pd.read_parquet(workspace.inventory(study))["sha256"]
+    shared = listed.index.intersection(found.index)
+    differences = {
+        "changed": shared[listed[shared] != found[shared]],
+        "missing": listed.index.difference(shared),
+        "new": found.index.difference(shared),
+    }
+    if faults := [f"{kind}: {first_few(paths, 3)}" for kind, paths in differences.items() if len(paths)]:
+        raise InputError(
+            f"{folder} no longer holds what the inventory of {study} lists ({'; '.join(faults)}). "
+            f"Restore it, or accept the change with `chordae source {study} {folder} --update`."
+        )
+
+
+def _hashes(workspace: Workspace, study: str, folder: Path) -> pd.Series:
+    """By path. A file is read again only if its size or its times have changed."""
+    stats = ((str(path), (folder / path).stat()) for path in list_files(folder))
+    files = pd.DataFrame(
+        ((name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats), columns=_STAMP
+    )
+    memory = workspace.source_link(study).with_suffix(".parquet")
+    files = (
+        files.merge(pd.read_parquet(memory), "left", _STAMP) if memory.exists() else files.assign(sha256=None)
+    )
+    unknown = files.index[files["sha256"].isna()]
+    with ThreadPoolExecutor() as pool, progress("Hashing the source", len(unknown)) as advance:
+        for start in range(0, len(unknown), 1000):
+            rows = unknown[start : start + 1000]
+            files.loc[rows, "sha256"] = list(pool.map(file_hash, map(folder.joinpath, files["path"][rows])))
+            advance(len(rows))
+    if len(unknown):
+        memory.parent.mkdir(parents=True, exist_ok=True)
+        files.to_parquet(draft := memory.with_suffix(".unfinished"))
+        draft.replace(memory)
+    return files.set_index("path")["sha256"].astype("str")
