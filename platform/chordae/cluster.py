@@ -9,6 +9,9 @@ from pathlib import Path
 
 from chordae.errors import InputError
 
+# By default glibc returns each large tensor to the kernel, which must zero it again for the next one.
+REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
+
 
 @contextmanager
 def ray_session() -> Iterator[None]:
@@ -23,7 +26,7 @@ def ray_session() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="ray-") as scratch:
         try:
             if os.environ.get("RAY_ADDRESS"):
-                ray.init()
+                ray.init(runtime_env={"env_vars": REUSE_MEMORY})
             else:
                 _start_local(Path(scratch))
             yield
@@ -46,10 +49,14 @@ def _start_local(private_home: Path) -> None:
     # Ray asks cloud metadata addresses where it runs, usage statistics or not, unless it finds this file.
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    # Workers that Ray starts ahead of need lack the environment below, and would never be used.
+    os.environ.update(RAY_enable_worker_prestart="0", RAY_prestart_worker_first_driver="0")
     home = str(Path.home())
     os.environ["HOME"] = str(private_home)
     try:
         # Workers get the real home back, for the user's caches and credentials.
-        ray.init(address="local", include_dashboard=False, runtime_env={"env_vars": {"HOME": home}})
+        ray.init(
+            address="local", include_dashboard=False, runtime_env={"env_vars": REUSE_MEMORY | {"HOME": home}}
+        )
     finally:
         os.environ["HOME"] = home

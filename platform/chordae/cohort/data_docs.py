@@ -15,6 +15,8 @@ _HEAD = """<head>
   table { border-collapse: collapse; width: 100%; margin: .5rem 0; }
   th, td { border-bottom: 1px solid #d9dfe5; padding: .3rem .6rem; text-align: left; vertical-align: top; }
   nav, .modal, .navbar, .col-lg-2, .nav-tabs, .collapse:not(.show) { display: none; }
+  a { color: inherit; text-decoration: none; pointer-events: none; }
+  a[href^="#"] { display: none; }
   .alert-secondary { font-weight: 600; margin-top: 1.2rem; }
   .fa-check-circle::before { content: "passed"; color: #1a7f4b; font-style: normal; }
   .fa-times::before { content: "FAILED"; color: #b3261e; font-style: normal; font-weight: 700; }

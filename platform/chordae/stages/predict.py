@@ -40,7 +40,7 @@ def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.D
         # Apart, so that not even the rounding of a development score depends on a test patient.
         for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST)):
             scores, explanations = ensemble.predict(held_out.examinations(ensemble.recipe))
-            context = held_out.cohort.examinations[["split", "fold", *prepared.data.covariates]]
+            context = held_out.cohort.examinations[["split", "fold", "synthetic", *prepared.data.covariates]]
             for name, table in {"predictions": scores.join(context), **explanations}.items():
                 parts[name].append(table.assign(variant=variant))
     return {name: pd.concat(frames).drop_duplicates(ignore_index=True) for name, frames in parts.items()}

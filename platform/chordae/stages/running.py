@@ -1,5 +1,6 @@
 """Runs one stage, with the libraries' noise in its log."""
 
+import gc
 import time
 import traceback
 from importlib import import_module
@@ -12,6 +13,9 @@ from chordae.workspace.layout import Workspace
 
 
 def run_stage(workspace: Workspace, stage: str, study: str) -> None:
+    gc.set_threshold(
+        100_000
+    )  # imports make millions of lasting objects, which the default scans over and over
     context = Context(workspace, load_study(workspace.params, study))
     log, started = workspace.log(f"{study}/{stage}"), time.monotonic()
     with noise_to(log):
