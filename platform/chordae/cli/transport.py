@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from chordae.cli.evaluation import By, Out, Priors, Resamples, Seed, Thresholds, show
+from chordae.cli.evaluation import By, Out, Priors, Resamples, Seed, Sensitivity, Thresholds, show
 from chordae.console import say
 from chordae.errors import InputError
 
@@ -73,9 +73,7 @@ def transport(
     prior: Priors = None,
     threshold: Thresholds = None,
     split: Annotated[str | None, Option(metavar="S", help="Only this split of the cohort.")] = None,
-    sensitivity: Annotated[
-        float | None, Option(min=0.01, max=1, help="The sensitivity at which specificity is read.")
-    ] = None,
+    sensitivity: Sensitivity = 0.9,
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
 ) -> None:

@@ -14,19 +14,25 @@ EDGE = 1e-12
 
 
 @dataclass(frozen=True)
-class OperatingPoint:
-    """risk = expit(intercept + slope * logit(raw)); positive when the raw score reaches the threshold."""
+class Calibrator:
+    """risk = expit(intercept + slope * logit(raw))"""
 
     intercept: float
     slope: float
-    threshold: float  # on the raw scale
-    sensitivity: float  # the target that set the threshold
 
     def log_odds(self, raw: ArrayLike) -> np.ndarray:
         return self.intercept + self.slope * _raw_log_odds(raw)
 
     def risk(self, raw: ArrayLike) -> np.ndarray:
         return expit(self.log_odds(raw))
+
+
+@dataclass(frozen=True)
+class OperatingPoint(Calibrator):
+    """Positive when the raw score reaches the threshold, so another calibrator changes no call."""
+
+    threshold: float
+    sensitivity: float  # the target that set the threshold
 
     def decide(self, raw: ArrayLike) -> np.ndarray:
         return np.asarray(raw, dtype=float) >= self.threshold

@@ -1,7 +1,7 @@
 """Reads what the user types after `evaluate` and `compare`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from chordae.errors import InputError, first_few
@@ -47,12 +47,16 @@ def _assignments(
         yield each, label, numbers
 
 
-def priors(given: Sequence[str], table: Predictions) -> dict[str, Prior]:
-    found = {}
+def priors(
+    given: Sequence[str], table: Predictions, own: Mapping[str, Prior] | None = None
+) -> dict[str, Prior]:
+    """A model's `own` priors hold where none is given, and supply Q where only P is."""
+    found = dict(own or {})
     for each, label, numbers in _assignments("--prior", given, table):
         if len(numbers) > 2 or not all(0 < number < 1 for number in numbers):
             raise InputError(f"--prior {each}: expected P or P:Q, prevalences strictly between 0 and 1.")
-        found[label] = Prior(*numbers)
+        seen = [found[label].seen] if label in found and len(numbers) == 1 else []
+        found[label] = Prior(*numbers, *seen)
     return found
 
 

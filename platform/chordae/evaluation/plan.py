@@ -9,9 +9,9 @@ import pandas as pd
 from chordae.evaluation import recalibration
 from chordae.evaluation.binary import Outcome
 from chordae.evaluation.calibration import Risk
-from chordae.evaluation.operating import OperatingPoint, fit_operating_point
+from chordae.evaluation.operating import Calibrator, OperatingPoint, fit_operating_point
 from chordae.evaluation.predictions import MAIN, Predictions
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, Prior
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED, Prior
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,7 @@ class Plan:
     priors: Mapping[str, Prior] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)  # on the raw scale
     registered: Mapping[str, OperatingPoint] = field(default_factory=dict)  # a study's, for `main`
+    carried: Mapping[str, Calibrator] | None = None  # a frozen model's, in an external validation
     selected_on_development: bool = False  # then a report labels that split's figures as biased
     sensitivity: float = 0.9
     bootstrap: int = 2000
@@ -54,6 +55,8 @@ def binary_outcome(
         risks[PRIOR_SHIFT] = recalibration.prior_shift(raw, plan.priors[label])
     if point is not None:
         risks[PLATT_DEVELOPMENT] = Risk.of_log_odds(point.log_odds(score))
+    if plan.carried and label in plan.carried:
+        risks[REGISTERED] = Risk.of_log_odds(plan.carried[label].log_odds(score))
     # A study fits nothing on its held-out rows.
     if not (plan.registered and point) and recalibration.can_cross_fit(y, patient):
         risks[PLATT] = recalibration.out_of_fold_platt(y, raw, patient, plan.seed)

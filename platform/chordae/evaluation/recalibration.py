@@ -13,6 +13,7 @@ RAW = "none"
 PRIOR_SHIFT = "prior_shift"
 PLATT = "platt"  # out of fold, within the split that is evaluated
 PLATT_DEVELOPMENT = "platt_development"  # fitted on the development split; a study registers this one
+REGISTERED = "registered"  # at another site: whichever calibrator the frozen model brought with it
 
 FOLDS = 5
 

@@ -9,7 +9,7 @@ from chordae.evaluation.binary import Estimates
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import ALL, Predictions
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
 
 
 @dataclass(frozen=True)
@@ -91,5 +91,7 @@ class Evaluation:
 
     def risk_scale(self, result: Result) -> str:
         """The calibration that the model's user would see: a study's own, or a shift that was given."""
+        if self.plan.carried is not None:
+            return REGISTERED if REGISTERED in result.calibrations else RAW
         preferred = (PLATT_DEVELOPMENT, PLATT) if self.plan.registered else (PRIOR_SHIFT,)
         return next((name for name in preferred if name in result.calibrations), RAW)

@@ -12,6 +12,7 @@ from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest, typed_rows
 from chordae.errors import InputError, first_few
+from chordae.evaluation.operating import OperatingPoint
 from chordae.model.method import Examinations
 from chordae.model.streaming import prepared_chunks
 from chordae.model.whole import WholeModel
@@ -134,7 +135,7 @@ def _predictions(model: WholeModel, predictions: pd.DataFrame) -> pd.DataFrame:
         raw = predictions[f"p_{label}"]
         predictions[f"p_{label}"] = point.risk(raw)
         predictions[f"raw_{label}"] = raw
-        if point.threshold is not None:
+        if isinstance(point, OperatingPoint):
             predictions[f"call_{label}"] = point.decide(raw).astype(int)
     unlabelled = [
         name for name, column in predictions.items() if name.startswith("y_") and column.isna().all()

@@ -1,7 +1,7 @@
 """The model that is registered: preparation, ensemble, calibrators and thresholds, in one folder."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.errors import InputError
-from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.model.checkpoints import Imported
 from chordae.model.ensemble import Ensemble
 from chordae.params.base import Strict
@@ -27,7 +27,7 @@ class WholeModel:
     synthetic: bool
     prepare: Callable[[Path], np.ndarray] | None  # None for a model that reads no recording
     ensemble: Ensemble
-    operating: dict[str, OperatingPoint]
+    operating: dict[str, Calibrator]  # with its threshold, unless the model came without one
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
 
@@ -59,7 +59,7 @@ def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
 
 
 def save_operating_points(
-    folder: Path, operating: dict[str, OperatingPoint], *, synthetic: bool, other_cohort: str | None = None
+    folder: Path, operating: Mapping[str, Calibrator], *, synthetic: bool, other_cohort: str | None = None
 ) -> None:
     """Replace those of these labels. `synthetic` and `other_cohort` say what they were fitted on."""
     saved = json.loads((folder / "model.json").read_bytes())
@@ -99,7 +99,10 @@ def load_model(folder: Path) -> WholeModel:
         synthetic=saved["synthetic"],
         prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,
-        operating=load_operating_points(folder),
+        operating={
+            label: OperatingPoint(**point) if "threshold" in point else Calibrator(**point)
+            for label, point in saved["operating"].items()
+        },
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
     )

@@ -14,7 +14,7 @@ from chordae.report.blocks import Chart
 from chordae.report.names import CALIBRATIONS
 from chordae.report.style import MUTED, PALETTE, RULE, panel_rows, panels, shortened
 
-_COLOURS = dict(zip(CALIBRATIONS, (PALETTE[1], PALETTE[3], PALETTE[2], PALETTE[0]), strict=True))
+_COLOURS = dict(zip(CALIBRATIONS, (PALETTE[index] for index in (1, 3, 2, 0, 0)), strict=True))
 
 
 def _grid(titles: Sequence[str], fill: Callable[[Axes, str], None], x: str, y: str, caption: str) -> Chart:
@@ -53,6 +53,18 @@ def roc_chart(curves: Mapping[str, Mapping[str, Curves]], caption: str) -> Chart
             axes.plot(*curve.roc, label=shortened(variant), gid="named", **style)  # type: ignore[arg-type]
 
     return _grid(list(curves), fill, "1 − specificity", "Sensitivity", caption)
+
+
+def yield_chart(curves: Mapping[str, tuple[Curves, float]], caption: str) -> Chart:
+    """Each panel's curves come with its prevalence."""
+
+    def fill(axes: Axes, title: str) -> None:
+        curve, prevalence = curves[title]
+        alarms, found = curve.roc
+        _diagonal(axes, 1)
+        axes.plot(prevalence * found + (1 - prevalence) * alarms, found, color=PALETTE[0])
+
+    return _grid(list(curves), fill, "Share referred", "Share of cases found", caption)
 
 
 def reliability_chart(curves: Mapping[str, Curves], caption: str) -> Chart:

@@ -1,7 +1,7 @@
 """What metrics, calibrations and splits are called in a report."""
 
 from chordae.evaluation.predictions import ALL
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
 from chordae.evaluation.results import Evaluation
 
 CALIBRATIONS = {
@@ -9,6 +9,7 @@ CALIBRATIONS = {
     PRIOR_SHIFT: "Prior shift",
     PLATT: "Platt, out of fold",
     PLATT_DEVELOPMENT: "Platt, from development",
+    REGISTERED: "The model’s calibrator",
 }
 _METRICS = {
     "auroc": "AUROC",

@@ -1,7 +1,7 @@
 """What an evaluation did, in words. The sections and the model card share them."""
 
 from chordae.evaluation.plan import operating_point
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, REGISTERED
 from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
 from chordae.report.names import CALIBRATIONS
@@ -10,9 +10,8 @@ from chordae.report.names import CALIBRATIONS
 def threshold_sentences(evaluation: Evaluation) -> list[str]:
     plan, predictions = evaluation.plan, evaluation.predictions
     given = [f"{value:g} for {label}" for label, value in plan.thresholds.items()]
-    sentences = (
-        [f"A raw score is called positive from the threshold given: {text.listing(given)}."] if given else []
-    )
+    origin = "the threshold given" if plan.carried is None else "the model’s threshold, or else one given"
+    sentences = [f"A raw score is called positive from {origin}: {text.listing(given)}."] if given else []
     fitted = [
         f"{point.threshold:.3g} for {label}, a calibrated risk of "
         f"{text.percent(float(point.risk(point.threshold)))}"
@@ -55,6 +54,10 @@ def recalibration_sentences(evaluation: Evaluation) -> list[str]:
         registered = ", and is registered with the model" if evaluation.plan.registered else ""
         sentences.append(
             f"“{CALIBRATIONS[PLATT_DEVELOPMENT]}” was fitted on the development rows alone{registered}."
+        )
+    if REGISTERED in present:
+        sentences.append(
+            f"“{CALIBRATIONS[REGISTERED]}” came with it, and gives the risks that its users see."
         )
     if PLATT in present:
         sentences.append(

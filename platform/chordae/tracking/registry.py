@@ -69,5 +69,5 @@ def _signature(description: dict[str, Any]) -> ModelSignature:
         outputs += [ColSpec("double", f"p_{label}") for label in description["data"]["labels"]]
     for label, point in description["operating"].items():
         outputs += [ColSpec("double", f"p_{label}"), ColSpec("double", f"raw_{label}")]
-        outputs += [] if point["threshold"] is None else [ColSpec("long", f"call_{label}")]
+        outputs += [ColSpec("long", f"call_{label}")] if "threshold" in point else []
     return ModelSignature(Schema(inputs), Schema(outputs))

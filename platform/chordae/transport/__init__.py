@@ -1,0 +1,1 @@
+"""External validation: a frozen model on another site's cohort."""

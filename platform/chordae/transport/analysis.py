@@ -1,0 +1,86 @@
+"""Evaluates the source and the target, each with resamples of its own, and sets them side by side."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.evaluation.analysis import evaluate
+from chordae.evaluation.attribution import Attribution, calibration_intercept
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.delong import Normal
+from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.plan import Plan
+from chordae.evaluation.predictions import MAIN, Predictions
+from chordae.evaluation.recalibration import RAW, REGISTERED
+from chordae.evaluation.resampling import patient_codes
+from chordae.evaluation.results import Evaluation
+from chordae.transport.sensitivity import Sensitivity, sensitivity_analyses
+from chordae.transport.sites import Site
+
+SOURCE, TARGET = "source", "target"
+
+
+@dataclass(frozen=True)
+class Transport:
+    target: Site
+    source: Site | None
+    evaluation: Evaluation  # its splits are the target, and then the source
+    attributions: dict[tuple[str, str], Attribution]  # by label and calibration
+    sensitivity: list[Sensitivity]
+
+
+def analyse(target: Site, source: Site | None, plan: Plan) -> Transport:
+    sides = {TARGET: _as_split(target.predictions, TARGET)}
+    evaluations = [evaluate(sides[TARGET], plan)]
+    if source:
+        labels = {
+            name: own for name, own in target.predictions.labels.items() if name in source.predictions.labels
+        }
+        if not labels:
+            raise InputError(f"the source ({source.name}) and the target have no label in common.")
+        sides[SOURCE] = _as_split(replace(source.predictions, labels=labels), SOURCE)
+        evaluations.append(evaluate(sides[SOURCE], replace(plan, by=())))
+    together = Evaluation(
+        Predictions(_stacked([side.frame for side in sides.values()]), target.predictions.labels),
+        plan,
+        {group: result for each in evaluations for group, result in each.results.items()},
+        {group: curves for each in evaluations for group, curves in each.curves.items()},
+        {group: matrix for each in evaluations for group, matrix in each.confusion.items()},
+    )
+    carried = plan.carried or {}
+    attributions = {
+        (label, scale): Attribution(offset, _offset(sides.get(SOURCE), label, calibrator))
+        for label in target.predictions.labels
+        for scale, calibrator in ((RAW, None), (REGISTERED, carried.get(label)))
+        if scale == RAW or calibrator
+        if (offset := _offset(sides[TARGET], label, calibrator))
+    }
+    return Transport(target, source, together, attributions, sensitivity_analyses(target, plan))
+
+
+def _as_split(predictions: Predictions, split: str) -> Predictions:
+    return replace(predictions, frame=predictions.frame.assign(split=split, variant=MAIN))
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Two sites may both have a patient 1. A column of another kind at the second site is left out."""
+    first, *others = (frame.assign(patient_id=frame["split"] + ":" + frame["patient_id"]) for frame in frames)
+    numeric = pd.api.types.is_numeric_dtype
+    alike = [
+        frame[[name for name in frame if name in first and numeric(frame[name]) == numeric(first[name])]]
+        for frame in others
+    ]
+    return pd.concat([first, *alike], ignore_index=True)
+
+
+def _offset(side: Predictions | None, label: str, calibrator: Calibrator | None) -> Normal | None:
+    """None unless the label is binary, and has both classes here."""
+    if side is None or side.labels.get(label) != () or side.frame[f"y_{label}"].nunique() < 2:
+        return None
+    rows = side.frame.dropna(subset=f"y_{label}")
+    raw = rows[f"p_{label}"].to_numpy(float)
+    log_odds = calibrator.log_odds(raw) if calibrator else Risk.of_probability(raw).log_odds
+    return calibration_intercept(
+        rows[f"y_{label}"].to_numpy(float), log_odds, patient_codes(rows["patient_id"])
+    )

@@ -1,0 +1,161 @@
+"""From a model and a cohort to a report, and perhaps a recalibrated version."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.manifest import no_examinations
+from chordae.cohort.screening import exclusion_lines
+from chordae.console import say
+from chordae.errors import InputError
+from chordae.evaluation import options
+from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.plan import Plan
+from chordae.evaluation.predictions import Predictions, choose
+from chordae.fingerprint import folder_hash
+from chordae.model.targets import classes_of
+from chordae.model.whole import WholeModel, load_model, save_operating_points
+from chordae.report import formatting as text
+from chordae.report.page import Page
+from chordae.tables.writing import write_table
+from chordae.tracking.adopting import adopt, check_registry
+from chordae.transport.analysis import Transport, analyse
+from chordae.transport.origin import Origin
+from chordae.transport.recalibrating import recalibrated
+from chordae.transport.report import write_transport_report
+from chordae.transport.sites import Request, Site, read_site, score_site
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """As the user typed them."""
+
+    labels: Sequence[str] = ()
+    priors: Sequence[str] = ()
+    thresholds: Sequence[str] = ()
+    source: Path | None = None  # a predictions table or, with `source_dataset`, a data set
+    source_dataset: str | None = None
+    register: str | None = None
+    name: str | None = None
+    sensitivity: float = 0.9
+    bootstrap: int = 2000
+    seed: int = 0
+
+
+def transport(reference: str, request: Request, given: Options, out: Path) -> Page:
+    origin = Origin.of(reference)
+    model = load_model(origin.folder)
+    plan, name = _plan(model, given), given.name or origin.name
+    if given.register:
+        check_registry(name)
+    if out.resolve() in (request.path.resolve(), request.path.resolve().parent) or out.is_file():
+        raise InputError(f"{out}: the report needs a folder apart from the cohort. Choose another --out.")
+    request = replace(request, columns=_columns(model, given.labels), developed_on=origin.developed_on())
+    with tempfile.TemporaryDirectory() as scratch:
+        target = score_site(model, request, Path(scratch, "data_docs"))
+        for line in exclusion_lines(str(request.path), target.excluded, shown=20):
+            say(line)
+        found = analyse(target, _source(model, origin, given, target), replace(plan, by=target.by))
+        page = _report(found, model, origin, out)
+        write_table(target.predictions.frame.drop(columns=["split", "variant"]), out / "predictions.csv")
+        write_table(target.excluded, out / "exclusions.csv")
+        shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    if given.register and name:
+        _register(given.register, name, origin, target, plan)
+    return page
+
+
+def _plan(model: WholeModel, given: Options) -> Plan:
+    method = model.ensemble.method
+    targets = method.targets(no_examinations(model.data), model.data)
+    known = Predictions(pd.DataFrame(), {str(name): tuple(classes_of(own)) for name, own in targets.items()})
+    points = _operating_points(model)
+    return Plan(
+        carried=model.operating,
+        priors=options.priors(given.priors, known, method.priors(model.ensemble.network)),
+        thresholds={label: point.threshold for label, point in points.items()}
+        | options.thresholds(given.thresholds, known),
+        sensitivity=given.sensitivity,
+        bootstrap=given.bootstrap,
+        seed=given.seed,
+    )
+
+
+def _operating_points(model: WholeModel) -> dict[str, OperatingPoint]:
+    return {label: point for label, point in model.operating.items() if isinstance(point, OperatingPoint)}
+
+
+def _columns(model: WholeModel, given: Sequence[str]) -> dict[str, str]:
+    columns = {}
+    for each in given:
+        label, equals, column = each.partition("=")
+        label = choose(label.strip(), model.data.labels, f"--label {each}: the model's label")
+        if label in columns or not (equals and column.strip()):
+            raise InputError(f"--label {each}: expected MODEL=COLUMN, once for each label.")
+        columns[label] = column.strip()
+    return columns
+
+
+def _source(model: WholeModel, origin: Origin, given: Options, target: Site) -> Site | None:
+    if given.source and given.source_dataset:
+        request = Request(dataset=given.source_dataset, path=given.source, developed_on=origin.developed_on())
+        return score_site(model, request)
+    if given.source:
+        return read_site(given.source, "a table of predictions", target.covariates)
+    own = origin.predictions()
+    return read_site(own, "the test split of the model’s own study", target.covariates) if own else None
+
+
+def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> Page:
+    target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
+    methods = {"model": model.ensemble.method.describe(), "preparation": model.preparation}
+    provenance = {
+        "Model": origin.title,
+        "Model, SHA-256": folder_hash(origin.folder),
+        "Target recordings, SHA-256": target.identity,
+        "Resamples": text.count(plan.bootstrap),
+        "Seed": str(plan.seed),
+        "chordae": version("chordae"),
+    }
+    return write_transport_report(
+        found,
+        origin.title,
+        synthetic=model.synthetic,
+        warnings=warnings,
+        methods=methods,
+        provenance=provenance,
+        out=out,
+    )
+
+
+def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
+    if absent := [label for label in model.data.labels if label not in found.target.labels]:
+        yield f"The target has no label for {text.listing(absent)}. Map one with --label."
+    if found.target.identity in model.recalibrated_on:
+        yield "The model’s calibrator was fitted on this very cohort, which flatters it here."
+    points, thresholds = _operating_points(model), found.evaluation.plan.thresholds
+    short = [
+        group.label
+        for group, result in found.evaluation.leading.items()
+        if (point := points.get(group.label)) and point.threshold == thresholds[group.label]
+        if result.get("sensitivity").upper < point.sensitivity
+    ]
+    if short:
+        yield f"{text.listing(short)}: the threshold falls short here of its intended sensitivity."
+
+
+def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan) -> None:
+    points = recalibrated(method, target.predictions, plan)
+    fitted_on = target.identity if method == "platt" else None
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
+        synthetic = bool(fitted_on) and target.predictions.synthetic
+        save_operating_points(folder, points, synthetic=synthetic, other_cohort=fitted_on)
+        tags = {"kind": "recalibration", "method": method, "parent": origin.title, "cohort": target.name}
+        publication = adopt(folder, name, tags | origin.citation)
+    say(f"Recalibrated {text.listing(points)}: {publication.reference} ({publication.describe()}).")

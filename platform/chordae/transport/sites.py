@@ -1,0 +1,161 @@
+"""One site's cohort as predictions: scored from its files, or read from a table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort import screening
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.datasets import MANIFEST, Relabelling, checked, read_dataset
+from chordae.cohort.manifest import DEMOGRAPHICS, TEST, split_names
+from chordae.errors import InputError, first_few
+from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
+from chordae.model.scoring import manifest_of, score_cohort
+from chordae.model.whole import WholeModel
+from chordae.report.flow import FlowStep
+from chordae.tables.reading import read_table
+from chordae.tables.table import Table
+from chordae.workspace.presets import dataset_changes
+from chordae_store import key_of
+
+SEEN = "a recording that the model was developed on"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    dataset: str
+    path: Path
+    definitions: Path | None = None
+    columns: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the column that holds each of the model's labels
+    by: Sequence[str] | None = None  # None: those that the pipeline suggests for this data set
+    split: str | None = None
+    max_unreadable: float | None = None
+    developed_on: Collection[str] = ()  # hashes of recordings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    name: str
+    predictions: Predictions  # raw scores, for the labels that this site has
+    covariates: list[str]
+    labels: Collection[str] = ()  # those of the model that a column was found for
+    by: Sequence[str] = ()
+    flow: Sequence[FlowStep] = ()
+    notes: Sequence[str] = ()
+    excluded: pd.DataFrame = field(default_factory=pd.DataFrame)
+    relabellings: Sequence[Relabelling] = ()
+    variations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    identity: str = ""  # of its recordings
+
+
+def score_site(model: WholeModel, request: Request, data_docs: Path | None = None) -> Site:
+    dataset = checked(
+        read_dataset(model.pipeline, request.dataset, request.path, request.definitions), data_docs
+    )
+    folder = dataset.table.path.parent if request.dataset == MANIFEST else request.path
+    columns = _label_columns(model, dataset.table, request.columns)
+    table, chosen = _in_split(model, _under_model_names(dataset.table, columns), request)
+    model, covariates, by = _described(model, table, request)
+    manifest = manifest_of(model, table, folder, covariates)
+    cohort = Cohort.of(manifest)
+    set_aside = screening.duplicates(cohort).mask(
+        cohort.recordings["sha256"].isin(request.developed_on), SEEN
+    )
+    scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
+    context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
+    return Site(
+        name=request.dataset,
+        predictions=_labelled(Predictions.of(scored.raw.join(context, on="exam_id")), manifest.source),
+        covariates=covariates,
+        labels=list(columns),
+        by=by,
+        flow=screening.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow),
+        notes=[*dataset.notes, *scored.remarks],
+        excluded=scored.excluded,
+        relabellings=[
+            replace(each, label=label)
+            for each in dataset.relabellings
+            for label, column in columns.items()
+            if each.label == column
+        ],
+        variations=scored.variations,
+        identity=key_of(recordings=sorted(scored.cohort.recordings["sha256"])),
+    )
+
+
+def read_site(path: Path, name: str, covariates: Sequence[str]) -> Site:
+    """The main variant of a predictions table, on its test split if it has one."""
+    table = read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
+    shared = [column for column in covariates if table.find(column)]
+    found = parse_predictions(table, shared)
+    if TEST not in found.splits and len(found.splits) > 1:
+        raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
+    rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])
+    return Site(name=name, predictions=replace(found, frame=rows), covariates=shared)
+
+
+def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) -> dict[str, str]:
+    """A label that is not mapped goes by its own name, where the table has that."""
+    found = {label: table.find(label) for label in model.data.labels}
+    found |= {label: str(table.text(column).name) for label, column in given.items()}
+    if not any(found.values()):
+        raise InputError(
+            f"{table.path}: no column is one of the model's labels ({first_few(found, 12)}). Map them with "
+            f"--label MODEL=COLUMN. It has {first_few(table.columns, 20)}."
+        )
+    return {label: column for label, column in found.items() if column}
+
+
+def _under_model_names(table: Table, columns: Mapping[str, str]) -> Table:
+    return replace(
+        table, frame=table.frame.assign(**{label: table.text(own) for label, own in columns.items()})
+    )
+
+
+def _in_split(model: WholeModel, table: Table, request: Request) -> tuple[Table, list[FlowStep]]:
+    """On the data set that a model came from, only the test split is new to it."""
+    at_home = MANIFEST != request.dataset == model.data.dataset and table.find("split")
+    if not (name := request.split or (TEST if at_home else None)):
+        return table, []
+    stated = table.text("split").str.lower()
+    kept = stated == name.lower()
+    if not (kept if kept.any() else (kept := split_names(table) == name.lower())).any():
+        raise InputError(
+            f"{table.path}: no row is in the split {name!r}. It has {first_few(stated.unique())}."
+        )
+    rows = replace(table, frame=table.frame[kept])
+    patients = rows.text("patient_id")
+    exams = rows.text("exam_id") if rows.find("exam_id") else patients
+    return rows, [FlowStep(f"In the {name} split", patients.nunique(), exams.nunique(), len(patients))]
+
+
+def _described(model: WholeModel, table: Table, request: Request) -> tuple[WholeModel, list[str], list[str]]:
+    """The model with this site's settings, the columns that describe the cohort, and those that divide it."""
+    preset = dataset_changes(model.pipeline, request.dataset)
+    data = preset.get("data", {})
+    usual = [name for name in data.get("covariates", DEMOGRAPHICS) if table.find(name)]
+    suggested = [name for name in preset.get("evaluate", {}).get("by", DEMOGRAPHICS) if name in usual]
+    by = suggested if request.by is None else [str(table.text(name).name) for name in request.by]
+    limit = data.get("max_unreadable", model.data.max_unreadable)
+    settings = {
+        "missing_codes": (*model.data.missing_codes, *data.get("missing_codes", ())),
+        "max_unreadable": limit if request.max_unreadable is None else request.max_unreadable,
+    }
+    covariates = [name for name in dict.fromkeys([*usual, *by]) if name not in model.data.labels]
+    if absent := [name for name in by if name not in covariates]:
+        raise InputError(f"--by {absent[0]}: a label cannot define subgroups.")
+    return replace(model, data=model.data.model_copy(update=settings)), covariates, list(dict.fromkeys(by))
+
+
+def _labelled(predictions: Predictions, source: str) -> Predictions:
+    frame = predictions.frame
+    labels = {name: classes for name, classes in predictions.labels.items() if frame[f"y_{name}"].count()}
+    if not labels:
+        raise InputError(f"{source}: no scored examination has a label.")
+    return Predictions(
+        frame.drop(columns=[f"y_{name}" for name in predictions.labels if name not in labels]), labels
+    )
