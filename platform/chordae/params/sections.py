@@ -11,6 +11,8 @@ from chordae.params.base import Strict
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 MANIFEST_COLUMNS = ("patient_id", "path", "exam_id", "view", "split", "acquired_at", "synthetic")
+# Usual names for the class with no finding, which `init` lists first.
+NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
 # Columns that stages add beside a user's labels and covariates.
 _DERIVED_COLUMNS = ("fold", "variant", "split_is_stated")
 
@@ -119,5 +121,6 @@ class Decision(Strict):
 class Evaluation(Strict):
     by: tuple[str, ...] = ()
     contrasts: tuple[tuple[str, str], ...] = ()
+    readers: str | None = None  # a table of readers' calls, in the study's data folder
     bootstrap: Annotated[int, Field(ge=100, le=1_000_000)] = 2000
     seed: NonNegativeInt = 0
