@@ -130,6 +130,7 @@ stages:
     do:
       cmd: chordae stage evaluate ${item}
       deps:
+        - data/${item}  # for evaluate.readers
         - results/${item}/code/evaluate.json
         - results/${item}/ingest/source.json
         - results/${item}/prepare

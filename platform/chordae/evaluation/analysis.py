@@ -113,15 +113,14 @@ def _class_tasks(
     members: Members,
     plan: Plan,
 ) -> Iterator[_Task]:
-    truth, probabilities = class_arrays(rows, group.label, classes)
-    called = probabilities.argmax(axis=1)
+    truth, probabilities, called = class_arrays(rows, group.label, classes)
     for (subgroup, level), kept in members.items():
         counted = _count(subgroup, patient[kept], "accuracy")
         statistic = ClassStatistic(truth[kept], called[kept], patient[kept], len(classes))
         yield _Task(
             replace(group, subgroup=subgroup, level=level), counted, None if counted.withheld else statistic
         )
-    for name, outcome in zip(classes, class_outcomes(truth, probabilities, patient), strict=True):
+    for name, outcome in zip(classes, class_outcomes(truth, probabilities, called, patient), strict=True):
         yield from _binary_tasks(replace(group, label=f"{group.label}_{name}"), outcome, members, plan)
 
 

@@ -11,7 +11,7 @@ from chordae.evaluation.binary import Outcome
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, operating_point
+from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule, operating_point
 from chordae.evaluation.predictions import ALL, TEST, Predictions, choose
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import patient_codes
@@ -174,17 +174,19 @@ def _pairs(
         yield Pair(*names, one.label, a, b, calls=calls)
         return
     # Each side's probabilities in the order of the first side's classes.
-    (truth, first), (_, second) = (
+    first, second = (
         class_arrays(
             each.rows[known], each.label, [choose(name, each.classes, "the class") for name in one.classes]
         )
         for each in (one, other)
     )
-    joint = (
-        ClassStatistic(truth, side.argmax(axis=1), patient, len(one.classes)) for side in (first, second)
+    joint = (ClassStatistic(truth, called, patient, len(one.classes)) for truth, _, called in (first, second))
+    calls = " ".join(
+        f"For {one.label}, {each.side.name} calls {class_rule(each.side.predictions, each.label)}."
+        for each in (one, other)
     )
-    yield Pair(*names, one.label, next(joint), next(joint), calls="Each side calls its most probable class.")
-    outcomes = (class_outcomes(truth, side, patient) for side in (first, second))
+    yield Pair(*names, one.label, next(joint), next(joint), calls=calls)
+    outcomes = (class_outcomes(*side, patient) for side in (first, second))
     for name, a, b in zip(one.classes, *outcomes, strict=True):
         yield Pair(*names, f"{one.label}_{name}", a, b, of_one_class=True)
 

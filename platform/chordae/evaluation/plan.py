@@ -64,15 +64,31 @@ def binary_outcome(
     return Outcome(y, patient, risks, None if threshold is None else score >= threshold)
 
 
-def class_arrays(rows: pd.DataFrame, label: str, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's true class by position, and its probabilities (rows, classes)."""
-    truth = pd.Index(classes).get_indexer(rows[f"y_{label}"])
-    return truth, rows[[f"p_{label}_{name}" for name in classes]].to_numpy(float)
+def class_arrays(
+    rows: pd.DataFrame, label: str, classes: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's true class by position, its probabilities (rows, classes), and the class that is called.
+
+    That is the one in `call_<label>`, where a model decides by a rule of its own, or else the most probable.
+    """
+    positions, call = pd.Index(classes).get_indexer, f"call_{label}"
+    probabilities = rows[[f"p_{label}_{name}" for name in classes]].to_numpy(float)
+    called = positions(rows[call]) if call in rows else probabilities.argmax(axis=1)
+    return positions(rows[f"y_{label}"]), probabilities, called
 
 
-def class_outcomes(truth: np.ndarray, probabilities: np.ndarray, patient: np.ndarray) -> list[Outcome]:
-    """Each class against the rest. The most probable class is the call."""
-    called = probabilities.argmax(axis=1)
+def class_rule(predictions: Predictions, label: str) -> str:
+    return (
+        "the class that its own rule gives"
+        if f"call_{label}" in predictions.frame
+        else "its most probable class"
+    )
+
+
+def class_outcomes(
+    truth: np.ndarray, probabilities: np.ndarray, called: np.ndarray, patient: np.ndarray
+) -> list[Outcome]:
+    """Each class against the rest."""
     return [
         Outcome(truth == position, patient, {RAW: Risk.of_probability(probability)}, called == position)
         for position, probability in enumerate(probabilities.T)

@@ -163,6 +163,9 @@ def _exclusive(table: Table, label: str, classes: Sequence[str]) -> dict[str, pd
     columns = {f"p_{label}_{name}": _probability(table, f"p_{label}_{name}") for name in classes}
     excess = np.abs(sum(columns.values()) - 1) > SUM_TOLERANCE * len(classes) + 1e-9
     table.refuse(excess, next(iter(columns)), f"the probabilities of {first_few(classes)} do not sum to 1")
+    if table.find(call := f"call_{label}"):
+        columns[call] = class_names(table, call, classes)
+        table.refuse(columns[call].isna(), call, "the call is missing")
     return columns | {f"y_{label}": class_names(table, f"y_{label}", classes)}
 
 

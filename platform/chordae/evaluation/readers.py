@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,14 +10,19 @@ from chordae.errors import InputError, first_few
 from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.pairing import UNCHOSEN, Pairing, Side, common_split, scored_outcome
-from chordae.evaluation.plan import Plan, class_arrays, class_outcomes
+from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule
 from chordae.evaluation.predictions import class_names, one_spelling
 from chordae.evaluation.resampling import patient_codes
+from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
 
 def holds_calls(table: Table) -> bool:
     return bool(table.find("reader") and table.find("call"))
+
+
+def read_calls(path: Path) -> Table:
+    return read_table(path, required=("exam_id", "reader", "call"))
 
 
 def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = ()) -> Pairing:
@@ -26,7 +32,7 @@ def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = 
     label, split = labels[0], common_split([model], plan.split)
     if "exam_id" not in (rows := model.rows(split)):
         raise InputError(f"{model.source}: no column 'exam_id', by which the readers' calls are joined.")
-    calls = _read_calls(table, model.predictions.labels[label])
+    calls = _typed_calls(table, model.predictions.labels[label])
     rows = rows.dropna(subset=f"y_{label}")
     calls["row"] = pd.Index(rows["exam_id"]).get_indexer(calls["exam_id"])
     usable = calls[(calls["row"] >= 0) & calls["call"].notna()]
@@ -54,7 +60,7 @@ def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = 
     return Pairing(pairs, warnings)
 
 
-def _read_calls(table: Table, classes: Sequence[str]) -> pd.DataFrame:
+def _typed_calls(table: Table, classes: Sequence[str]) -> pd.DataFrame:
     calls = pd.DataFrame({name: table.text(name) for name in ("exam_id", "reader")})
     for name, values in calls.items():
         table.refuse(values.isna(), name, "missing")
@@ -72,13 +78,17 @@ def _pairs(
         theirs = replace(ours, called=calls["call"].to_numpy(bool))
         yield Pair(*names, label, ours, theirs, scored=False, calls=model.calls(plan, split, label))
         return
-    truth, probabilities = class_arrays(rows, label, classes)
+    truth, probabilities, own = class_arrays(rows, label, classes)
     called = pd.Index(classes).get_indexer(calls["call"])
-    joint = ClassStatistic(truth, probabilities.argmax(axis=1), patient, len(classes))
+    joint = ClassStatistic(truth, own, patient, len(classes))
     yield Pair(
-        *names, label, joint, replace(joint, called=called), calls="The model calls its most probable class."
+        *names,
+        label,
+        joint,
+        replace(joint, called=called),
+        calls=f"The model calls {class_rule(model.predictions, label)}.",
     )
-    for position, outcome in enumerate(class_outcomes(truth, probabilities, patient)):
+    for position, outcome in enumerate(class_outcomes(truth, probabilities, own, patient)):
         reader_outcome = replace(outcome, called=called == position)
         yield Pair(
             *names, f"{label}_{classes[position]}", outcome, reader_outcome, scored=False, of_one_class=True

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -114,6 +115,15 @@ class Method(ABC):
     def imputation(self) -> str:
         """What becomes of a missing covariate, for the model card."""
         return "A missing clinical value takes the training median."
+
+    def remarks(self, predictions: pd.DataFrame) -> list[str]:
+        """What a user must not overlook in these decided predictions, in words."""
+        return []
+
+    def illustrate(  # noqa: B027
+        self, network: Any, examinations: Examinations, folder: Path, caption: str
+    ) -> None:
+        """Write pictures that explain each examination's score, with `caption` on every one."""
 
     @abstractmethod
     def describe(self) -> str:

@@ -38,12 +38,16 @@ class ScoredCohort:
     remarks: list[str]  # aggregates, which name no one
 
 
-def score_files(model: WholeModel, table: Table, folder: Path) -> Scored:
-    """`table` is a manifest whose paths start from `folder`. Labels are copied where it has them."""
+def score_files(model: WholeModel, table: Table, folder: Path, pictures: Path | None = None) -> Scored:
+    """`table` is a manifest whose paths start from `folder`. Labels are copied where it has them.
+
+    Into the folder `pictures` go any that the method draws to explain its scores.
+    """
     manifest = manifest_of(model, table, folder)
-    scored = score_cohort(model, Cohort.of(manifest), folder, manifest.source)
+    scored = score_cohort(model, Cohort.of(manifest), folder, manifest.source, pictures=pictures)
+    predictions = _predictions(model, scored.raw.copy())
     notes = [*screening.exclusion_lines(manifest.source, scored.excluded), *scored.remarks]
-    return Scored(_predictions(model, scored.raw.copy()), scored.tables, notes)
+    return Scored(predictions, scored.tables, notes + model.ensemble.method.remarks(predictions))
 
 
 def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
@@ -64,6 +68,7 @@ def score_cohort(
     set_aside: pd.Series | None = None,
     *,
     with_variations: bool = False,
+    pictures: Path | None = None,
 ) -> ScoredCohort:
     """`set_aside` gives a cause to each recording that the caller excludes."""
     method, unreadable = model.ensemble.method, cohort.recordings["unreadable"]
@@ -81,6 +86,11 @@ def score_cohort(
             predictions, tables = model.ensemble.predict(examinations)
             raw.append(predictions)
             explanations.append(tables)
+            if pictures:
+                caption = (
+                    "SYNTHETIC training data. " * model.synthetic + "Research software, not a medical device."
+                )
+                method.illustrate(model.ensemble.network, examinations, pictures, caption)
             varied.append(
                 {
                     name: replace(model.ensemble, method=own).predict(examinations)[0]

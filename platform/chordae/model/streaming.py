@@ -13,7 +13,7 @@ from chordae.model.method import Examinations
 from chordae.model.whole import WholeModel
 from chordae.recordings.recording import UnreadableRecordingError
 
-EXAMINATIONS_A_CHUNK = 256
+RECORDINGS_A_CHUNK = 256  # and the rest of the last examination
 
 
 def prepared_chunks(
@@ -29,7 +29,8 @@ def prepared_chunks(
             return str(error)
 
     threads = os.cpu_count() if model.pipeline.representation.load().thread_safe else 1
-    number = cohort.examinations.index.to_series() // EXAMINATIONS_A_CHUNK
+    sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts())
+    number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
     with (
         ThreadPoolExecutor(threads) as pool,
         progress("Scoring recordings", len(cohort.recordings)) as advance,

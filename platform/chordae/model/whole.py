@@ -37,9 +37,14 @@ class WholeModel:
 
 
 def save_model(
-    folder: Path, study: Study, ensemble: Ensemble, operating: dict[str, OperatingPoint], table: pd.DataFrame
+    folder: Path,
+    study: Study,
+    ensemble: Ensemble,
+    operating: dict[str, OperatingPoint],
+    table: pd.DataFrame,
+    outputs: pd.DataFrame,
 ) -> None:
-    """`table` is the cohort's examinations. Only the kinds of its columns are kept."""
+    """`table` is the cohort's examinations, and `outputs` what the model gave. Only kinds of columns are kept."""
     ensemble.save(folder)
     if name := ensemble.recipe.model.representation:
         study.pipeline.representation.load().pack(name, folder)
@@ -47,7 +52,8 @@ def save_model(
         name: pd.api.types.is_numeric_dtype(table[name])
         for name in ensemble.recipe.model.covariates(study.data)
     }
-    _describe(folder, study.pipeline_name, study.data, study.prepare, kinds)
+    given = {str(name): own.dtype.kind for name, own in outputs.items() if not str(name).startswith("y_")}
+    _describe(folder, study.pipeline_name, study.data, study.prepare, kinds, given)
     save_operating_points(folder, operating, synthetic=bool(table["synthetic"].any()))
 
 
@@ -55,7 +61,8 @@ def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
     imported.ensemble.save(folder)
     if name := imported.ensemble.recipe.model.representation:
         find_pipeline(pipeline).representation.load().pack(name, folder)
-    _describe(folder, pipeline, imported.data, imported.preparation, imported.covariates)
+    given = {f"p_{label}": "f" for label in imported.data.labels}
+    _describe(folder, pipeline, imported.data, imported.preparation, imported.covariates, given)
 
 
 def save_operating_points(
@@ -70,12 +77,20 @@ def save_operating_points(
     (folder / "model.json").write_text(json.dumps(saved, indent=1))
 
 
-def _describe(folder: Path, pipeline: str, data: Data, preparation: Strict, numeric: dict[str, bool]) -> None:
+def _describe(
+    folder: Path,
+    pipeline: str,
+    data: Data,
+    preparation: Strict,
+    numeric: dict[str, bool],
+    outputs: dict[str, str],
+) -> None:
     description = {
         "format": FORMAT,
         "pipeline": pipeline,
         "synthetic": False,
         "covariates": numeric,
+        "outputs": outputs,  # NumPy's kind of each column
         "data": data.model_dump(mode="json", exclude={"definitions"}),
         "prepare": preparation.model_dump(mode="json"),
         "operating": {},

@@ -12,14 +12,20 @@ from chordae.report.flow import FlowStep
 
 
 def cohort_section(
-    evaluation: Evaluation, covariates: Sequence[str], flow: Sequence[FlowStep] = ()
+    evaluation: Evaluation,
+    covariates: Sequence[str],
+    flow: Sequence[FlowStep] = (),
+    everyone: pd.DataFrame | None = None,
 ) -> Section:
+    """`everyone` also has those who were only trained on, and the labels by which to describe them."""
     frame, labels = evaluation.predictions.frame, evaluation.predictions.labels
     rows = frame[(frame["variant"] == evaluation.variants[0]) & frame["split"].isin(evaluation.splits)]
     blocks: list[Block] = [_flow(flow)] if flow else []
     blocks.append(_outcomes(evaluation, rows))
     if not covariates:
         return Section("Cohort", blocks)
+    rows = rows if everyone is None else everyone
+    labels = {label: classes for label, classes in labels.items() if f"y_{label}" in rows}
     patients = one_row_a_patient(rows)
     scope = (
         " Each patient counts once, by the examination whose identifier sorts first."

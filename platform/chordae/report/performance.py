@@ -10,7 +10,7 @@ from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.charts import decision_chart, reliability_chart, roc_chart
 from chordae.report.metric_table import Row, metric_table
 from chordae.report.names import CALIBRATIONS, split_name
-from chordae.report.sentences import recalibration_sentences, threshold_sentences
+from chordae.report.sentences import class_sentences, recalibration_sentences, threshold_sentences
 from chordae.report.style import PALETTE
 from chordae.report.subgroups import subgroup_section
 
@@ -102,7 +102,7 @@ def _classes(evaluation: Evaluation) -> Section:
         return Section("Classes", [])
     rows = _rows(evaluation, {group: evaluation.results[group] for group in evaluation.confusion})
     blocks: list[Block] = [
-        metric_table(rows, ["accuracy", "macro_f1"], "The most probable class as the call.")
+        metric_table(rows, ["accuracy", "macro_f1"], " ".join(class_sentences(evaluation)))
     ]
     for group, matrix in evaluation.confusion.items():
         if (group.variant, group.split) == (evaluation.variants[0], evaluation.splits[0]):

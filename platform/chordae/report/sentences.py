@@ -1,6 +1,6 @@
 """What an evaluation did, in words. The sections and the model card share them."""
 
-from chordae.evaluation.plan import operating_point
+from chordae.evaluation.plan import class_rule, operating_point
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, REGISTERED
 from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
@@ -27,8 +27,19 @@ def threshold_sentences(evaluation: Evaluation) -> list[str]:
             f"{plan.sensitivity:.0%}, at a raw score of {'; '.join(fitted)}."
             + (" Each other variant has its own, fixed likewise." if len(evaluation.variants) > 1 else "")
         )
-    if any(predictions.labels.values()):
-        sentences.append("Among exclusive classes, the most probable one is called.")
+    return sentences + class_sentences(evaluation)
+
+
+def class_sentences(evaluation: Evaluation) -> list[str]:
+    predictions = evaluation.predictions
+    exclusive = [label for label, classes in predictions.labels.items() if classes]
+    sentences = [f"For {label}, the model calls {class_rule(predictions, label)}." for label in exclusive]
+    if predictions.development_split in evaluation.splits and any(
+        f"call_{label}" in predictions.frame for label in exclusive
+    ):
+        sentences.append(
+            f"A threshold in that rule flatters the {predictions.development_split} split, which fixed it."
+        )
     return sentences
 
 

@@ -8,9 +8,10 @@ import pandas as pd
 from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import Pair, compare
 from chordae.evaluation.operating import OperatingPoint
-from chordae.evaluation.pairing import Side, pair_models
+from chordae.evaluation.pairing import Pairing, Side, pair_models
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import TEST, Predictions, choose
+from chordae.evaluation.predictions import MAIN, TEST, Predictions, choose
+from chordae.evaluation.readers import pair_readers
 from chordae.evaluation.shortcut import audit_shortcuts
 from chordae.report import exports
 from chordae.report.blocks import Section
@@ -23,6 +24,7 @@ from chordae.report.page import Page
 from chordae.report.performance import performance_sections
 from chordae.report.shortcuts import shortcut_section, shortcut_warnings
 from chordae.report.verdict import verdict
+from chordae.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,8 @@ class StudyRecord:
     seed: int
     provenance: dict[str, str]
     methods: dict[str, str]
+    everyone: pd.DataFrame | None = None  # each examination, scored or not: keys, covariates and y_<label>
+    readers: tuple[str, Table] | None = None  # a label, and readers' calls of it
     sections: list[Section] = field(default_factory=list)
 
 
@@ -52,11 +56,14 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     audits = audit_shortcuts(predictions, record.acquisition, record.seed)
     pairs, unpaired = _pairs(record, predictions, plan)
     contrasts = compare(pairs, plan) if pairs else []
+    readings = _readings(record, predictions, plan)
+    against_readers = compare(readings.pairs, plan) if readings.pairs else []
     headline = verdict(evaluation, [*shortcut_warnings(evaluation, audits), *unpaired])
     sections = [
-        cohort_section(evaluation, record.covariates, record.flow),
+        cohort_section(evaluation, record.covariates, record.flow, record.everyone),
         *performance_sections(evaluation),
         contrast_section("Contrasts named in advance", pairs, contrasts),
+        contrast_section("The model against readers", readings.pairs, against_readers),
         shortcut_section(evaluation, audits, list(record.acquisition.columns)),
         *record.sections,
         provenance_section(record.provenance),
@@ -67,6 +74,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     kind = f"Study report · {record.pipeline}"
     page = Page(kind=kind, title=record.name, synthetic=record.synthetic, verdict=headline, sections=sections)
     tables = exports.metric_tables(evaluation) | exports.comparison_tables(contrasts)
+    tables |= {f"reader_{name}": table for name, table in exports.comparison_tables(against_readers).items()}
     write_report(page, tables | exports.shortcut_tables(audits), out)
     return exports.tracked_metrics(evaluation)
 
@@ -92,3 +100,11 @@ def _pairs(record: StudyRecord, predictions: Predictions, plan: Plan) -> tuple[l
 
     pairings = [pair_models(side(a), side(b), replace(plan, split=TEST)) for a, b in record.contrasts]
     return [pair for each in pairings for pair in each.pairs], [w for each in pairings for w in each.warnings]
+
+
+def _readings(record: StudyRecord, predictions: Predictions, plan: Plan) -> Pairing:
+    """Each heading of the section gives its number of examinations, so the pairing's warnings add nothing."""
+    if record.readers is None:
+        return Pairing([], [])
+    label, calls = record.readers
+    return pair_readers(Side(MAIN, "the study", predictions, MAIN), calls, replace(plan, split=TEST), [label])

@@ -43,6 +43,7 @@ def run_trials(
     on_result: OnResult,
 ) -> None:
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
+    os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"  # parameters may name files by relative paths
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
         require_resources({"CPU": threads}, "train.threads")
         resources = {"cpu": threads, "gpu": min(1, ray.cluster_resources().get("GPU", 0))}

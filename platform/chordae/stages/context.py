@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from chordae.errors import InputError
 from chordae.params.study import Study
 from chordae.workspace.layout import Workspace
 
@@ -28,6 +29,13 @@ class Context:
     @property
     def results(self) -> Path:
         return self.workspace.results(self.study.name)
+
+    @property
+    def readers(self) -> Path | None:
+        name = self.study.evaluate.readers
+        if name and not (self.data / name).is_file():
+            raise InputError(f"{self.study.name}.evaluate.readers: there is no file {self.data / name}.")
+        return self.data / name if name else None
 
     def read(self, name: str) -> Any:
         return json.loads((self.results / name).read_bytes())

@@ -8,6 +8,8 @@ import pandas as pd
 
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
+from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.readers import read_calls
 from chordae.model.ensemble import Ensemble
 from chordae.model.whole import load_operating_points
 from chordae.params.study import Study
@@ -26,6 +28,8 @@ class Findings:
     predictions: pd.DataFrame
     grid: pd.DataFrame | None  # out-of-fold predictions, with a column for each setting that the grid varies
     tables: Path  # the folder with the method's explanations, as <name>.csv
+    acquisition: pd.DataFrame  # indexed by exam_id
+    operating: dict[str, OperatingPoint]  # of the variant `main`
 
 
 def run(context: Context) -> str:
@@ -33,7 +37,8 @@ def run(context: Context) -> str:
     cohort = Cohort.load(results / "prepare")
     predictions = pd.read_parquet(results / "predictions" / "predictions.parquet")
     grid = pd.read_parquet(results / "tune" / "grid.parquet") if study.search.grid else None
-    findings = Findings(study, predictions, grid, results / "predictions")
+    operating = load_operating_points(results / "model")
+    findings = Findings(study, predictions, grid, results / "predictions", cohort.acquisition(), operating)
     trials = len(context.read("tune/trials.json"))
     source = context.read("ingest/source.json")
     flows = (
@@ -48,8 +53,8 @@ def run(context: Context) -> str:
         predictions=predictions,
         covariates=list(study.data.covariates),
         by=list(study.evaluate.by),
-        acquisition=cohort.acquisition(),
-        operating=load_operating_points(results / "model"),
+        acquisition=findings.acquisition,
+        operating=operating,
         selected_on_development=trials > 1,
         flow=screening.after(*flows),
         contrasts=list(study.evaluate.contrasts),
@@ -57,11 +62,19 @@ def run(context: Context) -> str:
         seed=study.evaluate.seed,
         provenance=_provenance(context),
         methods=methods,
+        everyone=_everyone(cohort, study),
+        readers=(study.data.labels[0], read_calls(context.readers)) if context.readers else None,
         sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
     )
     with context.output("report") as out:
         write_json(results / "metrics.json", write_study_report(record, out))
     return "wrote the report"
+
+
+def _everyone(cohort: Cohort, study: Study) -> pd.DataFrame:
+    table = cohort.examinations
+    labels = table[list(study.data.labels)].astype(dict.fromkeys(study.data.classes, "str")).add_prefix("y_")
+    return table[["patient_id", "exam_id", "split", *study.data.covariates]].join(labels)
 
 
 def _provenance(context: Context) -> dict[str, str]:

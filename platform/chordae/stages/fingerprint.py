@@ -12,10 +12,14 @@ def run(context: Context) -> None:
     inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
     if context.definitions:
         inventories["ingest"]["definitions"] = file_hash(context.definitions)
+    # A backbone's weights are read in training, and no key of the store covers them.
+    weights = _weight_hashes(context.study)
+    for stage in ("tune", "train"):
+        inventories[stage] |= {f"weights {place}": digest for place, digest in enumerate(weights)}
     with context.output("code") as out:
         for stage, inventory in inventories.items():
             write_json(out / f"{stage}.json", inventory)
-        write_json(out / "weights.json", _weight_hashes(context.study))
+        write_json(out / "weights.json", weights)
 
 
 def _weight_hashes(study: Study) -> list[str]:

@@ -8,6 +8,7 @@ from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.errors import InputError
 from chordae.evaluation.operating import OperatingPoint, fit_operating_point
 from chordae.model.ensemble import Ensemble
+from chordae.model.method import Method
 from chordae.model.whole import save_model
 from chordae.params.study import MAIN
 from chordae.stages.context import Context
@@ -22,14 +23,20 @@ def run(context: Context) -> str:
     if packed := ensembles[MAIN].recipe.model.representation:
         restore(context, prepared, packed)  # the model must carry the very weights that it was trained on
     tables = _score(ensembles, prepared)
-    predictions = tables["predictions"]
-    out_of_fold = predictions[(predictions["variant"] == MAIN) & (predictions["split"] == DEVELOPMENT)]
-    operating = _operating_points(out_of_fold, study.decision.sensitivity)
+    rows = dict(list(tables["predictions"].groupby("variant", sort=False)))
+    operating = {
+        variant: _operating_points(own[own["split"] == DEVELOPMENT], study.decision.sensitivity)
+        for variant, own in rows.items()
+    }
+    decided = (_decided(ensembles[variant].method, own, operating[variant]) for variant, own in rows.items())
+    predictions = tables["predictions"] = pd.concat(decided)
+    given = predictions[predictions["variant"] == MAIN].dropna(axis="columns", how="all")
+    outputs = given.drop(columns=[*_context_columns(prepared), "variant"], errors="ignore")
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
         predictions.to_parquet(out / "predictions.parquet")
-        save_model(model, study, ensembles[MAIN], operating, prepared.cohort.examinations)
+        save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
     return f"{predictions['exam_id'].nunique()} examinations scored"
 
 
@@ -40,10 +47,22 @@ def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.D
         # Apart, so that not even the rounding of a development score depends on a test patient.
         for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST)):
             scores, explanations = ensemble.predict(held_out.examinations(ensemble.recipe))
-            context = held_out.cohort.examinations[["split", "fold", "synthetic", *prepared.data.covariates]]
+            context = held_out.cohort.examinations[_context_columns(prepared)]
             for name, table in {"predictions": scores.join(context), **explanations}.items():
                 parts[name].append(table.assign(variant=variant))
     return {name: pd.concat(frames).drop_duplicates(ignore_index=True) for name, frames in parts.items()}
+
+
+def _context_columns(prepared: Prepared) -> list[str]:
+    return ["split", "fold", "synthetic", *prepared.data.covariates]
+
+
+def _decided(method: Method, rows: pd.DataFrame, operating: dict[str, OperatingPoint]) -> pd.DataFrame:
+    """With any decision that the method builds on its binary calls. Those calls follow from the scores."""
+    calls = {
+        f"call_{label}": point.decide(rows[f"p_{label}"]).astype(int) for label, point in operating.items()
+    }
+    return method.decide(rows.assign(**calls)).drop(columns=list(calls))
 
 
 def _operating_points(out_of_fold: pd.DataFrame, sensitivity: float) -> dict[str, OperatingPoint]:

@@ -14,6 +14,7 @@ from mlflow.types import ColSpec, Schema
 
 from chordae.fingerprint import folder_hash
 
+_TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
 _HASH_TAG = "chordae.model_sha256"
 
 
@@ -64,10 +65,9 @@ def _signature(description: dict[str, Any]) -> ModelSignature:
             for name, numeric in description["covariates"].items()
         ),
     ]
-    outputs: list[Any] = [ColSpec("string", name) for name in ("patient_id", "exam_id")]
-    if not description["operating"] and not description["data"]["classes"]:
-        outputs += [ColSpec("double", f"p_{label}") for label in description["data"]["labels"]]
+    kinds = {"patient_id": "O", "exam_id": "O"} | description["outputs"]
+    outputs: list[Any] = [ColSpec(_TYPES.get(kind, "string"), name) for name, kind in kinds.items()]
     for label, point in description["operating"].items():
-        outputs += [ColSpec("double", f"p_{label}"), ColSpec("double", f"raw_{label}")]
+        outputs += [ColSpec("double", f"raw_{label}")]
         outputs += [ColSpec("long", f"call_{label}")] if "threshold" in point else []
     return ModelSignature(Schema(inputs), Schema(outputs))

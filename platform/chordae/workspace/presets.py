@@ -5,8 +5,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from chordae.cohort.manifest import DEMOGRAPHICS, label_candidates
+from chordae.cohort.manifest import DEMOGRAPHICS, class_names, label_candidates
 from chordae.errors import InputError, first_few
+from chordae.params.sections import NORMAL_CLASSES
 from chordae.pipeline import Pipeline
 from chordae.tables.table import Table
 
@@ -42,10 +43,19 @@ def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
 
 
 def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> None:
-    """Fill in the labels, and for a cohort that names no covariates, age and sex where it has them."""
+    """Fill in the labels and any classes, and for a cohort that names no covariates, age and sex where it has them."""
     data = params["data"]
     if labels or not data["labels"]:
         data["labels"] = [str(table.text(label).name) for label in labels] or [_only_label(table)]
+    for label in data["labels"]:
+        if (
+            table.find(label)
+            and label not in data.get("classes", {})
+            and (classes := class_names(table, label))
+        ):
+            data.setdefault("classes", {})[label] = sorted(
+                classes, key=lambda name: name.casefold() not in NORMAL_CLASSES
+            )
     if not data["covariates"]:
         data["covariates"] = [column for column in map(table.find, DEMOGRAPHICS) if column]
         params["evaluate"]["by"] = list(data["covariates"])
