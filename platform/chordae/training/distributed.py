@@ -18,7 +18,7 @@ from chordae.errors import InputError
 from chordae.params.sections import Training
 from chordae.training.loop import train
 from chordae.training.problem import Problem
-from chordae.training.process_group import OwnGroupConfig, process_group
+from chordae.training.process_group import process_group, torch_config
 from chordae.training.progress import Progress
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
     trainer = TorchTrainer(
         _worker,
         train_loop_config={"problem": ray.put(problem), "epochs_done": epochs_done},
-        torch_config=OwnGroupConfig(),
+        torch_config=torch_config(),
         scaling_config=_scaling(problem.settings),
         run_config=ray.train.RunConfig(
             name=run_folder.name,

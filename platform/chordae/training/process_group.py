@@ -1,12 +1,14 @@
-"""Joins Ray Train's workers in a torch process group that listens on the node's own address alone.
+"""The workers' torch process group.
 
-Ray's own set-up lets torch open its rendezvous store on every interface, even for a cluster on loopback.
+On a cluster, Ray Train sets it up. Its rendezvous listens on every interface and asks DNS about its
+clients, so the workers of a local run meet through a file instead.
 """
 
 import os
-import socket
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import ray.train
 from ray.train.backend import Backend
@@ -19,10 +21,14 @@ class _NoGroupBackend(Backend):
     share_cuda_visible_devices = True
 
 
-class OwnGroupConfig(TorchConfig):
+class _NoGroupConfig(TorchConfig):
     @property
     def backend_cls(self) -> type[Backend]:
         return _NoGroupBackend
+
+
+def torch_config() -> TorchConfig:
+    return TorchConfig() if os.environ.get("RAY_ADDRESS") else _NoGroupConfig()
 
 
 @contextmanager
@@ -32,14 +38,13 @@ def process_group() -> Iterator[None]:
     # DeepSpeed reads these, and takes LOCAL_RANK for the index of its GPU.
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(size), LOCAL_RANK=str(device.index or 0))
     os.environ["DS_ACCELERATOR"] = device.type
-    if rank == 0:
-        listener = socket.create_server((ray.util.get_node_ip_address(), 0))
-        host, port = broadcast_from_rank_zero(listener.getsockname())
-        store = distributed.TCPStore(host, port, size, is_master=True, master_listen_fd=listener.detach())
-    else:
-        host, port = broadcast_from_rank_zero(None)
-        store = distributed.TCPStore(host, port, size)
-    backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
-    yield
-    distributed.destroy_process_group()
+    if distributed.is_initialized():
+        yield
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        store = distributed.FileStore(broadcast_from_rank_zero(str(Path(folder, "rendezvous"))), size)
+        backend = "nccl" if device.type == "cuda" else "gloo"
+        distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
+        yield
+        distributed.barrier()  # rank 0 is about to remove the file
+        distributed.destroy_process_group()
