@@ -44,7 +44,7 @@ def save_model(
     table: pd.DataFrame,
     outputs: pd.DataFrame,
 ) -> None:
-    """`table` is the cohort's examinations, and `outputs` what the model gave. Only kinds of columns are kept."""
+    """Of the examinations in `table` and the predictions in `outputs`, only the kinds of column are kept."""
     ensemble.save(folder)
     if name := ensemble.recipe.model.representation:
         study.pipeline.representation.load().pack(name, folder)

@@ -43,7 +43,7 @@ def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
 
 
 def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> None:
-    """Fill in the labels and any classes, and for a cohort that names no covariates, age and sex where it has them."""
+    """Fill in the labels and any classes; and age and sex, for a cohort that names no covariates."""
     data = params["data"]
     if labels or not data["labels"]:
         data["labels"] = [str(table.text(label).name) for label in labels] or [_only_label(table)]
