@@ -97,7 +97,7 @@ def score_cohort(
                     for name, own in others.items()
                 }
             )
-    unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures))
+    unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
     if not raw:

@@ -29,7 +29,7 @@ def prepared_chunks(
             return str(error)
 
     threads = os.cpu_count() if model.pipeline.representation.load().thread_safe else 1
-    sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts())
+    sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
     number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
     with (
         ThreadPoolExecutor(threads) as pool,

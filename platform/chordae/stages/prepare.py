@@ -18,7 +18,7 @@ def run(context: Context) -> str:
     stored = study.pipeline.representation.load().store(
         sources, study.representations(), study.prepare, context.workspace.store()
     )
-    unreadable = recordings["unreadable"].fillna(recordings["sha256"].map(stored.unreadable))
+    unreadable = recordings["unreadable"].fillna(recordings["sha256"].map(stored.unreadable).astype("str"))
     screening.limit_unreadable(source, cohort, unreadable, study.data.max_unreadable)
     causes = unreadable.fillna(set_aside)
     if causes.notna().all():
