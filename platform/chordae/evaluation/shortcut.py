@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from chordae.evaluation.discrimination import auroc
-from chordae.evaluation.estimate import Estimate, effective_patients
+from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
 from chordae.evaluation.predictions import MAIN, Predictions
 from chordae.evaluation.recalibration import FOLDS, can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
@@ -30,6 +30,7 @@ class Audit:
     matched: Estimate  # the model's AUROC among examinations that share the fact
     matched_n: int
     n: int
+    beats_chance: bool  # allowing for the number of labels, or a study with a dozen would always warn
 
 
 def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: int) -> list[Audit]:
@@ -45,8 +46,8 @@ def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: i
         designs[TOGETHER] = sparse.hstack(list(designs.values()), format="csr")
         strata[TOGETHER] = np.unique(np.stack(list(strata.values()), axis=1), axis=0, return_inverse=True)[1]
     patient, split = patient_codes(rows["patient_id"]), rows["split"].to_numpy()
-    audits = []
-    for label, known, y, score in _targets(predictions, rows):
+    audits, targets = [], list(_targets(predictions, rows))
+    for label, known, y, score in targets:
         fitted_on = known & (split == predictions.development_split)
         if not can_cross_fit(y[fitted_on], patient[fitted_on]):
             continue
@@ -57,7 +58,8 @@ def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: i
                 if y[kept].any() and not y[kept].all():
                     alone = auroc_score(y[kept], guess[kept], patient[kept])
                     matched = matched_auroc(y[kept], score[kept], patient[kept], strata[fact][kept])
-                    audits.append(Audit(label, name, fact, alone, *matched, int(kept.sum())))
+                    surely = auroc_score(y[kept], guess[kept], patient[kept], TAIL / len(targets)).lower
+                    audits.append(Audit(label, name, fact, alone, *matched, int(kept.sum()), surely > 0.5))
     return audits
 
 

@@ -56,7 +56,7 @@ def shortcut_warnings(evaluation: Evaluation, audits: Sequence[Audit]) -> Iterat
     """For each label, the fact that most surely predicts it, in whichever split shows that best."""
     for label in dict.fromkeys(audit.label for audit in audits):
         audit = max((each for each in audits if each.label == label), key=lambda each: each.alone.lower)
-        if audit.alone.lower <= 0.5 or audit.alone.value < NOTABLE_AUROC:
+        if not audit.beats_chance or audit.alone.value < NOTABLE_AUROC:
             continue
         model = evaluation.results[Group(MAIN, audit.split, label)].get("auroc")
         matched = (
