@@ -56,6 +56,7 @@ def vjepa_reference(source, frames, size):
     ("name", "size", "options"),
     [
         ("resnet18.a1_in1k", 224, {}),
+        ("resnet50.a1_in1k", 224, {}),
         ("vit_small_patch16_224.augreg_in21k_ft_in1k", 224, {}),
         ("vit_small_patch16_224.augreg_in21k_ft_in1k", 112, {"img_size": 112}),
     ],

@@ -42,6 +42,9 @@ class Network(nn.Module):
         """Accept frames of `size` pixels a side, or raise `UnusableEncoderError`."""
         raise NotImplementedError
 
+    def fold_batch_norms(self) -> None:
+        """Merge batch norms into the convolutions before them, where the order of layers is known."""
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:

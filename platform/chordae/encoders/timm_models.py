@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import timm
-from torch import Tensor
+from timm.models.resnet import BasicBlock, Bottleneck, ResNet
+from torch import Tensor, nn
 
 from chordae.encoders.encoder import (
     Encoder,
@@ -34,6 +35,14 @@ class TimmNetwork(Network):
                 raise UnusableEncoderError(f"it takes only a size of {published['input_size'][-1]}")
             self.backbone.set_input_size(img_size=(size, size))
             self.eval()  # the layers that this replaces start in training mode
+
+    def fold_batch_norms(self) -> None:
+        for block in [each for each in self.modules() if type(each) in (ResNet, BasicBlock, Bottleneck)]:
+            for index in (1, 2, 3):
+                conv, norm = getattr(block, f"conv{index}", None), getattr(block, f"bn{index}", None)
+                if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                    setattr(block, f"conv{index}", nn.utils.fuse_conv_bn_eval(conv, norm))
+                    setattr(block, f"bn{index}", nn.Identity())
 
     def forward(self, images: Tensor) -> Tensor:
         return self.backbone(images)

@@ -18,6 +18,7 @@ def ready_to_run(encoder: Encoder, size: int, precision: Precision, device: str)
     model = copy.deepcopy(encoder.model, shared)
     with torch.random.fork_rng(devices=[]):
         model.adapt_to(size)
+    model.fold_batch_norms()
     for name, layer in list(model.named_modules()):
         if isinstance(layer, nn.Conv2d):
             layer.weight.data = layer.weight.contiguous(memory_format=torch.channels_last)
