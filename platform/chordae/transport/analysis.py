@@ -1,6 +1,8 @@
 """Evaluates the source and the target, each with resamples of its own, and sets them side by side."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import pandas as pd
 
@@ -19,6 +21,7 @@ from chordae.transport.sensitivity import Sensitivity, sensitivity_analyses
 from chordae.transport.sites import Site
 
 SOURCE, TARGET = "source", "target"
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,14 @@ class Transport:
     sensitivity: list[Sensitivity]
 
 
-def analyse(target: Site, source: Site | None, plan: Plan) -> Transport:
+def analyse(target: Site, source: Site | None, plan: Plan, *, moved: bool) -> Transport:
+    """A model that was `moved` has a calibrator for a third site, which the source cannot judge."""
+    plan = replace(
+        plan,
+        by=target.by,
+        priors=_of_labels(plan.priors, target),
+        thresholds=_of_labels(plan.thresholds, target),
+    )
     sides = {TARGET: _as_split(target.predictions, TARGET)}
     evaluations = [evaluate(sides[TARGET], plan)]
     if source:
@@ -50,13 +60,19 @@ def analyse(target: Site, source: Site | None, plan: Plan) -> Transport:
     )
     carried = plan.carried or {}
     attributions = {
-        (label, scale): Attribution(offset, _offset(sides.get(SOURCE), label, calibrator))
+        (label, scale): Attribution(
+            offset, None if calibrator and moved else _offset(sides.get(SOURCE), label, calibrator)
+        )
         for label in target.predictions.labels
         for scale, calibrator in ((RAW, None), (REGISTERED, carried.get(label)))
         if scale == RAW or calibrator
         if (offset := _offset(sides[TARGET], label, calibrator))
     }
     return Transport(target, source, together, attributions, sensitivity_analyses(target, plan))
+
+
+def _of_labels(values: Mapping[str, Value], site: Site) -> dict[str, Value]:
+    return {label: value for label, value in values.items() if label in site.predictions.labels}
 
 
 def _as_split(predictions: Predictions, split: str) -> Predictions:

@@ -17,6 +17,7 @@ from chordae.evaluation import options
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import Predictions, choose
+from chordae.evaluation.recalibration import PLATT
 from chordae.fingerprint import folder_hash
 from chordae.model.targets import classes_of
 from chordae.model.whole import WholeModel, load_model, save_operating_points
@@ -60,13 +61,17 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
         target = score_site(model, request, Path(scratch, "data_docs"))
         for line in exclusion_lines(str(request.path), target.excluded, shown=20):
             say(line)
-        found = analyse(target, _source(model, origin, given, target), replace(plan, by=target.by))
+        found = analyse(
+            target, _source(model, origin, given, target), plan, moved=bool(model.recalibrated_on)
+        )
         page = _report(found, model, origin, out)
         write_table(target.predictions.frame.drop(columns=["split", "variant"]), out / "predictions.csv")
         write_table(target.excluded, out / "exclusions.csv")
         shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     if given.register and name:
-        _register(given.register, name, origin, target, plan)
+        _register(
+            given.register, name, origin, target, plan, local=given.register == PLATT or bool(given.priors)
+        )
     return page
 
 
@@ -137,7 +142,7 @@ def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
     if absent := [label for label in model.data.labels if label not in found.target.labels]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
     if found.target.identity in model.recalibrated_on:
-        yield "The model’s calibrator was fitted on this very cohort, which flatters it here."
+        yield "The model’s calibrator was made for this very cohort, which flatters it here."
     points, thresholds = _operating_points(model), found.evaluation.plan.thresholds
     short = [
         group.label
@@ -149,12 +154,13 @@ def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
         yield f"{text.listing(short)}: the threshold falls short here of its intended sensitivity."
 
 
-def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan) -> None:
+def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan, *, local: bool) -> None:
+    """A `local` calibrator rests on the target's own labels or prevalence."""
     points = recalibrated(method, target.predictions, plan)
-    fitted_on = target.identity if method == "platt" else None
+    fitted_on = target.identity if local else None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
-        synthetic = bool(fitted_on) and target.predictions.synthetic
+        synthetic = local and target.predictions.synthetic
         save_operating_points(folder, points, synthetic=synthetic, other_cohort=fitted_on)
         tags = {"kind": "recalibration", "method": method, "parent": origin.title, "cohort": target.name}
         publication = adopt(folder, name, tags | origin.citation)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from chordae.evaluation.attribution import NEITHER, TOLERATED_ODDS_RATIO, UNSETTLED
+from chordae.evaluation.attribution import NEITHER, TOLERATED_ODDS_RATIO, UNSETTLED, Attribution
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.report import formatting as text
@@ -29,12 +29,8 @@ def attribution_sentences(transport: Transport) -> Iterator[str]:
     labels: dict[tuple[str, bool, str], list[str]] = {}
     for (label, scale), found in transport.attributions.items():
         if found.owner != NEITHER:
-            labels.setdefault((scale, found.target.value < 0, found.owner), []).append(label)
-    for (scale, too_high, owner), names in sorted(labels.items()):
-        whose = f"that belongs to {owner}"
-        if owner == UNSETTLED:
-            reason = "too few cases" if transport.source else "no source cohort"
-            whose = f"with {reason}, that cannot be laid to the model or to the new site"
+            labels.setdefault((scale, found.target.value < 0, _whose(found)), []).append(label)
+    for (scale, too_high, whose), names in sorted(labels.items()):
         direction = "high" if too_high else "low"
         yield f"{_SUBJECTS[scale]} are too {direction} for {text.listing(names)}; {whose}."
     if transport.attributions and not labels:
@@ -49,6 +45,13 @@ def attribution_table(transport: Transport) -> pd.DataFrame:
         for name, part in (("target", found.target), ("model", found.model), ("site", found.site))
         if part
     )
+
+
+def _whose(found: Attribution) -> str:
+    if found.owner != UNSETTLED:
+        return f"that belongs to {found.owner}"
+    reason = "too few cases" if found.model else "no source to compare with"
+    return f"with {reason}, that cannot be laid to the model or to the new site"
 
 
 def _sites(transport: Transport) -> Table:

@@ -91,7 +91,9 @@ def read_site(path: Path, name: str, covariates: Sequence[str]) -> Site:
     """The main variant of a predictions table, on its test split if it has one."""
     table = read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
     shared = [column for column in covariates if table.find(column)]
-    found = parse_predictions(table, shared)
+    # `chordae predict` keeps the raw score beside the calibrated one.
+    raw = {f"p_{name[4:]}": table.text(name) for name in table.columns if name.startswith("raw_")}
+    found = parse_predictions(replace(table, frame=table.frame.assign(**raw)), shared)
     if TEST not in found.splits and len(found.splits) > 1:
         raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
     rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])
