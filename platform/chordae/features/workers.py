@@ -18,8 +18,6 @@ from chordae.recordings.reading import UnreadableRecordingError
 # Decoding is the slow part beside a GPU, so several processes share each.
 _WORKERS_PER_GPU = 4
 _BYTES_BESIDE_WEIGHTS = 2**30
-# By default glibc returns each layer's output to the kernel, which must zero it again for the next layer.
-_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 
 class _Worker:
@@ -55,9 +53,7 @@ def worker_pool(most: int, weight_bytes: int) -> Iterator[list[Any]]:
         # The weights arrive as one copy, and are rearranged into another.
         fitting = resources.get("memory", 0) // (_BYTES_BESIDE_WEIGHTS + 2 * weight_bytes)
         count = max(1, int(min(most, resources.get("CPU", 1), fitting, gpus * _WORKERS_PER_GPU or most)))
-        actor = ray.remote(_Worker).options(
-            num_cpus=1, num_gpus=1 / _WORKERS_PER_GPU if gpus else 0, runtime_env={"env_vars": _REUSE_MEMORY}
-        )
+        actor = ray.remote(_Worker).options(num_cpus=1, num_gpus=1 / _WORKERS_PER_GPU if gpus else 0)
         workers: list[Any] = [actor.remote() for _ in range(count)]
         try:
             yield workers

@@ -24,8 +24,9 @@ def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarr
 
 def _describe(preparation: Preparation) -> str:
     return (
-        f"Up to {preparation.frames} evenly spaced frames of each recording were padded to a square, resized "
-        f"to {preparation.size} pixels and encoded in {preparation.precision}."
+        f"Up to {preparation.frames} evenly spaced frames of each recording were padded to a square, "
+        f"resized to {preparation.size} pixels and encoded in {preparation.precision}. A video encoder "
+        f"takes clips of {preparation.clip_frames} {preparation.clip} frames."
     )
 
 

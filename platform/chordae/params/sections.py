@@ -23,9 +23,7 @@ class Data(Strict):
     dataset: str = "manifest"
     definitions: str | None = None  # a file of rules, in place of the one that the data set's adapter ships
     labels: tuple[str, ...]
-    classes: dict[str, tuple[str, ...]] = Field(
-        default_factory=dict
-    )  # in order, for a label that is not binary
+    classes: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of each label that is not binary
     unknown_labels: bool = False  # whether a label may be empty
     covariates: tuple[str, ...] = ()
     missing_codes: tuple[float, ...] = ()

@@ -13,9 +13,8 @@ from chordae.workspace.layout import Workspace
 
 
 def run_stage(workspace: Workspace, stage: str, study: str) -> None:
-    gc.set_threshold(
-        100_000
-    )  # imports make millions of lasting objects, which the default scans over and over
+    # Imports make millions of lasting objects, which the default threshold scans over and over.
+    gc.set_threshold(100_000)
     context = Context(workspace, load_study(workspace.params, study))
     log, started = workspace.log(f"{study}/{stage}"), time.monotonic()
     with noise_to(log):

@@ -20,6 +20,22 @@ model:
   encoder:
     choose:
       - resnet18.a1_in1k
+      - resnet34.a1_in1k
+      - resnet50.a1_in1k
+      - resnet101.a1_in1k
+      - resnet152.a1_in1k
+      - vit_small_patch16_224.augreg_in21k_ft_in1k
+      - vit_base_patch16_224.augreg_in21k_ft_in1k
+      - vit_large_patch16_224.augreg_in21k_ft_in1k
+      - vit_base_patch16_224.mae
+      - vit_large_patch16_224.mae
+      - vit_huge_patch14_224.mae
+      - vit_base_patch16_224.dino
+      - hf:facebook/dinov2-small
+      - hf:facebook/dinov2-base
+      - hf:facebook/dinov2-large
+      - hf:facebook/vjepa2-vitl-fpc64-256
+      - echojepa:weights/echojepa-l.pt
   normaliser: {choose: [standardise, none, batch_norm, layer_norm]}
   hidden: 128
   inputs: images
