@@ -16,6 +16,8 @@ class Preparation(Strict):
     """Instances taken from a video, evenly spaced. A shorter video gives fewer, and a still gives one."""
     size: int = Field(224, ge=32, le=2048)
     """Frames are padded to a square and resized to this many pixels a side."""
+    mask: Literal["dicom", "all", "none"] = "dicom"
+    """The files in which what lies outside the scan sector, such as burned-in text, is blacked out."""
     precision: Precision = "fp32"
     clip: Literal["repeated", "real"] = "repeated"
     """What a video encoder is fed: each sampled frame repeated, or the real frames around it."""

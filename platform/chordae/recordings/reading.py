@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 import numpy as np
 
+from chordae.recordings.dicom import open_dicom
+from chordae.recordings.nifti import open_nifti
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     Recording,
@@ -24,6 +26,7 @@ __all__ = [
     "RecordingFacts",
     "UnreadableRecordingError",
     "evenly_spaced",
+    "is_dicom",
     "open_recording",
     "probe",
     "read_frames",
@@ -38,14 +41,25 @@ class _Format:
     open: Callable[[BinaryIO], AbstractContextManager[Recording]]
 
 
+_DICOM = _Format("DICOM", (".dcm", ".dicom"), rb".{128}DICM", open_dicom)
 _FORMATS = (
+    _DICOM,  # first, since its preamble may be another format's header
     _Format("MP4", (".mp4",), rb"....(ftyp|moov|mdat|free|wide)", open_mp4),
     _Format("AVI", (".avi",), rb"RIFF....AVI ", open_avi),
     _Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", open_png),
     _Format("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", open_jpeg),
+    _Format("NIfTI", (".nii",), rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c", open_nifti),
 )
 _SIGNATURE_BYTES = 256
 SUFFIXES = frozenset(suffix for known in _FORMATS for suffix in known.suffixes)
+
+
+def is_dicom(path: Path) -> bool:
+    try:
+        with _opened(path) as file:
+            return bool(re.match(_DICOM.signature, file.read(_SIGNATURE_BYTES), re.DOTALL))
+    except UnreadableRecordingError:
+        return False
 
 
 def probe(path: Path) -> RecordingFacts:
@@ -85,7 +99,7 @@ def open_recording(path: Path) -> Iterator[Recording]:
         found = next((known for known in _FORMATS if re.match(known.signature, start, re.DOTALL)), None)
         if found is None:
             *names, last = (known.name for known in _FORMATS)
-            raise UnreadableRecordingError(f"not an {', '.join(names)} or {last} file")
+            raise UnreadableRecordingError(f"not a {', '.join(names)} or {last} file")
         with found.open(file) as recording:
             yield recording
 

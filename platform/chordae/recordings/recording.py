@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,15 @@ class UnreadableRecordingError(Exception):
     """The text is a short cause. It never names the file, since causes are counted in the report."""
 
 
+class Box(NamedTuple):
+    """In pixels, as a slice: `bottom` and `right` are just outside."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
 @dataclass(frozen=True)
 class RecordingFacts:
     """Height and width are those of the picture as displayed. A still is one frame with no rate."""
@@ -23,6 +32,9 @@ class RecordingFacts:
     height: int
     width: int
     frame_rate: float | None
+    spacing: tuple[float, float] | None = None  # mm between rows, then columns, where it can be trusted
+    region: Box | None = None  # that holds the scan, where the file says so and it can be trusted
+    device: str | None = None
 
 
 class Recording(Protocol):

@@ -48,12 +48,16 @@ def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
         image = JpegImageFile(io.BytesIO(content))
         check_limits(1, image.height, image.width)
         pixels = _as_displayed(image)
-        # Pillow hides libjpeg's warnings and fills what is damaged with grey; FFmpeg can be made to refuse.
-        strict = av.CodecContext.create("mjpeg", "r")
-        strict.options = {"err_detect": "explode"}
-        with suppress(av.error.PatchWelcomeError):  # a rare kind of JPEG that only Pillow reads
-            strict.decode(av.Packet(content))
+        refuse_damaged_jpeg(content)
     yield _Still(pixels)
+
+
+def refuse_damaged_jpeg(content: bytes) -> None:
+    """Pillow hides libjpeg's warnings and fills what is damaged with grey; FFmpeg can be made to raise."""
+    strict = av.CodecContext.create("mjpeg", "r")
+    strict.options = {"err_detect": "explode"}
+    with suppress(av.error.PatchWelcomeError):  # a rare kind of JPEG that only Pillow reads
+        strict.decode(av.Packet(content))
 
 
 @contextmanager
