@@ -14,31 +14,53 @@ class Match(StrEnum):
     NAME = "name"
     FOLDER = "folder"
     FILE = "file"
+    PATIENT = "patient"
+    ACCESSION = "accession"
+    STUDY = "study"
 
 
 def manifest(
     folder: Annotated[Path, typer.Argument(help="The folder of recordings.")],
     labels: Annotated[Path, typer.Option(help="The table of labels: CSV, TSV, XLSX or Parquet.")],
-    on: Annotated[str, typer.Option(help="Its column that holds the patient, or the file's name.")],
+    on: Annotated[
+        str,
+        typer.Option(
+            help="Its column that holds the patient, the accession number, the study or the file's name."
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="The manifest to write.")],
     match: Annotated[
-        Match | None, typer.Option(help="Where the key is in each path, if that could be read in two ways.")
+        Match | None,
+        typer.Option(help="The part of each path, or the DICOM tag, that holds the key, if in doubt."),
     ] = None,
+    reader: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A reader's labels. Give it twice.")
+    ] = None,
+    consensus: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN", help="The final label: given where the readers differ, filled in elsewhere."
+        ),
+    ] = "diagnosis",
 ) -> None:
     """Build a manifest from a folder of recordings and a table of labels."""
     from chordae.cohort.joining import join_labels
     from chordae.tables.writing import write_table
 
-    joined = join_labels(folder, labels, on, out, match)
+    joined = join_labels(folder, labels, on, out, match, reader or (), consensus)
     write_table(joined.manifest, out)
     say(f"Wrote {out}, matching {on!r} to {joined.matched_by}.")
     say(f"Recordings: {len(joined.manifest):,}")
     say(f"Patients: {joined.manifest['patient_id'].nunique():,}")
+    if "exam_id" in joined.manifest:
+        say(f"Examinations: {joined.manifest['exam_id'].nunique():,}")
     if "view" in joined.manifest:
         say(f"Views: {_tally(joined.manifest['view'].fillna('unknown').tolist())}")
     if joined.not_recordings:
         suffixes = [path.suffix.lower() or "no suffix" for path in joined.not_recordings]
         say(f"Not recordings: {_tally(suffixes)}")
+    for remark in joined.remarks:
+        say(remark)
     for title, lines in (
         (f"Left out, with no row in {labels}", joined.recordings_without_row),
         (f"Left out, with no recording in {folder}", joined.rows_without_recording),

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def inspect(
     file: Annotated[
         Path,
-        typer.Argument(help="A video (MP4, AVI), a still (PNG, JPEG) or an ECG (WFDB, MUSE XML, DICOM)."),
+        typer.Argument(
+            help="A video (MP4, AVI), a still (PNG, JPEG), DICOM, NIfTI or an ECG (WFDB, MUSE XML, DICOM)."
+        ),
     ],
     npy: Annotated[
         Path | None,
@@ -58,6 +60,10 @@ def _show_picture(file: Path) -> "np.ndarray":
     say(f"  width       {facts.width}")
     if facts.frame_rate:
         say(f"  frame rate  {facts.frame_rate:.4g} a second, for {facts.frames / facts.frame_rate:.2f} s")
+    if facts.spacing:
+        say(f"  spacing     {facts.spacing[0]:.4g} mm between rows, {facts.spacing[1]:.4g} between columns")
+    if facts.device:
+        say(f"  device      {facts.device}")
     say(f"  values      {frames.min()} to {frames.max()}, mean {frames.mean():.1f} (uint8 RGB)")
     return frames
 

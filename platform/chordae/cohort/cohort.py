@@ -1,6 +1,5 @@
 """A checked cohort: its examinations, and the recordings of each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +62,7 @@ class Cohort:
                 seconds=("seconds", "median"),
                 sampling_rate=("sampling_rate", "median"),
                 format=("format", _commonest),
+                device=("device", _commonest),
             )
             .dropna(axis="columns", how="all")
         )
@@ -83,6 +83,6 @@ class Cohort:
         )
 
 
-def _commonest(values: Sequence[str]) -> str:
-    listed = sorted(values)
-    return max(listed, key=listed.count)
+def _commonest(values: pd.Series) -> str | None:
+    listed = sorted(values.dropna())
+    return max(listed, key=listed.count, default=None)

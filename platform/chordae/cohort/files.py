@@ -8,6 +8,7 @@ import pandas as pd
 from chordae.console import progress
 from chordae.fingerprint import file_hash
 from chordae.recordings.kinds import examine, files_of
+from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
 
 _COLUMNS = {
@@ -21,6 +22,7 @@ _COLUMNS = {
     "sampling_rate": float,
     "missing_samples": float,
     "format": "str",
+    "device": "str",
 }
 
 
@@ -36,7 +38,9 @@ def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:
 def _examine(path: Path) -> dict[str, object]:
     if not (files := files_of(path)):
         return {"exists": False}
-    known: dict[str, object] = {"exists": True, "format": files[0].suffix.lower()}
+    # What follows the last dot of a DICOM file's name may be part of its identifier.
+    suffix = ".dcm" if is_dicom(files[0]) else files[0].suffix.lower()
+    known: dict[str, object] = {"exists": True, "format": suffix}
     try:
         try:
             return known | examine(path)

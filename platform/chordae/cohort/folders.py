@@ -1,13 +1,15 @@
-"""Finds the recordings in a folder, and reads their patients and views from their paths."""
+"""Finds the recordings in a folder, and reads their patients and views from their tags or paths."""
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from chordae.cohort.tags import Tags, read_tags
 from chordae.errors import InputError
 from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed
 
@@ -20,28 +22,36 @@ _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae 
 
 @dataclass(frozen=True)
 class Scan:
-    """`recordings` has patient_id, view and path. Paths, like those `skipped`, are relative to the folder."""
+    """`recordings` has patient_id, view, path and, from DICOM, exam_id. Paths, like those `skipped`, are relative to the folder."""
 
     recordings: pd.DataFrame
     skipped: list[PurePosixPath]
 
 
 def scan_folder(folder: Path) -> Scan:
-    """Read `<patient>_<VIEW>[_<n>]` names or one folder a patient; refuse paths that could mean either."""
-    paths, skipped = find_recordings(folder)
-    columns = {
-        "patient_id": infer_patients(folder, paths),
-        "view": map(view_in_name, paths),
-        "path": map(str, paths),
+    """Go by DICOM tags, `<patient>_<VIEW>[_<n>]` names or one folder a patient; refuse what is ambiguous."""
+    found, skipped = find_recordings(folder)
+    rows = {
+        path: {"patient_id": tags.patient, "exam_id": tags.examination or tags.patient, "view": tags.view}
+        for path, tags in found.items()
+        if tags and tags.patient
     }
-    frame = pd.DataFrame({name: list(cells) for name, cells in columns.items()}, dtype="str")
-    return Scan(frame.assign(patient_id=frame["patient_id"].str.normalize("NFC")), skipped)
+    named = [path for path in found if path not in rows]
+    for path, patient in zip(named, infer_patients(folder, named), strict=True):
+        patient = unicodedata.normalize("NFC", patient)
+        rows[path] = {"patient_id": patient, "exam_id": patient, "view": view_in_name(path)}
+    frame = pd.DataFrame([rows[path] | {"path": str(path)} for path in found], dtype="str")
+    return Scan(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
 
 
-def find_recordings(folder: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
-    """The leading file of each recording, and the files that are part of none."""
+def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:
+    """The leading file of each recording, with its tags if it is DICOM, and the files that are part of none."""
     files = list_files(folder)
-    recordings = [path for path in files if is_listed(folder / path)]
+    listed = {path: read_tags(folder / path) for path in files if is_listed(folder / path)}
+    # An ECG exported beside ultrasound is not what the folder is about.
+    has_ultrasound = any(tags and tags.kind == "ultrasound" for tags in listed.values())
+    passed_over = (None, "waveform") if has_ultrasound else (None,)
+    recordings = {path: tags for path, tags in listed.items() if not tags or tags.kind not in passed_over}
     if not recordings:
         suffixes = ", ".join(sorted(RECORDING_SUFFIXES))
         raise InputError(f"{folder}: there is no recording ({suffixes}) in this folder.")

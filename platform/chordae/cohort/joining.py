@@ -1,20 +1,23 @@
 """Builds a manifest by joining a folder of recordings to a table of labels."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from chordae.cohort.agreement import settle_labels
 from chordae.cohort.folders import find_recordings, infer_patients, patient_in_name, view_in_name
 from chordae.cohort.matching import canonical, choose_reading, loosely
+from chordae.cohort.tag_matching import columns_from_tags, reading_by_tags
+from chordae.cohort.tags import KEY_TAGS
 from chordae.errors import InputError, first_few
 from chordae.tables.numbers import MARKS, is_ambiguous
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
-_OWN_COLUMNS = ("patient_id", "path", "view")
 _LAYOUTS = "Name the files <patient>_<VIEW>[_<n>], give each patient a folder, or list the files' names."
 
 
@@ -26,12 +29,26 @@ class Joined:
     rows_without_recording: list[str]
     hints: list[str]
     not_recordings: list[PurePosixPath]
+    remarks: list[str]
 
 
-def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | None = None) -> Joined:
-    """The manifest to be written at `out`. The column `key` holds each row's patient, or its file."""
+def join_labels(
+    folder: Path,
+    labels: Path,
+    key: str,
+    out: Path,
+    source: str | None = None,
+    readers: Sequence[str] = (),
+    consensus: str = "diagnosis",
+) -> Joined:
+    """The manifest to be written at `out`. The column `key` holds each row's patient, study or file."""
     table = _one_row_a_key(read_table(labels, required=(key,)), key)
-    paths, others = find_recordings(folder)
+    remarks = []
+    if readers:
+        agreement = settle_labels(table, readers, consensus)
+        table, remarks = agreement.table, [agreement.describe()]
+    tags, others = find_recordings(folder)
+    paths = list(tags)
     target, inputs = out.resolve(), (labels, *(folder / path for path in paths))
     if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
         raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
@@ -39,7 +56,7 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
     row_of = {canonical(cell): row for row, cell in table.text(key).dropna().items()}
     if not row_of:
         raise InputError(f"{labels}: the column {key!r} is empty.")
-    reading = choose_reading(folder, paths, row_of, source)
+    reading = reading_by_tags(tags, row_of, key, source) or choose_reading(folder, paths, row_of, source)
     rows = {path: row_of[found] for path, found in zip(paths, reading.keys, strict=True) if found in row_of}
     hints = _hints([found for found in reading.keys if found and found not in row_of], row_of)
     if not rows:
@@ -52,18 +69,23 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
     per_file = reading.source == "file"
     # Both ends are resolved, since `..` in a linked folder leads somewhere else than it seems to.
     base = PurePosixPath(os.path.relpath(folder.resolve(), out.parent.resolve()))
-    own = {
-        "patient_id": _patients(matched, key, folder, list(rows), per_file),
-        "path": [str(base / path) for path in rows],
-        "view": _views(matched, list(rows), per_file),
-    }
+    own: dict[str, Sequence[str | None]] = {"patient_id": [], "path": [str(base / path) for path in rows]}
+    if reading.source in KEY_TAGS:
+        own |= columns_from_tags(
+            matched, key, [found for path in rows if (found := tags[path])], reading.source
+        )
+        if shared := int((pd.Series(own["exam_id"]).groupby(list(rows.values())).nunique() > 1).sum()):
+            remarks.append(
+                f"Rows whose labels went to several studies: {shared:,}. Check that they hold for each."
+            )
+    else:
+        own["patient_id"] = _patients(matched, key, folder, list(rows), per_file)
+        own["view"] = _views(matched, list(rows), per_file)
     if (column := table.find("path")) and column != key:
         raise InputError(
             f"{labels}: the manifest has a column 'path' of its own. Rename {column!r}, or match on it."
         )
-    replaced = [table.find(name) for name in _OWN_COLUMNS] + [
-        None if per_file or table.find("patient_id") else key
-    ]
+    replaced = [table.find(name) for name in own] + [None if per_file or table.find("patient_id") else key]
     rest = matched.frame[[column for column in table.columns if column not in replaced]]
     manifest = (
         pd.DataFrame(own, dtype="str").dropna(axis="columns", how="all").join(rest.reset_index(drop=True))
@@ -76,6 +98,7 @@ def join_labels(folder: Path, labels: Path, key: str, out: Path, source: str | N
         recordings_without_row=[str(path) for path in paths if path not in rows],
         rows_without_recording=[f"row {row}: {cell}" for row, cell in unused.items()],
         hints=hints,
+        remarks=remarks,
         not_recordings=[
             path for path in others if (folder / path).resolve() not in (labels.resolve(), target)
         ],

@@ -6,19 +6,23 @@ import pandas as pd
 
 from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
 from chordae.cohort.manifest import manifests_in, read_manifest
+from chordae.cohort.tags import read_tags
 from chordae.errors import first_few
 from chordae.recordings.ecg.wfdb_record import header_of
 from chordae.recordings.kinds import RECORDING_SUFFIXES
+from chordae.recordings.reading import is_dicom
 from chordae.tables.table import Table
 
 
 def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
     """The manifest, the folder that its paths start from, and notes on what was passed over."""
-    if (source.suffix.lower() in RECORDING_SUFFIXES or header_of(source)) and not source.is_dir():
-        name = PurePosixPath(source.name)
+    if (
+        source.suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source)
+    ) and not source.is_dir():
+        name, tags = PurePosixPath(source.name), read_tags(source)
         row = {
-            "patient_id": patient_in_name(name) or source.stem,
-            "view": view_in_name(name),
+            "patient_id": (tags and tags.patient) or patient_in_name(name) or source.stem,
+            "view": tags.view if tags else view_in_name(name),
             "path": source.name,
         }
         return Table(source, pd.DataFrame([row], index=[1], dtype="str")), source.parent, []

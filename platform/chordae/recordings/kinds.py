@@ -10,9 +10,9 @@ from chordae.fingerprint import file_hash
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
-from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, probe
+from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, is_dicom, probe
 
-RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml", ".dcm"}
+RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml"}
 _XML_PROLOGUE_BYTES = 2**16  # an export may hold its whole DTD before the first element
 
 
@@ -28,7 +28,7 @@ def files_of(path: Path) -> list[Path]:
 def is_listed(path: Path) -> bool:
     """Whether a scan of a folder takes this file for a recording. Ultrasound exports bring other XML."""
     if path.suffix.lower() != ".xml":
-        return path.suffix.lower() in RECORDING_SUFFIXES
+        return path.suffix.lower() in RECORDING_SUFFIXES or is_dicom(path)
     with path.open("rb") as file:
         return b"RestingECG" in file.read(_XML_PROLOGUE_BYTES)
 
@@ -47,6 +47,7 @@ def examine(path: Path) -> dict[str, object]:
         "frames": picture.frames,
         "height": picture.height,
         "width": picture.width,
+        "device": picture.device,
     }
 
 

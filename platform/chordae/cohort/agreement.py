@@ -1,0 +1,63 @@
+"""Two readers' labels: how well they agree, and the label that results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.tables.table import MISSING_MARKERS, Table
+
+
+@dataclass(frozen=True)
+class Agreement:
+    table: Table  # with the final label in place of the readers' columns, which would give it away
+    both_read: int
+    disagreements: int
+    kappa: float
+
+    def describe(self) -> str:
+        kappa = "undefined" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
+        return (
+            f"Readers: Cohen's kappa is {kappa} over {self.both_read:,} rows. "
+            f"Disagreements, all resolved: {self.disagreements:,}"
+        )
+
+
+def settle_labels(table: Table, readers: Sequence[str], label: str) -> Agreement:
+    """The column `label`, if there is one, holds the adjudicated label. It is needed where readers differ."""
+    columns = [str(table.text(name).name) for name in readers]
+    final = table.find(label) or label
+    if len(readers) != 2 or len({*columns, final}) != 3:
+        raise InputError("give --reader twice, for two columns, and --consensus for a third.")
+    one, other = _comparable(table, columns)
+    both = one.notna() & other.notna()
+    agreed = both & (one == other)
+    kappa = cohens_kappa(one[both], other[both])
+    settled = table.text(columns[0]).where(agreed)
+    if table.find(label):
+        settled = table.text(final).fillna(settled)
+    table.refuse(
+        settled.isna() & (one.notna() | other.notna()),
+        columns[0],
+        f"{columns[1]!r} does not say the same (Cohen's kappa is {kappa:.3f}). "
+        f"Give the adjudicated label of these rows in a column {final!r}",
+    )
+    frame = table.frame.drop(columns=columns).assign(**{final: settled})
+    return Agreement(replace(table, frame=frame), int(both.sum()), int((both & ~agreed).sum()), kappa)
+
+
+def cohens_kappa(one: pd.Series, other: pd.Series) -> float:
+    """NaN where chance alone would give full agreement."""
+    chance = one.value_counts(normalize=True).mul(other.value_counts(normalize=True), fill_value=0).sum()
+    return float(((one == other).mean() - chance) / (1 - chance)) if len(one) and chance < 1 else np.nan
+
+
+def _comparable(table: Table, columns: Sequence[str]) -> list[pd.Series]:
+    """So that "yes" agrees with 1, and "VSD" with "vsd"."""
+    try:
+        return [table.binary(column) for column in columns]
+    except InputError:
+        calls = [table.text(column).str.casefold() for column in columns]
+        return [own.mask(own.isin(MISSING_MARKERS)) for own in calls]

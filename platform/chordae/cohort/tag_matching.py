@@ -1,0 +1,64 @@
+"""Joins a table of labels to DICOM files by their tags."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from chordae.cohort.matching import Reading, canonical
+from chordae.cohort.tags import KEY_TAGS, Tags
+from chordae.errors import InputError
+from chordae.tables.table import Table
+
+
+def reading_by_tags(
+    tags: Mapping[PurePosixPath, Tags | None], keys: Collection[str], column: str, source: str | None
+) -> Reading | None:
+    """The tag that the table's keys are values of, if any. The column's name settles a doubt."""
+    readings = [
+        Reading(
+            word,
+            f"the DICOM tag {tag}",
+            [canonical(own.keys[tag]) if own and tag in own.keys else None for own in tags.values()],
+        )
+        for word, named in KEY_TAGS.items()
+        for tag in named
+        if source in (None, word)
+    ]
+    # Patient 1001 may be another patient's accession 1001, so a column's own word rules the others out.
+    named_so = [reading for reading in readings if reading.source in column.casefold()]
+    matching = [reading for reading in named_so or readings if any(key in keys for key in reading.keys)]
+    outcomes = {tuple(key if key in keys else None for key in reading.keys) for reading in matching}
+    if len(outcomes) > 1:
+        raise InputError(
+            f"values of the column {column!r} match both {matching[0].description} and "
+            f"{matching[-1].description}. Choose with --match patient, accession or study."
+        )
+    return next(iter(matching or (readings if source else ())), None)
+
+
+def columns_from_tags(
+    matched: Table, key: str, tags: Sequence[Tags], source: str
+) -> dict[str, list[str | None]]:
+    """The manifest's own columns. `matched` has a row for each of `tags`, and its values come first."""
+
+    def column(name: str, tagged: list[str | None]) -> pd.Series:
+        values = pd.Series(tagged, matched.frame.index, dtype="str")
+        return matched.text(name).where(matched.text(name).notna(), values) if matched.find(name) else values
+
+    tagged = pd.Series([own.patient for own in tags], matched.frame.index, dtype="str")
+    shared = tagged.groupby(level=0).transform("nunique") > 1
+    matched.refuse(shared, key, "files of several patients carry this number")
+    # The table may hold pseudonyms, but a row that has none must not take the real identifier.
+    patients = matched.text("patient_id") if matched.find("patient_id") else tagged
+    matched.refuse(patients.isna(), key, "the patient is not named: fill in a column 'patient_id'")
+    studies = matched.text(key).tolist() if source != "patient" else [own.examination for own in tags]
+    examinations = column("exam_id", studies)
+    columns = {
+        "patient_id": patients,
+        "exam_id": examinations.where(examinations.notna(), patients),
+        "view": column("view", [own.view for own in tags]),
+    }
+    if not matched.find("acquired_at"):
+        columns["acquired_at"] = column("acquired_at", [own.date for own in tags])
+    return {name: values.tolist() for name, values in columns.items()}

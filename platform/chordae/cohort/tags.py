@@ -1,0 +1,72 @@
+"""What a DICOM file's header says of its patient and its study."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydicom import Dataset, dcmread, uid
+
+from chordae.recordings.dicom import failures_as_damage
+from chordae.recordings.reading import UnreadableRecordingError, is_dicom
+
+# The tags that a table's key may hold, under the word for each in --match and in a column's name.
+KEY_TAGS = {
+    "accession": ("AccessionNumber",),
+    "study": ("StudyInstanceUID", "StudyID"),
+    "patient": ("PatientID",),
+}
+
+
+@dataclass(frozen=True)
+class Tags:
+    """`kind` is None for what is no recording, such as a report, an index or a CT image."""
+
+    kind: Literal["ultrasound", "waveform", "damaged"] | None
+    keys: dict[str, str]  # those of KEY_TAGS that are filled in
+    date: str | None = None
+    view: str | None = None
+
+    @property
+    def patient(self) -> str | None:
+        return self.keys.get("PatientID")
+
+    @property
+    def examination(self) -> str | None:
+        return self.keys.get("AccessionNumber") or self.keys.get("StudyInstanceUID")
+
+
+def read_tags(path: Path) -> Tags | None:
+    """None for a file that is not DICOM."""
+    if not is_dicom(path):
+        return None
+    try:
+        with failures_as_damage():
+            header = dcmread(path, stop_before_pixels=True)
+            keys = {tag: _text(header, tag) for tags in KEY_TAGS.values() for tag in tags}
+            date = re.fullmatch(r"(\d{4})\.?(\d\d)\.?(\d\d)", _text(header, "StudyDate"))
+            views = [_text(code, "CodeMeaning") for code in header.get("ViewCodeSequence", ())]
+            return Tags(
+                _kind(header),
+                {tag: value for tag, value in keys.items() if value},
+                "-".join(date.groups()) if date else None,
+                next(filter(None, [*views, _text(header, "ViewName")]), None),
+            )
+    except UnreadableRecordingError:
+        return Tags("damaged", {})
+
+
+def _kind(header: Dataset) -> Literal["ultrasound", "waveform", "damaged"] | None:
+    stored_as = header.file_meta.get("MediaStorageSOPClassUID")
+    if "WaveformSequence" in header and "Rows" not in header:
+        return "waveform"
+    if "Rows" not in header:
+        cut_short = stored_as in (None, uid.UltrasoundImageStorage, uid.UltrasoundMultiFrameImageStorage)
+        return "damaged" if cut_short else None
+    # A captured screen is a page of measurements or of the patient's details.
+    is_screen = stored_as == uid.SecondaryCaptureImageStorage
+    return "ultrasound" if _text(header, "Modality") in ("US", "") and not is_screen else None
+
+
+def _text(header: Dataset, keyword: str) -> str:
+    return str(header.get(keyword) or "").strip()
