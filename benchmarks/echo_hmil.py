@@ -1,0 +1,138 @@
+"""echo-hmil: batches from the store against decoding, and Ray with DeepSpeed against a bare loop."""
+
+import itertools
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from PIL import Image
+from pydicom import uid
+
+from chordae.cluster import ray_session
+from chordae.cohort.cohort import Cohort
+from chordae.console import noise_to, say
+from chordae.features.clips import CLIPS, decode_clip, store_clips
+from chordae.features.params import Preparation
+from chordae.fingerprint import file_hash
+from chordae.model.method import Examinations
+from chordae.model.representation import StoredArrays
+from chordae.params.sections import Data, Training
+from chordae.params.study import Recipe
+from chordae.training.distributed import train_on_ray
+from chordae.training.problem import Problem
+from chordae_pipelines.echo_hmil.bags import Bags
+from chordae_pipelines.echo_hmil.cine_files import write_dicom
+from chordae_pipelines.echo_hmil.method import EchoMethod
+from chordae_pipelines.echo_hmil.params import EchoParams
+from chordae_pipelines.echo_hmil.phantom import draw_cine
+from chordae_store import Store, key_of
+
+DATA = Data(labels=("lesion",))
+
+
+@dataclass(frozen=True)
+class DecodedEachTime(Mapping[str, np.ndarray]):
+    """The rival of the store. It decodes only the frames that a batch uses, and looks for no sector."""
+
+    sources: dict[str, Path]
+
+    def __getitem__(self, sha256: str) -> np.ndarray:
+        return decode_clip(self.sources[sha256], Preparation(frames=32, size=224, mask="none"))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.sources)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+
+def cohort_of(hashes: list[str], clips_each: int) -> Cohort:
+    places = np.arange(len(hashes) // clips_each)
+    table = pd.DataFrame(
+        {"exam_id": places, "patient_id": places, "lesion": places // 4 % 2, "fold": places % 4}
+    )
+    return Cohort(
+        table, pd.DataFrame({"exam_id": places.repeat(clips_each), "view": "A4C", "sha256": hashes})
+    )
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def batches(folder: Path) -> None:
+    rng, sources = np.random.default_rng(0), {}
+    for number in range(12):
+        cine, _ = draw_cine(rng, "A4C", 64, None, 1, 0.5)
+        frames = np.stack(
+            [Image.fromarray(frame).resize((800, 600), Image.Resampling.BILINEAR) for frame in cine]
+        )
+        write_dicom(path := folder / f"{number}.dcm", frames, uid.JPEGBaseline8Bit)
+        sources[file_hash(path)] = path
+    store, cohort, case = Store(folder / "store"), cohort_of(list(sources), 12), np.zeros((1, 1), int)
+    keys = store_clips(sources, Preparation(frames=64, size=224), store).keys[CLIPS]
+
+    def bags(arrays: Mapping[str, np.ndarray]) -> Bags:
+        return Bags(Examinations(cohort, arrays, DATA), EchoParams())
+
+    decoding = np.median([seconds(lambda: bags(DecodedEachTime(sources))(case, case)) for _ in range(3)])
+    stored = bags(StoredArrays(store, keys))
+    first, *later = (seconds(lambda epoch=epoch: stored(case, case + epoch)) for epoch in range(10))
+    say("One examination of 12 JPEG DICOM cines (64 frames of 800 x 600), as 32 frames of 224 px each:")
+    say(f"  decoding in each epoch          {decoding * 1000:6.0f} ms")
+    for name, taken in (("store, first epoch (checksums)", first), ("store, later epochs", np.median(later))):
+        say(f"  {name:<31} {taken * 1000:6.0f} ms  {decoding / taken:.0f} times as fast")
+
+
+def bare_epochs(problem: Problem) -> Iterator[float]:
+    """Plain PyTorch on the same batches, with a validation pass. Yields the time at each epoch's end."""
+    torch.set_num_threads(problem.settings.threads)
+    (network, inputs), (member,), size = problem.start(), problem.members, problem.settings.batch_size
+    optimiser, rng = torch.optim.AdamW(network.parameters(), fused=True), np.random.default_rng(0)
+    for _ in range(problem.settings.epochs):
+        network.train()
+        for cases in rng.permutation(member.training).reshape(-1, 1, size):
+            network(inputs(cases, cases)).loss.mean().backward()
+            optimiser.step()
+            optimiser.zero_grad()
+        network.eval()
+        with torch.no_grad():
+            for cases in member.reported.reshape(-1, 1, size):
+                network(inputs(cases))
+        yield time.perf_counter()
+
+
+def training(folder: Path) -> None:
+    rng, store = np.random.default_rng(0), Store(folder / "store")
+    keys = {str(number): key_of(clip=number) for number in range(32 * 4)}
+    for key in keys.values():
+        store.put(key, rng.integers(256, size=(16, 64, 64, 3), dtype=np.uint8), {})
+    examinations = Examinations(cohort_of(list(keys), 4), StoredArrays(store, keys), DATA)
+    model = EchoParams(backbone="r2plus1d_18", narrow=True, clips=6, frames=8, attention_width=32)
+    settings = Training(epochs=9, batch_size=8, fold_models=1, checkpoint_every=10)
+    problem, ends = Problem.of(EchoMethod, Recipe(model, settings), examinations), []
+
+    def steady(times: list[float]) -> list[float]:
+        """Without the first epoch, which warms up, and the last, which saves the model."""
+        return [end - start for start, end in itertools.pairwise(times[:-1])]
+
+    before = steady(list(bare_epochs(problem)))
+    with ray_session():
+        train_on_ray(problem, folder / "run", lambda _: ends.append(time.perf_counter()))
+    bare, launched = np.median(before + steady(list(bare_epochs(problem)))), np.median(steady(ends))
+    say("The small preset's model on 32 examinations of 4 clips, one core, the median epoch:")
+    say(f"  bare PyTorch                    {bare * 1000:6.0f} ms")
+    say(f"  Ray Train and DeepSpeed         {launched * 1000:6.0f} ms  {bare / launched:.0%} of its speed")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, noise_to(Path(scratch) / "log"):
+        batches(Path(scratch))
+        training(Path(scratch))

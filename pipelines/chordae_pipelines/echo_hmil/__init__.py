@@ -1,0 +1,16 @@
+"""Hierarchical multiple-instance learning over the cine clips of an echocardiographic examination."""
+
+from pathlib import Path
+
+from chordae.pipeline import Part, Pipeline
+
+pipeline = Pipeline(
+    presets=Path(__file__).parent / "presets",
+    preparation_params=Part("chordae.features.params:Preparation"),
+    model_params=Part(f"{__name__}.params:EchoParams"),
+    datasets={"camus": Part(f"{__name__}.camus:read")},
+    synthesise=Part(f"{__name__}.synthetic:synthesise"),
+    representation=Part(f"{__name__}.representation:CLIPS_OR_FEATURES"),
+    method=Part(f"{__name__}.method:EchoMethod"),
+    sections=Part(f"{__name__}.report:sections"),
+)

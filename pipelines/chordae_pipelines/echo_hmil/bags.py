@@ -1,0 +1,85 @@
+"""From examinations to bags of clips: drawn afresh in each epoch of training, and whole otherwise."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from chordae.model.method import Batch, Examinations
+from chordae_pipelines.echo_hmil.clip_encoders import JITTERS
+from chordae_pipelines.echo_hmil.model import UNKNOWN
+from chordae_pipelines.echo_hmil.params import EchoParams
+
+# The store checks an entry's hash each time that it is opened. Linux allows a process 65,530 open maps.
+_OPEN_ENTRIES = 40_000
+
+
+class Bags:
+    """The method's `Inputs`. A clip goes by its row among the cohort's recordings."""
+
+    def __init__(self, examinations: Examinations, params: EchoParams) -> None:
+        table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
+        rows = recordings.groupby("exam_id").indices
+        self.params, self.diagnoses = params, diagnosis_codes(table[examinations.data.labels[0]])
+        self._hashes, self._views = recordings["sha256"].to_numpy(), pd.factorize(recordings["view"])[0]
+        # In the order of their hashes, which says nothing of views or names.
+        self._rows = [own[np.argsort(self._hashes[own])] for own in map(rows.get, table["exam_id"])]
+        self._stored = lru_cache(_OPEN_ENTRIES)(examinations.arrays.__getitem__)
+
+    def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+        generators = [
+            None if draws is None else np.random.default_rng(draws[at]) for at in np.ndindex(cases.shape)
+        ]
+        bags = [self.rows(case, generator) for case, generator in zip(cases.flat, generators, strict=True)]
+        example, shape = self._clip(bags[0][0], 0.5), (cases.size, max(map(len, bags)))
+        clips, present = np.zeros((*shape, *example.shape), example.dtype), np.zeros(shape, bool)
+        jitter = np.zeros((*shape, JITTERS), np.float32)
+        for at, (bag, generator) in enumerate(zip(bags, generators, strict=True)):
+            for slot, row in enumerate(bag):
+                clips[at, slot], present[at, slot] = (
+                    self._clip(row, generator.random() if generator else 0.5),
+                    True,
+                )
+                jitter[at, slot] = generator.uniform(-1, 1, JITTERS) if generator else 0
+        batch = {"clips": clips, "present": present, "diagnosis": self.diagnoses[cases.ravel()]}
+        if draws is not None and self.params.augment:
+            batch["jitter"] = jitter
+        return {name: torch.from_numpy(array).unflatten(0, cases.shape) for name, array in batch.items()}
+
+    def rows(self, case: int, generator: np.random.Generator | None = None) -> np.ndarray:
+        rows, single = self._rows[case], self.params.pooling == "single"
+        if generator is None:
+            return rows[:1] if single else rows
+        return rows[balanced_draw(self._views[rows], 1 if single else self.params.clips, generator)]
+
+    def clips(self, rows: np.ndarray) -> Tensor:
+        """As in inference: uint8 (clips, T, H, W, 3), or a frozen encoder's features (clips, width)."""
+        return torch.from_numpy(np.stack([self._clip(row, 0.5) for row in rows]))
+
+    def _clip(self, row: int, phase: float) -> np.ndarray:
+        stored = self._stored(self._hashes[row])
+        if not self.params.reads_pixels:
+            return stored.mean(axis=0)
+        return stored[frame_indices(len(stored), self.params.frames, phase)]
+
+
+def balanced_draw(views: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
+    """The places of up to `count` clips. No view has a second turn before every view has had its first."""
+    shuffled = generator.permutation(len(views))
+    same_view = views[shuffled, None] == views[shuffled]
+    turn = np.tril(same_view, -1).sum(axis=1)
+    # Within a turn the views are in random order, or the view with most clips would tend to come first.
+    _, view = np.unique(views[shuffled], return_inverse=True)
+    return shuffled[np.lexsort((generator.random(len(views))[view], turn))[:count]]
+
+
+def frame_indices(stored: int, frames: int, phase: float) -> np.ndarray:
+    """One frame from each of `frames` equal parts, at `phase` from 0 to 1. A short clip repeats frames."""
+    return ((np.arange(frames) + phase) * stored / frames).astype(int).clip(max=stored - 1)
+
+
+def diagnosis_codes(label: pd.Series) -> np.ndarray:
+    codes = label.cat.codes if isinstance(label.dtype, pd.CategoricalDtype) else label.fillna(UNKNOWN)
+    return codes.to_numpy(np.int64)

@@ -1,0 +1,119 @@
+"""EchoHMIL (Zhang et al.), under the paper's names and the numbers of its equations."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from chordae.model.method import Batch, Output
+from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, VideoEncoder
+from chordae_pipelines.echo_hmil.novelty import Novelty
+from chordae_pipelines.echo_hmil.params import EchoParams
+
+UNKNOWN = -1  # a diagnosis is its place among the classes, and 0 is normal
+
+
+class Logits(NamedTuple):
+    binary: Tensor  # (cases,)
+    subtype: Tensor  # (cases, subtypes)
+
+    def probabilities(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Of a target lesion (equation 6), of each subtype given one (equation 7), and of each class."""
+        lesion, subtype = self.binary.sigmoid()[:, None], self.subtype.softmax(dim=1)
+        return lesion, subtype, torch.cat([(-self.binary).sigmoid()[:, None], lesion * subtype], dim=1)
+
+
+class AttentionPooling(nn.Module):
+    def __init__(self, d: int, r: int) -> None:
+        super().__init__()
+        self.V, self.w = nn.Linear(d, r), nn.Linear(r, 1, bias=False)
+
+    def forward(self, z: Tensor, present: Tensor) -> Tensor:
+        """The attention weights, (cases, clips)."""
+        score = self.w(self.V(z).tanh()).squeeze(-1).float()  # equation 3: w' tanh(V z + b)
+        return score.masked_fill(~present, -torch.inf).softmax(dim=1)  # equation 4
+
+
+class MeanPooling(nn.Module):
+    def forward(self, z: Tensor, present: Tensor) -> Tensor:
+        return present / present.sum(dim=1, keepdim=True)
+
+
+class HierarchicalHeads(nn.Module):
+    def __init__(self, d: int, subtypes: int, subtype_weight: float) -> None:
+        super().__init__()
+        self.W_b, self.W_s, self.subtype_weight = nn.Linear(d, 1), nn.Linear(d, subtypes), subtype_weight
+
+    def forward(self, h: Tensor) -> Logits:
+        return Logits(self.W_b(h).squeeze(1).float(), self.W_s(h).float())
+
+    def loss(self, logits: Logits, diagnosis: Tensor, counts: Tensor) -> Tensor:
+        """The gated multi-task objective. The gate multiplies: ZeRO fails if a worker skips a head."""
+        lesion = diagnosis > 0
+        binary_weights = balanced(torch.stack([counts[0], counts[1:].sum()]))
+        binary = F.binary_cross_entropy_with_logits(logits.binary, lesion.float(), reduction="none")
+        subtype = F.cross_entropy(
+            logits.subtype, (diagnosis - 1).clamp(min=0), balanced(counts[1:]), reduction="none"
+        )
+        return binary_weights[lesion.long()] * binary + self.subtype_weight * lesion * subtype
+
+
+class FlatHead(nn.Module):
+    """The ablation: one softmax over every class, read as the same two questions."""
+
+    def __init__(self, d: int, subtypes: int) -> None:
+        super().__init__()
+        self.W = nn.Linear(d, 1 + subtypes)
+
+    def forward(self, h: Tensor) -> Logits:
+        logits = self.W(h).float()
+        return Logits(logits[:, 1:].logsumexp(dim=1) - logits[:, 0], logits[:, 1:])
+
+    def loss(self, logits: Logits, diagnosis: Tensor, counts: Tensor) -> Tensor:
+        normal = logits.subtype.logsumexp(dim=1) - logits.binary
+        every = torch.cat([normal[:, None], logits.subtype], dim=1)
+        return F.cross_entropy(every, diagnosis, balanced(counts), reduction="none")
+
+
+def balanced(counts: Tensor) -> Tensor:
+    """Class weights under which every class counts alike, and the mean case has a weight of 1."""
+    return counts.sum() / (len(counts) * counts)
+
+
+class EchoHMIL(nn.Module):
+    counts: Tensor  # of each class, among the training examinations
+
+    def __init__(self, params: EchoParams, classes: int, feature_width: int) -> None:
+        """`classes` is 0 for a binary label, which is triage with a single subtype."""
+        super().__init__()
+        self.f = VideoEncoder(params) if params.reads_pixels else StoredFeatures(feature_width)
+        d, subtypes = self.f.width, max(classes - 1, 1)
+        attends = params.pooling == "attention"
+        self.pooling = AttentionPooling(d, params.attention_width) if attends else MeanPooling()
+        flat = params.head == "flat"
+        self.heads = FlatHead(d, subtypes) if flat else HierarchicalHeads(d, subtypes, params.subtype_weight)
+        self.novelty, self.classes = Novelty(2 * d), classes
+        self.register_buffer("counts", torch.ones(1 + subtypes))
+
+    def forward(self, batch: Batch) -> Output:
+        present = batch["present"]  # (cases, clips): the bag of equation 1, padded
+        jitter = batch["jitter"][present] if "jitter" in batch else None
+        embeddings = self.f(batch["clips"][present], jitter).float()  # equation 2
+        z = embeddings.new_zeros(*present.shape, self.f.width).index_put((present,), embeddings)
+        logits = self.heads(self.pool(z, present)[0])
+        known = batch["diagnosis"] != UNKNOWN
+        return Output(
+            self.outputs(logits), known * self.heads.loss(logits, known * batch["diagnosis"], self.counts)
+        )
+
+    def pool(self, z: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        """The examination's embedding H (equation 5), and the weights that gave it."""
+        attention = self.pooling(z, present)
+        return (attention[..., None] * z).sum(dim=1), attention
+
+    def outputs(self, logits: Logits) -> Tensor:
+        """In the order of the method's targets."""
+        lesion, subtype, diagnosis = logits.probabilities()
+        wanted = {0: [lesion], 2: [lesion, diagnosis]}.get(self.classes, [lesion, subtype, diagnosis])
+        return torch.cat(wanted, dim=1)

@@ -1,0 +1,61 @@
+"""What the store holds for this pipeline: clips for a video backbone, and features for a frozen encoder."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from chordae.features.clips import CLIPS, decode_clip, store_clips
+from chordae.features.extraction import Extraction, extract
+from chordae.features.params import Preparation
+from chordae.model.frozen_features import FROZEN_FEATURES
+from chordae.model.representation import Representation
+from chordae_store import Store
+
+
+def _store(
+    sources: Mapping[str, Path], names: Sequence[str], preparation: Preparation, store: Store
+) -> Extraction:
+    features = extract(sources, [name for name in names if name != CLIPS], preparation, store)
+    if CLIPS not in names:
+        return features
+    clips = store_clips(sources, preparation, store)
+    return Extraction(
+        features.keys | clips.keys,
+        features.unreadable | clips.unreadable,
+        features.identities,
+        features.encoded | clips.encoded,
+    )
+
+
+def _pack(name: str, folder: Path) -> None:
+    if name != CLIPS:
+        FROZEN_FEATURES.pack(name, folder)
+
+
+def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarray]:
+    if (folder / "encoder").is_dir():
+        return FROZEN_FEATURES.unpack(folder, preparation)
+    return lambda path: _paged(decode_clip(path, preparation))
+
+
+def _paged(clip: np.ndarray) -> np.ndarray:
+    """As a map of a deleted file, like the store's: at the paper's size, 200 clips would take 2 GB."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(clip.data)
+        file.flush()
+        with pa.memory_map(file.name) as mapped:
+            return np.frombuffer(mapped.read_buffer(), clip.dtype).reshape(clip.shape)
+
+
+def _describe(preparation: Preparation) -> str:
+    masked = {"all": "each recording", "dicom": "each DICOM file", "none": "no recording"}[preparation.mask]
+    return (
+        f"What lies outside the scan sector was blacked out in {masked}. Up to {preparation.frames} evenly "
+        f"spaced frames were padded to a square and resized to {preparation.size} pixels."
+    )
+
+
+CLIPS_OR_FEATURES = Representation(_store, _pack, _unpack, _describe)
