@@ -22,7 +22,7 @@ _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae 
 
 @dataclass(frozen=True)
 class Scan:
-    """`recordings` has patient_id, view, path and, from DICOM, exam_id. Paths, like those `skipped`, are relative to the folder."""
+    """`recordings` has patient_id, view, path and, from DICOM, exam_id. Paths start from the folder."""
 
     recordings: pd.DataFrame
     skipped: list[PurePosixPath]
@@ -45,7 +45,7 @@ def scan_folder(folder: Path) -> Scan:
 
 
 def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:
-    """The leading file of each recording, with its tags if it is DICOM, and the files that are part of none."""
+    """The leading file of each recording, with any DICOM tags, and the files that are part of none."""
     files = list_files(folder)
     listed = {path: read_tags(folder / path) for path in files if is_listed(folder / path)}
     # An ECG exported beside ultrasound is not what the folder is about.
