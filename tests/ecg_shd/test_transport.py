@@ -154,6 +154,7 @@ def test_whose_miscalibration_it_is(target, source, owner):
         ({"label": ["shd=absent"]}, "absent"),
         ({"label": ["sdh=sick"]}, "'sdh'"),
         ({"label": ["shd=sick"], "split": "test"}, "split"),
+        ({"label": ["shd=sick"], "by": ["path"]}, "a meaning of its own"),
         ({"label": ["shd=sick"], "prior": ["shd=2"]}, "between 0 and 1"),
         ({"label": ["shd=sick"], "register": Recalibration.PLATT}, "give --name"),
     ],

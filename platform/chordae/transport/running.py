@@ -54,15 +54,19 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     plan, name = _plan(model, given), given.name or origin.name
     if given.register:
         check_registry(name)
-    if out.resolve() in (request.path.resolve(), request.path.resolve().parent) or out.is_file():
-        raise InputError(f"{out}: the report needs a folder apart from the cohort. Choose another --out.")
-    request = replace(request, columns=_columns(model, given.labels), developed_on=origin.developed_on())
+    inputs = [path if path.is_dir() else path.parent for path in (request.path, given.source) if path]
+    if out.is_file() or out.resolve() in map(Path.resolve, inputs):
+        raise InputError(f"{out}: the report needs a folder apart from its inputs. Choose another --out.")
+    columns = _columns(model, given.labels)
+    request = replace(
+        request, columns=columns, thresholds=plan.thresholds, developed_on=origin.developed_on()
+    )
     with tempfile.TemporaryDirectory() as scratch:
         target = score_site(model, request, Path(scratch, "data_docs"))
         for line in exclusion_lines(str(request.path), target.excluded, shown=20):
             say(line)
         found = analyse(
-            target, _source(model, origin, given, target), plan, moved=bool(model.recalibrated_on)
+            target, _source(model, origin, given, request, target), plan, moved=bool(model.recalibrated_on)
         )
         page = _report(found, model, origin, out)
         write_table(target.predictions.frame.drop(columns=["split", "variant"]), out / "predictions.csv")
@@ -106,10 +110,17 @@ def _columns(model: WholeModel, given: Sequence[str]) -> dict[str, str]:
     return columns
 
 
-def _source(model: WholeModel, origin: Origin, given: Options, target: Site) -> Site | None:
+def _source(model: WholeModel, origin: Origin, given: Options, request: Request, target: Site) -> Site | None:
     if given.source and given.source_dataset:
-        request = Request(dataset=given.source_dataset, path=given.source, developed_on=origin.developed_on())
-        return score_site(model, request)
+        return score_site(
+            model,
+            Request(
+                dataset=given.source_dataset,
+                path=given.source,
+                thresholds=request.thresholds,
+                developed_on=request.developed_on,
+            ),
+        )
     if given.source:
         return read_site(given.source, "a table of predictions", target.covariates)
     own = origin.predictions()

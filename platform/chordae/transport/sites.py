@@ -14,6 +14,8 @@ from chordae.errors import InputError, first_few
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
 from chordae.model.scoring import manifest_of, score_cohort
 from chordae.model.whole import WholeModel
+from chordae.params.loading import parse_section
+from chordae.params.sections import Data
 from chordae.report.flow import FlowStep
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
@@ -28,12 +30,11 @@ class Request:
     dataset: str
     path: Path
     definitions: Path | None = None
-    columns: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the column that holds each of the model's labels
+    columns: Mapping[str, str] = field(default_factory=dict)  # by the model's label
     by: Sequence[str] | None = None  # None: those that the pipeline suggests for this data set
     split: str | None = None
     max_unreadable: float | None = None
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # by label, on the raw scale
     developed_on: Collection[str] = ()  # hashes of recordings
 
 
@@ -66,10 +67,12 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
         cohort.recordings["sha256"].isin(request.developed_on), SEEN
     )
     scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
+    calls = {f"call_{name}": scored.raw[f"p_{name}"] >= cut for name, cut in request.thresholds.items()}
+    decided = model.ensemble.method.decide(scored.raw.assign(**calls).astype(dict.fromkeys(calls, int)))
     context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
     return Site(
         name=request.dataset,
-        predictions=_labelled(Predictions.of(scored.raw.join(context, on="exam_id")), manifest.source),
+        predictions=_labelled(Predictions.of(decided.join(context, on="exam_id")), manifest.source),
         covariates=covariates,
         labels=list(columns),
         by=by,
@@ -124,8 +127,8 @@ def _in_split(model: WholeModel, table: Table, request: Request) -> tuple[Table,
     if not (name := request.split or (TEST if at_home else None)):
         return table, []
     stated = table.text("split").str.lower()
-    kept = stated == name.lower()
-    if not (kept if kept.any() else (kept := split_names(table) == name.lower())).any():
+    kept = (stated if (stated == name.lower()).any() else split_names(table)) == name.lower()
+    if not kept.any():
         raise InputError(
             f"{table.path}: no row is in the split {name!r}. It has {first_few(stated.unique())}."
         )
@@ -139,18 +142,23 @@ def _described(model: WholeModel, table: Table, request: Request) -> tuple[Whole
     """The model with this site's settings, the columns that describe the cohort, and those that divide it."""
     preset = dataset_changes(model.pipeline, request.dataset)
     data = preset.get("data", {})
-    usual = [name for name in data.get("covariates", DEMOGRAPHICS) if table.find(name)]
+    usual = [
+        name
+        for name in data.get("covariates", DEMOGRAPHICS)
+        if table.find(name) and name not in model.data.labels
+    ]
     suggested = [name for name in preset.get("evaluate", {}).get("by", DEMOGRAPHICS) if name in usual]
-    by = suggested if request.by is None else [str(table.text(name).name) for name in request.by]
+    spellings = {table.find(name): name for name in usual}
+    found = (str(table.text(name).name) for name in (suggested if request.by is None else request.by))
+    by = list(dict.fromkeys(spellings.get(column, column) for column in found))
     limit = data.get("max_unreadable", model.data.max_unreadable)
     settings = {
         "missing_codes": (*model.data.missing_codes, *data.get("missing_codes", ())),
         "max_unreadable": limit if request.max_unreadable is None else request.max_unreadable,
     }
-    covariates = [name for name in dict.fromkeys([*usual, *by]) if name not in model.data.labels]
-    if absent := [name for name in by if name not in covariates]:
-        raise InputError(f"--by {absent[0]}: a label cannot define subgroups.")
-    return replace(model, data=model.data.model_copy(update=settings)), covariates, list(dict.fromkeys(by))
+    covariates = list(dict.fromkeys([*usual, *by]))
+    parse_section(Data, {"labels": model.data.labels, "covariates": covariates}, "--by")
+    return replace(model, data=model.data.model_copy(update=settings)), covariates, by
 
 
 def _labelled(predictions: Predictions, source: str) -> Predictions:
