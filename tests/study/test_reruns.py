@@ -1,0 +1,107 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+
+import chordae_pipelines
+from chordae_pipelines.lung_mil.synthetic import synthesise
+from chordae_store import Store
+from support.commands import call, set_params, stages_run
+
+pytestmark = pytest.mark.study
+RESULTS, DATA = Path("results/lung-mil"), Path("data/lung-mil")
+
+
+def client_of(workspace):
+    uri = f"sqlite:///{workspace}/.chordae/mlflow/mlflow.db"
+    return MlflowClient(uri, uri)
+
+
+def stale_stages(workspace, **environment):
+    call(workspace, "dvc", "repro", "fingerprint@lung-mil", **environment)
+    status = json.loads(call(workspace, "dvc", "status", "--json"))
+    return {name.partition("@")[0] for name in status} - {"fingerprint"}
+
+
+def test_the_test_split_decides_nothing(workspace, finished, tmp_path):
+    """Flip its labels and replace its recordings."""
+    splits = json.loads((workspace / RESULTS / "ledger.json").read_text())["splits"]
+    manifest = pd.read_csv(workspace / DATA / "manifest.csv")
+    held_out = manifest["patient_id"].map(splits) == "test"
+    synthesise(tmp_path / "others", patients=10, seed=99)
+    others = pd.read_csv(tmp_path / "others" / "manifest.csv")["path"][: held_out.sum()]
+    shutil.copytree(tmp_path / "others", workspace / DATA / "others")
+    manifest.loc[held_out, "path"] = ("others/" + others).to_numpy()
+    manifest.loc[held_out, "finding"] = 1 - manifest["finding"]
+    manifest.to_csv(workspace / DATA / "manifest.csv", index=False)
+
+    output = call(workspace, "chordae", "run")
+
+    assert {"prepare", "tune", "train", "evaluate"} <= set(stages_run(output))
+    assert f"{held_out.sum()} of {len(manifest)} recordings encoded" in output
+    assert "0 of 2 grid cells trained" in output
+    for name in ("model/weights.safetensors", "model/model.json", "tune/chosen.json", "tune/trials.json"):
+        assert (workspace / RESULTS / name).read_bytes() == (finished / RESULTS / name).read_bytes(), name
+    assert (workspace / RESULTS / "metrics.json").read_text() != (
+        finished / RESULTS / "metrics.json"
+    ).read_text()
+    assert len(client_of(workspace).search_model_versions()) == 1, "the same model is the same version"
+
+
+def test_an_experiment_retrains_without_encoding_and_sets_no_alias(workspace):
+    shutil.rmtree(workspace / ".chordae" / "mlflow")
+    entry = json.loads((workspace / RESULTS / "prepare" / "keys.json").read_text())["resnet18.a1_in1k"]
+    store = Store(workspace / ".chordae" / "store")
+    damaged, *others = entry.values()
+    written = [store.path(key).stat().st_mtime_ns for key in others]
+    store.path(damaged).chmod(0o644)
+    store.path(damaged).write_bytes(store.path(damaged).read_bytes()[:-9])
+
+    changes = ["train.learning_rate=0.02", "model.normaliser=layer_norm", "search.grid=[]"]
+    output = call(workspace, "dvc", "exp", "run", *(f"--set-param=lung-mil.{change}" for change in changes))
+
+    assert "1 of " in output, "only the damaged entry is encoded"
+    assert [store.path(key).stat().st_mtime_ns for key in others] == written
+    assert store.intact(damaged)
+    assert "development_brier" in call(workspace, "dvc", "metrics", "diff")
+    assert client_of(workspace).get_registered_model("lung-mil").aliases == {}
+
+
+def test_a_training_parameter_leaves_preparation_alone(workspace):
+    set_params(workspace, train={"epochs": 7})
+    assert stale_stages(workspace) == {"tune", "train", "evaluate", "register"}
+
+
+def test_another_encoder_needs_preparation(workspace):
+    set_params(workspace, model={"encoder": {"choose": ["resnet50.a1_in1k"]}})
+    assert stale_stages(workspace) == {"prepare", "tune", "train", "evaluate", "register"}
+
+
+def test_changed_model_code_reruns_the_stages_that_use_it(workspace, tmp_path):
+    edited = shutil.copytree(Path(chordae_pipelines.__file__).parent, tmp_path / "code" / "chordae_pipelines")
+    path = os.pathsep.join([str(edited.parent), os.environ.get("PYTHONPATH", "")])
+    assert stale_stages(workspace, PYTHONPATH=path) == set(), "where the code lies does not matter"
+    with (edited / "lung_mil" / "model.py").open("a") as source:
+        source.write("CHANGED = True\n")
+    assert stale_stages(workspace, PYTHONPATH=path) == {"tune", "train", "predict", "evaluate"}
+
+
+def test_run_registers_again_with_a_server_that_lacks_the_model(workspace, tmp_path):
+    uri = f"sqlite:///{tmp_path}/other.db"
+    for _ in range(2):
+        assert stages_run(call(workspace, "chordae", "run", MLFLOW_TRACKING_URI=uri)) == []
+    client = MlflowClient(uri, uri)
+    assert [int(version.version) for version in client.search_model_versions()] == [1]
+    assert len(client.search_runs([client.get_experiment_by_name("lung-mil").experiment_id])) == 4
+    assert "champion" in client.get_registered_model("lung-mil").aliases
+
+
+def test_a_moved_workspace_finds_its_own_models(workspace, sources, tmp_path):
+    recording = next(sources.rglob("*.mp4"))
+    call(workspace, "chordae", "predict", "lung-mil/1", recording, "--out", tmp_path / "one.csv")
+    assert len(pd.read_csv(tmp_path / "one.csv")) == 1
+    assert workspace.as_uri() in client_of(workspace).get_model_version_download_uri("lung-mil", "1")
