@@ -1,5 +1,6 @@
 """Trains each variant on Ray Train with DeepSpeed."""
 
+import shutil
 from pathlib import Path
 
 from chordae.cluster import ray_session
@@ -21,6 +22,10 @@ def run(context: Context) -> str:
     code = context.read("code/train.json")
     with ray_session(), context.output("train") as out:
         for variant, recipe in recipes.items():
+            # A variant may name the very setting that the search then chose.
+            if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
+                shutil.copytree(out / twin, out / variant)
+                continue
             problem = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
             run_folder = context.workspace.state / "checkpoints" / development.training_key(recipe, code)
             trained = _train(variant, problem, run_folder)
