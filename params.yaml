@@ -49,3 +49,59 @@ lung-mil:
     contrasts:
       - [main, clinical]
     bootstrap: 2000
+echo-hmil:
+  pipeline: echo-hmil
+  data:
+    dataset: manifest
+    labels: [diagnosis]
+    classes: {diagnosis: [Normal, VSD, ASD, PDA]} # by label, in order, with the normal class first
+    covariates: [age, sex, quality]
+    max_unreadable: 0.01
+  split:
+    by: patient # or time, or site
+    test_share: 0.3
+    folds: 4 # the first is the validation set, which fixes the threshold
+    seed: 0
+  prepare:
+    frames: 8 # stored for each clip, evenly spaced
+    size: 32
+    mask: all # black out what lies outside the scan sector; or dicom, or none
+    precision: fp32
+  model:
+    backbone: r2plus1d_18 # or swin3d_t, x3d_m, or any encoder of the feature store
+    narrow: true # fewer and thinner layers, for a CPU
+    weights: null # or kinetics400, hf:OWNER/MODEL/FILE, or a file
+    frozen: false
+    clips: 6 # K, drawn for each examination in each epoch
+    frames: 4 # T
+    pooling: attention # or mean, or single
+    attention_width: 32
+    head: hierarchical # or flat
+    subtype_weight: 1.0 # lambda
+  train:
+    learning_rate: 3e-3
+    epochs: 15
+    batch_size: 8
+    weight_decay: 0.01
+    schedule: cosine
+    warmup_epochs: 1
+    fold_models: 1
+    precision: fp32
+    workers: 1
+    threads: 1
+    accumulation: 1
+    zero_stage: 1
+    checkpoint_every: 15
+  search: {}
+  variants:
+    single-clip:
+      model: {pooling: single}
+      train: {epochs: 60, checkpoint_every: 60} # so that it sees as many clips as main does
+  decision:
+    sensitivity: 0.95
+  evaluate:
+    by: [quality]
+    contrasts:
+      - [main, single-clip]
+    readers: readers.csv # a table of exam_id, reader and call, in this study's data folder
+    bootstrap: 1000
