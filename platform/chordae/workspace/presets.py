@@ -32,7 +32,10 @@ def preset_params(pipeline: Pipeline, preset: str, dataset: str) -> dict[str, An
     params = commented_yaml().load(presets[preset])
     for name, section in dataset_changes(pipeline, dataset).items():
         for key, value in section.items():
-            params[name][key] = params[name].get(key, []) + value if key == "contrasts" else value
+            kept = params[name].get(key, [])
+            params[name][key] = (
+                kept + [each for each in value if each not in kept] if key == "contrasts" else value
+            )
         params[name].fa.set_block_style()
     return params
 
