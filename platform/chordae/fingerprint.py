@@ -58,6 +58,7 @@ def _library_version(package: str) -> str:
         return "unversioned"
 
 
+@cache
 def _source_of(module: str) -> Path | None:
     """None where `from a import b` names an attribute and not a module."""
     package, *parts = module.split(".")

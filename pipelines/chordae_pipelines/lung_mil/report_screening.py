@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from chordae.cohort.manifest import TEST
 from chordae.evaluation.analysis import evaluate
-from chordae.evaluation.binary import specificity_name
+from chordae.evaluation.binary import Estimates, specificity_name
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.plan import Plan
@@ -37,7 +37,7 @@ def screening_section(findings: Findings, label: str, suffix: str) -> Section:
     estimates = {
         variant: results[Group(variant, TEST, label)].estimates for variant in findings.study.variants
     }
-    areas = {variant: own[RAW, "auroc_delong"] for variant, own in estimates.items()}
+    areas = {variant: _delong_where_it_holds(own) for variant, own in estimates.items()}
     specificities = {
         variant: own[RAW, specificity_name(WHO_SENSITIVITY)] for variant, own in estimates.items()
     }
@@ -50,6 +50,11 @@ def screening_section(findings: Findings, label: str, suffix: str) -> Section:
     )
     chart = _chart(rows, label, areas, specificities, plan)
     return Section(title, [introduction, _table(areas, specificities, negatives), chart])
+
+
+def _delong_where_it_holds(estimates: Estimates) -> Estimate:
+    delong = estimates[RAW, "auroc_delong"]
+    return delong if delong.method else estimates[RAW, "auroc"]
 
 
 def who_verdict(specificity: Estimate) -> str:
@@ -76,7 +81,7 @@ def _table(areas: Mapping[str, Estimate], specificities: Mapping[str, Estimate],
         *(("specificity", each) for each in specificities.values()),
     ]
     note = f"Only contrasts named in advance are tested. {text.footnote(figures)}"
-    header = ["Variant", "AUROC (DeLong)", "Specificity at 90% sensitivity", "True negatives", "Target"]
+    header = ["Variant", "AUROC", "Specificity at 90% sensitivity", "True negatives", "Target"]
     return Table(
         header, rows, "Each variant on the test split, as the mean probability of its fold models.", note
     )

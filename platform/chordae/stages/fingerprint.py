@@ -4,11 +4,13 @@ from chordae.fingerprint import code_inventory, file_hash, folder_hash
 from chordae.params.study import Study
 from chordae.stages.catalogue import STAGES, modules_of
 from chordae.stages.context import Context, write_json
-from chordae.workspace.inventory import verify
 
 
 def run(context: Context) -> None:
-    verify(context.workspace, context.study.name)
+    if context.workspace.inventory(context.study.name).exists():
+        from chordae.workspace.inventory import verify  # late, since pandas would double this stage's time
+
+        verify(context.workspace, context.study.name)
     inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
     if context.definitions:
         inventories["ingest"]["definitions"] = file_hash(context.definitions)

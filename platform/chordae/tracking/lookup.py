@@ -4,7 +4,9 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from chordae.errors import InputError
@@ -21,11 +23,21 @@ _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<
 
 def download_model(reference: str) -> Path:
     """The folder of a version, `NAME@ALIAS` or `NAME/VERSION`. No code that is stored with it is run."""
-    from mlflow.artifacts import download_artifacts
-
     with _explained(reference):
-        version = _version(connect(), reference)
-        return Path(download_artifacts(f"models:/{version.name}/{version.version}")) / "artifacts" / "model"
+        client = connect()
+        version = _version(client, reference)
+        location = client.get_model_version_download_uri(version.name, version.version)
+        return Path(_downloaded(location).name) / "artifacts" / "model"
+
+
+@cache
+def _downloaded(location: str) -> TemporaryDirectory[str]:
+    """The cache keeps the folder until the process ends."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    folder = TemporaryDirectory(prefix="chordae-model-")
+    get_artifact_repository(location).download_artifacts("", folder.name)
+    return folder
 
 
 def run_tags(reference: str) -> dict[str, str]:

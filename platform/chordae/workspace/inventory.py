@@ -38,7 +38,7 @@ def point_at(workspace: Workspace, study: str, folder: Path, *, accept_changes: 
 
 def verify(workspace: Workspace, study: str) -> None:
     """A source that is not on this machine is no fault until a stage needs it."""
-    if workspace.inventory(study).exists() and (link := workspace.source_link(study)).exists():
+    if (link := workspace.source_link(study)).exists():
         _require_listed(workspace, study, link.resolve(), _hashes(workspace, study, link))
 
 
