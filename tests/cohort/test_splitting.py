@@ -14,7 +14,13 @@ from chordae.params.sections import Split
 
 def rows_of(labels, first=0, **columns):
     ids = [f"P{first + index}" for index in range(len(labels))]
-    rows = {"patient_id": ids, "exam_id": ids, "split": None, "sick": np.array(labels, float)} | columns
+    rows = {
+        "patient_id": ids,
+        "exam_id": ids,
+        "sha256": ids,
+        "split": None,
+        "sick": np.array(labels, float),
+    } | columns
     return pd.DataFrame(rows).set_axis(range(2, len(ids) + 2))
 
 
@@ -47,6 +53,19 @@ def test_nobody_moves_as_patients_come_go_return_and_change_label(early, late):
     assert first.splits.items() <= second.splits.items()
     assert first.folds.items() <= second.folds.items()
     assert third == second
+
+
+def test_renamed_patients_keep_their_split():
+    rows = rows_of([0, 1] * 20)
+    ledger = extended(None, rows)
+    renamed = rows.assign(patient_id=rows["patient_id"].str.removeprefix("P"))
+    assert (
+        renamed["patient_id"]
+        .map(extended(ledger, renamed).splits)
+        .equals(rows["patient_id"].map(ledger.splits))
+    )
+    with pytest.raises(InputError, match="merged has recordings from both splits"):
+        extended(ledger, rows.assign(patient_id="merged"))
 
 
 def test_a_cohort_that_grows_by_one_patient_at_a_time_keeps_its_share():

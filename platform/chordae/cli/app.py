@@ -44,6 +44,7 @@ app.add_typer(store.app, name="store", rich_help_panel="Data")
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except InputError as error:

@@ -15,6 +15,7 @@ class Ledger:
     rule: dict[str, Any]  # the `split` parameters that it was drawn with
     splits: dict[str, str]  # by patient
     folds: dict[str, int]  # by development patient
+    owners: dict[str, str]  # the first patient of each recording, by its hash
 
     def save(self, path: Path) -> None:
         draft = path.with_suffix(".draft")

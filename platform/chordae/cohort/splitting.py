@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -13,15 +14,16 @@ from chordae.params.sections import Split
 
 
 def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[str], rule: Split) -> Ledger:
-    """`rows` are the manifest's. A `split` value in them comes before the rule."""
+    """`rows` are the manifest's, with each file's `sha256`. A `split` in them comes before the rule."""
     settings = rule.model_dump(mode="json")
-    ledger = ledger or Ledger(settings, {}, {})
+    ledger = ledger or Ledger(settings, {}, {}, {})
     for key, value in settings.items():
         if key != "folds" and value != ledger.rule[key]:
             raise InputError(
                 f"split.{key} is {value!r}, but the ledger was drawn with {ledger.rule[key]!r}, and a "
                 "patient's split never changes. Restore the value, or start a new study."
             )
+    ledger = _with_recordings(ledger, rows)
     splits = _stated_splits(rows, ledger) | ledger.splits
     strata = _strata(rows, labels)
     newcomers = rows[~rows["patient_id"].isin(list(splits))]
@@ -35,9 +37,20 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
     folds = dict.fromkeys(validation, 0) | folds
     undealt = (patient for patient in strata if splits[patient] == DEVELOPMENT and patient not in folds)
     open_folds = range(1 if len(validation) else 0, rule.folds)
-    return Ledger(
-        settings, splits, folds | _deal_folds(_shuffled(undealt, rule.seed), folds, strata, open_folds)
-    )
+    folds |= _deal_folds(_shuffled(undealt, rule.seed), folds, strata, open_folds)
+    return Ledger(settings, splits, folds, ledger.owners)
+
+
+def _with_recordings(ledger: Ledger, rows: pd.DataFrame) -> Ledger:
+    """A new identifier with known recordings is a known patient, as when a spreadsheet turns 007 into 7."""
+    pairs = rows[["sha256", "patient_id"]].dropna().to_numpy().tolist()
+    splits = dict(ledger.splits)
+    for sha256, patient in pairs:
+        if patient not in ledger.splits and sha256 in ledger.owners:
+            before = ledger.splits[ledger.owners[sha256]]
+            if splits.setdefault(patient, before) != before:
+                raise InputError(f"the new patient {patient} has recordings from both splits of the ledger.")
+    return replace(ledger, splits=splits, owners=dict(pairs) | ledger.owners)
 
 
 def _stated_splits(rows: pd.DataFrame, ledger: Ledger) -> dict[str, str]:

@@ -18,8 +18,11 @@ def run(context: Context) -> str:
     study, manifest = context.study, Manifest.load(context.results / "ingest")
     path = (context.results / "ledger.json").relative_to(context.workspace.root)
     previous = _previous_ledger(context, path)
+    readable = manifest.files["sha256"].where(manifest.files["unreadable"].isna())
     try:
-        ledger = extend_ledger(previous, manifest.rows, study.data.labels, study.split)
+        ledger = extend_ledger(
+            previous, manifest.rows.assign(sha256=readable.to_numpy()), study.data.labels, study.split
+        )
     except InputError as error:
         raise InputError(f"{manifest.source} and {path}: {error}") from None
     cohort = Cohort.of(manifest)
