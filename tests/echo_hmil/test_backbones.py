@@ -71,3 +71,17 @@ def test_weights_of_another_backbone_or_of_no_file_are_refused(weights):
     for path, cause in ((weights[0], "do not match the architecture"), ("absent.pth", "there is no file")):
         with pytest.raises(InputError, match=cause):
             load_pretrained(backbone, params(backbone="x3d_m", weights=path))
+
+
+@pytest.mark.parametrize("name", ["r2plus1d_18", "x3d_m"])
+def test_a_heat_map_peaks_at_the_centre_of_its_cells_receptive_field(name):
+    backbone, clips = build_backbone(name, narrow=True, pretrained=True), torch.ones(1, 3, 4, 96, 96)
+    for key, parameter in backbone.named_parameters():
+        parameter.data.fill_(0 if ".block." in key else 0.1)  # symmetric filters, and no global gate
+    cells = backbone.feature_map(clips.requires_grad_())[0, 0]
+    (field,) = torch.autograd.grad(cells[0, 5, 7], clips)
+    marked = torch.zeros_like(cells).index_put(
+        (torch.tensor(0), torch.tensor(5), torch.tensor(7)), torch.tensor(1.0)
+    )
+    peak = backbone.to_pixels(marked, (4, 96, 96))[0].argmax().item()
+    assert field.sum(dim=(0, 1, 2)).nonzero().float().mean(dim=0).tolist() == pytest.approx(divmod(peak, 96))

@@ -86,7 +86,9 @@ def test_grad_cam_of_both_heads_peaks_near_the_defect(trained, defects):
                 near = np.hypot(*(np.mgrid[:size, :size] - spot[:, None, None])) < size / 5
                 maps = grad_cam(ensemble.network.members[0], bags, case, [slot], bags.diagnoses[case] - 1)
                 hits.append(near.ravel()[maps[:, 0].amax(dim=1).flatten(1).argmax(dim=1)])
-                chance.append(near[bags.clips(rows[[slot]])[0, 0].any(dim=-1)].mean())  # within the sector
+                chance.append(
+                    near[bags.clips(rows[[slot]])[0, 0].numpy().any(axis=-1)].mean()
+                )  # within the sector
     print(
         f"Peaks near the defect: {np.mean(hits, axis=0).round(2)} of {len(hits)}; chance "
         f"{np.mean(chance):.2f}"

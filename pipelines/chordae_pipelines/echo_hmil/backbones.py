@@ -6,9 +6,10 @@ stored statistics, and a backbone trained from nothing has GroupNorm in BatchNor
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torchvision.models.video import SwinTransformer3d, swin3d_t
@@ -24,6 +25,7 @@ class Backbone(nn.Module):
     """`trunk` gives the map that Grad-CAM reads. `mean` and `std` are those of the published weights."""
 
     colours: Tensor
+    has_patches = False
     saturation = 1.0
     peaks = False  # whether the embedding is the map's maximum, and not its mean
 
@@ -43,6 +45,19 @@ class Backbone(nn.Module):
     def embed(self, feature_map: Tensor) -> Tensor:
         pool = torch.amax if self.peaks else torch.mean
         return self.neck(pool(feature_map, dim=(2, 3, 4), keepdim=True)).flatten(1)
+
+    def to_pixels(self, cells: Tensor, shape: Sequence[int]) -> Tensor:
+        """Enlarge a map (t, h, w) to (T, H, W), with each cell at the centre of what it sees.
+
+        A strided convolution centres a cell on the first pixel of its stride, and not on the middle one as
+        plain resizing supposes. That would move a heat map by half a cell: 16 pixels for X3D.
+        """
+        for count, pixels in zip(cells.shape, shape, strict=True):
+            stride = 2 ** math.ceil(math.log2(pixels / count))
+            centres = stride * np.arange(count) + self.has_patches * (stride - 1) / 2
+            shares = np.stack([np.interp(range(pixels), centres, one) for one in np.eye(count)])
+            cells = torch.tensordot(cells, torch.from_numpy(shares).float(), ([0], [0]))  # the axis goes last
+        return cells
 
     def forward(self, clips: Tensor) -> Tensor:
         return self.embed(self.feature_map(clips))
@@ -74,7 +89,9 @@ def _video_swin(narrow: bool) -> Backbone:
     trunk = named(
         patch_embed=swin.patch_embed, features=swin.features, norm=swin.norm, order=Permute([0, 4, 1, 2, 3])
     )
-    return Backbone(trunk, swin.num_features, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    backbone = Backbone(trunk, swin.num_features, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    backbone.has_patches = True
+    return backbone
 
 
 def _r2plus1d(narrow: bool) -> Backbone:

@@ -7,7 +7,6 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 import torch
-import torch.nn.functional as F
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
 from torch import Tensor
@@ -49,7 +48,7 @@ def grad_cam(member: EchoHMIL, bags: Bags, case: int, slots: Sequence[int], subt
         for outer in by_head:
             (gradient,) = torch.autograd.grad(embedding, activations, outer[slot], retain_graph=True)
             coarse = (gradient.mean(dim=(2, 3, 4), keepdim=True) * activations.detach()).sum(1, keepdim=True)
-            maps.append(F.interpolate(coarse.relu(), pixels.shape[2:], mode="trilinear")[0, 0].cpu())
+            maps.append(backbone.to_pixels(coarse[0, 0].relu().cpu(), pixels.shape[2:]))
     return torch.stack(maps).unflatten(0, (len(slots), 2)).transpose(0, 1)
 
 
@@ -72,7 +71,7 @@ def draw_overlays(
                     zip(slots, cohort.recordings["path"][rows], strict=True), 1
                 )
             ]
-            heads = ["Triage", *([f"Subtype: {subtypes[subtype]}"] if len(subtypes) > 1 else [])]
+            heads = ["Triage", *([f"Subtype, if a lesion: {subtypes[subtype]}"] if len(subtypes) > 1 else [])]
             sheet = _sheet(bags.clips(rows).numpy(), maps[: len(heads)], heads, titles, caption)
             sheet.save(folder / f"{quote(exam_id, safe='')}.png")
             advance()
@@ -86,9 +85,8 @@ def _explain(
     for member in members:
         with on_best_device(member):
             readings.append(read_examination(member, bags, case))
-    outputs, attention, _ = (
-        torch.stack(parts).mean(dim=0).cpu().numpy() for parts in zip(*readings, strict=True)
-    )
+    outputs = np.mean([reading.outputs.cpu().numpy() for reading in readings], axis=0)
+    attention = np.mean([reading.attention.cpu().numpy() for reading in readings], axis=0)
     slots = np.argsort(-attention, kind="stable")[:_CLIPS_SHOWN].tolist()
     subtype = int(outputs[-max(subtypes, 1) :].argmax())
     for member in members:

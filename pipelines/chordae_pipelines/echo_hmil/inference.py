@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from chordae_pipelines.echo_hmil.bags import Bags
+from chordae_pipelines.echo_hmil.clip_encoders import as_pixels
 from chordae_pipelines.echo_hmil.model import EchoHMIL
+from chordae_pipelines.echo_hmil.novelty import appearance
 
 
 class Reading(NamedTuple):
     outputs: Tensor  # (outputs,)
     attention: Tensor  # (clips,)
-    description: Tensor  # (2 d,), for the novelty: H, and the mean clip, since H may ignore what is strange
+    descriptions: list[Tensor]  # one for each of the model's novelties
 
 
 @contextmanager
@@ -26,12 +27,16 @@ def on_best_device(member: EchoHMIL) -> Iterator[EchoHMIL]:
         member.cpu()
 
 
+def _chunks(member: EchoHMIL, bags: Bags, case: int) -> Iterator[Tensor]:
+    rows, step = bags.rows(case), bags.params.clips_at_once
+    for start in range(0, len(rows), step):
+        yield bags.clips(rows[start : start + step]).to(member.counts.device)
+
+
 @torch.no_grad()
 def embed_clips(member: EchoHMIL, bags: Bags, case: int) -> Tensor:
     """(clips, d)"""
-    rows, step = bags.rows(case), bags.params.clips_at_once
-    chunks = np.split(rows, range(step, len(rows), step))
-    return torch.cat([member.f(bags.clips(chunk).to(member.counts.device)) for chunk in chunks])
+    return torch.cat([member.f(chunk) for chunk in _chunks(member, bags, case)])
 
 
 def pool_whole(member: EchoHMIL, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,4 +47,10 @@ def pool_whole(member: EchoHMIL, z: Tensor) -> tuple[Tensor, Tensor]:
 def read_examination(member: EchoHMIL, bags: Bags, case: int) -> Reading:
     z = embed_clips(member, bags, case)
     h, attention = pool_whole(member, z)
-    return Reading(member.outputs(member.heads(h))[0], attention[0], torch.cat([h[0], z.mean(dim=0)]))
+    descriptions = [
+        torch.cat([h[0], z.mean(dim=0)])
+    ]  # the mean too, since attention may shun what is strange
+    if bags.params.reads_pixels:
+        looks = [appearance(as_pixels(chunk)) for chunk in _chunks(member, bags, case)]
+        descriptions.append(torch.cat(looks).mean(dim=0))
+    return Reading(member.outputs(member.heads(h))[0], attention[0], descriptions)

@@ -16,6 +16,7 @@ from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
 from chordae_pipelines.echo_hmil.inference import on_best_device, read_examination
 from chordae_pipelines.echo_hmil.model import EchoHMIL
+from chordae_pipelines.echo_hmil.novelty import Novelty
 from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams
 from chordae_pipelines.echo_hmil.pretrained import load_pretrained
 
@@ -72,9 +73,12 @@ class EchoMethod(Method):
     ) -> None:
         everyone = range(len(examinations))
         with on_best_device(network.members[member]) as own:
-            described = torch.stack([read_examination(own, inputs, case).description for case in everyone])
-            held_out = np.setdiff1d(everyone, cases)
-            own.novelty.fit(described[cases], described[held_out], self.params.unfamiliar_share)
+            readings = [read_examination(own, inputs, case) for case in everyone]
+            held_out, share = np.setdiff1d(everyone, cases), self.params.unfamiliar_share / len(own.novelties)
+            for place, novelty in enumerate(own.novelties):
+                assert isinstance(novelty, Novelty)
+                described = torch.stack([reading.descriptions[place] for reading in readings])
+                novelty.fit(described[cases], described[held_out], share)
 
     @torch.no_grad()
     def score(self, network: Any, examinations: Examinations, shares: np.ndarray) -> Scores:
@@ -86,8 +90,12 @@ class EchoMethod(Method):
                 for case in np.flatnonzero(own_shares).tolist():
                     reading, share = read_examination(member, bags, case), own_shares[case]
                     outputs[case] += share * reading.outputs.double().cpu().numpy()
-                    novelty[case] += share * member.novelty(reading.description[None]).item()
+                    pairs = zip(member.novelties, reading.descriptions, strict=True)
+                    novelty[case] += (
+                        share * torch.cat([judge(own[None]) for judge, own in pairs]).max().item()
+                    )
                     attention[bags.rows(case)] += share * reading.attention.cpu().numpy()
+        # The margin is for rounding in the examination that set the limit. NaN counts as unfamiliar.
         columns = {"novelty": novelty, "unfamiliar": (~(novelty <= 1 + 1e-4)).astype(int)}
         return Scores(np.stack(outputs), columns, {"attention": rank_clips(examinations.cohort, attention)})
 

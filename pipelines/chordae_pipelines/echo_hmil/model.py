@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from chordae.model.method import Batch, Output
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, VideoEncoder
-from chordae_pipelines.echo_hmil.novelty import Novelty
+from chordae_pipelines.echo_hmil.novelty import APPEARANCE_WIDTH, Novelty
 from chordae_pipelines.echo_hmil.params import EchoParams
 
 UNKNOWN = -1  # a diagnosis is its place among the classes, and 0 is normal
@@ -93,7 +93,8 @@ class EchoHMIL(nn.Module):
         self.pooling = AttentionPooling(d, params.attention_width) if attends else MeanPooling()
         flat = params.head == "flat"
         self.heads = FlatHead(d, subtypes) if flat else HierarchicalHeads(d, subtypes, params.subtype_weight)
-        self.novelty, self.classes = Novelty(2 * d), classes
+        self.classes, described = classes, (2 * d, APPEARANCE_WIDTH) if params.reads_pixels else (2 * d,)
+        self.novelties = nn.ModuleList(map(Novelty, described))
         self.register_buffer("counts", torch.ones(1 + subtypes))
 
     def forward(self, batch: Batch) -> Output:

@@ -3,9 +3,22 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-_COMPONENTS = 16
+_COMPONENTS, _CELLS = 16, 4
+APPEARANCE_WIDTH = 3 * _CELLS**2
+
+
+def appearance(pixels: Tensor) -> Tensor:
+    """(clips, 3, T, H, W) -> (clips, APPEARANCE_WIDTH): brightness, motion and colour, on a coarse grid.
+
+    A trained network discards whatever its task does not need, and can take plain noise for a normal heart.
+    This description is not learnt, so it keeps such things.
+    """
+    grey, colour = pixels.mean(dim=1), pixels.amax(dim=1) - pixels.amin(dim=1)
+    maps = torch.stack([grey.mean(dim=1), grey.std(dim=1, correction=0), colour.mean(dim=1)], dim=1)
+    return F.adaptive_avg_pool2d(maps, _CELLS).flatten(1)
 
 
 class Novelty(nn.Module):
