@@ -162,3 +162,10 @@ def test_covid_blues_joins_whole(real_data, tmp_path):
     table = read_table(out)
     assert len(table.frame) == 362
     assert table.binary("cov_test").groupby(table.text("patient_id")).first().sum() == 33
+
+
+def test_a_prefix_that_is_no_usual_view_never_merges_patients(tmp_path):
+    for name in ("PAT_001.mp4", "PAT_002.mp4"):
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match="could name a patient or a view"):
+        scan_folder(tmp_path)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cohort.ledger import Ledger
-from chordae.cohort.splitting import extend_ledger
+from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.errors import InputError
 from chordae.params.sections import Split
 
@@ -113,6 +113,25 @@ def test_by_site_matches_names_in_any_case_and_numbers(sites, named):
     assert extended(None, rows, test_sites=[named], **rule).splits == {"P0": "development", "P1": "test"}
     with pytest.raises(InputError, match="names east"):
         extended(None, rows, test_sites=["East"], **rule)
+
+
+def test_a_development_patient_who_returns_in_the_held_out_period_or_site_is_found():
+    dates = pd.to_datetime(["2023-05-01", "2024-05-01", "2024-05-01"])
+    table = rows_of([0] * 3, split=["development"] * 2 + ["test"], split_is_stated=False, acquired_at=dates)
+    by_site = Split(by="site", site_column="centre", test_sites=["South"])
+    assert crosses_split(table, Split(by="time", test_from="2024-01-01")).tolist() == [False, True, False]
+    assert crosses_split(table.assign(centre=["SOUTH", "North", "South"]), by_site).tolist() == [
+        True,
+        False,
+        False,
+    ]
+    assert not crosses_split(table, Split()).any()
+
+
+def test_swapping_train_and_validation_is_refused():
+    ledger = extended(None, rows_of([0, 1], split=["validation", "development"]))
+    with pytest.raises(InputError, match="row 2, 3: a patient has moved"):
+        extended(ledger, rows_of([0, 1], split=["development", "validation"]))
 
 
 def test_the_ledger_survives_saving_and_refuses_a_newer_format(tmp_path):

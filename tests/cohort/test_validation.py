@@ -90,6 +90,8 @@ def test_giveaways_by_value_by_code_and_by_absence():
     assert "value alone" in giveaway(label.map({0: "home", 1: "TB ward"}), label)
     assert "value alone" in giveaway(pd.Series(np.arange(80) % 4), label)
     assert "recorded for 20 of 40 positive and 0 of 40" in giveaway(label.where(label.index % 4 == 1), label)
+    zero_if_not_done = (20 + 10 * rng.random(80)) * label * (label.index < 60)
+    assert "away from its commonest value for 30 of 40 positive" in giveaway(zero_if_not_done, label)
 
 
 def test_strong_honest_covariates_are_no_giveaways():

@@ -43,6 +43,7 @@ def test_greedy_selection_takes_the_informative_variables_with_all_their_levels(
     variables = ["a", "b", "c", "d", "d", "e"]
     assert select_greedily(x, labels, np.arange(300), variables, 1, 1).tolist() == [0, 1, 0, 0, 0, 0]
     assert select_greedily(x, labels, np.arange(300), variables, 2, 1).tolist() == [0, 1, 0, 1, 1, 0]
+    assert not select_greedily(np.ones((300, 1)), labels, np.arange(300), ["constant"], 1, 1).any()
 
 
 def test_a_variable_that_selection_left_out_cannot_move_a_score():

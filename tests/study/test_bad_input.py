@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
+from chordae.cohort.ledger import Ledger
 from chordae.fingerprint import folder_hash
 from support.commands import call, set_params
 
@@ -48,6 +51,13 @@ def lost_ledger(workspace):
     return ["ledger.json", "dvc pull"]
 
 
+def older_ledger(workspace):
+    path = workspace / "results" / "lung-mil" / "ledger.json"
+    ledger = Ledger.load(path)
+    replace(ledger, splits=dict(list(ledger.splits.items())[:10])).save(path)
+    return ["ledger.json", "dvc pull"]
+
+
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -57,6 +67,7 @@ def lost_ledger(workspace):
         patient_in_two_splits,
         many_truncated_videos,
         lost_ledger,
+        older_ledger,
     ],
 )
 def test_bad_input_is_explained_and_leaves_the_results(workspace, finished, spoil):

@@ -65,6 +65,8 @@ def test_predict_gives_the_reports_scores_from_raw_files(finished, sources, held
     scores = pd.read_csv(tmp_path / "scores.csv").set_index("exam_id").loc[held_out.index]
     np.testing.assert_allclose(scores["raw_finding"], held_out["p_finding"], atol=1e-6)
     assert scores["p_finding"].rank().equals(scores["raw_finding"].rank())
+    assert scores["synthetic"].eq(1).all()
+    assert scores["hospital"].notna().all()
 
 
 def test_the_pyfunc_model_gives_them_in_a_new_process(finished, sources, held_out, tmp_path):

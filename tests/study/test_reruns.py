@@ -50,6 +50,12 @@ def test_the_test_split_decides_nothing(workspace, finished, tmp_path):
         finished / RESULTS / "metrics.json"
     ).read_text()
     assert len(client_of(workspace).search_model_versions()) == 1, "the same model is the same version"
+    call(
+        workspace, "chordae", "evaluate", "lung-mil@champion", "--out", tmp_path / "cited", "--bootstrap", 200
+    )
+    cited = pd.read_csv(tmp_path / "cited" / "metrics.csv").query("variant == 'main' and split == 'test'")
+    latest = json.loads((workspace / RESULTS / "metrics.json").read_text())["test_auroc"]
+    assert cited.query("metric == 'auroc'")["value"].iloc[0] == pytest.approx(latest)
 
 
 def test_an_experiment_retrains_without_encoding_and_sets_no_alias(workspace):

@@ -70,13 +70,13 @@ def select_greedily(
     splits = list(StratifiedGroupKFold(inner_folds).split(x, labels[:, 0], patients))
     owners = np.asarray(variables)
     chosen: list[str] = []
-    best = np.inf
+    best = _held_out_loss(np.zeros((len(x), 1)), labels, splits, penalty)  # of the intercept alone
     while len(chosen) < most and (left := [name for name in dict.fromkeys(variables) if name not in chosen]):
         loss, name = min(
             (_held_out_loss(x[:, np.isin(owners, [*chosen, name])], labels, splits, penalty), name)
             for name in left
         )
-        if loss >= best:
+        if loss > best - 1e-6:
             break
         best = loss
         chosen.append(name)

@@ -21,7 +21,8 @@ _LEVEL = 0.05
 
 def benchmark_section(findings: Findings, label: str, suffix: str) -> Section:
     title, study = f"Encoders and normalisers{suffix}", findings.study
-    if findings.grid is None:
+    inputs = study.recipe({}).model.model_dump()["inputs"]
+    if findings.grid is None or inputs == "clinical":
         return Section(title, [])
     grid = _named_cells(findings, findings.grid)
     benchmark = Benchmark.of(grid, label, study.evaluate.bootstrap, study.evaluate.seed)
@@ -36,6 +37,8 @@ def benchmark_section(findings: Findings, label: str, suffix: str) -> Section:
             else "."
         )
     )
+    if inputs != "images":
+        caveat = f"Every cell also has the clinical variables (inputs: {inputs}). {caveat}"
     blocks: list[Block] = [*_spread(benchmark), _cell_table(benchmark, caveat), *_normaliser_table(benchmark)]
     return Section(title, blocks)
 

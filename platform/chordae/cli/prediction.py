@@ -25,7 +25,7 @@ def predict(
     ] = False,
 ) -> None:
     """Score raw files with a registered model."""
-    from chordae.model.scoring import score_files
+    from chordae.model.scoring import score_files, with_context
     from chordae.model.sources import manifest_for
     from chordae.model.whole import load_model
     from chordae.tables.writing import write_table
@@ -38,7 +38,7 @@ def predict(
     explanations = out.with_name(f"{out.stem}-explained")
     with _new_folder(explanations) if explain else nullcontext() as draft:
         scored = score_files(whole, table, folder, draft)
-        write_table(scored.predictions, out)
+        write_table(with_context(scored.predictions, table, whole), out)
         if draft:
             for name, explanation in scored.tables.items():
                 write_table(explanation, draft / f"{name}.csv")

@@ -66,7 +66,8 @@ def prune(
 def _by_about(entries: list["Entry"]) -> list[tuple[str, list["Entry"]]]:
     groups = defaultdict(list)
     for entry in entries:
-        about = ", ".join(f"{name}={value}" for name, value in (entry.about or {}).items())
+        shared = {name: value for name, value in (entry.about or {}).items() if name != "source"}
+        about = ", ".join(f"{name}={value}" for name, value in shared.items())
         groups["illegible: run `chordae store verify`" if entry.about is None else about].append(entry)
     return sorted(groups.items())
 

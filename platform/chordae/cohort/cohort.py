@@ -51,11 +51,12 @@ class Cohort:
 
     def acquisition(self) -> pd.DataFrame:
         """What is known of each examination without looking at its content, for the shortcut audit."""
-        return (
+        facts = (
             self.recordings.groupby("exam_id")
             .agg(
                 recordings=("path", "size"),
                 views=("view", "nunique"),
+                which_views=("view", lambda views: " ".join(views.dropna().unique()) or None),
                 frames=("frames", "median"),
                 height=("height", "median"),
                 width=("width", "median"),
@@ -66,6 +67,7 @@ class Cohort:
             )
             .dropna(axis="columns", how="all")
         )
+        return facts.rename(columns={"which_views": "set of views"})
 
     def save(self, folder: Path) -> None:
         self.examinations.to_parquet(folder / "examinations.parquet")

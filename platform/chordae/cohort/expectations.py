@@ -9,6 +9,7 @@ import pandas as pd
 from chordae.cohort.giveaways import giveaway
 from chordae.cohort.manifest import DEVELOPMENT, REQUIRED_COLUMNS, TEST, Manifest
 from chordae.cohort.validation import Check, Suite
+from chordae.evaluation.subgroups import most_levels
 from chordae.params.sections import Data
 
 
@@ -29,6 +30,7 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
         *_patient_checks(rows),
         *(_same_within_examination(rows, column) for column in (*labels, *covariates)),
         *(check for label in labels for check in _label_checks(rows, label, covariates)),
+        *(_few_levels(rows, column) for column in covariates if rows[column].dtype == "str"),
         *(_in_range(rows, column, *limits) for column, limits in data.ranges.items()),
     ]
     return Suite("manifest", manifest.source, rows, checks)
@@ -166,6 +168,16 @@ def _label_checks(rows: pd.DataFrame, label: str, covariates: Sequence[str]) -> 
             "Remove it from the covariates",
             derived=pd.Series(int(how is not None), rows.index),
         )
+
+
+def _few_levels(rows: pd.DataFrame, column: str) -> Check:
+    most = most_levels(rows["patient_id"][rows[column].notna()].nunique())
+    return Check(
+        expect.ExpectColumnUniqueValueCountToBeBetween(column=column, max_value=most),
+        rule=f"{column} has at most {most} levels",
+        fault=f"the covariate {column!r} has {rows[column].nunique()} different values, which could identify "
+        "patients in the report. Group them, or remove it from the covariates",
+    )
 
 
 def _in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> Check:

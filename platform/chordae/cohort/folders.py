@@ -14,7 +14,8 @@ from chordae.errors import InputError
 from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
-_VIEW = r"(?P<view>(?i:[LR]\d\d?|A?[2-5]CH?)|[A-Z]{2,4}\d?)"
+_USUAL_VIEW = r"(?i:[LR]\d\d?|A?[2-5]CH?|P[LS]AX|(?:Q[A-Z]{1,2}|APX)[DG])"
+_VIEW = rf"(?P<view>{_USUAL_VIEW}|[A-Z]{{2,4}}\d?)"
 _NAME = re.compile(rf"(?:(?P<patient>.+)_)?{_VIEW}(?:_\d+)?")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae manifest`."
@@ -87,6 +88,8 @@ def infer_patients(folder: Path, paths: list[PurePosixPath]) -> list[str]:
     if len({path.parent for path in paths}) == 1 and all(named):
         return [patient for patient in named if patient]
     if all(len(path.parts) == 1 and view_in_name(path) for path in paths) and not any(named):
+        if odd := [path for path in paths if not re.fullmatch(_USUAL_VIEW, view_in_name(path) or "")]:
+            raise InputError(f"{folder / odd[0]}: this could name a patient or a view. {_USE_A_MANIFEST}")
         return [folder.resolve().name] * len(paths)
     return [_patient(folder, path, among_named=any(named)) for path in paths]
 

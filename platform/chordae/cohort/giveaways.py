@@ -8,6 +8,8 @@ from scipy import stats
 _SIGNIFICANCE = 1e-3
 # Recorded, or missing, for this share of one class, and this many times less often in the other.
 _COVERAGE, _RATIO = 0.25, 20
+# A real sign can be that specific too, so a value must mark more of the class.
+_VALUE_COVERAGE = 0.6
 _AUROC = 0.99
 
 
@@ -15,22 +17,30 @@ def giveaway(covariate: pd.Series, label: pd.Series) -> str | None:
     """How the covariate gives the label away, or None. One entry a patient."""
     positive = (label == 1).to_numpy()
     present = covariate.notna().to_numpy()
-    for state, marked in (("recorded", present), ("missing", ~present)):
-        if _marks_one_class(marked, positive):
+    if _separates(covariate[present], positive[present]):
+        return "its value alone separates positive from negative patients"
+    # A zero, or "not done", often stands where the value is absent.
+    usual = covariate.isin(covariate.mode()[:1]).to_numpy()
+    states = {
+        "recorded": (present, _COVERAGE),
+        "missing": (~present, _COVERAGE),
+        "away from its commonest value": (present & ~usual, _VALUE_COVERAGE),
+        "at its commonest value": (usual, _VALUE_COVERAGE),
+    }
+    for state, (marked, coverage) in states.items():
+        if _marks_one_class(marked, positive, coverage):
             return (
                 f"it is {state} for {marked[positive].sum()} of {positive.sum()} positive and "
                 f"{marked[~positive].sum()} of {(~positive).sum()} negative patients"
             )
-    if _separates(covariate[present], positive[present]):
-        return "its value alone separates positive from negative patients"
     return None
 
 
-def _marks_one_class(marked: np.ndarray, positive: np.ndarray) -> bool:
+def _marks_one_class(marked: np.ndarray, positive: np.ndarray, coverage: float) -> bool:
     if positive.all() or not positive.any():
         return False
     rarer, commoner = sorted((marked[positive].mean(), marked[~positive].mean()))
-    if commoner < max(_COVERAGE, rarer * _RATIO):
+    if commoner < max(coverage, rarer * _RATIO):
         return False
     return stats.fisher_exact(pd.crosstab(marked, positive)).pvalue < _SIGNIFICANCE
 

@@ -13,6 +13,7 @@ from chordae.pipeline import ModelParams
 from chordae.report.flow import FlowStep
 
 DUPLICATE = "a duplicate of another examination's recording"
+CROSSING = "a development patient's examination in the held-out period or site"
 SHARED = "an identical recording under two patients"
 
 
@@ -23,6 +24,13 @@ def ineligible(cohort: Cohort, models: Iterable[ModelParams]) -> pd.Series:
         for cause, excluded in model.exclusions(exams).items():
             causes[causes.isna() & cohort.recordings["exam_id"].isin(exams["exam_id"][excluded])] = cause
     return causes
+
+
+def crossing(cohort: Cohort) -> pd.Series:
+    exams = cohort.examinations["exam_id"][cohort.examinations["crosses_split"]]
+    return pd.Series(CROSSING, cohort.recordings.index, dtype="str").where(
+        cohort.recordings["exam_id"].isin(exams)
+    )
 
 
 def duplicates(cohort: Cohort) -> pd.Series:

@@ -34,11 +34,23 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
         splits |= {patient: TEST if is_held else DEVELOPMENT for patient, is_held in held_out.items()}
     folds = ledger.folds if rule.folds == ledger.rule["folds"] else {}
     validation = rows["patient_id"][rows["split"] == VALIDATION]
+    if len(validation):
+        _require_same_validation(rows, folds)
     folds = dict.fromkeys(validation, 0) | folds
     undealt = (patient for patient in strata if splits[patient] == DEVELOPMENT and patient not in folds)
     open_folds = range(1 if len(validation) else 0, rule.folds)
     folds |= _deal_folds(_shuffled(undealt, rule.seed), folds, strata, open_folds)
     return Ledger(settings, splits, folds, ledger.owners)
+
+
+def crosses_split(examinations: pd.DataFrame, rule: Split) -> pd.Series:
+    """A development patient's later examinations in the held-out period or site: neither split's."""
+    by_rule = (examinations["split"] == DEVELOPMENT) & ~examinations["split_is_stated"]
+    if rule.by == "time":
+        return by_rule & (examinations["acquired_at"] >= pd.Timestamp(rule.test_from))
+    if rule.by == "site":
+        return by_rule & _site_names(examinations[rule.site_column]).isin(map(str.casefold, rule.test_sites))
+    return by_rule & False
 
 
 def _with_recordings(ledger: Ledger, rows: pd.DataFrame) -> Ledger:
@@ -66,6 +78,16 @@ def _stated_splits(rows: pd.DataFrame, ledger: Ledger) -> dict[str, str]:
             "A patient's split never changes: correct the column, or start a new study."
         )
     return {patient: TEST if split == TEST else DEVELOPMENT for patient, split in stated.to_numpy()}
+
+
+def _require_same_validation(rows: pd.DataFrame, folds: dict[str, int]) -> None:
+    stated = rows[rows["split"].notna() & rows["patient_id"].isin(list(folds))].drop_duplicates("patient_id")
+    moved = stated[(stated["split"] == VALIDATION) != (stated["patient_id"].map(folds) == 0)]
+    if len(moved):
+        raise InputError(
+            f"the split column contradicts the ledger at row {first_few(moved.index)}: a patient has moved "
+            "between train and validation. Correct the column, or start a new study."
+        )
 
 
 def _strata(rows: pd.DataFrame, labels: Sequence[str]) -> dict[str, str]:

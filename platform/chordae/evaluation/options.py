@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+from scipy.special import logit
+
 from chordae.errors import InputError, first_few
+from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.pairing import Side
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
 from chordae.evaluation.readers import holds_calls
@@ -58,6 +62,26 @@ def priors(
         seen = [found[label].seen] if label in found and len(numbers) == 1 else []
         found[label] = Prior(*numbers, *seen)
     return found
+
+
+def own_calibrators(table: Predictions, source: Path) -> dict[str, Calibrator]:
+    """Where a table has both raw scores and risks, the line that joins their log odds."""
+    found = {}
+    for label in (label for label in table.labels if f"risk_{label}" in table.frame):
+        pairs = table.frame[[f"p_{label}", f"risk_{label}"]]
+        raw, risk = logit(pairs[((pairs > 1e-9) & (pairs < 1 - 1e-9)).all(axis=1)].to_numpy()).T
+        slope, intercept = np.polyfit(raw, risk, 1) if len(np.unique(raw)) > 1 else (np.nan, np.nan)
+        found[label] = Calibrator(float(intercept), float(slope))
+        if not np.allclose(found[label].risk(pairs[f"p_{label}"]), pairs[f"risk_{label}"], atol=1e-3):
+            raise InputError(
+                f"{source}: p_{label} is not one model's calibration of raw_{label}. "
+                f"Remove raw_{label} to evaluate p_{label} as it is."
+            )
+    return found
+
+
+def own_thresholds(table: Predictions) -> dict[str, float]:
+    return {label: own for label in table.labels if (own := table.own_threshold(label)) is not None}
 
 
 def thresholds(given: Sequence[str], table: Predictions) -> dict[str, float]:

@@ -37,6 +37,8 @@ class Side:
         given = {fold(name): value for name, value in plan.thresholds.items()}
         if fold(label) in given:
             return given[fold(label)], "as given"
+        if (own := self.predictions.own_threshold(label)) is not None:
+            return own, "the model's own"
         held_out = split != self.predictions.development_split
         if held_out and (point := operating_point(self.predictions, plan, self.variant, label)):
             return point.threshold, f"fixed on development rows for {point.sensitivity:.0%} sensitivity"

@@ -52,6 +52,10 @@ class Predictions:
     def synthetic(self) -> bool:
         return "synthetic" in self.frame and bool(self.frame["synthetic"].any())
 
+    def own_threshold(self, label: str) -> float | None:
+        column = f"threshold_{label}"
+        return float(self.frame[column].iloc[0]) if column in self.frame else None
+
     def rows(self, variant: str, split: str) -> pd.DataFrame:
         chosen = (self.frame["variant"] == variant) & (self.frame["split"] == split)
         return self.frame if chosen.all() else self.frame[chosen]
@@ -96,12 +100,14 @@ def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictio
     return Predictions(Predictions.of(frame).frame, labels)
 
 
-def one_spelling(text: pd.Series) -> pd.Series:
+def one_spelling(text: pd.Series, *, any_case: bool = False) -> pd.Series:
     """Values that differ only in spacing, character width or a final full stop take their commonest form."""
     counts = text.value_counts()
     spellings = pd.Series(counts.index, counts.index)
     alike = spellings.str.normalize("NFKC").str.split().str.join(" ").str.rstrip(".")
-    return text.map(spellings.groupby(alike).transform("first")).astype("str")
+    return text.map(spellings.groupby(alike.str.casefold() if any_case else alike).transform("first")).astype(
+        "str"
+    )
 
 
 def _class_columns(label: str, labels: Collection[str], columns: Sequence[str]) -> list[str]:
@@ -121,7 +127,7 @@ def _keys(table: Table) -> dict[str, pd.Series]:
     for name, values in keys.items():
         table.refuse(values.isna(), name, "missing")
     if "split" in keys:
-        keys["split"] = one_spelling(keys["split"].str.lower())
+        keys["split"] = one_spelling(keys["split"].str.lower()).replace("testing", TEST)
     if "variant" in keys:
         keys["variant"] = one_spelling(keys["variant"])
     if "exam_id" in keys:
@@ -139,9 +145,12 @@ def _keys(table: Table) -> dict[str, pd.Series]:
 def _covariate(table: Table, column: str) -> pd.Series:
     """A column that is nearly all numbers is a measurement, so its odd cell is refused, not made a level."""
     text = table.text(column)
+    text = text.mask(text.str.lower().isin(MISSING_MARKERS))
     spellings = text.dropna().drop_duplicates()
     measured = len(spellings) > 10 and is_number(spellings).mean() > 0.8
-    return table.numbers(column) if measured or table.is_numeric(column) else one_spelling(text)
+    return (
+        table.numbers(column) if measured or table.is_numeric(column) else one_spelling(text, any_case=True)
+    )
 
 
 def _probability(table: Table, column: str) -> pd.Series:
@@ -152,7 +161,14 @@ def _probability(table: Table, column: str) -> pd.Series:
 
 
 def _binary(table: Table, label: str) -> dict[str, pd.Series]:
-    return {f"p_{label}": _probability(table, f"p_{label}"), f"y_{label}": table.binary(f"y_{label}")}
+    columns = {f"p_{label}": _probability(table, f"p_{label}"), f"y_{label}": table.binary(f"y_{label}")}
+    if table.find(f"raw_{label}"):
+        # From `chordae predict`, where p_ is calibrated. Shifts and thresholds belong on the raw scale.
+        columns |= {f"risk_{label}": columns[f"p_{label}"], f"p_{label}": _probability(table, f"raw_{label}")}
+        if table.find(threshold := f"threshold_{label}"):
+            columns[threshold] = _probability(table, threshold)
+            table.refuse(columns[threshold] != columns[threshold].iloc[0], threshold, "differs between rows")
+    return columns
 
 
 def _exclusive(table: Table, label: str, classes: Sequence[str]) -> dict[str, pd.Series]:

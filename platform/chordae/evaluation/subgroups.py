@@ -25,12 +25,16 @@ def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
     values = frame[column]
     if not pd.api.types.is_numeric_dtype(values):
         distinct, patients = values.nunique(), frame["patient_id"][values.notna()].nunique()
-        if distinct > MOST_LEVELS or distinct > max(patients / 2, 4):
+        if distinct > most_levels(patients):
             raise InputError(
                 f"the column {column!r} cannot define groups: with {distinct} values among {patients} "
                 "patients it could identify them. If it is a number, leave its unknown cells empty."
             )
     return levels(values)
+
+
+def most_levels(patients: int) -> int:
+    return min(MOST_LEVELS, max(patients // 2, 4))
 
 
 def levels(values: pd.Series, bands: int = 4, most_values: int = MOST_VALUES) -> pd.Series:

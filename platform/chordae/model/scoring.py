@@ -17,6 +17,7 @@ from chordae.model.method import Examinations
 from chordae.model.streaming import prepared_chunks
 from chordae.model.whole import WholeModel
 from chordae.report.flow import FlowStep
+from chordae.tables.header import fold
 from chordae.tables.table import Table
 
 
@@ -48,6 +49,23 @@ def score_files(model: WholeModel, table: Table, folder: Path, pictures: Path | 
     predictions = _predictions(model, scored.raw.copy())
     notes = [*screening.exclusion_lines(manifest.source, scored.excluded), *scored.remarks]
     return Scored(predictions, scored.tables, notes + model.ensemble.method.remarks(predictions))
+
+
+def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> pd.DataFrame:
+    """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
+    exams = table.text("exam_id" if table.find("exam_id") and table.text("exam_id").count() else "patient_id")
+    by_exam = table.frame.groupby(exams.to_numpy())
+    taken = {
+        fold(name) for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
+    }
+    kept = [
+        name
+        for name, values in by_exam.nunique().max().items()
+        if values == 1 and fold(name) not in taken and not fold(name).startswith(("y_", "p_"))
+    ]
+    joined = predictions.join(by_exam[kept].first(), on="exam_id")
+    synthetic = model.synthetic or (table.find("synthetic") and table.binary("synthetic").any())
+    return joined.assign(synthetic=1) if synthetic else joined
 
 
 def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
@@ -146,6 +164,7 @@ def _predictions(model: WholeModel, predictions: pd.DataFrame) -> pd.DataFrame:
         predictions[f"p_{label}"] = point.risk(raw)
         predictions[f"raw_{label}"] = raw
         if isinstance(point, OperatingPoint):
+            predictions[f"threshold_{label}"] = point.threshold
             predictions[f"call_{label}"] = point.decide(raw).astype(int)
     unlabelled = [
         name for name, column in predictions.items() if name.startswith("y_") and column.isna().all()

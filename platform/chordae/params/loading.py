@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -52,7 +53,17 @@ def read_params(path: Path) -> dict[str, Any]:
         raise InputError(f"{path.name} is not valid YAML: {error}") from None
     if not isinstance(studies, dict) or not studies:
         raise InputError(f"{path.name} holds no study: each top-level key names one.")
+    _refuse_dates(studies, path.name + ": ")
     return studies
+
+
+def _refuse_dates(values: object, place: str) -> None:
+    """DVC crashes on a YAML date."""
+    if isinstance(values, date):
+        raise InputError(f'{place.rstrip(".")}: put the date in quotes, as "{values}".')
+    if isinstance(values, dict | list):
+        for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+            _refuse_dates(value, f"{place}{key}.")
 
 
 def load_study(path: Path, name: str) -> Study:
@@ -113,6 +124,10 @@ def parse_section(section: type[Section], values: object, key: str) -> Section:
             hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(section.model_fields)}."
             raise InputError(f"{place}: unknown parameter. {hint}") from None
         cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "int_from_float":
+            raise InputError(
+                f"{place}: this is a whole number. To search it, write {{choose: [...]}}."
+            ) from None
         found = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
         raise InputError(f"{place}: {cause}{found}.") from None
 

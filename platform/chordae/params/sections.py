@@ -14,7 +14,7 @@ MANIFEST_COLUMNS = ("patient_id", "path", "exam_id", "view", "split", "acquired_
 # Usual names for the class with no finding, which `init` lists first.
 NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
 # Columns that stages add beside a user's labels and covariates.
-_DERIVED_COLUMNS = ("fold", "variant", "split_is_stated")
+_DERIVED_COLUMNS = ("fold", "variant", "split_is_stated", "crosses_split")
 
 
 class Data(Strict):

@@ -38,7 +38,8 @@ class Interval:
 
     @property
     def extremes(self) -> tuple[float, ...]:
-        return (self.low, self.high, self.default)
+        """With a fraction, which a whole-number parameter must refuse before a trial is given one."""
+        return (self.low, self.high, self.default, self.low + (self.high - self.low) / math.pi)
 
 
 Dimension = Choice | Interval

@@ -14,6 +14,7 @@ def run(context: Context) -> str:
     recordings, source = cohort.recordings, f"data/{study.name}"
     models = (recipe.model for recipe in study.all_candidates())
     set_aside = screening.ineligible(cohort, dict.fromkeys(models)).fillna(screening.duplicates(cohort))
+    set_aside = set_aside.fillna(screening.crossing(cohort))
     sources = cohort.without(recordings["unreadable"].notna() | set_aside.notna()).sources(context.data)
     stored = study.pipeline.representation.load().store(
         sources, study.representations(), study.prepare, context.workspace.store()

@@ -7,17 +7,18 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.expectations import split_suite
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.manifest import DEVELOPMENT, TEST, Manifest
-from chordae.cohort.splitting import extend_ledger
+from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.cohort.validation import enforce
 from chordae.errors import InputError
 from chordae.stages.context import Context
-from chordae.workspace.provenance import locked_stages
+from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import dvc_hash, in_cache, locked_hash
 
 
 def run(context: Context) -> str:
     study, manifest = context.study, Manifest.load(context.results / "ingest")
     path = (context.results / "ledger.json").relative_to(context.workspace.root)
-    previous = _previous_ledger(context, path)
+    previous = _previous_ledger(context.workspace, path)
     readable = manifest.files["sha256"].where(manifest.files["unreadable"].isna())
     try:
         ledger = extend_ledger(
@@ -32,6 +33,7 @@ def run(context: Context) -> str:
         split=patients.map(ledger.splits),
         fold=patients.map(ledger.folds).astype("Int64"),
     )
+    examinations["crosses_split"] = crosses_split(examinations, study.split)
     with context.output("split") as out:
         enforce(split_suite(examinations, study.data.labels, manifest.source), out / "data_docs")
         (out / "cohort").mkdir()
@@ -41,12 +43,15 @@ def run(context: Context) -> str:
     return f"{sizes[DEVELOPMENT]} development patients in {study.split.folds} folds, {sizes[TEST]} held out"
 
 
-def _previous_ledger(context: Context, path: Path) -> Ledger | None:
-    if path.exists():
-        return Ledger.load(path)
-    if f"split@{context.study.name}" in locked_stages(context.workspace):
-        raise InputError(
-            f"dvc.lock records the ledger {path}, which is not here. Fetch it with `dvc pull` "
-            "(or `dvc checkout`): drawing the splits again could move test patients into training."
-        )
-    return None
+def _previous_ledger(workspace: Workspace, path: Path) -> Ledger | None:
+    """It may be newer than the one that dvc.lock records, but never older."""
+    ledger, recorded = Ledger.load(path) if path.exists() else None, locked_hash(workspace, path)
+    if recorded is None or (ledger and dvc_hash(path) == recorded):
+        return ledger
+    cached = in_cache(workspace, recorded)
+    if ledger and cached and Ledger.load(cached).splits.items() <= ledger.splits.items():
+        return ledger
+    raise InputError(
+        f"dvc.lock records a ledger that is not at {path}. Fetch it with `dvc pull` (or `dvc checkout`): "
+        "drawing the splits again could move test patients into training."
+    )

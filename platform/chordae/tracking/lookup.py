@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 from chordae.errors import InputError
 from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import in_cache
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities.model_registry import ModelVersion
 
 PREDICTIONS_TAG = "dvc.predictions.csv"
+LATEST_RUN_TAG = "chordae.latest_run"
 _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
 
 
@@ -41,33 +43,36 @@ def _downloaded(location: str) -> TemporaryDirectory[str]:
 
 
 def run_tags(reference: str) -> dict[str, str]:
-    """Of the run that made a version."""
+    """Of a version's latest run."""
     with _explained(reference):
         client = connect()
-        return client.get_run(str(_version(client, reference).run_id)).data.tags
+        return client.get_run(_latest_run(client, reference)).data.tags
 
 
 def predictions_of(reference: str) -> Path:
     """The predictions of `runs:/ID` or of a version. MLflow has only their hash, and DVC has the table."""
-    from dvc.repo import Repo
-
     with _explained(reference):
         client = connect()
         is_run = reference.startswith("runs:/")
-        run_id = reference.removeprefix("runs:/").strip("/") if is_run else _version(client, reference).run_id
-        md5 = client.get_run(str(run_id)).data.tags.get(PREDICTIONS_TAG, "")
+        run_id = reference.removeprefix("runs:/").strip("/") if is_run else _latest_run(client, reference)
+        md5 = client.get_run(run_id).data.tags.get(PREDICTIONS_TAG, "")
     if not re.fullmatch(r"[0-9a-f]{32}", md5):
         raise InputError(f"{reference} cites no predictions. Name a study's run, and not one of its trials.")
     workspace = Workspace.find()
-    with Repo(str(workspace.root)) as repo:
-        cached = Path(repo.cache.local.oid_to_path(md5))
-    if not cached.exists():
+    cached = in_cache(workspace, md5)
+    if cached is None:
         raise InputError(
             f"the predictions of {reference} are not in DVC's cache. Run `dvc fetch --all-commits`."
         )
     copy = workspace.state / "cited" / f"{md5}.csv"
     copy.parent.mkdir(parents=True, exist_ok=True)
     return shutil.copyfile(cached, copy)
+
+
+def _latest_run(client: "MlflowClient", reference: str) -> str:
+    """A model is evaluated again, and stays the same version, when only its test split changes."""
+    version = _version(client, reference)
+    return version.tags.get(LATEST_RUN_TAG) or str(version.run_id)
 
 
 def _version(client: "MlflowClient", reference: str) -> "ModelVersion":

@@ -5,6 +5,7 @@ import json
 import os
 
 from chordae.params.study import Study
+from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.receipt import Publication, read_receipt, write_receipt
 from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
@@ -25,8 +26,10 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
     with study_run(client, workspace, study, identity, hashes) as run_id:
         version = register(client, workspace.results(study.name) / "model", study.name, run_id)
-    if champion_of(client, study.name) is None and not in_experiment:
-        client.set_registered_model_alias(study.name, "champion", str(version))
+    if not in_experiment:
+        client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
+        if champion_of(client, study.name) is None:
+            client.set_registered_model_alias(study.name, "champion", str(version))
     publication = Publication(study.name, version, champion_of(client, study.name), run_id)
     if not in_experiment:
         write_receipt(workspace, identity, publication)

@@ -11,6 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 
 from chordae.fingerprint import folder_hash
 
@@ -60,14 +61,14 @@ def _signature(description: dict[str, Any]) -> ModelSignature:
     inputs: list[Any] = [
         *(ColSpec("string", name) for name in ("patient_id", "path")),
         *(ColSpec("string", name, required=False) for name in ("exam_id", "view")),
-        *(
-            ColSpec("double" if numeric else "string", name)
-            for name, numeric in description["covariates"].items()
-        ),
+        # MLflow would refuse a column of whole numbers as "double", so the model checks these itself.
+        *(ColSpec(AnyType(), name) for name in description["covariates"]),
     ]
     kinds = {"patient_id": "O", "exam_id": "O"} | description["outputs"]
     outputs: list[Any] = [ColSpec(_TYPES.get(kind, "string"), name) for name, kind in kinds.items()]
     for label, point in description["operating"].items():
         outputs += [ColSpec("double", f"raw_{label}")]
-        outputs += [ColSpec("long", f"call_{label}")] if "threshold" in point else []
+        outputs += [ColSpec("double", f"threshold_{label}"), ColSpec("long", f"call_{label}")] * (
+            "threshold" in point
+        )
     return ModelSignature(Schema(inputs), Schema(outputs))

@@ -1,6 +1,5 @@
 """A study's MLflow run, with a nested run for each trial. Aggregates only: nothing here names a patient."""
 
-import hashlib
 import json
 import os
 import time
@@ -17,7 +16,7 @@ from chordae.params.study import Study
 from chordae.tracking.lookup import PREDICTIONS_TAG
 from chordae.tracking.server import STATED_URI, local_artifacts
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import git_commit, has_uncommitted_changes
+from chordae.workspace.provenance import dvc_hash, git_commit, has_uncommitted_changes
 
 
 @contextmanager
@@ -65,13 +64,12 @@ def experiment_named(client: MlflowClient, workspace: Workspace, name: str) -> s
 
 
 def _provenance(workspace: Workspace, results: Path, hashes: Mapping[str, str]) -> dict[str, str]:
-    predictions = (results / "predictions" / "predictions.csv").read_bytes()
     experiment = {"dvc.experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}
     return {
         "mlflow.source.git.commit": git_commit(workspace),
         "git.uncommitted_changes": str(has_uncommitted_changes(workspace)).lower(),
         **{f"dvc.{name}": md5 for name, md5 in hashes.items()},
-        PREDICTIONS_TAG: hashlib.md5(predictions, usedforsecurity=False).hexdigest(),
+        PREDICTIONS_TAG: dvc_hash(results / "predictions" / "predictions.csv"),
         **experiment,
     }
 

@@ -47,6 +47,7 @@ class Site:
     by: Sequence[str] = ()
     flow: Sequence[FlowStep] = ()
     notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     excluded: pd.DataFrame = field(default_factory=pd.DataFrame)
     relabellings: Sequence[Relabelling] = ()
     variations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
@@ -78,6 +79,7 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
         by=by,
         flow=screening.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow),
         notes=[*dataset.notes, *scored.remarks],
+        warnings=model.ensemble.method.remarks(decided),
         excluded=scored.excluded,
         relabellings=[
             replace(each, label=label)
@@ -94,9 +96,7 @@ def read_site(path: Path, name: str, covariates: Sequence[str]) -> Site:
     """The main variant of a predictions table, on its test split if it has one."""
     table = read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
     shared = [column for column in covariates if table.find(column)]
-    # `chordae predict` keeps the raw score beside the calibrated one.
-    raw = {f"p_{name[4:]}": table.text(name) for name in table.columns if name.startswith("raw_")}
-    found = parse_predictions(replace(table, frame=table.frame.assign(**raw)), shared)
+    found = parse_predictions(table, shared)
     if TEST not in found.splits and len(found.splits) > 1:
         raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
     rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])

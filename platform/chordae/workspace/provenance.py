@@ -1,6 +1,8 @@
 """Which commit, data and outputs a study's results come from."""
 
+import hashlib
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -22,6 +24,23 @@ def dvc_hashes(workspace: Workspace, study: str, *outputs: str) -> dict[str, str
     ]
     by_path = {entry["path"]: entry["md5"] for entry in entries}
     return {"data": by_path[f"data/{study}"]} | {name: by_path[f"results/{study}/{name}"] for name in outputs}
+
+
+def locked_hash(workspace: Workspace, output: Path) -> str | None:
+    outputs = (out for stage in locked_stages(workspace).values() for out in stage.get("outs", ()))
+    return next((out["md5"] for out in outputs if out["path"] == output.as_posix()), None)
+
+
+def in_cache(workspace: Workspace, md5: str) -> Path | None:
+    from dvc.repo import Repo
+
+    with Repo(str(workspace.root)) as repo:
+        path = Path(repo.cache.local.oid_to_path(md5))
+    return path if path.exists() else None
+
+
+def dvc_hash(file: Path) -> str:
+    return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
 
 
 def git_commit(workspace: Workspace) -> str:
