@@ -7,13 +7,15 @@ from chordae.stages.context import Context, write_json
 
 
 def run(context: Context) -> None:
-    if context.workspace.inventory(context.study.name).exists():
+    if in_place := context.workspace.inventory(context.study.name).exists():
         from chordae.workspace.inventory import verify  # late, since pandas would double this stage's time
 
         verify(context.workspace, context.study.name)
     inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
     if context.definitions:
         inventories["ingest"]["definitions"] = file_hash(context.definitions)
+    if in_place and context.readers:  # elsewhere the stage depends on the folder that holds them
+        inventories["evaluate"]["readers"] = file_hash(context.readers)
     # A backbone's weights are read in training, and no key of the store covers them.
     weights = _weight_hashes(context.study)
     for stage in ("tune", "train"):
