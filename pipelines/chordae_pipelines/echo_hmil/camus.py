@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.datasets import Dataset
+from chordae.console import say
 from chordae.errors import InputError
+from chordae.fingerprint import file_hash
+from chordae.report.flow import FlowStep
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
@@ -15,7 +19,7 @@ _VIEWS = ("2CH", "4CH")
 _CLASSES = {"reduced": 0, "mild": 40, "normal": 50}
 
 
-def read(folder: Path) -> Table:
+def read(folder: Path) -> Dataset:
     """One row a sequence or, in a copy that has none, a row for each of the ED and ES frames."""
     patients = sorted(path for path in (folder / IMAGES).glob("patient*") if path.is_dir())
     if not patients:
@@ -33,7 +37,24 @@ def read(folder: Path) -> Table:
             for path in _recordings(patient, view)
         ]
     columns = ["patient_id", "path", "view", "split", "function"]
-    return Table(folder / IMAGES, pd.DataFrame(rows, range(1, len(rows) + 1), columns, dtype="str"))
+    return _without_shared(pd.DataFrame(rows, range(1, len(rows) + 1), columns, dtype="str"), folder)
+
+
+def _without_shared(rows: pd.DataFrame, folder: Path) -> Dataset:
+    """Patients 33 and 68 have the same 4CH ED frame. Nothing says whose it is, so neither keeps it."""
+    hashes = rows["path"].map(lambda path: file_hash(folder / path) if (folder / path).is_file() else path)
+    shared = hashes.duplicated(keep=False)
+    for path in rows["path"][shared]:
+        say(f"  Excluded {path}: another recording has the same content")
+    steps = {
+        "In the data set": rows,
+        "After excluding recordings that are copies of one another": rows[~shared],
+    }
+    flow = [
+        FlowStep(description, own["patient_id"].nunique(), own["patient_id"].nunique(), len(own))
+        for description, own in steps.items()
+    ]
+    return Dataset(Table(folder / IMAGES, rows[~shared]), flow)
 
 
 def _recordings(patient: Path, view: str) -> list[Path]:
