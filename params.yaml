@@ -105,3 +105,67 @@ echo-hmil:
       - [main, single-clip]
     readers: readers.csv # a table of exam_id, reader and call, in this study's data folder
     bootstrap: 1000
+ecg-shd:
+  pipeline: ecg-shd
+  data:
+    dataset: mimic-iv
+    labels:
+      - shd
+      - lvef_lte_45
+      - lvwt_gte_13
+      - aortic_stenosis
+      - aortic_regurgitation
+      - mitral_regurgitation
+      - tricuspid_regurgitation
+      - pulmonic_regurgitation
+      - rv_dysfunction
+      - pericardial_effusion
+      - pasp_gte_45
+      - tr_max_gte_32
+    unknown_labels: true # an empty label is masked in the loss, and left out of its own figures
+    covariates: [age, age_group, sex, care_setting, ventricular_rate, pr_interval, qrs_duration, qt_corrected]
+    missing_codes: [] # numbers that stand for a missing covariate, such as -99
+    ranges: {} # [low, high] by covariate
+    max_unreadable: 0.01
+  split:
+    by: patient # or time, or site
+    test_share: 0.2
+    folds: 5
+    seed: 0
+  prepare:
+    longest_gap: 0.1 # seconds of missing samples that are bridged; a longer run excludes the ECG
+    flat_below: 0.01 # mV from peak to peak; a flatter lead excludes the ECG
+    amplitude_range: [0.1, 30] # mV from peak to peak, of the largest lead
+  model:
+    width: 8
+    blocks: [1, 1, 1, 1]
+    dropout: 0.1
+    balanced: true
+    tabular: [sex, age, ventricular_rate, pr_interval, qrs_duration, qt_corrected] # any of sex, age, ventricular_rate, atrial_rate, pr_interval, qrs_duration, qt_corrected
+    exclude: [minors, unknown_age_or_sex] # any of minors, unknown_age_or_sex, paced, poor_quality, no_measurements
+  train:
+    learning_rate: {log_uniform: [1e-3, 1e-2]} # choose, uniform and log_uniform leave a value to the search
+    epochs: 6
+    batch_size: 16
+    weight_decay: 0.01
+    schedule: cosine
+    warmup_epochs: 1
+    patience: null # early stopping takes one more fold away from training
+    fold_models: 1 # null: one model for every fold
+    seeds: [0]
+    precision: fp32
+    workers: 1
+    threads: 1 # more are faster on idle cores, and several times slower on busy ones
+    accumulation: 1
+    zero_stage: 1
+    checkpoint_every: 10
+  search:
+    trials: 2
+    min_epochs: 2
+  variants: {}
+  decision:
+    sensitivity: 0.9
+  evaluate:
+    by: [sex, age_group, care_setting]
+    contrasts: []
+    bootstrap: 2000

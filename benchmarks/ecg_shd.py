@@ -1,7 +1,7 @@
 """Times ECG files to scores beside a sequential wfdb, SciPy and torch loop, in one run.
 
 The ECGs are synthetic, and the network has the released shape with random weights. Times are wall-clock,
-the best of three, after a first pass that pays for imports and compilation on both sides.
+each side's best of two runs on one torch thread and two on all, after a pass that pays for imports.
 `--cohort` instead builds the cohort from generated tables of MIMIC-IV's size, which takes a minute or two.
 """
 
@@ -16,7 +16,6 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-import pandas as pd
 import torch
 import wfdb
 from scipy.signal import medfilt
@@ -33,7 +32,7 @@ from chordae_pipelines.ecg_shd.released import RELEASED, import_checkpoint
 from chordae_pipelines.ecg_shd.synthetic.cohort import AWKWARD, synthesise
 from chordae_pipelines.ecg_shd.tabular import FEATURES
 
-ECGS = 512
+ECGS = 384
 MIMIC = {"ecgs": 800_000, "patients": 160_000, "echoes": 200_000, "rows_an_echo": 130}
 BUILD = """
 import sys
@@ -79,19 +78,21 @@ def files_to_scores(folder: Path) -> None:
     torch.save({"model": network.state_dict()}, folder / "weights.pt")
     save_imported(folder / "model", "ecg-shd", import_checkpoint(folder / "weights.pt"))
     model, columns = load_model(folder / "model"), [f"p_{label}" for label in constants.TRAINING_PREVALENCE]
-    runs = {
-        "wfdb, SciPy and torch, one by one": lambda: plain_loop(network, table, folder),
-        "chordae": lambda: score_files(model, table, folder).predictions[columns].to_numpy(),
-    }
-    theirs, ours = (run() for run in runs.values())
-    seconds = pd.DataFrame([{name: timed(run) for name, run in runs.items()} for _ in range(3)]).min()
-    for name, taken in seconds.items():
-        print(f"{name:<36} {ECGS / taken:6.0f} ECGs a second")
-    difference = np.abs(ours - theirs).max()
-    print(
-        f"{seconds.iloc[0] / seconds.iloc[1]:.1f} times as fast; the scores differ by at most "
-        f"{difference:.1e}"
-    )
+
+    def plain() -> np.ndarray:
+        return plain_loop(network, table, folder)
+
+    def ours() -> np.ndarray:
+        return score_files(model, table, folder).predictions[columns].to_numpy()
+
+    difference, seconds = np.abs(ours() - plain()).max(), []
+    for threads in sorted({1, torch.get_num_threads()}) * 2:
+        torch.set_num_threads(threads)
+        seconds.append((timed(plain), timed(ours)))
+    theirs, own = np.min(seconds, axis=0)
+    print(f"wfdb, SciPy and torch, one by one  {ECGS / theirs:5.0f} ECGs a second")
+    print(f"chordae                            {ECGS / own:5.0f} ECGs a second")
+    print(f"{theirs / own:.1f} times as fast; the scores differ by at most {difference:.1e}")
     assert difference < 1e-5
 
 
@@ -139,7 +140,8 @@ def cohort_at_scale(folder: Path) -> None:
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", BUILD, folder]).pid, 0)
     assert status == 0
-    print(f"built and checked in {time.perf_counter() - start:.0f} s and {usage.ru_maxrss / 2**20:.1f} GiB")
+    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    print(f"built and checked in {wall:.0f} s ({cpu:.0f} CPU seconds) and {usage.ru_maxrss / 2**20:.1f} GiB")
 
 
 if __name__ == "__main__":

@@ -163,11 +163,17 @@ def test_expectations_advise_on_absent_fields_and_stop_at_a_wrong_composite(data
 
 
 def test_a_user_changes_the_definitions_and_their_words_stay_text(folder, tmp_path):
-    text = pipeline.definitions["mimic-iv"].read_text().replace("days: 365", "days: 364")
+    text = (
+        pipeline.definitions["mimic-iv"]
+        .read_text()
+        .replace("days: 365", "days: 364")
+        .replace("all_of: [lvef]", "all_of: [LVEF]")
+    )
     text = text.replace("best_lvef, at_most: 45", "best_lvef, at_most: 60")
     (tmp_path / "own.yaml").write_text(text.replace("text: pulm_regurg", 'text: "o\'clock; --"'))
-    frame = read_dataset(pipeline, "mimic-iv", folder, tmp_path / "own.yaml").table.frame
-    assert frame["lvef_lte_45"].tolist() == ["1"] * (len(KEPT) - 1)
+    dataset = read_dataset(pipeline, "mimic-iv", folder, tmp_path / "own.yaml")
+    assert dataset.table.frame["lvef_lte_45"].tolist() == ["1"] * (len(KEPT) - 1)
+    assert "o'clock; --" in dataset.notes[1]
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     )
     with tempfile.TemporaryDirectory() as scratch:
         target = score_site(model, request, Path(scratch, "data_docs"))
-        for line in exclusion_lines(str(request.path), target.excluded, shown=20):
+        for line in (*exclusion_lines(str(request.path), target.excluded, shown=20), *target.notes):
             say(line)
         found = analyse(
             target, _source(model, origin, given, request, target), plan, moved=bool(model.recalibrated_on)
@@ -150,6 +150,7 @@ def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> P
 
 
 def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
+    yield from found.target.warnings
     if absent := [label for label in model.data.labels if label not in found.target.labels]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
     if found.target.identity in model.recalibrated_on:

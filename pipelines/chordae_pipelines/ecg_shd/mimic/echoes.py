@@ -36,9 +36,9 @@ class Echoes:
 
 
 def read_echoes(db: Database, path: Path, definitions: Definitions) -> Echoes:
-    fields = definitions.fields
+    fields = sorted({field.lower() for field in definitions.fields})
     columns = ", ".join(f"max(result) FILTER (position = {at + 1})" for at in range(len(fields)))
-    parameters = {"fields": [field.lower() for field in fields], "test_type": definitions.eligible.test_type}
+    parameters = {"fields": fields, "test_type": definitions.eligible.test_type}
     with csv_view(db, "measurements", path, _COLUMNS):
         studies = db.execute(_STUDIES.format(columns=columns), parameters).df()
     if (unsound := studies["id"].duplicated() | studies[["id", "patient_id"]].isna().any(axis=1)).any():
@@ -47,6 +47,8 @@ def read_echoes(db: Database, path: Path, definitions: Definitions) -> Echoes:
         )
     studies = studies.set_index("id", drop=False)
     text = studies.iloc[:, -len(fields) :].set_axis(fields, axis="columns").astype("str")
+    repeats = studies["values_read"] > text.count(axis=1)
+    text = text[[field.lower() for field in definitions.fields]].set_axis(definitions.fields, axis="columns")
     eligible = _has_fields(text, definitions.eligible) & studies["time"].notna()
     prosthetic = studies["implant"] | _mentions_prosthesis(text, definitions.eligible)
     kept = eligible & ~prosthetic
@@ -54,7 +56,9 @@ def read_echoes(db: Database, path: Path, definitions: Definitions) -> Echoes:
         f"Of {len(studies):,} echocardiograms, {eligible.sum():,} are eligible, and {kept.sum():,} of those "
         "have no prosthetic valve."
     ]
-    if repeated := (studies["values_read"] > text.count(axis=1))[kept].sum():
+    if unseen := list(text.columns[text.count() == 0]):
+        notes.append(f"No echocardiogram has the fields {', '.join(unseen)}.")
+    if repeated := repeats[kept].sum():
         notes.append(f"{repeated:,} of them list a field twice; the value that sorts last is read.")
     return Echoes(studies.loc[kept, ["id", "patient_id", "time"]].reset_index(drop=True), text[kept], notes)
 

@@ -35,7 +35,7 @@ train:
   seeds: [0]
   precision: fp32
   workers: 1
-  threads: 2
+  threads: 1  # more are faster on idle cores, and several times slower on busy ones
   accumulation: 1
   zero_stage: 1
   checkpoint_every: 10
