@@ -97,6 +97,7 @@ def test_every_ecg_is_accounted_for_and_the_report_names_no_one(transported):
     page = re.sub(r"base64,[^\"]*", "", (transported / "report.html").read_text())
     assert "bridged in 1 of the recordings" in page
     assert "ynthetic" in page
+    assert "--split" not in page
     assert not any(str(name) in page for name in (*rows["patient_id"], *rows["exam_id"], transported.parent))
 
 

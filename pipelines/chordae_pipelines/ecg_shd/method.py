@@ -10,6 +10,7 @@ from chordae.evaluation.recalibration import Prior
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.separate import SeparateMembers
 from chordae.model.targets import as_matrix
+from chordae.report.formatting import count
 from chordae_pipelines.ecg_shd.eligibility import RULES
 from chordae_pipelines.ecg_shd.member import Member
 from chordae_pipelines.ecg_shd.params import EcgParams
@@ -77,13 +78,13 @@ class EcgMethod(Method):
     def unfamiliar(self, examinations: Examinations) -> list[str]:
         missing = examinations.cohort.examinations.isna().sum()
         fills = [
-            f"{name} is missing for {missing[name]:,} ECGs, which get "
+            f"{name} is missing for {count(missing[name], 'ECG')}, and is taken as "
             f"{'0' if name in self._zero_filled else 'the training median'}."
             for name in self.params.tabular
             if missing[name]
         ]
         return fills + [
-            f"Nothing says whether {missing[name]:,} ECGs show {RULES[name].cause}, so they are scored."
+            f"Scored without knowing of {RULES[name].cause}: {count(missing[name], 'ECG')}."
             for name in self.params.exclude
             if missing.get(name)
         ]

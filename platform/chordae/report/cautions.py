@@ -29,7 +29,7 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
     unseen = [
         name for name in evaluation.splits if not name.startswith("train") and name not in DEVELOPMENT_SPLITS
     ]
-    if len(unseen) > 1 and TEST not in unseen:
+    if len(unseen) > 1 and TEST not in unseen and plan.carried is None:
         yield f"No split is called test, so the verdict rests on {unseen[0]!r}. Choose one with --split."
     sizes = predictions.frame.groupby("split")["patient_id"].nunique().drop(evaluation.splits[0])
     if strays := [repr(split) for split in sizes.index[sizes < STRAY_SPLIT]]:

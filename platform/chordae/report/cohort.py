@@ -20,7 +20,7 @@ def cohort_section(
     """`everyone` also has those who were only trained on, and the labels by which to describe them."""
     frame, labels = evaluation.predictions.frame, evaluation.predictions.labels
     rows = frame[(frame["variant"] == evaluation.variants[0]) & frame["split"].isin(evaluation.splits)]
-    blocks: list[Block] = [_flow(flow)] if flow else []
+    blocks: list[Block] = [flow_table(flow)] if flow else []
     blocks.append(_outcomes(evaluation, rows))
     if not covariates:
         return Section("Cohort", blocks)
@@ -47,7 +47,7 @@ def cohort_section(
     return Section("Cohort", blocks)
 
 
-def _flow(steps: Sequence[FlowStep]) -> Table:
+def flow_table(steps: Sequence[FlowStep]) -> Table:
     rows = [
         [step.description, *map(text.count, (step.patients, step.examinations, step.recordings))]
         for step in steps

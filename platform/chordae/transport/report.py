@@ -62,7 +62,8 @@ def _cohort(transport: Transport) -> Section:
     target, frame = transport.target, transport.evaluation.predictions.frame
     covariates = [name for name in target.covariates if frame[name].count()]
     section = cohort_section(transport.evaluation, covariates, target.flow)
-    return replace(section, blocks=[*section.blocks, *map(Paragraph, filter(None, [" ".join(target.notes)]))])
+    notes = [Paragraph(" ".join(target.notes))] if target.notes else []
+    return replace(section, blocks=[*section.blocks, *notes])
 
 
 def _prioritisation(transport: Transport) -> Section:

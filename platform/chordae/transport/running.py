@@ -25,7 +25,7 @@ from chordae.report import formatting as text
 from chordae.report.page import Page
 from chordae.tables.writing import write_table
 from chordae.tracking.adopting import adopt, check_registry
-from chordae.transport.analysis import Transport, analyse
+from chordae.transport.analysis import SOURCE, TARGET, Transport, analyse
 from chordae.transport.origin import Origin
 from chordae.transport.recalibrating import recalibrated
 from chordae.transport.report import write_transport_report
@@ -65,12 +65,14 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
         target = score_site(model, request, Path(scratch, "data_docs"))
         for line in (*exclusion_lines(str(request.path), target.excluded, shown=20), *target.notes):
             say(line)
-        found = analyse(
-            target, _source(model, origin, given, request, target), plan, moved=bool(model.recalibrated_on)
-        )
+        source = _source(model, origin, given, request, target)
+        found = analyse(target, source, plan, moved=bool(model.recalibrated_on))
         page = _report(found, model, origin, out)
         write_table(target.predictions.frame.drop(columns=["split", "variant"]), out / "predictions.csv")
-        write_table(target.excluded, out / "exclusions.csv")
+        excluded = [
+            site.excluded.assign(split=name) for name, site in ((TARGET, target), (SOURCE, source)) if site
+        ]
+        write_table(pd.concat([table for table in excluded if "cause" in table]), out / "exclusions.csv")
         shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     if given.register and name:
         _register(

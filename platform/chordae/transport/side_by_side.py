@@ -10,6 +10,7 @@ from chordae.evaluation.delong import Normal
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
+from chordae.report.cohort import flow_table
 from chordae.report.metric_table import format_metric
 from chordae.report.names import CALIBRATIONS
 from chordae.transport.analysis import SOURCE, Transport
@@ -18,8 +19,12 @@ _SUBJECTS = {RAW: "The raw scores", REGISTERED: "The model’s calibrated risks"
 
 
 def side_by_side_section(transport: Transport) -> Section:
-    source = transport.source
-    blocks: list[Block] = [Paragraph(f"The source is {source.name}."), _sites(transport)] if source else []
+    blocks: list[Block] = []
+    if source := transport.source:
+        blocks += [Paragraph(" ".join([f"The source is {source.name}.", *source.notes])), _sites(transport)]
+        blocks += (
+            [replace(flow_table(source.flow), caption="The source’s cohort flow.")] if source.flow else []
+        )
     if transport.attributions:
         blocks.append(_offsets(transport))
     return Section("Source and target", blocks)
