@@ -144,3 +144,13 @@ def test_the_normal_class_must_come_first():
     with pytest.raises(ValueError, match="must be the normal one, and is 'ASD'"):
         params().check(alphabetical)
     params(normal="asd").check(alphabetical)
+
+
+def test_a_frozen_encoders_features_are_standardised_by_the_training_clips_alone():
+    examinations = noise_cohort([2] * 16, shape=(3, 6))
+    features = {name: array.astype(np.float32) for name, array in examinations.arrays.items()}
+    task = problem(replace(examinations, arrays=features), {"backbone": "resnet18.a1_in1k"})
+    (progress,) = train_in_process(task)
+    trained_on = [f"E{case:03d}-{clip:03d}" for case in task.members[0].training for clip in range(2)]
+    expected = np.mean([features[name] for name in trained_on], axis=(0, 1))
+    assert progress.weights["members.0.f.mean"].tolist() == pytest.approx(expected, rel=1e-5)
