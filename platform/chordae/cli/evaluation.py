@@ -56,7 +56,7 @@ def evaluate(
     from chordae.evaluation.predictions import choose, read_predictions
     from chordae.report.standalone import write_evaluation_report
 
-    source, columns = options.locate(predictions), list(dict.fromkeys(by or ()))
+    source, columns = _locate(predictions), list(dict.fromkeys(by or ()))
     table = read_predictions(source, columns)
     plan = Plan(
         by=columns,
@@ -92,7 +92,7 @@ def compare(
     from chordae.evaluation.readers import holds_calls, pair_readers
     from chordae.report.standalone import write_comparison_report
 
-    first, second = options.read_either(a), options.read_either(b)
+    first, second = options.read_either(_locate(a)), options.read_either(_locate(b))
     name_a, name_b = options.side_names((a, variant_a), (b, variant_b))
     model = options.side(name_a, first, variant_a)
     labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
@@ -105,6 +105,14 @@ def compare(
         other = options.side(name_b, second, variant_b)
         pairing, synthetic = pair_models(model, other, plan, labels), synthetic or other.predictions.synthetic
     show(write_comparison_report(pairing, plan, [first.path, second.path], synthetic, out), out)
+
+
+def _locate(argument: str) -> Path:
+    """A table's own path, or that of the predictions behind `runs:/ID` or `NAME@ALIAS`."""
+    from chordae.evaluation.options import is_reference
+    from chordae.tracking.lookup import predictions_of
+
+    return predictions_of(argument) if is_reference(argument) else Path(argument)
 
 
 def show(page: "Page", out: Path) -> None:

@@ -23,15 +23,6 @@ def is_reference(argument: str) -> bool:
     return bool(_REFERENCE.fullmatch(argument)) and not Path(argument).exists()
 
 
-def locate(argument: str) -> Path:
-    """A table's own path, or that of the predictions behind `runs:/ID` or `NAME@ALIAS`."""
-    if not is_reference(argument):
-        return Path(argument)
-    from chordae.tracking.lookup import predictions_of  # imports MLflow
-
-    return predictions_of(argument)
-
-
 def _assignments(
     option: str, given: Sequence[str], table: Predictions
 ) -> Iterator[tuple[str, str, list[float]]]:
@@ -93,9 +84,9 @@ def thresholds(given: Sequence[str], table: Predictions) -> dict[str, float]:
     return found
 
 
-def read_either(argument: str) -> Table:
+def read_either(path: Path) -> Table:
     """Predictions or readers' calls, which have no required column in common."""
-    return read_table(locate(argument), known=("patient_id", "exam_id", "split", "variant", "reader", "call"))
+    return read_table(path, known=("patient_id", "exam_id", "split", "variant", "reader", "call"))
 
 
 def side_names(*sides: tuple[str, str | None]) -> list[str]:
