@@ -7,6 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 install: $(UV)
 	$(UV) sync --locked --quiet
+	@.venv/bin/python -m compileall -q platform feature_store pipelines
 
 $(UV):
 	$(PYTHON) -m venv .tools

@@ -3,6 +3,8 @@
 Every way does the same work on one core: the same batches, AdamW steps and scoring after each epoch.
 """
 
+import os
+import sys
 import time
 
 import numpy as np
@@ -11,6 +13,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from chordae.cluster import REUSE_MEMORY
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
 from chordae.params.sections import Data, Training
@@ -101,6 +104,9 @@ def seconds(function, *arguments):
 
 
 if __name__ == "__main__":
+    # Every way gets the allocator's settings that Ray's workers have.
+    if not os.environ.items() >= REUSE_MEMORY.items():
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | REUSE_MEMORY)
     torch.set_num_threads(1)
     print(f"{FOLDS * len(SEEDS)} heads on {WIDTH} features, in batches of {BATCH}; CPU seconds")
     for name, shape in COHORTS.items():

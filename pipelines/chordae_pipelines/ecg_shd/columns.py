@@ -60,11 +60,16 @@ def _from_files(paths: pd.Series, folder: Path, names: Sequence[str]) -> dict[st
     stated = stated.reindex(columns=[*FEATURES, "statements"]).astype("str")
     report = stated["statements"].str.lower()
     columns = {
-        **{name: pd.to_numeric(stated[name], errors="coerce") for name in _PLAUSIBLE},
+        **{name: _plausible(pd.to_numeric(stated[name], errors="coerce"), name) for name in _PLAUSIBLE},
         **{name: report.str.count(words).clip(upper=1) for name, words in _FLAGS.items()},
         "sex": stated["sex"].str.lower().map(_SEXES),
     }
     return {name: columns[name].astype("str") for name in known}
+
+
+def _plausible(values: pd.Series, name: str) -> pd.Series:
+    """A user cannot mend a value inside a file, so an impossible one is missing, and is counted as such."""
+    return values.where(values.between(*_PLAUSIBLE[name]) | (values == 0))
 
 
 def _sex(table: Table) -> pd.Series:

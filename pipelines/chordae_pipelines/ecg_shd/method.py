@@ -14,7 +14,7 @@ from chordae.report.formatting import count
 from chordae_pipelines.ecg_shd.eligibility import RULES
 from chordae_pipelines.ecg_shd.member import Member
 from chordae_pipelines.ecg_shd.params import EcgParams
-from chordae_pipelines.ecg_shd.tabular import tabular_matrix
+from chordae_pipelines.ecg_shd.tabular import NEVER_ZERO, tabular_matrix
 
 _ECGS_FOR_SCALING = 512  # over a million samples a lead
 
@@ -76,7 +76,7 @@ class EcgMethod(Method):
         return {f"A missing atrial rate filled with {fill}": EcgMethod(changed, self.layout)}
 
     def unfamiliar(self, examinations: Examinations) -> list[str]:
-        missing = examinations.cohort.examinations.isna().sum()
+        missing = examinations.cohort.examinations.replace(dict.fromkeys(NEVER_ZERO, 0), np.nan).isna().sum()
         fills = [
             f"{name} is missing for {count(missing[name], 'ECG')}, and is taken as "
             f"{'0' if name in self._zero_filled else 'the training median'}."

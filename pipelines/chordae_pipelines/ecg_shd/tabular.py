@@ -13,6 +13,8 @@ Feature = Literal[
 ]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 MEASUREMENTS = FEATURES[2:]
+# A cart writes 0 for what it could not measure.
+NEVER_ZERO = ("ventricular_rate", "qrs_duration", "qt_corrected")
 MALE, FEMALE = "male", "female"
 
 
@@ -25,5 +27,7 @@ def tabular_matrix(table: pd.DataFrame, features: Sequence[str], zero_filled: Se
     matrix = np.empty((len(table), len(features)), np.float32)
     for position, name in enumerate(features):
         values = table[name].map({MALE: 1.0, FEMALE: 0.0}) if name == "sex" else table[name]
+        if name in NEVER_ZERO:
+            values = values.mask(values == 0)
         matrix[:, position] = values.fillna(0) if name in zero_filled else values
     return matrix

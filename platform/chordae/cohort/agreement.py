@@ -15,6 +15,7 @@ class Agreement:
     table: Table  # with the final label in place of the readers' columns, which would give it away
     both_read: int
     disagreements: int
+    overruled: int  # the readers agree, and the adjudicated label differs
     kappa: float
 
     def describe(self) -> str:
@@ -22,7 +23,7 @@ class Agreement:
         return (
             f"Readers: Cohen's kappa is {kappa} over {self.both_read:,} rows. "
             f"Disagreements, all resolved: {self.disagreements:,}"
-        )
+        ) + (f". Agreed labels that the consensus overrules: {self.overruled:,}" if self.overruled else "")
 
 
 def settle_labels(table: Table, readers: Sequence[str], label: str) -> Agreement:
@@ -36,8 +37,11 @@ def settle_labels(table: Table, readers: Sequence[str], label: str) -> Agreement
     agreed = both & (one == other)
     kappa = cohens_kappa(one[both], other[both])
     settled = table.text(columns[0]).where(agreed)
+    overruled = 0
     if table.find(label):
-        settled = table.text(final).fillna(settled)
+        adjudicated, call = _comparable(table, [final, columns[0]])
+        overruled = int((agreed & adjudicated.notna() & (adjudicated != call)).sum())
+        settled = table.text(final).where(adjudicated.notna(), settled)
     table.refuse(
         settled.isna() & (one.notna() | other.notna()),
         columns[0],
@@ -45,7 +49,9 @@ def settle_labels(table: Table, readers: Sequence[str], label: str) -> Agreement
         f"Give the adjudicated label of these rows in a column {final!r}",
     )
     frame = table.frame.drop(columns=columns).assign(**{final: settled})
-    return Agreement(replace(table, frame=frame), int(both.sum()), int((both & ~agreed).sum()), kappa)
+    return Agreement(
+        replace(table, frame=frame), int(both.sum()), int((both & ~agreed).sum()), overruled, kappa
+    )
 
 
 def cohens_kappa(one: pd.Series, other: pd.Series) -> float:

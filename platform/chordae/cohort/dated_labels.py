@@ -37,7 +37,7 @@ def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: P
     conflicts = events[~table.frame.duplicated()].duplicated(["patient_id", "time"], keep=False)
     table.refuse(conflicts, date_column, "one patient has different labels at the same moment")
     first = records.sort_values("time").drop_duplicates("id")
-    links = link(first, events, rule, by_day=any(map(_dates_alone, (records, events)))).set_index("record_id")
+    links = link(first, events, rule, by_day=True).set_index("record_id")
     if links.empty:
         raise InputError(
             f"{labels}: no label lies in the window of a recording of {manifest.path}. "
@@ -84,7 +84,3 @@ def _dated(table: Table, column: str, identifiers: pd.Series) -> pd.DataFrame:
     table.refuse(rows["patient_id"].isna(), "patient_id", "the patient is not named")
     table.refuse(rows["time"].isna(), column, "the link needs a date")
     return rows
-
-
-def _dates_alone(rows: pd.DataFrame) -> bool:
-    return bool((rows["time"] == rows["time"].dt.normalize()).all())

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from chordae.cohort.tags import Tags, read_tags
+from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.errors import InputError
 from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed
 
@@ -17,6 +17,7 @@ from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed
 _USUAL_VIEW = r"(?i:[LR]\d\d?|A?[2-5]CH?|P[LS]AX|(?:Q[A-Z]{1,2}|APX)[DG])"
 _VIEW = rf"(?P<view>{_USUAL_VIEW}|[A-Z]{{2,4}}\d?)"
 _NAME = re.compile(rf"(?:(?P<patient>.+)_)?{_VIEW}(?:_\d+)?")
+_STILLS = (".png", ".jpg", ".jpeg")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae manifest`."
 
@@ -32,10 +33,10 @@ class Scan:
 def scan_folder(folder: Path) -> Scan:
     """Go by DICOM tags, `<patient>_<VIEW>[_<n>]` names or one folder a patient; refuse what is ambiguous."""
     found, skipped = find_recordings(folder)
+    tagged = {path: tags for path, tags in found.items() if tags and tags.patient}
     rows = {
-        path: {"patient_id": tags.patient, "exam_id": tags.examination or tags.patient, "view": tags.view}
-        for path, tags in found.items()
-        if tags and tags.patient
+        path: {"patient_id": tags.patient, "exam_id": exam or tags.patient, "view": tags.view}
+        for (path, tags), exam in zip(tagged.items(), examinations_of(list(tagged.values())), strict=True)
     }
     named = [path for path in found if path not in rows]
     for path, patient in zip(named, infer_patients(folder, named), strict=True):
@@ -49,10 +50,14 @@ def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], lis
     """The leading file of each recording, with any DICOM tags, and the files that are part of none."""
     files = list_files(folder)
     listed = {path: read_tags(folder / path) for path in files if is_listed(folder / path)}
-    # An ECG exported beside ultrasound is not what the folder is about.
+    # An ECG or a thumbnail exported beside ultrasound DICOM is not what the folder is about.
     has_ultrasound = any(tags and tags.kind == "ultrasound" for tags in listed.values())
     passed_over = (None, "waveform") if has_ultrasound else (None,)
-    recordings = {path: tags for path, tags in listed.items() if not tags or tags.kind not in passed_over}
+    recordings = {
+        path: tags
+        for path, tags in listed.items()
+        if (tags.kind not in passed_over if tags else not (has_ultrasound and path.suffix.lower() in _STILLS))
+    }
     if not recordings:
         suffixes = ", ".join(sorted(RECORDING_SUFFIXES))
         raise InputError(f"{folder}: there is no recording ({suffixes}) in this folder.")

@@ -18,7 +18,8 @@ class Link(Strict):
 # Ties go to the later label, and then to the lowest identifier: the shorter first, so that 9 comes before 10.
 _NEAREST = """
 SELECT records.id AS record_id, records.patient_id, records.time, events.id AS event_id,
-       CASE WHEN $by_day THEN date_diff('day', records.time, events.time)
+       CASE WHEN $by_day AND TIME '00:00:00' IN (records.time::TIME, events.time::TIME)
+            THEN date_diff('day', records.time, events.time)
             ELSE (epoch_us(events.time) - epoch_us(records.time)) / 86400e6 END AS days
 FROM records JOIN events USING (patient_id)
 WHERE days BETWEEN $earliest AND $latest
@@ -37,8 +38,8 @@ FROM ({_NEAREST}) ORDER BY length(record_id), record_id
 def link(records: pd.DataFrame, events: pd.DataFrame, rule: Link, *, by_day: bool = False) -> pd.DataFrame:
     """Each record with the nearest event in its window: record_id, patient_id, event_id, days and kept.
 
-    Both tables have a unique `id` and a `patient_id`, which are text, and a `time`. Where one has no time of
-    day, `by_day` counts calendar days, so that a label dated midnight does not precede that day's recording.
+    Both tables have a unique `id` and a `patient_id`, which are text, and a `time`. With `by_day`, midnight
+    stands for no time of day and calendar days are counted, so that a label does not precede its day's ECG.
     """
     window = {
         "earliest": 0 if rule.direction == "after" else -rule.days,

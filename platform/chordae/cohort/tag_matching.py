@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from chordae.cohort.matching import Reading, canonical
-from chordae.cohort.tags import KEY_TAGS, Tags
+from chordae.cohort.tags import KEY_TAGS, Tags, examinations_of
 from chordae.errors import InputError
 from chordae.tables.table import Table
 
@@ -52,7 +52,7 @@ def columns_from_tags(
     # The table may hold pseudonyms, but a row that has none must not take the real identifier.
     patients = matched.text("patient_id") if matched.find("patient_id") else tagged
     matched.refuse(patients.isna(), key, "the patient is not named: fill in a column 'patient_id'")
-    studies = matched.text(key).tolist() if source != "patient" else [own.examination for own in tags]
+    studies = matched.text(key).tolist() if source != "patient" else examinations_of(tags)
     examinations = column("exam_id", studies)
     columns = {
         "patient_id": patients,

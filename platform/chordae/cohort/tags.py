@@ -1,6 +1,8 @@
 """What a DICOM file's header says of its patient and its study."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -31,9 +33,21 @@ class Tags:
     def patient(self) -> str | None:
         return self.keys.get("PatientID")
 
-    @property
-    def examination(self) -> str | None:
-        return self.keys.get("AccessionNumber") or self.keys.get("StudyInstanceUID")
+
+def examinations_of(files: Sequence[Tags]) -> list[str | None]:
+    """The accession number, or the study's UID where anonymising has given different visits one number."""
+    visits = defaultdict(set)
+    for own in files:
+        visits[own.keys.get("AccessionNumber")].add(
+            (own.patient, own.date or own.keys.get("StudyInstanceUID"))
+        )
+    usable = {number for number, seen in visits.items() if number and len(seen) == 1}
+    return [
+        number
+        if (number := own.keys.get("AccessionNumber")) in usable
+        else own.keys.get("StudyInstanceUID", number)
+        for own in files
+    ]
 
 
 def read_tags(path: Path) -> Tags | None:

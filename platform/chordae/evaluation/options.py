@@ -50,6 +50,11 @@ def priors(
     for each, label, numbers in _assignments("--prior", given, table):
         if len(numbers) > 2 or not all(0 < number < 1 for number in numbers):
             raise InputError(f"--prior {each}: expected P or P:Q, prevalences strictly between 0 and 1.")
+        if own is not None and label not in own and len(numbers) == 1:
+            raise InputError(
+                f"--prior {each}: this model does not record the prevalence Q that its training saw. Give "
+                "P:Q, where Q is 0.5 for balanced class weights, and the development prevalence for none."
+            )
         seen = [found[label].seen] if label in found and len(numbers) == 1 else []
         found[label] = Prior(*numbers, *seen)
     return found

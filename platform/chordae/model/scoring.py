@@ -53,6 +53,7 @@ def score_files(model: WholeModel, table: Table, folder: Path, pictures: Path | 
 
 def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> pd.DataFrame:
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
+    table = completed(model.pipeline, table, table.path.parent, model.data, ())
     exams = table.text("exam_id" if table.find("exam_id") and table.text("exam_id").count() else "patient_id")
     by_exam = table.frame.groupby(exams.to_numpy())
     taken = {

@@ -1,6 +1,6 @@
 """Evaluates the source and the target, each with resamples of its own, and sets them side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -13,13 +13,15 @@ from chordae.evaluation.calibration import Risk
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import MAIN, Predictions
+from chordae.evaluation.predictions import MAIN, Predictions, one_spelling
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Evaluation
+from chordae.tables.header import fold
 from chordae.transport.sensitivity import Sensitivity, sensitivity_analyses
 from chordae.transport.sites import Site
 
+_SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
 SOURCE, TARGET = "source", "target"
 Value = TypeVar("Value")
 
@@ -52,7 +54,9 @@ def analyse(target: Site, source: Site | None, plan: Plan, *, moved: bool) -> Tr
         sides[SOURCE] = _as_split(replace(source.predictions, labels=labels), SOURCE)
         evaluations.append(evaluate(sides[SOURCE], replace(plan, by=())))
     together = Evaluation(
-        Predictions(_stacked([side.frame for side in sides.values()]), target.predictions.labels),
+        Predictions(
+            _stacked([side.frame for side in sides.values()], target.covariates), target.predictions.labels
+        ),
         plan,
         {group: result for each in evaluations for group, result in each.results.items()},
         {group: curves for each in evaluations for group, curves in each.curves.items()},
@@ -79,7 +83,7 @@ def _as_split(predictions: Predictions, split: str) -> Predictions:
     return replace(predictions, frame=predictions.frame.assign(split=split, variant=MAIN))
 
 
-def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+def _stacked(frames: list[pd.DataFrame], covariates: Sequence[str]) -> pd.DataFrame:
     """Two sites may both have a patient 1. A column of another kind at the second site is left out."""
     first, *others = (frame.assign(patient_id=frame["split"] + ":" + frame["patient_id"]) for frame in frames)
     numeric = pd.api.types.is_numeric_dtype
@@ -87,7 +91,13 @@ def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
         frame[[name for name in frame if name in first and numeric(frame[name]) == numeric(first[name])]]
         for frame in others
     ]
-    return pd.concat([first, *alike], ignore_index=True)
+    stacked = pd.concat([first, *alike], ignore_index=True)
+    for name in (name for name in covariates if name in stacked and not numeric(stacked[name])):
+        text = stacked[name]
+        if fold(name) in ("sex", "gender"):
+            text = text.str.lower().map(_SEXES).fillna(text)
+        stacked[name] = one_spelling(text, any_case=True)
+    return stacked
 
 
 def _offset(side: Predictions | None, label: str, calibrator: Calibrator | None) -> Normal | None:

@@ -44,9 +44,9 @@ class Origin:
             return None
         return predictions_of(self.title) if self.name else self.results / "predictions" / "predictions.csv"
 
-    def developed_on(self) -> set[str]:
-        """The hashes of the study's development recordings. A patient never leaves that split."""
+    def developed_on(self) -> Cohort | None:
+        """The study's development split, which no patient ever leaves. None if it is not here."""
         if self.results is None or not (self.results / "prepare").is_dir():
-            return set()
+            return None
         cohort = Cohort.load(self.results / "prepare")
-        return set(cohort.where(cohort.examinations["split"] == DEVELOPMENT).recordings["sha256"])
+        return cohort.where(cohort.examinations["split"] == DEVELOPMENT)

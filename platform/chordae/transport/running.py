@@ -23,6 +23,7 @@ from chordae.model.targets import classes_of
 from chordae.model.whole import WholeModel, load_model, save_operating_points
 from chordae.report import formatting as text
 from chordae.report.page import Page
+from chordae.tables.header import fold
 from chordae.tables.writing import write_table
 from chordae.tracking.adopting import adopt, check_registry
 from chordae.transport.analysis import SOURCE, TARGET, Transport, analyse
@@ -75,9 +76,13 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
         write_table(pd.concat([table for table in excluded if "cause" in table]), out / "exclusions.csv")
         shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     if given.register and name:
-        _register(
-            given.register, name, origin, target, plan, local=given.register == PLATT or bool(given.priors)
-        )
+        if given.priors:  # the labels that they do not name keep their calibrators
+            named = {fold(each.rpartition("=")[0].strip()) for each in given.priors}
+            plan = replace(
+                plan, priors={label: own for label, own in plan.priors.items() if fold(label) in named}
+            )
+        local = given.register == PLATT or bool(given.priors)
+        _register(given.register, name, origin, target, plan, local=local)
     return page
 
 
@@ -123,14 +128,25 @@ def _source(model: WholeModel, origin: Origin, given: Options, request: Request,
                 developed_on=request.developed_on,
             ),
         )
-    if given.source:
-        return read_site(given.source, "a table of predictions", target.covariates)
-    own = origin.predictions()
-    return read_site(own, "the test split of the model’s own study", target.covariates) if own else None
+    if not (path := given.source or origin.predictions()):
+        return None
+    name = "a table of predictions" if given.source else "the test split of the model’s own study"
+    site = read_site(path, name, target.covariates)
+    return _without_stored_calls(site) if given.thresholds else site
+
+
+def _without_stored_calls(site: Site) -> Site:
+    """They were made at the model's own threshold, and would not compare with calls at another."""
+    frame, labels = site.predictions.frame, site.predictions.labels
+    kept = {label: classes for label, classes in labels.items() if f"call_{label}" not in frame}
+    dropped = [f"y_{label}" for label in labels if label not in kept]
+    return replace(site, predictions=Predictions(frame.drop(columns=dropped), kept))
 
 
 def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> Page:
     target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
+    if origin.developed_on() is None:
+        warnings.append("The model’s development data are not here, so any overlap with them went unchecked.")
     methods = {"model": model.ensemble.method.describe(), "preparation": model.preparation}
     provenance = {
         "Model": origin.title,

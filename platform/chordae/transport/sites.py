@@ -22,7 +22,7 @@ from chordae.tables.table import Table
 from chordae.workspace.presets import dataset_changes
 from chordae_store import key_of
 
-SEEN = "a recording that the model was developed on"
+SEEN = "a recording or a patient that the model was developed on"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class Request:
     split: str | None = None
     max_unreadable: float | None = None
     thresholds: Mapping[str, float] = field(default_factory=dict)  # by label, on the raw scale
-    developed_on: Collection[str] = ()  # hashes of recordings
+    developed_on: Cohort | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +64,7 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
     model, covariates, by = _described(model, table, request)
     manifest = manifest_of(model, table, folder, covariates)
     cohort = Cohort.of(manifest)
-    set_aside = screening.duplicates(cohort).mask(
-        cohort.recordings["sha256"].isin(request.developed_on), SEEN
-    )
+    set_aside = screening.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
     scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
     calls = {f"call_{name}": scored.raw[f"p_{name}"] >= cut for name, cut in request.thresholds.items()}
     decided = model.ensemble.method.decide(scored.raw.assign(**calls).astype(dict.fromkeys(calls, int)))
@@ -101,6 +99,17 @@ def read_site(path: Path, name: str, covariates: Sequence[str]) -> Site:
         raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
     rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])
     return Site(name=name, predictions=replace(found, frame=rows), covariates=shared)
+
+
+def _seen(model: WholeModel, cohort: Cohort, request: Request) -> pd.Series:
+    """Identifiers can be compared only within one data set."""
+    exams, development = cohort.examinations, request.developed_on
+    if development is None:
+        return pd.Series(False, cohort.recordings.index)
+    at_home = MANIFEST != request.dataset == model.data.dataset
+    known = exams["exam_id"][exams["patient_id"].isin(development.examinations["patient_id"]) & at_home]
+    recordings = cohort.recordings
+    return recordings["sha256"].isin(development.recordings["sha256"]) | recordings["exam_id"].isin(known)
 
 
 def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) -> dict[str, str]:
