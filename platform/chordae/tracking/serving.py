@@ -33,6 +33,7 @@ def serve_ui(port: int) -> None:
             "MLFLOW_BACKEND_STORE_URI": connect(workspace).tracking_uri,
             "MLFLOW_DEFAULT_ARTIFACT_ROOT": local_artifacts(workspace),
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # workers for language-model jobs
+            "MLFLOW_ENABLE_AI_GATEWAY": "false",
         }
         say(f"MLflow will be at http://{_HOST}:{port} in a few seconds. Stop it with Ctrl-C.")
         options = ["--host", _HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]

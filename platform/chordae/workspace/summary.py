@@ -13,6 +13,8 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
     synthetic = json.loads((results / "model" / "model.json").read_bytes())["synthetic"]
     with (results / "report" / "metrics.csv").open(newline="", encoding="utf-8-sig") as file:
         headlines = [row for row in csv.DictReader(file) if _is_headline(row)]
+    if len({row["label"] for row in headlines}) > 1:
+        headlines = [row for row in headlines if row["split"] == "test"]
     searched = len(json.loads((results / "tune" / "trials.json").read_bytes())) > 1
     development = "out of fold; biased by the search" if searched else "out of fold"
     lines = [f"\n{study.name}{' (synthetic cohort)' if synthetic else ''}"]
