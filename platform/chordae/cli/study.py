@@ -48,7 +48,7 @@ def run(
     studies = [
         load_study(workspace.params, name) for name in ([study] if study else read_params(workspace.params))
     ]
-    if status := reproduce(workspace, [each.name for each in studies]):
+    if status := reproduce(workspace, studies):
         raise typer.Exit(status)
     for each in studies:
         with noise_to(workspace.log(f"{each.name}/reconcile")):

@@ -10,10 +10,13 @@ from dvc.repo import Repo
 from dvc.stage.exceptions import StageCmdFailedError
 
 from chordae.errors import InputError
+from chordae.params.study import Study
+from chordae.stages import fingerprint
+from chordae.stages.context import Context
 from chordae.workspace.layout import Workspace
 
 
-def reproduce(workspace: Workspace, studies: Sequence[str]) -> int:
+def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
     """The exit status of the stage that failed, which has already said why, or 0."""
     # Stages call `chordae`, and must find this one even where its environment is not activated.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
@@ -21,7 +24,14 @@ def reproduce(workspace: Workspace, studies: Sequence[str]) -> int:
     _log_dvc_to(workspace)
     try:
         with Repo() as repo:
-            repo.reproduce([f"register@{study}" for study in studies])
+            targets = [f"register@{study.name}" for study in studies]
+            # Reproducing would start a process and rewrite dvc.lock for each fingerprint, seconds in all.
+            for study in studies:
+                fingerprint.run(Context(workspace, study))
+            if any(
+                changes != ["always changed"] for changes in repo.status(targets, with_deps=True).values()
+            ):
+                repo.reproduce(targets)
     except DvcException as error:
         if isinstance(error.__cause__, StageCmdFailedError):
             return abs(int(str(error.__cause__).rpartition(" ")[2]))  # the status is only in the message
