@@ -29,7 +29,8 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
     unseen = [
         name for name in evaluation.splits if not name.startswith("train") and name not in DEVELOPMENT_SPLITS
     ]
-    if len(unseen) > 1 and TEST not in unseen and plan.carried is None:
+    # A transport leads with its target.
+    if len(unseen) > 1 and unseen[0] not in (TEST, "target"):
         yield f"No split is called test, so the verdict rests on {unseen[0]!r}. Choose one with --split."
     sizes = predictions.frame.groupby("split")["patient_id"].nunique().drop(evaluation.splits[0])
     if strays := [repr(split) for split in sizes.index[sizes < STRAY_SPLIT]]:

@@ -28,7 +28,8 @@ def _summary(evaluation: Evaluation) -> str:
         patients, examinations = only.patients, only.n
     else:
         examinations = len(rows)
-    cohort = text.count(patients, "patient" if split == ALL else f"{split} patient")
+    cohort = text.count(patients, f"{split} patient" if split != ALL and split.isalpha() else "patient")
+    cohort += "" if split.isalpha() else f" of split {split}"
     cohort += f" with {text.count(examinations, 'examination')}" if examinations > patients else ""
     model = "the model" if len(evaluation.variants) == 1 else f"the variant {variant}"
     ranked = sorted(
