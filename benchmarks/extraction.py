@@ -60,7 +60,7 @@ def plain_loop(paths: list[Path], name: str, preparation: Preparation) -> list[n
     for path in paths:
         with av.open(path) as container:
             frames = list(container.decode(video=0))
-        chosen = np.linspace(0, len(frames) - 1, preparation.frames).round().astype(int)
+        chosen = np.unique(np.linspace(0, len(frames) - 1, preparation.frames).round().astype(int))
         batch = [transform(ImageOps.pad(frames[index].to_image(), square, resampling)) for index in chosen]
         with torch.inference_mode():
             features.append(model(torch.stack(batch)).numpy())
@@ -109,7 +109,8 @@ def main() -> None:
         scratch, paths = Path(folder), real_videos()[: options.videos]
         origin = "COVID-BLUES" if paths else "synthetic"
         paths = paths or [generated_video(scratch / f"{seed}.mp4", seed) for seed in range(options.videos)]
-        few = paths[: max(1, len(paths) // 10)]
+        few = paths[: max(1, len(paths) // 30)]
+        many = paths[: 10 * len(few)]
 
         def ours(cohort: list[Path], store: str) -> tuple[list, int]:
             return stored_features(cohort, options.encoder, preparation, Store(scratch / store))
@@ -117,7 +118,7 @@ def main() -> None:
         # Memory first, since sampling it would slow the timed runs. It also does the once-only work:
         # downloading the weights and compiling the kernels.
         ours(few[:1], "first")
-        small, large = (peak_memory(partial(ours, cohort, f"{len(cohort)}")) for cohort in (few, paths))
+        small, large = (peak_memory(partial(ours, cohort, f"{len(cohort)}")) for cohort in (few, many))
         reference, plain = timed(lambda: plain_loop(paths, options.encoder, preparation))
         (features, cold_count), cold = timed(lambda: ours(paths, "timed"))
         (_, warm_count), warm = timed(lambda: ours(paths, "timed"))
@@ -136,7 +137,7 @@ def main() -> None:
         print(f"{label:28}{seconds:9.1f}{plain / seconds:10.2f}{count:9}")
     print(f"Least cosine similarity to the plain loop: {cosine:.6f}")
     print(
-        f"Peak memory: {small:.2f} GiB for {len(few)} videos, {large:.2f} GiB for {len(paths)} "
+        f"Peak memory: {small:.2f} GiB for {len(few)} videos, {large:.2f} GiB for {len(many)} "
         f"({large / small - 1:+.0%})"
     )
 
