@@ -6,20 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.manifest import file_paths
+from chordae.cohort.manifest import SEXES, file_paths
 from chordae.recordings.ecg.reading import read_stated
 from chordae.tables.table import MISSING_MARKERS, Table
 from chordae_pipelines.ecg_shd.eligibility import LEAD_REVERSAL, PACING, POOR_QUALITY
-from chordae_pipelines.ecg_shd.tabular import FEATURES, FEMALE, MALE, MEASUREMENTS
+from chordae_pipelines.ecg_shd.tabular import FEATURES, MEASUREMENTS
 
 _FLAGS = {"paced": PACING, "poor_quality": f"{POOR_QUALITY}|{LEAD_REVERSAL}"}
 _OTHER_NAMES = {"age": "age_at_ecg", "sex": "gender", "paced": "ventricular_pacing_flag"}
 # Many sources have none of these. Any other absent column is more likely misspelt, and stays an error.
 _OPTIONAL = ("atrial_rate", *_FLAGS)
-_SEXES = {
-    **dict.fromkeys(("m", MALE, "man"), MALE),
-    **dict.fromkeys(("f", FEMALE, "woman"), FEMALE),
-}
 _NO_SEX = ("u", "o", "unknown", "other", *MISSING_MARKERS)
 # Wide enough for any patient. A value beyond them is in another unit, or stands for a missing one.
 _PLAUSIBLE = {
@@ -62,7 +58,7 @@ def _from_files(paths: pd.Series, folder: Path, names: Sequence[str]) -> dict[st
     columns = {
         **{name: _plausible(pd.to_numeric(stated[name], errors="coerce"), name) for name in _PLAUSIBLE},
         **{name: report.str.count(words).clip(upper=1) for name, words in _FLAGS.items()},
-        "sex": stated["sex"].str.lower().map(_SEXES),
+        "sex": stated["sex"].str.lower().map(SEXES),
     }
     return {name: columns[name].astype("str") for name in known}
 
@@ -74,7 +70,7 @@ def _plausible(values: pd.Series, name: str) -> pd.Series:
 
 def _sex(table: Table) -> pd.Series:
     text = table.text("sex").str.lower()
-    sex = text.map(_SEXES)
+    sex = text.map(SEXES)
     cause = "not male or female. Leave it empty if it is unknown"
     table.refuse(text.notna() & sex.isna() & ~text.isin(_NO_SEX), "sex", cause)
     return sex

@@ -15,6 +15,7 @@ from chordae.tables.table import MISSING_MARKERS, Table
 REQUIRED_COLUMNS = ("patient_id", "path")
 _MOST_CLASSES = 20
 DEMOGRAPHICS = ("age", "sex")
+SEXES = dict.fromkeys(("m", "male", "man"), "male") | dict.fromkeys(("f", "female", "woman"), "female")
 DEVELOPMENT, TEST = "development", "test"
 VALIDATION = "validation"  # only in a manifest: these patients become the first development fold
 _SPLIT_NAMES = {

@@ -16,6 +16,7 @@ from chordae.tables.table import MISSING_MARKERS, Table
 MAIN = "main"
 ALL = "all"
 TEST = "test"
+SOURCE, TARGET = "source", "target"  # the splits of an external validation
 DEVELOPMENT_SPLITS = ("development", "validation", "valid", "val", "dev")
 SUM_TOLERANCE = 0.005  # a class, which allows probabilities rounded to two decimals
 

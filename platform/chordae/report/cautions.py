@@ -6,7 +6,7 @@ from chordae.errors import first_few
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.logistic import MINIMUM_SLOPE
 from chordae.evaluation.plan import operating_point
-from chordae.evaluation.predictions import DEVELOPMENT_SPLITS, TEST
+from chordae.evaluation.predictions import DEVELOPMENT_SPLITS, TARGET, TEST
 from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT
 from chordae.evaluation.results import Evaluation, Group, Result
 from chordae.report import formatting as text
@@ -29,8 +29,7 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
     unseen = [
         name for name in evaluation.splits if not name.startswith("train") and name not in DEVELOPMENT_SPLITS
     ]
-    # A transport leads with its target.
-    if len(unseen) > 1 and unseen[0] not in (TEST, "target"):
+    if len(unseen) > 1 and unseen[0] not in (TEST, TARGET):
         yield f"No split is called test, so the verdict rests on {unseen[0]!r}. Choose one with --split."
     sizes = predictions.frame.groupby("split")["patient_id"].nunique().drop(evaluation.splits[0])
     if strays := [repr(split) for split in sizes.index[sizes < STRAY_SPLIT]]:

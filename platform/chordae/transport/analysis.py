@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import pandas as pd
 
+from chordae.cohort.manifest import SEXES
 from chordae.errors import InputError
 from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.attribution import Attribution, calibration_intercept
@@ -13,7 +14,7 @@ from chordae.evaluation.calibration import Risk
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import MAIN, Predictions, one_spelling
+from chordae.evaluation.predictions import MAIN, SOURCE, TARGET, Predictions, one_spelling
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Evaluation
@@ -21,8 +22,6 @@ from chordae.tables.header import fold
 from chordae.transport.sensitivity import Sensitivity, sensitivity_analyses
 from chordae.transport.sites import Site
 
-_SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
-SOURCE, TARGET = "source", "target"
 Value = TypeVar("Value")
 
 
@@ -95,7 +94,7 @@ def _stacked(frames: list[pd.DataFrame], covariates: Sequence[str]) -> pd.DataFr
     for name in (name for name in covariates if name in stacked and not numeric(stacked[name])):
         text = stacked[name]
         if fold(name) in ("sex", "gender"):
-            text = text.str.lower().map(_SEXES).fillna(text)
+            text = text.str.lower().map(SEXES).fillna(text)
         stacked[name] = one_spelling(text, any_case=True)
     return stacked
 
