@@ -49,6 +49,14 @@ lung-mil:
     contrasts:
       - [main, clinical]
     bootstrap: 2000
+  gate:  # what `chordae retrain` asks of a challenger
+    approval: false  # true: a version that passes waits for `chordae promote`
+    alpha: 0.05  # the chance, over all looks, of passing a model that is worse by a margin
+    auroc_margin: 0.05
+    calibration_error: 0.3
+    sensitivity_floor: null  # null: 0.1 under decision.sensitivity
+    dice_margin: 0.03  # for segmentation
+    hd95_margin: 1.0
 echo-hmil:
   pipeline: echo-hmil
   data:
@@ -105,6 +113,14 @@ echo-hmil:
       - [main, single-clip]
     readers: readers.csv # a table of exam_id, reader and call, in this study's data folder
     bootstrap: 1000
+  gate:  # what `chordae retrain` asks of a challenger
+    approval: false  # true: a version that passes waits for `chordae promote`
+    alpha: 0.05  # the chance, over all looks, of passing a model that is worse by a margin
+    auroc_margin: 0.05
+    calibration_error: 0.3
+    sensitivity_floor: null  # null: 0.1 under decision.sensitivity
+    dice_margin: 0.03  # for segmentation
+    hd95_margin: 1.0
 ecg-shd:
   pipeline: ecg-shd
   data:
@@ -169,3 +185,11 @@ ecg-shd:
     by: [sex, age_group, care_setting]
     contrasts: []
     bootstrap: 2000
+  gate:  # what `chordae retrain` asks of a challenger
+    approval: false  # true: a version that passes waits for `chordae promote`
+    alpha: 0.05  # the chance, over all looks, of passing a model that is worse by a margin
+    auroc_margin: 0.05
+    calibration_error: 0.3
+    sensitivity_floor: null  # null: 0.1 under decision.sensitivity
+    dice_margin: 0.03  # for segmentation
+    hd95_margin: 1.0

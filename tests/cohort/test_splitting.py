@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from chordae.cohort.ledger import Ledger
 from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.errors import InputError
 from chordae.params.sections import Split
+from chordae.workspace.provenance import dvc_hash
 
 
 def rows_of(labels, first=0, **columns):
@@ -64,7 +66,7 @@ def test_renamed_patients_keep_their_split():
         .map(extended(ledger, renamed).splits)
         .equals(rows["patient_id"].map(ledger.splits))
     )
-    with pytest.raises(InputError, match="merged has recordings from both splits"):
+    with pytest.raises(InputError, match="merged has recordings from two splits"):
         extended(ledger, rows.assign(patient_id="merged"))
 
 
@@ -132,6 +134,54 @@ def test_swapping_train_and_validation_is_refused():
     ledger = extended(None, rows_of([0, 1], split=["validation", "development"]))
     with pytest.raises(InputError, match="row 2, 3: a patient has moved"):
         extended(ledger, rows_of([0, 1], split=["development", "validation"]))
+
+
+def with_gate(ledger):
+    return replace(ledger, owed_to_gate={})
+
+
+@given(labels, st.lists(labels, min_size=1, max_size=4), st.sampled_from([0.1, 0.3, 0.5]))
+def test_the_gate_takes_its_share_of_each_class_of_newcomers_and_nobody_else(early, weeks, share):
+    rows = rows_of(early)
+    first = extended(None, rows)
+    ledger = with_gate(first)
+    for week, sick in enumerate(weeks, start=1):
+        rows = pd.concat([rows, rows_of(sick, first=1000 * week)])
+        before, ledger = ledger, extended(ledger, rows, gate_share=share)
+        assert ledger.extends(before)
+    assert "gate" not in extended(first, rows).splits.values(), "it is empty until the study retrains"
+    assert extended(ledger, rows, gate_share=share) == ledger
+    assert all(ledger.splits[patient] == "development" for patient in ledger.folds)
+    for _, patients in rows[len(early) :].groupby("sick")["patient_id"]:
+        assert abs((patients.map(ledger.splits) == "gate").sum() - share * len(patients)) <= 0.5 + 1e-6
+
+
+def test_the_gate_takes_nobody_from_a_held_out_site():
+    rule = {"by": "site", "site_column": "centre", "test_sites": ["South"], "gate_share": 0.5}
+    rows = rows_of([0] * 42, centre=["North", "South"] * 21)
+    ledger = extended(with_gate(extended(None, rows[:2], **rule)), rows, **rule)
+    assert Counter(zip(rows["centre"], rows["patient_id"].map(ledger.splits), strict=True)) == {
+        ("North", "development"): 11,
+        ("North", "gate"): 10,
+        ("South", "test"): 21,
+    }
+
+
+def test_a_split_column_can_name_the_gate_and_cannot_take_a_patient_out_of_it():
+    ledger = extended(None, rows_of([0, 1], split=["gate", "development"]))
+    assert ledger.splits == {"P0": "gate", "P1": "development"}
+    with pytest.raises(InputError, match=r"row 2 \(P0 is in gate\)"):
+        extended(ledger, rows_of([0, 1], split="development"))
+
+
+def test_a_ledger_names_its_parents_only_when_it_changes(tmp_path):
+    path = tmp_path / "ledger.json"
+    extended(None, rows_of([0, 1])).save(path)
+    parent = dvc_hash(path)
+    extended(Ledger.load(path), rows_of([0, 1])).save(path)
+    assert dvc_hash(path) == parent
+    extended(Ledger.load(path), rows_of([0, 1, 1])).save(path)
+    assert Ledger.load(path).lineage == [parent]
 
 
 def test_the_ledger_survives_saving_and_refuses_a_newer_format(tmp_path):

@@ -60,7 +60,7 @@ def test_a_good_manifest_passes_as_people_write_it(table, tmp_path):
         ("path", "scan2.png", "row 4 (scan2.png), row 5 (scan2.png): the same file is listed twice"),
         ("path", "copy.png", "row 2 (Ann, scan0.png), row 5 (Ben, copy.png): an identical recording"),
         ("split", "test", "row 4 (Ben, development), row 5 (Ben, test): a patient is in two splits"),
-        ("split", "holdout", "row 5 ('holdout'): not train, validation or test"),
+        ("split", "holdout", "row 5 ('holdout'): not train, validation, test or gate"),
         ("age", "300", "row 5 (300): 'age' is outside 0 to 120"),
         ("age", "forty", "row 5 ('forty'): not a number"),
     ],

@@ -7,7 +7,7 @@ import great_expectations.expectations as expect
 import pandas as pd
 
 from chordae.cohort.giveaways import giveaway
-from chordae.cohort.manifest import DEVELOPMENT, REQUIRED_COLUMNS, TEST, Manifest
+from chordae.cohort.manifest import DEVELOPMENT, GATE, REQUIRED_COLUMNS, TEST, Manifest
 from chordae.cohort.validation import Check, Suite
 from chordae.evaluation.subgroups import most_levels
 from chordae.params.sections import Data
@@ -39,7 +39,7 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
 def split_suite(examinations: pd.DataFrame, labels: Sequence[str], source: str) -> Suite:
     checks = [_one_split_a_patient(examinations)]
     for split, members in (
-        (DEVELOPMENT, examinations["split"] != TEST),
+        (DEVELOPMENT, ~examinations["split"].isin([TEST, GATE])),
         (TEST, examinations["split"] == TEST),
     ):
         for label in labels:

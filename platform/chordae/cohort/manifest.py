@@ -16,12 +16,13 @@ REQUIRED_COLUMNS = ("patient_id", "path")
 _MOST_CLASSES = 20
 DEMOGRAPHICS = ("age", "sex")
 SEXES = dict.fromkeys(("m", "male", "man"), "male") | dict.fromkeys(("f", "female", "woman"), "female")
-DEVELOPMENT, TEST = "development", "test"
+DEVELOPMENT, TEST, GATE = "development", "test", "gate"
 VALIDATION = "validation"  # only in a manifest: these patients become the first development fold
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "dev", DEVELOPMENT), DEVELOPMENT),
     **dict.fromkeys(("val", "valid", VALIDATION), VALIDATION),
     **dict.fromkeys((TEST, "testing"), TEST),
+    GATE: GATE,
 }
 
 
@@ -111,7 +112,7 @@ def typed_rows(
 
     split = split_names(table) if table.find("split") else absent
     if table.find("split"):
-        table.refuse(optional("split").notna() & split.isna(), "split", "not train, validation or test")
+        table.refuse(optional("split").notna() & split.isna(), "split", "not train, validation, test or gate")
     columns = {
         "patient_id": table.text("patient_id"),
         "exam_id": table.text("exam_id" if optional("exam_id").notna().any() else "patient_id"),

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from chordae.cohort.ledger import Ledger
-from chordae.cohort.manifest import DEVELOPMENT, TEST, VALIDATION
+from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, VALIDATION
 from chordae.errors import InputError, first_few
 from chordae.params.sections import Split
 
@@ -18,7 +18,7 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
     settings = rule.model_dump(mode="json")
     ledger = ledger or Ledger(settings, {}, {}, {})
     for key, value in settings.items():
-        if key != "folds" and value != ledger.rule[key]:
+        if key not in ("folds", "gate_share") and value != ledger.rule[key]:
             raise InputError(
                 f"split.{key} is {value!r}, but the ledger was drawn with {ledger.rule[key]!r}, and a "
                 "patient's split never changes. Restore the value, or start a new study."
@@ -27,6 +27,11 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
     splits = _stated_splits(rows, ledger) | ledger.splits
     strata = _strata(rows, labels)
     newcomers = rows[~rows["patient_id"].isin(list(splits))]
+    owed = ledger.owed_to_gate
+    if owed is not None:
+        gated, owed = _draw_gate(_open_to_gate(newcomers, rows, rule), owed, strata, rule.gate_share)
+        splits |= dict.fromkeys(gated, GATE)
+        newcomers = newcomers[~newcomers["patient_id"].isin(gated)]
     if rule.by == "patient":
         splits |= _draw_splits(_shuffled(newcomers["patient_id"], rule.seed), splits, strata, rule.test_share)
     else:
@@ -40,7 +45,7 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
     undealt = (patient for patient in strata if splits[patient] == DEVELOPMENT and patient not in folds)
     open_folds = range(1 if len(validation) else 0, rule.folds)
     folds |= _deal_folds(_shuffled(undealt, rule.seed), folds, strata, open_folds)
-    return Ledger(settings, splits, folds, ledger.owners)
+    return replace(ledger, rule=settings, splits=splits, folds=folds, owed_to_gate=owed)
 
 
 def crosses_split(examinations: pd.DataFrame, rule: Split) -> pd.Series:
@@ -61,23 +66,24 @@ def _with_recordings(ledger: Ledger, rows: pd.DataFrame) -> Ledger:
         if patient not in ledger.splits and sha256 in ledger.owners:
             before = ledger.splits[ledger.owners[sha256]]
             if splits.setdefault(patient, before) != before:
-                raise InputError(f"the new patient {patient} has recordings from both splits of the ledger.")
+                raise InputError(f"the new patient {patient} has recordings from two splits of the ledger.")
     return replace(ledger, splits=splits, owners=dict(pairs) | ledger.owners)
 
 
 def _stated_splits(rows: pd.DataFrame, ledger: Ledger) -> dict[str, str]:
     stated = rows.dropna(subset="split").drop_duplicates("patient_id")[["patient_id", "split"]]
+    stated = stated.replace({"split": {VALIDATION: DEVELOPMENT}})
     conflicts = [
         f"row {row} ({patient} is in {ledger.splits[patient]})"
         for row, patient, split in stated.itertuples()
-        if patient in ledger.splits and (ledger.splits[patient] == TEST) != (split == TEST)
+        if patient in ledger.splits and ledger.splits[patient] != split
     ]
     if conflicts:
         raise InputError(
             f"the split column contradicts the ledger at {first_few(conflicts)}. "
             "A patient's split never changes: correct the column, or start a new study."
         )
-    return {patient: TEST if split == TEST else DEVELOPMENT for patient, split in stated.to_numpy()}
+    return dict(stated.to_numpy().tolist())
 
 
 def _require_same_validation(rows: pd.DataFrame, folds: dict[str, int]) -> None:
@@ -92,6 +98,8 @@ def _require_same_validation(rows: pd.DataFrame, folds: dict[str, int]) -> None:
 
 def _strata(rows: pd.DataFrame, labels: Sequence[str]) -> dict[str, str]:
     """Each patient's rarest class or positive label, or '' for none."""
+    if not labels:
+        return dict.fromkeys(sorted(rows["patient_id"]), "")
     positive = (pd.get_dummies(rows[list(labels)]) == 1).groupby(rows["patient_id"].to_numpy()).any()
     rarest_first = positive[positive.sum().sort_values(kind="stable").index]
     return rarest_first.idxmax(axis=1).where(positive.any(axis=1), "").to_dict()
@@ -102,10 +110,31 @@ def _shuffled(patients: Iterable[str], seed: int) -> list[str]:
     return sorted(set(patients), key=lambda patient: hashlib.sha256(f"{seed}:{patient}".encode()).digest())
 
 
+def _open_to_gate(newcomers: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> list[str]:
+    """A held-out site must decide nothing. A held-out period takes in every newcomer, so it has to share."""
+    patients = set(newcomers["patient_id"])
+    if rule.by == "site":
+        patients -= set(newcomers["patient_id"][_held_out(newcomers, rows, rule)])
+    return _shuffled(patients, rule.seed)
+
+
+def _draw_gate(
+    newcomers: list[str], owed: dict[str, float], strata: dict[str, str], share: float
+) -> tuple[list[str], dict[str, float]]:
+    """What is owed is carried over, so that patients who arrive one at a time give the same share."""
+    gated, owed = [], dict(owed)
+    for patient in newcomers:
+        due = owed.get(strata[patient], 0) + share
+        owed[strata[patient]] = round(due - (due >= 0.5), 9)
+        if due >= 0.5:
+            gated.append(patient)
+    return gated, owed
+
+
 def _draw_splits(
     newcomers: list[str], known: dict[str, str], strata: dict[str, str], share: float
 ) -> dict[str, str]:
-    sizes = Counter(strata[patient] for patient in strata if patient in known)
+    sizes = Counter(strata[patient] for patient in strata if known.get(patient) in (DEVELOPMENT, TEST))
     held = Counter(strata[patient] for patient in strata if known.get(patient) == TEST)
     drawn = {}
     for patient in newcomers:

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from chordae.errors import InputError, first_few
 from chordae.params.base import Strict
+from chordae.params.gate import LEAST_ROOM, Gate
 from chordae.params.sections import Data, Decision, Evaluation, Search, Split, Training
 from chordae.params.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 from chordae.params.study import MAIN, Study
@@ -29,7 +30,7 @@ class _Variant(Strict):
 
 
 class _Sections(Strict):
-    """Every section is required, if only as `{}`, because `dvc.yaml` names each one."""
+    """Every section that `dvc.yaml` names is required, if only as `{}`."""
 
     pipeline: str
     data: dict[str, Any]
@@ -41,6 +42,7 @@ class _Sections(Strict):
     variants: dict[str, _Variant]
     decision: dict[str, Any]
     evaluate: dict[str, Any]
+    gate: dict[str, Any] = Field(default_factory=dict)
 
 
 def read_params(path: Path) -> dict[str, Any]:
@@ -99,11 +101,13 @@ def parse_study(name: str, values: object) -> Study:
         variants={MAIN: {}} | {key: flatten(value.model_dump()) for key, value in sections.variants.items()},
         decision=parse_section(Decision, sections.decision, f"{name}.decision"),
         evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
+        gate=parse_section(Gate, sections.gate, f"{name}.gate"),
     )
     if not study.data.labels:
         raise InputError(f"{name}.data.labels: name the column to predict.")
     _check_recipes(study)
     _check_references(study)
+    _check_gate(study)
     return study
 
 
@@ -177,11 +181,23 @@ def _check_references(study: Study) -> None:
             "the `model` parameters written as {choose: [...]}",
         ),
         "evaluate.by": (study.evaluate.by, study.data.covariates, "data.covariates"),
+        "gate.by": (study.gate.by or (), study.data.covariates, "data.covariates"),
         "evaluate.contrasts": (sum(study.evaluate.contrasts, ()), list(study.variants), "the variants"),
     }
     for key, (names, known, where) in references.items():
         with _at(f"{study.name}.{key}"):
             _require_among(names, known, where)
+
+
+def _check_gate(study: Study) -> None:
+    floor, target = study.gate.sensitivity_floor, study.decision.sensitivity
+    if floor and round(target - floor, 6) < LEAST_ROOM:
+        raise InputError(
+            f"{study.name}.gate.sensitivity_floor: a threshold that is set for a sensitivity of {target:g} "
+            f"cannot be shown to clear {floor:g}. Keep decision.sensitivity {LEAST_ROOM} or more above it."
+        )
+    if study.gate.hd95_margin >= study.gate.hd95_cap:
+        raise InputError(f"{study.name}.gate.hd95_margin: it must be less than hd95_cap.")
 
 
 def _require_among(names: Any, known: Any, where: str) -> None:

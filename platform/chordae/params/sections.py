@@ -56,6 +56,7 @@ class Split(Strict):
 
     by: Literal["patient", "time", "site"] = "patient"
     test_share: Share = 0.2
+    gate_share: Share = 0.3  # of the patients who arrive once the study retrains
     test_from: date | None = None
     site_column: str | None = None
     test_sites: tuple[str, ...] = ()

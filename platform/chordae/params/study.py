@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chordae.params.base import Strict
+from chordae.params.gate import Gate
 from chordae.params.sections import Data, Decision, Evaluation, Search, Split, Training
 from chordae.params.space import Choice, Dimension, Settings, flatten, section_of
 from chordae.pipeline import ModelParams, Pipeline
@@ -34,6 +35,7 @@ class Study:
     variants: dict[str, Settings]  # what each changes in the chosen recipe; `main` changes nothing
     decision: Decision
     evaluate: Evaluation
+    gate: Gate
 
     @property
     def defaults(self) -> Settings:
@@ -72,7 +74,7 @@ class Study:
     def flattened(self, searched: Settings | None = None) -> dict[str, str]:
         """Every parameter as text, defaults included, by keys such as "train.epochs"."""
         recipe = self.recipe(searched or {})
-        names = ("data", "split", "prepare", "search", "decision", "evaluate")
+        names = ("data", "split", "prepare", "search", "decision", "evaluate", "gate")
         sections = {name: getattr(self, name) for name in names} | {
             "model": recipe.model,
             "train": recipe.train,

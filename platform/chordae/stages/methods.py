@@ -1,6 +1,7 @@
 """A study's methods in sentences, for the model card."""
 
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.manifest import GATE
 from chordae.cohort.screening import repairs
 from chordae.model.ensemble import Ensemble
 from chordae.params.sections import Split, Training
@@ -43,6 +44,10 @@ def _split(split: Split, cohort: Cohort) -> str:
             "The manifest states each patient's split."
             if stated.all()
             else f"{how} The manifest overrode that for {stated.sum()}."
+        )
+    if gated := cohort.examinations["patient_id"][cohort.examinations["split"] == GATE].nunique():
+        how += (
+            f" Another {gated} patients decide promotions alone, and are neither trained on nor scored here."
         )
     return (
         f"{how} Development patients lie in {split.folds} stratified folds. A patient's split never changes."

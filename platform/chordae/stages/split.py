@@ -6,7 +6,7 @@ from pathlib import Path
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.expectations import split_suite
 from chordae.cohort.ledger import Ledger
-from chordae.cohort.manifest import DEVELOPMENT, TEST, Manifest
+from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, Manifest
 from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.cohort.validation import enforce
 from chordae.errors import InputError
@@ -40,7 +40,9 @@ def run(context: Context) -> str:
         replace(cohort, examinations=examinations).save(out / "cohort")
         ledger.save(path)
     sizes = examinations.groupby("split")["patient_id"].nunique()
-    return f"{sizes[DEVELOPMENT]} development patients in {study.split.folds} folds, {sizes[TEST]} held out"
+    gated = f", {sizes[GATE]} for the gate" if GATE in sizes else ""
+    folded = f"{sizes[DEVELOPMENT]} development patients in {study.split.folds} folds"
+    return f"{folded}, {sizes[TEST]} held out{gated}"
 
 
 def _previous_ledger(workspace: Workspace, path: Path) -> Ledger | None:
@@ -49,7 +51,7 @@ def _previous_ledger(workspace: Workspace, path: Path) -> Ledger | None:
     if recorded is None or (ledger and dvc_hash(path) == recorded):
         return ledger
     cached = in_cache(workspace, recorded)
-    if ledger and cached and Ledger.load(cached).splits.items() <= ledger.splits.items():
+    if ledger and cached and ledger.extends(Ledger.load(cached)):
         return ledger
     raise InputError(
         f"dvc.lock records a ledger that is not at {path}. Fetch it with `dvc pull` (or `dvc checkout`): "

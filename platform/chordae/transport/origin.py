@@ -7,7 +7,7 @@ from pathlib import Path
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.errors import InputError
-from chordae.tracking.lookup import PREDICTIONS_TAG, download_model, predictions_of, run_tags
+from chordae.tracking.lookup import LEDGER_TAG, PREDICTIONS_TAG, download_model, predictions_of, run_tags
 from chordae.workspace.layout import Workspace
 
 STUDY_TAG = "chordae.study"
@@ -18,7 +18,7 @@ class Origin:
     folder: Path
     name: str | None  # in the registry
     title: str  # holds no path
-    citation: dict[str, str]  # the tag by which its run cites its predictions, if it has any
+    citation: dict[str, str]  # the tags by which its run cites its predictions and ledger, if it has any
     results: Path | None  # of its study
 
     @classmethod
@@ -29,7 +29,7 @@ class Origin:
             return cls(folder, None, "A model", {}, results if (results / "predictions").is_dir() else None)
         folder, name = download_model(reference), re.split("[@/]", reference.removeprefix("models:/"))[0]
         tags = run_tags(reference)
-        citation = {key: tags[key] for key in (PREDICTIONS_TAG, STUDY_TAG) if key in tags}
+        citation = {key: tags[key] for key in (PREDICTIONS_TAG, LEDGER_TAG, STUDY_TAG) if key in tags}
         if PREDICTIONS_TAG not in citation:
             return cls(folder, name, reference, {}, None)
         citation.setdefault(STUDY_TAG, name)

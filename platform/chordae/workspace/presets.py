@@ -1,6 +1,7 @@
 """A new study's parameters: a preset, adjusted to its data and this machine."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -12,6 +13,7 @@ from chordae.pipeline import Pipeline
 from chordae.tables.table import Table
 
 SYNTHETIC = "synthetic"
+_GATE = Path(__file__).with_name("templates") / "gate.yaml"
 
 
 def commented_yaml() -> YAML:
@@ -30,6 +32,8 @@ def preset_params(pipeline: Pipeline, preset: str, dataset: str) -> dict[str, An
     if preset not in presets:
         raise InputError(f"there is no preset {preset!r}. This pipeline has: {', '.join(presets)}.")
     params = commented_yaml().load(presets[preset])
+    if "gate" not in params:
+        params = commented_yaml().load(presets[preset].read_text().rstrip() + "\n" + _GATE.read_text())
     for name, section in dataset_changes(pipeline, dataset).items():
         for key, value in section.items():
             kept = params[name].get(key, [])
