@@ -17,6 +17,7 @@ from chordae.recordings.kinds import examine
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae_pipelines.ecg_shd import preparation
 from chordae_pipelines.ecg_shd.params import Preparation
+from chordae_pipelines.ecg_shd.summary import summarise_waveform
 from chordae_store import Store, key_of
 
 
@@ -74,4 +75,4 @@ def _describe(settings: Preparation) -> str:
     )
 
 
-WAVEFORMS = Representation(_store, _pack, _unpack, _describe, thread_safe=True)
+WAVEFORMS = Representation(_store, _pack, _unpack, _describe, thread_safe=True, summarise=summarise_waveform)

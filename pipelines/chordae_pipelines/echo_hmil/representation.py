@@ -12,6 +12,7 @@ from chordae.features.extraction import Extraction, extract
 from chordae.features.params import Preparation
 from chordae.model.frozen_features import FROZEN_FEATURES
 from chordae.model.representation import Representation
+from chordae.model.summaries import summarise_clip, summarise_features
 from chordae_store import Store
 
 
@@ -58,4 +59,8 @@ def _describe(preparation: Preparation) -> str:
     )
 
 
-CLIPS_OR_FEATURES = Representation(_store, _pack, _unpack, _describe)
+def _summarise(array: np.ndarray) -> dict[str, float]:
+    return summarise_clip(array) if array.dtype == np.uint8 else summarise_features(array)
+
+
+CLIPS_OR_FEATURES = Representation(_store, _pack, _unpack, _describe, summarise=_summarise)

@@ -12,6 +12,7 @@ from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
 from chordae.model.representation import Representation
+from chordae.model.summaries import summarise_features
 
 
 def _pack(name: str, folder: Path) -> None:
@@ -30,4 +31,4 @@ def _describe(preparation: Preparation) -> str:
     )
 
 
-FROZEN_FEATURES = Representation(extract, _pack, _unpack, _describe)
+FROZEN_FEATURES = Representation(extract, _pack, _unpack, _describe, summarise=summarise_features)

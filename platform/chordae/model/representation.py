@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from chordae.model.summaries import Summarise, summarise_any
 from chordae_store import Store
 
 
@@ -35,6 +36,7 @@ class Representation:
     # (the `prepare` section): a sentence for the model card
     describe: Callable[[Any], str]
     thread_safe: bool = False  # whether threads may prepare raw files side by side
+    summarise: Summarise = summarise_any  # an array in a few named numbers, for `chordae drift`
 
 
 @dataclass(frozen=True, eq=False)

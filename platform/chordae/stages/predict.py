@@ -10,6 +10,7 @@ from chordae.evaluation.operating import OperatingPoint, fit_operating_point
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Method
 from chordae.model.whole import save_model
+from chordae.monitoring.reference import training_reference
 from chordae.params.study import MAIN
 from chordae.stages.context import Context
 from chordae.stages.prepared import Prepared, load_prepared, restore
@@ -37,6 +38,10 @@ def run(context: Context) -> str:
             write_table(table, out / f"{name}.csv")
         predictions.to_parquet(out / "predictions.parquet")
         save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
+        development = prepared.in_split(DEVELOPMENT).examinations(ensembles[MAIN].recipe)
+        training_reference(study.pipeline, ensembles[MAIN], development, rows[MAIN], operating[MAIN]).save(
+            model
+        )
     return f"{predictions['exam_id'].nunique()} examinations scored"
 
 

@@ -1,0 +1,1 @@
+"""Watching a model in use: its training reference, the scoring log, and drift."""

@@ -1,0 +1,83 @@
+"""From a reference and new observations to a verdict."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import pandas as pd
+
+from chordae.evaluation.operating import Calibrator
+from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, Check, corrected
+from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, input_checks
+from chordae.monitoring.outcome_checks import outcome_checks, outcomes_in
+from chordae.monitoring.outcomes import Outcome
+from chordae.monitoring.reference import Reference
+
+
+class Finding(StrEnum):
+    STABLE = "stable"
+    TOO_FEW = "too_few"
+    SHIFTED = "shifted"
+    RECALIBRATE = "recalibrate"
+    RETRAIN = "retrain"
+
+    @property
+    def status(self) -> int:
+        return {"stable": 0, "too_few": 20, "shifted": 21, "recalibrate": 22, "retrain": 23}[self.value]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    checks: list[Check]
+    outcomes: dict[str, Outcome]  # now, by output
+    alpha: float
+
+    @property
+    def alarms(self) -> list[Check]:
+        return [check for check in self.checks if check.alarm]
+
+    @property
+    def miscalibrated(self) -> list[str]:
+        """The outputs whose risks, or whose threshold, no longer mean what they did."""
+        return list(dict.fromkeys(check.name for check in self.alarms if check.group == CALIBRATION))
+
+    @property
+    def degraded(self) -> list[Check]:
+        """What no calibrator can mend.
+
+        Where calibration has already raised the alarm, the uncorrected p decides: that adds no false alarm,
+        and keeps a model that has lost its ranking from passing for a miscalibrated one.
+        """
+        return [
+            check
+            for check in self.checks
+            if check.group == DISCRIMINATION and check.material
+            if check.alarm or (check.name in self.miscalibrated and check.p <= self.alpha)
+        ]
+
+    @property
+    def finding(self) -> Finding:
+        if self.degraded:
+            return Finding.RETRAIN
+        if self.miscalibrated:
+            return Finding.RECALIBRATE
+        if self.alarms:
+            return Finding.SHIFTED
+        return Finding.STABLE if any(check.made for check in self.checks) else Finding.TOO_FEW
+
+
+def assess(
+    reference: Reference,
+    observed: pd.DataFrame,
+    operating: Mapping[str, Calibrator],
+    read: Collection[str] = (),
+    alpha: float = 0.05,
+) -> Assessment:
+    """`read` are the covariates that the model takes, and `alpha` is the false-alarm rate over all checks."""
+    if observed["patient_id"].nunique() < FEWEST_PATIENTS_NOW:
+        return Assessment([], {}, alpha)
+    outcomes = outcomes_in(observed, reference.outcomes, operating)
+    checks = list(input_checks(reference, observed, read))
+    for output, now in outcomes.items():
+        checks += outcome_checks(output, reference.outcomes[output], now)
+    return Assessment(corrected(checks, alpha), outcomes, alpha)

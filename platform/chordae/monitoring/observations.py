@@ -1,0 +1,97 @@
+"""What is watched of each scored examination. The reference sums these rows up, and the log keeps them.
+
+Beside the identifying columns, each is named `<group>:<name>`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from chordae.cohort.cohort import Cohort
+from chordae.model.ensemble import Ensemble
+from chordae.model.method import Examinations, Method
+from chordae.model.summaries import Summarise
+from chordae.model.targets import as_matrix, output_names
+from chordae.params.sections import Data
+from chordae.pipeline import Pipeline
+from chordae_store import key_of
+
+COVARIATES, ACQUISITION, FEATURES, SCORES = "covariates", "acquisition", "features", "scores"
+RAW, TRUTH = "raw", "truth"  # by output: the score that was given out, and 0, 1 or NaN
+
+
+def observe(
+    pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, raw: pd.DataFrame
+) -> pd.DataFrame:
+    """One row an examination. `raw` holds the ensemble's predictions for some of them, or all."""
+    cohort, data, method = examinations.cohort, examinations.data, ensemble.method
+    table = cohort.examinations.set_index("exam_id")
+    truth = truth_of(method, table, data)
+    given = raw.set_index("exam_id")[[f"p_{name}" for name in truth]].set_axis(truth.columns, axis=1)
+    groups = {
+        COVARIATES: table[[name for name in covariates_of(ensemble, data) if name in table]],
+        SCORES: _by_one_fold(ensemble, examinations, raw).set_index("exam_id")[
+            given.add_prefix("p_").columns
+        ],
+        RAW: given,
+        TRUTH: truth,
+    }
+    if ensemble.recipe.model.representation:
+        summarise = pipeline.representation.load().summarise
+        groups |= {ACQUISITION: cohort.acquisition(), FEATURES: _features(examinations, summarise)}
+    known = table[["patient_id", "acquired_at", "synthetic"]].assign(content=contents_of(cohort))
+    parts = [named(group, frame).reindex(table.index) for group, frame in groups.items()]
+    return pd.concat([known, *parts], axis=1).reset_index()
+
+
+def covariates_of(ensemble: Ensemble, data: Data) -> list[str]:
+    return list(dict.fromkeys([*data.covariates, *ensemble.recipe.model.covariates(data)]))
+
+
+def truth_of(method: Method, labels: pd.DataFrame, data: Data) -> pd.DataFrame:
+    """A column for each binary target and each class."""
+    targets = method.targets(labels, data)
+    return pd.DataFrame(as_matrix(targets), labels.index, output_names(targets), dtype=float)
+
+
+def contents_of(cohort: Cohort) -> pd.Series:
+    """By exam_id, a hash of its recordings, whatever their names."""
+    return cohort.recordings.groupby("exam_id")["sha256"].agg(lambda own: key_of(files=sorted(set(own))))
+
+
+def named(group: str, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.add_prefix(f"{group}:")
+
+
+def in_group(observed: pd.DataFrame, group: str) -> pd.DataFrame:
+    columns = [column for column in observed.columns if column.startswith(f"{group}:")]
+    return observed[columns].rename(columns=lambda column: column.partition(":")[2])
+
+
+def one_a_patient(table: pd.DataFrame, preferred: pd.Series | None = None) -> pd.DataFrame:
+    """An arbitrary examination of each, in an arbitrary order, so that the rows are independent."""
+    order = pd.DataFrame(
+        {"later": False if preferred is None else ~preferred, "lot": _lots(table, ["patient_id", "exam_id"])}
+    )
+    return table.loc[order.sort_values(["later", "lot"]).index].drop_duplicates("patient_id")
+
+
+def _lots(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
+    return pd.util.hash_pandas_object(table[list(columns)].astype(object), index=False)
+
+
+def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:
+    recordings = examinations.cohort.recordings
+    rows = [summarise(examinations.arrays[sha256]) for sha256 in recordings["sha256"]]
+    return pd.DataFrame(rows, recordings["exam_id"], dtype=float).groupby("exam_id").mean()
+
+
+def _by_one_fold(ensemble: Ensemble, examinations: Examinations, raw: pd.DataFrame) -> pd.DataFrame:
+    """Scores as development had them. The mean over all folds is narrower, and would seem to drift."""
+    table, folds = examinations.cohort.examinations, np.unique(ensemble.folds)
+    if "fold" in table or len(folds) == 1:
+        return raw
+    dealt = table.assign(fold=folds[_lots(table, ["patient_id"]).to_numpy() % len(folds)])
+    return ensemble.predict(replace(examinations, cohort=replace(examinations.cohort, examinations=dealt)))[0]

@@ -1,0 +1,75 @@
+"""How well one output's scores agree with its labels, in figures that two samples can be compared by."""
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.attribution import calibration_intercept
+from chordae.evaluation.calibration import calibration_slope
+from chordae.evaluation.delong import Z, delong
+from chordae.evaluation.operating import Calibrator, OperatingPoint
+from chordae.monitoring.observations import RAW, TRUTH, one_a_patient
+from chordae.params.base import Strict
+
+
+class Figure(Strict):
+    value: float
+    standard_error: float
+
+
+class Ranking(Figure):
+    """An AUROC."""
+
+    cases: int
+    controls: int
+
+
+class Tally(Strict):
+    count: int
+    of: int
+
+
+class Outcome(Strict):
+    """A figure is None where it cannot be had."""
+
+    prevalence: Tally
+    auroc: Ranking | None = None
+    sensitivity: Tally | None = None
+    intercept: Figure | None = None  # of the calibrated log odds; 0 is ideal
+    slope: Figure | None = None  # 1 is ideal
+
+
+def labelled(observed: pd.DataFrame, output: str) -> pd.DataFrame:
+    """patient_id, y and raw, for one labelled examination of each patient who has any."""
+    columns = {f"{TRUTH}:{output}": "y", f"{RAW}:{output}": "raw"}
+    rows = observed.reindex(columns=["patient_id", "exam_id", *columns]).rename(columns=columns)
+    return one_a_patient(rows.dropna(subset="y")).astype({"y": bool, "raw": float})
+
+
+def outcome_of(rows: pd.DataFrame, calibrator: Calibrator | None, fewest: int) -> Outcome:
+    """`rows` are `labelled`, and need `fewest` scored patients in each class for more than a prevalence."""
+    prevalence, scored = Tally(count=rows["y"].sum(), of=len(rows)), rows.dropna(subset="raw")
+    y, raw, patient = scored["y"].to_numpy(), scored["raw"].to_numpy(), np.arange(len(scored))
+    cases, controls = int(y.sum()), int((~y).sum())
+    if min(cases, controls) < fewest:
+        return Outcome(prevalence=prevalence)
+    auroc = Ranking(**vars(delong(y, raw, patient)), cases=cases, controls=controls)
+    if calibrator is None:
+        return Outcome(prevalence=prevalence, auroc=auroc)
+    log_odds = calibrator.log_odds(raw)
+    slope = calibration_slope(y, log_odds, patient)
+    return Outcome(
+        prevalence=prevalence,
+        auroc=auroc,
+        sensitivity=Tally(count=calibrator.decide(raw[y]).sum(), of=cases)
+        if isinstance(calibrator, OperatingPoint)
+        else None,
+        intercept=_figure(**vars(calibration_intercept(y, log_odds, patient))),
+        slope=_figure(slope.value, (slope.upper - slope.value) / Z),
+    )
+
+
+def _figure(value: float, standard_error: float) -> Figure | None:
+    """To six digits, since the last bits of a fit differ between machines and would make a new version."""
+    if not np.isfinite([value, standard_error]).all():
+        return None
+    return Figure(value=round(value, 6), standard_error=round(standard_error, 6))

@@ -1,0 +1,89 @@
+"""What a model's development data were like. It travels with the model, so it holds aggregates alone."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.evaluation.operating import Calibrator
+from chordae.model.ensemble import Ensemble
+from chordae.model.method import Examinations
+from chordae.monitoring.observations import (
+    ACQUISITION,
+    COVARIATES,
+    FEATURES,
+    SCORES,
+    TRUTH,
+    in_group,
+    observe,
+    one_a_patient,
+)
+from chordae.monitoring.outcomes import Outcome, labelled, outcome_of
+from chordae.monitoring.shares import FEWEST_PATIENTS, Distribution, distribution_of
+from chordae.params.base import Strict
+from chordae.pipeline import Pipeline
+
+FORMAT = 1
+FILE = "reference.json"
+MOST_PATIENTS = 20_000  # more would sharpen no test, and each costs a reading of their arrays
+
+
+class Reference(Strict):
+    format: int = FORMAT
+    patients: int
+    distributions: dict[str, dict[str, Distribution]]  # by group, then by variable
+    outcomes: dict[str, Outcome]  # by output
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
+
+
+def reference_of(observed: pd.DataFrame, operating: Mapping[str, Calibrator]) -> Reference:
+    patients = one_a_patient(observed)
+    return Reference(
+        patients=len(patients),
+        distributions={
+            group: {
+                str(name): found
+                for name, column in in_group(patients, group).items()
+                if (found := distribution_of(column))
+            }
+            for group in (COVARIATES, ACQUISITION, FEATURES, SCORES)
+        },
+        outcomes={
+            output: outcome_of(labelled(observed, output), operating.get(output), FEWEST_PATIENTS)
+            for output in in_group(observed, TRUTH).columns
+        },
+    )
+
+
+def training_reference(
+    pipeline: Pipeline,
+    ensemble: Ensemble,
+    development: Examinations,
+    out_of_fold: pd.DataFrame,
+    operating: Mapping[str, Calibrator],
+) -> Reference:
+    """Rows of `out_of_fold` that are not the development split's are passed over."""
+    table = development.cohort.examinations
+    sample = one_a_patient(table)["exam_id"].head(MOST_PATIENTS)
+    chosen = replace(development, cohort=development.cohort.where(table["exam_id"].isin(sample)))
+    return reference_of(observe(pipeline, ensemble, chosen, out_of_fold), operating)
+
+
+def load_reference(folder: Path, title: str) -> Reference:
+    if not (folder / FILE).is_file():
+        raise InputError(
+            f"{title} has no training reference to measure drift against. Only a model that a study trained "
+            "has one: an imported checkpoint comes without its training data. Validate it on a labelled "
+            "cohort with `chordae transport`."
+        )
+    saved = json.loads((folder / FILE).read_bytes())
+    if saved["format"] != FORMAT:
+        raise InputError(
+            f"{title}: its reference has format {saved['format']}, and this release reads {FORMAT}: upgrade."
+        )
+    return Reference(**saved)

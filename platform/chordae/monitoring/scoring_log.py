@@ -1,0 +1,100 @@
+"""What `predict` and `serve` have scored. It names patients, so it never leaves the workspace."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.errors import InputError
+from chordae.fingerprint import file_hash
+from chordae.workspace.layout import Workspace
+from chordae_store import key_of
+
+FORMAT = 1
+_PATIENCE = 60  # seconds to wait for another writer
+_SCHEMA = f"""
+    CREATE TABLE IF NOT EXISTS scored (
+        network TEXT, scored_at TEXT, model TEXT, command TEXT, patient_id TEXT, exam_id TEXT, observed TEXT
+    );
+    CREATE INDEX IF NOT EXISTS by_time ON scored (network, scored_at);
+    PRAGMA user_version = {FORMAT};
+"""
+
+
+def network_key(folder: Path) -> str:
+    """The same for a model and its recalibrations, whose raw scores are the same."""
+    return key_of(files=[file_hash(folder / name) for name in ("ensemble.json", "weights.safetensors")])
+
+
+def now() -> datetime:
+    """In UTC, with no zone, as a table's dates are."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+@dataclass(frozen=True)
+class ScoringLog:
+    path: Path
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "ScoringLog":
+        return cls(workspace.state / "scoring-log.db")
+
+    @classmethod
+    def here(cls) -> "ScoringLog | None":
+        """The current workspace's, known to be writable before any slow work. None outside a workspace."""
+        try:
+            log = cls.of(Workspace.find())
+        except InputError:
+            return None
+        with log._opened() as database:
+            database.execute("DELETE FROM scored WHERE 0")
+        return log
+
+    def append(self, network: str, model: str, command: str, observed: pd.DataFrame) -> None:
+        """All of these examinations, or none."""
+        moment, names = now().isoformat(), observed[["patient_id", "exam_id"]]
+        rest = observed.drop(columns=names.columns)
+        rows = (
+            (network, moment, model, command, *own, json.dumps(_known(record), default=str))
+            for own, record in zip(names.to_numpy(), rest.to_dict("records"), strict=True)
+        )
+        with self._opened() as database:
+            database.executemany("INSERT INTO scored VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def read(self, network: str, since: datetime | None, until: datetime | None) -> pd.DataFrame:
+        """Observations, oldest first, that were scored from `since` and before `until`."""
+        span = [(since or datetime.min).isoformat(), (until or datetime.max).isoformat()]
+        with self._opened() as database:
+            rows = database.execute(
+                "SELECT patient_id, exam_id, scored_at, observed FROM scored "
+                "WHERE network = ? AND scored_at >= ? AND scored_at < ? ORDER BY scored_at, rowid",
+                [network, *span],
+            ).fetchall()
+        frame = pd.DataFrame([row[:3] for row in rows], columns=["patient_id", "exam_id", "scored_at"])
+        frame = frame.join(pd.DataFrame(json.loads(row[3]) for row in rows))
+        frame = frame.reindex(columns=list(dict.fromkeys([*frame, "acquired_at", "content", "synthetic"])))
+        times = {name: pd.to_datetime(frame[name], format="ISO8601") for name in ("scored_at", "acquired_at")}
+        return frame.assign(**times)
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(self.path, _PATIENCE)) as database, database:
+                (found,) = database.execute("PRAGMA user_version").fetchone()
+                if not found:
+                    database.executescript(_SCHEMA)
+                elif found != FORMAT:
+                    raise InputError(f"{self.path} has format {found}, and this release reads {FORMAT}.")
+                yield database
+        except sqlite3.Error as error:
+            raise InputError(f"{self.path}: the scoring log cannot be used: {error}.") from None
+
+
+def _known(record: dict) -> dict:
+    return {name: value for name, value in record.items() if pd.notna(value)}
