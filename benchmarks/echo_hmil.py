@@ -1,14 +1,15 @@
 """echo-hmil: batches from the store against decoding, and Ray with DeepSpeed against a bare loop."""
 
-import itertools
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import torch
 from PIL import Image
 from pydicom import uid
@@ -91,8 +92,8 @@ def batches(folder: Path) -> None:
         say(f"  {name:<31} {taken * 1000:6.0f} ms  {decoding / taken:.0f} times as fast")
 
 
-def bare_epochs(problem: Problem) -> Iterator[float]:
-    """Plain PyTorch on the same batches, with a validation pass. Yields the time at each epoch's end."""
+def bare_epochs(problem: Problem) -> Iterator[None]:
+    """Plain PyTorch on the same batches, with a validation pass. Yields after each epoch."""
     torch.set_num_threads(problem.settings.threads)
     (network, inputs), (member,), size = problem.start(), problem.members, problem.settings.batch_size
     optimiser, rng = torch.optim.AdamW(network.parameters(), fused=True), np.random.default_rng(0)
@@ -106,7 +107,7 @@ def bare_epochs(problem: Problem) -> Iterator[float]:
         with torch.no_grad():
             for cases in member.reported.reshape(-1, 1, size):
                 network(inputs(cases))
-        yield time.perf_counter()
+        yield
 
 
 def training(folder: Path) -> None:
@@ -116,20 +117,34 @@ def training(folder: Path) -> None:
         store.put(key, rng.integers(256, size=(16, 64, 64, 3), dtype=np.uint8), {})
     examinations = Examinations(cohort_of(list(keys), 4), StoredArrays(store, keys), DATA)
     model = EchoParams(backbone="r2plus1d_18", narrow=True, clips=6, frames=8, attention_width=32)
-    settings = Training(epochs=9, batch_size=8, fold_models=1, checkpoint_every=10)
-    problem, ends = Problem.of(EchoMethod, Recipe(model, settings), examinations), []
+    settings = Training(epochs=22, batch_size=8, fold_models=1, checkpoint_every=22)
+    problem = Problem.of(EchoMethod, Recipe(model, settings), examinations)
+    bare, turns, marks = bare_epochs(problem), [], [time.perf_counter()]
 
-    def steady(times: list[float]) -> list[float]:
-        """Without the first epoch, which warms up, and the last, which saves the model."""
-        return [end - start for start, end in itertools.pairwise(times[:-1])]
+    def take_turn(_: int) -> None:
+        """A shared machine's speed drifts, so the two take an epoch each in turn."""
+        launched = time.perf_counter() - marks[-1]
+        if len(turns) < settings.epochs - 1:  # the last epoch saves the model
+            with ray_suspended():
+                turns.append((seconds(lambda: next(bare)), launched))
+        marks.append(time.perf_counter())
 
-    before = steady(list(bare_epochs(problem)))
     with ray_session():
-        train_on_ray(problem, folder / "run", lambda _: ends.append(time.perf_counter()))
-    bare, launched = np.median(before + steady(list(bare_epochs(problem)))), np.median(steady(ends))
-    say("The small preset's model on 32 examinations of 4 clips, one core, the median epoch:")
-    say(f"  bare PyTorch                    {bare * 1000:6.0f} ms")
-    say(f"  Ray Train and DeepSpeed         {launched * 1000:6.0f} ms  {bare / launched:.0%} of its speed")
+        train_on_ray(problem, folder / "run", take_turn)
+    alone, launched = np.sum(turns[1:], axis=0) / len(turns[1:])  # the first epoch warms up
+    say("The small preset's model on 32 examinations of 4 clips, one core, the mean of 20 epochs:")
+    say(f"  bare PyTorch                    {alone * 1000:6.0f} ms")
+    say(f"  Ray Train and DeepSpeed         {launched * 1000:6.0f} ms  {alone / launched:.0%} of its speed")
+
+
+@contextmanager
+def ray_suspended() -> Iterator[None]:
+    """So that Ray's own processes take nothing from the bare loop."""
+    with ExitStack() as stack:
+        for process in psutil.Process().children(recursive=True):
+            process.suspend()
+            stack.callback(process.resume)
+        yield
 
 
 if __name__ == "__main__":
