@@ -78,6 +78,17 @@ stages:
       outs:
         - results/${item}/prepare: {persist: true}
 
+  pretrain:
+    foreach: ${studies}
+    do:
+      cmd: chordae stage pretrain ${item}
+      deps:
+        - results/${item}/code/pretrain.json
+        - results/${item}/code/pretexts.json
+        - results/${item}/prepare
+      outs:
+        - results/${item}/pretrain: {persist: true}
+
   tune:
     foreach: ${studies}
     do:
@@ -85,6 +96,7 @@ stages:
       deps:
         - results/${item}/code/tune.json
         - results/${item}/prepare
+        - results/${item}/pretrain
       params:
         - ${item}.data
         - ${item}.model
@@ -100,6 +112,7 @@ stages:
       deps:
         - results/${item}/code/train.json
         - results/${item}/prepare
+        - results/${item}/pretrain
         - results/${item}/tune/chosen.json
       params:
         - ${item}.data

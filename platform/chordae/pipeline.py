@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from chordae.errors import InputError
 from chordae.params.base import Strict
-from chordae.params.sections import Data
+from chordae.params.sections import Data, Pretraining
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from chordae.cohort.datasets import Dataset
     from chordae.model.checkpoints import Imported
     from chordae.model.method import Method
+    from chordae.model.pretext import Pretext
     from chordae.model.representation import Representation
     from chordae.report.blocks import Section
     from chordae.stages.evaluate import Findings
@@ -53,6 +54,11 @@ class ModelParams(Strict):
         """A file or folder that the parameters name, whose content can change while they do not."""
         return None
 
+    @property
+    def pretext(self) -> Strict | None:
+        """All that this model's pretraining depends on, if it has any. Models that agree share one."""
+        return None
+
     def check(self, data: Data) -> None:
         """Raise a ValueError if this model cannot learn from such data."""
 
@@ -79,6 +85,9 @@ class Pipeline:
     definitions: Mapping[str, Path] = field(default_factory=dict)
     # (manifest, its folder, wanted covariates, missing codes): the manifest as the model needs it
     complete: "Part[Callable[[Table, Path, Sequence[str], Sequence[float]], Table]] | None" = None
+    segments: bool = False  # whether it learns masks, and not labels
+    pretraining_params: Part[type[Pretraining]] | None = None
+    pretraining: "Part[type[Pretext]] | None" = None
     importer: "Part[Callable[[Path], Imported]] | None" = None  # reads a released checkpoint
 
 

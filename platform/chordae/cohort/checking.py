@@ -5,8 +5,9 @@ from pathlib import Path
 
 from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.expectations import class_counts, manifest_suite, split_suite
-from chordae.cohort.files import examine_files
-from chordae.cohort.manifest import Manifest, class_names, label_candidates, read_manifest, typed_rows
+from chordae.cohort.files import examine_manifest
+from chordae.cohort.manifest import class_names, label_candidates, read_manifest
+from chordae.cohort.mask_columns import has_masks
 from chordae.cohort.validation import enforce
 from chordae.params.loading import parse_section
 from chordae.params.sections import Data
@@ -18,14 +19,14 @@ def check_alone(
     """What was found, in lines. Without `labels`, the label is the one that `init` would take."""
     table = read_manifest(path)
     candidates = [column for column in label_candidates(table) if column not in map(table.find, covariates)]
-    labels = labels or (candidates if len(candidates) == 1 else [])
+    masks = {} if has_masks(table) and not labels else None
+    labels = labels or (candidates if len(candidates) == 1 and masks is None else [])
     classes = {label: names for label in labels if (names := class_names(table, label))}
     data = parse_section(
-        Data, {"labels": labels, "classes": classes, "covariates": covariates}, "the options"
+        Data, {"labels": labels, "classes": classes, "covariates": covariates, "masks": masks}, "the options"
     )
-    rows = typed_rows(table, data, covariates)
-    manifest = Manifest(str(table.path), rows, examine_files(rows["path"], table.path.parent))
-    enforce(manifest_suite(manifest, data), data_docs)
+    manifest = examine_manifest(table, table.path.parent, data, covariates)
+    rows, advice = manifest.rows, enforce(manifest_suite(manifest, data), data_docs)
     if rows["split"].notna().all():
         enforce(split_suite(rows.drop_duplicates("exam_id"), labels, manifest.source))
     unreadable = describe_unreadable(
@@ -35,6 +36,7 @@ def check_alone(
     return [
         f"Valid: {len(rows)} recordings in {len(examinations)} examinations of {patients} patients.",
         *(f"{label}: {class_counts(examinations[label])}." for label in labels),
-        *([] if labels else ["No label was checked: name one with --label."]),
+        *advice,
+        *([] if labels or data.masks else ["No label was checked: name one with --label."]),
         *(f"A study would exclude {line}" for line in unreadable),
     ]

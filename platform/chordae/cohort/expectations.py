@@ -8,6 +8,7 @@ import pandas as pd
 
 from chordae.cohort.giveaways import giveaway
 from chordae.cohort.manifest import DEVELOPMENT, GATE, REQUIRED_COLUMNS, TEST, Manifest
+from chordae.cohort.mask_checks import mask_checks
 from chordae.cohort.validation import Check, Suite
 from chordae.evaluation.subgroups import most_levels
 from chordae.params.sections import Data
@@ -33,6 +34,9 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
         *(_few_levels(rows, column) for column in covariates if rows[column].dtype == "str"),
         *(_in_range(rows, column, *limits) for column, limits in data.ranges.items()),
     ]
+    if data.masks:
+        rows = rows.assign(mask_cause=manifest.files["mask_cause"].to_numpy())
+        checks += mask_checks(manifest)
     return Suite("manifest", manifest.source, rows, checks)
 
 
@@ -42,6 +46,12 @@ def split_suite(examinations: pd.DataFrame, labels: Sequence[str], source: str) 
         (DEVELOPMENT, ~examinations["split"].isin([TEST, GATE])),
         (TEST, examinations["split"] == TEST),
     ):
+        if not labels:
+            present = expect.ExpectColumnMaxToBeBetween(column=f"in the {split} split", min_value=1)
+            fault = f"the {split} split is empty. Add patients, or choose the split another way"
+            checks.append(
+                Check(present, f"The {split} split has patients", fault, derived=members.astype(int))
+            )
         for label in labels:
             column, values = f"{label} in the {split} split", examinations[label].where(members)
             checks.append(

@@ -1,15 +1,21 @@
 """Looks once at each file of a manifest: its hash, the facts of its kind, or why it cannot be read."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.manifest import Manifest, typed_rows
+from chordae.cohort.mask_columns import mask_columns
+from chordae.cohort.masks import with_masks
 from chordae.console import progress
 from chordae.fingerprint import file_hash
+from chordae.params.sections import Data
 from chordae.recordings.kinds import examine, files_of
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.tables.table import Table
 
 _COLUMNS = {
     "exists": bool,
@@ -18,12 +24,26 @@ _COLUMNS = {
     "frames": float,
     "height": float,
     "width": float,
+    "row_mm": float,
+    "column_mm": float,
     "seconds": float,
     "sampling_rate": float,
     "missing_samples": float,
     "format": "str",
     "device": "str",
 }
+
+
+def examine_manifest(
+    table: Table, folder: Path, data: Data, covariates: Sequence[str], *, labels_required: bool = True
+) -> Manifest:
+    rows = typed_rows(table, data, covariates, labels_required=labels_required)
+    if not data.masks:
+        return Manifest(str(table.path), rows, examine_files(rows["path"], folder))
+    # A video has a row for each of its masks.
+    stated, rows = mask_columns(table).assign(path=rows["path"].to_numpy()), rows.drop_duplicates()
+    files = with_masks(examine_files(rows["path"], folder), rows["path"], stated, folder, data.masks)
+    return Manifest(str(table.path), rows, files)
 
 
 def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:

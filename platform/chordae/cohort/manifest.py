@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chordae.cohort.mask_columns import mask_column
 from chordae.errors import InputError, first_few
 from chordae.params.sections import MANIFEST_COLUMNS, Data
 from chordae.tables.reading import read_table
@@ -85,6 +86,13 @@ def class_names(table: Table, label: str) -> list[str]:
 
 def file_paths(table: Table) -> pd.Series:
     return table.text("path").str.replace("\\", "/")
+
+
+def file_columns(table: Table) -> dict[str, pd.Series]:
+    """The paths of recordings, and of any masks."""
+    return {
+        column: table.text(column).str.replace("\\", "/") for column in ("path", mask_column(table)) if column
+    }
 
 
 def escapes_folder(path: str) -> bool:

@@ -18,6 +18,7 @@ from chordae.encoders.encoder import (
 )
 from chordae.encoders.weight_files import read_weights
 from chordae.errors import InputError
+from chordae.pipeline import find_pipeline
 
 FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "encoder.json", "weights.safetensors"
@@ -76,6 +77,10 @@ def _build(architecture: dict[str, Any]) -> Network:
             from chordae.encoders.timm_models import build_timm
 
             model: Network = build_timm(architecture["name"])
+        elif architecture["library"] == "pipeline":
+            if not (pretraining := find_pipeline(architecture["name"]).pretraining):
+                raise UnusableEncoderError(f"the pipeline {architecture['name']} trains no encoder")
+            model = pretraining.load().untrained_encoder(architecture["config"])
         else:
             from chordae.encoders.transformers_models import build_transformers
 

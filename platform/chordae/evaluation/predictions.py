@@ -77,11 +77,11 @@ def read_predictions(path: Path, covariates: Sequence[str] = ()) -> Predictions:
 
 
 def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictions:
-    columns = _keys(table)
+    columns = key_columns(table)
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
     for name in covariates:
-        columns.setdefault(name, _covariate(table, name))
+        columns.setdefault(name, covariate_column(table, name))
     # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
     spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
     names = [name[2:] for name in spelt if fold(name).startswith("y_")]
@@ -119,7 +119,7 @@ def _class_columns(label: str, labels: Collection[str], columns: Sequence[str]) 
     return [column[len(prefix) + 1 :] for column in own if fold(column) not in binary]
 
 
-def _keys(table: Table) -> dict[str, pd.Series]:
+def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[str, pd.Series]:
     keys = {
         name: table.text(name)
         for name in ("patient_id", "exam_id", "split", "variant")
@@ -131,7 +131,7 @@ def _keys(table: Table) -> dict[str, pd.Series]:
         keys["split"] = one_spelling(keys["split"].str.lower()).replace("testing", TEST)
     if "variant" in keys:
         keys["variant"] = one_spelling(keys["variant"])
-    if "exam_id" in keys:
+    if "exam_id" in keys and one_row_an_examination:
         identity = pd.DataFrame({name: keys[name] for name in ("exam_id", "variant") if name in keys})
         table.refuse(
             identity.duplicated(keep=False), "exam_id", "a duplicate examination; keep one row of each"
@@ -143,7 +143,7 @@ def _keys(table: Table) -> dict[str, pd.Series]:
     return keys
 
 
-def _covariate(table: Table, column: str) -> pd.Series:
+def covariate_column(table: Table, column: str) -> pd.Series:
     """A column that is nearly all numbers is a measurement, so its odd cell is refused, not made a level."""
     text = table.text(column)
     text = text.mask(text.str.lower().isin(MISSING_MARKERS))

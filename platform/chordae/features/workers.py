@@ -12,8 +12,7 @@ from chordae.encoders.encoder import Encoder
 from chordae.errors import InputError
 from chordae.features.encoding import encode_recording
 from chordae.features.params import Preparation
-from chordae.fingerprint import file_hash
-from chordae.recordings.reading import UnreadableRecordingError
+from chordae.recordings.reading import UnreadableRecordingError, picture_hash
 
 # Decoding is the slow part beside a GPU, so several processes share each.
 _WORKERS_PER_GPU = 4
@@ -37,7 +36,7 @@ class _Worker:
 def require_content(path: Path, source: str) -> None:
     """Features of other content, stored under this hash, would be served for ever after."""
     try:
-        if file_hash(path) != source:
+        if picture_hash(path) != source:
             raise InputError(f"{path}: the file has changed since it was ingested.")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Every worker must see it at this path.") from error

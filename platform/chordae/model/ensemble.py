@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from chordae.model.method import Examinations, Layout, Method
-from chordae.model.targets import prediction_columns
+from chordae.model.method import Examinations, Layout, Method, Pictures, Tables
 from chordae.params.sections import Training
 from chordae.params.study import Recipe
 from chordae.pipeline import Pipeline
@@ -51,7 +49,7 @@ class Ensemble:
         weights = load_file(folder / "weights.safetensors")
         return cls.of(pipeline, recipe, saved["layout"], saved["folds"], weights)
 
-    def predict(self, examinations: Examinations) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    def predict(self, examinations: Examinations, pictures: Pictures | None = None) -> Tables:
         """Raw predictions, and the method's explanations.
 
         A development case is scored by its own fold's members, and any other case by all of them.
@@ -59,9 +57,4 @@ class Ensemble:
         table = examinations.cohort.examinations
         fold = table.reindex(columns=["fold"])["fold"].to_numpy(float, na_value=np.nan)
         voters = np.isnan(fold) | (fold == np.array(self.folds)[:, None])
-        scores = self.method.score(self.network, examinations, voters / voters.sum(axis=0))
-        # Shares such as five fifths can sum to just over 1.
-        columns = prediction_columns(
-            self.method.targets(table, examinations.data), scores.probability.clip(0, 1)
-        )
-        return table[["patient_id", "exam_id"]].join(columns).assign(**scores.columns), scores.tables
+        return self.method.tabulate(self.network, examinations, voters / voters.sum(axis=0), pictures)

@@ -12,7 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from chordae.cohort.cohort import Cohort
+from chordae.errors import InputError
+from chordae.evaluation.discrimination import auroc
 from chordae.evaluation.recalibration import Prior
+from chordae.model.targets import prediction_columns
 from chordae.params.sections import Data
 
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
@@ -27,7 +30,7 @@ class Inputs(Protocol):
 
 
 class Output(NamedTuple):
-    probability: Tensor  # (members, cases, outputs), in the order of `targets.as_matrix`
+    probability: Tensor  # (members, cases, outputs), as in `targets.as_matrix`; of masks, their Dice
     loss: Tensor  # (members, cases)
 
 
@@ -38,6 +41,8 @@ class Examinations:
     cohort: Cohort
     arrays: Mapping[str, np.ndarray]
     data: Data
+    # The state of the pipeline's `Pretext` network, where a model is about to be trained from it.
+    pretrained: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.cohort.examinations)
@@ -50,11 +55,28 @@ class Scores:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # explanations, by name
 
 
+@dataclass(frozen=True)
+class Pictures:
+    folder: Path
+    caption: str  # for every one
+    sources: Path  # the folder that the cohort's paths start from
+
+
+# The predictions, and more tables by name. A segmenter's have a row a labelled frame, and it adds the table
+# EXAMINATIONS, which is what its users get.
+Tables = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
+EXAMINATIONS = "examinations"
+
+
 class Method(ABC):
     """One model of a pipeline. It imports no Ray, DeepSpeed, MLflow or DVC."""
 
     needs_gradients = True  # False where `adapt` fits the whole model
     cases_at_once = 32  # in scoring
+    goal, tie_break = (
+        "development_auroc",
+        "development_brier",
+    )  # a search raises the first, then lowers the second
 
     def __init__(self, params: Any, layout: Layout) -> None:
         self.params, self.layout = params, layout
@@ -87,6 +109,34 @@ class Method(ABC):
         self, network: Any, member: int, inputs: Inputs, examinations: Examinations, cases: np.ndarray
     ) -> None:
         """After training: the same, for whatever depends on the trained weights."""
+
+    def stopping_error(self, output: Output) -> Tensor:
+        """(cases,): early stopping keeps the epoch with the lowest mean."""
+        return output.loss
+
+    def figures(self, scores: np.ndarray, targets: np.ndarray) -> dict[str, float]:
+        """Of out-of-fold scores, NaN where none is reported; averaged over the outputs with both classes."""
+        errors = scores - targets
+        areas = [
+            auroc(y[known], p[known])
+            for y, p, known in zip(targets.T, scores.T, np.isfinite(errors).T, strict=True)
+            if len(np.unique(y[known])) == 2
+        ]
+        if not areas:
+            raise InputError(
+                "the reported folds hold one class only. Raise train.fold_models, or add patients."
+            )
+        return {self.goal: float(np.mean(areas)), self.tie_break: float(np.nanmean(errors**2))}
+
+    def tabulate(
+        self, network: Any, examinations: Examinations, shares: np.ndarray, pictures: Pictures | None
+    ) -> Tables:
+        table, scores = examinations.cohort.examinations, self.score(network, examinations, shares)
+        if pictures:
+            self.illustrate(network, examinations, pictures.folder, pictures.caption)
+        # Shares such as five fifths can sum to just over 1.
+        columns = prediction_columns(self.targets(table, examinations.data), scores.probability.clip(0, 1))
+        return table[["patient_id", "exam_id"]].join(columns).assign(**scores.columns), scores.tables
 
     @torch.no_grad()
     def score(self, network: Any, examinations: Examinations, shares: np.ndarray) -> Scores:
@@ -124,6 +174,11 @@ class Method(ABC):
         self, network: Any, examinations: Examinations, folder: Path, caption: str
     ) -> None:
         """Write pictures that explain each examination's score, with `caption` on every one."""
+
+    def exhibit(  # noqa: B027
+        self, network: Any, examinations: Examinations, predictions: pd.DataFrame, pictures: Pictures
+    ) -> None:
+        """Write pictures of a study's most telling test cases."""
 
     @abstractmethod
     def describe(self) -> str:

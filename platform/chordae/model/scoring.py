@@ -1,6 +1,6 @@
 """Scores raw files with a whole model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,16 +9,20 @@ import pandas as pd
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
-from chordae.cohort.files import examine_files
-from chordae.cohort.manifest import Manifest, typed_rows
+from chordae.cohort.files import examine_manifest
+from chordae.cohort.manifest import Manifest
 from chordae.errors import InputError, first_few
 from chordae.evaluation.operating import OperatingPoint
-from chordae.model.method import Examinations
+from chordae.evaluation.segmentation.frames import in_one_unit
+from chordae.model.method import EXAMINATIONS, Examinations, Pictures
 from chordae.model.streaming import prepared_chunks
 from chordae.model.whole import WholeModel
+from chordae.params.sections import MASK_COLUMNS
 from chordae.report.flow import FlowStep
 from chordae.tables.header import fold
 from chordae.tables.table import Table
+
+Watch = Callable[[Examinations, pd.DataFrame], None]  # is shown each chunk, with a raw row an examination
 
 
 @dataclass(frozen=True)
@@ -39,16 +43,23 @@ class ScoredCohort:
     remarks: list[str]  # aggregates, which name no one
 
 
-def score_files(model: WholeModel, table: Table, folder: Path, pictures: Path | None = None) -> Scored:
+def score_files(
+    model: WholeModel, table: Table, folder: Path, pictures: Path | None = None, watch: Watch | None = None
+) -> Scored:
     """`table` is a manifest whose paths start from `folder`. Labels are copied where it has them.
 
     Into the folder `pictures` go any that the method draws to explain its scores.
     """
     manifest = manifest_of(model, table, folder)
-    scored = score_cohort(model, Cohort.of(manifest), folder, manifest.source, pictures=pictures)
-    predictions = _predictions(model, scored.raw.copy())
+    scored = score_cohort(model, Cohort.of(manifest), folder, manifest.source, pictures=pictures, watch=watch)
+    tables = dict(scored.tables)
+    if model.data.masks:
+        predictions = tables.pop(EXAMINATIONS)
+        tables |= {"frames": scored.raw} if len(scored.raw) else {}
+    else:
+        predictions = _predictions(model, scored.raw.copy())
     notes = [*screening.exclusion_lines(manifest.source, scored.excluded), *scored.remarks]
-    return Scored(predictions, scored.tables, notes + model.ensemble.method.remarks(predictions))
+    return Scored(predictions, tables, notes + model.ensemble.method.remarks(predictions))
 
 
 def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> pd.DataFrame:
@@ -58,7 +69,7 @@ def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> 
     by_exam = table.frame.groupby(exams.to_numpy())
     taken = {
         fold(name) for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
-    }
+    } | set(MASK_COLUMNS if model.data.masks else ())
     kept = [
         name
         for name, values in by_exam.nunique().max().items()
@@ -73,8 +84,7 @@ def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Seque
     """With the model's covariates, and these others."""
     covariates = list(dict.fromkeys([*model.covariates, *covariates]))
     table = completed(model.pipeline, table, folder, model.data, model.covariates)
-    rows = typed_rows(table, model.data, covariates, labels_required=False)
-    manifest = Manifest(str(table.path), rows, examine_files(rows["path"], folder))
+    manifest = examine_manifest(table, folder, model.data, covariates, labels_required=False)
     _check(model, table, manifest)
     return manifest
 
@@ -88,6 +98,7 @@ def score_cohort(
     *,
     with_variations: bool = False,
     pictures: Path | None = None,
+    watch: Watch | None = None,
 ) -> ScoredCohort:
     """`set_aside` gives a cause to each recording that the caller excludes."""
     method, unreadable = model.ensemble.method, cohort.recordings["unreadable"]
@@ -95,6 +106,7 @@ def score_cohort(
     causes = causes if set_aside is None else causes.fillna(set_aside)
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     others = method.variations() if with_variations else {}
+    drawn = pictures and Pictures(pictures, caption_for(synthetic=model.synthetic), folder)
     raw, explanations, varied = [], [], []
     failures: dict[str, str] = {}
     for examinations, failed in prepared_chunks(
@@ -102,14 +114,11 @@ def score_cohort(
     ):
         failures |= failed
         if len(examinations):
-            predictions, tables = model.ensemble.predict(examinations)
+            predictions, tables = model.ensemble.predict(examinations, drawn)
             raw.append(predictions)
             explanations.append(tables)
-            if pictures:
-                caption = (
-                    "SYNTHETIC training data. " * model.synthetic + "Research software, not a medical device."
-                )
-                method.illustrate(model.ensemble.network, examinations, pictures, caption)
+            if watch:
+                watch(examinations, tables.get(EXAMINATIONS, predictions))
             varied.append(
                 {
                     name: replace(model.ensemble, method=own).predict(examinations)[0]
@@ -125,13 +134,17 @@ def score_cohort(
     kept = cohort.without(unreadable.notna() | causes.notna())
     return ScoredCohort(
         cohort=kept,
-        raw=pd.concat(raw, ignore_index=True),
+        raw=in_one_unit(pd.concat(raw, ignore_index=True)),
         tables=_joined(explanations),
         variations=_joined(varied),
         excluded=excluded,
         flow=screening.flow_of(cohort, unreadable, causes),
         remarks=[*screening.repairs(kept), *method.unfamiliar(Examinations(kept, {}, model.data))],
     )
+
+
+def caption_for(*, synthetic: bool) -> str:
+    return "SYNTHETIC training data. " * synthetic + "Research software, not a medical device."
 
 
 def _joined(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
@@ -149,6 +162,9 @@ def _check(model: WholeModel, table: Table, manifest: Manifest) -> None:
             table.refuse(rows[column].isna(), column, "must be filled in")
     table.refuse(~manifest.files["exists"], "path", "the file does not exist")
     table.refuse(rows.duplicated(["exam_id", "path"]), "path", "listed twice for one examination")
+    if model.data.masks and len(faulty := manifest.files["mask_cause"].dropna()):
+        causes = (f"row {row} ({cause})" for row, cause in faulty.items())
+        raise InputError(f"{table.path}, {first_few(causes)}: the mask cannot be used.")
     for column in ("patient_id", *model.data.labels, *model.covariates):
         if (conflicting := rows.groupby("exam_id")[column].transform("nunique") > 1).any():
             table.refuse(conflicting, column, "one examination has different values")

@@ -25,7 +25,7 @@ def as_matrix(targets: pd.DataFrame) -> np.ndarray:
         pd.get_dummies(target, dtype=float).mask(target.isna()) if classes_of(target) else target
         for _, target in targets.items()
     ]
-    return np.column_stack(columns).astype(np.float32)
+    return np.column_stack(columns or [np.empty((len(targets), 0))]).astype(np.float32)
 
 
 def prediction_columns(targets: pd.DataFrame, probability: np.ndarray) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class _Sections(Strict):
     decision: dict[str, Any]
     evaluate: dict[str, Any]
     gate: dict[str, Any] = Field(default_factory=dict)
+    pretrain: dict[str, Any] = Field(default_factory=dict)
 
 
 def read_params(path: Path) -> dict[str, Any]:
@@ -88,6 +89,8 @@ def parse_study(name: str, values: object) -> Study:
         pipeline = find_pipeline(sections.pipeline)
     settings = flatten({"model": sections.model, "train": sections.train})
     space = _space_of(settings, name)
+    if not (pretraining := pipeline.pretraining_params) and sections.pretrain:
+        raise InputError(f"{name}.pretrain: {sections.pipeline} has no pretraining.")
     study = Study(
         name=name,
         pipeline_name=sections.pipeline,
@@ -102,11 +105,21 @@ def parse_study(name: str, values: object) -> Study:
         decision=parse_section(Decision, sections.decision, f"{name}.decision"),
         evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
         gate=parse_section(Gate, sections.gate, f"{name}.gate"),
+        pretrain=pretraining and parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain"),
     )
-    if not study.data.labels:
+    if bool(study.data.masks) != pipeline.segments or (study.data.masks and study.data.labels):
+        needed = "`masks: {}` and no labels" if pipeline.segments else "labels and no masks"
+        raise InputError(f"{name}.data: {sections.pipeline} takes {needed}.")
+    if not study.data.labels and not pipeline.segments:
         raise InputError(f"{name}.data.labels: name the column to predict.")
     _check_recipes(study)
     _check_references(study)
+    try:
+        study.pretexts()
+    except ValidationError:
+        raise InputError(
+            f"{name}.pretrain.batch_size: make it a multiple of train.workers x train.accumulation."
+        ) from None
     _check_gate(study)
     return study
 

@@ -1,7 +1,7 @@
 """The sections of a study's parameters that every pipeline shares."""
 
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
@@ -11,10 +11,18 @@ from chordae.params.base import Strict
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 MANIFEST_COLUMNS = ("patient_id", "path", "exam_id", "view", "split", "acquired_at", "synthetic")
+MASK_COLUMNS = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "es_frame", "quality")
 # Usual names for the class with no finding, which `init` lists first.
 NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
 # Columns that stages add beside a user's labels and covariates.
 _DERIVED_COLUMNS = ("fold", "variant", "split_is_stated", "crosses_split")
+
+
+class Masks(Strict):
+    """The values in a mask's file. One that holds only 0 and 255 is taken as binary."""
+
+    label: Annotated[int, Field(ge=1, le=255)] = 1  # the structure to segment
+    others: tuple[int, ...] = (2, 3)  # structures that count as background
 
 
 class Data(Strict):
@@ -24,6 +32,7 @@ class Data(Strict):
     definitions: str | None = None  # a file of rules, in place of the one that the data set's adapter ships
     labels: tuple[str, ...]
     classes: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of each label that is not binary
+    masks: Masks | None = None  # in a segmentation study, which has no labels
     unknown_labels: bool = False  # whether a label may be empty
     covariates: tuple[str, ...] = ()
     missing_codes: tuple[float, ...] = ()
@@ -32,7 +41,7 @@ class Data(Strict):
 
     @rule(mode="after")
     def _columns_are_distinct(self) -> Self:
-        taken = {*MANIFEST_COLUMNS, *_DERIVED_COLUMNS}
+        taken = {*MANIFEST_COLUMNS, *_DERIVED_COLUMNS, *(MASK_COLUMNS if self.masks else ())}
         for column in (*self.labels, *self.covariates):
             if column.casefold() in taken:
                 raise ValueError(f"{column!r} is named twice, or is a column with a meaning of its own")
@@ -102,6 +111,19 @@ class Training(Strict):
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("a seed is listed twice")
         return self
+
+
+class Pretraining(Strict):
+    """The base of a pipeline's `pretrain` section. What it does not set is as in `train`."""
+
+    epochs: PositiveInt = 10
+    batch_size: PositiveInt = 8
+    learning_rate: PositiveFloat = 1e-3
+    warmup_epochs: NonNegativeInt = 0
+
+    def task(self, model: Any) -> Any:
+        """The parameters of the pipeline's pretraining method, for the encoder of this model."""
+        raise NotImplementedError
 
 
 class Search(Strict):

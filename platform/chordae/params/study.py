@@ -1,12 +1,13 @@
 """A study: a cohort, a pipeline and parameters."""
 
+import hashlib
 import itertools
 from dataclasses import dataclass
 from typing import Any
 
 from chordae.params.base import Strict
 from chordae.params.gate import Gate
-from chordae.params.sections import Data, Decision, Evaluation, Search, Split, Training
+from chordae.params.sections import Data, Decision, Evaluation, Pretraining, Search, Split, Training
 from chordae.params.space import Choice, Dimension, Settings, flatten, section_of
 from chordae.pipeline import ModelParams, Pipeline
 
@@ -19,6 +20,15 @@ class Recipe:
 
     model: ModelParams
     train: Training
+
+    @property
+    def pretext(self) -> str | None:
+        """Names its pretraining. Each member has its own, on its own training patients."""
+        members = (self.train.seeds, self.train.fold_models, bool(self.train.patience))
+        return (
+            self.model.pretext
+            and hashlib.sha256(repr((self.model.pretext, members)).encode()).hexdigest()[:12]
+        )
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Study:
     decision: Decision
     evaluate: Evaluation
     gate: Gate
+    pretrain: Pretraining | None = None
 
     @property
     def defaults(self) -> Settings:
@@ -71,11 +82,22 @@ class Study:
         names = (recipe.model.representation for recipe in self.all_candidates())
         return list(dict.fromkeys(name for name in names if name))
 
+    def pretexts(self) -> dict[str, Recipe]:
+        """Every pretraining that a trial or a variant can need, by name."""
+        found = {}
+        for recipe in self.all_candidates():
+            if self.pretrain and recipe.pretext and recipe.pretext not in found:
+                own = self.pretrain.model_dump(include=set(Pretraining.model_fields))
+                patience = recipe.train.patience and self.pretrain.epochs
+                train = recipe.train.model_dump() | own | {"schedule": "cosine", "patience": patience}
+                found[recipe.pretext] = Recipe(self.pretrain.task(recipe.model), Training(**train))
+        return found
+
     def flattened(self, searched: Settings | None = None) -> dict[str, str]:
         """Every parameter as text, defaults included, by keys such as "train.epochs"."""
         recipe = self.recipe(searched or {})
-        names = ("data", "split", "prepare", "search", "decision", "evaluate", "gate")
-        sections = {name: getattr(self, name) for name in names} | {
+        names = ("data", "split", "prepare", "search", "decision", "evaluate", "gate", "pretrain")
+        sections = {name: getattr(self, name) for name in names if getattr(self, name)} | {
             "model": recipe.model,
             "train": recipe.train,
         }

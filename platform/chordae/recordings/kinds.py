@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.fingerprint import file_hash
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
-from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, is_dicom, probe
+from chordae.recordings.metaimage import pixel_files
+from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, is_dicom, picture_hash, probe
 
 RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml"}
 _XML_PROLOGUE_BYTES = 2**16  # an export may hold its whole DTD before the first element
@@ -21,7 +21,7 @@ def files_of(path: Path) -> list[Path]:
     with suppress(OSError, ValueError):  # an impossible name
         leading = header_of(path) or array_file_of(path) or path
         if leading.is_file():
-            return [leading, *(_signal_files(leading) if header_of(path) else [])]
+            return [leading, *(_signal_files(leading) if header_of(path) else pixel_files(leading))]
     return []
 
 
@@ -43,11 +43,12 @@ def examine(path: Path) -> dict[str, object]:
         return {"sha256": signal_hash(ecg), "missing_samples": np.isnan(ecg.millivolts).sum(), **facts}
     picture = probe(path)
     return {
-        "sha256": file_hash(path),
+        "sha256": picture_hash(path),
         "frames": picture.frames,
         "height": picture.height,
         "width": picture.width,
         "device": picture.device,
+        **dict(zip(("row_mm", "column_mm"), picture.spacing or (), strict=False)),
     }
 
 

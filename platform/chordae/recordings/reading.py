@@ -1,5 +1,6 @@
 """Read a video or a still. A file's content decides its format, not its name."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,6 +10,8 @@ from typing import BinaryIO
 
 import numpy as np
 
+from chordae.fingerprint import file_hash
+from chordae.recordings import metaimage
 from chordae.recordings.dicom import open_dicom
 from chordae.recordings.nifti import open_nifti
 from chordae.recordings.recording import (
@@ -28,6 +31,7 @@ __all__ = [
     "evenly_spaced",
     "is_dicom",
     "open_recording",
+    "picture_hash",
     "probe",
     "read_frames",
 ]
@@ -49,6 +53,7 @@ _FORMATS = (
     _Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", open_png),
     _Format("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", open_jpeg),
     _Format("NIfTI", (".nii",), rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c", open_nifti),
+    _Format("MetaImage", (".mhd", ".mha"), metaimage.SIGNATURE, metaimage.open_metaimage),
 )
 _SIGNATURE_BYTES = 256
 SUFFIXES = frozenset(suffix for known in _FORMATS for suffix in known.suffixes)
@@ -60,6 +65,12 @@ def is_dicom(path: Path) -> bool:
             return bool(re.match(_DICOM.signature, file.read(_SIGNATURE_BYTES), re.DOTALL))
     except UnreadableRecordingError:
         return False
+
+
+def picture_hash(path: Path) -> str:
+    """Of the file, and of the pixels that it may keep in another."""
+    own, *others = map(file_hash, (path, *metaimage.pixel_files(path)))
+    return hashlib.sha256("".join([own, *others]).encode()).hexdigest() if others else own
 
 
 def probe(path: Path) -> RecordingFacts:

@@ -24,6 +24,8 @@ def run(context: Context) -> None:
         for stage, inventory in inventories.items():
             write_json(out / f"{stage}.json", inventory)
         write_json(out / "weights.json", weights)
+        # The section is optional, so dvc.yaml cannot name it; and most of `model` does not affect it.
+        write_json(out / "pretexts.json", {name: repr(own) for name, own in context.study.pretexts().items()})
 
 
 def _weight_hashes(study: Study) -> list[str]:

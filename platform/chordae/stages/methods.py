@@ -11,9 +11,12 @@ from chordae.params.study import Study
 def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: int) -> dict[str, str]:
     counts, recipe = cohort.counts(), ensemble.recipe
     preparation = study.pipeline.representation.load().describe(study.prepare)
+    labelled = "with masks" if study.data.masks else f"for {', '.join(study.data.labels)}"
     missing = [
         "An unknown label is left out of the loss, and of that label's figures."
         if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
+        else "Frames without a mask add nothing to the loss or to Dice."
+        if study.data.masks
         else "Every examination has its labels.",
         *([ensemble.method.imputation()] if recipe.model.covariates(study.data) else []),
         *repairs(cohort),
@@ -21,8 +24,8 @@ def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: i
     ]
     return {
         "data": f"{counts['recordings']} recordings in {counts['examinations']} examinations of "
-        f"{counts['patients']} patients, labelled for {', '.join(study.data.labels)}.",
-        "split": _split(study.split, cohort),
+        f"{counts['patients']} patients, labelled {labelled}.",
+        "split": _split(study.split, cohort, by_class=bool(study.data.labels)),
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
@@ -31,9 +34,9 @@ def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: i
     }
 
 
-def _split(split: Split, cohort: Cohort) -> str:
+def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
     rule = {
-        "patient": f"at random within each class, with {split.test_share:.0%} held out",
+        "patient": f"at random{' within each class' * by_class}, with {split.test_share:.0%} held out",
         "time": f"by time, holding out each patient examined on or after {split.test_from}",
         "site": f"by site, holding out each patient seen at {', '.join(split.test_sites)}",
     }[split.by]
@@ -49,18 +52,17 @@ def _split(split: Split, cohort: Cohort) -> str:
         how += (
             f" Another {gated} patients decide promotions alone, and are neither trained on nor scored here."
         )
-    return (
-        f"{how} Development patients lie in {split.folds} stratified folds. A patient's split never changes."
-    )
+    return f"{how} Development patients lie in {split.folds} {'stratified ' * by_class}folds. A patient's split never changes."
 
 
 def _search(study: Study, trials: int) -> str:
     if not trials:
         return "Nothing was searched."
+    goal = "Dice" if study.data.masks else "AUROC"
     searched = ", ".join(key.partition(".")[2] for key in study.open_dimensions)
     return (
-        f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. "
-        "The trial with the highest out-of-fold development AUROC was chosen."
+        f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. The trial with "
+        f"the highest out-of-fold development {goal} was chosen."
     )
 
 

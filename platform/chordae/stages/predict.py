@@ -7,8 +7,10 @@ import pandas as pd
 from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.errors import InputError
 from chordae.evaluation.operating import OperatingPoint, fit_operating_point
+from chordae.evaluation.segmentation.frames import in_one_unit
 from chordae.model.ensemble import Ensemble
-from chordae.model.method import Method
+from chordae.model.method import EXAMINATIONS, Method, Pictures
+from chordae.model.scoring import caption_for
 from chordae.model.whole import save_model
 from chordae.monitoring.reference import training_reference
 from chordae.params.study import MAIN
@@ -30,18 +32,28 @@ def run(context: Context) -> str:
         for variant, own in rows.items()
     }
     decided = (_decided(ensembles[variant].method, own, operating[variant]) for variant, own in rows.items())
-    predictions = tables["predictions"] = pd.concat(decided)
-    given = predictions[predictions["variant"] == MAIN].dropna(axis="columns", how="all")
+    predictions = tables["predictions"] = in_one_unit(pd.concat(decided))
+    main = predictions[predictions["variant"] == MAIN]
+    given = (
+        tables[EXAMINATIONS].filter(regex="^(?!reference_)")
+        if study.data.masks
+        else main.dropna(axis="columns", how="all")
+    )
     outputs = given.drop(columns=[*_context_columns(prepared), "variant"], errors="ignore")
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
         predictions.to_parquet(out / "predictions.parquet")
+        if study.data.masks:
+            tables[EXAMINATIONS].to_parquet(out / f"{EXAMINATIONS}.parquet")
+        caption = caption_for(synthetic=bool(main["synthetic"].any()))
+        test = prepared.in_split(TEST).examinations(ensembles[MAIN].recipe)
+        pictures = Pictures(out / "overlays", caption, context.data)
+        ensembles[MAIN].method.exhibit(ensembles[MAIN].network, test, main[main["split"] == TEST], pictures)
         save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
         development = prepared.in_split(DEVELOPMENT).examinations(ensembles[MAIN].recipe)
-        training_reference(study.pipeline, ensembles[MAIN], development, rows[MAIN], operating[MAIN]).save(
-            model
-        )
+        scored = tables.get(EXAMINATIONS, predictions).query("variant == 'main'")
+        training_reference(study.pipeline, ensembles[MAIN], development, scored, operating[MAIN]).save(model)
     return f"{predictions['exam_id'].nunique()} examinations scored"
 
 
@@ -52,8 +64,9 @@ def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.D
         # Apart, so that not even the rounding of a development score depends on a test patient.
         for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST)):
             scores, explanations = ensemble.predict(held_out.examinations(ensemble.recipe))
-            context = held_out.cohort.examinations[_context_columns(prepared)]
-            for name, table in {"predictions": scores.join(context), **explanations}.items():
+            context = held_out.cohort.examinations.set_index("exam_id")[_context_columns(prepared)]
+            for name, table in {"predictions": scores, **explanations}.items():
+                table = table.join(context, on="exam_id") if name in ("predictions", EXAMINATIONS) else table
                 parts[name].append(table.assign(variant=variant))
     return {name: pd.concat(frames).drop_duplicates(ignore_index=True) for name, frames in parts.items()}
 

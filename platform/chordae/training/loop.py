@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from chordae.errors import InputError
-from chordae.evaluation.discrimination import auroc
 from chordae.model.method import Inputs, Output
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches, out_of_fold
@@ -39,17 +38,8 @@ def train(
 
 
 def development_figures(problem: Problem, scores: Sequence[torch.Tensor]) -> dict[str, float]:
-    """Over the reported folds, and averaged over the outputs that have both classes there."""
     pooled = out_of_fold(problem.members, [own.numpy() for own in scores], len(problem.targets))
-    errors = pooled - problem.targets
-    areas = [
-        auroc(y[known], p[known])
-        for y, p, known in zip(problem.targets.T, pooled.T, np.isfinite(errors).T, strict=True)
-        if len(np.unique(y[known])) == 2
-    ]
-    if not areas:
-        raise InputError("the reported folds hold one class only. Raise train.fold_models, or add patients.")
-    return {"development_auroc": float(np.mean(areas)), "development_brier": float(np.nanmean(errors**2))}
+    return problem.method.figures(pooled, problem.targets)
 
 
 @torch.no_grad()
@@ -95,6 +85,6 @@ def _keep_improvements(problem: Problem, inputs: Inputs, engine: Engine, progres
     weights = engine.weights()
     for index, (member, output) in enumerate(zip(members, outputs, strict=True)):
         stopping = len(member.stopping)
-        if progress.improved(index, output.loss[:stopping].mean().item(), settings):
+        if progress.improved(index, problem.method.stopping_error(output)[:stopping].mean().item(), settings):
             progress.keep(index, weights, output.probability[stopping:])
     return torch.cat([output.loss for output in outputs]).mean().item()

@@ -28,6 +28,10 @@ def plan_members(folds: np.ndarray, targets: np.ndarray, settings: Training) -> 
         reported = folds == fold
         stopping = (folds == names[(index + 1) % len(names)]) & (settings.patience is not None)
         training = ~reported & ~stopping
+        if not training.any():
+            raise InputError(
+                f"no patient is left to train the model of development fold {fold}. Add patients."
+            )
         if not all((targets[training] == value).any(axis=0).all() for value in (0, 1)):
             raise InputError(
                 f"the model of development fold {fold} would train without one of the classes. "

@@ -52,7 +52,7 @@ def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
 def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> None:
     """Fill in the labels and any classes; and age and sex, for a cohort that names no covariates."""
     data = params["data"]
-    if labels or not data["labels"]:
+    if labels or not (data["labels"] or "masks" in data):
         data["labels"] = [str(table.text(label).name) for label in labels] or [_only_label(table)]
     for label in data["labels"]:
         if (

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from chordae.cohort.folders import list_files
-from chordae.cohort.manifest import escapes_folder, file_paths
+from chordae.cohort.manifest import escapes_folder, file_columns
 from chordae.console import progress
 from chordae.recordings.kinds import files_of
 from chordae.tables.table import Table
@@ -15,25 +15,25 @@ from chordae.tables.writing import write_table
 
 def copy_manifest(table: Table, target: Path) -> None:
     """The manifest and the files that it lists. It is rewritten only if some lie outside its folder."""
-    folder, paths = table.path.parent, file_paths(table)
-    table.refuse(paths.isna(), "path", "every row needs a file")
-    files = [files_of(folder / path) for path in paths]
-    missing = [not own for own in files]
-    table.refuse(missing, "path", "the file does not exist. Paths are relative to the manifest")
-    inside = paths.map(lambda path: _place_inside(folder, path))
-    _copy(
-        {
-            (target / new).with_name(file.name): file
-            for new, own in zip(inside, files, strict=True)
-            for file in own
+    folder, sources, moved = table.path.parent, {}, {}
+    table.refuse(table.text("path").isna(), "path", "every row needs a file")
+    for column, paths in file_columns(table).items():
+        files = {path: files_of(folder / path) for path in paths.dropna()}
+        missing = paths.isin([path for path, own in files.items() if not own])
+        table.refuse(missing, column, "the file does not exist. Paths are relative to the manifest")
+        inside = {path: _place_inside(folder, path) for path in files}
+        sources |= {
+            (target / inside[path]).with_name(file.name): file for path in files for file in files[path]
         }
-    )
-    if inside.equals(paths):
+        if any(path != new for path, new in inside.items()):
+            moved[str(table.text(column).name)] = paths.map(inside)
+    _copy(sources)
+    if not moved:
         compressed = table.path.suffix.lower() == ".gz"
         suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix
         shutil.copyfile(table.path, target / f"manifest{suffix}")
     else:
-        write_table(table.frame.assign(path=inside), target / "manifest.csv")
+        write_table(table.frame.assign(**moved), target / "manifest.csv")
 
 
 def copy_dataset(folder: Path, target: Path) -> None:

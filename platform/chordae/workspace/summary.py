@@ -7,6 +7,8 @@ from chordae.params.study import Study
 from chordae.tracking.receipt import Publication
 from chordae.workspace.layout import Workspace
 
+_HEADLINES = {"auroc": "AUROC", "dice": "Dice"}
+
 
 def summarise(workspace: Workspace, study: Study, publication: Publication) -> str:
     results = workspace.results(study.name)
@@ -21,8 +23,9 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
     for row in sorted(headlines, key=lambda row: row["split"] != "test"):
         value, lower, upper = (float(row[name] or "nan") for name in ("value", "lower", "upper"))
         lines.append(
-            f"  {row['split'].capitalize() + ' AUROC':<18} {value:.3f} (95% CI {lower:.3f} to {upper:.3f}) "
-            f"for {row['label']}, n = {row['n']}{'' if row['split'] == 'test' else ', ' + development}"
+            f"  {row['split'].capitalize() + ' ' + _HEADLINES[row['metric']]:<18} {value:.3f} (95% CI "
+            f"{lower:.3f} to {upper:.3f}) for {row['label']}, n = "
+            f"{row['n']}{'' if row['split'] == 'test' else ', ' + development}"
         )
     return "\n".join(
         [
@@ -35,9 +38,5 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
 
 
 def _is_headline(row: dict[str, str]) -> bool:
-    return (row["variant"], row["calibration"], row["subgroup"], row["metric"]) == (
-        "main",
-        "none",
-        "all",
-        "auroc",
-    )
+    whole = (row["variant"], row["calibration"], row["subgroup"]) == ("main", "none", "all")
+    return whole and row["metric"] in _HEADLINES

@@ -68,6 +68,17 @@ stages:
       outs:
         - results/${item}/prepare: {persist: true}
 
+  pretrain:
+    foreach: ${studies}
+    do:
+      cmd: chordae stage pretrain ${item}
+      deps:
+        - results/${item}/code/pretrain.json
+        - results/${item}/code/pretexts.json
+        - results/${item}/prepare
+      outs:
+        - results/${item}/pretrain: {persist: true}
+
   tune:
     foreach: ${studies}
     do:
@@ -75,6 +86,7 @@ stages:
       deps:
         - results/${item}/code/tune.json
         - results/${item}/prepare
+        - results/${item}/pretrain
       params:
         - ${item}.data
         - ${item}.model
@@ -90,6 +102,7 @@ stages:
       deps:
         - results/${item}/code/train.json
         - results/${item}/prepare
+        - results/${item}/pretrain
         - results/${item}/tune/chosen.json
       params:
         - ${item}.data

@@ -1,0 +1,32 @@
+"""What the `pretrain` stage needs from a pipeline: a method that learns from recordings alone."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chordae.encoders.encoder import Network, Preprocessing
+from chordae.model.method import Method
+from chordae.params.sections import Data
+
+
+class Pretext(Method):
+    """Its network's state reaches the pipeline's own method as `Examinations.pretrained`."""
+
+    preprocessing: Preprocessing  # of its encoder, for other studies
+
+    @staticmethod
+    def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
+        return table[[]]
+
+    def figures(self, scores: np.ndarray, targets: np.ndarray) -> dict[str, float]:
+        return {}
+
+    @abstractmethod
+    def encoder(self, network: Any) -> tuple[dict[str, Any], Network]:
+        """The first member's encoder, after the JSON from which `untrained_encoder` builds its like."""
+
+    @staticmethod
+    @abstractmethod
+    def untrained_encoder(config: dict[str, Any]) -> Network: ...

@@ -1,0 +1,27 @@
+"""Grey frames that lie one after another in a stream, as in NIfTI and MetaImage. One is held at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError
+
+
+@dataclass(frozen=True)
+class Planes:
+    facts: RecordingFacts
+    values: Callable[[], Iterator[np.ndarray]]  # every frame from the first, each (height, width)
+
+    @classmethod
+    def checked(cls, facts: RecordingFacts, values: Callable[[], Iterator[np.ndarray]]) -> "Planes":
+        for plane in values():
+            if not np.array_equal(np.nan_to_num(plane).clip(0, 255).astype(np.uint8), plane):
+                raise UnreadableRecordingError("values that are not grey levels, 0 to 255")
+        return cls(facts, values)
+
+    def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        wanted = set(indices)
+        for index, plane in zip(range(max(indices, default=-1) + 1), self.values(), strict=False):
+            if index in wanted:
+                yield plane.astype(np.uint8)[..., None].repeat(3, axis=-1)
