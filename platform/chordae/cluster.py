@@ -4,13 +4,26 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from chordae.errors import InputError
 
 # By default glibc returns each large tensor to the kernel, which must zero it again for the next one.
 REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
+
+
+# Where `keeping_ray` holds a session open past the end of the block that began it.
+_keepers: list[ExitStack] = []
+
+
+@contextmanager
+def keeping_ray() -> Iterator[None]:
+    """Every session within shares the first one's start-up. Where there is none, Ray never starts."""
+    with ExitStack() as keeper:
+        _keepers.append(keeper)
+        keeper.callback(_keepers.pop)
+        yield
 
 
 @contextmanager
@@ -23,6 +36,15 @@ def ray_session() -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
+    with ExitStack() as own:
+        (_keepers[0] if _keepers else own).enter_context(_new_session())
+        yield
+
+
+@contextmanager
+def _new_session() -> Iterator[None]:
+    import ray
+
     with tempfile.TemporaryDirectory(prefix="ray-") as scratch:
         try:
             if os.environ.get("RAY_ADDRESS"):
@@ -51,12 +73,16 @@ def _start_local(private_home: Path) -> None:
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Workers that Ray starts ahead of need lack the environment below, and would never be used.
     os.environ.update(RAY_enable_worker_prestart="0", RAY_prestart_worker_first_driver="0")
+    # Nobody takes this machine away, and each watcher is one more process that imports Ray Train.
+    os.environ["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"
     home = str(Path.home())
     os.environ["HOME"] = str(private_home)
     try:
         # Workers get the real home back, for the user's caches and credentials.
-        ray.init(
-            address="local", include_dashboard=False, runtime_env={"env_vars": REUSE_MEMORY | {"HOME": home}}
-        )
+        workers = {
+            "env_vars": REUSE_MEMORY | {"HOME": home},
+            "worker_process_setup_hook": "chordae.garbage.collect_seldom",
+        }
+        ray.init(address="local", include_dashboard=False, runtime_env=workers)
     finally:
         os.environ["HOME"] = home

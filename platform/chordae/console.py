@@ -12,12 +12,16 @@ from typing import TextIO
 _terminal: dict[str, TextIO] = {}
 
 
+def user_streams() -> dict[str, TextIO]:
+    return {"stdout": sys.stdout, "stderr": sys.stderr} | _terminal
+
+
 def say(text: str = "") -> None:
-    print(text, file=_terminal.get("out", sys.stdout), flush=True)
+    print(text, file=user_streams()["stdout"], flush=True)
 
 
 def complain(text: str) -> None:
-    print(text, file=_terminal.get("err", sys.stderr), flush=True)
+    print(text, file=user_streams()["stderr"], flush=True)
 
 
 @contextmanager
@@ -26,7 +30,7 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
     from rich import progress as bars
     from rich.console import Console
 
-    console = Console(file=_terminal.get("err", sys.stderr))
+    console = Console(file=user_streams()["stderr"])
     with bars.Progress(
         bars.TextColumn("  {task.description}", markup=False),
         bars.BarColumn(),
@@ -50,7 +54,10 @@ def noise_to(log: Path) -> Iterator[None]:
         _diverted(1, sys.stdout, sink) as out,
         _diverted(2, sys.stderr, sink) as err,
     ):
-        _terminal.update(out=out, err=err)
+        if _terminal:  # inside another diversion, which has the user's streams
+            yield
+            return
+        _terminal.update(stdout=out, stderr=err)
         try:
             yield
         finally:

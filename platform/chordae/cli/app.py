@@ -18,6 +18,7 @@ from chordae.cli import (
 )
 from chordae.console import complain
 from chordae.errors import BAD_INPUT_STATUS, InputError
+from chordae.garbage import collect_seldom
 
 app = typer.Typer(
     help="From raw ultrasound and ECG recordings to a registered model with a report.",
@@ -44,6 +45,7 @@ app.add_typer(store.app, name="store", rich_help_panel="Data")
 
 
 def main() -> None:
+    collect_seldom()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

@@ -11,7 +11,15 @@ from chordae.training.progress import Progress
 
 
 def train_in_process(problem: Problem) -> Iterator[Progress]:
+    threads = torch.get_num_threads()
     torch.set_num_threads(problem.settings.threads)
+    try:
+        yield from _epochs(problem)
+    finally:
+        torch.set_num_threads(threads)  # later stages may share this process
+
+
+def _epochs(problem: Problem) -> Iterator[Progress]:
     network, inputs = problem.start()
     engine = LocalEngine(network, problem.settings)
     if problem.method.needs_gradients:

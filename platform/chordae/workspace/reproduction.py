@@ -1,42 +1,80 @@
-"""`dvc repro`, with DVC's own messages kept in the log."""
+"""`dvc repro` in one process, with DVC's own messages kept in the log."""
 
 import logging
 import os
 import sysconfig
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+from unittest.mock import patch
 
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from dvc.stage import run as launcher
 from dvc.stage.exceptions import StageCmdFailedError
 
-from chordae.errors import InputError
+from chordae.cluster import keeping_ray
+from chordae.console import complain, noise_to, user_streams
+from chordae.errors import BAD_INPUT_STATUS, InputError
 from chordae.params.study import Study
 from chordae.stages import fingerprint
 from chordae.stages.context import Context
+from chordae.stages.running import run_stage
 from chordae.workspace.layout import Workspace
 
 
 def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
     """The exit status of the stage that failed, which has already said why, or 0."""
-    # Stages call `chordae`, and must find this one even where its environment is not activated.
+    # The user's own stages must find this environment's commands even where it is not activated.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     os.chdir(workspace.root)
     _log_dvc_to(workspace)
     try:
         with Repo() as repo:
             targets = [f"register@{study.name}" for study in studies]
-            # Reproducing would start a process and rewrite dvc.lock for each fingerprint, seconds in all.
+            # Reproducing would rewrite dvc.lock for each fingerprint, seconds in all.
             for study in studies:
                 fingerprint.run(Context(workspace, study))
             if any(
                 changes != ["always changed"] for changes in repo.status(targets, with_deps=True).values()
             ):
-                repo.reproduce(targets)
+                with (
+                    noise_to(workspace.log("between-stages")),
+                    keeping_ray(),
+                    _stages_in_this_process(workspace),
+                ):
+                    repo.reproduce(targets)
     except DvcException as error:
         if isinstance(error.__cause__, StageCmdFailedError):
             return abs(int(str(error.__cause__).rpartition(" ")[2]))  # the status is only in the message
         cause = f": {error.__cause__}" if error.__cause__ else ""
         raise InputError(f"DVC: {error}{cause}") from None
+    return 0
+
+
+def _stages_in_this_process(workspace: Workspace) -> AbstractContextManager[object]:
+    """DVC still decides what runs, and records it. Sharing imports saves a minute a study."""
+    in_shell = launcher._run
+
+    def launch(executable: str, command: str, **options: Any) -> None:
+        match command.split():
+            case ["chordae", "stage", stage, study]:
+                if status := _status_of(workspace, stage, study):
+                    raise StageCmdFailedError(command, status)
+            case _:  # the user's own stage
+                in_shell(executable, command, **options, **user_streams())
+
+    return patch.object(launcher, "_run", launch)
+
+
+def _status_of(workspace: Workspace, stage: str, study: str) -> int:
+    try:
+        run_stage(workspace, stage, study)
+    except InputError as error:
+        complain(f"error: {error}")
+        return BAD_INPUT_STATUS
+    except SystemExit:
+        return 1
     return 0
 
 
