@@ -116,7 +116,10 @@ def test_an_animated_png_is_not_taken_for_its_first_frame(tmp_path):
         (lambda path: path.touch(), "empty file"),
         (lambda path: path.mkdir(), "not a file"),
         (os.mkfifo, "not a file"),
-        (lambda path: path.write_text("patient,label"), "not a DICOM, MP4, AVI, PNG, JPEG or NIfTI file"),
+        (
+            lambda path: path.write_text("patient,label"),
+            "not a DICOM, MP4, AVI, PNG, JPEG, NIfTI or MetaImage file",
+        ),
     ],
 )
 def test_what_is_no_recording_gets_a_cause_without_its_name(tmp_path, make, cause):

@@ -153,13 +153,13 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         read_table(tmp_path / "huge.csv")
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_CELLS"])
 @pytest.mark.parametrize(
     ("name", "method"), [("t.csv.gz", "to_csv"), ("t.xlsx", "to_excel"), ("t.parquet", "to_parquet")]
 )
 def test_the_limits_apply_to_what_a_file_unpacks_to(tmp_path, monkeypatch, limit, name, method):
     getattr(pd.DataFrame({"text": ["a" * 100] * 300}), method)(tmp_path / name, index=False)
-    monkeypatch.setattr(formats, limit, {"MAX_BYTES": 20_000, "MAX_CELLS": 200}[limit])
+    monkeypatch.setattr(formats, limit, {"MAX_BYTES": 20_000, "MAX_ROWS": 299, "MAX_CELLS": 200}[limit])
     assert (tmp_path / name).stat().st_size < 20_000
     with pytest.raises(InputError, match="too large"):
         read_table(tmp_path / name)

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydicom import Dataset, dcmread, uid
+from pydicom import Dataset, uid
 
 from chordae.recordings.dicom import failures_as_damage
+from chordae.recordings.dicom_file import read_dicom
 from chordae.recordings.reading import UnreadableRecordingError, is_dicom
+from chordae.recordings.recording import BoundedFile
 
 # The tags that a table's key may hold, under the word for each in --match and in a column's name.
 KEY_TAGS = {
@@ -55,8 +57,8 @@ def read_tags(path: Path) -> Tags | None:
     if not is_dicom(path):
         return None
     try:
-        with failures_as_damage():
-            header = dcmread(path, stop_before_pixels=True)
+        with failures_as_damage(), BoundedFile(path) as file:
+            header = read_dicom(file, pixels=False)
             keys = {tag: _text(header, tag) for tags in KEY_TAGS.values() for tag in tags}
             date = re.fullmatch(r"(\d{4})\.?(\d\d)\.?(\d\d)", _text(header, "StudyDate"))
             views = [_text(code, "CodeMeaning") for code in header.get("ViewCodeSequence", ())]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from chordae.recordings.ecg.leads import MAX_FILE_BYTES
 from chordae.recordings.recording import UnreadableRecordingError
 
 _ROW = re.compile(r"(?P<file>.+\.npy)#(?P<row>\d+)")
@@ -28,4 +29,6 @@ def read_row(path: Path) -> np.ndarray:
     array = map_array(path.with_name(name))
     if not array.ndim or int(row) >= len(array):
         raise UnreadableRecordingError("a row beyond the array's end")
+    if array[int(row)].nbytes > MAX_FILE_BYTES:
+        raise UnreadableRecordingError("too long for a resting ECG")
     return np.array(array[int(row)], order="C")

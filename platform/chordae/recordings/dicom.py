@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
-from pydicom import Dataset, dcmread
+from pydicom import Dataset
 
+from chordae.recordings.dicom_file import read_dicom
 from chordae.recordings.dicom_pixels import check_pixels, rgb_frames
 from chordae.recordings.recording import Box, RecordingFacts, UnreadableRecordingError, check_limits
 
 _DAMAGED = "truncated or damaged DICOM file"
 _TWO_DIMENSIONAL, _CENTIMETRES = 1, 3  # the codes of PS3.3 C.8.5.5
+_EXTENT = ("NumberOfFrames", "Rows", "Columns")
 _CORNERS = ("MinY0", "MinX0", "MaxY1", "MaxX1")
 
 
@@ -29,14 +31,14 @@ class _Dicom:
 @contextmanager
 def open_dicom(file: BinaryIO) -> Iterator[_Dicom]:
     with failures_as_damage():
-        file.seek(0)
-        dataset = dcmread(file)
+        header = read_dicom(file, pixels=False)
+        frames, height, width = (int(header.get(keyword) or 1) for keyword in _EXTENT)
+        check_limits(frames, height, width)
+        dataset = read_dicom(file)
         if "PixelData" not in dataset:
             # pydicom drops compressed pixels that end early, and sometimes the header with them.
             cut_short = "Rows" in dataset or "SOPClassUID" not in dataset
             raise UnreadableRecordingError(_DAMAGED if cut_short else "DICOM file with no image")
-        frames, height, width = int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns
-        check_limits(frames, height, width)
         check_pixels(dataset, frames)
         rate = _frame_rate(dataset) if frames > 1 else None
         facts = RecordingFacts(frames, height, width, rate, *_calibration(dataset), _device(dataset))

@@ -1,6 +1,7 @@
 """A DICOM image's pixels as RGB, with their colour converted exactly once."""
 
 import io
+import struct
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -24,8 +25,13 @@ def check_pixels(dataset: Dataset, frames: int) -> None:
         raise UnreadableRecordingError(f"DICOM compression that is not supported ({syntax.name})")
     if dataset.PhotometricInterpretation not in (*_GREY, *_COLOUR) or dataset.PixelRepresentation:
         raise UnreadableRecordingError("DICOM pixels that are signed, or in an unknown colour space")
+    if not dataset.Rows * dataset.Columns or dataset.SamplesPerPixel > 3 or dataset.BitsAllocated > 32:
+        raise UnreadableRecordingError("DICOM pixels of an impossible size")
     if syntax.is_encapsulated:
-        complete = len(_compressed_frames(dataset, frames)) == frames
+        compressed = _compressed_frames(dataset, frames)
+        complete = len(compressed) == frames
+        if syntax in uid.JPEG2000TransferSyntaxes:
+            _check_jpeg_2000_sizes(compressed, dataset)
     else:
         complete = len(dataset.PixelData) >= get_expected_length(dataset) > 0
     if not complete:
@@ -50,6 +56,14 @@ def _can_decode(syntax: uid.UID) -> bool:
 
 def _compressed_frames(dataset: Dataset, frames: int) -> list[bytes]:
     return list(generate_frames(dataset.PixelData, number_of_frames=frames))
+
+
+def _check_jpeg_2000_sizes(compressed: Sequence[bytes], dataset: Dataset) -> None:
+    """The decoder sets memory aside by each frame's own header, its SIZ segment (ISO 15444-1, A.5.1)."""
+    for frame in compressed:
+        right, bottom, left, top = struct.unpack_from(">4I", frame, frame.index(b"\xff\x4f\xff\x51") + 8)
+        if (bottom - top, right - left) != (dataset.Rows, dataset.Columns):
+            raise UnreadableRecordingError("frames of different sizes")
 
 
 def _decode_jpeg(content: bytes, dataset: Dataset) -> np.ndarray:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +17,8 @@ from chordae.recordings.dicom import open_dicom
 from chordae.recordings.nifti import open_nifti
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
+    MAX_FILE_BYTES,
+    BoundedFile,
     Recording,
     RecordingFacts,
     UnreadableRecordingError,
@@ -86,8 +89,10 @@ def read_frames(path: Path, count: int | None = None) -> np.ndarray:
         indices = evenly_spaced(facts.frames, facts.frames if count is None else count)
         if len(indices) * facts.height * facts.width * 3 > MAX_BYTES_READ:
             raise UnreadableRecordingError(f"more than {MAX_BYTES_READ // 2**30} GiB once decoded")
-        frames = np.empty((len(indices), facts.height, facts.width, 3), np.uint8)
-        for slot, frame in zip(frames, recording.frames(indices), strict=True):
+        decoded = recording.frames(indices)
+        first = next(decoded)  # before memory is set aside on a header's word
+        frames = np.empty((len(indices), *first.shape), np.uint8)
+        for slot, frame in zip(frames, chain([first], decoded), strict=True):
             slot[...] = frame
         return frames
 
@@ -107,6 +112,8 @@ def open_recording(path: Path) -> Iterator[Recording]:
         start = bytes_at(file, 0, _SIGNATURE_BYTES)
         if not start:
             raise UnreadableRecordingError("empty file")
+        if file.size > MAX_FILE_BYTES:
+            raise UnreadableRecordingError(f"a file of more than {MAX_FILE_BYTES // 2**30} GiB")
         found = next((known for known in _FORMATS if re.match(known.signature, start, re.DOTALL)), None)
         if found is None:
             *names, last = (known.name for known in _FORMATS)
@@ -115,11 +122,11 @@ def open_recording(path: Path) -> Iterator[Recording]:
             yield recording
 
 
-def _opened(path: Path) -> BinaryIO:
+def _opened(path: Path) -> BoundedFile:
     try:
         # Opening a named pipe would wait for ever.
         if not path.is_file():
             raise UnreadableRecordingError("not a file" if path.exists() else "missing file")
-        return path.open("rb")
+        return BoundedFile(path)
     except OSError as error:
         raise UnreadableRecordingError(str(error.strerror).lower()) from error

@@ -1,14 +1,18 @@
 """What every reader of recordings shares: its interface, its error and its limits."""
 
+import io
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 import numpy as np
 
 MAX_SIDE = 8192
 MAX_FRAMES = 100_000
-MAX_BYTES_READ = 4 * 2**30
+MAX_PIXELS = 20 * 10**9  # in all frames: five minutes of full HD
+MAX_FILE_BYTES = MAX_BYTES_READ = 4 * 2**30
 
 
 class UnreadableRecordingError(Exception):
@@ -52,6 +56,19 @@ def check_limits(frames: int, height: int, width: int) -> None:
         raise UnreadableRecordingError(f"more than {MAX_SIDE:,} pixels a side")
     if frames > MAX_FRAMES:
         raise UnreadableRecordingError(f"more than {MAX_FRAMES:,} frames")
+    if frames * height * width > MAX_PIXELS:
+        raise UnreadableRecordingError(f"more than {MAX_PIXELS // 10**9} billion pixels in all")
+
+
+class BoundedFile(io.BufferedReader):
+    """Python sets aside all the bytes that a read asks for, and a damaged header can ask for gigabytes."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(str(path)))
+        self.size = os.fstat(self.fileno()).st_size
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size and min(size, self.size))
 
 
 def bytes_at(file: BinaryIO, offset: int, count: int) -> bytes:

@@ -1,6 +1,5 @@
 """PNG and JPEG stills, through Pillow."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -44,11 +43,11 @@ def open_png(file: BinaryIO) -> Iterator[_Still]:
 @contextmanager
 def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
     with _failures_as_damage():
-        content = bytes_at(file, 0, -1)
-        image = JpegImageFile(io.BytesIO(content))
+        file.seek(0)
+        image = JpegImageFile(file)
         check_limits(1, image.height, image.width)
         pixels = _as_displayed(image)
-        refuse_damaged_jpeg(content)
+        refuse_damaged_jpeg(bytes_at(file, 0, -1))
     yield _Still(pixels)
 
 

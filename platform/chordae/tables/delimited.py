@@ -49,11 +49,11 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
 
 def _check_extent(path: Path, stream: BufferedIOBase, separator: str) -> None:
     """Counting bytes and separators refuses a table that is too large before any of it is held."""
-    size = cells = 0
+    size = lines = separators = 0
     while block := stream.read(_MAX_LINE):
         size += len(block)
-        cells += block.count(separator.encode()) + block.count(b"\n")
-        check_size(path, unpacked_bytes=size, cells=cells)
+        lines, separators = lines + block.count(b"\n"), separators + block.count(separator.encode())
+        check_size(path, unpacked_bytes=size, rows=lines - HEAD_ROWS, cells=lines + separators)
 
 
 def _lines(path: Path, stream: TextIO) -> Iterator[str]:

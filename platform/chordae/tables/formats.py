@@ -6,6 +6,7 @@ from chordae.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
 MAX_BYTES = 2**30
+MAX_ROWS = 10_000_000
 MAX_CELLS = 100_000_000
 
 
@@ -18,9 +19,9 @@ def table_suffix(path: Path) -> str:
     )
 
 
-def check_size(path: Path, *, unpacked_bytes: int = 0, cells: int = 0) -> None:
-    if unpacked_bytes > MAX_BYTES or cells > MAX_CELLS:
+def check_size(path: Path, *, unpacked_bytes: int = 0, rows: int = 0, cells: int = 0) -> None:
+    if unpacked_bytes > MAX_BYTES or rows > MAX_ROWS or cells > MAX_CELLS:
         raise InputError(
-            f"{path}: the table is too large. The limit is {MAX_BYTES / 2**20:,.0f} MiB uncompressed "
-            f"and {MAX_CELLS:,} cells; remove the columns or rows that are not needed."
+            f"{path}: the table is too large. The limit is {MAX_BYTES / 2**20:,.0f} MiB uncompressed, "
+            f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells; remove the columns or rows that are not needed."
         )

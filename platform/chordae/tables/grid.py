@@ -33,7 +33,7 @@ def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: boo
     number = position + 2
     rows = chain(body, rows)
     while batch := list(islice(rows, max(_BATCH_ROWS, _BATCH_CELLS // width))):
-        check_size(path, cells=(number + len(batch)) * width)
+        check_size(path, rows=number + len(batch) - position - 2, cells=(number + len(batch)) * width)
         for offset, row in enumerate(batch):
             if len(row) != width:
                 _check_width(path, number + offset, row, names, pad)

@@ -15,7 +15,8 @@ from chordae.tables.grid import as_frame, tidy
 def read_parquet(path: Path) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
-            check_size(path, cells=file.metadata.num_rows * file.metadata.num_columns)
+            rows = file.metadata.num_rows
+            check_size(path, rows=rows, cells=rows * file.metadata.num_columns)
             schema = file.schema_arrow
             chunks: list[list[pa.Array]] = [[] for _ in schema]
             size = 0

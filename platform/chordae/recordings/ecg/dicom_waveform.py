@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import pydicom
 from pydicom.dataset import Dataset
 from pydicom.waveforms import multiplex_array
 
+from chordae.recordings.dicom_file import read_dicom
 from chordae.recordings.ecg.leads import MAX_FILE_BYTES, Channel, Ecg, assemble
-from chordae.recordings.recording import UnreadableRecordingError
+from chordae.recordings.recording import BoundedFile, UnreadableRecordingError
 
 _YEARS_IN = {"Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 _MILLISECONDS_IN = {"ms": 1, "s": 1000}
@@ -26,7 +26,8 @@ def read_dicom_waveform(path: Path) -> Ecg:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UnreadableRecordingError("too large for a resting ECG")
     try:
-        dataset = pydicom.dcmread(path)
+        with BoundedFile(path) as file:
+            dataset = read_dicom(file)
         groups = dataset.WaveformSequence
         # The rhythm strip, and not the median beat.
         index = max(range(len(groups)), key=lambda at: len(groups[at].WaveformData))
