@@ -6,9 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from chordae.errors import InputError
+from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hash
 
 FORMAT = 1
+
+
+def ledger_path(workspace: Workspace, study: str) -> Path:
+    return workspace.results(study) / "ledger.json"
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,7 @@ class Ledger:
     rule: dict[str, Any]  # the `split` parameters that it was drawn with
     splits: dict[str, str]  # by patient
     folds: dict[str, int]  # by development patient
-    owners: dict[str, str]  # the first patient of each recording, by its hash
+    owners: dict[str, str]  # the latest patient of each recording, by its hash
     # By stratum, the fraction of a patient that the gate is still owed. None until the study retrains.
     owed_to_gate: dict[str, float] | None = None
     lineage: list[str] = field(default_factory=list)  # DVC's hash of each ledger that this one grew from
@@ -26,11 +31,17 @@ class Ledger:
 
     def save(self, path: Path) -> None:
         """Any other ledger at `path` becomes this one's parent."""
-        is_new = path.exists() and Ledger.load(path) != self
-        saved = replace(self, lineage=[*self.lineage, dvc_hash(path)]) if is_new else self
+        saved, parent = self, Ledger.load(path) if path.exists() else self
+        if parent != self:
+            # A lineage vouches that nothing which was once in development is held out now.
+            intact = parent._recording_splits().items() <= self._recording_splits().items()
+            saved = replace(self, lineage=[*self.lineage, dvc_hash(path)] if intact else [])
         draft = path.with_suffix(".draft")
         draft.write_text(json.dumps({"format": FORMAT, **vars(saved)}, indent=1, sort_keys=True))
         draft.replace(path)
+
+    def _recording_splits(self) -> dict[str, str | None]:
+        return {sha256: self.splits.get(patient) for sha256, patient in self.owners.items()}
 
     @classmethod
     def load(cls, path: Path) -> "Ledger":

@@ -67,7 +67,7 @@ def _with_recordings(ledger: Ledger, rows: pd.DataFrame) -> Ledger:
             before = ledger.splits[ledger.owners[sha256]]
             if splits.setdefault(patient, before) != before:
                 raise InputError(f"the new patient {patient} has recordings from two splits of the ledger.")
-    return replace(ledger, splits=splits, owners=dict(pairs) | ledger.owners)
+    return replace(ledger, splits=splits, owners=ledger.owners | dict(sorted(pairs)))
 
 
 def _stated_splits(rows: pd.DataFrame, ledger: Ledger) -> dict[str, str]:

@@ -25,7 +25,7 @@ class Gate(Strict):
     auroc_margin: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
     calibration_error: PositiveFloat = 0.3  # as a share of the rarer class
     sensitivity_floor: Share | None = None
-    specificity_margin: Share = 0.1
+    call_margin: Share = 0.1  # of sensitivity and specificity at the threshold
     dice_margin: Share = 0.03
     hd95_margin: PositiveFloat = 1.0
     hd95_cap: PositiveFloat = 30.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.expectations import split_suite
-from chordae.cohort.ledger import Ledger
+from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, Manifest
 from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.cohort.validation import enforce
@@ -17,7 +17,7 @@ from chordae.workspace.provenance import dvc_hash, in_cache, locked_hash
 
 def run(context: Context) -> str:
     study, manifest = context.study, Manifest.load(context.results / "ingest")
-    path = (context.results / "ledger.json").relative_to(context.workspace.root)
+    path = ledger_path(context.workspace, study.name).relative_to(context.workspace.root)
     previous = _previous_ledger(context.workspace, path)
     readable = manifest.files["sha256"].where(manifest.files["unreadable"].isna())
     try:

@@ -7,8 +7,7 @@ from chordae.console import noise_to
 from chordae.errors import InputError
 from chordae.params.loading import check_name
 from chordae.tracking.receipt import Publication
-from chordae.tracking.server import STATED_URI, connect
-from chordae.workspace.layout import Workspace
+from chordae.tracking.server import any_workspace, connect
 
 
 def check_registry(name: str | None) -> None:
@@ -16,15 +15,17 @@ def check_registry(name: str | None) -> None:
     if name is None:
         raise InputError("a model's folder has no name to be registered under: give --name.")
     check_name(name)
-    _workspace()
+    any_workspace()
 
 
 def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
     """Doing it twice adds nothing. Only a name's first version becomes its champion."""
+    from chordae.life_cycle.journal import Journal
+    from chordae.life_cycle.moves import crown_first
     from chordae.tracking.registry import champion_of, register, version_of
     from chordae.tracking.runs import experiment_named, new_run
 
-    workspace = _workspace()
+    workspace = any_workspace()
     with noise_to(workspace.log("register")):
         client = connect(workspace)
         if found := version_of(client, folder, name):
@@ -34,15 +35,5 @@ def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
             with new_run(client, experiment, f"{name} ({tags['kind']})", dict(tags)) as run_id:
                 version = register(client, folder, name, run_id)
         if champion_of(client, name) is None:
-            client.set_registered_model_alias(name, "champion", str(version))
+            crown_first(Journal.open(client, workspace, name), version)
         return Publication(name, version, champion_of(client, name), run_id)
-
-
-def _workspace() -> Workspace:
-    """With a tracking server, any folder will do, since only a log is kept in it."""
-    try:
-        return Workspace.find()
-    except InputError:
-        if STATED_URI:
-            return Workspace(Path.cwd())
-        raise

@@ -43,6 +43,15 @@ def _downloaded(location: str) -> TemporaryDirectory[str]:
     return folder
 
 
+def model_name(reference: str) -> str:
+    return re.split("[@/]", reference.removeprefix("models:/"))[0]
+
+
+def version_number(reference: str) -> int:
+    with _explained(reference):
+        return int(_version(connect(), reference).version)
+
+
 def run_tags(reference: str) -> dict[str, str]:
     """Of a version's latest run."""
     with _explained(reference):

@@ -1,10 +1,14 @@
-"""Brings MLflow up to date with a study's DVC outputs. Doing it twice adds nothing."""
+"""Brings MLflow up to date with a study's DVC outputs. Doing it twice adds nothing.
+
+Only a first version becomes the champion here. After that the alias is the gate's to move.
+"""
 
 import hashlib
 import json
 import os
 
 from chordae.params.study import Study
+from chordae.stages.context import Context
 from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.receipt import Publication, read_receipt, write_receipt
 from chordae.tracking.server import connect
@@ -19,6 +23,11 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     identity = hashlib.sha256(json.dumps([hashes, study.flattened()]).encode()).hexdigest()
     if publication := read_receipt(workspace, study.name, identity):
         return publication
+    from chordae.cohort.cohort import Cohort
+    from chordae.life_cycle.exposure import exposure_of
+    from chordae.life_cycle.inputs import inputs_hash
+    from chordae.life_cycle.journal import Journal
+    from chordae.life_cycle.moves import crown_first
     from chordae.tracking.registry import champion_of, register
     from chordae.tracking.runs import study_run
 
@@ -28,9 +37,15 @@ def publish(workspace: Workspace, study: Study) -> Publication:
         version = register(client, workspace.results(study.name) / "model", study.name, run_id)
     if not in_experiment:
         client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
-        if champion_of(client, study.name) is None:
-            client.set_registered_model_alias(study.name, "champion", str(version))
-    publication = Publication(study.name, version, champion_of(client, study.name), run_id)
+    champion, leak = champion_of(client, study.name), None
+    if champion != version and not in_experiment:
+        journal, context = Journal.open(client, workspace, study.name), Context(workspace, study)
+        if champion:
+            exposure = exposure_of(journal, champion, Cohort.load(context.results / "prepare"))
+            leak = str(exposure) if exposure.seen else None
+        elif not study.gate.approval:
+            crown_first(journal, version, inputs_hash(context, hashes["data"]))
+    publication = Publication(study.name, version, champion_of(client, study.name), run_id, leak)
     if not in_experiment:
         write_receipt(workspace, identity, publication)
     return publication

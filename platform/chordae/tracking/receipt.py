@@ -14,6 +14,7 @@ class Publication:
     version: int
     champion: int | None
     run_id: str
+    leak: str | None = None  # how many held-out patients the champion was developed on
 
     @property
     def reference(self) -> str:
@@ -22,9 +23,10 @@ class Publication:
     def describe(self) -> str:
         if self.version == self.champion:
             return f"version {self.version}, the champion"
-        return f"version {self.version}" + (
-            f"; the champion is still version {self.champion}" if self.champion else ""
-        )
+        if self.champion is None:
+            return f"version {self.version}"
+        warning = f", which {self.leak}: its figures on them do not hold" if self.leak else ""
+        return f"version {self.version}; the champion is still version {self.champion}{warning}"
 
 
 def write_receipt(workspace: Workspace, identity: str, publication: Publication) -> None:

@@ -16,7 +16,7 @@ from mlflow.types.schema import AnyType
 from chordae.fingerprint import folder_hash
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
-_HASH_TAG = "chordae.model_sha256"
+HASH_TAG = "chordae.model_sha256"
 
 
 def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
@@ -27,7 +27,7 @@ def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name, description="Research software, not a medical device.")
         logged = _log_model(folder, run_id, _signature(description))
-        tags = {_HASH_TAG: folder_hash(folder), "synthetic": str(description["synthetic"]).lower()}
+        tags = {HASH_TAG: folder_hash(folder), "synthetic": str(description["synthetic"]).lower()}
         version = client.create_model_version(
             name, logged.model_uri, run_id, tags, model_id=logged.model_id
         ).version
@@ -36,7 +36,7 @@ def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
 
 
 def version_of(client: MlflowClient, folder: Path, name: str) -> ModelVersion | None:
-    found = client.search_model_versions(f"name = '{name}' and tags.`{_HASH_TAG}` = '{folder_hash(folder)}'")
+    found = client.search_model_versions(f"name = '{name}' and tags.`{HASH_TAG}` = '{folder_hash(folder)}'")
     return found[0] if found else None
 
 

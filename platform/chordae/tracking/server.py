@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from chordae.errors import InputError
 from chordae.workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -29,6 +30,16 @@ def local_database(workspace: Workspace) -> Path:
 
 def local_artifacts(workspace: Workspace) -> str:
     return (local_database(workspace).parent / "artifacts").as_uri()
+
+
+def any_workspace() -> Workspace:
+    """With a tracking server, any folder will do, since only logs and locks are kept in it."""
+    try:
+        return Workspace.find()
+    except InputError:
+        if STATED_URI:
+            return Workspace(Path.cwd())
+        raise
 
 
 def connect(workspace: Workspace | None = None) -> "MlflowClient":

@@ -19,6 +19,7 @@ from chordae.tables.table import Table
 from chordae.workspace.inventory import point_at, too_large_to_copy
 from chordae.workspace.layout import Workspace
 from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
+from chordae.workspace.provenance import STAND_IN
 from chordae.workspace.sources import copy_dataset, copy_manifest
 
 _TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
@@ -111,6 +112,5 @@ def _start_repository(workspace: Workspace, study: str) -> None:
         repo.add(str(workspace.data(study)))
     git("add", "--all")
     # DVC's experiments need a first commit, also where git does not yet know who the user is.
-    stand_in = ["-c", "user.name=chordae", "-c", "user.email=chordae@localhost"]
-    identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else stand_in
+    identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else STAND_IN
     git(*identity, "commit", "--no-gpg-sign", "--message", f"Start the study {study}")

@@ -1,13 +1,18 @@
 """Which commit, data and outputs a study's results come from."""
 
 import hashlib
+import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from chordae.workspace.layout import Workspace
+
+# For a commit where git does not know who the user is.
+STAND_IN = ["-c", "user.name=chordae", "-c", "user.email=chordae@localhost"]
 
 
 def locked_stages(workspace: Workspace) -> dict[str, Any]:
@@ -39,6 +44,21 @@ def in_cache(workspace: Workspace, md5: str) -> Path | None:
     return path if path.exists() else None
 
 
+def fetched(workspace: Workspace, md5: str) -> Path | None:
+    """A file from DVC's cache, or else from its default remote."""
+    from dvc.repo import Repo
+    from dvc_data.hashfile.hash_info import HashInfo
+
+    if not re.fullmatch(r"[0-9a-f]{32}", md5):  # it is read from MLflow, and becomes a path
+        return None
+    if cached := in_cache(workspace, md5):
+        return cached
+    with Repo(str(workspace.root)) as repo:
+        if repo.config["core"].get("remote"):
+            repo.cloud.pull([HashInfo("md5", md5)])
+    return in_cache(workspace, md5)
+
+
 def dvc_hash(file: Path) -> str:
     return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
 
@@ -50,6 +70,18 @@ def git_commit(workspace: Workspace) -> str:
 def has_uncommitted_changes(workspace: Workspace) -> bool:
     """Besides dvc.lock, which every run rewrites."""
     return bool(_git(workspace, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock"))
+
+
+def git_user(workspace: Workspace) -> str:
+    return _git(workspace, "config", "user.name")
+
+
+def commit_files(workspace: Workspace, paths: Sequence[str], message: str) -> str | None:
+    """These alone, whatever else is staged. Returns the commit that holds them, or None if git refused."""
+    identity = [] if _git(workspace, "var", "GIT_AUTHOR_IDENT") else STAND_IN
+    _git(workspace, "add", "--", *paths)
+    _git(workspace, *identity, "commit", "--no-gpg-sign", "--message", message, "--", *paths)
+    return None if _git(workspace, "status", "--porcelain", "--", *paths) else git_commit(workspace)
 
 
 def _git(workspace: Workspace, *arguments: str) -> str:

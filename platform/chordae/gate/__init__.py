@@ -1,0 +1,1 @@
+"""The statistics that decide whether a challenger may replace the champion."""

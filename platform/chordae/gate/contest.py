@@ -1,0 +1,36 @@
+"""A challenger and its rivals, scored on the same rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.operating import Calibrator
+from chordae.params.gate import Gate
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    rows: pd.DataFrame  # a predictions table of raw scores
+    operating: Mapping[str, Calibrator] = field(default_factory=dict)
+    network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
+
+    def shares_network(self, other: "Contender") -> bool:
+        return self.network is not None and self.network == other.network
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    challenger: Contender
+    rivals: Mapping[str, Contender]  # by title, such as "the champion"
+    groups: Mapping[str, pd.Series]  # each row's level, by column
+    policy: Gate
+    floor: float  # of sensitivity
+
+    def subgroups(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Each one's words in the name of a check, and its rows."""
+        for column, levels in self.groups.items():
+            if levels.nunique() > 1:
+                for level in levels.sort_values().unique():
+                    yield f" where {column} is {level}", (levels == level).to_numpy()

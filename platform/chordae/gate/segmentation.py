@@ -1,0 +1,60 @@
+"""The gate for masks: Dice and HD95, in which every patient counts alike however many frames they have."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.subgroups import SMALLEST_GROUP
+from chordae.gate.bounds import Figure, Resamples
+from chordae.gate.checks import Check, Guard, guarded, non_inferior
+from chordae.gate.contest import Contest
+
+
+def shortfalls(contest: Contest) -> Iterator[str]:
+    count, needed = contest.challenger.rows["patient_id"].nunique(), contest.policy.min_patients
+    if count < needed:
+        yield f"{count} patients have a mask, and {needed} are needed"
+
+
+def checks(contest: Contest, level: float) -> list[Check]:
+    policy, own = contest.policy, contest.challenger.rows
+    resamples, everyone = Resamples.of(own["patient_id"], policy.bootstrap, policy.seed), own.index.notna()
+    distance = "hd95_mm" if "hd95_mm" in own else "hd95_px"
+    required, guards = [], []
+    for title, rival in contest.rivals.items():
+        dice = own["dice"] - rival.rows["dice"]
+        hd95 = _capped(own[distance], policy.hd95_cap) - _capped(rival.rows[distance], policy.hd95_cap)
+        for metric, change, margin, span, sign in (
+            ("Dice", dice.to_numpy(float), policy.dice_margin, 1, 1),
+            (f"HD95 ({distance[-2:]})", hd95.to_numpy(float), policy.hd95_margin, policy.hd95_cap, -1),
+        ):
+            overall = _mean_patient(resamples, everyone, change, span)
+            assert overall, "shortfalls() found too few patients"
+            required.append(non_inferior(f"{metric} against {title}", overall, margin, level, sign))
+            guards += [
+                Guard(
+                    f"{metric}{where} against {title}",
+                    _mean_patient(resamples, rows, change),
+                    margin,
+                    0,
+                    sign,
+                )
+                for where, rows in contest.subgroups()
+            ]
+    return required + guarded(guards, policy.alpha)
+
+
+def _capped(distance: pd.Series, cap: float) -> pd.Series:
+    """An empty mask is the worst of results, and must neither drop out of the mean nor swamp it."""
+    return distance.fillna(cap).clip(upper=cap)
+
+
+def _mean_patient(
+    resamples: Resamples, rows: np.ndarray, values: np.ndarray, span: float = 0
+) -> Figure | None:
+    frames = np.bincount(resamples.patient, rows)
+    if (patients := int(np.count_nonzero(frames))) < SMALLEST_GROUP:
+        return None
+    weights = 1 / np.maximum(frames, 1)[resamples.patient]
+    return Figure.of(resamples.mean(rows, values, weights), patients, span / patients)

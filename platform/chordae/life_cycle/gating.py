@@ -1,0 +1,107 @@
+"""Makes a version the challenger, and the champion if the gate and the policy allow."""
+
+from collections.abc import Callable
+
+from chordae.gate.verdict import Verdict
+from chordae.life_cycle.journal import CHALLENGER, CHAMPION, Journal
+from chordae.life_cycle.locking import judging
+from chordae.life_cycle.moves import current_user, move_champion, settle, was_rolled_back
+from chordae.life_cycle.records import Action, Move, Ruling
+from chordae.life_cycle.ruling import rule
+from chordae.life_cycle.summary import Outcome, Summary
+from chordae.params.study import Study
+from chordae.tracking.server import connect
+from chordae.workspace.layout import Workspace
+
+
+def challenge(workspace: Workspace, study: Study, version: int) -> Summary:
+    """For a version that no retrain made, such as a recalibrated one."""
+    journal = Journal.open(connect(workspace), workspace, study.name)
+    with judging(journal) as require_held:
+        settle(journal)
+        return contend(journal, study, version, require_held)
+
+
+def contend(
+    journal: Journal, study: Study, version: int, require_held: Callable[[], None], inputs: str | None = None
+) -> Summary:
+    """The caller holds `judging`."""
+    name, champion = study.name, journal.alias(CHAMPION)
+    if version == champion:
+        return Summary(
+            name, Outcome.UNCHANGED, f"the model is still version {version}, the champion.", (), champion
+        )
+    require_held()
+    journal.set_alias(CHALLENGER, version)
+    approve = f"awaits approval: `chordae promote {name}/{version}`."
+    if champion is None:
+        headline = f"there is no champion, and version {version} {approve}"
+        return Summary(name, Outcome.AWAITING_APPROVAL, headline, challenger=version)
+    ruling = rule(journal, study, version, champion)
+    if ruling.verdict != Verdict.PASSED:
+        return turned_down(name, ruling)
+    if study.gate.approval or was_rolled_back(journal, version):
+        history = "" if study.gate.approval else " was once rolled back. It"
+        return told(
+            name,
+            ruling,
+            Outcome.AWAITING_APPROVAL,
+            f"version {version}{history} passed the gate, and {approve}",
+        )
+    require_held()
+    who = f"the gate, run by {current_user(journal)}"
+    move = Move(
+        action=Action.PROMOTION,
+        version=version,
+        previous=champion,
+        who=who,
+        why=passed(ruling),
+        inputs=inputs,
+    )
+    move_champion(journal, move)
+    return promoted(name, move, ruling)
+
+
+def passed(ruling: Ruling) -> str:
+    return f"It passed the gate against version {ruling.champion}, at look {ruling.look}."
+
+
+def turned_down(name: str, ruling: Ruling) -> Summary:
+    what = "refused" if ruling.verdict == Verdict.REFUSED else "is undecided on"
+    headline = f"the gate {what} version {ruling.version}. The champion is still version {ruling.champion}."
+    return told(name, ruling, Outcome(ruling.verdict), headline)
+
+
+def promoted(name: str, move: Move, ruling: Ruling | None = None) -> Summary:
+    instead = f", in place of version {move.previous}" if move.previous else ""
+    return Summary(
+        name,
+        Outcome.PROMOTED,
+        f"version {move.version} is the champion{instead}.",
+        reasons=(move.why, *(ruling.reasons.splitlines() if ruling else ())),
+        champion=move.version,
+        previous_champion=move.previous,
+        challenger=move.version,
+        look=ruling.look if ruling else None,
+        gate_run=ruling.run_id if ruling else None,
+    )
+
+
+def told(name: str, ruling: Ruling, outcome: Outcome, headline: str) -> Summary:
+    return Summary(
+        name,
+        outcome,
+        headline,
+        reasons=tuple(ruling.reasons.splitlines()),
+        champion=ruling.champion,
+        challenger=ruling.version,
+        look=ruling.look,
+        gate_run=ruling.run_id,
+    )
+
+
+def latest_ruling(journal: Journal, version: int, champion: int | None) -> Ruling | None:
+    rulings = (
+        each for each in reversed(journal.all(Ruling)) if (each.version, each.champion) == (version, champion)
+    )
+    return next(rulings, None)

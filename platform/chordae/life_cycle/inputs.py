@@ -1,0 +1,14 @@
+"""One hash for a study's data and parameters, by which a decision on them is found again."""
+
+from chordae.stages.context import Context
+from chordae_store import key_of
+
+
+def inputs_hash(context: Context, data: str) -> str:
+    """`data` is DVC's hash of the study's data. Code is left out: an upgrade alone replaces no champion."""
+    return key_of(
+        data=data,
+        parameters=context.study.flattened(),
+        definitions=context.read("code/ingest.json").get("definitions"),
+        weights=context.read("code/weights.json"),
+    )
