@@ -7,6 +7,7 @@ import typer
 
 from chordae.cli import (
     evaluation,
+    life_cycle,
     manifest,
     prediction,
     recordings,
@@ -36,6 +37,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         transport.import_,
         transport.transport,
     ],
+    "Life cycle": [life_cycle.retrain, life_cycle.promote, life_cycle.rollback],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

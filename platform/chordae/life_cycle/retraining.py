@@ -23,7 +23,6 @@ from chordae.workspace.inventory import point_at
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hashes
 from chordae.workspace.reproduction import reproduce
-from chordae.workspace.whole_writes import whole_writes
 
 # The causes can name patients, so they go to the terminal and not into a summary.
 _STOPPED = {
@@ -82,9 +81,7 @@ def _train_and_gate(
     workspace, study = context.workspace, context.study
     versioning.catch_up_ledger(journal)
     versioning.open_gate(workspace, study.name)
-    with whole_writes():
-        status = reproduce(workspace, [study])
-    if status:
+    if status := reproduce(workspace, [study]):
         return _stopped(study.name, Outcome.INVALID if status == BAD_INPUT_STATUS else Outcome.FAILED), inputs
     inputs = inputs or inputs_hash(context, dvc_hashes(workspace, study.name)["data"])
     version = publish(workspace, study).version

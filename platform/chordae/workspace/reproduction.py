@@ -21,6 +21,7 @@ from chordae.stages import fingerprint
 from chordae.stages.context import Context
 from chordae.stages.running import run_stage
 from chordae.workspace.layout import Workspace
+from chordae.workspace.whole_writes import whole_writes
 
 
 def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
@@ -41,6 +42,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
                 with (
                     noise_to(workspace.log("between-stages")),
                     keeping_ray(),
+                    whole_writes(),
                     _stages_in_this_process(workspace),
                 ):
                     repo.reproduce(targets)
