@@ -1,4 +1,4 @@
-"""`chordae predict`."""
+"""`chordae predict` and `chordae serve`."""
 
 import shutil
 import tempfile
@@ -12,9 +12,12 @@ import typer
 from chordae.console import say
 from chordae.errors import InputError
 
+Model = Annotated[str, typer.Argument(help="NAME@ALIAS, NAME/VERSION, or a model's folder.")]
+Log = Annotated[bool, typer.Option(help="Add to the workspace's scoring log, which `chordae drift` reads.")]
+
 
 def predict(
-    model: Annotated[str, typer.Argument(help="NAME@ALIAS, NAME/VERSION, or a model's folder.")],
+    model: Model,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A manifest, a folder or one recording.")],
     out: Annotated[Path, typer.Option(help="The table to write: CSV, TSV, XLSX or Parquet.")],
     explain: Annotated[
@@ -23,25 +26,34 @@ def predict(
             "--explain", help="Also write attention and any overlays, into a new folder beside --out."
         ),
     ] = False,
+    log: Log = True,
 ) -> None:
     """Score raw files with a registered model."""
     from chordae.model.scoring import score_files, with_context
     from chordae.model.sources import manifest_for
     from chordae.model.whole import load_model
+    from chordae.monitoring.scoring_log import ScoringLog, network_key
+    from chordae.monitoring.watching import score_and_observe
     from chordae.tables.writing import write_table
-    from chordae.tracking.lookup import download_model
+    from chordae.tracking.pinning import Pinned
 
     table, folder, notes = manifest_for(source)
     if out.exists() and out.samefile(table.path):
         raise InputError(f"{out} is the input. Give --out another name.")
-    whole = load_model(Path(model) if Path(model).is_dir() else download_model(model))
+    pinned, scoring_log = Pinned.of(model), ScoringLog.here() if log else None
+    whole = load_model(saved := pinned.folder())
     explanations = out.with_name(f"{out.stem}-explained")
     with _new_folder(explanations) if explain else nullcontext() as draft:
-        scored = score_files(whole, table, folder, draft)
+        if scoring_log:
+            scored, observed = score_and_observe(whole, table, folder, draft)
+        else:
+            scored = score_files(whole, table, folder, draft)
         write_table(with_context(scored.predictions, table, whole), out)
         if draft:
             for name, explanation in scored.tables.items():
                 write_table(explanation, draft / f"{name}.csv")
+    if scoring_log:
+        scoring_log.append(network_key(saved), pinned.title, "predict", observed)
     for note in (*notes, *scored.notes):
         say(note)
     synthetic = " The model was trained on synthetic data." if whole.synthetic else ""
@@ -49,6 +61,25 @@ def predict(
     say(f"Scored {examinations} examinations of {patients} patients into {out}.{synthetic}")
     if explain:
         say(f"Explanations: {len(list(explanations.iterdir()))} files in {explanations}.")
+
+
+def serve(
+    model: Model,
+    host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    max_upload: Annotated[
+        int, typer.Option(min=1, metavar="MIB", help="The largest request, in mebibytes.")
+    ] = 512,
+    refresh: Annotated[
+        float,
+        typer.Option(min=0, max=86400, metavar="SECONDS", help="How often to follow an alias. 0: never."),
+    ] = 30,
+    log: Log = True,
+) -> None:
+    """Score uploaded examinations over HTTP."""
+    from chordae.serving import running
+
+    running.serve(model, host, port, max_upload * 2**20, refresh, logged=log)
 
 
 @contextmanager

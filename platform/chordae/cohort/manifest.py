@@ -106,7 +106,9 @@ def split_names(table: Table) -> pd.Series:
 def no_examinations(data: Data) -> pd.DataFrame:
     """The columns that labels have, and no row."""
     empty = Table(Path(), pd.DataFrame())
-    return pd.DataFrame({name: _label(empty, name, data.classes.get(name), False) for name in data.labels})
+    return pd.DataFrame(
+        {name: typed_label(empty, name, data.classes.get(name), False) for name in data.labels}
+    )
 
 
 def typed_rows(
@@ -129,13 +131,16 @@ def typed_rows(
         "split": split,
         "acquired_at": table.dates("acquired_at") if table.find("acquired_at") else pd.to_datetime(absent),
         "synthetic": table.binary("synthetic") == 1 if table.find("synthetic") else absent.notna(),
-        **{label: _label(table, label, data.classes.get(label), labels_required) for label in data.labels},
+        **{
+            label: typed_label(table, label, data.classes.get(label), labels_required)
+            for label in data.labels
+        },
         **{name: _covariate(table, name, data.missing_codes) for name in covariates},
     }
     return pd.DataFrame(columns)
 
 
-def _label(table: Table, name: str, classes: Sequence[str] | None, required: bool) -> pd.Series:
+def typed_label(table: Table, name: str, classes: Sequence[str] | None, required: bool) -> pd.Series:
     """0, 1 or NaN; or categories in the order of `classes`."""
     if not required and not table.find(name):
         return pd.Series(np.nan, table.frame.index, pd.CategoricalDtype(classes) if classes else float)

@@ -14,7 +14,7 @@ from chordae.cohort.manifest import Manifest
 from chordae.errors import InputError, first_few
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.segmentation.frames import in_one_unit
-from chordae.model.method import EXAMINATIONS, Examinations, Pictures
+from chordae.model.method import EXAMINATIONS, Examinations, Pictures, Tables
 from chordae.model.streaming import prepared_chunks
 from chordae.model.whole import WholeModel
 from chordae.params.sections import MASK_COLUMNS
@@ -22,7 +22,7 @@ from chordae.report.flow import FlowStep
 from chordae.tables.header import fold
 from chordae.tables.table import Table
 
-Watch = Callable[[Examinations, pd.DataFrame], None]  # is shown each chunk, with a raw row an examination
+Watch = Callable[[Examinations, Tables], None]  # is shown each chunk, with its raw predictions
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def score_cohort(
             raw.append(predictions)
             explanations.append(tables)
             if watch:
-                watch(examinations, tables.get(EXAMINATIONS, predictions))
+                watch(examinations, (predictions, tables))
             varied.append(
                 {
                     name: replace(model.ensemble, method=own).predict(examinations)[0]

@@ -9,7 +9,8 @@ import pandas as pd
 from chordae.evaluation.operating import Calibrator
 from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, Check, corrected
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, input_checks
-from chordae.monitoring.outcome_checks import outcome_checks, outcomes_in
+from chordae.monitoring.observations import ACCURACY
+from chordae.monitoring.outcome_checks import accuracy_checks, outcome_checks, outcomes_in
 from chordae.monitoring.outcomes import Outcome
 from chordae.monitoring.reference import Reference
 
@@ -80,4 +81,5 @@ def assess(
     checks = list(input_checks(reference, observed, read))
     for output, now in outcomes.items():
         checks += outcome_checks(output, reference.outcomes[output], now)
+    checks += accuracy_checks(reference.distributions[ACCURACY], observed)
     return Assessment(corrected(checks, alpha), outcomes, alpha)

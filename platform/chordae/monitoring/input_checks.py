@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from chordae.monitoring.check import Check
-from chordae.monitoring.observations import ACQUISITION, COVARIATES, one_a_patient
+from chordae.monitoring.observations import ACQUISITION, COVARIATES, FEATURES, SCORES, one_a_patient
 from chordae.monitoring.reference import Reference
 from chordae.monitoring.shares import Counts, Distribution
 
+INPUTS = (COVARIATES, ACQUISITION, FEATURES, SCORES)
 FEWEST_PATIENTS_NOW = 10
 TOLERATED_SIZE = 0.2  # Cohen's h
 
@@ -19,8 +20,8 @@ def input_checks(reference: Reference, observed: pd.DataFrame, read: Collection[
     """`read` are the covariates that the model takes. That any other is left out harms no score."""
     patients = one_a_patient(observed)
     absent = pd.Series(np.nan, patients.index)
-    for group, variables in reference.distributions.items():
-        for name, before in variables.items():
+    for group in INPUTS:
+        for name, before in reference.distributions[group].items():
             values = before.values_in(patients.get(f"{group}:{name}", absent))
             yield distribution_check(group, name, before, values)
             if group == ACQUISITION or (group == COVARIATES and name in read):

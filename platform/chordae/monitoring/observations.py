@@ -11,33 +11,34 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.model.ensemble import Ensemble
-from chordae.model.method import Examinations, Method
+from chordae.model.method import EXAMINATIONS, Examinations, Method, Tables
 from chordae.model.summaries import Summarise
 from chordae.model.targets import as_matrix, output_names
 from chordae.params.sections import Data
 from chordae.pipeline import Pipeline
-from chordae_store import key_of
 
 COVARIATES, ACQUISITION, FEATURES, SCORES = "covariates", "acquisition", "features", "scores"
 RAW, TRUTH = "raw", "truth"  # by output: the score that was given out, and 0, 1 or NaN
+ACCURACY = "accuracy"  # of a segmentation, over the examination's labelled frames
+WORSE = {"dice": -1, "hd95_mm": 1, "hd95_px": 1}  # the way in which each gets so
+HASH_LENGTH = 16
 
 
-def observe(
-    pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, raw: pd.DataFrame
-) -> pd.DataFrame:
+def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, raw: Tables) -> pd.DataFrame:
     """One row an examination. `raw` holds the ensemble's predictions for some of them, or all."""
-    cohort, data, method = examinations.cohort, examinations.data, ensemble.method
+    cohort, data = examinations.cohort, examinations.data
     table = cohort.examinations.set_index("exam_id")
-    truth = truth_of(method, table, data)
-    given = raw.set_index("exam_id")[[f"p_{name}" for name in truth]].set_axis(truth.columns, axis=1)
-    groups = {
-        COVARIATES: table[[name for name in covariates_of(ensemble, data) if name in table]],
-        SCORES: _by_one_fold(ensemble, examinations, raw).set_index("exam_id")[
-            given.add_prefix("p_").columns
-        ],
-        RAW: given,
-        TRUTH: truth,
-    }
+    groups = {COVARIATES: table[[name for name in covariates_of(ensemble, data) if name in table]]}
+    comparable = _by_one_fold(ensemble, examinations, raw)
+    if data.masks:
+        measured = comparable[1][EXAMINATIONS].set_index("exam_id").select_dtypes(float)
+        groups[SCORES] = measured.filter(regex="^(?!reference_)").drop(columns=list(table), errors="ignore")
+        groups[ACCURACY] = raw[0].filter(["exam_id", *WORSE]).groupby("exam_id").mean().astype(float)
+    else:
+        truth = groups[TRUTH] = truth_of(ensemble.method, table, data)
+        scores = [f"p_{name}" for name in truth]
+        groups[SCORES] = comparable[0].set_index("exam_id")[scores]
+        groups[RAW] = raw[0].set_index("exam_id")[scores].set_axis(truth.columns, axis=1)
     if ensemble.recipe.model.representation:
         summarise = pipeline.representation.load().summarise
         groups |= {ACQUISITION: cohort.acquisition(), FEATURES: _features(examinations, summarise)}
@@ -57,8 +58,9 @@ def truth_of(method: Method, labels: pd.DataFrame, data: Data) -> pd.DataFrame:
 
 
 def contents_of(cohort: Cohort) -> pd.Series:
-    """By exam_id, a hash of its recordings, whatever their names."""
-    return cohort.recordings.groupby("exam_id")["sha256"].agg(lambda own: key_of(files=sorted(set(own))))
+    """By exam_id, the start of each of its recordings' hashes, with spaces between."""
+    hashes = cohort.recordings["sha256"].str[:HASH_LENGTH]
+    return hashes.groupby(cohort.recordings["exam_id"]).agg(lambda own: " ".join(sorted(set(own))))
 
 
 def named(group: str, frame: pd.DataFrame) -> pd.DataFrame:
@@ -70,12 +72,14 @@ def in_group(observed: pd.DataFrame, group: str) -> pd.DataFrame:
     return observed[columns].rename(columns=lambda column: column.partition(":")[2])
 
 
-def one_a_patient(table: pd.DataFrame, preferred: pd.Series | None = None) -> pd.DataFrame:
+def label_columns_in(observed: pd.DataFrame) -> list[str]:
+    return [column for column in observed.columns if column.startswith((f"{TRUTH}:", f"{ACCURACY}:"))]
+
+
+def one_a_patient(table: pd.DataFrame) -> pd.DataFrame:
     """An arbitrary examination of each, in an arbitrary order, so that the rows are independent."""
-    order = pd.DataFrame(
-        {"later": False if preferred is None else ~preferred, "lot": _lots(table, ["patient_id", "exam_id"])}
-    )
-    return table.loc[order.sort_values(["later", "lot"]).index].drop_duplicates("patient_id")
+    order = np.argsort(_lots(table, ["patient_id", "exam_id"]).to_numpy(), kind="stable")
+    return table.iloc[order].drop_duplicates("patient_id")
 
 
 def _lots(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
@@ -88,10 +92,10 @@ def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:
     return pd.DataFrame(rows, recordings["exam_id"], dtype=float).groupby("exam_id").mean()
 
 
-def _by_one_fold(ensemble: Ensemble, examinations: Examinations, raw: pd.DataFrame) -> pd.DataFrame:
+def _by_one_fold(ensemble: Ensemble, examinations: Examinations, raw: Tables) -> Tables:
     """Scores as development had them. The mean over all folds is narrower, and would seem to drift."""
     table, folds = examinations.cohort.examinations, np.unique(ensemble.folds)
     if "fold" in table or len(folds) == 1:
         return raw
     dealt = table.assign(fold=folds[_lots(table, ["patient_id"]).to_numpy() % len(folds)])
-    return ensemble.predict(replace(examinations, cohort=replace(examinations.cohort, examinations=dealt)))[0]
+    return ensemble.predict(replace(examinations, cohort=replace(examinations.cohort, examinations=dealt)))

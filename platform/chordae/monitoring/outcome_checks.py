@@ -1,4 +1,4 @@
-"""The checks that need labels: prevalence, discrimination and calibration."""
+"""The checks that need labels: prevalence, discrimination and calibration, or a mask's accuracy."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,9 +11,10 @@ from chordae.evaluation.delong import Normal
 from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.small_sample import auroc_variance
 from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
-from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW
+from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, distribution_check
+from chordae.monitoring.observations import ACCURACY, WORSE, one_a_patient
 from chordae.monitoring.outcomes import Figure, Outcome, Ranking, Tally, labelled, outcome_of
-from chordae.monitoring.shares import Counts
+from chordae.monitoring.shares import Counts, Distribution
 
 AUROC, SENSITIVITY, INTERCEPT, SLOPE = "AUROC", "sensitivity", "calibration intercept", "calibration slope"
 TOLERATED_AUROC_FALL = 0.02
@@ -56,6 +57,14 @@ def outcome_checks(output: str, before: Outcome, now: Outcome) -> Iterator[Check
             yield Check(CALIBRATION, output, measure, then.value, figure.value, patients, error.p, material)
         elif now.intercept:
             yield Check(CALIBRATION, output, measure, patients=patients, note="it has no finite estimate")
+
+
+def accuracy_checks(reference: Mapping[str, Distribution], observed: pd.DataFrame) -> Iterator[Check]:
+    for name, before in reference.items():
+        column = f"{ACCURACY}:{name}"
+        if column in observed and len(rows := observed.dropna(subset=column)):
+            values = before.values_in(one_a_patient(rows)[column])
+            yield distribution_check(DISCRIMINATION, name, before, values, WORSE[name])
 
 
 def auroc_change(before: Ranking, now: Ranking) -> Normal:

@@ -10,8 +10,9 @@ import pandas as pd
 from chordae.errors import InputError
 from chordae.evaluation.operating import Calibrator
 from chordae.model.ensemble import Ensemble
-from chordae.model.method import Examinations
+from chordae.model.method import Examinations, Tables
 from chordae.monitoring.observations import (
+    ACCURACY,
     ACQUISITION,
     COVARIATES,
     FEATURES,
@@ -51,7 +52,7 @@ def reference_of(observed: pd.DataFrame, operating: Mapping[str, Calibrator]) ->
                 for name, column in in_group(patients, group).items()
                 if (found := distribution_of(column))
             }
-            for group in (COVARIATES, ACQUISITION, FEATURES, SCORES)
+            for group in (COVARIATES, ACQUISITION, FEATURES, SCORES, ACCURACY)
         },
         outcomes={
             output: outcome_of(labelled(observed, output), operating.get(output), FEWEST_PATIENTS)
@@ -64,7 +65,7 @@ def training_reference(
     pipeline: Pipeline,
     ensemble: Ensemble,
     development: Examinations,
-    out_of_fold: pd.DataFrame,
+    out_of_fold: Tables,
     operating: Mapping[str, Calibrator],
 ) -> Reference:
     """Rows of `out_of_fold` that are not the development split's are passed over."""

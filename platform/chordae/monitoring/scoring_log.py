@@ -17,9 +17,11 @@ from chordae_store import key_of
 
 FORMAT = 1
 _PATIENCE = 60  # seconds to wait for another writer
+_NAMES = ["patient_id", "exam_id", "content"]
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS scored (
-        network TEXT, scored_at TEXT, model TEXT, command TEXT, patient_id TEXT, exam_id TEXT, observed TEXT
+        network TEXT, scored_at TEXT, model TEXT, command TEXT,
+        patient_id TEXT, exam_id TEXT, content TEXT, observed TEXT
     );
     CREATE INDEX IF NOT EXISTS by_time ON scored (network, scored_at);
     PRAGMA user_version = {FORMAT};
@@ -57,29 +59,35 @@ class ScoringLog:
 
     def append(self, network: str, model: str, command: str, observed: pd.DataFrame) -> None:
         """All of these examinations, or none."""
-        moment, names = now().isoformat(), observed[["patient_id", "exam_id"]]
+        moment, names = now().isoformat(), observed[_NAMES]
         rest = observed.drop(columns=names.columns)
         rows = (
             (network, moment, model, command, *own, json.dumps(_known(record), default=str))
             for own, record in zip(names.to_numpy(), rest.to_dict("records"), strict=True)
         )
         with self._opened() as database:
-            database.executemany("INSERT INTO scored VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            database.executemany("INSERT INTO scored VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def read(self, network: str, since: datetime | None, until: datetime | None) -> pd.DataFrame:
         """Observations, oldest first, that were scored from `since` and before `until`."""
         span = [(since or datetime.min).isoformat(), (until or datetime.max).isoformat()]
         with self._opened() as database:
             rows = database.execute(
-                "SELECT patient_id, exam_id, scored_at, observed FROM scored "
+                "SELECT patient_id, exam_id, content, scored_at, observed FROM scored "
                 "WHERE network = ? AND scored_at >= ? AND scored_at < ? ORDER BY scored_at, rowid",
                 [network, *span],
             ).fetchall()
-        frame = pd.DataFrame([row[:3] for row in rows], columns=["patient_id", "exam_id", "scored_at"])
-        frame = frame.join(pd.DataFrame(json.loads(row[3]) for row in rows))
-        frame = frame.reindex(columns=list(dict.fromkeys([*frame, "acquired_at", "content", "synthetic"])))
+        frame = pd.DataFrame([row[:-1] for row in rows], columns=[*_NAMES, "scored_at"], dtype="str")
+        frame = frame.join(pd.DataFrame(json.loads(row[-1]) for row in rows))
+        frame = frame.reindex(columns=list(dict.fromkeys([*frame, "acquired_at", "synthetic"])))
         times = {name: pd.to_datetime(frame[name], format="ISO8601") for name in ("scored_at", "acquired_at")}
         return frame.assign(**times)
+
+    def names(self, network: str) -> pd.DataFrame:
+        """patient_id, exam_id and content of all that was ever scored, oldest first."""
+        query = "SELECT patient_id, exam_id, content FROM scored WHERE network = ? ORDER BY scored_at, rowid"
+        with self._opened() as database:
+            return pd.DataFrame(database.execute(query, [network]).fetchall(), columns=_NAMES, dtype="str")
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:

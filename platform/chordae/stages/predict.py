@@ -52,7 +52,7 @@ def run(context: Context) -> str:
         ensembles[MAIN].method.exhibit(ensembles[MAIN].network, test, main[main["split"] == TEST], pictures)
         save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
         development = prepared.in_split(DEVELOPMENT).examinations(ensembles[MAIN].recipe)
-        scored = tables.get(EXAMINATIONS, predictions).query("variant == 'main'")
+        scored = main, {name: table[table["variant"] == MAIN] for name, table in tables.items()}
         training_reference(study.pipeline, ensembles[MAIN], development, scored, operating[MAIN]).save(model)
     return f"{predictions['exam_id'].nunique()} examinations scored"
 

@@ -33,6 +33,12 @@ def download_model(reference: str) -> Path:
         return Path(_downloaded(location).name) / "artifacts" / "model"
 
 
+def name_and_number(reference: str) -> tuple[str, int]:
+    with _explained(reference):
+        version = _version(connect(), reference)
+    return version.name, int(version.version)
+
+
 @cache
 def _downloaded(location: str) -> TemporaryDirectory[str]:
     """The cache keeps the folder until the process ends."""

@@ -58,7 +58,7 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     inputs = [path if path.is_dir() else path.parent for path in (request.path, given.source) if path]
     if out.is_file() or out.resolve() in map(Path.resolve, inputs):
         raise InputError(f"{out}: the report needs a folder apart from its inputs. Choose another --out.")
-    columns = _columns(model, given.labels)
+    columns = label_columns(model, given.labels)
     request = replace(
         request, columns=columns, thresholds=plan.thresholds, developed_on=origin.developed_on()
     )
@@ -106,7 +106,7 @@ def _operating_points(model: WholeModel) -> dict[str, OperatingPoint]:
     return {label: point for label, point in model.operating.items() if isinstance(point, OperatingPoint)}
 
 
-def _columns(model: WholeModel, given: Sequence[str]) -> dict[str, str]:
+def label_columns(model: WholeModel, given: Sequence[str]) -> dict[str, str]:
     columns = {}
     for each in given:
         label, equals, column = each.partition("=")

@@ -60,7 +60,7 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
     )
     folder = dataset.table.path.parent if request.dataset == MANIFEST else request.path
     columns = _label_columns(model, dataset.table, request.columns)
-    table, chosen = _in_split(model, _under_model_names(dataset.table, columns), request)
+    table, chosen = _in_split(model, under_model_names(dataset.table, columns), request)
     model, covariates, by = _described(model, table, request)
     manifest = manifest_of(model, table, folder, covariates)
     cohort = Cohort.of(manifest)
@@ -124,7 +124,7 @@ def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) ->
     return {label: column for label, column in found.items() if column}
 
 
-def _under_model_names(table: Table, columns: Mapping[str, str]) -> Table:
+def under_model_names(table: Table, columns: Mapping[str, str]) -> Table:
     return replace(
         table, frame=table.frame.assign(**{label: table.text(own) for label, own in columns.items()})
     )
@@ -160,14 +160,19 @@ def _described(model: WholeModel, table: Table, request: Request) -> tuple[Whole
     spellings = {table.find(name): name for name in usual}
     found = (str(table.text(name).name) for name in (suggested if request.by is None else request.by))
     by = list(dict.fromkeys(spellings.get(column, column) for column in found))
+    covariates = list(dict.fromkeys([*usual, *by]))
+    parse_section(Data, {"labels": model.data.labels, "covariates": covariates}, "--by")
+    return with_dataset_settings(model, request.dataset, request.max_unreadable), covariates, by
+
+
+def with_dataset_settings(model: WholeModel, dataset: str, max_unreadable: float | None) -> WholeModel:
+    data = dataset_changes(model.pipeline, dataset).get("data", {})
     limit = data.get("max_unreadable", model.data.max_unreadable)
     settings = {
         "missing_codes": (*model.data.missing_codes, *data.get("missing_codes", ())),
-        "max_unreadable": limit if request.max_unreadable is None else request.max_unreadable,
+        "max_unreadable": limit if max_unreadable is None else max_unreadable,
     }
-    covariates = list(dict.fromkeys([*usual, *by]))
-    parse_section(Data, {"labels": model.data.labels, "covariates": covariates}, "--by")
-    return replace(model, data=model.data.model_copy(update=settings)), covariates, by
+    return replace(model, data=model.data.model_copy(update=settings))
 
 
 def _labelled(predictions: Predictions, source: str) -> Predictions:

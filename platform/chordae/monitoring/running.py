@@ -1,0 +1,116 @@
+"""From a model and its new examinations to a report."""
+
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from chordae.cohort.datasets import MANIFEST
+from chordae.cohort.ledger import Ledger
+from chordae.errors import InputError
+from chordae.fingerprint import folder_hash
+from chordae.model.whole import WholeModel, load_model
+from chordae.monitoring.assessment import assess
+from chordae.monitoring.findings import Findings
+from chordae.monitoring.late_labels import read_labels, with_labels
+from chordae.monitoring.reference import load_reference
+from chordae.monitoring.report import drift_page
+from chordae.monitoring.scoring_log import ScoringLog, network_key, now
+from chordae.monitoring.timeline import timeline
+from chordae.monitoring.window import Span, Window, cohort_window, logged_window, without_development
+from chordae.report.output import write_report
+from chordae.tracking.lookup import LEDGER_TAG
+from chordae.tracking.pinning import Pinned
+from chordae.transport.origin import Origin
+from chordae.transport.running import label_columns
+from chordae.transport.sites import with_dataset_settings
+from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import in_cache
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    span: Span
+    data: Path | None = None  # None: the scoring log
+    dataset: str = MANIFEST
+    labels: Path | None = None
+    columns: Sequence[str] = ()  # MODEL=COLUMN
+    other_site: bool = False
+    max_unreadable: float | None = None
+    alpha: float = 0.05
+
+    def shares_identifiers(self, model: WholeModel) -> bool:
+        """Whether a patient_id here means what it does in the model's study."""
+        return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
+
+
+@dataclass(frozen=True)
+class Subject:
+    pinned: Pinned
+    origin: Origin
+    model: WholeModel
+
+    @classmethod
+    def of(cls, reference: str) -> "Subject":
+        origin = Origin.of((pinned := Pinned.of(reference)).reference)
+        return cls(pinned, origin, load_model(origin.folder))
+
+    def ledger(self) -> Ledger | None:
+        """As it was when this model was trained. Today's has patients whom it never saw."""
+        results, md5 = self.origin.results, self.origin.citation.get(LEDGER_TAG)
+        if results is None:
+            return None
+        path = (md5 and in_cache(Workspace.find(), md5)) if self.pinned.name else results / "ledger.json"
+        return Ledger.load(path) if path and path.exists() else None
+
+
+def look_for_drift(subject: Subject, request: Request) -> Findings:
+    model, folder = subject.model, subject.origin.folder
+    reference = load_reference(folder, subject.pinned.reference)
+    columns = label_columns(model, request.columns)
+    truth = read_labels(request.labels, model, columns) if request.labels else None
+    window = _window(subject, request, {} if request.labels else columns)
+    if truth is not None:
+        window = with_labels(window, truth)
+    window = without_development(window, subject.ledger(), same_identifiers=request.shares_identifiers(model))
+    observed = window.observed
+    return Findings(
+        model=subject.pinned,
+        sha256=folder_hash(folder),
+        synthetic=model.synthetic or bool(observed["synthetic"].any()),
+        reference=reference,
+        window=window,
+        assessment=assess(reference, observed, model.operating, model.covariates, request.alpha),
+        timeline=timeline(observed, model.operating),
+        at=now(),
+    )
+
+
+def _window(subject: Subject, request: Request, columns: Mapping[str, str]) -> Window:
+    if request.data:
+        model = with_dataset_settings(subject.model, request.dataset, request.max_unreadable)
+        return cohort_window(model, request.dataset, request.data, columns, request.span)
+    if columns or request.dataset != MANIFEST:
+        raise InputError("--dataset needs --data, and --label needs --data or --labels.")
+    return logged_window(ScoringLog.of(Workspace.find()), network_key(subject.origin.folder), request.span)
+
+
+def report_folder(out: Path | None, pinned: Pinned) -> Path:
+    """Checked before the slow work."""
+    out = out or Workspace.find().results(pinned.name or "unregistered") / "drift"
+    if out.is_file() or ((out / "report.html").exists() and not (out / "checks.csv").exists()):
+        raise InputError(f"{out} is a file, or holds another kind of report. Choose another --out.")
+    return out
+
+
+def write_findings(findings: Findings, out: Path) -> None:
+    tables = {"checks.csv": findings.check_table(), "timeline.csv": findings.timeline}
+    write_report(drift_page(findings), tables, out)
+
+
+def write_summary(document: Mapping[str, Any], out: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as scratch:
+        (draft := Path(scratch, "drift.json")).write_text(json.dumps(document, indent=1))
+        draft.replace(out / draft.name)

@@ -1,0 +1,61 @@
+"""The window period by period. It describes, and raises no alarm."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from chordae.evaluation.attribution import calibration_intercept
+from chordae.evaluation.estimate import TAIL, Estimate
+from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.small_sample import auroc_score, clopper_pearson
+from chordae.monitoring.check import PREVALENCE
+from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW
+from chordae.monitoring.observations import ACCURACY, SCORES, TRUTH, in_group, one_a_patient
+from chordae.monitoring.outcome_checks import AUROC, INTERCEPT
+from chordae.monitoring.outcomes import labelled
+from chordae.monitoring.shares import FEWEST_PATIENTS
+
+MEDIAN = "median"
+COLUMNS = ["period", "name", "measure", "value", "lower", "upper", "patients"]
+_MOST_PERIODS = 14
+
+
+def timeline(observed: pd.DataFrame, operating: Mapping[str, Calibrator]) -> pd.DataFrame:
+    """By the time of acquisition, or else of scoring. A period is named by its first day."""
+    times = observed["acquired_at"].fillna(observed.get("scored_at", pd.NaT)).dropna()
+    units = (times.dt.to_period(unit) for unit in "DWMQ")
+    periods = next((own for own in units if own.nunique() <= _MOST_PERIODS), times.dt.to_period("Y"))
+    rows = [
+        (start, name, measure, figure.value, figure.lower, figure.upper, patients)
+        for start, own in observed.loc[times.index].groupby(periods.dt.start_time)
+        for name, measure, figure, patients in _figures(own, operating)
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _figures(
+    observed: pd.DataFrame, operating: Mapping[str, Calibrator]
+) -> Iterator[tuple[str, str, Estimate, int]]:
+    patients = one_a_patient(observed)
+    for name, scores in in_group(patients, SCORES).join(in_group(patients, ACCURACY)).items():
+        if scores.count() >= FEWEST_PATIENTS_NOW:
+            yield str(name), MEDIAN, _median(scores.dropna().to_numpy(float)), scores.count()
+    for output in in_group(observed, TRUTH).columns:
+        rows = labelled(observed, output)
+        if len(rows) < FEWEST_PATIENTS_NOW:
+            continue
+        y, raw, patient = rows["y"].to_numpy(), rows["raw"].to_numpy(), np.arange(len(rows))
+        yield output, PREVALENCE, clopper_pearson(y.mean(), len(y)), len(y)
+        if min(y.sum(), (~y).sum()) >= FEWEST_PATIENTS:
+            yield output, AUROC, auroc_score(y, raw, patient), len(y)
+            if output in operating:
+                offset = calibration_intercept(y, operating[output].log_odds(raw), patient)
+                yield output, INTERCEPT, Estimate(offset.value, offset.lower, offset.upper), len(y)
+
+
+def _median(values: np.ndarray) -> Estimate:
+    """With the interval between two order statistics, which assumes nothing of the distribution."""
+    ordered, rank = np.sort(values), int(binom.ppf(TAIL, len(values), 0.5))
+    return Estimate(float(np.median(values)), ordered[rank - 1], ordered[-rank])

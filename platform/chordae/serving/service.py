@@ -1,0 +1,96 @@
+"""Scores uploads, one request at a time, with whichever version a reference names."""
+
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from chordae.console import complain, say
+from chordae.errors import InputError
+from chordae.fingerprint import folder_hash
+from chordae.model.whole import WholeModel, load_model
+from chordae.monitoring.observations import covariates_of
+from chordae.monitoring.scoring_log import ScoringLog, network_key
+from chordae.monitoring.watching import score_and_observe
+from chordae.serving.refusal import RefusalError
+from chordae.serving.uploads import Upload, manifest_of_uploads
+from chordae.tracking.pinning import Pinned
+
+_FIELDS = ("patient_id", "exam_id", "view", "acquired_at", "synthetic")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    pinned: Pinned
+    model: WholeModel
+    sha256: str
+    network: str
+
+    @classmethod
+    def of(cls, pinned: Pinned) -> "Loaded":
+        model = load_model(folder := pinned.folder())
+        strict = replace(model, data=model.data.model_copy(update={"max_unreadable": 0}))
+        return cls(pinned, strict, folder_hash(folder), network_key(folder))
+
+    @property
+    def fields(self) -> list[str]:
+        return [*_FIELDS, *covariates_of(self.model.ensemble, self.model.data)]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.pinned.name,
+            "version": self.pinned.version,
+            "sha256": self.sha256,
+            "synthetic": self.model.synthetic,
+        }
+
+
+class Service:
+    """One thread scores: a network is not safe to share, and memory then stays that of one request."""
+
+    def __init__(self, reference: str, log: ScoringLog | None) -> None:
+        self.reference, self.log = reference, log
+        self.loaded = Loaded.of(Pinned.of(reference))
+        self._scorer = ThreadPoolExecutor(1)
+
+    def refresh(self) -> None:
+        """Follow the alias. The old version serves until the new one is whole, and if that fails."""
+        try:
+            if (pinned := Pinned.of(self.reference)) != self.loaded.pinned:
+                self.loaded = Loaded.of(pinned)
+                say(f"Now serving {pinned.title}.")
+        except Exception as error:  # a registry that is down, or a damaged version, must not stop the server
+            complain(f"warning: still serving {self.loaded.pinned.title}: {error}")
+
+    def submit(self, uploads: Sequence[Upload]) -> Future[dict[str, Any]]:
+        return self._scorer.submit(self._score, uploads)
+
+    def _score(self, uploads: Sequence[Upload]) -> dict[str, Any]:
+        loaded = self.loaded
+        with tempfile.TemporaryDirectory(prefix="chordae-upload-") as scratch:
+            try:
+                table, notes = manifest_of_uploads(uploads, loaded.fields, Path(scratch))
+                scored, observed = score_and_observe(loaded.model, table, Path(scratch))
+            except InputError as error:
+                raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+        try:
+            if self.log:
+                self.log.append(loaded.network, loaded.pinned.title, "serve", observed)
+        except InputError as error:
+            complain(f"error: {error}")
+            raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, "the scoring log cannot be written.") from None
+        return {
+            "model": loaded.describe(),
+            "predictions": _records(scored.predictions),
+            "notes": [*notes, *scored.notes],
+        }
+
+
+def _records(table: pd.DataFrame) -> list[dict]:
+    """With every digit, which `to_json` would round."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")

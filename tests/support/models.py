@@ -1,0 +1,70 @@
+"""Whole models, trained from raw files in this process: a study's steps without Ray or DVC."""
+
+import numpy as np
+
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.datasets import completed
+from chordae.cohort.files import examine_manifest
+from chordae.evaluation.operating import fit_operating_point
+from chordae.model.ensemble import Ensemble
+from chordae.model.method import EXAMINATIONS, Examinations
+from chordae.model.whole import save_model
+from chordae.monitoring.reference import training_reference
+from chordae.params.loading import parse_study
+from chordae.pipeline import find_pipeline
+from chordae.recordings.recording import UnreadableRecordingError
+from chordae.training.in_process import train_in_process
+from chordae.training.problem import Problem
+from chordae.workspace.presets import SYNTHETIC, preset_params
+
+
+def small_study(pipeline, dataset=SYNTHETIC, **sections):
+    params = preset_params(find_pipeline(pipeline), "small", dataset)
+    for name, values in sections.items():
+        params[name].update(values)
+    return parse_study(pipeline, params)
+
+
+def train_whole_model(folder, study, table, files):
+    """Every readable examination of `table` is for development. Returns their cohort."""
+    recipe, data = study.recipe({}), study.data
+    covariates = list(dict.fromkeys([*data.covariates, *recipe.model.covariates(data)]))
+    table = completed(study.pipeline, table, files, data, covariates)
+    cohort = Cohort.of(examine_manifest(table, files, data, covariates))
+    arrays = _arrays(folder, study, cohort.sources(files))
+    cohort = cohort.without(~cohort.recordings["sha256"].isin(arrays))
+    exams = cohort.examinations
+    in_order = exams.sort_values([*data.labels, "patient_id"])["patient_id"].unique()
+    exams["fold"] = exams["patient_id"].map(
+        dict(zip(in_order, np.arange(len(in_order)) % study.split.folds, strict=True))
+    )
+    development = Examinations(cohort, arrays, data)
+
+    problem = Problem.of(study.pipeline.method.load(), recipe, development)
+    *_, trained = train_in_process(problem)
+    folds = [member.fold for member in problem.members]
+    ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)
+    problem.conclude(ensemble.network)
+
+    raw, tables = ensemble.predict(Examinations(cohort.where(exams["fold"].isin(folds)), arrays, data))
+    operating = {
+        label: fit_operating_point(known[f"y_{label}"], known[f"p_{label}"], study.decision.sensitivity)
+        for label in (column[2:] for column in raw if column.startswith("y_") and f"p_{column[2:]}" in raw)
+        if len(known := raw.dropna(subset=f"y_{label}"))
+    }
+    save_model(folder, study, ensemble, operating, exams, tables.get(EXAMINATIONS, raw))
+    training_reference(study.pipeline, ensemble, development, (raw, tables), operating).save(folder)
+    return cohort
+
+
+def _arrays(folder, study, sources):
+    representation, arrays = study.pipeline.representation.load(), {}
+    folder.mkdir(parents=True, exist_ok=True)
+    representation.pack(study.recipe({}).model.representation, folder)
+    prepare = representation.unpack(folder, study.prepare)
+    for sha256, path in sources.items():
+        try:
+            arrays[sha256] = prepare(path)
+        except UnreadableRecordingError:
+            continue
+    return arrays
