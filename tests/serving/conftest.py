@@ -31,7 +31,7 @@ def registered(workspace):
         files = workspace / "cohorts" / pipeline
         if not files.exists():
             files.mkdir(parents=True)
-            study, model = STUDIES[pipeline](files), workspace / "models" / pipeline
+            study, model = STUDIES[pipeline](files), workspace / "results" / pipeline / "model"
             train_whole_model(model, study, read_manifest(files), files)
             adopt(model, pipeline, {"kind": "test"})
         return files

@@ -31,13 +31,19 @@ def test_the_server_predict_and_pyfunc_agree(pipeline, registered, tmp_path):
     by_form, by_json = [], []
     with running(service) as url:
         for _, exam in rows.fillna("").groupby(["patient_id", "exam_id"]):
-            parts = [(part, row) for row in exam.to_dict("records") for part in parts_of(Path(row.pop("path")))]
+            parts = [
+                (part, row) for row in exam.to_dict("records") for part in parts_of(Path(row.pop("path")))
+            ]
             fields = pd.DataFrame([row for _, row in parts]).to_dict("list")
             answer = upload(url, [part for part, _ in parts], **fields).json()
             assert (answer["model"]["name"], answer["model"]["version"]) == (pipeline, 1)
             by_form += answer["predictions"]
-            records = [row | {"name": name, "content": base64.b64encode(own).decode()} for (name, own), row in parts]
-            by_json += call("POST", f"{url}/invocations", json={"dataframe_records": records}).json()["predictions"]
+            records = [
+                row | {"name": name, "content": base64.b64encode(own).decode()} for (name, own), row in parts
+            ]
+            by_json += call("POST", f"{url}/invocations", json={"dataframe_records": records}).json()[
+                "predictions"
+            ]
 
     assert len(from_python) >= 2
     for other in (pd.read_parquet(tmp_path / "scores.parquet"), pd.DataFrame(by_form), pd.DataFrame(by_json)):
@@ -57,6 +63,10 @@ def test_the_server_predict_and_pyfunc_agree(pipeline, registered, tmp_path):
 @pytest.mark.parametrize("pipeline", STUDIES)
 def test_a_reference_names_no_patient_and_no_file(pipeline, registered, workspace):
     manifest = pd.read_csv(registered(pipeline) / "manifest.csv", dtype=str)
-    words = set(re.findall(r'"([^"]*)"', (workspace / "models" / pipeline / "reference.json").read_text().lower()))
+    words = set(
+        re.findall(
+            r'"([^"]*)"', (workspace / "results" / pipeline / "model" / "reference.json").read_text().lower()
+        )
+    )
     assert "features" in words
     assert words.isdisjoint(manifest.filter(["patient_id", "exam_id", "path"]).stack().str.lower())

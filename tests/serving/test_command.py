@@ -45,13 +45,13 @@ def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered, workspace):
     assert [row["p_tall"] for row in rows] == pytest.approx([row["p_tall"] for row in rows[:20]] * 10)
     # A server that kept each upload, or each prepared array, would grow by 18 MB.
     assert max(memory[150:]) - max(memory[:50]) < 12e6
-    logged = ScoringLog.here().names(network_key(workspace / "models" / "ecg-shd"))
+    logged = ScoringLog.here().names(network_key(workspace / "results" / "ecg-shd" / "model"))
     assert logged["patient_id"].str.startswith("load-").sum() == 200
 
 
 def test_the_server_follows_the_alias_and_outlives_its_loss(registered, workspace, tmp_path):
     record = parts_of(registered("ecg-shd") / "e01.hea")
-    folder = shutil.copytree(workspace / "models" / "ecg-shd", tmp_path / "model")
+    folder = shutil.copytree(workspace / "results" / "ecg-shd" / "model", tmp_path / "model")
     adopt(folder, "moving", {"kind": "test"})
     save_operating_points(folder, {"tall": Calibrator(0, 1)}, synthetic=False)
     adopt(folder, "moving", {"kind": "test"})

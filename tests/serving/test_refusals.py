@@ -41,7 +41,9 @@ def record(registered):
 def opened():
     """The names of the files that Python opens. A hook cannot be removed, so it is stilled afterwards."""
     names, listening = [], [True]
-    sys.addaudithook(lambda event, arguments: listening and event == "open" and names.append(str(arguments[0])))
+    sys.addaudithook(
+        lambda event, arguments: listening and event == "open" and names.append(str(arguments[0]))
+    )
     yield names
     listening.clear()
 
@@ -105,8 +107,14 @@ def test_a_small_file_that_claims_to_be_huge(url):
 
 def test_other_kinds_of_request(url, record):
     refused(call("POST", f"{url}/score", json={}), 415, "multipart/form-data")
-    refused(call("POST", f"{url}/score", data=b"x", headers={"Content-Type": "multipart/form-data"}), 400, "boundary")
-    refused(call("POST", f"{url}/score", files={"file": record[0]}, headers={"Origin": "null"}), 403, "web pages")
+    refused(
+        call("POST", f"{url}/score", data=b"x", headers={"Content-Type": "multipart/form-data"}),
+        400,
+        "boundary",
+    )
+    refused(
+        call("POST", f"{url}/score", files={"file": record[0]}, headers={"Origin": "null"}), 403, "web pages"
+    )
     rows = [{"name": "a.hea", "content": "?", "patient_id": "1"}]
     refused(call("POST", f"{url}/invocations", json={"dataframe_records": rows}), 400, "not base64")
     assert call("GET", f"{url}/docs").status_code == 404
@@ -146,7 +154,11 @@ def test_no_route_opens_a_path_that_a_request_names(url, record, opened, tmp_pat
 
 
 @settings(max_examples=25)
-@given(name=st.text(max_size=12), suffix=st.sampled_from(["", ".hea", ".dat", ".npy#0"]), content=st.binary(max_size=40))
+@given(
+    name=st.text(max_size=12),
+    suffix=st.sampled_from(["", ".hea", ".dat", ".npy#0"]),
+    content=st.binary(max_size=40),
+)
 def test_any_name_and_content_get_a_refusal_and_no_fault(url, name, suffix, content):
     assert upload(url, [(name + suffix, content)], **PERSON).status_code in (400, 422)
 
