@@ -2,6 +2,7 @@
 
 from chordae_store.entries import DamagedEntryError, Entry, MissingEntryError
 from chordae_store.keys import key_of
-from chordae_store.store import Pruned, Store
+from chordae_store.places import Place, StorageError, is_s3, place_at
+from chordae_store.store import Pruned, Store, store_at
 
-__all__ = ["DamagedEntryError", "Entry", "MissingEntryError", "Pruned", "Store", "key_of"]
+__all__ = ["DamagedEntryError", "Entry", "MissingEntryError", "Place", "Pruned", "StorageError", "Store", "is_s3", "key_of", "place_at", "store_at"]

@@ -78,17 +78,16 @@ def map_entry(path: Path, key: str) -> np.ndarray:
     return np.frombuffer(content, dtype, math.prod(shape), offset=header.tell()).reshape(shape)
 
 
-def describe_entry(path: Path, key: str) -> Entry:
-    with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        end = size - _LENGTH_BYTES - _CHECKSUM_BYTES
-        file.seek(max(end, 0))
-        length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
-        if length > end:
-            return Entry(key, size, None)
-        file.seek(end - length)
-        try:
-            about = json.loads(file.read(length))
-        except ValueError:
-            about = None
+def describe_entry(file: BinaryIO, key: str) -> Entry:
+    size = file.seek(0, os.SEEK_END)
+    end = size - _LENGTH_BYTES - _CHECKSUM_BYTES
+    file.seek(max(end, 0))
+    length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+    if length > end:
+        return Entry(key, size, None)
+    file.seek(end - length)
+    try:
+        about = json.loads(file.read(length))
+    except ValueError:
+        about = None
     return Entry(key, size, about if isinstance(about, dict) else None)

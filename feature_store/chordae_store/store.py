@@ -18,6 +18,7 @@ from chordae_store.entries import (
     write_entry,
 )
 from chordae_store.keys import is_key
+from chordae_store.places import is_s3
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Store:
     def __post_init__(self) -> None:
         # A worker that receives the store may run in another directory.
         object.__setattr__(self, "root", Path(self.root).absolute())
+
+    def __str__(self) -> str:
+        return str(self.root)
 
     def __contains__(self, key: str) -> bool:
         """Whether an entry was written. `intact` also checks that it still reads."""
@@ -70,8 +74,8 @@ class Store:
     def entries(self) -> list[Entry]:
         entries = []
         for key in self.keys():
-            with suppress(FileNotFoundError):  # pruned meanwhile
-                entries.append(describe_entry(self.path(key), key))
+            with suppress(FileNotFoundError), self.path(key).open("rb") as file:  # or pruned meanwhile
+                entries.append(describe_entry(file, key))
         return entries
 
     def other_formats(self) -> list[Path]:
@@ -83,7 +87,7 @@ class Store:
         damaged = []
         for key in self.keys():
             try:
-                self.get(key)
+                self._read_afresh(key)
             except DamagedEntryError:
                 self.remove(key)
                 damaged.append(key)
@@ -98,10 +102,25 @@ class Store:
         unused = [entry for entry in self.entries() if entry.key not in kept]
         abandoned = unfinished.abandoned(self._unfinished)
         if not dry_run:
-            for path in (*(self.path(entry.key) for entry in unused), *abandoned):
+            for entry in unused:
+                self.remove(entry.key)
+            for path in abandoned:
                 path.unlink(missing_ok=True)
         return Pruned(unused, len(abandoned), sum(entry.size for entry in unused) + sum(abandoned.values()))
+
+    def _read_afresh(self, key: str) -> None:
+        self.get(key)
 
     @property
     def _unfinished(self) -> Path:
         return self.root / FORMAT / "unfinished"
+
+
+def store_at(location: str) -> Store:
+    """`s3://BUCKET/PREFIX`, or a folder."""
+    if not is_s3(location):
+        return Store(Path(location))
+    from chordae_store.bucket import Bucket  # late, since boto3 is slow to import
+    from chordae_store.shared import SharedStore
+
+    return SharedStore(Bucket.at(location))

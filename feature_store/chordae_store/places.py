@@ -1,0 +1,78 @@
+"""Somewhere to keep named files: a folder, or a prefix of an S3 bucket."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Protocol
+
+from chordae_store import unfinished
+
+
+class StorageError(OSError):
+    """S3 refused a request, or stayed out of reach."""
+
+
+class Listed(NamedTuple):
+    size: int
+    stamp: str  # changes whenever the content does
+
+
+class Place(Protocol):
+    """A file is there whole or not at all."""
+
+    def __truediv__(self, name: str) -> "Place": ...
+
+    def upload(self, name: str, content: BinaryIO) -> None: ...
+
+    def download(self, name: str, into: BinaryIO) -> None:
+        """Raises `FileNotFoundError`."""
+
+    def listing(self) -> dict[str, Listed]:
+        """Every file below this place, by its relative name."""
+
+    def remove(self, name: str) -> None: ...
+
+    def clear(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(self.path / name)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def upload(self, name: str, content: BinaryIO) -> None:
+        with unfinished.writing(self.path / name, (self.path / name).parent) as file:
+            shutil.copyfileobj(content, file)
+
+    def download(self, name: str, into: BinaryIO) -> None:
+        with (self.path / name).open("rb") as file:
+            shutil.copyfileobj(file, into)
+
+    def listing(self) -> dict[str, Listed]:
+        whole = (path for path in self.path.rglob("*") if path.is_file() and path.suffix != ".partial")
+        statuses = {path.relative_to(self.path).as_posix(): path.stat() for path in whole}
+        return {name: Listed(own.st_size, str(own.st_mtime_ns)) for name, own in statuses.items()}
+
+    def remove(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+
+def is_s3(location: object) -> bool:
+    return str(location).startswith("s3://")
+
+
+def place_at(location: str) -> Place:
+    """`s3://BUCKET/PREFIX`, or a folder."""
+    if not is_s3(location):
+        return Folder(Path(location).absolute())
+    from chordae_store.bucket import Bucket  # late, since boto3 is slow to import
+
+    return Bucket.at(location)
