@@ -5,4 +5,16 @@ from chordae_store.keys import key_of
 from chordae_store.places import Place, StorageError, is_s3, place_at
 from chordae_store.store import Pruned, Store, store_at
 
-__all__ = ["DamagedEntryError", "Entry", "MissingEntryError", "Place", "Pruned", "StorageError", "Store", "is_s3", "key_of", "place_at", "store_at"]
+__all__ = [
+    "DamagedEntryError",
+    "Entry",
+    "MissingEntryError",
+    "Place",
+    "Pruned",
+    "StorageError",
+    "Store",
+    "is_s3",
+    "key_of",
+    "place_at",
+    "store_at",
+]

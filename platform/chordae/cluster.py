@@ -3,7 +3,7 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def keeping_ray() -> Iterator[None]:
 @contextmanager
 def ray_session() -> Iterator[None]:
     """Join the cluster at `RAY_ADDRESS`, or start a private one on loopback. Sessions may nest."""
-    # Each report of a training worker waits for the next of these checks, 2 s apart by default.
+    # The end of a training is noticed at the next of these checks, 2 s apart by default.
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
     import ray
 
@@ -47,8 +47,8 @@ def _new_session() -> Iterator[None]:
 
     with tempfile.TemporaryDirectory(prefix="ray-") as scratch:
         try:
-            if os.environ.get("RAY_ADDRESS"):
-                ray.init(runtime_env={"env_vars": REUSE_MEMORY})
+            if address := os.environ.get("RAY_ADDRESS"):
+                _join(address)
             else:
                 _start_local(Path(scratch))
             yield
@@ -56,13 +56,18 @@ def _new_session() -> Iterator[None]:
             ray.shutdown()
 
 
-def require_resources(wanted: Mapping[str, float], asked_by: str) -> None:
-    """Ray would wait for ever for more than the cluster has."""
+def _join(address: str) -> None:
     import ray
 
-    for kind, count in wanted.items():
-        if count > (available := ray.cluster_resources().get(kind, 0)):
-            raise InputError(f"{asked_by}: this needs {count:g} {kind}s, and Ray has {available:g}.")
+    from chordae.spreading.nodes import require_same_code
+
+    if "://" in address:
+        raise InputError(
+            "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
+            "From elsewhere, unset it and use `chordae submit --address URL`."
+        )
+    ray.init(runtime_env=_workers(RAY_ADDRESS=address))
+    require_same_code()
 
 
 def _start_local(private_home: Path) -> None:
@@ -79,10 +84,14 @@ def _start_local(private_home: Path) -> None:
     os.environ["HOME"] = str(private_home)
     try:
         # Workers get the real home back, for the user's caches and credentials.
-        workers = {
-            "env_vars": REUSE_MEMORY | {"HOME": home},
-            "worker_process_setup_hook": "chordae.garbage.collect_seldom",
-        }
-        ray.init(address="local", include_dashboard=False, runtime_env=workers)
+        ray.init(address="local", include_dashboard=False, runtime_env=_workers(HOME=home))
     finally:
         os.environ["HOME"] = home
+
+
+def _workers(**variables: str) -> dict[str, object]:
+    hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
+    return {
+        "env_vars": REUSE_MEMORY | hidden_gpus | variables,
+        "worker_process_setup_hook": "chordae.garbage.collect_seldom",
+    }

@@ -1,4 +1,4 @@
-"""The one error that a user is meant to see."""
+"""The errors that a user is meant to see."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,10 @@ BAD_INPUT_STATUS = 2
 
 class InputError(Exception):
     """Bad input. The message names the file, the row or key, and the cause."""
+
+
+class ClusterError(Exception):
+    """A machine or a service failed. What was finished is kept, and the same command resumes."""
 
 
 def first_few(items: Iterable[object], shown: int = 5) -> str:

@@ -65,7 +65,7 @@ def test_an_unreadable_recording_has_a_cause_and_no_key(cohort, filled):
 
 @pytest.fixture
 def no_work(monkeypatch):
-    monkeypatch.setattr("chordae.features.workers.ray_session", lambda: pytest.fail("Ray was asked for"))
+    monkeypatch.setattr("chordae.spreading.pool.ray_session", lambda: pytest.fail("Ray was asked for"))
 
 
 def test_a_warm_store_starts_no_ray_and_runs_no_encoder(cohort, filled, no_work):

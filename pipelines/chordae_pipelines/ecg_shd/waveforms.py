@@ -1,8 +1,6 @@
 """Prepared waveforms as the arrays that the store holds."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +13,7 @@ from chordae.fingerprint import code_fingerprint
 from chordae.model.representation import Representation
 from chordae.recordings.kinds import examine
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.spreading.recordings import map_recordings
 from chordae_pipelines.ecg_shd import preparation
 from chordae_pipelines.ecg_shd.params import Preparation
 from chordae_pipelines.ecg_shd.summary import summarise_waveform
@@ -35,19 +34,21 @@ def _store(
     keys = {source: key_of(source=source, **recipe) for source in sources}
     missing = [source for source, key in keys.items() if not store.intact(key)]
 
-    def cause_of_failure(source: str) -> str | None:
+    def cause_of_failure(source: str, path: Path) -> str | None:
         try:
-            waveform = preparation.prepare_file(sources[source], settings)
-            if examine(sources[source])["sha256"] != source:
-                raise InputError(f"{sources[source]} has changed since it was ingested. Run the study again.")
+            waveform = preparation.prepare_file(path, settings)
+            if examine(path)["sha256"] != source:
+                raise InputError(f"{path} has changed since it was ingested. Run the study again.")
         except UnreadableRecordingError as error:
             return str(error)
         store.put(keys[source], waveform, {"encoder": "ECG waveform", "precision": "fp32", "source": source})
         return None
 
     unreadable: dict[str, str] = {}
-    with ThreadPoolExecutor(os.cpu_count()) as pool, progress("Preparing ECGs", len(missing)) as advance:
-        for source, cause in zip(missing, pool.map(cause_of_failure, missing), strict=True):
+    with progress("Preparing ECGs", len(missing)) as advance:
+        for source, cause in map_recordings(
+            cause_of_failure, {source: sources[source] for source in missing}
+        ):
             unreadable |= {source: cause} if cause else {}
             advance()
     readable = {source: key for source, key in keys.items() if source not in unreadable}

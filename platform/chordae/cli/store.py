@@ -22,7 +22,7 @@ def list_entries() -> None:
     workspace = Workspace.find()
     store = workspace.store()
     entries, cited = store.entries(), workspace.keys_in_use()
-    say(f"{store.root}: {_entries(len(entries))}, {_size(sum(entry.size for entry in entries))}")
+    say(f"{store}: {_entries(len(entries))}, {_size(sum(entry.size for entry in entries))}")
     if entries:
         say(f"{'entries':>9}{'cited':>9}{'size':>11}  about")
     for about, group in _by_about(entries):

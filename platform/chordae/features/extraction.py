@@ -2,18 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chordae.console import progress
 from chordae.encoders.loading import load_encoder
 from chordae.errors import InputError
-from chordae.features.encoding import check_encoder
+from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
-from chordae.features.workers import encode_on, require_content, worker_pool
+from chordae.features.storing import require_content, storing
 from chordae.fingerprint import code_fingerprint
 from chordae.recordings.reading import UnreadableRecordingError
+from chordae.spreading.recordings import map_recordings_on
 from chordae_store import Store, key_of
+
+if TYPE_CHECKING:
+    from chordae.spreading.pool import Pool
 
 _CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
 
@@ -50,7 +56,10 @@ def extract(
     unreadable = _leading_unreadable(missing, preparation)
     encoded = {plan.name: 0 for plan in plans}
     if work := len(missing) - len(unreadable):
-        with worker_pool(work, max(plan.weight_bytes for plan in plans if plan.missing)) as workers:
+        from chordae.spreading.pool import worker_pool  # late, since a warm store needs no Ray
+
+        largest = max(plan.weight_bytes for plan in plans if plan.missing)
+        with worker_pool(work, largest, use_gpus=True) as workers:
             for plan in plans:
                 # Asked again, since an earlier name may have stood for the same weights.
                 todo = {
@@ -102,19 +111,17 @@ def _leading_unreadable(missing: Mapping[str, Path], preparation: Preparation) -
 
 
 def _fill(
-    plan: _Plan, sources: Mapping[str, Path], workers: list[object], preparation: Preparation, store: Store
+    plan: _Plan, sources: Mapping[str, Path], workers: "Pool", preparation: Preparation, store: Store
 ) -> dict[str, str]:
-    """Store each recording's features as they arrive. Returns the causes of those that were unreadable."""
+    """Returns the causes of the recordings that were unreadable."""
     encoder = load_encoder(plan.name)
     if encoder.identity != plan.identity:
         raise InputError(f"Encoder {plan.name}: its weights changed while features were being extracted.")
     about = {"encoder": plan.name, "precision": preparation.precision}
+    encode = partial(encode_recording, encoder=encoder, preparation=preparation)
     causes = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
-        for source, outcome in encode_on(workers, sources, encoder, preparation):
-            if isinstance(outcome, str):
-                causes[source] = outcome
-            else:
-                store.put(plan.keys[source], outcome, about | {"source": source})
+        for source, cause in map_recordings_on(workers, storing(encode, plan.keys, about, store), sources):
+            causes |= {source: cause} if cause else {}
             advance()
     return causes

@@ -9,6 +9,7 @@ from pydantic import model_validator as rule
 from chordae.params.base import Strict
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Gpus = Annotated[float, Field(ge=0, le=1)]  # a process drives one GPU at most
 
 MANIFEST_COLUMNS = ("patient_id", "path", "exam_id", "view", "split", "acquired_at", "synthetic")
 MASK_COLUMNS = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "es_frame", "quality")
@@ -97,8 +98,10 @@ class Training(Strict):
     precision: Literal["fp32", "bf16"] = "fp32"
     workers: PositiveInt = 1
     threads: PositiveInt = 1  # CPU cores for each worker or trial
+    gpus: Gpus | None = None  # for each worker. None: one, where the cluster has any
     accumulation: PositiveInt = 1
     zero_stage: Literal[0, 1, 2, 3] = 1
+    offload: Literal["none", "optimiser", "all"] = "none"  # what ZeRO keeps in the host's memory
     checkpoint_every: PositiveInt = 1
 
     @rule(mode="after")
@@ -108,6 +111,10 @@ class Training(Strict):
         # Members share a learning rate, so one's stopping fold would steer another that reports that fold.
         if self.schedule == "plateau" and not (self.patience and self.fold_models == len(self.seeds) == 1):
             raise ValueError("the plateau schedule needs `patience`, `fold_models: 1` and one seed")
+        if self.zero_stage < {"none": 0, "optimiser": 1, "all": 3}[self.offload]:
+            raise ValueError("`offload: optimiser` needs a zero_stage of 1 or more, and `all` needs 3")
+        if self.workers > 1 and self.gpus not in (None, 0, 1):
+            raise ValueError("several workers cannot share a GPU: set `gpus` to 0 or 1")
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("a seed is listed twice")
         return self
@@ -131,6 +138,7 @@ class Search(Strict):
     min_epochs: PositiveInt = 5
     reduction: Annotated[int, Field(ge=2)] = 3
     parallel: PositiveInt = 1
+    gpus: Gpus | None = None  # for each trial, such as 0.25. None: one, where the cluster has any
     seed: NonNegativeInt = 0
     grid: tuple[str, ...] = ()
 

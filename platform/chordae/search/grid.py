@@ -10,7 +10,8 @@ import numpy as np
 from ray import tune
 
 from chordae.params.space import Settings
-from chordae.search.tuning import run_trials
+from chordae.search.tuning import Needs, Report, report, run_trials
+from chordae.spreading.losses import despite_losses
 from chordae.training.in_process import train_in_process
 from chordae.training.members import out_of_fold
 from chordae.training.problem import Problem
@@ -18,29 +19,26 @@ from chordae_store import Store
 
 
 def fill_grid(
-    problem_for: Callable[[Settings], Problem], cells: dict[str, Settings], store: Store, threads: int
+    problem_for: Callable[[Settings], Problem], cells: dict[str, Settings], store: Store, needs: Needs
 ) -> int:
     """Store each cell's out-of-fold scores under its key. Returns how many cells had to be trained."""
     missing = [key for key in cells if not store.intact(key)]
+    count = len(missing)
 
     def trainable(config: dict[str, Any]) -> None:
         problem = problem_for(cells[config["key"]])
         *_, last = train_in_process(problem)
         scores = out_of_fold(problem.members, [own.numpy() for own in last.scores], len(problem.targets))
-        tune.report({"scores": scores.tolist()})
+        report({"scores": scores.tolist()})
 
-    def keep(trial_id: str, config: dict[str, Any], result: dict[str, Any]) -> None:
-        store.put(config["key"], np.array(result["scores"]), {"kind": "grid cell"})
+    def keep(config: dict[str, Any], reports: list[Report]) -> None:
+        store.put(config["key"], np.array(reports[0]["scores"]), {"kind": "grid cell"})
+        missing.remove(config["key"])
+
+    def train_missing() -> None:
+        space, config = {"key": tune.grid_search(missing.copy())}, tune.TuneConfig(reuse_actors=True)
+        run_trials("Training the grid", trainable, space, config, len(missing), needs, keep)
 
     if missing:
-        space = {"key": tune.grid_search(missing)}
-        run_trials(
-            "Training the grid",
-            trainable,
-            space,
-            tune.TuneConfig(reuse_actors=True),
-            len(missing),
-            threads,
-            keep,
-        )
-    return len(missing)
+        despite_losses(train_missing, missing.__len__)
+    return count

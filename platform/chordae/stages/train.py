@@ -7,6 +7,7 @@ from chordae.cluster import ray_session
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.console import progress
 from chordae.model.ensemble import Ensemble
+from chordae.resumption import retire
 from chordae.stages.context import Context, write_json
 from chordae.stages.prepared import load_prepared
 from chordae.training.distributed import train_on_ray
@@ -20,6 +21,10 @@ def run(context: Context) -> str:
     recipes = {variant: study.recipe(chosen, variant) for variant in study.variants}
     development = load_prepared(context, list(recipes.values())).in_split(DEVELOPMENT)
     code = context.read("code/train.json")
+    run_folders = {
+        variant: context.workspace.checkpoints / development.training_key(recipe, code)
+        for variant, recipe in recipes.items()
+    }
     with ray_session(), context.output("train") as out:
         for variant, recipe in recipes.items():
             # A variant may name the very setting that the search then chose.
@@ -27,13 +32,13 @@ def run(context: Context) -> str:
                 shutil.copytree(out / twin, out / variant)
                 continue
             problem = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
-            run_folder = context.workspace.state / "checkpoints" / development.training_key(recipe, code)
-            trained = _train(variant, problem, run_folder)
+            trained = _train(variant, problem, run_folders[variant])
             folds = [member.fold for member in problem.members]
             ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)
             problem.conclude(ensemble.network)
             ensemble.save(out / variant)
             write_json(out / variant / "curves.json", trained.curves)
+    retire(*run_folders.values())
     return f"trained {', '.join(recipes)}"
 
 

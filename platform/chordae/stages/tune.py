@@ -10,12 +10,15 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.model.method import Method
 from chordae.model.targets import output_names, prediction_columns
 from chordae.params.space import Settings
+from chordae.resumption import retire
 from chordae.search.grid import fill_grid
-from chordae.search.optuna_search import METRIC, best_trial, search
+from chordae.search.optuna_search import best_trial, search
+from chordae.search.tuning import Needs
 from chordae.stages.context import Context, write_json
 from chordae.stages.prepared import Prepared, load_prepared
 from chordae.training.problem import Problem
 from chordae.workspace.layout import KEYS_FILE
+from chordae_store import key_of
 
 
 def run(context: Context) -> str:
@@ -29,20 +32,28 @@ def run(context: Context) -> str:
 
     code = context.read("code/tune.json")
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
-    space, threads = study.open_dimensions, study.recipe({}).train.threads
+    space, candidates = study.open_dimensions, study.candidates()
+    needs = Needs(study.recipe({}).train.threads, study.search.gpus, [own.model for own in candidates])
+    run_folder = context.workspace.checkpoints / key_of(
+        recipes=[development.training_key(recipe, code) for recipe in candidates],
+        space=repr(space),
+        search=study.search.model_dump(mode="json"),
+    )
     with ray_session() if space else nullcontext():
-        trained = fill_grid(problem_for, cells, development.store, threads)
-        trials = search(problem_for, space, study.search, threads) if space else []
-    best = best_trial(trials) if trials else None
+        trained = fill_grid(problem_for, cells, development.store, needs)
+        trials = search(problem_for, space, study.search, method.goal, needs, run_folder) if space else []
+    best = best_trial(trials, method) if trials else None
     with context.output("tune") as out:
         write_json(out / "chosen.json", best.settings if best else {})
         write_json(out / "trials.json", [asdict(trial) | {"chosen": trial is best} for trial in trials])
         write_json(out / KEYS_FILE, {"grid": {key: key for key in cells}})
         if cells:
             _grid_scores(method, development, cells).to_parquet(out / "grid.parquet")
+    retire(run_folder)
     grid = [f"{trained} of {len(cells)} grid cells trained"] if cells else []
+    figure = method.goal.removeprefix("development_").replace("auroc", "AUROC").replace("dice", "Dice")
     found = (
-        f"best of {len(trials)} trials has AUROC {best.curves[-1][METRIC]:.3f}"
+        f"best of {len(trials)} trials has {figure} {best.curves[-1][method.goal]:.3f}"
         if best
         else "nothing to search"
     )

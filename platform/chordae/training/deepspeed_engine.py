@@ -40,6 +40,8 @@ class DeepSpeedEngine:
 def _config(settings: Training) -> dict[str, object]:
     # The default buckets of 5e8 elements would take gigabytes for a model of kilobytes.
     bucket = 5_000_000
+    offloaded = {"none": [], "optimiser": ["optimizer"], "all": ["optimizer", "param"]}[settings.offload]
+    to_host = {"device": "cpu", "pin_memory": torch.cuda.is_available()}
     return {
         "train_batch_size": settings.batch_size,
         "gradient_accumulation_steps": settings.accumulation,
@@ -48,7 +50,9 @@ def _config(settings: Training) -> dict[str, object]:
             "stage": settings.zero_stage,
             "reduce_bucket_size": bucket,
             "allgather_bucket_size": bucket,
+            **{f"offload_{part}": to_host for part in offloaded},
         },
+        "zero_force_ds_cpu_optimizer": False,  # torch's fused Adam needs no compiler
         # Autocast keeps the weights and the normalisers' statistics in fp32.
         "torch_autocast": {"enabled": settings.precision == "bf16", "dtype": "bfloat16"},
     }

@@ -1,121 +1,131 @@
 """The loop, launched on Ray Train with DeepSpeed."""
 
-import shutil
+import os
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ray.train
 import torch
 from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from chordae.cluster import require_resources
 from chordae.errors import InputError
-from chordae.params.sections import Training
+from chordae.resumption import place_of
+from chordae.spreading.capacity import gpus_or_default, reserved
+from chordae.spreading.losses import WorkerLostError, despite_losses
+from chordae.spreading.weights import weights_for
+from chordae.storage import on_cluster
+from chordae.training import checkpointing
 from chordae.training.loop import train
 from chordae.training.problem import Problem
-from chordae.training.process_group import process_group, torch_config
+from chordae.training.process_group import NoGroupConfig, process_group
 from chordae.training.progress import Progress
-
-if TYPE_CHECKING:
-    from chordae.training.deepspeed_engine import DeepSpeedEngine
-
-_PROGRESS_FILE = "progress.pt"
 
 
 def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
-    """Resumes from a checkpoint in `run_folder`, so its name must cover the data, the recipe and the code."""
-    epochs_done = Queue(actor_options={"num_cpus": 0})
-    trainer = TorchTrainer(
-        _worker,
-        train_loop_config={"problem": ray.put(problem), "epochs_done": epochs_done},
-        torch_config=torch_config(),
-        scaling_config=_scaling(problem.settings),
-        run_config=ray.train.RunConfig(
-            name=run_folder.name,
-            storage_path=str(run_folder.parent.resolve()),
-            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
-        ),
+    """Resumes the work in `run_folder`, so its name must cover the data, the recipe and the code.
+
+    The result stays there too, until the caller has saved it and calls `resumption.retire`.
+    """
+    place, settings = place_of(run_folder), problem.settings
+    if finished := checkpointing.load_finished(place):
+        return finished
+    each = {"CPU": settings.threads, "GPU": gpus_or_default(settings.gpus)}
+    scaling = ray.train.ScalingConfig(
+        num_workers=settings.workers,
+        use_gpu=bool(each["GPU"]),
+        resources_per_worker=each,
+        # GPUs of one node talk fastest, and CPU workers gain from a memory bus each.
+        placement_strategy="PACK" if each["GPU"] else "SPREAD",
     )
-    try:
-        with _relayed(epochs_done, advance):
-            result = trainer.fit()
-    except ray.train.WorkerGroupError as error:
-        causes = (cause for cause in error.worker_failures.values() if isinstance(cause, InputError))
-        raise next(causes, error) from None
-    finally:
-        epochs_done.shutdown()
-    assert result.checkpoint, "the last epoch always saves one"
-    progress = Progress.load(Path(result.checkpoint.path) / _PROGRESS_FILE)
-    shutil.rmtree(run_folder)
-    return progress
+    with reserved(each, settings.workers, "train.workers, threads and gpus"), _relayed(advance) as epochs:
+        config = {
+            "problem": ray.put(problem),
+            "weights": ray.put(weights_for([problem.method.params])),
+            "place": place,
+            "on_cluster": on_cluster(),
+            "epochs": epochs,
+        }
+        despite_losses(lambda: _fit(config, scaling), lambda: checkpointing.latest_epoch(place))
+    finished = checkpointing.load_finished(place)
+    if finished is None:
+        raise InputError(f"the workers' results are not in {place}. Every node must reach it.")
+    return finished
+
+
+def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
+    os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    with tempfile.TemporaryDirectory() as scratch:
+        trainer = TorchTrainer(
+            _worker,
+            train_loop_config=config,
+            torch_config=NoGroupConfig(),
+            scaling_config=scaling,
+            run_config=ray.train.RunConfig(storage_path=scratch),
+        )
+        try:
+            trainer.fit()
+        except SystemExit:  # Ray Train's answer to Ctrl-C, with status 0
+            raise KeyboardInterrupt from None
+        except ray.train.TrainingFailedError as error:
+            raise _cause_of(error) from error
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
+
+
+def _cause_of(error: Exception) -> Exception:
+    """When one worker dies, the first news is often another's broken connection, of no special type."""
+    failures = list(getattr(error, "worker_failures", {}).values()) or [error]
+    for failure in failures:
+        if isinstance(failure, InputError | OSError) and not isinstance(failure, ConnectionError):
+            return failure
+    return WorkerLostError(f"a training worker keeps failing: {str(failures[0]).strip().splitlines()[-1]}")
 
 
 @contextmanager
-def _relayed(epochs_done: Queue, advance: Callable[[int], None]) -> Iterator[None]:
+def _relayed(advance: Callable[[int], None]) -> Iterator[Queue]:
     """Ray Train's callbacks run in another process, so a thread here reads what rank 0 queues."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    epochs = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
 
     def relay() -> None:
         done = 0
-        for epoch in iter(epochs_done.get, None):
+        for epoch in iter(epochs.get, None):
             advance(epoch - done)
             done = epoch
 
     reader = Thread(target=relay, daemon=True)
     reader.start()
     try:
-        yield
+        yield epochs
     finally:
-        epochs_done.put(None)
+        epochs.put(None)
         reader.join()
-
-
-def _scaling(settings: Training) -> ray.train.ScalingConfig:
-    available = ray.cluster_resources()
-    each = {"CPU": settings.threads, "GPU": int(bool(available.get("GPU")))}
-    require_resources(
-        {kind: count * settings.workers for kind, count in each.items()}, "train.workers and train.threads"
-    )
-    return ray.train.ScalingConfig(
-        num_workers=settings.workers, use_gpu=bool(each["GPU"]), resources_per_worker=each
-    )
+        epochs.shutdown(force=True)
 
 
 def _worker(config: dict[str, Any]) -> None:
     problem: Problem = ray.get(config["problem"])
     torch.set_num_threads(problem.settings.threads)
-    with process_group():
+    with process_group(config["on_cluster"]):
         # Late, since DeepSpeed picks its accelerator as it is imported.
         from chordae.training.deepspeed_engine import DeepSpeedEngine
 
-        network, inputs = problem.start()
-        engine = DeepSpeedEngine(network, problem.settings)
-        for progress in train(problem, inputs, engine, _restore(engine)):
+        with ray.get(config["weights"]).as_working_folder():
+            network, inputs = problem.start()
+        engine, place = DeepSpeedEngine(network, problem.settings), config["place"]
+        for progress in train(problem, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
             epoch = len(progress.curves)
-            if progress.finished or epoch % problem.settings.checkpoint_every == 0:
-                _checkpoint(engine, progress)
+            if not progress.finished and epoch % problem.settings.checkpoint_every == 0:
+                checkpointing.save_checkpoint(place, engine, progress)
             if engine.rank == 0:
-                config["epochs_done"].put(epoch)
-
-
-def _restore(engine: "DeepSpeedEngine") -> Progress | None:
-    checkpoint = ray.train.get_checkpoint()
-    if checkpoint is None:
-        return None
-    with checkpoint.as_directory() as folder:
-        engine.deepspeed.load_checkpoint(folder)
-        return Progress.load(Path(folder) / _PROGRESS_FILE)
-
-
-def _checkpoint(engine: "DeepSpeedEngine", progress: Progress) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        engine.deepspeed.save_checkpoint(folder)
-        if engine.rank == 0:
-            progress.save(Path(folder) / _PROGRESS_FILE)
-        ray.train.report(progress.curves[-1], ray.train.Checkpoint.from_directory(folder))
-    # Waits until the checkpoint is committed: a crash just after `report` would lose it.
-    ray.train.get_all_reported_checkpoints()
+                if progress.finished:
+                    checkpointing.save_finished(place, progress)
+                config["epochs"].put(epoch)

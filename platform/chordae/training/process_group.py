@@ -1,7 +1,7 @@
 """The workers' torch process group.
 
-On a cluster, Ray Train sets it up. Its rendezvous listens on every interface and asks DNS about its
-clients, so the workers of a local run meet through a file instead.
+Ray Train's own listens on every interface and asks DNS about its clients, so the workers of a local run
+meet through a file instead. On a cluster it would use the address of the host's name, often loopback.
 """
 
 import os
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import ray.train
 from ray.train.backend import Backend
 from ray.train.collective import broadcast_from_rank_zero
@@ -21,30 +22,38 @@ class _NoGroupBackend(Backend):
     share_cuda_visible_devices = True
 
 
-class _NoGroupConfig(TorchConfig):
+class NoGroupConfig(TorchConfig):
     @property
     def backend_cls(self) -> type[Backend]:
         return _NoGroupBackend
 
 
-def torch_config() -> TorchConfig:
-    return TorchConfig() if os.environ.get("RAY_ADDRESS") else _NoGroupConfig()
-
-
 @contextmanager
-def process_group() -> Iterator[None]:
+def process_group(on_cluster: bool) -> Iterator[None]:
     context, device = ray.train.get_context(), get_device()
     rank, size = context.get_world_rank(), context.get_world_size()
     # DeepSpeed reads these, and takes LOCAL_RANK for the index of its GPU.
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(size), LOCAL_RANK=str(device.index or 0))
     os.environ["DS_ACCELERATOR"] = device.type
-    if distributed.is_initialized():
-        yield
-        return
     with tempfile.TemporaryDirectory() as folder:
-        store = distributed.FileStore(broadcast_from_rank_zero(str(Path(folder, "rendezvous"))), size)
+        if on_cluster:
+            store: distributed.Store = _over_the_network(rank, size)
+        else:
+            store = distributed.FileStore(broadcast_from_rank_zero(str(Path(folder, "rendezvous"))), size)
         backend = "nccl" if device.type == "cuda" else "gloo"
         distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
         yield
-        distributed.barrier()  # rank 0 is about to remove the file
+        distributed.barrier()  # rank 0 is about to remove the store
         distributed.destroy_process_group()
+
+
+def _over_the_network(rank: int, size: int) -> distributed.TCPStore:
+    address = ray.util.get_node_ip_address()
+    for interface, owned in psutil.net_if_addrs().items():
+        if address in (each.address for each in owned):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+    if rank == 0:
+        store = distributed.TCPStore(address, 0, size, is_master=True, wait_for_workers=False)
+        broadcast_from_rank_zero((address, store.port))
+        return store
+    return distributed.TCPStore(*broadcast_from_rank_zero(None), size)

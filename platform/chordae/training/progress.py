@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 import torch
 from torch import Tensor
@@ -50,5 +51,5 @@ class Progress:
         torch.save(vars(self), path)
 
     @classmethod
-    def load(cls, path: Path) -> "Progress":
-        return cls(**torch.load(path, weights_only=True))
+    def load(cls, file: Path | BinaryIO) -> "Progress":
+        return cls(**torch.load(file, weights_only=True))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chordae.errors import InputError
+from chordae.storage import shared
 
 if TYPE_CHECKING:
     from chordae_store import Store
@@ -39,6 +40,10 @@ class Workspace:
         in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
         return (Path(os.environ["DVC_ROOT"]) if in_experiment else self.root) / ".chordae"
 
+    @property
+    def checkpoints(self) -> Path:
+        return self.state / "checkpoints"
+
     def data(self, study: str) -> Path:
         return self.root / "data" / study
 
@@ -66,9 +71,9 @@ class Workspace:
         return self.state / "logs" / f"{name}.log"
 
     def store(self) -> "Store":
-        from chordae_store import Store
+        from chordae_store import store_at
 
-        return Store(self.state / "store")
+        return store_at(shared("store") or str(self.state / "store"))
 
     def keys_in_use(self) -> set[str]:
         """Each stage that uses the store lists its keys, as {group: {name: key}}."""

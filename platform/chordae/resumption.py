@@ -1,0 +1,58 @@
+"""Where unfinished training and searches keep their work, until a stage's output makes it needless.
+
+A run's folder is named by a key of its data, recipe and code, so a changed study never finds an old one.
+"""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from chordae.storage import in_job, shared
+from chordae_store import Place, place_at
+
+FORMAT = "v1"
+_SPENT = "spent.txt"
+
+
+def place_of(run_folder: Path) -> Place:
+    return _whole(run_folder) / FORMAT
+
+
+def retire(*run_folders: Path) -> None:
+    """A job's outputs are not safe until it has published them, so it only notes what is spent."""
+    for folder in run_folders:
+        if in_job():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with (folder.parent / _SPENT).open("a") as spent:
+                print(folder.name, file=spent)
+        else:
+            _whole(folder).clear()
+
+
+def clear_spent(checkpoints: Path) -> None:
+    if (spent := checkpoints / _SPENT).exists():
+        for name in spent.read_text().split():
+            _whole(checkpoints / name).clear()
+        spent.unlink()
+
+
+def read_bytes(place: Place, name: str) -> bytes | None:
+    try:
+        place.download(name, content := io.BytesIO())
+    except FileNotFoundError:
+        return None
+    return content.getvalue()
+
+
+def read_json(place: Place, name: str) -> Any:
+    return json.loads(read_bytes(place, name) or "null")
+
+
+def write_json(place: Place, name: str, value: object) -> None:
+    place.upload(name, io.BytesIO(json.dumps(value).encode()))
+
+
+def _whole(run_folder: Path) -> Place:
+    """On shared storage, if there is any, under the folder's name."""
+    return place_at(shared(f"checkpoints/{run_folder.name}") or str(run_folder))

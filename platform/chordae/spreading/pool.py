@@ -1,0 +1,91 @@
+"""Maps a function over items on Ray: one process for each core, or a few for each GPU."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import ray
+
+from chordae.cluster import ray_session
+from chordae.errors import InputError
+from chordae.spreading.capacity import gpus_or_default, possible_nodes, reserved, room_for
+from chordae.spreading.losses import WorkerLostError
+
+Name = TypeVar("Name", bound=Hashable)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Decoding is the slow part beside a GPU, so several processes share each.
+_WORKERS_PER_GPU = 4
+_BYTES_BESIDE_WEIGHTS = 2**30
+_DEATHS = 3  # on one item, which is then taken for their cause
+
+
+class _Worker:
+    def load(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    def run(self, item: object) -> object:
+        return self.function(item)
+
+
+class Pool:
+    def __init__(self, count: int, gpus: float) -> None:
+        self._actor = ray.remote(_Worker).options(num_cpus=1, num_gpus=gpus, scheduling_strategy="SPREAD")
+        self.workers: list[Any] = [self._actor.remote() for _ in range(count)]
+
+    def map(
+        self, function: Callable[[Item], Result], names: Iterable[Name], item_of: Callable[[Name], Item]
+    ) -> Iterator[tuple[Name, Result]]:
+        """Each result as it is finished. An item is made when a worker is free, and again if that dies."""
+        shared, waiting = ray.put(function), deque(names)
+        unfinished, idle = len(waiting), list[int]()
+        deaths: Counter[Hashable] = Counter()
+        # Only a worker that has answered gets work, so one that a busy cluster never starts delays nothing.
+        running: dict[Any, tuple[int, Name | None]] = {
+            worker.load.remote(shared): (slot, None) for slot, worker in enumerate(self.workers)
+        }
+        while unfinished:
+            (finished,), _ = ray.wait(list(running))
+            slot, name = running.pop(finished)
+            done = []
+            try:
+                result = ray.get(finished)
+            except (InputError, OSError) as error:
+                raise getattr(error, "cause", error) from None  # Ray's wrapper has a traceback for a message
+            except _LOSSES as error:
+                blamed = f"the start of worker {slot}" if name is None else name
+                deaths[blamed] += 1
+                if deaths[blamed] == _DEATHS:
+                    raise WorkerLostError(f"{_DEATHS} workers died on {blamed}.") from error
+                waiting.extendleft([] if name is None else [name])
+                ray.kill(self.workers[slot])
+                self.workers[slot] = self._actor.remote()
+                running[self.workers[slot].load.remote(shared)] = (slot, None)
+            else:
+                idle.append(slot)
+                done = [] if name is None else [(name, result)]
+            while idle and waiting:
+                slot, name = idle.pop(), waiting.popleft()
+                running[self.workers[slot].run.remote(item_of(name))] = (slot, name)
+            unfinished -= len(done)
+            yield from done
+
+
+_LOSSES = (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError, ray.exceptions.OutOfMemoryError)
+
+
+@contextmanager
+def worker_pool(most: int, weight_bytes: int = 0, *, use_gpus: bool = False) -> Iterator[Pool]:
+    with ray_session():
+        each = {"CPU": 1, "GPU": gpus_or_default(None) / _WORKERS_PER_GPU if use_gpus else 0}
+        # The weights arrive as one copy, and are rearranged into another.
+        fitting = room_for(each | {"memory": _BYTES_BESIDE_WEIGHTS + 2 * weight_bytes}, possible_nodes())
+        with reserved(each, 1, "Reading recordings"):
+            pool = Pool(max(1, int(min(most, fitting))), each["GPU"])
+            try:
+                yield pool
+            finally:
+                for worker in pool.workers:
+                    ray.kill(worker)

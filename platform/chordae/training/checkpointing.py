@@ -1,0 +1,87 @@
+"""A training's checkpoints, on storage that every worker reaches.
+
+Each worker uploads its own shard, and only then does `latest.json` name the epoch. Ray Train's own record
+of checkpoints is rewritten in place, so a kill or a full disk could leave a run that never resumes.
+"""
+
+import errno
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chordae.resumption import read_bytes, read_json, write_json
+from chordae.training.progress import Progress
+from chordae_store import Place
+
+if TYPE_CHECKING:
+    from chordae.training.deepspeed_engine import DeepSpeedEngine
+
+_LATEST, _PROGRESS, _SHARDS, _FINISHED = "latest.json", "progress.pt", "shards", "finished.pt"
+
+
+def latest_epoch(place: Place) -> int | None:
+    return read_json(place, _LATEST)
+
+
+def save_checkpoint(place: Place, engine: "DeepSpeedEngine", progress: Progress) -> None:
+    """The optimiser is in the shards, and early stopping in `progress`. The epoch implies the rest."""
+    epoch = len(progress.curves)
+    with _scratch() as folder:
+        engine.deepspeed.save_checkpoint(folder, _SHARDS, save_latest=False)
+        if engine.rank == 0:
+            progress.save(folder / _PROGRESS)
+        for path in folder.rglob("*.pt"):
+            with path.open("rb") as file:
+                (place / f"epoch-{epoch}").upload(path.relative_to(folder).as_posix(), file)
+    engine.gather(epoch)  # waits for every shard
+    if engine.rank == 0:
+        previous = latest_epoch(place)
+        write_json(place, _LATEST, epoch)
+        if previous and previous < epoch:
+            (place / f"epoch-{previous}").clear()
+
+
+def restore_checkpoint(place: Place, engine: "DeepSpeedEngine") -> Progress | None:
+    if (epoch := engine.gather(latest_epoch(place))[0]) is None:
+        return None
+    with _scratch() as folder:
+        (folder / _SHARDS).mkdir()
+        for name in (place / f"epoch-{epoch}").listing():
+            with (folder / name).open("wb") as file:
+                (place / f"epoch-{epoch}").download(name, file)
+        # DeepSpeed only warns of a missing shard, and would train on with a new optimiser.
+        shards = len(list(folder.glob(f"{_SHARDS}/*_optim_states.pt")))
+        if shards != (engine.workers if engine.deepspeed.zero_optimization() else 0):
+            raise FileNotFoundError(errno.ENOENT, "A checkpoint lacks a shard: delete its folder", str(place))
+        engine.deepspeed.load_checkpoint(folder, _SHARDS)
+        return Progress.load(folder / _PROGRESS)
+
+
+def save_finished(place: Place, progress: Progress) -> None:
+    with _scratch() as folder:
+        progress.save(folder / _FINISHED)
+        with (folder / _FINISHED).open("rb") as file:
+            place.upload(_FINISHED, file)
+
+
+def load_finished(place: Place) -> Progress | None:
+    content = read_bytes(place, _FINISHED)
+    return Progress.load(io.BytesIO(content)) if content else None
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield Path(folder)
+        except (RuntimeError, OSError) as error:
+            if shutil.disk_usage(folder).free > 2**20:
+                raise
+            # Torch reports a full disk as an unexpected position in its archive.
+            where = f"{os.uname().nodename}:{Path(folder).parent}"
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), where) from error
