@@ -3,7 +3,7 @@ UV_VERSION := 0.14.0
 UV := .tools/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install demo test quick lint bench
+.PHONY: install demo test test-cluster quick lint bench
 
 install: $(UV)
 	$(UV) sync --locked --quiet
@@ -20,6 +20,10 @@ demo: install
 
 test: install
 	.venv/bin/pytest
+
+# Installs SeaweedFS and PostgreSQL into .tools, and runs two Ray nodes in network namespaces.
+test-cluster: install
+	.venv/bin/python tests/cluster/launch.py
 
 quick: install
 	.venv/bin/pytest -m "not study"

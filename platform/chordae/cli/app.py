@@ -7,6 +7,7 @@ import typer
 
 from chordae.cli import (
     evaluation,
+    jobs,
     life_cycle,
     manifest,
     prediction,
@@ -18,7 +19,7 @@ from chordae.cli import (
     validation,
 )
 from chordae.console import complain
-from chordae.errors import BAD_INPUT_STATUS, InputError
+from chordae.errors import BAD_INPUT_STATUS, ClusterError, InputError
 from chordae.garbage import collect_seldom
 
 app = typer.Typer(
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Studies": [study.init, study.run, study.ui],
+    "Studies": [study.init, study.run, jobs.submit, study.ui],
     "Data": [manifest.manifest, sources.link, validation.validate, recordings.inspect, sources.source],
     "Models": [
         prediction.predict,
@@ -43,6 +44,7 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 app.command(hidden=True)(study.stage)
+app.add_typer(jobs.app, name="job", rich_help_panel="Studies")
 app.add_typer(store.app, name="store", rich_help_panel="Data")
 
 
@@ -63,3 +65,6 @@ def main() -> None:
     ) as error:
         complain(f"error: {error.filename}: {error.strerror}.")
         sys.exit(BAD_INPUT_STATUS)
+    except (ClusterError, OSError) as error:  # a full disk, or S3 out of reach
+        complain(f"error: {error}")
+        sys.exit(1)

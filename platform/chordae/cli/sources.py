@@ -45,7 +45,7 @@ def link(
 
 def source(
     study: Annotated[str, Argument(help="A study whose data was left in place.")],
-    folder: Annotated[Path, Argument(help="Where that data lies on this machine.")],
+    folder: Annotated[str, Argument(help="Where that data lies: on this machine, or under s3://.")],
     update: Annotated[bool, Option("--update", help="Accept changed, new and missing files.")] = False,
 ) -> None:
     """Say where a source that was too large to copy lies, and check it against its inventory."""

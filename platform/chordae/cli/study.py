@@ -18,7 +18,10 @@ def init(
         typer.Option(help="The layout of --data: manifest, or a data set such as covid-blues or mimic-iv."),
     ] = "manifest",
     data: Annotated[
-        Path | None, typer.Option(help="A manifest or a data set. Synthetic if left out.")
+        str | None,
+        typer.Option(
+            metavar="PATH", help="A manifest or a data set, here or under s3://. Synthetic if left out."
+        ),
     ] = None,
     label: Annotated[list[str] | None, typer.Option(help="A column to predict. May be repeated.")] = None,
     preset: Annotated[str, typer.Option(help="small, for two CPU cores, or paper.")] = "small",

@@ -19,7 +19,7 @@ from chordae.stages import fingerprint
 from chordae.stages.context import Context
 from chordae.tracking.publishing import publish
 from chordae.tracking.server import connect
-from chordae.workspace.inventory import point_at
+from chordae.workspace.inventory import refresh
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hashes
 from chordae.workspace.reproduction import reproduce
@@ -51,7 +51,7 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
     settle(journal)
     journal.abandon(Attempt)
     if workspace.inventory(name).exists():
-        point_at(workspace, name, workspace.source(name).resolve(), accept_changes=True)
+        refresh(workspace, name)
     fingerprint.run(context)
     inputs = inputs_hash(context, data) if (data := versioning.data_hash(workspace, name)) else None
     decided = inputs and _decision_on(journal, inputs)

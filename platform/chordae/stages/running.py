@@ -3,12 +3,14 @@
 import signal
 import time
 import traceback
+from contextlib import suppress
 from importlib import import_module
 
 from chordae.console import complain, noise_to, say
-from chordae.errors import InputError
+from chordae.errors import ClusterError, InputError
 from chordae.params.loading import load_study
 from chordae.stages.context import Context
+from chordae.tracking.deaths import watched
 from chordae.workspace.layout import Workspace
 
 
@@ -18,16 +20,19 @@ def run_stage(workspace: Workspace, stage: str, study: str) -> None:
     on_interrupt = signal.getsignal(signal.SIGINT)
     with noise_to(log):
         try:
-            outcome = import_module(f"chordae.stages.{stage}").run(context)
+            with watched(workspace, study, stage):
+                outcome = import_module(f"chordae.stages.{stage}").run(context)
         except InputError:
             raise
         except SystemExit:
             # Ray Train answers Ctrl-C with status 0, and DVC would record the old output as the new one.
             raise KeyboardInterrupt from None
         except Exception as error:
-            traceback.print_exc()
+            with suppress(OSError):  # the disk may be full
+                traceback.print_exc()
             last_line = traceback.format_exception_only(error)[-1].strip().splitlines()[-1]
-            complain(f"error: {stage} failed: {last_line}\nThe traceback is in {log}")
+            cause = error if isinstance(error, ClusterError | OSError) else last_line
+            complain(f"error: {stage} failed: {cause}\nThe traceback is in {log}")
             raise SystemExit(1) from None
         finally:
             signal.signal(signal.SIGINT, on_interrupt)  # Ray Train leaves its own handler behind

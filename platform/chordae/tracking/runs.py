@@ -29,6 +29,7 @@ def study_run(
     if found := client.search_runs([experiment], query):
         yield found[0].info.run_id
         return
+    fail_abandoned(client, experiment, f"tags.`chordae.results` = '{identity}'")
     synthetic = _read(results / "model" / "model.json")["synthetic"]
     shared = {"pipeline": study.pipeline_name, "synthetic": str(synthetic).lower()}
     tags = {"kind": "study", "chordae.results": identity, **shared, **_provenance(workspace, results, hashes)}
@@ -61,6 +62,13 @@ def experiment_named(client: MlflowClient, workspace: Workspace, name: str) -> s
             f"the MLflow experiment {name!r} was deleted: restore it with `mlflow experiments restore`."
         )
     return found.experiment_id
+
+
+def fail_abandoned(client: MlflowClient, experiment: str, query: str) -> None:
+    """A process that is killed leaves its run, and any nested one, running for ever."""
+    for run in client.search_runs([experiment], f"{query} and attributes.status = 'RUNNING'"):
+        fail_abandoned(client, experiment, f"tags.`mlflow.parentRunId` = '{run.info.run_id}'")
+        client.set_terminated(run.info.run_id, "FAILED")
 
 
 def _provenance(workspace: Workspace, results: Path, hashes: Mapping[str, str]) -> dict[str, str]:

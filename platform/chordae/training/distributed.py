@@ -11,7 +11,7 @@ from typing import Any
 
 import ray.train
 import torch
-from ray.train.torch import TorchTrainer
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -22,9 +22,10 @@ from chordae.spreading.losses import WorkerLostError, despite_losses
 from chordae.spreading.weights import weights_for
 from chordae.storage import on_cluster
 from chordae.training import checkpointing
+from chordae.training.backend import NoGroupConfig
 from chordae.training.loop import train
 from chordae.training.problem import Problem
-from chordae.training.process_group import NoGroupConfig, process_group
+from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
 
 
@@ -63,10 +64,10 @@ def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
     os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
     on_interrupt = signal.getsignal(signal.SIGINT)
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = TorchTrainer(
+        trainer = DataParallelTrainer(
             _worker,
             train_loop_config=config,
-            torch_config=NoGroupConfig(),
+            backend_config=NoGroupConfig(),
             scaling_config=scaling,
             run_config=ray.train.RunConfig(storage_path=scratch),
         )

@@ -12,20 +12,10 @@ from pathlib import Path
 
 import psutil
 import ray.train
-from ray.train.backend import Backend
+import torch
 from ray.train.collective import broadcast_from_rank_zero
-from ray.train.torch import TorchConfig, get_device
+from ray.train.torch import get_device
 from torch import distributed
-
-
-class _NoGroupBackend(Backend):
-    share_cuda_visible_devices = True
-
-
-class NoGroupConfig(TorchConfig):
-    @property
-    def backend_cls(self) -> type[Backend]:
-        return _NoGroupBackend
 
 
 @contextmanager
@@ -35,6 +25,8 @@ def process_group(on_cluster: bool) -> Iterator[None]:
     # DeepSpeed reads these, and takes LOCAL_RANK for the index of its GPU.
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(size), LOCAL_RANK=str(device.index or 0))
     os.environ["DS_ACCELERATOR"] = device.type
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
     with tempfile.TemporaryDirectory() as folder:
         if on_cluster:
             store: distributed.Store = _over_the_network(rank, size)

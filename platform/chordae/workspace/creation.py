@@ -16,11 +16,12 @@ from chordae.features.hardware import best_precision
 from chordae.params.loading import load_study
 from chordae.pipeline import find_pipeline
 from chordae.tables.table import Table
-from chordae.workspace.inventory import point_at, too_large_to_copy
+from chordae.workspace.inventory import as_folder, point_at, too_large_to_copy
 from chordae.workspace.layout import Workspace
 from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.workspace.provenance import STAND_IN
 from chordae.workspace.sources import copy_dataset, copy_manifest
+from chordae_store import is_s3
 
 _TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
 # Only DVC's pointer to the data is let in, whatever else is put beside it.
@@ -31,7 +32,7 @@ def create_workspace(
     folder: Path,
     name: str,
     dataset: str,
-    source: Path | None,
+    source: Path | str | None,
     labels: Sequence[str],
     preset: str,
     *,
@@ -75,13 +76,20 @@ def _all_or_nothing(folder: Path) -> Iterator[None]:
         raise
 
 
-def _fill_data(workspace: Workspace, name: str, dataset: str, source: Path | None, in_place: bool) -> Table:
+def _fill_data(
+    workspace: Workspace, name: str, dataset: str, location: Path | str | None, in_place: bool
+) -> Table:
     pipeline, target = find_pipeline(name), workspace.data(name)
-    if source is None:
+    if location is None:
         pipeline.synthesise.load()(target)
         return read_dataset(pipeline, dataset, target).table
+    source = as_folder(workspace, name, location)
     table = read_dataset(pipeline, dataset, source).table
-    if dataset == MANIFEST and in_place:
+    if is_s3(location):
+        if dataset == MANIFEST:
+            _self_contained(table)
+        point_at(workspace, name, location, accept_changes=True)
+    elif dataset == MANIFEST and in_place:
         point_at(workspace, name, _self_contained(table), accept_changes=True)
     elif dataset == MANIFEST:
         copy_manifest(table, target)

@@ -10,6 +10,8 @@ from chordae.console import progress
 from chordae.errors import InputError, first_few
 from chordae.fingerprint import file_hash
 from chordae.workspace.layout import Workspace
+from chordae.workspace.mirror import mirror
+from chordae_store import is_s3
 
 LARGEST_COPY = 5 * 2**30  # bytes
 _STAMP = ["path", "size", "modified", "changed"]
@@ -19,8 +21,16 @@ def too_large_to_copy(folder: Path) -> bool:
     return sum((folder / path).stat().st_size for path in list_files(folder)) > LARGEST_COPY
 
 
-def point_at(workspace: Workspace, study: str, folder: Path, *, accept_changes: bool) -> int:
+def as_folder(workspace: Workspace, study: str, location: str | Path) -> Path:
+    """The location itself or, for one on S3, an up-to-date copy."""
+    if not is_s3(location):
+        return Path(location)
+    return mirror(str(location), workspace.source_link(study).with_suffix(".s3"))
+
+
+def point_at(workspace: Workspace, study: str, location: str | Path, *, accept_changes: bool) -> int:
     """Returns the number of files. Unless changes are accepted, they must be those of the inventory."""
+    folder = as_folder(workspace, study, location)
     if workspace.root.is_relative_to(folder.resolve()):
         raise InputError(f"{folder} holds the workspace itself. Keep the two apart.")
     found = _hashes(workspace, study, folder)
@@ -29,20 +39,33 @@ def point_at(workspace: Workspace, study: str, folder: Path, *, accept_changes: 
         workspace.inventory(study).unlink(missing_ok=True)  # it may be a link into DVC's cache
         found.to_frame().to_parquet(workspace.inventory(study))
     else:
-        _require_listed(workspace, study, folder, found)
+        _require_listed(workspace, study, location, found)
     link = workspace.source_link(study)
     link.unlink(missing_ok=True)
     link.symlink_to(folder.resolve(), target_is_directory=True)
+    link.with_suffix(".location").write_text(str(location if is_s3(location) else folder.resolve()))
     return len(found)
+
+
+def location_of(workspace: Workspace, study: str) -> str | None:
+    """Where this machine was last told that the source lies."""
+    told = workspace.source_link(study).with_suffix(".location")
+    return told.read_text() if told.exists() else None
+
+
+def refresh(workspace: Workspace, study: str) -> None:
+    """Take the source's new, changed and missing files into the inventory."""
+    point_at(workspace, study, location_of(workspace, study) or workspace.source(study), accept_changes=True)
 
 
 def verify(workspace: Workspace, study: str) -> None:
     """A source that is not on this machine is no fault until a stage needs it."""
     if (link := workspace.source_link(study)).exists():
-        _require_listed(workspace, study, link.resolve(), _hashes(workspace, study, link))
+        location = location_of(workspace, study) or link.resolve()
+        _require_listed(workspace, study, location, _hashes(workspace, study, link))
 
 
-def _require_listed(workspace: Workspace, study: str, folder: Path, found: pd.Series) -> None:
+def _require_listed(workspace: Workspace, study: str, folder: str | Path, found: pd.Series) -> None:
     listed = pd.read_parquet(workspace.inventory(study))["sha256"]
     shared = listed.index.intersection(found.index)
     differences = {

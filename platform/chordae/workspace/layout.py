@@ -47,6 +47,9 @@ class Workspace:
     def data(self, study: str) -> Path:
         return self.root / "data" / study
 
+    def pointer(self, study: str) -> Path:
+        return self.root / "data" / f"{study}.dvc"
+
     def inventory(self, study: str) -> Path:
         return self.data(study) / "chordae-inventory.parquet"
 

@@ -1,6 +1,7 @@
 """Which commit, data and outputs a study's results come from."""
 
 import hashlib
+import os
 import re
 import subprocess
 from collections.abc import Sequence
@@ -64,7 +65,9 @@ def dvc_hash(file: Path) -> str:
 
 
 def git_commit(workspace: Workspace) -> str:
-    return _git(workspace, "rev-parse", "--verify", "--quiet", "HEAD") or "none"
+    """A job's repository is a stand-in for the commit that it was sent."""
+    sent = os.environ.get("CHORDAE_JOB_COMMIT")
+    return sent or _git(workspace, "rev-parse", "--verify", "--quiet", "HEAD") or "none"
 
 
 def has_uncommitted_changes(workspace: Workspace) -> bool:

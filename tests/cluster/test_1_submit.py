@@ -1,0 +1,150 @@
+"""An undisturbed job, and what follows from it."""
+
+import json
+import os
+import shutil
+import tarfile
+
+import pandas as pd
+import pytest
+import requests
+from mlflow import MlflowClient
+from ray.job_submission import JobSubmissionClient
+
+from chordae_store import place_at
+from cluster.servers import BUCKET
+from cluster.studies import DASHBOARD, EPOCHS, STEPS_AN_EPOCH, Submission, chordae, commit
+from support.commands import call, stages_run
+
+TOLERANCE = 1e-6
+
+
+def test_the_hosts_are_sealed_and_share_no_disk(cluster, undisturbed):
+    workspace, *_ = undisturbed
+    for host in (cluster.head, cluster.node):
+        assert "default" not in host.run("ip", "route")
+        host.run("test", "!", "-e", workspace)
+    cluster.head.run("test", "-d", "cache/jobs")
+    cluster.node.run("test", "!", "-e", "cache/jobs")
+
+
+def test_both_nodes_encode_search_and_train_with_zero_2(cluster, undisturbed):
+    workspace, output, events = undisturbed
+    for kind in ("encoded", "step"):
+        assert {host for host, _ in events[kind]} == {"head", "node"}, kind
+    assert len(events["step"]) == len(set(events["step"])) == EPOCHS * STEPS_AN_EPOCH
+    assert len(events["trial"]) == 2 + 4
+    trained = json.loads((workspace / "results/calm/model/ensemble.json").read_text())["train"]
+    assert (trained["workers"], trained["zero_stage"]) == (2, 2)
+    assert "Test AUROC" in output
+    assert not place_at(f"s3://{BUCKET}/shared/checkpoints").listing()
+
+
+def test_mlflow_has_the_job_the_study_and_a_version_whose_files_are_on_s3(cluster, undisturbed):
+    (version,) = cluster.versions("calm")
+    assert cluster.runs("calm", "job") == cluster.runs("calm", "study") == ["FINISHED"]
+    tags = MlflowClient().get_run(version.run_id).data.tags
+    assert tags["mlflow.source.git.commit"] == call(undisturbed[0], "git", "rev-parse", "HEAD").strip()
+    assert any(name.endswith("weights.safetensors") for name in place_at(f"s3://{BUCKET}/mlflow").listing())
+
+
+def test_no_patient_and_no_secret_is_in_what_ray_keeps_of_a_job(cluster, undisturbed):
+    client = JobSubmissionClient(DASHBOARD)
+    (job,) = (own for own in client.list_jobs() if own.submission_id)
+    (sent,) = cluster.head.disk.glob("ray/session_2*/runtime_resources/working_dir_files/*/workspace.tar")
+    with tarfile.open(sent) as archive:
+        assert sorted(name for name in archive.getnames() if not name.endswith("ignore")) == [
+            ".dvc/config",
+            "data/calm.dvc",
+            "dvc.yaml",
+            "params.yaml",
+        ]
+    kept = repr(job) + client.get_job_logs(job.submission_id) + undisturbed[1] + sent.read_text()
+    for secret in ("SYN-", os.environ["AWS_SECRET_ACCESS_KEY"], os.environ["RAY_AUTH_TOKEN"]):
+        assert secret not in kept
+
+
+def test_dvc_repro_here_repeats_no_work(undisturbed):
+    output = call(undisturbed[0], "dvc", "repro")
+    assert [line for line in output.splitlines() if line.startswith("> ")] == [
+        "> chordae stage fingerprint calm"
+    ]
+    commit(undisturbed[0])
+
+
+def test_a_fresh_clone_has_nothing_to_rerun_and_a_local_rerun_agrees(cluster, undisturbed):
+    workspace, clone = undisturbed[0], cluster.laptop / "clone"
+    call(cluster.laptop, "git", "clone", workspace, clone)
+    call(clone, "dvc", "pull")
+    assert stages_run(chordae(clone, "run")) == []
+    chordae(clone, "source", "calm", f"s3://{BUCKET}/source")
+    cluster.probe.reset()
+    forced = call(clone, "dvc", "repro", "--force", MLFLOW_TRACKING_URI=os.environ["MLFLOW_TRACKING_URI"])
+    assert {"ingest", "prepare", "tune", "train", "predict", "evaluate"} <= set(stages_run(forced))
+    for kind in ("encoded", "trial", "step"):  # nothing came from the cluster's storage
+        assert len(cluster.probe.events(kind)) == len(undisturbed[2][kind])
+    here, there = (own / "results/calm" for own in (clone, workspace))
+    scores = [pd.read_parquet(own / "predictions/predictions.parquet")["p_finding"] for own in (here, there)]
+    print(f"local against cluster: {(scores[0] - scores[1]).abs().max():.1e}")
+    assert scores[0].to_numpy() == pytest.approx(scores[1].to_numpy(), abs=TOLERANCE)
+    assert (here / "metrics.json").read_text() == (there / "metrics.json").read_text()
+
+
+def test_a_job_without_the_token_is_refused(cluster, undisturbed):
+    count = len(JobSubmissionClient(DASHBOARD).list_jobs())
+    assert requests.post(f"{DASHBOARD}/api/jobs/", json={"entrypoint": "true"}).status_code == 401
+    for token in ("", "0" * 64):
+        settings = {"RAY_AUTH_TOKEN": token, "HOME": str(cluster.laptop)}
+        output = chordae(undisturbed[0], "submit", "--address", DASHBOARD, status=2, **settings)
+        assert "needs the cluster's token" in output
+    assert len(JobSubmissionClient(DASHBOARD).list_jobs()) == count
+
+
+def test_a_client_with_other_code_is_refused(cluster, undisturbed, tmp_path):
+    changed = (cluster.common / "probed_parts.py").read_text() + "# changed\n"
+    (tmp_path / "probed_parts.py").write_text(changed)
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    output = chordae(undisturbed[0], "submit", "--address", DASHBOARD, status=2, PYTHONPATH=path)
+    assert "the cluster's code differs from the client's, in probed_parts." in output
+    assert chordae(undisturbed[0], "job", "status", "--address", DASHBOARD).endswith("failed with status 2\n")
+
+
+def test_a_job_with_no_client_takes_a_repository_and_goes_on_from_the_last_job(cluster, undisturbed):
+    """Its commit has no dvc.lock, as that of a schedule whose results nobody commits."""
+    workspace, client = undisturbed[0], JobSubmissionClient(DASHBOARD)
+    call(workspace, "git", "clone", "--bare", workspace, cluster.common / "calm.git")
+    call(cluster.common / "calm.git", "git", "tag", "start", "HEAD~")
+    options = f"--repository {cluster.common}/calm.git --revision start --source s3://{BUCKET}/source"
+    job = client.submit_job(entrypoint=f"chordae job run calm {options}")
+    output = chordae(workspace, "job", "follow", job, "--address", DASHBOARD)
+    assert "Published" in output
+    assert stages_run(output) == []
+
+
+def test_batch_prediction_spreads_over_both_nodes_and_gives_the_local_scores(
+    cluster, undisturbed, recordings
+):
+    manifest = pd.read_csv(recordings / "manifest.csv")
+    copies = [manifest.assign(patient_id=manifest["patient_id"] + copy) for copy in "abcd"]
+    shutil.copytree(recordings, cluster.head.disk / "new")
+    pd.concat(copies).to_csv(cluster.head.disk / "new" / "manifest.csv", index=False)
+    cluster.probe.reset()
+    cluster.head.run("chordae", "predict", "calm@champion", "new", "--out", "scores.csv", RAY_ADDRESS="auto")
+    assert len(cluster.probe.events("scored")) > 1
+    assert "node" in dict(cluster.probe.events("scored"))
+    spread = pd.read_csv(cluster.head.disk / "scores.csv").set_index("patient_id")["raw_finding"]
+    study = pd.read_parquet(undisturbed[0] / "results/calm/predictions/predictions.parquet").query(
+        "split == 'test'"
+    )
+    assert len(spread) == 4 * 30
+    for copy in "abcd":
+        assert spread[study["patient_id"] + copy].to_numpy() == pytest.approx(
+            study["p_finding"], abs=TOLERANCE
+        )
+
+
+def test_retraining_goes_through_submit(cluster, undisturbed):
+    output = Submission(undisturbed[0], "--retrain").ended(0)
+    (summary,) = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
+    assert summary["status"] == 0
+    assert len(cluster.versions("calm")) == 1
