@@ -1,6 +1,5 @@
 """A network of this test's own: a bridge, and hosts with their own address, processes and disk."""
 
-import os
 import shlex
 import socket
 import subprocess
@@ -120,4 +119,4 @@ class Host:
         self.holder.stdout.close()
 
     def _holds(self, process):
-        return os.path.samefile(*(Path(f"/proc/{each.pid}/ns/pid") for each in (process, self.init)))
+        return Path(f"/proc/{process.pid}/ns/pid").samefile(f"/proc/{self.init.pid}/ns/pid")

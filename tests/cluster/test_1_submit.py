@@ -12,8 +12,9 @@ from mlflow import MlflowClient
 from ray.job_submission import JobSubmissionClient
 
 from chordae_store import place_at
+from cluster.manifests import cron_script
 from cluster.servers import BUCKET
-from cluster.studies import DASHBOARD, EPOCHS, STEPS_AN_EPOCH, Submission, chordae, commit
+from cluster.studies import DASHBOARD, EPOCHS, STEPS_AN_EPOCH, chordae, commit
 from support.commands import call, stages_run
 
 TOLERANCE = 1e-6
@@ -143,8 +144,14 @@ def test_batch_prediction_spreads_over_both_nodes_and_gives_the_local_scores(
         )
 
 
-def test_retraining_goes_through_submit(cluster, undisturbed):
-    output = Submission(undisturbed[0], "--retrain").ended(0)
+def test_the_cron_jobs_script_retrains_through_submit(cluster, undisturbed):
+    """As in its pod: a fresh clone, which never holds data."""
+    script = cron_script().replace("--retrain", f"--retrain --source s3://{BUCKET}/source")
+    (pod := cluster.laptop / "pod").mkdir()
+    settings = {"STUDY": "calm", "WORKSPACE_REPOSITORY": f"file://{undisturbed[0]}"}
+    output = call(pod, "bash", "-c", script, RAY_API_SERVER_ADDRESS=DASHBOARD, **settings)
     (summary,) = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
-    assert summary["status"] == 0
+    print(summary)
+    assert (summary["status"], summary["champion"]) == (0, 1)
+    assert not (pod / "workspace" / "results").exists()
     assert len(cluster.versions("calm")) == 1

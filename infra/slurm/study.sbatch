@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Starts Ray on an allocation and runs a study on it. From the workspace, with chordae's environment active:
+#   sbatch PATH/study.sbatch run echo-hmil        or: retrain echo-hmil
+# A job that is preempted, or loses a node, is queued again and resumes.
+#SBATCH --job-name=chordae
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=32
+#SBATCH --gpus-per-node=4
+#SBATCH --mem=0
+#SBATCH --time=24:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --output=.chordae/logs/slurm-%j.log
+set -euo pipefail
+
+head=$(getent ahostsv4 "$SLURMD_NODENAME" | awk '$1 !~ /^127\./ { print $1; exit }')
+port=$((20000 + SLURM_JOB_ID % 10000))
+# Slurm's nodes mount the workspace, so its own store will do where no other is named.
+export CHORDAE_STORAGE=${CHORDAE_STORAGE:-$PWD/.chordae}
+RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
+export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+
+# Ray asks cloud metadata addresses where it runs unless its home holds this file. Caches stay the user's.
+export HF_HOME=${HF_HOME:-$HOME/.cache/huggingface} TORCH_HOME=${TORCH_HOME:-$HOME/.cache/torch}
+export AWS_CONFIG_FILE=${AWS_CONFIG_FILE:-$HOME/.aws/config}
+export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
+export CHORDAE_CACHE=${CHORDAE_CACHE:-/tmp/chordae-$USER}
+ray_home=$PWD/.chordae/ray-home
+mkdir -p "$ray_home"
+echo '{}' > "$ray_home/ray_bootstrap_config.yaml"
+
+step=(srun --cpus-per-task="$SLURM_CPUS_PER_TASK")
+start=(env HOME="$ray_home" ray start --block --num-cpus="$SLURM_CPUS_PER_TASK")
+"${step[@]}" --nodes=1 --ntasks=1 --nodelist="$SLURMD_NODENAME" \
+    "${start[@]}" --head --node-ip-address="$head" --port="$port" --include-dashboard=false &
+if ((SLURM_JOB_NUM_NODES > 1)); then
+    others=$((SLURM_JOB_NUM_NODES - 1))
+    "${step[@]}" --nodes="$others" --ntasks="$others" --exclude="$SLURMD_NODENAME" \
+        "${start[@]}" --address="$head:$port" &
+fi
+
+export RAY_ADDRESS=$head:$port
+timeout 600 python - <<'PYTHON'
+import os, time, ray
+
+ray.init()
+while sum(node["Alive"] for node in ray.nodes()) < int(os.environ["SLURM_JOB_NUM_NODES"]):
+    time.sleep(1)
+PYTHON
+
+chordae "$@"  # Slurm ends Ray's steps with this script
