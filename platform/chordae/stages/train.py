@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from chordae.cluster import ray_session
+from chordae.cluster import keeping_ray, ray_session
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.console import progress
 from chordae.model.ensemble import Ensemble
@@ -25,7 +25,7 @@ def run(context: Context) -> str:
         variant: context.workspace.checkpoints / development.training_key(recipe, code)
         for variant, recipe in recipes.items()
     }
-    with ray_session(), context.output("train") as out:
+    with keeping_ray(), context.output("train") as out:
         for variant, recipe in recipes.items():
             # A variant may name the very setting that the search then chose.
             if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
@@ -45,5 +45,5 @@ def run(context: Context) -> str:
 def _train(variant: str, problem: Problem, run_folder: Path) -> Progress:
     if not problem.method.needs_gradients:
         return next(train_in_process(problem))
-    with progress(f"Training {variant}", problem.settings.epochs) as advance:
+    with ray_session(), progress(f"Training {variant}", problem.settings.epochs) as advance:
         return train_on_ray(problem, run_folder, advance)

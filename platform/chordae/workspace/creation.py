@@ -25,7 +25,8 @@ from chordae_store import is_s3
 
 _TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
 # Only DVC's pointer to the data is let in, whatever else is put beside it.
-_IGNORED = "/.chordae/\n/results/\n/data/*\n!/data/*.dvc\n"
+# DVC would take /data/* to cover the folder itself, and never see the pointer.
+_IGNORED = "/.chordae/\n/results/\n/data/?*\n!/data/*.dvc\n"
 
 
 def create_workspace(
