@@ -6,6 +6,7 @@ from collections.abc import Callable
 import typer
 
 from chordae.cli import (
+    drift,
     evaluation,
     jobs,
     life_cycle,
@@ -38,7 +39,13 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         transport.import_,
         transport.transport,
     ],
-    "Life cycle": [life_cycle.retrain, life_cycle.promote, life_cycle.rollback],
+    "Life cycle": [
+        life_cycle.retrain,
+        life_cycle.promote,
+        life_cycle.rollback,
+        prediction.serve,
+        drift.drift,
+    ],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

@@ -14,6 +14,9 @@ from chordae.workspace.layout import Workspace
 
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Why. It is recorded in MLflow.")]
 Who = Annotated[str | None, Option("--by", metavar="NAME", help="Who. Default: git's user, or the account.")]
+Webhook = Annotated[
+    str | None, Option(metavar="URL", envvar="CHORDAE_WEBHOOK_URL", help="Also post each summary here.")
+]
 
 
 def retrain(
@@ -22,9 +25,7 @@ def retrain(
         bool,
         Option("--force", help="Even if these data and parameters have a decision, as after an upgrade."),
     ] = False,
-    webhook: Annotated[
-        str | None, Option(metavar="URL", envvar="CHORDAE_WEBHOOK_URL", help="Also post each summary here.")
-    ] = None,
+    webhook: Webhook = None,
 ) -> None:
     """Train on whatever is new, and promote the result if it passes the gate.
 
@@ -40,7 +41,7 @@ def retrain(
         check_address(webhook)
     workspace, summaries = Workspace.find(), []
     for name in [study] if study else read_params(workspace.params):
-        with _output_to_stderr():
+        with output_to_stderr():
             summaries.append(summary := retraining.retrain(workspace, name, force=force))
         complain(summary.text)
         say(json.dumps(summary.as_json()))
@@ -50,7 +51,7 @@ def retrain(
 
 
 @contextmanager
-def _output_to_stderr() -> Iterator[None]:
+def output_to_stderr() -> Iterator[None]:
     """So that standard output holds the JSON alone."""
     original = os.dup(1)
     os.dup2(2, 1)

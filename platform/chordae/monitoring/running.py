@@ -27,7 +27,7 @@ from chordae.transport.origin import Origin
 from chordae.transport.running import label_columns
 from chordae.transport.sites import with_dataset_settings
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import in_cache
+from chordae.workspace.provenance import fetched
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +62,7 @@ class Subject:
         results, md5 = self.origin.results, self.origin.citation.get(LEDGER_TAG)
         if results is None:
             return None
-        path = (md5 and in_cache(Workspace.find(), md5)) if self.pinned.name else results / "ledger.json"
+        path = (md5 and fetched(Workspace.find(), md5)) if self.pinned.name else results / "ledger.json"
         return Ledger.load(path) if path and path.exists() else None
 
 
