@@ -19,7 +19,7 @@ demo: install
 	@echo "To use chordae and dvc from this shell: source .venv/bin/activate"
 
 test: install
-	.venv/bin/pytest
+	OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 # Installs SeaweedFS and PostgreSQL into .tools, and runs two Ray nodes in network namespaces.
 test-cluster: install

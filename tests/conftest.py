@@ -10,6 +10,16 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each of xdist's workers takes a file at a time, or all that share a study. The long ones go first."""
+    for item in items:
+        shared = {"finished"}.intersection(item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group(shared.pop() if shared else "-".join(item.path.parts[-2:])))
+    slow = {item.path for item in items if item.get_closest_marker("study")}
+    items.sort(key=lambda item: ("finished" not in item.fixturenames, item.path not in slow))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("CHORDAE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -47,7 +47,7 @@ class ModelParams(Strict):
     @property
     def representation(self) -> str | None:
         """The name of the stored arrays that this model reads, if any, such as an encoder's."""
-        raise NotImplementedError
+        return "arrays"
 
     @property
     def weight_files(self) -> Path | None:
@@ -76,7 +76,7 @@ class Pipeline:
     presets: Path  # <preset>.yaml, and datasets/<data set>.yaml with what a data set changes in them
     preparation_params: Part[type[Strict]]
     model_params: Part[type[ModelParams]]
-    synthesise: Part[Callable[[Path], None]]
+    synthesise: Part[Callable[..., None]]  # (folder, patients=..., seed=...)
     representation: "Part[Representation]"
     method: "Part[type[Method]]"
     sections: "Part[Callable[[Findings], list[Section]]] | None" = None

@@ -1,9 +1,8 @@
-"""Writes a synthetic cine as a scanner would: as DICOM in one of several encodings, or as a video."""
+"""Writes a synthetic cine as a scanner would: as DICOM, in one of several encodings."""
 
 import io
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
@@ -30,17 +29,6 @@ def write_dicom(path: Path, cine: np.ndarray, syntax: uid.UID, **tags: object) -
     elif syntax.is_compressed:
         dataset.compress(syntax, generate_instance_uid=False)
     dataset.save_as(path, enforce_file_format=True)
-
-
-def write_video(path: Path, cine: np.ndarray) -> None:
-    # One thread and the bitexact flags keep the processor and the library's version out of the bytes.
-    with av.open(str(path), "w", options={"fflags": "+bitexact"}) as container:
-        options = {"flags": "+bitexact", "threads": "1", "qmin": "2", "qmax": "2"}
-        stream = container.add_stream("mjpeg", rate=1000 // FRAME_TIME, options=options)
-        stream.height, stream.width, stream.pix_fmt = *cine.shape[1:3], "yuvj422p"
-        for frame in cine:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())
 
 
 def _jpeg(frame: np.ndarray) -> bytes:

@@ -10,8 +10,9 @@ import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import uid
 
+from chordae.recordings.writing import write_video
 from chordae.tables.writing import write_table
-from chordae_pipelines.echo_hmil.cine_files import write_dicom, write_video
+from chordae_pipelines.echo_hmil.cine_files import FRAME_TIME, write_dicom
 from chordae_pipelines.echo_hmil.phantom import DEFECTS, VIEWS, draw_cine
 
 NORMAL = "Normal"
@@ -108,7 +109,7 @@ def _record(
         if syntax:
             write_dicom(folder / path, cine, syntax, **_tags(exam), ViewName=view)
         else:
-            write_video(folder / path, cine)
+            write_video(folder / path, cine, rate=1000 // FRAME_TIME, quantiser=2)
         row, column = np.round(spot, 1) if spot else (None, None)
         described = {name: value for name, value in vars(exam).items() if name not in ("views", "scanner")}
         yield described | {

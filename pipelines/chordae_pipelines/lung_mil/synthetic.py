@@ -3,18 +3,18 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-import av
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+from chordae.recordings.writing import write_video
 from chordae.tables.writing import write_table
 from chordae_pipelines.lung_mil.phantom import draw_clip
 
 SITES = ("L1", "L2", "L3", "R1", "R2", "R3")
 PREVALENCE = 0.45
 _SUFFIX_SHARES = {".mp4": 0.7, ".avi": 0.1, ".png": 0.1, ".jpg": 0.1}
-_CODECS = {".mp4": "mpeg4", ".avi": "mjpeg"}
+_VIDEOS = (".mp4", ".avi")
 _FRAME_SIZES = ((96, 128), (112, 144), (112, 160))
 # Two independent covariates, each shifted by this many standard deviations, give an AUROC of 0.75.
 _SHIFT = 0.675
@@ -68,7 +68,7 @@ def _examine(
     rows: list[dict[str, object]] = []
     for site in sorted(sites):
         suffix = str(rng.choice(list(_SUFFIX_SHARES), p=list(_SUFFIX_SHARES.values())))
-        frames = int(rng.integers(4, 9)) if suffix in _CODECS else 1
+        frames = int(rng.integers(4, 9)) if suffix in _VIDEOS else 1
         visible = positive and site in affected
         path = f"recordings/{patient_id}_{site}{suffix}"
         _save(draw_clip(rng, frames, height, width, visible), folder / path)
@@ -85,16 +85,7 @@ def _examine(
 
 
 def _save(clip: np.ndarray, path: Path) -> None:
-    if path.suffix not in _CODECS:
+    if path.suffix in _VIDEOS:
+        write_video(path, clip)
+    else:
         Image.fromarray(clip[0]).save(path, quality=90)
-        return
-    # One thread and the bitexact flags keep the processor and the library's version out of the bytes.
-    with av.open(str(path), "w", options={"fflags": "+bitexact"}) as container:
-        options = {"flags": "+bitexact", "threads": "1", "qmin": "4", "qmax": "4"}
-        stream = container.add_stream(_CODECS[path.suffix], rate=10, options=options)
-        assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = clip.shape[1:]
-        stream.pix_fmt = "yuvj420p" if path.suffix == ".avi" else "yuv420p"
-        for frame in clip:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
-        container.mux(stream.encode())

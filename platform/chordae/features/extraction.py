@@ -12,7 +12,7 @@ from chordae.errors import InputError
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
-from chordae.features.storing import require_content, storing
+from chordae.features.storing import Extraction, require_content, storing
 from chordae.fingerprint import code_fingerprint
 from chordae.recordings.reading import UnreadableRecordingError
 from chordae.spreading.recordings import map_recordings_on
@@ -22,18 +22,6 @@ if TYPE_CHECKING:
     from chordae.spreading.pool import Pool
 
 _CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
-
-
-@dataclass(frozen=True)
-class Extraction:
-    """Encoders go by name, and recordings by the SHA-256 of their file."""
-
-    keys: dict[str, dict[str, str]]
-    """The store's key for each encoder and readable recording."""
-    unreadable: dict[str, str]
-    identities: dict[str, str]
-    encoded: dict[str, int]
-    """How many recordings each encoder had to encode."""
 
 
 @dataclass(frozen=True)

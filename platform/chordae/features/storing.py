@@ -1,13 +1,51 @@
-"""What a worker does with one recording: prepare it, check its content, and store the array."""
+"""Prepares recordings, checks their content, and stores the arrays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from chordae.console import progress
 from chordae.errors import InputError
-from chordae.recordings.reading import UnreadableRecordingError, picture_hash
-from chordae_store import Store
+from chordae.recordings.kinds import content_hash
+from chordae.recordings.reading import UnreadableRecordingError
+from chordae.spreading.recordings import map_recordings
+from chordae_store import Store, key_of
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """Encoders go by name, and recordings by the SHA-256 of their file."""
+
+    keys: dict[str, dict[str, str]]
+    """The store's key for each encoder and readable recording."""
+    unreadable: dict[str, str]
+    identities: dict[str, str]
+    encoded: dict[str, int]
+    """How many recordings each encoder had to encode."""
+
+
+def store_decoded(
+    names: Sequence[str],
+    sources: Mapping[str, Path],
+    decode: Callable[[Path], np.ndarray],
+    recipe: Mapping[str, object],
+    store: Store,
+) -> Extraction:
+    """One array a recording, under each of these names. `recipe` is all that it depends on but its file."""
+    keys = {source: key_of(source=source, **recipe) for source in sources}
+    missing = {source: sources[source] for source, key in keys.items() if names and not store.intact(key)}
+    unreadable = {}
+    with progress("Preparing recordings", len(missing)) as advance:
+        for source, cause in map_recordings(
+            storing(decode, keys, {"kind": ", ".join(names)}, store), missing
+        ):
+            unreadable |= {source: cause} if cause else {}
+            advance()
+    readable = {source: key for source, key in keys.items() if source not in unreadable}
+    encoded = len(missing) - len(unreadable)
+    return Extraction(dict.fromkeys(names, readable), unreadable, {}, dict.fromkeys(names, encoded))
 
 
 def storing(
@@ -31,7 +69,10 @@ def storing(
 def require_content(path: Path, source: str) -> None:
     """Features of other content, stored under this hash, would be served for ever after."""
     try:
-        if picture_hash(path) != source:
-            raise InputError(f"{path}: the file has changed since it was ingested.")
+        same = content_hash(path) == source
+    except UnreadableRecordingError:
+        same = False
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
+    if not same:
+        raise InputError(f"{path}: the file has changed since it was ingested.")

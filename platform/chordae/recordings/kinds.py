@@ -52,6 +52,11 @@ def examine(path: Path) -> dict[str, object]:
     }
 
 
+def content_hash(path: Path) -> str:
+    """As in `examine`, without probing a picture."""
+    return str(examine(path)["sha256"]) if array_file_of(path) or is_ecg(path) else picture_hash(path)
+
+
 def row_hash(row: np.ndarray) -> str:
     return hashlib.sha256(repr((row.dtype.str, row.shape)).encode() + row.tobytes()).hexdigest()
 

@@ -13,12 +13,13 @@ from chordae.pipeline import Pipeline
 from chordae.tables.table import Table
 
 SYNTHETIC = "synthetic"
-_GATE = Path(__file__).with_name("templates") / "gate.yaml"
+# A paragraph for each section that a preset may leave out.
+_USUAL_SECTIONS = Path(__file__).with_name("templates") / "sections.yaml"
 
 
 def commented_yaml() -> YAML:
     yaml = YAML()
-    yaml.width = 110
+    yaml.width, yaml.preserve_quotes = 110, True
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
@@ -31,9 +32,10 @@ def preset_params(pipeline: Pipeline, preset: str, dataset: str) -> dict[str, An
     presets = {path.stem: path for path in sorted(pipeline.presets.glob("*.yaml"))}
     if preset not in presets:
         raise InputError(f"there is no preset {preset!r}. This pipeline has: {', '.join(presets)}.")
-    params = commented_yaml().load(presets[preset])
-    if "gate" not in params:
-        params = commented_yaml().load(presets[preset].read_text().rstrip() + "\n" + _GATE.read_text())
+    own, usual = presets[preset].read_text("utf-8").rstrip(), _USUAL_SECTIONS.read_text().split("\n\n")
+    stated = commented_yaml().load(own).keys()
+    missing = (text for text in usual if commented_yaml().load(text).keys().isdisjoint(stated))
+    params = commented_yaml().load("\n".join([own, *missing]))
     for name, section in dataset_changes(pipeline, dataset).items():
         for key, value in section.items():
             kept = params[name].get(key, [])

@@ -65,9 +65,13 @@ variants:
   vit-mae:
     model: {encoder: vit_large_patch16_224.mae, normaliser: standardise}
   vjepa:
-    model: {encoder: "hf:facebook/vjepa2-vitl-fpc64-256", normaliser: standardise}
+    model:
+      encoder: hf:facebook/vjepa2-vitl-fpc64-256
+      normaliser: standardise
   echojepa:
-    model: {encoder: "echojepa:weights/echojepa-l.pt", normaliser: standardise}
+    model:
+      encoder: echojepa:weights/echojepa-l.pt
+      normaliser: standardise
 decision:
   sensitivity: 0.9
 evaluate:

@@ -1,0 +1,169 @@
+"""What the platform expects of every pipeline, as tests of each one that is installed.
+
+Usage: pytest --pyargs chordae.contract -k PIPELINE
+"""
+
+from collections.abc import Iterator
+from contextlib import chdir
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.datasets import read_dataset
+from chordae.cohort.manifest import DEVELOPMENT, TEST
+from chordae.fingerprint import folder_hash
+from chordae.model.ensemble import Ensemble
+from chordae.model.method import Examinations
+from chordae.model.representation import StoredArrays
+from chordae.model.scoring import score_cohort
+from chordae.model.whole import load_model, save_model
+from chordae.params.loading import load_study
+from chordae.params.study import Study
+from chordae.pipeline import ENTRY_POINT_GROUP, find_pipeline
+from chordae.recordings.recording import UnreadableRecordingError
+from chordae.stages import ingest, prepare, split, validate
+from chordae.stages.context import Context
+from chordae.training.in_process import train_in_process
+from chordae.training.problem import Problem
+from chordae.workspace.layout import KEYS_FILE, Workspace
+from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
+
+_PATIENTS = 40
+
+
+@pytest.fixture(scope="module", params=sorted(entry_points(group=ENTRY_POINT_GROUP).names))
+def context(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Context]:
+    """A small synthetic cohort, ingested, validated, split and prepared."""
+    name, workspace = request.param, Workspace(tmp_path_factory.mktemp("contract"))
+    find_pipeline(name).synthesise.load()(workspace.data(name), patients=_PATIENTS, seed=0)
+    with chdir(workspace.root):
+        context = Context(workspace, _study(workspace, name, "small"))
+        for stage in (ingest, validate, split, prepare):
+            stage.run(context)
+        yield context
+
+
+@pytest.fixture(scope="module")
+def problem(context: Context) -> Problem:
+    """Two members, for one epoch."""
+    recipe = context.study.recipe({})
+    train = recipe.train.model_copy(update={"epochs": 1, "fold_models": 2, "seeds": (0,), "patience": None})
+    method = context.study.pipeline.method.load()
+    return Problem.of(method, replace(recipe, train=train), _examinations(context, DEVELOPMENT))
+
+
+@pytest.fixture(scope="module")
+def ensemble(context: Context, problem: Problem) -> Ensemble:
+    (trained,) = train_in_process(problem)
+    study, folds = context.study, [member.fold for member in problem.members]
+    ensemble = Ensemble.of(study.pipeline, study.recipe({}), problem.method.layout, folds, trained.weights)
+    problem.conclude(ensemble.network)
+    return ensemble
+
+
+def test_every_preset_is_valid(context: Context) -> None:
+    for preset in context.study.pipeline.presets.glob("*.yaml"):
+        assert _study(context.workspace, context.study.name, preset.stem).pipeline_name == context.study.name
+
+
+def test_the_synthetic_cohort_says_so_and_depends_on_its_seed_alone(context: Context, tmp_path: Path) -> None:
+    assert Cohort.load(context.results / "prepare").examinations["synthetic"].all()
+    for folder, seed in (("first", 1), ("again", 1), ("other", 2)):
+        context.study.pipeline.synthesise.load()(tmp_path / folder, patients=8, seed=seed)
+    assert (
+        folder_hash(tmp_path / "first") == folder_hash(tmp_path / "again") != folder_hash(tmp_path / "other")
+    )
+
+
+def test_preparing_again_encodes_nothing(context: Context) -> None:
+    study, sources = context.study, Cohort.load(context.results / "prepare").sources(context.data)
+    representation = study.pipeline.representation.load()
+    stored = representation.store(sources, study.representations(), study.prepare, context.workspace.store())
+    assert not any(stored.encoded.values())
+    assert stored.keys == context.read(f"prepare/{KEYS_FILE}")
+
+
+def test_a_damaged_file_is_unreadable_and_no_crash(context: Context, tmp_path: Path) -> None:
+    study, representation = context.study, context.study.pipeline.representation.load()
+    representation.pack(study.representations()[0], tmp_path)
+    (tmp_path / "damaged").write_bytes(b"not a recording")
+    with pytest.raises(UnreadableRecordingError):
+        representation.unpack(tmp_path, study.prepare)(tmp_path / "damaged")
+
+
+def test_every_parameter_gets_a_gradient_from_any_batch(problem: Problem) -> None:
+    """ZeRO aborts where one worker's batch skips a part of the network."""
+    network, inputs = problem.start()
+    for case in problem.members[0].training[:4]:
+        cases = np.full((len(problem.members), 2), case)
+        network.zero_grad()
+        output = network.train()(inputs(cases, draws=cases))
+        assert output.loss.shape == output.probability.shape[:2] == cases.shape
+        output.loss.sum().backward()
+        learnt = {name: each.grad for name, each in network.named_parameters() if each.requires_grad}
+        assert [name for name, grad in learnt.items() if grad is None or not grad.isfinite().all()] == []
+
+
+def test_a_member_learns_the_same_without_the_others(problem: Problem) -> None:
+    """Or a fold's cases would reach the model that reports them."""
+    network, inputs = problem.start()
+    outputs = []
+    for others in (slice(0, 4), slice(4, 8)):
+        cases = np.stack([problem.members[0].training[:4], problem.members[1].training[others]])
+        torch.manual_seed(0)
+        outputs.append(network.train()(inputs(cases, draws=cases)).loss[0].detach())
+    torch.testing.assert_close(*outputs)
+
+
+def test_a_score_depends_on_no_label_and_no_other_examination(context: Context, ensemble: Ensemble) -> None:
+    test = _examinations(context, TEST)
+    table, labels = test.cohort.examinations, list(test.data.labels)
+    together = _scores(ensemble.predict(test)[0])
+    blind = replace(
+        test.cohort,
+        examinations=table.assign(**{name: table[name].mask(table.index >= 0) for name in labels}),
+    )
+    alone = [replace(test, cohort=blind.where(table["exam_id"] == exam)) for exam in table["exam_id"]]
+    apart = _scores(pd.concat([ensemble.predict(each)[0] for each in alone]))
+    assert together.notna().all(axis=None)
+    pd.testing.assert_frame_equal(apart, together, atol=1e-4)
+
+
+def test_the_saved_model_gives_those_scores_from_raw_files(
+    context: Context, ensemble: Ensemble, tmp_path: Path
+) -> None:
+    test = _examinations(context, TEST)
+    predictions = ensemble.predict(test)[0]
+    save_model(tmp_path, context.study, ensemble, {}, test.cohort.examinations, predictions)
+    model = load_model(tmp_path)
+    scored = score_cohort(model, test.cohort, context.data, "the test split")
+    pd.testing.assert_frame_equal(_scores(scored.raw), _scores(predictions), atol=1e-6)
+    assert model.preparation
+    assert model.ensemble.method.describe()
+
+
+def _study(workspace: Workspace, name: str, preset: str) -> Study:
+    pipeline = find_pipeline(name)
+    params = preset_params(pipeline, preset, SYNTHETIC)
+    table = read_dataset(pipeline, params["data"]["dataset"], workspace.data(name)).table
+    name_columns(params, table, params["data"]["labels"][:1])  # so few patients would lack the rarer ones
+    params["split"]["folds"], params["data"]["max_unreadable"] = 3, 0.2  # some files are damaged on purpose
+    commented_yaml().dump({name: params}, workspace.params)
+    return load_study(workspace.params, name)
+
+
+def _examinations(context: Context, split: str) -> Examinations:
+    cohort, name = Cohort.load(context.results / "prepare"), context.study.recipe({}).model.representation
+    arrays = StoredArrays(context.workspace.store(), context.read(f"prepare/{KEYS_FILE}").get(name, {}))
+    return Examinations(cohort.where(cohort.examinations["split"] == split), arrays, context.study.data)
+
+
+def _scores(predictions: pd.DataFrame) -> pd.DataFrame:
+    keys = list(predictions.filter(["exam_id", "view", "frame", "phase"]))
+    return predictions.set_index(keys).filter(regex="^(p_|dice$)").sort_index()

@@ -1,0 +1,39 @@
+"""A representation that has no weights: any function from a recording to an array."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from chordae.features.storing import Extraction, store_decoded
+from chordae.fingerprint import code_fingerprint
+from chordae.model.representation import Representation
+from chordae.model.summaries import Summarise, summarise_any
+from chordae_store import Store
+
+
+def decoded_by(
+    decode: Callable[[Path, Any], np.ndarray],
+    describe: Callable[[Any], str],
+    summarise: Summarise = summarise_any,
+) -> Representation:
+    """`decode` takes a file and the `prepare` section, in any thread, and may raise UnreadableRecordingError.
+
+    Its arrays are made again when that section changes, or its module, or any code that the module imports.
+    """
+
+    def unpack(folder: Path, settings: Any) -> Callable[[Path], np.ndarray]:
+        return lambda path: decode(path, settings)
+
+    def store(sources: Mapping[str, Path], names: Sequence[str], settings: Any, into: Store) -> Extraction:
+        recipe = {
+            "preparation": settings.model_dump(mode="json"),
+            "function": decode.__qualname__,
+            "code": code_fingerprint(decode.__module__),
+        }
+        return store_decoded(names, sources, lambda path: decode(path, settings), recipe, into)
+
+    return Representation(
+        store, lambda name, folder: None, unpack, describe, thread_safe=True, summarise=summarise
+    )
