@@ -1,5 +1,5 @@
 import re
-from importlib.metadata import entry_points
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,7 @@ from chordae.workspace import creation
 from chordae.workspace.presets import commented_yaml, preset_params
 
 ROOT = Path(__file__).parents[2]
-PIPELINES = sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+PIPELINES = sorted(distribution("chordae").entry_points.select(group=ENTRY_POINT_GROUP).names)
 
 
 def study_with(tmp_path, **sections):
