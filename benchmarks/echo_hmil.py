@@ -68,7 +68,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def batches(folder: Path) -> None:
+def cines(folder: Path) -> dict[str, Path]:
     rng, sources = np.random.default_rng(0), {}
     for number in range(12):
         cine, _ = draw_cine(rng, "A4C", 64, None, 1, 0.5)
@@ -77,6 +77,11 @@ def batches(folder: Path) -> None:
         )
         write_dicom(path := folder / f"{number}.dcm", frames, uid.JPEGBaseline8Bit)
         sources[file_hash(path)] = path
+    return sources
+
+
+def batches(folder: Path) -> None:
+    sources = cines(folder)
     store, cohort, case = Store(folder / "store"), cohort_of(list(sources), 12), np.zeros((1, 1), int)
     keys = store_clips(sources, Preparation(frames=64, size=224), store).keys[CLIPS]
 
@@ -110,15 +115,19 @@ def bare_epochs(problem: Problem) -> Iterator[None]:
         yield
 
 
-def training(folder: Path) -> None:
+def small_problem(folder: Path, settings: Training) -> Problem:
     rng, store = np.random.default_rng(0), Store(folder / "store")
     keys = {str(number): key_of(clip=number) for number in range(32 * 4)}
     for key in keys.values():
         store.put(key, rng.integers(256, size=(16, 64, 64, 3), dtype=np.uint8), {})
     examinations = Examinations(cohort_of(list(keys), 4), StoredArrays(store, keys), DATA)
     model = EchoParams(backbone="r2plus1d_18", narrow=True, clips=6, frames=8, attention_width=32)
+    return Problem.of(EchoMethod, Recipe(model, settings), examinations)
+
+
+def training(folder: Path) -> None:
     settings = Training(epochs=22, batch_size=8, fold_models=1, checkpoint_every=22)
-    problem = Problem.of(EchoMethod, Recipe(model, settings), examinations)
+    problem = small_problem(folder, settings)
     bare, turns, marks = bare_epochs(problem), [], [time.perf_counter()]
 
     def take_turn(_: int) -> None:

@@ -1,0 +1,102 @@
+"""What travels between a client and its jobs, through a DVC remote that is a folder."""
+
+import json
+import shutil
+import subprocess
+import tarfile
+from contextlib import chdir
+
+import pytest
+from dvc.repo import Repo
+
+from chordae.cohort.ledger import Ledger
+from chordae.errors import InputError
+from chordae.jobs import results
+from chordae.jobs.parcel import pack
+from chordae.jobs.remote import Remote
+from chordae.jobs.secrets import refuse_credentials_in, without_secrets
+from chordae.params.loading import parse_study
+from chordae.pipeline import find_pipeline
+from chordae.workspace.layout import Workspace
+from chordae.workspace.presets import SYNTHETIC, preset_params
+
+LEDGER = "results/s/ledger.json"
+STAGES = {"split": {"foreach": ["s"], "do": {"cmd": "true", "outs": [{LEDGER: {"persist": True}}]}}}
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """Makes a workspace whose ledger holds these patients."""
+    subprocess.run(["git", "init", "--quiet", tmp_path / "origin"], check=True)
+    with Repo.init(str(tmp_path / "origin")) as repo, repo.config.edit() as config:
+        config["core"].update(remote="storage", analytics=False)
+        config["remote"]["storage"] = {"url": str(tmp_path / "remote")}
+    (tmp_path / "origin" / "dvc.yaml").write_text(json.dumps({"stages": STAGES}))
+
+    def make(patients):
+        root = shutil.copytree(tmp_path / "origin", tmp_path / f"with {patients}")
+        remote = Remote(Workspace(root), "s")
+        if patients:
+            (root / LEDGER).parent.mkdir(parents=True)
+            Ledger({}, dict.fromkeys(patients, "test"), {}, {}).save(root / LEDGER)
+            with chdir(root), Repo() as repo:
+                repo.commit("split@s", force=True)
+            remote.push()
+        return remote
+
+    return make
+
+
+def publish(remote):
+    results.publish(remote, results.Results("first", 0, remote.stages(), None))
+
+
+def patients_of(remote):
+    return "".join(sorted(Ledger.load(remote.workspace.root / LEDGER).splits))
+
+
+@pytest.mark.parametrize(("sent", "expected"), [("", "AB"), ("A", "AB"), ("ABC", "ABC")])
+def test_a_job_starts_from_the_newest_ledger(clone, sent, expected):
+    publish(clone("AB"))
+    results.start_from_published(job := clone(sent), "second")
+    job.pull(sources=True)
+    assert patients_of(job) == expected
+
+
+def test_splits_are_never_lost_between_a_client_and_its_jobs(clone):
+    older, other = clone("A"), clone("AC")
+    with pytest.raises(InputError, match="no job has published"):
+        results.fetch(older)
+    publish(clone("AB"))
+    for step in (lambda: results.start_from_published(other, "second"), lambda: publish(other)):
+        with pytest.raises(InputError, match="each have splits that the other lacks"):
+            step()
+    with pytest.raises(InputError, match="fetching would lose them"):
+        results.fetch(other)
+    assert results.fetch(older).commit == "first"
+    assert (patients_of(older), patients_of(other)) == ("AB", "AC")
+
+
+def test_a_committed_table_or_a_local_password_is_not_sent(clone, tmp_path):
+    root = clone("A").workspace.root
+    for name in ("params.yaml", "labels.csv", "notes.txt", "scan.dcm", "own.py", ".dvc/config.local"):
+        (root / name).write_text("")
+    subprocess.run(["git", "add", "--force", "--all"], cwd=root, check=True)
+    study = parse_study(
+        "s", json.loads(json.dumps(preset_params(find_pipeline("lung-mil"), "small", SYNTHETIC)))
+    )
+    pack(Workspace(root), study, tmp_path)
+    with tarfile.open(tmp_path / "workspace.tar") as archive:
+        sent = {name for name in archive.getnames() if not name.endswith("ignore")}
+    assert sent == {".dvc/config", "dvc.lock", "dvc.yaml", "own.py", "params.yaml"}
+
+
+def test_secrets_stay_out_of_logs_and_commands(monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "k3y/of+the=bucket")
+    monkeypatch.setenv("CHORDAE_WEBHOOK_URL", "https://chat.example/T0/abc")
+    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
+    line = "false: k3y/of+the=bucket at http://me:hunter2@mlflow/api, then https://chat.example/T0/abc"
+    assert without_secrets(line) == "false: *** at http://***@mlflow/api, then ***"
+    refuse_credentials_in("ssh://git@example.org/study.git", "--repository")
+    with pytest.raises(InputError, match="--repository holds credentials"):
+        refuse_credentials_in("https://t0ken@example.org/study.git", "--repository")
