@@ -32,7 +32,7 @@ class Storm:
 
 
 @pytest.fixture(scope="module")
-def storm(cluster, undisturbed, recordings):
+def storm(cluster, recordings):
     """Its recordings go through the DVC remote, and it finds none of the other study's work."""
     place_at(f"s3://{BUCKET}/shared").clear()
     cluster.probe.reset()
@@ -73,11 +73,11 @@ def test_the_whole_job_is_killed_during_the_search(cluster, storm):
     assert cluster.runs("stormy", "job") == ["FAILED", "RUNNING"]
 
 
-def test_the_next_job_marks_that_one_as_failed_and_repeats_one_trial(cluster, storm, undisturbed):
+def test_the_next_job_marks_that_one_as_failed_and_repeats_one_trial(cluster, storm):
     storm.submit()
     storm.reach(epoch=2)
     assert cluster.runs("stormy", "job") == ["FAILED", "FAILED", "RUNNING"]
-    assert len(cluster.probe.events("trial")) == len(undisturbed[2]["trial"]) + 1
+    assert len(cluster.probe.events("trial")) == 2 + 4 + 1
 
 
 def test_a_worker_is_killed_in_mid_epoch(cluster, storm):
