@@ -13,7 +13,7 @@ from chordae_pipelines.lung_mil.synthetic import synthesise
 from cluster import servers
 from cluster.hosts import ADDRESSES, Host, make_network
 from cluster.probed import Probe
-from cluster.studies import Cluster, Submission, make_study
+from cluster.studies import Cluster, make_study, submit
 
 
 @pytest.fixture(scope="session")
@@ -78,7 +78,7 @@ def undisturbed(cluster, recordings):
     """A study whose source lies on S3, submitted once."""
     workspace = make_study(cluster, "calm", cluster.upload(recordings, "source"))
     cluster.probe.reset()
-    output = Submission(workspace).ended(0)
+    output = submit(workspace).ended(0)
     return (
         workspace,
         output,

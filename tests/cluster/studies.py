@@ -77,21 +77,26 @@ def make_study(cluster, name, source):
         evaluate={"bootstrap": 100, "by": []},
     )
     set_params(workspace, train={"checkpoint_every": 1})
+    params = workspace / "params.yaml"
+    params.write_text(params.read_text().replace("pipeline: lung-mil", "pipeline: calm"))
     with (workspace / ".dvc" / "config").open("a") as config:
         config.write(f"    remote = storage\n['remote \"storage\"']\n    url = s3://{BUCKET}/dvc-{name}\n")
     commit(workspace)
     return workspace
 
 
-class Submission:
-    def __init__(self, workspace, *options):
+class Running:
+    """A command of chordae's, with a process group of its own as in a terminal."""
+
+    def __init__(self, workspace, *arguments):
         self.log = workspace.with_suffix(".txt")
         with self.log.open("w") as log:
             self.client = subprocess.Popen(
-                ["chordae", "submit", "--address", DASHBOARD, *options],
+                ["chordae", *arguments],
                 cwd=workspace,
                 stdout=log,
                 stderr=log,
+                start_new_session=True,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
@@ -103,8 +108,15 @@ class Submission:
         probe.hold(kind, count)
         self.until(lambda: probe.distinct(kind) >= count, f"{kind} {count}")
 
+    def press_ctrl_c(self):
+        os.killpg(self.client.pid, signal.SIGINT)
+
     def ended(self, status):
         wait_for(lambda: self.client.poll() is not None, "the job's end", 1200)
         output = self.log.read_text()
         assert self.client.returncode == status, output
         return output
+
+
+def submit(workspace):
+    return Running(workspace, "submit", "--address", DASHBOARD)

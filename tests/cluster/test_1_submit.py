@@ -6,15 +6,17 @@ import shutil
 import tarfile
 
 import pandas as pd
+import psutil
 import pytest
 import requests
 from mlflow import MlflowClient
 from ray.job_submission import JobSubmissionClient
 
 from chordae_store import place_at
+from cluster.hosts import wait_for
 from cluster.manifests import cron_script
 from cluster.servers import BUCKET
-from cluster.studies import DASHBOARD, EPOCHS, STEPS_AN_EPOCH, chordae, commit
+from cluster.studies import DASHBOARD, EPOCHS, STEPS_AN_EPOCH, Running, chordae, commit
 from support.commands import call, stages_run
 
 TOLERANCE = 1e-6
@@ -89,6 +91,23 @@ def test_a_fresh_clone_has_nothing_to_rerun_and_a_local_rerun_agrees(cluster, un
     print(f"local against cluster: {(scores[0] - scores[1]).abs().max():.1e}")
     assert scores[0].to_numpy() == pytest.approx(scores[1].to_numpy(), abs=TOLERANCE)
     assert (here / "metrics.json").read_text() == (there / "metrics.json").read_text()
+
+
+def test_ctrl_c_on_one_machine_leaves_no_process_and_no_output(cluster, undisturbed):
+    clone = cluster.laptop / "clone"
+    shutil.rmtree(clone / "results/calm/train")
+    shutil.rmtree(clone / ".dvc/cache")
+    cluster.probe.reset()
+    run = Running(clone, "run")
+    run.held(cluster.probe, "step", STEPS_AN_EPOCH + 1)
+    started = psutil.Process(run.client.pid).children(recursive=True)
+    assert any(own.name().startswith("ray::RayTrain") for own in started)
+    run.press_ctrl_c()
+    assert "Traceback" not in run.ended(130)
+    wait_for(lambda: not any(own.is_running() for own in started), "its processes to end", 60)
+    cluster.probe.reset()
+    assert not (clone / "results/calm/train").exists()
+    assert [path.read_text() for path in clone.glob(".chordae/checkpoints/*/*/latest.json")] == ["1"]
 
 
 def test_a_job_without_the_token_is_refused(cluster, undisturbed):

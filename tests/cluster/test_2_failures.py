@@ -1,6 +1,5 @@
 """One study meets every failure in turn, and must end as the undisturbed one did. The order matters."""
 
-import signal
 import time
 from contextlib import suppress
 
@@ -10,7 +9,7 @@ import pytest
 from chordae_store import place_at, store_at
 from cluster.hosts import wait_for
 from cluster.servers import BUCKET
-from cluster.studies import EPOCHS, STEPS_AN_EPOCH, Submission, make_study
+from cluster.studies import EPOCHS, STEPS_AN_EPOCH, make_study, submit
 
 OUTAGE = 20  # seconds
 
@@ -20,7 +19,7 @@ class Storm:
         self.probe, self.workspace, self.job = cluster.probe, workspace, None
 
     def submit(self):
-        self.job = Submission(self.workspace)
+        self.job = submit(self.workspace)
         return self.job
 
     def reach(self, epoch):
@@ -106,7 +105,7 @@ def test_a_node_is_lost(cluster, storm):
 
 def test_ctrl_c_stops_the_job_and_leaves_no_process(cluster, storm):
     assert left_behind(cluster)
-    storm.job.client.send_signal(signal.SIGINT)
+    storm.job.press_ctrl_c()
     storm.job.ended(130)
     wait_for(lambda: not left_behind(cluster), "the job's processes to end", 120)
     assert cluster.runs("stormy", "job")[-1] == "KILLED"
