@@ -82,7 +82,8 @@ def test_a_fresh_clone_has_nothing_to_rerun_and_a_local_rerun_agrees(cluster, un
     assert stages_run(chordae(clone, "run")) == []
     chordae(clone, "source", "calm", f"s3://{BUCKET}/source")
     cluster.probe.reset()
-    forced = call(clone, "dvc", "repro", "--force", MLFLOW_TRACKING_URI=os.environ["MLFLOW_TRACKING_URI"])
+    (clone / "dvc.lock").unlink()  # as `dvc repro --force`, in half the time
+    forced = chordae(clone, "run")
     assert {"ingest", "prepare", "tune", "train", "predict", "evaluate"} <= set(stages_run(forced))
     for kind in ("encoded", "trial", "step"):  # nothing came from the cluster's storage
         assert len(cluster.probe.events(kind)) == len(undisturbed[2][kind])
