@@ -25,24 +25,24 @@ CHAMPION = f"{NAME}@champion"
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
+def studied(tmp_path_factory):
     root = start_study(tmp_path_factory.mktemp("in-use") / "study")
     call(root, "chordae", "run")
     return root
 
 
 @pytest.fixture(scope="module")
-def arrivals(finished):
-    rows = admit(finished.with_name("new"), 1000, 600)
+def arrivals(studied):
+    rows = admit(studied.with_name("new"), 1000, 600)
     days = pd.to_timedelta(np.arange(600) // 5, "D")
     return rows.assign(
-        path=f"{finished.with_name('new')}/" + rows["path"], acquired_at=pd.Timestamp("2025-01-01") + days
+        path=f"{studied.with_name('new')}/" + rows["path"], acquired_at=pd.Timestamp("2025-01-01") + days
     )
 
 
 @pytest.fixture(autouse=True)
-def root(finished, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(finished, tmp_path / "study", symlinks=True))
+def root(studied, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(studied, tmp_path / "study", symlinks=True))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # which MLflow sets, so that it is put back
     yield Path.cwd()
     mlflow.set_tracking_uri(None)

@@ -12,6 +12,7 @@ from chordae.model.method import Examinations
 from chordae.model.summaries import summarise_any
 from chordae.monitoring.observations import observe
 from chordae.monitoring.scoring_log import ScoringLog
+from chordae.monitoring.window import Span, logged_window
 from chordae_pipelines.ecg_shd.summary import summarise_waveform
 from chordae_pipelines.lung_mil import pipeline
 from monitoring.worlds import world
@@ -67,6 +68,27 @@ def test_the_log_loses_nothing_of_writers_side_by_side(tmp_path):
     assert [len(log.names(f"n{number}")) for number in range(9)] == [2 * len(observed)] * 8 + [0]
     back = log.read("n3", None, None)[observed.columns][: len(observed)]
     pd.testing.assert_frame_equal(back, observed, check_dtype=False, check_exact=True)
+
+
+def test_an_examination_counts_once_and_two_visits_under_one_name_stay_two(tmp_path):
+    rows = [
+        ("A", "1", "a"),
+        ("A", "1", "a b"),
+        ("B", "x", "c"),
+        ("B", "x", "d"),
+        ("C", "3", "e"),
+        ("D", "4", "e"),
+    ]
+    log = ScoringLog(tmp_path / "log.db")
+    log.append(
+        "n",
+        "m/1",
+        "serve",
+        pd.DataFrame(rows, columns=["patient_id", "exam_id", "content"]).assign(synthetic=True),
+    )
+    window = logged_window(log, "n", Span())
+    assert window.observed["content"].tolist() == ["a b", "c", "d", "e"]
+    assert window.warnings == ["Counted once, though under several patients: 1 examination."]
 
 
 def test_a_log_of_another_format_or_none_is_refused_and_kept(tmp_path):

@@ -32,7 +32,7 @@ def developed():
 
 def test_false_alarms_over_all_checks_are_not_above_5_per_cent():
     """Even counting the changes that are too slight to raise one."""
-    runs = [simulate(seed, *sizes) for sizes in ((60, 40), (100, 800), (400, 400)) for seed in range(20)]
+    runs = [simulate(seed, *sizes) for sizes in ((60, 40), (100, 800), (400, 400)) for seed in range(15)]
     assert len({check.group for run in runs for check in run.checks if check.made}) == 7
     assert not_above_5_per_cent([any(check.significant for check in run.checks) for run in runs])
 

@@ -12,8 +12,7 @@ def workspace(tmp_path_factory):
     root = tmp_path_factory.mktemp("workspace")
     for name in ("dvc.yaml", "params.yaml"):
         (root / name).touch()
-    yield root
-    mlflow.set_tracking_uri(None)
+    return root
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -21,6 +20,7 @@ def _inside(workspace):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(workspace)
         yield
+    mlflow.set_tracking_uri(None)
 
 
 @pytest.fixture(scope="package")

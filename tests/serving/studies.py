@@ -5,6 +5,7 @@ import pandas as pd
 from chordae_pipelines.echo_hmil import synthetic as echoes
 from chordae_pipelines.lung_mil import synthetic as lungs
 from ecg_shd.files import microvolts, write_muse, write_wfdb
+from motion_map import synthetic as rings
 from support.models import small_study
 
 
@@ -44,4 +45,11 @@ def ecg(folder):
     )
 
 
-STUDIES = {"lung-mil": lung, "echo-hmil": echo, "ecg-shd": ecg}
+def example(folder):
+    """A pipeline from another package, which knows nothing of serving or drift."""
+    rings.synthesise(folder, patients=12)
+    data = {"labels": ["weak"]}
+    return small_study("motion-map", data=data, split={"folds": 2}, train={"epochs": 2})
+
+
+STUDIES = {"lung-mil": lung, "echo-hmil": echo, "ecg-shd": ecg, "motion-map": example}

@@ -1,5 +1,6 @@
 """`chordae serve` as a process of its own."""
 
+import os
 import re
 import shutil
 import socket
@@ -25,7 +26,8 @@ from serving.client import parts_of, running, upload
 def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered, workspace):
     records = [parts_of(registered("ecg-shd") / f"e{number:02}.hea") for number in range(1, 21)]
     command = [Path(sysconfig.get_path("scripts"), "chordae"), "serve", "ecg-shd@champion", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
             server = psutil.Process(process.pid)

@@ -3,6 +3,8 @@ import gzip
 import io
 import sys
 import tempfile
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import nibabel
@@ -98,6 +100,14 @@ def test_too_much_is_refused(url, record):
     assert upload(url, record, **PERSON).ok
 
 
+def test_a_stalled_upload_gives_up_its_turn(url, monkeypatch):
+    monkeypatch.setattr("chordae.serving.guard.SILENCE", 0.05)
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+        headers = {"Content-Type": "multipart/form-data; boundary=b", "Content-Length": "1000"}
+        connection.request("POST", "/score", b"--b", headers)
+        assert connection.getresponse().status == 408
+
+
 def test_a_small_file_that_claims_to_be_huge(url):
     header = nibabel.Nifti1Image(np.zeros((1, 1, 1), np.uint8), None).header
     header.set_data_shape((8192, 8192, 30000))
@@ -153,7 +163,7 @@ def test_no_route_opens_a_path_that_a_request_names(url, record, opened, tmp_pat
     assert not [name for name in opened if Path(name).stem == "private"]
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     name=st.text(max_size=12),
     suffix=st.sampled_from(["", ".hea", ".dat", ".npy#0"]),

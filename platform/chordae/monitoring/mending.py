@@ -41,10 +41,10 @@ def mended_points(
 def mended_reference(
     reference: Reference, observed: pd.DataFrame, points: Mapping[str, Calibrator]
 ) -> Reference:
-    """What a calibrator was fitted to is its new normal. The AUROC stays, so that losses cannot add up."""
+    """The window is a calibrator's new normal. AUROC and sensitivity stay, so losses cannot add up."""
     outcomes = {
         output: outcome_of(labelled(observed, output), point, FEWEST_PATIENTS_NOW).model_copy(
-            update={"auroc": reference.outcomes[output].auroc}
+            update={name: getattr(reference.outcomes[output], name) for name in ("auroc", "sensitivity")}
         )
         for output, point in points.items()
     }

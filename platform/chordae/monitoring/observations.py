@@ -83,7 +83,7 @@ def one_a_patient(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _lots(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
-    return pd.util.hash_pandas_object(table[list(columns)].astype(object), index=False)
+    return pd.util.hash_pandas_object(table[list(columns)].astype(object), index=False, categorize=False)
 
 
 def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:

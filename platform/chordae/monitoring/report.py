@@ -107,7 +107,7 @@ def _inputs(checks: Sequence[Check]) -> Section:
 def _input_row(check: Check) -> list[str]:
     if not check.made:
         return [check.name, f"Not checked: {check.note}."]
-    medians = " to ".join(f"{median:.4g}" for median in check.medians) if check.medians else ""
+    medians = " → ".join(f"{median:.3g}" for median in check.medians) if check.medians else ""
     shares = (text.percent(share, 0) for share in (check.reference, check.current))
     return [check.name, medians, check.measure.removeprefix("share: "), *shares, *_judgement(check)]
 

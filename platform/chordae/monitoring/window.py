@@ -58,7 +58,7 @@ def logged_window(log: ScoringLog, network: str, span: Span) -> Window:
     """The span is of the times of scoring."""
     span = replace(span, since=span.since or (span.until or now()) - timedelta(USUAL_DAYS))
     observed, known = log.read(network, span.since, span.until), log.names(network)
-    return Window("the scoring log", span, _each_once(observed), _each_once(known))
+    return Window("the scoring log", span, _each_once(observed), _each_once(known), _shared_files(observed))
 
 
 def cohort_window(
@@ -72,13 +72,14 @@ def cohort_window(
     if span != Span() and not table.find("acquired_at"):
         raise InputError(f"{table.path}: --since and --until need a column acquired_at.")
     scored, observed = score_and_observe(model, under_model_names(table, columns), folder)
+    warnings = _shared_files(observed)
     known = observed = _each_once(observed)
     if span.since:
         observed = observed[observed["acquired_at"] >= span.since]
     if span.until:
         observed = observed[observed["acquired_at"] < span.until]
     undated = known["acquired_at"].isna().sum() if span != Span() else 0
-    warnings = [f"Left out, having no date: {count(undated, 'examination')}."] if undated else []
+    warnings += [f"Left out, having no date: {count(undated, 'examination')}."] if undated else []
     source = "a cohort" if dataset == MANIFEST else dataset
     return Window(source, span, observed, known, warnings, [*notes, *scored.notes])
 
@@ -108,10 +109,15 @@ def without_development(window: Window, ledger: Ledger | None, *, same_identifie
 
 
 def _each_once(observed: pd.DataFrame) -> pd.DataFrame:
-    """The last scoring of the same files, or of the same stated examination, stands."""
+    """The last scoring stands: of the same files, or of an examination to which some were added."""
     rows = observed.groupby("content", as_index=False, sort=False).last()
-    stated = rows["exam_id"] != rows["patient_id"]
-    return rows[~(stated & rows.duplicated(["patient_id", "exam_id"], keep="last"))].reset_index(drop=True)
+    files = rows[["patient_id", "exam_id"]].assign(file=rows["content"].str.split()).explode("file")
+    return rows.drop(files.index[files.duplicated(keep="last")]).reset_index(drop=True)
+
+
+def _shared_files(observed: pd.DataFrame) -> list[str]:
+    shared = (observed.groupby("content")["patient_id"].nunique() > 1).sum()
+    return [f"Counted once, though under several patients: {count(shared, 'examination')}."] if shared else []
 
 
 def _moment(text: str | None, option: str) -> datetime | None:

@@ -14,7 +14,9 @@ from chordae.serving.refusal import RefusalError
 
 MEBIBYTE = 2**20
 BODIES_AT_ONCE = 8  # the rest wait, unread
+SILENCE = 30  # seconds, after which a stalled upload loses its turn
 _LINGER = 5  # seconds
+_GONE = {"type": "http.disconnect"}
 
 
 @dataclass(frozen=True)
@@ -43,24 +45,40 @@ class Guard:
                 await self._within_limit(intake, scope, receive, send)
 
     async def _within_limit(self, intake: Intake, scope: Scope, receive: Receive, send: Send) -> None:
-        """A chunked body states no length. Past the limit, the application is told that the client left."""
-        size = 0
-
-        async def counted() -> Message:
-            nonlocal size
-            if size <= intake.most_bytes:
-                message = await receive()
-                size += len(message.get("body", b""))
-            return message if size <= intake.most_bytes else {"type": "http.disconnect"}
+        body = _Body(receive, intake)
 
         async def unless_refused(message: Message) -> None:
-            if size <= intake.most_bytes:
+            if not body.refusal:
                 await send(message)
 
         with suppress(ClientDisconnect):
-            await self.app(scope, counted, unless_refused)
-        if size > intake.most_bytes:
-            await _refuse(intake.too_large(), receive, send)
+            await self.app(scope, body.receive, unless_refused)
+        if body.refusal:
+            await _refuse(body.refusal, receive, send)
+
+
+@dataclass
+class _Body:
+    """A chunked one states no length. Once it is refused, the application is told that the client left."""
+
+    source: Receive
+    intake: Intake
+    size: int = 0
+    whole: bool = False
+    refusal: RefusalError | None = None
+
+    async def receive(self) -> Message:
+        if self.refusal:
+            return _GONE
+        try:
+            message = await asyncio.wait_for(self.source(), None if self.whole else SILENCE)
+        except TimeoutError:
+            self.refusal = RefusalError(HTTPStatus.REQUEST_TIMEOUT, f"the upload stalled for {SILENCE:g} s.")
+            return _GONE
+        self.size, self.whole = self.size + len(message.get("body", b"")), not message.get("more_body")
+        if self.size > self.intake.most_bytes:
+            self.refusal = self.intake.too_large()
+        return _GONE if self.refusal else message
 
 
 def _by_headers(headers: Headers, intake: Intake) -> RefusalError | None:
