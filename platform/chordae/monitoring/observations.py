@@ -31,8 +31,7 @@ def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, 
     groups = {COVARIATES: table[[name for name in covariates_of(ensemble, data) if name in table]]}
     comparable = _by_one_fold(ensemble, examinations, raw)
     if data.masks:
-        measured = comparable[1][EXAMINATIONS].set_index("exam_id").select_dtypes(float)
-        groups[SCORES] = measured.filter(regex="^(?!reference_)").drop(columns=list(table), errors="ignore")
+        groups[SCORES] = _measurements(comparable[1][EXAMINATIONS].set_index("exam_id"), list(table))
         groups[ACCURACY] = raw[0].filter(["exam_id", *WORSE]).groupby("exam_id").mean().astype(float)
     else:
         truth = groups[TRUTH] = truth_of(ensemble.method, table, data)
@@ -90,6 +89,13 @@ def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:
     recordings = examinations.cohort.recordings
     rows = [summarise(examinations.arrays[sha256]) for sha256 in recordings["sha256"]]
     return pd.DataFrame(rows, recordings["exam_id"], dtype=float).groupby("exam_id").mean()
+
+
+def _measurements(examinations: pd.DataFrame, context: list[str]) -> pd.DataFrame:
+    """A segmenter's own figures, and how many of them it could not give."""
+    numbers = examinations.drop(columns=context, errors="ignore").select_dtypes(float)
+    measured = numbers.filter(regex="^(?!reference_|.*_frame$)")
+    return measured.assign(**{"figures not measured": measured.isna().sum(axis=1)})
 
 
 def _by_one_fold(ensemble: Ensemble, examinations: Examinations, raw: Tables) -> Tables:

@@ -22,6 +22,7 @@ from chordae.serving.uploads import Upload, manifest_of_uploads
 from chordae.tracking.pinning import Pinned
 
 _FIELDS = ("patient_id", "exam_id", "view", "acquired_at", "synthetic")
+_SEGMENTATION_FIELDS = ("phase", "row_spacing_mm", "column_spacing_mm")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Loaded:
 
     @property
     def fields(self) -> list[str]:
-        return [*_FIELDS, *covariates_of(self.model.ensemble, self.model.data)]
+        own = _SEGMENTATION_FIELDS if self.model.data.masks else ()
+        return [*_FIELDS, *own, *covariates_of(self.model.ensemble, self.model.data)]
 
     def describe(self) -> dict[str, Any]:
         return {
