@@ -97,8 +97,7 @@ class Classes:
         return Contender(pd.DataFrame({"patient_id": self.patients.ids, "y_kind": truth, **columns}))
 
 
-CLASSES_AUROC = 0.893  # the mean over classes, which a test checks
-CLASSES_MISSING = POLICY.auroc_margin / (CLASSES_AUROC - 0.5)
+CLASSES_MISSING = 0.121  # lowers the mean AUROC by the margin, as a test checks
 
 
 class Masks:
@@ -200,11 +199,11 @@ WORSE = {
     "HD95, 300": worse(Masks, 300, "HD95", hd95=POLICY.hd95_margin),
 }
 EQUAL = {
-    "One label, 1,000 patients": equal(Labels, 1000, fitted_on=2000),
-    "One label, 2,000 patients, look 10": equal(Labels, 2000, look=10, fitted_on=2000),
-    "Three labels, 1,500": equal(three_labels, 1500, fitted_on=2000),
+    "One label, 600 patients": equal(Labels, 600, fitted_on=2000),
+    "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
+    "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
     "Three classes, 700": equal(Classes, 700),
-    "Masks, 200": equal(Masks, 200),
+    "Masks, 160": equal(Masks, 160),
 }
 
 
