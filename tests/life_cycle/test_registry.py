@@ -119,7 +119,7 @@ def test_a_page_keeps_what_a_person_wrote_and_shows_a_reason_as_text(journal):
     page = journal.client.get_model_version("heart", "2").description
     assert page.startswith("### Rolled back")
     assert page.count("Trained for the northern clinics.") == 1
-    assert r"\<img src=x\> \| \[a\](b) \# c" in page
+    assert "&#60;img src=x&#62; &#124; &#91;a&#93;(b) # c" in page
 
 
 def test_a_model_that_is_deleted_and_made_again_starts_with_no_history(journal):

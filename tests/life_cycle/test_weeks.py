@@ -27,8 +27,10 @@ from chordae.model.whole import load_model
 from chordae.params.loading import load_study
 from chordae.tables.table import Table
 from chordae.tracking.lookup import download_model
+from chordae.tracking.publishing import publish
 from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
+from chordae.workspace.reproduction import reproduce
 from support.clinic import (
     NAME,
     admit,
@@ -69,15 +71,15 @@ def weeks(tmp_path_factory, webhook):
     play("nothing new", "retrain")
 
     first = manifest_of(root)
-    save_manifest(root, first[20:], admit(data, 300, 600))  # twenty leave
+    save_manifest(root, first[20:], admit(data, 300, 1000))  # twenty leave
     play("good data", "retrain")
 
-    grown = pd.concat([manifest_of(root), admit(data, 900, 30), admit(data, 0, 20, visit=2)])  # and return
+    grown = pd.concat([manifest_of(root), admit(data, 1300, 30), admit(data, 0, 20, visit=2)])  # and return
     trained_on = grown["patient_id"].map(splits_of(root)) == "development"
     save_manifest(root, grown.assign(finding=grown["finding"].mask(trained_on, 1 - grown["finding"])))
     play("corrupted labels", "retrain", status=3)
 
-    save_manifest(root, grown, admit(data, 930, 5).assign(finding="perhaps"))
+    save_manifest(root, grown, admit(data, 1330, 5).assign(finding="perhaps"))
     play("invalid manifest", "retrain", status=2)
 
     play("rollback", "rollback", "--reason", "More referrals than *expected*", "--by", "The duty officer")
@@ -113,7 +115,7 @@ def test_week_2_good_data_bring_a_promotion(weeks):
     )
     assert "version 2; the champion is still version 1" in week.output, "the stages alone move nothing"
     assert week.aliases == {"champion": 2, "reference": 1}
-    assert list(week.splits.values()).count("gate") == 420
+    assert list(week.splits.values()).count("gate") == 700
     version = client_of(week.copy).get_model_version(NAME, "2")
     assert (version.tags["standing"], version.tags["gate"]) == ("champion", "passed")
     assert "| AUROC against the champion | passed |" in version.description
@@ -149,7 +151,7 @@ def test_week_5_a_rollback_records_who_when_and_why(weeks):
     assert restored.tags["standing.who"] == "The duty officer"
     assert restored.tags["standing.why"] == "More referrals than *expected*"
     assert abs(pd.Timestamp(restored.tags["standing.when"]) - pd.Timestamp.now("UTC")) < pd.Timedelta(hours=2)
-    assert r"More referrals than \*expected\*" in withdrawn.description
+    assert "More referrals than &#42;expected&#42;" in withdrawn.description
 
 
 def test_nobody_changes_split_and_those_who_return_get_theirs_back(weeks):
@@ -214,10 +216,10 @@ def test_approval_and_an_earlier_rollback_each_hold_a_version_that_passes(revisi
 
 def test_too_few_gate_patients_are_undecided_and_cost_no_look(revisit):
     journal, study = revisit("corrupted labels")
-    demanding = replace(study, gate=study.gate.model_copy(update={"min_patients": 300}))
+    demanding = replace(study, gate=study.gate.model_copy(update={"min_patients": 400}))
     summary = challenge(journal.workspace, demanding, 1)
     assert (summary.outcome, summary.look, summary.champion) == ("undecided", None, 2)
-    assert "needs 300" in summary.text
+    assert "needs 400" in summary.text
 
 
 def test_a_champion_that_has_seen_a_test_patient_is_detected(revisit):
@@ -227,7 +229,9 @@ def test_a_champion_that_has_seen_a_test_patient_is_detected(revisit):
     for lost in (root / "dvc.lock", ledger_path(journal.workspace, NAME)):
         lost.unlink()
     set_params(root, split={"seed": 1})
-    output = call(root, "chordae", "run")
+    study = load_study(journal.workspace.params, NAME)
+    assert reproduce(journal.workspace, [study]) == 0
+    output = publish(journal.workspace, study).describe()
     leaked = sum(
         (before[patient], split) == ("development", "test") for patient, split in splits_of(root).items()
     )

@@ -35,12 +35,11 @@ def retrain(
     from chordae.life_cycle import retraining
     from chordae.life_cycle.summary import Outcome
     from chordae.life_cycle.webhook import check_address, post
-    from chordae.params.loading import read_params
 
     if webhook:
         check_address(webhook)
     workspace, summaries = Workspace.find(), []
-    for name in [study] if study else read_params(workspace.params):
+    for name in [study] if study else retraining.studies_in(workspace):
         with output_to_stderr():
             summaries.append(summary := retraining.retrain(workspace, name, force=force))
         complain(summary.text)

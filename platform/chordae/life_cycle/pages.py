@@ -12,8 +12,10 @@ _MOVES_SHOWN = 4
 
 
 def plain(text: str) -> str:
-    """Text that Markdown will show as it is, on one line."""
-    return re.sub(r"([\\`*_\[\]<>|#~&$:@])", r"\\\1", " ".join(text.split()))
+    """What Markdown will show as it is, on one line. Renderers differ on backslashes, not on entities."""
+    return re.sub(
+        r"[\\`*_\[\]<>|~&@]|://", lambda found: f"&#{ord(found[0][0])};{found[0][1:]}", " ".join(text.split())
+    )
 
 
 def annotate(journal: Journal, version: int, moves: Sequence[Move]) -> None:

@@ -14,7 +14,7 @@ from chordae.life_cycle.locking import BusyError, judging
 from chordae.life_cycle.moves import settle
 from chordae.life_cycle.records import Action, Attempt, Move
 from chordae.life_cycle.summary import Outcome, Summary
-from chordae.params.loading import load_study
+from chordae.params.loading import load_study, read_params
 from chordae.stages import fingerprint
 from chordae.stages.context import Context
 from chordae.tracking.publishing import publish
@@ -29,6 +29,13 @@ _STOPPED = {
     Outcome.INVALID: "the retrain stopped at bad data or parameters. Its output has the cause.",
     Outcome.FAILED: "the retrain failed. Its output has the cause.",
 }
+
+
+def studies_in(workspace: Workspace) -> list[str]:
+    try:
+        return list(read_params(workspace.params))
+    except InputError:
+        return ["every study"]  # `retrain` meets the same fault, and tells it as it does any other
 
 
 def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
