@@ -82,7 +82,7 @@ def test_a_later_look_needs_more(rng):
 
 
 def test_two_faultless_models_on_few_patients_are_undecided(rng):
-    cohort = Labels(rng, 160)
+    cohort = Labels(rng, 220)
     models = [cohort.model(1 - 1e-12), cohort.model(1 - 1e-12)]
     check = named(judged(*models), "AUROC against the champion")
     assert (check.value, check.verdict) == (0, "undecided")
@@ -92,7 +92,7 @@ def test_small_losses_cannot_add_up(rng):
     cohort = Labels(rng, 8000)
     checks = judged(*(cohort.model(auroc) for auroc in (0.79, 0.82, 0.85)))
     assert named(checks, "AUROC against the champion").verdict == "passed"
-    assert refusals(checks) == ["AUROC against the reference"]
+    assert named(checks, "AUROC against the reference").verdict == "refused"
 
 
 @pytest.mark.parametrize(

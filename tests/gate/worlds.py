@@ -200,6 +200,7 @@ WORSE = {
 }
 EQUAL = {
     "One label, 600 patients": equal(Labels, 600, fitted_on=2000),
+    "One label, 1,000 patients, developed on 400": equal(Labels, 1000, fitted_on=400),
     "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
     "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
     "Three classes, 700": equal(Classes, 700),

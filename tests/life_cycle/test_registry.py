@@ -5,12 +5,14 @@ import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from threading import Barrier
 
 import pytest
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
 from chordae.errors import InputError
 from chordae.life_cycle import lease
@@ -169,15 +171,14 @@ def test_of_clones_that_start_at_once_just_one_retrains(clones):
 
 
 def test_a_silent_lease_is_taken_over_and_its_holder_then_stops(clones, monkeypatch):
-    monkeypatch.setattr(lease, "BEAT", 3600)
-    with judging(clones[0]) as first_still_holds:
-        while "beat" not in next(iter(lease._leases(clones[0], "retrain").values())):
-            time.sleep(0.05)
-        time.sleep(0.2)
-        monkeypatch.setattr(lease, "BEAT", 0.1)
-        monkeypatch.setattr(lease, "EXPIRY", 0.5)
-        with judging(clones[1]), pytest.raises(BusyError, match="has taken over"):
-            first_still_holds()
+    def out_of_reach(*_):
+        raise MlflowException("no answer")
+
+    silent = replace(clones[0], client=copy(clones[0].client))
+    silent.client.set_tag = out_of_reach
+    monkeypatch.setattr(lease, "EXPIRY", 0.5)
+    with judging(silent) as still_holds, judging(clones[1]), pytest.raises(BusyError, match="has taken over"):
+        still_holds()
 
 
 def test_a_lease_that_died_in_this_very_workspace_is_not_waited_for(clones, monkeypatch):

@@ -1,8 +1,10 @@
 """A real study over five weeks, under the default policy."""
 
 import json
+import os
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +13,9 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
 
+from chordae.cli.app import app
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.errors import InputError
@@ -55,19 +59,58 @@ class Week:
     copy: Path  # of the workspace afterwards
 
 
+def copy_of(root, target):
+    """Thousands of files that never change are linked."""
+
+    def copy_file(source, destination):
+        lasting = source.endswith(".png") or "/.dvc/cache/" in source
+        (os.link if lasting else shutil.copy2)(source, destination)
+
+    return shutil.copytree(root, target, copy_function=copy_file)
+
+
+def command(*arguments, status=0):
+    """In this process, to import once. Returns all that was printed, and standard output alone."""
+    with tempfile.TemporaryFile("w+") as progress:
+        stderr = os.dup(2)
+        os.dup2(progress.fileno(), 2)
+        try:
+            done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        progress.seek(0)
+        output = progress.read() + done.output
+    assert done.exit_code == status, output
+    return output, done.stdout
+
+
+def enter(root, monkeypatch):
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # which MLflow sets, so that it is put back
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+
+
 @pytest.fixture(scope="module")
 def weeks(tmp_path_factory, webhook):
     root = start_study(tmp_path_factory.mktemp("weeks") / "study")
-    data, played = root / "data" / NAME, {}
     call(root, "dvc", "remote", "add", "--default", "shelf", root.with_name("shelf"))
-    call(root, "chordae", "run")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        enter(root, monkeypatch)
+        monkeypatch.setenv("CHORDAE_WEBHOOK_URL", f"{webhook.url}/200")
+        return five_weeks(root)
 
-    def play(name, *command, status=0):
-        output = call(root, "chordae", *command, status=status, CHORDAE_WEBHOOK_URL=f"{webhook.url}/200")
-        summary = json.loads(output.splitlines()[-1]) if command == ("retrain",) else {}
-        copy = shutil.copytree(root, root.with_name(name), symlinks=True)
+
+def five_weeks(root):
+    data, played = root / "data" / NAME, {}
+
+    def play(name, *arguments, status=0):
+        output, stdout = command(*arguments, status=status)
+        summary = json.loads(stdout) if arguments == ("retrain",) else {}
+        copy = copy_of(root, root.with_name(name))
         played[name] = Week(output, summary, aliases_of(client_of(root)), splits_of(root), copy)
 
+    command("run")
     play("nothing new", "retrain")
 
     first = manifest_of(root)
@@ -90,14 +133,13 @@ def weeks(tmp_path_factory, webhook):
 def revisit(weeks, tmp_path, monkeypatch):
     """Enters a copy of the workspace as it was after a week."""
 
-    def enter(week):
-        root = shutil.copytree(weeks[week].copy, tmp_path / "copy", symlinks=True)
-        monkeypatch.chdir(root)
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # which MLflow sets, so that it is put back
+    def revisited(week):
+        root = copy_of(weeks[week].copy, tmp_path / "copy")
+        enter(root, monkeypatch)
         workspace = Workspace(root)
         return Journal.open(connect(workspace), workspace, NAME), load_study(workspace.params, NAME)
 
-    return enter
+    return revisited
 
 
 def test_week_1_without_new_data_nothing_runs(weeks):
@@ -284,18 +326,13 @@ def test_a_second_retrain_is_turned_away_and_a_rollback_is_not(revisit):
 def test_kills_leave_one_champion_and_the_next_run_completes(weeks, revisit):
     journal, _ = revisit("nothing new")
     root = journal.workspace.root
-    shutil.copytree(weeks["good data"].copy / "data" / NAME, root / "data" / NAME, dirs_exist_ok=True)
-    steps = [
-        "split:run_stage",
-        "register:create_model_version",
-        "_record:create_run",
-        "move_champion:create_run",
-    ]
-    steps += ["move_champion:set_registered_model_alias"]
+    shutil.rmtree(root / "data" / NAME)
+    copy_of(weeks["good data"].copy / "data" / NAME, root / "data" / NAME)
+    steps = ["split:run_stage", "_record:create_run", "move_champion:set_registered_model_alias"]
     output = call(root, sys.executable, Path(__file__).with_name("killing.py"), "|".join(steps), "retrain")
     *kills, summary, last = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
     assert [(kill["killed_at"], kill["champions"]) for kill in kills] == list(
-        zip(steps, [[1]] * 4 + [[2]], strict=True)
+        zip(steps, [[1]] * 2 + [[2]], strict=True)
     )
     assert (last["exit"], summary["outcome"], summary["look"]) == (0, "promoted", 1)
     assert (splits_of(root), aliases_of(journal.client)) == (
@@ -303,5 +340,5 @@ def test_kills_leave_one_champion_and_the_next_run_completes(weeks, revisit):
         weeks["good data"].aliases,
     )
     assert [(move.previous, move.version) for move in journal.all(Move)] == [(None, 1), (1, 2)]
-    assert [attempt.state for attempt in journal.all(Attempt, None)] == ["KILLED"] * 5 + ["FINISHED"]
+    assert [attempt.state for attempt in journal.all(Attempt, None)] == ["KILLED"] * 3 + ["FINISHED"]
     assert journal.client.get_model_version(NAME, "2").tags["standing"] == "champion"

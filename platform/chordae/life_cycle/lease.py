@@ -51,13 +51,15 @@ def leased(journal: Journal, purpose: str, place: str, patience: float) -> Itera
 
 def _acquire(journal: Journal, purpose: str, place: str, deadline: float) -> str:
     tags = {"kind": "lease", "purpose": purpose, "place": place}
+    spread = BEAT
     while True:
         _await_none(journal, purpose, place, deadline)
         run_id = journal.client.create_run(journal.experiment, None, tags, f"lease to {purpose}").info.run_id
         if list(_leases(journal, purpose)) == [run_id]:
             return run_id
         _close(journal, run_id, FINISHED)
-        time.sleep(random.uniform(0, BEAT))
+        time.sleep(random.uniform(0, spread))
+        spread += BEAT
 
 
 def _await_none(journal: Journal, purpose: str, place: str, deadline: float) -> None:
