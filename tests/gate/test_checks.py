@@ -187,5 +187,6 @@ def test_too_few_patients_or_other_labels_are_named_before_any_look(rng):
         "the champion predicts other labels or classes"
     ]
     assert shortfalls(segmentation, masks, masks) == ["29 patients have a mask, and 30 are needed"]
+    assert "reach gate.hd95_cap" in shortfalls(segmentation, masks, masks, min_patients=10, hd95_cap=4)[0]
     with pytest.raises(InputError, match="predicts a, b, and not 'c'"):
         shortfalls(classification, model, model, labels=["c"])

@@ -10,17 +10,24 @@ from chordae.gate.bounds import Figure, Resamples
 from chordae.gate.checks import Check, Guard, guarded, non_inferior
 from chordae.gate.contest import Contest
 
+_MOST_CAPPED = 0.2
+
 
 def shortfalls(contest: Contest) -> Iterator[str]:
     count, needed = contest.challenger.rows["patient_id"].nunique(), contest.policy.min_patients
     if count < needed:
         yield f"{count} patients have a mask, and {needed} are needed"
+    for title, rival in contest.rivals.items():
+        # Two versions that are both at the cap look alike, however far apart they are.
+        distances, cap = rival.rows[_distance(rival.rows)], contest.policy.hd95_cap
+        if (_capped(distances, cap) == cap).mean() > _MOST_CAPPED:
+            yield f"over {_MOST_CAPPED:.0%} of the HD95s of {title} reach gate.hd95_cap, which must be raised"
 
 
 def checks(contest: Contest, level: float) -> list[Check]:
     policy, own = contest.policy, contest.challenger.rows
     resamples, everyone = Resamples.of(own["patient_id"], policy.bootstrap, policy.seed), own.index.notna()
-    distance = "hd95_mm" if "hd95_mm" in own else "hd95_px"
+    distance = _distance(own)
     required, guards = [], []
     for title, rival in contest.rivals.items():
         dice = own["dice"] - rival.rows["dice"]
@@ -43,6 +50,10 @@ def checks(contest: Contest, level: float) -> list[Check]:
                 for where, rows in contest.subgroups()
             ]
     return required + guarded(guards, policy.alpha)
+
+
+def _distance(rows: pd.DataFrame) -> str:
+    return "hd95_mm" if "hd95_mm" in rows else "hd95_px"
 
 
 def _capped(distance: pd.Series, cap: float) -> pd.Series:

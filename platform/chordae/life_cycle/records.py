@@ -61,11 +61,15 @@ class Ruling(Record):
     look: int | None = None  # None where it was settled without comparing scores
     reasons: str  # a line each
     table: str  # the checks, in Markdown
+    synthetic: bool
     evidence: str  # the hash of the models, the patients and the policy
 
     @property
     def title(self) -> str:
-        return f"gate {self.verdict}: version {self.version} against {self.champion}"
+        return (
+            f"gate {self.verdict}: version {self.version} against {self.champion}"
+            + " (synthetic)" * self.synthetic
+        )
 
 
 class Attempt(Record):

@@ -47,6 +47,7 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
         if verdict_of(checks) == Verdict.PASSED:
             found, looked = _compare(context, gate, versions, look)
             checks += found
+        synthetic = bool(cohort.examinations["synthetic"].any())
         ruling = Ruling(
             verdict=verdict_of(checks),
             version=version,
@@ -54,7 +55,8 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
             reference=reference,
             look=look if looked else None,
             reasons=wording.reasons(checks),
-            table=wording.table(checks, versions),
+            table="**Synthetic patients.** " * synthetic + wording.table(checks, versions),
+            synthetic=synthetic,
             evidence=evidence,
         )
         ruling = _record(journal, ruling, checks, study)
