@@ -1,6 +1,8 @@
 PYTHON ?= python3
 UV_VERSION := 0.14.0
 UV := .tools/bin/uv
+# Threads that spin as they wait would starve the other worker.
+PYTEST := OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: install demo test test-cluster quick lint bench
@@ -19,14 +21,16 @@ demo: install
 	@echo "To use chordae and dvc from this shell: source .venv/bin/activate"
 
 test: install
-	OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
 
 # Installs SeaweedFS and PostgreSQL into .tools, and runs two Ray nodes in network namespaces.
 test-cluster: install
 	.venv/bin/python tests/cluster/launch.py
 
+# Readers, splits, parameters, the store, the statistics and the training loop.
+QUICK := tables recordings store params cohort/test_splitting.py evaluation/test_reference.py training/test_loop.py
 quick: install
-	.venv/bin/pytest -m "not study"
+	$(PYTEST) $(addprefix tests/,$(QUICK))
 
 lint: install
 	.venv/bin/ruff check
