@@ -54,8 +54,14 @@ def problem(context: Context) -> Problem:
     """Two members, for one epoch."""
     recipe = context.study.recipe({})
     train = recipe.train.model_copy(update={"epochs": 1, "fold_models": 2, "seeds": (0,), "patience": None})
-    method = context.study.pipeline.method.load()
-    return Problem.of(method, replace(recipe, train=train), _examinations(context, DEVELOPMENT))
+    pipeline, development = context.study.pipeline, _examinations(context, DEVELOPMENT)
+    if recipe.pretext and pipeline.pretraining:
+        pretext = replace(context.study.pretexts()[recipe.pretext], train=train)
+        (trained,) = train_in_process(Problem.of(pipeline.pretraining.load(), pretext, development))
+        development = replace(
+            development, pretrained={name: own.numpy() for name, own in trained.weights.items()}
+        )
+    return Problem.of(pipeline.method.load(), replace(recipe, train=train), development)
 
 
 @pytest.fixture(scope="module")

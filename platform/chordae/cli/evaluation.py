@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from chordae.console import say
+from chordae.errors import InputError
 
 if TYPE_CHECKING:
     from chordae.report.page import Page
@@ -37,7 +38,8 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the resamples and
 
 def evaluate(
     predictions: Annotated[
-        str, Argument(help="A table with patient_id, y_<label> and p_<label>; runs:/ID; or NAME@ALIAS.")
+        str,
+        Argument(help="A table with patient_id, y_<label> and p_<label>, or dice; runs:/ID; or NAME@ALIAS."),
     ],
     out: Out,
     by: By = None,
@@ -53,11 +55,15 @@ def evaluate(
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
     from chordae.evaluation import options
     from chordae.evaluation.plan import Plan
-    from chordae.evaluation.predictions import choose, read_predictions
+    from chordae.evaluation.predictions import choose, parse_predictions, predictions_table
+    from chordae.evaluation.segmentation.frames import holds_frames, parse_frames
+    from chordae.fingerprint import file_hash
+    from chordae.report.segmentation.pages import write_frames_report
     from chordae.report.standalone import write_evaluation_report
 
     source, columns = _locate(predictions), list(dict.fromkeys(by or ()))
-    table = read_predictions(source, columns)
+    text = predictions_table(source, columns)
+    table = (parse_frames if holds_frames(text) else parse_predictions)(text, columns)
     plan = Plan(
         by=columns,
         split=split and choose(split, table.splits, f"{source}: the split"),
@@ -68,7 +74,10 @@ def evaluate(
         bootstrap=bootstrap,
         seed=seed,
     )
-    show(write_evaluation_report(table, plan, source, out), out)
+    if table.labels:
+        show(write_evaluation_report(table, plan, source, out), out)
+    else:
+        show(write_frames_report(table, plan, {"Predictions, SHA-256": file_hash(source)}, out), out)
 
 
 def compare(
@@ -86,10 +95,13 @@ def compare(
 ) -> None:
     """Compare two models, or a model and human readers, on the examinations that they share."""
     from chordae.evaluation import options
-    from chordae.evaluation.pairing import pair_models
+    from chordae.evaluation.comparison import compare as compare_pairs
+    from chordae.evaluation.pairing import Pairing, pair_models
     from chordae.evaluation.plan import Plan
     from chordae.evaluation.predictions import choose
     from chordae.evaluation.readers import holds_calls, pair_readers
+    from chordae.evaluation.segmentation.comparison import compare_frames
+    from chordae.evaluation.segmentation.frames import holds_frames
     from chordae.report.standalone import write_comparison_report
 
     first, second = options.read_either(_locate(a)), options.read_either(_locate(b))
@@ -98,13 +110,21 @@ def compare(
     labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
     thresholds = options.thresholds(threshold or (), model.predictions)
     plan = Plan(split=split, thresholds=thresholds, sensitivity=sensitivity, bootstrap=bootstrap, seed=seed)
-    synthetic = model.predictions.synthetic
-    if holds_calls(second):
-        pairing = pair_readers(model, second, plan, labels)
+    if holds_frames(first) != holds_frames(second):
+        raise InputError(
+            f"of {first.path} and {second.path}, only one is a segmentation's table, with a column `dice`."
+        )
+    other = None if holds_calls(second) else options.side(name_b, second, variant_b)
+    if other and holds_frames(second):
+        contrasts, warnings = compare_frames([(model, other)], plan)
+        pairing = Pairing([], warnings)
     else:
-        other = options.side(name_b, second, variant_b)
-        pairing, synthetic = pair_models(model, other, plan, labels), synthetic or other.predictions.synthetic
-    show(write_comparison_report(pairing, plan, [first.path, second.path], synthetic, out), out)
+        pairing = (
+            pair_models(model, other, plan, labels) if other else pair_readers(model, second, plan, labels)
+        )
+        contrasts = compare_pairs(pairing.pairs, plan)
+    synthetic = any(side.predictions.synthetic for side in (model, other) if side)
+    show(write_comparison_report(pairing, contrasts, plan, [first.path, second.path], synthetic, out), out)
 
 
 def _locate(argument: str) -> Path:

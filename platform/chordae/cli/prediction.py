@@ -19,7 +19,10 @@ Log = Annotated[bool, typer.Option(help="Add to the workspace's scoring log, whi
 def predict(
     model: Model,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A manifest, a folder or one recording.")],
-    out: Annotated[Path, typer.Option(help="The table to write: CSV, TSV, XLSX or Parquet.")],
+    out: Annotated[
+        Path,
+        typer.Option(help="The table to write: CSV, TSV, XLSX or Parquet. For masks, a folder will do."),
+    ],
     explain: Annotated[
         bool,
         typer.Option(
@@ -42,13 +45,20 @@ def predict(
         raise InputError(f"{out} is the input. Give --out another name.")
     pinned, scoring_log = Pinned.of(model), ScoringLog.here() if log else None
     whole = load_model(saved := pinned.folder())
-    explanations = out.with_name(f"{out.stem}-explained")
+    segments = bool(whole.data.masks)
+    explain, in_folder = explain or segments, segments and not out.suffix
+    explanations = (
+        out if in_folder else out.with_name(f"{out.stem}-{'segmented' if segments else 'explained'}")
+    )
     with _new_folder(explanations) if explain else nullcontext() as draft:
         if scoring_log:
             scored, observed = score_and_observe(whole, table, folder, draft)
         else:
             scored = score_files(whole, table, folder, draft)
-        write_table(with_context(scored.predictions, table, whole), out)
+        write_table(
+            with_context(scored.predictions, table, whole),
+            draft / "examinations.csv" if draft and in_folder else out,
+        )
         if draft:
             for name, explanation in scored.tables.items():
                 write_table(explanation, draft / f"{name}.csv")
@@ -60,7 +70,11 @@ def predict(
     examinations, patients = len(scored.predictions), scored.predictions["patient_id"].nunique()
     say(f"Scored {examinations} examinations of {patients} patients into {out}.{synthetic}")
     if explain:
-        say(f"Explanations: {len(list(explanations.iterdir()))} files in {explanations}.")
+        files = sum(path.is_file() for path in explanations.rglob("*"))
+        say(
+            f"{'Masks, overlays and curves' if segments else 'Explanations'}: {files} files in "
+            f"{explanations}."
+        )
 
 
 def serve(
@@ -85,7 +99,7 @@ def serve(
 @contextmanager
 def _new_folder(folder: Path) -> Iterator[Path]:
     """It appears whole or not at all, and never mixes one model's explanations with another's."""
-    if folder.exists():
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists. Remove it, or give --out another name.")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)

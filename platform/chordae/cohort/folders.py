@@ -11,12 +11,13 @@ import pandas as pd
 
 from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.errors import InputError
-from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed
+from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed, uncompressed
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
 _USUAL_VIEW = r"(?i:[LR]\d\d?|A?[2-5]CH?|P[LS]AX|(?:Q[A-Z]{1,2}|APX)[DG])"
 _VIEW = rf"(?P<view>{_USUAL_VIEW}|[A-Z]{{2,4}}\d?)"
 _NAME = re.compile(rf"(?:(?P<patient>.+)_)?{_VIEW}(?:_\d+)?")
+_PART = re.compile(r"(?<=CH)_(?:(?P<phase>E[DS])|(?:half_)?sequence)$")  # as CAMUS names its files
 _STILLS = (".png", ".jpg", ".jpeg")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae manifest`."
@@ -42,6 +43,8 @@ def scan_folder(folder: Path) -> Scan:
     for path, patient in zip(named, infer_patients(folder, named), strict=True):
         patient = unicodedata.normalize("NFC", patient)
         rows[path] = {"patient_id": patient, "exam_id": patient, "view": view_in_name(path)}
+        if (part := _PART.search(uncompressed(path).stem)) and part["phase"]:
+            rows[path]["phase"] = part["phase"]
     frame = pd.DataFrame([rows[path] | {"path": str(path)} for path in found], dtype="str")
     return Scan(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
 
@@ -49,7 +52,13 @@ def scan_folder(folder: Path) -> Scan:
 def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:
     """The leading file of each recording, with any DICOM tags, and the files that are part of none."""
     files = list_files(folder)
-    listed = {path: read_tags(folder / path) for path in files if is_listed(folder / path)}
+    stems = {path: uncompressed(path).with_suffix("") for path in files}
+    masks = {stem.with_name(stem.name + ending) for stem in stems.values() for ending in ("_gt", "_mask")}
+    listed = {
+        path: read_tags(folder / path)
+        for path in files
+        if stems[path] not in masks and is_listed(folder / path)
+    }
     # An ECG or a thumbnail exported beside ultrasound DICOM is not what the folder is about.
     has_ultrasound = any(tags and tags.kind == "ultrasound" for tags in listed.values())
     passed_over = (None, "waveform") if has_ultrasound else (None,)
@@ -78,12 +87,12 @@ def list_files(folder: Path) -> list[PurePosixPath]:
 
 
 def patient_in_name(path: PurePosixPath) -> str | None:
-    parts = _NAME.fullmatch(path.stem)
+    parts = _NAME.fullmatch(_PART.sub("", uncompressed(path).stem))
     return parts["patient"] if parts else None
 
 
 def view_in_name(path: PurePosixPath) -> str | None:
-    parts = _NAME.fullmatch(path.stem)
+    parts = _NAME.fullmatch(_PART.sub("", uncompressed(path).stem))
     return parts["view"].upper() if parts else None
 
 
@@ -112,7 +121,7 @@ def _patient(folder: Path, path: PurePosixPath, among_named: bool) -> str:
     elif among_named:
         cause = "unlike the others, it is not named <patient>_<VIEW>"
     else:
-        return path.stem
+        return uncompressed(path).stem
     raise InputError(f"{folder / path}: {cause}. {_USE_A_MANIFEST}")
 
 

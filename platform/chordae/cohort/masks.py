@@ -127,8 +127,13 @@ def _within(frame: float, frames: int) -> int:
 
 def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
     grey = pixels[..., 0]
-    if not (np.array_equal(grey, pixels[..., 1]) and np.array_equal(grey, pixels[..., 2])):
-        raise _FaultError(LABELS, "the mask is in colour: save it in grey levels, one for each structure")
+    if (pixels != grey[..., None]).any():
+        painted = pixels.any(axis=-1)
+        if np.ptp(pixels[painted], axis=0).any():
+            raise _FaultError(
+                LABELS, "the mask has several colours: save it with a grey level for each structure"
+            )
+        return painted
     values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, rule.label, *rule.others}
     if values == {0, _WHITE} and _WHITE not in known:
         return grey == _WHITE

@@ -52,6 +52,8 @@ class Encoder:
     preprocessing: Preprocessing
     identity: str
     """SHA-256 of the weights, the architecture and the preprocessing, wherever they came from."""
+    trained_on: frozenset[str] = frozenset()
+    """Digests of the recordings that a study trained it on."""
 
 
 def frozen_encoder(model: Network, preprocessing: Preprocessing) -> Encoder:

@@ -1,7 +1,7 @@
 """An encoder in a folder of its own, which loads with no network and holds no path."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ def save_encoder(encoder: Encoder, folder: Path) -> None:
         "identity": encoder.identity,
         "architecture": encoder.model.architecture,
         "preprocessing": asdict(encoder.preprocessing),
+        "trained_on": sorted(encoder.trained_on),
     }
     (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2, sort_keys=True) + "\n")
 
@@ -60,14 +61,14 @@ def _load(folder: Path) -> Encoder:
         preprocessing = Preprocessing(
             tuple(published["mean"]), tuple(published["std"]), published["interpolation"]
         )
-        model = _build(description["architecture"])
+        model, trained_on = _build(description["architecture"]), frozenset(description["trained_on"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UnusableEncoderError(f"{_DESCRIPTION} is missing or damaged") from error
     load_strictly(model, read_weights(folder / _WEIGHTS))
     encoder = frozen_encoder(model, preprocessing)
     if encoder.identity != identity:
         raise UnusableEncoderError("the encoder's files have changed since it was saved")
-    return encoder
+    return replace(encoder, trained_on=trained_on)
 
 
 def _build(architecture: dict[str, Any]) -> Network:

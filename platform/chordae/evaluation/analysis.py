@@ -57,7 +57,7 @@ def _tasks(
         cohort = predictions.rows(variant, split)
         for label, classes in predictions.labels.items() if len(cohort) else ():
             group, rows = Group(variant, split, label), cohort.dropna(subset=f"y_{label}")
-            codes, members = patient[rows.index].to_numpy(), _members(levels.loc[rows.index])
+            codes, members = patient[rows.index].to_numpy(), subgroup_rows(levels.loc[rows.index])
             if classes:
                 yield from _class_tasks(group, rows, classes, codes, members, plan)
                 continue
@@ -72,7 +72,7 @@ def _tasks(
 Members = dict[tuple[str, str], np.ndarray]  # row numbers, by subgroup and level
 
 
-def _members(levels: pd.DataFrame) -> Members:
+def subgroup_rows(levels: pd.DataFrame) -> Members:
     members = {(ALL, ALL): np.arange(len(levels), dtype=np.int32)}
     for column, values in levels.items():
         codes = values.cat.codes.to_numpy()
@@ -81,7 +81,7 @@ def _members(levels: pd.DataFrame) -> Members:
     return members
 
 
-def _count(subgroup: str, patient: np.ndarray, metric: str) -> Result:
+def count_group(subgroup: str, patient: np.ndarray, metric: str) -> Result:
     """A group's size. If it can have no figures, the estimate of `metric` says why."""
     patients = int(np.count_nonzero(np.bincount(patient)))
     reason = NO_LABEL if not patients else TOO_SMALL if subgroup != ALL and patients < SMALLEST_GROUP else ""
@@ -93,7 +93,7 @@ def _binary_tasks(group: Group, outcome: Outcome, members: Members, plan: Plan) 
     for (subgroup, level), rows in members.items():
         place, counted = (
             replace(group, subgroup=subgroup, level=level),
-            _count(subgroup, outcome.patient[rows], "auroc"),
+            count_group(subgroup, outcome.patient[rows], "auroc"),
         )
         if counted.withheld:
             yield _Task(place, counted, None)
@@ -115,7 +115,7 @@ def _class_tasks(
 ) -> Iterator[_Task]:
     truth, probabilities, called = class_arrays(rows, group.label, classes)
     for (subgroup, level), kept in members.items():
-        counted = _count(subgroup, patient[kept], "accuracy")
+        counted = count_group(subgroup, patient[kept], "accuracy")
         statistic = ClassStatistic(truth[kept], called[kept], patient[kept], len(classes))
         yield _Task(
             replace(group, subgroup=subgroup, level=level), counted, None if counted.withheld else statistic

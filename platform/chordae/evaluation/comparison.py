@@ -59,6 +59,10 @@ def compare(pairs: Sequence[Pair], plan: Plan) -> list[Contrast]:
         with np.errstate(invalid="ignore"):
             differences = {name: left[name] - right[name] for name in left}
         contrasts += _Paired(pair, a, b, differences).contrasts(plan)
+    return with_holm(contrasts)
+
+
+def with_holm(contrasts: list[Contrast]) -> list[Contrast]:
     families = defaultdict(list)
     for index, contrast in enumerate(contrasts):
         families[contrast.metric, contrast.test].append(index)

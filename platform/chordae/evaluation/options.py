@@ -13,6 +13,7 @@ from chordae.evaluation.pairing import Side
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
 from chordae.evaluation.readers import holds_calls
 from chordae.evaluation.recalibration import Prior
+from chordae.evaluation.segmentation.frames import holds_frames, parse_frames
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
@@ -110,7 +111,7 @@ def side(name: str, table: Table, variant: str | None) -> Side:
         raise InputError(
             f"{table.path}: these are readers' calls. Give the model first, and the readers second."
         )
-    predictions = parse_predictions(table)
+    predictions = parse_frames(table) if holds_frames(table) else parse_predictions(table)
     if variant is None and MAIN not in predictions.variants:
         raise InputError(
             f"{table.path}: no variant is 'main'. Choose among "

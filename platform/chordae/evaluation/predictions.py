@@ -71,9 +71,12 @@ def choose(name: str, names: Iterable[str], what: str) -> str:
     return matches[0]
 
 
+def predictions_table(path: Path, covariates: Sequence[str] = ()) -> Table:
+    return read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
+
+
 def read_predictions(path: Path, covariates: Sequence[str] = ()) -> Predictions:
-    known = ("exam_id", "split", "variant", *covariates)
-    return parse_predictions(read_table(path, required=("patient_id",), known=known), covariates)
+    return parse_predictions(predictions_table(path, covariates), covariates)
 
 
 def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictions:
@@ -87,7 +90,7 @@ def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictio
     names = [name[2:] for name in spelt if fold(name).startswith("y_")]
     if not names:
         raise InputError(
-            f"{table.path}: no label. Each needs the columns y_<label> and p_<label>, "
+            f"{table.path}: no label. Each needs the columns y_<label> and p_<label>, and masks need dice, "
             f"but the table has {first_few(map(repr, table.columns), 20)}."
         )
     labels = {name: tuple(_class_columns(name, names, spelt)) for name in names}

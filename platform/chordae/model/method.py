@@ -60,6 +60,7 @@ class Pictures:
     folder: Path
     caption: str  # for every one
     sources: Path  # the folder that the cohort's paths start from
+    preparation: Any  # the `prepare` section
 
 
 # The predictions, and more tables by name. A segmenter's have a row a labelled frame, and it adds the table

@@ -55,6 +55,7 @@ def score_files(
     tables = dict(scored.tables)
     if model.data.masks:
         predictions = tables.pop(EXAMINATIONS)
+        predictions = predictions if len(scored.raw) else predictions.filter(regex="^(?!reference_)")
         tables |= {"frames": scored.raw} if len(scored.raw) else {}
     else:
         predictions = _predictions(model, scored.raw.copy())
@@ -106,7 +107,7 @@ def score_cohort(
     causes = causes if set_aside is None else causes.fillna(set_aside)
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     others = method.variations() if with_variations else {}
-    drawn = pictures and Pictures(pictures, caption_for(synthetic=model.synthetic), folder)
+    drawn = pictures and Pictures(pictures, caption_for(synthetic=model.synthetic), folder, model.settings)
     raw, explanations, varied = [], [], []
     failures: dict[str, str] = {}
     for examinations, failed in prepared_chunks(

@@ -9,7 +9,7 @@ from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.cohort.tags import read_tags
 from chordae.errors import first_few
 from chordae.recordings.ecg.wfdb_record import header_of
-from chordae.recordings.kinds import RECORDING_SUFFIXES
+from chordae.recordings.kinds import RECORDING_SUFFIXES, uncompressed
 from chordae.recordings.reading import is_dicom
 from chordae.tables.table import Table
 
@@ -17,11 +17,11 @@ from chordae.tables.table import Table
 def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
     """The manifest, the folder that its paths start from, and notes on what was passed over."""
     if (
-        source.suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source)
+        uncompressed(source).suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source)
     ) and not source.is_dir():
         name, tags = PurePosixPath(source.name), read_tags(source)
         row = {
-            "patient_id": (tags and tags.patient) or patient_in_name(name) or source.stem,
+            "patient_id": (tags and tags.patient) or patient_in_name(name) or uncompressed(source).stem,
             "view": tags.view if tags else view_in_name(name),
             "path": source.name,
         }

@@ -28,6 +28,7 @@ class WholeModel:
     prepare: Callable[[Path], np.ndarray] | None  # None for a model that reads no recording
     ensemble: Ensemble
     operating: dict[str, Calibrator]  # with its threshold, unless the model came without one
+    settings: Strict  # of the preparation
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
 
@@ -118,6 +119,7 @@ def load_model(folder: Path) -> WholeModel:
             label: OperatingPoint(**point) if "threshold" in point else Calibrator(**point)
             for label, point in saved["operating"].items()
         },
+        settings=preparation,
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
     )

@@ -20,7 +20,7 @@ _DERIVED_COLUMNS = ("fold", "variant", "split_is_stated", "crosses_split")
 
 
 class Masks(Strict):
-    """The values in a mask's file. One that holds only 0 and 255 is taken as binary."""
+    """The values in a mask's file. One that holds only black and white, or one colour, is taken as binary."""
 
     label: Annotated[int, Field(ge=1, le=255)] = 1  # the structure to segment
     others: tuple[int, ...] = (2, 3)  # structures that count as background

@@ -2,7 +2,7 @@
 
 import hashlib
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -25,10 +25,15 @@ def files_of(path: Path) -> list[Path]:
     return []
 
 
+def uncompressed(path: PurePath) -> PurePath:
+    """Its name without the .gz that NIfTI usually has."""
+    return path.with_suffix("") if path.name.lower().endswith(".nii.gz") else path
+
+
 def is_listed(path: Path) -> bool:
     """Whether a scan of a folder takes this file for a recording. Ultrasound exports bring other XML."""
     if path.suffix.lower() != ".xml":
-        return path.suffix.lower() in RECORDING_SUFFIXES or is_dicom(path)
+        return uncompressed(path).suffix.lower() in RECORDING_SUFFIXES or is_dicom(path)
     with path.open("rb") as file:
         return b"RestingECG" in file.read(_XML_PROLOGUE_BYTES)
 

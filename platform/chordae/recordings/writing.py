@@ -1,23 +1,72 @@
-"""Writes a synthetic clip as a video, with the same bytes on every machine."""
+"""Writes videos and masks. Each writer takes a frame at a time, so that length costs no memory."""
 
+import gzip
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+from nibabel import Nifti1Header, Nifti2Header
+
+Write = Callable[[np.ndarray], object]
 
 _CODECS = {".mp4": "mpeg4", ".avi": "mjpeg"}
 
 
 def write_video(path: Path, clip: np.ndarray, *, rate: int = 10, quantiser: int = 4) -> None:
-    """`clip` is uint8, grey (frames, height, width) or RGB. A lower `quantiser` keeps more detail."""
-    grey = clip.ndim == 3
-    # One thread and the bitexact flags keep the processor and the library's version out of the bytes.
-    options = {"flags": "+bitexact", "threads": "1", "qmin": str(quantiser), "qmax": str(quantiser)}
-    with av.open(str(path), "w", options={"fflags": "+bitexact"}) as container:
-        stream = container.add_stream(_CODECS[path.suffix], rate=rate, options=options)
-        assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = clip.shape[1:3]
-        stream.pix_fmt = "yuv420p" if path.suffix == ".mp4" else "yuvj420p" if grey else "yuvj422p"
+    """A synthetic clip, with the same bytes on every machine. A lower `quantiser` keeps more detail.
+
+    `clip` is uint8, grey (frames, height, width) or RGB.
+    """
+    layout = "yuv420p" if path.suffix == ".mp4" else "yuvj420p" if clip.ndim == 3 else "yuvj422p"
+    quality = {"qmin": str(quantiser), "qmax": str(quantiser)}
+    with _encoder(path, _CODECS[path.suffix], layout, clip.shape[1:3], rate, quality) as write:
         for frame in clip:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray" if grey else "rgb24")))
+            write(frame)
+
+
+@contextmanager
+def video_writer(path: Path, height: int, width: int, rate: float) -> Iterator[Write]:
+    """An MP4 that browsers play, from RGB frames. An odd side gains a black line, as H.264 needs."""
+    size, quality = (height + height % 2, width + width % 2), {"crf": "20", "preset": "veryfast"}
+    with _encoder(path, "libx264", "yuv420p", size, rate, quality) as write:
+        yield lambda frame: write(np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0))))
+
+
+@contextmanager
+def mask_writer(
+    path: Path, shape: tuple[int, int, int], spacing: tuple[float, float] | None
+) -> Iterator[Write]:
+    """A .nii.gz of `shape`, which is (frames, height, width), laid out as CAMUS's are."""
+    header = Nifti1Header() if shape[0] < 2**15 else Nifti2Header()
+    axes = 3 if shape[0] > 1 else 2
+    header.set_data_shape(shape[::-1][:axes])
+    header.set_data_dtype(np.uint8)
+    if spacing:
+        header.set_zooms((*spacing[::-1], 1.0)[:axes])
+        header.set_xyzt_units("mm")
+    with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
+        header.write_to(file)
+        yield lambda mask: file.write(mask.astype(np.uint8).tobytes())
+
+
+@contextmanager
+def _encoder(
+    path: Path, codec: str, layout: str, size: tuple[int, int], rate: float, quality: dict[str, str]
+) -> Iterator[Write]:
+    # One thread and the bitexact flags keep the processor and the library's version out of the bytes.
+    options = {"flags": "+bitexact", "threads": "1"} | quality
+    with av.open(str(path.absolute()), "w", options={"fflags": "+bitexact"}) as container:
+        stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width, stream.pix_fmt = *size, layout
+
+        def write(frame: np.ndarray) -> None:
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "rgb24"))
+            )
+
+        yield write
         container.mux(stream.encode())

@@ -36,8 +36,8 @@ def cohort_section(
         blocks.append(
             _baseline(patients, covariates, patients["split"].str.capitalize(), f"Patients by split.{scope}")
         )
-    label = next(iter(labels))
     if len(labels) == 1:
+        (label,) = labels
         truth = patients[f"y_{label}"]
         outcome = truth if labels[label] else truth.map({0: "Negative", 1: "Positive"})
         known = outcome.notna()
@@ -62,7 +62,10 @@ def _outcomes(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
     parts = [rows[rows["split"] == split] for split in splits]
     cells = [
         ["Patients", *(text.count(part["patient_id"].nunique()) for part in parts)],
-        ["Examinations", *(text.count(len(part)) for part in parts)],
+        [
+            "Examinations" if evaluation.predictions.labels else "Labelled frames",
+            *(text.count(len(part)) for part in parts),
+        ],
     ]
     for label, classes in evaluation.predictions.labels.items():
         truths = [part[f"y_{label}"] for part in parts]

@@ -13,15 +13,15 @@ from chordae.report.charts import Forest, forest_chart
 from chordae.report.names import metric_name
 
 LEVEL = 0.05
-TESTS = {"delong": "DeLong", "bootstrap": "Bootstrap", "mcnemar": "McNemar"}
+TESTS = {"delong": "DeLong", "bootstrap": "Bootstrap", "mcnemar": "McNemar", "t": "Paired t"}
 SPELT_OUT = 3  # comparisons; more are counted
 
 
 def primary(contrasts: Sequence[Contrast]) -> list[Contrast]:
-    """What a verdict rests on: DeLong's test of the AUROCs or, where there are only calls, accuracy."""
+    """What a verdict rests on: DeLong's test of the AUROCs; or accuracy, for calls; or Dice, for masks."""
     first: dict[tuple[str, str, str], Contrast] = {}
     for contrast in contrasts:
-        if contrast.metric in ("auroc", "accuracy"):
+        if contrast.metric in ("auroc", "accuracy", "dice"):
             first.setdefault((contrast.variant_a, contrast.variant_b, contrast.label), contrast)
     return list(first.values())
 
@@ -49,11 +49,10 @@ def _sentence(contrast: Contrast, corrected: bool) -> str:
         f"of {text.estimate(difference, signed=True, marked=False)}, "
         f"{'Holm’s ' if corrected else ''}p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
     )
+    label = "" if contrast.metric == "dice" else f" for {contrast.label}"
     if contrast.p_holm < LEVEL:
-        return (
-            f"{a} is {'ahead of' if difference.value > 0 else 'behind'} {b} for {contrast.label}: {evidence}."
-        )
-    sentence = f"No difference between {a} and {b} is shown for {contrast.label}: {evidence}."
+        return f"{a} is {'ahead of' if difference.value > 0 else 'behind'} {b}{label}: {evidence}."
+    sentence = f"No difference between {a} and {b} is shown{label}: {evidence}."
     if math.isfinite(contrast.resolvable):
         sentence += (
             " That is not equivalence: a difference under "
@@ -63,6 +62,7 @@ def _sentence(contrast: Contrast, corrected: bool) -> str:
 
 
 def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Contrast]) -> Section:
+    """Contrasts of masks come without `pairs`."""
     if not contrasts:
         return Section(title, [])
     rows, place = [], None
@@ -71,7 +71,7 @@ def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Cont
             rows.append(
                 [
                     f"A: {each.variant_a}; B: {each.variant_b}; {each.label}; "
-                    f"{text.count(each.n, 'examination')}"
+                    f"{text.count(each.n, 'examination' if pairs else 'frame')}"
                 ]
             )
         figures = [text.number(each.a), text.number(each.b), text.estimate(each.difference, signed=True)]
@@ -79,7 +79,7 @@ def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Cont
         rows.append([metric_name(each.metric), _test(each), *figures, *tests])
     header = ["Metric", "Test", "A", "B", "A minus B", "p", "p, Holm", "Resolvable"]
     note = (
-        "Scores are raw. Holm’s correction runs over every pair and "
+        "Scores are raw. " * bool(pairs) + "Holm’s correction runs over every pair and "
         "label, for each metric and test on its own. "
         "Resolvable is the smallest true difference that these patients "
         "would show at 80% power, before correction. "
@@ -87,9 +87,8 @@ def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Cont
     ) + text.footnote((metric_name(each.metric), each.difference) for each in contrasts)
     calls = " ".join(dict.fromkeys(pair.calls for pair in pairs if pair.calls))
     table = Table(header, rows, "Paired differences, with 95% intervals.", note, text_columns=2)
-    return Section(
-        title, [*_overview(primary(contrasts)), table, Paragraph(f"McNemar’s tests compare calls. {calls}")]
-    )
+    about_calls = [Paragraph(f"McNemar’s tests compare calls. {calls}")] if pairs else []
+    return Section(title, [*_overview(primary(contrasts)), table, *about_calls])
 
 
 def _test(contrast: Contrast) -> str:

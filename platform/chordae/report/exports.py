@@ -16,7 +16,7 @@ from chordae.evaluation.shortcut import Audit
 
 METRIC_KEYS = ["variant", "split", "label", "calibration", "subgroup", "level", "metric"]
 CONTRAST_KEYS = ["variant_a", "variant_b", "split", "label", "calibration", "metric", "test"]
-TRACKED_IN_PARTS = ("auroc", "cil", "calibration_slope", "accuracy", "macro_f1")
+TRACKED_IN_PARTS = ("auroc", "cil", "calibration_slope", "accuracy", "macro_f1", "dice", "hd95_mm", "hd95_px")
 
 
 def metric_tables(evaluation: Evaluation) -> dict[str, pd.DataFrame]:

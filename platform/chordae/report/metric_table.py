@@ -21,9 +21,15 @@ class Row:
 
 
 def metric_table(
-    rows: Sequence[Row], metrics: Sequence[str], caption: str, note: str = "", *, counts: bool = True
+    rows: Sequence[Row],
+    metrics: Sequence[str],
+    caption: str,
+    note: str = "",
+    *,
+    counts: bool = True,
+    events: bool = True,
 ) -> Table:
-    with_events = counts and any(row.result.events is not None for row in rows)
+    with_events = counts and events and any(row.result.events is not None for row in rows)
     cells, shown, heading = [], [], ""
     for row in rows:
         if row.heading != heading:
@@ -44,6 +50,5 @@ def metric_table(
 def format_metric(metric: str, figure: Estimate, *, marked: bool = True) -> str:
     if figure.note == ONE_CLASS:
         return "one class"
-    return text.estimate(
-        figure, 2 if metric == "calibration_slope" else 3, signed=metric == "cil", marked=marked
-    )
+    coarse = metric == "calibration_slope" or metric.endswith(("_mm", "_px"))
+    return text.estimate(figure, 2 if coarse else 3, signed=metric == "cil", marked=marked)

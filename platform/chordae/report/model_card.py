@@ -60,29 +60,36 @@ CHECKLIST = {
 
 
 def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:
-    def joined(*keys: str) -> str:
-        return " ".join(methods[key] for key in keys if methods.get(key))
-
-    by = evaluation.plan.by
     recalibration = " ".join(recalibration_sentences(evaluation))
     numbers = [
         f"{group.label}, {group.split}: "
         f"{text.count(result.patients, 'patient')}, {text.count(result.events or 0, 'event')}"
         for group, result in evaluation.whole(evaluation.variants[0]).items()
     ]
-    filled = {
-        **methods,
-        "building": joined("model", "search", "training"),
+    particular = {
         "measures": measures(evaluation),
         "recalibration": recalibration,
         "imbalance": f"Any weighting is under 12c. {recalibration}" if methods.get("training") else "",
-        "fairness": f"Performance is reported by {text.listing(by)}." if by else "",
         "output": " ".join(["A probability for each label.", *threshold_sentences(evaluation)]),
-        "participants": "See Cohort.",
         "numbers": "; ".join(numbers) + ".",
         "specification": WHOLE_MODEL if evaluation.plan.registered else "",
-        "performance": summary,
         "updated": "See Calibration." if recalibration else "",
+    }
+    return checklist(evaluation, methods, summary, particular)
+
+
+def checklist(
+    evaluation: Evaluation, methods: Mapping[str, str], summary: str, particular: Mapping[str, str]
+) -> Section:
+    """`particular` has the answers that depend on what is predicted."""
+    by = evaluation.plan.by
+    filled = {
+        **methods,
+        "building": " ".join(methods[key] for key in ("model", "search", "training") if methods.get(key)),
+        "fairness": f"Performance is reported by {text.listing(by)}." if by else "",
+        "participants": "See Cohort.",
+        "performance": summary,
+        **particular,
     }
     rows = []
     for heading, items in CHECKLIST.items():

@@ -22,6 +22,10 @@ _METRICS = {
     "ppv": "PPV",
     "npv": "NPV",
     "macro_f1": "Macro-F1",
+    "hd95_mm": "HD95, mm",
+    "assd_mm": "ASSD, mm",
+    "hd95_px": "HD95, pixels",
+    "assd_px": "ASSD, pixels",
 }
 
 

@@ -1,17 +1,17 @@
 """The reports for anyone's predictions, outside a study."""
 
-import hashlib
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from chordae.evaluation.analysis import evaluate
-from chordae.evaluation.comparison import compare
+from chordae.evaluation.comparison import Contrast
 from chordae.evaluation.difference import MOVER
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.pairing import Pairing
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import ALL, Predictions
+from chordae.fingerprint import file_hash
 from chordae.report import exports
 from chordae.report import formatting as text
 from chordae.report.cohort import cohort_section
@@ -30,7 +30,7 @@ def write_evaluation_report(predictions: Predictions, plan: Plan, source: Path, 
     sections = [
         cohort_section(evaluation, plan.by),
         *performance_sections(evaluation),
-        provenance_section({"Predictions, SHA-256": _digest(source)} | _settings(plan)),
+        provenance_section({"Predictions, SHA-256": file_hash(source)} | settings_of(plan)),
         model_card(evaluation, {}, headline.summary),
     ]
     title = _title(list(predictions.labels))
@@ -42,9 +42,13 @@ def write_evaluation_report(predictions: Predictions, plan: Plan, source: Path, 
 
 
 def write_comparison_report(
-    pairing: Pairing, plan: Plan, sources: Sequence[Path], synthetic: bool, out: Path
+    pairing: Pairing,
+    contrasts: list[Contrast],
+    plan: Plan,
+    sources: Sequence[Path],
+    synthetic: bool,
+    out: Path,
 ) -> Page:
-    contrasts = compare(pairing.pairs, plan)
     first, *others = primary(contrasts)
     name = metric_name(first.metric)
     figures = [
@@ -59,8 +63,10 @@ def write_comparison_report(
             "AUROCs are compared by a small-sample "
             "method (MOVER), and bootstrap tests are withheld."
         )
-    digests = {f"Table {side}, SHA-256": _digest(source) for side, source in zip("AB", sources, strict=True)}
-    opponents = text.listing(dict.fromkeys(pair.variant_b for pair in pairing.pairs))
+    digests = {
+        f"Table {side}, SHA-256": file_hash(source) for side, source in zip("AB", sources, strict=True)
+    }
+    opponents = text.listing(dict.fromkeys(each.variant_b for each in contrasts))
     page = Page(
         kind="Paired comparison" + ("" if first.split == ALL else f" · {first.split} split"),
         title=f"{first.variant_a} against {opponents}",
@@ -68,7 +74,7 @@ def write_comparison_report(
         verdict=Verdict(contrast_summary(contrasts), warnings, [] if others else figures),
         sections=[
             contrast_section("Differences", pairing.pairs, contrasts),
-            provenance_section(digests | _settings(plan)),
+            provenance_section(digests | settings_of(plan)),
         ],
     )
     write_report(page, exports.comparison_tables(contrasts), out)
@@ -79,10 +85,5 @@ def _title(labels: Sequence[str]) -> str:
     return f"Predictions of {text.listing(labels) if len(labels) < 4 else text.count(len(labels), 'label')}"
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _settings(plan: Plan) -> dict[str, str]:
+def settings_of(plan: Plan) -> dict[str, str]:
     return {"Resamples": text.count(plan.bootstrap), "Seed": str(plan.seed), "chordae": version("chordae")}

@@ -14,6 +14,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.whole import load_operating_points
 from chordae.params.study import Study
 from chordae.report.flow import FlowStep
+from chordae.report.segmentation.pages import write_segmentation_study
 from chordae.report.study import StudyRecord, write_study_report
 from chordae.stages.context import Context, write_json
 from chordae.stages.methods import describe_methods
@@ -67,7 +68,8 @@ def run(context: Context) -> str:
         sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
     )
     with context.output("report") as out:
-        write_json(results / "metrics.json", write_study_report(record, out))
+        write = write_segmentation_study if study.data.masks else write_study_report
+        write_json(results / "metrics.json", write(record, out))
     return "wrote the report"
 
 

@@ -48,7 +48,7 @@ def run(context: Context) -> str:
             tables[EXAMINATIONS].to_parquet(out / f"{EXAMINATIONS}.parquet")
         caption = caption_for(synthetic=bool(main["synthetic"].any()))
         test = prepared.in_split(TEST).examinations(ensembles[MAIN].recipe)
-        pictures = Pictures(out / "overlays", caption, context.data)
+        pictures = Pictures(out / "overlays", caption, context.data, study.prepare)
         ensembles[MAIN].method.exhibit(ensembles[MAIN].network, test, main[main["split"] == TEST], pictures)
         save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
         development = prepared.in_split(DEVELOPMENT).examinations(ensembles[MAIN].recipe)

@@ -3,6 +3,7 @@
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.console import say
+from chordae.encoders.lineage import refuse_exposed
 from chordae.errors import InputError
 from chordae.stages.context import Context, write_json
 from chordae.tables.writing import write_table
@@ -12,6 +13,7 @@ from chordae.workspace.layout import KEYS_FILE
 def run(context: Context) -> str:
     study, cohort = context.study, Cohort.load(context.results / "split" / "cohort")
     recordings, source = cohort.recordings, f"data/{study.name}"
+    refuse_exposed(study.representations(), cohort)
     models = (recipe.model for recipe in study.all_candidates())
     set_aside = screening.ineligible(cohort, dict.fromkeys(models)).fillna(screening.duplicates(cohort))
     set_aside = set_aside.fillna(screening.crossing(cohort))

@@ -28,6 +28,7 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     from chordae.life_cycle.inputs import inputs_hash
     from chordae.life_cycle.journal import Journal
     from chordae.life_cycle.moves import crown_first
+    from chordae.tracking.encoders import register_encoder
     from chordae.tracking.registry import champion_of, register
     from chordae.tracking.runs import study_run
 
@@ -35,6 +36,7 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
     with study_run(client, workspace, study, identity, hashes) as run_id:
         version = register(client, workspace.results(study.name) / "model", study.name, run_id)
+        register_encoder(client, study, workspace.results(study.name), run_id)
     if not in_experiment:
         client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
     champion, leak = champion_of(client, study.name), None

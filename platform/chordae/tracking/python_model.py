@@ -27,3 +27,21 @@ class ChordaeModel(PythonModel):
         for note in scored.notes:
             warnings.warn(note, stacklevel=2)
         return scored.predictions
+
+
+class ChordaeEncoder(PythonModel):
+    """Takes a column of paths, and returns each recording's mean features under the default preparation."""
+
+    def load_context(self, context: PythonModelContext) -> None:
+        from chordae.encoders.saving import load_saved_encoder
+
+        self.encoder = load_saved_encoder(Path(context.artifacts["model"]) / "encoder")
+
+    def predict(
+        self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
+    ) -> pd.DataFrame:
+        from chordae.features.encoding import encode_recording
+        from chordae.features.params import Preparation
+
+        features = [encode_recording(Path(path), self.encoder, Preparation()) for path in model_input["path"]]
+        return pd.DataFrame([own.mean(axis=0) for own in features], model_input.index)

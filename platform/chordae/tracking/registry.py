@@ -16,23 +16,42 @@ from mlflow.types.schema import AnyType
 from chordae.fingerprint import folder_hash
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
+_FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")  # MLflow drops a column that it does not know
 HASH_TAG = "chordae.model_sha256"
 
 
 def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
-    if found := version_of(client, folder, name):
-        version = found.version
-    else:
+    if not (version := version_of(client, folder, name)):
         description = json.loads((folder / "model.json").read_bytes())
-        if not client.search_registered_models(f"name = '{name}'"):
-            client.create_registered_model(name, description="Research software, not a medical device.")
-        logged = _log_model(folder, run_id, _signature(description))
-        tags = {HASH_TAG: folder_hash(folder), "synthetic": str(description["synthetic"]).lower()}
-        version = client.create_model_version(
-            name, logged.model_uri, run_id, tags, model_id=logged.model_id
-        ).version
-    client.set_tag(run_id, "version", version)
-    return int(version)
+        version = add_version(
+            client,
+            folder,
+            name,
+            run_id,
+            "pyfunc.py",
+            _signature(description),
+            synthetic=description["synthetic"],
+        )
+    client.set_tag(run_id, "version", version.version)
+    return int(version.version)
+
+
+def add_version(
+    client: MlflowClient,
+    folder: Path,
+    name: str,
+    run_id: str,
+    script: str,
+    signature: ModelSignature,
+    *,
+    synthetic: bool,
+) -> ModelVersion:
+    """`script` is the file beside this one that MLflow runs to load the folder."""
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name, description="Research software, not a medical device.")
+    logged = _log_model(folder, run_id, script, signature)
+    tags = {HASH_TAG: folder_hash(folder), "synthetic": str(synthetic).lower()}
+    return client.create_model_version(name, logged.model_uri, run_id, tags, model_id=logged.model_id)
 
 
 def version_of(client: MlflowClient, folder: Path, name: str) -> ModelVersion | None:
@@ -45,11 +64,13 @@ def champion_of(client: MlflowClient, name: str) -> int | None:
     return int(version) if version else None
 
 
-def _log_model(folder: Path, run_id: str, signature: ModelSignature) -> mlflow.models.model.ModelInfo:
+def _log_model(
+    folder: Path, run_id: str, script: str, signature: ModelSignature
+) -> mlflow.models.model.ModelInfo:
     with mlflow.start_run(run_id):
         return mlflow.pyfunc.log_model(
-            name="model",
-            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            name=script.removesuffix("pyfunc.py") + "model",
+            python_model=str(Path(__file__).with_name(script)),
             artifacts={"model": os.path.relpath(folder)},
             signature=signature,
             # Never from an index, where this name may be someone else's package.
@@ -63,6 +84,7 @@ def _signature(description: dict[str, Any]) -> ModelSignature:
         *(ColSpec("string", name, required=False) for name in ("exam_id", "view")),
         # MLflow would refuse a column of whole numbers as "double", so the model checks these itself.
         *(ColSpec(AnyType(), name) for name in description["covariates"]),
+        *(ColSpec(AnyType(), name, required=False) for name in _FOR_MASKS if description["data"]["masks"]),
     ]
     kinds = {"patient_id": "O", "exam_id": "O"} | description["outputs"]
     outputs: list[Any] = [ColSpec(_TYPES.get(kind, "string"), name) for name, kind in kinds.items()]

@@ -40,6 +40,8 @@ def study_run(
             for variant in study.variants
             for metric in _curves(_read(results / "train" / variant / "curves.json"), f"curves/{variant}/")
         ]
+        if pretext := study.recipe(_read(results / "tune" / "chosen.json")).pretext:
+            curves += _curves(_read(results / "pretrain" / pretext / "curves.json"), "pretraining/")
         figures = [_metric(key, value) for key, value in _read(results / "metrics.json").items()]
         _log(client, run_id, study.flattened(_read(results / "tune" / "chosen.json")), [*figures, *curves])
         client.log_artifacts(run_id, str(results / "report"))

@@ -30,6 +30,7 @@ from chordae.transport.analysis import SOURCE, TARGET, Transport, analyse
 from chordae.transport.origin import Origin
 from chordae.transport.recalibrating import recalibrated
 from chordae.transport.report import write_transport_report
+from chordae.transport.segmentation import transport_masks
 from chordae.transport.sites import Request, Site, read_site, score_site
 
 
@@ -58,6 +59,12 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     inputs = [path if path.is_dir() else path.parent for path in (request.path, given.source) if path]
     if out.is_file() or out.resolve() in map(Path.resolve, inputs):
         raise InputError(f"{out}: the report needs a folder apart from its inputs. Choose another --out.")
+    if model.data.masks:
+        if given.source or given.register or given.labels:
+            raise InputError(
+                "a segmenter has no labels or calibrator: leave out --label, --source and --register."
+            )
+        return transport_masks(model, origin, request, plan, out)
     columns = label_columns(model, given.labels)
     request = replace(
         request, columns=columns, thresholds=plan.thresholds, developed_on=origin.developed_on()

@@ -8,11 +8,11 @@ import pandas as pd
 
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.datasets import MANIFEST, Relabelling, checked, read_dataset
+from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, read_dataset
 from chordae.cohort.manifest import DEMOGRAPHICS, TEST, split_names
 from chordae.errors import InputError, first_few
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
-from chordae.model.scoring import manifest_of, score_cohort
+from chordae.model.scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.whole import WholeModel
 from chordae.params.loading import parse_section
 from chordae.params.sections import Data
@@ -54,7 +54,17 @@ class Site:
     identity: str = ""  # of its recordings
 
 
-def score_site(model: WholeModel, request: Request, data_docs: Path | None = None) -> Site:
+@dataclass(frozen=True)
+class Visit:
+    dataset: Dataset
+    scored: ScoredCohort
+    columns: dict[str, str]  # by the model's label
+    covariates: list[str]
+    by: list[str]
+    flow: list[FlowStep]
+
+
+def visit(model: WholeModel, request: Request, data_docs: Path | None = None) -> Visit:
     dataset = checked(
         read_dataset(model.pipeline, request.dataset, request.path, request.definitions), data_docs
     )
@@ -66,16 +76,23 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
     cohort = Cohort.of(manifest)
     set_aside = screening.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
     scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
+    flow = screening.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
+    return Visit(dataset, scored, columns, covariates, by, flow)
+
+
+def score_site(model: WholeModel, request: Request, data_docs: Path | None = None) -> Site:
+    found = visit(model, request, data_docs)
+    dataset, scored, columns, covariates = found.dataset, found.scored, found.columns, found.covariates
     calls = {f"call_{name}": scored.raw[f"p_{name}"] >= cut for name, cut in request.thresholds.items()}
     decided = model.ensemble.method.decide(scored.raw.assign(**calls).astype(dict.fromkeys(calls, int)))
     context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
     return Site(
         name=request.dataset,
-        predictions=_labelled(Predictions.of(decided.join(context, on="exam_id")), manifest.source),
+        predictions=_labelled(Predictions.of(decided.join(context, on="exam_id")), str(dataset.table.path)),
         covariates=covariates,
         labels=list(columns),
-        by=by,
-        flow=screening.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow),
+        by=found.by,
+        flow=found.flow,
         notes=[*dataset.notes, *scored.remarks],
         warnings=model.ensemble.method.remarks(decided),
         excluded=scored.excluded,
@@ -116,7 +133,7 @@ def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) ->
     """A label that is not mapped goes by its own name, where the table has that."""
     found = {label: table.find(label) for label in model.data.labels}
     found |= {label: str(table.text(column).name) for label, column in given.items()}
-    if not any(found.values()):
+    if found and not any(found.values()):
         raise InputError(
             f"{table.path}: no column is one of the model's labels ({first_few(found, 12)}). Map them with "
             f"--label MODEL=COLUMN. It has {first_few(table.columns, 20)}."
@@ -144,7 +161,9 @@ def _in_split(model: WholeModel, table: Table, request: Request) -> tuple[Table,
     rows = replace(table, frame=table.frame[kept])
     patients = rows.text("patient_id")
     exams = rows.text("exam_id") if rows.find("exam_id") else patients
-    return rows, [FlowStep(f"In the {name} split", patients.nunique(), exams.nunique(), len(patients))]
+    return rows, [
+        FlowStep(f"In the {name} split", patients.nunique(), exams.nunique(), rows.text("path").nunique())
+    ]
 
 
 def _described(model: WholeModel, table: Table, request: Request) -> tuple[WholeModel, list[str], list[str]]:

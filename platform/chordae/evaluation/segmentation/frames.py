@@ -72,10 +72,10 @@ def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
     return Predictions.of(frame)
 
 
-def with_failures_filled(rows: pd.DataFrame, source: str) -> pd.DataFrame:
+def with_failures_filled(rows: pd.DataFrame) -> pd.DataFrame:
     """A failure counts as the worst distance among these rows, so it cannot improve a mean."""
     worst = rows[metrics_in(rows)[1:]].max()
     if worst.hasnans:
-        raise InputError(f"{source}: every prediction is empty, so there are no distances to report.")
+        raise InputError("every prediction is empty, so there are no distances to report.")
     failed = rows["failed"].to_numpy(bool)
     return rows.assign(**{name: np.where(failed, most, rows[name]) for name, most in worst.items()})

@@ -1,0 +1,17 @@
+"""Arrays that lie in a deleted file, as the store's lie in a kept one, and so take no memory of their own."""
+
+import tempfile
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+
+def paged(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """One or more parts of one shape, stacked."""
+    with tempfile.NamedTemporaryFile() as file:
+        for part in parts:
+            file.write(part.tobytes())
+        file.flush()
+        with pa.memory_map(file.name) as mapped:  # NumPy's own map would keep a descriptor open
+            return np.frombuffer(mapped.read_buffer(), part.dtype).reshape(-1, *part.shape)

@@ -1,0 +1,34 @@
+"""Registers a study's pretrained encoder, as `<study>-encoder`, for other studies to name."""
+
+import json
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from chordae.console import say
+from chordae.params.study import Study
+from chordae.tracking.registry import add_version, version_of
+
+
+def register_encoder(client: MlflowClient, study: Study, results: Path, run_id: str) -> None:
+    """That of the variant `main`, if it has one."""
+    pretext = study.recipe(json.loads((results / "tune" / "chosen.json").read_bytes())).pretext
+    if pretext is None:
+        return
+    name, folder = f"{study.name}-encoder", results / "pretrain" / pretext
+    version = version_of(client, folder / "registered", name)
+    if version is None:
+        synthetic = json.loads((results / "model" / "model.json").read_bytes())["synthetic"]
+        signature = ModelSignature(Schema([ColSpec("string", "path")]))
+        version = add_version(
+            client, folder / "registered", name, run_id, "encoder_pyfunc.py", signature, synthetic=synthetic
+        )
+    identity = json.loads((folder / "registered" / "encoder" / "encoder.json").read_bytes())["identity"]
+    pinned = f"registry:{name}/{version.version}#{identity}"
+    client.update_model_version(
+        name, version.version, f"In another study's parameters, this encoder is `{pinned}`."
+    )
+    client.set_tag(run_id, "encoder", pinned)
+    say(f"  Other studies can name the pretrained encoder as {pinned}")

@@ -1,0 +1,47 @@
+"""External validation of a segmenter, which has nothing to recalibrate."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from chordae.cohort import screening
+from chordae.console import say
+from chordae.errors import InputError
+from chordae.evaluation.plan import Plan
+from chordae.evaluation.predictions import TARGET, Predictions
+from chordae.fingerprint import folder_hash
+from chordae.model.method import EXAMINATIONS
+from chordae.model.whole import WholeModel
+from chordae.report.page import Page
+from chordae.report.segmentation.pages import write_frames_report
+from chordae.tables.writing import write_table
+from chordae.transport.origin import Origin
+from chordae.transport.sites import Request, visit
+
+
+def transport_masks(model: WholeModel, origin: Origin, request: Request, plan: Plan, out: Path) -> Page:
+    found = visit(model, replace(request, developed_on=origin.developed_on()))
+    scored = found.scored
+    for line in (
+        *screening.exclusion_lines(str(request.path), scored.excluded, shown=20),
+        *found.dataset.notes,
+    ):
+        say(line)
+    if scored.raw.empty:
+        raise InputError(
+            f"{request.path}: no scored recording has a mask. Name them in the column mask_path."
+        )
+    context = scored.cohort.examinations.set_index("exam_id")[[*found.covariates, "synthetic"]]
+    frames = scored.raw.join(context, on="exam_id")
+    frames["synthetic"] |= model.synthetic
+    page = write_frames_report(
+        Predictions.of(frames.assign(split=TARGET)),
+        replace(plan, by=found.by),
+        {"Model": origin.title, "Model, SHA-256": folder_hash(origin.folder)},
+        out,
+        kind="External validation",
+        flow=found.flow,
+    )
+    tables = {"predictions": frames, EXAMINATIONS: scored.tables[EXAMINATIONS], "exclusions": scored.excluded}
+    for name, table in tables.items():
+        write_table(table, out / f"{name}.csv")
+    return page
