@@ -193,3 +193,73 @@ ecg-shd:
     sensitivity_floor: null  # null: 0.1 under decision.sensitivity
     dice_margin: 0.03  # for segmentation
     hd95_margin: 1.0
+
+echo-seg:
+  pipeline: echo-seg
+  data:
+    dataset: manifest
+    labels: []
+    masks: {label: 1, others: [2, 3]} # the cavity's value in a mask, and those that count as background
+    covariates: [age, sex]
+    max_unreadable: 0.01
+  split:
+    by: patient # or time, or site
+    test_share: 0.4
+    folds: 6 # the first is the validation set, and the second chooses the epoch
+    seed: 0
+  prepare:
+    size: 64 # frames are stretched to this square
+    mask: dicom # black out what lies outside the scan sector; or all, or none
+  pretrain:
+    epochs: 3
+    batch_size: 4 # examinations
+    learning_rate: 2e-3
+    frames: 2 # of each view, in each epoch
+  model:
+    network: cisr # or u-net
+    pretraining: frequency # or none, super-resolution, deblurring, denoising, masked-frequency
+    tsg: true
+    stg: true
+    widths: [24, 48, 64, 96]
+    depths: [1, 1, 1, 1]
+    kernels: [7, 7, 5, 3]
+    focus_depths: [1, 1]
+    focus_kernels: [3, 5]
+    expansion: 2
+    unet_widths: [8, 16, 32, 64, 128]
+    frames: 4 # T
+    rotation: 12
+    flip: 0
+    brightness: 0.25
+    zoom: 0.08
+  train:
+    learning_rate: 5e-3
+    weight_decay: 0.05
+    epochs: 12
+    warmup_epochs: 1
+    schedule: cosine
+    batch_size: 2 # examinations, each with a clip of up to two views
+    patience: 12 # as many as the epochs: every epoch runs, and the one with the best Dice is kept
+    fold_models: 1
+    precision: fp32
+    workers: 1
+    threads: 1
+    zero_stage: 1
+    checkpoint_every: 12
+  search: {}
+  variants:
+    u-net:
+      model: {network: u-net}
+  decision: {}
+  evaluate:
+    by: [] # besides view, phase and quality
+    contrasts: [[main, u-net]]
+    bootstrap: 2000
+  gate: # what `chordae retrain` asks of a challenger
+    approval: false # true: a version that passes waits for `chordae promote`
+    alpha: 0.05 # the chance, over all looks, of passing a model that is worse by a margin
+    auroc_margin: 0.05
+    calibration_error: 0.3
+    sensitivity_floor: null # null: 0.1 under decision.sensitivity
+    dice_margin: 0.03 # for segmentation
+    hd95_margin: 1.0

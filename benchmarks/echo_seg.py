@@ -1,0 +1,143 @@
+"""echo-seg: local attention against an unfold-based version, and the paper preset's size and latency."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+import torch
+from ruamel.yaml import YAML
+from torch import Tensor
+from torch.nn import functional as F
+from torch.utils.flop_counter import FlopCounterMode
+
+from chordae.console import say
+from chordae_pipelines.echo_seg import pipeline
+from chordae_pipelines.echo_seg.attention.neighbours import Window
+from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
+from chordae_pipelines.echo_seg.model import Segmenter
+from chordae_pipelines.echo_seg.params import SegParams
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+CLIPS = 8 if DEVICE.type == "cuda" else 1
+NEAR, DILATED = Window((3, 3, 3)), Window((3, 3, 3), (1, 2, 2))
+
+
+def unfolded(x: Tensor, window: Window) -> Tensor:
+    """(clips, frames, rows, columns, heads, width, neighbours)"""
+    reach = [side // 2 * step for side, step in zip(window.sides, window.dilation, strict=True)]
+    x = F.pad(x, [0, 0, 0, 0, *np.repeat(reach[::-1], 2).tolist()])
+    for axis, (half, step) in enumerate(zip(reach, window.dilation, strict=True), start=1):
+        x = x.unfold(axis, 2 * half + 1, 1)[..., ::step]
+    return x.flatten(-3)
+
+
+def unfold_probabilities(query: Tensor, key: Tensor, window: Window) -> Tensor:
+    outside = unfolded(torch.ones_like(key[:1, ..., :1, :1]), window)[..., 0, :] == 0
+    scores = (query[..., None, :] @ unfolded(key, window))[..., 0, :] / query.shape[-1] ** 0.5
+    return scores.masked_fill(outside, -torch.inf).softmax(dim=-1)
+
+
+def unfold_attention(query: Tensor, key: Tensor, value: Tensor, window: Window) -> Tensor:
+    return (unfolded(value, window) @ unfold_probabilities(query, key, window)[..., None])[..., 0]
+
+
+def tsg(
+    probabilities: Callable, attention: Callable, a: Tensor, b: Tensor, value: Tensor, projection: Tensor
+) -> Tensor:
+    p = probabilities(a.flatten(-2)[..., None, :], b.flatten(-2)[..., None, :], NEAR)[..., 0, :]
+    query, key = ((p @ own).view(value.shape) for own in projection)
+    return attention(query, key, value, NEAR)
+
+
+def seconds(run: Callable[[], object], repeats: int) -> float:
+    def timed() -> float:
+        start = time.perf_counter()
+        run()
+        torch.get_device_module(DEVICE).synchronize()
+        return time.perf_counter() - start
+
+    return float(np.median([timed() for _ in range(repeats + 2)][2:]))
+
+
+def peak_bytes(run: Callable[[], object]) -> int:
+    """Beyond what is already held."""
+    if DEVICE.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        run()
+        return torch.cuda.max_memory_allocated() - before
+    with torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True
+    ) as profile:
+        run()
+    events = sorted(profile.profiler.kineto_results.events(), key=lambda event: event.start_ns())
+    return max(accumulate(event.nbytes() for event in events if event.name() == "[memory]"))
+
+
+def operators() -> None:
+    def features(side: int, heads: int) -> list[Tensor]:
+        return [
+            torch.randn(CLIPS, 10, side, side, heads, 32, device=DEVICE, requires_grad=True) for _ in range(3)
+        ]
+
+    cases = {
+        "TSG, 14 x 14 x 256": (
+            partial(tsg, local_probabilities, local_attention),
+            partial(tsg, unfold_probabilities, unfold_attention),
+            [*features(14, 8), torch.randn(2, 27, 256, device=DEVICE, requires_grad=True)],
+        ),
+        "STG, 56 x 56 x 64": (
+            partial(local_attention, window=DILATED),
+            partial(unfold_attention, window=DILATED),
+            features(56, 2),
+        ),
+    }
+    say(
+        f"Forward and backward on the {DEVICE.type.upper()}, for {CLIPS} x 10 frames at the paper preset's "
+        "sizes:"
+    )
+    for name, (*versions, inputs) in cases.items():
+        runs = [
+            lambda own=own, inputs=inputs: torch.autograd.grad(own(*inputs).square().sum(), inputs)
+            for own in versions
+        ]
+        error = max(
+            ((a - b).abs().max() / b.abs().max()).item() for a, b in zip(runs[0](), runs[1](), strict=True)
+        )
+        (ours, theirs), (held, unfolding) = (
+            [seconds(run, 5) * 1000 for run in runs],
+            [peak_bytes(run) / 2**20 for run in runs],
+        )
+        say(f"  {name:<19} {ours:7.1f} ms against {theirs:.1f}: {theirs / ours:.1f} times as fast")
+        say(
+            f"  {'':<19} {held:7.0f} MiB against {unfolding:.0f}: {held / unfolding:.0%} of the memory; "
+            f"gradients within {error:.0e}"
+        )
+
+
+@torch.no_grad()
+def paper_preset() -> None:
+    params = SegParams(**YAML(typ="safe").load(pipeline.presets / "paper.yaml")["model"])
+    network, clip = Segmenter(params).network.eval(), torch.rand(1, params.frames, 224, 224)
+    with FlopCounterMode(display=False) as counter:
+        network(clip)
+    size = sum(parameter.numel() for parameter in network.parameters())
+    say(
+        f"The paper preset: {size / 1e6:.1f} M parameters, and {counter.get_total_flops() / 2e9:.1f} G "
+        "multiply-adds a clip"
+    )
+    network, clip = network.to(DEVICE), clip.to(DEVICE)
+    for precision in ("fp32", "bf16") if DEVICE.type == "cuda" else ("fp32",):
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=precision == "bf16"):
+            latency = seconds(lambda: network(clip), 20 if DEVICE.type == "cuda" else 1)
+        say(
+            f"  {precision} on {torch.cuda.get_device_name() if DEVICE.type == 'cuda' else 'the CPU'}: "
+            f"{latency * 1000:.0f} ms a clip"
+        )
+
+
+if __name__ == "__main__":
+    operators()
+    paper_preset()

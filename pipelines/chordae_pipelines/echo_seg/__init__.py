@@ -1,0 +1,22 @@
+"""Segmentation of the left ventricle in echocardiographic video, with CISR-Net."""
+
+from pathlib import Path
+
+from chordae.pipeline import Part, Pipeline
+
+pipeline = Pipeline(
+    presets=Path(__file__).parent / "presets",
+    preparation_params=Part(f"{__name__}.params:Preparation"),
+    model_params=Part(f"{__name__}.params:SegParams"),
+    datasets={
+        "camus": Part(f"{__name__}.datasets.camus:read"),
+        "echonet-dynamic": Part(f"{__name__}.datasets.echonet:read"),
+    },
+    synthesise=Part(f"{__name__}.synthetic.cohort:synthesise"),
+    representation=Part(f"{__name__}.representation:GREY_FRAMES"),
+    method=Part(f"{__name__}.method:SegMethod"),
+    sections=Part(f"{__name__}.report:sections"),
+    segments=True,
+    pretraining_params=Part(f"{__name__}.params:PretrainParams"),
+    pretraining=Part(f"{__name__}.pretraining:Restoration"),
+)

@@ -1,0 +1,1 @@
+"""From masks to what a clinic reads: beats, volumes and overlays."""

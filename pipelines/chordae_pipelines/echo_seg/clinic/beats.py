@@ -1,0 +1,52 @@
+"""End diastole and end systole, from the cavity's area in each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, signal
+
+_PROMINENCE = 0.5  # of the area's range
+_SHORTEST_SMOOTHED = 12  # frames
+
+
+@dataclass(frozen=True)
+class Beat:
+    ed: int
+    es: int
+    beats: int  # whole contractions in the video; with none, these are its largest and smallest frames
+
+
+def typical_beat(areas: np.ndarray) -> Beat | None:
+    """The contraction of median depth, since a long video's extremes would flatter its ejection fraction.
+
+    Frames with an empty mask are passed over.
+    """
+    frames = np.flatnonzero(areas)
+    if len(frames) < 2:
+        return None
+    raw = areas[frames].astype(float)
+    smooth = ndimage.median_filter(raw, 3, mode="nearest") if len(raw) >= _SHORTEST_SMOOTHED else raw
+    prominence = _PROMINENCE * np.ptp(np.percentile(smooth, [2, 98]))
+    peaks, troughs = (signal.find_peaks(sign * smooth, prominence=prominence)[0] for sign in (1, -1))
+    following = dict(zip(np.searchsorted(troughs, peaks).tolist(), peaks.tolist(), strict=True))
+    whole = [(peak, troughs[at]) for at, peak in following.items() if at < len(troughs)]
+    pairs = [
+        (_extreme(raw, smooth, ed, 1), _extreme(raw, smooth, es, -1))
+        for ed, es in whole or [(smooth.argmax(), smooth.argmin())]
+    ]
+    ed, es = sorted(pairs, key=lambda pair: raw[pair[1]] / raw[pair[0]])[(len(pairs) - 1) // 2]
+    return Beat(int(frames[ed]), int(frames[es]), len(whole))
+
+
+def _extreme(raw: np.ndarray, smooth: np.ndarray, at: int, sign: int) -> int:
+    """The median flattens a true extreme, which is taken back unless it stands out like a stray frame."""
+    near = np.arange(max(at - 2, 0), min(at + 3, len(raw)))
+    near = near[abs(raw - smooth)[near] <= 0.15 * np.ptp(smooth)]
+    return near[(sign * raw[near]).argmax()] if len(near) else at
+
+
+def jitter(areas: np.ndarray) -> float:
+    """How far a frame's area lies from the mean of its two neighbours', as a share of the mean area."""
+    if len(areas) < 3 or not areas.any():
+        return np.nan
+    return float(abs(np.diff(areas.astype(float), 2)).mean() / 2 / areas.mean())

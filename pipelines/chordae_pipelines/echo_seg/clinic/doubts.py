@@ -1,0 +1,27 @@
+"""What a user must not overlook in a table of examinations."""
+
+import pandas as pd
+
+from chordae_pipelines.echo_seg.clinic.function import NONE
+
+_PLAUSIBLE_FRACTIONS = (5, 90)
+
+
+def doubts_about(examinations: pd.DataFrame) -> list[str]:
+    fraction = examinations["ef_percent"]
+    empty, unmeasured = examinations["empty_frames"] > 0, examinations["method"] == NONE
+    partial = (examinations["beats"] == 0) & examinations["ed_frame"].notna()
+    unscaled = fraction.notna() & examinations["edv_ml"].isna()
+    implausible = fraction.notna() & ~fraction.between(*_PLAUSIBLE_FRACTIONS)
+    doubts = {
+        "No ventricle was found in some frames (see `empty_frames`)": empty,
+        "No ejection fraction, which needs a 2CH or 4CH video, or its ED and ES stills": unmeasured,
+        "No whole contraction was seen, so the largest and smallest frames stand for ED and ES": partial,
+        "No volumes, for want of a spacing (a manifest's row_spacing_mm and column_spacing_mm)": unscaled,
+        "The ejection fraction is not plausible, so look at the overlay": implausible,
+    }
+    return [
+        f"{doubt}: {marked.sum()} of {len(examinations)} examinations."
+        for doubt, marked in doubts.items()
+        if marked.any()
+    ]

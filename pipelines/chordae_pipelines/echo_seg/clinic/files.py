@@ -1,0 +1,89 @@
+"""What `chordae predict` writes for a series: masks, an overlay, the area curve, and the ED and ES frames."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from chordae.model.method import Pictures
+from chordae.recordings.reading import open_recording, probe
+from chordae.recordings.writing import mask_writer, video_writer
+from chordae_pipelines.echo_seg.clinic.overlays import Canvas, area_curve
+from chordae_pipelines.echo_seg.clinic.reading import Reading, read
+from chordae_pipelines.echo_seg.clinic.tables import recording_name
+from chordae_pipelines.echo_seg.representation import masked_frames
+from chordae_pipelines.echo_seg.series import Series
+
+_USUAL_RATE = 25.0  # frames a second, where the file states none
+
+
+def read_and_write(series: Series, masks: Iterable[np.ndarray], pictures: Pictures) -> Reading:
+    canvas = Canvas(series.shape, series.spacing, pictures.caption)
+    reading = read(series, (_video if series.is_video else _stills)(series, masks, pictures, canvas))
+    if series.is_video:
+        folder = _folder(series.first, pictures)
+        area_curve(reading, pictures.caption).savefig(
+            folder / "area.png", dpi=120, metadata={"Software": None}
+        )
+        if reading.beat:
+            _key_frames(series, {reading.beat.ed: "ED", reading.beat.es: "ES"}, pictures, canvas)
+    return reading
+
+
+def _folder(recording: Any, pictures: Pictures) -> Path:
+    """Named after the file, in characters that are safe anywhere, and after its content, to be unique."""
+    stem = PurePosixPath(recording.path.removesuffix(".gz")).stem
+    folder = pictures.folder / f"{re.sub(r'[^A-Za-z0-9_-]', '_', stem)[:80]}-{recording_name(recording)}"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _labelled(series: Series, frame: int) -> np.ndarray | None:
+    return series.annotation.mask(frame) if frame in series.annotation.edges else None
+
+
+def _video(
+    series: Series, masks: Iterable[np.ndarray], pictures: Pictures, canvas: Canvas
+) -> Iterator[np.ndarray]:
+    folder, source = _folder(series.first, pictures), pictures.sources / series.first.path
+    with (
+        mask_writer(folder / "masks.nii.gz", (len(series), *series.shape), series.spacing) as write_mask,
+        video_writer(
+            folder / "overlay.mp4", canvas.height, canvas.width, probe(source).frame_rate or _USUAL_RATE
+        ) as show,
+    ):
+        for number, (frame, mask) in enumerate(
+            zip(masked_frames(source, pictures.preparation.mask), masks, strict=True)
+        ):
+            write_mask(mask)
+            show(canvas.draw(frame, mask, _labelled(series, number), f"Frame {number}."))
+            yield mask
+
+
+def _stills(
+    series: Series, masks: Iterable[np.ndarray], pictures: Pictures, canvas: Canvas
+) -> Iterator[np.ndarray]:
+    for number, (recording, mask) in enumerate(zip(series.recordings, masks, strict=True)):
+        folder, (frame,) = (
+            _folder(recording, pictures),
+            masked_frames(pictures.sources / recording.path, pictures.preparation.mask),
+        )
+        with mask_writer(folder / "masks.nii.gz", (1, *series.shape), series.spacing) as write_mask:
+            write_mask(mask)
+        Image.fromarray(canvas.draw(frame, mask, _labelled(series, number), "")).save(folder / "overlay.png")
+        yield mask
+
+
+def _key_frames(series: Series, phases: dict[int, str], pictures: Pictures, canvas: Canvas) -> None:
+    """They are known only at the end, so they are read back."""
+    folder, numbers = _folder(series.first, pictures), sorted(phases)
+    frames = masked_frames(pictures.sources / series.first.path, pictures.preparation.mask, numbers)
+    with open_recording(folder / "masks.nii.gz") as masks:
+        for number, frame, mask in zip(numbers, frames, masks.frames(numbers), strict=True):
+            drawn = canvas.draw(
+                frame, mask[..., 0] > 0, _labelled(series, number), f"{phases[number]}, frame {number}."
+            )
+            Image.fromarray(drawn).save(folder / f"{phases[number]}.png")

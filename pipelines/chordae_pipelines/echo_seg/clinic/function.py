@@ -1,0 +1,45 @@
+"""An examination's volumes and ejection fraction, from the ED and ES cavities of its apical views."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from chordae_pipelines.echo_seg.clinic.simpson import Discs, volume
+
+BIPLANE, SINGLE_PLANE, NONE = "biplane", "single plane", "none"
+_APICAL = re.compile(r"(?:A|AP|APICAL)?(2|4|TWO|FOUR)(?:C|CH|CHAMBERS?)?")
+
+
+@dataclass(frozen=True)
+class Contraction:
+    chambers: int | None  # that its view shows, or None where the view is not stated
+    ed: Discs
+    es: Discs
+    in_mm: bool
+
+
+def chambers_in(view: str) -> int | None:
+    """2 or 4, or None for any other view, where the method of discs does not hold."""
+    named = _APICAL.fullmatch(re.sub(r"[\W_]", "", view.upper()))
+    return (2 if named[1] in ("2", "TWO") else 4) if named and not named[0].isdigit() else None
+
+
+def function_of(contractions: Sequence[Contraction]) -> dict[str, object]:
+    """The first of each view counts. Without a spacing there is still an ejection fraction."""
+    first = {each.chambers: each for each in reversed(contractions)}
+    views = [first[chambers] for chambers in (4, 2) if chambers in first] or list(first.values())
+    if not views:
+        return {"method": NONE, "edv_ml": math.nan, "esv_ml": math.nan, "ef_percent": math.nan}
+    in_mm = all(view.in_mm for view in views)
+    # Pixels of unknown size are made to agree by the long axis, which both views share.
+    scales = [1.0 if in_mm else 1 / max(view.ed.length, 1) for view in views]
+    edv = volume(*(view.ed.scaled(scale) for view, scale in zip(views, scales, strict=True)))
+    esv = volume(*(view.es.scaled(scale) for view, scale in zip(views, scales, strict=True)))
+    to_ml = 1e-3 if in_mm else math.nan
+    return {
+        "method": BIPLANE if len(views) == 2 else SINGLE_PLANE,
+        "edv_ml": edv * to_ml,
+        "esv_ml": esv * to_ml,
+        "ef_percent": 100 * (1 - esv / edv) if edv else math.nan,
+    }

@@ -1,0 +1,47 @@
+"""A study's best and worst test frames. They show patients, so they stay a DVC output."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import pandas as pd
+from PIL import Image
+
+from chordae.evaluation.segmentation.frames import FRAME_KEYS, metrics_in
+from chordae.model.method import Examinations, Pictures
+from chordae.tables.writing import write_table
+from chordae_pipelines.echo_seg.clinic.overlays import Canvas
+from chordae_pipelines.echo_seg.clinic.tables import recording_name
+from chordae_pipelines.echo_seg.inference import segment
+from chordae_pipelines.echo_seg.model import Segmenter
+from chordae_pipelines.echo_seg.series import series_of
+
+PATIENTS_SHOWN = 5  # at each end
+
+
+def draw_gallery(
+    members: Sequence[Segmenter], examinations: Examinations, frames: pd.DataFrame, pictures: Pictures
+) -> None:
+    ranked = frames.sort_values("dice", kind="stable")
+    ends = {"worst": ranked, "best": ranked[::-1]}
+    chosen = pd.concat(
+        own.assign(file=[f"{end}-{rank}.png" for rank in range(1, len(own) + 1)])
+        for end, rows in ends.items()
+        for own in [rows.drop_duplicates("patient_id").head(PATIENTS_SHOWN)]
+    )
+    places = {
+        (recording.exam_id, recording_name(recording)): (series, position)
+        for own in series_of(examinations)
+        for series in own
+        for position, recording in enumerate(series.recordings)
+    }
+    pictures.folder.mkdir()
+    for row in chosen.itertuples():
+        series, position = places[row.exam_id, row.recording]
+        frame = position + row.frame
+        mask = next(islice(segment(members, series), frame, None))
+        canvas = Canvas(series.shape, series.spacing, pictures.caption)
+        drawn = canvas.draw(
+            series.pixels([frame])[0], mask, series.annotation.mask(frame), f"Dice {row.dice:.3f}."
+        )
+        Image.fromarray(drawn).save(pictures.folder / row.file)
+    write_table(chosen[["file", *FRAME_KEYS, *metrics_in(chosen)]], pictures.folder / "index.csv")

@@ -1,0 +1,57 @@
+"""Volumes by Simpson's method of discs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from chordae.evaluation.segmentation.overlap import Spacing, border
+
+DISCS = 20
+_SAMPLES = 256  # along each chord
+
+
+@dataclass(frozen=True)
+class Discs:
+    """A cavity in one view, in the unit of its spacing."""
+
+    length: float  # from the middle of the mitral plane to the apex
+    diameters: np.ndarray  # from the base up
+
+    def scaled(self, factor: float) -> "Discs":
+        return Discs(self.length * factor, self.diameters * factor)
+
+
+def volume(*views: Discs) -> float:
+    """Two views give elliptical discs over the longer axis, and one gives round discs."""
+    areas = np.pi / 4 * views[0].diameters * views[-1].diameters
+    return float(areas.mean() * max(view.length for view in views))
+
+
+def discs_of(mask: np.ndarray, spacing: Spacing) -> Discs:
+    """The mask must not be empty. It may lie in any direction."""
+    box = ndimage.find_objects(mask.view(np.uint8))[0]
+    cavity = np.pad(mask[box], 1)
+    base, apex = _long_axis(np.argwhere(cavity) * spacing, np.argwhere(border(cavity)) * spacing)
+    direction = (apex - base) / max(np.linalg.norm(apex - base), 1e-9)
+    # From edge to edge, where the outline's pixels have their centres half a pixel inside.
+    margin = direction * np.linalg.norm(direction * spacing) / 2
+    base, apex = base - margin, apex + margin
+    reach = float(np.linalg.norm(np.multiply(cavity.shape, spacing)))
+    along, step = np.linspace(-reach, reach, 2 * _SAMPLES + 1, retstep=True)
+    centres = base + np.outer((np.arange(DISCS) + 0.5) / DISCS, apex - base)
+    chords = centres[:, None] + np.outer(along, [-direction[1], direction[0]])  # (discs, samples, 2)
+    inside = ndimage.map_coordinates(
+        cavity.astype(np.float32), (chords / spacing).transpose(2, 0, 1), order=1
+    )
+    return Discs(float(np.linalg.norm(apex - base)), inside.sum(axis=1) * step)
+
+
+def _long_axis(points: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre = points.mean(axis=0)
+    across, along = np.linalg.eigh((points - centre).T @ (points - centre))[1].T
+    if (((points - centre) @ along) ** 3).sum() > 0:  # a cavity tapers towards its apex
+        along = -along
+    corners = [outline[((outline - centre) @ (along + side * across)).argmax()] for side in (-1, 1)]
+    base = np.mean(corners, axis=0)
+    return base, outline[np.linalg.norm(outline - base, axis=1).argmax()]

@@ -1,0 +1,103 @@
+"""Batches of clips, with masks for the frames that are labelled."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional as F
+
+from chordae.model.method import Batch, Examinations
+from chordae_pipelines.echo_seg.params import SegParams
+from chordae_pipelines.echo_seg.series import Series, series_of
+
+_LONGEST_STEP = 4  # between a clip's frames; past it, ED and ES go into different clips
+
+
+def clip_frames(total: int, length: int, wanted: list[int], rng: np.random.Generator) -> np.ndarray:
+    """`length` frames in order, evenly spaced but for holding each of `wanted`. A short video gives all."""
+    if total <= length:
+        return np.arange(total)
+    first, last = min(wanted), max(wanted)
+    # The spare frames fall on either side, so that labels are not always at a clip's ends.
+    spare = max(length - 1 - (last - first), rng.integers((last - first) // 3 + 1) if length > 2 else 0)
+    span = min(last - first + spare, total - 1)
+    start = int(np.clip(first - rng.integers(spare + 1), 0, total - 1 - span))
+    frames = np.linspace(start, start + span, length).round().astype(int)
+    free = np.ones(length, bool)
+    for frame in wanted:
+        nearest = np.where(free, abs(frames - frame), total).argmin()
+        frames[nearest], free[nearest] = frame, False
+    return np.sort(frames)
+
+
+class Clips:
+    def __init__(self, examinations: Examinations, params: SegParams) -> None:
+        self.params, self.series = params, series_of(examinations)
+        self.clips = min(params.clips, max(map(len, self.series)))
+        self.length = min(params.frames, max(len(each) for own in self.series for each in own))
+        self._mask = lru_cache(4096)(_small_mask)
+
+    def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+        seeds = np.zeros_like(cases) if draws is None else draws
+        drawn = [
+            self._clip(series, rng, augmented=draws is not None)
+            for case, rng in zip(cases.flat, map(np.random.default_rng, seeds.flat), strict=True)
+            for series in (
+                self.series[case][at] for at in np.resize(rng.permutation(len(self.series[case])), self.clips)
+            )
+        ]
+        stacked = (torch.stack(parts).unflatten(0, (*cases.shape, -1)) for parts in zip(*drawn, strict=True))
+        return dict(zip(("pixels", "masks", "labelled"), stacked, strict=True))
+
+    def _clip(
+        self, series: Series, rng: np.random.Generator, *, augmented: bool
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        beat, known = series.beat(), list(series.annotation.edges)
+        if beat and self.params.supervision == "ed-es":
+            known = list(beat)
+        whole_beat = beat and abs(beat[1] - beat[0]) <= _LONGEST_STEP * (self.length - 1)
+        # A beat's ends make a clip where they are all its labels, or T can span it.
+        wanted = list(beat) if beat and whole_beat and len(known) == 2 else [rng.choice(known)]
+        frames = clip_frames(len(series), self.length, wanted, rng)
+        labelled = np.pad(np.isin(frames, known), (0, self.length - len(frames)))
+        frames = np.pad(frames, (0, self.length - len(frames)), "edge").tolist()
+        pixels = as_intensities(series.pixels(frames))
+        masks = torch.zeros_like(pixels)
+        for slot in np.flatnonzero(labelled):
+            masks[slot] = as_intensities(self._mask(series, frames[slot], pixels.shape[-1]))
+        if augmented:
+            pixels, masks = augment(pixels, masks, self.params, rng)
+        return pixels, masks, torch.from_numpy(labelled)
+
+
+def as_intensities(pixels: np.ndarray) -> Tensor:
+    return torch.from_numpy(pixels / np.float32(255))
+
+
+def augment(
+    pixels: Tensor, masks: Tensor, params: SegParams, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """The same for all of a clip's frames, (frames, size, size)."""
+    turn, zoom, down, across, gain = rng.uniform(-1, 1, 5)
+    angle, scale = math.radians(params.rotation * turn), 1 + params.zoom * zoom
+    cos, sin, mirror = (
+        scale * math.cos(angle),
+        scale * math.sin(angle),
+        -1 if rng.random() < params.flip else 1,
+    )
+    matrix = torch.tensor(
+        [[[mirror * cos, -sin, params.zoom * across], [mirror * sin, cos, params.zoom * down]]]
+    )
+    both = torch.cat([pixels, masks])[None]
+    grid = F.affine_grid(matrix.float(), list(both.shape), align_corners=False)
+    pixels, masks = F.grid_sample(both, grid, align_corners=False)[0].chunk(2)
+    return (pixels * (1 + params.brightness * gain)).clamp(max=1), masks
+
+
+def _small_mask(series: Series, frame: int, size: int) -> np.ndarray:
+    """Uint8, with grey edges that keep the outline's place within a pixel."""
+    mask = Image.fromarray(series.annotation.mask(frame) * np.uint8(255))
+    return np.asarray(mask.resize((size, size), Image.Resampling.BILINEAR))

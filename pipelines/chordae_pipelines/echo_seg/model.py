@@ -1,0 +1,128 @@
+"""CISR-Net: the encoder, STLSF and the decoder, with the joint loss.
+
+Maps are (clips x frames, channels, rows, columns). Only TSG and STG look across frames.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from chordae.model.method import Batch, Output
+from chordae_pipelines.echo_seg.attention.neighbours import Window
+from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
+from chordae_pipelines.echo_seg.network.encoder import Encoder
+from chordae_pipelines.echo_seg.network.layers import (
+    as_maps,
+    as_points,
+    closing,
+    convolution,
+    heads_for,
+    resized,
+)
+from chordae_pipelines.echo_seg.network.unet import UNet
+from chordae_pipelines.echo_seg.params import SegParams
+
+
+class TransitionToSemantics(nn.Module):
+    """TSG. A point attends to the neighbours that move as it does."""
+
+    def __init__(self, channels: int, window: Window) -> None:
+        super().__init__()
+        self.window, self.heads = window, (heads_for(channels), -1)
+        self.norm, self.out = nn.LayerNorm(channels), closing(channels, channels)
+        self.linear1, self.linear2, self.value = (nn.Linear(channels, channels) for _ in range(3))
+        self.query, self.key = (nn.Linear(window.size, channels) for _ in range(2))
+
+    def transitions(self, f: Tensor) -> Tensor:
+        """P_trans, equation 6: (clips, frames, rows, columns, neighbours)."""
+        return local_probabilities(self.linear1(f)[..., None, :], self.linear2(f)[..., None, :], self.window)[
+            ..., 0, :
+        ]
+
+    def forward(self, x: Tensor, frames: int) -> Tensor:
+        f = self.norm(as_points(x, frames))
+        p = F.normalize(self.transitions(f), dim=-1) * self.window.size**0.5  # to the scale of features
+        q, k, v = (each.unflatten(-1, self.heads) for each in (self.query(p), self.key(p), self.value(f)))
+        return x + self.out(as_maps(local_attention(q, k, v, self.window).flatten(-2)))  # equation 7
+
+
+class SemanticsToTexture(nn.Module):
+    """STG. Deep features say which of the shallow ones around a point belong with it."""
+
+    def __init__(self, channels: int, window: Window) -> None:
+        super().__init__()
+        self.window, self.heads = window, (heads_for(channels), -1)
+        self.proj = nn.Sequential(nn.Linear(2 * channels, channels), nn.LayerNorm(channels))
+        self.query, self.key, self.value = (nn.Linear(channels, channels) for _ in range(3))
+        self.out = closing(channels, channels)
+
+    def forward(self, texture: Tensor, semantics: Tensor, frames: int) -> Tensor:
+        f = as_points(texture, frames)
+        g = self.proj(torch.cat([f, as_points(semantics, frames)], dim=-1))  # equation 8
+        q, k, v = (each.unflatten(-1, self.heads) for each in (self.query(g), self.key(g), self.value(f)))
+        return texture + self.out(as_maps(local_attention(q, k, v, self.window).flatten(-2)))  # equation 9
+
+
+class DecoderStage(nn.Module):
+    """D_i, from F_i and D_i+1."""
+
+    def __init__(self, channels: int, deep_channels: int, window: Window | None) -> None:
+        super().__init__()
+        self.narrow = convolution(deep_channels, channels, 1)
+        self.stg = SemanticsToTexture(channels, window) if window else None
+        self.merge = nn.Sequential(
+            convolution(2 * channels, channels), nn.ReLU(True), convolution(channels, channels), nn.ReLU(True)
+        )
+
+    def forward(self, shallow: Tensor, deep: Tensor, frames: int) -> Tensor:
+        up = resized(self.narrow(deep), shallow)
+        return self.merge(torch.cat([self.stg(shallow, up, frames) if self.stg else shallow, up], dim=1))
+
+
+class CISRNet(nn.Module):
+    def __init__(self, params: SegParams) -> None:
+        super().__init__()
+        widths, sides = params.widths, (params.window_frames, params.window, params.window)
+        near, dilated = Window(sides), Window(sides, (1, params.dilation, params.dilation))
+        # The frames on either side that can change a frame's output. TSG's two stages work side by side.
+        self.reach = 2 * near.reach * params.tsg + 2 * dilated.reach * params.stg
+        self.encoder = Encoder(params)
+        self.tsg = nn.ModuleList(TransitionToSemantics(width, near) for width in widths[2:] if params.tsg)
+        self.decoder = nn.ModuleList(
+            DecoderStage(widths[level], widths[level + 1], dilated if params.stg and level < 2 else None)
+            for level in (2, 1, 0)
+        )
+        self.head = nn.Conv2d(widths[0], 1, 3, padding=1)
+
+    def forward(self, clips: Tensor) -> Tensor:
+        """(clips, frames, size, size) to logits of the same shape."""
+        frames, features = clips.shape[1], list(self.encoder(as_maps(clips[..., None])))
+        for level, tsg in enumerate(self.tsg, start=2):
+            features[level] = tsg(features[level], frames)
+        deep = features.pop()
+        for stage in self.decoder:
+            deep = stage(features.pop(), deep, frames)
+        return resized(self.head(deep).float(), clips).reshape(clips.shape)
+
+
+class Segmenter(nn.Module):
+    """One member of the ensemble."""
+
+    def __init__(self, params: SegParams) -> None:
+        super().__init__()
+        self.params = params
+        self.network = CISRNet(params) if params.network == "cisr" else UNet(params.unet_widths)
+
+    def forward(self, batch: Batch) -> Output:
+        """`pixels` and `masks` are (cases, clips, frames, size, size); `labelled` marks what counts."""
+        pixels, masks, labelled = batch["pixels"], batch["masks"], batch["labelled"]
+        logits = self.network(pixels.flatten(0, 1)).float().view_as(pixels)
+        bce = F.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean(dim=(-2, -1))
+        loss = self.params.bce_weight * bce + self.params.dice_weight * (1 - dice(logits.sigmoid(), masks))
+        overlap = dice((logits > 0).float(), masks.round())
+        share = labelled / labelled.sum(dim=(1, 2), keepdim=True)
+        return Output((share * overlap).sum(dim=(1, 2))[:, None], (share * loss).sum(dim=(1, 2)))
+
+
+def dice(a: Tensor, b: Tensor) -> Tensor:
+    return 2 * (a * b).sum(dim=(-2, -1)) / (a.sum(dim=(-2, -1)) + b.sum(dim=(-2, -1)) + 1e-6)

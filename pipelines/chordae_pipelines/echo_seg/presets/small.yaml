@@ -1,0 +1,60 @@
+pipeline: echo-seg
+data:
+  dataset: manifest
+  labels: []
+  masks: {label: 1, others: [2, 3]}  # the cavity's value in a mask, and those that count as background
+  covariates: []
+  max_unreadable: 0.01
+split:
+  by: patient  # or time, or site
+  test_share: 0.2
+  folds: 8  # the first is the validation set, and the second chooses the epoch
+  seed: 0
+prepare:
+  size: 128  # frames are stretched to this square
+  mask: dicom  # black out what lies outside the scan sector; or all, or none
+pretrain:
+  epochs: 5
+  batch_size: 4  # examinations
+  learning_rate: 2e-3
+  frames: 2  # of each view, in each epoch
+model:
+  network: cisr  # or u-net
+  pretraining: frequency  # or none, super-resolution, deblurring, denoising, masked-frequency
+  tsg: true
+  stg: true
+  widths: [24, 48, 64, 96]
+  depths: [1, 1, 1, 1]
+  kernels: [7, 7, 5, 3]
+  focus_depths: [1, 1]
+  focus_kernels: [3, 5]
+  expansion: 2
+  unet_widths: [8, 16, 32, 64, 128]
+  frames: 4  # T
+  rotation: 12
+  flip: 0
+  brightness: 0.25
+  zoom: 0.08
+train:
+  learning_rate: 5e-3
+  weight_decay: 0.05
+  epochs: 30
+  warmup_epochs: 2
+  schedule: cosine
+  batch_size: 4  # examinations, each with a clip of up to two views
+  patience: 30  # as many as the epochs: every epoch runs, and the one with the best Dice is kept
+  fold_models: 1
+  precision: fp32
+  workers: 1
+  threads: 2
+  zero_stage: 1
+  checkpoint_every: 5
+search: {}
+variants:
+  u-net:
+    model: {network: u-net}
+decision: {}
+evaluate:
+  by: []  # besides view, phase and quality
+  contrasts: [[main, u-net]]
+  bootstrap: 2000

@@ -1,0 +1,1 @@
+"""Phantoms whose masks and volumes are known."""
