@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_effectsize
 
 from chordae.monitoring.assessment import Assessment, assess
-from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, Check, corrected
+from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, Check, corrected, judged
 from chordae.monitoring.input_checks import distribution_check
 from chordae.monitoring.mending import mended_points, mended_reference
 from chordae.monitoring.observations import one_a_patient
@@ -194,6 +194,14 @@ def test_groups_share_alpha_and_holm_divides_each_part():
     checks = [Check("a", "", p=p) for p in (0.04, 0.001, 0.01)] + [Check("b", "", p=0.02), Check("c", "")]
     expected = [*2 * multipletests([0.04, 0.001, 0.01], method="holm")[1], 0.04, np.nan]
     assert [check.p_adjusted for check in corrected(checks, 0.05)] == pytest.approx(expected, nan_ok=True)
+
+
+def test_performance_has_its_own_alpha_only_once_something_else_has_moved():
+    off = Check(CALIBRATION, "a", p=0.04, material=True)
+    quiet, moved = (
+        Assessment(judged([Check("b", "", p=p, material=True), off], 0.05), {}, 0.05) for p in (0.03, 0.02)
+    )
+    assert (quiet.finding, len(quiet.doubts), moved.finding) == ("stable", 1, "recalibrate")
 
 
 def test_the_figures_are_those_of_scikit_learn_statsmodels_and_scipy(developed):

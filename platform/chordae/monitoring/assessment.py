@@ -7,7 +7,7 @@ from enum import StrEnum
 import pandas as pd
 
 from chordae.evaluation.operating import Calibrator
-from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, Check, corrected
+from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, judged
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, input_checks
 from chordae.monitoring.observations import ACCURACY
 from chordae.monitoring.outcome_checks import accuracy_checks, outcome_checks, outcomes_in
@@ -36,6 +36,12 @@ class Assessment:
     @property
     def alarms(self) -> list[Check]:
         return [check for check in self.checks if check.alarm]
+
+    @property
+    def doubts(self) -> list[Check]:
+        """Checks of performance that would be alarms but for the correction."""
+        performance = (check for check in self.checks if check.group in PERFORMANCE and not check.alarm)
+        return [check for check in performance if check.material and check.p <= self.alpha]
 
     @property
     def miscalibrated(self) -> list[str]:
@@ -82,4 +88,4 @@ def assess(
     for output, now in outcomes.items():
         checks += outcome_checks(output, reference.outcomes[output], now)
     checks += accuracy_checks(reference.distributions[ACCURACY], observed)
-    return Assessment(corrected(checks, alpha), outcomes, alpha)
+    return Assessment(judged(checks, alpha), outcomes, alpha)

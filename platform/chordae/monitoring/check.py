@@ -8,6 +8,7 @@ import numpy as np
 from chordae.evaluation.significance import holm
 
 PREVALENCE, DISCRIMINATION, CALIBRATION = "prevalence", "discrimination", "calibration"
+PERFORMANCE = (DISCRIMINATION, CALIBRATION)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,18 @@ class Check:
         return "alarm" if self.alarm else "slight" if self.significant else "steady"
 
 
+def judged(checks: Sequence[Check], alpha: float) -> list[Check]:
+    """Once anything else has raised the alarm, the checks of performance share `alpha` among themselves.
+
+    That adds no false alarm where nothing has changed, and a needless remedy stays within `alpha` too.
+    """
+    together = corrected(checks, alpha)
+    if not any(check.alarm for check in together if check.group not in PERFORMANCE):
+        return together
+    apart = iter(corrected([check for check in checks if check.group in PERFORMANCE], alpha))
+    return [next(apart) if check.group in PERFORMANCE else check for check in together]
+
+
 def corrected(checks: Sequence[Check], alpha: float) -> list[Check]:
     """Each group has an equal part of `alpha`, so that forty features do not drown one AUROC.
 
@@ -51,9 +64,9 @@ def corrected(checks: Sequence[Check], alpha: float) -> list[Check]:
     for position, check in enumerate(checks):
         if check.made:
             groups.setdefault(check.group, []).append(position)
-    judged = list(checks)
+    result = list(checks)
     for positions in groups.values():
         adjusted = np.minimum(1, len(groups) * holm([checks[position].p for position in positions]))
         for position, p in zip(positions, adjusted.tolist(), strict=True):
-            judged[position] = replace(checks[position], p_adjusted=p, significant=p <= alpha)
-    return judged
+            result[position] = replace(checks[position], p_adjusted=p, significant=p <= alpha)
+    return result

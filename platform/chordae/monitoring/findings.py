@@ -10,7 +10,7 @@ import pandas as pd
 
 from chordae.errors import first_few
 from chordae.monitoring.assessment import Assessment, Finding
-from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
+from chordae.monitoring.check import DISCRIMINATION, PERFORMANCE, PREVALENCE, Check
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW
 from chordae.monitoring.observations import FEATURES, SCORES, label_columns_in
 from chordae.monitoring.outcome_checks import AUROC, auroc_change
@@ -74,7 +74,7 @@ class Findings:
         assessment = self.assessment
         if assessment.finding == Finding.TOO_FEW:
             return
-        others = [check for check in assessment.alarms if check.group not in (CALIBRATION, DISCRIMINATION)]
+        others = [check for check in assessment.alarms if check.group not in PERFORMANCE]
         if others and assessment.finding != Finding.SHIFTED:
             yield f"Also moved: {_moved(others)}."
         judged = [check for check in assessment.checks if check.group == DISCRIMINATION and check.made]
@@ -82,8 +82,12 @@ class Findings:
             reason = "too few labels" if self.counts["labelled_patients"] else "no label"
             yield f"With {reason}, nothing is known of how well the model does here."
         elif assessment.finding != Finding.RETRAIN:
-            if assessment.finding == Finding.SHIFTED:
-                yield "The labels show no harm to the model."
+            if doubts := [
+                own.name if own.medians else f"the {own.measure} of {own.name}" for own in assessment.doubts
+            ]:
+                yield f"Short of an alarm, but in doubt: {first_few(doubts, 3)}."
+            elif assessment.finding == Finding.SHIFTED:
+                yield "No harm to the model was found."
             if falls := self._unseen_falls():
                 worst = max(falls, key=falls.__getitem__)
                 yield f"The AUROC of {worst} may still have fallen by up to {falls[worst]:.2f}."
