@@ -50,10 +50,13 @@ def test_an_outline_holds_the_pixels_whose_centres_are_inside(seed, corners):
 def test_every_way_to_give_a_mask_gives_the_same_one(tmp_path):
     Image.fromarray(SQUARE * 255).save(tmp_path / "white.png")
     Image.fromarray(SQUARE > 0).save(tmp_path / "bits.png")
-    palette = Image.fromarray(SQUARE, "P")
-    palette.putpalette([0, 0, 0, 128, 0, 0])
+    palette = Image.fromarray(SQUARE + 2 * np.eye(10, dtype=np.uint8) * (1 - SQUARE), "P")
+    palette.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
     palette.save(tmp_path / "palette.png")
+    Image.fromarray(SQUARE.astype(np.uint16)).save(tmp_path / "deep.png")
     ways = [
+        {"mask_path": "deep.png", "frame": 1},
+        {"mask_path": nifti(tmp_path / "itk.nii.gz", [SQUARE], (1, 1)), "frame": 1},
         {"mask_path": "white.png", "frame": 1},
         {"Mask": "bits.png", "Phase": "End-systole", "ES frame": "1.0"},
         {"mask_path": "palette.png", "frame": 1},
@@ -75,6 +78,7 @@ def test_every_way_to_give_a_mask_gives_the_same_one(tmp_path):
         ([SQUARE], SPACING, {"frame": 3}, "there is no frame 3: the frames are 0 to 2"),
         ([SQUARE * 7], SPACING, {"frame": 0}, "holds the value 7"),
         ([SQUARE * 2], SPACING, {"frame": 0}, "no pixel of value 1"),
+        ([1 - SQUARE], SPACING, {"frame": 0}, "is inverted"),
         ([SQUARE * 0] * 3, SPACING, {}, "every frame of the mask is blank"),
         ([SQUARE] * 3, SPACING[::-1], {}, "pixels of 0.3 x 0.5 and 0.5 x 0.3 mm"),
         ([SQUARE] * 3, None, {"row_spacing_mm": 30, "column_spacing_mm": 30}, "not plausible"),
@@ -96,5 +100,6 @@ def test_a_workspace_gets_the_masks_too_wherever_they_lie(tmp_path):
     )
     copy_manifest(read_manifest(manifest(source, *rows)), target := tmp_path / "copy")
     (recording,) = cohort_in(read_manifest(target), target).recordings.itertuples()
-    assert list(Annotation.parse(recording.annotation).edges) == [0, 2]
+    annotation = Annotation.parse(recording.annotation)
+    assert (list(annotation.edges), annotation.phases) == ([0, 2], {})  # any two frames are not ED and ES
     assert len(list(target.rglob("*.nii.gz"))) == 3

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +42,12 @@ def test_without_a_spacing_there_is_a_fraction_and_no_volume():
     assert measured["ef_percent"] == pytest.approx(100 * (1 - 72 * 18 * 17 / (80 * 25 * 22)), abs=1)
     assert unscaled["ef_percent"] == pytest.approx(measured["ef_percent"], abs=0.01)
     assert np.isnan(unscaled["edv_ml"])
-    assert [function_of(views)["method"] for views in ([four, four], [])] == ["single plane", "none"]
+    assert [function_of(views)["method"] for views in ([four, four], [])] == ["single plane, 4CH", "none"]
+    unnamed = replace(four, chambers=None)
+    assert [function_of([unnamed] * count)["method"] for count in (1, 2)] == [
+        "single plane, view not stated",
+        "none",
+    ]
 
 
 def test_only_apical_views_are_measured():
@@ -48,7 +55,7 @@ def test_only_apical_views_are_measured():
         "4CH": 4,
         "A4C": 4,
         "ap4": 4,
-        "Apical four chamber": 4,
+        "Apical 4 chamber view": 4,
         "2-ch": 2,
         "PLAX": None,
         "A3C": None,
@@ -86,6 +93,14 @@ def test_half_a_beat_runs_from_its_largest_frame_to_its_smallest():
     found = [vars(typical_beat(own)) for own in (areas, areas[::-1])]
     assert found == [{"ed": 0, "es": 16, "beats": 0}, {"ed": 16, "es": 0, "beats": 0}]
     assert typical_beat(np.array([0, 0, 40])) is None
+
+
+def test_a_loop_of_one_beat_from_end_diastole_is_a_whole_contraction():
+    assert vars(typical_beat((3000 - 1000 * systole(30, 0, 30)).astype(int))) == {
+        "ed": 0,
+        "es": 15,
+        "beats": 1,
+    }
 
 
 def test_jitter_is_zero_for_a_steady_change():

@@ -2,6 +2,7 @@ import nibabel
 import numpy as np
 import pytest
 
+from chordae.recordings import writing
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
 
 
@@ -26,3 +27,12 @@ def test_damage_and_values_that_are_no_grey_levels_are_refused(tmp_path, name):
     nibabel.save(nibabel.Nifti1Image(values / 240, np.eye(4)), path)
     with pytest.raises(UnreadableRecordingError, match="not grey levels"):
         probe(path)
+
+
+def test_masks_too_long_for_the_first_version_are_read_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "Nifti1Header", nibabel.Nifti2Header)
+    masks = np.arange(60).reshape(5, 4, 3) % 2
+    with writing.mask_writer(tmp_path / "masks.nii.gz", masks.shape, None) as write:
+        for mask in masks:
+            write(mask)
+    assert np.array_equal(read_frames(tmp_path / "masks.nii.gz")[..., 0], masks)

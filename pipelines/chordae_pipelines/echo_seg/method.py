@@ -54,14 +54,14 @@ class SegMethod(Method):
     def tabulate(
         self, network: Any, examinations: Examinations, shares: np.ndarray, pictures: Pictures | None
     ) -> Tables:
+        # Late, so that training workers import neither PyAV nor Matplotlib.
+        from chordae_pipelines.echo_seg.clinic.files import read_and_write
+
         def readings(case: int, own: list[Series]) -> Iterator[Reading]:
             members = [network.members[at] for at in np.flatnonzero(shares[:, case])]
             for series in own:
                 masks = segment(members, series)
-                if pictures:
-                    pass
-                else:
-                    yield read(series, masks)
+                yield read_and_write(series, masks, pictures) if pictures else read(series, masks)
 
         cases = enumerate(
             zip(examinations.cohort.examinations["patient_id"], series_of(examinations), strict=True)

@@ -1,16 +1,20 @@
 """The `prepare`, `pretrain` and `model` sections of an echo-seg study."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
 from chordae.params.base import Strict
-from chordae.params.sections import Pretraining
+from chordae.params.sections import Data, Pretraining
 from chordae.pipeline import ModelParams
 
 FRAMES = "grey frames"
 STRIDE = 32  # of the deepest stage
+_OUTPUTS = re.compile(
+    r"(?i)reference_.*|(hd95|assd)_(mm|px)|e[ds]v_ml|ef_percent|dice|failed|recording|method|beats|jitter|empty_frames"
+)
 Task = Literal["frequency", "super-resolution", "deblurring", "denoising", "masked-frequency"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -70,6 +74,12 @@ class SegParams(ModelParams, Encoding):
         if not self.bce_weight + self.dice_weight:
             raise ValueError("bce_weight and dice_weight cannot both be 0")
         return self
+
+    def check(self, data: Data) -> None:
+        for name in filter(_OUTPUTS.fullmatch, data.covariates):
+            raise ValueError(
+                f"the covariate {name!r} has the name of a column that echo-seg writes: rename it."
+            )
 
     @property
     def representation(self) -> str:

@@ -25,7 +25,7 @@ MEASURES = {
     "esv_ml": "End-systolic volume, ml",
 }
 _FEWEST_PATIENTS = 3
-_TIMINGS = ("jitter", "ed_frame", "es_frame", "reference_ed_frame", "reference_es_frame")
+_TIMINGS = ("frames", "jitter", "ed_frame", "es_frame", "reference_ed_frame", "reference_es_frame")
 
 
 def sections(findings: Findings) -> list[Section]:
@@ -36,12 +36,14 @@ def sections(findings: Findings) -> list[Section]:
         {name: table.text(name) for name in ("patient_id", "exam_id", "variant")}
         | {name: table.numbers(name) for name in _TIMINGS}
     )
-    videos = series[series["exam_id"].isin(test["exam_id"]) & series["jitter"].notna()]
+    videos = series[series["exam_id"].isin(test["exam_id"]) & (series["frames"] >= 3)]
     return [function_section(test), consistency_section(videos, findings.study.evaluate)]
 
 
 def function_section(examinations: pd.DataFrame) -> Section:
-    title, labelled = "Cardiac function", examinations.dropna(subset="reference_ef_percent")
+    title, referenced = "Cardiac function", examinations.dropna(subset="reference_ef_percent")
+    alike = referenced["method"] == referenced["reference_method"]
+    labelled = referenced[alike]
     rows, drawn = [], {}
     for measure, name in MEASURES.items():
         for variant, own in labelled.dropna(subset=[measure, f"reference_{measure}"]).groupby(
@@ -68,13 +70,12 @@ def function_section(examinations: pd.DataFrame) -> Section:
                     ]
                 )
                 drawn |= {name: (own[measure], own[f"reference_{measure}"], found)} if variant == MAIN else {}
-    missed = labelled[labelled["ef_percent"].isna()].groupby("variant").size()
     failures = [
         Paragraph(
-            f"{variant} gives no ejection fraction for {text.count(count, 'examination')} with a reference, "
-            "which flatters its figures."
+            f"Left out for {variant}: {text.count(count, 'examination')} that it measured in other views "
+            "than the reference, or not at all. If that is for an empty mask, its figures are flattered."
         )
-        for variant, count in missed.items()
+        for variant, count in referenced[~alike].groupby("variant").size().items()
     ]
     if not rows:
         reason = (
@@ -118,6 +119,15 @@ def consistency_section(videos: pd.DataFrame, settings: Evaluation) -> Section:
         return Section(title, [Paragraph("Not measured: no test recording has three frames or more.")])
     rows = []
     for variant, own in videos.groupby("variant", sort=False):
+        if blank := int(own["jitter"].isna().sum()):
+            rows.append(
+                [
+                    variant,
+                    text.count(len(own)),
+                    f"No figures: every mask is empty in {text.count(blank, 'video')}",
+                ]
+            )
+            continue
         means = Means(patient_codes(own["patient_id"]), {"jitter": 100 * own["jitter"].to_numpy()})
         (resampled,) = Bootstrap(means.patients, settings.bootstrap, settings.seed).resampled([means])
         jitter: Estimate = means.estimate("jitter", resampled["jitter"])[0].mapped(

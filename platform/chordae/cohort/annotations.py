@@ -36,7 +36,7 @@ def edges_of(mask: np.ndarray) -> list[int]:
 
 
 def phases_by_area(edges: Mapping[int, list[int]]) -> dict[int, str]:
-    """For a recording that states none: the largest mask is ED, and the smallest ES."""
+    """Where every frame has a mask and none is named, the largest is ED, and the smallest ES."""
     areas = {frame: sum(own[1::2]) - sum(own[::2]) for frame, own in sorted(edges.items())}
     largest, smallest = max(areas, key=areas.__getitem__), min(areas, key=areas.__getitem__)
     return {} if largest == smallest else {largest: ED, smallest: ES}

@@ -36,15 +36,13 @@ def scan_folder(folder: Path) -> Scan:
     found, skipped = find_recordings(folder)
     tagged = {path: tags for path, tags in found.items() if tags and tags.patient}
     rows = {
-        path: {"patient_id": tags.patient, "exam_id": exam or tags.patient, "view": tags.view}
+        path: {"patient_id": tags.patient, "exam_id": exam or tags.patient, **described(path, tags)}
         for (path, tags), exam in zip(tagged.items(), examinations_of(list(tagged.values())), strict=True)
     }
     named = [path for path in found if path not in rows]
     for path, patient in zip(named, infer_patients(folder, named), strict=True):
         patient = unicodedata.normalize("NFC", patient)
-        rows[path] = {"patient_id": patient, "exam_id": patient, "view": view_in_name(path)}
-        if (part := _PART.search(uncompressed(path).stem)) and part["phase"]:
-            rows[path]["phase"] = part["phase"]
+        rows[path] = {"patient_id": patient, "exam_id": patient, **described(path, None)}
     frame = pd.DataFrame([rows[path] | {"path": str(path)} for path in found], dtype="str")
     return Scan(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
 
@@ -94,6 +92,14 @@ def patient_in_name(path: PurePosixPath) -> str | None:
 def view_in_name(path: PurePosixPath) -> str | None:
     parts = _NAME.fullmatch(_PART.sub("", uncompressed(path).stem))
     return parts["view"].upper() if parts else None
+
+
+def described(path: PurePosixPath, tags: Tags | None) -> dict[str, str | None]:
+    """The view and any phase. A scanner's own file names, such as IM1, are no views."""
+    view, part = view_in_name(path), _PART.search(uncompressed(path).stem)
+    if tags and tags.patient:
+        view = tags.view or (view if re.fullmatch(_USUAL_VIEW, view or "") else None)
+    return {"view": view} | ({"phase": part["phase"]} if part and part["phase"] else {})
 
 
 def infer_patients(folder: Path, paths: list[PurePosixPath]) -> list[str]:

@@ -13,6 +13,7 @@ from chordae.cohort.outlines import filled, parse_outline
 from chordae.console import progress
 from chordae.params.sections import Masks
 from chordae.recordings.reading import UnreadableRecordingError, open_recording
+from chordae.recordings.still import indexed_values
 
 # What a fault is about. Each is one expectation.
 FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"
@@ -59,13 +60,19 @@ def _examine(recording: Any, rows: list[Any], folder: Path, rule: Masks) -> dict
                     raise _FaultError(
                         EMPTINESS, f"the mask of frame {frame} has no pixel of value {rule.label}"
                     )
+                if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
+                    raise _FaultError(
+                        LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge"
+                    )
                 edges[frame] = edges_of(mask)
         facts["row_mm"], facts["column_mm"] = _spacing(
             [(row.row_mm, row.column_mm) for row in rows], spacings
         )
         if edges:
             shape = (int(recording.height), int(recording.width))
-            phases = _phases(rows, int(recording.frames)) or phases_by_area(edges)
+            phases = _phases(rows, int(recording.frames)) or (
+                phases_by_area(edges) if len(edges) == recording.frames else {}
+            )
             facts["annotation"] = Annotation(shape, edges, phases).text()
     except _FaultError as fault:
         facts["mask_fault"], facts["mask_cause"] = fault.args
@@ -94,6 +101,9 @@ def _masks(
                 )
                 raise _FaultError(SHAPE, "the mask is {}, and the recording {}".format(*sizes))
             spacings += [facts.spacing] if facts.spacing else []
+            if (values := indexed_values(folder / row.mask_path)) is not None:
+                yield _frame_of(row, frames), _labelled(values, rule)
+                return
             if facts.frames == 1 or pd.notna(row.frame):
                 frame = _frame_of(row, frames)
                 (pixels,) = file.frames([min(frame, facts.frames - 1)])
@@ -134,6 +144,10 @@ def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
                 LABELS, "the mask has several colours: save it with a grey level for each structure"
             )
         return painted
+    return _labelled(grey, rule)
+
+
+def _labelled(grey: np.ndarray, rule: Masks) -> np.ndarray:
     values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, rule.label, *rule.others}
     if values == {0, _WHITE} and _WHITE not in known:
         return grey == _WHITE

@@ -4,7 +4,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
+from chordae.cohort.folders import described, patient_in_name, scan_folder
 from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.cohort.tags import read_tags
 from chordae.errors import first_few
@@ -22,7 +22,7 @@ def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
         name, tags = PurePosixPath(source.name), read_tags(source)
         row = {
             "patient_id": (tags and tags.patient) or patient_in_name(name) or uncompressed(source).stem,
-            "view": tags.view if tags else view_in_name(name),
+            **described(name, tags),
             "path": source.name,
         }
         return Table(source, pd.DataFrame([row], index=[1], dtype="str")), source.parent, []

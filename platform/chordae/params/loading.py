@@ -112,6 +112,8 @@ def parse_study(name: str, values: object) -> Study:
         raise InputError(f"{name}.data: {sections.pipeline} takes {needed}.")
     if not study.data.labels and not pipeline.segments:
         raise InputError(f"{name}.data.labels: name the column to predict.")
+    if pipeline.segments and study.search.grid:
+        raise InputError(f"{name}.search.grid: a grid compares AUROCs. Compare segmenters as variants.")
     _check_recipes(study)
     _check_references(study)
     try:

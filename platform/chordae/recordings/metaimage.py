@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from chordae.recordings.planes import Planes
+from chordae.recordings.planes import Planes, stated_spacing
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
 
 SIGNATURE = rb"\s*(ObjectType|NDims) *="
@@ -64,9 +64,7 @@ def open_metaimage(file: BinaryIO) -> Iterator[Planes]:
             for block in _blocks(stream, compressed, height * width * dtype.itemsize, frames):
                 yield np.frombuffer(block, dtype).reshape(height, width)
 
-    # The format has no unit, and ITK writes a spacing of 1 where it knows none.
-    spacing = None if across == down == 1 else (down, across)
-    yield Planes.checked(RecordingFacts(frames, height, width, None, spacing), values)
+    yield Planes.checked(RecordingFacts(frames, height, width, None, stated_spacing(down, across)), values)
 
 
 def _header(file: BinaryIO) -> tuple[dict[str, str], int]:

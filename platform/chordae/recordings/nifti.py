@@ -1,17 +1,17 @@
-"""Grey stills and sequences in NIfTI-1, as CAMUS releases them, through nibabel."""
+"""Grey stills and sequences in NIfTI, as CAMUS releases them, through nibabel."""
 
 import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from nibabel import Nifti1Image
+from nibabel import Nifti1Image, Nifti2Image
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
-from chordae.recordings.planes import Planes
+from chordae.recordings.planes import Planes, stated_spacing
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
 
 GZIP = b"\x1f\x8b"
@@ -25,7 +25,7 @@ def open_nifti(file: BinaryIO) -> Iterator[Planes]:
             raise UnreadableRecordingError("NIfTI file that is neither an image nor a sequence")
         width, height, frames = (*image.shape, 1)[:3]
         across, down = map(float, image.header.get_zooms()[:2])
-        spacing = (down, across) if image.header.get_xyzt_units()[0] == "mm" else None
+        spacing = stated_spacing(down, across) if image.header.get_xyzt_units()[0] == "mm" else None
     check_limits(frames, height, width)
 
     def values() -> Iterator[np.ndarray]:
@@ -43,6 +43,8 @@ def _image(file: BinaryIO) -> Iterator[Nifti1Image]:
     compressed = bytes_at(file, 0, len(GZIP)) == GZIP
     file.seek(0)
     try:
-        yield Nifti1Image.from_stream(gzip.GzipFile(fileobj=file) if compressed else file)
+        stream: Any = gzip.GzipFile(fileobj=file) if compressed else file
+        kind = Nifti2Image if bytes_at(stream, 4, 3) == b"n+2" else Nifti1Image
+        yield kind.from_stream(stream)
     except (OSError, EOFError, ValueError, zlib.error, HeaderDataError, WrapStructError) as error:
         raise UnreadableRecordingError("not a NIfTI file, or a damaged one") from error

@@ -8,6 +8,11 @@ import numpy as np
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError
 
 
+def stated_spacing(down: float, across: float) -> tuple[float, float] | None:
+    """ITK writes a spacing of 1 where it knows none, and no ultrasound image has pixels of just 1 mm."""
+    return None if down == across == 1 else (down, across)
+
+
 @dataclass(frozen=True)
 class Planes:
     facts: RecordingFacts

@@ -55,7 +55,7 @@ _FORMATS = (
     _Format("AVI", (".avi",), rb"RIFF....AVI ", open_avi),
     _Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", open_png),
     _Format("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", open_jpeg),
-    _Format("NIfTI", (".nii",), rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c", open_nifti),
+    _Format("NIfTI", (".nii",), rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c|....n\+2", open_nifti),
     _Format("MetaImage", (".mhd", ".mha"), metaimage.SIGNATURE, metaimage.open_metaimage),
 )
 _SIGNATURE_BYTES = 256

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 import av
@@ -49,6 +50,14 @@ def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
         pixels = _as_displayed(image)
         refuse_damaged_jpeg(bytes_at(file, 0, -1))
     yield _Still(pixels)
+
+
+def indexed_values(path: Path) -> np.ndarray | None:
+    """The numbers in a PNG of a palette or of 16 bits, which its appearance loses. None for another file."""
+    with suppress(SyntaxError), PngImageFile(path) as image:
+        if image.mode in ("P", "I;16"):
+            return np.asarray(ImageOps.exif_transpose(image))
+    return None
 
 
 def refuse_damaged_jpeg(content: bytes) -> None:

@@ -27,6 +27,9 @@ def pretrain(context: Context) -> str:
     study, recipes, code = context.study, context.study.pretexts(), context.read("code/pretrain.json")
     assert study.pipeline.pretraining
     development = load_prepared(context, list(recipes.values())).in_split(DEVELOPMENT)
+    # Without the masks, so that correcting one repeats nothing.
+    recordings = development.cohort.recordings.assign(annotation=None)
+    development = replace(development, cohort=replace(development.cohort, recordings=recordings))
     keys, outcomes = {}, []
     with context.output("pretrain") as out:
         for name, recipe in recipes.items():
@@ -67,5 +70,5 @@ def _save_encoder(problem: Problem, pipeline: str, folder: Path) -> None:
     trained_on = frozenset(map(digest_of, seen.recordings["sha256"]))
     save_encoder(
         replace(frozen_encoder(encoder, method.preprocessing), trained_on=trained_on),
-        folder / "registered" / "encoder",
+        folder / "model" / "encoder",
     )

@@ -18,14 +18,14 @@ def register_encoder(client: MlflowClient, study: Study, results: Path, run_id: 
     if pretext is None:
         return
     name, folder = f"{study.name}-encoder", results / "pretrain" / pretext
-    version = version_of(client, folder / "registered", name)
+    version = version_of(client, folder / "model", name)
     if version is None:
         synthetic = json.loads((results / "model" / "model.json").read_bytes())["synthetic"]
         signature = ModelSignature(Schema([ColSpec("string", "path")]))
         version = add_version(
-            client, folder / "registered", name, run_id, "encoder_pyfunc.py", signature, synthetic=synthetic
+            client, folder / "model", name, run_id, "encoder_pyfunc.py", signature, synthetic=synthetic
         )
-    identity = json.loads((folder / "registered" / "encoder" / "encoder.json").read_bytes())["identity"]
+    identity = json.loads((folder / "model" / "encoder" / "encoder.json").read_bytes())["identity"]
     pinned = f"registry:{name}/{version.version}#{identity}"
     client.update_model_version(
         name, version.version, f"In another study's parameters, this encoder is `{pinned}`."

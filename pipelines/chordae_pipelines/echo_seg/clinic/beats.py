@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 _PROMINENCE = 0.5  # of the area's range
+_NEARLY_FULL = 0.15
 _SHORTEST_SMOOTHED = 12  # frames
 
 
@@ -28,6 +29,8 @@ def typical_beat(areas: np.ndarray) -> Beat | None:
     smooth = ndimage.median_filter(raw, 3, mode="nearest") if len(raw) >= _SHORTEST_SMOOTHED else raw
     prominence = _PROMINENCE * np.ptp(np.percentile(smooth, [2, 98]))
     peaks, troughs = (signal.find_peaks(sign * smooth, prominence=prominence)[0] for sign in (1, -1))
+    if smooth[0] >= smooth.max() - _NEARLY_FULL * np.ptp(smooth):  # as in a loop that an R wave triggered
+        peaks = np.insert(peaks, 0, smooth[: min([*troughs, *peaks, len(smooth)])].argmax())
     following = dict(zip(np.searchsorted(troughs, peaks).tolist(), peaks.tolist(), strict=True))
     whole = [(peak, troughs[at]) for at, peak in following.items() if at < len(troughs)]
     pairs = [

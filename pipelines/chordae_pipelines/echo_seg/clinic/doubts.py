@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from chordae_pipelines.echo_seg.clinic.function import NONE
+from chordae_pipelines.echo_seg.clinic.function import NONE, UNSTATED
 
 _PLAUSIBLE_FRACTIONS = (5, 90)
 
@@ -15,7 +15,8 @@ def doubts_about(examinations: pd.DataFrame) -> list[str]:
     implausible = fraction.notna() & ~fraction.between(*_PLAUSIBLE_FRACTIONS)
     doubts = {
         "No ventricle was found in some frames (see `empty_frames`)": empty,
-        "No ejection fraction, which needs a 2CH or 4CH video, or its ED and ES stills": unmeasured,
+        "No ejection fraction, which needs a video named 2CH or 4CH, or its ED and ES stills": unmeasured,
+        "The view is not stated, and is taken for an apical one": examinations["method"] == UNSTATED,
         "No whole contraction was seen, so the largest and smallest frames stand for ED and ES": partial,
         "No volumes, for want of a spacing (a manifest's row_spacing_mm and column_spacing_mm)": unscaled,
         "The ejection fraction is not plausible, so look at the overlay": implausible,

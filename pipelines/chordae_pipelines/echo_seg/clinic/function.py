@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from chordae_pipelines.echo_seg.clinic.simpson import Discs, volume
 
-BIPLANE, SINGLE_PLANE, NONE = "biplane", "single plane", "none"
-_APICAL = re.compile(r"(?:A|AP|APICAL)?(2|4|TWO|FOUR)(?:C|CH|CHAMBERS?)?")
+BIPLANE, UNSTATED, NONE = "biplane", "single plane, view not stated", "none"
+_SINGLE_PLANE = {2: "single plane, 2CH", 4: "single plane, 4CH", None: UNSTATED}
+_APICAL = re.compile(r"(?:A|AP|APICAL)?(2|4|TWO|FOUR)(?:C|CH|CHAMBERS?)?(?:VIEW)?")
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,16 @@ def chambers_in(view: str) -> int | None:
     return (2 if named[1] in ("2", "TWO") else 4) if named and not named[0].isdigit() else None
 
 
-def function_of(contractions: Sequence[Contraction]) -> dict[str, object]:
-    """The first of each view counts. Without a spacing there is still an ejection fraction."""
+def measured(contractions: Sequence[Contraction]) -> list[Contraction]:
+    """The first of each apical view, or else the only one. Of several unnamed ones, any may be wrong."""
     first = {each.chambers: each for each in reversed(contractions)}
-    views = [first[chambers] for chambers in (4, 2) if chambers in first] or list(first.values())
+    named = [first[chambers] for chambers in (4, 2) if chambers in first]
+    return named or (list(contractions) if len(contractions) == 1 else [])
+
+
+def function_of(contractions: Sequence[Contraction]) -> dict[str, object]:
+    """Without a spacing there is still an ejection fraction."""
+    views = measured(contractions)
     if not views:
         return {"method": NONE, "edv_ml": math.nan, "esv_ml": math.nan, "ef_percent": math.nan}
     in_mm = all(view.in_mm for view in views)
@@ -38,7 +45,7 @@ def function_of(contractions: Sequence[Contraction]) -> dict[str, object]:
     esv = volume(*(view.es.scaled(scale) for view, scale in zip(views, scales, strict=True)))
     to_ml = 1e-3 if in_mm else math.nan
     return {
-        "method": BIPLANE if len(views) == 2 else SINGLE_PLANE,
+        "method": BIPLANE if len(views) == 2 else _SINGLE_PLANE[views[0].chambers],
         "edv_ml": edv * to_ml,
         "esv_ml": esv * to_ml,
         "ef_percent": 100 * (1 - esv / edv) if edv else math.nan,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.evaluation.segmentation.frames import FRAME_KEYS, MILLIMETRES, PIXELS
 from chordae.model.method import EXAMINATIONS, Tables
-from chordae_pipelines.echo_seg.clinic.function import chambers_in, function_of
+from chordae_pipelines.echo_seg.clinic.function import chambers_in, function_of, measured
 from chordae_pipelines.echo_seg.clinic.reading import Reading, reference_contraction
 from chordae_pipelines.echo_seg.series import Series
 
@@ -87,17 +87,16 @@ def _examination(patient: str, readings: Sequence[Reading]) -> dict[str, object]
             -len(each.series),
         ),
     )
-    references = (reference_contraction(each.series) for each in readings)
-    reference = function_of([each for each in references if each])
+    contractions = [each.contraction for each in readings if each.contraction]
+    reference = function_of([own for each in readings if (own := reference_contraction(each.series))])
+    used = [each for each in readings if any(each.contraction is own for own in measured(contractions))]
+    leading = _series(readings[0])
     return {
         "patient_id": patient,
         "exam_id": readings[0].series.first.exam_id,
-        **function_of([each.contraction for each in readings if each.contraction]),
-        **{
-            name: value
-            for name, value in _series(readings[0]).items()
-            if name in ("ed_frame", "es_frame", "beats", "jitter")
-        },
+        **function_of(contractions),
+        **{name: leading[name] for name in ("ed_frame", "es_frame", "jitter")},
+        "beats": min((each.beat.beats for each in used if each.beat), default=0),
         "empty_frames": sum(int((each.areas == 0).sum()) for each in readings),
-        **{f"reference_{name}": value for name, value in reference.items() if name != "method"},
+        **{f"reference_{name}": value for name, value in reference.items()},
     }

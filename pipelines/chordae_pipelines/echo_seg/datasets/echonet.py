@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from chordae.cohort.annotations import ED, ES
 from chordae.cohort.datasets import Dataset
 from chordae.cohort.outlines import outline_text
 from chordae.console import say
@@ -43,12 +44,24 @@ def read(folder: Path) -> Dataset:
             flow.append(FlowStep(f"After excluding {cause}", *[len(names)] * 3))
     splits = listed.text("Split")
     rows = [
-        (row, name, f"{videos}/{name}.avi", "4CH", splits[row], f"{frame:g}", outline_text(outline))
+        (
+            row,
+            name,
+            f"{videos}/{name}.avi",
+            "4CH",
+            splits[row],
+            f"{frame:g}",
+            phases.get(frame),
+            outline_text(outline),
+        )
         for row, name in names.items()
+        for phases in [_phases(outlines[name])]
         for frame, outline in outlines[name].items()
         if outline is not None
     ]
-    table = pd.DataFrame(rows, columns=["row", "patient_id", "path", "view", "split", "frame", "outline"])
+    table = pd.DataFrame(
+        rows, columns=["row", "patient_id", "path", "view", "split", "frame", "phase", "outline"]
+    )
     return Dataset(Table(listed.path, table.set_index("row").rename_axis(None).astype("str")), flow)
 
 
@@ -86,6 +99,17 @@ def _outline(chords: np.ndarray) -> np.ndarray | None:
     steps = np.diff((left + right) / 2 @ [across[1], -across[0]]) / max(np.linalg.norm(across), 1e-9)
     in_order = abs(steps.sum()) > max(_ONE_WAY * abs(steps).sum(), 1)
     return np.concatenate([left, right[::-1]]) if in_order else None
+
+
+def _phases(outlines: dict[float, np.ndarray | None]) -> dict[float, str]:
+    """The larger outline is ED."""
+    areas = {
+        frame: abs(np.linalg.det(np.stack([own, np.roll(own, 1, axis=0)], axis=1)).sum())
+        for frame, own in outlines.items()
+        if own is not None
+    }
+    smallest, *others = sorted(areas, key=areas.__getitem__)
+    return {smallest: ES, others[-1]: ED} if others else {}
 
 
 def _sound(outlines: dict[float, np.ndarray | None], frames: float) -> bool:

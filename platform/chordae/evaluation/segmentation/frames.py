@@ -73,9 +73,11 @@ def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
 
 
 def with_failures_filled(rows: pd.DataFrame) -> pd.DataFrame:
-    """A failure counts as the worst distance among these rows, so it cannot improve a mean."""
-    worst = rows[metrics_in(rows)[1:]].max()
-    if worst.hasnans:
+    """A failure counts as at least the worst distance of the others, so it cannot improve a mean."""
+    failed, distances = rows["failed"].to_numpy(bool), rows[metrics_in(rows)[1:]]
+    filled = {
+        name: np.where(failed, np.fmax(own, own[~failed].max()), own) for name, own in distances.items()
+    }
+    if any(np.isnan(own).any() for own in filled.values()):
         raise InputError("every prediction is empty, so there are no distances to report.")
-    failed = rows["failed"].to_numpy(bool)
-    return rows.assign(**{name: np.where(failed, most, rows[name]) for name, most in worst.items()})
+    return rows.assign(**filled)

@@ -37,7 +37,7 @@ def _cautions(evaluation: Evaluation) -> Iterator[str]:
     if result.events:
         yield (
             f"The prediction is empty in {text.count(result.events, 'frame')}. Each counts as a Dice of 0 "
-            "and as the table's worst distance, which then dominates the mean distances."
+            "and as no less than the worst distance, which then dominates the mean distances."
         )
     if poor := int(rows["dice"].between(0, POOR_DICE, "left").sum()) - (result.events or 0):
         yield f"Dice is under {POOR_DICE} in {text.count(poor, 'frame')} with a mask, which the mean hides."
