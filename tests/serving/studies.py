@@ -3,10 +3,12 @@
 import pandas as pd
 
 from chordae_pipelines.echo_hmil import synthetic as echoes
+from chordae_pipelines.echo_seg.synthetic import cohort as phantoms
 from chordae_pipelines.lung_mil import synthetic as lungs
 from ecg_shd.files import microvolts, write_muse, write_wfdb
 from motion_map import synthetic as rings
 from support.models import small_study
+from support.phantoms import TINY
 
 
 def lung(folder):
@@ -45,6 +47,13 @@ def ecg(folder):
     )
 
 
+def segmenter(folder):
+    phantoms.synthesise(folder, patients=20)
+    train = {"epochs": 3, "patience": None, "batch_size": 2}
+    model = TINY | {"network": "u-net", "pretraining": "none"}
+    return small_study("echo-seg", split={"folds": 2}, prepare={"size": 32}, model=model, train=train)
+
+
 def example(folder):
     """A pipeline from another package, which knows nothing of serving or drift."""
     rings.synthesise(folder, patients=12)
@@ -52,4 +61,4 @@ def example(folder):
     return small_study("motion-map", data=data, split={"folds": 2}, train={"epochs": 2})
 
 
-STUDIES = {"lung-mil": lung, "echo-hmil": echo, "ecg-shd": ecg, "motion-map": example}
+STUDIES = {"lung-mil": lung, "echo-hmil": echo, "ecg-shd": ecg, "echo-seg": segmenter, "motion-map": example}

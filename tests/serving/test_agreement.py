@@ -1,15 +1,18 @@
 import base64
 import re
+import shutil
 from pathlib import Path
 
 import mlflow
 import pandas as pd
 import pytest
+from PIL import Image
 
 from chordae.cli.prediction import predict
 from chordae.monitoring.reference import load_reference
 from chordae.monitoring.scoring_log import ScoringLog
 from chordae.serving.service import Service
+from monitoring.commands import run_drift
 from serving.client import call, parts_of, running, upload
 from serving.studies import STUDIES
 
@@ -46,6 +49,7 @@ def test_the_server_predict_and_pyfunc_agree(pipeline, registered, tmp_path):
             ]
 
     assert len(from_python) >= 2
+    assert from_python.filter(regex="^(p_|ef_percent)").notna().all(axis=None)
     for other in (pd.read_parquet(tmp_path / "scores.parquet"), pd.DataFrame(by_form), pd.DataFrame(by_json)):
         other = other[from_python.columns].astype(from_python.dtypes)
         pd.testing.assert_frame_equal(other, from_python, rtol=1e-5, atol=1e-6)
@@ -70,3 +74,21 @@ def test_a_reference_names_no_patient_and_no_file(pipeline, registered, workspac
     )
     assert "features" in words
     assert words.isdisjoint(manifest.filter(["patient_id", "exam_id", "path"]).stack().str.lower())
+
+
+def test_a_segmenter_whose_masks_no_longer_fit_needs_retraining(registered, tmp_path):
+    """On its own development patients, whom nothing sets aside here, since no ledger came with it."""
+    folder = registered("echo-seg")
+    same = run_drift("echo-seg@champion", data=folder, out=tmp_path / "same")
+    assert (same["finding"], same["labelled_patients"]) == ("stable", 20)
+    checks = pd.read_csv(tmp_path / "same" / "checks.csv").dropna(subset="p")
+    assert {"dice", "hd95_mm", "ef_percent", "edv_ml", "brightness"} <= set(checks["name"])
+
+    changed = shutil.copytree(folder, tmp_path / "changed")
+    for path in (changed / "masks").iterdir():
+        corner = Image.new("L", Image.open(path).size)
+        corner.paste(1, (0, 0, 5, 5))
+        corner.save(path)
+    found = run_drift("echo-seg@champion", data=changed, out=tmp_path / "moved")
+    assert (found["finding"], found["status"]) == ("retrain", 23)
+    assert "the median dice went from" in found["text"]
