@@ -77,7 +77,7 @@ def test_the_log_fills_and_labels_come_later(root, arrivals):
     ]
     found = run_drift(CHAMPION, labels=saved(labels), label=["finding=Result"])
     assert (found["finding"], found["labelled_patients"]) == ("stable", 250)
-    assert found["warnings"] == ["20 of the 270 labelled exam_ids were never scored by this model."]
+    assert found["warnings"] == ["20 of the 270 labelled exam_ids were never scored."]
     out = root / "results" / NAME / "drift"
     assert {"prevalence", "AUROC", "calibration intercept"} < set(
         pd.read_csv(out / "timeline.csv")["measure"]
@@ -117,7 +117,9 @@ def test_a_period_of_a_cohort(arrivals):
 
 def test_a_lower_prevalence_is_recalibrated_but_only_the_gate_could_promote_that(root, arrivals):
     rarer = arrivals[(arrivals["finding"] == 0) | (np.arange(600) % 25 == 0) | (np.arange(600) % 25 == 6)]
-    cohort = saved(pd.concat([rarer, of_the_study(root, "test")]))
+    cohort = saved(
+        pd.concat([rarer, of_the_study(root, "test").assign(patient_id=lambda own: "new " + own["exam_id"])])
+    )
     assert run_drift(CHAMPION, data=cohort, retrain=True).items() >= {"status": 22, "action": None}.items()
     for _ in range(2):
         action = run_drift(CHAMPION, data=cohort, recalibrate=True)["action"]
@@ -132,8 +134,13 @@ def test_a_lower_prevalence_is_recalibrated_but_only_the_gate_could_promote_that
         (expected.intercept, expected.slope, old.threshold)
     )
     after = run_drift(f"{NAME}/2", labels=saved(rarer))  # it shares its parent's log
-    assert after["patients"] == len(rarer)
-    assert after["finding"] in ("stable", "shifted")
+    assert (after["patients"], after["labelled_patients"]) == (len(rarer), 0)
+    assert "as the model was recalibrated on them" in after["warnings"][0]
+    with pytest.raises(InputError, match="are for the champion"):
+        run_drift(f"{NAME}/2", recalibrate=True)
+
+    shutil.rmtree(root / "results" / NAME / "prepare")  # which the gate reads
+    assert run_drift(CHAMPION, data=saved(rarer), recalibrate=True)["action"]["outcome"] == "failed"
 
 
 def test_a_lost_ranking_sets_off_a_retrain_and_tells_the_scheduler(root, arrivals):

@@ -12,7 +12,7 @@ from chordae.model.method import Examinations
 from chordae.model.summaries import summarise_any
 from chordae.monitoring.observations import observe
 from chordae.monitoring.scoring_log import ScoringLog
-from chordae.monitoring.window import Span, logged_window
+from chordae.monitoring.window import Span, logged_window, without_trials
 from chordae_pipelines.ecg_shd.summary import summarise_waveform
 from chordae_pipelines.lung_mil import pipeline
 from monitoring.worlds import world
@@ -65,7 +65,7 @@ def test_the_log_loses_nothing_of_writers_side_by_side(tmp_path):
     observed["patient_id"] = "00" + observed["patient_id"].str[1:]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: log.append(f"n{number % 8}", "m/1", "predict", observed), range(16)))
-    assert [len(log.names(f"n{number}")) for number in range(9)] == [2 * len(observed)] * 8 + [0]
+    assert [len(log.read(f"n{number}", None, None)) for number in range(9)] == [2 * len(observed)] * 8 + [0]
     back = log.read("n3", None, None)[observed.columns][: len(observed)]
     pd.testing.assert_frame_equal(back, observed, check_dtype=False, check_exact=True)
 
@@ -91,11 +91,24 @@ def test_an_examination_counts_once_and_two_visits_under_one_name_stay_two(tmp_p
     assert window.warnings == ["Counted once, though under several patients: 1 examination."]
 
 
+def test_a_corrected_scoring_keeps_no_other_patients_label_and_other_models_visits_are_known(tmp_path):
+    log, columns = ScoringLog(tmp_path / "log.db"), ["patient_id", "exam_id", "content", "truth:y"]
+    log.append("old", "m/1", "serve", pd.DataFrame([("C", "C", "january", None)], columns=columns))
+    rows = [("A", "1", "a", 1), ("C", "C", "june", 0), ("B", "1", "a", None), ("C", "C", "june", None)]
+    log.append(
+        "new", "m/2", "serve", pd.DataFrame(rows, columns=columns).assign(synthetic=[False] * 3 + [True])
+    )
+    window = logged_window(log, "new", Span())
+    assert window.observed.set_index("patient_id")["truth:y"].fillna(-1).to_dict() == {"B": -1, "C": 0}
+    assert (window.known["patient_id"] == "C").sum() == 2
+    assert without_trials(window).observed["patient_id"].tolist() == ["B"]
+
+
 def test_a_log_of_another_format_or_none_is_refused_and_kept(tmp_path):
     with closing(sqlite3.connect(tmp_path / "later.db")) as database:
         database.execute("PRAGMA user_version = 2")
     (tmp_path / "text.db").write_text("some notes")
     for name, cause in (("later.db", "has format 2"), ("text.db", "not a database")):
         with pytest.raises(InputError, match=cause):
-            ScoringLog(tmp_path / name).names("n")
+            ScoringLog(tmp_path / name).names()
     assert (tmp_path / "text.db").read_text() == "some notes"

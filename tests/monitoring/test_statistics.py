@@ -109,6 +109,17 @@ def test_a_lost_ranking_does_not_pass_for_miscalibration():
     ]
 
 
+def test_many_miscalibrated_labels_do_not_add_up_to_a_retrain():
+    def finding(chances):
+        falls = [Check(DISCRIMINATION, str(label), p=p, material=True) for label, p in enumerate(chances)]
+        off = [Check(CALIBRATION, own.name, p=1e-9, material=True) for own in falls]
+        return Assessment(judged([*falls, *off], 0.05), {}, 0.05).finding
+
+    assert not_above_5_per_cent(
+        [finding(own) == "retrain" for own in np.random.default_rng(0).random((200, 12))]
+    )
+
+
 def test_one_patients_many_examinations_are_one_patient(developed):
     observed = world(np.random.default_rng(2), 200)
     odd = observed.iloc[[0] * 500].assign(exam_id=list(map(str, range(500))), **{"covariates:age": 99})

@@ -15,7 +15,7 @@ import pytest
 from chordae.errors import InputError
 from chordae.evaluation.operating import Calibrator
 from chordae.model.whole import save_operating_points
-from chordae.monitoring.scoring_log import ScoringLog, network_key
+from chordae.monitoring.scoring_log import ScoringLog
 from chordae.serving.running import serve
 from chordae.serving.service import Service
 from chordae.tracking.adopting import adopt
@@ -23,7 +23,7 @@ from chordae.tracking.server import connect
 from serving.client import parts_of, running, upload
 
 
-def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered, workspace):
+def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered):
     records = [parts_of(registered("ecg-shd") / f"e{number:02}.hea") for number in range(1, 21)]
     command = [Path(sysconfig.get_path("scripts"), "chordae"), "serve", "ecg-shd@champion", "--port", "0"]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
@@ -47,7 +47,7 @@ def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered, workspace):
     assert [row["p_tall"] for row in rows] == pytest.approx([row["p_tall"] for row in rows[:20]] * 10)
     # A server that kept each upload, or each prepared array, would grow by 18 MB.
     assert max(memory[150:]) - max(memory[:50]) < 12e6
-    logged = ScoringLog.here().names(network_key(workspace / "results" / "ecg-shd" / "model"))
+    logged = ScoringLog.here().names()
     assert logged["patient_id"].str.startswith("load-").sum() == 200
 
 

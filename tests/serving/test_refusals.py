@@ -3,6 +3,7 @@ import gzip
 import io
 import sys
 import tempfile
+import time
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
@@ -62,7 +63,7 @@ def test_a_good_upload_keeps_its_identifier_and_leaves_no_file(url, record, tmp_
 
 
 def test_damaged_uploads_are_refused_by_name_and_cause_and_are_not_logged(url, record, service, registered):
-    (_, header), (_, signal), logged = *record, len(service.log.names(service.loaded.network))
+    (_, header), (_, signal), logged = *record, len(service.log.names())
     muse = parts_of(registered("ecg-shd") / "e00.xml")
     for files, cause in [
         (record[:1], "e01.hea (the header's signal file is missing)"),
@@ -74,7 +75,7 @@ def test_damaged_uploads_are_refused_by_name_and_cause_and_are_not_logged(url, r
         ([*record, ("notes.txt", b"hello")], "notes.txt (not a "),
     ]:
         refused(upload(url, files, **PERSON), 422, cause)
-    assert len(service.log.names(service.loaded.network)) == logged
+    assert len(service.log.names()) == logged
 
 
 def test_bad_fields(url, record):
@@ -97,7 +98,21 @@ def test_too_much_is_refused(url, record):
     for route, kind in (("score", "multipart/form-data; boundary=b"), ("invocations", "application/json")):
         chunks = iter([start, *[bytes(LIMIT // 4)] * 12])  # with no stated length
         refused(call("POST", f"{url}/{route}", data=chunks, headers={"Content-Type": kind}), 413, "too large")
+    ragged = {"dataframe_records": [{str(each): 0} for each in range(2500)]}
+    refused(call("POST", f"{url}/invocations", json=ragged), 413, "4,096 values")
+    refused(upload(url, record, **PERSON, view="x" * 2000), 400, "maximum size of 1KB")
     assert upload(url, record, **PERSON).ok
+
+
+def test_names_of_two_patients_are_noted(url, registered):
+    content = (registered("ecg-shd") / "e00.xml").read_bytes()
+    answer = upload(url, [("A1_L1.xml", content), ("B2_R1.xml", content)], **PERSON).json()
+    assert "the names suggest A1, B2" in answer["notes"][0]
+
+
+def test_a_stuck_scorer_is_not_healthy(url, service, monkeypatch):
+    monkeypatch.setattr(service, "_started", time.monotonic() - 10_000)
+    refused(call("GET", f"{url}/health"), 503, "stuck")
 
 
 def test_a_stalled_upload_gives_up_its_turn(url, monkeypatch):

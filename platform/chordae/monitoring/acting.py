@@ -1,12 +1,13 @@
 """What a finding can set off. Either way, only the gate makes a champion."""
 
+import traceback
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from chordae.console import noise_to
+from chordae.cohort.ledger import Ledger, ledger_path
+from chordae.console import complain, noise_to
 from chordae.errors import InputError
-from chordae.life_cycle.exposure import held_out_patients
 from chordae.life_cycle.gating import challenge
 from chordae.life_cycle.locking import BusyError
 from chordae.life_cycle.retraining import retrain
@@ -14,10 +15,12 @@ from chordae.life_cycle.summary import Outcome, Summary
 from chordae.monitoring.assessment import Finding
 from chordae.monitoring.findings import Findings
 from chordae.monitoring.mending import mended_points, register_mended
+from chordae.monitoring.rosters import Roster
 from chordae.monitoring.running import Request, Subject
 from chordae.params.loading import load_study
 from chordae.params.study import Study
 from chordae.report.formatting import listing
+from chordae.tracking.pinning import Pinned
 from chordae.workspace.layout import Workspace
 
 
@@ -29,32 +32,46 @@ class Remedies:
 
     @classmethod
     def of(cls, allowed: Collection[Finding], subject: Subject) -> "Remedies":
-        if not subject.pinned.name:
-            raise InputError("--recalibrate and --retrain need a registered version, and not a folder.")
+        """Before the slow work."""
+        name = subject.pinned.name
+        if not name or subject.pinned != Pinned.of(f"{name}@champion"):
+            raise InputError("--recalibrate and --retrain are for the champion: give NAME@champion.")
         workspace = Workspace.find()
-        return cls(allowed, workspace, load_study(workspace.params, subject.pinned.name))
+        study = load_study(workspace.params, name)
+        outputs = (ledger_path(workspace, name), workspace.results(name) / "model")
+        if Finding.RECALIBRATE in allowed and not all(path.exists() for path in outputs):
+            raise InputError(f"--recalibrate needs the outputs of {name}: run `dvc pull` or `chordae run`.")
+        return cls(allowed, workspace, study)
 
     def apply(self, subject: Subject, request: Request, findings: Findings) -> dict[str, Any] | None:
         """The summary of what was done, if the finding called for anything that is allowed."""
         if (finding := findings.assessment.finding) not in self.allowed:
             return None
-        if finding == Finding.RETRAIN:
-            return {"kind": finding.value, **retrain(self.workspace, self.study.name).as_json()}
-        return {"kind": finding.value, **self._recalibrate(subject, request, findings)}
+        name = self.study.name
+        try:
+            retraining = finding == Finding.RETRAIN
+            summary = (
+                retrain(self.workspace, name) if retraining else self._recalibrate(subject, request, findings)
+            )
+        except BusyError as error:
+            summary = Summary(name, Outcome.BUSY, str(error))
+        except Exception as error:  # the finding must still reach the scheduler. The cause may name a patient
+            complain(f"error: {error}" if isinstance(error, InputError) else traceback.format_exc())
+            summary = Summary(name, Outcome.FAILED, "the recalibration failed. The output has the cause.")
+        return {"kind": finding.value, **summary.as_json()}
 
-    def _recalibrate(self, subject: Subject, request: Request, findings: Findings) -> dict[str, Any]:
+    def _recalibrate(self, subject: Subject, request: Request, findings: Findings) -> Summary:
         name, observed = self.study.name, findings.window.observed
-        if request.shares_identifiers(subject.model):
-            observed = observed[~observed["patient_id"].isin(held_out_patients(self.workspace, name))]
+        held_out = Roster.of_ledger(Ledger.load(ledger_path(self.workspace, name)), development=False)
+        observed = observed[
+            ~held_out.has_patient(observed, same_identifiers=request.shares_identifiers(subject.model))
+        ]
         points = mended_points(findings.assessment, observed, subject.model.operating)
         if not points:
             headline = "nothing was recalibrated: too few labels are left without the test and gate patients."
-            return Summary(name, Outcome.UNCHANGED, headline).as_json()
+            return Summary(name, Outcome.UNCHANGED, headline)
         version = register_mended(subject.origin, name, findings.reference, observed, points).version
-        try:
-            with noise_to(self.workspace.log("drift")):
-                summary = challenge(self.workspace, self.study, version)
-        except BusyError as error:
-            summary = Summary(name, Outcome.BUSY, str(error), challenger=version)
-        text = f"Version {version} is recalibrated for {listing(points)}. {summary.text}"
-        return summary.as_json() | {"text": text}
+        with noise_to(self.workspace.log("drift")):
+            summary = challenge(self.workspace, self.study, version)
+        made = f"Version {version} is {subject.pinned.title}, recalibrated for {listing(points)}."
+        return replace(summary, reasons=(made, *summary.reasons))

@@ -7,7 +7,7 @@ from enum import StrEnum
 import pandas as pd
 
 from chordae.evaluation.operating import Calibrator
-from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, judged
+from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, corrected, judged
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, input_checks
 from chordae.monitoring.observations import ACCURACY
 from chordae.monitoring.outcome_checks import accuracy_checks, outcome_checks, outcomes_in
@@ -52,15 +52,13 @@ class Assessment:
     def degraded(self) -> list[Check]:
         """What no calibrator can mend.
 
-        Where calibration has already raised the alarm, the uncorrected p decides: that adds no false alarm,
-        and keeps a model that has lost its ranking from passing for a miscalibrated one.
+        Where calibration has already raised the alarm, only those outputs' AUROCs share `alpha`. That adds no
+        false alarm, and keeps a model that has lost its ranking from passing for a miscalibrated one.
         """
-        return [
-            check
-            for check in self.checks
-            if check.group == DISCRIMINATION and check.material
-            if check.alarm or (check.name in self.miscalibrated and check.p <= self.alpha)
-        ]
+        rankings = [check for check in self.checks if check.group == DISCRIMINATION]
+        suspect = corrected([check for check in rankings if check.name in self.miscalibrated], self.alpha)
+        lost = {check.name for check in (*rankings, *suspect) if check.alarm}
+        return [check for check in rankings if check.name in lost]
 
     @property
     def finding(self) -> Finding:

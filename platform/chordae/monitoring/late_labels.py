@@ -55,9 +55,7 @@ def with_labels(window: Window, truth: pd.DataFrame) -> Window:
             "another of the patient’s. Give exam_id when scoring, and with the labels."
         )
     if unmatched := (~truth.index.isin(visits.index)).sum():
-        warnings.append(
-            f"{unmatched:,} of the {len(truth):,} labelled {keys[-1]}s were never scored by this model."
-        )
+        warnings.append(f"{unmatched:,} of the {len(truth):,} labelled {keys[-1]}s were never scored.")
     return window.with_rows(labelled, *warnings)
 
 

@@ -12,13 +12,15 @@ from chordae.evaluation.operating import Calibrator, OperatingPoint, fit_operati
 from chordae.model.whole import save_operating_points
 from chordae.monitoring.assessment import Assessment
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW
+from chordae.monitoring.observations import TRUTH
 from chordae.monitoring.outcome_checks import SENSITIVITY
 from chordae.monitoring.outcomes import labelled, outcome_of
 from chordae.monitoring.reference import Reference
+from chordae.monitoring.rosters import keep_roster
 from chordae.tracking.adopting import adopt
 from chordae.tracking.receipt import Publication
 from chordae.transport.origin import Origin
-from chordae_store import key_of
+from chordae.workspace.layout import Workspace
 
 
 def mended_points(
@@ -57,7 +59,8 @@ def register_mended(
     """It takes no alias from a champion."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
-        cohort = key_of(examinations=sorted(observed["content"]))
+        fitted = observed.dropna(subset=[f"{TRUTH}:{output}" for output in points], how="all")
+        cohort = keep_roster(Workspace.find(), fitted)
         save_operating_points(
             folder, points, synthetic=bool(observed["synthetic"].any()), other_cohort=cohort
         )

@@ -3,7 +3,6 @@
 Beside the identifying columns, each is named `<group>:<name>`.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations, Method, Tables
 from chordae.model.summaries import Summarise
 from chordae.model.targets import as_matrix, output_names
+from chordae.monitoring.rosters import HASH_LENGTH
 from chordae.params.sections import Data
 from chordae.pipeline import Pipeline
 
@@ -21,7 +21,6 @@ COVARIATES, ACQUISITION, FEATURES, SCORES = "covariates", "acquisition", "featur
 RAW, TRUTH = "raw", "truth"  # by output: the score that was given out, and 0, 1 or NaN
 ACCURACY = "accuracy"  # of a segmentation, over the examination's labelled frames
 WORSE = {"dice": -1, "hd95_mm": 1, "hd95_px": 1}  # the way in which each gets so
-HASH_LENGTH = 16
 
 
 def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, raw: Tables) -> pd.DataFrame:
@@ -77,12 +76,12 @@ def label_columns_in(observed: pd.DataFrame) -> list[str]:
 
 def one_a_patient(table: pd.DataFrame) -> pd.DataFrame:
     """An arbitrary examination of each, in an arbitrary order, so that the rows are independent."""
-    order = np.argsort(_lots(table, ["patient_id", "exam_id"]).to_numpy(), kind="stable")
+    order = np.argsort(_lots(table.filter(["patient_id", "exam_id", "content"])).to_numpy(), kind="stable")
     return table.iloc[order].drop_duplicates("patient_id")
 
 
-def _lots(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
-    return pd.util.hash_pandas_object(table[list(columns)].astype(object), index=False, categorize=False)
+def _lots(table: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(table.astype(object), index=False, categorize=False)
 
 
 def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:
@@ -103,5 +102,5 @@ def _by_one_fold(ensemble: Ensemble, examinations: Examinations, raw: Tables) ->
     table, folds = examinations.cohort.examinations, np.unique(ensemble.folds)
     if "fold" in table or len(folds) == 1:
         return raw
-    dealt = table.assign(fold=folds[_lots(table, ["patient_id"]).to_numpy() % len(folds)])
+    dealt = table.assign(fold=folds[_lots(table[["patient_id"]]).to_numpy() % len(folds)])
     return ensemble.predict(replace(examinations, cohort=replace(examinations.cohort, examinations=dealt)))

@@ -41,7 +41,8 @@ class Outcome(Strict):
 def labelled(observed: pd.DataFrame, output: str) -> pd.DataFrame:
     """patient_id, y and raw, for one labelled examination of each patient who has any."""
     columns = {f"{TRUTH}:{output}": "y", f"{RAW}:{output}": "raw"}
-    rows = observed.reindex(columns=["patient_id", "exam_id", *columns]).rename(columns=columns)
+    names = [name for name in ("patient_id", "exam_id", "content") if name in observed]
+    rows = observed.reindex(columns=[*names, *columns]).rename(columns=columns)
     return one_a_patient(rows.dropna(subset="y")).astype({"y": bool, "raw": float})
 
 

@@ -17,12 +17,22 @@ from chordae.monitoring.findings import Findings
 from chordae.monitoring.late_labels import read_labels, with_labels
 from chordae.monitoring.reference import load_reference
 from chordae.monitoring.report import drift_page
+from chordae.monitoring.rosters import Roster, fitted_on
 from chordae.monitoring.scoring_log import ScoringLog, network_key, now
 from chordae.monitoring.timeline import timeline
-from chordae.monitoring.window import Span, Window, cohort_window, logged_window, without_development
+from chordae.monitoring.window import (
+    Span,
+    Window,
+    cohort_window,
+    logged_window,
+    without_development,
+    without_labels_of,
+    without_trials,
+)
 from chordae.report.output import write_report
 from chordae.tracking.lookup import LEDGER_TAG
 from chordae.tracking.pinning import Pinned
+from chordae.tracking.server import any_workspace
 from chordae.transport.origin import Origin
 from chordae.transport.running import label_columns
 from chordae.transport.sites import with_dataset_settings
@@ -57,13 +67,18 @@ class Subject:
         origin = Origin.of((pinned := Pinned.of(reference)).reference)
         return cls(pinned, origin, load_model(origin.folder))
 
-    def ledger(self) -> Ledger | None:
-        """As it was when this model was trained. Today's has patients whom it never saw."""
+    def developed_on(self) -> Roster | None:
+        """By the ledger as it was when this model was trained. Today's has patients whom it never saw."""
         results, md5 = self.origin.results, self.origin.citation.get(LEDGER_TAG)
         if results is None:
             return None
         path = (md5 and fetched(Workspace.find(), md5)) if self.pinned.name else results / "ledger.json"
-        return Ledger.load(path) if path and path.exists() else None
+        return Roster.of_ledger(Ledger.load(path), development=True) if path and path.exists() else None
+
+    def recalibrated_on(self) -> Roster | None:
+        if not (keys := self.model.recalibrated_on):
+            return Roster()
+        return fitted_on(any_workspace(), keys) if self.pinned.name else None
 
 
 def look_for_drift(subject: Subject, request: Request) -> Findings:
@@ -74,7 +89,7 @@ def look_for_drift(subject: Subject, request: Request) -> Findings:
     window = _window(subject, request, {} if request.labels else columns)
     if truth is not None:
         window = with_labels(window, truth)
-    window = without_development(window, subject.ledger(), same_identifiers=request.shares_identifiers(model))
+    window = _unflattering(without_trials(window), subject, request)
     observed = window.observed
     return Findings(
         model=subject.pinned,
@@ -95,6 +110,21 @@ def _window(subject: Subject, request: Request, columns: Mapping[str, str]) -> W
     if columns or request.dataset != MANIFEST:
         raise InputError("--dataset needs --data, and --label needs --data or --labels.")
     return logged_window(ScoringLog.of(Workspace.find()), network_key(subject.origin.folder), request.span)
+
+
+def _unflattering(window: Window, subject: Subject, request: Request) -> Window:
+    development, recalibration = subject.developed_on(), subject.recalibrated_on()
+    window = without_development(window, development)
+    if development:
+        window = without_labels_of(
+            window, development, "developed", same_identifiers=request.shares_identifiers(subject.model)
+        )
+    if recalibration:
+        return without_labels_of(
+            window, recalibration, "recalibrated", same_identifiers=not request.other_site
+        )
+    unknown = "Whom the model was recalibrated on is not known here. Their labels would flatter it."
+    return window.with_rows(window.observed, unknown)
 
 
 def report_folder(out: Path | None, pinned: Pinned) -> Path:

@@ -83,11 +83,11 @@ class ScoringLog:
         times = {name: pd.to_datetime(frame[name], format="ISO8601") for name in ("scored_at", "acquired_at")}
         return frame.assign(**times)
 
-    def names(self, network: str) -> pd.DataFrame:
-        """patient_id, exam_id and content of all that was ever scored, oldest first."""
-        query = "SELECT patient_id, exam_id, content FROM scored WHERE network = ? ORDER BY scored_at, rowid"
+    def names(self) -> pd.DataFrame:
+        """patient_id, exam_id and content of all that was ever scored, by any model, oldest first."""
+        query = "SELECT patient_id, exam_id, content FROM scored ORDER BY scored_at, rowid"
         with self._opened() as database:
-            return pd.DataFrame(database.execute(query, [network]).fetchall(), columns=_NAMES, dtype="str")
+            return pd.DataFrame(database.execute(query).fetchall(), columns=_NAMES, dtype="str")
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:

@@ -9,12 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.datasets import MANIFEST, read_dataset
-from chordae.cohort.ledger import Ledger
-from chordae.cohort.manifest import DEVELOPMENT
 from chordae.errors import InputError
 from chordae.model.sources import manifest_for
 from chordae.model.whole import WholeModel
-from chordae.monitoring.observations import HASH_LENGTH, label_columns_in
+from chordae.monitoring.observations import label_columns_in
+from chordae.monitoring.rosters import Roster
 from chordae.monitoring.scoring_log import ScoringLog, now
 from chordae.monitoring.watching import score_and_observe
 from chordae.report.formatting import count
@@ -57,7 +56,7 @@ class Window:
 def logged_window(log: ScoringLog, network: str, span: Span) -> Window:
     """The span is of the times of scoring."""
     span = replace(span, since=span.since or (span.until or now()) - timedelta(USUAL_DAYS))
-    observed, known = log.read(network, span.since, span.until), log.names(network)
+    observed, known = log.read(network, span.since, span.until), log.names()
     return Window("the scoring log", span, _each_once(observed), _each_once(known), _shared_files(observed))
 
 
@@ -84,33 +83,47 @@ def cohort_window(
     return Window(source, span, observed, known, warnings, [*notes, *scored.notes])
 
 
-def without_development(window: Window, ledger: Ledger | None, *, same_identifiers: bool) -> Window:
-    """What the model learnt from would flatter it. A patient who returns still shows what comes in."""
-    observed = window.observed
-    if ledger is None:
-        return window.with_rows(
-            observed, "The model’s ledger is not here, so any overlap with its training data went unchecked."
-        )
-    patients = {patient for patient, split in ledger.splits.items() if split == DEVELOPMENT}
-    recordings = {sha256[:HASH_LENGTH] for sha256, owner in ledger.owners.items() if owner in patients}
-    seen = observed["content"].map(lambda own: not recordings.isdisjoint(own.split())).astype(bool)
-    observed, warnings = observed[~seen].copy(), []
-    if seen.any():
-        warnings.append(f"Left out, as the model was developed on them: {count(seen.sum(), 'examination')}.")
-    truths = label_columns_in(observed)
-    returning = observed["patient_id"].isin(patients) & observed[truths].notna().any(axis=1)
-    if same_identifiers and returning.any():
-        observed.loc[returning, truths] = float("nan")
-        warnings.append(
-            f"The labels of {count(observed['patient_id'][returning].nunique(), 'patient')} are not used, "
-            "as the model was developed on them. If they only share an identifier, give --other-site."
-        )
-    return window.with_rows(observed, *warnings)
+def without_development(window: Window, developed_on: Roster | None) -> Window:
+    """The very recordings that the model learnt from say nothing of what comes in."""
+    if developed_on is None:
+        unchecked = "The model’s ledger is not here, so any overlap with its training data went unchecked."
+        return window.with_rows(window.observed, unchecked)
+    return _without(
+        window, developed_on.has_recording(window.observed["content"]), "the model was developed on them"
+    )
+
+
+def without_labels_of(window: Window, roster: Roster, verb: str, *, same_identifiers: bool) -> Window:
+    """They would flatter the model that was `verb` on them. Their inputs still count."""
+    observed, truths = window.observed.copy(), label_columns_in(window.observed)
+    used = roster.has_patient(observed, same_identifiers=same_identifiers) & observed[truths].notna().any(
+        axis=1
+    )
+    if not used.any():
+        return window
+    observed.loc[used, truths] = float("nan")
+    patients = count(observed["patient_id"][used].nunique(), "patient")
+    advice = " If they only share an identifier, give --other-site." * same_identifiers
+    return window.with_rows(
+        observed, f"The labels of {patients} are not used, as the model was {verb} on them.{advice}"
+    )
+
+
+def without_trials(window: Window) -> Window:
+    """Among real examinations, a synthetic one is somebody's test of the service."""
+    synthetic = window.observed["synthetic"].astype(bool)
+    return window if synthetic.all() else _without(window, synthetic, "they are synthetic")
+
+
+def _without(window: Window, rows: pd.Series, reason: str) -> Window:
+    warnings = [f"Left out, as {reason}: {count(rows.sum(), 'examination')}."] if rows.any() else []
+    return window.with_rows(window.observed[~rows], *warnings)
 
 
 def _each_once(observed: pd.DataFrame) -> pd.DataFrame:
     """The last scoring stands: of the same files, or of an examination to which some were added."""
-    rows = observed.groupby("content", as_index=False, sort=False).last()
+    labels = observed.groupby(["patient_id", "content"])[label_columns_in(observed)].ffill()
+    rows = observed.assign(**labels).drop_duplicates("content", keep="last")
     files = rows[["patient_id", "exam_id"]].assign(file=rows["content"].str.split()).explode("file")
     return rows.drop(files.index[files.duplicated(keep="last")]).reset_index(drop=True)
 

@@ -4,11 +4,13 @@ import asyncio
 import base64
 import io
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Any
 
 import pandas as pd
 from fastapi import Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
+from mlflow.environment_variables import MLFLOW_SCORING_SERVER_REQUEST_TIMEOUT
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 from mlflow.protos.databricks_pb2 import BAD_REQUEST, TEMPORARILY_UNAVAILABLE
@@ -23,18 +25,25 @@ from chordae.serving.service import Service
 from chordae.serving.uploads import MOST_FILES, Upload
 
 MOST_JSON_BYTES = 32 * MEBIBYTE  # MLflow holds such a body in memory, several times over
-_MOST_FIELDS = 16 * MOST_FILES
+_MOST_FIELDS, _FIELD_BYTES = 16 * MOST_FILES, 1024
 
 
 def make_app(service: Service, most_bytes: int) -> ASGIApp:
     app = scoring_server.init(_AsPyfunc(service))
-    # FastAPI's pages of documentation load their scripts from an outside host.
-    pages = (app.docs_url, app.redoc_url)
-    app.router.routes[:] = [route for route in app.router.routes if route.path not in pages]
+    # FastAPI's documentation loads its scripts from an outside host, and MLflow is always healthy.
+    replaced = (app.docs_url, app.redoc_url, "/health", "/ping")
+    app.router.routes[:] = [route for route in app.router.routes if route.path not in replaced]
     intakes = {
         "/score": Intake("multipart/form-data", most_bytes),
-        "/invocations": Intake("application/json", min(most_bytes, MOST_JSON_BYTES)),
+        "/invocations": Intake("application/json", min(most_bytes, MOST_JSON_BYTES), _MOST_FIELDS),
     }
+
+    @app.get("/ping")
+    @app.get("/health")
+    async def health() -> Response:
+        if service.busy_for() <= MLFLOW_SCORING_SERVER_REQUEST_TIMEOUT.get():
+            return Response("\n")
+        return RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, "the scorer is stuck: restart it.").response()
 
     @app.get("/model")
     async def model() -> JSONResponse:
@@ -45,7 +54,9 @@ def make_app(service: Service, most_bytes: int) -> ASGIApp:
     @app.post("/score")
     async def score(request: Request) -> JSONResponse:
         try:
-            async with request.form(max_files=MOST_FILES, max_fields=_MOST_FIELDS) as form:
+            async with request.form(
+                max_files=MOST_FILES, max_fields=_MOST_FIELDS, max_part_size=_FIELD_BYTES
+            ) as form:
                 return JSONResponse(await asyncio.wrap_future(service.submit(_from_form(form))))
         except HTTPException as error:
             return bad_request(error.detail).response()
@@ -80,7 +91,11 @@ class _AsPyfunc:
 
     def predict(self, data: object, params: object = None) -> list[dict[str, Any]]:
         try:
-            result = self.service.submit(_from_rows(data)).result()
+            job = self.service.submit(_from_rows(data))
+            result = job.result(MLFLOW_SCORING_SERVER_REQUEST_TIMEOUT.get())
+        except TimeoutError:
+            job.cancel()  # its client has had a 504
+            raise
         except RefusalError as refusal:
             code = BAD_REQUEST if refusal.status < 500 else TEMPORARILY_UNAVAILABLE
             raise MlflowException(str(refusal), code) from None

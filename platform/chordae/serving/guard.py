@@ -23,6 +23,8 @@ _GONE = {"type": "http.disconnect"}
 class Intake:
     content_type: str
     most_bytes: int
+    # MLflow makes a table of any JSON, whose size can be the square of the number of its values.
+    most_values: int | None = None
 
     def too_large(self) -> RefusalError:
         message = f"the upload is too large: the limit is {self.most_bytes / MEBIBYTE:g} MiB."
@@ -64,6 +66,7 @@ class _Body:
     source: Receive
     intake: Intake
     size: int = 0
+    values: int = 0
     whole: bool = False
     refusal: RefusalError | None = None
 
@@ -78,6 +81,11 @@ class _Body:
         self.size, self.whole = self.size + len(message.get("body", b"")), not message.get("more_body")
         if self.size > self.intake.most_bytes:
             self.refusal = self.intake.too_large()
+        elif most := self.intake.most_values:
+            self.values += sum(map(message.get("body", b"").count, (b",", b"[", b"{")))
+            if self.values > most:
+                cause = f"the upload is too large: the limit is {most:,} values of JSON."
+                self.refusal = RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, cause)
         return _GONE if self.refusal else message
 
 

@@ -1,6 +1,7 @@
 """Scores uploads, one request at a time, with whichever version a reference names."""
 
 import tempfile
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -59,6 +60,7 @@ class Service:
         self.reference, self.log = reference, log
         self.loaded = Loaded.of(Pinned.of(reference))
         self._scorer = ThreadPoolExecutor(1)
+        self._started: float | None = None
 
     def refresh(self) -> None:
         """Follow the alias. The old version serves until the new one is whole, and if that fails."""
@@ -70,7 +72,18 @@ class Service:
             complain(f"warning: still serving {self.loaded.pinned.title}: {error}")
 
     def submit(self, uploads: Sequence[Upload]) -> Future[dict[str, Any]]:
-        return self._scorer.submit(self._score, uploads)
+        return self._scorer.submit(self._timed, uploads)
+
+    def busy_for(self) -> float:
+        """Seconds that the present request has been scored for."""
+        return time.monotonic() - started if (started := self._started) else 0.0
+
+    def _timed(self, uploads: Sequence[Upload]) -> dict[str, Any]:
+        self._started = time.monotonic()
+        try:
+            return self._score(uploads)
+        finally:
+            self._started = None
 
     def _score(self, uploads: Sequence[Upload]) -> dict[str, Any]:
         loaded = self.loaded

@@ -55,7 +55,13 @@ def manifest_of_uploads(
     recordings = {name: own for name, own in tags.items() if name not in skipped}
     _require_readable(list(recordings), folder)
     notes = [f"Skipped what is not a recording: {first_few(skipped)}."] if skipped else []
-    return Table(Path(SOURCE), _rows(recordings, stated)), notes
+    rows = _rows(recordings, stated)
+    in_names = rows["path"].map(lambda name: patient_in_name(PurePosixPath(name)))
+    if (in_names.groupby(rows["patient_id"]).nunique() > 1).any():  # or it is only clip1_A4C and clip2_A2C
+        notes.append(
+            f"Scored as one patient's, though the names suggest {first_few(in_names.dropna().unique())}."
+        )
+    return Table(Path(SOURCE), rows), notes
 
 
 def _plain_name(name: str) -> str:
