@@ -16,7 +16,7 @@ from typing import BinaryIO
 import pandas as pd
 
 from chordae.cohort.files import examine_files
-from chordae.cohort.folders import patient_in_name, view_in_name
+from chordae.cohort.folders import described, patient_in_name
 from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.errors import InputError, first_few
 from chordae.recordings.kinds import files_of
@@ -108,7 +108,7 @@ def _rows(recordings: dict[str, Tags | None], stated: dict[str, dict[str, str]])
         implied = {
             "patient_id": owner or patient_in_name(path),
             "exam_id": exams.get(name),
-            "view": tags.view if tags and owner else view_in_name(path),
+            **described(path, tags),
         }
         row = implied | {field: value or implied.get(field) for field, value in stated[name].items()}
         if not row["patient_id"]:
