@@ -91,7 +91,7 @@ def test_the_report_has_the_figures_of_the_table_and_no_patient(study):
     )
     assert figures["dice"] > 0.85
     assert f"Test Dice          {figures['dice']:.3f}" in (study.parent / "output.txt").read_text()
-    assert all(words in page for words in ("Bland–Altman", "Jitter", "main is ahead of u-net", "SYNTHETIC"))
+    assert all(words in page for words in ("Bland–Altman", "Jitter", "main is ahead of u-net", "Synthetic data"))
     assert "phantom00" not in page
     assert "image/png" not in page
     gallery = pd.read_csv(results / "predictions" / "overlays" / "index.csv").set_index("file")["dice"]

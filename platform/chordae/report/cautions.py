@@ -31,7 +31,8 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
     ]
     if len(unseen) > 1 and unseen[0] not in (TEST, TARGET):
         yield f"No split is called test, so the verdict rests on {unseen[0]!r}. Choose one with --split."
-    sizes = predictions.frame.groupby("split")["patient_id"].nunique().drop(evaluation.splits[0])
+    sizes = predictions.frame.groupby("split")["patient_id"].nunique()
+    sizes = sizes.drop([evaluation.splits[0], "development"], errors="ignore")
     if strays := [repr(split) for split in sizes.index[sizes < STRAY_SPLIT]]:
         yield (
             f"Few patients are in the split {first_few(strays)}, and the "
