@@ -15,14 +15,15 @@ from chordae.errors import InputError, first_few
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.segmentation.frames import in_one_unit
 from chordae.model.method import EXAMINATIONS, Examinations, Pictures, Tables
-from chordae.model.streaming import prepared_chunks
+from chordae.model.streaming import map_chunks
 from chordae.model.whole import WholeModel
 from chordae.params.sections import MASK_COLUMNS
 from chordae.report.flow import FlowStep
 from chordae.tables.header import fold
 from chordae.tables.table import Table
 
-Watch = Callable[[Examinations, Tables], None]  # is shown each chunk, with its raw predictions
+# Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
+Watch = Callable[[Examinations, Tables], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Scored:
     predictions: pd.DataFrame
     tables: dict[str, pd.DataFrame]  # the method's explanations
     notes: list[str]  # what was excluded, imputed or unknown to the model
+    watched: Sequence[pd.DataFrame] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class ScoredCohort:
     excluded: pd.DataFrame
     flow: list[FlowStep]
     remarks: list[str]  # aggregates, which name no one
+    watched: Sequence[pd.DataFrame] = ()
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    raw: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    variations: dict[str, pd.DataFrame]
+    watched: list[pd.DataFrame]
 
 
 def score_files(
@@ -60,7 +71,7 @@ def score_files(
     else:
         predictions = _predictions(model, scored.raw.copy())
     notes = [*screening.exclusion_lines(manifest.source, scored.excluded), *scored.remarks]
-    return Scored(predictions, tables, notes + model.ensemble.method.remarks(predictions))
+    return Scored(predictions, tables, notes + model.ensemble.method.remarks(predictions), scored.watched)
 
 
 def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> pd.DataFrame:
@@ -108,39 +119,31 @@ def score_cohort(
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     others = method.variations() if with_variations else {}
     drawn = pictures and Pictures(pictures, caption_for(synthetic=model.synthetic), folder, model.settings)
-    raw, explanations, varied = [], [], []
-    failures: dict[str, str] = {}
-    for examinations, failed in prepared_chunks(
-        model, cohort.without(unreadable.notna() | causes.notna()), folder
-    ):
-        failures |= failed
-        if len(examinations):
-            predictions, tables = model.ensemble.predict(examinations, drawn)
-            raw.append(predictions)
-            explanations.append(tables)
-            if watch:
-                watch(examinations, (predictions, tables))
-            varied.append(
-                {
-                    name: replace(model.ensemble, method=own).predict(examinations)[0]
-                    for name, own in others.items()
-                }
-            )
+
+    def score(examinations: Examinations) -> _Chunk:
+        tables = model.ensemble.predict(examinations, drawn)
+        varied = {name: replace(model.ensemble, method=own) for name, own in others.items()}
+        variations = {name: own.predict(examinations)[0] for name, own in varied.items()}
+        return _Chunk(*tables, variations, [watch(examinations, tables)] if watch else [])
+
+    usable = cohort.without(unreadable.notna() | causes.notna())
+    chunks, failures = map_chunks(score, model, usable, folder, here=bool(pictures))
     unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
-    if not raw:
+    if not chunks:
         reasons = (f"row {each.row} ({each.path}): {each.cause}" for each in excluded.itertuples())
         raise InputError(f"{source}: nothing is left to score: {first_few(reasons)}.")
     kept = cohort.without(unreadable.notna() | causes.notna())
     return ScoredCohort(
         cohort=kept,
-        raw=in_one_unit(pd.concat(raw, ignore_index=True)),
-        tables=_joined(explanations),
-        variations=_joined(varied),
+        raw=in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True)),
+        tables=_joined([chunk.tables for chunk in chunks]),
+        variations=_joined([chunk.variations for chunk in chunks]),
         excluded=excluded,
         flow=screening.flow_of(cohort, unreadable, causes),
         remarks=[*screening.repairs(kept), *method.unfamiliar(Examinations(kept, {}, model.data))],
+        watched=[kept for chunk in chunks for kept in chunk.watched],
     )
 
 

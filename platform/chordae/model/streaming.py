@@ -1,9 +1,11 @@
 """Prepares raw files a chunk of examinations at a time, so that memory does not grow with the cohort."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,38 +14,76 @@ from chordae.console import progress
 from chordae.model.method import Examinations
 from chordae.model.whole import WholeModel
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.spreading.recordings import PackedRecording
+from chordae.storage import on_cluster
+
+Result = TypeVar("Result")
 
 RECORDINGS_A_CHUNK = 256  # and the rest of the last examination
 
 
-def prepared_chunks(
-    model: WholeModel, cohort: Cohort, folder: Path
-) -> Iterator[tuple[Examinations, dict[str, str]]]:
-    """Each chunk without its unreadable recordings, and the cause for each of those, by hash."""
-    prepare = model.prepare
+def map_chunks(
+    work: Callable[[Examinations], Result], model: WholeModel, cohort: Cohort, folder: Path, *, here: bool
+) -> tuple[list[Result], dict[str, str]]:
+    """The result for each chunk's readable recordings, and the cause for each of the others, by hash.
 
+    On a cluster the chunks go to its nodes, unless the work must be done `here`.
+    """
+    sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
+    number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
+    chunks = [cohort.where(number == each) for each in number.unique()]
+    with progress("Scoring recordings", len(cohort.recordings)) as advance:
+        if on_cluster() and not here and len(chunks) > 1:
+            outcomes = _on_nodes(work, model, chunks, folder, advance)
+        else:
+            threads = (os.cpu_count() or 1) if model.pipeline.representation.load().thread_safe else 1
+            outcomes = [_do(work, model, own, own.sources(folder), threads, advance) for own in chunks]
+    results = [result for result, _ in outcomes if result is not None]
+    return results, {sha256: cause for _, causes in outcomes for sha256, cause in causes.items()}
+
+
+def _on_nodes(
+    work: Callable[[Examinations], Result],
+    model: WholeModel,
+    chunks: list[Cohort],
+    folder: Path,
+    advance: Callable[[int], None],
+) -> list[tuple[Result | None, dict[str, str]]]:
+    from chordae.spreading.pool import map_in_order
+
+    def packed(chunk: Cohort) -> tuple[Cohort, dict[str, PackedRecording]]:
+        sources = chunk.sources(folder) if model.prepare else {}
+        return chunk, {sha256: PackedRecording.of(path) for sha256, path in sources.items()}
+
+    def unpacking(item: tuple[Cohort, dict[str, PackedRecording]]) -> tuple[Result | None, dict[str, str]]:
+        with ExitStack() as stack:
+            sources = {sha256: stack.enter_context(own.opened()) for sha256, own in item[1].items()}
+            return _do(work, model, item[0], sources, 1, lambda: None)
+
+    return map_in_order(unpacking, chunks, packed, lambda chunk: advance(len(chunk.recordings)))
+
+
+def _do(
+    work: Callable[[Examinations], Result],
+    model: WholeModel,
+    chunk: Cohort,
+    sources: dict[str, Path],
+    threads: int,
+    advance: Callable[[], None],
+) -> tuple[Result | None, dict[str, str]]:
     def attempt(path: Path) -> np.ndarray | str | None:
         try:
-            return prepare(path) if prepare else None
+            return model.prepare(path) if model.prepare else None
         except UnreadableRecordingError as error:
             return str(error)
 
-    threads = os.cpu_count() if model.pipeline.representation.load().thread_safe else 1
-    sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
-    number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
-    with (
-        ThreadPoolExecutor(threads) as pool,
-        progress("Scoring recordings", len(cohort.recordings)) as advance,
-    ):
-        for chunk in (cohort.where(number == each) for each in number.unique()):
-            sources, arrays, causes = chunk.sources(folder), {}, {}
-            for sha256, outcome in zip(sources, pool.map(attempt, sources.values()), strict=True):
-                if isinstance(outcome, str):
-                    causes[sha256] = outcome
-                elif outcome is not None:
-                    arrays[sha256] = outcome
-                advance()
-            yield (
-                Examinations(chunk.without(chunk.recordings["sha256"].isin(causes)), arrays, model.data),
-                causes,
-            )
+    arrays, causes = {}, {}
+    with ThreadPoolExecutor(threads) as pool:
+        for sha256, outcome in zip(sources, pool.map(attempt, sources.values()), strict=True):
+            if isinstance(outcome, str):
+                causes[sha256] = outcome
+            elif outcome is not None:
+                arrays[sha256] = outcome
+            advance()
+    readable = Examinations(chunk.without(chunk.recordings["sha256"].isin(causes)), arrays, model.data)
+    return work(readable) if len(readable) else None, causes

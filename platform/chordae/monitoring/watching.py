@@ -1,7 +1,8 @@
 """Scores raw files, and observes them on the way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -9,33 +10,18 @@ import pandas as pd
 from chordae.cohort.datasets import completed
 from chordae.cohort.manifest import typed_rows
 from chordae.errors import InputError
-from chordae.model.method import Examinations, Tables
 from chordae.model.scoring import Scored, score_files
 from chordae.model.whole import WholeModel
 from chordae.monitoring.observations import COVARIATES, named, observe
 from chordae.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Observer:
-    """A `Watch` that keeps a row of each examination, and none of its arrays."""
-
-    model: WholeModel
-    chunks: list[pd.DataFrame] = field(default_factory=list)
-
-    def __call__(self, examinations: Examinations, raw: Tables) -> None:
-        self.chunks.append(observe(self.model.pipeline, self.model.ensemble, examinations, raw))
-
-    def observed(self) -> pd.DataFrame:
-        return pd.concat(self.chunks, ignore_index=True)
-
-
 def score_and_observe(
     model: WholeModel, table: Table, folder: Path, pictures: Path | None = None
 ) -> tuple[Scored, pd.DataFrame]:
     """As `score_files`, with the observations too."""
-    scored = score_files(model, table, folder, pictures, observer := Observer(model))
-    observed, notes = observer.observed(), list(scored.notes)
+    scored = score_files(model, table, folder, pictures, partial(observe, model.pipeline, model.ensemble))
+    observed, notes = pd.concat(scored.watched, ignore_index=True), list(scored.notes)
     unread = [name for name in model.data.covariates if name not in model.covariates]
     for covariates in _described(model, table, folder, unread, notes):
         observed = observed.join(named(COVARIATES, covariates), on="exam_id")

@@ -1,7 +1,7 @@
 """Maps a function over items on Ray: one process for each core, or a few for each GPU."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from chordae.spreading.capacity import gpus_or_default, possible_nodes, reserved
 from chordae.spreading.losses import WorkerLostError
 
 Name = TypeVar("Name", bound=Hashable)
+Task = TypeVar("Task")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -89,3 +90,18 @@ def worker_pool(most: int, weight_bytes: int = 0, *, use_gpus: bool = False) -> 
             finally:
                 for worker in pool.workers:
                     ray.kill(worker)
+
+
+def map_in_order(
+    function: Callable[[Item], Result],
+    tasks: Sequence[Task],
+    item_of: Callable[[Task], Item],
+    on_done: Callable[[Task], None] = lambda task: None,
+) -> list[Result]:
+    """For scoring, whose results are small, and whose networks use a GPU if they are given one."""
+    named, results = {f"part {place + 1}": task for place, task in enumerate(tasks)}, {}
+    with worker_pool(len(tasks), use_gpus=True) as pool:
+        for name, result in pool.map(function, named, lambda name: item_of(named[name])):
+            results[name] = result
+            on_done(named[name])
+    return [results[name] for name in named]

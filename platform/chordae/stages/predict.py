@@ -14,6 +14,7 @@ from chordae.model.scoring import caption_for
 from chordae.model.whole import save_model
 from chordae.monitoring.reference import training_reference
 from chordae.params.study import MAIN
+from chordae.spreading.shares import map_tasks, shares_of
 from chordae.stages.context import Context
 from chordae.stages.prepared import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table
@@ -59,15 +60,20 @@ def run(context: Context) -> str:
 
 def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.DataFrame]:
     """The predictions, and each table of explanations."""
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for variant, ensemble in ensembles.items():
+    tasks = [
+        (variant, share)
+        for variant, ensemble in ensembles.items()
         # Apart, so that not even the rounding of a development score depends on a test patient.
-        for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST)):
-            scores, explanations = ensemble.predict(held_out.examinations(ensemble.recipe))
-            context = held_out.cohort.examinations.set_index("exam_id")[_context_columns(prepared)]
-            for name, table in {"predictions": scores, **explanations}.items():
-                table = table.join(context, on="exam_id") if name in ("predictions", EXAMINATIONS) else table
-                parts[name].append(table.assign(variant=variant))
+        for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST))
+        for share in shares_of(held_out.examinations(ensemble.recipe), ensemble.method.cases_at_once)
+    ]
+    outcomes = map_tasks(lambda task: ensembles[task[0]].predict(task[1]), tasks)
+    context = prepared.cohort.examinations.set_index("exam_id")[_context_columns(prepared)]
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for (variant, _), (scores, explanations) in zip(tasks, outcomes, strict=True):
+        for name, table in {"predictions": scores, **explanations}.items():
+            table = table.join(context, on="exam_id") if name in ("predictions", EXAMINATIONS) else table
+            parts[name].append(table.assign(variant=variant))
     return {name: pd.concat(frames).drop_duplicates(ignore_index=True) for name, frames in parts.items()}
 
 
