@@ -5,6 +5,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -98,7 +99,8 @@ class Remote:
         pauses = iter(_PAUSES)
         while True:
             try:
-                with Repo(str(self.workspace.root)) as repo:
+                # DVC names a stage by the way to it from the working folder.
+                with chdir(self.workspace.root), Repo() as repo:
                     repo.cloud.get_remote()
                     return request(repo)
             except NoRemoteError:
