@@ -78,7 +78,11 @@ def undisturbed(cluster, recordings):
     """A study whose source lies on S3, submitted once."""
     workspace = make_study(cluster, "calm", cluster.upload(recordings, "source"))
     cluster.probe.reset()
-    output = submit(workspace).ended(0)
+    cluster.probe.hold("encoded", 1)  # or the node that starts first could do it all
+    job = submit(workspace)
+    job.until(lambda: len(cluster.probe.hosts("encoded")) == 2, "both nodes")
+    cluster.probe.hold()
+    output = job.ended(0)
     return (
         workspace,
         output,

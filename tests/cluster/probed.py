@@ -23,6 +23,9 @@ class Probe:
         lines = map(str.split, log.read_text().split("\n")[:-1] if log.exists() else ())
         return [(host, detail) for own, host, detail in lines if own == kind]
 
+    def hosts(self, kind):
+        return {host for host, _ in self.events(kind)}
+
     def distinct(self, kind):
         return len({detail for _, detail in self.events(kind)})
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import psutil
@@ -146,19 +147,26 @@ def test_batch_prediction_spreads_over_both_nodes_and_gives_the_local_scores(
     cluster, undisturbed, recordings
 ):
     manifest = pd.read_csv(recordings / "manifest.csv")
-    copies = [manifest.assign(patient_id=manifest["patient_id"] + copy) for copy in "abcd"]
+    copies = [manifest.assign(patient_id=manifest["patient_id"] + copy) for copy in "ab"]
     shutil.copytree(recordings, cluster.head.disk / "new")
     pd.concat(copies).to_csv(cluster.head.disk / "new" / "manifest.csv", index=False)
     cluster.probe.reset()
-    cluster.head.run("chordae", "predict", "calm@champion", "new", "--out", "scores.csv", RAY_ADDRESS="auto")
-    assert len(cluster.probe.events("scored")) > 1
-    assert "node" in dict(cluster.probe.events("scored"))
+    cluster.probe.hold("scored", 1)  # or the node that starts first could do it all
+    with ThreadPoolExecutor() as pool:
+        command = ["chordae", "predict", "calm@champion", "new", "--out", "scores.csv"]
+        scoring = pool.submit(cluster.head.run, *command, RAY_ADDRESS="auto")
+        try:
+            wait_for(lambda: scoring.done() or len(cluster.probe.hosts("scored")) == 2, "both nodes")
+        finally:
+            cluster.probe.hold()
+        scoring.result()
+    assert cluster.probe.hosts("scored") == {"head", "node"}
     spread = pd.read_csv(cluster.head.disk / "scores.csv").set_index("patient_id")["raw_finding"]
     study = pd.read_parquet(undisturbed[0] / "results/calm/predictions/predictions.parquet").query(
         "split == 'test'"
     )
-    assert len(spread) == 4 * 30
-    for copy in "abcd":
+    assert len(spread) == 2 * 30
+    for copy in "ab":
         assert spread[study["patient_id"] + copy].to_numpy() == pytest.approx(
             study["p_finding"], abs=TOLERANCE
         )

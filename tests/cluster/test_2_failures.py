@@ -16,7 +16,7 @@ OUTAGE = 20  # seconds
 
 class Storm:
     def __init__(self, cluster, workspace):
-        self.probe, self.workspace, self.job = cluster.probe, workspace, None
+        self.probe, self.workspace, self.job, self.repeated = cluster.probe, workspace, None, 0
 
     def submit(self):
         self.job = submit(self.workspace)
@@ -24,10 +24,10 @@ class Storm:
 
     def reach(self, epoch):
         """Both workers wait in its second step. Returns how many steps were repeated on the way."""
-        before = self.probe.repeated("step")
         self.job.held(self.probe, "step", (epoch - 1) * STEPS_AN_EPOCH + 3)
         self.job.until(lambda: self.probe.distinct("step") % 2 == 0, "the other worker")
-        return self.probe.repeated("step") - before
+        before, self.repeated = self.repeated, self.probe.repeated("step")
+        return self.repeated - before
 
 
 @pytest.fixture(scope="module")
