@@ -13,7 +13,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from chordae_store.places import Listed, StorageError
+from chordae_store.places import Listed, RefusedError, StorageError
 
 Result = TypeVar("Result")
 
@@ -95,12 +95,12 @@ class Bucket:
                 if code == "NoSuchKey":
                     raise FileNotFoundError(2, "S3 has no such file", str(self)) from None
                 if status["HTTPStatusCode"] < 500 and code not in ("RequestTimeout", "TooManyRequests"):
-                    raise StorageError(f"{self}: S3 refused the request ({code}).") from None
+                    raise RefusedError(f"{self}: S3 refused the request ({code}).") from None
                 cause = code
             except _PASSING as error:
                 cause = type(error).__name__
             except exceptions.BotoCoreError as error:
-                raise StorageError(f"{self}: {error}") from None
+                raise RefusedError(f"{self}: {error}") from None
             if time.monotonic() > deadline:
                 break
             time.sleep(min(0.25 * 2**attempt, 4))

@@ -2,11 +2,13 @@
 
 import fcntl
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from chordae_store import unfinished
+from chordae_store.places import RefusedError
 
 DEFAULT_GIGABYTES = 20
 _FILL_AFTER_EVICTION = 0.9  # so that the folder is not scanned for every new entry
@@ -26,8 +28,10 @@ class Cache:
 
     @classmethod
     def of_this_node(cls) -> "Cache":
-        gigabytes = float(os.environ.get("CHORDAE_CACHE_GB") or DEFAULT_GIGABYTES)
-        return cls(node_folder() / "store", int(gigabytes * 1e9))
+        gigabytes = os.environ.get("CHORDAE_CACHE_GB") or str(DEFAULT_GIGABYTES)
+        if not re.fullmatch(r"\d+(\.\d+)?", gigabytes):
+            raise RefusedError(f"CHORDAE_CACHE_GB must be a number of gigabytes, and is {gigabytes!r}.")
+        return cls(node_folder() / "store", int(float(gigabytes) * 1e9))
 
     def used(self, path: Path) -> None:
         with suppress(FileNotFoundError):  # evicted meanwhile

@@ -9,7 +9,11 @@ from chordae_store import unfinished
 
 
 class StorageError(OSError):
-    """S3 refused a request, or stayed out of reach."""
+    """S3 stayed out of reach, or refused."""
+
+
+class RefusedError(StorageError):
+    """Another attempt would not help: a name, a key or a setting is wrong."""
 
 
 class Listed(NamedTuple):

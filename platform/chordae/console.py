@@ -2,12 +2,15 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+from chordae.storage import in_job
+
+_SECONDS_BETWEEN_LINES = 60
 # The user's own streams, for as long as `noise_to` has taken over the process's.
 _terminal: dict[str, TextIO] = {}
 
@@ -26,7 +29,7 @@ def complain(text: str) -> None:
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
-    """A progress bar, on a terminal only. Yields `advance(steps=1)`."""
+    """A progress bar, on a terminal, or a line now and then in a job's log. Yields `advance(steps=1)`."""
     from rich import progress as bars
     from rich.console import Console
 
@@ -42,7 +45,16 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         redirect_stderr=False,
         disable=not console.is_terminal,
     ) as bar:
-        yield partial(bar.advance, bar.add_task(description, total=total))
+        task, told = bar.add_task(description, total=total), time.monotonic()
+
+        def advance(steps: int = 1) -> None:
+            nonlocal told
+            bar.advance(task, steps)
+            if in_job() and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
+                told = time.monotonic()
+                say(f"  {description}: {bar.tasks[0].completed:.0f} of {total}")
+
+        yield advance
 
 
 @contextmanager

@@ -89,9 +89,9 @@ def test_an_upload_in_parts_outlasts_a_restart_and_a_long_outage_is_an_error(s3,
     assert fetched.getvalue() == content
 
 
-def test_a_bucket_that_is_not_there_is_refused_at_once(s3):
-    with pytest.raises(StorageError, match=r"s3://absent/x: S3 refused the request \(NoSuchBucket\)"):
-        place_at("s3://absent/x").listing()
+def test_a_bucket_that_is_not_there_is_refused_at_once(s3, tmp_path):
+    with pytest.raises(InputError, match=r"s3://absent/x: S3 refused the request \(NoSuchBucket\)"):
+        point_at(Workspace(tmp_path), "study", "s3://absent/x", accept_changes=True)
 
 
 def test_a_source_on_s3_is_fetched_once_and_changes_only_when_that_is_accepted(place, tmp_path):

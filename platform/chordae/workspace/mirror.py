@@ -9,12 +9,16 @@ from chordae.cohort.manifest import escapes_folder
 from chordae.console import progress
 from chordae.errors import InputError
 from chordae_store import place_at, unfinished
+from chordae_store.places import RefusedError
 
 
 def mirror(url: str, folder: Path) -> Path:
     """Make `folder` hold what lies under `url`, fetching only what is new or has changed."""
     place, record = place_at(url), folder.with_name(f"{folder.name}.json")
-    listed = place.listing()
+    try:
+        listed = place.listing()
+    except RefusedError as error:
+        raise InputError(str(error)) from None
     if not listed:
         raise InputError(f"{url} holds no file. Name the prefix under which the data set or manifest.* lies.")
     if outside := [name for name in listed if escapes_folder(name)]:
