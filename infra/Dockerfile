@@ -13,6 +13,7 @@ RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/usr/local UV_NO_CACHE=1
 WORKDIR /src
 COPY pyproject.toml uv.lock ./
+COPY examples/motion-map/pyproject.toml examples/motion-map/
 RUN uv sync --locked --inexact --no-dev --extra server --no-install-project
 COPY README.md LICENSE ./
 COPY platform platform

@@ -30,10 +30,10 @@ services:
   s3:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    # Only the S3 port asks for keys, so the others stay on the container's own loopback.
+    # Only the S3 gateway asks for keys, so the servers behind it stay on the container's own loopback.
     command: >-
       server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -volume.max=0 -master.volumeSizeLimitMB=1024
-      -s3 -s3.ip.bind=0.0.0.0
+      -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
     environment: *s3-keys
     ports: ["127.0.0.1:8333:8333"]
     volumes: ["s3:/data"]

@@ -10,7 +10,7 @@ spec:
     secretName: chordae-token
   enableInTreeAutoscaling: true
   autoscalerOptions:
-    version: v2  # it tells chordae how large the cluster may grow
+    version: v2
     idleTimeoutSeconds: 300  # longer than the pause between two stages
   headGroupSpec:
     serviceType: ClusterIP
@@ -23,6 +23,7 @@ spec:
         containers:
           - name: head
             image: &image registry.example.org/chordae:0.1.0
+            imagePullPolicy: Always
             envFrom: &settings
               - configMapRef: {name: chordae}
               - secretRef: {name: chordae}
@@ -38,7 +39,7 @@ spec:
     - groupName: gpu
       replicas: 0
       minReplicas: 0
-      maxReplicas: 8
+      maxReplicas: 8  # also in CHORDAE_AUTOSCALE
       rayStartParams: {}
       template:
         spec:
@@ -49,6 +50,7 @@ spec:
           containers:
             - name: worker
               image: *image
+              imagePullPolicy: Always
               envFrom: *settings
               resources:
                 requests: {cpu: "8", memory: 48Gi, nvidia.com/gpu: "1", ephemeral-storage: 400Gi}

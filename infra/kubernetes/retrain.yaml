@@ -23,6 +23,7 @@ spec:
           containers:
             - name: submit
               image: registry.example.org/chordae:0.1.0
+              imagePullPolicy: Always
               command: [bash, -c]
               args:
                 - |
@@ -30,8 +31,8 @@ spec:
                   # A source on S3 also needs --source.
                   chordae submit "$STUDY" --retrain --no-fetch
                   status=$?
-                  # 3, 4 and 5 are the gate's decisions, and no faults.
-                  case $status in 3 | 4 | 5) exit 0 ;; *) exit $status ;; esac
+                  # 3, 4 and 5 are the gate's decisions. 75 is a job that still runs, as after an eviction.
+                  case $status in 3 | 4 | 5 | 75) exit 0 ;; *) exit $status ;; esac
               envFrom:
                 - configMapRef: {name: chordae}
                 - secretRef: {name: chordae}

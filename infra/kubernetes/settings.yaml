@@ -6,6 +6,7 @@ metadata:
 data:
   CHORDAE_STORAGE: s3://chordae/shared
   CHORDAE_CACHE_GB: "350"
+  CHORDAE_AUTOSCALE: 8 x CPU=8,GPU=1,GB=48  # the workers of cluster.yaml, at their most
   MLFLOW_TRACKING_URI: http://mlflow:5000
   AWS_DEFAULT_REGION: us-east-1
   # AWS_ENDPOINT_URL: https://s3.example.org

@@ -11,7 +11,7 @@
 #SBATCH --time=24:00:00
 #SBATCH --requeue
 #SBATCH --open-mode=append
-#SBATCH --output=.chordae/logs/slurm-%j.log
+#SBATCH --output=slurm-%j.log
 set -euo pipefail
 
 head=$(getent ahostsv4 "$SLURMD_NODENAME" | awk '$1 !~ /^127\./ { print $1; exit }')
@@ -25,10 +25,15 @@ export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 export HF_HOME=${HF_HOME:-$HOME/.cache/huggingface} TORCH_HOME=${TORCH_HOME:-$HOME/.cache/torch}
 export AWS_CONFIG_FILE=${AWS_CONFIG_FILE:-$HOME/.aws/config}
 export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
-export CHORDAE_CACHE=${CHORDAE_CACHE:-/tmp/chordae-$USER}
 ray_home=$PWD/.chordae/ray-home
 mkdir -p "$ray_home"
 echo '{}' > "$ray_home/ray_bootstrap_config.yaml"
+
+# Recordings pass through each node's disk, which other users share.
+scratch=/tmp/chordae-$SLURM_JOB_ID
+srun --overlap install --directory --mode=700 "$scratch"
+trap 'srun --overlap rm -rf "$scratch"' EXIT
+export TMPDIR=$scratch RAY_TMPDIR=$scratch CHORDAE_CACHE=$scratch
 
 step=(srun --cpus-per-task="$SLURM_CPUS_PER_TASK")
 start=(env HOME="$ray_home" ray start --block --num-cpus="$SLURM_CPUS_PER_TASK")

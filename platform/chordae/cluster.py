@@ -59,15 +59,12 @@ def _new_session() -> Iterator[None]:
 def _join(address: str) -> None:
     import ray
 
-    from chordae.spreading.nodes import require_same_code
-
     if "://" in address:
         raise InputError(
             "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
             "From elsewhere, unset it and use `chordae submit --address URL`."
         )
     ray.init(runtime_env=_workers(RAY_ADDRESS=address))
-    require_same_code()
 
 
 def _start_local(private_home: Path) -> None:

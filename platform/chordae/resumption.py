@@ -34,7 +34,11 @@ def clear_spent(checkpoints: Path) -> None:
     if (spent := checkpoints / _SPENT).exists():
         for name in spent.read_text().split():
             _whole(checkpoints / name).clear()
-        spent.unlink()
+    forget_spent(checkpoints)
+
+
+def forget_spent(checkpoints: Path) -> None:
+    (checkpoints / _SPENT).unlink(missing_ok=True)
 
 
 def read_bytes(place: Place, name: str) -> bytes | None:

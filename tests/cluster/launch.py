@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 PROGRAMS = Path(__file__).parents[2] / ".tools" / "services"
-PACKAGES = ["seaweedfs 4.*", "postgresql 18.*", "docker-compose 5.*", "shellcheck"]
+PACKAGES = ["seaweedfs 4.18.*", "postgresql 18.*", "docker-compose 5.*", "shellcheck"]
 # When its first process ends, the kernel ends every other in the namespace.
 SEAL = ["unshare", "--map-root-user", "--net", "--mount-proc", "--pid", "--fork", "--kill-child"]
 PROBE = "ip link add br0 type bridge && ip link add type veth && unshare --user --map-user=1 true"
@@ -40,12 +40,12 @@ def main():
     from huggingface_hub import hf_hub_download
 
     asyncio.run(install())
-    for name in ("config.json", "model.safetensors"):  # the one download, made beforehand
-        hf_hub_download("timm/resnet18.a1_in1k", name)
     os.environ["PATH"] = os.pathsep.join(
         [str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin", str(PROGRAMS / "bin")]
     )
     reason = why_not_sealed()
+    for name in () if reason else ("config.json", "model.safetensors"):  # the one download, made beforehand
+        hf_hub_download("timm/resnet18.a1_in1k", name)
     os.environ["CHORDAE_TEST_UNSEALED"] = reason or ""
     # A shell comes first in the namespace, to reap orphans.
     seal = [] if reason else [*SEAL, "sh", "-c", '"$@"; exit', "sh"]

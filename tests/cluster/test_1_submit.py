@@ -15,7 +15,7 @@ from ray.job_submission import JobSubmissionClient
 
 from chordae_store import place_at
 from cluster.hosts import wait_for
-from cluster.manifests import cron_script
+from cluster.manifests import MANIFESTS, cron_script
 from cluster.servers import BUCKET
 from cluster.studies import DASHBOARD, EPOCHS, STEPS_AN_EPOCH, Running, chordae, commit
 from support.commands import call, stages_run
@@ -32,7 +32,7 @@ def test_the_hosts_are_sealed_and_share_no_disk(cluster, undisturbed):
     cluster.node.run("test", "!", "-e", "cache/jobs")
 
 
-def test_both_nodes_encode_search_and_train_with_zero_2(cluster, undisturbed):
+def test_both_nodes_encode_and_train_with_zero_2(cluster, undisturbed):
     workspace, output, events = undisturbed
     for kind in ("encoded", "step"):
         assert {host for host, _ in events[kind]} == {"head", "node"}, kind
@@ -135,9 +135,11 @@ def test_a_job_with_no_client_takes_a_repository_and_goes_on_from_the_last_job(c
     """Its commit has no dvc.lock, as that of a schedule whose results nobody commits."""
     workspace, client = undisturbed[0], JobSubmissionClient(DASHBOARD)
     call(workspace, "git", "clone", "--bare", workspace, cluster.common / "calm.git")
-    call(cluster.common / "calm.git", "git", "tag", "start", "HEAD~")
-    options = f"--repository {cluster.common}/calm.git --revision start --source s3://{BUCKET}/source"
-    job = client.submit_job(entrypoint=f"chordae job run calm {options}")
+    call(cluster.common / "calm.git", "git", "update-ref", "refs/heads/main", "HEAD~")
+    job = client.submit_job(
+        entrypoint=f"{MANIFESTS['RayJob']['spec']['entrypoint']} --source s3://{BUCKET}/source",
+        runtime_env={"env_vars": {"STUDY": "calm", "WORKSPACE_REPOSITORY": f"{cluster.common}/calm.git"}},
+    )
     output = chordae(workspace, "job", "follow", job, "--address", DASHBOARD)
     assert "Published" in output
     assert stages_run(output) == []
@@ -179,7 +181,6 @@ def test_the_cron_jobs_script_retrains_through_submit(cluster, undisturbed):
     settings = {"STUDY": "calm", "WORKSPACE_REPOSITORY": f"file://{undisturbed[0]}"}
     output = call(pod, "bash", "-c", script, RAY_API_SERVER_ADDRESS=DASHBOARD, **settings)
     (summary,) = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
-    print(summary)
     assert (summary["status"], summary["champion"]) == (0, 1)
     assert not (pod / "workspace" / "results").exists()
     assert len(cluster.versions("calm")) == 1

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tomllib
 from importlib.metadata import version
@@ -16,6 +17,7 @@ import pytest
 import typer
 
 from chordae.cli.app import app
+from chordae.spreading.capacity import possible_nodes
 from cluster.launch import PROGRAMS
 from cluster.manifests import INFRA, MANIFESTS, ROOT, cron_script
 
@@ -107,6 +109,31 @@ def test_the_image_is_sent_what_it_copies_and_nothing_else():
     let_in = re.findall("^!(.*)", (INFRA / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
     assert sorted(name for names in copied for name in names) == sorted(let_in)
     assert all((ROOT / name).exists() for name in let_in)
+
+
+@pytest.mark.skipif(not (ROOT / ".tools/bin/uv").exists(), reason="`make install` brings uv")
+def test_the_images_first_layer_has_all_that_the_lock_file_needs(tmp_path):
+    before, _, after = (INFRA / "Dockerfile").read_text().partition("RUN uv ")
+    for name in (name for line in re.findall("COPY .*", before) for name in shlex.split(line)[1:-1]):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    options = [*after.splitlines()[0].split(), "--dry-run", "--offline", f"--python={sys.executable}"]
+    done = run(ROOT / ".tools/bin/uv", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+def test_chordae_is_told_how_far_the_cluster_may_grow(monkeypatch):
+    monkeypatch.setenv("CHORDAE_AUTOSCALE", MANIFESTS["ConfigMap"]["data"]["CHORDAE_AUTOSCALE"])
+    (group,), ((node, count),) = MANIFESTS["RayCluster"]["spec"]["workerGroupSpecs"], possible_nodes()
+    stated = {
+        "cpu": f"{node['CPU']}",
+        "nvidia.com/gpu": f"{node['GPU']}",
+        "memory": f"{node['memory'] / 1e9:g}Gi",
+    }
+    assert (stated, count) == (
+        group["template"]["spec"]["containers"][0]["resources"]["limits"],
+        group["maxReplicas"],
+    )
 
 
 def test_compose_listens_on_loopback_and_has_no_secret_of_its_own():

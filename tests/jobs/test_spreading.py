@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import ray
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.errors import InputError
+from chordae.errors import ClusterError, InputError
 from chordae.recordings.kinds import examine
-from chordae.spreading.capacity import room_for
+from chordae.spreading.capacity import reserved, room_for
 from chordae.spreading.losses import WorkerLostError, despite_losses
+from chordae.spreading.nodes import drivers_installation, require_installation
 from chordae.spreading.pool import worker_pool
 from chordae.spreading.recordings import PackedRecording
 from chordae.spreading.weights import weights_for
@@ -20,7 +22,8 @@ from chordae_pipelines.lung_mil.params import LungParams
 
 
 @pytest.fixture
-def cluster(monkeypatch):
+def cluster(monkeypatch, tmp_path):
+    monkeypatch.setenv("CHORDAE_CACHE", str(tmp_path / "node"))
     monkeypatch.setenv("RAY_ADDRESS", "auto")
 
 
@@ -54,6 +57,22 @@ def test_work_is_retried_while_it_advances_and_no_longer():
     with pytest.raises(WorkerLostError):
         despite_losses(work, lambda: min(len(attempts), 5))
     assert len(attempts) == 5 + 2
+
+
+def test_a_node_with_other_code_is_refused(cluster):
+    require_installation(drivers := drivers_installation())
+    with pytest.raises(InputError, match="has other code than the driver, in chordae_pipelines, torch"):
+        require_installation(drivers | {"chordae_pipelines": "0" * 64, "torch": "2.0.0"})
+
+
+def test_a_dead_workers_file_is_removed_and_a_living_ones_is_not(cluster, tmp_path):
+    (left := tmp_path / "node" / "scratch" / "dead").mkdir(parents=True)
+    for folder in (left, tmp_path):
+        (folder / "a.png").write_bytes(b"picture")
+    packed = PackedRecording.of(tmp_path / "a.png")
+    with packed.opened() as first, packed.opened() as second:
+        assert set(left.parent.rglob("a.png")) == {first, second}
+    assert not list(left.parent.iterdir())
 
 
 def test_a_cluster_needs_shared_storage(cluster, tmp_path, monkeypatch):
@@ -90,6 +109,19 @@ def test_a_backbones_weights_travel_and_a_frozen_encoders_do_not(cluster, tmp_pa
         assert [(str(path), path.read_text()) for path in Path().rglob("*.p*")] == [
             ("weights/swin3d_t.pth",) * 2
         ]
+
+
+@pytest.mark.study
+def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(ray_cluster, monkeypatch):
+    monkeypatch.setenv("CHORDAE_AUTOSCALE", "2 x CPU=4096,GPU=1,GB=48")
+    monkeypatch.setattr("chordae.spreading.capacity.AUTOSCALER_GRACE", 0)
+    with pytest.raises(InputError, match="has room for 2"), reserved({"CPU": 4096}, 3, "test"):
+        pass
+    with (
+        pytest.raises(ClusterError, match="the autoscaler found too few"),
+        reserved({"CPU": 4096}, 2, "test"),
+    ):
+        ray.get(ray.remote(num_cpus=4096)(lambda: None).remote(), timeout=120)
 
 
 @pytest.mark.study

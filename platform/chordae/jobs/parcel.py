@@ -1,6 +1,7 @@
 """What a job is sent: a commit's recipe and DVC's pointers. Data goes through the DVC remote alone."""
 
 import json
+import re
 import subprocess
 import tarfile
 import tempfile
@@ -10,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 
 from chordae.errors import InputError, first_few
-from chordae.fingerprint import code_inventory
+from chordae.fingerprint import code_inventory, file_hash
 from chordae.jobs.secrets import refuse_credentials_in
 from chordae.params.loading import load_study
 from chordae.params.study import Study
@@ -22,16 +23,20 @@ FORMAT = 1
 _ARCHIVE, _DESCRIPTION = "workspace.tar", "job.json"
 _RECIPE = {"dvc.yaml", "params.yaml", ".dvc/config", ".dvcignore"}
 _POINTERS_AND_SCRIPTS = {".dvc", ".py", ".sh"}
+_SECRET_OPTION = re.compile(r"^\s*(\w*(?:secret\w*|password|token))\s*=", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Parcel:
     commit: str
+    project: str  # the hash of .dvc/config, whose remote tells two studies of one name apart
     code: dict[str, str]  # the sender's hash of each module, and version of each library
 
 
 def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
     """Only listed kinds of file, since a table of patients may well have been committed beside them."""
+    if key := _SECRET_OPTION.search((config := workspace.root / ".dvc" / "config").read_text()):
+        raise InputError(f".dvc/config holds a {key[1]}, which Ray would keep. Move it to .dvc/config.local.")
     tracked = git(workspace.root, "ls-files", "-z").split("\0")
     wanted = _RECIPE | {study.data.definitions}
     names = [
@@ -44,7 +49,7 @@ def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
         for name in (*map(str, names), "dvc.lock"):
             if (workspace.root / name).exists():
                 archive.add(workspace.root / name, name)
-    parcel = Parcel(git_commit(workspace), code_of(study))
+    parcel = Parcel(git_commit(workspace), file_hash(config), code_of(study))
     (folder / _DESCRIPTION).write_text(json.dumps({"format": FORMAT, **asdict(parcel)}))
     return parcel
 

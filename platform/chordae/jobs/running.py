@@ -16,13 +16,12 @@ from chordae.jobs import parcel, results
 from chordae.jobs.remote import Remote
 from chordae.jobs.secrets import without_secrets
 from chordae.params.loading import check_name, load_study
-from chordae.resumption import clear_spent
+from chordae.resumption import clear_spent, forget_spent
 from chordae.storage import shared
 from chordae.tracking.jobs import job_run
 from chordae.tracking.server import STATED_URI
 from chordae.workspace.inventory import point_at
 from chordae.workspace.layout import Workspace
-from chordae_store import key_of
 from chordae_store.cache import node_folder
 
 BUSY = 75
@@ -39,7 +38,7 @@ def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int
     # This process inherits Ctrl-C blocked from Ray, or ignored from a script that started Ray with `&`.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-    workspace = Workspace(node_folder() / "jobs" / f"{study}-{key_of(storage=shared('store'))[:12]}")
+    workspace = Workspace(node_folder() / "jobs" / f"{study}-{described.project[:12]}")
     with _alone_in(workspace.root) as alone:
         if not alone:
             complain(f"error: another job of {study} is running on this cluster.")
@@ -94,6 +93,7 @@ def _lay_out(sent: Path, workspace: Workspace) -> None:
         *root.glob(".chordae/logs"),
     ):
         (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+    forget_spent(workspace.checkpoints)  # by an earlier job, whose outputs have just gone
     parcel.unpack(sent, root)
     # DVC and `chordae retrain` expect a repository. Results cite the sender's commit, and not this one.
     parcel.git(root, "init", "--quiet")

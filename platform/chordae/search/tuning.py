@@ -17,6 +17,7 @@ from chordae.pipeline import ModelParams
 from chordae.spreading.capacity import gpus_or_default, reserved
 from chordae.spreading.losses import WorkerLostError
 from chordae.spreading.luggage import Luggage
+from chordae.spreading.nodes import Installation, drivers_installation, require_installation
 from chordae.spreading.weights import weights_for
 
 Report = dict[str, Any]
@@ -71,7 +72,9 @@ def run_trials(
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
         each = {"CPU": needs.threads, "GPU": gpus_or_default(needs.gpus)}
         # Through the object store, since the function holds the cohort and Tune limits a function's size.
-        stored = tune.with_parameters(_call, function=trainable, weights=weights_for(needs.models))
+        stored = tune.with_parameters(
+            _call, function=trainable, weights=weights_for(needs.models), drivers=drivers_installation()
+        )
         tuner = tune.Tuner(
             tune.with_resources(stored, tune.PlacementGroupFactory([each])),
             param_space=space,
@@ -103,6 +106,12 @@ def _cause_of(error: Exception) -> Exception:
     return WorkerLostError(f"a trial's worker keeps dying: {str(error).strip().splitlines()[0]}")
 
 
-def _call(settings: dict[str, Any], function: Callable[[dict[str, Any]], None], weights: Luggage) -> None:
+def _call(
+    settings: dict[str, Any],
+    function: Callable[[dict[str, Any]], None],
+    weights: Luggage,
+    drivers: Installation,
+) -> None:
+    require_installation(drivers)
     with weights.as_working_folder():
         function(settings)

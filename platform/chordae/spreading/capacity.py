@@ -2,29 +2,41 @@
 
 import _thread
 import math
+import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Event, Thread
 
 import ray
-from ray._private.state import state
 
 from chordae.errors import ClusterError, InputError
 
 Resources = Mapping[str, float]
 Nodes = list[tuple[Resources, float]]  # each kind of node, and how many there can be
 
-GRACE = 30  # seconds in which a lost node may come back
+# Seconds in which a lost node may come back, and in which an autoscaler must find the nodes that it may start.
+GRACE, AUTOSCALER_GRACE = 30, 1800
+_GROUP = re.compile(r" *(\d+) x CPU=(\d+),GPU=(\d+),GB=(\d+) *")
+
+
+def living_nodes() -> Nodes:
+    return [(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+
+
+def autoscaled_nodes() -> Nodes:
+    """The most workers that an autoscaler may start. Ray tells a driver nothing of its limits."""
+    stated = os.environ.get("CHORDAE_AUTOSCALE")
+    groups = [_GROUP.fullmatch(group) for group in stated.split(";")] if stated else []
+    if not all(groups):
+        raise InputError("CHORDAE_AUTOSCALE must read as `8 x CPU=8,GPU=1,GB=48`, with `;` between groups.")
+    sizes = (map(int, group.groups()) for group in groups if group)
+    return [({"CPU": cpus, "GPU": gpus, "memory": gb * 1e9}, count) for count, cpus, gpus, gb in sizes]
 
 
 def possible_nodes() -> Nodes:
-    """The living nodes or, under an autoscaler, the most that it may start."""
-    config = state.get_cluster_config()
-    if config and config.node_group_configs:
-        groups = config.node_group_configs
-        return [(dict(own.resources), math.inf if own.max_count < 0 else own.max_count) for own in groups]
-    return [(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+    return autoscaled_nodes() or living_nodes()
 
 
 def room_for(each: Resources, nodes: Nodes) -> float:
@@ -46,17 +58,22 @@ def gpus_or_default(stated: float | None) -> float:
 
 @contextmanager
 def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
-    """Refuse what can never fit, and interrupt the block if the cluster shrinks below it."""
-    if shortfall := _shortfall(each, count):
+    """Refuse what can never fit, and interrupt the block if the cluster stays too small for it."""
+    if shortfall := _shortfall(each, count, possible_nodes()):
         raise InputError(f"{asked_by}: {shortfall}.")
     finished, lost = Event(), []
+    grace, cause = (
+        (AUTOSCALER_GRACE, "the autoscaler found too few nodes")
+        if autoscaled_nodes()
+        else (GRACE, "a node was lost")
+    )
 
     def watch() -> None:
         last_met = time.monotonic()
         while not finished.wait(2):
-            if not (shortfall := _shortfall(each, count)):
+            if not (shortfall := _shortfall(each, count, living_nodes())):
                 last_met = time.monotonic()
-            elif time.monotonic() - last_met > GRACE:
+            elif time.monotonic() - last_met > grace:
                 lost.append(shortfall)
                 return _thread.interrupt_main()
         return None
@@ -69,15 +86,15 @@ def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
         if not lost:
             raise
         raise ClusterError(
-            f"a node was lost: {lost[0]}. Restore it and run the same command again, which resumes."
+            f"{cause}: {lost[0]}. Mend that and run the same command again, which resumes."
         ) from None
     finally:
         finished.set()
         watcher.join(5)
 
 
-def _shortfall(each: Resources, count: int) -> str | None:
-    if (room := room_for(each, possible_nodes())) >= count:
+def _shortfall(each: Resources, count: int, nodes: Nodes) -> str | None:
+    if (room := room_for(each, nodes)) >= count:
         return None
     size = " and ".join(f"{amount:g} {kind}" for kind, amount in each.items() if amount)
     return f"this needs {count} x {size}, and the cluster has room for {room:g}"

@@ -1,9 +1,11 @@
 """Files that travel with a task, since a cluster's workers cannot see the workspace."""
 
+import fcntl
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import numpy as np
 
 from chordae.errors import InputError
 from chordae.storage import on_cluster
+from chordae_store.cache import node_folder
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Luggage:
         if self.files is None:
             yield self.origin
             return
-        with tempfile.TemporaryDirectory() as folder:
+        with _scratch() as folder:
             for name, content in self.files.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(content.data)
@@ -46,3 +49,30 @@ class Luggage:
     def as_working_folder(self) -> Iterator[None]:
         with self.opened() as folder, chdir(folder):
             yield
+
+
+@contextmanager
+def _scratch() -> Iterator[str]:
+    """A worker that is killed leaves a patient's file behind, which the next one on its node removes."""
+    (parent := node_folder() / "scratch").mkdir(exist_ok=True)
+    for folder in parent.iterdir():
+        with suppress(BlockingIOError, FileNotFoundError):
+            if any(folder.iterdir()):  # or its owner may be just about to lock it
+                with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                    shutil.rmtree(folder, ignore_errors=True)
+    own = tempfile.mkdtemp(dir=parent)
+    with _locked(own, fcntl.LOCK_EX):
+        try:
+            yield own
+        finally:
+            shutil.rmtree(own)
+
+
+@contextmanager
+def _locked(folder: Path | str, how: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)

@@ -11,6 +11,7 @@ from chordae.cluster import ray_session
 from chordae.errors import InputError
 from chordae.spreading.capacity import gpus_or_default, possible_nodes, reserved, room_for
 from chordae.spreading.losses import WorkerLostError
+from chordae.spreading.nodes import Installation, drivers_installation, require_installation
 
 Name = TypeVar("Name", bound=Hashable)
 Task = TypeVar("Task")
@@ -24,7 +25,11 @@ _DEATHS = 3  # on one item, which is then taken for their cause
 
 
 class _Worker:
+    def __init__(self, drivers: Installation) -> None:
+        self.drivers = drivers
+
     def load(self, function: Callable[[Any], Any]) -> None:
+        require_installation(self.drivers)
         self.function = function
 
     def run(self, item: object) -> object:
@@ -34,7 +39,10 @@ class _Worker:
 class Pool:
     def __init__(self, count: int, gpus: float) -> None:
         self._actor = ray.remote(_Worker).options(num_cpus=1, num_gpus=gpus, scheduling_strategy="SPREAD")
-        self.workers: list[Any] = [self._actor.remote() for _ in range(count)]
+        self.workers: list[Any] = [self._start() for _ in range(count)]
+
+    def _start(self) -> Any:
+        return self._actor.remote(drivers_installation())
 
     def map(
         self, function: Callable[[Item], Result], names: Iterable[Name], item_of: Callable[[Name], Item]
@@ -62,7 +70,7 @@ class Pool:
                     raise WorkerLostError(f"{_DEATHS} workers died on {blamed}.") from error
                 waiting.extendleft([] if name is None else [name])
                 ray.kill(self.workers[slot])
-                self.workers[slot] = self._actor.remote()
+                self.workers[slot] = self._start()
                 running[self.workers[slot].load.remote(shared)] = (slot, None)
             else:
                 idle.append(slot)

@@ -58,7 +58,7 @@ def restore_checkpoint(place: Place, engine: "DeepSpeedEngine") -> Progress | No
         shards = len(list(folder.glob(f"{_SHARDS}/*_optim_states.pt")))
         if shards != (engine.workers if engine.deepspeed.zero_optimization() else 0):
             raise FileNotFoundError(errno.ENOENT, "A checkpoint lacks a shard: delete its folder", str(place))
-        engine.deepspeed.load_checkpoint(folder, _SHARDS)
+        engine.load_shards(folder, _SHARDS)
         return Progress.load(folder / _PROGRESS)
 
 

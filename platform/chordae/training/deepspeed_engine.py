@@ -1,7 +1,13 @@
 """The loop's engine inside a Ray Train worker."""
 
+from functools import partial
+from pathlib import Path
+
 import deepspeed
 import torch
+from deepspeed.runtime.fp16.loss_scaler import LossScaler
+from deepspeed.runtime.zero.config import ZeroStageEnum
+from deepspeed.utils.tensor_fragment import fragment_address
 from torch import Tensor, distributed, nn
 
 from chordae.model.method import Batch, Output
@@ -13,7 +19,7 @@ class DeepSpeedEngine:
     def __init__(self, network: nn.Module, settings: Training) -> None:
         # Otherwise the first start on a CPU compiles this optional operator, which needs a C++ compiler.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-        self.network = network
+        self.network, self._has_learnt = network, False
         self.rank, self.workers = distributed.get_rank(), distributed.get_world_size()
         self.optimiser: torch.optim.Optimizer
         self.deepspeed, self.optimiser, _, _ = deepspeed.initialize(
@@ -21,11 +27,14 @@ class DeepSpeedEngine:
         )
 
     def forward(self, batch: Batch) -> Output:
+        if self._has_learnt and not self.network.training:
+            self._share_buffers()
         return self.deepspeed({name: tensor.to(self.deepspeed.device) for name, tensor in batch.items()})
 
     def learn(self, loss: Tensor) -> None:
         self.deepspeed.backward(loss)
         self.deepspeed.step()
+        self._has_learnt = True
 
     def gather(self, value: Value) -> list[Value]:
         values = [value] * self.workers
@@ -35,6 +44,20 @@ class DeepSpeedEngine:
     def weights(self) -> Weights:
         with deepspeed.zero.GatheredParameters(list(self.network.parameters())):
             return copy_of_state(self.network)
+
+    def load_shards(self, folder: Path, tag: str) -> None:
+        """DeepSpeed's own loader would run whatever code a file on shared storage holds."""
+        self.deepspeed.checkpoint_engine.load = partial(torch.load, weights_only=True)
+        with torch.serialization.safe_globals([LossScaler, ZeroStageEnum, fragment_address]):
+            self.deepspeed.load_checkpoint(folder, tag)
+
+    def _share_buffers(self) -> None:
+        """Each worker has its own batch statistics, while the model and its checkpoints keep the first's."""
+        for buffer in self.network.buffers():
+            if buffer.is_floating_point():
+                distributed.broadcast(shared := buffer.contiguous(), 0)
+                buffer.copy_(shared)
+        self._has_learnt = False
 
 
 def _config(settings: Training) -> dict[str, object]:

@@ -19,6 +19,7 @@ from chordae.errors import InputError
 from chordae.resumption import place_of
 from chordae.spreading.capacity import gpus_or_default, reserved
 from chordae.spreading.losses import WorkerLostError, despite_losses
+from chordae.spreading.nodes import drivers_installation, require_installation
 from chordae.spreading.weights import weights_for
 from chordae.storage import on_cluster
 from chordae.training import checkpointing
@@ -50,6 +51,7 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
             "problem": ray.put(problem),
             "weights": ray.put(weights_for([problem.method.params])),
             "place": place,
+            "installation": drivers_installation(),
             "on_cluster": on_cluster(),
             "epochs": epochs,
         }
@@ -85,7 +87,9 @@ def _cause_of(error: Exception) -> Exception:
     """When one worker dies, the first news is often another's broken connection, of no special type."""
     failures = list(getattr(error, "worker_failures", {}).values()) or [error]
     for failure in failures:
-        if isinstance(failure, InputError | OSError) and not isinstance(failure, ConnectionError):
+        of_ray = type(failure).__module__.startswith("ray.")
+        broken = isinstance(failure, ConnectionError | torch.distributed.DistError) or "gloo" in str(failure)
+        if not (of_ray or broken):  # it would only fail again
             return failure
     return WorkerLostError(f"a training worker keeps failing: {str(failures[0]).strip().splitlines()[-1]}")
 
@@ -113,6 +117,7 @@ def _relayed(advance: Callable[[int], None]) -> Iterator[Queue]:
 
 
 def _worker(config: dict[str, Any]) -> None:
+    require_installation(config["installation"])
     problem: Problem = ray.get(config["problem"])
     torch.set_num_threads(problem.settings.threads)
     with process_group(config["on_cluster"]):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from chordae.console import progress
 from chordae.errors import InputError
 from chordae_store import place_at, unfinished
 from chordae_store.places import RefusedError
+
+_SECONDS_AT_STAKE = 30  # of downloading, should the process be killed
 
 
 def mirror(url: str, folder: Path) -> Path:
@@ -29,7 +32,9 @@ def mirror(url: str, folder: Path) -> Path:
         (folder / name).unlink()
     stamps = json.loads(record.read_bytes()) if record.exists() else {}
     wanted = [name for name, own in listed.items() if name not in present or stamps.get(name) != own.stamp]
-    if (size := sum(listed[name].size for name in wanted)) > (free := shutil.disk_usage(folder).free):
+    if (size := sum(listed[name].size for name in wanted if name not in present)) > (
+        free := shutil.disk_usage(folder).free
+    ):
         raise InputError(f"{url} needs {size / 1e9:.1f} GB in {folder}, and {free / 1e9:.1f} GB are free.")
 
     def download(name: str) -> None:
@@ -38,11 +43,18 @@ def mirror(url: str, folder: Path) -> Path:
             place.download(name, file)
         stamps[name] = listed[name].stamp
 
+    def save_stamps() -> None:
+        with unfinished.writing(record, folder.parent) as file:
+            file.write(json.dumps(stamps.copy()).encode())
+
     try:
         with ThreadPoolExecutor(16) as pool, progress("Fetching the source", len(wanted)) as advance:
+            saved = time.monotonic()
             for _ in pool.map(download, wanted):
                 advance()
+                if time.monotonic() - saved > _SECONDS_AT_STAKE:
+                    save_stamps()
+                    saved = time.monotonic()
     finally:
-        with unfinished.writing(record, folder.parent) as file:
-            file.write(json.dumps(stamps).encode())
+        save_stamps()
     return folder

@@ -1,0 +1,72 @@
+"""Two DeepSpeed workers without Ray: this file is also the program of each."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from chordae.model.method import Output
+from chordae.params.sections import Training
+from chordae.training import checkpointing
+from chordae.training.progress import Progress
+from chordae_store import place_at
+
+
+class Normalised(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.layers = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Linear(8, 1))
+
+    def forward(self, batch):
+        scores = self.layers(batch["x"])
+        return Output(scores, scores**2)
+
+
+def epoch(engine, seed):
+    """Each worker learns from cases of its own, and then all score the same ones."""
+    cases = torch.randn(3, 6, 4, generator=torch.Generator().manual_seed(seed))
+    engine.network.train()
+    engine.learn(engine.forward({"x": cases[engine.rank]}).loss.mean())
+    engine.network.eval()
+    with torch.no_grad():
+        return engine.forward({"x": cases[2]}).probability
+
+
+def main(rank, folder):
+    from chordae.training.deepspeed_engine import DeepSpeedEngine
+
+    torch.set_num_threads(1)
+    torch.distributed.init_process_group("gloo", (folder / "group").as_uri(), rank=rank, world_size=2)
+    for stage in range(4):
+        settings, place = Training(batch_size=12, workers=2, zero_stage=stage), place_at(f"{folder}/{stage}")
+        first = DeepSpeedEngine(Normalised(), settings)
+        for done in (1, 2):
+            epoch(first, done)
+            checkpointing.save_checkpoint(place, first, Progress({}, [], [], [], curves=[{}] * done))
+        undisturbed = epoch(first, 3)
+        second = DeepSpeedEngine(Normalised(), settings)
+        assert len(checkpointing.restore_checkpoint(place, second).curves) == 2
+        scores = first.gather(undisturbed) + second.gather(epoch(second, 3))
+        assert all(torch.equal(own, undisturbed) for own in scores), stage
+        assert {name.partition("/")[0] for name in place.listing()} == {"epoch-2", "latest.json"}
+
+
+def test_every_stage_of_zero_resumes_exactly_and_with_one_set_of_batch_statistics(tmp_path):
+    settings = {"LOCAL_RANK": "0", "WORLD_SIZE": "2", "DS_ACCELERATOR": "cpu"}
+    workers = [
+        subprocess.Popen([sys.executable, __file__, tmp_path], env=os.environ | settings | {"RANK": rank})
+        for rank in "01"
+    ]
+    try:
+        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+
+
+if __name__ == "__main__":
+    main(int(os.environ["RANK"]), Path(sys.argv[1]))
