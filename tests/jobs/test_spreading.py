@@ -4,13 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import ray
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.errors import ClusterError, InputError
+from chordae.errors import InputError
 from chordae.recordings.kinds import examine
-from chordae.spreading.capacity import reserved, room_for
+from chordae.spreading.capacity import room_for
 from chordae.spreading.losses import WorkerLostError, despite_losses
 from chordae.spreading.nodes import drivers_installation, require_installation
 from chordae.spreading.pool import worker_pool
@@ -109,19 +108,6 @@ def test_a_backbones_weights_travel_and_a_frozen_encoders_do_not(cluster, tmp_pa
         assert [(str(path), path.read_text()) for path in Path().rglob("*.p*")] == [
             ("weights/swin3d_t.pth",) * 2
         ]
-
-
-@pytest.mark.study
-def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(ray_cluster, monkeypatch):
-    monkeypatch.setenv("CHORDAE_AUTOSCALE", "2 x CPU=4096,GPU=1,GB=48")
-    monkeypatch.setattr("chordae.spreading.capacity.AUTOSCALER_GRACE", 0)
-    with pytest.raises(InputError, match="has room for 2"), reserved({"CPU": 4096}, 3, "test"):
-        pass
-    with (
-        pytest.raises(ClusterError, match="the autoscaler found too few"),
-        reserved({"CPU": 4096}, 2, "test"),
-    ):
-        ray.get(ray.remote(num_cpus=4096)(lambda: None).remote(), timeout=120)
 
 
 @pytest.mark.study

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from chordae.errors import InputError
+from chordae.errors import ClusterError, InputError
 from chordae.resumption import retire
 from chordae.training.distributed import train_on_ray
 from chordae_pipelines.lung_mil.method import LungMethod
@@ -74,3 +74,12 @@ def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path):
         train_on_ray(problem(bag_cohort(), workers=4096, batch_size=4096), tmp_path / "run", print)
     with pytest.raises(InputError, match=r"needs 1 x 4096 CPU and 1 GPU, and the cluster has room for 0"):
         train_on_ray(problem(bag_cohort(), threads=4096, gpus=1), tmp_path / "run", print)
+
+
+def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHORDAE_AUTOSCALE", "2 x CPU=4096,GPU=0,GB=48")
+    monkeypatch.setattr("chordae.spreading.capacity.AUTOSCALER_GRACE", 15)
+    with pytest.raises(InputError, match="has room for 2"):
+        train_on_ray(problem(bag_cohort(), threads=4096, workers=4), tmp_path / "run", print)
+    with pytest.raises(ClusterError, match="the autoscaler found too few nodes"):
+        train_on_ray(problem(bag_cohort(), threads=4096, workers=2), tmp_path / "run", print)

@@ -16,7 +16,7 @@ from chordae.errors import ClusterError, InputError
 Resources = Mapping[str, float]
 Nodes = list[tuple[Resources, float]]  # each kind of node, and how many there can be
 
-# Seconds in which a lost node may come back, and in which an autoscaler must find the nodes that it may start.
+# Seconds in which a lost node may come back, and in which an autoscaler must find its nodes.
 GRACE, AUTOSCALER_GRACE = 30, 1800
 _GROUP = re.compile(r" *(\d+) x CPU=(\d+),GPU=(\d+),GB=(\d+) *")
 

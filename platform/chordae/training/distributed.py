@@ -1,7 +1,6 @@
 """The loop, launched on Ray Train with DeepSpeed."""
 
 import os
-import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,6 +27,14 @@ from chordae.training.loop import train
 from chordae.training.problem import Problem
 from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
+
+
+class _Trainer(DataParallelTrainer):
+    controller: Any = None
+
+    def _register_sigint_handler(self, controller: Any) -> None:
+        """Ray's own handler exits with status 0, and only once the controller has stopped waiting for nodes."""
+        self.controller = controller
 
 
 def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
@@ -64,9 +71,8 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
 
 def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
     os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
-    on_interrupt = signal.getsignal(signal.SIGINT)
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = DataParallelTrainer(
+        trainer = _Trainer(
             _worker,
             train_loop_config=config,
             backend_config=NoGroupConfig(),
@@ -75,12 +81,11 @@ def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
         )
         try:
             trainer.fit()
-        except SystemExit:  # Ray Train's answer to Ctrl-C, with status 0
-            raise KeyboardInterrupt from None
         except ray.train.TrainingFailedError as error:
             raise _cause_of(error) from error
         finally:
-            signal.signal(signal.SIGINT, on_interrupt)
+            if trainer.controller:
+                ray.kill(trainer.controller)  # and its workers with it
 
 
 def _cause_of(error: Exception) -> Exception:
