@@ -41,8 +41,11 @@ def main(rank, folder):
 
     torch.set_num_threads(1)
     torch.distributed.init_process_group("gloo", (folder / "group").as_uri(), rank=rank, world_size=2)
-    for stage in range(4):
-        settings, place = Training(batch_size=12, workers=2, zero_stage=stage), place_at(f"{folder}/{stage}")
+    for stage, more in enumerate([{}, {"precision": "bf16"}, {"offload": "optimiser"}, {"offload": "all"}]):
+        settings, place = (
+            Training(batch_size=12, workers=2, zero_stage=stage, **more),
+            place_at(f"{folder}/{stage}"),
+        )
         first = DeepSpeedEngine(Normalised(), settings)
         for done in (1, 2):
             epoch(first, done)

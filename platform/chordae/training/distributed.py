@@ -33,7 +33,7 @@ class _Trainer(DataParallelTrainer):
     controller: Any = None
 
     def _register_sigint_handler(self, controller: Any) -> None:
-        """Ray's own handler exits with status 0, and only once the controller has stopped waiting for nodes."""
+        """Ray's own handler exits with status 0, and hangs while the controller waits for nodes."""
         self.controller = controller
 
 
