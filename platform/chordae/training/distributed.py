@@ -1,6 +1,7 @@
 """The loop, launched on Ray Train with DeepSpeed."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -93,8 +94,10 @@ def _cause_of(error: Exception) -> Exception:
     failures = list(getattr(error, "worker_failures", {}).values()) or [error]
     for failure in failures:
         of_ray = type(failure).__module__.startswith("ray.")
-        broken = isinstance(failure, ConnectionError | torch.distributed.DistError) or "gloo" in str(failure)
-        if not (of_ray or broken):  # it would only fail again
+        broken = isinstance(failure, ConnectionError | torch.distributed.DistError)
+        if not (
+            of_ray or broken or re.search("gloo|Connection|NCCL", str(failure))
+        ):  # it would only fail again
             return failure
     return WorkerLostError(f"a training worker keeps failing: {str(failures[0]).strip().splitlines()[-1]}")
 
