@@ -48,10 +48,10 @@ def ecg(folder):
 
 
 def segmenter(folder):
-    phantoms.synthesise(folder, patients=20)
-    train = {"epochs": 3, "patience": None, "batch_size": 2}
+    phantoms.synthesise(folder, patients=24)
+    train = {"epochs": 10, "patience": None, "batch_size": 2, "learning_rate": 0.01}
     model = TINY | {"network": "u-net", "pretraining": "none"}
-    return small_study("echo-seg", split={"folds": 2}, prepare={"size": 32}, model=model, train=train)
+    return small_study("echo-seg", split={"folds": 2}, prepare={"size": 64}, model=model, train=train)
 
 
 def example(folder):

@@ -80,7 +80,7 @@ def test_a_segmenter_whose_masks_no_longer_fit_needs_retraining(registered, tmp_
     """On its own development patients, whom nothing sets aside here, since no ledger came with it."""
     folder = registered("echo-seg")
     same = run_drift("echo-seg@champion", data=folder, out=tmp_path / "same")
-    assert (same["finding"], same["labelled_patients"]) == ("stable", 20)
+    assert (same["finding"], same["labelled_patients"]) == ("stable", 24)
     checks = pd.read_csv(tmp_path / "same" / "checks.csv").dropna(subset="p")
     assert {"dice", "hd95_mm", "ef_percent", "edv_ml", "brightness"} <= set(checks["name"])
 

@@ -46,6 +46,7 @@ def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered):
     assert [row["patient_id"] for row in rows] == [f"load-{number}" for number in range(200)]
     assert [row["p_tall"] for row in rows] == pytest.approx([row["p_tall"] for row in rows[:20]] * 10)
     # A server that kept each upload, or each prepared array, would grow by 18 MB.
+    print(f"Peak MB in each 50 requests: {[max(memory[at : at + 50]) // 10**6 for at in range(0, 200, 50)]}")
     assert max(memory[150:]) - max(memory[:50]) < 12e6
     logged = ScoringLog.here().names()
     assert logged["patient_id"].str.startswith("load-").sum() == 200
