@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,8 @@ from chordae.training.loop import train
 from chordae.training.problem import Problem
 from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
+
+_SECONDS_AT_STAKE = 60  # however seldom short epochs are saved
 
 
 class _Trainer(DataParallelTrainer):
@@ -135,10 +138,13 @@ def _worker(config: dict[str, Any]) -> None:
         with ray.get(config["weights"]).as_working_folder():
             network, inputs = problem.start()
         engine, place = DeepSpeedEngine(network, problem.settings), config["place"]
+        saved = time.monotonic()
         for progress in train(problem, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
             epoch = len(progress.curves)
-            if not progress.finished and epoch % problem.settings.checkpoint_every == 0:
+            overdue = engine.gather(time.monotonic() - saved > _SECONDS_AT_STAKE)[0]
+            if not progress.finished and (overdue or epoch % problem.settings.checkpoint_every == 0):
                 checkpointing.save_checkpoint(place, engine, progress)
+                saved = time.monotonic()
             if engine.rank == 0:
                 if progress.finished:
                     checkpointing.save_finished(place, progress)
