@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -9,9 +11,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from chordae.params.loading import parse_study
 from chordae.workspace.presets import preset_params
 from chordae_pipelines.echo_seg import inference, pipeline
+from chordae_pipelines.echo_seg.clinic.reading import read
 from chordae_pipelines.echo_seg.clips import Clips, clip_frames
 from chordae_pipelines.echo_seg.model import Segmenter
-from chordae_pipelines.echo_seg.series import series_of
+from chordae_pipelines.echo_seg.series import Series, series_of
 from support.phantoms import tiny
 
 
@@ -70,6 +73,23 @@ def test_a_video_in_chunks_gets_the_masks_that_it_gets_whole(phantoms, monkeypat
     assert (
         np.stack(list(inference.segment(members, series))) != whole
     ).sum() <= 2  # rounding, at a logit of 0
+
+
+def test_a_long_video_is_held_a_chunk_at_a_time(phantoms):
+    member, first, chunks, masks = segmenter(), series_of(phantoms)[0][0].first, [], []
+    video = Series(
+        [first._replace(frames=100)], {first.sha256: phantoms.arrays[first.sha256].repeat(8, axis=0)}
+    )
+    member.network.register_forward_pre_hook(lambda _, clips: chunks.append(clips[0].shape[1]))
+
+    def watched():
+        for mask in inference.segment([member], video):
+            masks.append(weakref.ref(mask))
+            assert sum(each() is not None for each in masks) <= 2
+            yield mask
+
+    assert len(read(video, watched()).areas) == 100
+    assert chunks == [36, 40, 40, 8]
 
 
 def test_the_largest_part_is_kept_with_its_holes_filled():
