@@ -18,6 +18,8 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
 from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.fingerprint import folder_hash
+from chordae.gate import classification, segmentation
+from chordae.life_cycle.scoring import contest_of
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
@@ -152,6 +154,25 @@ def test_the_saved_model_gives_those_scores_from_raw_files(
     pd.testing.assert_frame_equal(_scores(scored.raw), _scores(predictions), atol=1e-6)
     assert model.preparation
     assert model.ensemble.method.describe()
+
+
+def test_the_gate_finds_the_model_no_worse_than_itself(context: Context, ensemble: Ensemble) -> None:
+    test, folder = _examinations(context, TEST), context.results / "model"
+    predictions = ensemble.predict(test)[0]
+    save_model(folder, context.study, ensemble, {}, test.cohort.examinations, predictions)
+    elsewhere = replace(
+        test.cohort, recordings=test.cohort.recordings.assign(path="gone/" + test.cohort.recordings["path"])
+    )
+    contest = contest_of(context, elsewhere, folder, {"itself": folder})  # so the store must do
+    rows = contest.challenger.rows
+    pd.testing.assert_frame_equal(_scores(rows), _scores(predictions), atol=1e-6)
+    # Copies under other names, since so few patients would be refused a look.
+    copies = pd.concat([rows.assign(patient_id=rows["patient_id"] + f"-{copy}") for copy in range(10)])
+    many = replace(contest.challenger, rows=copies.reset_index(drop=True))
+    task = segmentation if context.study.data.masks else classification
+    checks = task.checks(replace(contest, challenger=many, rivals={"itself": many}, groups={}), 0.025)
+    assert rows.equals(contest.rivals["itself"].rows)
+    assert {check.value for check in checks if check.name.endswith("itself") and not check.is_guard} == {0}
 
 
 def _study(workspace: Workspace, name: str, preset: str) -> Study:

@@ -215,6 +215,6 @@ def count_passes(trial, trials):
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 1000
     looks = {"AUROC, any of 12 looks": weekly(12), "The same, each look at 5%": weekly(12, level=0.05)}
-    for title, scenarios in (("Worse by the margin", WORSE | looks), ("Equal", EQUAL)):
+    for title, scenarios in (("Equal", EQUAL), ("Worse by the margin", WORSE | looks)):
         for name, trial in scenarios.items():
             print(f"{title}: {name}: {count_passes(trial, trials) / trials:.1%} pass", flush=True)

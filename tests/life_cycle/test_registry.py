@@ -119,7 +119,7 @@ def test_a_page_keeps_what_a_person_wrote_and_shows_a_reason_as_text(journal):
     promote(journal.workspace, "heart/2", Signature(why="<img src=x> | [a](b)\n# c"), override=True)
     rollback(journal.workspace, "heart", SIGNED)
     page = journal.client.get_model_version("heart", "2").description
-    assert page.startswith("### Rolled back")
+    assert page.startswith("Rolled back")
     assert page.count("Trained for the northern clinics.") == 1
     assert "&#60;img src=x&#62; &#124; &#91;a&#93;(b) # c" in page
 

@@ -61,7 +61,8 @@ def _move_tags(version: int, move: Move) -> dict[str, str]:
 
 
 def _page(version: int, moves: Sequence[Move], ruling: Ruling | None) -> str:
-    parts = [f"### {_standing(version, moves[-1]).capitalize()}"] if moves else []
+    # MLflow's list of versions shows the first line, without rendering it.
+    parts = [_standing(version, moves[-1]).capitalize()] if moves else []
     lines = [
         f"- {move.when}, {move.action} by {plain(move.who)}"
         + (f", from version {move.previous} to {move.version}" if move.previous else "")
@@ -70,5 +71,5 @@ def _page(version: int, moves: Sequence[Move], ruling: Ruling | None) -> str:
     ]
     parts += ["\n".join(lines)] * bool(lines)
     if ruling:
-        parts += [f"### Gate: {ruling.verdict}, {ruling.when}", ruling.table]
+        parts += [f"Gate: {ruling.verdict}, {ruling.when}", ruling.table]
     return "\n\n".join(parts)
