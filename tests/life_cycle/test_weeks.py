@@ -161,7 +161,7 @@ def test_week_2_good_data_bring_a_promotion(weeks):
     version = client_of(week.copy).get_model_version(NAME, "2")
     assert (version.tags["standing"], version.tags["gate"]) == ("champion", "passed")
     assert "**Synthetic patients.**" in version.description
-    assert "| AUROC against the champion | passed |" in version.description
+    assert "| AUROC against the champion&emsp; | passed&emsp; |" in version.description
     committed = call(week.copy, "git", "show", "--name-only", week.summary["commit"]).split()
     assert {"dvc.lock", f"data/{NAME}.dvc"} <= set(committed)
 

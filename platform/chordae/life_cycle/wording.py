@@ -28,7 +28,8 @@ def table(checks: Sequence[Check], versions: Mapping[str, int]) -> str:
     lines = [f"{who.capitalize()}.", "", "| Check | Result | Finding |", "|---|---|---|"]
     for check in _ordered(checks):
         result = check.verdict if check.verdict == Verdict.PASSED else f"**{check.verdict}**"
-        lines.append(f"| {plain(check.name)} | {result} | {plain(check.finding)} |")
+        # MLflow gives cells no padding.
+        lines.append(f"| {plain(check.name)}&emsp; | {result}&emsp; | {plain(check.finding)} |")
         if sum(map(len, lines)) > _LONGEST_TABLE:
             lines[-1] = "| The rest | | see decision.json in the gate's run |"
             break
