@@ -13,6 +13,10 @@ class ClusterError(Exception):
     """A machine or a service failed. What was finished is kept, and the same command resumes."""
 
 
+class BusyError(InputError):
+    """Someone else is at work on this. The same command may succeed later."""
+
+
 def first_few(items: Iterable[object], shown: int = 5) -> str:
     """'a, b, c and 4 more': keeps a message short however much is wrong."""
     texts = [str(item) for item in items]

@@ -10,11 +10,11 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.errors import InputError
 from chordae.evaluation.delong import paired_delong
-from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.operating import Calibrator, fit_operating_point
 from chordae.gate import classification, segmentation
 from chordae.gate.bounds import Figure, Resamples, level_of_look
-from chordae.gate.checks import above, verdict_of
-from chordae.gate.contest import Contest
+from chordae.gate.checks import TOO_FEW, above, verdict_of
+from chordae.gate.contest import Contender, Contest
 from chordae.params.gate import Gate
 from gate.worlds import FLOOR, POLICY, Classes, Labels, Masks, judged
 
@@ -88,6 +88,31 @@ def test_two_faultless_models_on_few_patients_are_undecided(rng):
     assert (check.value, check.verdict) == (0, "undecided")
 
 
+def test_where_an_equal_model_could_not_pass_the_gate_can_only_refuse(rng):
+    cohort = Labels(rng, 220)
+    champion = cohort.model(0.75)
+    better, worse = (judged(cohort.model(auroc), champion) for auroc in (0.95, 0.51))
+    assert (named(better, TOO_FEW).verdict, verdict_of(worse)) == ("undecided", "refused")
+
+
+def test_labels_that_are_swapped_everywhere_do_not_vouch_for_a_reversed_model(rng):
+    model = Labels(rng, 1000).model()
+    champion = changed(model, y_sick=1 - model.rows["y_sick"])
+    rows = champion.rows.assign(p_sick=1 - model.rows["p_sick"])
+    challenger = Contender(rows, {"sick": fit_operating_point(rows["y_sick"], rows["p_sick"], 0.9)})
+    doubts = [check.name for check in judged(challenger, champion) if check.verdict != "passed"]
+    assert doubts == ["The gate's labels for sick"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_that_is_underpredicted_does_not_pass(seed):
+    cohort = Classes(np.random.default_rng(seed), 700)
+    challenger = cohort.model()
+    risks = challenger.rows.filter(like="p_") * [1, 1, 0.35]
+    checks = judged(changed(challenger, **risks.div(risks.sum(axis=1), axis=0)), cohort.model())
+    assert named(checks, "Calibration in the large for kind c").verdict != "passed"
+
+
 def test_small_losses_cannot_add_up(rng):
     cohort = Labels(rng, 8000)
     checks = judged(*(cohort.model(auroc) for auroc in (0.79, 0.82, 0.85)))
@@ -127,7 +152,7 @@ def test_a_subgroup_that_is_clearly_worse_is_refused_although_the_whole_is_not(r
     assert named(checks, "AUROC against the champion").verdict == "passed"
     assert "AUROC where site is North against the champion" in refusals(checks)
     assert not any("South" in name for name in refusals(checks))
-    assert named(checks, "AUROC where site is Tiny against the champion").value is None
+    assert named(checks, "AUROC where site is a rare level against the champion").value is None
 
 
 def test_one_label_cannot_be_lost_in_the_mean_and_unknown_labels_are_left_out(rng):

@@ -14,10 +14,10 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from chordae.errors import InputError
+from chordae.errors import BusyError, InputError
 from chordae.life_cycle import lease
 from chordae.life_cycle.journal import Journal
-from chordae.life_cycle.locking import BusyError, judging
+from chordae.life_cycle.locking import judging
 from chordae.life_cycle.moves import crown_first, move_champion, settle
 from chordae.life_cycle.promotion import Signature, promote, rollback
 from chordae.life_cycle.records import Action, Move

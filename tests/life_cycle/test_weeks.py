@@ -253,7 +253,11 @@ def test_approval_and_an_earlier_rollback_each_hold_a_version_that_passes(revisi
     )
     assert "was once rolled back" in challenge(workspace, study, 2).text
     assert (challenge(workspace, cautious, 2).status, journal.alias("champion")) == (5, 1)
+    set_params(workspace.root, gate={"sensitivity_floor": 0.88, "alpha": 0.001})
+    assert promote(workspace, NAME, Signature()).outcome == "undecided", "a pass under another policy is none"
+    set_params(workspace.root, gate={"sensitivity_floor": None, "alpha": 0.05})
     assert promote(workspace, NAME, Signature("A reviewer")).champion == 2
+    assert journal.client.get_model_version(NAME, "2").tags["gate"] == "passed"
     assert (journal.all(Move)[-1].action, journal.all(Move)[-1].who) == ("promotion", "A reviewer")
 
 

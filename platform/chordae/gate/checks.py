@@ -1,11 +1,13 @@
 """A requirement must be shown to hold. A guard holds unless it is shown to be broken."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chordae.gate.bounds import Figure
 from chordae.gate.verdict import Verdict
 from chordae.report import formatting as text
+
+TOO_FEW = "Too few to pass"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ def non_inferior(name: str, difference: Figure, margin: float, level: float, sig
     verdict = Verdict.PASSED if worst > -margin else Verdict.REFUSED if best < 0 else Verdict.UNDECIDED
     needed = f"above −{margin:g}" if sign > 0 else f"below +{margin:g}"
     return _check(name, verdict, difference, level, f"must lie {needed}")
+
+
+def out_of_reach(difference: Figure, margin: float, level: float) -> list[Check]:
+    """Where not even a flawless copy could pass, the gate can only refuse, and that spends no look."""
+    shortfall = replace(difference, value=0, standard_error=0).interval(level)[1] / margin
+    finding = f"to pass at this margin and look takes at least {shortfall:.1f} times as many gate patients"
+    return [Check(TOO_FEW, Verdict.UNDECIDED, finding)] if shortfall >= 1 else []
 
 
 def above(name: str, proportion: Figure, floor: float, level: float) -> Check:

@@ -9,7 +9,7 @@ from chordae.evaluation.estimate import effective_patients, smaller_class
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.gate.bounds import Figure, Resamples
-from chordae.gate.checks import Check, Guard, above, guarded, non_inferior, within
+from chordae.gate.checks import Check, Guard, above, guarded, non_inferior, out_of_reach, within
 from chordae.gate.contest import Contest
 from chordae.gate.outputs import Output, outputs_of, primary_labels
 from chordae.gate.verdict import Verdict
@@ -43,11 +43,13 @@ def checks(contest: Contest, level: float) -> list[Check]:
         gain = _auroc_gain(resamples, primary, other, everyone, with_leverage=may_differ)
         assert gain, "shortfalls() found too few patients"
         required.append(non_inferior(f"{metric} against {title}", gain, policy.auroc_margin, level))
+        required += out_of_reach(gain, policy.auroc_margin, level)
+        required += _reversals(resamples, title, {name: other[name] for name in primary}, policy.alpha)
         for name, output in own.items():
             if [name] != list(primary):
                 gain = _auroc_gain(resamples, {name: output}, other, everyone)
                 guards.append(Guard(f"AUROC for {name} against {title}", gain, policy.auroc_margin))
-            if output.is_class:
+            if output.is_class or name not in primary:
                 guards.append(_brier_guard(resamples, output, other[name], f"for {name} against {title}"))
         for where, rows in contest.subgroups():
             gain = _auroc_gain(resamples, primary, other, rows)
@@ -57,10 +59,18 @@ def checks(contest: Contest, level: float) -> list[Check]:
                 scope = f"for {name}{where} against {title}"
                 guards += _call_guards(resamples, output, other[name], rows, scope, policy.call_margin)
     for name, output in primary.items():
+        errors, tolerance = _calibration(resamples, output), policy.calibration_error
+        if output.is_class:
+            # It has no calibrator, and class weights may bias it on purpose, so it need only stay as good.
+            theirs = (_calibration(resamples, outputs_of(rival)[name]) for rival in contest.rivals.values())
+            tolerance += round(min(abs(each["in the large"].value) for each in theirs), 2)
+            del errors["in spread"]
+        required += [
+            within(f"Calibration {kind} for {name}", errors[kind], tolerance, level) for kind in errors
+        ]
         if not output.is_class:
-            required += _calibration(resamples, name, output, policy.calibration_error, level)
             required.append(_sensitivity(resamples, name, output, contest.floor, level))
-    return required + guarded(guards, policy.alpha)
+    return list(dict.fromkeys(required)) + guarded(guards, policy.alpha)
 
 
 def _primary(contest: Contest, outputs: Outputs) -> Outputs:
@@ -91,9 +101,17 @@ def _auroc_gain(
     return Figure.of(gain, min(sizes.values()), leverage * with_leverage)
 
 
-def _calibration(
-    resamples: Resamples, name: str, output: Output, tolerance: float, level: float
-) -> list[Check]:
+def _reversals(resamples: Resamples, title: str, outputs: Outputs, alpha: float) -> Iterator[Check]:
+    """If a label's coding is swapped everywhere, the gate's own labels would vouch for a reversed model."""
+    for name, output in outputs.items():
+        areas = resamples.auroc(output.known, output.y, output.raw)
+        area = Figure.of(areas, _patients(output, output.known, resamples.patient))
+        if area.interval(alpha / len(outputs))[1] < 0.5:
+            finding = f"{title} has an AUROC of {area.value:.3f} on them, so they may be miscoded"
+            yield Check(f"The gate's labels for {name}", Verdict.UNDECIDED, finding)
+
+
+def _calibration(resamples: Resamples, output: Output) -> dict[str, Figure]:
     """Predicted less observed events, as a share of the rarer class.
 
     Unlike the calibration slope, the spread stays finite for a model that separates the classes.
@@ -107,10 +125,7 @@ def _calibration(
             "in the large": resamples.total(known, excess) / rarer,
             "in spread": resamples.total(known, excess * side) / rarer,
         }
-    return [
-        within(f"Calibration {kind} for {name}", Figure.of(error, patients, 1 / patients), tolerance, level)
-        for kind, error in errors.items()
-    ]
+    return {kind: Figure.of(error, patients, 1 / patients) for kind, error in errors.items()}
 
 
 def _sensitivity(resamples: Resamples, name: str, output: Output, floor: float, level: float) -> Check:
@@ -133,7 +148,7 @@ def _call_guards(
 
 
 def _brier_guard(resamples: Resamples, own: Output, other: Output, scope: str) -> Guard:
-    """A class has no calibrator, so its probabilities are held only to those that users have now."""
+    """For an output whose calibration the requirements do not cover in full."""
     loss = (own.risk - own.y) ** 2 - (other.risk - own.y) ** 2
     return Guard(f"Brier score {scope}", _mean(resamples, own.known, loss), _BRIER_MARGIN, sign=-1)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.params.gate import Gate
 
 
@@ -33,4 +34,7 @@ class Contest:
         for column, levels in self.groups.items():
             if levels.nunique() > 1:
                 for level in levels.sort_values().unique():
-                    yield f" where {column} is {level}", (levels == level).to_numpy()
+                    rows = (levels == level).to_numpy()
+                    # A level that few patients have could name them.
+                    is_rare = self.challenger.rows["patient_id"][rows].nunique() < SMALLEST_GROUP
+                    yield f" where {column} is {'a rare level' if is_rare else level}", rows

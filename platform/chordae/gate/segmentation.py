@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.gate.bounds import Figure, Resamples
-from chordae.gate.checks import Check, Guard, guarded, non_inferior
+from chordae.gate.checks import Check, Guard, guarded, non_inferior, out_of_reach
 from chordae.gate.contest import Contest
 
 _MOST_CAPPED = 0.2
@@ -39,6 +39,7 @@ def checks(contest: Contest, level: float) -> list[Check]:
             overall = _mean_patient(resamples, everyone, change, span)
             assert overall, "shortfalls() found too few patients"
             required.append(non_inferior(f"{metric} against {title}", overall, margin, level, sign))
+            required += out_of_reach(overall, margin, level)
             guards += [
                 Guard(
                     f"{metric}{where} against {title}",
@@ -49,7 +50,7 @@ def checks(contest: Contest, level: float) -> list[Check]:
                 )
                 for where, rows in contest.subgroups()
             ]
-    return required + guarded(guards, policy.alpha)
+    return list(dict.fromkeys(required)) + guarded(guards, policy.alpha)
 
 
 def _distance(rows: pd.DataFrame) -> str:

@@ -10,7 +10,6 @@ from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.life_cycle.journal import Journal
 from chordae.tracking.lookup import LEDGER_TAG
-from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hash, fetched
 
 
@@ -29,13 +28,6 @@ class Exposure:
             return f"cannot be checked, since {lost}"
         counts = " and ".join(f"{count} of the {split} patients" for split, count in self.seen.items())
         return f"was developed on {counts or 'no test or gate patient'}"
-
-
-def held_out_patients(workspace: Workspace, study: str) -> set[str]:
-    """Nothing may be fitted on these."""
-    path = ledger_path(workspace, study)
-    splits = Ledger.load(path).splits if path.exists() else {}
-    return {patient for patient, split in splits.items() if split != DEVELOPMENT}
 
 
 def ledger_hash(journal: Journal, version: int) -> str | None:

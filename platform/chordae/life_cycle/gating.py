@@ -1,7 +1,9 @@
 """Makes a version the challenger, and the champion if the gate and the policy allow."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from chordae.errors import InputError
 from chordae.gate.verdict import Verdict
 from chordae.life_cycle.journal import CHALLENGER, CHAMPION, Journal
 from chordae.life_cycle.locking import judging
@@ -10,6 +12,7 @@ from chordae.life_cycle.records import Action, Move, Ruling
 from chordae.life_cycle.ruling import rule
 from chordae.life_cycle.summary import Outcome, Summary
 from chordae.params.study import Study
+from chordae.tracking.lookup import PREDICTIONS_TAG, run_tags
 from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
 
@@ -40,7 +43,7 @@ def contend(
     ruling = rule(journal, study, version, champion)
     if ruling.verdict != Verdict.PASSED:
         return turned_down(name, ruling)
-    if study.gate.approval or was_rolled_back(journal, version):
+    if study.gate.approval or _returns_from_rollback(journal, version):
         history = "" if study.gate.approval else " was once rolled back. It"
         return told(
             name,
@@ -60,6 +63,18 @@ def contend(
     )
     move_champion(journal, move)
     return promoted(name, move, ruling)
+
+
+def _returns_from_rollback(journal: Journal, version: int) -> bool:
+    """Also under another calibrator. Such a version cites the predictions of the one that it came from."""
+
+    def origin(number: int) -> object:
+        with suppress(InputError):  # deleted
+            return run_tags(f"{journal.name}/{number}").get(PREDICTIONS_TAG, number)
+        return number
+
+    former = {move.previous for move in journal.all(Move) if move.previous}
+    return origin(version) in {origin(each) for each in former if was_rolled_back(journal, each)}
 
 
 def passed(ruling: Ruling) -> str:

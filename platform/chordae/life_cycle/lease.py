@@ -13,15 +13,11 @@ from threading import Event, Thread
 
 from mlflow.exceptions import MlflowException
 
-from chordae.errors import InputError
+from chordae.errors import BusyError
 from chordae.life_cycle.journal import FINISHED, KILLED, RUNNING, Journal
 
 BEAT = 2.0  # seconds
 EXPIRY = 60.0
-
-
-class BusyError(InputError):
-    """Someone else is at work on this model."""
 
 
 @contextmanager

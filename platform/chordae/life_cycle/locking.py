@@ -12,11 +12,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from chordae.errors import BusyError
 from chordae.life_cycle.journal import Journal
-from chordae.life_cycle.lease import BusyError, leased
+from chordae.life_cycle.lease import leased
 from chordae.tracking import server
 
-__all__ = ["BusyError", "judging", "moving"]
 Held = AbstractContextManager[Callable[[], None]]  # yields a function that raises if the lock was lost
 
 

@@ -7,8 +7,9 @@ A move is begun in the journal, made by one write, and then finished. So a kill 
 import getpass
 from contextlib import suppress
 
+from chordae.errors import BusyError
 from chordae.life_cycle.journal import CHALLENGER, CHAMPION, KILLED, REFERENCE, RUNNING, Journal
-from chordae.life_cycle.locking import BusyError, moving
+from chordae.life_cycle.locking import moving
 from chordae.life_cycle.pages import annotate
 from chordae.life_cycle.records import Action, Move
 from chordae.workspace.provenance import git_user

@@ -40,13 +40,13 @@ def promote(workspace: Workspace, model: str | None, signed: Signature, *, overr
     if override and not why:
         raise InputError("overriding the gate needs a reason: give --reason.")
     ruling = latest_ruling(journal, version, champion)
-    if champion and not override and not _has_passed(ruling):
+    if champion and not override:
         ruling = _rule_anew(journal, version, champion, ruling)
         if not _has_passed(ruling):
             return turned_down(name, ruling)
     if champion is None:
         action, facts = Action.FIRST, "There was no champion to compare it with."
-    elif ruling and _has_passed(ruling):
+    elif ruling and not override:
         action, facts = Action.PROMOTION, passed(ruling)
     else:
         action, facts = Action.OVERRIDE, f"The gate's verdict: {ruling.verdict if ruling else 'none'}."
@@ -116,7 +116,7 @@ def _has_passed(ruling: Ruling | None) -> bool:
 
 
 def _rule_anew(journal: Journal, version: int, champion: int, recorded: Ruling | None) -> Ruling:
-    """There may be more patients by now. Away from the study, what is on record has to do."""
+    """The patients or the policy may have changed. Away from the study, what is on record has to do."""
     workspace, name = journal.workspace, journal.name
     if name in _studies(workspace):
         with judging(journal):
@@ -126,4 +126,6 @@ def _rule_anew(journal: Journal, version: int, champion: int, recorded: Ruling |
             f"the gate has not compared version {version} with the champion, and there is no study {name} "
             "here to do so. Run this in the study's workspace, or give --override and --reason."
         )
+    if leak := journal.client.get_model_version(name, str(version)).tags.get("leak"):
+        raise InputError(f"version {version} needs --override and --reason. {leak}")
     return recorded

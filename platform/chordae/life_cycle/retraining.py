@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from chordae.console import complain, noise_to
-from chordae.errors import BAD_INPUT_STATUS, InputError
+from chordae.errors import BAD_INPUT_STATUS, BusyError, InputError
 from chordae.life_cycle import versioning
 from chordae.life_cycle.gating import contend, latest_ruling, promoted
 from chordae.life_cycle.inputs import inputs_hash
-from chordae.life_cycle.journal import CHAMPION, FAILED, FINISHED, Journal
-from chordae.life_cycle.locking import BusyError, judging
+from chordae.life_cycle.journal import CHALLENGER, CHAMPION, FAILED, FINISHED, Journal
+from chordae.life_cycle.locking import judging
 from chordae.life_cycle.moves import settle
 from chordae.life_cycle.records import Action, Attempt, Move
 from chordae.life_cycle.summary import Outcome, Summary
@@ -64,7 +64,14 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
     decided = inputs and _decision_on(journal, inputs)
     if decided and not force:
         headline = f"nothing is new. These data and parameters were last decided as: {decided}."
-        return Summary(name, Outcome.UNCHANGED, headline, champion=journal.alias(CHAMPION))
+        return Summary(
+            name,
+            Outcome.UNCHANGED,
+            headline,
+            champion=journal.alias(CHAMPION),
+            challenger=journal.alias(CHALLENGER),
+            last_outcome=decided,
+        )
     attempt = journal.begin(Attempt(inputs=inputs))
     try:
         summary, inputs = _train_and_gate(context, journal, require_held, inputs, is_repeat=bool(decided))

@@ -11,7 +11,7 @@ from chordae.cohort.manifest import GATE
 from chordae.errors import InputError
 from chordae.gate import classification, segmentation
 from chordae.gate.bounds import level_of_look
-from chordae.gate.checks import Check, verdict_of
+from chordae.gate.checks import TOO_FEW, Check, verdict_of
 from chordae.gate.verdict import Verdict
 from chordae.life_cycle import wording
 from chordae.life_cycle.exposure import exposure_of
@@ -40,7 +40,8 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
     checks = [_independence(journal, title, number, cohort) for title, number in versions.items()]
     evidence = _evidence(journal, study, versions, gate, checks)
     journal.abandon(Ruling)
-    ruling = next((each for each in journal.all(Ruling) if each.evidence == evidence), None)
+    own = [each for each in journal.all(Ruling) if each.version == version]
+    ruling = next((each for each in reversed(own) if each.evidence == evidence), None)
     if ruling is None:
         earlier = {each.evidence for each in journal.all(Ruling, None, ever=True) if each.look}
         look, looked = len(earlier | {evidence}), False
@@ -60,6 +61,8 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
             evidence=evidence,
         )
         ruling = _record(journal, ruling, checks, study)
+    elif ruling != own[-1]:  # an earlier policy is back, and so is its ruling
+        journal.end(ruling := journal.begin(ruling))
     annotate(journal, version, journal.all(Move))
     return ruling
 
@@ -124,11 +127,14 @@ def _compare(
     if shortfalls := list(task.shortfalls(contest)):
         return [Check("Evidence", Verdict.UNDECIDED, each) for each in shortfalls], False
     level = level_of_look(policy.alpha, look)
+    checks = task.checks(contest, level)
+    looked = all(check.name != TOO_FEW for check in checks)
     size = (
         f"{rows['exam_id'].nunique():,} of {len(gate.examinations):,} gate examinations, from "
-        f"{rows['patient_id'].nunique():,} patients; look {look}, so each bound is at {100 * level:.2g}%"
+        f"{rows['patient_id'].nunique():,} patients; {f'look {look}' if looked else 'no look is spent'}, "
+        f"and each bound is at {100 * level:.2g}%"
     )
-    return [Check("Evidence", Verdict.PASSED, size), *task.checks(contest, level)], True
+    return [Check("Evidence", Verdict.PASSED, size), *checks], looked
 
 
 def _record(journal: Journal, ruling: Ruling, checks: Sequence[Check], study: Study) -> Ruling:

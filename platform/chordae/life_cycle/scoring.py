@@ -15,6 +15,7 @@ from chordae.gate.contest import Contender, Contest
 from chordae.model.scoring import score_cohort
 from chordae.model.whole import WholeModel, load_model
 from chordae.monitoring import reference
+from chordae.monitoring.rosters import fitted_on
 from chordae.stages.context import Context
 from chordae.workspace.layout import KEYS_FILE
 from chordae_store import key_of
@@ -29,6 +30,7 @@ class IncomparableError(Exception):
 def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping[str, Path]) -> Contest:
     """On the rows that every version scores."""
     study, folders = context.study, {"the challenger": challenger, **rivals}
+    gate = _unseen_by_calibrator(context, gate, challenger)
     scored = {title: _contender(context, gate, folder, title) for title, folder in folders.items()}
     keys = (
         [key for key in FRAME_KEYS if key in scored["the challenger"].rows]
@@ -37,10 +39,11 @@ def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping
     )
     tables = {title: each.rows.set_index(keys, drop=False) for title, each in scored.items()}
     shared = tables["the challenger"].index
-    for title, table in tables.items():
-        if 1 - table.index.isin(tables["the challenger"].index).mean() > study.data.max_unreadable:
-            raise IncomparableError(f"the challenger leaves out examinations that {title} scores")
+    for table in tables.values():
         shared = shared.intersection(table.index, sort=False)
+    for title, table in tables.items():
+        if len(shared) < (1 - study.data.max_unreadable) * len(table):
+            raise IncomparableError(f"another version leaves out examinations that {title} scores")
     own, *others = (
         replace(scored[title], rows=tables[title].loc[shared].reset_index(drop=True)) for title in scored
     )
@@ -52,6 +55,21 @@ def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping
     }
     rivalry = dict(zip(rivals, others, strict=True))
     return Contest(own, rivalry, groups, study.gate, study.gate.floor(study.decision))
+
+
+def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohort:
+    """Patients on whom a version was recalibrated may have joined the gate since."""
+    roster = fitted_on(
+        context.workspace, json.loads((folder / "model.json").read_bytes()).get("recalibrated_on", [])
+    )
+    if roster is None:
+        raise IncomparableError("the challenger was recalibrated on patients who are not on record here")
+    exams, recordings = gate.examinations, gate.recordings
+    by_content = exams["exam_id"].isin(recordings["exam_id"][roster.has_recording(recordings["sha256"])])
+    unseen = ~exams["patient_id"].isin(roster.patients | set(exams["patient_id"][by_content]))
+    if not unseen.any():
+        raise IncomparableError("the challenger was recalibrated on every gate patient")
+    return gate.where(unseen)
 
 
 def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> Contender:

@@ -47,6 +47,7 @@ class Summary:
     look: int | None = None
     gate_run: str | None = None
     commit: str | None = None
+    last_outcome: str | None = None  # on the same data and parameters, where nothing is new
 
     @property
     def status(self) -> int:

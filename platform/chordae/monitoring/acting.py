@@ -7,9 +7,8 @@ from typing import Any
 
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.console import complain, noise_to
-from chordae.errors import InputError
+from chordae.errors import BusyError, InputError
 from chordae.life_cycle.gating import challenge
-from chordae.life_cycle.locking import BusyError
 from chordae.life_cycle.retraining import retrain
 from chordae.life_cycle.summary import Outcome, Summary
 from chordae.monitoring.assessment import Finding

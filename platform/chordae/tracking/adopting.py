@@ -34,6 +34,6 @@ def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
             experiment = experiment_named(client, workspace, name)
             with new_run(client, experiment, f"{name} ({tags['kind']})", dict(tags)) as run_id:
                 version = register(client, folder, name, run_id)
-        if champion_of(client, name) is None:
+        if version == 1:
             crown_first(Journal.open(client, workspace, name), version)
         return Publication(name, version, champion_of(client, name), run_id)

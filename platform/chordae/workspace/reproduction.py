@@ -9,13 +9,14 @@ from typing import Any
 from unittest.mock import patch
 
 from dvc.exceptions import DvcException
+from dvc.lock import LockError
 from dvc.repo import Repo
 from dvc.stage import run as launcher
 from dvc.stage.exceptions import StageCmdFailedError
 
 from chordae.cluster import keeping_ray
 from chordae.console import complain, noise_to, user_streams
-from chordae.errors import BAD_INPUT_STATUS, InputError
+from chordae.errors import BAD_INPUT_STATUS, BusyError, InputError
 from chordae.params.study import Study
 from chordae.stages import fingerprint
 from chordae.stages.context import Context
@@ -50,7 +51,8 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
         if isinstance(error.__cause__, StageCmdFailedError):
             return abs(int(str(error.__cause__).rpartition(" ")[2]))  # the status is only in the message
         cause = f": {error.__cause__}" if error.__cause__ else ""
-        raise InputError(f"DVC: {error}{cause}") from None
+        is_locked = any(isinstance(each, LockError) for each in (error, error.__cause__))
+        raise (BusyError if is_locked else InputError)(f"DVC: {error}{cause}") from None
     return 0
 
 
