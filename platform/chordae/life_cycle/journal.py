@@ -35,7 +35,7 @@ class Journal:
         return next(iter(self.client.search_registered_models(f"name = '{self.name}'")), None)
 
     def alias(self, alias: str) -> int | None:
-        version = self.model() and self.client.get_registered_model(self.name).aliases.get(alias)
+        version = self.client.get_registered_model(self.name).aliases.get(alias) if self.model() else None
         return int(version) if version else None
 
     def set_alias(self, alias: str, version: int) -> None:

@@ -28,7 +28,9 @@ def data_hash(workspace: Workspace, study: str) -> str | None:
 def catch_up_ledger(journal: Journal) -> None:
     """A clone that is behind would draw the splits of recent patients a second time."""
     model, champion = journal.model(), journal.alias(CHAMPION)
-    cited = (model and model.tags.get(_LEDGER_TAG)) or (champion and ledger_hash(journal, champion))
+    cited = model.tags.get(_LEDGER_TAG) if model else None
+    if champion and not cited:
+        cited = ledger_hash(journal, champion)
     path = ledger_path(journal.workspace, journal.name)
     own = Ledger.load(path) if path.exists() else None
     if not cited or (own and cited == dvc_hash(path)):
