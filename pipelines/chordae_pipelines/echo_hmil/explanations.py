@@ -13,9 +13,10 @@ from torch import Tensor
 
 from chordae.cohort.cohort import Cohort
 from chordae.console import progress
+from chordae.model.devices import on_best_device
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import VideoEncoder, as_pixels
-from chordae_pipelines.echo_hmil.inference import embed_clips, on_best_device, pool_whole, read_examination
+from chordae_pipelines.echo_hmil.inference import embed_clips, pool_whole, read_examination
 from chordae_pipelines.echo_hmil.model import EchoHMIL
 
 _CLIPS_SHOWN, _TILE, _LINE = 3, 224, 18  # the last two in pixels

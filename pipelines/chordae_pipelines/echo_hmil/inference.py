@@ -1,7 +1,6 @@
 """Scores one examination at a time, a few clips at once, so that any number of clips fits in memory."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
@@ -17,14 +16,6 @@ class Reading(NamedTuple):
     outputs: Tensor  # (outputs,)
     attention: Tensor  # (clips,)
     descriptions: list[Tensor]  # one for each of the model's novelties
-
-
-@contextmanager
-def on_best_device(member: EchoHMIL) -> Iterator[EchoHMIL]:
-    try:
-        yield member.to("cuda" if torch.cuda.is_available() else "cpu").eval()
-    finally:
-        member.cpu()
 
 
 def _chunks(member: EchoHMIL, bags: Bags, case: int) -> Iterator[Tensor]:

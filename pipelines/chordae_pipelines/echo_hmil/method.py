@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import torch
 
+from chordae.model.devices import on_best_device
 from chordae.model.method import Examinations, Layout, Method, Scores
 from chordae.model.separate import SeparateMembers
 from chordae.params.sections import Data
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
-from chordae_pipelines.echo_hmil.inference import on_best_device, read_examination
+from chordae_pipelines.echo_hmil.inference import read_examination
 from chordae_pipelines.echo_hmil.model import EchoHMIL
 from chordae_pipelines.echo_hmil.novelty import Novelty
 from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams

@@ -1,16 +1,15 @@
 """What the store holds for this pipeline: clips for a video backbone, and features for a frozen encoder."""
 
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from chordae.features.clips import CLIPS, decode_clip, store_clips
 from chordae.features.extraction import Extraction, extract
 from chordae.features.params import Preparation
 from chordae.model.frozen_features import FROZEN_FEATURES
+from chordae.model.paging import paged
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_clip, summarise_features
 from chordae_store import Store
@@ -39,16 +38,8 @@ def _pack(name: str, folder: Path) -> None:
 def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarray]:
     if (folder / "encoder").is_dir():
         return FROZEN_FEATURES.unpack(folder, preparation)
-    return lambda path: _paged(decode_clip(path, preparation))
-
-
-def _paged(clip: np.ndarray) -> np.ndarray:
-    """As a map of a deleted file, like the store's: at the paper's size, 200 clips would take 2 GB."""
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(clip.data)
-        file.flush()
-        with pa.memory_map(file.name) as mapped:
-            return np.frombuffer(mapped.read_buffer(), clip.dtype).reshape(clip.shape)
+    # At the paper's size, 200 clips would take 2 GB.
+    return lambda path: paged(decode_clip(path, preparation))
 
 
 def _describe(preparation: Preparation) -> str:
