@@ -12,6 +12,8 @@ from cluster.servers import BUCKET
 from cluster.studies import EPOCHS, STEPS_AN_EPOCH, make_study, submit
 
 OUTAGE = 20  # seconds
+# These belong to the cluster, and outlive every job.
+RAYS_OWN = ("ray::IDLE", "ray::Dashboard", "ray::RuntimeEnv", "ray::_AutoscalingCoordinator")
 
 
 class Storm:
@@ -51,7 +53,7 @@ def at_work(host):
 
 def left_behind(cluster):
     busy = (process.info["cmdline"][0] for host in (cluster.head, cluster.node) for process in at_work(host))
-    return [name for name in busy if not name.startswith(("ray::IDLE", "ray::Dashboard", "ray::RuntimeEnv"))]
+    return [name for name in busy if not name.startswith(RAYS_OWN)]
 
 
 def test_the_driver_is_killed_during_extraction(cluster, storm):
@@ -107,7 +109,9 @@ def test_ctrl_c_stops_the_job_and_leaves_no_process(cluster, storm):
     assert left_behind(cluster)
     storm.job.press_ctrl_c()
     storm.job.ended(130)
-    wait_for(lambda: not left_behind(cluster), "the job's processes to end", 120)
+    with suppress(AssertionError):  # the next line names them
+        wait_for(lambda: not left_behind(cluster), "the job's processes to end", 120)
+    assert left_behind(cluster) == []
     assert cluster.runs("stormy", "job")[-1] == "KILLED"
     storm.submit()
     assert storm.reach(epoch=7) == 4
