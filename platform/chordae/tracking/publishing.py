@@ -6,6 +6,8 @@ Only a first version becomes the champion here. After that the alias is the gate
 import hashlib
 import json
 import os
+import re
+from typing import TYPE_CHECKING
 
 from chordae.params.study import Study
 from chordae.stages.context import Context
@@ -14,6 +16,9 @@ from chordae.tracking.receipt import Publication, read_receipt, write_receipt
 from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hashes
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 _OUTPUTS = ("ledger.json", "tune", "train", "predictions", "model", "report")
 
@@ -37,6 +42,7 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     with study_run(client, workspace, study, identity, hashes) as run_id:
         version = register(client, workspace.results(study.name) / "model", study.name, run_id)
         register_encoder(client, study, workspace.results(study.name), run_id)
+        _name_by_version(client, run_id, version)
     if not in_experiment:
         client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
     champion, leak = champion_of(client, study.name), None
@@ -51,3 +57,10 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     if not in_experiment:
         write_receipt(workspace, identity, publication)
     return publication
+
+
+def _name_by_version(client: "MlflowClient", run_id: str, version: int) -> None:
+    """In front, since MLflow's table cuts a name short."""
+    name = client.get_run(run_id).info.run_name
+    if not re.match(r"v\d+ ", name):
+        client.update_run(run_id, name=f"v{version} {name}")
