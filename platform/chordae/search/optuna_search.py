@@ -49,7 +49,7 @@ def search(
     journal: dict[str, Any] = read_json(place, _JOURNAL) or {}  # by the key of a trial's settings
 
     def attempt() -> list[Trial]:
-        trials, known = [], dict(journal)
+        trials, known = list[Trial](), dict(journal)
 
         def trainable(point: dict[str, Any]) -> None:
             _run_trial(problem_for, point, goal, known.get(key_of(**point), {}).get("reports", []))

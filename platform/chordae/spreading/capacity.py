@@ -61,7 +61,7 @@ def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
     """Refuse what can never fit, and interrupt the block if the cluster stays too small for it."""
     if shortfall := _shortfall(each, count, possible_nodes()):
         raise InputError(f"{asked_by}: {shortfall}.")
-    finished, lost = Event(), []
+    finished, lost = Event(), list[str]()
     grace, cause = (
         (AUTOSCALER_GRACE, "the autoscaler found too few nodes")
         if autoscaled_nodes()
@@ -75,8 +75,8 @@ def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
                 last_met = time.monotonic()
             elif time.monotonic() - last_met > grace:
                 lost.append(shortfall)
-                return _thread.interrupt_main()
-        return None
+                _thread.interrupt_main()
+                return
 
     watcher = Thread(target=watch, daemon=True)
     watcher.start()

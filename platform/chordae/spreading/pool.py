@@ -58,7 +58,7 @@ class Pool:
         while unfinished:
             (finished,), _ = ray.wait(list(running))
             slot, name = running.pop(finished)
-            done = []
+            done: list[tuple[Name, Result]] = []
             try:
                 result = ray.get(finished)
             except (InputError, OSError) as error:

@@ -30,7 +30,7 @@ def mirror(url: str, folder: Path) -> Path:
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     for name in present - listed.keys():
         (folder / name).unlink()
-    stamps = json.loads(record.read_bytes()) if record.exists() else {}
+    stamps: dict[str, str] = json.loads(record.read_bytes()) if record.exists() else {}
     wanted = [name for name, own in listed.items() if name not in present or stamps.get(name) != own.stamp]
     if (size := sum(listed[name].size for name in wanted if name not in present)) > (
         free := shutil.disk_usage(folder).free
