@@ -4,6 +4,7 @@ The sector is told from the rest by being textured, thick and, in a cine, moving
 rulers and traces are thin. Text that lies over the sector stays: this is not de-identification.
 """
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from chordae.recordings.reading import is_dicom, probe, read_frames
+from chordae.recordings.reading import is_dicom, open_recording, probe, read_frames
 from chordae.recordings.recording import Box, UnreadableRecordingError
 
 _FRAMES_LOOKED_AT = 8
@@ -28,6 +29,14 @@ def sector_of(path: Path, masking: str) -> np.ndarray | None:
     if masking == "none" or (masking == "dicom" and not is_dicom(path)):
         return None
     return find_sector(read_frames(path, _FRAMES_LOOKED_AT), probe(path).region)[..., None]
+
+
+def masked_frames(path: Path, masking: str, numbers: Sequence[int] | None = None) -> Iterator[np.ndarray]:
+    """These frames, or all, at their own size, as uint8 RGB."""
+    sector = sector_of(path, masking)
+    with open_recording(path) as recording:
+        for frame in recording.frames(numbers or range(recording.facts.frames)):
+            yield frame if sector is None else frame * sector
 
 
 def find_sector(frames: np.ndarray, region: Box | None = None) -> np.ndarray:

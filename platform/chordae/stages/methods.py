@@ -52,7 +52,8 @@ def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
         how += (
             f" Another {gated} patients decide promotions alone, and are neither trained on nor scored here."
         )
-    return f"{how} Development patients lie in {split.folds} {'stratified ' * by_class}folds. A patient's split never changes."
+    folds = f"{split.folds} {'stratified ' * by_class}folds"
+    return f"{how} Development patients lie in {folds}. A patient's split never changes."
 
 
 def _search(study: Study, trials: int) -> str:

@@ -10,11 +10,11 @@ from PIL import Image
 
 from chordae.model.method import Pictures
 from chordae.recordings.reading import open_recording, probe
+from chordae.recordings.sector import masked_frames
 from chordae.recordings.writing import mask_writer, video_writer
 from chordae_pipelines.echo_seg.clinic.overlays import Canvas, area_curve
 from chordae_pipelines.echo_seg.clinic.reading import Reading, read
 from chordae_pipelines.echo_seg.clinic.tables import recording_name
-from chordae_pipelines.echo_seg.representation import masked_frames
 from chordae_pipelines.echo_seg.series import Series
 
 _USUAL_RATE = 25.0  # frames a second, where the file states none
