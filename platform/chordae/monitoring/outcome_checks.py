@@ -99,5 +99,5 @@ def _sensitivity(output: str, before: Tally, now: Tally) -> Check:
 
 def _calibration_error(before: Figure, now: Figure, ideal: float) -> Normal:
     """How far it lies beyond both the ideal and the reference, whose error the calibrator shares."""
-    nearest = np.clip(now.value, *sorted((ideal, before.value)))
+    nearest = np.clip(now.value, min(ideal, before.value), max(ideal, before.value))
     return Normal(float(now.value - nearest), float(np.hypot(before.standard_error, now.standard_error)))

@@ -29,7 +29,7 @@ _MOST_FIELDS, _FIELD_BYTES = 16 * MOST_FILES, 1024
 
 
 def make_app(service: Service, most_bytes: int) -> ASGIApp:
-    app = scoring_server.init(_AsPyfunc(service))
+    app = scoring_server.init(_AsPyfunc(service))  # type: ignore[arg-type]
     # FastAPI's documentation loads its scripts from an outside host, and MLflow is always healthy.
     replaced = (app.docs_url, app.redoc_url, "/health", "/ping")
     app.router.routes[:] = [route for route in app.router.routes if route.path not in replaced]

@@ -102,7 +102,8 @@ def _rows(recordings: dict[str, Tags | None], stated: dict[str, dict[str, str]])
     """A field comes before what a file's tags or name say, which is what `chordae predict` goes by."""
     tagged = {name: tags for name, tags in recordings.items() if tags and tags.patient}
     exams = dict(zip(tagged, examinations_of(list(tagged.values())), strict=True))
-    rows, owners = [], {}
+    rows = []
+    owners: dict[object, str] = {}
     for name, tags in recordings.items():
         path, owner = PurePosixPath(name), tags and tags.patient
         implied = {
