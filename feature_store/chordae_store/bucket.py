@@ -111,7 +111,7 @@ class _KeptOpen(io.RawIOBase):
     """boto3 closes what it uploads, which a second attempt would need."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.read, self.seek, self.tell = file.read, file.seek, file.tell  # type: ignore[method-assign, assignment]
+        self.read, self.seek, self.tell = file.read, file.seek, file.tell  # type: ignore[method-assign]
 
     def readable(self) -> bool:
         return True

@@ -29,8 +29,8 @@ class Restorer(nn.Module):
         self.linear = nn.Sequential(
             ChannelNorm(width), nn.Conv2d(width, STRIDE**2, 1), nn.PixelShuffle(STRIDE)
         )
-        nn.init.normal_(self.linear[1].weight, std=1e-3)
-        nn.init.zeros_(self.linear[1].bias)
+        nn.init.normal_(self.linear.get_parameter("1.weight"), std=1e-3)
+        nn.init.zeros_(self.linear.get_parameter("1.bias"))
 
     def forward(self, batch: Batch) -> Output:
         """Each tensor is (cases, frames, size, size)."""

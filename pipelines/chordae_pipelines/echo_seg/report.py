@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from chordae.cohort.manifest import TEST
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.resampling import Bootstrap, patient_codes
-from chordae.evaluation.segmentation.agreement import agreement
+from chordae.evaluation.segmentation.agreement import Agreement, agreement
 from chordae.evaluation.segmentation.means import Means
 from chordae.model.method import EXAMINATIONS
 from chordae.params.sections import Evaluation
@@ -44,7 +44,8 @@ def function_section(examinations: pd.DataFrame) -> Section:
     title, referenced = "Cardiac function", examinations.dropna(subset="reference_ef_percent")
     alike = referenced["method"] == referenced["reference_method"]
     labelled = referenced[alike]
-    rows, drawn = [], {}
+    rows: list[list[str]] = []
+    drawn: dict[str, tuple[pd.Series, pd.Series, Agreement]] = {}
     for measure, name in MEASURES.items():
         for variant, own in labelled.dropna(subset=[measure, f"reference_{measure}"]).groupby(
             "variant", sort=False

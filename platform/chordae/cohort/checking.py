@@ -10,7 +10,7 @@ from chordae.cohort.manifest import class_names, label_candidates, read_manifest
 from chordae.cohort.mask_columns import has_masks
 from chordae.cohort.validation import enforce
 from chordae.params.loading import parse_section
-from chordae.params.sections import Data
+from chordae.params.sections import Data, Masks
 
 
 def check_alone(
@@ -19,7 +19,7 @@ def check_alone(
     """What was found, in lines. Without `labels`, the label is the one that `init` would take."""
     table = read_manifest(path)
     candidates = [column for column in label_candidates(table) if column not in map(table.find, covariates)]
-    masks = {} if has_masks(table) and not labels else None
+    masks = Masks() if has_masks(table) and not labels else None
     labels = labels or (candidates if len(candidates) == 1 and masks is None else [])
     classes = {label: names for label in labels if (names := class_names(table, label))}
     data = parse_section(

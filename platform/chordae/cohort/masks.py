@@ -138,7 +138,7 @@ def _within(frame: float, frames: int) -> int:
 def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
     grey = pixels[..., 0]
     if (pixels != grey[..., None]).any():
-        painted = pixels.any(axis=-1)
+        painted = pixels.max(axis=-1) > 0
         if np.ptp(pixels[painted], axis=0).any():
             raise _FaultError(
                 LABELS, "the mask has several colours: save it with a grey level for each structure"

@@ -107,7 +107,7 @@ def _fill(
         raise InputError(f"Encoder {plan.name}: its weights changed while features were being extracted.")
     about = {"encoder": plan.name, "precision": preparation.precision}
     encode = partial(encode_recording, encoder=encoder, preparation=preparation)
-    causes = {}
+    causes: dict[str, str] = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
         for source, cause in map_recordings_on(workers, storing(encode, plan.keys, about, store), sources):
             causes |= {source: cause} if cause else {}

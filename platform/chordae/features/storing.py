@@ -36,7 +36,7 @@ def store_decoded(
     """One array a recording, under each of these names. `recipe` is all that it depends on but its file."""
     keys = {source: key_of(source=source, **recipe) for source in sources}
     missing = {source: sources[source] for source, key in keys.items() if names and not store.intact(key)}
-    unreadable = {}
+    unreadable: dict[str, str] = {}
     with progress("Preparing recordings", len(missing)) as advance:
         for source, cause in map_recordings(
             storing(decode, keys, {"kind": ", ".join(names)}, store), missing

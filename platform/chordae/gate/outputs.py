@@ -27,13 +27,13 @@ def outputs_of(contender: Contender) -> dict[str, Output]:
     for label, classes in Predictions.of(rows).labels.items():
         truth, point = rows[f"y_{label}"], contender.operating.get(label)
         known = truth.notna().to_numpy()
-        likeliest = (
-            rows[[f"p_{label}_{name}" for name in classes]].to_numpy().argmax(axis=1) if classes else None
-        )
+        scores = rows[[f"p_{label}_{name}" for name in classes]].to_numpy()
         for place, name in enumerate(classes):
             raw = rows[f"p_{label}_{name}"].to_numpy(float)
             y = truth.isin([name]).to_numpy(bool)
-            outputs[f"{label} {name}"] = Output(label, True, known, y, raw, raw, likeliest == place)
+            outputs[f"{label} {name}"] = Output(
+                label, True, known, y, raw, raw, scores.argmax(axis=1) == place
+            )
         if not classes:
             raw = rows[f"p_{label}"].to_numpy(float)
             called = point.decide(raw) if isinstance(point, OperatingPoint) else None

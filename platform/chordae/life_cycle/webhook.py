@@ -1,6 +1,7 @@
 """Posts JSON to an address that the user gave. Such an address is often a secret, so it is never shown."""
 
 from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -29,7 +30,7 @@ def check_address(url: str) -> None:
         raise InputError("the webhook must be an http:// or https:// address.")
 
 
-def post(url: str, document: Mapping[str, object]) -> None:
+def post(url: str, document: Mapping[str, Any]) -> None:
     """A decision stands whether or not it could be told, so a failure is only a warning."""
     with requests.Session() as session:
         session.mount(f"{urlsplit(url).scheme}://", HTTPAdapter(max_retries=_RETRIES))

@@ -118,7 +118,11 @@ def score_cohort(
     causes = causes if set_aside is None else causes.fillna(set_aside)
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     others = method.variations() if with_variations else {}
-    drawn = pictures and Pictures(pictures, caption_for(synthetic=model.synthetic), folder, model.settings)
+    drawn = (
+        Pictures(pictures, caption_for(synthetic=model.synthetic), folder, model.settings)
+        if pictures
+        else None
+    )
 
     def score(examinations: Examinations) -> _Chunk:
         tables = model.ensemble.predict(examinations, drawn)

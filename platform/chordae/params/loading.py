@@ -105,7 +105,9 @@ def parse_study(name: str, values: object) -> Study:
         decision=parse_section(Decision, sections.decision, f"{name}.decision"),
         evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
         gate=parse_section(Gate, sections.gate, f"{name}.gate"),
-        pretrain=pretraining and parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain"),
+        pretrain=parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain")
+        if pretraining
+        else None,
     )
     if bool(study.data.masks) != pipeline.segments or (study.data.masks and study.data.labels):
         needed = "`masks: {}` and no labels" if pipeline.segments else "labels and no masks"

@@ -25,10 +25,8 @@ class Recipe:
     def pretext(self) -> str | None:
         """Names its pretraining. Each member has its own, on its own training patients."""
         members = (self.train.seeds, self.train.fold_models, bool(self.train.patience))
-        return (
-            self.model.pretext
-            and hashlib.sha256(repr((self.model.pretext, members)).encode()).hexdigest()[:12]
-        )
+        name = hashlib.sha256(repr((self.model.pretext, members)).encode()).hexdigest()[:12]
+        return name if self.model.pretext else None
 
 
 @dataclass(frozen=True)

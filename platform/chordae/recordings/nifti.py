@@ -39,7 +39,7 @@ def open_nifti(file: BinaryIO) -> Iterator[Planes]:
 
 
 @contextmanager
-def _image(file: BinaryIO) -> Iterator[Nifti1Image]:
+def _image(file: BinaryIO) -> Iterator[Any]:
     compressed = bytes_at(file, 0, len(GZIP)) == GZIP
     file.seek(0)
     try:

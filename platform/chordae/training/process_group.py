@@ -48,4 +48,5 @@ def _over_the_network(rank: int, size: int) -> distributed.TCPStore:
         store = distributed.TCPStore(address, 0, size, is_master=True, wait_for_workers=False)
         broadcast_from_rank_zero((address, store.port))
         return store
-    return distributed.TCPStore(*broadcast_from_rank_zero(None), size)
+    address, port = broadcast_from_rank_zero(None)
+    return distributed.TCPStore(address, port, size)

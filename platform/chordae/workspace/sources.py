@@ -15,7 +15,8 @@ from chordae.tables.writing import write_table
 
 def copy_manifest(table: Table, target: Path) -> None:
     """The manifest and the files that it lists. It is rewritten only if some lie outside its folder."""
-    folder, sources, moved = table.path.parent, {}, {}
+    folder, moved = table.path.parent, {}
+    sources: dict[Path, Path] = {}
     table.refuse(table.text("path").isna(), "path", "every row needs a file")
     for column, paths in file_columns(table).items():
         files = {path: files_of(folder / path) for path in paths.dropna()}

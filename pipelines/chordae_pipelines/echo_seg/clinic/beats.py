@@ -35,7 +35,7 @@ def typical_beat(areas: np.ndarray) -> Beat | None:
     whole = [(peak, troughs[at]) for at, peak in following.items() if at < len(troughs)]
     pairs = [
         (_extreme(raw, smooth, ed, 1), _extreme(raw, smooth, es, -1))
-        for ed, es in whole or [(smooth.argmax(), smooth.argmin())]
+        for ed, es in whole or [(int(smooth.argmax()), int(smooth.argmin()))]
     ]
     ed, es = sorted(pairs, key=lambda pair: raw[pair[1]] / raw[pair[0]])[(len(pairs) - 1) // 2]
     return Beat(int(frames[ed]), int(frames[es]), len(whole))

@@ -40,9 +40,8 @@ def read(series: Series, masks: Iterable[np.ndarray]) -> Reading:
     # A video's own ED and ES are always found, as they must be in use. Stills come with theirs.
     stated = Beat(0, 1, 0) if [series.phase(0), series.phase(1)] == [ED, ES] and areas.all() else None
     beat = typical_beat(areas) if series.is_video else stated
-    return Reading(
-        series, areas, metrics, beat, beat and _contraction(series, discs.__getitem__, beat.ed, beat.es)
-    )
+    contraction = _contraction(series, discs.__getitem__, beat.ed, beat.es) if beat else None
+    return Reading(series, areas, metrics, beat, contraction)
 
 
 def reference_contraction(series: Series) -> Contraction | None:

@@ -22,7 +22,7 @@ def heads_for(channels: int) -> int:
 
 def resized(x: Tensor, like: Tensor) -> Tensor:
     """Up(.), or its reverse."""
-    size = like.shape[-2:]
+    size = (like.shape[-2], like.shape[-1])
     return (
         F.interpolate(x, size, mode="bilinear") if size[0] > x.shape[-2] else F.adaptive_avg_pool2d(x, size)
     )
@@ -73,5 +73,5 @@ def mlp(channels: int, expansion: int) -> nn.Sequential:
 def closing(inputs: int, outputs: int) -> nn.Sequential:
     """The end of a residual branch. It starts small, so that a deep network starts near the identity."""
     layers = convolution(inputs, outputs, 1)
-    nn.init.constant_(layers[1].weight, 0.1)
+    nn.init.constant_(layers.get_parameter("1.weight"), 0.1)
     return layers

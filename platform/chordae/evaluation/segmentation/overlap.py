@@ -10,7 +10,7 @@ Spacing = tuple[float, float]  # between rows, then columns
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
-    return 2 * np.count_nonzero(a & b) / max(np.count_nonzero(a) + np.count_nonzero(b), 1)
+    return 2 * int(np.count_nonzero(a & b)) / max(int(np.count_nonzero(a) + np.count_nonzero(b)), 1)
 
 
 def border(mask: np.ndarray) -> np.ndarray:
