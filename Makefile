@@ -1,8 +1,8 @@
 PYTHON ?= python3
 UV_VERSION := 0.14.0
 UV := .tools/bin/uv
-# Threads that spin as they wait would starve the other worker.
-PYTEST := OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+# Threads that spin as they wait would starve the other worker, and so would Ray's low priority.
+PYTEST := OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: install demo test test-cluster quick lint bench

@@ -50,7 +50,7 @@ def main():
     # A shell comes first in the namespace, to reap orphans.
     seal = [] if reason else [*SEAL, "sh", "-c", '"$@"; exit', "sh"]
     tests = [sys.executable, "-m", "pytest", "-o", "addopts=--import-mode=importlib -ra"]
-    command = [*seal, *tests, *(sys.argv[1:] or [str(Path(__file__).parent)])]
+    command = [*seal, *tests, "-o", "testpaths=tests/cluster", *sys.argv[1:]]
     os.execvp(command[0], command)
 
 

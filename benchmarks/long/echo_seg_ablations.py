@@ -1,6 +1,6 @@
 """echo-seg's ablations, on development patients alone, at a size that two cores can train.
 
-Usage: echo_seg.py temporal | echo_seg.py pretraining CAMUS_FOLDER
+Arguments: `temporal`, or `pretraining CAMUS_FOLDER`.
 """
 
 import sys
