@@ -1,4 +1,5 @@
 import os
+import signal
 from dataclasses import replace
 
 import pytest
@@ -76,7 +77,9 @@ def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path):
         train_on_ray(problem(bag_cohort(), threads=4096, gpus=1), tmp_path / "run", print)
 
 
-def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(tmp_path, monkeypatch):
+def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(tmp_path, monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a scheduler's background
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setenv("CHORDAE_AUTOSCALE", "2 x CPU=4096,GPU=0,GB=48")
     monkeypatch.setattr("chordae.spreading.capacity.AUTOSCALER_GRACE", 15)
     with pytest.raises(InputError, match="has room for 2"):

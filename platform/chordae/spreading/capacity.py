@@ -4,10 +4,11 @@ import _thread
 import math
 import os
 import re
+import signal
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from threading import Event, Thread
+from threading import Event, Thread, current_thread, main_thread
 
 import ray
 
@@ -81,7 +82,8 @@ def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
     watcher = Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        yield
+        with _interruptible():
+            yield
     except KeyboardInterrupt:
         if not lost:
             raise
@@ -91,6 +93,19 @@ def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
     finally:
         finished.set()
         watcher.join(5)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A process that was started in the background ignores SIGINT, and so `interrupt_main` too."""
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN or current_thread() is not main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _shortfall(each: Resources, count: int, nodes: Nodes) -> str | None:
