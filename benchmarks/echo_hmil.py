@@ -132,11 +132,11 @@ def training(folder: Path) -> None:
 
     def take_turn(_: int) -> None:
         """A shared machine's speed drifts, so the two take an epoch each in turn."""
-        launched = time.perf_counter() - marks[-1]
         if len(turns) < settings.epochs - 1:  # the last epoch saves the model
             with ray_suspended():
+                launched = time.perf_counter() - marks[-1]
                 turns.append((seconds(lambda: next(bare)), launched))
-        marks.append(time.perf_counter())
+                marks.append(time.perf_counter())
 
     with ray_session():
         train_on_ray(problem, folder / "run", take_turn)
