@@ -54,8 +54,7 @@ def model_name(reference: str) -> str:
 
 
 def version_number(reference: str) -> int:
-    with _explained(reference):
-        return int(_version(connect(), reference).version)
+    return name_and_number(reference)[1]
 
 
 def run_tags(reference: str) -> dict[str, str]:

@@ -1,13 +1,19 @@
 """Where a frozen model comes from: its folder, its name, and what the workspace knows of its development."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.errors import InputError
-from chordae.tracking.lookup import LEDGER_TAG, PREDICTIONS_TAG, download_model, predictions_of, run_tags
+from chordae.tracking.lookup import (
+    LEDGER_TAG,
+    PREDICTIONS_TAG,
+    download_model,
+    model_name,
+    predictions_of,
+    run_tags,
+)
 from chordae.workspace.layout import Workspace
 
 STUDY_TAG = "chordae.study"
@@ -27,7 +33,7 @@ class Origin:
         if (folder := Path(reference)).is_dir():
             results = folder.resolve().parent
             return cls(folder, None, "A model", {}, results if (results / "predictions").is_dir() else None)
-        folder, name = download_model(reference), re.split("[@/]", reference.removeprefix("models:/"))[0]
+        folder, name = download_model(reference), model_name(reference)
         tags = run_tags(reference)
         citation = {key: tags[key] for key in (PREDICTIONS_TAG, LEDGER_TAG, STUDY_TAG) if key in tags}
         if PREDICTIONS_TAG not in citation:
