@@ -34,7 +34,6 @@ lung-mil:
     workers: 1
     accumulation: 1
     zero_stage: 1
-    checkpoint_every: 10
   search:
     trials: 8
     min_epochs: 10
@@ -99,12 +98,11 @@ echo-hmil:
     threads: 1
     accumulation: 1
     zero_stage: 1
-    checkpoint_every: 15
   search: {}
   variants:
     single-clip:
       model: {pooling: single}
-      train: {epochs: 60, checkpoint_every: 60} # so that it sees as many clips as main does
+      train: {epochs: 60} # so that it sees as many clips as main does
   decision:
     sensitivity: 0.95
   evaluate:
@@ -174,7 +172,6 @@ ecg-shd:
     threads: 1 # more are faster on idle cores, and several times slower on busy ones
     accumulation: 1
     zero_stage: 1
-    checkpoint_every: 10
   search:
     trials: 2
     min_epochs: 2
@@ -245,7 +242,6 @@ echo-seg:
     workers: 1
     threads: 1
     zero_stage: 1
-    checkpoint_every: 12
   search: {}
   variants:
     u-net:

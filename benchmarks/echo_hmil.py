@@ -126,7 +126,7 @@ def small_problem(folder: Path, settings: Training) -> Problem:
 
 
 def training(folder: Path) -> None:
-    settings = Training(epochs=22, batch_size=8, fold_models=1, checkpoint_every=22)
+    settings = Training(epochs=22, batch_size=8, fold_models=1)
     problem = small_problem(folder, settings)
     bare, turns, marks = bare_epochs(problem), [], [time.perf_counter()]
 

@@ -76,7 +76,6 @@ def make_study(cluster, name, source):
         search={"trials": 4, "min_epochs": 2},
         evaluate={"bootstrap": 100, "by": []},
     )
-    set_params(workspace, train={"checkpoint_every": 1})
     params = workspace / "params.yaml"
     params.write_text(params.read_text().replace("pipeline: lung-mil", "pipeline: calm"))
     with (workspace / ".dvc" / "config").open("a") as config:

@@ -48,7 +48,7 @@ def study(tmp_path_factory):
         prepare={"size": 64},
         pretrain={"epochs": 2},
         model={"frames": 2, "widths": [16, 32, 32, 32]},
-        train={"epochs": 12, "patience": 12, "batch_size": 2, "threads": 1, "checkpoint_every": 12},
+        train={"epochs": 12, "patience": 12, "batch_size": 2, "threads": 1},
         variants={"u-net": {"model": {"network": "u-net", "unet_widths": [8, 8]}, "train": {"epochs": 3}}},
         evaluate={"bootstrap": 200},
     )

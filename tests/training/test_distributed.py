@@ -37,9 +37,7 @@ def test_two_deepspeed_workers_match_one_process(zero_stage, accumulation, offlo
 
 
 def test_bf16_is_close_to_fp32_and_not_the_same(tmp_path):
-    lowered = train_on_ray(
-        problem(bag_cohort(), precision="bf16", checkpoint_every=9), tmp_path / "run", print
-    )
+    lowered = train_on_ray(problem(bag_cohort(), precision="bf16"), tmp_path / "run", print)
     difference = (torch.cat(lowered.scores) - torch.cat(trained(problem(bag_cohort())).scores)).abs().max()
     assert 1e-5 < difference < 0.05
 

@@ -102,7 +102,6 @@ class Training(Strict):
     accumulation: PositiveInt = 1
     zero_stage: Literal[0, 1, 2, 3] = 1
     offload: Literal["none", "optimiser", "all"] = "none"  # what ZeRO keeps in the host's memory
-    checkpoint_every: PositiveInt = 1
 
     @rule(mode="after")
     def _settings_agree(self) -> Self:

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,8 +28,6 @@ from chordae.training.loop import train
 from chordae.training.problem import Problem
 from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
-
-_SECONDS_AT_STAKE = 60  # however seldom short epochs are saved
 
 
 class _Trainer(DataParallelTrainer):
@@ -138,14 +135,10 @@ def _worker(config: dict[str, Any]) -> None:
         with ray.get(config["weights"]).as_working_folder():
             network, inputs = problem.start()
         engine, place = DeepSpeedEngine(network, problem.settings), config["place"]
-        saved = time.monotonic()
         for progress in train(problem, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
-            epoch = len(progress.curves)
-            overdue = engine.gather(time.monotonic() - saved > _SECONDS_AT_STAKE)[0]
-            if not progress.finished and (overdue or epoch % problem.settings.checkpoint_every == 0):
+            if not progress.finished:
                 checkpointing.save_checkpoint(place, engine, progress)
-                saved = time.monotonic()
+            elif engine.rank == 0:
+                checkpointing.save_finished(place, progress)
             if engine.rank == 0:
-                if progress.finished:
-                    checkpointing.save_finished(place, progress)
-                config["epochs"].put(epoch)
+                config["epochs"].put(len(progress.curves))

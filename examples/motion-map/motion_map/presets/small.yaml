@@ -7,6 +7,5 @@ model:
 train:
   learning_rate: {log_uniform: [3e-3, 3e-2]}
   epochs: 12
-  checkpoint_every: 12
 search:
   trials: 3

@@ -38,7 +38,6 @@ train:  # the validation paper trains nothing, so these are a starting point and
   threads: 4
   accumulation: 1
   zero_stage: 1
-  checkpoint_every: 1
 search:
   trials: 8
   min_epochs: 4

@@ -38,7 +38,6 @@ train:
   threads: 1  # more are faster on idle cores, and several times slower on busy ones
   accumulation: 1
   zero_stage: 1
-  checkpoint_every: 10
 search:
   trials: 4
   min_epochs: 4

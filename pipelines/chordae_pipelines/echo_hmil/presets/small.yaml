@@ -39,7 +39,6 @@ train:
   threads: 1
   accumulation: 1
   zero_stage: 1
-  checkpoint_every: 10
 search: {}
 variants: {}
 decision:

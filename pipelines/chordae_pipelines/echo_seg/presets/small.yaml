@@ -48,7 +48,6 @@ train:
   workers: 1
   threads: 2
   zero_stage: 1
-  checkpoint_every: 5
 search: {}
 variants:
   u-net:

@@ -32,7 +32,6 @@ train:
   workers: 1
   accumulation: 1
   zero_stage: 1
-  checkpoint_every: 10
 search:
   trials: 8
   min_epochs: 10

@@ -11,11 +11,10 @@ model:
   frames: 4
 train:
   epochs: 15
-  checkpoint_every: 15
 variants:
   single-clip:
     model: {pooling: single}
-    train: {epochs: 60, checkpoint_every: 60}  # so that it sees as many clips as main does
+    train: {epochs: 60}  # so that it sees as many clips as main does
 evaluate:
   by: [quality]
   contrasts: [[main, single-clip]]

@@ -13,4 +13,3 @@ train:
   patience: 12
   batch_size: 2
   threads: 1
-  checkpoint_every: 12
