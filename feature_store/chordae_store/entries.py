@@ -59,7 +59,7 @@ def write_entry(file: BinaryIO, key: str, array: np.ndarray, about: Mapping[str,
     file.write(checksum.digest())
 
 
-def map_entry(path: Path, key: str) -> np.ndarray:
+def map_entry(path: Path, key: str, *, check: bool = True) -> np.ndarray:
     # Python's own mmap keeps a descriptor open for each map, which runs out at about a thousand arrays.
     try:
         with pa.memory_map(str(path)) as file:
@@ -68,10 +68,11 @@ def map_entry(path: Path, key: str) -> np.ndarray:
             )
     except FileNotFoundError:
         raise MissingEntryError(f"{path}: the store has no such entry.") from None
-    checksum = hashlib.sha256(key.encode())
-    checksum.update(content[:-_CHECKSUM_BYTES])
-    if checksum.digest() != bytes(content[-_CHECKSUM_BYTES:]):
-        raise DamagedEntryError(f"{path}: the entry does not match its checksum.")
+    if check:
+        checksum = hashlib.sha256(key.encode())
+        checksum.update(content[:-_CHECKSUM_BYTES])
+        if checksum.digest() != bytes(content[-_CHECKSUM_BYTES:]):
+            raise DamagedEntryError(f"{path}: the entry does not match its checksum.")
     header = io.BytesIO(content[:_MAX_HEADER_BYTES])
     npy.read_magic(header)
     shape, _, dtype = npy.read_array_header_2_0(header)

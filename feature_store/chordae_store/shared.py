@@ -59,9 +59,9 @@ class SharedStore(Store):
         self.path(key).unlink(missing_ok=True)
         self._listed.get(key[:2], set()).add(self.path(key).name)
 
-    def get(self, key: str) -> np.ndarray:
+    def get(self, key: str, *, check: bool = True) -> np.ndarray:
         with suppress(MissingEntryError):
-            array = super().get(key)
+            array = super().get(key, check=check)
             self.cache.used(self.path(key))
             return array
         return self._fetch(key)

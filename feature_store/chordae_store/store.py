@@ -53,9 +53,9 @@ class Store:
         with unfinished.writing(self.path(key), self._unfinished) as file:
             write_entry(file, key, array, about)
 
-    def get(self, key: str) -> np.ndarray:
-        """A read-only memory map of the array, once its checksum is verified."""
-        return map_entry(self.path(key), key)
+    def get(self, key: str, *, check: bool = True) -> np.ndarray:
+        """A read-only memory map of the array. A reader that has already checked its sum need not again."""
+        return map_entry(self.path(key), key, check=check)
 
     def intact(self, key: str) -> bool:
         try:

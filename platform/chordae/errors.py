@@ -17,6 +17,11 @@ class BusyError(InputError):
     """Someone else is at work on this. The same command may succeed later."""
 
 
+def require_format(found: object, known: int, what: object) -> None:
+    if found != known:
+        raise InputError(f"{what} has format {found}, and this release reads {known}: upgrade.")
+
+
 def first_few(items: Iterable[object], shown: int = 5) -> str:
     """'a, b, c and 4 more': keeps a message short however much is wrong."""
     texts = [str(item) for item in items]

@@ -8,37 +8,34 @@ import json
 from pathlib import Path
 from typing import Any
 
-from chordae.storage import in_job, shared
+from chordae.storage import shared
 from chordae_store import Place, place_at
 
 FORMAT = "v1"
-_SPENT = "spent.txt"
 
 
 def place_of(run_folder: Path) -> Place:
     return _whole(run_folder) / FORMAT
 
 
-def retire(*run_folders: Path) -> None:
-    """A job's outputs are not safe until it has published them, so it only notes what is spent."""
+def retire(run_folder: Path) -> None:
+    _whole(run_folder).clear()
+
+
+def note_spent(study: str, *run_folders: Path) -> None:
+    """A stage's output is not safe until DVC has recorded it and, in a job, published it."""
     for folder in run_folders:
-        if in_job():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with (folder.parent / _SPENT).open("a") as spent:
-                print(folder.name, file=spent)
-        else:
-            _whole(folder).clear()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with (folder.parent / f"{study}.spent").open("a") as spent:
+            print(folder.name, file=spent)
 
 
-def clear_spent(checkpoints: Path) -> None:
-    if (spent := checkpoints / _SPENT).exists():
+def clear_spent(checkpoints: Path, study: str) -> None:
+    """Once the whole study is safe."""
+    if (spent := checkpoints / f"{study}.spent").exists():
         for name in spent.read_text().split():
-            _whole(checkpoints / name).clear()
-    forget_spent(checkpoints)
-
-
-def forget_spent(checkpoints: Path) -> None:
-    (checkpoints / _SPENT).unlink(missing_ok=True)
+            retire(checkpoints / name)
+        spent.unlink()
 
 
 def read_bytes(place: Place, name: str) -> bytes | None:

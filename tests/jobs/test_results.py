@@ -47,8 +47,8 @@ def clone(tmp_path):
     return make
 
 
-def publish(remote):
-    results.publish(remote, results.Results("first", 0, remote.stages(), None))
+def publish(remote, sent="", pointer=None, **more_stages):
+    results.publish(remote, results.Results("first", sent, 0, remote.stages() | more_stages, pointer))
 
 
 def patients_of(remote):
@@ -58,9 +58,40 @@ def patients_of(remote):
 @pytest.mark.parametrize(("sent", "expected"), [("", "AB"), ("A", "AB"), ("ABC", "ABC")])
 def test_a_job_starts_from_the_newest_ledger(clone, sent, expected):
     publish(clone("AB"))
-    results.start_from_published(job := clone(sent), "second")
+    results.start_from_published(job := clone(sent))
     job.pull(sources=True)
     assert patients_of(job) == expected
+
+
+def test_a_job_takes_up_the_last_ones_stages_unless_its_sender_has_worked_on(clone):
+    job = clone("AB")
+    lock, trained = job.workspace.root / "dvc.lock", {"train@s": {"cmd": "true"}}
+    as_sent = lock.read_text()
+    publish(job, results.start_from_published(job), **trained)
+    results.start_from_published(job)
+    assert job.stages().keys() == {"split@s", "train@s"}
+    lock.write_text(as_sent + "  tune@s:\n    cmd: 'true'\n")
+    results.start_from_published(job)
+    assert job.stages().keys() == {"split@s", "tune@s"}
+
+
+def test_a_job_with_nothing_new_keeps_the_pointer_to_the_data_of_its_stages(clone):
+    job = clone("AB")
+    publish(job, pointer="new data", **{"ingest@s": {"cmd": "one"}})
+    for command, pointer in (("one", "new data"), ("other", None)):
+        publish(job, **{"ingest@s": {"cmd": command}})
+        assert job.published()["pointer"] == pointer
+
+
+@pytest.mark.parametrize(
+    "line", ["sse_customer_key = k", "password = p", "url = https://me:p@example.org/dvc"]
+)
+def test_a_secret_in_the_shared_configuration_is_not_sent(clone, tmp_path, line):
+    workspace = clone("").workspace
+    with (workspace.root / ".dvc" / "config").open("a") as config:
+        print(f"    {line}", file=config)
+    with pytest.raises(InputError, match=r"\.dvc/config holds"):
+        pack(workspace, None, tmp_path)
 
 
 def test_splits_are_never_lost_between_a_client_and_its_jobs(clone):
@@ -68,7 +99,7 @@ def test_splits_are_never_lost_between_a_client_and_its_jobs(clone):
     with pytest.raises(InputError, match="no job has published"):
         results.fetch(older)
     publish(clone("AB"))
-    for step in (lambda: results.start_from_published(other, "second"), lambda: publish(other)):
+    for step in (lambda: results.start_from_published(other), lambda: publish(other)):
         with pytest.raises(InputError, match="each have splits that the other lacks"):
             step()
     with pytest.raises(InputError, match="fetching would lose them"):

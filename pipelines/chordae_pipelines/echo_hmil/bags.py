@@ -1,7 +1,5 @@
 """From examinations to bags of clips: drawn afresh in each epoch of training, and whole otherwise."""
 
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 import torch
@@ -11,9 +9,6 @@ from chordae.model.method import Batch, Examinations
 from chordae_pipelines.echo_hmil.clip_encoders import JITTERS
 from chordae_pipelines.echo_hmil.model import UNKNOWN
 from chordae_pipelines.echo_hmil.params import EchoParams
-
-# The store checks an entry's hash each time that it is opened. Linux allows a process 65,530 open maps.
-_OPEN_ENTRIES = 40_000
 
 
 class Bags:
@@ -26,7 +21,7 @@ class Bags:
         self._hashes, self._views = recordings["sha256"].to_numpy(), pd.factorize(recordings["view"])[0]
         # In the order of their hashes, which says nothing of views or names.
         self._rows = [own[np.argsort(self._hashes[own])] for own in map(rows.get, table["exam_id"])]
-        self._stored = lru_cache(_OPEN_ENTRIES)(examinations.arrays.__getitem__)
+        self._stored = examinations.arrays
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         generators = [
@@ -59,7 +54,7 @@ class Bags:
         return torch.from_numpy(np.stack([self._clip(row, 0.5) for row in rows]))
 
     def _clip(self, row: int, phase: float) -> np.ndarray:
-        stored = self._stored(self._hashes[row])
+        stored = self._stored[self._hashes[row]]
         if not self.params.reads_pixels:
             return stored.mean(axis=0)
         return stored[frame_indices(len(stored), self.params.frames, phase)]

@@ -51,12 +51,16 @@ class Jobs:
 
     def follow(self, job: str) -> int:
         """Print the log until the job ends, and return its exit status."""
-        shown, answered = 0, time.monotonic()
+        shown, answered, details = 0, time.monotonic(), None
         while True:
             try:
                 with self._explained():
                     details = self._ray.get_job_info(job)
                     log = "" if details.status == JobStatus.PENDING else self._ray.get_job_logs(job)
+            except InputError as error:
+                if details is None:
+                    raise
+                raise ClusterError(f"Ray lost the job: {error} Submit again, which resumes.") from None
             except ClusterError:
                 if time.monotonic() - answered > _PATIENCE:
                     raise

@@ -23,7 +23,7 @@ FORMAT = 1
 _ARCHIVE, _DESCRIPTION = "workspace.tar", "job.json"
 _RECIPE = {"dvc.yaml", "params.yaml", ".dvc/config", ".dvcignore"}
 _POINTERS_AND_SCRIPTS = {".dvc", ".py", ".sh"}
-_SECRET_OPTION = re.compile(r"^\s*(\w*(?:secret\w*|password|token))\s*=", re.MULTILINE)
+_SECRET_OPTION = re.compile(r"^\s*(\w*(?:secret\w*|password|token|_key|connection_string))\s*=", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
     """Only listed kinds of file, since a table of patients may well have been committed beside them."""
     if key := _SECRET_OPTION.search((config := workspace.root / ".dvc" / "config").read_text()):
         raise InputError(f".dvc/config holds a {key[1]}, which Ray would keep. Move it to .dvc/config.local.")
+    for url in re.findall(r"https?://\S+", config.read_text()):
+        refuse_credentials_in(url, ".dvc/config")
     tracked = git(workspace.root, "ls-files", "-z").split("\0")
     wanted = _RECIPE | {study.data.definitions}
     names = [

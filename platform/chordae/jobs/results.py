@@ -3,15 +3,16 @@
 That needs no client and no right to write to git. The next job starts from them, so splits carry over.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from chordae.cohort.ledger import Ledger
-from chordae.errors import InputError
+from chordae.errors import InputError, require_format
 from chordae.jobs.remote import Remote
 from chordae.workspace.provenance import locked_stages
+from chordae_store import key_of
 
 FORMAT = 1
 
@@ -19,6 +20,7 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Results:
     commit: str
+    sent: str  # a key of the stages in the lock that the job was sent
     status: int  # the job's exit status. One that failed publishes the stages that it finished
     stages: dict[str, Any]
     pointer: str | None  # data/<study>.dvc, where the job took in new data
@@ -28,18 +30,26 @@ def publish(remote: Remote, results: Results) -> None:
     remote.push()
     if (earlier := _published(remote)) and not _covers(*map(remote.ledger, (results.stages, earlier.stages))):
         raise _conflict(remote, "this job's")
+    ingest = f"ingest@{remote.study}"
+    if earlier and not results.pointer and earlier.stages.get(ingest) == results.stages.get(ingest):
+        results = replace(results, pointer=earlier.pointer)  # these stages still rest on that data
     remote.publish({"format": FORMAT, **asdict(results)})
 
 
-def start_from_published(remote: Remote, commit: str) -> None:
-    """Any lock is a safe start, since DVC reruns what differs, so long as its ledger is the newest."""
+def start_from_published(remote: Remote) -> str:
+    """Any lock is a safe start, since DVC reruns what differs, so long as its ledger is the newest.
+
+    The last job's is taken unless the sender has worked on since. Returns `Results.sent`.
+    """
+    sent = key_of(stages=remote.stages())
     if (earlier := _published(remote)) is None:
-        return
+        return sent
     ours, theirs = remote.ledger(remote.stages()), remote.ledger(earlier.stages)
-    if _covers(theirs, ours) and (earlier.commit == commit or not _covers(ours, theirs)):
+    if _covers(theirs, ours) and (earlier.sent == sent or not _covers(ours, theirs)):
         _lock(remote, earlier.stages)
     elif not _covers(ours, theirs):
         raise _conflict(remote, "the submitted")
+    return sent
 
 
 def fetch(remote: Remote) -> Results:
@@ -63,8 +73,7 @@ def fetch(remote: Remote) -> Results:
 def _published(remote: Remote) -> Results | None:
     if (record := remote.published()) is None:
         return None
-    if (version := record.pop("format")) != FORMAT:
-        raise InputError(f"a job's results have format {version}, and this release reads {FORMAT}: upgrade.")
+    require_format(record.pop("format"), FORMAT, "the record of the last job")
     return Results(**record)
 
 

@@ -16,7 +16,7 @@ from chordae.jobs import parcel, results
 from chordae.jobs.remote import Remote
 from chordae.jobs.secrets import without_secrets
 from chordae.params.loading import check_name, load_study
-from chordae.resumption import clear_spent, forget_spent
+from chordae.resumption import clear_spent
 from chordae.storage import shared
 from chordae.tracking.jobs import job_run
 from chordae.tracking.server import STATED_URI
@@ -54,7 +54,7 @@ def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int
 def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -> int:
     workspace, study = remote.workspace, remote.study
     say(f"{study} at commit {commit[:10]}, on {os.uname().nodename}")
-    results.start_from_published(remote, commit)
+    sent = results.start_from_published(remote)
     remote.pull(sources=True)
     before = _pointer(remote)
     if workspace.inventory(study).exists():
@@ -65,8 +65,9 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
     if status == 1:
         _show_latest_log(workspace)
     pointer = after if (after := _pointer(remote)) != before else None
-    results.publish(remote, results.Results(commit, status, remote.stages(), pointer))
-    clear_spent(workspace.checkpoints)
+    results.publish(remote, results.Results(commit, sent, status, remote.stages(), pointer))
+    if not status:
+        clear_spent(workspace.checkpoints, study)
     say(f"Published the finished stages of {study} in the DVC remote.")
     return status
 
@@ -93,7 +94,6 @@ def _lay_out(sent: Path, workspace: Workspace) -> None:
         *root.glob(".chordae/logs"),
     ):
         (shutil.rmtree if path.is_dir() else Path.unlink)(path)
-    forget_spent(workspace.checkpoints)  # by an earlier job, whose outputs have just gone
     parcel.unpack(sent, root)
     # DVC and `chordae retrain` expect a repository. Results cite the sender's commit, and not this one.
     parcel.git(root, "init", "--quiet")

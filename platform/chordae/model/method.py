@@ -111,6 +111,10 @@ class Method(ABC):
     ) -> None:
         """After training: the same, for whatever depends on the trained weights."""
 
+    @property
+    def concludes(self) -> bool:
+        return type(self).conclude is not Method.conclude
+
     def stopping_error(self, output: Output) -> Tensor:
         """(cases,): early stopping keeps the epoch with the lowest mean."""
         return output.loss

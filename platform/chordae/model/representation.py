@@ -1,7 +1,7 @@
 """How recordings become the arrays that a model reads."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -45,9 +45,17 @@ class StoredArrays(Mapping[str, np.ndarray]):
 
     store: Store
     key_by_hash: dict[str, str]
+    # The maps themselves are not kept, since a node's cache could not free their files.
+    _checked: set[str] = field(default_factory=set, init=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process checks its own copies."""
+        return StoredArrays, (self.store, self.key_by_hash)
 
     def __getitem__(self, sha256: str) -> np.ndarray:
-        return self.store.get(self.key_by_hash[sha256])
+        array = self.store.get(self.key_by_hash[sha256], check=sha256 not in self._checked)
+        self._checked.add(sha256)
+        return array
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.key_by_hash)

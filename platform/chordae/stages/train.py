@@ -1,13 +1,15 @@
 """Trains each variant on Ray Train with DeepSpeed."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 from chordae.cluster import keeping_ray, ray_session
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.console import progress
 from chordae.model.ensemble import Ensemble
-from chordae.resumption import retire
+from chordae.resumption import note_spent
+from chordae.spreading.shares import map_tasks
 from chordae.stages.context import Context, write_json
 from chordae.stages.prepared import load_prepared
 from chordae.training.distributed import train_on_ray
@@ -35,10 +37,11 @@ def run(context: Context) -> str:
             trained = _train(variant, problem, run_folders[variant])
             folds = [member.fold for member in problem.members]
             ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)
-            problem.conclude(ensemble.network)
+            if problem.method.concludes:  # on a cluster, the head may have no GPU
+                (ensemble,) = map_tasks(partial(_concluded, problem), [ensemble])
             ensemble.save(out / variant)
             write_json(out / variant / "curves.json", trained.curves)
-    retire(*run_folders.values())
+    note_spent(study.name, *run_folders.values())
     return f"trained {', '.join(recipes)}"
 
 
@@ -47,3 +50,8 @@ def _train(variant: str, problem: Problem, run_folder: Path) -> Progress:
         return next(train_in_process(problem))
     with ray_session(), progress(f"Training {variant}", problem.settings.epochs) as advance:
         return train_on_ray(problem, run_folder, advance)
+
+
+def _concluded(problem: Problem, ensemble: Ensemble) -> Ensemble:
+    problem.conclude(ensemble.network)
+    return ensemble

@@ -10,7 +10,7 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.model.method import Method
 from chordae.model.targets import output_names, prediction_columns
 from chordae.params.space import Settings
-from chordae.resumption import retire
+from chordae.resumption import note_spent
 from chordae.search.grid import fill_grid
 from chordae.search.optuna_search import best_trial, search
 from chordae.search.tuning import Needs
@@ -49,7 +49,7 @@ def run(context: Context) -> str:
         write_json(out / KEYS_FILE, {"grid": {key: key for key in cells}})
         if cells:
             _grid_scores(method, development, cells).to_parquet(out / "grid.parquet")
-    retire(run_folder)
+    note_spent(study.name, run_folder)
     grid = [f"{trained} of {len(cells)} grid cells trained"] if cells else []
     figure = method.goal.removeprefix("development_").replace("auroc", "AUROC").replace("dice", "Dice")
     found = (

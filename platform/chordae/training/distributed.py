@@ -11,6 +11,7 @@ from typing import Any
 
 import ray.train
 import torch
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -33,6 +34,11 @@ from chordae.training.progress import Progress
 class _Trainer(DataParallelTrainer):
     controller: Any = None
 
+    def _create_default_callbacks(self) -> list[Any]:
+        """The cleaner is a detached process, and outlives a job that is stopped as it starts."""
+        callbacks = super()._create_default_callbacks()
+        return [own for own in callbacks if not isinstance(own, PlacementGroupCleanerCallback)]
+
     def _register_sigint_handler(self, controller: Any) -> None:
         """Ray's own handler exits with status 0, and hangs while the controller waits for nodes."""
         self.controller = controller
@@ -41,7 +47,7 @@ class _Trainer(DataParallelTrainer):
 def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
     """Resumes the work in `run_folder`, so its name must cover the data, the recipe and the code.
 
-    The result stays there too, until the caller has saved it and calls `resumption.retire`.
+    The result stays there too, until the caller has saved it and retires it.
     """
     place, settings = place_of(run_folder), problem.settings
     if finished := checkpointing.load_finished(place):

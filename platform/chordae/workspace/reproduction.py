@@ -18,9 +18,11 @@ from chordae.cluster import keeping_ray
 from chordae.console import complain, noise_to, user_streams
 from chordae.errors import BAD_INPUT_STATUS, BusyError, InputError
 from chordae.params.study import Study
+from chordae.resumption import clear_spent
 from chordae.stages import fingerprint
 from chordae.stages.context import Context
 from chordae.stages.running import run_stage
+from chordae.storage import in_job
 from chordae.workspace.layout import Workspace
 from chordae.workspace.whole_writes import whole_writes
 
@@ -53,6 +55,8 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
         cause = f": {error.__cause__}" if error.__cause__ else ""
         is_locked = any(isinstance(each, LockError) for each in (error, error.__cause__))
         raise (BusyError if is_locked else InputError)(f"DVC: {error}{cause}") from None
+    for study in () if in_job() else studies:  # `register` is skipped where a rerun changed nothing
+        clear_spent(workspace.checkpoints, study.name)
     return 0
 
 
