@@ -17,10 +17,12 @@ from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.attention.neighbours import Window
 from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
 from chordae_pipelines.echo_seg.model import Segmenter
+from chordae_pipelines.echo_seg.network.layers import heads_for
 from chordae_pipelines.echo_seg.params import SegParams
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 CLIPS = 8 if DEVICE.type == "cuda" else 1
+PAPER = SegParams(**YAML(typ="safe").load(pipeline.presets / "paper.yaml")["model"])
 NEAR, DILATED = Window((3, 3, 3)), Window((3, 3, 3), (1, 2, 2))
 
 
@@ -77,21 +79,21 @@ def peak_bytes(run: Callable[[], object]) -> int:
 
 
 def operators() -> None:
-    def features(side: int, heads: int) -> list[Tensor]:
-        return [
-            torch.randn(CLIPS, 10, side, side, heads, 32, device=DEVICE, requires_grad=True) for _ in range(3)
-        ]
+    def features(side: int, width: int) -> list[Tensor]:
+        shape = (CLIPS, PAPER.frames, side, side, heads_for(width), width // heads_for(width))
+        return [torch.randn(shape, device=DEVICE, requires_grad=True) for _ in range(3)]
 
+    shallow, _, deep, _ = PAPER.widths
     cases = {
-        "TSG, 14 x 14 x 256": (
+        f"TSG, 14 x 14 x {deep}": (
             partial(tsg, local_probabilities, local_attention),
             partial(tsg, unfold_probabilities, unfold_attention),
-            [*features(14, 8), torch.randn(2, 27, 256, device=DEVICE, requires_grad=True)],
+            [*features(14, deep), torch.randn(2, NEAR.size, deep, device=DEVICE, requires_grad=True)],
         ),
-        "STG, 56 x 56 x 64": (
+        f"STG, 56 x 56 x {shallow}": (
             partial(local_attention, window=DILATED),
             partial(unfold_attention, window=DILATED),
-            features(56, 2),
+            features(56, shallow),
         ),
     }
     say(
@@ -119,8 +121,7 @@ def operators() -> None:
 
 @torch.no_grad()
 def paper_preset() -> None:
-    params = SegParams(**YAML(typ="safe").load(pipeline.presets / "paper.yaml")["model"])
-    network, clip = Segmenter(params).network.eval(), torch.rand(1, params.frames, 224, 224)
+    network, clip = Segmenter(PAPER).network.eval(), torch.rand(1, PAPER.frames, 224, 224)
     with FlopCounterMode(display=False) as counter:
         network(clip)
     size = sum(parameter.numel() for parameter in network.parameters())
@@ -129,6 +130,7 @@ def paper_preset() -> None:
         "multiply-adds a clip"
     )
     network, clip = network.to(DEVICE), clip.to(DEVICE)
+    torch.backends.cudnn.allow_tf32 = False  # as in inference
     for precision in ("fp32", "bf16") if DEVICE.type == "cuda" else ("fp32",):
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=precision == "bf16"):
             latency = seconds(lambda: network(clip), 20 if DEVICE.type == "cuda" else 1)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.model.method import Examinations
-from chordae_pipelines.echo_seg.clinic.beats import jitter, typical_beat
+from chordae_pipelines.echo_seg.clinic.beats import jitter, largest_jump, typical_beat
 from chordae_pipelines.echo_seg.clinic.function import Contraction, chambers_in, function_of
 from chordae_pipelines.echo_seg.clinic.reading import reference_contraction
 from chordae_pipelines.echo_seg.clinic.simpson import discs_of, volume
@@ -101,6 +101,29 @@ def test_a_loop_of_one_beat_from_end_diastole_is_a_whole_contraction():
         "es": 15,
         "beats": 1,
     }
+
+
+def test_a_short_shadow_is_not_taken_for_the_only_beat_and_shows_as_a_jump():
+    areas = (3000 - 600 * systole(150, 0, 30)).astype(int)
+    assert largest_jump(areas) < 0.05
+    areas[70:74] = 0.45 * areas[70:74]
+    beat = typical_beat(areas)
+    assert (areas[beat.ed], areas[beat.es]) == (3000, 2400)
+    assert largest_jump(areas) == pytest.approx(0.55, abs=0.02)
+
+
+def test_a_clip_that_starts_after_end_diastole_is_measured_from_its_largest_frame():
+    areas = (3000 - 1000 * systole(39, 0, 30)).astype(int)[3:]
+    beat = typical_beat(areas)
+    assert (areas[beat.ed], areas[beat.es], beat.beats) == (3000, 2000, 0)
+
+
+def test_a_cavity_that_hardly_tapers_has_its_apex_up():
+    down, across = np.mgrid[-80:80, -40:40]
+    capsule = np.hypot(np.maximum(abs(down) - 40, 0), across) < 25
+    for notch in (-30, 30):  # too small to make a taper, and it shows which end the discs start from
+        diameters = discs_of(capsule & ((abs(down - notch) > 4) | (across < 21)), (1.0, 1.0)).diameters
+        assert (diameters[3:14].argmin() < 5) == (notch > 0)
 
 
 def test_jitter_is_zero_for_a_steady_change():

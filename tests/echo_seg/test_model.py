@@ -1,6 +1,7 @@
 import weakref
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -8,6 +9,9 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
+from chordae.cohort.annotations import Annotation
+from chordae.cohort.cohort import Cohort
+from chordae.model.method import Examinations
 from chordae.params.loading import parse_study
 from chordae.workspace.presets import preset_params
 from chordae_pipelines.echo_seg import inference, pipeline
@@ -15,7 +19,7 @@ from chordae_pipelines.echo_seg.clinic.reading import read
 from chordae_pipelines.echo_seg.clips import Clips, clip_frames
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.series import Series, series_of
-from support.phantoms import tiny
+from support.phantoms import DATA, tiny
 
 
 def segmenter(**changes):
@@ -127,3 +131,24 @@ def test_masks_follow_their_frames_through_augmentation(phantoms):
     assert pixels[masks > 0.9].mean() * 255 == pytest.approx(22, abs=4)  # the grey level of blood
     assert torch.equal(clips(cases, cases + 1)["pixels"], batch["pixels"])
     assert not torch.equal(clips(cases, cases + 2)["pixels"], batch["pixels"])
+
+
+def test_a_stills_place_in_a_training_clip_does_not_tell_its_phase():
+    """ED is drawn bright and ES dark."""
+    stills = pd.DataFrame(
+        {"sha256": ["ED", "ES"], "phase": ["ED", "ES"], "exam_id": "1", "view": "4CH"}
+    ).assign(
+        frames=1,
+        height=64,
+        width=64,
+        row_mm=1.0,
+        column_mm=1.0,
+        annotation=Annotation((64, 64), {0: [0, 9]}, {}).text(),
+    )
+    arrays = {phase: np.full((1, 64, 64, 1), level, np.uint8) for phase, level in (("ED", 255), ("ES", 0))}
+    clips = Clips(Examinations(Cohort(stills[["exam_id"]][:1], stills), arrays, DATA), tiny())
+    cases = np.zeros((1, 200), int)
+    is_ed = clips(cases, np.arange(200)[None])["pixels"][0, :, 0, :, 32, 32] > 0.5
+    assert is_ed.float().mean(dim=0).tolist() == pytest.approx([0.5, 0.5], abs=0.1)
+    assert (is_ed[:, 0] == is_ed[:, 1]).float().mean() == pytest.approx(0.2, abs=0.1)
+    assert clips(cases[:, :1])["pixels"][0, 0, 0, :, 32, 32].tolist() == [1, 0]

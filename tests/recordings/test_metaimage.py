@@ -51,3 +51,4 @@ def test_itk_reads_the_masks_that_are_written(tmp_path):
     image = sitk.ReadImage(tmp_path / "masks.nii.gz")
     assert np.array_equal(sitk.GetArrayFromImage(image), PIXELS > 99)
     assert image.GetSpacing()[:2] == pytest.approx((0.308, 0.154))
+    assert (image.GetOrigin(), image.GetDirection()) == ((0, 0, 0), tuple(np.eye(3).flat))

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn import functional as F
 
 from chordae.model.method import Batch, Examinations
+from chordae.model.warping import warped
 from chordae_pipelines.echo_seg.params import SegParams
 from chordae_pipelines.echo_seg.series import Series, series_of
 
 _LONGEST_STEP = 4  # between a clip's frames; past it, ED and ES go into different clips
+_REPEATED_STILLS = 0.2  # the share of clips in which one still stands for both
 
 
 def clip_frames(total: int, length: int, wanted: list[int], rng: np.random.Generator) -> np.ndarray:
@@ -62,6 +63,11 @@ class Clips:
         # A beat's ends make a clip where they are all its labels, or T can span it.
         wanted = list(beat) if beat and whole_beat and len(known) == 2 else [rng.choice(known)]
         frames = clip_frames(len(series), self.length, wanted, rng)
+        if augmented and self.params.network == "cisr" and not series.is_video:
+            # Otherwise a still's place, and its neighbour, would tell its phase, as they cannot in a video.
+            frames = rng.permutation(frames)
+            if rng.random() < _REPEATED_STILLS:
+                frames[:] = rng.choice(np.intersect1d(frames, known))
         labelled = np.pad(np.isin(frames, known), (0, self.length - len(frames)))
         frames = np.pad(frames, (0, self.length - len(frames)), "edge").tolist()
         pixels = as_intensities(series.pixels(frames))
@@ -81,19 +87,11 @@ def augment(
     pixels: Tensor, masks: Tensor, params: SegParams, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """The same for all of a clip's frames, (frames, size, size)."""
-    turn, zoom, down, across, gain = rng.uniform(-1, 1, 5)
-    angle, scale = math.radians(params.rotation * turn), 1 + params.zoom * zoom
-    cos, sin, mirror = (
-        scale * math.cos(angle),
-        scale * math.sin(angle),
-        -1 if rng.random() < params.flip else 1,
-    )
-    matrix = torch.tensor(
-        [[[mirror * cos, -sin, params.zoom * across], [mirror * sin, cos, params.zoom * down]]]
-    )
+    turn, zoom, down, across, gain = torch.from_numpy(rng.uniform(-1, 1, (5, 1))).float()
     both = torch.cat([pixels, masks])[None]
-    grid = F.affine_grid(matrix.float(), list(both.shape), align_corners=False)
-    pixels, masks = F.grid_sample(both, grid, align_corners=False)[0].chunk(2)
+    both = both.flip(-1) if rng.random() < params.flip else both
+    angle, scale = math.radians(params.rotation) * turn, 1 + params.zoom * zoom
+    pixels, masks = warped(both, angle, scale, params.zoom * across, params.zoom * down)[0].chunk(2)
     return (pixels * (1 + params.brightness * gain)).clamp(max=1), masks
 
 

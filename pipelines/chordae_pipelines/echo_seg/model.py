@@ -92,7 +92,7 @@ class CISRNet(nn.Module):
             DecoderStage(widths[level], widths[level + 1], dilated if params.stg and level < 2 else None)
             for level in (2, 1, 0)
         )
-        self.head = nn.Conv2d(widths[0], 1, 3, padding=1)
+        self.head = nn.Sequential(nn.Conv2d(widths[0], 4, 3, padding=1), nn.PixelShuffle(2))  # to stride 2
 
     def forward(self, clips: Tensor) -> Tensor:
         """(clips, frames, size, size) to logits of the same shape."""

@@ -13,7 +13,8 @@ from chordae.pipeline import ModelParams
 FRAMES = "grey frames"
 STRIDE = 32  # of the deepest stage
 _OUTPUTS = re.compile(
-    r"(?i)reference_.*|(hd95|assd)_(mm|px)|e[ds]v_ml|ef_percent|dice|failed|recording|method|beats|jitter|empty_frames"
+    r"(?i)reference_.*|(hd95|assd)_(mm|px)|e[ds]v_ml|ef_percent|dice|failed|recording|method|beats|jitter"
+    r"|largest_jump|empty_frames"
 )
 Task = Literal["frequency", "super-resolution", "deblurring", "denoising", "masked-frequency"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -38,7 +39,7 @@ class Encoding(Strict):
     """Tuples run over the four stages, at strides 4 to 32."""
 
     widths: tuple[Width, Width, Width, Width] = (80, 160, 256, 512)
-    depths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (4, 4, 6, 3)  # basic blocks
+    depths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)  # basic blocks
     kernels: tuple[Odd, Odd, Odd, Odd] = (17, 15, 13, 7)
     focus_depths: tuple[PositiveInt, PositiveInt] = (13, 2)  # dynamic blocks, in stages 3 and 4
     focus_kernels: tuple[Odd, Odd] = (5, 13)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from chordae.model.decoded import decoded_by
 from chordae.model.paging import paged
-from chordae.recordings.sector import masked_frames
+from chordae.recordings.sector import describe_masking, masked_frames
 from chordae_pipelines.echo_seg.params import Preparation
 
 
@@ -19,10 +19,9 @@ def decode(path: Path, preparation: Preparation) -> np.ndarray:
 
 
 def _describe(preparation: Preparation) -> str:
-    masked = {"all": "each recording", "dicom": "each DICOM file", "none": "no recording"}[preparation.mask]
     return (
-        f"Every frame was made grey and stretched to {preparation.size} pixels a side. What lies outside the "
-        f"scan sector was blacked out in {masked}."
+        f"Every frame was made grey and stretched to {preparation.size} pixels a side. "
+        f"{describe_masking(preparation.mask)}"
     )
 
 

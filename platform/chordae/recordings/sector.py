@@ -31,6 +31,11 @@ def sector_of(path: Path, masking: str) -> np.ndarray | None:
     return find_sector(read_frames(path, _FRAMES_LOOKED_AT), probe(path).region)[..., None]
 
 
+def describe_masking(masking: str) -> str:
+    where = {"all": "each recording", "dicom": "each DICOM file", "none": "no recording"}[masking]
+    return f"What lies outside the scan sector was blacked out in {where}."
+
+
 def masked_frames(path: Path, masking: str, numbers: Sequence[int] | None = None) -> Iterator[np.ndarray]:
     """These frames, or all, at their own size, as uint8 RGB."""
     sector = sector_of(path, masking)

@@ -44,8 +44,11 @@ def mask_writer(
     axes = 3 if shape[0] > 1 else 2
     header.set_data_shape(shape[::-1][:axes])
     header.set_data_dtype(np.uint8)
+    down, across = spacing or (1.0, 1.0)
+    upright = np.diag([-across, -down, 1, 1])  # what ITK takes for no rotation
+    header.set_qform(upright, "scanner")
+    header.set_sform(upright, "scanner")
     if spacing:
-        header.set_zooms((*spacing[::-1], 1.0)[:axes])
         header.set_xyzt_units("mm")
     with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
         header.write_to(file)

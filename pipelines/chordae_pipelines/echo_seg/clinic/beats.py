@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 _PROMINENCE = 0.5  # of the area's range
-_NEARLY_FULL = 0.15
+_NEARLY_FULL = 0.05
 _SHORTEST_SMOOTHED = 12  # frames
 
 
@@ -27,9 +27,10 @@ def typical_beat(areas: np.ndarray) -> Beat | None:
         return None
     raw = areas[frames].astype(float)
     smooth = ndimage.median_filter(raw, 3, mode="nearest") if len(raw) >= _SHORTEST_SMOOTHED else raw
-    prominence = _PROMINENCE * np.ptp(np.percentile(smooth, [2, 98]))
+    low, high = np.percentile(smooth, [10, 90])  # so that a few shadowed frames do not dwarf every beat
+    prominence = _PROMINENCE * (high - low)
     peaks, troughs = (signal.find_peaks(sign * smooth, prominence=prominence)[0] for sign in (1, -1))
-    if smooth[0] >= smooth.max() - _NEARLY_FULL * np.ptp(smooth):  # as in a loop that an R wave triggered
+    if smooth[0] >= smooth.max() - _NEARLY_FULL * (high - low):  # as in a loop that an R wave triggered
         peaks = np.insert(peaks, 0, smooth[: min([*troughs, *peaks, len(smooth)])].argmax())
     following = dict(zip(np.searchsorted(troughs, peaks).tolist(), peaks.tolist(), strict=True))
     whole = [(peak, troughs[at]) for at, peak in following.items() if at < len(troughs)]
@@ -53,3 +54,9 @@ def jitter(areas: np.ndarray) -> float:
     if len(areas) < 3 or not areas.any():
         return np.nan
     return float(abs(np.diff(areas.astype(float), 2)).mean() / 2 / areas.mean())
+
+
+def largest_jump(areas: np.ndarray) -> float:
+    """Between two frames in a row that have a mask, as a share of the larger area."""
+    found = areas[areas > 0]
+    return float((abs(np.diff(found)) / np.maximum(found[1:], found[:-1])).max(initial=0))

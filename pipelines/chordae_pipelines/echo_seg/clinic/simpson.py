@@ -9,6 +9,7 @@ from chordae.evaluation.segmentation.overlap import Spacing, border
 
 DISCS = 20
 _SAMPLES = 256  # along each chord
+_CLEAR_TAPER = 0.05  # a skewness; that of CAMUS's cavities points the wrong way by up to 0.046
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,10 @@ def discs_of(mask: np.ndarray, spacing: Spacing) -> Discs:
 def _long_axis(points: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centre = points.mean(axis=0)
     across, along = np.linalg.eigh((points - centre).T @ (points - centre))[1].T
-    if (((points - centre) @ along) ** 3).sum() > 0:  # a cavity tapers towards its apex
+    places = (points - centre) @ along
+    skewness = (places**3).mean() / max(places.std() ** 3, 1e-9)
+    # A cavity tapers towards its apex. Where it hardly does, the apex is up, as scanners show it.
+    if (skewness > 0) if abs(skewness) > _CLEAR_TAPER else (along[0] < 0):
         along = -along
     corners = [outline[((outline - centre) @ (along + side * across)).argmax()] for side in (-1, 1)]
     base = np.mean(corners, axis=0)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from chordae.evaluation.segmentation.frames import FRAME_KEYS, MILLIMETRES, PIXELS
 from chordae.model.method import EXAMINATIONS, Tables
+from chordae_pipelines.echo_seg.clinic.beats import largest_jump
 from chordae_pipelines.echo_seg.clinic.function import chambers_in, function_of, measured
 from chordae_pipelines.echo_seg.clinic.reading import Reading, reference_contraction
 from chordae_pipelines.echo_seg.series import Series
@@ -65,6 +66,7 @@ def _series(reading: Reading) -> dict[str, object]:
         "es_frame": float(beat.es) if beat and timed else np.nan,
         "beats": beat.beats if beat else 0,
         "jitter": reading.jitter,
+        "largest_jump": largest_jump(reading.areas) if timed else np.nan,
         "empty_frames": int((reading.areas == 0).sum()),
         "reference_ed_frame": float(labelled[0]) if labelled and timed else np.nan,
         "reference_es_frame": float(labelled[1]) if labelled and timed else np.nan,
@@ -97,6 +99,7 @@ def _examination(patient: str, readings: Sequence[Reading]) -> dict[str, object]
         **function_of(contractions),
         **{name: leading[name] for name in ("ed_frame", "es_frame", "jitter")},
         "beats": min((each.beat.beats for each in used if each.beat), default=0),
+        "largest_jump": pd.Series([_series(each)["largest_jump"] for each in used], dtype=float).max(),
         "empty_frames": sum(int((each.areas == 0).sum()) for each in readings),
         **{f"reference_{name}": value for name, value in reference.items()},
     }

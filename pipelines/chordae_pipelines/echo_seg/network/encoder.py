@@ -26,14 +26,18 @@ class Encoder(nn.Module):
     def __init__(self, params: Encoding) -> None:
         super().__init__()
         widths = params.widths
-        self.stem = nn.Sequential(convolution(1, widths[0] // 2, stride=2), nn.GELU())
+        half = widths[0] // 2
+        self.stem = nn.Sequential(
+            *(convolution(1, half, stride=2), nn.GELU(), convolution(half, half), nn.GELU()),
+            *(convolution(half, widths[0], stride=2), nn.GELU()),
+        )
         self.stages = nn.ModuleList(
             nn.Sequential(
-                convolution(inputs, width, stride=2),
+                convolution(inputs, width, stride=stride),
                 *(BasicBlock(width, kernel, params.expansion) for _ in range(depth)),
             )
-            for inputs, width, depth, kernel in zip(
-                (widths[0] // 2, *widths[:3]), widths, params.depths, params.kernels, strict=True
+            for inputs, width, stride, depth, kernel in zip(
+                (widths[0], *widths[:3]), widths, (1, 2, 2, 2), params.depths, params.kernels, strict=True
             )
         )
         self.focus3 = Focus(widths[2], widths[3], params.focus_depths[0], params)

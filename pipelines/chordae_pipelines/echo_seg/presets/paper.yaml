@@ -25,7 +25,7 @@ model:
   tsg: true
   stg: true
   widths: [80, 160, 256, 512]
-  depths: [4, 4, 6, 3]
+  depths: [3, 4, 6, 3]
   kernels: [17, 15, 13, 7]
   focus_depths: [13, 2]
   focus_kernels: [5, 13]
@@ -49,6 +49,7 @@ train:
   warmup_epochs: 10
   schedule: cosine
   batch_size: 4
+  accumulation: 2  # the activations of 80 frames at once would take 21 GiB
   patience: 100  # as many as the epochs: every epoch runs, and the one with the best Dice is kept
   fold_models: 1
   precision: fp32

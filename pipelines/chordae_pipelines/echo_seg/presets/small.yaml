@@ -11,7 +11,7 @@ split:
   folds: 8  # the first is the validation set, and the second chooses the epoch
   seed: 0
 prepare:
-  size: 128  # frames are stretched to this square
+  size: 96  # frames are stretched to this square
   mask: dicom  # black out what lies outside the scan sector; or all, or none
 pretrain:
   epochs: 5
@@ -23,7 +23,7 @@ model:
   pretraining: frequency  # or none, super-resolution, deblurring, denoising, masked-frequency
   tsg: true
   stg: true
-  widths: [24, 48, 64, 96]
+  widths: [32, 64, 96, 128]
   depths: [1, 1, 1, 1]
   kernels: [7, 7, 5, 3]
   focus_depths: [1, 1]
@@ -38,11 +38,11 @@ model:
 train:
   learning_rate: 5e-3
   weight_decay: 0.05
-  epochs: 30
+  epochs: 60
   warmup_epochs: 2
   schedule: cosine
   batch_size: 4  # examinations, each with a clip of up to two views
-  patience: 30  # as many as the epochs: every epoch runs, and the one with the best Dice is kept
+  patience: 60  # as many as the epochs: every epoch runs, and the one with the best Dice is kept
   fold_models: 1
   precision: fp32
   workers: 1
