@@ -89,6 +89,7 @@ class Pipeline:
     pretraining_params: Part[type[Pretraining]] | None = None
     pretraining: "Part[type[Pretext]] | None" = None
     importer: "Part[Callable[[Path], Imported]] | None" = None  # reads a released checkpoint
+    format: int = 1  # raise it with a change that would make a saved model score otherwise
 
 
 def find_pipeline(name: str) -> Pipeline:

@@ -9,8 +9,10 @@ from typer.testing import CliRunner
 from chordae.cli.manifest import manifest
 from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
 from chordae.cohort.joining import join_labels
+from chordae.cohort.manifest import read_manifest
 from chordae.errors import InputError
 from chordae.tables.reading import read_table
+from chordae.workspace.sources import copy_manifest
 
 
 def make(root, names):
@@ -169,3 +171,14 @@ def test_a_prefix_that_is_no_usual_view_never_merges_patients(tmp_path):
         (tmp_path / name).touch()
     with pytest.raises(InputError, match="could name a patient or a view"):
         scan_folder(tmp_path)
+
+
+def test_a_manifest_that_is_rewritten_on_copying_keeps_its_numbers(tmp_path):
+    (tmp_path / "scan.png").touch()
+    (manifest := tmp_path / "list" / "manifest.csv").parent.mkdir()
+    manifest.write_text("patient_id;path;cells\nA;../scan.png;7.500\n")
+    with pytest.raises(InputError, match=r"7\.500"):
+        copy_manifest(read_manifest(manifest), tmp_path / "copy")
+    manifest.write_text("patient_id;path;cells\nA;../scan.png;7.500\nB;../scan.png;0,5\n")
+    copy_manifest(read_manifest(manifest), tmp_path / "copy")
+    assert read_manifest(tmp_path / "copy").numbers("cells").tolist() == [7500, 0.5]

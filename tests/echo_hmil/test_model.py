@@ -153,4 +153,4 @@ def test_a_frozen_encoders_features_are_standardised_by_the_training_clips_alone
     (progress,) = train_in_process(task)
     trained_on = [f"E{case:03d}-{clip:03d}" for case in task.members[0].training for clip in range(2)]
     expected = np.mean([features[name] for name in trained_on], axis=(0, 1))
-    assert progress.weights["members.0.f.mean"].tolist() == pytest.approx(expected, rel=1e-5)
+    assert progress.weights["members.0.f.scaler.mean"].tolist() == pytest.approx(expected, rel=1e-5)

@@ -10,7 +10,7 @@ import pytest
 
 from chordae.errors import InputError
 from chordae.tables import formats
-from chordae.tables.reading import read_table
+from chordae.tables.reading import read_table, table_of
 
 REQUIRED = ("patient_id", "score")
 CLEAN = "patient_id,score,site\n007,0.5,None\nNA,12.25,\n"
@@ -189,6 +189,16 @@ def test_a_worksheet_reads_as_the_user_sees_it(tmp_path):
 def test_a_doubtful_workbook_is_refused(tmp_path, sheets, message):
     with pytest.raises(InputError, match=message):
         read_table(save_workbook(tmp_path, **sheets)[1], REQUIRED)
+
+
+def test_where_no_column_is_required_a_known_one_picks_the_sheet(tmp_path):
+    _, path = save_workbook(tmp_path, notes=[["Read me"]], data=[["Exam ID", "tb"], ["a", 1]])
+    assert read_table(path, known=("patient_id", "exam_id")).text("exam_id").tolist() == ["a"]
+
+
+def test_a_programs_frame_is_cleaned_as_a_file_is():
+    table = table_of(pd.DataFrame({"site": [" e\u0301 ", " ", None]}, [7, 7, 8]), "the input")
+    assert table.text("site").fillna("missing").tolist() == ["\u00e9", "missing", "missing"]
 
 
 def test_a_formula_reads_as_its_saved_result(tmp_path):

@@ -1,10 +1,11 @@
 """The two kinds of f_θ: a video backbone over pixels, and a frozen encoder's stored features."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, distributed, nn
 from torch.utils.checkpoint import checkpoint
 
+from chordae.model.scaler import Scaler
+from chordae.model.warping import warped
 from chordae_pipelines.echo_hmil.backbones import build_backbone
 from chordae_pipelines.echo_hmil.params import EchoParams
 
@@ -50,22 +51,15 @@ class VideoEncoder(nn.Module):
 class StoredFeatures(nn.Module):
     """Standardises by the training clips."""
 
-    mean: Tensor
-    scale: Tensor
-
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.width = width
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
+        self.width, self.scaler = width, Scaler(width)
 
     def adapt(self, features: Tensor) -> None:
-        deviation = features.std(dim=0, correction=0)
-        self.mean.copy_(features.mean(dim=0))
-        self.scale.copy_(deviation.where(deviation > 1e-6, 1))
+        self.scaler.fit(features.numpy().T, clip=False)
 
     def forward(self, features: Tensor, jitter: Tensor | None = None) -> Tensor:
-        return (features - self.mean) / self.scale
+        return self.scaler(features)
 
 
 def as_pixels(clips: Tensor) -> Tensor:
@@ -76,11 +70,5 @@ def as_pixels(clips: Tensor) -> Tensor:
 def augment(pixels: Tensor, jitter: Tensor) -> Tensor:
     """`jitter` is (clips, JITTERS), from -1 to 1. Frames are warped as channels, and so all alike."""
     turn, zoom, across, down, gain = jitter.T
-    scale, angle = 1 + _ZOOM * zoom, _TURN * turn
-    cos, sin = scale * angle.cos(), scale * angle.sin()
-    warp = torch.stack([cos, -sin, _SHIFT * across, sin, cos, _SHIFT * down], dim=1).unflatten(1, (2, 3))
-    planes = pixels.flatten(1, 2)
-    with torch.autocast(pixels.device.type, enabled=False):  # bf16 cannot tell 224 positions apart
-        grid = F.affine_grid(warp, list(planes.shape), align_corners=False)
-        warped = F.grid_sample(planes, grid, align_corners=False)
-    return (warped * (1 + _GAIN * gain)[:, None, None, None]).clamp(0, 1).view(pixels.shape)
+    planes = warped(pixels.flatten(1, 2), _TURN * turn, 1 + _ZOOM * zoom, _SHIFT * across, _SHIFT * down)
+    return (planes * (1 + _GAIN * gain)[:, None, None, None]).clamp(0, 1).view(pixels.shape)

@@ -12,6 +12,7 @@ from chordae.model.frozen_features import FROZEN_FEATURES
 from chordae.model.paging import paged
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_clip, summarise_features
+from chordae.recordings.sector import describe_masking
 from chordae_store import Store
 
 
@@ -43,9 +44,8 @@ def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarr
 
 
 def _describe(preparation: Preparation) -> str:
-    masked = {"all": "each recording", "dicom": "each DICOM file", "none": "no recording"}[preparation.mask]
     return (
-        f"What lies outside the scan sector was blacked out in {masked}. Up to {preparation.frames} evenly "
+        f"{describe_masking(preparation.mask)} Up to {preparation.frames} evenly "
         f"spaced frames were padded to a square and resized to {preparation.size} pixels."
     )
 

@@ -56,7 +56,10 @@ def views_in(folder: Path) -> Iterator[View]:
         raise InputError(f"{folder}: not a copy of CAMUS, which holds {IMAGES}/patient0001/ and so on.")
     lists = {split: folder / SPLITS / f"subgroup_{split}.txt" for split in _SPLITS}
     listed = {
-        name: split for split, path in lists.items() if path.is_file() for name in path.read_text().split()
+        name: split
+        for split, path in lists.items()
+        if path.is_file()
+        for name in path.read_text("utf-8-sig").split()
     }
     seen = set()
     for patient in patients:

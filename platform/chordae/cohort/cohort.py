@@ -6,7 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.manifest import Manifest
+from chordae.errors import require_format
 
+FORMAT = 1
 _RECORDING_COLUMNS = ["exam_id", "path", "view"]
 
 
@@ -70,11 +72,13 @@ class Cohort:
         return facts.rename(columns={"which_views": "set of views"})
 
     def save(self, folder: Path) -> None:
+        (folder / "format").write_text(str(FORMAT))
         self.examinations.to_parquet(folder / "examinations.parquet")
         self.recordings.to_parquet(folder / "recordings.parquet")
 
     @classmethod
     def load(cls, folder: Path) -> "Cohort":
+        require_format(int((folder / "format").read_text()), FORMAT, folder)
         return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in ("examinations", "recordings")))
 
     @classmethod

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.joining import with_settled_numbers
 from chordae.cohort.linking import Link, link
 from chordae.cohort.manifest import file_paths, read_manifest
 from chordae.errors import InputError, first_few
 from chordae.report.flow import FlowStep
 from chordae.tables.reading import read_table
+from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
 
 DAYS_COLUMN = "days_to_label"

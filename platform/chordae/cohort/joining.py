@@ -14,8 +14,8 @@ from chordae.cohort.matching import canonical, choose_reading, loosely
 from chordae.cohort.tag_matching import columns_from_tags, reading_by_tags
 from chordae.cohort.tags import KEY_TAGS
 from chordae.errors import InputError, first_few
-from chordae.tables.numbers import MARKS, is_ambiguous
 from chordae.tables.reading import read_table
+from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
 
 _LAYOUTS = "Name the files <patient>_<VIEW>[_<n>], give each patient a folder, or list the files' names."
@@ -124,16 +124,6 @@ def _hints(strays: list[str], row_of: dict[str, int]) -> list[str]:
         for stray in dict.fromkeys(strays)
         if (key := near.get(loosely(stray)))
     ]
-
-
-def with_settled_numbers(table: Table, key: str) -> pd.DataFrame:
-    """What 1.234 means depends on the rest of its table and on the separator, which the manifest loses."""
-    frame = table.frame.copy()
-    for column in frame.columns.drop([key, table.find("patient_id"), table.find("exam_id")], errors="ignore"):
-        doubtful = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
-        if doubtful and table.is_numeric(column):
-            frame[column] = table.numbers(column).map(repr, na_action="ignore").astype("str")
-    return frame
 
 
 def _patients(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from chordae.errors import InputError
+from chordae.errors import InputError, require_format
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hash
 
@@ -47,8 +47,7 @@ class Ledger:
     def load(cls, path: Path) -> "Ledger":
         try:
             fields = json.loads(path.read_bytes())
-            if (version := fields.pop("format")) != FORMAT:
-                raise InputError(f"{path} has format {version}, and this release reads {FORMAT}: upgrade.")
+            require_format(fields.pop("format"), FORMAT, path)
             return cls(**fields)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path} is damaged. Restore it with `dvc checkout --force {path}`.") from None

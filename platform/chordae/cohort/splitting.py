@@ -17,10 +17,11 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
     """`rows` are the manifest's, with each file's `sha256`. A `split` in them comes before the rule."""
     settings = rule.model_dump(mode="json")
     ledger = ledger or Ledger(settings, {}, {}, {})
+    drawn_with = Split(**ledger.rule).model_dump(mode="json")  # a later parameter takes its default
     for key, value in settings.items():
-        if key not in ("folds", "gate_share") and value != ledger.rule[key]:
+        if key not in ("folds", "gate_share") and value != drawn_with[key]:
             raise InputError(
-                f"split.{key} is {value!r}, but the ledger was drawn with {ledger.rule[key]!r}, and a "
+                f"split.{key} is {value!r}, but the ledger was drawn with {drawn_with[key]!r}, and a "
                 "patient's split never changes. Restore the value, or start a new study."
             )
     ledger = _with_recordings(ledger, rows)

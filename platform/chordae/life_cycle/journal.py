@@ -7,7 +7,7 @@ from mlflow import MlflowClient
 from mlflow.entities import ViewType
 from mlflow.entities.model_registry import RegisteredModel
 
-from chordae.errors import InputError
+from chordae.errors import require_format
 from chordae.life_cycle.records import Record
 from chordae.tracking.runs import experiment_named
 from chordae.workspace.layout import Workspace
@@ -46,8 +46,7 @@ class Journal:
         records, current = [], self._model_tag().get("chordae.model_created")
         for run in sorted(self._runs(kind), key=lambda run: int(run.data.tags["chordae.number"])):
             tags = run.data.tags
-            if int(tags["chordae.format"]) != FORMAT:
-                raise InputError(f"MLflow has decisions of format {tags['chordae.format']}: upgrade chordae.")
+            require_format(int(tags["chordae.format"]), FORMAT, "a decision in MLflow")
             if state in (None, run.info.status) and (
                 ever or tags.get("chordae.model_created", current) == current
             ):

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from chordae.encoders.encoder import UnusableEncoderError
+from chordae.encoders.weight_files import read_weights
 from chordae.errors import InputError, first_few
 from chordae.model.ensemble import Ensemble
 from chordae.params.base import Strict
@@ -38,16 +38,10 @@ def load_strictly(network: nn.Module, path: Path, under: str) -> None:
 
 
 def _read_state(path: Path, under: str) -> Mapping[str, Tensor]:
-    if not path.is_file():
-        raise InputError(f"{path}: the file does not exist.")
     try:
-        saved = (
-            load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-        )
-    except Exception:  # unpickling raises errors of many kinds
-        raise InputError(
-            f"{path}: not a file of weights alone. It is damaged, or holds code, which is never run."
-        ) from None
+        saved = read_weights(path)
+    except UnusableEncoderError as error:
+        raise InputError(f"{error}.") from None
     state = saved.get(under, saved) if isinstance(saved, Mapping) else None
     if not isinstance(state, Mapping) or not all(isinstance(value, Tensor) for value in state.values()):
         raise InputError(f"{path}: there is no state dict here, by itself or under the key {under!r}.")

@@ -13,6 +13,7 @@ from chordae.features.extraction import extract
 from chordae.features.params import Preparation
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_features
+from chordae.recordings.sector import describe_masking
 
 
 def _pack(name: str, folder: Path) -> None:
@@ -27,7 +28,8 @@ def _describe(preparation: Preparation) -> str:
     return (
         f"Up to {preparation.frames} evenly spaced frames of each recording were padded to a square, "
         f"resized to {preparation.size} pixels and encoded in {preparation.precision}. A video encoder "
-        f"takes clips of {preparation.clip_frames} {preparation.clip} frames."
+        f"takes clips of {preparation.clip_frames} {preparation.clip} frames. "
+        f"{describe_masking(preparation.mask)}"
     )
 
 

@@ -20,6 +20,7 @@ from chordae.model.whole import WholeModel
 from chordae.params.sections import MASK_COLUMNS
 from chordae.report.flow import FlowStep
 from chordae.tables.header import fold
+from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
 
 # Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
@@ -78,7 +79,7 @@ def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> 
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
     table = completed(model.pipeline, table, table.path.parent, model.data, ())
     exams = table.text("exam_id" if table.find("exam_id") and table.text("exam_id").count() else "patient_id")
-    by_exam = table.frame.groupby(exams.to_numpy())
+    by_exam = with_settled_numbers(table, "path").groupby(exams.to_numpy())
     taken = {
         fold(name) for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
     } | set(MASK_COLUMNS if model.data.masks else ())

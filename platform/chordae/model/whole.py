@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.errors import InputError, require_format
 from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.model.checkpoints import Imported
 from chordae.model.ensemble import Ensemble
@@ -89,6 +89,7 @@ def _describe(
     description = {
         "format": FORMAT,
         "pipeline": pipeline,
+        "pipeline_format": find_pipeline(pipeline).format,
         "synthetic": False,
         "covariates": numeric,
         "outputs": outputs,  # NumPy's kind of each column
@@ -103,9 +104,9 @@ def load_model(folder: Path) -> WholeModel:
     if not (folder / "model.json").is_file():
         raise InputError(f"{folder} is not a chordae model: it has no model.json.")
     saved = json.loads((folder / "model.json").read_bytes())
-    if saved["format"] != FORMAT:
-        raise InputError(f"the model has format {saved['format']}, and this release reads {FORMAT}: upgrade.")
+    require_format(saved["format"], FORMAT, "the model")
     pipeline = find_pipeline(saved["pipeline"])
+    require_format(saved["pipeline_format"], pipeline.format, f"this model of {saved['pipeline']}")
     ensemble = Ensemble.load(pipeline, folder)
     preparation = pipeline.preparation_params.load()(**saved["prepare"])
     representation = pipeline.representation.load() if ensemble.recipe.model.representation else None

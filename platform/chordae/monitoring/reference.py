@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.errors import InputError, require_format
 from chordae.evaluation.operating import Calibrator
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations, Tables
@@ -83,8 +83,5 @@ def load_reference(folder: Path, title: str) -> Reference:
             "cohort with `chordae transport`."
         )
     saved = json.loads((folder / FILE).read_bytes())
-    if saved["format"] != FORMAT:
-        raise InputError(
-            f"{title}: its reference has format {saved['format']}, and this release reads {FORMAT}: upgrade."
-        )
+    require_format(saved["format"], FORMAT, f"{title}: its reference")
     return Reference(**saved)

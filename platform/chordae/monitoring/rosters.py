@@ -9,6 +9,7 @@ import pandas as pd
 
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.manifest import DEVELOPMENT
+from chordae.errors import require_format
 from chordae.workspace.layout import Workspace
 from chordae_store import key_of
 
@@ -60,6 +61,8 @@ def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
     if not all(path.is_file() for path in paths):
         return None
     saved = [json.loads(path.read_bytes()) for path in paths]
+    for path, own in zip(paths, saved, strict=True):
+        require_format(own["format"], FORMAT, path)
     return Roster(
         *(frozenset(each for own in saved for each in own[part]) for part in ("patients", "recordings"))
     )

@@ -91,15 +91,20 @@ class Study:
                 found[recipe.pretext] = Recipe(self.pretrain.task(recipe.model), Training(**train))
         return found
 
-    def flattened(self, searched: Settings | None = None) -> dict[str, str]:
-        """Every parameter as text, defaults included, by keys such as "train.epochs"."""
+    def flattened(self, searched: Settings | None = None, *, defaults: bool = True) -> dict[str, str]:
+        """Every parameter as text, by keys such as "train.epochs"."""
         recipe = self.recipe(searched or {})
         names = ("data", "split", "prepare", "search", "decision", "evaluate", "gate", "pretrain")
         sections = {name: getattr(self, name) for name in names if getattr(self, name)} | {
             "model": recipe.model,
             "train": recipe.train,
         }
-        values = flatten({name: section.model_dump(mode="json") for name, section in sections.items()})
+        values = flatten(
+            {
+                name: own.model_dump(mode="json", exclude_defaults=not defaults)
+                for name, own in sections.items()
+            }
+        )
         values |= flatten({"space": self.space, "variants": self.variants})
         return {key: str(value) for key, value in sorted(values.items())}
 

@@ -20,7 +20,7 @@ def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[s
     underscores, takes that name's spelling. The others keep their own.
     """
     path = Path(path)
-    frame, separator = _read_cells(path, required)
+    frame, separator = _read_cells(path, required, known)
     frame = _drop_unnamed(path, frame)
     names = name_columns(path, list(frame.columns), required, known)
     filled = frame.notna().any(axis="columns")
@@ -31,7 +31,13 @@ def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[s
     return Table(path, frame.set_axis(names, axis="columns").apply(_composed), separator)
 
 
-def _read_cells(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str | None]:
+def table_of(frame: pd.DataFrame, title: str) -> Table:
+    """A program's own frame, as if it had been read from a file."""
+    text = frame.astype("str").reset_index(drop=True).apply(lambda column: column.str.strip())
+    return Table(Path(title), text.mask(text == "").apply(_composed))
+
+
+def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> tuple[pd.DataFrame, str | None]:
     try:
         if path.is_dir():
             raise InputError(f"{path}: this is a folder, not a table.")
@@ -44,7 +50,7 @@ def _read_cells(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str 
         if suffix == ".xlsx":
             from chordae.tables.workbook import read_workbook  # openpyxl is slow to import
 
-            return read_workbook(path, required), None
+            return read_workbook(path, required, known), None
         return read_delimited(path, required)
     except FileNotFoundError:
         raise InputError(f"{path}: the file does not exist.") from None

@@ -24,7 +24,7 @@ from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, ParseError)
 
 
-def read_workbook(path: Path, required: Sequence[str]) -> pd.DataFrame:
+def read_workbook(path: Path, required: Sequence[str], known: Sequence[str]) -> pd.DataFrame:
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(path, unpacked_bytes=sum(member.file_size for member in archive.infolist()))
@@ -34,7 +34,7 @@ def read_workbook(path: Path, required: Sequence[str]) -> pd.DataFrame:
             closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as values,
             closing(openpyxl.load_workbook(path, read_only=True)) as formulas,
         ):
-            title = _choose_sheet(path, values, required)
+            title = _choose_sheet(path, values, required, known)
             return gather(path, _rows(path, formulas[title], values[title]), required, pad=True)
     except _DAMAGE as error:
         raise InputError(
@@ -42,16 +42,20 @@ def read_workbook(path: Path, required: Sequence[str]) -> pd.DataFrame:
         ) from None
 
 
-def _choose_sheet(path: Path, book: Any, required: Sequence[str]) -> str:
-    """The one visible sheet that has the required columns, or failing that the nearest to it."""
+def _choose_sheet(path: Path, book: Any, required: Sequence[str], known: Sequence[str]) -> str:
+    """The one visible sheet that has the required columns, or failing that the nearest to it.
+
+    Where none is required, any known column will do.
+    """
     found = {}
     for sheet in book.worksheets:
         head = [[_text(cell) for cell in row] for row in islice(_cells(sheet), HEAD_ROWS)]
         if sheet.sheet_state == "visible" and any(map(count_filled, head)):
-            found[sheet.title] = max(count_required(row, required) for row in head)
+            found[sheet.title] = max(count_required(row, required or known) for row in head)
     if not found:
         raise InputError(f"{path}: the table is empty.")
-    complete = [title for title, count in found.items() if count == count_required(required, required)]
+    enough = count_required(required, required) or min(len(known), 1)
+    complete = [title for title, count in found.items() if count >= enough]
     if len(complete) > 1:
         raise InputError(
             f"{path}: the sheets {', '.join(map(repr, complete))} could each be the table. "

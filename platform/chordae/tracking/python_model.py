@@ -20,10 +20,9 @@ class ChordaeModel(PythonModel):
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
     ) -> pd.DataFrame:
         from chordae.model.scoring import score_files
-        from chordae.tables.table import Table
+        from chordae.tables.reading import table_of
 
-        text = model_input.astype("str").reset_index(drop=True).replace("", None)
-        scored = score_files(self.model, Table(Path("the input"), text), Path.cwd())
+        scored = score_files(self.model, table_of(model_input, "the input"), Path.cwd())
         for note in scored.notes:
             warnings.warn(note, stacklevel=2)
         return scored.predictions

@@ -1,6 +1,7 @@
 """The MLflow server: the one at `MLFLOW_TRACKING_URI`, or else a SQLite file in the workspace."""
 
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -54,9 +55,27 @@ def connect(workspace: Workspace | None = None) -> "MlflowClient":
     mlflow.set_tracking_uri(f"sqlite:///{database}")
     # Processes that open a new database together crash in its migrations.
     with FileLock(database.with_suffix(".lock")):
+        _upgrade(database)
         client = mlflow.MlflowClient()
         _follow_move(database, local_artifacts(workspace))
     return client
+
+
+def _upgrade(database: Path) -> None:
+    """A later MLflow refuses an earlier one's database. A migration can stop halfway, so keep a copy."""
+    from mlflow.store.db import utils
+    from sqlalchemy import NullPool, create_engine
+
+    engine = create_engine(f"sqlite:///{database}", poolclass=NullPool)
+    if (found := utils._get_schema_version(engine)) and found != utils._get_latest_schema_revision():
+        if not (copy := database.with_name(f"mlflow-{found}.db")).exists():
+            shutil.copyfile(database, copy)
+        try:
+            utils._upgrade_db(engine)
+        except Exception as error:  # Alembic's, SQLAlchemy's and MLflow's own
+            raise InputError(
+                f"{database} does not suit this MLflow ({error}). It is kept as {copy}."
+            ) from error
 
 
 def _follow_move(database: Path, artifacts: str) -> None:

@@ -7,12 +7,13 @@ import pandas as pd
 
 from chordae.cohort.folders import list_files
 from chordae.console import progress
-from chordae.errors import InputError, first_few
+from chordae.errors import InputError, first_few, require_format
 from chordae.fingerprint import file_hash
 from chordae.workspace.layout import Workspace
 from chordae.workspace.mirror import mirror
 from chordae_store import is_s3
 
+FORMAT = 1
 LARGEST_COPY = 5 * 2**30  # bytes
 _STAMP = ["path", "size", "modified", "changed"]
 
@@ -37,7 +38,9 @@ def point_at(workspace: Workspace, study: str, location: str | Path, *, accept_c
     if accept_changes:
         workspace.data(study).mkdir(parents=True, exist_ok=True)
         workspace.inventory(study).unlink(missing_ok=True)  # it may be a link into DVC's cache
-        found.to_frame().to_parquet(workspace.inventory(study))
+        listed = found.to_frame()
+        listed.attrs["format"] = FORMAT
+        listed.to_parquet(workspace.inventory(study))
     else:
         _require_listed(workspace, study, location, found)
     link = workspace.source_link(study)
@@ -67,6 +70,7 @@ def verify(workspace: Workspace, study: str) -> None:
 
 def _require_listed(workspace: Workspace, study: str, folder: str | Path, found: pd.Series) -> None:
     listed = pd.read_parquet(workspace.inventory(study))["sha256"]
+    require_format(listed.attrs.get("format"), FORMAT, workspace.inventory(study))
     shared = listed.index.intersection(found.index)
     differences = {
         "changed": shared[listed[shared] != found[shared]],

@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chordae.errors import InputError
+from chordae.errors import InputError, require_format
 from chordae.storage import shared
 
 if TYPE_CHECKING:
     from chordae_store import Store
 
+FORMAT = 1
 KEYS_FILE = "keys.json"
 
 
@@ -24,6 +26,8 @@ class Workspace:
         """The workspace that holds the current folder."""
         for folder in (Path.cwd(), *Path.cwd().parents):
             if (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file():
+                for stated in re.findall(rb"- chordae_format: (\d+)", (folder / "dvc.yaml").read_bytes()):
+                    require_format(int(stated), FORMAT, f"the workspace {folder}")
                 return cls(folder)
         raise InputError(
             f"{Path.cwd()} is not in a workspace: there is no dvc.yaml and params.yaml here or above. "

@@ -9,6 +9,7 @@ from chordae.cohort.folders import list_files
 from chordae.cohort.manifest import escapes_folder, file_columns
 from chordae.console import progress
 from chordae.recordings.kinds import files_of
+from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 
@@ -34,7 +35,7 @@ def copy_manifest(table: Table, target: Path) -> None:
         suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix
         shutil.copyfile(table.path, target / f"manifest{suffix}")
     else:
-        write_table(table.frame.assign(**moved), target / "manifest.csv")
+        write_table(with_settled_numbers(table, "path").assign(**moved), target / "manifest.csv")
 
 
 def copy_dataset(folder: Path, target: Path) -> None:

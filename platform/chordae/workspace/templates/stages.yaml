@@ -1,6 +1,7 @@
 # Every study goes through the same stages. Its parameters are under its name in params.yaml.
 # Outputs that persist are replaced by their stage only when it succeeds, so bad input loses nothing.
 vars:
+  - chordae_format: 1
   - studies: [STUDY]
 
 stages:
