@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
@@ -184,3 +185,13 @@ def test_the_cron_jobs_script_retrains_through_submit(cluster, undisturbed):
     assert (summary["status"], summary["champion"]) == (0, 1)
     assert not (pod / "workspace" / "results").exists()
     assert len(cluster.versions("calm")) == 1
+
+
+def test_a_detached_job_is_stopped_and_results_are_fetched_by_hand(undisturbed):
+    workspace, address = undisturbed[0], ("--address", DASHBOARD)
+    job = re.search(r"calm-[\w-]+", chordae(workspace, "submit", "--detach", *address))[0]
+    chordae(workspace, "job", "stop", job, *address)
+    assert chordae(workspace, "job", "status", job, *address).startswith(f"{job}  stopped")
+    shutil.rmtree(workspace / "results/calm/report")
+    chordae(workspace, "job", "fetch")
+    assert (workspace / "results/calm/report/report.html").exists()

@@ -36,6 +36,7 @@ def submit(
     fetch: Annotated[bool, Option(help="Bring the results into this workspace.")] = True,
 ) -> None:
     """Run the committed study on a Ray cluster, follow its log, and fetch its results."""
+    from chordae.jobs.results import COMPLETE
     from chordae.params.loading import load_study
     from chordae.workspace.inventory import location_of
 
@@ -50,7 +51,7 @@ def submit(
             say(f"Submitted {job}.")
             if not detach:
                 own = _follow_or_stop(jobs, job)
-                if fetch and own in (0, 3, 4, 5):  # the others are the gate's decisions
+                if fetch and own in COMPLETE:
                     _fetch(workspace, each.name)
                 status = status or own
     raise typer.Exit(status)

@@ -15,6 +15,7 @@ from chordae.workspace.provenance import locked_stages
 from chordae_store import key_of
 
 FORMAT = 1
+COMPLETE = (0, 3, 4, 5)  # exit statuses: success, and the gate's decisions
 
 
 @dataclass(frozen=True)

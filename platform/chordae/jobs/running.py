@@ -66,7 +66,7 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
         _show_latest_log(workspace)
     pointer = after if (after := _pointer(remote)) != before else None
     results.publish(remote, results.Results(commit, sent, status, remote.stages(), pointer))
-    if not status:
+    if status in results.COMPLETE:
         clear_spent(workspace.checkpoints, study)
     say(f"Published the finished stages of {study} in the DVC remote.")
     return status
