@@ -7,6 +7,8 @@ prepare:
   size: 64
 pretrain:
   epochs: 3
+model:
+  widths: [24, 48, 64, 96]
 train:
   epochs: 12
   warmup_epochs: 1
