@@ -86,8 +86,8 @@ def test_a_column_is_numeric_if_it_has_numbers_and_nothing_else():
 
 
 def test_binary_values_as_people_write_them():
-    cells = ["1", "1.0", "1,0", "Yes", "TRUE", "positive", "0", "0.00", "n", "False", "NEG", None, "n/a"]
-    np.testing.assert_array_equal(table(cells).binary("x"), [1] * 6 + [0] * 5 + [NAN] * 2)
+    cells = ["1", "1.0", "1,0", "Yes", "TRUE", "positive", "1.00E+00", "0", "0.00", "n", "False", "NEG", None, "n/a"]
+    np.testing.assert_array_equal(table(cells).binary("x"), [1] * 7 + [0] * 5 + [NAN] * 2)
     assert table([None]).binary("x").isna().all()
 
 

@@ -73,7 +73,7 @@ class Table:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
         text = self._values(column)
         truth = {
-            cell: _TRUTH.get(re.sub(r"^([01])[.,]0+$", r"\1", cell.lower()))
+            cell: _TRUTH.get(re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", cell.lower()))
             for cell in text.dropna().unique()
         }
         values = text.map(truth).astype(float)
