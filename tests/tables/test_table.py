@@ -86,7 +86,22 @@ def test_a_column_is_numeric_if_it_has_numbers_and_nothing_else():
 
 
 def test_binary_values_as_people_write_them():
-    cells = ["1", "1.0", "1,0", "Yes", "TRUE", "positive", "1.00E+00", "0", "0.00", "n", "False", "NEG", None, "n/a"]
+    cells = [
+        "1",
+        "1.0",
+        "1,0",
+        "Yes",
+        "TRUE",
+        "positive",
+        "1.00E+00",
+        "0",
+        "0.00",
+        "n",
+        "False",
+        "NEG",
+        None,
+        "n/a",
+    ]
     np.testing.assert_array_equal(table(cells).binary("x"), [1] * 7 + [0] * 5 + [NAN] * 2)
     assert table([None]).binary("x").isna().all()
 

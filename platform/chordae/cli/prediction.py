@@ -37,6 +37,7 @@ def predict(
     from chordae.model.whole import load_model
     from chordae.monitoring.scoring_log import ScoringLog, network_key
     from chordae.monitoring.watching import score_and_observe
+    from chordae.report.formatting import count
     from chordae.tables.writing import write_table
     from chordae.tracking.pinning import Pinned
 
@@ -68,7 +69,7 @@ def predict(
         say(note)
     synthetic = " The model was trained on synthetic data." if whole.synthetic else ""
     examinations, patients = len(scored.predictions), scored.predictions["patient_id"].nunique()
-    say(f"Scored {examinations} examinations of {patients} patients into {out}.{synthetic}")
+    say(f"Scored {count(examinations, 'examination')} of {count(patients, 'patient')} into {out}.{synthetic}")
     if explain:
         files = sum(path.is_file() for path in explanations.rglob("*"))
         say(

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from chordae.report.formatting import count
 from chordae_pipelines.echo_seg.clinic.function import NONE, UNSTATED
 
 _PLAUSIBLE_FRACTIONS = (5, 90)
@@ -25,7 +26,7 @@ def doubts_about(examinations: pd.DataFrame) -> list[str]:
         "The ejection fraction is not plausible, so look at the overlay": implausible,
     }
     return [
-        f"{doubt}: {marked.sum()} of {len(examinations)} examinations."
+        f"{doubt}: {marked.sum()} of {count(len(examinations), 'examination')}."
         for doubt, marked in doubts.items()
         if marked.any()
     ]
