@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from torch import Tensor, nn
 from chordae.cohort.cohort import Cohort
 from chordae.errors import InputError
 from chordae.evaluation.discrimination import auroc
-from chordae.evaluation.recalibration import Prior
 from chordae.model.targets import prediction_columns
 from chordae.params.sections import Data
+
+if TYPE_CHECKING:  # it brings SciPy's statistics, which cost each worker a second
+    from chordae.evaluation.recalibration import Prior
 
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
 Batch = dict[str, Tensor]
@@ -155,7 +157,7 @@ class Method(ABC):
         """Add any decision that combines the `call_<label>` columns."""
         return predictions
 
-    def priors(self, network: Any) -> dict[str, Prior]:
+    def priors(self, network: Any) -> "dict[str, Prior]":
         """By label, the prevalence in training and the one that its class weights made it seem."""
         return {}
 
