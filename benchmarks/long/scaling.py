@@ -6,6 +6,7 @@ Every stage runs, but on frames of at most 64 pixels, and with one epoch, no sea
 import argparse
 import inspect
 import re
+import shutil
 import subprocess
 import sysconfig
 import tempfile
@@ -62,6 +63,7 @@ def measure(name: str, factor: int, scratch: Path) -> None:
     patients = factor * inspect.signature(synthesise).parameters["patients"].default
     subprocess.run([CHORDAE, "init", root, "--pipeline", name], check=True, stdout=subprocess.DEVNULL)
     if factor > 1:
+        shutil.rmtree(root / "data" / name)
         synthesise(root / "data" / name, patients=patients)
     shorten(root / "params.yaml", name)
     print(f"{name:<10} {patients:>5} patients: {run(root)}", flush=True)
