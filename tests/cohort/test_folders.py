@@ -179,6 +179,6 @@ def test_a_manifest_that_is_rewritten_on_copying_keeps_its_numbers(tmp_path):
     manifest.write_text("patient_id;path;cells\nA;../scan.png;7.500\n")
     with pytest.raises(InputError, match=r"7\.500"):
         copy_manifest(read_manifest(manifest), tmp_path / "copy")
-    manifest.write_text("patient_id;path;cells\nA;../scan.png;7.500\nB;../scan.png;0,5\n")
+    manifest.write_text("patient_id;path;cells\nA;../scan.png;7.500\nB;../scan.png;1.234,5\n")
     copy_manifest(read_manifest(manifest), tmp_path / "copy")
-    assert read_manifest(tmp_path / "copy").numbers("cells").tolist() == [7500, 0.5]
+    assert read_manifest(tmp_path / "copy").numbers("cells").tolist() == [7500, 1234.5]

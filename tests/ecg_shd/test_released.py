@@ -111,7 +111,7 @@ def test_a_covariate_that_could_be_misread_is_refused(released, tmp_path, row, f
         (lambda state: state.update(extra=torch.zeros(1)), "it also has extra"),
         (lambda state: state.update({"output.bias": torch.zeros(1)}), "another shape for output.bias"),
         (lambda state: state["output.bias"].fill_(np.nan), "not finite in output.bias"),
-        (lambda state: state.update(code=range(3)), "never run"),
+        (lambda state: state.update(code=range(3)), "not safe to load"),
     ],
 )
 def test_a_checkpoint_loads_strictly_and_safely(tmp_path, change, fault):

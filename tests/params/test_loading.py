@@ -8,6 +8,7 @@ from chordae.errors import InputError
 from chordae.params.loading import load_study, parse_study, read_params
 from chordae.pipeline import ENTRY_POINT_GROUP, find_pipeline
 from chordae.workspace import creation
+from chordae.workspace.layout import FORMAT
 from chordae.workspace.presets import commented_yaml, preset_params
 
 ROOT = Path(__file__).parents[2]
@@ -81,5 +82,5 @@ def test_the_repositorys_studies_have_the_stages_and_parameters_of_a_new_workspa
     assert {name: stage for name, stage in own["stages"].items() if name != "synthesise"} == template[
         "stages"
     ]
-    assert own["vars"][0]["studies"] == list(params)
+    assert own["vars"] == [{"chordae_format": FORMAT}, {"studies": list(params)}]
     assert params == {name: preset_params(find_pipeline(name), "small", "synthetic") for name in PIPELINES}
