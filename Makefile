@@ -1,8 +1,8 @@
 PYTHON ?= python3
 UV_VERSION := 0.14.0
 UV := .tools/bin/uv
-# Threads that spin as they wait would starve the other worker, and so would Ray's low priority.
-PYTEST := OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+# More threads, spinning ones, or Ray's low priority would starve the other worker. MALLOC_* is as in Ray's workers.
+PYTEST := OMP_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: install demo test test-cluster quick lint bench
