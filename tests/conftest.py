@@ -5,7 +5,9 @@ import pytest
 from hypothesis import settings
 
 from chordae.cluster import ray_session
+from chordae.garbage import collect_seldom
 
+collect_seldom()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

@@ -4,17 +4,13 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 import ray.train
 import torch
-from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
-from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
-from ray.util.queue import Queue
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from chordae.errors import InputError
 from chordae.resumption import place_of
@@ -24,24 +20,15 @@ from chordae.spreading.nodes import drivers_installation, require_installation
 from chordae.spreading.weights import weights_for
 from chordae.storage import on_cluster
 from chordae.training import checkpointing
-from chordae.training.backend import NoGroupConfig
+from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
 from chordae.training.problem import Problem
 from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
+from chordae.training.trainer import LeanTrainer, NoGroupConfig
+from chordae_store import Place
 
-
-class _Trainer(DataParallelTrainer):
-    controller: Any = None
-
-    def _create_default_callbacks(self) -> list[Any]:
-        """The cleaner is a detached process, and outlives a job that is stopped as it starts."""
-        callbacks = super()._create_default_callbacks()
-        return [own for own in callbacks if not isinstance(own, PlacementGroupCleanerCallback)]
-
-    def _register_sigint_handler(self, controller: Any) -> None:
-        """Ray's own handler exits with status 0, and hangs while the controller waits for nodes."""
-        self.controller = controller
+_SECONDS_BETWEEN_LOOKS = 1
 
 
 def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
@@ -60,26 +47,29 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
         # GPUs of one node talk fastest, and CPU workers gain from a memory bus each.
         placement_strategy="PACK" if each["GPU"] else "SPREAD",
     )
-    with reserved(each, settings.workers, "train.workers, threads and gpus"), _relayed(advance) as epochs:
+    with (
+        reserved(each, settings.workers, "train.workers, threads and gpus"),
+        _followed(place, advance) as reach,
+    ):
         config = {
             "problem": ray.put(problem),
             "weights": ray.put(weights_for([problem.method.params])),
             "place": place,
             "installation": drivers_installation(),
             "on_cluster": on_cluster(),
-            "epochs": epochs,
         }
         despite_losses(lambda: _fit(config, scaling), lambda: checkpointing.latest_epoch(place))
     finished = checkpointing.load_finished(place)
     if finished is None:
         raise InputError(f"the workers' results are not in {place}. Every node must reach it.")
+    reach(len(finished.curves))
     return finished
 
 
 def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
     os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = _Trainer(
+        trainer = LeanTrainer(
             _worker,
             train_loop_config=config,
             backend_config=NoGroupConfig(),
@@ -109,25 +99,27 @@ def _cause_of(error: Exception) -> Exception:
 
 
 @contextmanager
-def _relayed(advance: Callable[[int], None]) -> Iterator[Queue]:
-    """Ray Train's callbacks run in another process, so a thread here reads what rank 0 queues."""
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    epochs = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+def _followed(place: Place, advance: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
+    """Advances with the checkpoints. Yields a function for the last epoch, which has none."""
+    stopped, shown = Event(), 0
 
-    def relay() -> None:
-        done = 0
-        for epoch in iter(epochs.get, None):
-            advance(epoch - done)
-            done = epoch
+    def reach(epoch: int) -> None:
+        nonlocal shown
+        if epoch > shown:
+            advance(epoch - shown)
+            shown = epoch
 
-    reader = Thread(target=relay, daemon=True)
-    reader.start()
+    def follow() -> None:
+        while not stopped.wait(_SECONDS_BETWEEN_LOOKS):
+            with suppress(OSError):  # the workers will say so, if storage stays out of reach
+                reach(checkpointing.latest_epoch(place) or 0)
+
+    (follower := Thread(target=follow, daemon=True)).start()
     try:
-        yield epochs
+        yield reach
     finally:
-        epochs.put(None)
-        reader.join()
-        epochs.shutdown(force=True)
+        stopped.set()
+        follower.join()
 
 
 def _worker(config: dict[str, Any]) -> None:
@@ -135,7 +127,7 @@ def _worker(config: dict[str, Any]) -> None:
     problem: Problem = ray.get(config["problem"])
     torch.set_num_threads(problem.settings.threads)
     with process_group(config["on_cluster"]):
-        # Late, since DeepSpeed picks its accelerator as it is imported.
+        import_deepspeed()  # late, since it picks its accelerator then
         from chordae.training.deepspeed_engine import DeepSpeedEngine
 
         with ray.get(config["weights"]).as_working_folder():
@@ -146,5 +138,3 @@ def _worker(config: dict[str, Any]) -> None:
                 checkpointing.save_checkpoint(place, engine, progress)
             elif engine.rank == 0:
                 checkpointing.save_finished(place, progress)
-            if engine.rank == 0:
-                config["epochs"].put(len(progress.curves))
