@@ -1,8 +1,10 @@
+import math
 import shutil
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -12,6 +14,7 @@ from PIL import Image
 
 from chordae.encoders.loading import load_encoder
 from chordae.errors import InputError
+from chordae.features import extraction
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
@@ -28,6 +31,12 @@ def by_hash(*paths):
     return {file_hash(path): path for path in paths}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _workers_for_any_work():
+    with patch.object(extraction, "SECONDS_TO_START", 0):
+        yield
+
+
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cohort")
@@ -40,8 +49,10 @@ def cohort(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def filled(ray_cluster, cohort, tmp_path_factory):
+    """It starts in this process, and hands over to workers."""
     store = Store(tmp_path_factory.mktemp("store"))
-    return store, extract(cohort, [RESNET], PREPARATION, store)
+    with patch.object(extraction, "SECONDS_TO_START", 0.005):
+        return store, extract(cohort, [RESNET], PREPARATION, store)
 
 
 def test_workers_store_what_one_recording_gives_alone_on_any_number_of_threads(cohort, filled):
@@ -96,7 +107,10 @@ def test_weights_that_give_no_numbers_stop_everything_before_any_work(cohort, tm
         extract(cohort, [name], PREPARATION, Store(tmp_path))
 
 
-def test_only_what_is_new_or_damaged_is_encoded(cohort, filled, tmp_path):
+def test_a_little_work_encodes_only_what_is_new_or_damaged_and_starts_no_ray(
+    cohort, filled, tmp_path, no_work, monkeypatch
+):
+    monkeypatch.setattr(extraction, "SECONDS_TO_START", math.inf)
     store = Store(shutil.copytree(filled[0].root, tmp_path / "store"))
     damaged, *untouched = filled[1].keys[RESNET].values()
     store.path(damaged).write_bytes(store.path(damaged).read_bytes()[:-1])
@@ -138,17 +152,19 @@ def test_a_file_that_changed_is_not_stored_under_its_old_hash(ray_cluster, cohor
 EXTRACT_FOLDER = """
 import sys
 from pathlib import Path
-from chordae.features.extraction import extract
+from chordae.features import extraction
 from chordae.features.params import Preparation
 from chordae.fingerprint import file_hash
 from chordae_store import Store
 
+extraction.SECONDS_TO_START = 0
 sources = {file_hash(path): path for path in Path(sys.argv[1]).glob("*.png")}
-extract(sources, ["resnet18.a1_in1k"], Preparation(), Store(Path(sys.argv[1]) / "store"))
+extraction.extract(sources, ["resnet18.a1_in1k"], Preparation(), Store(Path(sys.argv[1]) / "store"))
 """
 
 
-def test_extraction_that_is_killed_resumes_where_it_was(ray_cluster, tmp_path):
+def test_extraction_that_is_killed_resumes_where_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr(extraction, "SECONDS_TO_START", math.inf)
     for seed in range(40):
         Image.fromarray(drifting_frames(1, seed=seed)[0]).save(tmp_path / f"{seed}.png")
     store = Store(tmp_path / "store")

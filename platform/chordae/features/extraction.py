@@ -1,10 +1,14 @@
 """Fill the store with the features of a cohort's recordings, encoding only what it lacks."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+import torch
 
 from chordae.console import progress
 from chordae.encoders.loading import load_encoder
@@ -16,11 +20,14 @@ from chordae.features.storing import Extraction, require_content, storing
 from chordae.fingerprint import code_fingerprint
 from chordae.recordings.reading import UnreadableRecordingError
 from chordae.spreading.recordings import map_recordings_on
+from chordae.storage import on_cluster
 from chordae_store import Store, key_of
 
 if TYPE_CHECKING:
     from chordae.spreading.pool import Pool
 
+Result = TypeVar("Result")
+SECONDS_TO_START = 15  # Ray, and a worker with torch and an encoder
 _CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
 
 
@@ -41,23 +48,26 @@ def extract(
     """Afterwards each key holds float32 (instances, width): a row for each sampled frame or clip."""
     plans = [_plan(name, sources, preparation, store) for name in dict.fromkeys(encoders)]
     missing = {source: sources[source] for plan in plans for source in plan.missing}
-    unreadable = _leading_unreadable(missing, preparation)
-    encoded = {plan.name: 0 for plan in plans}
-    if work := len(missing) - len(unreadable):
-        from chordae.spreading.pool import worker_pool  # late, since a warm store needs no Ray
+    unreadable, encoded = _leading_unreadable(missing, preparation), {}
+    largest = max((plan.weight_bytes for plan in plans if plan.missing), default=0)
+    with ExitStack() as running:
 
-        largest = max(plan.weight_bytes for plan in plans if plan.missing)
-        with worker_pool(work, largest, use_gpus=True) as workers:
-            for plan in plans:
-                # Asked again, since an earlier name may have stood for the same weights.
-                todo = {
-                    source: sources[source]
-                    for source in plan.missing
-                    if source not in unreadable and not store.intact(plan.keys[source])
-                }
-                failures = _fill(plan, todo, workers, preparation, store) if todo else {}
-                encoded[plan.name] = len(todo) - len(failures)
-                unreadable |= failures
+        @cache
+        def workers() -> "Pool":
+            from chordae.spreading.pool import worker_pool  # late, since a warm store needs no Ray
+
+            return running.enter_context(worker_pool(len(missing) - len(unreadable), largest, use_gpus=True))
+
+        for plan in plans:
+            # Asked again, since an earlier name may have stood for the same weights.
+            todo = {
+                source: sources[source]
+                for source in plan.missing
+                if source not in unreadable and not store.intact(plan.keys[source])
+            }
+            failures = _fill(plan, todo, workers, preparation, store) if todo else {}
+            encoded[plan.name] = len(todo) - len(failures)
+            unreadable |= failures
     readable = [source for source in sources if source not in unreadable]
     return Extraction(
         keys={plan.name: {source: plan.keys[source] for source in readable} for plan in plans},
@@ -99,7 +109,11 @@ def _leading_unreadable(missing: Mapping[str, Path], preparation: Preparation) -
 
 
 def _fill(
-    plan: _Plan, sources: Mapping[str, Path], workers: "Pool", preparation: Preparation, store: Store
+    plan: _Plan,
+    sources: Mapping[str, Path],
+    workers: Callable[[], "Pool"],
+    preparation: Preparation,
+    store: Store,
 ) -> dict[str, str]:
     """Returns the causes of the recordings that were unreadable."""
     encoder = load_encoder(plan.name)
@@ -109,7 +123,23 @@ def _fill(
     encode = partial(encode_recording, encoder=encoder, preparation=preparation)
     causes: dict[str, str] = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
-        for source, cause in map_recordings_on(workers, storing(encode, plan.keys, about, store), sources):
+        for source, cause in _spread(storing(encode, plan.keys, about, store), sources, workers):
             causes |= {source: cause} if cause else {}
             advance()
     return causes
+
+
+def _spread(
+    function: Callable[[str, Path], Result], sources: Mapping[str, Path], workers: Callable[[], "Pool"]
+) -> Iterator[tuple[str, Result]]:
+    """In this process, for as long as it would finish before Ray's workers had started."""
+    left, started = dict(sources), time.monotonic()
+    while left and not (on_cluster() or torch.cuda.is_available()):
+        spent, done = time.monotonic() - started, len(sources) - len(left)
+        # The first seconds say little, since they include compiling.
+        if spent >= SECONDS_TO_START / 5 and spent * len(left) >= SECONDS_TO_START * done:
+            break
+        source = next(iter(left))
+        yield source, function(source, left.pop(source))
+    if left:
+        yield from map_recordings_on(workers(), function, left)
