@@ -9,10 +9,11 @@ from chordae.cohort.checking import check_alone
 from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.files import examine_files
 from chordae.cohort.giveaways import giveaway
-from chordae.cohort.manifest import Manifest, read_manifest, typed_rows
+from chordae.cohort.manifest import Manifest, class_names, read_manifest, typed_label, typed_rows
 from chordae.cohort.validation import enforce
 from chordae.errors import InputError
 from chordae.params.sections import Data
+from chordae.tables.reading import table_of
 from chordae.workspace.presets import preset_params
 from chordae_pipelines.lung_mil import covid_blues, pipeline
 
@@ -110,3 +111,27 @@ def test_covid_blues_is_given_away_by_its_cycle_threshold_and_by_no_preset_covar
     rows = typed_rows(covid_blues.read(real_data / "covid-blues"), data, data.covariates)
     patients = rows.drop_duplicates("patient_id")
     assert [name for name in data.covariates if giveaway(patients[name], patients["cov_test"])] == ["PCR_CT"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        ("yes no pending", []),
+        ("TRUE FALSE ?", []),
+        ("1.0 0.0 2.0", []),
+        ("yes Y 1", []),
+        ("Normal VSD vsd NA", ["Normal", "VSD"]),
+        ("negative VSD ASD #N/A", ["ASD", "negative", "VSD"]),
+    ],
+)
+def test_neither_a_stray_word_nor_a_missing_marker_becomes_a_class(cells, classes):
+    table = table_of(pd.DataFrame({"label": cells.split()}), "labels")
+    assert class_names(table, "label") == classes
+    if classes:
+        assert typed_label(table, "label", classes, True).isna().tolist() == [False] * 3 + [True]
+
+
+def test_validate_checks_the_age_that_a_study_would_adopt(table, tmp_path):
+    table.assign(age=["30"] * 6 + [">89"] * 2).to_csv(tmp_path / "manifest.csv", index=False)
+    with pytest.raises(InputError, match=r"row 8 \('>89'\).*not a number"):
+        check_alone(tmp_path, ["tb"], [], None)

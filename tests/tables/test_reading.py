@@ -86,6 +86,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content, rows, re
         ("patient_id,score,\n1,2,note\n", "row 2: column 3 has a value but no name"),
         ((CLEAN + "José,1,a\n").encode("cp1252"), "Save it as UTF-8"),
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
+        pytest.param(f"{CLEAN}9,0.5,{'x' * 2**18}\n", "a cell has over 131,072", id="one long cell"),
         pytest.param("x" * 2**21, "too many for a table's row", id="one long line"),
     ],
 )
@@ -136,10 +137,11 @@ def test_a_hash_can_start_a_comment_or_a_header(tmp_path):
     assert read_table(save(tmp_path, "#,site\n1,North\n2,South\n")).columns == ["#", "site"]
 
 
-def test_an_accent_has_one_spelling_except_in_paths(tmp_path):
-    table = read_table(save(tmp_path, "id,Path\nJos\u00e9\0,a\nJose\u0301,e\u0301.png\n,b\n"))
+@pytest.mark.parametrize("column", ["Path", "Mask path", "mask"])
+def test_an_accent_has_one_spelling_except_in_paths(tmp_path, column):
+    table = read_table(save(tmp_path, f"id,{column}\nJos\u00e9\0,a\nJose\u0301,e\u0301.png\n,b\n"))
     assert table.text("id").dropna().tolist() == ["Jos\u00e9"] * 2
-    assert table.text("path")[3] == "e\u0301.png"
+    assert table.text(column)[3] == "e\u0301.png"
 
 
 def test_row_names_from_pandas_or_r_are_kept(tmp_path):

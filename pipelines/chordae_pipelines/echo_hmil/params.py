@@ -68,5 +68,6 @@ class EchoParams(ModelParams):
         if classes[0].casefold() not in ([self.normal.casefold()] if self.normal else NORMAL_CLASSES):
             raise ValueError(
                 f"the first of data.classes must be the normal one, and is {classes[0]!r}. Call that class "
-                "Normal in the table, or list it first and name it in model.normal."
+                "Normal in the table. A study that exists can instead list it first and name it in "
+                "model.normal."
             )

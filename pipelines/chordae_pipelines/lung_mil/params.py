@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import PositiveFloat, PositiveInt
 
 from chordae.encoders.names import local_weights
+from chordae.errors import first_few
 from chordae.params.sections import Data
 from chordae.pipeline import ModelParams
 
@@ -32,8 +33,12 @@ class LungParams(ModelParams):
         return local_weights(self.encoder) if self.representation else None
 
     def check(self, data: Data) -> None:
-        if data.classes or data.unknown_labels:
-            raise ValueError("lung-mil needs binary labels, known for every examination.")
+        for label, classes in data.classes.items():
+            raise ValueError(
+                f"lung-mil needs binary labels, such as yes/no, and {label} has {first_few(classes)}."
+            )
+        if data.unknown_labels:
+            raise ValueError("lung-mil needs labels that are known for every examination.")
 
     def covariates(self, data: Data) -> tuple[str, ...]:
         if self.inputs == "images":

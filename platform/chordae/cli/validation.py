@@ -12,7 +12,7 @@ def validate(
     manifest: Annotated[Path, typer.Argument(help="A table with one row a recording.")],
     label: Annotated[list[str] | None, typer.Option(help="A label column to check. May be repeated.")] = None,
     covariate: Annotated[
-        list[str] | None, typer.Option(help="A covariate to check. May be repeated.")
+        list[str] | None, typer.Option(help="A covariate to check, in place of age and sex. May be repeated.")
     ] = None,
     docs: Annotated[Path | None, typer.Option(help="A folder for Data Docs.")] = None,
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.errors import InputError
-from chordae.tables.table import MISSING_MARKERS, Table
+from chordae.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -65,5 +65,4 @@ def _comparable(table: Table, columns: Sequence[str]) -> list[pd.Series]:
     try:
         return [table.binary(column) for column in columns]
     except InputError:
-        calls = [table.text(column).str.casefold() for column in columns]
-        return [own.mask(own.isin(MISSING_MARKERS)) for own in calls]
+        return [table.stated(column).str.casefold() for column in columns]

@@ -6,7 +6,7 @@ from pathlib import Path
 from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.expectations import class_counts, manifest_suite, split_suite
 from chordae.cohort.files import examine_manifest
-from chordae.cohort.manifest import class_names, label_candidates, read_manifest
+from chordae.cohort.manifest import DEMOGRAPHICS, class_names, label_candidates, read_manifest
 from chordae.cohort.mask_columns import has_masks
 from chordae.cohort.validation import enforce
 from chordae.params.loading import parse_section
@@ -16,11 +16,13 @@ from chordae.params.sections import Data, Masks
 def check_alone(
     path: Path, labels: Sequence[str], covariates: Sequence[str], data_docs: Path | None
 ) -> list[str]:
-    """What was found, in lines. Without `labels`, the label is the one that `init` would take."""
+    """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
     table = read_manifest(path)
     candidates = [column for column in label_candidates(table) if column not in map(table.find, covariates)]
     masks = Masks() if has_masks(table) and not labels else None
     labels = labels or (candidates if len(candidates) == 1 and masks is None else [])
+    demographics = filter(None, map(table.find, DEMOGRAPHICS))
+    covariates = covariates or [column for column in demographics if column not in map(table.find, labels)]
     classes = {label: names for label in labels if (names := class_names(table, label))}
     data = parse_section(
         Data, {"labels": labels, "classes": classes, "covariates": covariates, "masks": masks}, "the options"

@@ -11,7 +11,7 @@ from chordae.cohort.mask_columns import mask_column
 from chordae.errors import InputError, first_few
 from chordae.params.sections import MANIFEST_COLUMNS, Data
 from chordae.tables.reading import read_table
-from chordae.tables.table import MISSING_MARKERS, Table
+from chordae.tables.table import Table, truth_of
 
 REQUIRED_COLUMNS = ("patient_id", "path")
 _MOST_CLASSES = 20
@@ -73,15 +73,13 @@ def label_candidates(table: Table) -> list[str]:
 
 
 def class_names(table: Table, label: str) -> list[str]:
-    """The classes of a label that has more than two values and is not binary, in alphabetical order."""
-    try:
-        table.binary(label)
-    except InputError:
-        text = table.text(label).dropna()
-        names = sorted(text.groupby(text.str.casefold().to_numpy()).first(), key=str.casefold)
-        # A stray word in a binary column is a fault, and must not become a class.
-        return names if 2 < len(names) <= _MOST_CLASSES and not {"0", "1"} <= set(names) else []
-    return []
+    """The classes of a label that is not binary, in alphabetical order."""
+    text = table.stated(label).dropna()
+    names = sorted(text.groupby(text.str.casefold().to_numpy()).first(), key=str.casefold)
+    # A stray word beside yes and no is a fault, and must not become a class.
+    truths = set(map(truth_of, names))
+    is_binary = truths >= {0, 1} or None not in truths
+    return names if 2 <= len(names) <= _MOST_CLASSES and not is_binary else []
 
 
 def file_paths(table: Table) -> pd.Series:
@@ -145,8 +143,11 @@ def typed_label(table: Table, name: str, classes: Sequence[str] | None, required
     if not required and not table.find(name):
         return pd.Series(np.nan, table.frame.index, pd.CategoricalDtype(classes) if classes else float)
     if not classes:
-        return table.binary(name)
-    text = table.text(name)
+        try:
+            return table.binary(name)
+        except InputError as error:
+            raise InputError(f"{error} If these are classes, list them under data.classes.") from None
+    text = table.stated(name)
     named = text.str.casefold().map({each.casefold(): each for each in classes})
     table.refuse(text.notna() & named.isna(), name, f"not one of the classes {', '.join(classes)}")
     return named.astype(pd.CategoricalDtype(classes))
@@ -154,8 +155,7 @@ def typed_label(table: Table, name: str, classes: Sequence[str] | None, required
 
 def _covariate(table: Table, name: str, missing_codes: Sequence[float]) -> pd.Series:
     """Numbers if most values are, so that a stray word is an error and does not turn them into categories."""
-    text = table.text(name)
-    text = text.mask(text.str.lower().isin(MISSING_MARKERS))
+    text = table.stated(name)
     if text.dropna().str.fullmatch(r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?").sum() * 2 >= text.count():
         return table.numbers(name, missing_codes)
     text = text.mask(pd.to_numeric(text, errors="coerce").isin(missing_codes))

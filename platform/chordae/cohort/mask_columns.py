@@ -3,7 +3,7 @@
 import pandas as pd
 
 from chordae.cohort.annotations import BETWEEN, ED, ES
-from chordae.tables.table import MISSING_MARKERS, Table
+from chordae.tables.table import Table
 
 MASK_PATH = "mask_path"
 _PHASES = {
@@ -32,7 +32,7 @@ def mask_columns(table: Table) -> pd.DataFrame:
         return table.text(column) if column and table.find(column) else absent
 
     def stated(column: str) -> pd.Series:
-        return text(column).mask(text(column).str.lower().isin(MISSING_MARKERS))
+        return table.stated(column) if table.find(column) else absent
 
     def numbers(column: str) -> pd.Series:
         return table.numbers(column) if table.find(column) else absent.astype(float)

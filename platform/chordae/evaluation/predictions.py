@@ -11,7 +11,7 @@ from chordae.errors import InputError, first_few
 from chordae.tables.header import fold
 from chordae.tables.numbers import is_number
 from chordae.tables.reading import read_table
-from chordae.tables.table import MISSING_MARKERS, Table
+from chordae.tables.table import Table
 
 MAIN = "main"
 ALL = "all"
@@ -148,8 +148,7 @@ def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[st
 
 def covariate_column(table: Table, column: str) -> pd.Series:
     """A column that is nearly all numbers is a measurement, so its odd cell is refused, not made a level."""
-    text = table.text(column)
-    text = text.mask(text.str.lower().isin(MISSING_MARKERS))
+    text = table.stated(column)
     spellings = text.dropna().drop_duplicates()
     measured = len(spellings) > 10 and is_number(spellings).mean() > 0.8
     return (
@@ -198,6 +197,6 @@ def class_names(table: Table, column: str, classes: Sequence[str]) -> pd.Series:
         for cell in text.dropna().unique()
     }
     names = text.map(cells).astype("str")
-    unknown = text.isna() | text.str.lower().isin(MISSING_MARKERS)
+    unknown = table.stated(column).isna()
     table.refuse(names.isna() & ~unknown, column, f"not one of the classes {first_few(classes, 20)}")
     return names

@@ -73,9 +73,12 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield row
             number += 1
     except csv.Error as error:
-        raise InputError(
-            f"{path}, row {number}: a double quote is not closed, or text follows the closing one ({error})."
-        ) from None
+        other = (
+            f"a cell has over {csv.field_size_limit():,} characters"
+            if "field limit" in str(error)
+            else "text follows the closing one"
+        )
+        raise InputError(f"{path}, row {number}: a double quote is not closed, or {other}.") from None
 
 
 def _merit(lines: Sequence[str], separator: str, required: Sequence[str]) -> tuple[int, ...]:

@@ -50,14 +50,18 @@ class Table:
             raise missing_columns(self.path, [column], self.columns)
         return self.frame[found].astype("str")
 
+    def stated(self, column: str, codes: Sequence[str] = ()) -> pd.Series:
+        """The text of a column of values, NA where it says "missing"."""
+        return _without_markers(self.text(column), codes)
+
     def is_numeric(self, column: str) -> bool:
         """Whether the column has values, and all of them are written as numbers."""
-        return _all_numbers(self._values(column))
+        return _all_numbers(self.stated(column))
 
     def numbers(self, column: str, missing_codes: Sequence[float | str] = ()) -> pd.Series:
         """Floats, NaN where missing. A code such as -99 matches by value, and "unknown" by text."""
         codes = [str(code).strip().lower() for code in missing_codes]
-        text = self._values(column, codes)
+        text = self.stated(column, codes)
         with_point = numbers.fits(text, ".")
         decimal_comma = text.notna() & ~with_point
         self.refuse(decimal_comma & ~numbers.is_number(text), column, "not a number")
@@ -71,19 +75,15 @@ class Table:
 
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
-        text = self._values(column)
-        truth = {
-            cell: _TRUTH.get(re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", cell.lower()))
-            for cell in text.dropna().unique()
-        }
-        values = text.map(truth).astype(float)
+        text = self.stated(column)
+        values = text.map({cell: truth_of(cell) for cell in text.dropna().unique()}).astype(float)
         cause = "not a binary value (0/1, yes/no, true/false or positive/negative; empty if unknown)"
         self.refuse(text.notna() & values.isna(), column, cause)
         return values
 
     def dates(self, column: str) -> pd.Series:
         """Timestamps with no time zone, NaT where missing. Times with an offset are converted to UTC."""
-        text = self._values(column)
+        text = self.stated(column)
         codes, spellings = pd.factorize(text)
 
         def by_row(values: ArrayLike) -> np.ndarray:
@@ -120,9 +120,6 @@ class Table:
         rows = first_few(f"row {row} ({repr(cell[:120]) if cell else 'empty'})" for row, cell in cells)
         raise InputError(f"{self.path}, column {text.name!r}, {rows}: {cause.rstrip('.')}.")
 
-    def _values(self, column: str, codes: Sequence[str] = ()) -> pd.Series:
-        return _without_markers(self.text(column), codes)
-
     def _decimal_mark(self, column: str, text: pd.Series, mark: str) -> str:
         """The decimal mark of this column's cells like 1,234, where the table itself settles it."""
         other = numbers.other_mark(mark)
@@ -142,6 +139,10 @@ class Table:
         head = self.frame.head(_ROWS_OF_EVIDENCE).astype("str")
         numeric = [text for _, cells in head.items() if _all_numbers(text := _without_markers(cells))]
         return {mark for mark in numbers.MARKS for text in numeric if numbers.shows_decimal(text, mark)}
+
+
+def truth_of(cell: str) -> float | None:
+    return _TRUTH.get(re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", cell.lower()))
 
 
 def _without_markers(text: pd.Series, codes: Sequence[str] = ()) -> pd.Series:
