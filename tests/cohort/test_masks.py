@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path as Polygon
 from PIL import Image
+from scipy.linalg import block_diag
 
 from chordae.cohort.annotations import Annotation, edges_of
 from chordae.cohort.checking import check_alone
@@ -89,6 +93,28 @@ def test_every_way_to_give_a_mask_gives_the_same_one(tmp_path):
 def test_validation_names_the_row_and_what_is_wrong_with_its_mask(tmp_path, frames, spacing, row, cause):
     path = manifest(tmp_path, {"mask_path": nifti(tmp_path / "mask.nii.gz", frames, spacing)} | row)
     with pytest.raises(InputError, match=rf"row 2 \(video.nii.gz.*{cause}"):
+        check_alone(path, [], [], None)
+
+
+@pytest.mark.parametrize(
+    ("recording", "axes", "refused"),
+    [
+        ("video.nii.gz", [[-1, 0], [0, -1]], None),
+        ("video.nii.gz", [[1, 0], [0, 1]], "RA"),
+        ("still.png", [[1, 0], [0, 1]], None),
+        ("still.png", [[-1, 0], [0, 1]], "LA"),  # as from dcm2niix, which flips the rows
+        ("still.png", [[0, -1], [-1, 0]], "PL"),
+    ],
+)
+def test_a_mask_that_may_be_mirrored_or_turned_is_refused(tmp_path, recording, axes, refused):
+    Image.fromarray(SQUARE * 99).save(tmp_path / "still.png")
+    nibabel.save(nibabel.Nifti1Image(SQUARE, block_diag(axes, 1, 1).astype(float)), tmp_path / "mask.nii")
+    path = manifest(tmp_path, {"path": recording, "mask_path": "mask.nii", "frame": 0})
+    with (
+        pytest.raises(InputError, match=f"axes run {refused}, and the recording's LP")
+        if refused
+        else nullcontext()
+    ):
         check_alone(path, [], [], None)
 
 

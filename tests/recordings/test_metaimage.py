@@ -3,6 +3,7 @@ import pytest
 import SimpleITK as sitk  # noqa: N813
 
 from chordae.recordings.kinds import examine, files_of
+from chordae.recordings.planes import orientation_of
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
 from chordae.recordings.writing import mask_writer
 
@@ -52,3 +53,19 @@ def test_itk_reads_the_masks_that_are_written(tmp_path):
     assert np.array_equal(sitk.GetArrayFromImage(image), PIXELS > 99)
     assert image.GetSpacing()[:2] == pytest.approx((0.308, 0.154))
     assert (image.GetOrigin(), image.GetDirection()) == ((0, 0, 0), tuple(np.eye(3).flat))
+
+
+@pytest.mark.parametrize("name", ["scan.mha", "scan.nii.gz"])
+def test_itk_lays_a_mask_on_its_turned_and_shifted_recording(tmp_path, name):
+    image = sitk.ReadImage(write(tmp_path / name))
+    image.SetDirection((0, -1, 0, 1, 0, 0, 0, 0, 1))
+    image.SetOrigin((5, -7, 2))
+    sitk.WriteImage(image, tmp_path / name)
+    facts = probe(tmp_path / name)
+    with mask_writer(tmp_path / "masks.nii.gz", PIXELS.shape, facts.spacing, facts.affine) as write_mask:
+        write_mask(PIXELS > 99)
+    mask = sitk.ReadImage(tmp_path / "masks.nii.gz")
+    assert orientation_of(facts) == "PR"
+    for corner in ((0, 0, 0), (199, 50, 3)):
+        place = image.TransformIndexToPhysicalPoint(corner)
+        assert mask.TransformIndexToPhysicalPoint(corner) == pytest.approx(place, abs=1e-3)

@@ -31,6 +31,7 @@ _COLUMNS = {
     "missing_samples": float,
     "format": "str",
     "device": "str",
+    "orientation": "str",
 }
 
 

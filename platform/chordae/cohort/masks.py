@@ -12,6 +12,7 @@ from chordae.cohort.annotations import ED, ES, Annotation, edges_of, phases_by_a
 from chordae.cohort.outlines import filled, parse_outline
 from chordae.console import progress
 from chordae.params.sections import Masks
+from chordae.recordings.planes import orientation_of
 from chordae.recordings.reading import UnreadableRecordingError, open_recording
 from chordae.recordings.still import indexed_values
 
@@ -19,6 +20,7 @@ from chordae.recordings.still import indexed_values
 FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"
 PLAUSIBLE_MM = (0.01, 5.0)
 _WHITE = 255
+_UPRIGHT = ["LP", "RA"]  # what ITK, and nibabel with an identity, write for a picture with no orientation
 _COLUMNS = {
     **dict.fromkeys(("annotation", "phase", "quality", "mask_fault", "mask_cause"), "str"),
     **dict.fromkeys(("row_mm", "column_mm"), "float"),
@@ -100,6 +102,7 @@ def _masks(
                     f"{frames} x {shape[0]} x {shape[1]}",
                 )
                 raise _FaultError(SHAPE, "the mask is {}, and the recording {}".format(*sizes))
+            _require_aligned(orientation_of(facts), recording.orientation)
             spacings += [facts.spacing] if facts.spacing else []
             if (values := indexed_values(folder / row.mask_path)) is not None:
                 yield _frame_of(row, frames), _labelled(values, rule)
@@ -118,6 +121,16 @@ def _masks(
                 raise _FaultError(EMPTINESS, "every frame of the mask is blank")
     except UnreadableRecordingError as error:
         raise _FaultError(FILE, str(error)) from None
+
+
+def _require_aligned(of_mask: str | None, of_recording: Any) -> None:
+    expected = [of_recording] if pd.notna(of_recording) else _UPRIGHT
+    if of_mask and of_mask not in expected:
+        raise _FaultError(
+            SHAPE,
+            f"the mask's axes run {of_mask}, and the recording's {expected[0]}, so it may be mirrored or "
+            "turned: save it in the recording's orientation",
+        )
 
 
 def _frame_of(row: Any, frames: int) -> int:

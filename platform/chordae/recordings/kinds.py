@@ -10,6 +10,7 @@ from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
 from chordae.recordings.metaimage import pixel_files
+from chordae.recordings.planes import orientation_of
 from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, is_dicom, picture_hash, probe
 
 RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml"}
@@ -53,6 +54,7 @@ def examine(path: Path) -> dict[str, object]:
         "height": picture.height,
         "width": picture.width,
         "device": picture.device,
+        "orientation": orientation_of(picture),
         **dict(zip(("row_mm", "column_mm"), picture.spacing or (), strict=False)),
     }
 

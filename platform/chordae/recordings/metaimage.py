@@ -12,8 +12,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from chordae.recordings.planes import Planes, stated_spacing
-from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
+from chordae.recordings.planes import Planes, stated_affine, stated_spacing
+from chordae.recordings.recording import (
+    Affine,
+    RecordingFacts,
+    UnreadableRecordingError,
+    bytes_at,
+    check_limits,
+)
 
 SIGNATURE = rb"\s*(ObjectType|NDims) *="
 _HEADER_BYTES, _READ_BYTES = 2**14, 2**16
@@ -47,6 +53,7 @@ def open_metaimage(file: BinaryIO) -> Iterator[Planes]:
         across, down = map(float, fields.get("ElementSpacing", "1 1").split()[:2])
         order = fields.get("BinaryDataByteOrderMSB") or fields.get("ElementByteOrderMSB", "")
         dtype = np.dtype("<>"[order.lower() == "true"] + _TYPES[fields["ElementType"].removeprefix("MET_")])
+        affine = _affine(fields)
     except (KeyError, ValueError) as error:
         raise UnreadableRecordingError(_DAMAGED) from error
     plain = fields.get("ElementNumberOfChannels", "1") == "1" and fields.get("HeaderSize", "0") == "0"
@@ -64,7 +71,24 @@ def open_metaimage(file: BinaryIO) -> Iterator[Planes]:
             for block in _blocks(stream, compressed, height * width * dtype.itemsize, frames):
                 yield np.frombuffer(block, dtype).reshape(height, width)
 
-    yield Planes.checked(RecordingFacts(frames, height, width, None, stated_spacing(down, across)), values)
+    yield Planes.checked(
+        RecordingFacts(frames, height, width, None, stated_spacing(down, across), affine=affine), values
+    )
+
+
+def _affine(fields: dict[str, str]) -> Affine | None:
+    """ITK lists the direction of each axis in turn. Its first two coordinates are NIfTI's, negated."""
+    if "TransformMatrix" not in fields:
+        return None
+    axes, matrix = min(len(fields["DimSize"].split()), 3), np.eye(4)
+    directions, steps, origin = (
+        np.array(fields.get(name, usual * axes).split(), float)
+        for name, usual in (("TransformMatrix", ""), ("ElementSpacing", "1 "), ("Offset", "0 "))
+    )
+    if len(directions) != axes**2:
+        return None
+    matrix[:axes, :axes], matrix[:axes, 3] = directions.reshape(axes, axes).T * steps, origin
+    return stated_affine(np.diag([-1, -1, 1, 1]) @ matrix)
 
 
 def _header(file: BinaryIO) -> tuple[dict[str, str], int]:

@@ -11,7 +11,7 @@ from nibabel import Nifti1Image, Nifti2Image
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
-from chordae.recordings.planes import Planes, stated_spacing
+from chordae.recordings.planes import Planes, stated_affine, stated_spacing
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
 
 GZIP = b"\x1f\x8b"
@@ -26,6 +26,8 @@ def open_nifti(file: BinaryIO) -> Iterator[Planes]:
         width, height, frames = (*image.shape, 1)[:3]
         across, down = map(float, image.header.get_zooms()[:2])
         spacing = stated_spacing(down, across) if image.header.get_xyzt_units()[0] == "mm" else None
+        is_placed = image.header["sform_code"] or image.header["qform_code"]
+        affine = stated_affine(image.affine) if is_placed else None
     check_limits(frames, height, width)
 
     def values() -> Iterator[np.ndarray]:
@@ -35,7 +37,7 @@ def open_nifti(file: BinaryIO) -> Iterator[Planes]:
                 yield sequence[..., index].T
             image.dataobj.file_like.read(1)  # gzip compares its checksum only at the end
 
-    yield Planes.checked(RecordingFacts(frames, height, width, None, spacing), values)
+    yield Planes.checked(RecordingFacts(frames, height, width, None, spacing, affine=affine), values)
 
 
 @contextmanager

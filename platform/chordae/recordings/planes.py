@@ -4,13 +4,25 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel import aff2axcodes
 
-from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError
+from chordae.recordings.recording import Affine, RecordingFacts, UnreadableRecordingError
 
 
 def stated_spacing(down: float, across: float) -> tuple[float, float] | None:
     """ITK writes a spacing of 1 where it knows none, and no ultrasound image has pixels of just 1 mm."""
     return None if down == across == 1 else (down, across)
+
+
+def stated_affine(matrix: np.ndarray) -> Affine | None:
+    """Some writers leave zeros."""
+    usable = np.isfinite(matrix).all() and np.linalg.matrix_rank(matrix[:3, :3]) == 3
+    return tuple(map(tuple, matrix.tolist())) if usable else None
+
+
+def orientation_of(facts: RecordingFacts) -> str | None:
+    """Where columns and rows run in the patient: LP, as ITK has it by default, is leftwards and backwards."""
+    return "".join(aff2axcodes(np.array(facts.affine))[:2]) if facts.affine else None
 
 
 @dataclass(frozen=True)

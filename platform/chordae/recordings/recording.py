@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 import numpy as np
 
+Affine = tuple[tuple[float, ...], ...]
 MAX_SIDE = 8192
 MAX_FRAMES = 100_000
 MAX_PIXELS = 20 * 10**9  # in all frames: five minutes of full HD
@@ -39,6 +40,7 @@ class RecordingFacts:
     spacing: tuple[float, float] | None = None  # mm between rows, then columns, where it can be trusted
     region: Box | None = None  # that holds the scan, where the file says so and it can be trusted
     device: str | None = None
+    affine: Affine | None = None  # from (column, row, frame) to mm, as in NIfTI, where the file states one
 
 
 class Recording(Protocol):

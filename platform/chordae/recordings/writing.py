@@ -10,6 +10,8 @@ import av
 import numpy as np
 from nibabel import Nifti1Header, Nifti2Header
 
+from chordae.recordings.recording import Affine
+
 Write = Callable[[np.ndarray], object]
 
 _CODECS = {".mp4": "mpeg4", ".avi": "mjpeg"}
@@ -37,18 +39,21 @@ def video_writer(path: Path, height: int, width: int, rate: float) -> Iterator[W
 
 @contextmanager
 def mask_writer(
-    path: Path, shape: tuple[int, int, int], spacing: tuple[float, float] | None
+    path: Path, shape: tuple[int, int, int], spacing: tuple[float, float] | None, affine: Affine | None = None
 ) -> Iterator[Write]:
-    """A .nii.gz of `shape`, which is (frames, height, width), laid out as CAMUS's are."""
+    """A .nii.gz of `shape`, which is (frames, height, width), laid out as CAMUS's are.
+
+    With its recording's `affine`, a viewer lays it on that recording.
+    """
     header = Nifti1Header() if shape[0] < 2**15 else Nifti2Header()
     axes = 3 if shape[0] > 1 else 2
     header.set_data_shape(shape[::-1][:axes])
     header.set_data_dtype(np.uint8)
     down, across = spacing or (1.0, 1.0)
-    upright = np.diag([-across, -down, 1, 1])  # what ITK takes for no rotation
-    header.set_qform(upright, "scanner")
-    header.set_sform(upright, "scanner")
-    if spacing:
+    placed = np.array(affine) if affine else np.diag([-across, -down, 1, 1])  # ITK's for no rotation
+    header.set_qform(placed, "scanner")
+    header.set_sform(placed, "scanner")
+    if spacing and np.allclose(header.get_zooms()[:2], (across, down), rtol=0.01):
         header.set_xyzt_units("mm")
     with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
         header.write_to(file)

@@ -49,10 +49,11 @@ def _video(
     series: Series, masks: Iterable[np.ndarray], pictures: Pictures, canvas: Canvas
 ) -> Iterator[np.ndarray]:
     folder, source = _folder(series.first, pictures), pictures.sources / series.first.path
+    facts, shape = probe(source), (len(series), *series.shape)
     with (
-        mask_writer(folder / "masks.nii.gz", (len(series), *series.shape), series.spacing) as write_mask,
+        mask_writer(folder / "masks.nii.gz", shape, series.spacing, facts.affine) as write_mask,
         video_writer(
-            folder / "overlay.mp4", canvas.height, canvas.width, probe(source).frame_rate or _USUAL_RATE
+            folder / "overlay.mp4", canvas.height, canvas.width, facts.frame_rate or _USUAL_RATE
         ) as show,
     ):
         for number, (frame, mask) in enumerate(
@@ -67,11 +68,9 @@ def _stills(
     series: Series, masks: Iterable[np.ndarray], pictures: Pictures, canvas: Canvas
 ) -> Iterator[np.ndarray]:
     for number, (recording, mask) in enumerate(zip(series.recordings, masks, strict=True)):
-        folder, (frame,) = (
-            _folder(recording, pictures),
-            masked_frames(pictures.sources / recording.path, pictures.preparation.mask),
-        )
-        with mask_writer(folder / "masks.nii.gz", (1, *series.shape), series.spacing) as write_mask:
+        folder, source = _folder(recording, pictures), pictures.sources / recording.path
+        (frame,), affine = masked_frames(source, pictures.preparation.mask), probe(source).affine
+        with mask_writer(folder / "masks.nii.gz", (1, *series.shape), series.spacing, affine) as write_mask:
             write_mask(mask)
         Image.fromarray(canvas.draw(frame, mask, _labelled(series, number), "")).save(folder / "overlay.png")
         yield mask
