@@ -10,15 +10,16 @@ from chordae.console import complain, noise_to, say
 from chordae.errors import ClusterError, InputError
 from chordae.params.loading import load_study
 from chordae.stages.context import Context
+from chordae.stages.stillness import inputs_unchanged
 from chordae.tracking.deaths import watched
 from chordae.workspace.layout import Workspace
 
 
 def run_stage(workspace: Workspace, stage: str, study: str) -> None:
-    context = Context(workspace, load_study(workspace.params, study))
     log, started = workspace.log(f"{study}/{stage}"), time.monotonic()
     on_interrupt = signal.getsignal(signal.SIGINT)
-    with noise_to(log):
+    with inputs_unchanged(workspace, study, stage), noise_to(log):
+        context = Context(workspace, load_study(workspace.params, study))
         try:
             with watched(workspace, study, stage):
                 outcome = import_module(f"chordae.stages.{stage}").run(context)

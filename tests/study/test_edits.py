@@ -1,0 +1,33 @@
+"""The user goes on working while a stage runs."""
+
+import os
+
+from chordae.params.loading import load_study
+from chordae.stages import ingest
+from chordae.workspace.creation import create_workspace
+from chordae.workspace.layout import Workspace
+from chordae.workspace.reproduction import reproduce
+from support.commands import set_params
+
+NAME = "motion-map"
+
+
+def edit_parameters(root):
+    set_params(root, data={"max_unreadable": 0.1})
+
+
+def edit_manifest(root):
+    manifest = root / "data" / NAME / "manifest.csv"
+    manifest.write_text("".join(manifest.read_text().splitlines(keepends=True)[:-1]))
+
+
+def test_dvc_records_no_result_under_inputs_that_did_not_give_it(tmp_path, monkeypatch, capfd):
+    create_workspace(root := tmp_path / "study", NAME, "manifest", None, [], "small")
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PATH", os.environ["PATH"])
+    workspace, run = Workspace(root), ingest.run
+    for edit, named in ((edit_parameters, "params.yaml"), (edit_manifest, f"data/{NAME}")):
+        monkeypatch.setattr(ingest, "run", lambda context, edit=edit: (run(context), edit(root))[0])
+        assert reproduce(workspace, [load_study(workspace.params, NAME)]) == 2
+        assert f"{named} changed while ingest ran" in capfd.readouterr().err
+        assert f"  ingest@{NAME}:" not in (root / "dvc.lock").read_text()
