@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+
+from chordae.recordings.speckle import speckle
 
 HEIGHT, WIDTH = 56, 72
 # Each view turns the same heart by its own angle, in radians.
@@ -59,25 +60,16 @@ def draw_cine(
         jet = within(defect.place, 0.3 * size, 0.17 * size) * (1 - defect.systolic * (1 - systole))
         flows.append((jet, defect.colour))
     echo = (45 + 95 * within((0, 0), 1.0, 1.05)) * (1 - 0.88 * np.clip(blood, 0, 1))
-    speckle = _speckle(rng, frames, noise)
-    cine = (rng.uniform(0.8, 1.2) * echo * speckle + 8)[..., None]
+    grain = 1 + noise * (speckle(rng, (frames, HEIGHT, WIDTH), blur=(0, 0, 0.8)) - 1)
+    cine = (rng.uniform(0.8, 1.2) * echo * grain + 8)[..., None]
     for flow, colour in flows:
-        opacity = np.clip(flow * speckle, 0, 1)[..., None]
+        opacity = np.clip(flow * grain, 0, 1)[..., None]
         cine = (1 - opacity) * cine + opacity * np.array(colour)
     spot = centre + to_pixels * complex(*defect.place) if defect else None
     return (cine * _sector()[..., None]).clip(0, 255).astype(np.uint8), (
         spot.imag,
         spot.real,
     ) if spot else None
-
-
-def _speckle(rng: np.random.Generator, frames: int, noise: float) -> np.ndarray:
-    """The envelope of random scatterers, wider than deep, with a mean of 1."""
-    field = ndimage.gaussian_filter(
-        rng.standard_normal((2, frames, HEIGHT, WIDTH), np.float32), (0, 0, 0, 0.8)
-    )
-    envelope = np.hypot(*field)
-    return 1 + noise * (envelope / envelope.mean() - 1)
 
 
 def _sector() -> np.ndarray:

@@ -4,52 +4,43 @@ All of it is fitted on one member's training patients. The fit is convex, so it 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedGroupKFold
 from torch import Tensor, nn
+
+from chordae.model.scaler import Scaler
 
 _INNER_FOLDS = 5
 
 
 class ClinicalModel(nn.Module):
-    median: Tensor
-    mean: Tensor
-    scale: Tensor  # 0 for a column that selection left out
-    weight: Tensor
-    bias: Tensor
-
     def __init__(self, members: int, columns: int, labels: int) -> None:
         super().__init__()
-        for name in ("median", "mean", "scale"):
-            self.register_buffer(name, torch.zeros(members, 1, columns))
-        self.register_buffer("weight", torch.zeros(members, columns, labels))
-        self.register_buffer("bias", torch.zeros(members, 1, labels))
+        self.standardised = Scaler(members, 1, columns)
+        self.weight = nn.Buffer(torch.zeros(members, columns, labels))
+        self.bias = nn.Buffer(torch.zeros(members, 1, labels))
 
-    def standardised(self, values: Tensor) -> Tensor:
-        """(members, cases, columns), with NaN for missing."""
-        return (torch.where(values.isnan(), self.median, values) - self.mean) * self.scale
+    @property
+    def kept(self) -> Tensor:
+        """(members, columns): those that varied, and that selection did not leave out."""
+        return self.standardised.scale[:, 0].isfinite()
 
     def forward(self, values: Tensor) -> Tensor:
+        """(members, cases, columns), with NaN for missing."""
         return torch.baddbmm(self.bias, self.standardised(values), self.weight)
 
     def adapt_scaling(self, member: int, values: Tensor) -> np.ndarray:
         """Fit the imputer and the scaler to (cases, columns), and return those cases standardised."""
-        self.median[member] = values.nanquantile(0.5, dim=0).nan_to_num()
-        filled = torch.where(values.isnan(), self.median[member], values)
-        deviation, self.mean[member] = torch.std_mean(filled, dim=0, correction=0)
-        self.scale[member] = torch.where(deviation > 0, 1 / deviation, 0)
-        return ((filled - self.mean[member]) * self.scale[member]).double().numpy()
+        filled = torch.where(values.isnan(), values.nanquantile(0.5, dim=0), values)
+        self.standardised.fit(filled.T.numpy(), member, clip=False)
+        return self.standardised(values)[member].double().numpy()
 
-    def adapt_regression(
-        self, member: int, x: np.ndarray, labels: np.ndarray, kept: np.ndarray, penalty: float
-    ) -> None:
-        self.scale[member] *= torch.from_numpy(kept)
+    def adapt_regression(self, member: int, x: np.ndarray, labels: np.ndarray, penalty: float) -> None:
         for index, y in enumerate(labels.T):
-            fit = _ridge(penalty).fit(x * kept, y)
+            fit = _ridge(penalty).fit(x, y)
             self.weight[member, :, index] = torch.from_numpy(fit.coef_[0])
             self.bias[member, :, index] = fit.intercept_[0]
 
@@ -66,6 +57,8 @@ def select_greedily(
 
     `variables` names the variable of each column, since the levels of a category come and go together.
     """
+    from sklearn.model_selection import StratifiedGroupKFold
+
     inner_folds = max(2, min(_INNER_FOLDS, pd.Series(labels[:, 0]).value_counts().min()))
     splits = list(StratifiedGroupKFold(inner_folds).split(x, labels[:, 0], patients))
     owners = np.asarray(variables)
@@ -95,5 +88,7 @@ def _held_out_loss(
     return total
 
 
-def _ridge(penalty: float) -> LogisticRegression:
+def _ridge(penalty: float) -> Any:
+    from sklearn.linear_model import LogisticRegression  # late: it takes a second, and scoring needs none
+
     return LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-8)

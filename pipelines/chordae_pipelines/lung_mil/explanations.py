@@ -34,5 +34,5 @@ def attention_by_site(
 
 def selection_shares(model: ClinicalModel, variables: Sequence[str]) -> pd.DataFrame:
     """The share of members that kept each variable. `variables` names the variable of each column."""
-    kept = pd.DataFrame((model.scale[:, 0] != 0).numpy().T).groupby(np.asarray(variables), sort=False).any()
+    kept = pd.DataFrame(model.kept.numpy().T).groupby(np.asarray(variables), sort=False).any()
     return kept.mean(axis=1).rename_axis("variable").reset_index(name="share")

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from chordae.errors import InputError
+from chordae.evaluation.subgroups import most_levels
 from chordae.model.method import Batch, Examinations
 
 # The levels of each clinical variable, or None for a number.
 Levels = Mapping[str, Sequence[str] | None]
-_MOST_LEVELS = 50
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def levels_of(table: pd.DataFrame, variables: Sequence[str]) -> Levels:
         if not pd.api.types.is_numeric_dtype(table[name]):
             levels[name] = found = sorted(table[name].dropna().str.casefold().unique())
             # The levels are stored with the model, and so many would be names or free text.
-            if len(found) > min(_MOST_LEVELS, len(table) / 2):
+            if len(found) > most_levels(table["patient_id"].nunique()):
                 raise InputError(
                     f"the clinical variable {name!r} has {len(found)} levels: it is no category."
                 )

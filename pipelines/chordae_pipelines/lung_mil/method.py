@@ -75,15 +75,15 @@ class LungMethod(Method):
         if network.images:
             network.images.normaliser.adapt(member, training["features"][training["mask"]])
         if network.clinical:
-            x = network.clinical.adapt_scaling(member, training["clinical"][0])
-            labels, penalty = training["labels"][0].numpy(), self.params.clinical_penalty
-            kept = np.ones(x.shape[1], dtype=bool)
+            values, labels = training["clinical"][0], training["labels"][0].numpy()
+            x, penalty = network.clinical.adapt_scaling(member, values), self.params.clinical_penalty
             if self.params.select:
                 patients = examinations.cohort.examinations["patient_id"].to_numpy()[cases]
                 kept = select_greedily(
                     x, labels, patients, column_owners(self.levels), self.params.select, penalty
                 )
-            network.clinical.adapt_regression(member, x, labels, kept, penalty)
+                x = network.clinical.adapt_scaling(member, values * torch.from_numpy(kept))
+            network.clinical.adapt_regression(member, x, labels, penalty)
 
     def score(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> Scores:
         tables = {}

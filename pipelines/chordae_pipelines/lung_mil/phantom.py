@@ -1,7 +1,11 @@
 """Draws a caricature of lung ultrasound. It exercises the software, and teaches nothing about lungs."""
 
+from functools import partial
+
 import numpy as np
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import map_coordinates
+
+from chordae.recordings.speckle import speckle
 
 # The tissue is drawn as the probe sees it, on beams by samples of depth, then fanned out to the screen.
 _SAMPLES, _BEAMS = 96, 64
@@ -20,8 +24,9 @@ def draw_clip(rng: np.random.Generator, frames: int, height: int, width: int, fi
     # Drawn for every clip, so that what `rng` gives next does not depend on the finding.
     diseased = _with_finding(rng, healthy, pleura)
     echo = gain * (diseased if finding else healthy) * np.exp(-attenuation * _DEPTH)
-    texture = _speckle(rng)
-    scans = (echo * (0.7 * texture + 0.3 * _speckle(rng)) for _ in range(frames))
+    grain = partial(speckle, rng, (_SAMPLES, _BEAMS), blur=(0.5, 0.7))
+    texture = grain()
+    scans = (echo * (0.7 * texture + 0.3 * grain()) for _ in range(frames))
     clip = np.stack([map_coordinates(scan, coordinates, order=1) for scan in scans])
     return (255 * np.clip(clip, 0, 1)).astype(np.uint8)
 
@@ -66,12 +71,6 @@ def _with_consolidation(echo: np.ndarray, pleura: np.ndarray, centre: float, wid
     radius += 0.1 * np.sin(25 * (_ACROSS - centre))
     patch = np.where(radius < 1, 0.08, echo) + 0.7 * _ridge(radius - 1, 0.15)
     return np.where(pleura - 0.03 < _DEPTH, patch, echo)
-
-
-def _speckle(rng: np.random.Generator) -> np.ndarray:
-    """The envelope of blurred complex noise, which is Rayleigh distributed; scaled to a mean of 1."""
-    envelope = np.hypot(*gaussian_filter(rng.standard_normal((2, _SAMPLES, _BEAMS)), (0, 0.5, 0.7)))
-    return envelope / envelope.mean()
 
 
 def _fan(height: int, width: int, half_angle: float) -> np.ndarray:

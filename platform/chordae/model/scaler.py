@@ -1,5 +1,7 @@
 """Scaling that is fitted to a member's training cases, and saved with its weights."""
 
+from types import EllipsisType
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -23,18 +25,19 @@ class Scaler(nn.Module):
         scaled = (x.clamp(self.lower, self.upper) - self.mean) / self.scale
         return torch.where(scaled.isnan(), self.median, scaled)
 
-    def assign(self, **constants: ArrayLike) -> None:
+    def assign(self, member: int | EllipsisType = ..., /, **constants: ArrayLike) -> None:
         for name, values in constants.items():
-            self.get_buffer(name).copy_(torch.tensor(np.asarray(values)).reshape(self.mean.shape))
+            own = self.get_buffer(name)[member]
+            own.copy_(torch.tensor(np.asarray(values)).reshape(own.shape))
 
-    def fit(self, x: np.ndarray, *, clip: bool) -> None:
-        """`x` is (features, observations), and NaN where one is missing."""
+    def fit(self, x: np.ndarray, member: int | EllipsisType = ..., *, clip: bool) -> None:
+        """`x` is (features, observations), NaN where missing. `member` picks one of a stack."""
         x = np.where(np.isnan(x).all(axis=1, keepdims=True), 0, x)
         if clip:
             lower, upper = np.quantile(x, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], axis=1, keepdims=True)
-            self.assign(lower=lower, upper=upper)
+            self.assign(member, lower=lower, upper=upper)
             x = x.clip(lower, upper)
         mean, spread = np.nanmean(x, axis=1, dtype=float), np.nanstd(x, axis=1, dtype=float)
         # A feature that never varied taught the network nothing, so it stays out when it does vary.
         scale = np.where(spread > _ROUNDING, spread, np.inf)
-        self.assign(mean=mean, scale=scale, median=(np.nanmedian(x, axis=1) - mean) / scale)
+        self.assign(member, mean=mean, scale=scale, median=(np.nanmedian(x, axis=1) - mean) / scale)

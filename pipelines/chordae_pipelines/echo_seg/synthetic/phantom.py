@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from chordae.recordings.speckle import speckle
+
 HEIGHT, WIDTH = 96, 80
 SPACING = (1.4, 1.7)  # mm between rows, then columns
 _WALL = 9.0  # mm
@@ -50,7 +52,6 @@ def draw_view(
     for frame in np.flatnonzero(rng.random(len(systole)) < heart.shadows):
         hidden = np.exp(-(((bearing - rng.choice([-1, 1]) * rng.uniform(0.12, 0.32)) / 0.14) ** 4))
         echo[frame] += hidden * (22 - echo[frame])
-    field = ndimage.gaussian_filter(rng.standard_normal((2, *echo.shape), np.float32), (0, 0, 0.4, 0.7))
-    speckle = 1 + heart.noise * (np.hypot(*field) / np.hypot(*field).mean() - 1)
+    grain = 1 + heart.noise * (speckle(rng, echo.shape, blur=(0, 0.4, 0.7)) - 1)
     sector = (abs(bearing) < 0.62) & (abs(from_probe) < HEIGHT * SPACING[0] + 4)
-    return (rng.uniform(0.8, 1.2) * echo * speckle * sector).clip(0, 255).astype(np.uint8), cavity
+    return (rng.uniform(0.8, 1.2) * echo * grain * sector).clip(0, 255).astype(np.uint8), cavity
