@@ -45,6 +45,13 @@ class Network(nn.Module):
     def fold_batch_norms(self) -> None:
         """Merge batch norms into the convolutions before them, where the order of layers is known."""
 
+    def stored_weights(self) -> dict[str, Tensor]:
+        """Under names that later releases of its library will still read."""
+        return self.state_dict()
+
+    def load_stored(self, weights: dict[str, Tensor]) -> None:
+        load_strictly(self, weights)
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
@@ -57,15 +64,24 @@ class Encoder:
 
 
 def frozen_encoder(model: Network, preprocessing: Preprocessing) -> Encoder:
+    weights = frozen(model).stored_weights()
+    return Encoder(model, preprocessing, identity_of(model.architecture, asdict(preprocessing), weights))
+
+
+def frozen(model: Network) -> Network:
     model.float().eval().requires_grad_(False)
     # Weights mapped from a file would change with it, and their alignment changes the last bits of a product.
     for tensor in (*model.parameters(), *model.buffers()):
         tensor.data = tensor.clone(memory_format=torch.contiguous_format)
-    digest = hashlib.sha256(json.dumps([model.architecture, asdict(preprocessing)], sort_keys=True).encode())
-    for name, tensor in sorted(model.state_dict().items()):
+    return model
+
+
+def identity_of(architecture: object, preprocessing: object, weights: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps([architecture, preprocessing], sort_keys=True).encode())
+    for name, tensor in sorted(weights.items()):
         digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.numpy().data)
-    return Encoder(model, preprocessing, digest.hexdigest())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def load_strictly(model: nn.Module, weights: Mapping[str, Tensor]) -> None:

@@ -1,15 +1,13 @@
 """Load a transformers model, from the hub or from a folder."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 import torch
 from PIL import Image
 from safetensors import SafetensorError
-from transformers import AutoImageProcessor, AutoModel, AutoVideoProcessor, logging
+from transformers import AutoImageProcessor, AutoModel, AutoVideoProcessor
 
 from chordae.encoders.encoder import (
     Encoder,
@@ -17,23 +15,20 @@ from chordae.encoders.encoder import (
     Preprocessing,
     UnusableEncoderError,
     frozen_encoder,
-    require_matching_keys,
 )
-from chordae.encoders.transformers_models import IMAGE_FAMILIES, ImageNetwork, VJepaNetwork
+from chordae.encoders.transformers_models import IMAGE_FAMILIES, ImageNetwork, VJepaNetwork, pretrained
 from chordae.encoders.weight_files import hub_file
 from chordae.recordings.geometry import Interpolation
-
-_HEADS = ("classifier.", "decoder.", "pooler.")
 
 
 def load_transformers(folder: Path) -> Encoder:
     try:
         kind = _model_type(folder / "config.json")
         if kind == "vjepa2":
-            model: Network = VJepaNetwork(_pretrained(folder).encoder)
+            model: Network = VJepaNetwork(pretrained(AutoModel, folder).encoder)
             processor = AutoVideoProcessor.from_pretrained(folder, trust_remote_code=False)
         else:
-            model = ImageNetwork(_pretrained(folder, **IMAGE_FAMILIES[kind].build))
+            model = ImageNetwork(pretrained(AutoModel, folder, **IMAGE_FAMILIES[kind].build))
             processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise UnusableEncoderError(str(error).strip().partition("\n")[0].rstrip(".")) from error
@@ -61,42 +56,6 @@ def _model_type(config: Path) -> str:
             f"its model_type is {kind}, not one of {', '.join(supported)}; timm may have the same weights"
         )
     return kind
-
-
-def _pretrained(folder: Path, **options: Any) -> Any:
-    with _quietly():
-        model, report = AutoModel.from_pretrained(
-            folder,
-            dtype=torch.float32,
-            trust_remote_code=False,
-            weights_only=True,
-            ignore_mismatched_sizes=True,  # so that they are reported below, with the rest
-            output_loading_info=True,
-            **options,
-        )
-    body = f"{model.base_model_prefix}."
-    require_matching_keys(
-        missing=report["missing_keys"],
-        unexpected=[
-            key for key in report["unexpected_keys"] if not key.removeprefix(body).startswith(_HEADS)
-        ],
-        misshapen=[key for key, *_ in report["mismatched_keys"]],
-    )
-    return model
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """transformers prints a table of the heads that it left out, which reads like a fault."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
 
 
 def _preprocessing_of(processor: Any) -> Preprocessing:

@@ -1,7 +1,7 @@
 """An encoder in a folder of its own, which loads with no network and holds no path."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from chordae.encoders.encoder import (
     Network,
     Preprocessing,
     UnusableEncoderError,
-    frozen_encoder,
-    load_strictly,
+    frozen,
+    identity_of,
 )
 from chordae.encoders.weight_files import read_weights
 from chordae.errors import InputError
@@ -30,7 +30,7 @@ def save_encoder(encoder: Encoder, folder: Path) -> None:
     # Copies, since safetensors refuses tensors that share their memory.
     weights = {
         name: tensor.clone(memory_format=torch.contiguous_format)
-        for name, tensor in encoder.model.state_dict().items()
+        for name, tensor in encoder.model.stored_weights().items()
     }
     save_file(weights, folder / _WEIGHTS)
     description = {
@@ -64,11 +64,12 @@ def _load(folder: Path) -> Encoder:
         model, trained_on = _build(description["architecture"]), frozenset(description["trained_on"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UnusableEncoderError(f"{_DESCRIPTION} is missing or damaged") from error
-    load_strictly(model, read_weights(folder / _WEIGHTS))
-    encoder = frozen_encoder(model, preprocessing)
-    if encoder.identity != identity:
+    weights = read_weights(folder / _WEIGHTS)
+    # Of the files and not of the network, so that it outlasts any change in how they are loaded.
+    if identity_of(description["architecture"], published, weights) != identity:
         raise UnusableEncoderError("the encoder's files have changed since it was saved")
-    return replace(encoder, trained_on=trained_on)
+    model.load_stored(weights)
+    return Encoder(frozen(model), preprocessing, identity, trained_on)
 
 
 def _build(architecture: dict[str, Any]) -> Network:

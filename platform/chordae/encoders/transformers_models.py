@@ -1,18 +1,19 @@
 """The families of transformers models that are supported, and where the features of each are."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from torch import Tensor
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig, AutoModel, logging
+from transformers.core_model_loading import revert_weight_conversion
 from transformers.models.vjepa2.modeling_vjepa2 import VJEPA2Encoder
 
-from chordae.encoders.encoder import (
-    Network,
-    require_whole_patches,
-)
+from chordae.encoders.encoder import Network, require_matching_keys, require_whole_patches
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ IMAGE_FAMILIES = {
     "vit": _Family("class_token", _NO_POOLER, _ANY_SIZE),
     "vit_mae": _Family("class_token", call=_ANY_SIZE),
 }
+_HEADS = ("classifier.", "decoder.", "pooler.")
 _INCIDENTAL = {"_name_or_path", "architectures", "dtype", "id2label", "label2id", "transformers_version"}
 
 
@@ -49,6 +51,14 @@ class ImageNetwork(Network):
 
     def adapt_to(self, size: int) -> None:
         require_whole_patches(size, getattr(self.backbone.config, "patch_size", 1))
+
+    def stored_weights(self) -> dict[str, Tensor]:
+        return revert_weight_conversion(self.backbone, self.backbone.state_dict())
+
+    def load_stored(self, weights: dict[str, Tensor]) -> None:
+        config = self.backbone.config
+        options = IMAGE_FAMILIES[config.model_type].build
+        self.backbone = pretrained(type(self.backbone), None, config=config, state_dict=weights, **options)
 
     def forward(self, images: Tensor) -> Tensor:
         config = self.backbone.config
@@ -91,6 +101,43 @@ def build_transformers(settings: dict[str, Any]) -> Network:
         config._attn_implementation = "sdpa"
         return VJepaNetwork(VJEPA2Encoder(config))
     return ImageNetwork(AutoModel.from_config(config, **IMAGE_FAMILIES[config.model_type].build))
+
+
+def pretrained(kind: Any, folder: Path | None, **options: Any) -> Any:
+    """transformers converts published weights to its current layout, which it changes between releases."""
+    with _quietly():
+        model, report = kind.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            weights_only=True,
+            ignore_mismatched_sizes=True,  # so that they are reported below, with the rest
+            output_loading_info=True,
+            **options,
+        )
+    body = f"{model.base_model_prefix}."
+    require_matching_keys(
+        missing=report["missing_keys"],
+        unexpected=[
+            key for key in report["unexpected_keys"] if not key.removeprefix(body).startswith(_HEADS)
+        ],
+        misshapen=[key for key, *_ in report["mismatched_keys"]],
+    )
+    return model
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """transformers prints a table of the heads that it left out, which reads like a fault."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
 
 
 def _architecture_of(config: Any) -> dict[str, Any]:
