@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from chordae.cli.prediction import predict
+from chordae.cli.transport import transport
 from chordae.errors import InputError
 from chordae.evaluation.operating import fit_operating_point
 from chordae.model.whole import load_model
@@ -136,6 +137,9 @@ def test_a_lower_prevalence_is_recalibrated_but_only_the_gate_could_promote_that
     after = run_drift(f"{NAME}/2", labels=saved(rarer))  # it shares its parent's log
     assert (after["patients"], after["labelled_patients"]) == (len(rarer), 0)
     assert "as the model was recalibrated on them" in after["warnings"][0]
+    transport(f"{NAME}/2", saved(rarer[5:]), root.with_name("transported"), bootstrap=20)
+    page = (root.with_name("transported") / "report.html").read_text()
+    assert f"calibrator was fitted on {len(rarer) - 5} of these recordings" in page
     with pytest.raises(InputError, match="are for the champion"):
         run_drift(f"{NAME}/2", recalibrate=True)
 

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 from chordae.cohort.manifest import no_examinations
 from chordae.cohort.screening import exclusion_lines
 from chordae.console import say
-from chordae.errors import InputError
+from chordae.errors import InputError, NoWorkspaceError
 from chordae.evaluation import options
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.plan import Plan
@@ -21,11 +22,13 @@ from chordae.evaluation.recalibration import PLATT
 from chordae.fingerprint import folder_hash
 from chordae.model.targets import classes_of
 from chordae.model.whole import WholeModel, load_model, save_operating_points
+from chordae.monitoring.rosters import fitted_on
 from chordae.report import formatting as text
 from chordae.report.page import Page
 from chordae.tables.header import fold
 from chordae.tables.writing import write_table
 from chordae.tracking.adopting import adopt, check_registry
+from chordae.tracking.server import any_workspace
 from chordae.transport.analysis import SOURCE, TARGET, Transport, analyse
 from chordae.transport.origin import Origin
 from chordae.transport.recalibrating import recalibrated
@@ -178,8 +181,8 @@ def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
     yield from found.target.warnings
     if absent := [label for label in model.data.labels if label not in found.target.labels]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
-    if found.target.identity in model.recalibrated_on:
-        yield "The model’s calibrator was made for this very cohort, which flatters it here."
+    if model.recalibrated_on:
+        yield from _seen_by_calibrator(found.target, model.recalibrated_on)
     points, thresholds = _operating_points(model), found.evaluation.plan.thresholds
     short = [
         group.label
@@ -191,14 +194,26 @@ def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
         yield f"{text.listing(short)}: the threshold falls short here of its intended sensitivity."
 
 
+def _seen_by_calibrator(target: Site, cohorts: Sequence[str]) -> Iterator[str]:
+    roster = None
+    with suppress(NoWorkspaceError):
+        roster = fitted_on(any_workspace(), cohorts)
+    if target.identity in cohorts:
+        yield "The model’s calibrator was made for this very cohort, which flatters it here."
+    elif roster is None:
+        yield "The model’s calibrator was refitted on patients not on record. Any overlap flatters it."
+    elif seen := roster.has_recording(pd.Series(target.recordings)).sum():
+        yield f"The model’s calibrator was fitted on {seen:,} of these recordings, which flatters it here."
+
+
 def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan, *, local: bool) -> None:
     """A `local` calibrator rests on the target's own labels or prevalence."""
     points = recalibrated(method, target.predictions, plan)
-    fitted_on = target.identity if local else None
+    cohort = target.identity if local else None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         synthetic = local and target.predictions.synthetic
-        save_operating_points(folder, points, synthetic=synthetic, other_cohort=fitted_on)
+        save_operating_points(folder, points, synthetic=synthetic, other_cohort=cohort)
         tags = {"kind": "recalibration", "method": method, "parent": origin.title, "cohort": target.name}
         publication = adopt(folder, name, tags | origin.citation)
     say(f"Recalibrated {text.listing(points)}: {publication.reference} ({publication.describe()}).")

@@ -51,7 +51,11 @@ class Site:
     excluded: pd.DataFrame = field(default_factory=pd.DataFrame)
     relabellings: Sequence[Relabelling] = ()
     variations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    identity: str = ""  # of its recordings
+    recordings: Sequence[str] = ()  # their hashes
+
+    @property
+    def identity(self) -> str:
+        return key_of(recordings=sorted(self.recordings))
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
             if each.label == column
         ],
         variations=scored.variations,
-        identity=key_of(recordings=sorted(scored.cohort.recordings["sha256"])),
+        recordings=scored.cohort.recordings["sha256"].tolist(),
     )
 
 
