@@ -1,5 +1,6 @@
 """Inputs that would otherwise give a wrong result in silence."""
 
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -94,3 +95,5 @@ def test_predict_keeps_the_manifests_columns_for_ecgs_without_an_exam_id():
     table = table_of(patient_id=["1", "1"], path=["a.hea", "b.hea"], site=["north", "south"])
     scores = pd.DataFrame({"patient_id": "1", "exam_id": ["b.hea", "a.hea"]})
     assert with_context(scores, table, model)["site"].tolist() == ["south", "north"]
+    doubtful = replace(table, frame=table.frame.assign(cost=["1,200", "1,300"]))
+    assert list(with_context(scores, doubtful, model)) == ["patient_id", "exam_id", "site"]

@@ -1,6 +1,7 @@
 """Scores raw files with a whole model."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from chordae.model.whole import WholeModel
 from chordae.params.sections import MASK_COLUMNS
 from chordae.report.flow import FlowStep
 from chordae.tables.header import fold
-from chordae.tables.rewriting import with_settled_numbers
+from chordae.tables.rewriting import settled
 from chordae.tables.table import Table
 
 # Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
@@ -79,15 +80,16 @@ def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> 
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
     table = completed(model.pipeline, table, table.path.parent, model.data, ())
     exams = table.text("exam_id" if table.find("exam_id") and table.text("exam_id").count() else "patient_id")
-    by_exam = with_settled_numbers(table, "path").groupby(exams.to_numpy())
     taken = {
         fold(name) for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
     } | set(MASK_COLUMNS if model.data.masks else ())
-    kept = [
-        name
-        for name, values in by_exam.nunique().max().items()
-        if values == 1 and fold(name) not in taken and not fold(name).startswith(("y_", "p_"))
-    ]
+    context = table.frame[[]].copy()
+    for name in table.columns:
+        if fold(name) not in taken and not fold(name).startswith(("y_", "p_")):
+            with suppress(InputError):  # an ambiguous number that the model does not read costs no score
+                context[name] = settled(table, name)
+    by_exam = context.groupby(exams.to_numpy())
+    kept = [name for name in context if by_exam[name].nunique().max() == 1]
     joined = predictions.join(by_exam[kept].first(), on="exam_id")
     synthetic = model.synthetic or (table.find("synthetic") and table.binary("synthetic").any())
     return joined.assign(synthetic=1) if synthetic else joined

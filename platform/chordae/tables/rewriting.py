@@ -10,7 +10,12 @@ def with_settled_numbers(table: Table, key: str) -> pd.DataFrame:
     """What 1.234 means depends on the rest of its table and on the separator, which a new file loses."""
     frame = table.frame.copy()
     for column in frame.columns.drop([key, table.find("patient_id"), table.find("exam_id")], errors="ignore"):
-        doubtful = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
-        if doubtful and table.is_numeric(column):
-            frame[column] = table.numbers(column).map(repr, na_action="ignore").astype("str")
+        frame[column] = settled(table, column)
     return frame
+
+
+def settled(table: Table, column: str) -> pd.Series:
+    doubtful = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
+    if doubtful and table.is_numeric(column):
+        return table.numbers(column).map(repr, na_action="ignore").astype("str")
+    return table.frame[column]
