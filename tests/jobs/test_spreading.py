@@ -1,5 +1,6 @@
 import math
 import os
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_a_node_with_other_code_is_refused(cluster):
 
 
 def test_a_dead_workers_file_is_removed_and_a_living_ones_is_not(cluster, tmp_path):
-    (left := tmp_path / "node" / "scratch" / "dead").mkdir(parents=True)
+    (left := tmp_path / "node" / "scratch" / socket.gethostname() / "dead").mkdir(parents=True)
     for folder in (left, tmp_path):
         (folder / "a.png").write_bytes(b"picture")
     packed = PackedRecording.of(tmp_path / "a.png")

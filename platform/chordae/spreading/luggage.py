@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import socket
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import chdir, contextmanager, suppress
@@ -54,7 +55,8 @@ class Luggage:
 @contextmanager
 def _scratch() -> Iterator[str]:
     """A worker that is killed leaves a patient's file behind, which the next one on its node removes."""
-    (parent := node_folder() / "scratch").mkdir(exist_ok=True)
+    # Nodes may share a home, and NFS does not share the lock on a folder.
+    (parent := node_folder() / "scratch" / socket.gethostname()).mkdir(parents=True, exist_ok=True)
     for folder in parent.iterdir():
         with suppress(BlockingIOError, FileNotFoundError):
             if any(folder.iterdir()):  # or its owner may be just about to lock it
