@@ -3,6 +3,7 @@
 Usage: pytest --pyargs chordae.contract -k PIPELINE
 """
 
+import shutil
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import replace
@@ -160,6 +161,7 @@ def test_the_gate_finds_the_model_no_worse_than_itself(context: Context, ensembl
     test, folder = _examinations(context, TEST), context.results / "model"
     predictions = ensemble.predict(test)[0]
     save_model(folder, context.study, ensemble, {}, test.cohort.examinations, predictions)
+    shutil.copytree(context.results / "prepare", context.results / "predictions")  # for its keys
     elsewhere = replace(
         test.cohort, recordings=test.cohort.recordings.assign(path="gone/" + test.cohort.recordings["path"])
     )

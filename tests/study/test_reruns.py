@@ -8,6 +8,11 @@ import pytest
 from mlflow import MlflowClient
 
 import chordae_pipelines
+from chordae.cohort.cohort import Cohort
+from chordae.life_cycle.scoring import contest_of
+from chordae.params.loading import load_study
+from chordae.stages.context import Context
+from chordae.workspace.layout import Workspace
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from chordae_store import Store
 from support.commands import call, set_params, stages_run
@@ -111,3 +116,19 @@ def test_a_moved_workspace_finds_its_own_models(workspace, sources, tmp_path):
     call(workspace, "chordae", "predict", "lung-mil/1", recording, "--out", tmp_path / "one.csv")
     assert len(pd.read_csv(tmp_path / "one.csv")) == 1
     assert workspace.as_uri() in client_of(workspace).get_model_version_download_uri("lung-mil", "1")
+
+
+def test_the_gate_takes_no_arrays_from_a_preparation_that_no_model_has_followed(workspace):
+    """As after a run with other settings that stopped in training."""
+    listing = workspace / RESULTS / "prepare" / "keys.json"
+    keys = json.loads(listing.read_text())["resnet18.a1_in1k"]
+    listing.write_text(
+        json.dumps({"resnet18.a1_in1k": dict(zip(keys, reversed(keys.values()), strict=True))})
+    )
+    context = Context(Workspace(workspace), load_study(workspace / "params.yaml", "lung-mil"))
+    cohort = Cohort.load(listing.parent)
+    held_out = cohort.where(cohort.examinations["split"] == "test")
+    scored = contest_of(context, held_out, workspace / RESULTS / "model", {}).challenger.rows
+    own = pd.read_csv(workspace / RESULTS / "predictions" / "predictions.csv").query("variant == 'main'")
+    expected = own.set_index("exam_id")["p_finding"][scored["exam_id"]]
+    assert scored["p_finding"].tolist() == pytest.approx(expected.tolist(), abs=1e-6)

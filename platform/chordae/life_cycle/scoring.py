@@ -1,6 +1,5 @@
 """Scores the gate's patients with registered versions, just as users would get them."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from chordae.evaluation.segmentation.frames import FRAME_KEYS, SUBGROUPS
 from chordae.evaluation.subgroups import levels
 from chordae.fingerprint import file_hash
 from chordae.gate.contest import Contender, Contest
+from chordae.model.description import read_description
 from chordae.model.scoring import score_cohort
 from chordae.model.whole import WholeModel, load_model
 from chordae.monitoring import reference
@@ -59,9 +59,7 @@ def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping
 
 def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohort:
     """Patients on whom a version was recalibrated may have joined the gate since."""
-    roster = fitted_on(
-        context.workspace, json.loads((folder / "model.json").read_bytes()).get("recalibrated_on", [])
-    )
+    roster = fitted_on(context.workspace, read_description(folder).get("recalibrated_on", []))
     if roster is None:
         raise IncomparableError("the challenger was recalibrated on patients who are not on record here")
     exams, recordings = gate.examinations, gate.recordings
@@ -90,13 +88,13 @@ def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> Cont
 
 
 def _from_store(context: Context, gate: Cohort, model: WholeModel, folder: Path) -> WholeModel:
-    """A version that prepares files as the study now does need not encode them again."""
+    """A version that prepares files as the study's latest model does need not encode them again."""
     own, name = model.prepare, model.ensemble.recipe.model.representation
-    keys = context.read(f"prepare/{KEYS_FILE}").get(name)
+    keys = context.read(f"predictions/{KEYS_FILE}").get(name)
     if not (own and keys) or _preparation(folder) != _preparation(context.results / "model"):
         return model
     store = context.workspace.store()
-    by_path = {path: keys[sha256] for sha256, path in gate.sources(context.data).items()}
+    by_path = {path: keys[sha256] for sha256, path in gate.sources(context.data).items() if sha256 in keys}
 
     def prepare(path: Path) -> np.ndarray:
         return store.get(by_path[path]) if path in by_path and store.intact(by_path[path]) else own(path)
@@ -112,4 +110,4 @@ def _preparation(folder: Path) -> dict[str, object]:
         for name, path in files.items()
         if name not in (*_LEARNT, "model.json", reference.FILE)
     }
-    return packed | {"model.json": json.loads(files["model.json"].read_bytes())["prepare"]}
+    return packed | {"model.json": read_description(folder)["prepare"]}

@@ -1,5 +1,6 @@
 """Scores every held-out examination with every variant, and assembles the whole model from the main one."""
 
+import shutil
 from collections import defaultdict
 
 import pandas as pd
@@ -18,6 +19,7 @@ from chordae.spreading.shares import map_tasks, shares_of
 from chordae.stages.context import Context
 from chordae.stages.prepared import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table
+from chordae.workspace.layout import KEYS_FILE
 
 
 def run(context: Context) -> str:
@@ -44,6 +46,8 @@ def run(context: Context) -> str:
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
+        # The gate may find `prepare` run again since, with other settings.
+        shutil.copyfile(context.results / "prepare" / KEYS_FILE, out / KEYS_FILE)
         predictions.to_parquet(out / "predictions.parquet")
         if study.data.masks:
             tables[EXAMINATIONS].to_parquet(out / f"{EXAMINATIONS}.parquet")
