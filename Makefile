@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: install demo test test-cluster quick lint bench
 
 install: $(UV)
-	$(UV) sync --locked --quiet
+	$(UV) sync --locked --inexact --quiet
 	@.venv/bin/python -m compileall -q platform feature_store pipelines
 
 $(UV):
