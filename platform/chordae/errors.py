@@ -17,9 +17,14 @@ class BusyError(InputError):
     """Someone else is at work on this. The same command may succeed later."""
 
 
+class NoWorkspaceError(InputError):
+    """The current folder is in none, which some commands can do without."""
+
+
 def require_format(found: object, known: int, what: object) -> None:
     if found != known:
-        raise InputError(f"{what} has format {found}, and this release reads {known}: upgrade.")
+        advice = ": upgrade" if isinstance(found, int) and found > known else ""
+        raise InputError(f"{what} has format {found}, and this release reads {known}{advice}.")
 
 
 def first_few(items: Iterable[object], shown: int = 5) -> str:

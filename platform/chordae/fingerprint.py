@@ -54,8 +54,9 @@ def _combined(hashes: dict[str, str]) -> str:
 def _library_version(package: str) -> str:
     try:
         return metadata.version(_DISTRIBUTIONS.get(package, package))
-    except metadata.PackageNotFoundError:
-        return "unversioned"
+    except metadata.PackageNotFoundError:  # as for cv2. This search takes a second
+        owners = metadata.packages_distributions().get(package, [])
+        return " ".join(sorted(set(map(metadata.version, owners)))) or "unversioned"
 
 
 @cache

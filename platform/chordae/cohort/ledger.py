@@ -30,15 +30,19 @@ class Ledger:
         return other.splits.items() <= self.splits.items()
 
     def save(self, path: Path) -> None:
-        """Any other ledger at `path` becomes this one's parent."""
-        saved, parent = self, Ledger.load(path) if path.exists() else self
-        if parent != self:
+        """Any other file at `path` becomes this one's parent."""
+        saved = self
+        if path.exists() and path.read_text() != self._text():
+            parent = Ledger.load(path)
             # A lineage vouches that nothing which was once in development is held out now.
             intact = parent._recording_splits().items() <= self._recording_splits().items()
             saved = replace(self, lineage=[*self.lineage, dvc_hash(path)] if intact else [])
         draft = path.with_suffix(".draft")
-        draft.write_text(json.dumps({"format": FORMAT, **vars(saved)}, indent=1, sort_keys=True))
+        draft.write_text(saved._text())
         draft.replace(path)
+
+    def _text(self) -> str:
+        return json.dumps({"format": FORMAT, **vars(self)}, indent=1, sort_keys=True)
 
     def _recording_splits(self) -> dict[str, str | None]:
         return {sha256: self.splits.get(patient) for sha256, patient in self.owners.items()}

@@ -46,7 +46,6 @@ class Journal:
         records, current = [], self._model_tag().get("chordae.model_created")
         for run in sorted(self._runs(kind), key=lambda run: int(run.data.tags["chordae.number"])):
             tags = run.data.tags
-            require_format(int(tags["chordae.format"]), FORMAT, "a decision in MLflow")
             if state in (None, run.info.status) and (
                 ever or tags.get("chordae.model_created", current) == current
             ):
@@ -76,7 +75,10 @@ class Journal:
     def _runs(self, kind: type[Record]) -> list[Any]:
         """Deleting a run in MLflow does not undo what it records."""
         query = f"tags.kind = '{kind.kind}'"
-        return list(self.client.search_runs([self.experiment], query, ViewType.ALL, _MOST_RUNS))
+        runs = list(self.client.search_runs([self.experiment], query, ViewType.ALL, _MOST_RUNS))
+        for run in runs:
+            require_format(int(run.data.tags["chordae.format"]), FORMAT, "a decision in MLflow")
+        return runs
 
     def _model_tag(self) -> dict[str, str]:
         return {"chordae.model_created": str(model.creation_timestamp)} if (model := self.model()) else {}

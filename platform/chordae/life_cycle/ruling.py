@@ -100,7 +100,7 @@ def _evidence(
         models=[each.tags.get(HASH_TAG) for each in found],
         examinations=gate.examinations.to_csv(),
         recordings=gate.recordings.drop(columns=["row", "path"]).to_csv(),
-        policy=study.gate.model_dump(mode="json", exclude={"approval"}, exclude_defaults=True),
+        policy=study.gate.model_dump(mode="json", exclude={"approval"}),
         floor=study.gate.floor(study.decision),
         by=study.evaluate.by,
         independence=list(map(str, checks)),

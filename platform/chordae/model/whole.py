@@ -1,6 +1,5 @@
 """The model that is registered: preparation, ensemble, calibrators and thresholds, in one folder."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,16 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError, require_format
+from chordae.errors import require_format
 from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.model.checkpoints import Imported
+from chordae.model.description import read_description, write_description
 from chordae.model.ensemble import Ensemble
 from chordae.params.base import Strict
 from chordae.params.sections import Data
 from chordae.params.study import Study
 from chordae.pipeline import Pipeline, find_pipeline
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -70,12 +68,12 @@ def save_operating_points(
     folder: Path, operating: Mapping[str, Calibrator], *, synthetic: bool, other_cohort: str | None = None
 ) -> None:
     """Replace those of these labels. `synthetic` and `other_cohort` say what they were fitted on."""
-    saved = json.loads((folder / "model.json").read_bytes())
+    saved = read_description(folder)
     saved["operating"] |= {label: asdict(point) for label, point in operating.items()}
     saved["synthetic"] |= synthetic
     if other_cohort:
         saved["recalibrated_on"] = sorted({*saved.get("recalibrated_on", ()), other_cohort})
-    (folder / "model.json").write_text(json.dumps(saved, indent=1))
+    write_description(folder, saved)
 
 
 def _describe(
@@ -87,7 +85,6 @@ def _describe(
     outputs: dict[str, str],
 ) -> None:
     description = {
-        "format": FORMAT,
         "pipeline": pipeline,
         "pipeline_format": find_pipeline(pipeline).format,
         "synthetic": False,
@@ -97,14 +94,11 @@ def _describe(
         "prepare": preparation.model_dump(mode="json"),
         "operating": {},
     }
-    (folder / "model.json").write_text(json.dumps(description, indent=1))
+    write_description(folder, description)
 
 
 def load_model(folder: Path) -> WholeModel:
-    if not (folder / "model.json").is_file():
-        raise InputError(f"{folder} is not a chordae model: it has no model.json.")
-    saved = json.loads((folder / "model.json").read_bytes())
-    require_format(saved["format"], FORMAT, "the model")
+    saved = read_description(folder)
     pipeline = find_pipeline(saved["pipeline"])
     require_format(saved["pipeline_format"], pipeline.format, f"this model of {saved['pipeline']}")
     ensemble = Ensemble.load(pipeline, folder)
@@ -127,5 +121,5 @@ def load_model(folder: Path) -> WholeModel:
 
 
 def load_operating_points(folder: Path) -> dict[str, OperatingPoint]:
-    saved = json.loads((folder / "model.json").read_bytes())
+    saved = read_description(folder)
     return {label: OperatingPoint(**point) for label, point in saved["operating"].items()}

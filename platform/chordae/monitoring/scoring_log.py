@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.errors import InputError, NoWorkspaceError
 from chordae.fingerprint import file_hash
 from chordae.workspace.layout import Workspace
 from chordae_store import key_of
@@ -51,7 +51,7 @@ class ScoringLog:
         """The current workspace's, known to be writable before any slow work. None outside a workspace."""
         try:
             log = cls.of(Workspace.find())
-        except InputError:
+        except NoWorkspaceError:
             return None
         with log._opened() as database:
             database.execute("DELETE FROM scored WHERE 0")

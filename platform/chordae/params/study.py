@@ -91,7 +91,7 @@ class Study:
                 found[recipe.pretext] = Recipe(self.pretrain.task(recipe.model), Training(**train))
         return found
 
-    def flattened(self, searched: Settings | None = None, *, defaults: bool = True) -> dict[str, str]:
+    def flattened(self, searched: Settings | None = None, *, unstated: bool = True) -> dict[str, str]:
         """Every parameter as text, by keys such as "train.epochs"."""
         recipe = self.recipe(searched or {})
         names = ("data", "split", "prepare", "search", "decision", "evaluate", "gate", "pretrain")
@@ -100,10 +100,7 @@ class Study:
             "train": recipe.train,
         }
         values = flatten(
-            {
-                name: own.model_dump(mode="json", exclude_defaults=not defaults)
-                for name, own in sections.items()
-            }
+            {name: own.model_dump(mode="json", exclude_unset=not unstated) for name, own in sections.items()}
         )
         values |= flatten({"space": self.space, "variants": self.variants})
         return {key: str(value) for key, value in sorted(values.items())}

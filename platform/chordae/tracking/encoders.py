@@ -8,6 +8,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 from chordae.console import say
+from chordae.model.description import read_description
 from chordae.params.study import Study
 from chordae.tracking.registry import add_version, version_of
 
@@ -20,7 +21,7 @@ def register_encoder(client: MlflowClient, study: Study, results: Path, run_id: 
     name, folder = f"{study.name}-encoder", results / "pretrain" / pretext
     version = version_of(client, folder / "model", name)
     if version is None:
-        synthetic = json.loads((results / "model" / "model.json").read_bytes())["synthetic"]
+        synthetic = read_description(results / "model")["synthetic"]
         signature = ModelSignature(Schema([ColSpec("string", "path")]))
         version = add_version(
             client, folder / "model", name, run_id, "encoder_pyfunc.py", signature, synthetic=synthetic

@@ -1,6 +1,5 @@
 """Registers a whole model as a version, once for each distinct model."""
 
-import json
 import os
 from importlib.metadata import version as installed_version
 from pathlib import Path
@@ -14,6 +13,7 @@ from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 
 from chordae.fingerprint import folder_hash
+from chordae.model.description import read_description
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
 _FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")  # MLflow drops a column that it does not know
@@ -22,7 +22,7 @@ HASH_TAG = "chordae.model_sha256"
 
 def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
     if not (version := version_of(client, folder, name)):
-        description = json.loads((folder / "model.json").read_bytes())
+        description = read_description(folder)
         version = add_version(
             client,
             folder,

@@ -12,6 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
 from chordae.errors import InputError
+from chordae.model.description import read_description
 from chordae.params.study import Study
 from chordae.tracking.lookup import PREDICTIONS_TAG
 from chordae.tracking.server import STATED_URI, local_artifacts
@@ -30,7 +31,7 @@ def study_run(
         yield found[0].info.run_id
         return
     fail_abandoned(client, experiment, f"tags.`chordae.results` = '{identity}'")
-    synthetic = _read(results / "model" / "model.json")["synthetic"]
+    synthetic = read_description(results / "model")["synthetic"]
     shared = {"pipeline": study.pipeline_name, "synthetic": str(synthetic).lower()}
     tags = {"kind": "study", "chordae.results": identity, **shared, **_provenance(workspace, results, hashes)}
     name = f"{study.name} (synthetic)" if synthetic else study.name

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from chordae.errors import InputError
+from chordae.errors import InputError, NoWorkspaceError
 from chordae.workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def any_workspace() -> Workspace:
     """With a tracking server, any folder will do, since only logs and locks are kept in it."""
     try:
         return Workspace.find()
-    except InputError:
+    except NoWorkspaceError:
         if STATED_URI:
             return Workspace(Path.cwd())
         raise

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import DEVELOPMENT
-from chordae.errors import InputError
+from chordae.errors import NoWorkspaceError
 from chordae.tracking.lookup import (
     LEDGER_TAG,
     PREDICTIONS_TAG,
@@ -41,7 +41,7 @@ class Origin:
         citation.setdefault(STUDY_TAG, name)
         try:
             return cls(folder, name, reference, citation, Workspace.find().results(citation[STUDY_TAG]))
-        except InputError:  # a tracking server, reached from outside any workspace
+        except NoWorkspaceError:  # a tracking server, reached from outside any workspace
             return cls(folder, name, reference, citation, None)
 
     def predictions(self) -> Path | None:

@@ -36,6 +36,8 @@ def point_at(workspace: Workspace, study: str, location: str | Path, *, accept_c
         raise InputError(f"{folder} holds the workspace itself. Keep the two apart.")
     found = _hashes(workspace, study, folder)
     if accept_changes:
+        if workspace.inventory(study).exists():
+            _listed(workspace.inventory(study))  # a later release's is not overwritten
         workspace.data(study).mkdir(parents=True, exist_ok=True)
         workspace.inventory(study).unlink(missing_ok=True)  # it may be a link into DVC's cache
         listed = found.to_frame()
@@ -68,9 +70,14 @@ def verify(workspace: Workspace, study: str) -> None:
         _require_listed(workspace, study, location, _hashes(workspace, study, link))
 
 
+def _listed(inventory: Path) -> pd.Series:
+    table = pd.read_parquet(inventory)
+    require_format(table.attrs.get("format"), FORMAT, inventory)
+    return table["sha256"]
+
+
 def _require_listed(workspace: Workspace, study: str, folder: str | Path, found: pd.Series) -> None:
-    listed = pd.read_parquet(workspace.inventory(study))["sha256"]
-    require_format(listed.attrs.get("format"), FORMAT, workspace.inventory(study))
+    listed = _listed(workspace.inventory(study))
     shared = listed.index.intersection(found.index)
     differences = {
         "changed": shared[listed[shared] != found[shared]],

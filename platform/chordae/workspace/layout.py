@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chordae.errors import InputError, require_format
+from chordae.errors import InputError, NoWorkspaceError, require_format
 from chordae.storage import shared
 
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ class Workspace:
         """The workspace that holds the current folder."""
         for folder in (Path.cwd(), *Path.cwd().parents):
             if (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file():
-                for stated in re.findall(rb"- chordae_format: (\d+)", (folder / "dvc.yaml").read_bytes()):
+                for stated in re.findall(rb"chordae_format\W+(\d+)", (folder / "dvc.yaml").read_bytes()):
                     require_format(int(stated), FORMAT, f"the workspace {folder}")
                 return cls(folder)
-        raise InputError(
+        raise NoWorkspaceError(
             f"{Path.cwd()} is not in a workspace: there is no dvc.yaml and params.yaml here or above. "
             "Change into one, or make one with `chordae init`."
         )

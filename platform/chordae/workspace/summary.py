@@ -3,6 +3,7 @@
 import csv
 import json
 
+from chordae.model.description import read_description
 from chordae.params.study import Study
 from chordae.tracking.receipt import Publication
 from chordae.workspace.layout import Workspace
@@ -12,7 +13,7 @@ _HEADLINES = {"auroc": "AUROC", "dice": "Dice"}
 
 def summarise(workspace: Workspace, study: Study, publication: Publication) -> str:
     results = workspace.results(study.name)
-    synthetic = json.loads((results / "model" / "model.json").read_bytes())["synthetic"]
+    synthetic = read_description(results / "model")["synthetic"]
     with (results / "report" / "metrics.csv").open(newline="", encoding="utf-8-sig") as file:
         headlines = [row for row in csv.DictReader(file) if _is_headline(row)]
     if len({row["label"] for row in headlines}) > 1:

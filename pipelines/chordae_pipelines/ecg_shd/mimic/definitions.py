@@ -8,11 +8,13 @@ from pydantic import Field, PositiveInt, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from chordae.cohort.linking import Link
-from chordae.errors import InputError
+from chordae.errors import InputError, require_format
 from chordae.params.base import Strict
 from chordae.params.loading import parse_section
 from chordae.params.sections import Share
 from chordae_pipelines.ecg_shd.mimic.rules import Rule, Text, Words, walk
+
+FORMAT = 1
 
 
 class Eligibility(Strict):
@@ -40,6 +42,7 @@ class Label(Strict):
 
 
 class Definitions(Strict):
+    format: int = FORMAT
     link: Link
     windows: tuple[PositiveInt, ...] = ()
     eligible: Eligibility
@@ -71,9 +74,12 @@ class Definitions(Strict):
 
 def read_definitions(path: Path) -> Definitions:
     try:
-        return parse_section(Definitions, YAML(typ="safe").load(path.read_bytes()), str(path))
+        values = YAML(typ="safe").load(path.read_bytes())
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
+    if isinstance(values, dict):
+        require_format(values.get("format", 1), FORMAT, path)
+    return parse_section(Definitions, values, str(path))
 
 
 def _require_known(place: str, rules: Iterable[Rule], known: set[str]) -> None:

@@ -1,6 +1,7 @@
 # The cohort and the labels of MIMIC-IV, harmonised with EchoNext's. docs/ecg-shd.md explains each kind of rule.
 # Text is matched in any letter case. A label whose rule has no value, since its fields are absent, is negative.
 
+format: 1
 link: {days: 365, direction: after, one_a_patient: true}
 windows: [30, 90, 180]  # shorter links, for the sensitivity analysis
 

@@ -1,0 +1,42 @@
+"""What a release stored still opens, and means what it meant. A failure here calls for a migration."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from chordae.workspace import creation
+from chordae.workspace.presets import commented_yaml
+from released.reading import READINGS
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/readings.json"))
+pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda folder: folder.name)
+
+
+def leaves(value, place=()):
+    if not isinstance(value, dict | list):
+        return {place: value}
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return {where: leaf for key, part in parts for where, leaf in leaves(part, (*place, key)).items()}
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_it_reads_as_it_did(stored, name):
+    """A later release may add to a reading. Another processor may round a mask's pixel the other way."""
+    then, now = (
+        leaves(json.loads((stored / "readings.json").read_bytes())[name]),
+        leaves(READINGS[name](stored)),
+    )
+    tolerance = 0.02 if name == "echo-seg" else 1e-4
+    expected = {
+        place: pytest.approx(leaf, rel=tolerance, abs=tolerance / 10) if isinstance(leaf, float) else leaf
+        for place, leaf in then.items()
+    }
+    assert {place: now.get(place) for place in then} == expected
+
+
+def test_its_stages_depend_on_all_that_todays_do(stored):
+    """A workspace keeps its own dvc.yaml, and would not rerun a stage for a dependency that came later."""
+    assert commented_yaml().load(stored / "workspace" / "dvc.yaml") == commented_yaml().load(
+        creation._TEMPLATE
+    )
