@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from chordae.params.sections import Training
+from chordae.training.lean_import import import_deepspeed
 from support.echo import noise_cohort, untrained
 
 # The first worker has no positive case, and fewer clips than the second has chunks.
@@ -29,6 +30,7 @@ def two_steps(engine, inputs, cases):
 
 
 def main(rank, folder):
+    import_deepspeed()
     from chordae.training.deepspeed_engine import DeepSpeedEngine
 
     torch.set_num_threads(1)

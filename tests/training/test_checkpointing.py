@@ -11,6 +11,7 @@ from torch import nn
 from chordae.model.method import Output
 from chordae.params.sections import Training
 from chordae.training import checkpointing
+from chordae.training.lean_import import import_deepspeed
 from chordae.training.progress import Progress
 from chordae_store import place_at
 
@@ -37,6 +38,7 @@ def epoch(engine, seed):
 
 
 def main(rank, folder):
+    import_deepspeed()
     from chordae.training.deepspeed_engine import DeepSpeedEngine
 
     torch.set_num_threads(1)

@@ -17,8 +17,8 @@ from chordae.training.engine import Value, Weights, copy_of_state, optimiser_for
 
 class DeepSpeedEngine:
     def __init__(self, network: nn.Module, settings: Training) -> None:
-        # Otherwise the first start on a CPU compiles this optional operator, which needs a C++ compiler.
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        # Otherwise the first start on a CPU probes every operator and builds one, with a C++ compiler.
+        deepspeed.ops.__compatible_ops__ = {}
         self.network, self._has_learnt = network, False
         self.rank, self.workers = distributed.get_rank(), distributed.get_world_size()
         self.optimiser: torch.optim.Optimizer

@@ -119,7 +119,7 @@ def _followed(place: Place, advance: Callable[[int], None]) -> Iterator[Callable
         yield reach
     finally:
         stopped.set()
-        follower.join()
+        follower.join(5)
 
 
 def _worker(config: dict[str, Any]) -> None:

@@ -1,18 +1,18 @@
-"""Imports DeepSpeed in half the time."""
+"""Imports DeepSpeed without the seconds that go to parts which no study uses."""
 
 import sys
 from importlib import import_module
-from types import ModuleType
-
-# Both are optional: one serves its autotuner, and the other operators that are never compiled here.
-_UNUSED = ("mlflow", "cpuinfo")
+from unittest.mock import patch
 
 
-def import_deepspeed() -> ModuleType:
-    hidden = [name for name in _UNUSED if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes an import fail
+def import_deepspeed() -> None:
+    # Its autotuner does without MLflow if that import fails, as None makes it.
+    hidden = sys.modules.setdefault("mlflow", None) is None  # type: ignore[arg-type]
     try:
-        return import_module("deepspeed")
+        compiler = import_module("deepspeed.runtime.compiler")
     finally:
-        for name in hidden:
-            del sys.modules[name]
+        if hidden:
+            del sys.modules["mlflow"]
+    # ZeRO imports Muon only to rule it out, and Muon's decorators would load all of torch's compiler.
+    with patch.object(compiler, "compile", lambda: compiler.dummy_decorator):
+        import_module("deepspeed.runtime.zero.muon.muon_optimizer")
