@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path as Polygon
+from nibabel.orientations import axcodes2ornt, inv_ornt_aff
 from PIL import Image
-from scipy.linalg import block_diag
 
 from chordae.cohort.annotations import Annotation, edges_of
 from chordae.cohort.checking import check_alone
@@ -96,25 +96,37 @@ def test_validation_names_the_row_and_what_is_wrong_with_its_mask(tmp_path, fram
         check_alone(path, [], [], None)
 
 
+def oriented(path, frames, codes):
+    """As a PNG, which states no orientation, where `codes` is "none"."""
+    if codes == "none":
+        Image.fromarray(SQUARE).save(path := path.with_suffix(".png"))
+    else:
+        affine = np.linalg.inv(inv_ornt_aff(axcodes2ornt(codes), (1, 1, 1)))
+        nibabel.save(nibabel.Nifti1Image(np.dstack([SQUARE] * frames), affine), path)
+    return path.name
+
+
 @pytest.mark.parametrize(
-    ("recording", "axes", "refused"),
+    ("frames", "mask", "recording", "aligned"),
     [
-        ("video.nii.gz", [[-1, 0], [0, -1]], None),
-        ("video.nii.gz", [[1, 0], [0, 1]], "RA"),
-        ("still.png", [[1, 0], [0, 1]], None),
-        ("still.png", [[-1, 0], [0, 1]], "LA"),  # as from dcm2niix, which flips the rows
-        ("still.png", [[0, -1], [-1, 0]], "PL"),
+        (3, "LAS", "LAS", True),
+        (3, "LAI", "LAS", False),  # backwards in time
+        (1, "LAI", "LAS", True),
+        (1, "RAS", "LPS", False),
+        (1, "RAS", "none", True),
+        (1, "none", "LPS", True),
+        (1, "LAS", "none", False),  # as from dcm2niix, which flips the rows
+        (1, "none", "LAS", False),
+        (1, "PLS", "none", False),
     ],
 )
-def test_a_mask_that_may_be_mirrored_or_turned_is_refused(tmp_path, recording, axes, refused):
-    Image.fromarray(SQUARE * 99).save(tmp_path / "still.png")
-    nibabel.save(nibabel.Nifti1Image(SQUARE, block_diag(axes, 1, 1).astype(float)), tmp_path / "mask.nii")
-    path = manifest(tmp_path, {"path": recording, "mask_path": "mask.nii", "frame": 0})
-    with (
-        pytest.raises(InputError, match=f"axes run {refused}, and the recording's LP")
-        if refused
-        else nullcontext()
-    ):
+def test_a_mask_that_may_be_mirrored_turned_or_reversed_is_refused(
+    tmp_path, frames, mask, recording, aligned
+):
+    names = oriented(tmp_path / "scan.nii", frames, recording), oriented(tmp_path / "mask.nii", frames, mask)
+    path = manifest(tmp_path, dict(zip(("path", "mask_path"), names, strict=True)))
+    refusal = pytest.raises(InputError, match=f"orientation is {mask}, and the recording's {recording}")
+    with nullcontext() if aligned else refusal:
         check_alone(path, [], [], None)
 
 

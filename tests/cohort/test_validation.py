@@ -129,6 +129,9 @@ def test_neither_a_stray_word_nor_a_missing_marker_becomes_a_class(cells, classe
     assert class_names(table, "label") == classes
     if classes:
         assert typed_label(table, "label", classes, True).isna().tolist() == [False] * 3 + [True]
+        assert typed_label(table, "label", [*classes, cells.split()[-1]], True).notna().all(), (
+            "unless declared"
+        )
 
 
 def test_validate_checks_the_age_that_a_study_would_adopt(table, tmp_path):

@@ -65,7 +65,7 @@ def test_itk_lays_a_mask_on_its_turned_and_shifted_recording(tmp_path, name):
     with mask_writer(tmp_path / "masks.nii.gz", PIXELS.shape, facts.spacing, facts.affine) as write_mask:
         write_mask(PIXELS > 99)
     mask = sitk.ReadImage(tmp_path / "masks.nii.gz")
-    assert orientation_of(facts) == "PR"
+    assert orientation_of(facts) == "PRS"
     for corner in ((0, 0, 0), (199, 50, 3)):
         place = image.TransformIndexToPhysicalPoint(corner)
         assert mask.TransformIndexToPhysicalPoint(corner) == pytest.approx(place, abs=1e-3)

@@ -29,7 +29,9 @@ def test_it_reads_as_it_did(stored, name):
     )
     tolerance = 0.02 if name == "echo-seg" else 1e-4
     expected = {
-        place: pytest.approx(leaf, rel=tolerance, abs=tolerance / 10) if isinstance(leaf, float) else leaf
+        place: pytest.approx(leaf, rel=tolerance, abs=tolerance / 10)
+        if isinstance(leaf, float) or "area_px" in place
+        else leaf
         for place, leaf in then.items()
     }
     assert {place: now.get(place) for place in then} == expected

@@ -147,9 +147,10 @@ def typed_label(table: Table, name: str, classes: Sequence[str] | None, required
             return table.binary(name)
         except InputError as error:
             raise InputError(f"{error} If these are classes, list them under data.classes.") from None
-    text = table.stated(name)
-    named = text.str.casefold().map({each.casefold(): each for each in classes})
-    table.refuse(text.notna() & named.isna(), name, f"not one of the classes {', '.join(classes)}")
+    named = table.text(name).str.casefold().map({each.casefold(): each for each in classes})
+    table.refuse(
+        table.stated(name).notna() & named.isna(), name, f"not one of the classes {', '.join(classes)}"
+    )
     return named.astype(pd.CategoricalDtype(classes))
 
 

@@ -14,13 +14,15 @@ from chordae.console import progress
 from chordae.params.sections import Masks
 from chordae.recordings.planes import orientation_of
 from chordae.recordings.reading import UnreadableRecordingError, open_recording
+from chordae.recordings.recording import RecordingFacts
 from chordae.recordings.still import indexed_values
 
 # What a fault is about. Each is one expectation.
 FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"
 PLAUSIBLE_MM = (0.01, 5.0)
 _WHITE = 255
-_UPRIGHT = ["LP", "RA"]  # what ITK, and nibabel with an identity, write for a picture with no orientation
+# What ITK, and nibabel with an identity, write for a picture that has no orientation.
+_UPRIGHT = {"LP", "LPS", "RA", "RAS"}
 _COLUMNS = {
     **dict.fromkeys(("annotation", "phase", "quality", "mask_fault", "mask_cause"), "str"),
     **dict.fromkeys(("row_mm", "column_mm"), "float"),
@@ -102,7 +104,7 @@ def _masks(
                     f"{frames} x {shape[0]} x {shape[1]}",
                 )
                 raise _FaultError(SHAPE, "the mask is {}, and the recording {}".format(*sizes))
-            _require_aligned(orientation_of(facts), recording.orientation)
+            _require_aligned(facts, recording.orientation)
             spacings += [facts.spacing] if facts.spacing else []
             if (values := indexed_values(folder / row.mask_path)) is not None:
                 yield _frame_of(row, frames), _labelled(values, rule)
@@ -123,13 +125,16 @@ def _masks(
         raise _FaultError(FILE, str(error)) from None
 
 
-def _require_aligned(of_mask: str | None, of_recording: Any) -> None:
-    expected = [of_recording] if pd.notna(of_recording) else _UPRIGHT
-    if of_mask and of_mask not in expected:
+def _require_aligned(mask: RecordingFacts, of_recording: str | float) -> None:
+    own, other = (
+        codes if isinstance(codes, str) else "none" for codes in (orientation_of(mask), of_recording)
+    )
+    stated = [codes[: 3 if mask.frames > 1 else 2] for codes in (own, other) if codes != "none"]
+    if not (stated[0] == stated[1] if len(stated) == 2 else _UPRIGHT.issuperset(stated)):
         raise _FaultError(
             SHAPE,
-            f"the mask's axes run {of_mask}, and the recording's {expected[0]}, so it may be mirrored or "
-            "turned: save it in the recording's orientation",
+            f"the mask's orientation is {own}, and the recording's {other}, so it may be mirrored or "
+            "reversed: save it with the recording's affine, or an identity if that has none",
         )
 
 

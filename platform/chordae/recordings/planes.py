@@ -21,8 +21,8 @@ def stated_affine(matrix: np.ndarray) -> Affine | None:
 
 
 def orientation_of(facts: RecordingFacts) -> str | None:
-    """Where columns and rows run in the patient: LP, as ITK has it by default, is leftwards and backwards."""
-    return "".join(aff2axcodes(np.array(facts.affine))[:2]) if facts.affine else None
+    """Where columns, rows and frames run: LPS, the default of ITK, is left, posterior and superior."""
+    return "".join(aff2axcodes(np.array(facts.affine))) if facts.affine else None
 
 
 @dataclass(frozen=True)
