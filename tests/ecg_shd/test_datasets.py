@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
+from chordae.cli.transport import transport
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
@@ -17,6 +18,7 @@ from chordae.params.sections import Data
 from chordae.recordings.array_rows import read_row
 from chordae_pipelines.ecg_shd import pipeline
 from chordae_pipelines.ecg_shd.datasets.echonext import LABEL_COLUMNS
+from chordae_pipelines.ecg_shd.synthetic.cohort import synthesise
 from ecg_shd.files import REFERENCE
 
 
@@ -76,6 +78,22 @@ def test_the_benchmarks_arrays_reach_the_network_as_they_are(released, benchmark
     assert predictions["exam_id"].tolist() == ["0", "3", "4"]
     assert predictions["y_shd"].tolist() == [0, 1, pd.NA]
     assert [step.recordings for step in dataset.flow] == [5, 3]
+
+
+def test_the_benchmark_serves_as_a_transports_source(released, released_folder, benchmark):
+    synthesise(benchmark / "mimic", patients=60)
+    source = {"source": benchmark, "source_dataset": "echonext"}
+    transport(
+        str(released_folder), benchmark / "mimic", benchmark / "out", "mimic-iv", bootstrap=20, **source
+    )
+    scored = score_files(released, read_dataset(pipeline, "echonext", benchmark).table, benchmark).predictions
+    metrics = pd.read_csv(benchmark / "out" / "metrics.csv").query(
+        "split == 'source' and calibration == 'none'"
+    )
+    mean = metrics.query("label == 'shd' and metric == 'mean_predicted' and subgroup == 'all'")[
+        "value"
+    ].item()
+    assert mean == pytest.approx(scored.dropna(subset="y_shd")["p_shd"].mean())
 
 
 def test_arrays_that_do_not_match_the_table_are_refused(benchmark):

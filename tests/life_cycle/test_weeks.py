@@ -256,9 +256,18 @@ def test_approval_and_an_earlier_rollback_each_hold_a_version_that_passes(revisi
     set_params(workspace.root, gate={"sensitivity_floor": 0.88, "alpha": 0.001})
     assert promote(workspace, NAME, Signature()).outcome == "undecided", "a pass under another policy is none"
     set_params(workspace.root, gate={"sensitivity_floor": None, "alpha": 0.05})
-    assert promote(workspace, NAME, Signature("A reviewer")).champion == 2
+    command("promote", "--by", "A reviewer")
+    assert journal.alias("champion") == 2
     assert journal.client.get_model_version(NAME, "2").tags["gate"] == "passed"
     assert (journal.all(Move)[-1].action, journal.all(Move)[-1].who) == ("promotion", "A reviewer")
+
+
+def test_a_rollback_can_be_undone_by_naming_the_version(revisit):
+    journal, _ = revisit("rollback")
+    with pytest.raises(InputError, match="version 3 of lung-mil is not a former champion"):
+        command("rollback", NAME, "--reason", "It was a coding error", "--to", "3")
+    command("rollback", NAME, "--reason", "It was a coding error", "--to", "2")
+    assert journal.alias("champion") == 2
 
 
 def test_too_few_gate_patients_are_undecided_and_cost_no_look(revisit):

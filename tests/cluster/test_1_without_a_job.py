@@ -1,0 +1,32 @@
+"""Commands typed on a node of the cluster."""
+
+import pandas as pd
+import pytest
+
+from chordae_pipelines.echo_hmil.synthetic import synthesise
+from support.commands import set_params, stages_run
+
+
+def test_run_and_transport_spread_from_a_nodes_shell(cluster):
+    """echo-hmil fits its novelty after training, which a worker does."""
+    head, root = cluster.head, cluster.head.disk / "echo"
+
+    def chordae(arguments):
+        return head.run("sh", "-c", f"cd echo && chordae {arguments}", RAY_ADDRESS="auto")
+
+    synthesise(head.disk / "cines", patients=40)
+    head.run("chordae", "init", "echo", "--pipeline", "echo-hmil", "--data", "cines", "--label", "diagnosis")
+    set_params(
+        root, prepare={"frames": 4}, model={"clips": 2}, train={"epochs": 2}, evaluate={"bootstrap": 50}
+    )
+
+    assert {"prepare", "train", "predict", "register"} <= set(stages_run(chordae("run")))
+    chordae("transport echo-hmil@champion --data ../cines --bootstrap 50 --out ../transported")
+
+    assert not (root / ".chordae" / "store").exists(), "the store is on S3"
+    own = pd.read_csv(root / "results/echo-hmil/predictions/predictions.csv").query("split == 'test'")
+    again = (
+        pd.read_csv(head.disk / "transported" / "predictions.csv").set_index("exam_id").loc[own["exam_id"]]
+    )
+    assert again["p_abnormal"].tolist() == pytest.approx(own["p_abnormal"].tolist(), abs=1e-5)
+    assert own["novelty"].nunique() == len(own)
