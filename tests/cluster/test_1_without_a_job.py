@@ -17,7 +17,7 @@ def test_run_and_transport_spread_from_a_nodes_shell(cluster):
     synthesise(head.disk / "cines", patients=40)
     head.run("chordae", "init", "echo", "--pipeline", "echo-hmil", "--data", "cines", "--label", "diagnosis")
     set_params(
-        root, prepare={"frames": 4}, model={"clips": 2}, train={"epochs": 2}, evaluate={"bootstrap": 50}
+        root, prepare={"frames": 4}, model={"clips": 2}, train={"epochs": 2}, evaluate={"bootstrap": 100}
     )
 
     assert {"prepare", "train", "predict", "register"} <= set(stages_run(chordae("run")))
