@@ -27,7 +27,7 @@ from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.phantom import HEIGHT, WIDTH
 from chordae_pipelines.echo_hmil.synthetic import synthesise
 from chordae_store import Store
-from support.commands import call
+from support.forked import chordae
 
 STUDY = parse_study("echo", preset_params(pipeline, "small", "synthetic"))
 
@@ -107,7 +107,7 @@ def test_predict_explains_raw_files_and_refers_what_is_no_heart(trained, folder,
     listed = {"patient_id": [*known["exam_id"], "../noise"], "path": [*known["path"], "noise"]}
     pd.DataFrame(listed).to_csv(folder / "new.csv", index=False)
 
-    said = call(tmp_path, "chordae", "predict", "model", folder / "new.csv", "--out", "out.csv", "--explain")
+    said = chordae(tmp_path, "predict", "model", folder / "new.csv", "--out", "out.csv", "--explain")
     out = pd.read_csv(tmp_path / "out.csv", index_col="exam_id")
     assert out.loc[scores["exam_id"][:3], "raw_abnormal"].tolist() == pytest.approx(
         scores["p_abnormal"][:3], abs=1e-5

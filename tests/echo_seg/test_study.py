@@ -16,6 +16,7 @@ from chordae.recordings.writing import write_video
 from chordae_pipelines.echo_seg.synthetic.cohort import draw_heart, synthesise, systole
 from chordae_pipelines.echo_seg.synthetic.phantom import SPACING, draw_view
 from support.commands import call, set_params
+from support.forked import chordae
 
 pytestmark = pytest.mark.study
 
@@ -42,7 +43,7 @@ print("features", mlflow.pyfunc.load_model("models:/echo-seg-encoder/1").predict
 def study(tmp_path_factory):
     root = tmp_path_factory.mktemp("segmentation")
     synthesise(root / "phantoms", patients=40)
-    call(root, "chordae", "init", "study", "--pipeline", "echo-seg", "--data", "phantoms")
+    chordae(root, "init", "study", "--pipeline", "echo-seg", "--data", "phantoms")
     set_params(
         root / "study",
         prepare={"size": 64},
@@ -52,7 +53,7 @@ def study(tmp_path_factory):
         variants={"u-net": {"model": {"network": "u-net", "unet_widths": [8, 8]}, "train": {"epochs": 3}}},
         evaluate={"bootstrap": 200},
     )
-    (root / "output.txt").write_text(call(root / "study", "chordae", "run"))
+    (root / "output.txt").write_text(chordae(root / "study", "run"))
     return root / "study"
 
 

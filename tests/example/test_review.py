@@ -13,7 +13,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from motion_map.synthetic import synthesise
-from support.commands import call, set_params
+from support.commands import set_params
+from support.forked import chordae
 
 pytestmark = pytest.mark.study
 PATIENCE = 120  # seconds
@@ -24,14 +25,14 @@ FIRST, SECOND = (f"v{version} motion-map (synthetic)" for version in (1, 2))
 def history(tmp_path_factory):
     """The workspace, and by run its metrics."""
     root = tmp_path_factory.mktemp("example") / "study"
-    call(root.parent, "chordae", "init", root, "--pipeline", "motion-map")
+    chordae(root.parent, "init", root, "--pipeline", "motion-map")
     report = root / "results" / "motion-map" / "metrics.json"
     set_params(root, train={"fold_models": 1}, search={"trials": 2}, evaluate={"bootstrap": 100})
-    first = call(root, "chordae", "run"), json.loads(report.read_text())
+    first = chordae(root, "run"), json.loads(report.read_text())
     synthesise(root / "data" / "motion-map", patients=400)
     lenient = {"auroc_margin": 0.2, "calibration_error": 0.6, "sensitivity_floor": 0.3}
     set_params(root, model={"width": 8}, train={"learning_rate": 0.01}, gate=lenient)
-    return root, {FIRST: first, SECOND: (call(root, "chordae", "retrain"), json.loads(report.read_text()))}
+    return root, {FIRST: first, SECOND: (chordae(root, "retrain"), json.loads(report.read_text()))}
 
 
 @pytest.fixture(scope="module")

@@ -20,6 +20,7 @@ from chordae.tracking.lookup import download_model
 from monitoring.commands import run_drift
 from support.clinic import NAME, admit, aliases_of, client_of, manifest_of, splits_of, start_study
 from support.commands import call
+from support.forked import chordae
 
 pytestmark = pytest.mark.study
 CHAMPION = f"{NAME}@champion"
@@ -28,7 +29,7 @@ CHAMPION = f"{NAME}@champion"
 @pytest.fixture(scope="module")
 def studied(tmp_path_factory):
     root = start_study(tmp_path_factory.mktemp("in-use") / "study")
-    call(root, "chordae", "run")
+    chordae(root, "run")
     return root
 
 
@@ -151,9 +152,7 @@ def test_a_lost_ranking_sets_off_a_retrain_and_tells_the_scheduler(root, arrival
     cohort = saved(
         arrivals[:300].assign(finding=np.random.default_rng(0).permutation(arrivals["finding"][:300]))
     )
-    output = call(
-        root, "chordae", "drift", CHAMPION, "--data", cohort, "--recalibrate", "--retrain", status=23
-    )
+    output = chordae(root, "drift", CHAMPION, "--data", cohort, "--recalibrate", "--retrain", status=23)
     found = json.loads(output.splitlines()[-1])
     assert "Retrain: the AUROC of finding fell from" in found["text"]
     assert found["action"].items() >= {"kind": "retrain", "outcome": "unchanged", "champion": 1}.items()

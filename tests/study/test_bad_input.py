@@ -6,6 +6,7 @@ import pytest
 from chordae.cohort.ledger import Ledger
 from chordae.fingerprint import folder_hash
 from support.commands import call, set_params
+from support.forked import chordae
 
 pytestmark = pytest.mark.study
 MANIFEST = "data/lung-mil/manifest.csv"
@@ -72,7 +73,7 @@ def older_ledger(workspace):
 )
 def test_bad_input_is_explained_and_leaves_the_results(workspace, finished, spoil):
     expected = spoil(workspace)
-    output = call(workspace, "chordae", "run", status=2)
+    output = chordae(workspace, "run", status=2)
     assert [words for words in expected if words not in output] == [], output
     for name in ("validate", "split", "prepare", "train", "predictions", "model", "report"):
         assert folder_hash(workspace / "results/lung-mil" / name) == folder_hash(
@@ -91,12 +92,12 @@ def test_one_truncated_video_is_excluded_by_name_and_counted(workspace):
 
 
 def test_init_leaves_nothing_behind_when_it_refuses(sources, tmp_path):
-    output = call(tmp_path, "chordae", "init", "new", "--pipeline", "lung-mil", "--data", sources, status=2)
+    output = chordae(tmp_path, "init", "new", "--pipeline", "lung-mil", "--data", sources, status=2)
     assert "--label" in output
     assert list(tmp_path.iterdir()) == []
 
 
 def test_init_never_writes_into_a_folder_in_use(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    assert "not an empty folder" in call(tmp_path, "chordae", "init", ".", "--pipeline", "lung-mil", status=2)
+    assert "not an empty folder" in chordae(tmp_path, "init", ".", "--pipeline", "lung-mil", status=2)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

@@ -10,6 +10,7 @@ from mlflow import MlflowClient
 from sklearn.metrics import roc_auc_score
 
 from support.commands import call, stages_run
+from support.forked import chordae
 
 pytestmark = pytest.mark.study
 
@@ -55,13 +56,13 @@ def test_mlflow_holds_the_run_its_trials_and_a_champion(finished, results):
 
 def test_a_second_run_repeats_nothing(finished):
     lock = (finished / "dvc.lock").read_bytes()
-    assert stages_run(call(finished, "chordae", "run")) == []
+    assert stages_run(chordae(finished, "run")) == []
     assert (finished / "dvc.lock").read_bytes() == lock
     assert call(finished, "git", "status", "--porcelain") == ""
 
 
 def test_predict_gives_the_reports_scores_from_raw_files(finished, sources, held_out, tmp_path):
-    call(finished, "chordae", "predict", "lung-mil@champion", sources, "--out", tmp_path / "scores.csv")
+    chordae(finished, "predict", "lung-mil@champion", sources, "--out", tmp_path / "scores.csv")
     scores = pd.read_csv(tmp_path / "scores.csv").set_index("exam_id").loc[held_out.index]
     np.testing.assert_allclose(scores["raw_finding"], held_out["p_finding"], atol=1e-6)
     assert scores["p_finding"].rank().equals(scores["raw_finding"].rank())
@@ -89,7 +90,7 @@ def test_the_pyfunc_model_gives_them_in_a_new_process(finished, sources, held_ou
 
 def test_compare_finds_predictions_through_the_hash_that_a_run_cites(finished, results, tmp_path):
     table = results / "predictions" / "predictions.csv"
-    call(finished, "chordae", "compare", "lung-mil@champion", table, "--out", tmp_path / "out")
+    chordae(finished, "compare", "lung-mil@champion", table, "--out", tmp_path / "out")
     comparison = pd.read_csv(tmp_path / "out" / "comparison.csv").query("metric == 'auroc'")
     assert comparison["difference"].eq(0).all()
     assert comparison["split"].eq("test").all()

@@ -1,9 +1,10 @@
 from chordae.workspace.presets import commented_yaml
-from support.commands import call, stages_run
+from support.commands import stages_run
+from support.forked import chordae
 
 
 def test_a_users_own_stage_runs_in_its_shell_and_is_heard(tmp_path):
-    call(tmp_path, "chordae", "init", "study", "--pipeline", "motion-map")
+    chordae(tmp_path, "init", "study", "--pipeline", "motion-map")
     root = tmp_path / "study"
     graph = commented_yaml().load(root / "dvc.yaml")
     graph["stages"]["mine"] = {
@@ -13,6 +14,6 @@ def test_a_users_own_stage_runs_in_its_shell_and_is_heard(tmp_path):
     }
     graph["stages"]["validate"]["do"]["deps"].append("mine.txt")
     commented_yaml().dump(graph, root / "dvc.yaml")
-    output = call(root, "chordae", "run", status=7)
+    output = chordae(root, "run", status=7)
     assert "from my stage" in output
     assert stages_run(output) == ["ingest"]

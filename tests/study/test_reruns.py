@@ -16,6 +16,7 @@ from chordae.workspace.layout import Workspace
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from chordae_store import Store
 from support.commands import call, set_params, stages_run
+from support.forked import chordae
 
 pytestmark = pytest.mark.study
 RESULTS, DATA = Path("results/lung-mil"), Path("data/lung-mil")
@@ -44,7 +45,7 @@ def test_the_test_split_decides_nothing(workspace, finished, tmp_path):
     manifest.loc[held_out, "finding"] = 1 - manifest["finding"]
     manifest.to_csv(workspace / DATA / "manifest.csv", index=False)
 
-    output = call(workspace, "chordae", "run")
+    output = chordae(workspace, "run")
 
     assert {"prepare", "tune", "train", "evaluate"} <= set(stages_run(output))
     assert f"{held_out.sum()} of {len(manifest)} recordings encoded" in output
@@ -55,9 +56,7 @@ def test_the_test_split_decides_nothing(workspace, finished, tmp_path):
         finished / RESULTS / "metrics.json"
     ).read_text()
     assert len(client_of(workspace).search_model_versions()) == 1, "the same model is the same version"
-    call(
-        workspace, "chordae", "evaluate", "lung-mil@champion", "--out", tmp_path / "cited", "--bootstrap", 200
-    )
+    chordae(workspace, "evaluate", "lung-mil@champion", "--out", tmp_path / "cited", "--bootstrap", 200)
     cited = pd.read_csv(tmp_path / "cited" / "metrics.csv").query("variant == 'main' and split == 'test'")
     latest = json.loads((workspace / RESULTS / "metrics.json").read_text())["test_auroc"]
     assert cited.query("metric == 'auroc'")["value"].iloc[0] == pytest.approx(latest)
@@ -104,7 +103,7 @@ def test_changed_model_code_reruns_the_stages_that_use_it(workspace, tmp_path):
 def test_run_registers_again_with_a_server_that_lacks_the_model(workspace, tmp_path):
     uri = f"sqlite:///{tmp_path}/other.db"
     for _ in range(2):
-        assert stages_run(call(workspace, "chordae", "run", MLFLOW_TRACKING_URI=uri)) == []
+        assert stages_run(chordae(workspace, "run", MLFLOW_TRACKING_URI=uri)) == []
     client = MlflowClient(uri, uri)
     assert [int(version.version) for version in client.search_model_versions()] == [1]
     assert len(client.search_runs([client.get_experiment_by_name("lung-mil").experiment_id])) == 4
@@ -113,7 +112,7 @@ def test_run_registers_again_with_a_server_that_lacks_the_model(workspace, tmp_p
 
 def test_a_moved_workspace_finds_its_own_models(workspace, sources, tmp_path):
     recording = next(sources.rglob("*.mp4"))
-    call(workspace, "chordae", "predict", "lung-mil/1", recording, "--out", tmp_path / "one.csv")
+    chordae(workspace, "predict", "lung-mil/1", recording, "--out", tmp_path / "one.csv")
     assert len(pd.read_csv(tmp_path / "one.csv")) == 1
     assert workspace.as_uri() in client_of(workspace).get_model_version_download_uri("lung-mil", "1")
 

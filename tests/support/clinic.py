@@ -7,7 +7,8 @@ import pandas as pd
 from mlflow import MlflowClient
 from PIL import Image
 
-from support.commands import call, set_params
+from support.commands import set_params
+from support.forked import chordae
 
 NAME = "lung-mil"
 
@@ -30,7 +31,7 @@ def admit(folder, first, count, visit=1):
 def start_study(root, patients=300):
     sources = root.with_name("sources")
     admit(sources, 0, patients).to_csv(sources / "manifest.csv", index=False)
-    call(root.parent, "chordae", "init", root, "--pipeline", NAME, "--data", sources, "--label", "finding")
+    chordae(root.parent, "init", root, "--pipeline", NAME, "--data", sources, "--label", "finding")
     set_params(
         root,
         data={"covariates": ["fever", "crp", "sex"]},

@@ -9,19 +9,27 @@ from chordae.workspace.presets import commented_yaml
 
 
 def call(folder, *command, status=0, **environment):
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
     done = subprocess.run(
         list(map(str, command)),
         cwd=folder,
-        env=inherited | {"PATH": path} | environment,
+        env=users_environment(**environment),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
     )
-    assert done.returncode == status, done.stdout
-    assert "Traceback" not in done.stdout
-    return done.stdout
+    return checked(done.stdout, done.returncode, status)
+
+
+def users_environment(**changes):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
+    return inherited | {"PATH": path} | changes
+
+
+def checked(output, status, expected):
+    assert status == expected, output
+    assert "Traceback" not in output
+    return output
 
 
 def stages_run(output):
