@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+from unittest.mock import patch
 
 import av
 import numpy as np
@@ -118,7 +119,8 @@ def main() -> None:
         # Memory first, since sampling it would slow the timed runs. It also does the once-only work:
         # downloading the weights and compiling the kernels.
         ours(few[:1], "first")
-        small, large = (peak_memory(partial(ours, cohort, f"{len(cohort)}")) for cohort in (few, many))
+        with patch("chordae.features.extraction.SECONDS_TO_START", 0):  # so that both have Ray's workers
+            small, large = (peak_memory(partial(ours, cohort, f"{len(cohort)}")) for cohort in (few, many))
         reference, plain = timed(lambda: plain_loop(paths, options.encoder, preparation))
         (features, cold_count), cold = timed(lambda: ours(paths, "timed"))
         (_, warm_count), warm = timed(lambda: ours(paths, "timed"))
