@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.exclusions import describe_unreadable
+from chordae.cohort.exclusions import describe_unreadable, faults
 from chordae.pipeline import ModelParams
 from chordae.report.flow import FlowStep
 
@@ -70,7 +70,9 @@ def limit_unreadable(source: str, cohort: Cohort, unreadable: pd.Series, limit: 
 
 def flow_of(cohort: Cohort, unreadable: pd.Series, set_aside: pd.Series) -> list[FlowStep]:
     """What remains after each cause."""
-    causes = ("unreadable recordings: " + unreadable.astype("str")).fillna(set_aside)
+    causes = (
+        ("unreadable recordings: " + faults(unreadable).astype("str")).fillna(unreadable).fillna(set_aside)
+    )
     kinds = sorted(causes.dropna().unique(), key=lambda cause: (not cause.startswith("unreadable"), cause))
     return [FlowStep("In the manifest", **cohort.counts())] + [
         FlowStep(f"After excluding {cause}", **cohort.without(causes.isin(kinds[: index + 1])).counts())

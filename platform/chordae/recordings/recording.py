@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
@@ -18,6 +19,15 @@ MAX_FILE_BYTES = MAX_BYTES_READ = 4 * 2**30
 
 class UnreadableRecordingError(Exception):
     """The text is a short cause. It never names the file, since causes are counted in the report."""
+
+
+class NotAScan(StrEnum):
+    """Causes that are no fault: examinations hold such files beside their two-dimensional scans."""
+
+    VOLUME = "a 3-D volume"
+    M_MODE = "an M-mode trace"
+    SPECTRAL_DOPPLER = "a spectral Doppler trace"
+    PAGE = "a still with no scan sector"
 
 
 class Box(NamedTuple):
