@@ -1,23 +1,62 @@
-"""A saved model's `model.json`. Reading it needs no torch."""
+"""A saved model's `model.json`, which vouches for itself and the files beside it. It needs no torch."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from chordae.errors import InputError, require_format
+from chordae.fingerprint import file_hash, folder_hash
+from chordae_store import key_of
 
 FORMAT = 1
 FILE = "model.json"
+HASHES = "sha256"  # by file. A model that 0.1.0 saved has none
+# Drift's reference changes no score, and an encoder's description holds the hash of its weights.
+_NOT_HASHED = (FILE, "reference.json", "encoder/weights.safetensors")
+_RESTORE = "Restore it from DVC or a backup."
 
 
 def read_description(folder: Path) -> dict[str, Any]:
     """A migration belongs here, and in memory alone: the files' hashes name versions and their logs."""
     if not (folder / FILE).is_file():
         raise InputError(f"{folder} is not a chordae model: it has no {FILE}.")
-    saved = json.loads((folder / FILE).read_bytes())
-    require_format(saved["format"], FORMAT, "the model")
+    try:
+        saved = json.loads((folder / FILE).read_bytes())
+        require_format(saved["format"], FORMAT, "the model")
+        intact = HASHES not in saved or saved[HASHES][FILE] == _hash_of(saved)
+    except (ValueError, KeyError, TypeError):
+        intact = False
+    if not intact:
+        raise _damaged(folder, FILE)
     return saved
 
 
 def write_description(folder: Path, description: dict[str, Any]) -> None:
-    (folder / FILE).write_text(json.dumps({"format": FORMAT} | description, indent=1))
+    """After the other files. Hashes that it already has are kept, so that no damage becomes the norm."""
+    saved = {"format": FORMAT} | description
+    if HASHES not in saved:
+        files = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file())
+        saved[HASHES] = {name: file_hash(folder / name) for name in files if name not in _NOT_HASHED}
+    saved[HASHES] = saved[HASHES] | {FILE: _hash_of(saved)}
+    (folder / FILE).write_text(json.dumps(saved, indent=1))
+
+
+def require_intact(folder: Path, description: dict[str, Any]) -> None:
+    """A weight with a flipped bit loads, and gives scores that look like any others."""
+    for name, sha256 in description.get(HASHES, {}).items():
+        if name != FILE and not ((folder / name).is_file() and file_hash(folder / name) == sha256):
+            raise _damaged(folder, name)
+
+
+def require_as_registered(folder: Path, sha256: str | None, version: str) -> None:
+    """`sha256` is the registry's hash of the whole folder, if it has one."""
+    if sha256 and folder_hash(folder) != sha256:
+        raise InputError(f"{version} is damaged: its files lack the hash that was registered. {_RESTORE}")
+
+
+def _hash_of(description: dict[str, Any]) -> str:
+    return key_of(text=json.dumps({key: own for key, own in description.items() if key != HASHES}))
+
+
+def _damaged(folder: Path, name: str) -> InputError:
+    return InputError(f"{folder / name} is damaged: it lacks the hash that it was saved with. {_RESTORE}")
