@@ -5,8 +5,10 @@ import pytest
 from hypothesis import settings
 
 from chordae.cluster import ray_session
+from chordae.environment import configure_process
 from chordae.garbage import collect_seldom
 
+configure_process()
 collect_seldom()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -34,3 +36,11 @@ def real_data():
 def ray_cluster():
     with ray_session():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _usual_umask():
+    """A command narrows its process's, and some tests call one in their own."""
+    before = os.umask(0o022)
+    yield
+    os.umask(before)

@@ -6,12 +6,31 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
+from chordae.environment import NO_TELEMETRY, variables
 from chordae.errors import InputError
+from chordae.garbage import collect_seldom
+from chordae.privacy import umask
 
 # By default glibc returns each large tensor to the kernel, which must zero it again for the next one.
 REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
-
+_ALWAYS = NO_TELEMETRY | {
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # The end of a training is noticed at the next of these checks, 2 s apart by default.
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+}
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on loopback
+    # Workers that Ray starts ahead of need lack the workers' environment, and would never be used.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    # Nobody takes this machine away, and each watcher is one more process that imports Ray Train.
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+}
+_TOKEN = secrets.token_hex(32)  # Ray remembers the first that a process gives it
 
 # Where `keeping_ray` holds a session open past the end of the block that began it.
 _keepers: list[ExitStack] = []
@@ -29,8 +48,6 @@ def keeping_ray() -> Iterator[None]:
 @contextmanager
 def ray_session() -> Iterator[None]:
     """Join the cluster at `RAY_ADDRESS`, or start a private one on loopback. Sessions may nest."""
-    # The end of a training is noticed at the next of these checks, 2 s apart by default.
-    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
     import ray
 
     if ray.is_initialized():
@@ -41,19 +58,38 @@ def ray_session() -> Iterator[None]:
         yield
 
 
+def start_worker() -> None:
+    os.umask(int(os.environ["CHORDAE_UMASK"]))  # a cluster's own would be that of whoever started Ray
+    collect_seldom()
+
+
 @contextmanager
 def _new_session() -> Iterator[None]:
     import ray
 
-    with tempfile.TemporaryDirectory(prefix="ray-") as scratch:
+    address = os.environ.get("RAY_ADDRESS")
+    with _configured(local=not address), tempfile.TemporaryDirectory(prefix="ray-") as scratch:
         try:
-            if address := os.environ.get("RAY_ADDRESS"):
+            if address:
                 _join(address)
             else:
                 _start_local(Path(scratch))
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _configured(*, local: bool) -> Iterator[None]:
+    from ray._private import ray_constants
+
+    settings = _ALWAYS | (
+        _LOCAL | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN)} if local else {}
+    )
+    # Ray read two of these when it was imported, maybe by the host program.
+    read = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False} | ({"ENABLE_RAY_CLUSTER": False} if local else {})
+    with variables(settings), patch.multiple(ray_constants, **read):
+        yield
 
 
 def _join(address: str) -> None:
@@ -72,23 +108,16 @@ def _start_local(private_home: Path) -> None:
 
     # Ray asks cloud metadata addresses where it runs, usage statistics or not, unless it finds this file.
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    # Workers that Ray starts ahead of need lack the environment below, and would never be used.
-    os.environ.update(RAY_enable_worker_prestart="0", RAY_prestart_worker_first_driver="0")
-    # Nobody takes this machine away, and each watcher is one more process that imports Ray Train.
-    os.environ["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"
-    home = str(Path.home())
-    os.environ["HOME"] = str(private_home)
-    try:
-        # Workers get the real home back, for the user's caches and credentials.
-        ray.init(address="local", include_dashboard=False, runtime_env=_workers(HOME=home))
-    finally:
-        os.environ["HOME"] = home
+    loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
+    # Workers get the real home back, for the user's caches and credentials.
+    workers = _workers(HOME=str(Path.home()), GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    with variables({"HOME": str(private_home)}):
+        ray.init(address="local", include_dashboard=False, runtime_env=workers)
 
 
-def _workers(**variables: str) -> dict[str, object]:
+def _workers(**own: str) -> dict[str, object]:
     hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
     return {
-        "env_vars": REUSE_MEMORY | hidden_gpus | variables,
-        "worker_process_setup_hook": "chordae.garbage.collect_seldom",
+        "env_vars": NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | {"CHORDAE_UMASK": str(umask())} | own,
+        "worker_process_setup_hook": "chordae.cluster.start_worker",
     }

@@ -48,9 +48,7 @@ def cluster(folder, s3):
         MLFLOW_TRACKING_URI=f"http://{servers.HERE}:5000",
         RAY_AUTH_TOKEN=secrets.token_hex(32),
     )
-    # Importing chordae has confined this process's own Ray to loopback.
-    local = ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME")
-    settings = {name: value for name, value in os.environ.items() if name not in local} | {
+    settings = os.environ | {
         "CHORDAE_STORAGE": f"s3://{servers.BUCKET}/shared",
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",

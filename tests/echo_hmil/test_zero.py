@@ -30,7 +30,8 @@ def test_it_trains_under_each_stage_of_zero_as_one_process_does(tmp_path):
             [sys.executable, "-m", "support.zero_worker", str(rank), tmp_path],
             cwd=Path(__file__).parents[1],
             env=os.environ
-            | {"RANK": str(rank), "LOCAL_RANK": "0", "WORLD_SIZE": "2", "DS_ACCELERATOR": "cpu"},
+            | {"RANK": str(rank), "LOCAL_RANK": "0", "WORLD_SIZE": "2", "DS_ACCELERATOR": "cpu"}
+            | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"},
         )
         for rank in range(2)
     ]

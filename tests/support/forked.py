@@ -3,7 +3,6 @@
 Those imports are most of a small command's time. The `finished` study and `dvc exp run` still start cold.
 """
 
-import importlib
 import multiprocessing
 import os
 import sys
@@ -13,10 +12,8 @@ from pathlib import Path
 from support.commands import checked, users_environment
 
 _SERVER = multiprocessing.get_context("forkserver")
-# chordae comes first, since it switches off the others' telemetry.
 _SERVER.set_forkserver_preload(
     [
-        "chordae",
         "dvc.repo",
         "great_expectations",
         "matplotlib.figure",
@@ -40,7 +37,6 @@ def _main(folder, arguments, environment, output):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    importlib.reload(sys.modules["chordae"])  # for its settings, which are in the environment
     with Path(output).open("a") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())

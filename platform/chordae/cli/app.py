@@ -20,8 +20,10 @@ from chordae.cli import (
     validation,
 )
 from chordae.console import complain
+from chordae.environment import configure_process
 from chordae.errors import BAD_INPUT_STATUS, ClusterError, InputError
 from chordae.garbage import collect_seldom
+from chordae.workspace.access import write_like_the_workspace
 
 app = typer.Typer(
     help="From raw ultrasound and ECG recordings to a registered model with a report.",
@@ -56,9 +58,11 @@ app.add_typer(store.app, name="store", rich_help_panel="Data")
 
 
 def main() -> None:
+    configure_process()
     collect_seldom()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
+        write_like_the_workspace()
         app()
     except InputError as error:
         complain(f"error: {error}")

@@ -1,6 +1,5 @@
 """Runs trials on Ray Tune, and hands each result to the caller as it arrives."""
 
-import os
 import signal
 import tempfile
 from collections.abc import Callable, Sequence
@@ -67,7 +66,6 @@ def run_trials(
     needs: Needs,
     on_end: OnEnd,
 ) -> None:
-    os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     on_interrupt = signal.getsignal(signal.SIGINT)
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
         each = {"CPU": needs.threads, "GPU": gpus_or_default(needs.gpus)}

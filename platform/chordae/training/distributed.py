@@ -1,6 +1,5 @@
 """The loop, launched on Ray Train with DeepSpeed."""
 
-import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -67,7 +66,6 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
 
 
 def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
-    os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"
     with tempfile.TemporaryDirectory() as scratch:
         trainer = LeanTrainer(
             _worker,
