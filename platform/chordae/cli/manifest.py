@@ -46,8 +46,11 @@ def manifest(
     """Build a manifest from a folder of recordings and a table of labels."""
     from chordae.cohort.joining import join_labels
     from chordae.tables.writing import write_table
+    from chordae.workspace.access import protect_output
+    from chordae.workspace.sources import files_in
 
     joined = join_labels(folder, labels, on, out, match, reader or (), consensus)
+    protect_output(out, [labels, *files_in(folder)])
     write_table(joined.manifest, out)
     say(f"Wrote {out}, matching {on!r} to {joined.matched_by}.")
     say(f"Recordings: {len(joined.manifest):,}")

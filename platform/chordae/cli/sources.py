@@ -34,9 +34,11 @@ def link(
     from chordae.cohort.dated_labels import link_labels
     from chordae.cohort.linking import Link
     from chordae.tables.writing import write_table
+    from chordae.workspace.access import protect_output
 
     rule = Link(days=days, direction=direction.value, one_a_patient=not every)
     linked = link_labels(manifest, labels, date, rule, out)
+    protect_output(out, [manifest, labels])
     write_table(linked.manifest, out)
     for step in linked.flow:
         say(f"{step.description}: {step.recordings:,} recordings of {step.patients:,} patients")

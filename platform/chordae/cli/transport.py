@@ -80,6 +80,8 @@ def transport(
     """Validate a frozen model on another cohort, and recalibrate it."""
     from chordae.transport import running
     from chordae.transport.sites import Request
+    from chordae.workspace.access import protect_output
+    from chordae.workspace.sources import files_of_cohort
 
     if source_dataset and not source:
         raise InputError("--source-dataset needs --source, the folder that holds it.")
@@ -98,4 +100,5 @@ def transport(
         bootstrap=bootstrap,
         seed=seed,
     )
+    protect_output(out, (file for each in (data, source) if each for file in files_of_cohort(each)))
     show(running.transport(model, request, given, out), out)

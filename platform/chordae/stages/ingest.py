@@ -8,11 +8,14 @@ from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import escapes_folder, file_columns
 from chordae.console import say
 from chordae.stages.context import Context, write_json
+from chordae.workspace.access import close_workspace
+from chordae.workspace.sources import files_in
 
 
 def run(context: Context) -> str:
     pipeline, data = context.study.pipeline, context.study.data
     folder = Path(os.path.relpath(context.data, context.workspace.root))
+    close_workspace(context.workspace, files_in(folder))
     dataset = read_dataset(pipeline, data.dataset, folder, context.definitions)
     table = completed(pipeline, dataset.table, folder, data, data.covariates)
     for column, paths in file_columns(table).items():

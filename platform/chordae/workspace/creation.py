@@ -15,18 +15,24 @@ from chordae.errors import InputError
 from chordae.features.hardware import best_precision
 from chordae.params.loading import load_study
 from chordae.pipeline import find_pipeline
+from chordae.privacy import umask
+from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
+from chordae.workspace.access import close_site_cache, close_workspace
 from chordae.workspace.inventory import as_folder, point_at, too_large_to_copy
 from chordae.workspace.layout import Workspace
 from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.workspace.provenance import STAND_IN
-from chordae.workspace.sources import copy_dataset, copy_manifest
+from chordae.workspace.sources import copy_dataset, copy_manifest, files_behind, files_in
 from chordae_store import is_s3
 
 _TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
 # Only DVC's pointer to the data is let in, whatever else is put beside it.
 # DVC would take /data/* to cover the folder itself, and never see the pointer.
 _IGNORED = "/.chordae/\n/results/\n/data/?*\n!/data/*.dvc\n"
+_TABLES = "# Tables hold patients, as a rule. `git add --force` takes one that does not.\n" + "".join(
+    f"*{suffix}\n" for suffix in SUFFIXES if suffix != ".txt"
+)
 
 
 def create_workspace(
@@ -58,7 +64,7 @@ def create_workspace(
         commented_yaml().dump({name: params}, workspace.params)
         load_study(workspace.params, name)
         (workspace.root / "dvc.yaml").write_text(_TEMPLATE.read_text().replace("STUDY", name))
-        (workspace.root / ".gitignore").write_text(_IGNORED)
+        (workspace.root / ".gitignore").write_text(_IGNORED + _TABLES)
         with noise_to(workspace.log("init")):
             _start_repository(workspace, name)
 
@@ -75,6 +81,8 @@ def _all_or_nothing(folder: Path) -> Iterator[None]:
         for entry in list(folder.iterdir()) if existed else [folder]:
             (shutil.rmtree if entry.is_dir() else Path.unlink)(entry)
         raise
+    if not existed:  # the sources may have narrowed the umask since it was made
+        folder.chmod(folder.stat().st_mode & ~umask())
 
 
 def _fill_data(
@@ -93,10 +101,12 @@ def _fill_data(
     elif dataset == MANIFEST and in_place:
         point_at(workspace, name, _self_contained(table), accept_changes=True)
     elif dataset == MANIFEST:
+        close_workspace(workspace, files_behind(table, table.path.parent))
         copy_manifest(table, target)
     elif in_place or too_large_to_copy(source):
         point_at(workspace, name, source, accept_changes=True)
     else:
+        close_workspace(workspace, files_in(source))
         copy_dataset(source, target)
     return table
 
@@ -116,6 +126,7 @@ def _start_repository(workspace: Workspace, study: str) -> None:
 
     git("init", "--initial-branch=main")
     with Repo.init(str(workspace.root)) as repo:
+        close_site_cache(repo)
         with repo.config.edit() as config:
             config["core"].update(analytics=False, check_update=False)
         repo.add(str(workspace.data(study)))

@@ -9,8 +9,10 @@ from chordae.cohort.folders import list_files
 from chordae.console import progress
 from chordae.errors import InputError, first_few, require_format
 from chordae.fingerprint import file_hash
+from chordae.workspace.access import close_workspace
 from chordae.workspace.layout import Workspace
 from chordae.workspace.mirror import mirror
+from chordae.workspace.sources import files_in
 from chordae_store import is_s3
 
 FORMAT = 1
@@ -26,6 +28,7 @@ def as_folder(workspace: Workspace, study: str, location: str | Path) -> Path:
     """The location itself or, for one on S3, an up-to-date copy."""
     if not is_s3(location):
         return Path(location)
+    close_workspace(workspace, None)
     return mirror(str(location), workspace.source_link(study).with_suffix(".s3"))
 
 
@@ -34,6 +37,7 @@ def point_at(workspace: Workspace, study: str, location: str | Path, *, accept_c
     folder = as_folder(workspace, study, location)
     if workspace.root.is_relative_to(folder.resolve()):
         raise InputError(f"{folder} holds the workspace itself. Keep the two apart.")
+    close_workspace(workspace, files_in(folder))
     found = _hashes(workspace, study, folder)
     if accept_changes:
         if workspace.inventory(study).exists():

@@ -3,15 +3,34 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from chordae.cohort.folders import list_files
-from chordae.cohort.manifest import escapes_folder, file_columns
+from chordae.cohort.manifest import escapes_folder, file_columns, read_manifest
 from chordae.console import progress
 from chordae.recordings.kinds import files_of
 from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
+
+
+def files_in(source: Path) -> Iterator[Path]:
+    """Of a folder, or the one file."""
+    return map(source.joinpath, list_files(source)) if source.is_dir() else iter([source])
+
+
+def files_behind(manifest: Table, folder: Path) -> Iterator[Path]:
+    """The manifest, and all that it lists."""
+    yield manifest.path
+    for paths in file_columns(manifest).values():
+        for path in paths.dropna().unique():
+            yield from files_of(folder / path)
+
+
+def files_of_cohort(source: Path) -> Iterator[Path]:
+    """Of a data set's folder, or of a manifest."""
+    return files_in(source) if source.is_dir() else files_behind(read_manifest(source), source.parent)
 
 
 def copy_manifest(table: Table, target: Path) -> None:
