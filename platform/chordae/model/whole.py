@@ -10,7 +10,7 @@ import pandas as pd
 from chordae.errors import require_format
 from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.model.checkpoints import Imported
-from chordae.model.description import read_description, write_description
+from chordae.model.description import read_description, require_intact, write_description
 from chordae.model.ensemble import Ensemble
 from chordae.params.base import Strict
 from chordae.params.sections import Data
@@ -29,6 +29,8 @@ class WholeModel:
     settings: Strict  # of the preparation
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
+    numeric: dict[str, bool]  # by covariate, whether it held numbers in training
+    outputs: dict[str, str]  # NumPy's kind of each column that the method gives
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -99,6 +101,7 @@ def _describe(
 
 def load_model(folder: Path) -> WholeModel:
     saved = read_description(folder)
+    require_intact(folder, saved)
     pipeline = find_pipeline(saved["pipeline"])
     require_format(saved["pipeline_format"], pipeline.format, f"this model of {saved['pipeline']}")
     ensemble = Ensemble.load(pipeline, folder)
@@ -117,6 +120,8 @@ def load_model(folder: Path) -> WholeModel:
         settings=preparation,
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
+        numeric=saved["covariates"],
+        outputs=saved["outputs"],
     )
 
 
