@@ -24,9 +24,11 @@ from chordae.report.performance import performance_sections
 from chordae.report.verdict import verdict
 
 
-def write_evaluation_report(predictions: Predictions, plan: Plan, source: Path, out: Path) -> Page:
+def write_evaluation_report(
+    predictions: Predictions, plan: Plan, source: Path, out: Path, warnings: Sequence[str] = ()
+) -> Page:
     evaluation = evaluate(predictions, plan)
-    headline = verdict(evaluation)
+    headline = verdict(evaluation, warnings)
     sections = [
         cohort_section(evaluation, plan.by),
         *performance_sections(evaluation),
