@@ -21,8 +21,7 @@ from chordae.life_cycle.records import Move, Ruling
 from chordae.params.study import Study
 from chordae.report import formatting as text
 from chordae.stages.context import Context
-from chordae.tracking.lookup import download_model
-from chordae.tracking.registry import HASH_TAG
+from chordae.tracking.lookup import HASH_TAG, download_model
 from chordae_store import key_of
 
 

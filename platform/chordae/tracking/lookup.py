@@ -4,12 +4,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from chordae.errors import InputError
+from chordae.model.description import require_as_registered
 from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import in_cache
@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities.model_registry import ModelVersion
 
+HASH_TAG = "chordae.model_sha256"
 PREDICTIONS_TAG = "dvc.predictions.csv"
 LEDGER_TAG = "dvc.ledger.json"
 LATEST_RUN_TAG = "chordae.latest_run"
 _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
+_DOWNLOADS: dict[str, TemporaryDirectory[str]] = {}  # by location, until the process ends
 
 
 def download_model(reference: str) -> Path:
@@ -30,7 +32,15 @@ def download_model(reference: str) -> Path:
         client = connect()
         version = _version(client, reference)
         location = client.get_model_version_download_uri(version.name, version.version)
-        return Path(_downloaded(location).name) / "artifacts" / "model"
+        if location not in _DOWNLOADS:
+            _DOWNLOADS[location] = _download(location)
+    folder = Path(_DOWNLOADS[location].name) / "artifacts" / "model"
+    try:
+        require_as_registered(folder, version.tags.get(HASH_TAG), f"{version.name}/{version.version}")
+    except InputError:
+        _DOWNLOADS.pop(location).cleanup()  # a server tries again, and must find a restored copy
+        raise
+    return folder
 
 
 def name_and_number(reference: str) -> tuple[str, int]:
@@ -39,9 +49,7 @@ def name_and_number(reference: str) -> tuple[str, int]:
     return version.name, int(version.version)
 
 
-@cache
-def _downloaded(location: str) -> TemporaryDirectory[str]:
-    """The cache keeps the folder until the process ends."""
+def _download(location: str) -> TemporaryDirectory[str]:
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
     folder = TemporaryDirectory(prefix="chordae-model-")

@@ -3,21 +3,16 @@
 import os
 from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import AnyType
 
 from chordae.fingerprint import folder_hash
 from chordae.model.description import read_description
-
-_TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
-_FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")  # MLflow drops a column that it does not know
-HASH_TAG = "chordae.model_sha256"
+from chordae.tracking.lookup import HASH_TAG
+from chordae.tracking.signature import signature_of
 
 
 def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
@@ -29,7 +24,7 @@ def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
             name,
             run_id,
             "pyfunc.py",
-            _signature(description),
+            signature_of(description),
             synthetic=description["synthetic"],
         )
     client.set_tag(run_id, "version", version.version)
@@ -76,21 +71,3 @@ def _log_model(
             # Never from an index, where this name may be someone else's package.
             pip_requirements=["--no-index", f"chordae=={installed_version('chordae')}"],
         )
-
-
-def _signature(description: dict[str, Any]) -> ModelSignature:
-    inputs: list[Any] = [
-        *(ColSpec("string", name) for name in ("patient_id", "path")),
-        *(ColSpec("string", name, required=False) for name in ("exam_id", "view")),
-        # MLflow would refuse a column of whole numbers as "double", so the model checks these itself.
-        *(ColSpec(AnyType(), name) for name in description["covariates"]),
-        *(ColSpec(AnyType(), name, required=False) for name in _FOR_MASKS if description["data"]["masks"]),
-    ]
-    kinds = {"patient_id": "O", "exam_id": "O"} | description["outputs"]
-    outputs: list[Any] = [ColSpec(_TYPES.get(kind, "string"), name) for name, kind in kinds.items()]
-    for label, point in description["operating"].items():
-        outputs += [ColSpec("double", f"raw_{label}")]
-        outputs += [ColSpec("double", f"threshold_{label}"), ColSpec("long", f"call_{label}")] * (
-            "threshold" in point
-        )
-    return ModelSignature(Schema(inputs), Schema(outputs))
