@@ -21,6 +21,7 @@ from chordae.evaluation.utility import decision_curve, under_capacity
 
 TOO_SMALL = f"fewer than {SMALLEST_GROUP} patients"
 NO_LABEL = "no labelled examination"
+ONE_PATIENT = "one patient, whose own label and score they would show"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def subgroup_rows(levels: pd.DataFrame) -> Members:
 def count_group(subgroup: str, patient: np.ndarray, metric: str) -> Result:
     """A group's size. If it can have no figures, the estimate of `metric` says why."""
     patients = int(np.count_nonzero(np.bincount(patient)))
-    reason = NO_LABEL if not patients else TOO_SMALL if subgroup != ALL and patients < SMALLEST_GROUP else ""
+    too_small = subgroup != ALL and 0 < patients < SMALLEST_GROUP
+    reason = TOO_SMALL if too_small else {0: NO_LABEL, 1: ONE_PATIENT}.get(patients, "")
     estimates = {(RAW, metric): Estimate(note=reason)} if reason else {}
     return Result(len(patient), patients, withheld=reason, estimates=estimates)
 
