@@ -22,6 +22,7 @@ _COLUMNS = {
     "sha256": "str",
     "unreadable": "str",
     "frames": float,
+    "repeats": float,
     "height": float,
     "width": float,
     "row_mm": float,

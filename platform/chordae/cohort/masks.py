@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.annotations import ED, ES, Annotation, edges_of, phases_by_area
-from chordae.cohort.outlines import filled, parse_outline
+from chordae.cohort.outlines import outline_mask
 from chordae.console import progress
 from chordae.params.sections import Masks
+from chordae.recordings.bit_depth import USUAL_DEPTHS
 from chordae.recordings.planes import orientation_of
 from chordae.recordings.reading import UnreadableRecordingError, open_recording
-from chordae.recordings.recording import RecordingFacts
-from chordae.recordings.still import indexed_values
+from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts
 
 # What a fault is about. Each is one expectation.
 FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"
-PLAUSIBLE_MM = (0.01, 5.0)
-_WHITE = 255
+_WHITES = {2**bits - 1 for bits in USUAL_DEPTHS}
 # What ITK, and nibabel with an identity, write for a picture that has no orientation.
 _UPRIGHT = {"LP", "LPS", "RA", "RAS"}
 _COLUMNS = {
@@ -89,8 +88,9 @@ def _masks(
     """A mask's file adds its own spacing to `spacings`."""
     shape, frames = (int(recording.height), int(recording.width)), int(recording.frames)
     if pd.notna(row.outline):
+        _require_plain_numbering(recording)
         try:
-            yield _frame_of(row, frames), filled(parse_outline(row.outline), shape)
+            yield _frame_of(row, frames), outline_mask(row.outline, shape)
         except ValueError as error:
             raise _FaultError(SHAPE, str(error)) from None
     if pd.isna(row.mask_path):
@@ -104,18 +104,17 @@ def _masks(
                     f"{frames} x {shape[0]} x {shape[1]}",
                 )
                 raise _FaultError(SHAPE, "the mask is {}, and the recording {}".format(*sizes))
+            if facts.frames == 1:
+                _require_plain_numbering(recording)
             _require_aligned(facts, recording.orientation)
             spacings += [facts.spacing] if facts.spacing else []
-            if (values := indexed_values(folder / row.mask_path)) is not None:
-                yield _frame_of(row, frames), _labelled(values, rule)
-                return
             if facts.frames == 1 or pd.notna(row.frame):
                 frame = _frame_of(row, frames)
-                (pixels,) = file.frames([min(frame, facts.frames - 1)])
+                (pixels,) = file.stored_values([min(frame, facts.frames - 1)])
                 yield frame, _structure(pixels, rule)
                 return
             labelled = False
-            for frame, pixels in enumerate(file.frames(range(frames))):
+            for frame, pixels in enumerate(file.stored_values(range(frames))):
                 if pixels.any():  # a blank frame of a sequence is not labelled
                     labelled = True
                     yield frame, _structure(pixels, rule)
@@ -123,6 +122,17 @@ def _masks(
                 raise _FaultError(EMPTINESS, "every frame of the mask is blank")
     except UnreadableRecordingError as error:
         raise _FaultError(FILE, str(error)) from None
+
+
+def _require_plain_numbering(recording: Any) -> None:
+    """Some annotation tools count the frames that a video shows, and others those that it stores."""
+    if recording.repeats > 0:
+        raise _FaultError(
+            SHAPE,
+            f"{recording.repeats:g} of the video's {recording.frames:g} frames are repeats and not stored, "
+            "so a frame's number is ambiguous: save the video at a steady rate and number those frames, or "
+            "give a mask that has every frame shown",
+        )
 
 
 def _require_aligned(mask: RecordingFacts, of_recording: str | float) -> None:
@@ -154,6 +164,8 @@ def _within(frame: float, frames: int) -> int:
 
 
 def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
+    if pixels.ndim == 2:
+        return _labelled(pixels, rule)
     grey = pixels[..., 0]
     if (pixels != grey[..., None]).any():
         painted = pixels.max(axis=-1) > 0
@@ -167,8 +179,8 @@ def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
 
 def _labelled(grey: np.ndarray, rule: Masks) -> np.ndarray:
     values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, rule.label, *rule.others}
-    if values == {0, _WHITE} and _WHITE not in known:
-        return grey == _WHITE
+    if values == {0, white := max(values)} and white in _WHITES - known:
+        return grey == white
     if strange := sorted(values - known):
         raise _FaultError(LABELS, f"the mask holds the value {strange[0]}, which data.masks does not list")
     return grey == rule.label

@@ -1,4 +1,4 @@
-"""Whether a video file is as long as it says. FFmpeg takes an early end for the end of the recording."""
+"""Where a video file ends. FFmpeg takes an early end for the recording's, and passes over empty frames."""
 
 import os
 from typing import BinaryIO
@@ -34,3 +34,13 @@ def avi_is_truncated(file: BinaryIO) -> bool:
             return True
         offset += offset % 2
     return False
+
+
+def avi_empty_frames(file: BinaryIO, offset: int, stream: int) -> int:
+    """From the chunk at `offset` on. Each means that the frame before it stays."""
+    count, names = 0, (b"%02ddc" % stream, b"%02ddb" % stream)
+    while len(header := bytes_at(file, offset + offset % 2, 8)) == 8 and header[:4].isalnum():
+        length = int.from_bytes(header[4:], "little")
+        count += header[:4] in names and not length
+        offset += offset % 2 + 8 + (4 if header[:4] in (b"LIST", b"RIFF") else length)  # a list is entered
+    return count

@@ -3,6 +3,7 @@
 import zlib
 from typing import BinaryIO
 
+import numpy as np
 from pydicom import Dataset, dcmread, uid
 from pydicom.filereader import read_dataset, read_preamble
 
@@ -20,6 +21,15 @@ def read_dicom(file: BinaryIO, *, pixels: bool = True) -> Dataset:
         _check_inflated_size(file)
     file.seek(0)
     return dcmread(file, stop_before_pixels=not pixels)
+
+
+def positive_numbers(dataset: Dataset, keyword: str, skip: int = 0) -> list[float]:
+    """An element's numbers, or none if any of them is not a positive number."""
+    try:
+        numbers = np.array(dataset.get(keyword, []), dtype=float, ndmin=1)[skip:]
+    except (TypeError, ValueError):
+        return []
+    return numbers.tolist() if (np.isfinite(numbers) & (numbers > 0)).all() else []
 
 
 def _check_inflated_size(file: BinaryIO) -> None:

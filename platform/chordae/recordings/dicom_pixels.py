@@ -1,21 +1,23 @@
 """A DICOM image's pixels as RGB, with their colour converted exactly once."""
 
-import io
 import struct
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PIL.JpegImagePlugin import JpegImageFile
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
+from pydicom.pixels import get_decoder, iter_pixels
 from pydicom.pixels.utils import get_expected_length
 
+from chordae.recordings.bit_depth import as_rgb, depth_for, depth_in_use, eight_bit
+from chordae.recordings.dicom_file import positive_numbers
+from chordae.recordings.dicom_jpeg import jpeg_frames
+from chordae.recordings.dicom_palette import palette_of
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.recordings.still import refuse_damaged_jpeg
 
 _GREY = ("MONOCHROME1", "MONOCHROME2")
 _COLOUR = ("PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
+_LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 
 
 def check_pixels(dataset: Dataset, frames: int) -> None:
@@ -39,12 +41,34 @@ def check_pixels(dataset: Dataset, frames: int) -> None:
 
 
 def rgb_frames(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
-    if dataset.file_meta.TransferSyntaxUID == uid.JPEGBaseline8Bit:
-        compressed = _compressed_frames(dataset, frames)
-        decoded = (_decode_jpeg(compressed[index], dataset) for index in indices)
-    else:
-        decoded = (pixels for pixels in iter_pixels(dataset, indices=indices))  # YBR comes out as RGB
-    return (_as_displayed(pixels, dataset) for pixels in decoded)
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        palette = palette_of(dataset)
+        return (palette.take(values, axis=0, mode="clip") for values in _decoded(dataset, indices, frames))
+    bits = _depth(dataset, frames)
+    levels = (eight_bit(values, bits) for values in _decoded(dataset, indices, frames))
+    inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
+    return (as_rgb(255 - frame if inverted else frame) for frame in levels)
+
+
+def stored_frames(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
+    is_numbers = dataset.PhotometricInterpretation == "MONOCHROME2" and 1 < dataset.BitsStored <= 16
+    return (_decoded if is_numbers else rgb_frames)(dataset, indices, frames)
+
+
+def _decoded(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
+    """YBR comes out as RGB."""
+    if dataset.file_meta.TransferSyntaxUID in _LOSSY_JPEG and dataset.BitsStored <= 8:
+        return jpeg_frames(_compressed_frames(dataset, frames), indices, dataset)
+    return iter_pixels(dataset, indices=indices)
+
+
+def _depth(dataset: Dataset, frames: int) -> int:
+    """Converters state 16 bits for whatever needs two bytes. A window vouches for the range it spans."""
+    if dataset.BitsStored != 16:
+        return int(dataset.BitsStored)
+    centres, widths = (positive_numbers(dataset, keyword) for keyword in ("WindowCenter", "WindowWidth"))
+    brightest = centres[0] + widths[0] / 2 - 1 if centres and widths else 0
+    return max(depth_for(brightest), depth_in_use(_decoded(dataset, range(frames), frames)))
 
 
 def _can_decode(syntax: uid.UID) -> bool:
@@ -64,27 +88,3 @@ def _check_jpeg_2000_sizes(compressed: Sequence[bytes], dataset: Dataset) -> Non
         right, bottom, left, top = struct.unpack_from(">4I", frame, frame.index(b"\xff\x4f\xff\x51") + 8)
         if (bottom - top, right - left) != (dataset.Rows, dataset.Columns):
             raise UnreadableRecordingError("frames of different sizes")
-
-
-def _decode_jpeg(content: bytes, dataset: Dataset) -> np.ndarray:
-    """Not left to pydicom, which converts a frame with Adobe's marker again after Pillow has."""
-    image = JpegImageFile(io.BytesIO(content))
-    if image.size != (dataset.Columns, dataset.Rows):
-        raise UnreadableRecordingError("frames of different sizes")
-    refuse_damaged_jpeg(content)
-    components = bytes(layer[0] for layer in image.layer)
-    states_its_colours = "jfif" in image.info or "adobe" in image.info or components == b"RGB"
-    if dataset.PhotometricInterpretation == "RGB" and not states_its_colours:
-        image.draft("YCbCr", image.size)  # libjpeg supposes YCbCr, so this leaves the samples as they are
-    return np.asarray(image)
-
-
-def _as_displayed(pixels: np.ndarray, dataset: Dataset) -> np.ndarray:
-    bits = dataset.BitsStored
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        pixels = apply_color_lut(pixels, dataset)[..., :3]
-        bits = 8 * pixels.itemsize
-    pixels = (pixels >> bits - 8 if bits >= 8 else pixels * (255 / (2**bits - 1))).astype(np.uint8)
-    if dataset.PhotometricInterpretation == "MONOCHROME1":
-        pixels = 255 - pixels
-    return pixels if pixels.ndim == 3 else pixels[..., None].repeat(3, axis=-1)

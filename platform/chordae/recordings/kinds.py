@@ -53,6 +53,8 @@ def examine(path: Path) -> dict[str, object]:
         "frames": picture.frames,
         "height": picture.height,
         "width": picture.width,
+        "repeats": picture.repeats,
+        "pixel_aspect": picture.pixel_aspect,
         "device": picture.device,
         "orientation": orientation_of(picture),
         **dict(zip(("row_mm", "column_mm"), picture.spacing or (), strict=False)),

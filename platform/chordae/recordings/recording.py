@@ -15,6 +15,8 @@ MAX_SIDE = 8192
 MAX_FRAMES = 100_000
 MAX_PIXELS = 20 * 10**9  # in all frames: five minutes of full HD
 MAX_FILE_BYTES = MAX_BYTES_READ = 4 * 2**30
+PLAUSIBLE_MM = (0.01, 5.0)  # for a side of a pixel
+_MAX_ASPECT = 10
 
 
 class UnreadableRecordingError(Exception):
@@ -51,6 +53,14 @@ class RecordingFacts:
     region: Box | None = None  # that holds the scan, where the file says so and it can be trusted
     device: str | None = None
     affine: Affine | None = None  # from (column, row, frame) to mm, as in NIfTI, where the file states one
+    stated_aspect: float | None = None  # a pixel's width over its height, where the file says they differ
+    repeats: int = 0  # how many of a video's frames are not stored, but hold the one before
+
+    @property
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height. An absurd one comes from a damaged header, and counts as 1."""
+        aspect = self.spacing[1] / self.spacing[0] if self.spacing else self.stated_aspect or 1.0
+        return aspect if 1 / _MAX_ASPECT <= aspect <= _MAX_ASPECT else 1.0
 
 
 class Recording(Protocol):
@@ -61,6 +71,14 @@ class Recording(Protocol):
 
     def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         """Uint8 RGB (height, width, 3) for each of `indices`, which strictly increase. Called once."""
+
+    def stored_values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        """In place of `frames`, for a mask: never rescaled, and (height, width) unless it is in colour."""
+
+
+def aspect_of(width: float, height: float) -> float | None:
+    """`stated_aspect`, from a pixel's sides in any unit."""
+    return float(width / height) if width > 0 and height > 0 and width != height else None
 
 
 def check_limits(frames: int, height: int, width: int) -> None:

@@ -3,28 +3,43 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 import av
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
+from chordae.recordings.bit_depth import eight_bit
+from chordae.recordings.deep_png import deep_samples, is_deep, png_depth
+from chordae.recordings.recording import (
+    RecordingFacts,
+    UnreadableRecordingError,
+    aspect_of,
+    bytes_at,
+    check_limits,
+)
+
+_DENSITIES = ("jfif_density", "aspect", "dpi")  # Pillow's names, each for (across, down)
+_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF's orientations that swap rows and columns
 
 
 @dataclass(frozen=True)
 class _Still:
     pixels: np.ndarray
+    values: np.ndarray  # as `stored_values` gives them
+    aspect: float | None
 
     @property
     def facts(self) -> RecordingFacts:
-        return RecordingFacts(1, self.pixels.shape[0], self.pixels.shape[1], None)
+        return RecordingFacts(1, self.pixels.shape[0], self.pixels.shape[1], None, stated_aspect=self.aspect)
 
     def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         return (self.pixels for _ in indices)
+
+    def stored_values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return (self.values for _ in indices)
 
 
 @contextmanager
@@ -37,8 +52,10 @@ def open_png(file: BinaryIO) -> Iterator[_Still]:
             raise UnreadableRecordingError("animated PNG")
         image.verify()  # decoding alone ignores the checksums
         file.seek(0)
-        pixels = _as_displayed(PngImageFile(file))
-    yield _Still(pixels)
+        image = PngImageFile(file)
+        image.load()
+        still = _deep_png(image, file) if is_deep(file) else _as_still(image)
+    yield still
 
 
 @contextmanager
@@ -47,17 +64,9 @@ def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
         file.seek(0)
         image = JpegImageFile(file)
         check_limits(1, image.height, image.width)
-        pixels = _as_displayed(image)
+        still = _as_still(image)
         refuse_damaged_jpeg(bytes_at(file, 0, -1))
-    yield _Still(pixels)
-
-
-def indexed_values(path: Path) -> np.ndarray | None:
-    """The numbers in a PNG of a palette or of 16 bits, which its appearance loses. None for another file."""
-    with suppress(SyntaxError), PngImageFile(path) as image:
-        if image.mode in ("P", "I;16"):
-            return np.asarray(ImageOps.exif_transpose(image))
-    return None
+    yield still
 
 
 def refuse_damaged_jpeg(content: bytes) -> None:
@@ -76,11 +85,38 @@ def _failures_as_damage() -> Iterator[None]:
         raise UnreadableRecordingError("truncated or damaged image") from error
 
 
-def _as_displayed(image: Image.Image) -> np.ndarray:
-    image = ImageOps.exif_transpose(image)
-    if image.mode == "I;16":
-        # Pillow's own conversion clips at 255. The high byte is also what it keeps of 16-bit colour.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+def _as_still(image: Image.Image) -> _Still:
+    upright = ImageOps.exif_transpose(image)
+    pixels = _over_black(upright)
+    return _Still(pixels, np.asarray(upright) if image.mode == "P" else pixels, _aspect(image))
+
+
+def _deep_png(image: Image.Image, file: BinaryIO) -> _Still:
+    samples = _upright(deep_samples(image, file), image)
+    colours = 3 if samples.shape[-1] >= 3 else 1
+    values, alpha = samples[..., :colours], eight_bit(samples[..., colours:], 16)
+    shown = np.dstack([eight_bit(values, png_depth(values, file)), alpha])
+    values = values * alpha.all(axis=-1, keepdims=True)
+    pixels = _over_black(Image.fromarray(shown if shown.shape[-1] > 1 else shown[..., 0]))
+    return _Still(pixels, values if colours == 3 else values[..., 0], _aspect(image))
+
+
+def _upright(samples: np.ndarray, image: Image.Image) -> np.ndarray:
+    """(height, width, channels) turned by the image's EXIF. Pillow holds 16 bits of one channel only."""
+    channels = [Image.fromarray(channel) for channel in np.moveaxis(samples, -1, 0)]
+    for channel in channels:
+        channel.info = image.info
+    return np.dstack([np.asarray(ImageOps.exif_transpose(channel)) for channel in channels])
+
+
+def _over_black(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))
+
+
+def _aspect(image: Image.Image) -> float | None:
+    """A pixel is wider in the direction that has fewer to the inch."""
+    across, down = next((image.info[key] for key in _DENSITIES if key in image.info), (1, 1))
+    turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+    return aspect_of(across, down) if turned else aspect_of(down, across)

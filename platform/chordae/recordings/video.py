@@ -1,8 +1,10 @@
 """MP4 and AVI videos, through PyAV."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import BinaryIO
 
 import av
@@ -10,13 +12,15 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from chordae.recordings.containers import avi_is_truncated, mp4_is_truncated
+from chordae.recordings.containers import avi_empty_frames, avi_is_truncated, mp4_is_truncated
 from chordae.recordings.recording import (
     MAX_SIDE,
     RecordingFacts,
     UnreadableRecordingError,
+    aspect_of,
     check_limits,
 )
+from chordae.recordings.timing import ticks_held
 
 _TRUNCATED, _DAMAGED = "truncated video", "damaged video"
 # For a stream that is larger than its container says. Decoders count their own padding too.
@@ -42,10 +46,12 @@ class _Video:
     facts: RecordingFacts
     stored_size: tuple[int, int]
     orientation: _Orientation
+    held: np.ndarray  # how many of the frames that are shown each stored one makes
 
     def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        wanted = Counter(np.searchsorted(self.held.cumsum(), indices, side="right").tolist())
         # All are decoded, so that whether a video is refused never depends on which frames are asked for.
-        wanted, decoded, converter = set(indices), 0, VideoReformatter()
+        decoded, converter = 0, VideoReformatter()
         with _stream_of(self.file, self.demuxer) as (container, stream):
             for frame in container.decode(stream):
                 if frame.is_corrupt:
@@ -54,10 +60,12 @@ class _Video:
                     raise UnreadableRecordingError("frames of different sizes")
                 if decoded in wanted:
                     rgb = converter.reformat(frame, format="rgb24", threads=1)
-                    yield self.orientation.apply(rgb.to_ndarray())
+                    yield from [self.orientation.apply(rgb.to_ndarray())] * wanted[decoded]
                 decoded += 1
-        if decoded != self.facts.frames:
+        if decoded != len(self.held):
             raise UnreadableRecordingError(_DAMAGED)
+
+    stored_values = frames
 
 
 def open_mp4(file: BinaryIO) -> AbstractContextManager[_Video]:
@@ -74,13 +82,17 @@ def _open(file: BinaryIO, demuxer: str, truncated: bool) -> Iterator[_Video]:
         raise UnreadableRecordingError(_TRUNCATED)
     with _stream_of(file, demuxer) as (container, stream):
         check_limits(stream.frames, stream.height, stream.width)
-        count, first = _count_and_first(container, stream)
+        times, end, first = _times_and_first(container, stream, file)
+        held, rate = ticks_held(times, end)
+        count = int(held.sum(dtype=float))
         check_limits(count, first.height, first.width)
-        rate = stream.average_rate or stream.guessed_rate
+        rate = rate or float(stream.average_rate or stream.guessed_rate or 0) or None
+        pixel = (stream.sample_aspect_ratio or Fraction(1)).as_integer_ratio()
     stored_size, orientation = (first.height, first.width), _orientation_of(first)
     height, width = stored_size[::-1] if orientation.transposed else stored_size
-    facts = RecordingFacts(count, height, width, float(rate) if rate else None)
-    yield _Video(file, demuxer, facts, stored_size, orientation)
+    aspect = aspect_of(*(pixel[::-1] if orientation.transposed else pixel))
+    facts = RecordingFacts(count, height, width, rate, stated_aspect=aspect, repeats=count - len(held))
+    yield _Video(file, demuxer, facts, stored_size, orientation, held)
 
 
 @contextmanager
@@ -102,21 +114,32 @@ def _stream_of(file: BinaryIO, demuxer: str) -> Iterator[tuple[InputContainer, a
         raise UnreadableRecordingError(_DAMAGED) from error
 
 
-def _count_and_first(container: InputContainer, stream: av.VideoStream) -> tuple[int, av.VideoFrame]:
-    """Headers miscount trimmed and fragmented videos, so the packets are counted."""
-    first, stored, shown = None, 0, 0
+def _times_and_first(
+    container: InputContainer, stream: av.VideoStream, file: BinaryIO
+) -> tuple[np.ndarray, float, av.VideoFrame]:
+    """When each frame that is shown starts, and when the last one ends, in seconds.
+
+    Headers miscount trimmed and fragmented videos, so the packets are counted.
+    """
+    is_avi = container.format.name == "avi"  # which has no time but a chunk's place in the file
+    first, stored, spans, after_last = None, 0, [], 0
     for packet in container.demux(stream):
         if packet.is_corrupt:
             raise UnreadableRecordingError(_TRUNCATED)
         if packet.size:
-            stored, shown = stored + 1, shown + (not packet.is_discard)
+            stored, after_last = stored + 1, (packet.pos or 0) + packet.size
+            if not packet.is_discard:
+                spans.append(((packet.dts if is_avi else packet.pts) or 0, packet.duration or 0))
         if first is None:
             first = next(iter(stream.decode(packet)), None)
     if stored < sum(entry.size > 0 for entry in stream.index_entries):
         raise UnreadableRecordingError("frames missing from the video")
-    if first is None:
+    if first is None or not spans:
         raise UnreadableRecordingError(_DAMAGED if stored else "no frames")
-    return shown, first
+    starts, durations = np.array(sorted(spans), float).T
+    end = starts[-1] + (1 + avi_empty_frames(file, after_last, stream.index) if is_avi else durations[-1])
+    unit = float(stream.time_base or 0)
+    return starts * unit, end * unit, first
 
 
 def _orientation_of(frame: av.VideoFrame) -> _Orientation:
