@@ -23,6 +23,14 @@ _TRUTH = {
 _ROWS_OF_EVIDENCE = 1000
 
 
+class CellError(InputError):
+    """Bad values in one column. A caller that can do without those rows may go on with the others."""
+
+    def __init__(self, message: str, column: str = "", rows: Sequence[int] = (), cause: str = "") -> None:
+        super().__init__(message)
+        self.column, self.rows, self.cause = column, rows, cause
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """`frame` holds stripped text, NA where empty, indexed by the row number that the user sees."""
@@ -118,7 +126,8 @@ class Table:
         # An adapter's table may repeat one row of its file, once for each recording.
         cells = dict.fromkeys(text[marked].fillna("").items())
         rows = first_few(f"row {row} ({repr(cell[:120]) if cell else 'empty'})" for row, cell in cells)
-        raise InputError(f"{self.path}, column {text.name!r}, {rows}: {cause.rstrip('.')}.")
+        message = f"{self.path}, column {text.name!r}, {rows}: {cause.rstrip('.')}."
+        raise CellError(message, str(text.name), text.index[marked].tolist(), cause.rstrip("."))
 
     def _decimal_mark(self, column: str, text: pd.Series, mark: str) -> str:
         """The decimal mark of this column's cells like 1,234, where the table itself settles it."""
