@@ -34,6 +34,10 @@ Sensitivity = Annotated[
 # With fewer, the 2.5th percentile is little more than the smallest resample.
 Resamples = Annotated[int, Option(min=20, metavar="N", help="Number of resamples of the patients.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the resamples and folds.")]
+WithTraining = Annotated[
+    bool,
+    Option("--with-training-patients", help="Keep the patients whom the model learnt from. They flatter it."),
+]
 
 
 def evaluate(
@@ -51,9 +55,11 @@ def evaluate(
     sensitivity: Sensitivity = 0.9,
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
+    with_training: WithTraining = False,
 ) -> None:
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
     from chordae.evaluation import options
+    from chordae.evaluation.marks import rows_to_judge
     from chordae.evaluation.plan import Plan
     from chordae.evaluation.predictions import choose, parse_predictions, predictions_table
     from chordae.evaluation.segmentation.frames import holds_frames, parse_frames
@@ -62,7 +68,7 @@ def evaluate(
     from chordae.report.standalone import write_evaluation_report
 
     source, columns = _locate(predictions), list(dict.fromkeys(by or ()))
-    text = predictions_table(source, columns)
+    text, left_out = rows_to_judge(predictions_table(source, columns), with_training=with_training)
     table = (parse_frames if holds_frames(text) else parse_predictions)(text, columns)
     plan = Plan(
         by=columns,
@@ -75,9 +81,10 @@ def evaluate(
         seed=seed,
     )
     if table.labels:
-        show(write_evaluation_report(table, plan, source, out), out)
+        show(write_evaluation_report(table, plan, source, out, left_out), out)
     else:
-        show(write_frames_report(table, plan, {"Predictions, SHA-256": file_hash(source)}, out), out)
+        provenance = {"Predictions, SHA-256": file_hash(source)}
+        show(write_frames_report(table, plan, provenance, out, warnings=left_out), out)
 
 
 def compare(
@@ -92,10 +99,12 @@ def compare(
     sensitivity: Sensitivity = 0.9,
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
+    with_training: WithTraining = False,
 ) -> None:
     """Compare two models, or a model and human readers, on the examinations that they share."""
     from chordae.evaluation import options
     from chordae.evaluation.comparison import compare as compare_pairs
+    from chordae.evaluation.marks import rows_to_judge
     from chordae.evaluation.pairing import Pairing, pair_models
     from chordae.evaluation.plan import Plan
     from chordae.evaluation.predictions import choose
@@ -104,7 +113,9 @@ def compare(
     from chordae.evaluation.segmentation.frames import holds_frames
     from chordae.report.standalone import write_comparison_report
 
-    first, second = options.read_either(_locate(a)), options.read_either(_locate(b))
+    (first, of_a), (second, of_b) = (
+        rows_to_judge(options.read_either(_locate(each)), with_training=with_training) for each in (a, b)
+    )
     name_a, name_b = options.side_names((a, variant_a), (b, variant_b))
     model = options.side(name_a, first, variant_a)
     labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
@@ -123,6 +134,8 @@ def compare(
             pair_models(model, other, plan, labels) if other else pair_readers(model, second, plan, labels)
         )
         contrasts = compare_pairs(pairing.pairs, plan)
+    left_out = [f"{name}: {each}" for name, own in ((name_a, of_a), (name_b, of_b)) for each in own]
+    pairing = Pairing(pairing.pairs, [*left_out, *pairing.warnings])
     synthetic = any(side.predictions.synthetic for side in (model, other) if side)
     show(write_comparison_report(pairing, contrasts, plan, [first.path, second.path], synthetic, out), out)
 
