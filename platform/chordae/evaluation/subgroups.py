@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from chordae.errors import InputError
+from chordae.evaluation.disclosure import MISSING, pool_rare
 from chordae.evaluation.predictions import ALL
 from chordae.tables.header import fold
 
-MISSING = "missing"
 SMALLEST_GROUP = 10  # patients; figures for fewer say little about the model and much about the patients
 MOST_VALUES = 10  # a numeric column with more is banded
 MOST_LEVELS = 50
@@ -17,7 +17,7 @@ IDENTIFIERS = ("patient_id", "exam_id", "path")
 
 
 def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
-    """Each row's level, as ordered categories. A column that would name patients is refused."""
+    """Each row's level, with the rare ones pooled. A column that would name patients is refused."""
     if column == ALL or fold(column) in IDENTIFIERS:
         raise InputError(
             f"the column {column!r} cannot define groups: it is an identifier or a reserved name."
@@ -30,7 +30,7 @@ def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
                 f"the column {column!r} cannot define groups: with {distinct} values among {patients} "
                 "patients it could identify them. If it is a number, leave its unknown cells empty."
             )
-    return levels(values)
+    return pool_rare(levels(values), frame["patient_id"])
 
 
 def most_levels(patients: int) -> int:
