@@ -1,10 +1,13 @@
-"""Which files are tables, and how large they may be."""
+"""Which files are tables, how they write a number, and how large they may be."""
 
 from pathlib import Path
 
 from chordae.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
+EXPONENT = "(?:[eE][-+]?[0-9]+)?"
+PLAIN = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){EXPONENT}"  # a number as a program writes it
+
 MAX_BYTES = 2**30
 MAX_ROWS = 10_000_000
 MAX_CELLS = 100_000_000

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from chordae.tables.numbers import PLAIN
+from chordae.tables.formats import PLAIN
 
 # Text that already starts with apostrophes gains one more, so that unescaping is exact.
 _FORMULA = r"'*\s*[=+@-]"

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from chordae.errors import InputError, first_few
-from chordae.tables.numbers import PLAIN
+from chordae.tables.formats import PLAIN
 
 Row = Sequence[str]
 

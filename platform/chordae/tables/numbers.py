@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from chordae.tables.formats import EXPONENT, PLAIN
+
 MARKS = ".,"
 _SIGN = "[-+−]?"
-_EXPONENT = "(?:[eE][-+]?[0-9]+)?"
-PLAIN = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
 
 # Spaces and apostrophes only ever group digits.
 _GROUPERS = " \u00a0\u202f\u2009'’"
@@ -21,7 +21,7 @@ def fits(text: pd.Series, decimal: str) -> pd.Series:
     """Which cells are numbers if `decimal` is the decimal mark."""
     grouped = f"[1-9][0-9]{{0,2}}(?:[{other_mark(decimal)}{_GROUPERS}][0-9]{{3}})+"
     digits = f"(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    return text.str.fullmatch(_SIGN + digits + _EXPONENT)
+    return text.str.fullmatch(_SIGN + digits + EXPONENT)
 
 
 def is_number(text: pd.Series) -> pd.Series:

@@ -9,6 +9,7 @@ from chordae.errors import InputError
 from chordae.tables.delimited import read_delimited
 from chordae.tables.formats import check_size, table_suffix
 from chordae.tables.header import fold, name_columns
+from chordae.tables.identifiers import KEYS, refuse_rounded
 from chordae.tables.parquet import read_parquet
 from chordae.tables.table import Table
 
@@ -28,13 +29,20 @@ def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[s
         raise InputError(f"{path}: the table is empty: it has a header but no rows.")
     _check_one_header(path, frame)
     frame = frame if filled.all() else frame[filled]
-    return Table(path, frame.set_axis(names, axis="columns").apply(_composed), separator)
+    return _with_sound_keys(Table(path, frame.set_axis(names, axis="columns").apply(_composed), separator))
 
 
 def table_of(frame: pd.DataFrame, title: str) -> Table:
     """A program's own frame, as if it had been read from a file."""
     text = frame.astype("str").reset_index(drop=True).apply(lambda column: column.str.strip())
-    return Table(Path(title), text.mask(text == "").apply(_composed))
+    return _with_sound_keys(Table(Path(title), text.mask(text == "").apply(_composed)))
+
+
+def _with_sound_keys(table: Table) -> Table:
+    for column in table.columns:
+        if fold(str(column)) in KEYS:
+            refuse_rounded(table, column)
+    return table
 
 
 def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> tuple[pd.DataFrame, str | None]:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from chordae.tables.covariates import holds_codes
 from chordae.tables.numbers import MARKS, is_ambiguous
 from chordae.tables.table import Table
 
@@ -16,6 +17,6 @@ def with_settled_numbers(table: Table, key: str) -> pd.DataFrame:
 
 def settled(table: Table, column: str) -> pd.Series:
     doubtful = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
-    if doubtful and table.is_numeric(column):
+    if doubtful and table.is_numeric(column) and not holds_codes(table.stated(column)):
         return table.numbers(column).map(repr, na_action="ignore").astype("str")
     return table.frame[column]

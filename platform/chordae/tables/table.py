@@ -11,8 +11,11 @@ from numpy.typing import ArrayLike
 
 from chordae.errors import InputError, first_few
 from chordae.tables import numbers
+from chordae.tables.coding import codes_for
 from chordae.tables.dates import parse_date
+from chordae.tables.formats import PLAIN
 from chordae.tables.header import fold, missing_columns
+from chordae.tables.meanings import demographic, meaning_of
 
 # These mean "missing" among numbers, labels and dates, but never in text: NA can be a patient's initials.
 MISSING_MARKERS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", ".")
@@ -44,12 +47,22 @@ class Table:
         return list(self.frame.columns)
 
     def find(self, name: str) -> str | None:
-        """The column called `name`, in any letter case and with spaces or hyphens for underscores."""
+        """The column called `name`, in any letter case and with spaces or hyphens for underscores.
+
+        Age and sex are found under any of their usual spellings.
+        """
         if name in self.frame.columns:
             return name
         matches = [column for column in self.columns if fold(column) == fold(name)]
+        if not matches and (meaning := meaning_of(name)):
+            spelt = {column: demographic(column) for column in self.columns if meaning_of(column) == meaning}
+            closest = min(filter(None, spelt.values()), default=None)
+            matches = [column for column in spelt if spelt[column] == closest]
         if len(matches) > 1:
-            raise InputError(f"{self.path}: {name!r} could be the column {' or '.join(map(repr, matches))}.")
+            raise InputError(
+                f"{self.path}: {name!r} could be the column {' or '.join(map(repr, matches))}. "
+                f"Call the one that you mean {name!r}."
+            )
         return matches[0] if matches else None
 
     def text(self, column: str) -> pd.Series:
@@ -68,7 +81,7 @@ class Table:
 
     def numbers(self, column: str, missing_codes: Sequence[float | str] = ()) -> pd.Series:
         """Floats, NaN where missing. A code such as -99 matches by value, and "unknown" by text."""
-        codes = [str(code).strip().lower() for code in missing_codes]
+        codes = codes_for(missing_codes, column, self.find(column) or column)
         text = self.stated(column, codes)
         with_point = numbers.fits(text, ".")
         decimal_comma = text.notna() & ~with_point
@@ -79,7 +92,7 @@ class Table:
                 decimal_comma |= ambiguous & (self._decimal_mark(column, text, mark) == ",")
         values = pd.Series(numbers.parse(text, decimal_comma), text.index, name=text.name)
         self.refuse(np.isinf(values), column, "too large a number")
-        return values.mask(values.isin([float(code) for code in codes if re.fullmatch(numbers.PLAIN, code)]))
+        return values.mask(values.isin([float(code) for code in codes if re.fullmatch(PLAIN, code)]))
 
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""

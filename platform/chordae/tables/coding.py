@@ -1,0 +1,53 @@
+"""What a user declares about covariates, where their cells alone leave a doubt."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field
+
+from chordae.params.base import Strict
+from chordae.tables.formats import PLAIN
+from chordae.tables.header import fold
+
+Kind = Literal["number", "category"]
+
+
+def _as_code(entry: float | str) -> float | str:
+    column, _, number = str(entry).rpartition("=")
+    if not re.fullmatch(PLAIN, number.strip()):
+        raise ValueError(f"expected a number, or COLUMN=NUMBER, and not {entry!r}")
+    return entry if column else float(number)
+
+
+Code = Annotated[float | str, AfterValidator(_as_code)]  # -99 in every covariate, or `bmi=-99` in one
+
+
+class Coding(Strict):
+    missing_codes: tuple[Code, ...] = ()
+    true_values: tuple[Code, ...] = ()  # numbers that only look like such codes
+    kinds: dict[str, Kind] = Field(default_factory=dict)
+
+    def updated(self, other: "Coding") -> Self:
+        return self.model_copy(
+            update={
+                "missing_codes": (*self.missing_codes, *other.missing_codes),
+                "true_values": (*self.true_values, *other.true_values),
+                "kinds": self.kinds | other.kinds,
+            }
+        )
+
+    def kind_of(self, *names: str) -> Kind | None:
+        """The declared kind of a column that goes by any of these names."""
+        kinds = {fold(column): kind for column, kind in self.kinds.items()}
+        return next((kinds[name] for name in map(fold, names) if name in kinds), None)
+
+
+UNDECLARED = Coding()
+
+
+def codes_for(entries: Sequence[float | str], *names: str) -> list[str]:
+    """Those that apply to a column that goes by any of these names."""
+    scopes = {"", *map(fold, names)}
+    parts = (str(entry).rpartition("=") for entry in entries)
+    return [code.strip().lower() for column, _, code in parts if fold(column) in scopes]

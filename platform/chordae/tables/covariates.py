@@ -1,0 +1,81 @@
+"""Reads a covariate as numbers or as categories."""
+
+import pandas as pd
+
+from chordae.tables.coding import Coding, Kind, codes_for
+from chordae.tables.meanings import names_codes, names_versions
+from chordae.tables.missing_codes import suspected_codes
+from chordae.tables.numbers import is_number
+from chordae.tables.table import Table, truth_of
+
+_NUMBER_LIKE = r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?"
+_WHOLE = r"-?\d+(\.0)?"
+_FEW = 10  # different values
+
+
+def covariate(table: Table, name: str, coding: Coding, *, mixed_levels: bool = False) -> pd.Series:
+    """Floats or text, NA where missing.
+
+    A column is numbers if most of its cells are, so that a stray word is an error and does not turn them
+    into categories. With `mixed_levels`, a few values such as 1, 2 and `3 or more` are categories.
+    """
+    kind = coding.kind_of(name, str(table.text(name).name)) or _kind(table.stated(name), mixed_levels)
+    return _numbers(table, name, coding) if kind == "number" else _categories(table, name, coding)
+
+
+def holds_codes(stated: pd.Series) -> bool:
+    """Whether a column's name, or the way its numbers are written, shows that they are no amounts."""
+    name, counts = str(stated.name), stated.value_counts()
+    spellings = counts.index.to_series()
+    if names_codes(name):
+        return names_versions(name) or not spellings.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    if spellings.str.fullmatch(r"\d+").all():
+        return bool(spellings.str.match(r"0\d").any())
+    # Versions 1.1 and 1.10 both recur. In a measurement that was typed by hand, 1.10 is a stray.
+    versions = spellings[spellings.str.fullmatch(r"\d+\.[1-9]\d*") & (counts > 1)]
+    return len(counts) <= _FEW and bool(versions.str.rstrip("0").duplicated().any())
+
+
+def _kind(stated: pd.Series, mixed_levels: bool) -> Kind:
+    if not stated.count():
+        return "number"
+    if holds_codes(stated):
+        return "category"
+    if mixed_levels:
+        numeric = is_number(stated.dropna().drop_duplicates())
+        return "number" if numeric.all() or (len(numeric) > _FEW and numeric.mean() > 0.8) else "category"
+    return "number" if stated.dropna().str.fullmatch(_NUMBER_LIKE).mean() >= 0.5 else "category"
+
+
+def _numbers(table: Table, name: str, coding: Coding) -> pd.Series:
+    values = table.numbers(name, coding.missing_codes)
+    declared = map(float, codes_for(coding.true_values, name, str(values.name)))
+    for code in suspected_codes(values.mask(values.isin(list(declared)))):
+        entry = f"{name}={code:.10g}"
+        cause = (
+            f"{code:.10g} stands apart from the other values, like a code for an unknown one. If it is, "
+            f"empty these cells or give --missing-code {entry!r}. If it is a value, give --true-value "
+            f"{entry!r}. A study and its model take {entry!r} from data.missing_codes or data.true_values"
+        )
+        table.refuse(values == code, name, cause)
+    return values
+
+
+def _categories(table: Table, name: str, coding: Coding) -> pd.Series:
+    written, text = table.text(name), table.stated(name)
+    if _are_abbreviations(text.dropna().drop_duplicates()):  # such as EU and SA, beside North America
+        text = written.where(written.str.lower() == "na", text)
+    if codes := codes_for(coding.missing_codes, name, str(text.name)):
+        text = text.mask(pd.to_numeric(text, errors="coerce").isin(list(map(float, codes))))
+    # pandas saves site 12 as 12.0 once the column has a gap.
+    if not names_versions(name) and text.dropna().str.fullmatch(_WHOLE).all():
+        text = text.str.removesuffix(".0")
+    # Levels that differ only in letter case are one level, under its commonest spelling.
+    spellings = text.value_counts().sort_index().sort_values(kind="stable").index
+    commonest = {spelling.casefold(): spelling for spelling in spellings}
+    return text.map({spelling: commonest[spelling.casefold()] for spelling in spellings}).astype("str")
+
+
+def _are_abbreviations(levels: pd.Series) -> bool:
+    words = levels.str.fullmatch("[IVX]+|(?:FE)?MALE") | levels.map(truth_of).notna()
+    return bool((levels.str.fullmatch("[A-Z]{2,5}|[A-Za-z]{2}") & ~words).all())
