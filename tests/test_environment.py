@@ -29,7 +29,11 @@ json.dump(found | {"worker": worker, "address": address}, open(sys.argv[1], "w")
 
 
 def test_only_chordaes_own_processes_get_its_settings(tmp_path):
-    own = {name: value for name, value in os.environ.items() if not name.startswith(("MLFLOW_", "RAY_", "PYTHONBREAKPOINT"))}
+    own = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("MLFLOW_", "RAY_", "PYTHONBREAKPOINT"))
+    }
     command = [sys.executable, "-c", HOST, tmp_path / "found.json"]
     subprocess.run(command, env=own | {"NCCL_SOCKET_IFNAME": "ib0"}, check=True)
     assert json.loads((tmp_path / "found.json").read_text()) == {
