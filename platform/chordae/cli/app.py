@@ -20,6 +20,7 @@ from chordae.cli import (
     validation,
 )
 from chordae.console import complain
+from chordae.disk import naming_a_full_disk
 from chordae.environment import configure_process
 from chordae.errors import BAD_INPUT_STATUS, ClusterError, InputError
 from chordae.garbage import collect_seldom
@@ -63,7 +64,8 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         write_like_the_workspace()
-        app()
+        with naming_a_full_disk():
+            app()
     except InputError as error:
         complain(f"error: {error}")
         sys.exit(BAD_INPUT_STATUS)
@@ -76,6 +78,6 @@ def main() -> None:
     ) as error:
         complain(f"error: {error.filename}: {error.strerror}.")
         sys.exit(BAD_INPUT_STATUS)
-    except (ClusterError, OSError) as error:  # a full disk, or S3 out of reach
+    except (ClusterError, OSError) as error:  # such as S3 out of reach
         complain(f"error: {error}")
         sys.exit(1)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from chordae.console import complain, noise_to, say
+from chordae.disk import naming_a_full_disk
 from chordae.errors import ClusterError, InputError
 from chordae.params.loading import load_study
 from chordae.stages.context import Context
@@ -21,7 +22,7 @@ def run_stage(workspace: Workspace, stage: str, study: str) -> None:
     with inputs_unchanged(workspace, study, stage), noise_to(log):
         context = Context(workspace, load_study(workspace.params, study))
         try:
-            with watched(workspace, study, stage):
+            with naming_a_full_disk(), watched(workspace, study, stage):
                 outcome = import_module(f"chordae.stages.{stage}").run(context)
         except InputError:
             raise
