@@ -1,5 +1,7 @@
 """The base of every section of parameters."""
 
+from typing import Any, Self
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -7,3 +9,8 @@ class Strict(BaseModel):
     """Refuses unknown keys, so that a misspelt parameter is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def as_saved(cls, values: dict[str, Any]) -> Self:
+        """As a saved model holds them. Override it where a key's absence means other than its default."""
+        return cls(**values)
