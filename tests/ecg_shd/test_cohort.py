@@ -35,11 +35,12 @@ KEPT = {
     "no p wave": {"p_onset": 29999},
     "no t wave": {"t_end": 29999},
     "no qrs onset": {"qrs_onset": 29999},
+    "atrial pacing": {"report_1": "Atrial-paced rhythm"},
     "reversible": {"report_1": "Reversible ischemia in lateral leads; reversed R wave progression"},
 }
 REPORTS = (
     *(
-        "Atrial-PACED rhythm",
+        "Atrial-sensed ventricular-PACED rhythm",
         "Demand pacemaker",
         "Ventricular pacing",
         "A-V sequential pacing",

@@ -9,10 +9,10 @@ import pandas as pd
 from chordae.cohort.manifest import SEXES, file_paths
 from chordae.recordings.ecg.reading import read_stated
 from chordae.tables.table import MISSING_MARKERS, Table
-from chordae_pipelines.ecg_shd.eligibility import LEAD_REVERSAL, PACING, POOR_QUALITY
+from chordae_pipelines.ecg_shd.statements import findings_of
 from chordae_pipelines.ecg_shd.tabular import FEATURES, MEASUREMENTS
 
-_FLAGS = {"paced": PACING, "poor_quality": f"{POOR_QUALITY}|{LEAD_REVERSAL}"}
+_FLAGS = ("paced", "poor_quality")
 _OTHER_NAMES = {"age": "age_at_ecg", "sex": "gender", "paced": "ventricular_pacing_flag"}
 # Many sources have none of these. Any other absent column is more likely misspelt, and stays an error.
 _OPTIONAL = ("atrial_rate", *_FLAGS)
@@ -54,10 +54,11 @@ def _from_files(paths: pd.Series, folder: Path, names: Sequence[str]) -> dict[st
     measured = any(name in stated for name in MEASUREMENTS)
     known = [name for name in names if name in (*stated, *_OPTIONAL) or (measured and name in MEASUREMENTS)]
     stated = stated.reindex(columns=[*FEATURES, "statements"]).astype("str")
-    report = stated["statements"].str.lower()
+    found = findings_of(stated["statements"])
     columns = {
         **{name: _plausible(pd.to_numeric(stated[name], errors="coerce"), name) for name in _PLAUSIBLE},
-        **{name: report.str.count(words).clip(upper=1) for name, words in _FLAGS.items()},
+        "paced": found["paced"],
+        "poor_quality": found[["poor_quality", "lead_reversal"]].max(axis="columns"),
         "sex": stated["sex"].str.lower().map(SEXES),
     }
     return {name: columns[name].astype("str") for name in known}

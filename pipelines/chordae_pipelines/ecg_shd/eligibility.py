@@ -1,4 +1,4 @@
-"""The ECGs that a model does not score, and the words of a cart's report that give them away."""
+"""The ECGs that a model does not score."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,15 +9,6 @@ import pandas as pd
 from chordae_pipelines.ecg_shd.tabular import MEASUREMENTS
 
 ADULT_AGE = 18
-
-# Regular expressions over a report in lower case, which Python and DuckDB read alike.
-PACING = r"\bpaced|pacemaker|(ventricular|a-?v sequential) pacing"
-POOR_QUALITY = (
-    r"poor (data )?quality|technically limited|uninterpretable|cannot be interpreted"
-    r"|defective|suboptimal|artifact"
-)
-# Neither "reversible ischemia" nor "reversed R wave progression" is a fault of the recording.
-LEAD_REVERSAL = r"reversal|(lead|electrode)s? (are |were )?reversed|reversed (\w+ )?(lead|electrode)"
 
 RuleName = Literal["minors", "unknown_age_or_sex", "paced", "poor_quality", "no_measurements"]
 

@@ -66,7 +66,7 @@ def _select(ecgs: pd.DataFrame, echoes: pd.DataFrame, rule: Link) -> tuple[pd.Da
         "With machine measurements": ecgs["measured"],
         "With a known age and sex": ecgs["age"].notna() & ecgs["sex"].notna(),
         f"Aged {ADULT_AGE} or more": ecgs["age"] >= ADULT_AGE,
-        "Not paced": ~ecgs["paced"],
+        "Without ventricular pacing": ~ecgs["paced"],
         "Not of poor quality": ~ecgs["poor_quality"],
         "With no lead reversal": ~ecgs["lead_reversal"],
         "With an RR interval of 300 to 2000 ms": ecgs["ventricular_rate"].notna(),

@@ -7,8 +7,8 @@ import pandas as pd
 
 from chordae.cohort.sql import Database, csv_view
 from chordae.errors import InputError, first_few
-from chordae_pipelines.ecg_shd.eligibility import LEAD_REVERSAL, PACING, POOR_QUALITY
 from chordae_pipelines.ecg_shd.mimic.downloads import ENCOUNTERS
+from chordae_pipelines.ecg_shd.statements import findings_of
 
 _TEXT, _NUMBER, _TIME = "VARCHAR", "DOUBLE", "TIMESTAMP"
 _STAY = {"subject_id": _TEXT, "intime": _TIME, "outtime": _TIME}
@@ -42,8 +42,8 @@ def read_ecgs(db: Database, tables: Mapping[str, Path]) -> pd.DataFrame:
         if faults:
             listed = first_few(value or "(empty)" for (value,) in faults)
             raise InputError(f"{tables[name]}: each {key} must have exactly one row, unlike {listed}.")
-    words = {"pacing": PACING, "poor_quality": POOR_QUALITY, "lead_reversal": LEAD_REVERSAL}
-    return db.execute(_query("ecgs"), words).df()
+    ecgs = db.sql(_query("ecgs")).df()
+    return ecgs.join(findings_of(ecgs.pop("report")) == 1)
 
 
 def read_encounters(db: Database, tables: Mapping[str, Path], ecgs: pd.DataFrame) -> pd.DataFrame:

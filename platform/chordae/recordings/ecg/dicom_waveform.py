@@ -1,7 +1,8 @@
 """DICOM waveforms."""
 
 import re
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,22 @@ from pydicom.dataset import Dataset
 from pydicom.waveforms import multiplex_array
 
 from chordae.recordings.dicom_file import read_dicom
-from chordae.recordings.ecg.leads import MAX_FILE_BYTES, Channel, Ecg, assemble
+from chordae.recordings.ecg.dicom_annotations import stated_in
+from chordae.recordings.ecg.leads import (
+    LEADS,
+    MAX_FILE_BYTES,
+    MEASURED_LEADS,
+    Channel,
+    Ecg,
+    assemble,
+    lead_named,
+)
 from chordae.recordings.recording import BoundedFile, UnreadableRecordingError
 
-_YEARS_IN = {"Y": 1, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
-_MILLISECONDS_IN = {"ms": 1, "s": 1000}
-_INTERVALS = {
-    "rr interval": "rr_interval",
-    "pr interval": "pr_interval",
-    "qrs duration": "qrs_duration",
-    "qtc interval": "qt_corrected",
-}
+_LEAD_CODE = re.compile(r"(?:2:|5\.6\.3-9-)(\d+)")  # MDC and SCP-ECG number the leads alike
+_LEAD_NUMBERS = dict(zip((1, 2, 61, 62, 63, 64, 3, 4, 5, 6, 7, 8), LEADS, strict=True))
+# For how many seconds a real signal may rest on one value: in one lead, and in all at once.
+_LONGEST_REST, _LONGEST_REST_OF_ALL = 1.0, 0.2
 
 
 def read_dicom_waveform(path: Path) -> Ecg:
@@ -31,41 +37,61 @@ def read_dicom_waveform(path: Path) -> Ecg:
         groups = dataset.WaveformSequence
         # The rhythm strip, and not the median beat.
         index = max(range(len(groups)), key=lambda at: len(groups[at].WaveformData))
-        channels, rate = _channels(dataset, index), float(groups[index].SamplingFrequency)
-        stated = _stated(dataset)
+        group, counts = groups[index], multiplex_array(dataset, index, as_raw=True).T
+        marked = np.isin(counts, np.frombuffer(group.get("WaveformPaddingValue") or b"", counts.dtype))
+        if not dataset.file_meta.TransferSyntaxUID.is_little_endian:
+            counts = counts.byteswap()
+        channels, rate = _channels(group.ChannelDefinitionSequence, counts), float(group.SamplingFrequency)
+        gaps, stated = _gaps(counts, marked, rate), stated_in(dataset)
+    except UnreadableRecordingError:
+        raise
     except Exception as error:  # pydicom parses lazily, and raises errors of many kinds
         raise UnreadableRecordingError("malformed or uncalibrated DICOM waveform") from error
-    return assemble(channels, rate, stated)
+
+    def without(missing: np.ndarray) -> Ecg:
+        pairs = zip(channels, missing, strict=True)
+        return assemble(
+            (replace(own, values=np.where(at, np.nan, own.values)) for own, at in pairs), rate, stated
+        )
+
+    ecg = without(gaps)
+    return ecg if np.array_equal(gaps, marked) else replace(ecg, as_marked=without(marked).millivolts)
 
 
-def _channels(dataset: Dataset, index: int) -> list[Channel]:
-    group = dataset.WaveformSequence[index]
-    counts = multiplex_array(dataset, index, as_raw=True).T
-    padding = np.frombuffer(group.get("WaveformPaddingValue") or b"", counts.dtype)
+def _channels(definitions: Sequence[Dataset], counts: np.ndarray) -> list[Channel]:
+    names = _names([definition.ChannelSourceSequence[0] for definition in definitions])
     channels = []
-    for definition, row in zip(group.ChannelDefinitionSequence, counts, strict=True):
+    for name, definition, row in zip(names, definitions, counts, strict=True):
         correction = float(definition.get("ChannelSensitivityCorrectionFactor") or 1)
         values = row * float(definition.ChannelSensitivity) * correction
         values += float(definition.get("ChannelBaseline") or 0)
-        values[np.isin(row, padding)] = np.nan
-        unit = definition.ChannelSensitivityUnitsSequence[0].CodeValue
-        channels.append(Channel(definition.ChannelSourceSequence[0].CodeMeaning, values, unit))
+        channels.append(Channel(name, values, definition.ChannelSensitivityUnitsSequence[0].CodeValue))
     return channels
 
 
-def _stated(dataset: Dataset) -> dict[str, str]:
-    annotations = dataset.get("WaveformAnnotationSequence", [])
-    intervals = {}
-    for note in annotations:
-        with suppress(AttributeError, KeyError, IndexError, TypeError):  # any other kind of annotation
-            name = _INTERVALS[note.ConceptNameCodeSequence[0].CodeMeaning.lower()]
-            unit = note.MeasurementUnitsCodeSequence[0].CodeValue
-            intervals[name] = float(note.NumericValue) * _MILLISECONDS_IN[unit]
-    if rr_interval := intervals.pop("rr_interval", None):
-        intervals["ventricular_rate"] = round(60_000 / rr_interval)
-    stated = {name: f"{value:g}" for name, value in intervals.items()}
-    if age := re.fullmatch(r"(\d+)([YMWD])", dataset.get("PatientAge") or ""):
-        stated["age"] = f"{int(age[1]) * _YEARS_IN[age[2]]:g}"
-    stated["sex"] = dataset.get("PatientSex") or ""
-    stated["statements"] = " ".join(filter(None, (note.get("UnformattedTextValue") for note in annotations)))
-    return {name: value for name, value in stated.items() if value}
+def _names(sources: Sequence[Dataset]) -> list[str]:
+    """By code, unless the words name every lead: some converters' codes merely count the channels."""
+    numbers = (_LEAD_CODE.fullmatch(str(source.get("CodeValue"))) for source in sources)
+    coded = [_LEAD_NUMBERS.get(int(number[1]), "") if number else "" for number in numbers]
+    worded = [lead_named(str(source.get("CodeMeaning"))) or "" for source in sources]
+    if not set(worded).issuperset(MEASURED_LEADS):
+        return [code or word for code, word in zip(coded, worded, strict=True)]
+    if coded != worded and sorted(coded) == sorted(worded):
+        raise UnreadableRecordingError("leads whose codes and names disagree")
+    return worded
+
+
+def _gaps(counts: np.ndarray, marked: np.ndarray, rate: float) -> np.ndarray:
+    """A padding value that the signal passes through, as 0 is, marks a gap only where it lasts."""
+    if not marked.any() or marked.all():
+        return marked
+    signal = counts[~marked]
+    if not signal.min() < counts[marked][0] < signal.max():
+        return marked
+    in_one = np.array([_in_runs(row, _LONGEST_REST * rate) for row in marked])
+    return in_one | _in_runs(marked.all(axis=0), _LONGEST_REST_OF_ALL * rate)
+
+
+def _in_runs(flags: np.ndarray, longer_than: float) -> np.ndarray:
+    run = np.cumsum(np.diff(flags, prepend=False))
+    return flags & (np.bincount(run)[run] > longer_than)

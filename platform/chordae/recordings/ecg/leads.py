@@ -14,6 +14,7 @@ RATES = (50, 20_000)  # Hz
 
 # Einthoven's and Goldberger's equations, as the weights of leads I and II.
 _DERIVED = {"III": (-1, 1), "aVR": (-0.5, -0.5), "aVL": (1, -0.5), "aVF": (-0.5, 1)}
+MEASURED_LEADS = tuple(lead for lead in LEADS if lead not in _DERIVED)
 # II, DII, Lead II, "Lead I (Einthoven)" and MDC_ECG_LEAD_II, but neither V4R nor -aVR.
 _NAME = re.compile(r"(?:(?:mdc|ecg|lead)[ _]*)*(?:d(?=i))?(i{1,3}|av[rlf]|v[1-6])(?: *[,(].*)?")
 _SPELLING = {lead.casefold(): lead for lead in LEADS}
@@ -39,10 +40,18 @@ class Ecg:
     derived: tuple[str, ...]  # the leads that were computed from I and II
     # What the file says beside its signal, as text: age, sex, the cart's measurements and its statements.
     stated: dict[str, str] = field(default_factory=dict)
+    # The signal with every sample that equals the file's padding value missing, where some of those are real.
+    # Ledgers and logs know an ECG by its hash, which so depends on no judgement of what is a gap.
+    as_marked: np.ndarray | None = None
 
     @property
     def seconds(self) -> float:
         return self.millivolts.shape[1] / self.rate
+
+
+def lead_named(name: str) -> str | None:
+    match = _NAME.fullmatch(name.strip().casefold())
+    return _SPELLING[match[1]] if match else None
 
 
 def assemble(channels: Iterable[Channel], rate: float, stated: dict[str, str]) -> Ecg:
@@ -51,11 +60,11 @@ def assemble(channels: Iterable[Channel], rate: float, stated: dict[str, str]) -
         raise UnreadableRecordingError(f"a sampling rate outside {RATES[0]} to {RATES[1]:,} Hz")
     found: dict[str, np.ndarray] = {}
     for channel in channels:
-        if name := _NAME.fullmatch(channel.name.strip().casefold()):
-            if (lead := _SPELLING[name[1]]) in found:
+        if lead := lead_named(channel.name):
+            if lead in found:
                 raise UnreadableRecordingError(f"lead {lead} is stored twice")
             found[lead] = channel.values * _millivolts_in(channel.unit)
-    if absent := [lead for lead in LEADS if lead not in found and lead not in _DERIVED]:
+    if absent := [lead for lead in MEASURED_LEADS if lead not in found]:
         raise UnreadableRecordingError(f"no lead {', '.join(absent)}")
     if len({len(values) for values in found.values()}) > 1:
         raise UnreadableRecordingError("leads of different lengths")

@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element, ParseError
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
+from chordae.recordings.ecg.age import age_in_years, date_in
 from chordae.recordings.ecg.leads import Channel, Ecg, assemble
 from chordae.recordings.recording import UnreadableRecordingError
 
 MAX_XML_BYTES = 4 * 2**20  # a 15-lead export at 1000 Hz takes about an eighth of this
-_YEARS_IN = {"years": 1, "months": 1 / 12, "weeks": 7 / 365.25, "days": 1 / 365.25, "hours": 1 / 8766}
 _STATED = {
     "sex": "PatientDemographics/Gender",
     "ventricular_rate": "RestingECGMeasurements/VentricularRate",
@@ -61,13 +61,22 @@ def _channel(lead: Element) -> Channel:
 
 def _stated(root: Element) -> dict[str, str]:
     stated = {name: _text(root, place) for name, place in _STATED.items()}
-    age = _text(root, "PatientDemographics/PatientAge")
-    unit = _text(root, "PatientDemographics/AgeUnits").lower() or "years"
-    if age.isdecimal() and unit in _YEARS_IN:
-        stated["age"] = f"{int(age) * _YEARS_IN[unit]:g}"
-    statements = root.iterfind("Diagnosis/DiagnosisStatement/StmtText")
-    stated["statements"] = " ".join((statement.text or "").strip() for statement in statements)
+    born, recorded = (
+        date_in(_text(root, place), "%m-%d-%Y", "%Y-%m-%d")
+        for place in ("PatientDemographics/DateofBirth", "TestDemographics/AcquisitionDate")
+    )
+    unit = _text(root, "PatientDemographics/AgeUnits") or "years"
+    stated["age"] = age_in_years(_text(root, "PatientDemographics/PatientAge"), unit, born, recorded)
+    stated["statements"] = _statements(root.findall("Diagnosis/DiagnosisStatement"))
     return {name: value for name, value in stated.items() if value}
+
+
+def _statements(parts: list[Element]) -> str:
+    """MUSE builds a line from several parts, and flags the last."""
+    ends = [any(flag.text == "ENDSLINE" for flag in part.iterfind("StmtFlag")) for part in parts]
+    separators = ["; " if end or not any(ends) else " " for end in ends]
+    texts = (_text(part, "StmtText") + after for part, after in zip(parts, separators, strict=True))
+    return "".join(texts).strip("; ")
 
 
 def _text(element: Element, place: str) -> str:

@@ -41,7 +41,7 @@ def read_stated(path: Path) -> dict[str, str]:
 def signal_hash(ecg: Ecg) -> str:
     """Covers header and signal files alike, and is the same for a copy under another record's name."""
     digest = hashlib.sha256(repr(ecg.rate).encode())
-    digest.update(ecg.millivolts.data)
+    digest.update((ecg.millivolts if ecg.as_marked is None else ecg.as_marked).data)
     return digest.hexdigest()
 
 

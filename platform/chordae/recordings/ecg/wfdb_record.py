@@ -5,6 +5,7 @@ and reads what it can of a malformed line.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +22,9 @@ _RECORD = re.compile(
 _SIGNAL = re.compile(
     r"(?P<file>\w[\w.-]*)\s+(?P<format>\d+(?:x\d+)?(?::\d+)?)(?:\+(?P<offset>\d+))?\s+"
     r"(?P<gain>-?\d+\.?\d*(?:[eE][-+]?\d+)?)(?:\((?P<baseline>-?\d+)\))?(?:/(?P<unit>\S+))?\s+"
-    r"\d+\s+(?P<zero>-?\d+)\s+-?\d+\s+-?\d+\s+\d+\s+(?P<name>.+)"
+    # The resolution, the zero, the first value, the checksum and the block size, which may stop after any.
+    r"(?:\d+\s+(?:(?P<zero>-?\d+)\s+(?:-?\d+\s+(?:(?P<checksum>-?\d+)\s+(?:\d+\s+)?)?)?)?)?"
+    r"(?P<name>.+)"
 )
 
 
@@ -55,7 +58,7 @@ def read_wfdb(path: Path) -> Ecg:
     if not all(float(signal["gain"]) for signal in header.signals):
         raise UnreadableRecordingError("an uncalibrated signal")
     plain = len(header.files) == 1 and all(signal["format"] in ("16", "16x1") for signal in header.signals)
-    values = _sixteen_bit(path, header) if plain else _any_format(path)
+    values = _sixteen_bit(path, header) if plain else _any_format(path, header)
     channels = (
         Channel(signal["name"], row, signal["unit"] or "mV")
         for signal, row in zip(header.signals, values, strict=True)
@@ -96,16 +99,28 @@ def _sixteen_bit(path: Path, header: Header) -> np.ndarray:
     if source.stat().st_size < offset + 2 * count:
         raise UnreadableRecordingError("fewer samples than the header states")
     digital = np.fromfile(source, "<i2", count, offset=offset).reshape(-1, len(header.signals)).T.copy()
-    gain, baseline = np.array([[s["gain"], s["baseline"] or s["zero"]] for s in header.signals], float).T
+    _compare_checksums(header, digital)
+    gain, baseline = np.array([[s["gain"], s["baseline"] or s["zero"] or 0] for s in header.signals], float).T
     values = (digital - baseline[:, None]) / gain[:, None]
     values[digital == _MISSING_SAMPLE] = np.nan
     return values
 
 
-def _any_format(path: Path) -> np.ndarray:
+def _any_format(path: Path, header: Header) -> np.ndarray:
     import wfdb  # slow to import
 
+    name = str(path.absolute().with_suffix(""))
     try:
-        return wfdb.rdrecord(str(path.absolute().with_suffix(""))).p_signal.T
+        stored = wfdb.rdrecord(name, physical=False, smooth_frames=False, ignore_skew=True).e_d_signal
+        values = wfdb.rdrecord(name).p_signal.T
     except Exception as error:  # the package has no error of its own for a damaged file
         raise UnreadableRecordingError("a signal file that does not match its header") from error
+    _compare_checksums(header, stored)
+    return values
+
+
+def _compare_checksums(header: Header, stored: Iterable[np.ndarray]) -> None:
+    """Each is its samples' sum in 16 bits, signed or not. A writer that computes none gives 0."""
+    for signal, samples in zip(header.signals, stored, strict=True):
+        if (stated := int(signal["checksum"] or 0)) and (int(samples.sum()) - stated) % 2**16:
+            raise UnreadableRecordingError("a signal that does not match its checksum")
