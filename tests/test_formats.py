@@ -30,7 +30,6 @@ def find_workspace(folder):
         ("dvc.yaml", "vars:\n  - chordae_format: 2\n", find_workspace),
         ("format", "2", Cohort.load),
         ("ledger.json", '{"format": 2}', lambda folder: Ledger.load(folder / "ledger.json")),
-        ("model.json", '{"format": 2}', load_model),
         ("model.json", json.dumps({"format": 1, "pipeline": "ecg-shd", "pipeline_format": 2}), load_model),
     ],
 )
@@ -38,6 +37,12 @@ def test_a_later_format_is_refused(tmp_path, name, content, load):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match="has format 2, and this release reads 1: upgrade"):
         load(tmp_path)
+
+
+def test_a_later_model_is_refused(tmp_path):
+    (tmp_path / "model.json").write_text('{"format": 3}')
+    with pytest.raises(InputError, match="has format 3, and this release reads 2: upgrade"):
+        load_model(tmp_path)
 
 
 def test_an_earlier_mlflows_database_is_copied_and_migrated(tmp_path, monkeypatch):

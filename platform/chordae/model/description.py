@@ -8,7 +8,7 @@ from chordae.errors import InputError, require_format
 from chordae.fingerprint import file_hash, folder_hash
 from chordae_store import key_of
 
-FORMAT = 1
+FORMAT = 2  # format 1 is read as it is
 FILE = "model.json"
 HASHES = "sha256"  # by file. A model that 0.1.0 saved has none
 # Drift's reference changes no score, and an encoder's description holds the hash of its weights.
@@ -22,7 +22,7 @@ def read_description(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a chordae model: it has no {FILE}.")
     try:
         saved = json.loads((folder / FILE).read_bytes())
-        require_format(saved["format"], FORMAT, "the model")
+        require_format(FORMAT if saved["format"] == 1 else saved["format"], FORMAT, "the model")
         intact = HASHES not in saved or saved[HASHES][FILE] == _hash_of(saved)
     except (ValueError, KeyError, TypeError):
         intact = False
