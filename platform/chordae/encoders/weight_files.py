@@ -1,6 +1,7 @@
 """Find files of weights and read them, without running anything that they hold."""
 
 import pickle
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,21 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from chordae.encoders.encoder import UnusableEncoderError
+from chordae.fingerprint import file_hash
+from chordae_store.keys import is_key
 
 
 def hub_file(repository: str, *alternatives: str, revision: str | None = None) -> Path:
     """The first of these files that a Hugging Face repository has. A cached one costs no request."""
+    path = _hub_file(repository, alternatives, revision)
+    # The cache links a large file's name to its SHA-256, and never looks at its content again.
+    published = path.readlink().name if path.is_symlink() else ""
+    if is_key(published) and file_hash(path) != published:
+        raise UnusableEncoderError(f"{path.resolve()} is damaged. Delete it, and it is downloaded again")
+    return path
+
+
+def _hub_file(repository: str, alternatives: Sequence[str], revision: str | None) -> Path:
     for name in alternatives:
         if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
             return Path(cached)
