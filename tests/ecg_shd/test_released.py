@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -14,6 +12,12 @@ SIGNAL = microvolts()
 
 def logits(scored):
     return logit(scored.predictions[[f"p_{label}" for label in REFERENCE["labels"]]].to_numpy())
+
+
+def causes(scored):
+    rows = scored.predictions
+    assert rows["p_shd"].isna().equals(rows["unscored_cause"].notna())
+    return [cause if isinstance(cause, str) else None for cause in rows["unscored_cause"]]
 
 
 def test_from_the_raw_record_to_the_authors_logits(released, real_ecgs):
@@ -56,12 +60,10 @@ def test_a_lead_of_nan_is_never_scored(released, tmp_path):
         {"path": write_wfdb(tmp_path / name, own).name} | ADULT
         for name, own in (("a", SIGNAL), ("b", broken))
     ]
-    with pytest.raises(InputError, match=r"b\.hea.*missing samples"):
-        score(released, tmp_path, rows)
-    tolerant = replace(released, data=released.data.model_copy(update={"max_unreadable": 0.5}))
-    scored = score(tolerant, tmp_path, rows)
-    assert list(scored.predictions["exam_id"]) == ["a.hea"]
-    assert "(b.hea): a lead with more than 0.1 s of missing samples" in scored.notes[0]
+    assert causes(score(released, tmp_path, rows)) == [
+        None,
+        "cannot read b.hea (a lead with more than 0.1 s of missing samples in a row)",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -80,28 +82,33 @@ def test_what_the_released_model_does_not_score(released, tmp_path, change, caus
         {"path": write_wfdb(tmp_path / name, SIGNAL).name} | ADULT | own
         for name, own in (("a", {"age": 18}), ("b", change))
     ]
-    scored = score(released, tmp_path, rows)
-    assert list(scored.predictions["exam_id"]) == ["a.hea"]
-    assert f"(b.hea): {cause}" in scored.notes[0]
+    scored, unscored = causes(score(released, tmp_path, rows))
+    assert scored is None
+    assert unscored.startswith(f"b.hea is excluded ({cause}")
 
 
 def test_pacing_is_read_from_a_muse_statement(released, tmp_path):
     write_muse(tmp_path / "a.xml", SIGNAL, statement="Ventricular-paced rhythm")
-    with pytest.raises(InputError, match=r"nothing is left to score.*ventricular pacing"):
-        score(released, tmp_path, [{"path": "a.xml"}])
+    assert causes(score(released, tmp_path, [{"path": "a.xml"}])) == [
+        "a.xml is excluded (ventricular pacing)"
+    ]
 
 
 @pytest.mark.parametrize(
     ("row", "fault"),
     [
         (ADULT | {"sex": 1}, "data sets disagree"),
-        (ADULT | {"qt_corrected": 0.43}, "milliseconds"),
         ({name.replace("pr_", "pq_"): value for name, value in ADULT.items()}, "pr_interval"),
     ],
 )
 def test_a_covariate_that_could_be_misread_is_refused(released, tmp_path, row, fault):
     with pytest.raises(InputError, match=fault):
         score(released, tmp_path, [{"path": write_wfdb(tmp_path / "a", SIGNAL).name} | row])
+
+
+def test_an_interval_in_seconds_gets_no_score(released, tmp_path):
+    row = {"path": write_wfdb(tmp_path / "a", SIGNAL).name} | ADULT | {"qt_corrected": 0.43}
+    assert "milliseconds" in causes(score(released, tmp_path, [row]))[0]
 
 
 @pytest.mark.parametrize(

@@ -140,8 +140,6 @@ def test_other_kinds_of_request(url, record):
     refused(
         call("POST", f"{url}/score", files={"file": record[0]}, headers={"Origin": "null"}), 403, "web pages"
     )
-    rows = [{"name": "a.hea", "content": "?", "patient_id": "1"}]
-    refused(call("POST", f"{url}/invocations", json={"dataframe_records": rows}), 400, "not base64")
     assert call("GET", f"{url}/docs").status_code == 404
     assert call("GET", f"{url}/health").ok
     assert call("GET", f"{url}/model").json()["limits"]["bytes"]["/score"] == LIMIT

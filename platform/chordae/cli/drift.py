@@ -56,6 +56,7 @@ def drift(
     from chordae.monitoring import running
     from chordae.monitoring.acting import Remedies
     from chordae.monitoring.assessment import Finding
+    from chordae.monitoring.subject import Subject
     from chordae.monitoring.window import Span
 
     if webhook:
@@ -70,7 +71,7 @@ def drift(
         max_unreadable=max_unreadable,
         alpha=alpha,
     )
-    subject = running.Subject.of(model)
+    subject = Subject.of(model)
     out = running.report_folder(out, subject.pinned)
     allowed = [Finding.RECALIBRATE] * recalibrate + [Finding.RETRAIN] * retrain
     remedies = Remedies.of(allowed, subject) if allowed else None

@@ -5,12 +5,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from chordae.console import say
-from chordae.errors import InputError
+from chordae.errors import InputError, first_few
+
+if TYPE_CHECKING:
+    from chordae.model.scoring import Scored
 
 Model = Annotated[str, typer.Argument(help="NAME@ALIAS, NAME/VERSION, or a model's folder.")]
 Log = Annotated[bool, typer.Option(help="Add to the workspace's scoring log, which `chordae drift` reads.")]
@@ -30,32 +33,42 @@ def predict(
         ),
     ] = False,
     log: Log = True,
+    other_site: Annotated[
+        bool,
+        typer.Option("--other-site", help="Its patients' identifiers have nothing to do with the study's."),
+    ] = False,
 ) -> None:
     """Score raw files with a registered model."""
     from chordae.model.scoring import score_files, with_context
     from chordae.model.sources import manifest_for
-    from chordae.model.whole import load_model
     from chordae.monitoring.scoring_log import ScoringLog, network_key
+    from chordae.monitoring.subject import Subject
+    from chordae.monitoring.training_patients import with_training_marked
     from chordae.monitoring.watching import score_and_observe
-    from chordae.report.formatting import count
     from chordae.tables.writing import write_table
-    from chordae.tracking.pinning import Pinned
+    from chordae.workspace.access import protect_output
+    from chordae.workspace.sources import files_behind
 
     table, folder, notes = manifest_for(source)
     if out.exists() and out.samefile(table.path):
         raise InputError(f"{out} is the input. Give --out another name.")
-    pinned, scoring_log = Pinned.of(model), ScoringLog.here() if log else None
-    whole = load_model(saved := pinned.folder())
+    sources = list(files_behind(table, folder))
+    protect_output(out, sources)
+    scoring_log, subject = ScoringLog.here() if log else None, Subject.of(model)
+    whole = subject.model
     segments = bool(whole.data.masks)
     explain, in_folder = explain or segments, segments and not out.suffix
     explanations = (
         out if in_folder else out.with_name(f"{out.stem}-{'segmented' if segments else 'explained'}")
     )
+    if explain:
+        protect_output(explanations, sources)
     with _new_folder(explanations) if explain else nullcontext() as draft:
         if scoring_log:
             scored, observed = score_and_observe(whole, table, folder, draft)
         else:
             scored = score_files(whole, table, folder, draft)
+        scored = with_training_marked(scored, subject, same_identifiers=not other_site)
         write_table(
             with_context(scored.predictions, table, whole),
             draft / "examinations.csv" if draft and in_folder else out,
@@ -64,12 +77,10 @@ def predict(
             for name, explanation in scored.tables.items():
                 write_table(explanation, draft / f"{name}.csv")
     if scoring_log:
-        scoring_log.append(network_key(saved), pinned.title, "predict", observed)
+        scoring_log.append(network_key(subject.origin.folder), subject.pinned.title, "predict", observed)
     for note in (*notes, *scored.notes):
         say(note)
-    synthetic = " The model was trained on synthetic data." if whole.synthetic else ""
-    examinations, patients = len(scored.predictions), scored.predictions["patient_id"].nunique()
-    say(f"Scored {count(examinations, 'examination')} of {count(patients, 'patient')} into {out}.{synthetic}")
+    _sum_up(scored, out, synthetic=whole.synthetic)
     if explain:
         files = sum(path.is_file() for path in explanations.rglob("*"))
         say(
@@ -80,7 +91,9 @@ def predict(
 
 def serve(
     model: Model,
-    host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     max_upload: Annotated[
         int, typer.Option(min=1, metavar="MIB", help="The largest request, in mebibytes.")
@@ -90,11 +103,31 @@ def serve(
         typer.Option(min=0, max=86400, metavar="SECONDS", help="How often to follow an alias. 0: never."),
     ] = 30,
     log: Log = True,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Holds the token that clients send. Default: CHORDAE_SERVE_TOKEN."),
+    ] = None,
 ) -> None:
     """Score uploaded examinations over HTTP."""
     from chordae.serving import running
 
-    running.serve(model, host, port, max_upload * 2**20, refresh, logged=log)
+    running.serve(model, host, port, max_upload * 2**20, refresh, logged=log, token_file=token_file)
+
+
+def _sum_up(scored: "Scored", out: Path, *, synthetic: bool) -> None:
+    from chordae.evaluation.marks import UNSCORED_CAUSE
+    from chordae.report.formatting import count
+
+    done, why = scored.predictions[~scored.unscored], f"The column {UNSCORED_CAUSE} of {out} says why."
+    if done.empty:
+        raise InputError(f"nothing could be scored: {first_few(scored.predictions[UNSCORED_CAUSE])}. {why}")
+    examinations, patients = count(len(done), "examination"), count(done["patient_id"].nunique(), "patient")
+    say(
+        f"Scored {examinations} of {patients} into {out}."
+        + " The model was trained on synthetic data." * synthetic
+    )
+    if unscored := scored.unscored.sum():
+        say(f"warning: {count(unscored, 'examination')} could not be scored. {why}")
 
 
 @contextmanager

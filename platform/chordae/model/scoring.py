@@ -1,6 +1,6 @@
 """Scores raw files with a whole model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +10,14 @@ import pandas as pd
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
+from chordae.cohort.exclusions import faults
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import Manifest
 from chordae.errors import InputError, first_few
+from chordae.evaluation.marks import UNSCORED_CAUSE
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.segmentation.frames import in_one_unit
+from chordae.model.batch import NAMES, Batch, of_files, row_faults, with_exam_ids, with_unscored
 from chordae.model.method import EXAMINATIONS, Examinations, Pictures, Tables
 from chordae.model.streaming import map_chunks
 from chordae.model.whole import WholeModel
@@ -26,14 +29,22 @@ from chordae.tables.table import Table
 
 # Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
 Watch = Callable[[Examinations, Tables], pd.DataFrame]
+_MOST_LINES = 20
+_DTYPES = {"f": float, "i": int, "b": bool}  # by NumPy's kind
 
 
 @dataclass(frozen=True)
 class Scored:
-    predictions: pd.DataFrame
+    predictions: pd.DataFrame  # of every examination, scored or not, in the manifest's order
     tables: dict[str, pd.DataFrame]  # the method's explanations
-    notes: list[str]  # what was excluded, imputed or unknown to the model
+    notes: list[str]  # what was left unscored, passed over, imputed or unknown to the model
+    faults: pd.Series  # by the manifest's row: what is wrong with its file or its values
+    recordings: pd.DataFrame  # patient_id and sha256 of each that was opened
     watched: Sequence[pd.DataFrame] = ()
+
+    @property
+    def unscored(self) -> pd.Series:
+        return self.predictions[UNSCORED_CAUSE].notna()
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,6 @@ class ScoredCohort:
     excluded: pd.DataFrame
     flow: list[FlowStep]
     remarks: list[str]  # aggregates, which name no one
-    watched: Sequence[pd.DataFrame] = ()
 
 
 @dataclass(frozen=True)
@@ -56,30 +66,75 @@ class _Chunk:
     watched: list[pd.DataFrame]
 
 
+@dataclass(frozen=True)
+class _Work:
+    """What is done to each chunk, maybe on another node."""
+
+    model: WholeModel
+    folder: Path
+    pictures: Path | None = None
+    watch: Watch | None = None
+    with_variations: bool = False
+
+    def __call__(self, examinations: Examinations) -> _Chunk:
+        ensemble, caption = self.model.ensemble, caption_for(synthetic=self.model.synthetic)
+        drawn = Pictures(self.pictures, caption, self.folder, self.model.settings) if self.pictures else None
+        tables = ensemble.predict(examinations, drawn)
+        others = ensemble.method.variations() if self.with_variations else {}
+        variations = {
+            name: replace(ensemble, method=own).predict(examinations)[0] for name, own in others.items()
+        }
+        return _Chunk(*tables, variations, [self.watch(examinations, tables)] if self.watch else [])
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    chunks: list[_Chunk]
+    faults: pd.Series  # each costs its examination the scores
+    excluded: pd.Series  # sound files that the model does not read
+    remarks: list[str]
+
+
 def score_files(
-    model: WholeModel, table: Table, folder: Path, pictures: Path | None = None, watch: Watch | None = None
+    model: WholeModel,
+    table: Table,
+    folder: Path,
+    pictures: Path | None = None,
+    watch: Watch | None = None,
+    refused: Mapping[int, str] | None = None,
 ) -> Scored:
     """`table` is a manifest whose paths start from `folder`. Labels are copied where it has them.
 
-    Into the folder `pictures` go any that the method draws to explain its scores.
+    An examination with a bad file or value is not scored: a result from a part would pass for the whole's.
+    `refused` has the cause for any row that the caller knows to be bad. Into the folder `pictures` go any
+    that the method draws to explain its scores.
     """
-    manifest = manifest_of(model, table, folder)
-    scored = score_cohort(model, Cohort.of(manifest), folder, manifest.source, pictures=pictures, watch=watch)
-    tables = dict(scored.tables)
-    if model.data.masks:
-        predictions = tables.pop(EXAMINATIONS)
-        predictions = predictions if len(scored.raw) else predictions.filter(regex="^(?!reference_)")
-        tables |= {"frames": scored.raw} if len(scored.raw) else {}
-    else:
-        predictions = _predictions(model, scored.raw.copy())
-    notes = [*screening.exclusion_lines(manifest.source, scored.excluded), *scored.remarks]
-    return Scored(predictions, tables, notes + model.ensemble.method.remarks(predictions), scored.watched)
+    batch = Batch.of(model, table, folder)
+    manifest, faulty = batch.examined(model, folder, pd.Series(refused, dtype="str"))
+    found = _Outcome([], faulty, faulty.iloc[:0], [])
+    recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
+    if manifest:
+        recordings = manifest.rows[["patient_id"]].assign(sha256=manifest.files["sha256"].array).dropna()
+        found = _score_whole(_Work(model, folder, pictures, watch), batch, Cohort.of(manifest), faulty)
+    scores, tables = _outputs(model, found.chunks)
+    causes = pd.concat([found.faults, found.excluded])
+    predictions = batch.result(model, scores, causes)
+    if "frames" in tables:
+        tables["frames"] = with_unscored(tables["frames"], predictions)
+    remarks = model.ensemble.method.remarks(scores) if found.chunks else []
+    return Scored(
+        predictions,
+        tables,
+        [*_lines(table, causes), *found.remarks, *remarks],
+        found.faults,
+        recordings,
+        [kept for chunk in found.chunks for kept in chunk.watched],
+    )
 
 
 def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> pd.DataFrame:
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
-    table = completed(model.pipeline, table, table.path.parent, model.data, ())
-    exams = table.text("exam_id" if table.find("exam_id") and table.text("exam_id").count() else "patient_id")
+    table = with_exam_ids(model, table, table.path.parent)
     taken = {
         fold(name) for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
     } | set(MASK_COLUMNS if model.data.masks else ())
@@ -88,9 +143,9 @@ def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> 
         if fold(name) not in taken and not fold(name).startswith(("y_", "p_")):
             with suppress(InputError):  # an ambiguous number that the model does not read costs no score
                 context[name] = settled(table, name)
-    by_exam = context.groupby(exams.to_numpy())
+    by_exam = context.groupby([table.text(name).rename(name) for name in NAMES])
     kept = [name for name in context if by_exam[name].nunique().max() == 1]
-    joined = predictions.join(by_exam[kept].first(), on="exam_id")
+    joined = predictions.join(by_exam[kept].first(), on=NAMES)
     synthetic = model.synthetic or (table.find("synthetic") and table.binary("synthetic").any())
     return joined.assign(synthetic=1) if synthetic else joined
 
@@ -100,7 +155,13 @@ def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Seque
     covariates = list(dict.fromkeys([*model.covariates, *covariates]))
     table = completed(model.pipeline, table, folder, model.data, model.covariates)
     manifest = examine_manifest(table, folder, model.data, covariates, labels_required=False)
-    _check(model, table, manifest)
+    for broken, column, cause in row_faults(model, manifest):
+        if broken.any():
+            table.refuse(broken, column, cause)
+    table.refuse(~manifest.files["exists"], "path", "the file does not exist")
+    if model.data.masks and len(faulty := manifest.files["mask_cause"].dropna()):
+        causes = (f"row {row} ({cause})" for row, cause in faulty.items())
+        raise InputError(f"{table.path}, {first_few(causes)}: the mask cannot be used.")
     return manifest
 
 
@@ -112,29 +173,16 @@ def score_cohort(
     set_aside: pd.Series | None = None,
     *,
     with_variations: bool = False,
-    pictures: Path | None = None,
-    watch: Watch | None = None,
 ) -> ScoredCohort:
-    """`set_aside` gives a cause to each recording that the caller excludes."""
-    method, unreadable = model.ensemble.method, cohort.recordings["unreadable"]
+    """By a study's rules, with an account of what was excluded. `set_aside` has the caller's own causes."""
+    unreadable = cohort.recordings["unreadable"]
     causes = screening.ineligible(cohort, [model.ensemble.recipe.model])
     causes = causes if set_aside is None else causes.fillna(set_aside)
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
-    others = method.variations() if with_variations else {}
-    drawn = (
-        Pictures(pictures, caption_for(synthetic=model.synthetic), folder, model.settings)
-        if pictures
-        else None
-    )
-
-    def score(examinations: Examinations) -> _Chunk:
-        tables = model.ensemble.predict(examinations, drawn)
-        varied = {name: replace(model.ensemble, method=own) for name, own in others.items()}
-        variations = {name: own.predict(examinations)[0] for name, own in varied.items()}
-        return _Chunk(*tables, variations, [watch(examinations, tables)] if watch else [])
-
     usable = cohort.without(unreadable.notna() | causes.notna())
-    chunks, failures = map_chunks(score, model, usable, folder, here=bool(pictures))
+    chunks, failures = map_chunks(
+        _Work(model, folder, with_variations=with_variations), model, usable, folder
+    )
     unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
     screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
@@ -149,8 +197,7 @@ def score_cohort(
         variations=_joined([chunk.variations for chunk in chunks]),
         excluded=excluded,
         flow=screening.flow_of(cohort, unreadable, causes),
-        remarks=[*screening.repairs(kept), *method.unfamiliar(Examinations(kept, {}, model.data))],
-        watched=[kept for chunk in chunks for kept in chunk.watched],
+        remarks=_remarks(model, kept),
     )
 
 
@@ -166,23 +213,52 @@ def _joined(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _check(model: WholeModel, table: Table, manifest: Manifest) -> None:
-    rows = manifest.rows
-    for column in ("patient_id", "exam_id", "path"):
-        if rows[column].isna().any():
-            table.refuse(rows[column].isna(), column, "must be filled in")
-    table.refuse(~manifest.files["exists"], "path", "the file does not exist")
-    table.refuse(rows.duplicated(["exam_id", "path"]), "path", "listed twice for one examination")
-    if model.data.masks and len(faulty := manifest.files["mask_cause"].dropna()):
-        causes = (f"row {row} ({cause})" for row, cause in faulty.items())
-        raise InputError(f"{table.path}, {first_few(causes)}: the mask cannot be used.")
-    for column in ("patient_id", *model.data.labels, *model.covariates):
-        if (conflicting := rows.groupby("exam_id")[column].transform("nunique") > 1).any():
-            table.refuse(conflicting, column, "one examination has different values")
-    for column in model.covariates:
-        if column in model.data.ranges and pd.api.types.is_numeric_dtype(rows[column]):
-            low, high = model.data.ranges[column]
-            table.refuse((rows[column] < low) | (rows[column] > high), column, f"outside {low:g} to {high:g}")
+def _score_whole(work: _Work, batch: Batch, cohort: Cohort, faulty: pd.Series) -> _Outcome:
+    model, recordings = work.model, cohort.recordings
+    paths, ineligible = recordings.set_index("row")["path"], [model.ensemble.recipe.model]
+    excluded = recordings["unreadable"].fillna(screening.ineligible(cohort, ineligible))
+
+    def sorted_out(unreadable: pd.Series) -> tuple[pd.Series, pd.Series, Cohort]:
+        found = pd.concat([faulty, of_files("cannot read {} ({})", paths, faults(unreadable))])
+        void, causes = recordings["row"].isin(batch.rows_beside(found)), excluded.fillna(unreadable)
+        return found, causes.mask(void), cohort.without(void | causes.notna())
+
+    found, causes, usable = sorted_out(recordings["unreadable"])
+    chunks, failures = map_chunks(work, model, usable, work.folder, here=bool(work.pictures), whole=True)
+    if failures:  # some damage shows only in decoding
+        late = recordings["sha256"].map(failures).astype("str")
+        found, causes, usable = sorted_out(recordings["unreadable"].fillna(late))
+    remarks = _remarks(model, usable) if chunks else []
+    return _Outcome(chunks, found, of_files("{} is excluded ({})", paths, causes), remarks)
+
+
+def _remarks(model: WholeModel, scored: Cohort) -> list[str]:
+    unfamiliar = model.ensemble.method.unfamiliar(Examinations(scored, {}, model.data))
+    return [*screening.repairs(scored), *unfamiliar]
+
+
+def _lines(table: Table, causes: pd.Series) -> list[str]:
+    lines = [f"{table.path}, row {row}: {cause}." for row, cause in causes.sort_index(kind="stable").items()]
+    rest = len(lines) - _MOST_LINES
+    return lines[:_MOST_LINES] + [f"{table.path}: and {rest:,} more such rows."] * (rest > 0)
+
+
+def _outputs(model: WholeModel, chunks: list[_Chunk]) -> Tables:
+    """A row for each scored examination, and the other tables. With no chunk, the columns alone."""
+    if not chunks:
+        kinds = dict.fromkeys(NAMES, "O") | model.outputs
+        raw = pd.DataFrame(columns=list(kinds)).astype(
+            {name: _DTYPES.get(own, "str") for name, own in kinds.items()}
+        )
+        return (raw.filter(regex="^(?!reference_)") if model.data.masks else _predictions(model, raw)), {}
+    raw = in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True))
+    tables = _joined([chunk.tables for chunk in chunks])
+    if not model.data.masks:
+        return _predictions(model, raw), tables
+    examinations = tables.pop(EXAMINATIONS)
+    if len(raw):
+        return examinations, tables | {"frames": raw}
+    return examinations.filter(regex="^(?!reference_)"), tables
 
 
 def _predictions(model: WholeModel, predictions: pd.DataFrame) -> pd.DataFrame:
@@ -194,7 +270,4 @@ def _predictions(model: WholeModel, predictions: pd.DataFrame) -> pd.DataFrame:
         if isinstance(point, OperatingPoint):
             predictions[f"threshold_{label}"] = point.threshold
             predictions[f"call_{label}"] = point.decide(raw).astype(int)
-    unlabelled = [
-        name for name, column in predictions.items() if name.startswith("y_") and column.isna().all()
-    ]
-    return model.ensemble.method.decide(predictions.drop(columns=unlabelled))
+    return model.ensemble.method.decide(predictions)

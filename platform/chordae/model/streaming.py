@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.exclusions import faults
 from chordae.console import progress
 from chordae.model.method import Examinations
 from chordae.model.whole import WholeModel
@@ -23,27 +25,35 @@ RECORDINGS_A_CHUNK = 256  # and the rest of the last examination
 
 
 def map_chunks(
-    work: Callable[[Examinations], Result], model: WholeModel, cohort: Cohort, folder: Path, *, here: bool
+    work: Callable[[Examinations], Result],
+    model: WholeModel,
+    cohort: Cohort,
+    folder: Path,
+    *,
+    here: bool = False,
+    whole: bool = False,
 ) -> tuple[list[Result], dict[str, str]]:
     """The result for each chunk's readable recordings, and the cause for each of the others, by hash.
 
-    On a cluster the chunks go to its nodes, unless the work must be done `here`.
+    On a cluster the chunks go to its nodes, unless the work must be done `here`. Where examinations must
+    be `whole`, one with a damaged recording is left out.
     """
+    do = partial(_do, work, model, whole)
     sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
     number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
     chunks = [cohort.where(number == each) for each in number.unique()]
     with progress("Scoring recordings", len(cohort.recordings)) as advance:
         if on_cluster() and not here and len(chunks) > 1:
-            outcomes = _on_nodes(work, model, chunks, folder, advance)
+            outcomes = _on_nodes(do, model, chunks, folder, advance)
         else:
             threads = (os.cpu_count() or 1) if model.pipeline.representation.load().thread_safe else 1
-            outcomes = [_do(work, model, own, own.sources(folder), threads, advance) for own in chunks]
+            outcomes = [do(own, own.sources(folder), threads, advance) for own in chunks]
     results = [result for result, _ in outcomes if result is not None]
     return results, {sha256: cause for _, causes in outcomes for sha256, cause in causes.items()}
 
 
 def _on_nodes(
-    work: Callable[[Examinations], Result],
+    do: Callable[..., tuple[Result | None, dict[str, str]]],
     model: WholeModel,
     chunks: list[Cohort],
     folder: Path,
@@ -58,7 +68,7 @@ def _on_nodes(
     def unpacking(item: tuple[Cohort, dict[str, PackedRecording]]) -> tuple[Result | None, dict[str, str]]:
         with ExitStack() as stack:
             sources = {sha256: stack.enter_context(own.opened()) for sha256, own in item[1].items()}
-            return _do(work, model, item[0], sources, 1, lambda: None)
+            return do(item[0], sources, 1, lambda: None)
 
     return map_in_order(unpacking, chunks, packed, lambda chunk: advance(len(chunk.recordings)))
 
@@ -66,6 +76,7 @@ def _on_nodes(
 def _do(
     work: Callable[[Examinations], Result],
     model: WholeModel,
+    whole: bool,
     chunk: Cohort,
     sources: dict[str, Path],
     threads: int,
@@ -85,5 +96,7 @@ def _do(
             elif outcome is not None:
                 arrays[sha256] = outcome
             advance()
-    readable = Examinations(chunk.without(chunk.recordings["sha256"].isin(causes)), arrays, model.data)
+    exams, failed = chunk.recordings["exam_id"], chunk.recordings["sha256"].map(causes)
+    void = exams.isin(exams[faults(failed).notna()]) & whole
+    readable = Examinations(chunk.without(failed.notna() | void), arrays, model.data)
     return work(readable) if len(readable) else None, causes

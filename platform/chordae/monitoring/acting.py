@@ -15,7 +15,8 @@ from chordae.monitoring.assessment import Finding
 from chordae.monitoring.findings import Findings
 from chordae.monitoring.mending import mended_points, register_mended
 from chordae.monitoring.rosters import Roster
-from chordae.monitoring.running import Request, Subject
+from chordae.monitoring.running import Request
+from chordae.monitoring.subject import Subject
 from chordae.params.loading import load_study
 from chordae.params.study import Study
 from chordae.report.formatting import listing

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from chordae.cohort.datasets import MANIFEST
-from chordae.cohort.ledger import Ledger
 from chordae.errors import InputError
 from chordae.fingerprint import folder_hash
-from chordae.model.whole import WholeModel, load_model
+from chordae.model.whole import WholeModel
 from chordae.monitoring.assessment import assess
 from chordae.monitoring.findings import Findings
 from chordae.monitoring.late_labels import read_labels, with_labels
 from chordae.monitoring.reference import load_reference
 from chordae.monitoring.report import drift_page
-from chordae.monitoring.rosters import Roster, fitted_on
 from chordae.monitoring.scoring_log import ScoringLog, network_key, now
+from chordae.monitoring.subject import Subject
 from chordae.monitoring.timeline import timeline
 from chordae.monitoring.window import (
     Span,
@@ -30,14 +29,10 @@ from chordae.monitoring.window import (
     without_trials,
 )
 from chordae.report.output import write_report
-from chordae.tracking.lookup import LEDGER_TAG
 from chordae.tracking.pinning import Pinned
-from chordae.tracking.server import any_workspace
-from chordae.transport.origin import Origin
 from chordae.transport.running import label_columns
 from chordae.transport.sites import with_dataset_settings
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import fetched
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,31 +49,6 @@ class Request:
     def shares_identifiers(self, model: WholeModel) -> bool:
         """Whether a patient_id here means what it does in the model's study."""
         return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
-
-
-@dataclass(frozen=True)
-class Subject:
-    pinned: Pinned
-    origin: Origin
-    model: WholeModel
-
-    @classmethod
-    def of(cls, reference: str) -> "Subject":
-        origin = Origin.of((pinned := Pinned.of(reference)).reference)
-        return cls(pinned, origin, load_model(origin.folder))
-
-    def developed_on(self) -> Roster | None:
-        """By the ledger as it was when this model was trained. Today's has patients whom it never saw."""
-        results, md5 = self.origin.results, self.origin.citation.get(LEDGER_TAG)
-        if results is None:
-            return None
-        path = (md5 and fetched(Workspace.find(), md5)) if self.pinned.name else results / "ledger.json"
-        return Roster.of_ledger(Ledger.load(path), development=True) if path and path.exists() else None
-
-    def recalibrated_on(self) -> Roster | None:
-        if not (keys := self.model.recalibrated_on):
-            return Roster()
-        return fitted_on(any_workspace(), keys) if self.pinned.name else None
 
 
 def look_for_drift(subject: Subject, request: Request) -> Findings:

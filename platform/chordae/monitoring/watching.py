@@ -1,6 +1,6 @@
 """Scores raw files, and observes them on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ import pandas as pd
 from chordae.cohort.datasets import completed
 from chordae.cohort.manifest import typed_rows
 from chordae.errors import InputError
+from chordae.model.batch import NAMES, with_exam_ids
 from chordae.model.scoring import Scored, score_files
 from chordae.model.whole import WholeModel
 from chordae.monitoring.observations import COVARIATES, named, observe
@@ -17,11 +18,22 @@ from chordae.tables.table import Table
 
 
 def score_and_observe(
-    model: WholeModel, table: Table, folder: Path, pictures: Path | None = None
+    model: WholeModel,
+    table: Table,
+    folder: Path,
+    pictures: Path | None = None,
+    refused: Mapping[int, str] | None = None,
 ) -> tuple[Scored, pd.DataFrame]:
-    """As `score_files`, with the observations too."""
-    scored = score_files(model, table, folder, pictures, partial(observe, model.pipeline, model.ensemble))
+    """As `score_files`, with an observation of each examination that got its scores."""
+    watch = partial(observe, model.pipeline, model.ensemble)
+    scored = score_files(model, table, folder, pictures, watch, refused)
+    if not scored.watched:
+        return scored, pd.DataFrame(columns=[*NAMES, "content"], dtype="str")
     observed, notes = pd.concat(scored.watched, ignore_index=True), list(scored.notes)
+    table = with_exam_ids(model, table, folder)
+    table = replace(
+        table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])].drop_duplicates()
+    )
     unread = [name for name in model.data.covariates if name not in model.covariates]
     for covariates in _described(model, table, folder, unread, notes):
         observed = observed.join(named(COVARIATES, covariates), on="exam_id")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.datasets import MANIFEST, read_dataset
+from chordae.cohort.exclusions import describe_unreadable
 from chordae.errors import InputError
 from chordae.model.sources import manifest_for
 from chordae.model.whole import WholeModel
@@ -71,7 +72,12 @@ def cohort_window(
     if span != Span() and not table.find("acquired_at"):
         raise InputError(f"{table.path}: --since and --until need a column acquired_at.")
     scored, observed = score_and_observe(model, under_model_names(table, columns), folder)
-    warnings = _shared_files(observed)
+    faults = table.frame.index.to_series().map(scored.faults.groupby(level=0).first())
+    describe_unreadable(str(table.path), table.text("path"), faults, model.data.max_unreadable)
+    if observed.empty:
+        raise InputError(f"nothing could be scored: {' '.join(scored.notes[:5])}")
+    warnings, unscored = _shared_files(observed), scored.unscored.sum()
+    warnings += [f"Left out, having no score: {count(unscored, 'examination')}."] if unscored else []
     known = observed = _each_once(observed)
     if span.since:
         observed = observed[observed["acquired_at"] >= span.since]

@@ -1,108 +1,134 @@
-"""What is refused before it is parsed: too large a body, and what a web page could send to loopback."""
+"""What is refused before it is parsed: a stranger, and a body that is too large or too slow.
+
+A body waits on disk until it is whole, and only then takes a turn. So a slow client holds up nobody.
+"""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from chordae.serving.refusal import RefusalError
+from chordae.serving.access import denial
+from chordae.serving.refusal import RefusalError, cannot_store
 
 MEBIBYTE = 2**20
-BODIES_AT_ONCE = 8  # the rest wait, unread
-SILENCE = 30  # seconds, after which a stalled upload loses its turn
+BODIES_AT_ONCE = 8  # that are parsed, which takes memory
+BODIES_ON_DISK = 16  # of the largest size; it bounds the bytes of all that have arrived
+SILENCE = 30  # seconds, in which an upload must grow by at least
+LEAST_BYTES = 2**16
 _LINGER = 5  # seconds
-_GONE = {"type": "http.disconnect"}
 
 
 @dataclass(frozen=True)
 class Intake:
     content_type: str
     most_bytes: int
-    # MLflow makes a table of any JSON, whose size can be the square of the number of its values.
-    most_values: int | None = None
+    most_values: int | None = None  # of JSON, each of which takes far more memory than its few bytes
 
-    def too_large(self) -> RefusalError:
-        message = f"the upload is too large: the limit is {self.most_bytes / MEBIBYTE:g} MiB."
-        return RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+    def check_headers(self, headers: Headers) -> None:
+        self.check_size(int(headers.get("content-length", 0)), 0)
+        if headers.get("content-type", "").partition(";")[0].strip() != self.content_type:
+            raise RefusalError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"send the files as {self.content_type}.")
+
+    def check_size(self, size: int, values: int) -> None:
+        if size > self.most_bytes:
+            limit = f"{self.most_bytes / MEBIBYTE:g} MiB"
+        elif self.most_values and values > self.most_values:
+            limit = f"{self.most_values:,} values of JSON"
+        else:
+            return
+        raise RefusalError(
+            HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the upload is too large: the limit is {limit}."
+        )
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, intakes: Mapping[str, Intake]) -> None:
-        self.app, self.intakes = app, intakes
+    def __init__(
+        self, app: ASGIApp, intakes: Mapping[str, Intake], token: bytes | None, public: Collection[str]
+    ) -> None:
+        """`intakes` and `public` are by path."""
+        self.app, self.intakes, self.token, self.public = app, intakes, token, public
         self._turns = asyncio.Semaphore(BODIES_AT_ONCE)
+        self._room = BODIES_ON_DISK * max(intake.most_bytes for intake in intakes.values())
+        self._sizes: dict[IO[bytes], int] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        intake = self.intakes.get(scope["path"]) if scope.get("method") == "POST" else None
-        if intake is None:
+        if scope["type"] != "http" or scope["path"] in self.public:
             await self.app(scope, receive, send)
-        elif refusal := _by_headers(Headers(scope=scope), intake):
+        elif refusal := denial(Headers(scope=scope), self.token):
             await _refuse(refusal, receive, send)
+        elif scope["method"] == "POST" and scope["path"] in self.intakes:
+            with suppress(ClientDisconnect):
+                await self._take(self.intakes[scope["path"]], scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
+
+    async def _take(self, intake: Intake, scope: Scope, receive: Receive, send: Send) -> None:
+        body = SpooledTemporaryFile(MEBIBYTE)  # noqa: SIM115
+        try:
+            intake.check_headers(Headers(scope=scope))
+            await self._store(intake, receive, body)
+        except (RefusalError, OSError) as error:
+            self._drop(body)
+            await _refuse(cannot_store(error) if isinstance(error, OSError) else error, receive, send)
         else:
             async with self._turns:
-                await self._within_limit(intake, scope, receive, send)
+                await self.app(scope, _replayed(body, self._sizes[body]), send)
+        finally:
+            self._drop(body)
 
-    async def _within_limit(self, intake: Intake, scope: Scope, receive: Receive, send: Send) -> None:
-        body = _Body(receive, intake)
-
-        async def unless_refused(message: Message) -> None:
-            if not body.refusal:
-                await send(message)
-
-        with suppress(ClientDisconnect):
-            await self.app(scope, body.receive, unless_refused)
-        if body.refusal:
-            await _refuse(body.refusal, receive, send)
-
-
-@dataclass
-class _Body:
-    """A chunked one states no length. Once it is refused, the application is told that the client left."""
-
-    source: Receive
-    intake: Intake
-    size: int = 0
-    values: int = 0
-    whole: bool = False
-    refusal: RefusalError | None = None
-
-    async def receive(self) -> Message:
-        if self.refusal:
-            return _GONE
+    async def _store(self, intake: Intake, receive: Receive, body: IO[bytes]) -> None:
+        """A chunked body states no length."""
+        size = values = milestone = 0
+        more, now = True, asyncio.get_running_loop().time
         try:
-            message = await asyncio.wait_for(self.source(), None if self.whole else SILENCE)
+            async with asyncio.timeout(SILENCE) as deadline:
+                while more:
+                    if (message := await receive())["type"] == "http.disconnect":
+                        raise ClientDisconnect
+                    part, more = message.get("body", b""), message.get("more_body", False)
+                    size = self._sizes[body] = size + len(part)
+                    values += sum(map(part.count, (b",", b"[", b"{"))) if intake.most_values else 0
+                    intake.check_size(size, values)
+                    if sum(self._sizes.values()) > self._room:
+                        raise RefusalError(
+                            HTTPStatus.SERVICE_UNAVAILABLE, "too many uploads wait. Try again."
+                        )
+                    body.write(part)
+                    if size >= milestone + LEAST_BYTES:
+                        milestone = size
+                        deadline.reschedule(now() + SILENCE)
         except TimeoutError:
-            self.refusal = RefusalError(HTTPStatus.REQUEST_TIMEOUT, f"the upload stalled for {SILENCE:g} s.")
-            return _GONE
-        self.size, self.whole = self.size + len(message.get("body", b"")), not message.get("more_body")
-        if self.size > self.intake.most_bytes:
-            self.refusal = self.intake.too_large()
-        elif most := self.intake.most_values:
-            self.values += sum(map(message.get("body", b"").count, (b",", b"[", b"{")))
-            if self.values > most:
-                cause = f"the upload is too large: the limit is {most:,} values of JSON."
-                self.refusal = RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, cause)
-        return _GONE if self.refusal else message
+            cause = f"the upload stalled: under {LEAST_BYTES // 1024} KiB came in {SILENCE:g} s."
+            raise RefusalError(HTTPStatus.REQUEST_TIMEOUT, cause) from None
+        body.seek(0)
+
+    def _drop(self, body: IO[bytes]) -> None:
+        self._sizes.pop(body, None)
+        with suppress(OSError):  # it tries once more to write what a full disk refused
+            body.close()
 
 
-def _by_headers(headers: Headers, intake: Intake) -> RefusalError | None:
-    if "origin" in headers:  # browsers add it to every POST, and any site could otherwise fill the log
-        return RefusalError(HTTPStatus.FORBIDDEN, "requests from web pages are not served.")
-    if int(headers.get("content-length", 0)) > intake.most_bytes:
-        return intake.too_large()
-    if headers.get("content-type", "").partition(";")[0].strip() != intake.content_type:
-        return RefusalError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"send the files as {intake.content_type}.")
-    return None
+def _replayed(body: IO[bytes], size: int) -> Receive:
+    async def receive() -> Message:
+        await asyncio.sleep(0)  # lets other requests in between the parts
+        return {"type": "http.request", "body": body.read(MEBIBYTE), "more_body": body.tell() < size}
+
+    return receive
 
 
 async def _refuse(refusal: RefusalError, receive: Receive, send: Send) -> None:
     """The answer goes at once. Many clients read it only once they have sent all, so the rest is let by."""
     response = refusal.response()
-    await send({"type": "http.response.start", "status": refusal.status, "headers": response.raw_headers})
+    headers = [*response.raw_headers, (b"connection", b"close")]  # or a trickle would keep it open
+    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
     await send({"type": "http.response.body", "body": response.body, "more_body": True})
     with suppress(TimeoutError):
         async with asyncio.timeout(_LINGER):

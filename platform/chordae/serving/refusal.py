@@ -1,5 +1,6 @@
 """Why a request gets no result."""
 
+import errno
 from http import HTTPStatus
 
 from starlette.responses import JSONResponse
@@ -13,8 +14,21 @@ class RefusalError(Exception):
     def response(self) -> JSONResponse:
         """In the shape of MLflow's own errors."""
         message = str(self).encode(errors="replace").decode()
-        return JSONResponse({"error_code": self.status.name, "message": message}, self.status)
+        headers = {"WWW-Authenticate": "Bearer"} if self.status == HTTPStatus.UNAUTHORIZED else None
+        return JSONResponse({"error_code": self.status.name, "message": message}, self.status, headers)
 
 
 def bad_request(message: str) -> RefusalError:
     return RefusalError(HTTPStatus.BAD_REQUEST, message)
+
+
+def cannot_store(error: OSError) -> RefusalError:
+    """With the system's cause, and without its path."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = (
+            f"the server's disk is full ({error.strerror}). Free space in its TMPDIR, and send this again."
+        )
+        return RefusalError(HTTPStatus.INSUFFICIENT_STORAGE, cause)
+    return RefusalError(
+        HTTPStatus.SERVICE_UNAVAILABLE, f"the server cannot store the upload ({error.strerror})."
+    )

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,15 @@ from typing import Any
 import pandas as pd
 
 from chordae.console import complain, say
-from chordae.errors import InputError
+from chordae.errors import InputError, first_few
+from chordae.evaluation.marks import UNSCORED_CAUSE
 from chordae.fingerprint import folder_hash
 from chordae.model.whole import WholeModel, load_model
 from chordae.monitoring.observations import covariates_of
 from chordae.monitoring.scoring_log import ScoringLog, network_key
 from chordae.monitoring.watching import score_and_observe
 from chordae.serving.refusal import RefusalError
-from chordae.serving.uploads import Upload, manifest_of_uploads
+from chordae.serving.uploads import Upload, receive
 from chordae.tracking.pinning import Pinned
 
 _FIELDS = ("patient_id", "exam_id", "view", "acquired_at", "synthetic")
@@ -36,8 +37,7 @@ class Loaded:
     @classmethod
     def of(cls, pinned: Pinned) -> "Loaded":
         model = load_model(folder := pinned.folder())
-        strict = replace(model, data=model.data.model_copy(update={"max_unreadable": 0}))
-        return cls(pinned, strict, folder_hash(folder), network_key(folder))
+        return cls(pinned, model, folder_hash(folder), network_key(folder))
 
     @property
     def fields(self) -> list[str]:
@@ -71,38 +71,44 @@ class Service:
         except Exception as error:  # a registry that is down, or a damaged version, must not stop the server
             complain(f"warning: still serving {self.loaded.pinned.title}: {error}")
 
-    def submit(self, uploads: Sequence[Upload]) -> Future[dict[str, Any]]:
-        return self._scorer.submit(self._timed, uploads)
+    def submit(self, uploads: Sequence[Upload], *, batch: bool) -> Future[dict[str, Any]]:
+        """In a `batch`, an examination that cannot be scored keeps its row. Otherwise it refuses them all."""
+        return self._scorer.submit(self._timed, uploads, batch)
 
     def busy_for(self) -> float:
         """Seconds that the present request has been scored for."""
         return time.monotonic() - started if (started := self._started) else 0.0
 
-    def _timed(self, uploads: Sequence[Upload]) -> dict[str, Any]:
+    def _timed(self, uploads: Sequence[Upload], batch: bool) -> dict[str, Any]:
         self._started = time.monotonic()
         try:
-            return self._score(uploads)
+            return self._score(uploads, batch)
         finally:
             self._started = None
 
-    def _score(self, uploads: Sequence[Upload]) -> dict[str, Any]:
+    def _score(self, uploads: Sequence[Upload], batch: bool) -> dict[str, Any]:
         loaded = self.loaded
         with tempfile.TemporaryDirectory(prefix="chordae-upload-") as scratch:
             try:
-                table, notes = manifest_of_uploads(uploads, loaded.fields, Path(scratch))
-                scored, observed = score_and_observe(loaded.model, table, Path(scratch))
+                got = receive(uploads, loaded.fields, Path(scratch))
+                scored, observed = score_and_observe(
+                    loaded.model, got.table, Path(scratch), None, got.refused
+                )
             except InputError as error:
                 raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
-        try:
-            if self.log:
+        if not batch and len(causes := scored.predictions[UNSCORED_CAUSE].dropna()):
+            raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, f"{first_few(causes.unique())}.")
+        if self.log:
+            try:
                 self.log.append(loaded.network, loaded.pinned.title, "serve", observed)
-        except InputError as error:
-            complain(f"error: {error}")
-            raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, "the scoring log cannot be written.") from None
+            except InputError as error:
+                complain(f"error: {error}")
+                cause = str(error).removeprefix(f"{self.log.path}: ")  # a client learns no path
+                raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
         return {
             "model": loaded.describe(),
             "predictions": _records(scored.predictions),
-            "notes": [*notes, *scored.notes],
+            "notes": [*got.notes, *scored.notes],
         }
 
 

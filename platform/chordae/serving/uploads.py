@@ -4,6 +4,7 @@ No request states a path. A file gets a plain name in that folder, the manifest 
 come from a closed list. The readers follow a header only to a plain name beside it.
 """
 
+import io
 import re
 import shutil
 import unicodedata
@@ -15,10 +16,10 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from chordae.cohort.files import examine_files
 from chordae.cohort.folders import described, patient_in_name
 from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.errors import InputError, first_few
+from chordae.model.sources import with_strays_placed
 from chordae.recordings.kinds import files_of
 from chordae.serving.refusal import bad_request
 from chordae.tables.header import fold
@@ -32,14 +33,19 @@ SOURCE = "the upload"
 @dataclass(frozen=True)
 class Upload:
     name: str
-    content: BinaryIO
+    content: BinaryIO | None  # None where it could not be decoded
     fields: dict[str, str]
 
 
-def manifest_of_uploads(
-    uploads: Sequence[Upload], allowed: Sequence[str], folder: Path
-) -> tuple[Table, list[str]]:
-    """Writes the files into the empty `folder`. Also gives notes on what was passed over."""
+@dataclass(frozen=True)
+class Received:
+    table: Table  # in the order of the uploads
+    refused: dict[int, str]  # the cause, by row
+    notes: list[str]  # on what was passed over
+
+
+def receive(uploads: Sequence[Upload], allowed: Sequence[str], folder: Path) -> Received:
+    """Writes the files into the empty `folder`."""
     if not 0 < len(uploads) <= MOST_FILES:
         raise bad_request(f"send from 1 to {MOST_FILES} files, and not {len(uploads)}.")
     names = [_plain_name(upload.name) for upload in uploads]
@@ -48,20 +54,27 @@ def manifest_of_uploads(
     stated = {name: _checked(upload.fields, allowed) for name, upload in zip(names, uploads, strict=True)}
     for name, upload in zip(names, uploads, strict=True):
         with (folder / name).open("xb") as file:
-            shutil.copyfileobj(upload.content, file)
-    companions = {file.name for name in names for file in files_of(folder / name)[1:]}
-    tags = {name: read_tags(folder / name) for name in names if name not in companions}
-    skipped = [name for name, own in tags.items() if own and own.kind is None]
-    recordings = {name: own for name, own in tags.items() if name not in skipped}
-    _require_readable(list(recordings), folder)
+            shutil.copyfileobj(upload.content or io.BytesIO(), file)
+    parts = {name: [name, *(file.name for file in files_of(folder / name)[1:])] for name in names}
+    companions = {part for own in parts.values() for part in own[1:]}
+    leading = sorted(set(names) - companions, key=lambda name: (min(map(names.index, parts[name])), name))
+    tags = {name: read_tags(folder / name) for name in leading}
+    skipped = _skipped(tags, stated)
+    rows = _rows({name: own for name, own in tags.items() if name not in skipped}, stated)
     notes = [f"Skipped what is not a recording: {first_few(skipped)}."] if skipped else []
-    rows = _rows(recordings, stated)
+    rows, _ = with_strays_placed(rows, rows["patient_id"], folder)
+    undecoded = {name for name, upload in zip(names, uploads, strict=True) if upload.content is None}
+    refused = {
+        row: f"cannot read {part} (its content is not base64)"
+        for row, name in rows["path"].items()
+        for part in undecoded.intersection(parts[name])
+    }
     in_names = rows["path"].map(lambda name: patient_in_name(PurePosixPath(name)))
     if (in_names.groupby(rows["patient_id"]).nunique() > 1).any():  # or it is only clip1_A4C and clip2_A2C
         notes.append(
             f"Scored as one patient's, though the names suggest {first_few(in_names.dropna().unique())}."
         )
-    return Table(Path(SOURCE), rows), notes
+    return Received(Table(Path(SOURCE), rows), refused, notes)
 
 
 def _plain_name(name: str) -> str:
@@ -89,17 +102,22 @@ def _checked(fields: dict[str, str], allowed: Sequence[str]) -> dict[str, str]:
     return {spellings[fold(name)]: unicodedata.normalize("NFC", own.strip()) for name, own in fields.items()}
 
 
-def _require_readable(names: list[str], folder: Path) -> None:
-    """A result from part of an examination would pass for that of the whole."""
-    if not names:
-        raise InputError(f"{SOURCE} holds no recording.")
-    causes = examine_files(pd.Series(names, names), folder)["unreadable"].dropna()
-    if len(causes):
-        raise InputError(f"cannot read {first_few(f'{name} ({cause})' for name, cause in causes.items())}.")
+def _skipped(tags: dict[str, Tags | None], stated: dict[str, dict[str, str]]) -> list[str]:
+    """DICOM files that are no recording. One that is all its examination has stays, so that it gets a row."""
+
+    def examination(name: str) -> tuple[str | None, str | None]:
+        implied = ((own := tags[name]) and own.patient) or patient_in_name(PurePosixPath(name))
+        return stated[name].get("patient_id") or implied, stated[name].get("exam_id") or None
+
+    others = [name for name, own in tags.items() if own and own.kind is None]
+    recorded = {examination(name) for name in tags if name not in others}
+    return [name for name in others if examination(name) in recorded or not examination(name)[0]]
 
 
 def _rows(recordings: dict[str, Tags | None], stated: dict[str, dict[str, str]]) -> pd.DataFrame:
     """A field comes before what a file's tags or name say, which is what `chordae predict` goes by."""
+    if not recordings:
+        raise InputError(f"{SOURCE} holds no recording.")
     tagged = {name: tags for name, tags in recordings.items() if tags and tags.patient}
     exams = dict(zip(tagged, examinations_of(list(tagged.values())), strict=True))
     rows = []

@@ -1,0 +1,168 @@
+"""A caller's manifest, in which a fault costs only its own examination, and every examination keeps its row.
+
+A cause is text in a series on the manifest's row numbers.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chordae.cohort.datasets import completed
+from chordae.cohort.files import examine_manifest
+from chordae.cohort.manifest import Manifest, typed_label
+from chordae.errors import first_few
+from chordae.evaluation.marks import UNSCORED_CAUSE
+from chordae.model.targets import output_names, prediction_columns
+from chordae.model.whole import WholeModel
+from chordae.tables.header import fold
+from chordae.tables.table import CellError, Table
+
+NAMES = ["patient_id", "exam_id"]
+# No score depends on these. A bad cell there is the table's fault, and stops the work.
+_CONTEXT = ("split", "acquired_at", "synthetic")
+_NULLABLE = {"i": "Int64", "b": "boolean"}  # by NumPy's kind
+
+
+@dataclass(frozen=True)
+class Batch:
+    table: Table  # with an exam_id, and with no row twice
+    keys: pd.Series  # a number for each row's examination
+    order: pd.Index  # the key of each row of the result
+
+    @classmethod
+    def of(cls, model: WholeModel, table: Table, folder: Path) -> "Batch":
+        """The result has a row for each of the table's, or else one an examination, as they first appear."""
+        table = with_exam_ids(model, table, folder)
+        names = pd.DataFrame({name: table.text(name) for name in NAMES})
+        rows = _numbered(table.frame)
+        keys, first = _numbered(names).mask(names.isna().any(axis=1), -1 - rows), ~rows.duplicated()
+        order = keys if keys[first].is_unique else keys.drop_duplicates()
+        return cls(replace(table, frame=table.frame[first]), keys[first], pd.Index(order))
+
+    def rows_beside(self, causes: pd.Series) -> pd.Index:
+        """The rows of each examination that has a cause."""
+        return self.keys.index[self.keys.isin(self.keys[self.keys.index.isin(causes.index)])]
+
+    def result(self, model: WholeModel, scores: pd.DataFrame, causes: pd.Series) -> pd.DataFrame:
+        """`scores` in the caller's order, with a row and its causes for each examination that it lacks."""
+        names = self._by_key(pd.DataFrame({name: self.table.text(name) for name in NAMES}))
+        keyed = scores.merge(names.reset_index(names="key"), on=NAMES).set_index("key")
+        rows = keyed.assign(**{UNSCORED_CAUSE: pd.Series(dtype="str")})
+        if len(unscored := names.drop(keyed.index)):
+            said = causes.to_frame("cause").join(self.keys.rename("key")).drop_duplicates()
+            unscored = unscored.join(self._truth(model))
+            unscored[UNSCORED_CAUSE] = said.groupby("key")["cause"].agg(first_few)
+            rows = _with_rows(rows, unscored)
+        unlabelled = [name for name in rows if name.startswith("y_") and rows[name].isna().all()]
+        return rows.drop(columns=unlabelled).loc[self.order].reset_index(drop=True)
+
+    def _by_key(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.groupby(self.keys.to_numpy()).first()
+
+    def _truth(self, model: WholeModel) -> pd.DataFrame:
+        """Labels, with empty scores, so that an evaluation can tell whether the unscored were the ill."""
+        data = model.data
+        labels = {name: typed_label(self.table, name, data.classes.get(name), False) for name in data.labels}
+        if not labels:
+            return pd.DataFrame()
+        targets = model.ensemble.method.targets(self._by_key(pd.DataFrame(labels)), data)
+        return prediction_columns(targets, np.full((len(targets), len(output_names(targets))), np.nan))
+
+    def examined(
+        self, model: WholeModel, folder: Path, known: pd.Series
+    ) -> tuple[Manifest | None, pd.Series]:
+        """The manifest of the examinations whose values can be read, if any, and the causes so far."""
+        causes = pd.concat([known, *self._unnamed()])
+        while len(frame := self.table.frame[~self.keys.index.isin(self.rows_beside(causes))]):
+            try:
+                manifest = _manifest(model, replace(self.table, frame=frame), folder)
+            except CellError as error:  # before any file is hashed
+                rows = frame.index.intersection(error.rows)
+                if rows.empty or fold(error.column) in map(fold, (*_CONTEXT, *model.data.labels)):
+                    raise
+                causes = pd.concat([causes, _cause(rows, error.column, error.cause)])
+            else:
+                return manifest, pd.concat([causes, *_causes_in(model, manifest)])
+        return None, causes
+
+    def _unnamed(self) -> Iterator[pd.Series]:
+        patients, exams, paths = map(self.table.text, (*NAMES, "path"))
+        for values in (paths, patients, exams[paths.notna() & patients.notna()]):
+            if values.hasnans:
+                yield _cause(values.index[values.isna()], str(values.name), "must be filled in")
+        strays = patients[exams.isna() & paths.notna()].dropna()
+        if (doubtful := patients.isin(strays) & exams.notna()).any():
+            cause = "another of this patient's recordings has none, and may belong here"
+            yield _cause(patients.index[doubtful], "exam_id", cause)
+
+
+def with_exam_ids(model: WholeModel, table: Table, folder: Path) -> Table:
+    """The table's own, or else those that the pipeline gives, or else the patients'."""
+    named = table
+    with suppress(CellError):  # it comes again once the examinations are known
+        named = completed(model.pipeline, table, folder, model.data, ())
+    exams = named.text("exam_id" if named.find("exam_id") and named.text("exam_id").count() else "patient_id")
+    return replace(table, frame=table.frame.assign(**{table.find("exam_id") or "exam_id": exams}))
+
+
+def row_faults(model: WholeModel, manifest: Manifest) -> Iterator[tuple[pd.Series, str, str]]:
+    """Which rows break each rule, with its column and the cause."""
+    rows = manifest.rows
+    for column in (*NAMES, "path"):
+        yield rows[column].isna(), column, "must be filled in"
+    yield rows.duplicated(["exam_id", "path"]), "path", "listed twice for one examination"
+    columns = list(dict.fromkeys(("patient_id", *model.data.labels, *model.covariates)))
+    for column, values in rows.groupby("exam_id")[columns].transform("nunique").items():
+        yield values > 1, str(column), "one examination has different values"
+    for column in model.covariates:
+        if column in model.data.ranges and pd.api.types.is_numeric_dtype(rows[column]):
+            low, high = model.data.ranges[column]
+            yield (rows[column] < low) | (rows[column] > high), column, f"outside {low:g} to {high:g}"
+
+
+def of_files(wording: str, paths: pd.Series, causes: pd.Series) -> pd.Series:
+    """`wording` takes a file's name and its cause."""
+    found = causes.notna().to_numpy()
+    pairs = zip(paths[found], causes[found], strict=True)
+    return pd.Series([wording.format(Path(path).name, own) for path, own in pairs], paths.index[found], "str")
+
+
+def with_unscored(details: pd.DataFrame, result: pd.DataFrame) -> pd.DataFrame:
+    """For a table that is evaluated in the result's place, as a segmenter's frames are."""
+    unscored = result[[*NAMES, UNSCORED_CAUSE]].dropna(subset=UNSCORED_CAUSE).drop_duplicates()
+    return _with_rows(details, unscored).reset_index(drop=True) if len(unscored) else details
+
+
+def _with_rows(full: pd.DataFrame, partial: pd.DataFrame) -> pd.DataFrame:
+    """Whole numbers stay whole, though some are then missing."""
+    types = {name: _NULLABLE.get(own.dtype.kind, own.dtype) for name, own in full.items()}
+    return pd.concat([full.astype(types), partial]).astype(types)
+
+
+def _manifest(model: WholeModel, table: Table, folder: Path) -> Manifest:
+    table = completed(model.pipeline, table, folder, model.data, model.covariates)
+    for name in filter(model.numeric.get, model.covariates):
+        table.numbers(name, model.data.missing_codes)  # a few words must not turn the column into text
+    return examine_manifest(table, folder, model.data, model.covariates, labels_required=False)
+
+
+def _causes_in(model: WholeModel, manifest: Manifest) -> Iterator[pd.Series]:
+    paths, files = manifest.rows["path"], manifest.files
+    for broken, column, cause in row_faults(model, manifest):
+        if broken.any():
+            yield _cause(broken.index[broken], column, cause)
+    yield of_files("cannot read {} ({})", paths, files["exists"].map({False: "the file does not exist"}))
+    if model.data.masks:
+        yield of_files("cannot measure {} ({})", paths, files["mask_cause"])
+
+
+def _cause(rows: pd.Index, column: str, cause: str) -> pd.Series:
+    return pd.Series(f"{column}: {cause}", rows, "str")
+
+
+def _numbered(frame: pd.DataFrame) -> pd.Series:
+    return frame.groupby(list(frame), dropna=False, sort=False).ngroup()
