@@ -30,6 +30,16 @@ def test_the_real_malformed_header_is_refused(real_ecgs):
         read_ecg(next(real_ecgs.rglob("JS01052.hea")))
 
 
+def test_no_real_record_fails_its_checksums(real_ecgs):
+    refused = []
+    for header in (headers := sorted(real_ecgs.rglob("*.hea"))):
+        try:
+            read_ecg(header)
+        except UnreadableRecordingError:
+            refused.append(header.stem)
+    assert (len(headers), refused) == (1500, ["JS01052"])
+
+
 def test_a_real_dicom_gives_its_rhythm_strip_and_its_measurements(real_data):
     path = real_data / "dicom" / "waveform_ecg.dcm"
     ecg = read_ecg(path)
