@@ -27,6 +27,7 @@ _COLUMNS = {
     "width": float,
     "row_mm": float,
     "column_mm": float,
+    "pixel_aspect": float,
     "seconds": float,
     "sampling_rate": float,
     "missing_samples": float,
