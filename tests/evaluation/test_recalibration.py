@@ -35,7 +35,7 @@ def test_an_operating_point_is_finite_keeps_the_ranking_and_reaches_its_sensitiv
     point = fit_operating_point(y, raw, 0.9)
     assert np.isfinite([point.intercept, point.slope]).all()
     assert (np.diff(point.log_odds([0.01, 0.3, 0.31, 0.99])) > 0).all()
-    assert point.decide(raw[y]).mean() >= 0.9 > (raw[y] > point.threshold).mean()
+    assert point.decide(raw[y]).mean() >= 0.9  # test_threshold.py has how far above
 
 
 def test_scores_worse_than_chance_keep_their_ranking_and_get_risks_near_the_prevalence():

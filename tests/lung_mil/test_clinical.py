@@ -9,7 +9,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from chordae.errors import InputError
-from chordae.training.members import out_of_fold
 from chordae_pipelines.lung_mil.clinical import select_greedily
 from support.bags import bag_cohort, problem, trained, with_table
 
@@ -24,7 +23,7 @@ def test_the_clinical_model_is_scikit_learns_pipeline_inside_each_fold():
     expected = cross_val_predict(
         model, x, table["sick"], cv=PredefinedSplit(table["fold"]), method="predict_proba"
     )
-    actual = out_of_fold(task.members, [scores.numpy() for scores in trained(task).scores], len(table))
+    actual = task.out_of_fold(trained(task).scores)
     np.testing.assert_allclose(actual[:, 0], expected[:, 1], atol=1e-5)
 
 

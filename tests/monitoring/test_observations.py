@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 from chordae.errors import InputError
 from chordae.model.ensemble import Ensemble
@@ -37,7 +38,7 @@ def test_a_new_patients_watched_score_is_one_folds_as_in_development():
         bags.DATA,
     )
     observed = observe(pipeline, ensemble, new, ensemble.predict(new))
-    assert observed["raw:sick"].to_numpy() == pytest.approx(by_fold.mean(axis=0))
+    assert observed["raw:sick"].to_numpy() == pytest.approx(expit(logit(by_fold).mean(axis=0)))
     matches = np.isclose(by_fold, observed["scores:p_sick"], rtol=0, atol=1e-7)
     assert matches.any(axis=0).all()
     assert matches.sum(axis=1).min() > 10

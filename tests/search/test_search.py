@@ -9,7 +9,6 @@ from chordae.params.space import Choice, Interval
 from chordae.search.grid import fill_grid
 from chordae.search.optuna_search import best_trial, search
 from chordae.search.tuning import Needs
-from chordae.training.members import out_of_fold
 from chordae_store import Store, key_of
 from support import bags
 
@@ -92,5 +91,5 @@ def test_an_interrupted_grid_trains_only_what_is_missing(tmp_path):
     assert fill_grid(problem_for, cells, store, Needs()) == 4 - kept
     for key, cell in cells.items():
         task = problem_for(cell)
-        expected = out_of_fold(task.members, [scores.numpy() for scores in bags.trained(task).scores], 60)
+        expected = task.out_of_fold(bags.trained(task).scores)
         np.testing.assert_array_equal(store.get(key), expected)

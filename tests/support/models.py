@@ -5,7 +5,8 @@ import numpy as np
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_manifest
-from chordae.evaluation.operating import fit_operating_point
+from chordae.evaluation.calibrators import fit_calibrators
+from chordae.evaluation.predictions import Predictions
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
 from chordae.model.whole import save_model
@@ -47,11 +48,14 @@ def train_whole_model(folder, study, table, files):
     problem.conclude(ensemble.network)
 
     raw, tables = ensemble.predict(Examinations(cohort.where(exams["fold"].isin(folds)), arrays, data))
-    operating = {
-        label: fit_operating_point(known[f"y_{label}"], known[f"p_{label}"], study.decision.sensitivity)
-        for label in (column[2:] for column in raw if column.startswith("y_") and f"p_{column[2:]}" in raw)
-        if len(known := raw.dropna(subset=f"y_{label}"))
-    }
+    noise = (
+        ensemble.noise(development)
+        if len(set(folds)) > 2 and not data.masks
+        else exams.set_index("exam_id")[[]]
+    )
+    operating = fit_calibrators(
+        raw.join(noise, on="exam_id"), Predictions.of(raw).labels, study.decision.sensitivity
+    )
     save_model(folder, study, ensemble, operating, exams, tables.get(EXAMINATIONS, raw))
     training_reference(study.pipeline, ensemble, development, (raw, tables), operating).save(folder)
     return cohort

@@ -10,7 +10,9 @@ import torch
 
 from chordae.model.devices import on_best_device
 from chordae.model.method import Examinations, Layout, Method, Scores
+from chordae.model.pooling import LOG_ODDS, POOLING
 from chordae.model.separate import SeparateMembers
+from chordae.model.targets import output_names
 from chordae.params.sections import Data
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
@@ -84,13 +86,14 @@ class EchoMethod(Method):
     @torch.no_grad()
     def score(self, network: Any, examinations: Examinations, shares: np.ndarray) -> Scores:
         bags, cases = self.inputs(examinations), len(examinations)
-        outputs: list[Any] = [0.0] * cases
+        outputs = output_names(self.targets(examinations.cohort.examinations, examinations.data))
+        members = np.zeros((*shares.shape, len(outputs)))
         novelty, attention = np.zeros(cases), np.full(len(examinations.cohort.recordings), 0.0)
-        for member, own_shares in zip(network.members, shares, strict=True):
+        for member, own_shares, own_outputs in zip(network.members, shares, members, strict=True):
             with on_best_device(member):
                 for case in np.flatnonzero(own_shares).tolist():
                     reading, share = read_examination(member, bags, case), own_shares[case]
-                    outputs[case] += share * reading.outputs.double().cpu().numpy()
+                    own_outputs[case] = reading.outputs.cpu().numpy()
                     pairs = zip(member.novelties, reading.descriptions, strict=True)
                     novelty[case] += (
                         share * torch.cat([judge(own[None]) for judge, own in pairs]).max().item()
@@ -98,7 +101,16 @@ class EchoMethod(Method):
                     attention[bags.rows(case)] += share * reading.attention.cpu().numpy()
         # The margin is for rounding in the examination that set the limit. NaN counts as unfamiliar.
         columns = {"novelty": novelty, "unfamiliar": (~(novelty <= 1 + 1e-4)).astype(int)}
-        return Scores(np.stack(outputs), columns, {"attention": rank_clips(examinations.cohort, attention)})
+        tables = {"attention": rank_clips(examinations.cohort, attention)}
+        return Scores(self.pool(members, shares, examinations), columns, tables, members)
+
+    def pool(self, members: np.ndarray, shares: np.ndarray, examinations: Examinations) -> np.ndarray:
+        """The diagnosis stays the product of the two heads, which a mean of its own log odds is not."""
+        pooled, classes = super().pool(members, shares, examinations), len(self.classes)
+        if classes > 2 and self.layout.get(POOLING) == LOG_ODDS:
+            lesion, subtype = pooled[:, :1], pooled[:, 1:classes]
+            pooled[:, classes:] = np.hstack([1 - lesion, lesion * subtype])
+        return pooled
 
     def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """Normal below τ, and otherwise the likeliest subtype. A flat head calls its likeliest class."""

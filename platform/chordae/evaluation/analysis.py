@@ -7,11 +7,19 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.binary import BinaryStatistic, Outcome
-from chordae.evaluation.calibration import reliability
+from chordae.evaluation.calibration import Risk, reliability
 from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.discrimination import roc_curve
 from chordae.evaluation.estimate import Estimate, smaller_class
-from chordae.evaluation.plan import Plan, binary_outcome, class_arrays, class_outcomes, operating_point
+from chordae.evaluation.plan import (
+    Plan,
+    binary_outcome,
+    class_arrays,
+    class_outcomes,
+    class_risks,
+    development_fit,
+    operating_point,
+)
 from chordae.evaluation.predictions import ALL, Predictions
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, patient_codes
@@ -59,10 +67,14 @@ def _tasks(
         for label, classes in predictions.labels.items() if len(cohort) else ():
             group, rows = Group(variant, split, label), cohort.dropna(subset=f"y_{label}")
             codes, members = patient[rows.index].to_numpy(), subgroup_rows(levels.loc[rows.index])
-            if classes:
-                yield from _class_tasks(group, rows, classes, codes, members, plan)
-                continue
             held_out = split != predictions.development_split
+            if classes:
+                fitted = development_fit(predictions, plan, variant, label) if held_out else {}
+                risks = class_risks(rows, predictions.labels, label, codes, plan, fitted)
+                yield from _class_tasks(
+                    group, rows, dict(zip(classes, risks, strict=True)), codes, members, plan
+                )
+                continue
             point = operating_point(predictions, plan, variant, label) if held_out else None
             y, score = rows[f"y_{label}"].to_numpy(bool), rows[f"p_{label}"].to_numpy(float)
             yield from _binary_tasks(
@@ -110,11 +122,12 @@ def _binary_tasks(group: Group, outcome: Outcome, members: Members, plan: Plan) 
 def _class_tasks(
     group: Group,
     rows: pd.DataFrame,
-    classes: tuple[str, ...],
+    risks: dict[str, dict[str, Risk]],  # by class, then by calibration
     patient: np.ndarray,
     members: Members,
     plan: Plan,
 ) -> Iterator[_Task]:
+    classes = list(risks)
     truth, probabilities, called = class_arrays(rows, group.label, classes)
     for (subgroup, level), kept in members.items():
         counted = count_group(subgroup, patient[kept], "accuracy")
@@ -123,7 +136,8 @@ def _class_tasks(
             replace(group, subgroup=subgroup, level=level), counted, None if counted.withheld else statistic
         )
     for name, outcome in zip(classes, class_outcomes(truth, probabilities, called, patient), strict=True):
-        yield from _binary_tasks(replace(group, label=f"{group.label}_{name}"), outcome, members, plan)
+        calibrated = replace(outcome, risks=outcome.risks | risks[name])
+        yield from _binary_tasks(replace(group, label=f"{group.label}_{name}"), calibrated, members, plan)
 
 
 def _add_curves(evaluation: Evaluation, task: _Task) -> None:

@@ -8,12 +8,15 @@ import numpy as np
 from scipy.special import logit
 
 from chordae.errors import InputError, first_few
+from chordae.evaluation.calibrators import outputs_of
 from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.pairing import Side
+from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
 from chordae.evaluation.readers import holds_calls
 from chordae.evaluation.recalibration import Prior
 from chordae.evaluation.segmentation.frames import holds_frames, parse_frames
+from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
@@ -61,8 +64,10 @@ def priors(
     return found
 
 
-def own_calibrators(table: Predictions, source: Path) -> dict[str, Calibrator]:
-    """Where a table has both raw scores and risks, the line that joins their log odds."""
+def own_calibrators(table: Predictions, source: Path) -> dict[str, Calibrator] | None:
+    """Where a table has both raw scores and risks, the line that joins each binary label's log odds."""
+    if not any(f"risk_{outputs_of(*label)[0]}" in table.frame for label in table.labels.items()):
+        return None
     found = {}
     for label in (label for label in table.labels if f"risk_{label}" in table.frame):
         pairs = table.frame[[f"p_{label}", f"risk_{label}"]]
@@ -75,6 +80,12 @@ def own_calibrators(table: Predictions, source: Path) -> dict[str, Calibrator]:
                 f"Remove raw_{label} to evaluate p_{label} as it is."
             )
     return found
+
+
+def sensitivity(given: float | None, table: Predictions) -> float:
+    """A study's table states the target that its model's thresholds were fixed for."""
+    stated = table.frame.get(TARGET_SENSITIVITY)
+    return given or (Plan.sensitivity if stated is None else float(stated.iloc[0]))
 
 
 def own_thresholds(table: Predictions) -> dict[str, float]:

@@ -11,6 +11,7 @@ from chordae.evaluation.binary import Outcome
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.comparison import Pair
+from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule, operating_point
 from chordae.evaluation.predictions import ALL, TEST, Predictions, choose
 from chordae.evaluation.recalibration import RAW
@@ -39,10 +40,22 @@ class Side:
             return given[fold(label)], "as given"
         if (own := self.predictions.own_threshold(label)) is not None:
             return own, "the model's own"
-        held_out = split != self.predictions.development_split
-        if held_out and (point := operating_point(self.predictions, plan, self.variant, label)):
+        if point := self._fitted(plan, split, label):
             return point.threshold, f"fixed on development rows for {point.sensitivity:.0%} sensitivity"
         return DEFAULT_THRESHOLD, UNCHOSEN
+
+    def shortfalls(self, plan: Plan, split: str, label: str) -> list[str]:
+        """A study's report gives its own."""
+        point = (
+            None if plan.registered or self.predictions.labels[label] else self._fitted(plan, split, label)
+        )
+        if point and point.shortfall and point.threshold == self.threshold(plan, split, label)[0]:
+            return [f"{self.name}, {label}: {point.shortfall}"]
+        return []
+
+    def _fitted(self, plan: Plan, split: str, label: str) -> OperatingPoint | None:
+        held_out = split != self.predictions.development_split
+        return operating_point(self.predictions, plan, self.variant, label) if held_out else None
 
     def calls(self, plan: Plan, split: str, label: str) -> str:
         threshold, origin = self.threshold(plan, split, label)
@@ -93,6 +106,7 @@ def pair_models(a: Side, b: Side, plan: Plan, labels: Sequence[str] = ()) -> Pai
             )
         if known.any():
             pairs += _pairs(one, other, known, patient[known], plan, split)
+            warnings += [line for own in (one, other) for line in own.side.shortfalls(plan, split, own.label)]
         else:
             warnings.append(f"{label} is not compared: no shared examination has this label.")
     if not pairs:

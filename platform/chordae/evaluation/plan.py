@@ -9,7 +9,15 @@ import pandas as pd
 from chordae.evaluation import recalibration
 from chordae.evaluation.binary import Outcome
 from chordae.evaluation.calibration import Risk
-from chordae.evaluation.operating import Calibrator, OperatingPoint, fit_operating_point
+from chordae.evaluation.calibrators import (
+    Calibrators,
+    Labels,
+    calibrated_log_odds,
+    fit_calibrators,
+    operating_points,
+    outputs_of,
+)
+from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.evaluation.predictions import MAIN, Predictions
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED, Prior
 
@@ -20,24 +28,26 @@ class Plan:
     split: str | None = None  # every split, each on its own, unless one is named
     priors: Mapping[str, Prior] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)  # on the raw scale
-    registered: Mapping[str, OperatingPoint] = field(default_factory=dict)  # a study's, for `main`
-    carried: Mapping[str, Calibrator] | None = None  # a frozen model's, in an external validation
+    registered: Calibrators = field(default_factory=dict)  # a study's, for `main`
+    carried: Calibrators | None = None  # a frozen model's, in an external validation
     selected_on_development: bool = False  # then a report labels that split's figures as biased
     sensitivity: float = 0.9
     bootstrap: int = 2000
     seed: int = 0
 
 
-def operating_point(predictions: Predictions, plan: Plan, variant: str, label: str) -> OperatingPoint | None:
-    """The registered calibrator and threshold, or else those that the table's development rows give."""
+def development_fit(predictions: Predictions, plan: Plan, variant: str, label: str) -> Calibrators:
+    """The registered calibrators and thresholds, or else those that the table's development rows give."""
     if variant == MAIN and label in plan.registered:
-        return plan.registered[label]
+        return plan.registered
     if predictions.development_split is None:
-        return None
-    rows = predictions.rows(variant, predictions.development_split).dropna(subset=f"y_{label}")
-    if rows[f"y_{label}"].nunique() < 2:
-        return None
-    return fit_operating_point(rows[f"y_{label}"], rows[f"p_{label}"], plan.sensitivity)
+        return {}
+    rows = predictions.rows(variant, predictions.development_split)
+    return fit_calibrators(rows, predictions.labels, plan.sensitivity, [label])
+
+
+def operating_point(predictions: Predictions, plan: Plan, variant: str, label: str) -> OperatingPoint | None:
+    return operating_points(development_fit(predictions, plan, variant, label)).get(label)
 
 
 def binary_outcome(
@@ -55,8 +65,8 @@ def binary_outcome(
         risks[PRIOR_SHIFT] = recalibration.prior_shift(raw, plan.priors[label])
     if point is not None:
         risks[PLATT_DEVELOPMENT] = Risk.of_log_odds(point.log_odds(score))
-    if plan.carried and label in plan.carried:
-        risks[REGISTERED] = Risk.of_log_odds(plan.carried[label].log_odds(score))
+    if plan.carried and isinstance(carried := plan.carried.get(label), Calibrator):
+        risks[REGISTERED] = Risk.of_log_odds(carried.log_odds(score))
     # A study fits nothing on its held-out rows.
     if not (plan.registered and point) and recalibration.can_cross_fit(y, patient):
         risks[PLATT] = recalibration.out_of_fold_platt(y, raw, patient, plan.seed)
@@ -83,6 +93,28 @@ def class_rule(predictions: Predictions, label: str) -> str:
         if f"call_{label}" in predictions.frame
         else "its most probable class"
     )
+
+
+def class_risks(
+    rows: pd.DataFrame, labels: Labels, label: str, patient: np.ndarray, plan: Plan, fitted: Calibrators
+) -> list[dict[str, Risk]]:
+    """Each class's, by calibration. `fitted` must have been fitted on other rows than these."""
+    classes, outputs = labels[label], outputs_of(label, labels[label])
+    log_odds = {
+        PLATT_DEVELOPMENT: calibrated_log_odds(fitted, rows),
+        REGISTERED: calibrated_log_odds(plan.carried or {}, rows),
+    }
+    if not (plan.registered and fitted) and recalibration.can_cross_fit_label(rows, label, classes):
+        folds = recalibration.patient_folds(class_arrays(rows, label, classes)[0], patient, plan.seed)
+        log_odds[PLATT] = recalibration.out_of_fold_classes(rows, labels, label, folds)
+    risks = [
+        {name: Risk.of_log_odds(own[output]) for name, own in log_odds.items() if output in own}
+        for output in outputs
+    ]
+    for output, own in zip(outputs, risks, strict=True):
+        if f"risk_{output}" in rows:  # the table is `predict`'s
+            own.setdefault(REGISTERED, Risk.of_probability(rows[f"risk_{output}"].to_numpy(float)))
+    return risks
 
 
 def class_outcomes(

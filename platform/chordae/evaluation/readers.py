@@ -57,7 +57,7 @@ def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = 
         )
     if not model.predictions.labels[label] and model.threshold(plan, split, label)[1] == UNCHOSEN:
         warnings.append(f"{model.calls(plan, split, label)} Give the model's own with --threshold.")
-    return Pairing(pairs, warnings)
+    return Pairing(pairs, warnings + model.shortfalls(plan, split, label))
 
 
 def _typed_calls(table: Table, classes: Sequence[str]) -> pd.DataFrame:

@@ -1,14 +1,17 @@
 """Corrections that turn scores into risks. Each starts from the raw scores, never from another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from chordae.evaluation.calibration import Risk
+from chordae.evaluation.calibrators import Labels, calibrated_log_odds, fit_calibrators, outputs_of
 from chordae.evaluation.logistic import fit_platt
 
-# The names in the `calibration` column.
+# The names in the `calibration` column. For exclusive classes, Platt scaling is a temperature with offsets.
 RAW = "none"
 PRIOR_SHIFT = "prior_shift"
 PLATT = "platt"  # out of fold, within the split that is evaluated
@@ -31,8 +34,9 @@ def prior_shift(raw: Risk, prior: Prior) -> Risk:
 def patient_folds(y: np.ndarray, patient: np.ndarray, seed: int) -> np.ndarray:
     """Each row's fold. Patients are shuffled, then dealt out class by class, which spreads the events."""
     patients, position = np.unique(patient, return_inverse=True)
-    has_event = np.bincount(position, y) > 0
-    order = np.lexsort((np.random.default_rng(seed).random(len(patients)), has_event))
+    highest_class = np.zeros(len(patients), int)
+    np.maximum.at(highest_class, position, y.astype(int))
+    order = np.lexsort((np.random.default_rng(seed).random(len(patients)), highest_class))
     return (np.argsort(order) % FOLDS)[position]
 
 
@@ -46,3 +50,21 @@ def out_of_fold_platt(y: np.ndarray, raw: Risk, patient: np.ndarray, seed: int) 
         intercept, slope = fit_platt(y[~held_out], raw.log_odds[~held_out])
         log_odds[held_out] = intercept + slope * raw.log_odds[held_out]
     return Risk.of_log_odds(log_odds)
+
+
+def can_cross_fit_label(rows: pd.DataFrame, label: str, classes: Sequence[str]) -> bool:
+    patients = rows.groupby(f"y_{label}")["patient_id"].nunique()
+    return (patients >= FOLDS).sum() == (len(classes) or 2)
+
+
+def out_of_fold_classes(
+    rows: pd.DataFrame, labels: Labels, label: str, folds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each class's log odds, by output. They are judged on these very scores, so no noise is allowed for."""
+    rows = rows.filter(regex="^(patient_id$|y_|p_)")
+    log_odds = {output: np.empty(len(rows)) for output in outputs_of(label, labels[label])}
+    for held_out in (folds == each for each in range(FOLDS)):
+        found = calibrated_log_odds(fit_calibrators(rows[~held_out], labels, 1, [label]), rows[held_out])
+        for output, own in log_odds.items():
+            own[held_out] = found[output]
+    return log_odds

@@ -60,8 +60,8 @@ def checks(contest: Contest, level: float) -> list[Check]:
                 guards += _call_guards(resamples, output, other[name], rows, scope, policy.call_margin)
     for name, output in primary.items():
         errors, tolerance = _calibration(resamples, output), policy.calibration_error
-        if output.is_class:
-            # It has no calibrator, and class weights may bias it on purpose, so it need only stay as good.
+        if output.is_class and not output.is_calibrated:
+            # Class weights may bias it on purpose, so it need only stay as good.
             theirs = (_calibration(resamples, outputs_of(rival)[name]) for rival in contest.rivals.values())
             tolerance += round(min(abs(each["in the large"].value) for each in theirs), 2)
             del errors["in spread"]

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.calibrators import Calibrators
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.params.gate import Gate
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    rows: pd.DataFrame  # a predictions table of raw scores
-    operating: Mapping[str, Calibrator] = field(default_factory=dict)
+    rows: pd.DataFrame  # a predictions table of raw scores, with any calls by the model's own rule
+    operating: Calibrators = field(default_factory=dict)
     network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
 
     def shares_network(self, other: "Contender") -> bool:

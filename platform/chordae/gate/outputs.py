@@ -4,9 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit
 
 from chordae.errors import InputError, first_few
-from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.calibrators import calibrated_log_odds, operating_points
+from chordae.evaluation.plan import class_arrays
 from chordae.evaluation.predictions import Predictions
 from chordae.gate.contest import Contender
 
@@ -15,6 +18,7 @@ from chordae.gate.contest import Contender
 class Output:
     label: str
     is_class: bool
+    is_calibrated: bool
     known: np.ndarray  # the rows that have the label
     y: np.ndarray
     raw: np.ndarray
@@ -24,21 +28,25 @@ class Output:
 
 def outputs_of(contender: Contender) -> dict[str, Output]:
     rows, outputs = contender.rows, {}
+    log_odds = calibrated_log_odds(contender.operating, rows)
+    points = operating_points(contender.operating)
+
+    def output(label: str, name: str, y: pd.Series, called: np.ndarray | None) -> Output:
+        known, raw = rows[f"y_{label}"].notna().to_numpy(), rows[f"p_{name}"].to_numpy(float)
+        risk = expit(log_odds[name]) if name in log_odds else raw
+        return Output(label, name != label, name in log_odds, known, y.to_numpy(bool), raw, risk, called)
+
     for label, classes in Predictions.of(rows).labels.items():
-        truth, point = rows[f"y_{label}"], contender.operating.get(label)
-        known = truth.notna().to_numpy()
-        scores = rows[[f"p_{label}_{name}" for name in classes]].to_numpy()
-        for place, name in enumerate(classes):
-            raw = rows[f"p_{label}_{name}"].to_numpy(float)
-            y = truth.isin([name]).to_numpy(bool)
-            outputs[f"{label} {name}"] = Output(
-                label, True, known, y, raw, raw, scores.argmax(axis=1) == place
-            )
-        if not classes:
-            raw = rows[f"p_{label}"].to_numpy(float)
-            called = point.decide(raw) if isinstance(point, OperatingPoint) else None
-            y = truth.isin([1]).to_numpy(bool)
-            outputs[label] = Output(label, False, known, y, raw, point.risk(raw) if point else raw, called)
+        truth = rows[f"y_{label}"]
+        if classes:
+            *_, calls = class_arrays(rows, label, classes)
+            for place, name in enumerate(classes):
+                outputs[f"{label} {name}"] = output(
+                    label, f"{label}_{name}", truth.isin([name]), calls == place
+                )
+        else:
+            called = points[label].decide(rows[f"p_{label}"]) if label in points else None
+            outputs[label] = output(label, label, truth.isin([1]), called)
     return outputs
 
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from chordae.model.method import Examinations, Layout, Method, Pictures, Tables
+from chordae.model.pooling import out_of_fold_noise
+from chordae.model.targets import output_names
 from chordae.params.sections import Training
 from chordae.params.study import Recipe
 from chordae.pipeline import Pipeline
@@ -58,3 +61,13 @@ class Ensemble:
         fold = table.reindex(columns=["fold"])["fold"].to_numpy(float, na_value=np.nan)
         voters = np.isnan(fold) | (fold == np.array(self.folds)[:, None])
         return self.method.tabulate(self.network, examinations, voters / voters.sum(axis=0), pictures)
+
+    def noise(self, development: Examinations) -> pd.DataFrame:
+        """By exam_id, `noise_<output>`: see `out_of_fold_noise`. It needs `Scores.members`."""
+        table, folds = development.cohort.examinations, np.array(self.folds)
+        targets = self.method.targets(table, development.data)
+        evenly = np.full((len(folds), len(table)), 1 / len(folds))
+        if (members := self.method.score(self.network, development, evenly).members) is None:
+            return pd.DataFrame(index=table["exam_id"])
+        noise = out_of_fold_noise(members, folds, table["fold"].to_numpy(int), targets)
+        return pd.DataFrame(noise, table["exam_id"], output_names(targets)).add_prefix("noise_")

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from chordae.cohort.cohort import Cohort
 from chordae.errors import InputError
 from chordae.evaluation.discrimination import auroc
+from chordae.model.pooling import LOG_ODDS, POOLING, mean_log_odds, mean_probability
 from chordae.model.targets import prediction_columns
 from chordae.params.sections import Data
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:  # it brings SciPy's statistics, which cost each worker a seco
 
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
 Batch = dict[str, Tensor]
-# What a model's shape depends on besides its parameters, such as a vocabulary. It is stored as JSON.
+# What a model depends on besides its parameters, such as a vocabulary. It is stored as JSON.
 Layout = dict[str, Any]
 
 
@@ -55,6 +56,7 @@ class Scores:
     probability: np.ndarray  # (cases, outputs)
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # more for the predictions, such as a flag
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # explanations, by name
+    members: np.ndarray | None = None  # (members, cases, outputs), before pooling
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,15 @@ class Method(ABC):
         inputs, everyone = self.inputs(examinations), np.arange(len(examinations))
         chunks = np.split(everyone, everyone[self.cases_at_once :: self.cases_at_once])
         outputs = [network(inputs(np.tile(cases, (len(shares), 1)))).probability for cases in chunks]
-        return Scores(np.einsum("mc,mco->co", shares, torch.cat(outputs, dim=1).double().numpy()))
+        members = torch.cat(outputs, dim=1).double().numpy()
+        return Scores(self.pool(members, shares, examinations), members=members)
+
+    def pool(self, members: np.ndarray, shares: np.ndarray, examinations: Examinations) -> np.ndarray:
+        """From probabilities (members, cases, outputs) to (cases, outputs)."""
+        if self.layout.get(POOLING) != LOG_ODDS:
+            return mean_probability(members, shares)
+        targets = self.targets(examinations.cohort.examinations.head(0), examinations.data)
+        return mean_log_odds(members, shares, targets)
 
     def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """Add any decision that combines the `call_<label>` columns."""

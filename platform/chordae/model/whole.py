@@ -1,6 +1,6 @@
 """The model that is registered: preparation, ensemble, calibrators and thresholds, in one folder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.errors import require_format
-from chordae.evaluation.operating import Calibrator, OperatingPoint
+from chordae.evaluation.calibrators import AnyCalibrator, Calibrators, calibrator_of
 from chordae.model.checkpoints import Imported
 from chordae.model.description import read_description, require_intact, write_description
 from chordae.model.ensemble import Ensemble
@@ -25,7 +25,9 @@ class WholeModel:
     synthetic: bool
     prepare: Callable[[Path], np.ndarray] | None  # None for a model that reads no recording
     ensemble: Ensemble
-    operating: dict[str, Calibrator]  # with its threshold, unless the model came without one
+    operating: dict[
+        str, AnyCalibrator
+    ]  # by label; a binary one has its threshold, if the model came with one
     settings: Strict  # of the preparation
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
@@ -41,7 +43,7 @@ def save_model(
     folder: Path,
     study: Study,
     ensemble: Ensemble,
-    operating: dict[str, OperatingPoint],
+    operating: Calibrators,
     table: pd.DataFrame,
     outputs: pd.DataFrame,
 ) -> None:
@@ -67,7 +69,7 @@ def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
 
 
 def save_operating_points(
-    folder: Path, operating: Mapping[str, Calibrator], *, synthetic: bool, other_cohort: str | None = None
+    folder: Path, operating: Calibrators, *, synthetic: bool, other_cohort: str | None = None
 ) -> None:
     """Replace those of these labels. `synthetic` and `other_cohort` say what they were fitted on."""
     saved = read_description(folder)
@@ -105,7 +107,7 @@ def load_model(folder: Path) -> WholeModel:
     pipeline = find_pipeline(saved["pipeline"])
     require_format(saved["pipeline_format"], pipeline.format, f"this model of {saved['pipeline']}")
     ensemble = Ensemble.load(pipeline, folder)
-    preparation = pipeline.preparation_params.load()(**saved["prepare"])
+    preparation = pipeline.preparation_params.load().as_saved(saved["prepare"])
     representation = pipeline.representation.load() if ensemble.recipe.model.representation else None
     return WholeModel(
         pipeline=pipeline,
@@ -113,10 +115,7 @@ def load_model(folder: Path) -> WholeModel:
         synthetic=saved["synthetic"],
         prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,
-        operating={
-            label: OperatingPoint(**point) if "threshold" in point else Calibrator(**point)
-            for label, point in saved["operating"].items()
-        },
+        operating=load_operating_points(folder),
         settings=preparation,
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
@@ -125,6 +124,5 @@ def load_model(folder: Path) -> WholeModel:
     )
 
 
-def load_operating_points(folder: Path) -> dict[str, OperatingPoint]:
-    saved = read_description(folder)
-    return {label: OperatingPoint(**point) for label, point in saved["operating"].items()}
+def load_operating_points(folder: Path) -> dict[str, AnyCalibrator]:
+    return {label: calibrator_of(own) for label, own in read_description(folder)["operating"].items()}

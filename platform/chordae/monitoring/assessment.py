@@ -1,12 +1,12 @@
 """From a reference and new observations to a verdict."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
 import pandas as pd
 
-from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.calibrators import Calibrators
 from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, corrected, judged
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, input_checks
 from chordae.monitoring.observations import ACCURACY
@@ -74,7 +74,7 @@ class Assessment:
 def assess(
     reference: Reference,
     observed: pd.DataFrame,
-    operating: Mapping[str, Calibrator],
+    operating: Calibrators,
     read: Collection[str] = (),
     alpha: float = 0.05,
 ) -> Assessment:

@@ -7,13 +7,13 @@ import pandas as pd
 from scipy.special import logit, ndtr
 
 from chordae.evaluation.attribution import TOLERATED_ODDS_RATIO
+from chordae.evaluation.calibrators import Calibrators
 from chordae.evaluation.delong import Normal
-from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.small_sample import auroc_variance
 from chordae.monitoring.check import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW, distribution_check
 from chordae.monitoring.observations import ACCURACY, WORSE, one_a_patient
-from chordae.monitoring.outcomes import Figure, Outcome, Ranking, Tally, labelled, outcome_of
+from chordae.monitoring.outcomes import Figure, Outcome, Ranking, Tally, outcomes_of
 from chordae.monitoring.shares import Counts, Distribution
 
 AUROC, SENSITIVITY, INTERCEPT, SLOPE = "AUROC", "sensitivity", "calibration intercept", "calibration slope"
@@ -23,14 +23,11 @@ TOLERATED_SLOPE_ERROR = 0.2
 
 
 def outcomes_in(
-    observed: pd.DataFrame, outputs: Mapping[str, Outcome], operating: Mapping[str, Calibrator]
+    observed: pd.DataFrame, outputs: Mapping[str, Outcome], operating: Calibrators
 ) -> dict[str, Outcome]:
     """For the outputs that have any label."""
-    return {
-        output: outcome_of(rows, operating.get(output), FEWEST_PATIENTS_NOW)
-        for output in outputs
-        if len(rows := labelled(observed, output))
-    }
+    found = outcomes_of(observed, outputs, operating, FEWEST_PATIENTS_NOW)
+    return {output: own for output, own in found.items() if own.prevalence.of}
 
 
 def outcome_checks(output: str, before: Outcome, now: Outcome) -> Iterator[Check]:

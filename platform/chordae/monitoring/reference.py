@@ -1,14 +1,20 @@
 """What a model's development data were like. It travels with the model, so it holds aggregates alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from chordae.errors import InputError, require_format
-from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.calibrators import (
+    Calibrators,
+    fit_calibrators,
+    labels_of,
+    operating_points,
+    with_lines,
+)
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations, Tables
 from chordae.monitoring.observations import (
@@ -22,7 +28,8 @@ from chordae.monitoring.observations import (
     observe,
     one_a_patient,
 )
-from chordae.monitoring.outcomes import Outcome, labelled, outcome_of
+from chordae.monitoring.outcomes import Outcome, Tally, outcomes_of
+from chordae.monitoring.selection import unbiased_accuracy, unbiased_aurocs
 from chordae.monitoring.shares import FEWEST_PATIENTS, Distribution, distribution_of
 from chordae.params.base import Strict
 from chordae.pipeline import Pipeline
@@ -42,8 +49,15 @@ class Reference(Strict):
         (folder / FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
 
 
-def reference_of(observed: pd.DataFrame, operating: Mapping[str, Calibrator]) -> Reference:
-    patients = one_a_patient(observed)
+def reference_of(observed: pd.DataFrame, operating: Calibrators, trials: Sequence[float] = ()) -> Reference:
+    """`operating` was fitted on these rows, and `trials` are the figures that a search chose by on them."""
+    patients = one_a_patient(unbiased_accuracy(observed, trials))
+    outcomes = outcomes_of(observed, in_group(observed, TRUTH).columns, operating, FEWEST_PATIENTS)
+    for label, point in operating_points(operating).items():
+        # The cases that set a threshold all but clear it by construction. New ones are promised the target.
+        if found := outcomes[label].sensitivity:
+            expected = Tally(count=min(found.count, round(point.sensitivity * found.of)), of=found.of)
+            outcomes[label] = outcomes[label].model_copy(update={"sensitivity": expected})
     return Reference(
         patients=len(patients),
         distributions={
@@ -54,10 +68,7 @@ def reference_of(observed: pd.DataFrame, operating: Mapping[str, Calibrator]) ->
             }
             for group in (COVARIATES, ACQUISITION, FEATURES, SCORES, ACCURACY)
         },
-        outcomes={
-            output: outcome_of(labelled(observed, output), operating.get(output), FEWEST_PATIENTS)
-            for output in in_group(observed, TRUTH).columns
-        },
+        outcomes=unbiased_aurocs(outcomes, observed, trials),
     )
 
 
@@ -66,13 +77,17 @@ def training_reference(
     ensemble: Ensemble,
     development: Examinations,
     out_of_fold: Tables,
-    operating: Mapping[str, Calibrator],
+    operating: Calibrators,
+    trials: Sequence[float] = (),
 ) -> Reference:
     """Rows of `out_of_fold` that are not the development split's are passed over."""
     table = development.cohort.examinations
     sample = one_a_patient(table)["exam_id"].head(MOST_PATIENTS)
     chosen = replace(development, cohort=development.cohort.where(table["exam_id"].isin(sample)))
-    return reference_of(observe(pipeline, ensemble, chosen, out_of_fold), operating)
+    # The model's lines are for the ensemble's scores, and would find a single member's too extreme.
+    rows = out_of_fold[0][out_of_fold[0]["exam_id"].isin(table["exam_id"])].filter(regex="^(?!noise_)")
+    for_members = with_lines(operating, fit_calibrators(rows, labels_of(operating), 1))
+    return reference_of(observe(pipeline, ensemble, chosen, out_of_fold), for_members, trials)
 
 
 def load_reference(folder: Path, title: str) -> Reference:

@@ -1,20 +1,20 @@
 """The window period by period. It describes, and raises no alarm."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
 from chordae.evaluation.attribution import calibration_intercept
+from chordae.evaluation.calibrators import Calibrators
 from chordae.evaluation.estimate import TAIL, Estimate
-from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.small_sample import auroc_score, clopper_pearson
 from chordae.monitoring.check import PREVALENCE
 from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW
 from chordae.monitoring.observations import ACCURACY, SCORES, TRUTH, in_group, one_a_patient
 from chordae.monitoring.outcome_checks import AUROC, INTERCEPT
-from chordae.monitoring.outcomes import labelled
+from chordae.monitoring.outcomes import labelled, with_log_odds
 from chordae.monitoring.shares import FEWEST_PATIENTS
 
 MEDIAN = "median"
@@ -22,22 +22,20 @@ COLUMNS = ["period", "name", "measure", "value", "lower", "upper", "patients"]
 _MOST_PERIODS = 14
 
 
-def timeline(observed: pd.DataFrame, operating: Mapping[str, Calibrator]) -> pd.DataFrame:
+def timeline(observed: pd.DataFrame, operating: Calibrators) -> pd.DataFrame:
     """By the time of acquisition, or else of scoring. A period is named by its first day."""
     times = observed["acquired_at"].fillna(observed.get("scored_at", pd.NaT)).dropna()
     units = (times.dt.to_period(unit) for unit in "DWMQ")
     periods = next((own for own in units if own.nunique() <= _MOST_PERIODS), times.dt.to_period("Y"))
     rows = [
         (start, name, measure, figure.value, figure.lower, figure.upper, patients)
-        for start, own in observed.loc[times.index].groupby(periods.dt.start_time)
-        for name, measure, figure, patients in _figures(own, operating)
+        for start, own in with_log_odds(observed, operating).loc[times.index].groupby(periods.dt.start_time)
+        for name, measure, figure, patients in _figures(own)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _figures(
-    observed: pd.DataFrame, operating: Mapping[str, Calibrator]
-) -> Iterator[tuple[str, str, Estimate, int]]:
+def _figures(observed: pd.DataFrame) -> Iterator[tuple[str, str, Estimate, int]]:
     patients = one_a_patient(observed)
     for name, scores in in_group(patients, SCORES).join(in_group(patients, ACCURACY)).items():
         if scores.count() >= FEWEST_PATIENTS_NOW:
@@ -50,8 +48,8 @@ def _figures(
         yield output, PREVALENCE, clopper_pearson(y.mean(), len(y)), len(y)
         if min(y.sum(), (~y).sum()) >= FEWEST_PATIENTS:
             yield output, AUROC, auroc_score(y, raw, patient), len(y)
-            if output in operating:
-                offset = calibration_intercept(y, operating[output].log_odds(raw), patient)
+            if "log_odds" in rows:
+                offset = calibration_intercept(y, rows["log_odds"].to_numpy(), patient)
                 yield output, INTERCEPT, Estimate(offset.value, offset.lower, offset.upper), len(y)
 
 

@@ -13,7 +13,6 @@ from chordae.params.space import Settings
 from chordae.search.tuning import Needs, Report, report, run_trials
 from chordae.spreading.losses import despite_losses
 from chordae.training.in_process import train_in_process
-from chordae.training.members import out_of_fold
 from chordae.training.problem import Problem
 from chordae_store import Store
 
@@ -28,8 +27,7 @@ def fill_grid(
     def trainable(config: dict[str, Any]) -> None:
         problem = problem_for(cells[config["key"]])
         *_, last = train_in_process(problem)
-        scores = out_of_fold(problem.members, [own.numpy() for own in last.scores], len(problem.targets))
-        report({"scores": scores.tolist()})
+        report({"scores": problem.out_of_fold(last.scores).tolist()})
 
     def keep(config: dict[str, Any], reports: list[Report]) -> None:
         store.put(config["key"], np.array(reports[0]["scores"]), {"kind": "grid cell"})

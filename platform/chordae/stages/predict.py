@@ -7,8 +7,11 @@ import pandas as pd
 
 from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.errors import InputError
-from chordae.evaluation.operating import OperatingPoint, fit_operating_point
+from chordae.evaluation.calibrators import Calibrators, fit_calibrators, operating_points
+from chordae.evaluation.predictions import Predictions
 from chordae.evaluation.segmentation.frames import in_one_unit
+from chordae.evaluation.threshold import TARGET_SENSITIVITY
+from chordae.model.decisions import decided, thresholds_of
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method, Pictures
 from chordae.model.scoring import caption_for
@@ -29,20 +32,28 @@ def run(context: Context) -> str:
     if packed := ensembles[MAIN].recipe.model.representation:
         restore(context, prepared, packed)  # the model must carry the very weights that it was trained on
     tables = _score(ensembles, prepared)
-    rows = dict(list(tables["predictions"].groupby("variant", sort=False)))
-    operating = {
-        variant: _operating_points(own[own["split"] == DEVELOPMENT], study.decision.sensitivity)
-        for variant, own in rows.items()
+    rows = {
+        variant: _with_noise(
+            tables["predictions"][tables["predictions"]["variant"] == variant], own, prepared
+        )
+        for variant, own in ensembles.items()
     }
-    decided = (_decided(ensembles[variant].method, own, operating[variant]) for variant, own in rows.items())
-    predictions = tables["predictions"] = in_one_unit(pd.concat(decided))
+    operating = {variant: _fitted(own, study.decision.sensitivity) for variant, own in rows.items()}
+    with_calls = (
+        _decided(ensembles[variant].method, own, operating[variant]) for variant, own in rows.items()
+    )
+    predictions = tables["predictions"] = in_one_unit(pd.concat(with_calls))
+    if points := operating_points(operating[MAIN]):
+        predictions[TARGET_SENSITIVITY] = study.decision.sensitivity
     main = predictions[predictions["variant"] == MAIN]
     given = (
         tables[EXAMINATIONS].filter(regex="^(?!reference_)")
         if study.data.masks
-        else main.dropna(axis="columns", how="all")
+        else main.dropna(axis="columns", how="all").filter(regex="^(?!noise_)")
     )
-    outputs = given.drop(columns=[*_context_columns(prepared), "variant"], errors="ignore")
+    outputs = given.drop(
+        columns=[*_context_columns(prepared), "variant", TARGET_SENSITIVITY], errors="ignore"
+    )
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
@@ -58,8 +69,13 @@ def run(context: Context) -> str:
         save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
         development = prepared.in_split(DEVELOPMENT).examinations(ensembles[MAIN].recipe)
         scored = main, {name: table[table["variant"] == MAIN] for name, table in tables.items()}
-        training_reference(study.pipeline, ensembles[MAIN], development, scored, operating[MAIN]).save(model)
-    return f"{predictions['exam_id'].nunique()} examinations scored"
+        goal = ensembles[MAIN].method.goal
+        trials = [own["curves"][-1][goal] for own in context.read("tune/trials.json") if own["curves"]]
+        training_reference(
+            study.pipeline, ensembles[MAIN], development, scored, operating[MAIN], trials
+        ).save(model)
+    warnings = [f"warning: {label}: {point.shortfall}" for label, point in points.items() if point.shortfall]
+    return "\n".join([f"{predictions['exam_id'].nunique()} examinations scored", *warnings])
 
 
 def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.DataFrame]:
@@ -85,24 +101,28 @@ def _context_columns(prepared: Prepared) -> list[str]:
     return ["split", "fold", "synthetic", *prepared.data.covariates]
 
 
-def _decided(method: Method, rows: pd.DataFrame, operating: dict[str, OperatingPoint]) -> pd.DataFrame:
+def _with_noise(rows: pd.DataFrame, ensemble: Ensemble, prepared: Prepared) -> pd.DataFrame:
+    """Development rows say how much noisier they are than the ensemble, so the table gives its calibrator."""
+    if prepared.data.masks or len(set(ensemble.folds)) == 1:
+        return rows
+    development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
+    noise = pd.concat(map_tasks(ensemble.noise, shares_of(development, ensemble.method.cases_at_once)))
+    # With two folds' members, only a patient of a third fold has two that trained on them.
+    return rows.join(noise.fillna(noise.median()).dropna(axis="columns"), on="exam_id")
+
+
+def _decided(method: Method, rows: pd.DataFrame, operating: Calibrators) -> pd.DataFrame:
     """With any decision that the method builds on its binary calls. Those calls follow from the scores."""
-    calls = {
-        f"call_{label}": point.decide(rows[f"p_{label}"]).astype(int) for label, point in operating.items()
-    }
-    return method.decide(rows.assign(**calls)).drop(columns=list(calls))
+    thresholds = thresholds_of(operating)
+    return decided(method, thresholds, rows).drop(columns=[f"call_{label}" for label in thresholds])
 
 
-def _operating_points(out_of_fold: pd.DataFrame, sensitivity: float) -> dict[str, OperatingPoint]:
-    """For each binary label."""
-    points = {}
-    for label in (column[2:] for column in out_of_fold if column.startswith("y_")):
-        if f"p_{label}" in out_of_fold:
-            known = out_of_fold.dropna(subset=f"y_{label}")
-            if known[f"y_{label}"].nunique() < 2:
-                raise InputError(
-                    f"the reported folds hold one class of {label!r}, too few to fit its calibrator and "
-                    "threshold. Raise train.fold_models, or add patients."
-                )
-            points[label] = fit_operating_point(known[f"y_{label}"], known[f"p_{label}"], sensitivity)
-    return points
+def _fitted(rows: pd.DataFrame, sensitivity: float) -> Calibrators:
+    labels = Predictions.of(rows).labels
+    fitted = fit_calibrators(rows[rows["split"] == DEVELOPMENT], labels, sensitivity)
+    if unfit := [label for label, classes in labels.items() if not classes and label not in fitted]:
+        raise InputError(
+            f"the reported folds hold one class of {unfit[0]!r}, too few to fit its calibrator and "
+            "threshold. Raise train.fold_models, or add patients."
+        )
+    return fitted

@@ -9,7 +9,7 @@ import torch
 from chordae.errors import InputError
 from chordae.model.method import Inputs, Output
 from chordae.training.engine import Engine
-from chordae.training.members import epoch_batches, out_of_fold
+from chordae.training.members import epoch_batches
 from chordae.training.problem import Problem
 from chordae.training.progress import Progress
 from chordae.training.schedule import learning_rate
@@ -38,8 +38,7 @@ def train(
 
 
 def development_figures(problem: Problem, scores: Sequence[torch.Tensor]) -> dict[str, float]:
-    pooled = out_of_fold(problem.members, [own.numpy() for own in scores], len(problem.targets))
-    return problem.method.figures(pooled, problem.targets)
+    return problem.method.figures(problem.out_of_fold(scores), problem.targets)
 
 
 @torch.no_grad()

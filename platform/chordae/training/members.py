@@ -56,14 +56,5 @@ def epoch_batches(members: Sequence[Member], epoch: int, batch_size: int) -> tup
     return np.stack(cases, axis=1), np.stack(draws, axis=1)
 
 
-def out_of_fold(members: Sequence[Member], scores: Sequence[np.ndarray], cases: int) -> np.ndarray:
-    """(cases, outputs): the mean over seeds of the members' scores, and NaN in a fold that none reports."""
-    reported = np.concatenate([member.reported for member in members])
-    totals = np.zeros((cases, scores[0].shape[1]))
-    np.add.at(totals, reported, np.concatenate(scores))
-    counts = np.bincount(reported, minlength=cases)[:, None]
-    return totals / np.where(counts, counts, np.nan)
-
-
 def _member_seed(seed: int, fold: int) -> int:
     return int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])

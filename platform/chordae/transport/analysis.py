@@ -11,8 +11,8 @@ from chordae.errors import InputError
 from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.attribution import Attribution, calibration_intercept
 from chordae.evaluation.calibration import Risk
+from chordae.evaluation.calibrators import Calibrators, calibrated_log_odds, outputs_of
 from chordae.evaluation.delong import Normal
-from chordae.evaluation.operating import Calibrator
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, SOURCE, TARGET, Predictions, one_spelling
 from chordae.evaluation.recalibration import RAW, REGISTERED
@@ -61,15 +61,17 @@ def analyse(target: Site, source: Site | None, plan: Plan, *, moved: bool) -> Tr
         {group: curves for each in evaluations for group, curves in each.curves.items()},
         {group: matrix for each in evaluations for group, matrix in each.confusion.items()},
     )
-    carried = plan.carried or {}
+    offsets = {
+        (split, scale): _offsets(side, calibrators)
+        for split, side in sides.items()
+        for scale, calibrators in ((RAW, None), (REGISTERED, plan.carried or {}))
+        if not (moved and (split, scale) == (SOURCE, REGISTERED))
+    }
     attributions = {
-        (label, scale): Attribution(
-            offset, None if calibrator and moved else _offset(sides.get(SOURCE), label, calibrator)
-        )
-        for label in target.predictions.labels
-        for scale, calibrator in ((RAW, None), (REGISTERED, carried.get(label)))
-        if scale == RAW or calibrator
-        if (offset := _offset(sides[TARGET], label, calibrator))
+        (output, scale): Attribution(offset, offsets.get((SOURCE, scale), {}).get(output))
+        for output in offsets[TARGET, RAW]
+        for scale in (RAW, REGISTERED)
+        if (offset := offsets[TARGET, scale].get(output))
     }
     return Transport(target, source, together, attributions, sensitivity_analyses(target, plan))
 
@@ -99,13 +101,16 @@ def _stacked(frames: list[pd.DataFrame], covariates: Sequence[str]) -> pd.DataFr
     return stacked
 
 
-def _offset(side: Predictions | None, label: str, calibrator: Calibrator | None) -> Normal | None:
-    """None unless the label is binary, and has both classes here."""
-    if side is None or side.labels.get(label) != () or side.frame[f"y_{label}"].nunique() < 2:
-        return None
-    rows = side.frame.dropna(subset=f"y_{label}")
-    raw = rows[f"p_{label}"].to_numpy(float)
-    log_odds = calibrator.log_odds(raw) if calibrator else Risk.of_probability(raw).log_odds
-    return calibration_intercept(
-        rows[f"y_{label}"].to_numpy(float), log_odds, patient_codes(rows["patient_id"])
-    )
+def _offsets(side: Predictions, calibrators: Calibrators | None) -> dict[str, Normal]:
+    """By output, of the calibrated risks or else the raw scores. It needs cases and controls here."""
+    offsets = {}
+    for label, classes in side.labels.items():
+        rows = side.frame.dropna(subset=f"y_{label}")
+        calibrated = calibrated_log_odds(calibrators or {}, rows)
+        for output, case in zip(outputs_of(label, classes), classes or [1], strict=True):
+            y = (rows[f"y_{label}"] == case).to_numpy(float)
+            raw = Risk.of_probability(rows[f"p_{output}"].to_numpy(float)).log_odds
+            log_odds = raw if calibrators is None else calibrated.get(output)
+            if log_odds is not None and 0 < y.sum() < len(y):
+                offsets[output] = calibration_intercept(y, log_odds, patient_codes(rows["patient_id"]))
+    return offsets

@@ -12,6 +12,7 @@ from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, rea
 from chordae.cohort.manifest import DEMOGRAPHICS, TEST, split_names
 from chordae.errors import InputError, first_few
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
+from chordae.model.decisions import decided
 from chordae.model.scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.whole import WholeModel
 from chordae.params.loading import parse_section
@@ -87,18 +88,17 @@ def visit(model: WholeModel, request: Request, data_docs: Path | None = None) ->
 def score_site(model: WholeModel, request: Request, data_docs: Path | None = None) -> Site:
     found = visit(model, request, data_docs)
     dataset, scored, columns, covariates = found.dataset, found.scored, found.columns, found.covariates
-    calls = {f"call_{name}": scored.raw[f"p_{name}"] >= cut for name, cut in request.thresholds.items()}
-    decided = model.ensemble.method.decide(scored.raw.assign(**calls).astype(dict.fromkeys(calls, int)))
+    called = decided(model.ensemble.method, request.thresholds, scored.raw)
     context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
     return Site(
         name=request.dataset,
-        predictions=_labelled(Predictions.of(decided.join(context, on="exam_id")), str(dataset.table.path)),
+        predictions=_labelled(Predictions.of(called.join(context, on="exam_id")), str(dataset.table.path)),
         covariates=covariates,
         labels=list(columns),
         by=found.by,
         flow=found.flow,
         notes=[*dataset.notes, *scored.remarks],
-        warnings=model.ensemble.method.remarks(decided),
+        warnings=model.ensemble.method.remarks(called),
         excluded=scored.excluded,
         relabellings=[
             replace(each, label=label)
