@@ -136,8 +136,9 @@ def _times_and_first(
         raise UnreadableRecordingError("frames missing from the video")
     if first is None or not spans:
         raise UnreadableRecordingError(_DAMAGED if stored else "no frames")
-    starts, durations = np.array(sorted(spans), float).T
-    end = starts[-1] + (1 + avi_empty_frames(file, after_last, stream.index) if is_avi else durations[-1])
+    starts, (last_start, last_duration) = np.sort([start for start, _ in spans]), spans[-1]
+    # A frame stored out of order may carry another's duration, so only the last one stored counts.
+    end = last_start + (1 + avi_empty_frames(file, after_last, stream.index) if is_avi else last_duration)
     unit = float(stream.time_base or 0)
     return starts * unit, end * unit, first
 
