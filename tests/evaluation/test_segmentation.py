@@ -82,11 +82,12 @@ def test_intervals_resample_patients_and_subgroups_come_unasked(tmp_path):
 @pytest.mark.parametrize("spelling", [np.nan, np.inf, 0, -1])
 def test_a_failure_never_improves_a_mean_however_it_is_written(tmp_path, spelling):
     table = frames()
-    worst, rest = table["hd95_mm"].idxmax(), table["hd95_mm"].nlargest(159).mean()
-    table.loc[table["hd95_mm"].idxmin(), ["dice", "hd95_mm", "assd_mm"]] = 0, spelling, spelling
+    rest = table["hd95_mm"].nsmallest(159).mean()
+    table.loc[table["hd95_mm"].idxmax(), ["dice", "hd95_mm", "assd_mm"]] = 0, spelling, spelling
     found = evaluated(table, tmp_path)
-    assert found.loc[("all", "hd95_mm"), "value"] == pytest.approx(
-        (159 * rest + table["hd95_mm"][worst]) / 160
+    assert found.loc[[("all", "hd95_mm"), ("all", "assd_mm")], "value"].isna().all()
+    assert found.loc[("all", "hd95_mm_where_segmented"), ["value", "n"]].tolist() == pytest.approx(
+        [rest, 159]
     )
     assert found.loc[("all", "failure_rate"), ["value", "events"]].tolist() == [1 / 160, 1]
 

@@ -23,6 +23,7 @@ class Estimate:
     method: str = ""
     note: str = ""  # why the value or its interval is withheld
     discarded: int = 0  # resamples in which the figure was undefined
+    rows: int | None = None  # that it rests on, where those are not all of its group's
 
     def mapped(self, increasing: Callable[[float], float]) -> "Estimate":
         value, lower, upper = map(increasing, (self.value, self.lower, self.upper))

@@ -1,5 +1,6 @@
 """Evaluates a table of frames: every variant, split and subgroup, on the same resamples of patients."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,18 @@ import pandas as pd
 from chordae.evaluation.analysis import count_group, subgroup_rows
 from chordae.evaluation.estimate import Estimate, effective_patients
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
+from chordae.evaluation.predictions import ALL, Predictions
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, patient_codes
-from chordae.evaluation.results import Evaluation, Group
-from chordae.evaluation.segmentation.frames import MASK, SUBGROUPS, metrics_in, with_failures_filled
+from chordae.evaluation.results import Evaluation, Group, Result
+from chordae.evaluation.segmentation.frames import (
+    MASK,
+    NO_PENALTY,
+    SUBGROUPS,
+    WHERE_SEGMENTED,
+    metrics_in,
+    unpenalised,
+)
 from chordae.evaluation.segmentation.means import Means
 from chordae.evaluation.small_sample import bounded_mean
 from chordae.evaluation.subgroups import subgroup_levels
@@ -22,42 +30,56 @@ FAILURE_RATE = "failure_rate"
 
 def evaluate_frames(predictions: Predictions, plan: Plan) -> Evaluation:
     """A result's `n` is its frames, and its `events` are the empty predictions."""
-    frame = with_failures_filled(predictions.frame.reset_index(drop=True))
+    frame = predictions.frame.reset_index(drop=True)
     described = [name for name in SUBGROUPS if name in frame and frame[name].nunique() > 1]
     plan = replace(plan, by=list(dict.fromkeys([*described, *plan.by])))
     levels = pd.DataFrame({column: subgroup_levels(frame, column) for column in plan.by}, frame.index)
     evaluation = Evaluation(replace(predictions, frame=frame), plan, {}, {}, {})
-    for split in [plan.split] if plan.split else predictions.splits:
+    splits = [plan.split] if plan.split else predictions.splits
+    for split in splits:
         ids = frame["patient_id"][frame["split"] == split]
-        patient, statistics = pd.Series(patient_codes(ids), ids.index), {}
+        patient, statistics = pd.Series(patient_codes(ids), ids.index), []
         for variant in predictions.variants:
             rows = evaluation.predictions.rows(variant, split)
             for (subgroup, level), kept in subgroup_rows(levels.loc[rows.index]).items() if len(rows) else ():
                 own, group = rows.iloc[kept], Group(variant, split, MASK, subgroup, level)
-                codes, failed = patient[own.index].to_numpy(), own["failed"].to_numpy(float)
+                codes = patient[own.index].to_numpy()
                 evaluation.results[group] = result = count_group(subgroup, codes, "dice")
-                if not result.withheld:
-                    statistics[group] = Means(
-                        codes, {name: own[name].to_numpy(float) for name in metrics_in(own)}
-                    )
-                    rate = {(RAW, FAILURE_RATE): bounded_mean(failed, codes)}
-                    evaluation.results[group] = replace(
-                        result,
-                        events=int(failed.sum()),
-                        smaller_class=effective_patients(codes),
-                        estimates=rate,
-                    )
+                # One patient's frames have figures where they are the very subject of the report.
+                if not result.withheld or (split, subgroup) == (splits[0], ALL):
+                    evaluation.results[group] = _counted(result, own, codes)
+                    statistics += [(group, means) for means in _means(own, codes)]
         bootstrap = Bootstrap(int(patient.max()) + 1, plan.bootstrap, plan.seed)
         for (group, means), resampled in zip(
-            statistics.items(), bootstrap.resampled(list(statistics.values())), strict=True
+            statistics, bootstrap.resampled([means for _, means in statistics]), strict=True
         ):
-            result = evaluation.results[group]
-            found = {
-                (RAW, name): _within_range(name, means.estimate(name, own)[0])
-                for name, own in resampled.items()
-            }
-            evaluation.results[group] = replace(result, estimates=found | result.estimates)
+            for name, values in resampled.items():
+                figure = _within_range(name, means.estimate(name, values)[0])
+                evaluation.results[group].estimates[RAW, name] = replace(figure, rows=len(means.patient))
     return evaluation
+
+
+def _counted(result: Result, rows: pd.DataFrame, patient: np.ndarray) -> Result:
+    """Each metric stays withheld unless `_means` has it."""
+    failed = rows["failed"].to_numpy(float)
+    estimates = {(RAW, name): Estimate(note=NO_PENALTY) for name in metrics_in(rows)}
+    return replace(
+        result,
+        withheld="",
+        events=int(failed.sum()),
+        smaller_class=effective_patients(patient),
+        estimates=estimates | {(RAW, FAILURE_RATE): bounded_mean(failed, patient)},
+    )
+
+
+def _means(rows: pd.DataFrame, patient: np.ndarray) -> Iterator[Means]:
+    partial, segmented = unpenalised(rows), rows["failed"].to_numpy() == 0
+    yield Means(
+        patient, {name: rows[name].to_numpy(float) for name in metrics_in(rows) if name not in partial}
+    )
+    if partial and len(np.unique(patient[segmented])) > 1:
+        distances = {name + WHERE_SEGMENTED: rows[name].to_numpy(float)[segmented] for name in partial}
+        yield Means(patient[segmented], distances)
 
 
 def _within_range(metric: str, figure: Estimate) -> Estimate:

@@ -3,15 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from chordae.errors import InputError, first_few
 from chordae.evaluation.comparison import Contrast, with_holm
+from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.pairing import Side, common_split
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.resampling import Bootstrap, patient_codes
-from chordae.evaluation.segmentation.frames import FRAME_KEYS, MASK, metrics_in, with_failures_filled
-from chordae.evaluation.segmentation.means import CLUSTERED_T, Means
+from chordae.evaluation.segmentation.frames import (
+    FRAME_KEYS,
+    MASK,
+    NO_PENALTY,
+    PENALTY_ADVICE,
+    distances_in,
+    metrics_in,
+    unpenalised,
+)
+from chordae.evaluation.segmentation.means import Means
 from chordae.evaluation.significance import resolvable_difference
 
 
@@ -29,31 +39,38 @@ def compare_frames(pairs: Sequence[tuple[Side, Side]], plan: Plan) -> tuple[list
         shared = [name for name in metrics_in(left) if name in right]
         if alone := sorted({*metrics_in(left), *metrics_in(right)} - set(shared)):
             warnings.append(f"Not compared, since only one side has it: {first_few(alone)}.")
-        both = with_failures_filled(pd.concat([side[[*shared, "failed"]] for side in (left, right)]))
-        one, other = both.iloc[: len(left)], both.iloc[len(left) :]
-        means = Means(
-            patient_codes(left["patient_id"]),
-            {name: one[name].to_numpy() - other[name].to_numpy() for name in shared},
-        )
+        one, other = _penalised(left, right, shared), _penalised(right, left, shared)
+        lacking = [(side.name, rows) for side, rows in ((a, one), (b, other)) if unpenalised(rows)]
+        warnings += [
+            f"Distances are not compared, since {name} has an empty prediction in "
+            f"{rows['failed'].sum():,} of {len(rows):,} frames. {PENALTY_ADVICE}"
+            for name, rows in lacking
+        ]
+        differences = {name: one[name].to_numpy() - other[name].to_numpy() for name in shared}
+        complete = {name: own for name, own in differences.items() if not np.isnan(own).any()}
+        means = Means(patient_codes(left["patient_id"]), complete)
         (resampled,) = Bootstrap(means.patients, plan.bootstrap, plan.seed).resampled([means])
+        test = "bootstrap" if means.patients >= FEW_PATIENTS else "t"
         for name in shared:
-            difference, p = means.estimate(name, resampled[name])
-            test = "t" if difference.method == CLUSTERED_T else "bootstrap"
+            mean_a, mean_b = (rows[name].mean(skipna=False) for rows in (one, other))
             contrast = Contrast(
-                a.name,
-                b.name,
-                split,
-                MASK,
-                len(left),
-                name,
-                test,
-                one[name].mean(),
-                other[name].mean(),
-                difference,
-                p,
+                a.name, b.name, split, MASK, len(left), name, test, mean_a, mean_b, Estimate(note=NO_PENALTY)
             )
-            contrasts.append(replace(contrast, resolvable=resolvable_difference(means.standard_error(name))))
+            if name in complete:
+                difference, p = means.estimate(name, resampled[name])
+                resolvable = resolvable_difference(means.standard_error(name))
+                contrast = replace(contrast, difference=difference, p=p, resolvable=resolvable)
+            contrasts.append(contrast)
     return with_holm(contrasts), warnings
+
+
+def _penalised(own: pd.DataFrame, rival: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+    """Two tables may state different penalties. A failure never wins its frame."""
+    rows = own[[*metrics, "failed"]].copy()
+    for name in distances_in(rows):
+        beaten = (own["failed"].to_numpy() == 1) & (own[name].to_numpy() < rival[name].to_numpy())
+        rows[name] = np.where(beaten, rival[name], own[name])
+    return rows
 
 
 def _joined(a: Side, b: Side, split: str) -> tuple[pd.DataFrame, pd.DataFrame]:

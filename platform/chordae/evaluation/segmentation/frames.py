@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError
 from chordae.evaluation.predictions import Predictions, covariate_column, key_columns, one_spelling
 from chordae.tables.header import fold
 from chordae.tables.table import Table
@@ -15,6 +13,12 @@ MILLIMETRES, PIXELS = ("hd95_mm", "assd_mm"), ("hd95_px", "assd_px")
 SUBGROUPS = ("view", "phase", "quality")
 # Those that a table has must tell its frames apart.
 FRAME_KEYS = ("patient_id", "exam_id", "view", "recording", "phase", "frame")
+NO_PENALTY = "an empty prediction has no penalty"
+PENALTY_ADVICE = (
+    "For a mean over all frames, give each failure a penalty that no prediction could exceed, such as the "
+    "picture’s diagonal."
+)
+WHERE_SEGMENTED = "_where_segmented"  # after a distance's name: its mean without the failures
 _INFINITE = ("inf", "+inf", "infinity", "∞")
 
 
@@ -34,7 +38,7 @@ def holds_frames(table: Table) -> bool:
 
 
 def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
-    """A failure's distances stay NaN where the table has none."""
+    """A failure's distances are NaN where the table states no penalty."""
     columns = key_columns(table, one_row_an_examination=False)
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
@@ -60,6 +64,9 @@ def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
         columns[name] = distance.mask((overlap == 0) & (distance <= 0))
         failed |= columns[name].isna()
     frame = pd.DataFrame(columns).assign(failed=failed.astype(int))
+    for name in distances_in(frame):
+        # A penalty that an attempt has exceeded would reward giving up.
+        frame[name] = frame[name].mask(failed & (frame[name] < frame[name][~failed].max()))
     identity = frame.filter([*FRAME_KEYS, "variant"])
     if "frame" in frame or "phase" in frame:
         table.refuse(
@@ -72,12 +79,10 @@ def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
     return Predictions.of(frame)
 
 
-def with_failures_filled(rows: pd.DataFrame) -> pd.DataFrame:
-    """A failure counts as at least the worst distance of the others, so it cannot improve a mean."""
-    failed, distances = rows["failed"].to_numpy(bool), rows[metrics_in(rows)[1:]]
-    filled = {
-        name: np.where(failed, np.fmax(own, own[~failed].max()), own) for name, own in distances.items()
-    }
-    if any(np.isnan(own).any() for own in filled.values()):
-        raise InputError("every prediction is empty, so there are no distances to report.")
-    return rows.assign(**filled)
+def distances_in(rows: pd.DataFrame) -> list[str]:
+    return metrics_in(rows)[1:]
+
+
+def unpenalised(rows: pd.DataFrame) -> list[str]:
+    """The distances that some failure lacks. Any mean of the rest would reward giving up."""
+    return [name for name in distances_in(rows) if rows[name].hasnans]

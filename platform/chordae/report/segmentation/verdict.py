@@ -2,11 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
+
 from chordae.errors import first_few
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.predictions import ALL
-from chordae.evaluation.results import Evaluation
-from chordae.evaluation.segmentation.frames import MILLIMETRES, PIXELS, metrics_in
+from chordae.evaluation.results import Evaluation, Result
+from chordae.evaluation.segmentation.frames import (
+    MILLIMETRES,
+    NO_PENALTY,
+    PENALTY_ADVICE,
+    PIXELS,
+    WHERE_SEGMENTED,
+    distances_in,
+    metrics_in,
+    unpenalised,
+)
 from chordae.report import formatting as text
 from chordae.report.cautions import about_design
 from chordae.report.metric_table import format_metric
@@ -24,21 +35,39 @@ def verdict(evaluation: Evaluation, warnings: Sequence[str] = ()) -> Verdict:
     cohort = f"{text.count(result.n, 'labelled frame')} of {text.count(result.patients, 'patient')}{split}"
     summary = f"In {cohort}, {model} has a mean Dice of {dice}."
     figures = [
-        (metric_name(name), format_metric(name, result.get(name), marked=False))
-        for name in metrics_in(evaluation.predictions.frame)
+        (metric_name(name), _headline(name, result)) for name in metrics_in(evaluation.predictions.frame)
     ]
     found = [*about_design(evaluation), *warnings, *_cautions(evaluation)]
     return Verdict(summary, found, [*figures, ("Empty predictions", f"{result.events:,} of {result.n:,}")])
+
+
+def _headline(metric: str, result: Result) -> str:
+    figure = result.get(metric)
+    return "no mean" if figure.note == NO_PENALTY else format_metric(metric, figure, marked=False)
+
+
+def _failures(result: Result, rows: pd.DataFrame) -> str:
+    opening = f"The prediction is empty in {text.count(result.events, 'frame')}. Each counts as a Dice of 0"
+    if not (partial := unpenalised(rows)):
+        penalty = rows.loc[rows["failed"] == 1, distances_in(rows)].mean()
+        stated = [f"{text.number(value, 2)} for {metric_name(name)}" for name, value in penalty.items()]
+        return f"{opening}, and as a penalty, on average {'; '.join(stated)}." if stated else f"{opening}."
+    rest = [
+        f"{metric_name(name)}: {text.number(figure.value, 2)} over the other "
+        f"{text.count(figure.rows, 'frame')}, which flatters the model. "
+        for name in partial
+        if (figure := result.get(name + WHERE_SEGMENTED)).rows
+    ]
+    return (
+        f"{opening}, but has no usable distance, so there is no plain mean. {''.join(rest)}{PENALTY_ADVICE}"
+    )
 
 
 def _cautions(evaluation: Evaluation) -> Iterator[str]:
     ((group, result),) = evaluation.leading.items()
     rows = evaluation.predictions.rows(group.variant, group.split)
     if result.events:
-        yield (
-            f"The prediction is empty in {text.count(result.events, 'frame')}. Each counts as a Dice of 0 "
-            "and as no less than the worst distance, which then dominates the mean distances."
-        )
+        yield _failures(result, rows)
     if poor := int(rows["dice"].between(0, POOR_DICE, "left").sum()) - (result.events or 0):
         yield f"Dice is under {POOR_DICE} in {text.count(poor, 'frame')} with a mask, which the mean hides."
     if rows["dice"].min() == 1:
