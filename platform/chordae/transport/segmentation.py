@@ -40,6 +40,7 @@ def transport_masks(model: WholeModel, origin: Origin, request: Request, plan: P
         out,
         kind="External validation",
         flow=found.flow,
+        warnings=model.ensemble.method.remarks(scored.tables[EXAMINATIONS]),
     )
     tables = {"predictions": frames, EXAMINATIONS: scored.tables[EXAMINATIONS], "exclusions": scored.excluded}
     for name, table in tables.items():

@@ -5,7 +5,6 @@ import pandas as pd
 from chordae.report.formatting import count
 from chordae_pipelines.echo_seg.clinic.function import NONE, UNSTATED
 
-_PLAUSIBLE_FRACTIONS = (5, 90)
 _PLAUSIBLE_JUMP = 0.25
 
 
@@ -14,16 +13,16 @@ def doubts_about(examinations: pd.DataFrame) -> list[str]:
     empty, unmeasured = examinations["empty_frames"] > 0, examinations["method"] == NONE
     partial = (examinations["beats"] == 0) & examinations["ed_frame"].notna()
     unscaled = fraction.notna() & examinations["edv_ml"].isna()
-    implausible = fraction.notna() & ~fraction.between(*_PLAUSIBLE_FRACTIONS)
+    implausible = examinations["implausible_ef"] == 1
     jumpy = examinations["largest_jump"] > _PLAUSIBLE_JUMP
     doubts = {
         "No ventricle was found in some frames (see `empty_frames`)": empty,
-        "No ejection fraction, which needs a video named 2CH or 4CH, or its ED and ES stills": unmeasured,
+        "No ejection fraction, which needs a ventricle in a 2CH or 4CH video, or its two stills": unmeasured,
         "The view is not stated, and is taken for an apical one": examinations["method"] == UNSTATED,
         "No whole contraction was seen, so the largest and smallest frames stand for ED and ES": partial,
         "The area jumps between two frames (see `largest_jump`), so look at the area curve": jumpy,
         "No volumes, for want of a spacing (a manifest's row_spacing_mm and column_spacing_mm)": unscaled,
-        "The ejection fraction is not plausible, so look at the overlay": implausible,
+        "The ejection fraction is not plausible (see `implausible_ef`), so look at the overlay": implausible,
     }
     return [
         f"{doubt}: {marked.sum()} of {count(len(examinations), 'examination')}."

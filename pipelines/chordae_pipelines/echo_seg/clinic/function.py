@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from chordae_pipelines.echo_seg.clinic.simpson import Discs, volume
 
 BIPLANE, UNSTATED, NONE = "biplane", "single plane, view not stated", "none"
 _SINGLE_PLANE = {2: "single plane, 2CH", 4: "single plane, 4CH", None: UNSTATED}
+PLAUSIBLE_FRACTIONS = (5, 90)  # per cent
 _APICAL = re.compile(r"(?:A|AP|APICAL)?(2|4|TWO|FOUR)(?:C|CH|CHAMBERS?)?(?:VIEW)?")
 
 
@@ -33,7 +35,12 @@ def measured(contractions: Sequence[Contraction]) -> list[Contraction]:
     return named or (list(contractions) if len(contractions) == 1 else [])
 
 
-def function_of(contractions: Sequence[Contraction]) -> dict[str, object]:
+def is_implausible(ef_percent: float) -> bool:
+    """A fraction that is missing is not."""
+    return ef_percent < PLAUSIBLE_FRACTIONS[0] or ef_percent > PLAUSIBLE_FRACTIONS[1]
+
+
+def function_of(contractions: Sequence[Contraction]) -> dict[str, Any]:
     """Without a spacing there is still an ejection fraction."""
     views = measured(contractions)
     if not views:

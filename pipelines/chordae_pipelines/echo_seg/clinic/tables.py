@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.evaluation.segmentation.frames import FRAME_KEYS, MILLIMETRES, PIXELS
 from chordae.model.method import EXAMINATIONS, Tables
 from chordae_pipelines.echo_seg.clinic.beats import largest_jump
-from chordae_pipelines.echo_seg.clinic.function import chambers_in, function_of, measured
+from chordae_pipelines.echo_seg.clinic.function import chambers_in, function_of, is_implausible, measured
 from chordae_pipelines.echo_seg.clinic.reading import Reading, reference_contraction
 from chordae_pipelines.echo_seg.series import Series
 
@@ -92,11 +92,12 @@ def _examination(patient: str, readings: Sequence[Reading]) -> dict[str, object]
     contractions = [each.contraction for each in readings if each.contraction]
     reference = function_of([own for each in readings if (own := reference_contraction(each.series))])
     used = [each for each in readings if any(each.contraction is own for own in measured(contractions))]
-    leading = _series(readings[0])
+    leading, function = _series(readings[0]), function_of(contractions)
     return {
         "patient_id": patient,
         "exam_id": readings[0].series.first.exam_id,
-        **function_of(contractions),
+        **function,
+        "implausible_ef": int(is_implausible(function["ef_percent"])),
         **{name: leading[name] for name in ("ed_frame", "es_frame", "jitter")},
         "beats": min((each.beat.beats for each in used if each.beat), default=0),
         "largest_jump": pd.Series([_series(each)["largest_jump"] for each in used], dtype=float).max(),
