@@ -57,12 +57,12 @@ def test_labels_and_subgroups_share_resamples_and_unknown_labels_are_left_out():
 def test_small_and_one_class_groups_say_so():
     frame = cohorts.predictions()
     frame["site"] = np.select(
-        [frame.index < 4, (frame["y_disease"] == 0) & (frame.index < 60)], ["tiny", "well"], "large"
+        [frame.index < 6, (frame["y_disease"] == 0) & (frame.index < 60)], ["tiny", "well"], "large"
     )
     frame.loc[280:, "site"] = None
     found = {group.level: result for group, result in run(frame, by=["site"]).results.items()}
     assert (found["tiny"].n, found["tiny"].events, found["tiny"].withheld) == (
-        4,
+        6,
         None,
         "fewer than 10 patients",
     )
@@ -144,9 +144,9 @@ def test_baseline_tests_are_scipys_and_rare_values_are_not_named():
     assert list(describe(frame, "sex", group).counts.index) == ["F", "M", "rarer values"]
 
 
-def test_a_table_with_more_cells_than_patients_gets_fishers_test():
-    frame = cohorts.predictions(3).assign(site=["a", "b", "c"])
-    found = describe(frame, "site", pd.Series(["test", "train", "val"]))
+def test_a_table_with_a_patient_a_cell_gets_fishers_test():
+    frame = cohorts.predictions(15).assign(site=["a", "b", "c"] * 5)
+    found = describe(frame, "site", pd.Series(frame.index // 3))
     assert (found.test, found.p) == ("Fisher, simulated", 1)
 
 

@@ -179,7 +179,9 @@ def test_reliability_and_ece(sample):
         y, score, n_bins=np.clip(len(y) // 10, 2, 10), strategy="quantile"
     )
     bins = calibration.reliability(y, score, patient)
-    np.testing.assert_allclose(bins[["observed", "predicted"]].T, [observed, predicted], atol=1e-12)
+    alone = pd.Series(patient).groupby(calibration.quantile_bins(score)).nunique().to_numpy() == 1
+    shown = np.where(alone, np.nan, [observed, predicted])
+    np.testing.assert_allclose(bins[["observed", "predicted"]].T, shown, atol=1e-12)
     expected = np.average(np.abs(observed - predicted), weights=bins["n"])
     assert calibration.expected_calibration_error(y, score) == pytest.approx(expected)
 

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import compare
+from chordae.evaluation.disclosure import POOLING, pool_rare
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.pairing import Side, pair_models
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import ALL, MAIN, Predictions
 from chordae.evaluation.results import Evaluation, Group
-from chordae.evaluation.subgroups import SMALLEST_GROUP
+from chordae.evaluation.subgroups import levels
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.style import MUTED, PALETTE, panels
@@ -111,15 +112,14 @@ def _ablation_section(evaluation: Evaluation, variants: list[str], measures: lis
 def _strata(acquisition: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Those of Table 6 that vary. Image quality is not in the files: it is a column of `evaluate.by`."""
     facts, median = acquisition.loc[rows["exam_id"]].set_axis(rows.index), acquisition["recordings"].median()
-    device = facts.reindex(columns=["device"])["device"].astype("str").fillna("not stated")
-    is_common = rows["patient_id"].groupby(device).transform("nunique") >= SMALLEST_GROUP
+    device = levels(facts.reindex(columns=["device"])["device"].astype("str"))
 
     def halves(counts: pd.Series, bound: float) -> np.ndarray:
         return np.where(counts >= bound, f"{bound:g} or more", f"under {bound:g}")
 
     strata = pd.DataFrame(
         {
-            "Scanner": device.where(is_common, "rarer scanners"),
+            "Scanner": pool_rare(device, rows["patient_id"]).astype("str"),
             "Views recorded": halves(facts["views"], _FULL_COVERAGE),
             "Clips recorded": halves(facts["recordings"], median),
         }
@@ -146,7 +146,8 @@ def _strata_section(evaluation: Evaluation, measures: list[_Measure]) -> Section
         ["", "n", *(each.heading for each in measures)],
         "The test split by acquisition, with 95% intervals.",
     )
-    return Section("Acquisition strata", [Table(header, rows, caption, text.footnote(shown))] if rows else [])
+    note = f"{POOLING} {text.footnote(shown)}".strip()
+    return Section("Acquisition strata", [Table(header, rows, caption, note)] if rows else [])
 
 
 def _unfamiliar_section(test: pd.DataFrame, triage: str, threshold: float) -> Section:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from chordae.errors import InputError
+from chordae.evaluation.disclosure import POOLED, pool_rare
 from chordae.evaluation.subgroups import most_levels
 from chordae.model.method import Batch, Examinations
 
@@ -55,13 +56,21 @@ def levels_of(table: pd.DataFrame, variables: Sequence[str]) -> Levels:
     levels: dict[str, list[str] | None] = dict.fromkeys(variables)
     for name in variables:
         if not pd.api.types.is_numeric_dtype(table[name]):
-            levels[name] = found = sorted(table[name].dropna().str.casefold().unique())
-            # The levels are stored with the model, and so many would be names or free text.
-            if len(found) > most_levels(table["patient_id"].nunique()):
-                raise InputError(
-                    f"the clinical variable {name!r} has {len(found)} levels: it is no category."
-                )
+            values = table[name].str.casefold()
+            # So many would be names or free text.
+            if (found := values.nunique()) > most_levels(table["patient_id"].nunique()):
+                raise InputError(f"the clinical variable {name!r} has {found} levels: it is no category.")
+            # The levels are stored with the model.
+            levels[name] = list(
+                pool_rare(values.dropna().astype("category"), table["patient_id"]).cat.categories
+            )
     return levels
+
+
+def is_pooled(values: pd.Series, levels: Sequence[str] | None) -> pd.Series:
+    """A model with a level for rare values cannot tell a new value from one of those."""
+    named = values.astype("str").str.casefold().isin(levels or ())
+    return values.notna() & ~named & (POOLED in (levels or ()))
 
 
 def column_owners(levels: Levels) -> list[str]:
@@ -77,7 +86,7 @@ def clinical_matrix(table: pd.DataFrame, levels: Levels) -> Tensor:
                 raise InputError(f"the column {name!r} holds text, and the model was trained on numbers.")
             columns.append(table[name].to_numpy(float))
         else:
-            text = table[name].astype("str").str.casefold()
+            text = table[name].astype("str").str.casefold().mask(is_pooled(table[name], own), POOLED)
             columns += [np.where(text.isin(own), text == level, np.nan) for level in own]
     return torch.tensor(np.column_stack(columns), dtype=torch.float32)
 

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 
+from chordae.cohort.cohort import Cohort
 from chordae.errors import first_few
+from chordae.evaluation.disclosure import POOLED, POOLING, shared_values
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method, Scores
 from chordae.model.targets import as_matrix
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily
 from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
-from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, levels_of
+from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, is_pooled, levels_of
 from chordae_pipelines.lung_mil.model import ImageHead, LungNetwork
 from chordae_pipelines.lung_mil.params import LungParams
-
-# Sites are stored with the model. One that fewer patients share may be a name, and could not be learnt.
-_FEWEST_PATIENTS_AT_A_SITE = 2
 
 
 class LungMethod(Method):
@@ -31,13 +31,11 @@ class LungMethod(Method):
     @staticmethod
     def layout_for(params: LungParams, development: Examinations) -> Layout:
         cohort = development.cohort
-        patients_at = cohort.recordings.merge(cohort.examinations[["exam_id", "patient_id"]]).groupby("view")
-        shared = patients_at["patient_id"].nunique() >= _FEWEST_PATIENTS_AT_A_SITE
         first = cohort.recordings["sha256"].iloc[0]
         return {
             "labels": len(development.data.labels),
             "width": development.arrays[first].shape[1] if params.representation else 0,
-            "sites": shared.index[shared].tolist(),
+            "sites": shared_values(cohort.recordings["view"], _patients_of(cohort)),
             "clinical": levels_of(cohort.examinations, params.covariates(development.data)),
         }
 
@@ -98,16 +96,25 @@ class LungMethod(Method):
         notes = []
         views = examinations.cohort.recordings["view"]
         if self.width and self.sites and (unknown := ~views.isin(self.sites)).any():
+            # These notes also go into reports.
+            names = shared_values(views.where(unknown), _patients_of(examinations.cohort))
+            names += ["none given"] * bool(views.hasnans)
             notes.append(
-                f"{unknown.sum()} recordings have a site that the model does not know "
-                f"({first_few(views[unknown].fillna('none given').unique())}), and get no site embedding. "
+                f"{unknown.sum()} recordings have a site that the model does not know"
+                f"{f' ({first_few(names)})' if names else ''}, and get no site embedding. "
                 f"It knows {', '.join(self.sites)}."
             )
         for name, levels in self.levels.items():
             values = clinical_matrix(examinations.cohort.examinations, {name: levels})
             if count := int(values.isnan().any(dim=1).sum()):
                 notes.append(f"{name} is missing or unknown in {count} examinations, which get its median.")
+            if count := int(is_pooled(examinations.cohort.examinations[name], levels).sum()):
+                notes.append(f"{name} is rare or unknown in {count} examinations, which count as “{POOLED}”.")
         return notes
+
+    def imputation(self) -> str:
+        pooled = any(POOLED in (own or ()) for own in self.levels.values())
+        return super().imputation() + f" {POOLING}" * pooled
 
     def describe(self) -> str:
         params = self.params
@@ -125,3 +132,8 @@ class LungMethod(Method):
             "average": f"{images} That score is averaged with a ridge logistic regression on {variables}.",
             "early": f"{images} The classifier also takes {variables}.",
         }[params.inputs]
+
+
+def _patients_of(cohort: Cohort) -> pd.Series:
+    """Each recording's patient."""
+    return cohort.recordings["exam_id"].map(cohort.examinations.set_index("exam_id")["patient_id"])

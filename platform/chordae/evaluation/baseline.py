@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from chordae.evaluation.subgroups import MISSING, subgroup_levels
+from chordae.evaluation.disclosure import FEWEST_PATIENTS, MISSING
+from chordae.evaluation.subgroups import subgroup_levels
 
-RARE = 5  # patients; rarer values are pooled, so that none is named beside an outcome
-POOLED = "rarer values"
 SMALLEST_EXPECTED = 5  # Cochran's rule: chi-square needs this in four cells of five
 
 
@@ -32,19 +31,16 @@ def describe(patients: pd.DataFrame, name: str, group: pd.Series) -> Characteris
     values = patients[name]
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > 2:
         return _number(name, values.astype(float), group)
-    level = subgroup_levels(patients, name)
-    counts = pd.crosstab(level, group).rename(index=str)
-    rare = (counts.sum(axis=1) < RARE) & (counts.index != MISSING)
-    test, p = _independence(counts.drop(index=MISSING, errors="ignore"))
-    if rare.any() and len(counts.index.difference([MISSING])) > 2:
-        counts = pd.concat([counts[~rare], counts[rare].sum().to_frame(POOLED).T])
-    return Characteristic(name, None, counts, test, p)
+    counts = pd.crosstab(subgroup_levels(patients, name), group).rename(index=str)
+    return Characteristic(name, None, counts, *_independence(counts.drop(index=MISSING, errors="ignore")))
 
 
 def _number(name: str, values: pd.Series, group: pd.Series) -> Characteristic:
     grouped = values.groupby(group, observed=True)
     quartiles = grouped.quantile([0.25, 0.5, 0.75]).unstack().T
-    quartiles.loc[:, grouped.count() < RARE] = np.nan  # the quartiles of so few are their own values
+    quartiles.loc[:, grouped.count() < FEWEST_PATIENTS] = (
+        np.nan
+    )  # the quartiles of so few are their own values
     missing = values.isna().groupby(group, observed=True).sum().to_frame(MISSING).T
     samples = [sample.dropna() for _, sample in grouped if sample.count()]
     p = float(stats.kruskal(*samples).pvalue) if len(samples) > 1 else np.nan

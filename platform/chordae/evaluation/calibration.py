@@ -67,8 +67,10 @@ def expected_calibration_error(y: np.ndarray, probability: np.ndarray) -> float:
 
 
 def reliability(y: np.ndarray, probability: np.ndarray, patient: np.ndarray) -> pd.DataFrame:
+    """A bin of one patient has only its size."""
     bins, records = quantile_bins(probability), []
     for rows in (bins == each for each in np.unique(bins)):
         observed = bounded_mean(y[rows].astype(float), patient[rows])
-        records.append((rows.sum(), probability[rows].mean(), observed.value, observed.lower, observed.upper))
+        figures = (probability[rows].mean(), observed.value, observed.lower, observed.upper)
+        records.append((rows.sum(), *(figures if np.ptp(patient[rows]) else [np.nan] * len(figures))))
     return pd.DataFrame(records, columns=["n", "predicted", "observed", "lower", "upper"])

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.stats import hypergeom
 
 from chordae.cohort.manifest import SEXES
+from chordae.evaluation.disclosure import FEWEST_PATIENTS
 from chordae.params.base import Strict
 
-# A level that fewer patients share may be a name, and is never stored. No bin is made for fewer.
-FEWEST_PATIENTS = 5
 _MOST_BINS = 20
 _DIGITS = 5  # so that values which differ only by a machine's rounding are ties
 

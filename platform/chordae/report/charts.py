@@ -70,9 +70,8 @@ def yield_chart(curves: Mapping[str, tuple[Curves, float]], caption: str) -> Cha
 def reliability_chart(curves: Mapping[str, Curves], caption: str) -> Chart:
     def fill(axes: Axes, title: str) -> None:
         tables = curves[title].reliability
-        _diagonal(
-            axes, min(1, 1.05 * max(bins[["predicted", "upper"]].max(axis=None) for bins in tables.values()))
-        )
+        reach = max(bins[["predicted", "upper"]].fillna(1).max(axis=None) for bins in tables.values())
+        _diagonal(axes, min(1, 1.05 * reach))
         for name, bins in tables.items():
             x, colour = bins["predicted"], _COLOURS[name]
             axes.vlines(x, bins["lower"], bins["upper"], color=colour, linewidth=0.8, alpha=0.45)

@@ -1,10 +1,12 @@
 """The section on who is in the cohort."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from chordae.evaluation.baseline import RARE, Characteristic, describe, one_row_a_patient
+from chordae.evaluation.baseline import Characteristic, describe, one_row_a_patient
+from chordae.evaluation.disclosure import FEWEST_PATIENTS, POOLED, POOLING
 from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Section, Table
@@ -16,11 +18,13 @@ def cohort_section(
     covariates: Sequence[str],
     flow: Sequence[FlowStep] = (),
     everyone: pd.DataFrame | None = None,
+    usage: Sequence[FlowStep] = (),
 ) -> Section:
     """`everyone` also has those who were only trained on, and the labels by which to describe them."""
     frame, labels = evaluation.predictions.frame, evaluation.predictions.labels
     rows = frame[(frame["variant"] == evaluation.variants[0]) & frame["split"].isin(evaluation.splits)]
     blocks: list[Block] = [flow_table(flow)] if flow else []
+    blocks += [_usage_table(usage)] if usage else []
     blocks.append(_outcomes(evaluation, rows))
     if not covariates:
         return Section("Cohort", blocks)
@@ -57,6 +61,17 @@ def flow_table(steps: Sequence[FlowStep]) -> Table:
     )
 
 
+def _usage_table(usage: Sequence[FlowStep]) -> Table:
+    table = flow_table(usage)
+    return replace(
+        table,
+        header=["Use", *table.header[1:]],
+        caption="What the patients were used for.",
+        note="Where several folds have a model, a patient can train one and be scored by another. Only "
+        "those who are scored have figures below.",
+    )
+
+
 def _outcomes(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
     splits = sorted(evaluation.splits)
     parts = [rows[rows["split"] == split] for split in splits]
@@ -69,10 +84,14 @@ def _outcomes(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
     ]
     for label, classes in evaluation.predictions.labels.items():
         truths = [part[f"y_{label}"] for part in parts]
+        several = [part["patient_id"][part[f"y_{label}"].notna()].nunique() > 1 for part in parts]
         for name, value in {f"{label}: {name}": name for name in classes}.items() or [
             (f"{label}: positive", 1)
         ]:
-            cells.append([name, *(_share(truth.isin([value]).sum(), truth.count()) for truth in truths)])
+            shares = (_share(truth.isin([value]).sum(), truth.count()) for truth in truths)
+            cells.append(
+                [name, *(own if shown else text.ABSENT for own, shown in zip(shares, several, strict=True))]
+            )
         if any(truth.hasnans for truth in truths):
             cells.append(
                 [f"{label}: unknown, so left out", *(text.count(truth.isna().sum()) for truth in truths)]
@@ -88,17 +107,13 @@ def _baseline(patients: pd.DataFrame, covariates: Sequence[str], group: pd.Serie
     sizes = group.value_counts().sort_index()
     described = [describe(patients, name, group) for name in covariates]
     tested = len(sizes) > 1
-    rows = [
-        row if tested or len(row) == 1 else row[:-2]
-        for each in described
-        for row in _characteristic(each, sizes)
-    ]
+    rows = [row for each in described for row in _characteristic(each, sizes, tested)]
     header = ["", *(f"{name} (n = {size:,})" for name, size in sizes.items()), *["p", "Test"] * tested]
-    note = f"Median [interquartile range] or n (%). Values that fewer than {RARE} patients have are pooled."
+    note = f"Median [interquartile range] or n (%). {POOLING} A smaller group has only its size."
     return Table(header, rows, caption, note + " The tests leave out missing values." * tested)
 
 
-def _characteristic(found: Characteristic, sizes: pd.Series) -> list[list[str]]:
+def _characteristic(found: Characteristic, sizes: pd.Series, tested: bool) -> list[list[str]]:
     cells: dict[str, list[str]] = {}
     if found.quartiles is not None:
         digits = next(
@@ -111,7 +126,16 @@ def _characteristic(found: Characteristic, sizes: pd.Series) -> list[list[str]]:
             cells.setdefault(found.name, []).append(
                 median if median == text.ABSENT else f"{median} [{low} to {high}]"
             )
+    too_few = []
     for level, counts in found.counts.iterrows():
-        cells[f"{found.name}: {level}"] = [_share(counts[name], size) for name, size in sizes.items()]
-    test = [text.p_value(found.p), found.test]
-    return [[name, *row, *(["", ""] if index else test)] for index, (name, row) in enumerate(cells.items())]
+        title = f"{found.name}: {level}"
+        if level == POOLED and counts.sum() < FEWEST_PATIENTS:
+            too_few.append([title, f"{text.count(counts.sum(), 'patient')} in all"])
+        else:
+            cells[title] = [
+                _share(counts[name], size) if size >= FEWEST_PATIENTS else text.ABSENT
+                for name, size in sizes.items()
+            ]
+    test, blank = [text.p_value(found.p), found.test] * tested, ["", ""] * tested
+    rows = [[name, *row, *(blank if index else test)] for index, (name, row) in enumerate(cells.items())]
+    return rows + too_few

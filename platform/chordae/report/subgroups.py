@@ -2,6 +2,7 @@
 
 import math
 
+from chordae.evaluation.disclosure import POOLING
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.predictions import ALL
 from chordae.evaluation.results import Evaluation, Group
@@ -12,19 +13,18 @@ from chordae.report.metric_table import Row, metric_table
 from chordae.report.names import CALIBRATIONS, metric_name, split_name
 
 METRICS = ("prevalence", "auroc", "cil", "calibration_slope")
+CAVEAT = (
+    f"These figures are exploratory: no interval allows for how many there are. {POOLING} "
+    f"A group of fewer than {SMALLEST_GROUP} patients has only its size."
+)
 
 
 def subgroup_section(evaluation: Evaluation) -> Section:
     if not evaluation.plan.by:
         return Section("Subgroups", [])
     variant = evaluation.variants[0]
-    of_variant = f" They are for the variant {variant}." if len(evaluation.variants) > 1 else ""
-    blocks: list[Block] = [
-        Paragraph(
-            f"These figures are exploratory: no interval allows for how many there are.{of_variant} "
-            f"A group of fewer than {SMALLEST_GROUP} patients has only its size."
-        )
-    ]
+    of_variant = f" The figures are for the variant {variant}." if len(evaluation.variants) > 1 else ""
+    blocks: list[Block] = [Paragraph(CAVEAT + of_variant)]
     # One label has room for every split, which matters when the test split's groups are all too small.
     for split in evaluation.splits if len(evaluation.leading) == 1 else evaluation.splits[:1]:
         groups = list(evaluation.whole(variant, split))

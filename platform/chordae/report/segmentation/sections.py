@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.predictions import ALL
 from chordae.evaluation.results import Evaluation
 from chordae.evaluation.segmentation.analysis import FAILURE_RATE
 from chordae.evaluation.segmentation.frames import metrics_in
-from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Chart, Paragraph, Section
 from chordae.report.charts import Forest, forest_chart
@@ -18,6 +18,7 @@ from chordae.report.metric_table import Row, metric_table
 from chordae.report.model_card import checklist
 from chordae.report.names import metric_name, split_name
 from chordae.report.style import PALETTE, panels, shortened
+from chordae.report.subgroups import CAVEAT
 
 DEFINITIONS = (
     "Each labelled frame is scored at its label’s own resolution. HD95 and ASSD are the 95th percentile "
@@ -31,7 +32,7 @@ def performance_section(evaluation: Evaluation) -> Section:
         Row(split_name(evaluation, group.split).capitalize(), group.variant, result)
         for group, result in evaluation.whole().items()
     ]
-    note = "n counts frames. A failure is an empty prediction: a Dice of 0, and the worst distance."
+    note = "n counts frames. A failure is an empty prediction: a Dice of 0, and a penalty for each distance."
     table = metric_table(
         rows, metrics, "Means over frames, with 95% intervals by patient.", note, events=False
     )
@@ -52,12 +53,7 @@ def subgroup_section(evaluation: Evaluation) -> Section:
         Forest(metric_name(name), [row.result.get(name) for row in shown], overall.get(name).value)
         for name in metrics
     ]
-    blocks: list[Block] = [
-        Paragraph(
-            "These figures are exploratory: no interval allows for how many there are. "
-            f"A group of fewer than {SMALLEST_GROUP} patients has only its size."
-        )
-    ]
+    blocks: list[Block] = [Paragraph(CAVEAT)]
     if shown:
         names = [f"{row.heading}: {row.name}" for row in shown]
         blocks.append(
@@ -78,7 +74,7 @@ def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str)
         f"{text.count(plan.bootstrap, 'resample')} of patients "
         f"(seed {plan.seed}), or t intervals clustered by patient where there are fewer than {FEW_PATIENTS}.",
         "output": "A mask for each frame.",
-        "numbers": "; ".join(numbers) + ".",
+        "numbers": "; ".join(filter(None, [methods.get("training_numbers"), *numbers])) + ".",
         "specification": "The study’s model carries its preparation and weights. See Provenance."
         if methods
         else "",
@@ -91,13 +87,16 @@ def _distributions(evaluation: Evaluation) -> Chart:
     variants = [group.variant for group in evaluation.whole(split=split)][: len(PALETTE)]
 
     def draw(figure: Figure) -> None:
-        shares = np.linspace(0, 1, 201)
         for axes, metric in zip(
             panels(figure, list(map(metric_name, metrics)), sharey=True), metrics, strict=True
         ):
-            for rank, variant in enumerate(variants):
-                values = evaluation.predictions.rows(variant, split)[metric].quantile(shares)
-                axes.plot(values, shares, linewidth=1.1 if rank else 1.8, label=shortened(variant))
+            values = [evaluation.predictions.rows(variant, split)[metric].to_numpy() for variant in variants]
+            known = np.concatenate(values)[np.isfinite(np.concatenate(values))]
+            # A round grid, so that the chart holds no frame's own figure. NaN sorts above it all.
+            grid = MaxNLocator(60).tick_values(*((known.min(), known.max()) if len(known) else (0, 1)))
+            for rank, (variant, own) in enumerate(zip(variants, values, strict=True)):
+                shares = np.searchsorted(np.sort(own), grid, "right") / len(own)
+                axes.plot(grid, shares, linewidth=1.1 if rank else 1.8, label=shortened(variant))
             axes.grid()
         figure.axes[0].set_ylabel("Share of frames at or below")
         if len(variants) > 1:
