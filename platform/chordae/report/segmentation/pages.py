@@ -21,6 +21,7 @@ from chordae.report.segmentation.sections import model_card, performance_section
 from chordae.report.segmentation.verdict import verdict
 from chordae.report.standalone import settings_of
 from chordae.report.study import StudyRecord
+from chordae.report.tracked import tracked_metrics
 
 
 def write_segmentation_study(record: StudyRecord, out: Path) -> dict[str, float]:
@@ -35,9 +36,9 @@ def write_segmentation_study(record: StudyRecord, out: Path) -> dict[str, float]
     evaluation = evaluate_frames(predictions, plan)
     pairs = [(Side(a, a, predictions, a), Side(b, b, predictions, b)) for a, b in record.contrasts]
     contrasts, unpaired = compare_frames(pairs, replace(plan, split=TEST))
-    headline = replace(verdict(evaluation, unpaired), detail=contrast_summary(contrasts))
+    headline = replace(verdict(evaluation, [*record.warnings, *unpaired]), detail=contrast_summary(contrasts))
     sections = [
-        cohort_section(evaluation, record.covariates, record.flow, record.everyone),
+        cohort_section(evaluation, record.covariates, record.flow, record.everyone, record.usage),
         performance_section(evaluation),
         subgroup_section(evaluation),
         contrast_section("Contrasts named in advance", [], contrasts),
@@ -48,7 +49,7 @@ def write_segmentation_study(record: StudyRecord, out: Path) -> dict[str, float]
     kind = f"Study report · {record.pipeline}"
     page = Page(kind=kind, title=record.name, synthetic=record.synthetic, verdict=headline, sections=sections)
     write_report(page, exports.metric_tables(evaluation) | exports.comparison_tables(contrasts), out)
-    return exports.tracked_metrics(evaluation)
+    return tracked_metrics(evaluation)
 
 
 def write_frames_report(
