@@ -4,9 +4,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from chordae.evaluation.estimate import Estimate
 from chordae_pipelines.lung_mil.benchmark import Benchmark, encoder_spread, normaliser_contrasts
-from chordae_pipelines.lung_mil.report_screening import who_verdict
 
 
 def grid_of(signals, patients=120, seed=0):
@@ -55,11 +53,3 @@ def test_equal_encoders_are_seldom_called_different_and_unequal_ones_are():
     assert (unequal.worst, unequal.best) == ("e0", "e2")
     assert unequal.p < 0.01
     assert unequal.span > unequal.resolution
-
-
-@pytest.mark.parametrize(
-    ("figures", "verdict"),
-    [((0.8, 0.6, 0.9), "met"), ((0.793, 0.268, 0.923), "above, not resolved"), ((0.3, 0.1, 0.59), "missed")],
-)
-def test_the_who_target_is_met_only_by_the_whole_interval(figures, verdict):
-    assert who_verdict(Estimate(*figures)) == verdict

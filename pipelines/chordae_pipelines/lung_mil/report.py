@@ -1,20 +1,15 @@
-"""What lung-mil adds to the report: the paper's Tables II to IV, its Figure 3, and the clinical selection."""
+"""What lung-mil adds to the report: the paper's Tables II and IV, and the clinical selection."""
 
 from chordae.report import formatting as text
 from chordae.report.blocks import Section, Table
 from chordae.stages.evaluate import Findings
 from chordae.tables.reading import read_table
 from chordae_pipelines.lung_mil.report_benchmark import benchmark_section
-from chordae_pipelines.lung_mil.report_screening import screening_section
 
 
 def sections(findings: Findings) -> list[Section]:
     labels = findings.study.data.labels
-    by_label = [
-        section(findings, label, f": {label}" if len(labels) > 1 else "")
-        for label in labels
-        for section in (benchmark_section, screening_section)
-    ]
+    by_label = [benchmark_section(findings, label, f": {label}" * (len(labels) > 1)) for label in labels]
     return [*by_label, _selection_section(findings)]
 
 

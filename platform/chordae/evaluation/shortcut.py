@@ -1,19 +1,20 @@
 """The shortcut audit: how much of a model's figure the way of recording alone would give."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from chordae.evaluation.discrimination import auroc
+from chordae.evaluation.delong import delong
 from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
 from chordae.evaluation.predictions import MAIN, Predictions
 from chordae.evaluation.recalibration import FOLDS, can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
-from chordae.evaluation.small_sample import auroc_score, score_interval
+from chordae.evaluation.results import Evaluation, Group
+from chordae.evaluation.small_sample import auroc_score, auroc_variance, score_interval, widening
 from chordae.evaluation.subgroups import levels
 
 TOGETHER = "all facts together"
@@ -31,6 +32,7 @@ class Audit:
     matched_n: int
     n: int
     beats_chance: bool  # allowing for the number of labels, or a study with a dozen would always warn
+    varies: bool  # within this split
 
 
 def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: int) -> list[Audit]:
@@ -59,14 +61,28 @@ def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: i
                     alone = auroc_score(y[kept], guess[kept], patient[kept])
                     matched = matched_auroc(y[kept], score[kept], patient[kept], strata[fact][kept])
                     surely = auroc_score(y[kept], guess[kept], patient[kept], TAIL / len(targets)).lower
-                    audits.append(Audit(label, name, fact, alone, *matched, int(kept.sum()), surely > 0.5))
+                    size, varies = int(kept.sum()), bool(np.ptp(strata[fact][kept]))
+                    audits.append(Audit(label, name, fact, alone, *matched, size, surely > 0.5, varies))
     return audits
+
+
+def with_reported_aurocs(audits: Sequence[Audit], evaluation: Evaluation) -> list[Audit]:
+    """Matching on what a whole split shares leaves the model's own AUROC, which has an interval already."""
+    return [
+        audit
+        if audit.varies
+        else replace(audit, matched=evaluation.results[Group(MAIN, audit.split, audit.label)].get("auroc"))
+        for audit in audits
+    ]
 
 
 def matched_auroc(
     y: np.ndarray, score: np.ndarray, patient: np.ndarray, stratum: np.ndarray
 ) -> tuple[Estimate, int]:
-    """The AUROC within strata, with van Elteren's weights, and how many rows have a match."""
+    """The AUROC within strata, with van Elteren's weights, and how many rows have a match.
+
+    With one stratum it is `auroc_score`.
+    """
     mixed = (np.bincount(stratum, y) > 0) & (np.bincount(stratum, ~y) > 0)
     matched = np.flatnonzero(mixed[stratum])
     if not len(matched):
@@ -75,14 +91,19 @@ def matched_auroc(
     cases = np.array([effective_patients(patient[rows][y[rows]]) for rows in members])
     controls = np.array([effective_patients(patient[rows][~y[rows]]) for rows in members])
     weights = cases * controls / (cases + controls + 1)
-    value = float(np.average([auroc(y[rows], score[rows]) for rows in members], weights=weights))
+    weights /= weights.sum()
+    areas = [delong(y[rows], score[rows], patient[rows]) for rows in members]
+    value = min(float(weights @ [area.value for area in areas]), 1.0)
+    expected = auroc_variance(value, cases, controls)
+    observed = np.square([area.standard_error for area in areas])  # NaN where a class has one patient
+    squares = np.where(np.isnan(observed), 0, weights**2)
+    freedom = (np.minimum(cases, controls) - 1).sum()
+    factor = widening(np.sqrt(squares @ np.nan_to_num(observed)), np.sqrt(squares @ expected), freedom)
     # A patient who appears in several strata counts once.
     repeats = (cases + controls).sum() / sum(
         effective_patients(patient[matched][side]) for side in (y[matched], ~y[matched])
     )
-    return score_interval(
-        min(value, 1.0), cases, controls, weights / weights.sum() * np.sqrt(max(repeats, 1))
-    ), len(matched)
+    return score_interval(value, cases, controls, weights * factor * np.sqrt(max(repeats, 1))), len(matched)
 
 
 def _targets(

@@ -86,10 +86,14 @@ def auroc_score(y: np.ndarray, score: np.ndarray, patient: np.ndarray, tail: flo
     observed = delong(y, score, patient)
     cases, controls = effective_patients(patient[y]), effective_patients(patient[~y])
     expected = float(np.sqrt(auroc_variance(observed.value, cases, controls)))
-    # DeLong's variance is itself estimated from the few patients, which Student's t allows for.
-    spread = observed.standard_error * stdtrit(max(min(cases, controls) - 1, 1), TAIL) / ndtri(TAIL)
-    widening = spread / expected if spread > expected > 0 else 1
-    return score_interval(observed.value, [cases], [controls], [widening], tail)
+    factor = widening(observed.standard_error, expected, min(cases, controls) - 1)
+    return score_interval(observed.value, [cases], [controls], [factor], tail)
+
+
+def widening(observed_error: float, expected_error: float, degrees_of_freedom: float) -> float:
+    """DeLong's standard error is itself estimated from the few patients, which Student's t allows for."""
+    spread = observed_error * stdtrit(max(degrees_of_freedom, 1), TAIL) / ndtri(TAIL)
+    return spread / expected_error if spread > expected_error > 0 else 1
 
 
 def specificity_by_order(

@@ -201,6 +201,8 @@ def _check_references(study: Study) -> None:
         "gate.by": (study.gate.by or (), study.data.covariates, "data.covariates"),
         "evaluate.contrasts": (sum(study.evaluate.contrasts, ()), list(study.variants), "the variants"),
     }
+    if not study.data.classes:  # from classes, a pipeline may derive binary labels of its own
+        references["evaluate.targets"] = (list(study.evaluate.targets), study.data.labels, "data.labels")
     for key, (names, known, where) in references.items():
         with _at(f"{study.name}.{key}"):
             _require_among(names, known, where)

@@ -17,6 +17,10 @@ MASK_COLUMNS = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "e
 NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
 # Columns that stages add beside a user's labels and covariates.
 _DERIVED_COLUMNS = ("fold", "variant", "split_is_stated", "crosses_split")
+_NAMED_TARGETS = {
+    # The minimum for a tuberculosis screening test (Type 2 of the WHO's 2025 profile).
+    "who-tuberculosis": {"sensitivity": 0.9, "specificity": 0.6, "name": "the WHO’s tuberculosis target"},
+}
 
 
 class Masks(Strict):
@@ -146,9 +150,25 @@ class Decision(Strict):
     sensitivity: Share = 0.9
 
 
+class Target(Strict):
+    """The least specificity that a screening test must have at a sensitivity."""
+
+    sensitivity: Share
+    specificity: Share
+    name: str = "the screening target"
+
+    @rule(mode="before")
+    @classmethod
+    def _by_name(cls, value: object) -> object:
+        if isinstance(value, str) and value not in _NAMED_TARGETS:
+            raise ValueError(f"write {' or '.join(_NAMED_TARGETS)}, or a sensitivity and a specificity")
+        return _NAMED_TARGETS[value] if isinstance(value, str) else value
+
+
 class Evaluation(Strict):
     by: tuple[str, ...] = ()
     contrasts: tuple[tuple[str, str], ...] = ()
+    targets: dict[str, Target] = Field(default_factory=dict)  # by binary label
     readers: str | None = None  # a table of readers' calls, in the study's data folder
     bootstrap: Annotated[int, Field(ge=100, le=1_000_000)] = 2000
     seed: NonNegativeInt = 0

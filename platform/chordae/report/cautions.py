@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from chordae.errors import first_few
+from chordae.evaluation.discrimination import ROUNDING
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.logistic import MINIMUM_SLOPE
 from chordae.evaluation.plan import operating_point
@@ -135,6 +136,7 @@ def about_performance(evaluation: Evaluation) -> Iterator[str]:
         misses_target,
         f"the threshold falls short of the {plan.sensitivity:.0%} sensitivity that it was fixed for.",
     )
+    yield from _against_majority(evaluation)
     weaker = [
         f"{part.subgroup} {part.level} "
         f"({text.number(result.get('auroc').value)}{f' for {part.label}' * (len(leading) > 1)})"
@@ -144,6 +146,25 @@ def about_performance(evaluation: Evaluation) -> Iterator[str]:
     ]
     if weaker:
         yield f"The AUROC is clearly lower in some subgroups: {first_few(weaker)}."
+
+
+def _against_majority(evaluation: Evaluation) -> Iterator[str]:
+    variant, split = evaluation.variants[0], evaluation.splits[0]
+    rows, predictions = evaluation.predictions.rows(variant, split), evaluation.predictions
+    behind = {}
+    for label in predictions.labels:
+        result = evaluation.results.get(Group(variant, split, label))
+        majority = rows[f"y_{label}"].value_counts(normalize=True).max()
+        if result and majority < 1 and (accuracy := result.get("accuracy").value) <= majority + ROUNDING:
+            behind[label] = f"{text.number(accuracy)} against {text.number(majority)} for {label}"
+    if behind:
+        at_threshold = any(not predictions.labels[label] for label in behind)
+        yield (
+            "The accuracy is no better than that of always calling the majority class: "
+            f"{first_few(behind.values())}."
+            + " A threshold that is set for sensitivity can cost that: see the decision curve."
+            * at_threshold
+        )
 
 
 def about_rows(evaluation: Evaluation) -> Iterator[str]:

@@ -66,6 +66,8 @@ def contrast_section(title: str, pairs: Sequence[Pair], contrasts: Sequence[Cont
     if not contrasts:
         return Section(title, [])
     rows, place = [], None
+    # A difference is shown with one interval, and the verdict's is DeLong's.
+    contrasts = [each for each in contrasts if (each.metric, each.test) != ("auroc", "bootstrap")]
     for each in contrasts:
         if place != (place := (each.variant_a, each.variant_b, each.label)):
             rows.append(

@@ -71,7 +71,7 @@ def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str)
         "recalibration": recalibration,
         "imbalance": f"Any weighting is under 12c. {recalibration}" if methods.get("training") else "",
         "output": " ".join(["A probability for each label.", *threshold_sentences(evaluation)]),
-        "numbers": "; ".join(numbers) + ".",
+        "numbers": "; ".join(filter(None, [methods.get("training_numbers"), *numbers])) + ".",
         "specification": WHOLE_MODEL if evaluation.plan.registered else "",
         "updated": "See Calibration." if recalibration else "",
     }

@@ -13,7 +13,6 @@ CALIBRATIONS = {
 }
 _METRICS = {
     "auroc": "AUROC",
-    "auroc_delong": "AUROC, DeLong",
     "auprc": "AUPRC",
     "auprc_normalised": "AUPRC, normalised",
     "cil": "Observed minus predicted",

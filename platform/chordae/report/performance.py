@@ -64,13 +64,7 @@ def _scope(evaluation: Evaluation) -> str:
 
 
 def _discrimination(evaluation: Evaluation) -> Section:
-    metrics = [
-        "auroc",
-        "auroc_delong",
-        "auprc",
-        "auprc_normalised",
-        specificity_name(evaluation.plan.sensitivity),
-    ]
+    metrics = ["auroc", "auprc", "auprc_normalised", specificity_name(evaluation.plan.sensitivity)]
     note = (
         "Normalised AUPRC is 0 by chance and 1 at best. The specificity's threshold is found anew in these "
         "rows and in each resample, so it describes the ROC curve, not a threshold fixed beforehand."

@@ -44,8 +44,8 @@ def shortcut_section(evaluation: Evaluation, audits: Sequence[Audit], facts: Seq
         "Examinations matched",
     ]
     note = (
-        "The fact's and the matched intervals are Newcombe's score intervals. A "
-        "fact with many values is matched by decile."
+        "The fact's and the matched intervals are Newcombe's score intervals. Where the whole split shares "
+        "a fact, the matched figure is the model's own. A fact with many values is matched by decile."
     )
     return Section(
         TITLE, [Paragraph(introduction), Table(header, rows, "Acquisition facts against the model.", note)]

@@ -12,7 +12,8 @@ from chordae.evaluation.pairing import Pairing, Side, pair_models
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, TEST, Predictions, choose
 from chordae.evaluation.readers import pair_readers
-from chordae.evaluation.shortcut import audit_shortcuts
+from chordae.evaluation.shortcut import audit_shortcuts, with_reported_aurocs
+from chordae.params.sections import Target
 from chordae.report import exports
 from chordae.report.blocks import Section
 from chordae.report.cohort import cohort_section
@@ -22,7 +23,9 @@ from chordae.report.model_card import model_card, provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page
 from chordae.report.performance import performance_sections
+from chordae.report.screening_target import target_sections
 from chordae.report.shortcuts import shortcut_section, shortcut_warnings
+from chordae.report.tracked import tracked_metrics
 from chordae.report.verdict import verdict
 from chordae.tables.table import Table
 
@@ -47,21 +50,25 @@ class StudyRecord:
     everyone: pd.DataFrame | None = None  # each examination, scored or not: keys, covariates and y_<label>
     readers: tuple[str, Table] | None = None  # a label, and readers' calls of it
     sections: list[Section] = field(default_factory=list)
+    usage: list[FlowStep] = field(default_factory=list)  # the patients, by what they were used for
+    targets: dict[str, Target] = field(default_factory=dict)  # by label
+    warnings: list[str] = field(default_factory=list)  # of what the predictions cannot show
 
 
 def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     """Write report.html and its tables into `out`, and return the figures to track."""
     predictions, plan = Predictions.of(record.predictions), _plan(record)
     evaluation = evaluate(predictions, plan)
-    audits = audit_shortcuts(predictions, record.acquisition, record.seed)
+    audits = with_reported_aurocs(audit_shortcuts(predictions, record.acquisition, record.seed), evaluation)
     pairs, unpaired = _pairs(record, predictions, plan)
     contrasts = compare(pairs, plan) if pairs else []
     readings = _readings(record, predictions, plan)
     against_readers = compare(readings.pairs, plan) if readings.pairs else []
-    headline = verdict(evaluation, [*shortcut_warnings(evaluation, audits), *unpaired])
+    headline = verdict(evaluation, [*record.warnings, *shortcut_warnings(evaluation, audits), *unpaired])
     sections = [
-        cohort_section(evaluation, record.covariates, record.flow, record.everyone),
+        cohort_section(evaluation, record.covariates, record.flow, record.everyone, record.usage),
         *performance_sections(evaluation),
+        *target_sections(evaluation, record.targets),
         contrast_section("Contrasts named in advance", pairs, contrasts),
         contrast_section("The model against readers", readings.pairs, against_readers),
         shortcut_section(evaluation, audits, list(record.acquisition.columns)),
@@ -76,7 +83,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     tables = exports.metric_tables(evaluation) | exports.comparison_tables(contrasts)
     tables |= {f"reader_{name}": table for name, table in exports.comparison_tables(against_readers).items()}
     write_report(page, tables | exports.shortcut_tables(audits), out)
-    return exports.tracked_metrics(evaluation)
+    return tracked_metrics(evaluation)
 
 
 def _plan(record: StudyRecord) -> Plan:

@@ -1,5 +1,6 @@
 """Writes the study's report and metrics."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -8,16 +9,20 @@ import pandas as pd
 
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.manifest import TEST
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.readers import read_calls
 from chordae.model.ensemble import Ensemble
+from chordae.model.method import EXAMINATIONS, Method
 from chordae.model.whole import load_operating_points
-from chordae.params.study import Study
+from chordae.params.study import MAIN, Study
 from chordae.report.flow import FlowStep
+from chordae.report.overfitting import overfitting_warnings
 from chordae.report.segmentation.pages import write_segmentation_study
 from chordae.report.study import StudyRecord, write_study_report
 from chordae.stages.context import Context, write_json
 from chordae.stages.methods import describe_methods
+from chordae.stages.usage import usage_of
 from chordae.workspace.provenance import dvc_hashes, git_commit, has_uncommitted_changes
 
 
@@ -45,7 +50,9 @@ def run(context: Context) -> str:
     flows = (
         [FlowStep(**step) for step in steps] for steps in (source["flow"], context.read("prepare/flow.json"))
     )
-    methods = describe_methods(study, cohort, Ensemble.load(study.pipeline, results / "model"), trials)
+    ensemble = Ensemble.load(study.pipeline, results / "model")
+    usage = usage_of(cohort, ensemble, study.data)
+    methods = describe_methods(study, cohort, ensemble, usage, trials)
     methods["data"] = " ".join([methods["data"], *source["notes"]])
     record = StudyRecord(
         name=study.name,
@@ -66,11 +73,32 @@ def run(context: Context) -> str:
         everyone=_everyone(cohort, study),
         readers=(study.data.labels[0], read_calls(context.readers)) if context.readers else None,
         sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
+        usage=usage.counts,
+        targets=study.evaluate.targets,
+        warnings=[*_overfitting(context, ensemble.method), *_remarks(findings, ensemble.method)],
     )
     with context.output("report") as out:
         write = write_segmentation_study if study.data.masks else write_study_report
         write_json(results / "metrics.json", write(record, out))
     return "wrote the report"
+
+
+def _overfitting(context: Context, method: Method) -> Iterator[str]:
+    """The curves need not be among this stage's dependencies: they change only with the predictions."""
+    study, chosen = context.study, context.read("tune/chosen.json")
+    for variant in study.variants:
+        if not study.recipe(chosen, variant).train.patience:  # early stopping keeps the best epoch
+            yield from overfitting_warnings(
+                variant, context.read(f"train/{variant}/curves.json"), method.goal
+            )
+
+
+def _remarks(findings: Findings, method: Method) -> list[str]:
+    """A segmenter's doubts about its measurements of the test patients."""
+    if not findings.study.data.masks:
+        return []
+    rows = pd.read_parquet(findings.tables / f"{EXAMINATIONS}.parquet")
+    return method.remarks(rows[(rows["variant"] == MAIN) & (rows["split"] == TEST)])
 
 
 def _everyone(cohort: Cohort, study: Study) -> pd.DataFrame:

@@ -4,11 +4,15 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import GATE
 from chordae.cohort.screening import repairs
 from chordae.model.ensemble import Ensemble
-from chordae.params.sections import Split, Training
+from chordae.params.sections import Data, Split, Training
 from chordae.params.study import Study
+from chordae.report.formatting import count
+from chordae.stages.usage import Usage
 
 
-def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: int) -> dict[str, str]:
+def describe_methods(
+    study: Study, cohort: Cohort, ensemble: Ensemble, usage: Usage, trials: int
+) -> dict[str, str]:
     counts, recipe = cohort.counts(), ensemble.recipe
     preparation = study.pipeline.representation.load().describe(study.prepare)
     labelled = "with masks" if study.data.masks else f"for {', '.join(study.data.labels)}"
@@ -29,7 +33,8 @@ def describe_methods(study: Study, cohort: Cohort, ensemble: Ensemble, trials: i
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
-        "training": _training(recipe.train, len(ensemble.folds), ensemble.method.needs_gradients),
+        "training": _training(recipe.train, usage, ensemble.method.needs_gradients),
+        "training_numbers": _numbers(usage.training, study.data),
         "missing_data": " ".join(missing),
     }
 
@@ -67,18 +72,32 @@ def _search(study: Study, trials: int) -> str:
     )
 
 
-def _training(train: Training, members: int, by_gradients: bool) -> str:
-    folds = (
-        f"each of the first {train.fold_models} development folds"
-        if train.fold_models
-        else "each development fold"
+def _numbers(training: Cohort, data: Data) -> str:
+    rows = training.examinations
+    patients = (
+        f"training: {count(rows['patient_id'].nunique(), 'patient')}, {count(len(rows), 'examination')}"
     )
+    events = (
+        f"{count(int(rows[label].sum()), 'event')} of {label}"
+        for label in data.labels
+        if label not in data.classes
+    )
+    return ", ".join([patients, *events])
+
+
+def _training(train: Training, usage: Usage, by_gradients: bool) -> str:
+    members, sizes = len(usage.member_sizes), sorted({min(usage.member_sizes), max(usage.member_sizes)})
+    patients, fold_models = f"{' to '.join(map(count, sizes))} patients", members // len(train.seeds)
+    folds = "the first development fold" if fold_models == 1 else f"each of {fold_models} development folds"
     ensemble = (
-        f"{members} models were fitted, one for {folds} and each seed. A development score comes from "
-        "the models that never saw its fold, and a test score is the mean probability of all."
+        f"{members} models were fitted, one for {folds} and each seed, each on {patients}. A development "
+        "score comes from the models that never saw its fold, and a test score pools them all."
     )
     if members == 1:
-        ensemble = "One model was fitted. Development scores are those of the first fold, which it never saw."
+        ensemble = (
+            f"One model was fitted, on {patients}. Development scores are those of the first fold, which it "
+            "never saw."
+        )
     if not by_gradients:
         return ensemble
     length = f"{train.epochs} epochs"

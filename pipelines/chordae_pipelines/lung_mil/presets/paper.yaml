@@ -75,5 +75,6 @@ decision:
   sensitivity: 0.9
 evaluate:
   by: []
+  targets: {}  # for the paper's Table III, name the label of tuberculosis, as in {tb: who-tuberculosis}
   contrasts: [[echojepa, vjepa], [vit-supervised, baseline], [vit-mae, baseline], [vjepa, baseline], [echojepa, baseline]]
   bootstrap: 10000
