@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, Positi
 from pydantic import model_validator as rule
 
 from chordae.params.base import Strict
+from chordae.tables.coding import Coding
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Gpus = Annotated[float, Field(ge=0, le=1)]  # a process drives one GPU at most
@@ -30,7 +31,7 @@ class Masks(Strict):
     others: tuple[int, ...] = (2, 3)  # structures that count as background
 
 
-class Data(Strict):
+class Data(Coding):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     dataset: str = "manifest"
@@ -40,7 +41,6 @@ class Data(Strict):
     masks: Masks | None = None  # in a segmentation study, which has no labels
     unknown_labels: bool = False  # whether a label may be empty
     covariates: tuple[str, ...] = ()
-    missing_codes: tuple[float, ...] = ()
     ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
     max_unreadable: Annotated[float, Field(ge=0, lt=1)] = 0.01
 
@@ -62,6 +62,9 @@ class Data(Strict):
         for column, (low, high) in self.ranges.items():
             if column not in self.covariates or low > high:
                 raise ValueError(f"the range of {column!r} must be [low, high] for one of the covariates")
+        for column in self.kinds:
+            if column not in self.covariates:
+                raise ValueError(f"{column!r} has a kind, but is not one of the covariates")
         return self
 
 
