@@ -1,8 +1,10 @@
 """Each reason to doubt an evaluation's headline."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from chordae.errors import first_few
+from chordae.evaluation.calibrators import operating_points
 from chordae.evaluation.discrimination import ROUNDING
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.logistic import MINIMUM_SLOPE
@@ -60,6 +62,7 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
                 f"The calibrator keeps the ranking as it is, with a slope of {point.slope:.2g}, "
                 "but its risks and the threshold are weakly founded."
             )
+    yield from _unfounded_thresholds(evaluation)
     if plan.bootstrap < FEW_RESAMPLES:
         yield f"With only {plan.bootstrap} resamples, bootstrap intervals are unsteady and too narrow."
     if plan.selected_on_development:
@@ -67,6 +70,16 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
             "Development figures are biased by selection: the same rows chose "
             "the settings. Judge by the test split."
         )
+
+
+def _unfounded_thresholds(evaluation: Evaluation) -> Iterator[str]:
+    predictions, plan = evaluation.predictions, evaluation.plan
+    carried, labels = operating_points(plan.carried or {}), defaultdict(list)
+    for label in (label for label, classes in predictions.labels.items() if not classes):
+        point = carried.get(label) or operating_point(predictions, plan, evaluation.variants[0], label)
+        if point and point.shortfall and plan.thresholds.get(label, point.threshold) == point.threshold:
+            labels[point.shortfall].append(label)
+    yield from (f"{text.listing(own)}: {shortfall}" for shortfall, own in labels.items())
 
 
 def about_performance(evaluation: Evaluation) -> Iterator[str]:
@@ -96,7 +109,11 @@ def about_performance(evaluation: Evaluation) -> Iterator[str]:
 
     def misses_target(group: Group, result: Result) -> bool:
         fitted = PLATT_DEVELOPMENT in result.calibrations and group.label not in plan.thresholds
-        return fitted and result.get("sensitivity").upper < plan.sensitivity
+        return (
+            fitted
+            and group.label in evaluation.predictions.labels
+            and result.get("sensitivity").upper < plan.sensitivity
+        )
 
     yield from where(
         lambda g, _: g not in evaluation.curves, "one class only, or no label, so ranking cannot be judged."

@@ -23,8 +23,9 @@ def threshold_sentences(evaluation: Evaluation) -> list[str]:
     ]
     if fitted:
         sentences.append(
-            f"The threshold was fixed on the {predictions.development_split} split for a sensitivity of "
-            f"{plan.sensitivity:.0%}, at a raw score of {'; '.join(fitted)}."
+            f"The threshold was fixed on the {predictions.development_split} split for an expected "
+            f"sensitivity of at least {plan.sensitivity:.0%} on new patients, "
+            f"at a raw score of {'; '.join(fitted)}."
             + (" Each other variant has its own, fixed likewise." if len(evaluation.variants) > 1 else "")
         )
     return sentences + class_sentences(evaluation)
@@ -65,6 +66,13 @@ def recalibration_sentences(evaluation: Evaluation) -> list[str]:
         registered = ", and is registered with the model" if evaluation.plan.registered else ""
         sentences.append(
             f"“{CALIBRATIONS[PLATT_DEVELOPMENT]}” was fitted on the development rows alone{registered}."
+        )
+        if not evaluation.predictions.frame.filter(regex="^noise_").dropna(how="all").empty:
+            sentences.append("It allows for their scores being noisier than the whole ensemble’s.")
+    if present & {PLATT, PLATT_DEVELOPMENT} and any(evaluation.predictions.labels.values()):
+        sentences.append(
+            "For exclusive classes, Platt scaling is one temperature with an offset for each class. "
+            "Calls are made on the raw scores."
         )
     if REGISTERED in present:
         sentences.append(

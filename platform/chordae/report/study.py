@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.evaluation.analysis import evaluate
+from chordae.evaluation.calibrators import Calibrators, operating_points
 from chordae.evaluation.comparison import Pair, compare
-from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.pairing import Pairing, Side, pair_models
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, TEST, Predictions, choose
@@ -39,7 +39,7 @@ class StudyRecord:
     covariates: list[str]
     by: list[str]
     acquisition: pd.DataFrame  # indexed by exam_id
-    operating: dict[str, OperatingPoint]  # of the variant `main`, by label
+    operating: Calibrators  # of the variant `main`, by label
     selected_on_development: bool
     flow: list[FlowStep]
     contrasts: list[tuple[str, str]]
@@ -94,7 +94,7 @@ def _plan(record: StudyRecord) -> Plan:
         bootstrap=record.bootstrap,
         seed=record.seed,
     )
-    targets = {point.sensitivity for point in record.operating.values()}
+    targets = {point.sensitivity for point in operating_points(record.operating).values()}
     if len(targets) > 1:
         raise ValueError("a study's labels must share one target sensitivity")
     return replace(plan, sensitivity=targets.pop()) if targets else plan

@@ -10,6 +10,7 @@ import pandas as pd
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import TEST
+from chordae.evaluation.calibrators import operating_points
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.readers import read_calls
 from chordae.model.ensemble import Ensemble
@@ -44,7 +45,8 @@ def run(context: Context) -> str:
     predictions = pd.read_parquet(results / "predictions" / "predictions.parquet")
     grid = pd.read_parquet(results / "tune" / "grid.parquet") if study.search.grid else None
     operating = load_operating_points(results / "model")
-    findings = Findings(study, predictions, grid, results / "predictions", cohort.acquisition(), operating)
+    points = operating_points(operating)
+    findings = Findings(study, predictions, grid, results / "predictions", cohort.acquisition(), points)
     trials = len(context.read("tune/trials.json"))
     source = context.read("ingest/source.json")
     flows = (

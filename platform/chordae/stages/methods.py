@@ -91,7 +91,8 @@ def _training(train: Training, usage: Usage, by_gradients: bool) -> str:
     folds = "the first development fold" if fold_models == 1 else f"each of {fold_models} development folds"
     ensemble = (
         f"{members} models were fitted, one for {folds} and each seed, each on {patients}. A development "
-        "score comes from the models that never saw its fold, and a test score pools them all."
+        "score comes from the models that never saw its fold, and a test score is the mean of all, in "
+        "log odds."
     )
     if members == 1:
         ensemble = (
