@@ -6,14 +6,14 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from io import BufferedIOBase
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
 from chordae.errors import InputError
-from chordae.tables.formats import check_size
+from chordae.tables.formats import check_size, check_width
 from chordae.tables.formulas import unescape
 from chordae.tables.grid import gather
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required, find_header
@@ -29,7 +29,7 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
             lines = _lines(path, stream)
-            head = list(islice(lines, HEAD_ROWS))
+            head = _head(lines)
             if head and (declared := re.match(r'"?sep=(.)', head[0], re.IGNORECASE)):
                 separator, head[0] = declared[1], "\n"
             else:
@@ -47,12 +47,24 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
     return frame.apply(unescape).set_axis(list(names), axis="columns"), separator
 
 
+def _head(lines: Iterator[str]) -> list[str]:
+    """The first lines, which are parsed several times over to find the separator."""
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if len(head) == HEAD_ROWS or size > _MAX_LINE:
+            break
+    return head
+
+
 def _check_extent(path: Path, stream: BufferedIOBase, separator: str) -> None:
     """Counting bytes and separators refuses a table that is too large before any of it is held."""
     size = lines = separators = 0
     while block := stream.read(_MAX_LINE):
         size += len(block)
-        lines, separators = lines + block.count(b"\n"), separators + block.count(separator.encode())
+        lines += block.count(b"\n") or block.count(b"\r")
+        separators += block.count(separator.encode())
         check_size(path, unpacked_bytes=size, rows=lines - HEAD_ROWS, cells=lines + separators)
 
 
@@ -70,6 +82,7 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
     try:
         # Without `strict`, a quotation mark that is never closed swallows the rest of the file.
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            check_width(path, len(row))
             yield row
             number += 1
     except csv.Error as error:

@@ -1,35 +1,47 @@
 """Reads Parquet files."""
 
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from chordae.errors import InputError
-from chordae.tables.formats import check_size
+from chordae.tables import formats
 from chordae.tables.grid import as_frame, tidy
+from chordae.tables.parquet_extent import unpacked_size
+
+_BATCH_ROWS, _BATCH_BYTES = 8192, 2**25
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
-            rows = file.metadata.num_rows
-            check_size(path, rows=rows, cells=rows * file.metadata.num_columns)
-            schema = file.schema_arrow
-            chunks: list[list[pa.Array]] = [[] for _ in schema]
-            size = 0
-            # Repeated text packs into almost nothing, so the size is counted as it is unpacked.
-            for batch in file.iter_batches(batch_size=8192):
-                for chunk, column in zip(chunks, batch.columns, strict=True):
-                    chunk.append(_text(column))
-                    size += pc.sum(pc.binary_length(chunk[-1]), min_count=0).as_py()
-                check_size(path, unpacked_bytes=size)
+            names = file.schema_arrow.names
+            formats.check_width(path, len(names))
+            most = unpacked_size(path, file.metadata)
+            rows = min(_BATCH_ROWS, 1 + _BATCH_BYTES * file.metadata.num_rows // max(most, 1))
+            # How long numbers are as text is known only once they are written, so that is tried out first.
+            if most > formats.MAX_BYTES:
+                deque(_batches(path, file, rows), maxlen=0)
+            batches = list(_batches(path, file, rows))
     except (pa.ArrowException, UnicodeDecodeError) as error:
         raise InputError(f"{path}: the file is damaged or not Parquet ({error}).") from None
-    columns = [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks]
-    return as_frame([name.strip() for name in schema.names], columns, first_row=1)
+    columns = [pa.chunked_array([own[i] for own in batches], pa.large_string()) for i in range(len(names))]
+    return as_frame([name.strip() for name in names], columns, first_row=1)
+
+
+def _batches(path: Path, file: pq.ParquetFile, rows: int) -> Iterator[list[pa.Array]]:
+    size = 0
+    for batch in file.iter_batches(batch_size=rows):
+        columns = [_text(column) for column in batch.columns]
+        size += sum(pc.sum(pc.binary_length(column), min_count=0).as_py() for column in columns)
+        formats.check_size(path, unpacked_bytes=size)
+        yield columns
 
 
 def _text(column: pa.Array) -> pa.Array:
@@ -41,6 +53,13 @@ def _text(column: pa.Array) -> pa.Array:
         return tidy(column.cast(pa.large_string()))
     # pandas keeps integers as floats when one is missing; Arrow would write such an identifier as 1e+10.
     values = column.cast(pa.float64())
-    whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2**53))
+    exact = pc.less_equal(pc.abs(values), 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1))
+    whole = pc.and_(pc.equal(pc.floor(values), values), exact)
     digits = pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.large_string())
-    return pc.if_else(pc.is_nan(values), None, pc.coalesce(digits, column.cast(pa.large_string())))
+    text = pc.coalesce(digits, column.cast(pa.large_string()))
+    # Past that size a float skips whole numbers. The exponent shows that an identifier has lost digits.
+    rounded = pc.and_(pc.invert(exact), pc.utf8_is_digit(text))
+    if pc.any(rounded).as_py():
+        written = [np.format_float_scientific(each, trim="-") for each in column.filter(rounded).to_numpy()]
+        text = pc.replace_with_mask(text, rounded, pa.array(written, pa.large_string()))
+    return pc.if_else(pc.is_nan(values), None, text)

@@ -1,6 +1,7 @@
 """The one way in for every table that a user brings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -21,15 +22,17 @@ def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[s
     underscores, takes that name's spelling. The others keep their own.
     """
     path = Path(path)
-    frame, separator = _read_cells(path, required, known)
-    frame = _drop_unnamed(path, frame)
+    cells = _read_cells(path, required, known)
+    frame = _drop_unnamed(path, cells.frame)
     names = name_columns(path, list(frame.columns), required, known)
     filled = frame.notna().any(axis="columns")
     if not filled.any():
         raise InputError(f"{path}: the table is empty: it has a header but no rows.")
     _check_one_header(path, frame)
     frame = frame if filled.all() else frame[filled]
-    return _with_sound_keys(Table(path, frame.set_axis(names, axis="columns").apply(_composed), separator))
+    hidden = {name for name, own in zip(names, frame.columns, strict=True) if own in cells.hidden}
+    frame = frame.set_axis(names, axis="columns").apply(_composed)
+    return _with_sound_keys(replace(cells, frame=frame, hidden=hidden - set(required)))
 
 
 def table_of(frame: pd.DataFrame, title: str) -> Table:
@@ -40,12 +43,12 @@ def table_of(frame: pd.DataFrame, title: str) -> Table:
 
 def _with_sound_keys(table: Table) -> Table:
     for column in table.columns:
-        if fold(str(column)) in KEYS:
+        if fold(str(column)) in KEYS and column not in table.hidden:
             refuse_rounded(table, column)
     return table
 
 
-def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> tuple[pd.DataFrame, str | None]:
+def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
     try:
         if path.is_dir():
             raise InputError(f"{path}: this is a folder, not a table.")
@@ -54,12 +57,13 @@ def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> tu
         if not path.stat().st_size:
             raise InputError(f"{path}: the table is empty.")
         if suffix == ".parquet":
-            return read_parquet(path), None
+            return Table(path, read_parquet(path))
         if suffix == ".xlsx":
             from chordae.tables.workbook import read_workbook  # openpyxl is slow to import
 
-            return read_workbook(path, required, known), None
-        return read_delimited(path, required)
+            frame, hidden = read_workbook(path, required, known)
+            return Table(path, frame, hidden=hidden)
+        return Table(path, *read_delimited(path, required))
     except FileNotFoundError:
         raise InputError(f"{path}: the file does not exist.") from None
     except OSError as error:

@@ -1,7 +1,7 @@
 """A table of text, whose columns become numbers, labels or dates only when asked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,7 @@ class Table:
     path: Path
     frame: pd.DataFrame
     separator: str | None = None
+    hidden: Collection[str] = ()  # a worksheet's columns, which stop only a command that would use them
 
     @property
     def columns(self) -> list[str]:
@@ -69,6 +70,10 @@ class Table:
         found = self.find(column)
         if found is None:
             raise missing_columns(self.path, [column], self.columns)
+        if found in self.hidden and self.frame[found].count():
+            raise InputError(
+                f"{self.path}: the column {found!r} is hidden. Unhide it to use it, or else delete it."
+            )
         return self.frame[found].astype("str")
 
     def stated(self, column: str, codes: Sequence[str] = ()) -> pd.Series:
@@ -104,6 +109,10 @@ class Table:
 
     def dates(self, column: str) -> pd.Series:
         """Timestamps with no time zone, NaT where missing. Times with an offset are converted to UTC."""
+        return self.moments(column)["time"].rename(self.find(column))
+
+    def moments(self, column: str) -> pd.DataFrame:
+        """`time`, as `dates` gives it, and `zone`: the offset from UTC that was written, or NaT."""
         text = self.stated(column)
         codes, spellings = pd.factorize(text)
 
@@ -126,7 +135,8 @@ class Table:
         if zoned.any():
             self.refuse(text.notna() & ~zoned, column, "no time zone, although other rows have one")
         stamps = pd.to_datetime([*moments, None], utc=True).tz_localize(None).as_unit("us")
-        return pd.Series(stamps[codes], text.index, name=text.name)
+        zones = pd.to_timedelta([moment and moment.utcoffset() for moment in (*moments, None)])
+        return pd.DataFrame({"time": stamps[codes], "zone": zones.as_unit("us")[codes]}, text.index)
 
     def refuse(self, mask: ArrayLike, column: str, cause: str) -> None:
         """If `mask` marks any row, raise an InputError that names the first few, with their values."""

@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from chordae.errors import InputError
-from chordae.tables.formats import table_suffix
+from chordae.tables.formats import SHEET_COLUMNS, SHEET_ROWS, table_suffix
 from chordae.tables.formulas import escape
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_CELL_CHARACTERS = 32_767
 
 
 def write_table(frame: pd.DataFrame, path: Path | str) -> None:
@@ -65,7 +65,7 @@ def _write_workbook(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
     import openpyxl  # slow to import
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    if len(frame) >= _SHEET_ROWS or len(frame.columns) > _SHEET_COLUMNS:
+    if len(frame) >= SHEET_ROWS or len(frame.columns) > SHEET_COLUMNS:
         raise InputError(f"{path}: the table is too large for a worksheet. Write it as .csv or .parquet.")
     rows = [list(frame.columns), *frame.astype(object).to_numpy().tolist()]
     for number, row in enumerate(rows, 1):
