@@ -29,6 +29,9 @@ def link(
     every: Annotated[
         bool, Option("--every", help="Keep every examination, not only a patient's latest.")
     ] = False,
+    exact_times: Annotated[
+        bool, Option("--exact-times", help="Trust both clocks, and not only their calendar days.")
+    ] = False,
 ) -> None:
     """Give each recording the nearest label in a window of time."""
     from chordae.cohort.dated_labels import link_labels
@@ -36,7 +39,7 @@ def link(
     from chordae.tables.writing import write_table
     from chordae.workspace.access import protect_output
 
-    rule = Link(days=days, direction=direction.value, one_a_patient=not every)
+    rule = Link(days=days, direction=direction.value, one_a_patient=not every, calendar_days=not exact_times)
     linked = link_labels(manifest, labels, date, rule, out)
     protect_output(out, [manifest, labels])
     write_table(linked.manifest, out)

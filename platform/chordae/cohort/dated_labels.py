@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from datetime import timezone
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from chordae.cohort.linking import Link, link
 from chordae.cohort.manifest import file_paths, read_manifest
 from chordae.errors import InputError, first_few
 from chordae.report.flow import FlowStep
+from chordae.tables.header import fold
 from chordae.tables.reading import read_table
 from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
@@ -29,15 +31,20 @@ def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: P
     if out.exists() and any(map(out.samefile, (manifest.path, labels))):
         raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
     columns = [column for column in table.columns if column not in ("patient_id", date_column)]
-    if shared := [column for column in (*columns, DAYS_COLUMN) if manifest.find(column)]:
+    if shared := [
+        column for column in (*columns, DAYS_COLUMN) if fold(column) in map(fold, manifest.columns)
+    ]:
         raise InputError(f"{labels}: {manifest.path} also has the column {first_few(shared)}. Rename one.")
     manifest.refuse(file_paths(manifest).isna(), "path", "every row needs a file")
     records = _dated(manifest, "acquired_at", _examinations(manifest))
     events = _dated(table, date_column, table.frame.index.to_series().astype("str"))
     conflicts = events[~table.frame.duplicated()].duplicated(["patient_id", "time"], keep=False)
     table.refuse(conflicts, date_column, "one patient has different labels at the same moment")
+    _require_one_clock((manifest, "acquired_at", records), (table, date_column, events))
+    both_zoned = records["zone"].notna().all() and events["zone"].notna().all()
     first = records.sort_values("time").drop_duplicates("id")
-    links = link(first, events, rule, by_day=True).set_index("record_id")
+    sides = (first, events) if both_zoned else (_on_own_clock(first), _on_own_clock(events))
+    links = link(*sides, rule, by_day=True).set_index("record_id")
     if links.empty:
         raise InputError(
             f"{labels}: no label lies in the window of a recording of {manifest.path}. "
@@ -50,7 +57,7 @@ def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: P
     rows = with_settled_numbers(manifest, "path").assign(
         exam_id=records["id"],
         path=[Path(base, path).as_posix() for path in file_paths(manifest)],
-        acquired_at=records["time"],
+        acquired_at=_as_written(records),
     )[kept]
     steps = {
         "In the manifest": records,
@@ -78,9 +85,31 @@ def _examinations(manifest: Table) -> pd.Series:
 
 
 def _dated(table: Table, column: str, identifiers: pd.Series) -> pd.DataFrame:
-    rows = pd.DataFrame(
-        {"id": identifiers, "patient_id": table.text("patient_id"), "time": table.dates(column)}
-    )
+    rows = table.moments(column).assign(id=identifiers, patient_id=table.text("patient_id"))
     table.refuse(rows["patient_id"].isna(), "patient_id", "the patient is not named")
     table.refuse(rows["time"].isna(), column, "the link needs a date")
     return rows
+
+
+def _require_one_clock(*sides: tuple[Table, str, pd.DataFrame]) -> None:
+    """A date with no time of day is in no zone, and goes with either."""
+    zoned = [table.path for table, _, rows in sides if rows["zone"].notna().any()]
+    for table, column, rows in sides if zoned else ():
+        timed = rows["time"] != rows["time"].dt.normalize()
+        cause = (
+            f"no time zone, although the times in {zoned[0]} have one. Write an offset, such as +10:00, in "
+            "both tables, or local times with no offset in both"
+        )
+        table.refuse(timed & rows["zone"].isna(), column, cause)
+
+
+def _on_own_clock(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(time=rows["time"] + rows["zone"].fillna(pd.Timedelta(0))).drop(columns="zone")
+
+
+def _as_written(rows: pd.DataFrame) -> pd.Series:
+    """With any offset, so that the manifest can be linked to another table."""
+    if rows["zone"].isna().all():
+        return rows["time"]
+    moments = zip(rows["time"].dt.tz_localize("UTC"), rows["zone"], strict=True)
+    return pd.Series([time.astimezone(timezone(zone)).isoformat(" ") for time, zone in moments], rows.index)

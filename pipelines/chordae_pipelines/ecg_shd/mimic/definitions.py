@@ -41,9 +41,13 @@ class Label(Strict):
         return [self.rule, *self.alternatives.values(), *self.without.values()]
 
 
+class EchoLink(Link):
+    calendar_days: bool = False  # the paper's ECGs precede their echocardiograms
+
+
 class Definitions(Strict):
     format: int = FORMAT
-    link: Link
+    link: EchoLink
     windows: tuple[PositiveInt, ...] = ()
     eligible: Eligibility
     ranges: dict[str, tuple[float, float]]

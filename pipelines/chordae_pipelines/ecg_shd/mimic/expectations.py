@@ -28,6 +28,7 @@ def cohort_suite(
     """`found` holds each label before an absent field became negative."""
     link, composite = definitions.link, definitions.composite
     window = (0 if link.direction == "after" else -link.days, 0 if link.direction == "before" else link.days)
+    window = (window[0] - 1, window[1] + 1) if link.calendar_days else window
     references = {name: label.reference for name, label in definitions.labels.items()}
     references[composite.name] = composite.reference
     checks = [

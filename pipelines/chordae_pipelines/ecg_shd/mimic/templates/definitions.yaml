@@ -2,7 +2,8 @@
 # Text is matched in any letter case. A label whose rule has no value, since its fields are absent, is negative.
 
 format: 1
-link: {days: 365, direction: after, one_a_patient: true}
+# With calendar_days, an echocardiogram earlier on the ECG's day counts too. The paper has the ECG first.
+link: {days: 365, direction: after, one_a_patient: true, calendar_days: false}
 windows: [30, 90, 180]  # shorter links, for the sensitivity analysis
 
 eligible:
