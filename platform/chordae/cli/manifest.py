@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from chordae.console import say
+from chordae.errors import first_few
 
 
 class Match(StrEnum):
@@ -62,6 +63,8 @@ def manifest(
     if joined.not_recordings:
         suffixes = [path.suffix.lower() or "no suffix" for path in joined.not_recordings]
         say(f"Not recordings: {_tally(suffixes)}")
+    if joined.masks:
+        say(f"Left out, as masks ({len(joined.masks):,}): {first_few(joined.masks)}")
     for remark in joined.remarks:
         say(remark)
     for title, lines in (

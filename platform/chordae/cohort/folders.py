@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from chordae.cohort.mask_files import masks_among
 from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.errors import InputError
 from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed, uncompressed
@@ -50,13 +51,13 @@ def scan_folder(folder: Path) -> Scan:
 def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:
     """The leading file of each recording, with any DICOM tags, and the files that are part of none."""
     files = list_files(folder)
-    stems = {path: uncompressed(path).with_suffix("") for path in files}
-    masks = {stem.with_name(stem.name + ending) for stem in stems.values() for ending in ("_gt", "_mask")}
-    listed = {
-        path: read_tags(folder / path)
-        for path in files
-        if stems[path] not in masks and is_listed(folder / path)
-    }
+    candidates = [path for path in files if is_listed(folder / path)]
+    masks = masks_among(candidates)
+    if masks and len(masks) == len(candidates):
+        raise InputError(
+            f"{folder}: every file is named like a mask, as {min(masks)} is. Rename the recordings."
+        )
+    listed = {path: read_tags(folder / path) for path in candidates if path not in masks}
     # An ECG or a thumbnail exported beside ultrasound DICOM is not what the folder is about.
     has_ultrasound = any(tags and tags.kind == "ultrasound" for tags in listed.values())
     passed_over = (None, "waveform") if has_ultrasound else (None,)

@@ -10,10 +10,13 @@ import pandas as pd
 
 from chordae.cohort.agreement import settle_labels
 from chordae.cohort.folders import find_recordings, infer_patients, patient_in_name, view_in_name
+from chordae.cohort.mask_files import masks_among
 from chordae.cohort.matching import canonical, choose_reading, loosely
 from chordae.cohort.tag_matching import columns_from_tags, reading_by_tags
 from chordae.cohort.tags import KEY_TAGS
 from chordae.errors import InputError, first_few
+from chordae.recordings.kinds import is_listed
+from chordae.tables.identifiers import refuse_rounded
 from chordae.tables.reading import read_table
 from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
@@ -29,6 +32,7 @@ class Joined:
     rows_without_recording: list[str]
     hints: list[str]
     not_recordings: list[PurePosixPath]
+    masks: list[str]
     remarks: list[str]
 
 
@@ -42,7 +46,9 @@ def join_labels(
     consensus: str = "diagnosis",
 ) -> Joined:
     """The manifest to be written at `out`. The column `key` holds each row's patient, study or file."""
-    table = _one_row_a_key(read_table(labels, required=(key,)), key)
+    table = read_table(labels, required=(key,))
+    refuse_rounded(table, key)
+    table = _one_row_a_key(table, key)
     remarks = []
     if readers:
         agreement = settle_labels(table, readers, consensus)
@@ -92,15 +98,19 @@ def join_labels(
     )
 
     unused = table.text(key).drop(list(set(rows.values()))).fillna("(empty)")
+    masks = masks_among([*paths, *(path for path in others if is_listed(folder / path))]).intersection(others)
     return Joined(
         manifest,
         reading.description,
         recordings_without_row=[str(path) for path in paths if path not in rows],
         rows_without_recording=[f"row {row}: {cell}" for row, cell in unused.items()],
         hints=hints,
+        masks=[str(path) for path in others if path in masks],
         remarks=remarks,
         not_recordings=[
-            path for path in others if (folder / path).resolve() not in (labels.resolve(), target)
+            path
+            for path in others
+            if path not in masks and (folder / path).resolve() not in (labels.resolve(), target)
         ],
     )
 

@@ -1,0 +1,37 @@
+"""Tells a folder's masks from its recordings, by the names that data sets and annotation tools give them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from chordae.recordings.kinds import uncompressed
+
+_WORD = r"gt|ground[-_ ]?truths?|masks?|segs?|segmentations?|labels?|label[-_ ]?maps?|annotations?|contours?"
+_GAP = "[-_. ]"
+_MARK = re.compile(rf"(?:^|{_GAP})(?:{_WORD})(?:{_GAP}|$)", re.IGNORECASE)
+# a_gt, a.seg, a_LV_mask, a_mask_2 and mask_a, but not a_GT_L1 or a_label_1.
+_PLAINLY = re.compile(rf"(?:.*{_GAP})?(?:{_WORD}|mask{_GAP}?\d+)|mask{_GAP}.*", re.IGNORECASE)
+# masks, train_masks, GT, labels_test and nnU-Net's labelsTr.
+_FOLDER = re.compile(rf"(?:.*{_GAP})?(?:{_WORD})(?:T[rs]|{_GAP}(?:train|val|test)\w*)?", re.IGNORECASE)
+_PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".nii", ".mha", ".mhd", ".nrrd")
+
+
+def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:
+    """A picture or a volume is a mask by its name or its folder alone.
+
+    Any other file needs a recording whose name it repeats, since `a_seg.mp4` may be a segment of a video.
+    """
+    stems = {path: uncompressed(path).stem for path in files}
+    named = {path for path in files if _PLAINLY.fullmatch(stems[path])}
+    filed = {path for path in files if any(map(_FOLDER.fullmatch, path.parts[:-1]))}
+    recordings = {stems[path] for path in files if path not in named and path not in filed}
+    # Where every file lies in such a folder, as under labels/positive/, it holds the recordings.
+    suspects = named | filed if recordings else named
+
+    def is_mask(path: PurePosixPath) -> bool:
+        if path in suspects and uncompressed(path).suffix.lower() in _PICTURES:
+            return True
+        before, *after = _MARK.split(stems[path], maxsplit=1)
+        return (path in suspects or bool(after)) and (before or "".join(after)) in recordings
+
+    return set(filter(is_mask, files))
