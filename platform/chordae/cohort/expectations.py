@@ -186,7 +186,8 @@ def _few_levels(rows: pd.DataFrame, column: str) -> Check:
         expect.ExpectColumnUniqueValueCountToBeBetween(column=column, max_value=most),
         rule=f"{column} has at most {most} levels",
         fault=f"the covariate {column!r} has {rows[column].nunique()} different values, which could identify "
-        "patients in the report. Group them, or remove it from the covariates",
+        "patients in the report. Group them, or remove it from the covariates. "
+        "If they are amounts, give it the kind `number`, by --kind or data.kinds",
     )
 
 
@@ -195,7 +196,7 @@ def _in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> Check
         return Check(
             expect.ExpectColumnValuesToBeOfType(column=column, type_="float64"),
             rule=f"{column} holds numbers",
-            fault=f"{column!r} has a range, but holds text",
+            fault=f"{column!r} has a range, but holds text or codes. For amounts, see data.kinds",
         )
     return Check(
         expect.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high),

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from chordae.errors import InputError, first_few
+from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tables.covariates import covariate
 from chordae.tables.header import fold
-from chordae.tables.numbers import is_number
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
@@ -79,12 +80,14 @@ def read_predictions(path: Path, covariates: Sequence[str] = ()) -> Predictions:
     return parse_predictions(predictions_table(path, covariates), covariates)
 
 
-def parse_predictions(table: Table, covariates: Sequence[str] = ()) -> Predictions:
+def parse_predictions(
+    table: Table, covariates: Sequence[str] = (), coding: Coding = UNDECLARED
+) -> Predictions:
     columns = key_columns(table)
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
     for name in covariates:
-        columns.setdefault(name, covariate_column(table, name))
+        columns.setdefault(name, covariate_column(table, name, coding))
     # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
     spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
     names = [name[2:] for name in spelt if fold(name).startswith("y_")]
@@ -146,14 +149,9 @@ def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[st
     return keys
 
 
-def covariate_column(table: Table, column: str) -> pd.Series:
-    """A column that is nearly all numbers is a measurement, so its odd cell is refused, not made a level."""
-    text = table.stated(column)
-    spellings = text.dropna().drop_duplicates()
-    measured = len(spellings) > 10 and is_number(spellings).mean() > 0.8
-    return (
-        table.numbers(column) if measured or table.is_numeric(column) else one_spelling(text, any_case=True)
-    )
+def covariate_column(table: Table, column: str, coding: Coding = UNDECLARED) -> pd.Series:
+    values = covariate(table, column, coding, mixed_levels=True)
+    return one_spelling(values, any_case=True) if values.dtype == "str" else values
 
 
 def _probability(table: Table, column: str) -> pd.Series:

@@ -1,5 +1,6 @@
 """Turns a column into levels."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -28,7 +29,8 @@ def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
         if distinct > most_levels(patients):
             raise InputError(
                 f"the column {column!r} cannot define groups: with {distinct} values among {patients} "
-                "patients it could identify them. If it is a number, leave its unknown cells empty."
+                "patients it could identify them. If it is a number, leave its unknown cells empty, and "
+                "give it the kind `number`, by --kind or data.kinds."
             )
     return pool_rare(levels(values), frame["patient_id"])
 
@@ -40,7 +42,8 @@ def most_levels(patients: int) -> int:
 def levels(values: pd.Series, bands: int = 4, most_values: int = MOST_VALUES) -> pd.Series:
     """Text as it is; numbers as they are or in quantile bands; and missing as a level of its own."""
     if pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values):
-        named = values.astype("str").astype("category")
+        text = values.astype("str")
+        named = text.astype(pd.CategoricalDtype(sorted(sorted(text.dropna().unique()), key=_natural)))
     elif values.nunique() <= most_values:
         named = values.astype(float).astype("category").cat.rename_categories(_plain)
     else:
@@ -63,6 +66,12 @@ def _banded(values: pd.Series, bands: int) -> pd.Series:
     between = [f"{low} to under {high}" for low, high in pairwise(names)]
     labels = [f"under {names[0]}", *between, f"{names[-1]} or more"]
     return pd.cut(values, [-np.inf, *edges, np.inf], right=False, labels=labels)
+
+
+def _natural(level: str) -> list[str | int]:
+    """Site 2 comes before site 10, and version 1.2 before 1.10."""
+    parts = re.split(r"(\d{1,18})", level)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
 def _plain(number: float) -> str:

@@ -6,12 +6,14 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from chordae.cohort.manifest import DEMOGRAPHICS, class_names, label_candidates
+from chordae.cohort.manifest import class_names, label_candidates
 from chordae.errors import InputError, first_few
-from chordae.params.sections import NORMAL_CLASSES
+from chordae.params.sections import MANIFEST_COLUMNS, MASK_COLUMNS, NORMAL_CLASSES
 from chordae.pipeline import Pipeline
+from chordae.tables.meanings import DEMOGRAPHICS
 from chordae.tables.table import Table
 
+_SEGMENTATION_COLUMNS = (*MASK_COLUMNS, "row_spacing_mm", "column_spacing_mm")
 SYNTHETIC = "synthetic"
 # A paragraph for each section that a preset may leave out.
 _USUAL_SECTIONS = Path(__file__).with_name("templates") / "sections.yaml"
@@ -51,8 +53,11 @@ def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
     return commented_yaml().load(path) if path.is_file() else {}
 
 
-def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> None:
-    """Fill in the labels and any classes; and age and sex, for a cohort that names no covariates."""
+def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> list[str]:
+    """Fill in the labels and any classes; and age and sex, for a cohort that names no covariates.
+
+    Says, in lines, which columns were taken and which were left.
+    """
     data = params["data"]
     if labels or not (data["labels"] or "masks" in data):
         data["labels"] = [str(table.text(label).name) for label in labels] or [_only_label(table)]
@@ -70,6 +75,20 @@ def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) ->
         params["evaluate"]["by"] = list(data["covariates"])
     for listed in (data["covariates"], params["evaluate"]["by"]):
         listed[:] = [column for column in listed if column not in data["labels"]]
+    return _account(data, table)
+
+
+def _account(data: dict[str, Any], table: Table) -> list[str]:
+    meant = (*MANIFEST_COLUMNS, *(_SEGMENTATION_COLUMNS if "masks" in data else ()))
+    used = {table.find(name) for name in (*meant, *data["labels"], *data["covariates"])}
+    listed = {
+        "Labels": data["labels"],
+        "Covariates": data["covariates"] or ["none, since no column is named for age in years or for sex"],
+        "Not used, unless you list them under data.covariates": [
+            column for column in table.columns if column not in used
+        ],
+    }
+    return [f"{title}: {first_few(columns, 30)}." for title, columns in listed.items() if columns]
 
 
 def _only_label(table: Table) -> str:
