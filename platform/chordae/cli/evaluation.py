@@ -31,6 +31,15 @@ Sensitivity = Annotated[
     float,
     Option(min=0.01, max=1, help="The sensitivity at which specificity is read and thresholds are fixed."),
 ]
+TargetSensitivity = Annotated[
+    float | None,
+    Option(
+        min=0.01,
+        max=1,
+        help="The sensitivity at which specificity is read and thresholds are fixed. "
+        "Default: the study's, or 0.9.",
+    ),
+]
 # With fewer, the 2.5th percentile is little more than the smallest resample.
 Resamples = Annotated[int, Option(min=20, metavar="N", help="Number of resamples of the patients.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the resamples and folds.")]
@@ -52,7 +61,7 @@ def evaluate(
     split: Annotated[
         str | None, Option(metavar="S", help="Only this split. Default: each on its own.")
     ] = None,
-    sensitivity: Sensitivity = 0.9,
+    sensitivity: TargetSensitivity = None,
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
     with_training: WithTraining = False,
@@ -75,8 +84,8 @@ def evaluate(
         split=split and choose(split, table.splits, f"{source}: the split"),
         priors=options.priors(prior or (), table),
         thresholds=options.own_thresholds(table) | options.thresholds(threshold or (), table),
-        carried=options.own_calibrators(table, source) or None,
-        sensitivity=sensitivity,
+        carried=options.own_calibrators(table, source),
+        sensitivity=options.sensitivity(sensitivity, table),
         bootstrap=bootstrap,
         seed=seed,
     )
@@ -96,7 +105,7 @@ def compare(
     split: Annotated[str | None, Option(metavar="S", help="Default: the test split, if any.")] = None,
     variant_a: Annotated[str | None, Option(metavar="NAME", help="A's variant. Default: main.")] = None,
     variant_b: Annotated[str | None, Option(metavar="NAME", help="B's variant. Default: main.")] = None,
-    sensitivity: Sensitivity = 0.9,
+    sensitivity: TargetSensitivity = None,
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
     with_training: WithTraining = False,
@@ -120,7 +129,8 @@ def compare(
     model = options.side(name_a, first, variant_a)
     labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
     thresholds = options.thresholds(threshold or (), model.predictions)
-    plan = Plan(split=split, thresholds=thresholds, sensitivity=sensitivity, bootstrap=bootstrap, seed=seed)
+    target = options.sensitivity(sensitivity, model.predictions)
+    plan = Plan(split=split, thresholds=thresholds, sensitivity=target, bootstrap=bootstrap, seed=seed)
     if holds_frames(first) != holds_frames(second):
         raise InputError(
             f"of {first.path} and {second.path}, only one is a segmentation's table, with a column `dice`."

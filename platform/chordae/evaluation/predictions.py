@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.errors import InputError, first_few
+from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.covariates import covariate
 from chordae.tables.header import fold
@@ -86,6 +87,9 @@ def parse_predictions(
     columns = key_columns(table)
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
+    if table.find(TARGET_SENSITIVITY):
+        columns[TARGET_SENSITIVITY] = _constant(table, TARGET_SENSITIVITY)
+        table.refuse(columns[TARGET_SENSITIVITY] == 0, TARGET_SENSITIVITY, "must be above 0")
     for name in covariates:
         columns.setdefault(name, covariate_column(table, name, coding))
     # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
@@ -161,14 +165,28 @@ def _probability(table: Table, column: str) -> pd.Series:
     return values
 
 
-def _binary(table: Table, label: str) -> dict[str, pd.Series]:
-    columns = {f"p_{label}": _probability(table, f"p_{label}"), f"y_{label}": table.binary(f"y_{label}")}
-    if table.find(f"raw_{label}"):
+def _constant(table: Table, column: str) -> pd.Series:
+    values = _probability(table, column)
+    table.refuse(values != values.iloc[0], column, "differs between rows")
+    return values
+
+
+def _scores(table: Table, outputs: Sequence[str]) -> dict[str, pd.Series]:
+    columns = {f"p_{output}": _probability(table, f"p_{output}") for output in outputs}
+    if any(table.find(f"raw_{output}") for output in outputs):
         # From `chordae predict`, where p_ is calibrated. Shifts and thresholds belong on the raw scale.
-        columns |= {f"risk_{label}": columns[f"p_{label}"], f"p_{label}": _probability(table, f"raw_{label}")}
-        if table.find(threshold := f"threshold_{label}"):
-            columns[threshold] = _probability(table, threshold)
-            table.refuse(columns[threshold] != columns[threshold].iloc[0], threshold, "differs between rows")
+        columns |= {f"risk_{output}": columns[f"p_{output}"] for output in outputs}
+        columns |= {f"p_{output}": _probability(table, f"raw_{output}") for output in outputs}
+    for noise in (f"noise_{output}" for output in outputs if table.find(f"noise_{output}")):
+        columns[noise] = table.numbers(noise)
+        table.refuse(columns[noise] < 0, noise, "a standard deviation cannot be negative")
+    return columns
+
+
+def _binary(table: Table, label: str) -> dict[str, pd.Series]:
+    columns = _scores(table, [label]) | {f"y_{label}": table.binary(f"y_{label}")}
+    if f"risk_{label}" in columns and table.find(threshold := f"threshold_{label}"):
+        columns[threshold] = _constant(table, threshold)
     return columns
 
 
@@ -177,8 +195,9 @@ def _exclusive(table: Table, label: str, classes: Sequence[str]) -> dict[str, pd
         raise InputError(
             f"{table.path}: 'y_{label}' needs 'p_{label}', or 'p_{label}_<class>' for each class."
         )
-    columns = {f"p_{label}_{name}": _probability(table, f"p_{label}_{name}") for name in classes}
-    excess = np.abs(sum(columns.values()) - 1) > SUM_TOLERANCE * len(classes) + 1e-9
+    columns = _scores(table, [f"{label}_{name}" for name in classes])
+    total = sum(columns[f"p_{label}_{name}"] for name in classes)
+    excess = np.abs(total - 1) > SUM_TOLERANCE * len(classes) + 1e-9
     table.refuse(excess, next(iter(columns)), f"the probabilities of {first_few(classes)} do not sum to 1")
     if table.find(call := f"call_{label}"):
         columns[call] = class_names(table, call, classes)
