@@ -35,7 +35,7 @@ def test_one_patients_time_of_day_does_not_change_anothers_link():
         )
 
     events = dated(["1", "1", "2"], ["2020-01-01 00:00", "2020-11-01 00:00", "2020-01-01 09:30"])
-    links = link(dated(["1", "2"], ["2020-01-01 10:00"] * 2), events, Link(), by_day=True)
+    links = link(dated(["1", "2"], ["2020-01-01 10:00"] * 2), events, Link(calendar_days=False), by_day=True)
     assert links[["patient_id", "event_id", "days"]].to_numpy().tolist() == [["1", "a", 0]]
 
 
