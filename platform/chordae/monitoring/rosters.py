@@ -43,12 +43,18 @@ class Roster:
 
 def keep_roster(workspace: Workspace, observed: pd.DataFrame) -> str:
     """Of those whom a calibrator is fitted on. The model cites the key, in `recalibrated_on`."""
+    return keep_names(workspace, observed["patient_id"], " ".join(observed["content"]).split())
+
+
+def keep_names(
+    workspace: Workspace, patients: Iterable[str], hashes: Iterable[str], key: str | None = None
+) -> str:
     roster = {
         "format": FORMAT,
-        "patients": sorted(set(observed["patient_id"])),
-        "recordings": sorted(set(" ".join(observed["content"]).split())),
+        "patients": sorted(set(patients)),
+        "recordings": sorted({sha256[:HASH_LENGTH] for sha256 in hashes}),
     }
-    path = _path(workspace, key := key_of(**roster))
+    path = _path(workspace, key := key or key_of(**roster))
     path.parent.mkdir(parents=True, exist_ok=True)
     (draft := path.with_suffix(".draft")).write_text(json.dumps(roster))
     draft.replace(path)
@@ -56,7 +62,7 @@ def keep_roster(workspace: Workspace, observed: pd.DataFrame) -> str:
 
 
 def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
-    """For a model's `recalibrated_on`. None if any was fitted elsewhere, or by `chordae transport`."""
+    """For a model's `recalibrated_on`. None if any was fitted elsewhere."""
     paths = [_path(workspace, key) for key in keys]
     if not all(path.is_file() for path in paths):
         return None

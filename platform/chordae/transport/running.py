@@ -22,7 +22,7 @@ from chordae.evaluation.recalibration import PLATT
 from chordae.fingerprint import folder_hash
 from chordae.model.targets import classes_of
 from chordae.model.whole import WholeModel, load_model, save_operating_points
-from chordae.monitoring.rosters import fitted_on
+from chordae.monitoring.rosters import fitted_on, keep_names
 from chordae.report import formatting as text
 from chordae.report.page import Page
 from chordae.tables.header import fold
@@ -155,8 +155,13 @@ def _without_stored_calls(site: Site) -> Site:
 
 def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> Page:
     target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
-    if origin.developed_on() is None:
+    if (development := origin.developed_on()) is None:
         warnings.append("The model’s development data are not here, so any overlap with them went unchecked.")
+    elif alike := set(development.examinations["patient_id"]) & set(target.predictions.frame["patient_id"]):
+        warnings.append(
+            f"Taken for other people, though a development patient has the same identifier: {len(alike):,}. "
+            "At the model’s own site, use `chordae predict` and `evaluate`, which leave them out."
+        )
     methods = {"model": model.ensemble.method.describe(), "preparation": model.preparation}
     provenance = {
         "Model": origin.title,
@@ -209,7 +214,8 @@ def _seen_by_calibrator(target: Site, cohorts: Sequence[str]) -> Iterator[str]:
 def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan, *, local: bool) -> None:
     """A `local` calibrator rests on the target's own labels or prevalence."""
     points = recalibrated(method, target.predictions, plan)
-    cohort = target.identity if local else None
+    patients = target.predictions.frame["patient_id"]
+    cohort = keep_names(any_workspace(), patients, target.recordings, target.identity) if local else None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         synthetic = local and target.predictions.synthetic
