@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -15,9 +16,9 @@ from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import Manifest
 from chordae.errors import InputError, first_few
 from chordae.evaluation.marks import UNSCORED_CAUSE
-from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.segmentation.frames import in_one_unit
 from chordae.model.batch import NAMES, Batch, of_files, row_faults, with_exam_ids, with_unscored
+from chordae.model.decisions import as_given
 from chordae.model.method import EXAMINATIONS, Examinations, Pictures, Tables
 from chordae.model.streaming import map_chunks
 from chordae.model.whole import WholeModel
@@ -245,29 +246,18 @@ def _lines(table: Table, causes: pd.Series) -> list[str]:
 
 def _outputs(model: WholeModel, chunks: list[_Chunk]) -> Tables:
     """A row for each scored examination, and the other tables. With no chunk, the columns alone."""
+    given = partial(as_given, model.ensemble.method, model.operating)
     if not chunks:
         kinds = dict.fromkeys(NAMES, "O") | model.outputs
         raw = pd.DataFrame(columns=list(kinds)).astype(
             {name: _DTYPES.get(own, "str") for name, own in kinds.items()}
         )
-        return (raw.filter(regex="^(?!reference_)") if model.data.masks else _predictions(model, raw)), {}
+        return (raw.filter(regex="^(?!reference_)") if model.data.masks else given(raw)), {}
     raw = in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True))
     tables = _joined([chunk.tables for chunk in chunks])
     if not model.data.masks:
-        return _predictions(model, raw), tables
+        return given(raw), tables
     examinations = tables.pop(EXAMINATIONS)
     if len(raw):
         return examinations, tables | {"frames": raw}
     return examinations.filter(regex="^(?!reference_)"), tables
-
-
-def _predictions(model: WholeModel, predictions: pd.DataFrame) -> pd.DataFrame:
-    """p_<label> is the calibrated risk, and raw_<label> the score of the study's own table."""
-    for label, point in model.operating.items():
-        raw = predictions[f"p_{label}"]
-        predictions[f"p_{label}"] = point.risk(raw)
-        predictions[f"raw_{label}"] = raw
-        if isinstance(point, OperatingPoint):
-            predictions[f"threshold_{label}"] = point.threshold
-            predictions[f"call_{label}"] = point.decide(raw).astype(int)
-    return model.ensemble.method.decide(predictions)

@@ -8,6 +8,7 @@ from typing import Any
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.console import complain, noise_to
 from chordae.errors import BusyError, InputError
+from chordae.evaluation.calibrators import operating_points
 from chordae.life_cycle.gating import challenge
 from chordae.life_cycle.retraining import retrain
 from chordae.life_cycle.summary import Outcome, Summary
@@ -74,4 +75,7 @@ class Remedies:
         with noise_to(self.workspace.log("drift")):
             summary = challenge(self.workspace, self.study, version)
         made = f"Version {version} is {subject.pinned.title}, recalibrated for {listing(points)}."
-        return replace(summary, reasons=(made, *summary.reasons))
+        short = [
+            f"{label}: {own.shortfall}" for label, own in operating_points(points).items() if own.shortfall
+        ]
+        return replace(summary, reasons=(made, *short, *summary.reasons))

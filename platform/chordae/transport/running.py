@@ -15,7 +15,7 @@ from chordae.cohort.screening import exclusion_lines
 from chordae.console import say
 from chordae.errors import InputError, NoWorkspaceError
 from chordae.evaluation import options
-from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.calibrators import operating_points
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import Predictions, choose
 from chordae.evaluation.recalibration import PLATT
@@ -100,7 +100,7 @@ def _plan(model: WholeModel, given: Options) -> Plan:
     method = model.ensemble.method
     targets = method.targets(no_examinations(model.data), model.data)
     known = Predictions(pd.DataFrame(), {str(name): tuple(classes_of(own)) for name, own in targets.items()})
-    points = _operating_points(model)
+    points = operating_points(model.operating)
     return Plan(
         carried=model.operating,
         priors=options.priors(given.priors, known, method.priors(model.ensemble.network)),
@@ -110,10 +110,6 @@ def _plan(model: WholeModel, given: Options) -> Plan:
         bootstrap=given.bootstrap,
         seed=given.seed,
     )
-
-
-def _operating_points(model: WholeModel) -> dict[str, OperatingPoint]:
-    return {label: point for label, point in model.operating.items() if isinstance(point, OperatingPoint)}
 
 
 def label_columns(model: WholeModel, given: Sequence[str]) -> dict[str, str]:
@@ -188,7 +184,7 @@ def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
     if model.recalibrated_on:
         yield from _seen_by_calibrator(found.target, model.recalibrated_on)
-    points, thresholds = _operating_points(model), found.evaluation.plan.thresholds
+    points, thresholds = operating_points(model.operating), found.evaluation.plan.thresholds
     short = [
         group.label
         for group, result in found.evaluation.leading.items()
