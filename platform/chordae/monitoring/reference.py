@@ -15,6 +15,7 @@ from chordae.evaluation.calibrators import (
     operating_points,
     with_lines,
 )
+from chordae.evaluation.disclosure import FEWEST_PATIENTS
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations, Tables
 from chordae.monitoring.observations import (
@@ -30,7 +31,7 @@ from chordae.monitoring.observations import (
 )
 from chordae.monitoring.outcomes import Outcome, Tally, outcomes_of
 from chordae.monitoring.selection import unbiased_accuracy, unbiased_aurocs
-from chordae.monitoring.shares import FEWEST_PATIENTS, Distribution, distribution_of
+from chordae.monitoring.shares import Distribution, distribution_of
 from chordae.params.base import Strict
 from chordae.pipeline import Pipeline
 

@@ -8,6 +8,7 @@ from scipy.stats import binom
 
 from chordae.evaluation.attribution import calibration_intercept
 from chordae.evaluation.calibrators import Calibrators
+from chordae.evaluation.disclosure import FEWEST_PATIENTS
 from chordae.evaluation.estimate import TAIL, Estimate
 from chordae.evaluation.small_sample import auroc_score, clopper_pearson
 from chordae.monitoring.check import PREVALENCE
@@ -15,7 +16,6 @@ from chordae.monitoring.input_checks import FEWEST_PATIENTS_NOW
 from chordae.monitoring.observations import ACCURACY, SCORES, TRUTH, in_group, one_a_patient
 from chordae.monitoring.outcome_checks import AUROC, INTERCEPT
 from chordae.monitoring.outcomes import labelled, with_log_odds
-from chordae.monitoring.shares import FEWEST_PATIENTS
 
 MEDIAN = "median"
 COLUMNS = ["period", "name", "measure", "value", "lower", "upper", "patients"]
