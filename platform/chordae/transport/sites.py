@@ -123,14 +123,16 @@ def read_site(path: Path, name: str, covariates: Sequence[str]) -> Site:
 
 
 def _seen(model: WholeModel, cohort: Cohort, request: Request) -> pd.Series:
-    """Identifiers can be compared only within one data set."""
-    exams, development = cohort.examinations, request.developed_on
+    """Identifiers are compared within one data set, or where a recording shows that they are the study's."""
+    exams, recordings, development = cohort.examinations, cohort.recordings, request.developed_on
     if development is None:
-        return pd.Series(False, cohort.recordings.index)
-    at_home = MANIFEST != request.dataset == model.data.dataset
-    known = exams["exam_id"][exams["patient_id"].isin(development.examinations["patient_id"]) & at_home]
-    recordings = cohort.recordings
-    return recordings["sha256"].isin(development.recordings["sha256"]) | recordings["exam_id"].isin(known)
+        return pd.Series(False, recordings.index)
+    by_content = recordings["sha256"].isin(development.recordings["sha256"])
+    patients = recordings["exam_id"].map(exams.set_index("exam_id")["patient_id"])
+    by_name = patients.isin(development.examinations["patient_id"])
+    if request.dataset != MANIFEST:
+        return by_content | (by_name & (request.dataset == model.data.dataset))
+    return patients.isin(patients[by_content]) | (by_name & (by_name & by_content).any())
 
 
 def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) -> dict[str, str]:
