@@ -10,12 +10,13 @@ import pandas as pd
 from chordae.cohort.mask_columns import mask_column
 from chordae.errors import InputError, first_few
 from chordae.params.sections import MANIFEST_COLUMNS, Data
+from chordae.tables.covariates import covariate
+from chordae.tables.meanings import DEMOGRAPHICS
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table, truth_of
 
 REQUIRED_COLUMNS = ("patient_id", "path")
 _MOST_CLASSES = 20
-DEMOGRAPHICS = ("age", "sex")
 SEXES = dict.fromkeys(("m", "male", "man"), "male") | dict.fromkeys(("f", "female", "woman"), "female")
 DEVELOPMENT, TEST, GATE = "development", "test", "gate"
 VALIDATION = "validation"  # only in a manifest: these patients become the first development fold
@@ -133,7 +134,7 @@ def typed_rows(
             label: typed_label(table, label, data.classes.get(label), labels_required)
             for label in data.labels
         },
-        **{name: _covariate(table, name, data.missing_codes) for name in covariates},
+        **{name: covariate(table, name, data) for name in covariates},
     }
     return pd.DataFrame(columns)
 
@@ -152,14 +153,3 @@ def typed_label(table: Table, name: str, classes: Sequence[str] | None, required
         table.stated(name).notna() & named.isna(), name, f"not one of the classes {', '.join(classes)}"
     )
     return named.astype(pd.CategoricalDtype(classes))
-
-
-def _covariate(table: Table, name: str, missing_codes: Sequence[float]) -> pd.Series:
-    """Numbers if most values are, so that a stray word is an error and does not turn them into categories."""
-    text = table.stated(name)
-    if text.dropna().str.fullmatch(r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?").sum() * 2 >= text.count():
-        return table.numbers(name, missing_codes)
-    text = text.mask(pd.to_numeric(text, errors="coerce").isin(missing_codes))
-    # Levels that differ only in letter case are one level, under its commonest spelling.
-    spellings = text.value_counts().sort_index().sort_values(kind="stable").index
-    return text.str.casefold().map({spelling.casefold(): spelling for spelling in spellings}).astype("str")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from chordae.tables.meanings import names_angles
+from chordae.tables.meanings import names_angles, names_codes
 
 # SPSS's and registries' conventions, and the ends of a device's integers.
 _USUAL = np.array(
@@ -22,7 +22,7 @@ def suspected_codes(values: pd.Series) -> list[float]:
     """The usual codes that stand apart from the column's other values."""
     usual = _USUAL[np.abs(_USUAL) > 360] if names_angles(str(values.name)) else _USUAL
     suspect = values.isin(usual)
-    if not suspect.any():
+    if not suspect.any() or names_codes(str(values.name)):
         return []
     others = values[~suspect].dropna().to_numpy()
     return [code for code in np.unique(values[suspect]).tolist() if _stands_apart(code, others)]
