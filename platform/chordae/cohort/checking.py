@@ -6,15 +6,21 @@ from pathlib import Path
 from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.expectations import class_counts, manifest_suite, split_suite
 from chordae.cohort.files import examine_manifest
-from chordae.cohort.manifest import DEMOGRAPHICS, class_names, label_candidates, read_manifest
+from chordae.cohort.manifest import class_names, label_candidates, read_manifest
 from chordae.cohort.mask_columns import has_masks
 from chordae.cohort.validation import enforce
 from chordae.params.loading import parse_section
 from chordae.params.sections import Data, Masks
+from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tables.meanings import DEMOGRAPHICS
 
 
 def check_alone(
-    path: Path, labels: Sequence[str], covariates: Sequence[str], data_docs: Path | None
+    path: Path,
+    labels: Sequence[str],
+    covariates: Sequence[str],
+    data_docs: Path | None,
+    coding: Coding = UNDECLARED,
 ) -> list[str]:
     """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
     table = read_manifest(path)
@@ -26,7 +32,7 @@ def check_alone(
     classes = {label: names for label in labels if (names := class_names(table, label))}
     data = parse_section(
         Data, {"labels": labels, "classes": classes, "covariates": covariates, "masks": masks}, "the options"
-    )
+    ).updated(coding)
     manifest = examine_manifest(table, table.path.parent, data, covariates)
     rows, advice = manifest.rows, enforce(manifest_suite(manifest, data), data_docs)
     if rows["split"].notna().all():
