@@ -13,7 +13,7 @@ from chordae_pipelines.ecg_shd.statements import findings_of
 from chordae_pipelines.ecg_shd.tabular import FEATURES, MEASUREMENTS
 
 _FLAGS = ("paced", "poor_quality")
-_OTHER_NAMES = {"age": "age_at_ecg", "sex": "gender", "paced": "ventricular_pacing_flag"}
+_OTHER_NAMES = {"paced": "ventricular_pacing_flag"}
 # Many sources have none of these. Any other absent column is more likely misspelt, and stays an error.
 _OPTIONAL = ("atrial_rate", *_FLAGS)
 _NO_SEX = ("u", "o", "unknown", "other", *MISSING_MARKERS)
@@ -26,7 +26,9 @@ _PLAUSIBLE = {
 }
 
 
-def complete(table: Table, folder: Path, wanted: Sequence[str], missing_codes: Sequence[float]) -> Table:
+def complete(
+    table: Table, folder: Path, wanted: Sequence[str], missing_codes: Sequence[float | str]
+) -> Table:
     """Each ECG is an examination of its own. A column of the manifest comes before what the files state."""
     names = {table.find(other): name for name, other in _OTHER_NAMES.items() if not table.find(name)}
     frame = table.frame.rename(columns=names)
