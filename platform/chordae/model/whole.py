@@ -1,7 +1,7 @@
 """The model that is registered: preparation, ensemble, calibrators and thresholds, in one folder."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from chordae.params.base import Strict
 from chordae.params.sections import Data
 from chordae.params.study import Study
 from chordae.pipeline import Pipeline, find_pipeline
+from chordae.tables.coding import Coding
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class WholeModel:
     @property
     def covariates(self) -> tuple[str, ...]:
         return self.ensemble.recipe.model.covariates(self.data)
+
+    def with_coding(self, coding: Coding) -> "WholeModel":
+        """With what the user declares about one table's covariates, beside the study's."""
+        return replace(self, data=self.data.updated(coding))
 
 
 def save_model(
@@ -109,9 +114,11 @@ def load_model(folder: Path) -> WholeModel:
     ensemble = Ensemble.load(pipeline, folder)
     preparation = pipeline.preparation_params.load().as_saved(saved["prepare"])
     representation = pipeline.representation.load() if ensemble.recipe.model.representation else None
+    # A later table is read as the training table was, whatever its own few rows suggest.
+    kinds = {name: "number" if numeric else "category" for name, numeric in saved["covariates"].items()}
     return WholeModel(
         pipeline=pipeline,
-        data=Data(**saved["data"]),
+        data=Data(**saved["data"]).updated(Coding.model_validate({"kinds": kinds})),
         synthetic=saved["synthetic"],
         prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,

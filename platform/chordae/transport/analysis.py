@@ -18,7 +18,7 @@ from chordae.evaluation.predictions import MAIN, SOURCE, TARGET, Predictions, on
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Evaluation
-from chordae.tables.header import fold
+from chordae.tables.meanings import SEX, meaning_of
 from chordae.transport.sensitivity import Sensitivity, sensitivity_analyses
 from chordae.transport.sites import Site
 
@@ -95,7 +95,7 @@ def _stacked(frames: list[pd.DataFrame], covariates: Sequence[str]) -> pd.DataFr
     stacked = pd.concat([first, *alike], ignore_index=True)
     for name in (name for name in covariates if name in stacked and not numeric(stacked[name])):
         text = stacked[name]
-        if fold(name) in ("sex", "gender"):
+        if meaning_of(name) == SEX:
             text = text.str.lower().map(SEXES).fillna(text)
         stacked[name] = one_spelling(text, any_case=True)
     return stacked

@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, read_dataset
-from chordae.cohort.manifest import DEMOGRAPHICS, TEST, split_names
+from chordae.cohort.manifest import TEST, split_names
 from chordae.errors import InputError, first_few
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
 from chordae.model.decisions import decided
@@ -18,6 +18,8 @@ from chordae.model.whole import WholeModel
 from chordae.params.loading import parse_section
 from chordae.params.sections import Data
 from chordae.report.flow import FlowStep
+from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tables.meanings import DEMOGRAPHICS
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.workspace.presets import dataset_changes
@@ -111,11 +113,11 @@ def score_site(model: WholeModel, request: Request, data_docs: Path | None = Non
     )
 
 
-def read_site(path: Path, name: str, covariates: Sequence[str]) -> Site:
+def read_site(path: Path, name: str, covariates: Sequence[str], coding: Coding = UNDECLARED) -> Site:
     """The main variant of a predictions table, on its test split if it has one."""
     table = read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
     shared = [column for column in covariates if table.find(column)]
-    found = parse_predictions(table, shared)
+    found = parse_predictions(table, shared, coding)
     if TEST not in found.splits and len(found.splits) > 1:
         raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
     rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])
