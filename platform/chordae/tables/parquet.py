@@ -60,6 +60,8 @@ def _text(column: pa.Array) -> pa.Array:
     # Past that size a float skips whole numbers. The exponent shows that an identifier has lost digits.
     rounded = pc.and_(pc.invert(exact), pc.utf8_is_digit(text))
     if pc.any(rounded).as_py():
-        written = [np.format_float_scientific(each, trim="-") for each in column.filter(rounded).to_numpy()]
+        written = [
+            np.format_float_scientific(each, trim="-").upper() for each in column.filter(rounded).to_numpy()
+        ]
         text = pc.replace_with_mask(text, rounded, pa.array(written, pa.large_string()))
     return pc.if_else(pc.is_nan(values), None, text)

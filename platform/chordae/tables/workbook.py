@@ -125,7 +125,7 @@ def _text(cell: Any) -> str:
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
     if isinstance(value, int | float) and value % 1 == 0:
         if abs(value) >= 1e15:  # a spreadsheet keeps 15 digits, and shows the loss in this way
-            return np.format_float_scientific(float(value), trim="-")
+            return np.format_float_scientific(float(value), trim="-").upper()
         # The format 000 shows 7 as 007, and what the user sees is the identifier.
         digits = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
         return str(int(value)).zfill(digits)

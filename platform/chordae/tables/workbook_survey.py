@@ -14,6 +14,7 @@ from zipfile import ZipFile
 from defusedxml.ElementTree import fromstring
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils import range_boundaries
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from chordae.tables.formats import MAX_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS, check_size, too_large
 
@@ -24,6 +25,7 @@ _MOST_ELEMENTS = 500_000
 _READ_WHOLE = ("[content_types].xml", ".rels", "workbook.xml", "styles.xml", "theme1.xml")
 _LARGEST_PART = 2**25
 _STRING_OVERHEAD = 64  # bytes that Python takes beside a string's characters
+_SMALLEST_SEEN = 0.3  # points of a row's height, or characters of a column's width
 _YES = ("1", "true")
 
 
@@ -61,9 +63,9 @@ class Survey:
             if key.endswith("}id") and targets.get(value) in archive.namelist()
         }
         strings = _SharedStrings(path)
-        for part in parts.find(_relation("sharedStrings")):
-            if part.target in archive.namelist():
-                self._scan(part.target, strings, until=lambda: False)
+        for part in fromstring(archive.read("[Content_Types].xml")):
+            if part.get("ContentType") == SHARED_STRINGS:
+                self._scan(part.attrib["PartName"][1:], strings, until=lambda: False)
         self._string_lengths = strings.lengths
 
     def layout(self, title: str, rows: int = SHEET_ROWS) -> Layout:
@@ -166,7 +168,7 @@ def _check_element(path: Path, characters: int, elements: int) -> None:
 
 
 def _is_hidden(attributes: dict[str, str], size: str) -> bool:
-    return attributes.get("hidden") in _YES or attributes.get(size) in ("0", "0.0")
+    return attributes.get("hidden") in _YES or float(attributes.get(size, 1)) < _SMALLEST_SEEN
 
 
 def _relation(kind: str) -> str:
