@@ -98,11 +98,27 @@ def test_the_report_has_the_figures_of_the_table_and_no_patient(study):
     assert (results / "predictions" / "overlays" / "worst-5.png").is_file()
 
 
+def test_the_report_of_one_fold_model_counts_its_training_patients(study):
+    results = study / "results" / "echo-seg"
+    folds = Cohort.load(results / "prepare").examinations.groupby("fold")["patient_id"].nunique()
+    words = " ".join(re.sub(r"<[^>]+>", " ", (results / "report" / "report.html").read_text()).split())
+    for use, patients in {
+        "scored out of fold": folds[0],
+        "early stopping": folds[1],
+        "training": folds[2:].sum(),
+    }.items():
+        assert f"Development: {use} {patients} " in words
+    assert f"One model was fitted, on {patients} patients" in words
+    assert f"training: {patients} patients" in words
+    assert "implausible_ef" in pd.read_csv(results / "predictions" / "examinations.csv")
+
+
 def test_a_video_gets_masks_an_overlay_and_its_function(study, tmp_path):
     heart, truth = predicted(study, tmp_path / "long", 70)
     out = tmp_path / "long" / "out"
     (found,) = pd.read_csv(out / "examinations.csv", dtype={"patient_id": str}).itertuples()
     assert (found.patient_id, found.method, found.beats) == ("007", "biplane", pytest.approx(6, abs=1))
+    assert found.implausible_ef == 0
     assert (found.ed_frame % 10, found.es_frame % 10) == pytest.approx((3, 8), abs=1)
     assert found.edv_ml == pytest.approx(heart.end_diastolic_ml, rel=0.2)
     assert found.ef_percent == pytest.approx(100 * heart.ejection_fraction, abs=10)

@@ -86,9 +86,10 @@ def test_matching_on_nothing_gives_the_aurocs_own_interval(patients, repeats):
 def written(tmp_path_factory):
     """The device varies in development alone."""
     record, out = cohorts.study(300, 150, by=[]), tmp_path_factory.mktemp("study")
-    record.acquisition.iloc[:150, 1] = "probe 1"
+    facts = record.acquisition[["device"]].copy()
+    facts.iloc[:150] = "probe 1"
     targets = lung_study(targets={"disease": "who-tuberculosis"}).evaluate.targets
-    return write_study_report(replace(record, targets=targets), out), out
+    return write_study_report(replace(record, acquisition=facts, targets=targets), out), out
 
 
 def test_the_aurocs_and_their_difference_each_have_one_interval(written):
