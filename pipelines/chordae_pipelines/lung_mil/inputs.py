@@ -69,8 +69,15 @@ def levels_of(table: pd.DataFrame, variables: Sequence[str]) -> Levels:
 
 def is_pooled(values: pd.Series, levels: Sequence[str] | None) -> pd.Series:
     """A model with a level for rare values cannot tell a new value from one of those."""
-    named = values.astype("str").str.casefold().isin(levels or ())
-    return values.notna() & ~named & (POOLED in (levels or ()))
+    text = _as_levels(values, levels or ())
+    return text.notna() & ~text.isin(levels or ()) & (POOLED in (levels or ()))
+
+
+def _as_levels(values: pd.Series, levels: Sequence[str]) -> pd.Series:
+    """In the model's spelling: 12.0 is its level 12, and NA is missing unless it has such a level."""
+    text = values.astype("str").str.casefold()
+    whole = text.str.removesuffix(".0").map({level.removesuffix(".0"): level for level in levels})
+    return text.where(text.isin(levels), whole.astype("str").fillna(text.mask(text == "na")))
 
 
 def column_owners(levels: Levels) -> list[str]:
@@ -82,11 +89,13 @@ def clinical_matrix(table: pd.DataFrame, levels: Levels) -> Tensor:
     columns = []
     for name, own in levels.items():
         if own is None:
-            if not pd.api.types.is_numeric_dtype(table[name]):
+            # The gate gives every version one table, whose site codes an earlier one may know as numbers.
+            values = pd.to_numeric(table[name], errors="coerce")
+            if values.count() < table[name].count():
                 raise InputError(f"the column {name!r} holds text, and the model was trained on numbers.")
-            columns.append(table[name].to_numpy(float))
+            columns.append(values.to_numpy(float))
         else:
-            text = table[name].astype("str").str.casefold().mask(is_pooled(table[name], own), POOLED)
+            text = _as_levels(table[name], own).mask(is_pooled(table[name], own), POOLED)
             columns += [np.where(text.isin(own), text == level, np.nan) for level in own]
     return torch.tensor(np.column_stack(columns), dtype=torch.float32)
 

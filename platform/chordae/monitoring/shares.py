@@ -12,6 +12,7 @@ from scipy.stats import hypergeom
 from chordae.cohort.manifest import SEXES
 from chordae.evaluation.disclosure import FEWEST_PATIENTS
 from chordae.params.base import Strict
+from chordae.tables.meanings import SEX, meaning_of
 
 _MOST_BINS = 20
 _DIGITS = 5  # so that values which differ only by a machine's rounding are ties
@@ -100,11 +101,12 @@ def _numbers(column: pd.Series) -> np.ndarray:
 
 def _levels(column: pd.Series) -> np.ndarray:
     texts = (f"{each:g}" if isinstance(each, float) else str(each).casefold() for each in column.dropna())
-    return np.array([SEXES.get(text, text) if _is_sex(column) else text for text in texts], dtype=object)
+    spellings = SEXES if _is_sex(column) else {}
+    return np.array([spellings.get(text, text) for text in texts], dtype=object)
 
 
 def _is_sex(column: pd.Series) -> bool:
-    return str(column.name).rpartition(":")[2].casefold() in ("sex", "gender")
+    return meaning_of(str(column.name).split(":", 1)[-1]) == SEX
 
 
 def _rounded(values: ArrayLike) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from chordae.evaluation.predictions import Predictions, covariate_column, key_columns, one_spelling
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import fold
 from chordae.tables.table import Table
 
@@ -37,7 +38,7 @@ def holds_frames(table: Table) -> bool:
     return bool(table.find("dice")) and not any(fold(column).startswith("y_") for column in table.columns)
 
 
-def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
+def parse_frames(table: Table, covariates: Sequence[str] = (), coding: Coding = UNDECLARED) -> Predictions:
     """A failure's distances are NaN where the table states no penalty."""
     columns = key_columns(table, one_row_an_examination=False)
     if table.find("synthetic"):
@@ -49,7 +50,7 @@ def parse_frames(table: Table, covariates: Sequence[str] = ()) -> Predictions:
             table.numbers("frame") if table.is_numeric("frame") else table.text("frame").str.upper()
         )
     for name in covariates:
-        columns.setdefault(name, covariate_column(table, name))
+        columns.setdefault(name, covariate_column(table, name, coding))
     overlap = columns["dice"] = table.numbers("dice")
     table.refuse(overlap.isna(), "dice", "missing. An empty prediction has a Dice of 0")
     table.refuse(~overlap.between(0, 1), "dice", "outside 0 to 1; give a proportion, not per cent")
