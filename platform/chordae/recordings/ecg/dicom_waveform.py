@@ -89,7 +89,7 @@ def _gaps(counts: np.ndarray, marked: np.ndarray, rate: float) -> np.ndarray:
     if not signal.min() < counts[marked][0] < signal.max():
         return marked
     in_one = np.array([_in_runs(row, _LONGEST_REST * rate) for row in marked])
-    return in_one | _in_runs(marked.all(axis=0), _LONGEST_REST_OF_ALL * rate)
+    return in_one | _in_runs(np.logical_and.reduce(marked), _LONGEST_REST_OF_ALL * rate)
 
 
 def _in_runs(flags: np.ndarray, longer_than: float) -> np.ndarray:

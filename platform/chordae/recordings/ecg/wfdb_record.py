@@ -5,7 +5,6 @@ and reads what it can of a malformed line.
 """
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,7 +98,7 @@ def _sixteen_bit(path: Path, header: Header) -> np.ndarray:
     if source.stat().st_size < offset + 2 * count:
         raise UnreadableRecordingError("fewer samples than the header states")
     digital = np.fromfile(source, "<i2", count, offset=offset).reshape(-1, len(header.signals)).T.copy()
-    _compare_checksums(header, digital)
+    _compare_checksums(header, digital.sum(axis=1, dtype=np.int16).tolist())
     gain, baseline = np.array([[s["gain"], s["baseline"] or s["zero"] or 0] for s in header.signals], float).T
     values = (digital - baseline[:, None]) / gain[:, None]
     values[digital == _MISSING_SAMPLE] = np.nan
@@ -115,12 +114,12 @@ def _any_format(path: Path, header: Header) -> np.ndarray:
         values = wfdb.rdrecord(name).p_signal.T
     except Exception as error:  # the package has no error of its own for a damaged file
         raise UnreadableRecordingError("a signal file that does not match its header") from error
-    _compare_checksums(header, stored)
+    _compare_checksums(header, [int(samples.sum()) for samples in stored])
     return values
 
 
-def _compare_checksums(header: Header, stored: Iterable[np.ndarray]) -> None:
+def _compare_checksums(header: Header, sums: list[int]) -> None:
     """Each is its samples' sum in 16 bits, signed or not. A writer that computes none gives 0."""
-    for signal, samples in zip(header.signals, stored, strict=True):
-        if (stated := int(signal["checksum"] or 0)) and (int(samples.sum()) - stated) % 2**16:
+    for signal, total in zip(header.signals, sums, strict=True):
+        if (stated := int(signal["checksum"] or 0)) and (total - stated) % 2**16:
             raise UnreadableRecordingError("a signal that does not match its checksum")
