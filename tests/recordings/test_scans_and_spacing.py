@@ -11,6 +11,8 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
 from chordae.errors import InputError
+from chordae.model.scoring import score_files
+from chordae.model.whole import load_model
 from chordae.params.sections import Data
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
 from recordings.samples import SAMPLES, item
@@ -45,6 +47,22 @@ def test_traces_beside_a_cine_are_counted_and_only_damage_trips_the_limit(tmp_pa
     (tmp_path / "m-mode.dcm").write_bytes(b"")
     with pytest.raises(InputError, match="1 of 4 recordings cannot be read"):
         check_alone(manifest, [], [], None)
+
+
+def test_a_model_scores_an_examination_from_its_cine_whatever_traces_it_has(tmp_path):
+    released = SAMPLES.parents[1] / "released" / "0.1.0"
+    model = load_model(released / "models" / "echo-hmil")
+    shutil.copytree(SAMPLES / "not-a-cine", tmp_path, dirs_exist_ok=True)
+    shutil.copy(next((released / "recordings" / "echo-hmil").rglob("*.avi")), tmp_path / "cine.avi")
+
+    def scored(*names):
+        pd.DataFrame({"patient_id": "P1", "path": names}).to_csv(tmp_path / "manifest.csv", index=False)
+        return score_files(model, read_manifest(tmp_path), tmp_path)
+
+    whole, alone = scored("cine.avi", *CAUSES), scored("cine.avi")
+    assert whole.predictions.filter(regex="^p_").notna().to_numpy().any()
+    pd.testing.assert_frame_equal(whole.predictions, alone.predictions)
+    assert all(cause in " ".join(whole.notes) for cause in CAUSES.values())
 
 
 def region(kind, top, bottom, left=0, right=95):
