@@ -20,6 +20,8 @@ def run(context: Context) -> None:
     weights = _weight_hashes(context.study)
     for stage in ("tune", "train"):
         inventories[stage] |= {f"weights {place}": digest for place, digest in enumerate(weights)}
+    # Drift's reference allows for every trial, and another search may well choose the same one.
+    inventories["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
     with context.output("code") as out:
         for stage, inventory in inventories.items():
             write_json(out / f"{stage}.json", inventory)

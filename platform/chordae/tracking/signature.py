@@ -6,6 +6,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import AnyType
 
+from chordae.evaluation.calibrators import outputs_of
 from chordae.evaluation.marks import UNSCORED_CAUSE
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
@@ -19,7 +20,8 @@ def signature_of(description: dict[str, Any]) -> ModelSignature:
     inputs: list[Any] = [ColSpec(AnyType(), name, required=False) for name in taken]
     kinds = {"patient_id": "O", "exam_id": "O"} | description["outputs"]
     for label, point in description["operating"].items():
-        kinds[f"raw_{label}"] = "f"
+        kinds |= {f"raw_{output}": "f" for output in outputs_of(label, point.get("classes", ()))}
+        kinds |= {f"call_{label}": "O"} if "classes" in point else {}
         kinds |= {f"threshold_{label}": "f", f"call_{label}": "i"} if "threshold" in point else {}
     kinds[UNSCORED_CAUSE] = "O"
     outputs: list[Any] = [ColSpec(_TYPES.get(kind, "string"), name) for name, kind in kinds.items()]
