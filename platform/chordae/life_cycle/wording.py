@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from chordae.gate.checks import Check, verdict_of
 from chordae.gate.verdict import Verdict
 from chordae.life_cycle.pages import plain
+from chordae.report.slugs import slug
 
 _MOST_REASONS = 8
 _LONGEST_TABLE = 3000  # characters, which leaves room in a version's description
@@ -39,11 +40,18 @@ def table(checks: Sequence[Check], versions: Mapping[str, int]) -> str:
 def metrics(checks: Sequence[Check]) -> dict[str, float]:
     """Named as MLflow allows, so that it can chart each from week to week."""
     return {
-        re.sub(r"[^a-z0-9]+", "_", check.name.lower()).strip("_")[:200] + suffix: value
+        _metric_name(check) + suffix: value
         for check in checks
         for suffix, value in (("", check.value), ("_lower", check.lower), ("_upper", check.upper))
         if value is not None and not check.is_guard
     }
+
+
+def _metric_name(check: Check) -> str:
+    """What follows "for" is a user's label, which must not be taken for another."""
+    question, _, label = check.name.partition(" for ")
+    stem = re.sub(r"[^a-z0-9]+", "_", question.lower()).strip("_")
+    return f"{stem}_for_{slug(label)}" if label else stem
 
 
 def _ordered(checks: Sequence[Check]) -> list[Check]:
