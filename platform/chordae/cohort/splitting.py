@@ -55,7 +55,7 @@ def crosses_split(examinations: pd.DataFrame, rule: Split) -> pd.Series:
     if rule.by == "time":
         return by_rule & (examinations["acquired_at"] >= pd.Timestamp(rule.test_from))
     if rule.by == "site":
-        return by_rule & _site_names(examinations[rule.site_column]).isin(map(str.casefold, rule.test_sites))
+        return by_rule & _site_names(examinations[rule.site_column]).isin(map(_site_name, rule.test_sites))
     return by_rule & False
 
 
@@ -159,7 +159,7 @@ def _held_out(newcomers: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> pd.Se
         raise InputError(f"row {where}: {column!r} is empty, and a split by {rule.by} needs it.")
     if rule.by == "time":
         return values >= pd.Timestamp(rule.test_from)
-    sites = {site.casefold() for site in rule.test_sites}
+    sites = set(map(_site_name, rule.test_sites))
     present = set(_site_names(rows[column]).dropna())
     if absent := sites - present:
         raise InputError(
@@ -170,7 +170,13 @@ def _held_out(newcomers: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> pd.Se
 
 
 def _site_names(values: pd.Series) -> pd.Series:
-    return values.map(lambda site: str(site).removesuffix(".0").casefold(), na_action="ignore")
+    return values.map(_site_name, na_action="ignore")
+
+
+def _site_name(site: object) -> str:
+    """YAML reads the site 01 as the number 1."""
+    name = str(site).removesuffix(".0").casefold()
+    return str(int(name)) if name.isdecimal() else name
 
 
 def _deal_folds(
