@@ -76,12 +76,12 @@ def test_a_fault_is_named_by_row_and_stays_out_of_data_docs(table, tmp_path, col
 
 def test_validate_alone_finds_the_label_and_checks_stated_splits(table, tmp_path):
     table.to_csv(tmp_path / "manifest.csv", index=False)
-    assert "tb: 2 negative, 2 positive." in check_alone(tmp_path, [], [], None)
+    assert "tb: 2 negative, 2 positive." in check_alone(tmp_path, [], [], None, DATA)
     table.assign(tb=["0", "0", "1", "1", "0", "0", "0", "0"]).to_csv(tmp_path / "manifest.csv", index=False)
     with pytest.raises(
         InputError, match="the test split lacks a class of 'tb': it has 2 negative, 0 positive"
     ):
-        check_alone(tmp_path, [], [], None)
+        check_alone(tmp_path, [], [], None, DATA)
 
 
 def test_giveaways_by_value_by_code_and_by_absence():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
 from chordae.console import say
 from chordae.errors import InputError
 
@@ -65,6 +66,9 @@ def evaluate(
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
     with_training: WithTraining = False,
+    missing_code: MissingCodes = None,
+    true_value: TrueValues = None,
+    kind: Kinds = None,
 ) -> None:
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
     from chordae.evaluation import options
@@ -78,7 +82,8 @@ def evaluate(
 
     source, columns = _locate(predictions), list(dict.fromkeys(by or ()))
     text, left_out = rows_to_judge(predictions_table(source, columns), with_training=with_training)
-    table = (parse_frames if holds_frames(text) else parse_predictions)(text, columns)
+    coding = coding_of(missing_code, true_value, kind)
+    table = (parse_frames if holds_frames(text) else parse_predictions)(text, columns, coding)
     plan = Plan(
         by=columns,
         split=split and choose(split, table.splits, f"{source}: the split"),

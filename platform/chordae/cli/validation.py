@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
 from chordae.console import say
 
 
@@ -15,8 +16,12 @@ def validate(
         list[str] | None, typer.Option(help="A covariate to check, in place of age and sex. May be repeated.")
     ] = None,
     docs: Annotated[Path | None, typer.Option(help="A folder for Data Docs.")] = None,
+    missing_code: MissingCodes = None,
+    true_value: TrueValues = None,
+    kind: Kinds = None,
 ) -> None:
     """Check a manifest and its files."""
     from chordae.cohort.checking import check_alone
 
-    say("\n".join(check_alone(manifest, label or [], covariate or [], docs)))
+    coding = coding_of(missing_code, true_value, kind)
+    say("\n".join(check_alone(manifest, label or [], covariate or [], docs, coding)))
