@@ -100,7 +100,8 @@ def _remarks(findings: Findings, method: Method) -> list[str]:
     if not findings.study.data.masks:
         return []
     rows = pd.read_parquet(findings.tables / f"{EXAMINATIONS}.parquet")
-    return method.remarks(rows[(rows["variant"] == MAIN) & (rows["split"] == TEST)])
+    test = rows[(rows["variant"] == MAIN) & (rows["split"] == TEST)]
+    return [f"{remark} They are in predictions/{EXAMINATIONS}.csv." for remark in method.remarks(test)]
 
 
 def _everyone(cohort: Cohort, study: Study) -> pd.DataFrame:
