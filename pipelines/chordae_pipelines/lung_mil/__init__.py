@@ -13,5 +13,4 @@ pipeline = Pipeline(
     representation=Part("chordae.model.frozen_features:FROZEN_FEATURES"),
     method=Part(f"{__name__}.method:LungMethod"),
     sections=Part(f"{__name__}.report:sections"),
-    format=2,  # a clinical variable may have a level for all its rare values
 )
