@@ -51,7 +51,7 @@ def test_it_does_not_start_beyond_loopback_without_a_token(host, monkeypatch):
 @pytest.mark.parametrize("token", ["", "short", "long enough, but with spaces"])
 def test_a_weak_token_is_refused_and_not_shown(token, monkeypatch):
     monkeypatch.setenv("CHORDAE_SERVE_TOKEN", token)
-    with pytest.raises(InputError, match="^CHORDAE_SERVE_TOKEN: a token is 16 or more"):
+    with pytest.raises(InputError, match=r"^CHORDAE_SERVE_TOKEN: a token is 16 or more"):
         serve("any@champion", "127.0.0.1", 0, 1, 0, logged=False)
 
 
