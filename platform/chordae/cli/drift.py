@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from chordae.cli.coding import MissingCodes, TrueValues, coding_of
 from chordae.cli.life_cycle import Webhook, output_to_stderr
 from chordae.cli.prediction import Model
 from chordae.console import complain, say
@@ -46,6 +47,8 @@ def drift(
         bool, Option("--retrain", help="If that is the finding, run `chordae retrain`.")
     ] = False,
     webhook: Webhook = None,
+    missing_code: MissingCodes = None,
+    true_value: TrueValues = None,
 ) -> None:
     """Compare new examinations with those that a model was developed on.
 
@@ -70,6 +73,7 @@ def drift(
         other_site=other_site,
         max_unreadable=max_unreadable,
         alpha=alpha,
+        coding=coding_of(missing_code, true_value),
     )
     subject = Subject.of(model)
     out = running.report_folder(out, subject.pinned)

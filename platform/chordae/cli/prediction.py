@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from chordae.cli.coding import MissingCodes, TrueValues, coding_of
 from chordae.console import say
 from chordae.errors import InputError, first_few
 
@@ -37,6 +38,8 @@ def predict(
         bool,
         typer.Option("--other-site", help="Its patients' identifiers have nothing to do with the study's."),
     ] = False,
+    missing_code: MissingCodes = None,
+    true_value: TrueValues = None,
 ) -> None:
     """Score raw files with a registered model."""
     from chordae.model.scoring import score_files, with_context
@@ -55,7 +58,7 @@ def predict(
     sources = list(files_behind(table, folder))
     protect_output(out, sources)
     scoring_log, subject = ScoringLog.here() if log else None, Subject.of(model)
-    whole = subject.model
+    whole = subject.model.with_coding(coding_of(missing_code, true_value))
     segments = bool(whole.data.masks)
     explain, in_folder = explain or segments, segments and not out.suffix
     explanations = (

@@ -145,8 +145,6 @@ def _with_rows(full: pd.DataFrame, partial: pd.DataFrame) -> pd.DataFrame:
 
 def _manifest(model: WholeModel, table: Table, folder: Path) -> Manifest:
     table = completed(model.pipeline, table, folder, model.data, model.covariates)
-    for name in filter(model.numeric.get, model.covariates):
-        table.numbers(name, model.data.missing_codes)  # a few words must not turn the column into text
     return examine_manifest(table, folder, model.data, model.covariates, labels_required=False)
 
 

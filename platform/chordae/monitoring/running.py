@@ -29,6 +29,7 @@ from chordae.monitoring.window import (
     without_trials,
 )
 from chordae.report.output import write_report
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tracking.pinning import Pinned
 from chordae.transport.running import label_columns
 from chordae.transport.sites import with_dataset_settings
@@ -45,6 +46,7 @@ class Request:
     other_site: bool = False
     max_unreadable: float | None = None
     alpha: float = 0.05
+    coding: Coding = UNDECLARED
 
     def shares_identifiers(self, model: WholeModel) -> bool:
         """Whether a patient_id here means what it does in the model's study."""
@@ -75,7 +77,8 @@ def look_for_drift(subject: Subject, request: Request) -> Findings:
 
 def _window(subject: Subject, request: Request, columns: Mapping[str, str]) -> Window:
     if request.data:
-        model = with_dataset_settings(subject.model, request.dataset, request.max_unreadable)
+        model = subject.model.with_coding(request.coding)
+        model = with_dataset_settings(model, request.dataset, request.max_unreadable)
         return cohort_window(model, request.dataset, request.data, columns, request.span)
     if columns or request.dataset != MANIFEST:
         raise InputError("--dataset needs --data, and --label needs --data or --labels.")

@@ -25,6 +25,7 @@ from chordae.model.whole import WholeModel, load_model, save_operating_points
 from chordae.monitoring.rosters import fitted_on, keep_names
 from chordae.report import formatting as text
 from chordae.report.page import Page
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import fold
 from chordae.tables.writing import write_table
 from chordae.tracking.adopting import adopt, check_registry
@@ -51,11 +52,12 @@ class Options:
     sensitivity: float = 0.9
     bootstrap: int = 2000
     seed: int = 0
+    coding: Coding = UNDECLARED
 
 
 def transport(reference: str, request: Request, given: Options, out: Path) -> Page:
     origin = Origin.of(reference)
-    model = load_model(origin.folder)
+    model = load_model(origin.folder).with_coding(given.coding)
     plan, name = _plan(model, given), given.name or origin.name
     if given.register:
         check_registry(name)
@@ -137,7 +139,7 @@ def _source(model: WholeModel, origin: Origin, given: Options, request: Request,
     if not (path := given.source or origin.predictions()):
         return None
     name = "a table of predictions" if given.source else "the test split of the model’s own study"
-    site = read_site(path, name, target.covariates)
+    site = read_site(path, name, target.covariates, model.data)
     return _without_stored_calls(site) if given.thresholds else site
 
 
