@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 
 from chordae.cohort.cohort import Cohort
 from chordae.model.ensemble import Ensemble
@@ -68,11 +69,11 @@ def test_the_head_is_the_papers_equations():
     np.testing.assert_allclose(attention[recordings["view"]], a[:, 0] / a.sum(), atol=1e-6)
 
 
-def test_a_held_out_score_is_the_mean_probability_of_the_fold_heads():
+def test_a_held_out_score_is_the_mean_log_odds_of_the_fold_heads():
     ensemble, new = ensemble_of(bag_cohort(), {}), bag_cohort(patients=5, seed=1)
     by_head = [ensemble.predict(with_table(new, fold=fold))[0]["p_sick"] for fold in range(3)]
     np.testing.assert_allclose(
-        ensemble.predict(with_table(new, fold=np.nan))[0]["p_sick"], np.mean(by_head, axis=0)
+        ensemble.predict(with_table(new, fold=np.nan))[0]["p_sick"], expit(logit(by_head).mean(axis=0))
     )
 
 

@@ -59,7 +59,9 @@ def calibration_slope(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) 
 def quantile_bins(probability: np.ndarray) -> np.ndarray:
     """Each row's bin. Tied scores share one, so some bins can be empty."""
     bins = int(np.clip(len(probability) // ROWS_A_BIN, 2, BINS))
-    return np.searchsorted(np.quantile(probability, np.linspace(0, 1, bins + 1)[1:-1]), probability)
+    # As scikit-learn rounds them, so that a score on an edge falls in the same bin there.
+    edges = np.percentile(probability, np.linspace(0, 1, bins + 1)[1:-1] * 100)
+    return np.searchsorted(edges, probability)
 
 
 def expected_calibration_error(y: np.ndarray, probability: np.ndarray) -> float:
