@@ -17,6 +17,10 @@ FORMAT = 1
 KEYS_FILE = "keys.json"
 
 
+def in_experiment() -> bool:
+    return "DVC_EXP_BASELINE_REV" in os.environ
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -39,14 +43,26 @@ class Workspace:
         return self.root / "params.yaml"
 
     @property
+    def original(self) -> "Workspace":
+        """A queued DVC experiment runs in a copy, and shares the original's state and registry."""
+        return Workspace(Path(os.environ["DVC_ROOT"])) if in_experiment() else self
+
+    @property
     def state(self) -> Path:
-        """Logs, the store and MLflow. A queued DVC experiment runs in a copy, and shares the original's."""
-        in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
-        return (Path(os.environ["DVC_ROOT"]) if in_experiment else self.root) / ".chordae"
+        """Logs, the store and MLflow."""
+        return self.original.root / ".chordae"
+
+    @property
+    def registry(self) -> Path:
+        return self.original.root / "registry"
 
     @property
     def checkpoints(self) -> Path:
         return self.state / "checkpoints"
+
+    @property
+    def recalibrations(self) -> Path:
+        return self.state / "recalibrations"
 
     def data(self, study: str) -> Path:
         return self.root / "data" / study
@@ -76,6 +92,23 @@ class Workspace:
 
     def log(self, name: str) -> Path:
         return self.state / "logs" / f"{name}.log"
+
+    def history(self, name: str) -> Path:
+        return self.registry / name / "history.json"
+
+    def recorded_models(self) -> list[str]:
+        return sorted(path.parent.name for path in self.registry.glob("*/history.json"))
+
+    def version_pointers(self, name: str = "*") -> list[Path]:
+        """DVC's pointers to all that the recorded versions need."""
+        return sorted(self.registry.glob(f"{name}/*/*.dvc"))
+
+    def history_paths(self) -> list[str]:
+        """For git. Anything else in `registry/` is the user's own, and may well be a table of patients."""
+        return [f"registry/{name}" for name in (".gitignore", *self.recorded_models())]
+
+    def lock(self, purpose: str) -> Path:
+        return self.state / "locks" / f"{purpose}.lock"
 
     def store(self) -> "Store":
         from chordae_store import store_at
