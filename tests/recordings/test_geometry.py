@@ -2,8 +2,10 @@ import numpy as np
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from chordae.recordings.geometry import pad_and_resize
+from chordae.recordings.morphology import closed, dilated, eroded, opened
 from recordings.videos import drifting_frames
 
 
@@ -22,3 +24,17 @@ def test_resizing_is_antialiased():
         torch.tensor(frame).permute(2, 0, 1)[None].float(), 32, mode="bicubic", antialias=True
     )
     np.testing.assert_allclose(pad_and_resize(frame, 32, "bicubic"), expected[0].permute(1, 2, 0), atol=1.1)
+
+
+@given(st.tuples(st.integers(1, 30), st.integers(1, 30)), st.integers(0, 12), st.integers(0, 12))
+def test_the_fast_filters_are_scipys(shape, rows, columns):
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    twins = {
+        dilated: ndimage.grey_dilation,
+        eroded: ndimage.grey_erosion,
+        opened: ndimage.grey_opening,
+        closed: ndimage.grey_closing,
+    }
+    for ours, theirs in twins.items():
+        expected = theirs(image, (2 * rows + 1, 2 * columns + 1), mode="nearest")
+        np.testing.assert_array_equal(ours(image, rows, columns), expected)
