@@ -72,7 +72,7 @@ echo-hmil:
   prepare:
     frames: 8 # stored for each clip, evenly spaced
     size: 32
-    mask: all # black out what lies outside the scan sector; or dicom, or none
+    mask: all # remove burned-in text; or none
     precision: fp32
   model:
     backbone: r2plus1d_18 # or swin3d_t, x3d_m, or any encoder of the feature store
@@ -206,7 +206,7 @@ echo-seg:
     seed: 0
   prepare:
     size: 64 # frames are stretched to this square
-    mask: dicom # black out what lies outside the scan sector; or all, or none
+    mask: all # remove burned-in text; or none
   pretrain:
     epochs: 3
     batch_size: 4 # examinations

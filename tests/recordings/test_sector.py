@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -5,9 +8,10 @@ from pydicom import uid
 
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
-from chordae.recordings.reading import UnreadableRecordingError, read_frames
-from chordae.recordings.sector import find_sector, sector_of
+from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.recordings.sector import find_scan
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
+from recordings.screens import ANATOMIES, COLOURS, FONTS, PROBES, Screen, scan
 
 DOWN, ACROSS = np.mgrid[:240, :320]
 FROM_APEX = DOWN - 30 + 1j * (ACROSS - 160)
@@ -28,7 +32,7 @@ def screen(frames, name="DOE, JANE", black=0):
 @pytest.mark.parametrize("frames", [1, 6])
 @pytest.mark.parametrize("black", [0, 16])
 def test_the_sector_is_found_with_its_chamber(frames, black):
-    found = find_sector(screen(frames, black=black))
+    found = find_scan(screen(frames, black=black)).kept
     assert (found & SECTOR).sum() / (found | SECTOR).sum() > 0.98
 
 
@@ -48,9 +52,13 @@ def test_by_default_a_burned_in_name_changes_no_pixel(tmp_path, mask, same):
     assert np.array_equal(*(decode_clip(path, Preparation(**mask)) for path in tmp_path.iterdir())) == same
 
 
-def test_a_page_of_text_has_no_sector():
-    with pytest.raises(UnreadableRecordingError, match="no scan sector"):
-        find_sector(screen(1) * ~SECTOR[..., None])
+@pytest.mark.parametrize(
+    ("frames", "cause"), [(1, "a still with no scan sector"), (3, "a video with no scan sector")]
+)
+def test_a_page_of_text_has_no_sector(tmp_path, frames, cause):
+    write_dicom(tmp_path / "page", screen(frames) * ~SECTOR[..., None], uid.ExplicitVRLittleEndian)
+    with pytest.raises(UnreadableRecordingError, match=cause):
+        decode_clip(tmp_path / "page", Preparation())
 
 
 @pytest.mark.parametrize(
@@ -63,6 +71,87 @@ def test_a_page_of_text_has_no_sector():
     ],
 )
 def test_real_screens_keep_their_tissue_and_lose_their_text(real_data, name, tissue, text):
-    found = sector_of(real_data / "dicom" / f"{name}.dcm", "dicom")
+    path = real_data / "dicom" / f"{name}.dcm"
+    found = find_scan(read_frames(path, 8), probe(path).region).kept
     assert found[tissue].all()
     assert not any(found[place].any() for place in text)
+
+
+def shares_kept(screen):
+    return screen.scores(find_scan(screen.frames).kept)
+
+
+@pytest.mark.parametrize("kind", PROBES)
+@pytest.mark.parametrize("anatomy", ANATOMIES)
+def test_a_screen_with_no_text_is_left_alone(kind, anatomy):
+    rng = np.random.default_rng(0)
+    for each in (scan(rng, kind, anatomy), scan(rng, kind, anatomy, 3), scan(rng, kind, anatomy).as_jpeg(75)):
+        assert find_scan(each.frames).kept.all()
+
+
+@pytest.mark.parametrize("kind", PROBES)
+@pytest.mark.parametrize("anatomy", ANATOMIES)
+def test_text_in_the_corners_goes_in_any_font_colour_and_size(kind, anatomy):
+    rng = np.random.default_rng(0)
+    for font, colour, size in zip(FONTS * 2, COLOURS, (8, 10, 12, 14, 17, 20), strict=False):
+        each = scan(rng, kind, anatomy).written((2, 2), "DOE, JANE", size, colour, font)
+        each = each.written((275, 218), "15 cm", size, colour, font)
+        for tissue, text in map(shares_kept, (each, each.as_jpeg(75))):
+            assert tissue >= 0.98
+            assert text == 0
+
+
+@pytest.mark.parametrize("quality", [None, 60])
+def test_text_goes_from_wherever_there_is_room_for_it(quality):
+    """Between the A-lines and in the effusion too, and as near as 3 pixels to the tissue."""
+    rng, shares = np.random.default_rng(0), []
+    for kind, anatomy, frames in product(PROBES, ANATOMIES, (1, 3)):
+        each = scan(rng, kind, anatomy, frames).scattered(rng, int(rng.integers(8, 24)))
+        shares.append(shares_kept(each.as_jpeg(quality) if quality else each))
+    tissue, text = np.mean(shares, axis=0)
+    assert tissue > 0.995
+    assert text < 0.005
+
+
+@pytest.mark.parametrize(("ground", "ink"), [((40, 60, 110), (255, 255, 0)), ((220, 220, 220), (0, 0, 0))])
+@pytest.mark.parametrize("kind", PROBES)
+def test_a_banner_goes_though_it_touches_the_tissue(kind, ground, ink):
+    each = scan(np.random.default_rng(0), kind)
+    each.frames[:, :29] = ground
+    kept = find_scan(each.written((5, 8), "DOE, JANE   ID 0038271", 13, ink).as_jpeg(85).frames).kept
+    assert not kept[:29].any()
+    assert kept[each.tissue].mean() >= 0.98
+
+
+def test_a_counter_goes_though_it_changes_and_the_video_starts_black():
+    rng = np.random.default_rng(0)
+    shots = [scan(rng).written((3, 3), str(number), 13) for number in (128, 357, 604)]
+    frames = np.concatenate([0 * shots[0].frames, *(each.frames for each in shots)])
+    assert shares_kept(Screen(frames, shots[0].tissue, np.any([each.text for each in shots], 0))) == (1, 0)
+
+
+def test_a_frozen_cine_is_masked_as_its_still_is():
+    still = scan(np.random.default_rng(0), "convex", "a-lines").written((3, 3), "DOE, JANE", 12)
+    frozen = replace(still, frames=still.frames.repeat(6, axis=0))
+    assert shares_kept(frozen) == shares_kept(still) == (pytest.approx(1, abs=0.01), 0)
+
+
+@pytest.mark.parametrize("frames", [1, 4])
+def test_a_name_over_the_tissue_goes(frames):
+    each = scan(np.random.default_rng(0), "linear", frames=frames, height=480)
+    tissue, text = shares_kept(each.written((200, 200), "MILLER, HELEN", 16))
+    assert tissue > 0.98
+    assert text == 0
+
+
+@pytest.mark.parametrize("pattern", ["covid-blues/lus_videos/*.mp4", "camus-224/*/*/*_E[DS].nii.gz"])
+def test_real_scans_keep_their_tissue_with_text_around_them_or_none(real_data, pattern):
+    rng, paths = np.random.default_rng(0), sorted(real_data.glob(pattern))
+    for path in paths[:: len(paths) // 6]:
+        frames = read_frames(path, 3)
+        assert shares_kept(Screen.of(frames))[0] > 0.999
+        for shown in (frames, frames[-1:]):
+            each = Screen.of(np.pad(shown, ((0, 0), (30, 30), (70, 70), (0, 0)))).scattered(rng, 14)
+            tissue, text = shares_kept(each.as_jpeg(80))
+            assert tissue > 0.98
+            assert text < 0.01

@@ -7,12 +7,12 @@ import numpy as np
 
 from chordae.features.clips import CLIPS, decode_clip, store_clips
 from chordae.features.extraction import Extraction, extract
+from chordae.features.masking import describe_masking
 from chordae.features.params import Preparation
 from chordae.model.frozen_features import FROZEN_FEATURES
 from chordae.model.paging import paged
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_clip, summarise_features
-from chordae.recordings.sector import describe_masking
 from chordae_store import Store
 
 
@@ -45,7 +45,7 @@ def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarr
 
 def _describe(preparation: Preparation) -> str:
     return (
-        f"{describe_masking(preparation.mask)} Up to {preparation.frames} evenly "
+        f"{describe_masking(preparation)} Up to {preparation.frames} evenly "
         f"spaced frames were padded to a square and resized to {preparation.size} pixels."
     )
 

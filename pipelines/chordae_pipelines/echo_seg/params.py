@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
+from chordae.features.params import PicturePreparation
 from chordae.params.base import Strict
 from chordae.params.sections import Data, Pretraining
 from chordae.pipeline import ModelParams
@@ -30,9 +31,8 @@ Odd = Annotated[int, Field(ge=1, le=31), AfterValidator(_odd)]
 Width = Annotated[int, Field(ge=8, multiple_of=8)]
 
 
-class Preparation(Strict):
+class Preparation(PicturePreparation):
     size: int = Field(224, ge=64, le=1024, multiple_of=STRIDE)  # frames are stretched to this square
-    mask: Literal["dicom", "all", "none"] = "dicom"
 
 
 class Encoding(Strict):

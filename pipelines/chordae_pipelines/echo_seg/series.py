@@ -34,6 +34,11 @@ class Series:
         return (self.first.row_mm, self.first.column_mm) if pd.notna(self.first.row_mm) else None
 
     @property
+    def pixel(self) -> Spacing:
+        """A pixel's sides: in mm, or with no spacing in its own height."""
+        return self.spacing or (1.0, self.first.pixel_aspect)
+
+    @property
     def is_video(self) -> bool:
         return self.first.frames > 1
 
@@ -88,7 +93,7 @@ def series_of(examinations: Examinations) -> list[list[Series]]:
 
 def _grouped(recordings: list[Any]) -> list[list[Any]]:
     stills = sorted((each for each in recordings if each.phase in (ED, ES)), key=lambda each: each.phase)
-    sizes = {str((each.height, each.width, each.row_mm, each.column_mm)) for each in stills}
+    sizes = {(own.shape, own.spacing, own.pixel) for own in (Series([each], {}) for each in stills)}
     if [each.phase for each in stills] != [ED, ES] or len(sizes) > 1:
         stills = []
     alone = [[each] for each in recordings if each.Index not in {still.Index for still in stills}]

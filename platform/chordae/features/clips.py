@@ -22,7 +22,7 @@ def decode_clip(path: Path, preparation: Preparation) -> np.ndarray:
 
 def store_clips(sources: Mapping[str, Path], preparation: Preparation, store: Store) -> Extraction:
     recipe = {
-        "preparation": preparation.model_dump(include={"frames", "size", "mask"}),
+        "preparation": preparation.model_dump(include={"frames", "size", "mask", "revision"}),
         "code": code_fingerprint(__name__),
     }
     return store_decoded([CLIPS], sources, partial(decode_clip, preparation=preparation), recipe, store)

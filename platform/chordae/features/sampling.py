@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from chordae.features.masking import prepared_frames
 from chordae.features.params import Preparation
 from chordae.recordings.geometry import Interpolation, pad_and_resize
 from chordae.recordings.reading import evenly_spaced, open_recording
-from chordae.recordings.sector import sector_of
 
 
 def frame_indices(total: int, preparation: Preparation, clips: bool) -> np.ndarray:
@@ -27,11 +27,10 @@ def sample_frames(
     path: Path, preparation: Preparation, clips: bool, interpolation: Interpolation
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each frame that is needed, once, as uint8 (frames, size, size, 3); and each instance's rows in that."""
-    sector = sector_of(path, preparation.mask)
     with open_recording(path) as recording:
         indices = frame_indices(recording.facts.frames, preparation, clips)
         needed, rows = np.unique(indices, return_inverse=True)
-        frames = recording.frames(needed.tolist())
-        if sector is not None:
-            frames = (frame * sector for frame in frames)
-        return np.stack([pad_and_resize(frame, preparation.size, interpolation) for frame in frames]), rows
+        frames = prepared_frames(path, recording, needed.tolist(), preparation)
+        aspect = recording.facts.pixel_aspect if preparation.revision > 1 else 1.0
+        squares = [pad_and_resize(frame, preparation.size, interpolation, aspect) for frame in frames]
+    return np.stack(squares), rows

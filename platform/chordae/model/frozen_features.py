@@ -10,10 +10,10 @@ from chordae.encoders.loading import load_encoder
 from chordae.encoders.saving import load_saved_encoder, save_encoder
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
+from chordae.features.masking import describe_masking
 from chordae.features.params import Preparation
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_features
-from chordae.recordings.sector import describe_masking
 
 
 def _pack(name: str, folder: Path) -> None:
@@ -29,7 +29,7 @@ def _describe(preparation: Preparation) -> str:
         f"Up to {preparation.frames} evenly spaced frames of each recording were padded to a square, "
         f"resized to {preparation.size} pixels and encoded in {preparation.precision}. A video encoder "
         f"takes clips of {preparation.clip_frames} {preparation.clip} frames. "
-        f"{describe_masking(preparation.mask)}"
+        f"{describe_masking(preparation)}"
     )
 
 

@@ -8,10 +8,15 @@ from PIL import Image
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos"]
 
 
-def pad_and_resize(frame: np.ndarray, size: int, interpolation: Interpolation) -> np.ndarray:
-    """Uint8 (height, width, 3), centred on a black square and resized to (size, size, 3)."""
+def pad_and_resize(
+    frame: np.ndarray, size: int, interpolation: Interpolation, aspect: float = 1.0
+) -> np.ndarray:
+    """Uint8 (height, width, 3), centred on a black square and resized to (size, size, 3).
+
+    `aspect` is a pixel's width over its height. The square is one on the screen, so the result's pixels are.
+    """
     height, width, _ = frame.shape
-    side = max(height, width)
-    left, top = -((side - width) // 2), -((side - height) // 2)
-    square = Image.fromarray(frame).crop((left, top, left + side, top + side))  # black beyond the edges
+    rows, columns = max(height, round(width * aspect)), max(width, round(height / aspect))
+    left, top = -((columns - width) // 2), -((rows - height) // 2)
+    square = Image.fromarray(frame).crop((left, top, left + columns, top + rows))  # black beyond the edges
     return np.asarray(square.resize((size, size), Image.Resampling[interpolation.upper()]))

@@ -1,76 +1,77 @@
-"""Finds the scan sector, so that the text burned in around it can be blacked out.
+"""Tells the scan from what a scanner draws around it and over it.
 
-The sector is told from the rest by being textured, thick and, in a cine, moving. Banners are flat, and text,
-rulers and traces are thin. Text that lies over the sector stays: this is not de-identification.
+Where anything is drawn beside the tissue, only the tissue's convex hull is kept, so that text too faint to
+be recognised goes with the rest. A picture with nothing drawn is kept whole.
 """
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from chordae.recordings.reading import is_dicom, open_recording, probe, read_frames
-from chordae.recordings.recording import Box, UnreadableRecordingError
+from chordae.recordings.lettering import CONTRAST, coloured, find_words, luma
+from chordae.recordings.morphology import dilated
+from chordae.recordings.panels import without_panels
+from chordae.recordings.recording import Box
+from chordae.recordings.tissue import ABOVE_BLACK, describe_pixels, thick_parts, thin_parts
 
-_FRAMES_LOOKED_AT = 8
-# In grey levels. Black is seldom 0: YBR (0, 127, 127) is RGB (0, 1, 0), and video's black can be 16.
-_ABOVE_BLACK, _MOTION = 3, 6
-_THICKEST_STROKE = 1 / 40  # of the shorter side; dense text runs together, so this is a line of it
-_SMALLEST_SHARE = 0.005  # of the image
-# A second part with this share of the first one's evidence is kept too, as on a split screen.
-_SECOND_SECTOR = 0.15
+_THICKEST_STROKE = 1 / 40  # of the shorter side
 
 
-def sector_of(path: Path, masking: str) -> np.ndarray | None:
-    """Bool (height, width, 1), or None where `masking`, which is prepare.mask, passes this file over."""
-    if masking == "none" or (masking == "dicom" and not is_dicom(path)):
-        return None
-    return find_sector(read_frames(path, _FRAMES_LOOKED_AT), probe(path).region)[..., None]
+@dataclass(frozen=True)
+class Scan:
+    kept: np.ndarray  # bool (height, width). None of it, in a page of text
+    black: int  # the grey level of the picture's background
 
 
-def describe_masking(masking: str) -> str:
-    where = {"all": "each recording", "dicom": "each DICOM file", "none": "no recording"}[masking]
-    return f"What lies outside the scan sector was blacked out in {where}."
+def find_scan(frames: np.ndarray, region: Box | None = None) -> Scan:
+    """From uint8 RGB (frames, height, width, 3). Nothing outside a `region` is kept."""
+    frames = _without_blanks(frames)
+    brightest, darkest = frames.max(axis=0), frames.min(axis=0)
+    grey = luma(brightest)
+    reach = max(2, round(min(grey.shape) * _THICKEST_STROKE / 2))
+    black = int(np.percentile(grey[::2, ::2], 2, method="lower"))
+    level, change = np.maximum(grey, black) - np.uint8(black), grey - luma(darkest)
+
+    words = find_words(darkest, reach)
+    cleared, banners = without_panels(level, change <= ABOVE_BLACK, reach)
+    outside = _outside(region, grey.shape)
+    pixels = describe_pixels(cleared * ~(banners | outside), change, words, coloured(brightest), reach)
+    body, bars = thick_parts(pixels)
+    echoes, marks, loose_words = thin_parts(pixels, body, words | banners | bars)
+    drawn = marks | outside & (level >= CONTRAST)
+    sector = _convex_hull(body | echoes)
+    # The opening that finds the body rounds its corners, such as the apex.
+    sector |= pixels.lit & dilated(body, 2 * reach, 2 * reach) & ~dilated(drawn, 2 * reach, 2 * reach)
+    if not (drawn & ~dilated(sector, reach, reach)).any():
+        sector[:] = True
+    erased = words | banners | outside | dilated(loose_words, 2, 2) & ~body
+    return Scan(sector & ~erased, black if black > ABOVE_BLACK else 0)
 
 
-def masked_frames(path: Path, masking: str, numbers: Sequence[int] | None = None) -> Iterator[np.ndarray]:
-    """These frames, or all, at their own size, as uint8 RGB."""
-    sector = sector_of(path, masking)
-    with open_recording(path) as recording:
-        for frame in recording.frames(numbers or range(recording.facts.frames)):
-            yield frame if sector is None else frame * sector
+def _without_blanks(frames: np.ndarray) -> np.ndarray:
+    """In a video that starts black or fades in, text would seem to move."""
+    means = frames[:, ::8, ::8].mean(axis=(1, 2, 3))
+    shown = means >= 0.7 * np.percentile(means, 50, method="lower")
+    return frames if shown.all() else frames[shown]
 
 
-def find_sector(frames: np.ndarray, region: Box | None = None) -> np.ndarray:
-    """Bool (height, width), from uint8 RGB (frames, height, width, 3). It lies within any `region`."""
-    grey = np.maximum.reduce([frames[..., channel] for channel in range(3)])
-    brightest = grey.max(axis=0)
-    moving = brightest - grey.min(axis=0) > _MOTION
-    flat = ndimage.maximum_filter(brightest, 3) == ndimage.minimum_filter(brightest, 3)
-    textured = (brightest > np.percentile(brightest, 2) + _ABOVE_BLACK) & ~ndimage.maximum_filter(flat, 3)
-    candidates = textured | moving
+def _outside(region: Box | None, shape: tuple[int, ...]) -> np.ndarray:
+    outside = np.full(shape, region is not None)
     if region:
-        candidates[: region.top] = candidates[region.bottom :] = False
-        candidates[:, : region.left] = candidates[:, region.right :] = False
-
-    stroke = max(3, int(min(brightest.shape) * _THICKEST_STROKE) | 1)
-    thick = ndimage.maximum_filter(ndimage.minimum_filter(candidates, stroke), stroke)
-    if thick.mean() < _SMALLEST_SHARE:
-        raise UnreadableRecordingError("no scan sector found (see prepare.mask)")
-    # Widened for labelling alone, so that a dark line does not cut the sector in two.
-    parts, _ = ndimage.label(ndimage.maximum_filter(thick, stroke))
-    is_cine = (thick & moving).mean() >= _SMALLEST_SHARE
-    evidence = np.bincount(parts[thick & moving if is_cine else thick])
-    kept = np.flatnonzero(evidence >= _SECOND_SECTOR * evidence.max())
-    return np.logical_or.reduce([_convex_hull(thick & (parts == part)) for part in kept])
+        outside[region.top : region.bottom, region.left : region.right] = False
+    return outside
 
 
-def _convex_hull(region: np.ndarray) -> np.ndarray:
-    """It takes in the chambers, which are as black as the background."""
-    outline = np.argwhere(region & ~ndimage.minimum_filter(region, 3, mode="constant"))[:, ::-1]
-    canvas = Image.new("1", region.shape[::-1])
-    ImageDraw.Draw(canvas).polygon(outline[ConvexHull(outline).vertices].ravel().tolist(), fill=1)
-    return np.asarray(canvas)
+def _convex_hull(mask: np.ndarray) -> np.ndarray:
+    """It takes in chambers and effusions, which are as black as the background."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    if len(rows) < 2:
+        return mask
+    first, last = mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)
+    ends = np.concatenate([np.c_[first, rows], np.c_[last, rows]])
+    canvas = Image.new("1", mask.shape[::-1])
+    corners = ends[ConvexHull(ends, qhull_options="QJ").vertices]  # QJ: they may all lie on one line
+    ImageDraw.Draw(canvas).polygon(corners.ravel().tolist(), fill=1)
+    return np.asarray(canvas) | mask

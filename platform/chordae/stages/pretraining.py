@@ -13,6 +13,7 @@ from chordae.console import progress
 from chordae.encoders.encoder import frozen_encoder
 from chordae.encoders.lineage import digest_of
 from chordae.encoders.saving import save_encoder
+from chordae.features.params import save_encoder_preparation
 from chordae.model.pretext import Pretext
 from chordae.resumption import retire
 from chordae.stages.context import Context, write_json
@@ -72,3 +73,4 @@ def _save_encoder(problem: Problem, pipeline: str, folder: Path) -> None:
         replace(frozen_encoder(encoder, method.preprocessing), trained_on=trained_on),
         folder / "model" / "encoder",
     )
+    save_encoder_preparation(folder / "model")

@@ -13,7 +13,7 @@ split:
 prepare:
   frames: 64  # stored for each clip, evenly spaced
   size: 224
-  mask: all  # black out what lies outside the scan sector; or dicom, or none
+  mask: all  # remove burned-in text; or none
   precision: fp32
 model:
   backbone: {choose: [swin3d_t, r2plus1d_18, x3d_m]}

@@ -13,7 +13,7 @@ split:
 prepare:
   frames: 16  # stored for each clip, evenly spaced
   size: 64
-  mask: all  # black out what lies outside the scan sector; or dicom, or none
+  mask: all  # remove burned-in text; or none
   precision: fp32
 model:
   backbone: r2plus1d_18  # or swin3d_t, x3d_m, or any encoder of the feature store

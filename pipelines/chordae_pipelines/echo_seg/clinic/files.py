@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from chordae.features.masking import shown_frames
 from chordae.model.method import Pictures
 from chordae.recordings.reading import open_recording, probe
-from chordae.recordings.sector import masked_frames
 from chordae.recordings.writing import mask_writer, video_writer
 from chordae_pipelines.echo_seg.clinic.overlays import Canvas, area_curve
 from chordae_pipelines.echo_seg.clinic.reading import Reading, read
@@ -21,7 +21,7 @@ _USUAL_RATE = 25.0  # frames a second, where the file states none
 
 
 def read_and_write(series: Series, masks: Iterable[np.ndarray], pictures: Pictures) -> Reading:
-    canvas = Canvas(series.shape, series.spacing, pictures.caption)
+    canvas = Canvas(series.shape, series.pixel, pictures.caption)
     reading = read(series, (_video if series.is_video else _stills)(series, masks, pictures, canvas))
     if series.is_video:
         folder = _folder(series.first, pictures)
@@ -56,9 +56,8 @@ def _video(
             folder / "overlay.mp4", canvas.height, canvas.width, facts.frame_rate or _USUAL_RATE
         ) as show,
     ):
-        for number, (frame, mask) in enumerate(
-            zip(masked_frames(source, pictures.preparation.mask), masks, strict=True)
-        ):
+        frames = shown_frames(source, range(len(series)), pictures.preparation)
+        for number, (frame, mask) in enumerate(zip(frames, masks, strict=True)):
             write_mask(mask)
             show(canvas.draw(frame, mask, _labelled(series, number), f"Frame {number}."))
             yield mask
@@ -69,7 +68,7 @@ def _stills(
 ) -> Iterator[np.ndarray]:
     for number, (recording, mask) in enumerate(zip(series.recordings, masks, strict=True)):
         folder, source = _folder(recording, pictures), pictures.sources / recording.path
-        (frame,), affine = masked_frames(source, pictures.preparation.mask), probe(source).affine
+        (frame,), affine = shown_frames(source, [0], pictures.preparation), probe(source).affine
         with mask_writer(folder / "masks.nii.gz", (1, *series.shape), series.spacing, affine) as write_mask:
             write_mask(mask)
         Image.fromarray(canvas.draw(frame, mask, _labelled(series, number), "")).save(folder / "overlay.png")
@@ -79,7 +78,7 @@ def _stills(
 def _key_frames(series: Series, phases: dict[int, str], pictures: Pictures, canvas: Canvas) -> None:
     """They are known only at the end, so they are read back."""
     folder, numbers = _folder(series.first, pictures), sorted(phases)
-    frames = masked_frames(pictures.sources / series.first.path, pictures.preparation.mask, numbers)
+    frames = shown_frames(pictures.sources / series.first.path, numbers, pictures.preparation)
     with open_recording(folder / "masks.nii.gz") as masks:
         for number, frame, mask in zip(numbers, frames, masks.frames(numbers), strict=True):
             drawn = canvas.draw(

@@ -39,7 +39,7 @@ def draw_gallery(
         series, position = places[row.exam_id, row.recording]
         frame = position + row.frame
         mask = next(islice(segment(members, series), frame, None))
-        canvas = Canvas(series.shape, series.spacing, pictures.caption)
+        canvas = Canvas(series.shape, series.pixel, pictures.caption)
         drawn = canvas.draw(
             series.pixels([frame])[0], mask, series.annotation.mask(frame), f"Dice {row.dice:.3f}."
         )

@@ -16,8 +16,8 @@ _LINE = 14
 class Canvas:
     """Draws one series. Its pictures have square pixels, and room below for two lines of text."""
 
-    def __init__(self, shape: tuple[int, int], spacing: tuple[float, float] | None, caption: str) -> None:
-        down, across = spacing or (1, 1)
+    def __init__(self, shape: tuple[int, int], pixel: tuple[float, float], caption: str) -> None:
+        down, across = pixel
         self.width = max(shape[1], _SMALLEST_WIDTH)
         self._rows = min(round(self.width * shape[0] * down / (shape[1] * across)) or 1, 4 * self.width)
         self.height, self._caption = self._rows + 2 * _LINE + 4, caption

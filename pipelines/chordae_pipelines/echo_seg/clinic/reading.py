@@ -13,8 +13,6 @@ from chordae_pipelines.echo_seg.clinic.function import Contraction, chambers_in
 from chordae_pipelines.echo_seg.clinic.simpson import Discs, discs_of
 from chordae_pipelines.echo_seg.series import Series
 
-_PIXELS = (1.0, 1.0)
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -34,7 +32,7 @@ def read(series: Series, masks: Iterable[np.ndarray]) -> Reading:
     for frame, mask in enumerate(masks):
         areas[frame] = np.count_nonzero(mask)
         if areas[frame]:
-            discs[frame] = discs_of(mask, series.spacing or _PIXELS)
+            discs[frame] = discs_of(mask, series.pixel)
         if frame in series.annotation.edges:
             metrics[frame] = frame_metrics(mask, series.annotation.mask(frame), series.spacing)
     # A video's own ED and ES are always found, as they must be in use. Stills come with theirs.
@@ -48,7 +46,7 @@ def reference_contraction(series: Series) -> Contraction | None:
     """By the same method, from the labelled ED and ES frames."""
     beat = series.beat()
     return beat and _contraction(
-        series, lambda frame: discs_of(series.annotation.mask(frame), series.spacing or _PIXELS), *beat
+        series, lambda frame: discs_of(series.annotation.mask(frame), series.pixel), *beat
     )
 
 

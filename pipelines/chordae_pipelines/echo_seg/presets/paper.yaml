@@ -12,7 +12,7 @@ split:
   seed: 0
 prepare:
   size: 224  # the paper has 128 for EchoNet-Dynamic
-  mask: dicom  # black out what lies outside the scan sector; or all, or none
+  mask: all  # remove burned-in text; or none
 pretrain:
   epochs: 500
   batch_size: 4  # examinations: 40 frames with two views

@@ -12,7 +12,7 @@ split:
   seed: 0
 prepare:
   size: 96  # frames are stretched to this square
-  mask: dicom  # black out what lies outside the scan sector; or all, or none
+  mask: all  # remove burned-in text; or none
 pretrain:
   epochs: 5
   batch_size: 4  # examinations

@@ -1,0 +1,57 @@
+"""Finds words on any ground, tissue included, by the upright strokes of their letters.
+
+An echo is smeared across the beam and short along it. A letter's stem is the opposite: narrow, tall,
+sharp and of one brightness. A word is a line of bright strokes with several stems.
+"""
+
+import numpy as np
+from PIL import Image
+
+from chordae.recordings.morphology import Parts, closed, dilated, eroded, opened, run_starts, spread
+
+CONTRAST = 40  # the least that anything drawn has, in grey levels
+_STEMS_IN_A_WORD = 3
+_TALLEST_LINE = 10  # in reaches
+_COLOURED = 60  # levels between the channels
+
+
+def luma(picture: np.ndarray) -> np.ndarray:
+    """Lossy formats keep it sharp, and blur the colour."""
+    return np.asarray(Image.fromarray(picture).convert("L"))
+
+
+def coloured(picture: np.ndarray) -> np.ndarray:
+    red, green, blue = np.moveaxis(picture, -1, 0)
+    return np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue) > _COLOURED
+
+
+def find_words(picture: np.ndarray, reach: int) -> np.ndarray:
+    """Bool (height, width), from uint8 RGB. Strokes are up to twice `reach` wide."""
+    grey = luma(picture)
+    ink = grey - opened(grey, 0, reach)
+    stems = _stems(grey, ink, reach)
+    if stems.any():  # colour Doppler has sharp, upright streaks too, beside patches that no letter has
+        stems &= ~dilated(opened(coloured(picture), reach, reach), 8 * reach, 8 * reach)
+    if not stems.any():
+        return stems
+    # The other strokes of a word lie in its stems' rows, about as bright and on much the same ground.
+    ground = opened(grey, reach, reach)
+    level, contrast, floor = (dilated(each * stems, reach, 12 * reach) for each in (grey, ink, ground))
+    alike = (level > 0) & (grey >= level - contrast // 2) & (ground // 2 <= floor + contrast // 16)
+    letters = stems | alike & (grey - ground >= contrast // 2)
+    lines = Parts(closed(letters, 0, 2 * reach))
+    rows, columns = np.nonzero(run_starts(stems))
+    crossed, count = np.unique([lines.labels[rows, columns] - 1, rows], axis=1, return_counts=True)
+    is_word = np.isin(np.arange(len(lines.area)), crossed[0, count >= _STEMS_IN_A_WORD])
+    is_word &= lines.height <= np.minimum(lines.width, _TALLEST_LINE * reach)
+    # Filled, since holes in the shape of letters could be read.
+    return dilated(closed(lines.pixels(is_word), reach, reach), 1, 1)
+
+
+def _stems(grey: np.ndarray, ink: np.ndarray, reach: int) -> np.ndarray:
+    half = max(2, reach // 3)  # of the shortest stem's height
+    rise = grey - eroded(grey, 0, half)
+    sharp = (np.minimum(rise, ink) >= CONTRAST) & (rise > dilated(ink, reach, reach) // 2)
+    middles = eroded(sharp, half, 0) & (spread(grey, half, 0) <= ink // 4)
+    middles[:half] = middles[-half:] = False  # where the filter sees only a part of that height
+    return dilated(middles, half, 0)
