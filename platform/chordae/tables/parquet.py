@@ -15,7 +15,7 @@ from chordae.tables import formats
 from chordae.tables.grid import as_frame, tidy
 from chordae.tables.parquet_extent import unpacked_size
 
-_BATCH_ROWS, _BATCH_BYTES = 8192, 2**25
+_BATCH_ROWS, _BATCH_BYTES = 65_536, 2**25
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -49,14 +49,17 @@ def _text(column: pa.Array) -> pa.Array:
         return pa.array(
             [None if cell is None else str(cell) for cell in column.to_pylist()], pa.large_string()
         )
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.large_string())
     if not pa.types.is_floating(column.type):
         return tidy(column.cast(pa.large_string()))
     # pandas keeps integers as floats when one is missing; Arrow would write such an identifier as 1e+10.
     values = column.cast(pa.float64())
     exact = pc.less_equal(pc.abs(values), 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1))
     whole = pc.and_(pc.equal(pc.floor(values), values), exact)
-    digits = pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.large_string())
-    text = pc.coalesce(digits, column.cast(pa.large_string()))
+    text = column.cast(pa.large_string())
+    if pc.any(whole).as_py():
+        text = pc.coalesce(pc.if_else(whole, values, None).cast(pa.int64()).cast(pa.large_string()), text)
     # Past that size a float skips whole numbers. The exponent shows that an identifier has lost digits.
     rounded = pc.and_(pc.invert(exact), pc.utf8_is_digit(text))
     if pc.any(rounded).as_py():

@@ -86,7 +86,7 @@ def _drop_unnamed(path: Path, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _composed(text: pd.Series) -> pd.Series:
     """Unicode spells é in two ways, which would make two patients of one. Paths stay as on disk."""
-    if fold(str(text.name)) in ("path", "mask_path", "mask") or text.dropna().str.isascii().all():
+    if fold(str(text.name)) in ("path", "mask_path", "mask") or text.str.isascii().sum() == text.count():
         return text
     return text.str.normalize("NFC")
 
