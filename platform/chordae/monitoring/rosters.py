@@ -64,9 +64,10 @@ def keep_names(
 def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
     """For a model's `recalibrated_on`. None if any was fitted elsewhere."""
     paths = [_path(workspace, key) for key in keys]
-    if not all(path.is_file() for path in paths):
+    try:
+        saved = [json.loads(path.read_bytes()) for path in paths]
+    except (FileNotFoundError, ValueError):  # a damaged one is as good as none
         return None
-    saved = [json.loads(path.read_bytes()) for path in paths]
     for path, own in zip(paths, saved, strict=True):
         require_format(own["format"], FORMAT, path)
     return Roster(
@@ -75,4 +76,4 @@ def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
 
 
 def _path(workspace: Workspace, key: str) -> Path:
-    return workspace.state / "recalibrations" / f"{Path(key).name}.json"
+    return workspace.recalibrations / f"{Path(key).name}.json"
