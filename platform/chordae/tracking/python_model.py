@@ -50,20 +50,21 @@ class ChordaeModel(PythonModel):
 
 
 class ChordaeEncoder(PythonModel):
-    """Takes a column of paths, and returns each recording's mean features under the default preparation."""
+    """Takes a column of paths, and returns each recording's mean features, prepared as when it was saved."""
 
     def load_context(self, context: PythonModelContext) -> None:
         from chordae.encoders.saving import load_saved_encoder
+        from chordae.features.params import load_encoder_preparation
 
-        self.encoder = load_saved_encoder(Path(context.artifacts["model"]) / "encoder")
+        folder = Path(context.artifacts["model"])
+        self.encoder, self.settings = load_saved_encoder(folder / "encoder"), load_encoder_preparation(folder)
 
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
     ) -> pd.DataFrame:
         from chordae.features.encoding import encode_recording
-        from chordae.features.params import Preparation
 
-        features = [encode_recording(Path(path), self.encoder, Preparation()) for path in model_input["path"]]
+        features = [encode_recording(Path(path), self.encoder, self.settings) for path in model_input["path"]]
         return pd.DataFrame([own.mean(axis=0) for own in features], model_input.index)
 
 
