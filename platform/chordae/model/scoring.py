@@ -39,6 +39,7 @@ class Scored:
     predictions: pd.DataFrame  # of every examination, scored or not, in the manifest's order
     tables: dict[str, pd.DataFrame]  # the method's explanations
     notes: list[str]  # what was left unscored, passed over, imputed or unknown to the model
+    manifest: Table  # with an exam_id, and with no row twice
     faults: pd.Series  # by the manifest's row: what is wrong with its file or its values
     recordings: pd.DataFrame  # patient_id and sha256 of each that was opened
     watched: Sequence[pd.DataFrame] = ()
@@ -127,6 +128,7 @@ def score_files(
         predictions,
         tables,
         [*_lines(table, causes), *found.remarks, *remarks],
+        batch.table,
         found.faults,
         recordings,
         [kept for chunk in found.chunks for kept in chunk.watched],

@@ -10,7 +10,7 @@ import pandas as pd
 from chordae.cohort.datasets import completed
 from chordae.cohort.manifest import typed_rows
 from chordae.errors import InputError
-from chordae.model.batch import NAMES, with_exam_ids
+from chordae.model.batch import NAMES
 from chordae.model.scoring import Scored, score_files
 from chordae.model.whole import WholeModel
 from chordae.monitoring.observations import COVARIATES, named, observe
@@ -30,10 +30,8 @@ def score_and_observe(
     if not scored.watched:
         return scored, pd.DataFrame(columns=[*NAMES, "content"], dtype="str")
     observed, notes = pd.concat(scored.watched, ignore_index=True), list(scored.notes)
-    table = with_exam_ids(model, table, folder)
-    table = replace(
-        table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])].drop_duplicates()
-    )
+    table = scored.manifest
+    table = replace(table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])])
     unread = [name for name in model.data.covariates if name not in model.covariates]
     for covariates in _described(model, table, folder, unread, notes):
         observed = observed.join(named(COVARIATES, covariates), on="exam_id")
