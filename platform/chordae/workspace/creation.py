@@ -44,7 +44,8 @@ def create_workspace(
     preset: str,
     *,
     in_place: bool = False,
-) -> None:
+) -> list[str]:
+    """Says, in lines, which of the data's columns the study takes."""
     pipeline = find_pipeline(name)
     check_dataset_name(pipeline, dataset)
     if source is None and (dataset != MANIFEST or in_place):
@@ -54,7 +55,7 @@ def create_workspace(
     workspace = Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
-        name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
+        account = name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
         if "precision" in params["prepare"]:
             params["prepare"]["precision"] = best_precision()
         if rules := pipeline.definitions.get(dataset):
@@ -67,6 +68,7 @@ def create_workspace(
         (workspace.root / ".gitignore").write_text(_IGNORED + _TABLES)
         with noise_to(workspace.log("init")):
             _start_repository(workspace, name)
+    return account
 
 
 @contextmanager
