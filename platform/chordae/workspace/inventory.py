@@ -102,9 +102,10 @@ def _hashes(workspace: Workspace, study: str, folder: Path) -> pd.Series:
         ((name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats), columns=_STAMP
     )
     memory = workspace.source_link(study).with_suffix(".parquet")
-    files = (
-        files.merge(pd.read_parquet(memory), "left", _STAMP) if memory.exists() else files.assign(sha256=None)
-    )
+    try:
+        files = files.merge(pd.read_parquet(memory), "left", _STAMP)
+    except (OSError, ValueError):  # absent or damaged, so every file is read
+        files = files.assign(sha256=None)
     unknown = files.index[files["sha256"].isna()]
     with ThreadPoolExecutor() as pool, progress("Hashing the source", len(unknown)) as advance:
         for start in range(0, len(unknown), 1000):
