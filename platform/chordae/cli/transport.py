@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
 from chordae.cli.evaluation import By, Out, Priors, Resamples, Seed, Sensitivity, Thresholds, show
 from chordae.console import say
 from chordae.errors import InputError
@@ -76,6 +77,9 @@ def transport(
     sensitivity: Sensitivity = 0.9,
     bootstrap: Resamples = 2000,
     seed: Seed = 0,
+    missing_code: MissingCodes = None,
+    true_value: TrueValues = None,
+    kind: Kinds = None,
 ) -> None:
     """Validate a frozen model on another cohort, and recalibrate it."""
     from chordae.transport import running
@@ -99,6 +103,7 @@ def transport(
         sensitivity=sensitivity,
         bootstrap=bootstrap,
         seed=seed,
+        coding=coding_of(missing_code, true_value, kind),
     )
     protect_output(out, (file for each in (data, source) if each for file in files_of_cohort(each)))
     show(running.transport(model, request, given, out), out)
