@@ -16,9 +16,8 @@ _CAUSE = (
 
 def refuse_rounded(table: Table, column: str) -> None:
     text = table.text(column)
-    if text.str.contains("+", regex=False).any():
-        table.refuse(text.str.fullmatch(_SCIENTIFIC) & ~text.str.fullmatch(_ROUND), column, _CAUSE)
-    long = text[text.str.len() >= 12]
-    long = long[long.str.isdigit()]
-    if (padded := long.str.fullmatch(_PADDED)).all():
+    if not text.str.fullmatch(f"{_SCIENTIFIC}|{_PADDED}").any():
+        return
+    table.refuse(text.str.fullmatch(_SCIENTIFIC) & ~text.str.fullmatch(_ROUND), column, _CAUSE)
+    if (padded := text.str.fullmatch(_PADDED)).equals(text.str.fullmatch(r"\d{12,}")):
         table.refuse(padded, column, _CAUSE)

@@ -93,7 +93,9 @@ def _composed(text: pd.Series) -> pd.Series:
 
 def _check_one_header(path: Path, frame: pd.DataFrame) -> None:
     # Files that were joined end to end repeat the header, which would become a patient called patient_id.
-    suspects = frame[frame.iloc[:, -1] == frame.columns[-1]]
+    if not (named := frame.iloc[:, -1] == frame.columns[-1]).any():
+        return
+    suspects = frame[named]
     repeats = suspects.index[(suspects == list(frame.columns)).all(axis="columns")]
     if len(repeats):
         raise InputError(f"{path}, row {repeats[0]}: the header is repeated here. Remove this row.")
