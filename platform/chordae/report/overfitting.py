@@ -16,6 +16,8 @@ LOSS = "held_out_loss"
 def overfitting_warnings(variant: str, curves: Sequence[Mapping[str, float]], goal: str) -> Iterator[str]:
     """For a training that keeps its last epoch. `goal` names the figure of `curves` that should be high."""
     kept = curves[-1]
+    if LOSS not in kept:  # fitted without gradients, so in no epochs
+        return
     # Of equally good epochs, the latest.
     highest = max(reversed(curves), key=lambda epoch: epoch[goal])
     lowest = min(reversed(curves), key=lambda epoch: epoch[LOSS])
