@@ -69,6 +69,12 @@ def test_an_epoch_far_past_its_best_is_said(aurocs, losses, expected):
     assert [expected in each for each in found] == [True] * bool(expected)
 
 
+def test_a_model_that_is_solved_at_once_has_no_best_epoch():
+    assert not list(
+        overfitting_warnings("clinical", [{"epoch": 1, "development_auroc": 0.8}], "development_auroc")
+    )
+
+
 @pytest.mark.parametrize("patients", [14, 200])
 @pytest.mark.parametrize("repeats", [1, 3])
 def test_matching_on_nothing_gives_the_aurocs_own_interval(patients, repeats):
