@@ -15,8 +15,6 @@ LOSS = "held_out_loss"
 
 def overfitting_warnings(variant: str, curves: Sequence[Mapping[str, float]], goal: str) -> Iterator[str]:
     """For a training that keeps its last epoch. `goal` names the figure of `curves` that should be high."""
-    if len(curves) <= FEWEST_EPOCHS:  # as for a model that is solved at once, which records no loss
-        return
     kept = curves[-1]
     if LOSS not in kept:  # fitted without gradients, so in no epochs
         return
