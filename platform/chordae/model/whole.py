@@ -32,7 +32,6 @@ class WholeModel:
     settings: Strict  # of the preparation
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
-    numeric: dict[str, bool]  # by covariate, whether it held numbers in training
     outputs: dict[str, str]  # NumPy's kind of each column that the method gives
 
     @property
@@ -126,7 +125,6 @@ def load_model(folder: Path) -> WholeModel:
         settings=preparation,
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
-        numeric=saved["covariates"],
         outputs=saved["outputs"],
     )
 
