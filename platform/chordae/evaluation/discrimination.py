@@ -67,12 +67,6 @@ def auroc(y: ArrayLike, score: ArrayLike) -> float:
     return float(area / pairs) if pairs else np.nan
 
 
-def threshold_at_sensitivity(y: ArrayLike, score: ArrayLike, sensitivity: float) -> float:
-    """The highest threshold whose sensitivity is at least the one given."""
-    at = cuts(y, score)
-    return float(at.threshold[at.first_reaching(sensitivity)]) if at.positives else np.nan
-
-
 def specificity_at_sensitivity(y: ArrayLike, score: ArrayLike, sensitivity: float) -> float:
     """The best specificity among thresholds with at least this sensitivity, without interpolation."""
     at = cuts(y, score)

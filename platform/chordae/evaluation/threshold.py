@@ -36,7 +36,7 @@ def fit_threshold(
         ],
         axis=0,
     )
-    first_too_high = np.append(too_high, True).argmax()
+    first_too_high = int(np.append(too_high, True).argmax())
     return _into_gap(candidates[max(first_too_high - 1, 0)], candidates, score[~y])
 
 

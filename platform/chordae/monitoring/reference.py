@@ -56,8 +56,8 @@ def reference_of(observed: pd.DataFrame, operating: Calibrators, trials: Sequenc
     outcomes = outcomes_of(observed, in_group(observed, TRUTH).columns, operating, FEWEST_PATIENTS)
     for label, point in operating_points(operating).items():
         # The cases that set a threshold all but clear it by construction. New ones are promised the target.
-        if found := outcomes[label].sensitivity:
-            expected = Tally(count=min(found.count, round(point.sensitivity * found.of)), of=found.of)
+        if fitted := outcomes[label].sensitivity:
+            expected = Tally(count=min(fitted.count, round(point.sensitivity * fitted.of)), of=fitted.of)
             outcomes[label] = outcomes[label].model_copy(update={"sensitivity": expected})
     return Reference(
         patients=len(patients),
