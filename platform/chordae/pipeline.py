@@ -84,7 +84,7 @@ class Pipeline:
     datasets: "Mapping[str, Part[Callable[..., Table | Dataset]]]" = field(default_factory=dict)
     definitions: Mapping[str, Path] = field(default_factory=dict)
     # (manifest, its folder, wanted covariates, missing codes): the manifest as the model needs it
-    complete: "Part[Callable[[Table, Path, Sequence[str], Sequence[float]], Table]] | None" = None
+    complete: "Part[Callable[[Table, Path, Sequence[str], Sequence[float | str]], Table]] | None" = None
     segments: bool = False  # whether it learns masks, and not labels
     pretraining_params: Part[type[Pretraining]] | None = None
     pretraining: "Part[type[Pretext]] | None" = None

@@ -53,6 +53,7 @@ def test_north_america_and_version_1_10_are_levels():
     ("name", "cells"),
     [
         ("area", ["APAC", "EMEA", "NA"]),
+        ("region", ["EU", "NA", "Other"]),
         ("build", ["1.1", "1.10", "1.2"]),
         ("firmware", ["1.0", "1.100", "2.0"]),
         ("unit", ["01", "02", "10"]),

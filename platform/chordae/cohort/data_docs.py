@@ -64,7 +64,7 @@ def _withhold_texts(context: AbstractDataContext) -> list[str]:
 
     store = context.validation_results_store
     (key,) = store.list_keys()
-    outcome = store.get(key).to_json_dict()
+    (outcome,) = (stored.to_json_dict() for stored in store.get_all())
     for each in outcome["results"]:
         rule = each["expectation_config"]
         rule["description"] = withheld(rule["description"])

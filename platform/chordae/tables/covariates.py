@@ -3,7 +3,7 @@
 import pandas as pd
 
 from chordae.tables.coding import Coding, Kind, codes_for
-from chordae.tables.meanings import names_codes, names_versions
+from chordae.tables.meanings import names_codes, names_regions, names_versions
 from chordae.tables.missing_codes import suspected_codes
 from chordae.tables.numbers import is_number
 from chordae.tables.table import Table, truth_of
@@ -63,7 +63,7 @@ def _numbers(table: Table, name: str, coding: Coding) -> pd.Series:
 
 def _categories(table: Table, name: str, coding: Coding) -> pd.Series:
     written, text = table.text(name), table.stated(name)
-    if _are_abbreviations(text.dropna().drop_duplicates()):  # such as EU and SA, beside North America
+    if _na_is_a_level(name, text.dropna().drop_duplicates()):
         text = written.where(written.str.lower() == "na", text)
     if codes := codes_for(coding.missing_codes, name, str(text.name)):
         text = text.mask(pd.to_numeric(text, errors="coerce").isin(list(map(float, codes))))
@@ -76,6 +76,9 @@ def _categories(table: Table, name: str, coding: Coding) -> pd.Series:
     return text.map({spelling: commonest[spelling.casefold()] for spelling in spellings}).astype("str")
 
 
-def _are_abbreviations(levels: pd.Series) -> bool:
+def _na_is_a_level(name: str, levels: pd.Series) -> bool:
+    """North America or Namibia, as opposed to what R writes for a missing value."""
+    if names_regions(name):
+        return not is_number(levels).any()
     words = levels.str.fullmatch("[IVX]+|(?:FE)?MALE") | levels.map(truth_of).notna()
     return bool((levels.str.fullmatch("[A-Z]{2,5}|[A-Za-z]{2}") & ~words).all())

@@ -61,6 +61,10 @@ def names_versions(name: str) -> bool:
     return bool(re.search(_VERSION, _words(name)))
 
 
+def names_regions(name: str) -> bool:
+    return bool(re.search("region|continent|country", _words(name)))
+
+
 def names_angles(name: str) -> bool:
     return bool(re.search(r"axis|angle|\bdeg(?:rees)?\b", _words(name)))
 
