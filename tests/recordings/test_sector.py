@@ -136,6 +136,21 @@ def test_a_frozen_cine_is_masked_as_its_still_is():
     assert shares_kept(frozen) == shares_kept(still) == (pytest.approx(1, abs=0.01), 0)
 
 
+@pytest.mark.parametrize(("ground", "ink"), [(0, 255), (50, 255), (255, 0)])
+def test_a_ruled_table_of_measurements_holds_no_scan(ground, ink):
+    page = Screen.of(np.full((1, 480, 640, 3), ground, np.uint8))
+    for row in range(40, 440, 30):
+        page.frames[:, row - 6, 30:610] = ink
+        page = page.written((40, row), "LVIDd    4.8 cm    EF (Teich)    61 %    DOE, JANE", 16, (ink,) * 3)
+    assert not find_scan(page.frames).kept.any()
+
+
+def test_a_lines_with_no_wall_above_them_are_a_scan():
+    lines = scan(np.random.default_rng(0), "phased", "a-lines").frames
+    lines[:, :88] = 0
+    assert shares_kept(Screen.of(lines).written((3, 3), "DOE, JANE", 12)) == (1, 0)
+
+
 @pytest.mark.parametrize("frames", [1, 4])
 def test_a_name_over_the_tissue_goes(frames):
     each = scan(np.random.default_rng(0), "linear", frames=frames, height=480)

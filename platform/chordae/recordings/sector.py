@@ -14,7 +14,7 @@ from chordae.recordings.lettering import CONTRAST, coloured, find_words, luma
 from chordae.recordings.morphology import dilated
 from chordae.recordings.panels import without_panels
 from chordae.recordings.recording import Box
-from chordae.recordings.tissue import ABOVE_BLACK, describe_pixels, thick_parts, thin_parts
+from chordae.recordings.tissue import ABOVE_BLACK, Pixels, describe_pixels, thick_parts, thin_parts
 
 _THICKEST_STROKE = 1 / 40  # of the shorter side
 
@@ -41,13 +41,19 @@ def find_scan(frames: np.ndarray, region: Box | None = None) -> Scan:
     body, bars = thick_parts(pixels)
     echoes, marks, loose_words = thin_parts(pixels, body, words | banners | bars)
     drawn = marks | outside & (level >= CONTRAST)
-    sector = _convex_hull(body | echoes)
-    # The opening that finds the body rounds its corners, such as the apex.
-    sector |= pixels.lit & dilated(body, 2 * reach, 2 * reach) & ~dilated(drawn, 2 * reach, 2 * reach)
-    if not (drawn & ~dilated(sector, reach, reach)).any():
-        sector[:] = True
+    sector = _sector(pixels, body, echoes, drawn) if drawn.any() else np.ones_like(drawn)
     erased = words | banners | outside | dilated(loose_words, 2, 2) & ~body
     return Scan(sector & ~erased, black if black > ABOVE_BLACK else 0)
+
+
+def _sector(pixels: Pixels, body: np.ndarray, echoes: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """The whole picture, unless something is drawn beside the tissue."""
+    if not body.any() and drawn.sum() > 3 * echoes.sum():  # those lines are the rules of a table
+        return body
+    reach, sector = pixels.reach, _convex_hull(body | echoes)
+    # The opening that finds the body rounds its corners, such as the apex.
+    sector |= pixels.lit & dilated(body, 2 * reach, 2 * reach) & ~dilated(drawn, 2 * reach, 2 * reach)
+    return sector if (drawn & ~dilated(sector, reach, reach)).any() else np.ones_like(sector)
 
 
 def _without_blanks(frames: np.ndarray) -> np.ndarray:

@@ -81,6 +81,8 @@ def thin_parts(pixels: Pixels, body: np.ndarray, known: np.ndarray) -> tuple[np.
     """
     reach = pixels.reach
     rest = pixels.lit & ~dilated(body, 1, 1) & ~dilated(known, 1, 1)
+    if not (known | rest & pixels.bright).any():  # nothing is drawn, as in most cropped exports
+        return rest, known, known
     parts = Parts(rest, joined=rest | closed(rest & pixels.bright, 0, reach))
     bright = parts.count(pixels.bright)
 
