@@ -33,8 +33,9 @@ def init(
     """Make a git and DVC workspace with one study."""
     from chordae.workspace.creation import create_workspace
 
-    create_workspace(folder, pipeline, dataset, data, label or [], preset, in_place=in_place)
+    account = create_workspace(folder, pipeline, dataset, data, label or [], preset, in_place=in_place)
     say(f"Made the study {pipeline}{'' if data else ', on a synthetic cohort'}. See params.yaml.")
+    say("\n".join(account))
     say(f"Next: cd {shlex.quote(str(folder))} && chordae run")
 
 
