@@ -33,7 +33,7 @@ def test_the_server_predict_and_pyfunc_agree(pipeline, registered, tmp_path):
     from_python = mlflow.pyfunc.load_model(f"models:/{reference}").predict(rows).reset_index(drop=True)
     by_form, by_json = [], []
     with running(service) as url:
-        for _, exam in rows.fillna("").groupby(["patient_id", "exam_id"]):
+        for _, exam in rows.fillna("").groupby(["patient_id", "exam_id"], sort=False):
             parts = [
                 (part, row) for row in exam.to_dict("records") for part in parts_of(Path(row.pop("path")))
             ]
