@@ -33,7 +33,7 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 def write_description(folder: Path, description: dict[str, Any]) -> None:
     """After the other files. Hashes that it already has are kept, so that no damage becomes the norm."""
-    saved = description | {"format": FORMAT}
+    saved: dict[str, Any] = description | {"format": FORMAT}
     if HASHES not in saved:
         files = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file())
         saved[HASHES] = {name: file_hash(folder / name) for name in files if name not in _NOT_HASHED}
