@@ -5,6 +5,7 @@ A run's folder is named by a key of its data, recipe and code, so a changed stud
 
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def note_spent(study: str, *run_folders: Path) -> None:
 def clear_spent(checkpoints: Path, study: str) -> None:
     """Once the whole study is safe."""
     if (spent := checkpoints / f"{study}.spent").exists():
-        for name in spent.read_text().split():
+        for name in re.findall(r"(?m)^\w[\w-]*$", spent.read_text(errors="replace")):  # it may be damaged
             retire(checkpoints / name)
         spent.unlink()
 
@@ -47,7 +48,11 @@ def read_bytes(place: Place, name: str) -> bytes | None:
 
 
 def read_json(place: Place, name: str) -> Any:
-    return json.loads(read_bytes(place, name) or "null")
+    """None if it is absent or damaged, and the work is then done again."""
+    try:
+        return json.loads(read_bytes(place, name) or "null")
+    except ValueError:
+        return None
 
 
 def write_json(place: Place, name: str, value: object) -> None:

@@ -78,7 +78,7 @@ def stop(address: Address, job: Job) -> None:
 
 @app.command()
 def fetch(study: Studies = None) -> None:
-    """Bring the last job's dvc.lock and outputs from the DVC remote into this workspace."""
+    """Bring the last job's dvc.lock, outputs and history from the DVC remote into this workspace."""
     workspace = Workspace.find()
     with noise_to(workspace.log("fetch")):
         for name in _names(workspace, study):
@@ -138,4 +138,5 @@ def _fetch(workspace: Workspace, study: str) -> None:
 
     fetched = results.fetch(Remote(workspace, study))
     ending = f", which ended with status {fetched.status}" if fetched.status else ""
-    say(f"Fetched results/{study} from the job at commit {fetched.commit[:10]}{ending}. Commit dvc.lock.")
+    say(f"Fetched results/{study} from the job at commit {fetched.commit[:10]}{ending}.")
+    say("Commit dvc.lock and registry/.")

@@ -1,12 +1,14 @@
 """Commands that make and run a study."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from chordae.console import noise_to, say
+from chordae.console import complain, noise_to, say
+from chordae.errors import BusyError
 from chordae.workspace.layout import Workspace
 
 
@@ -43,21 +45,28 @@ def run(
     study: Annotated[str | None, typer.Argument(help="One study. All of them if left out.")] = None,
 ) -> None:
     """Bring studies up to date with `dvc repro`, register them, and summarise."""
+    from chordae.life_cycle.locking import training
     from chordae.params.loading import load_study, read_params
-    from chordae.tracking.publishing import publish
+    from chordae.tracking.publishing import check_histories, publish
     from chordae.workspace.reproduction import reproduce
     from chordae.workspace.summary import summarise
 
     workspace = Workspace.find()
-    studies = [
-        load_study(workspace.params, name) for name in ([study] if study else read_params(workspace.params))
-    ]
-    if status := reproduce(workspace, studies):
-        raise typer.Exit(status)
-    for each in studies:
-        with noise_to(workspace.log(f"{each.name}/reconcile")):
-            publication = publish(workspace, each)
-        say(summarise(workspace, each, publication))
+    names = [study] if study else list(read_params(workspace.params))
+    studies = [load_study(workspace.params, name) for name in names]
+    try:
+        with training(workspace, names):
+            with noise_to(workspace.log("history")):
+                check_histories(workspace, names)
+            if status := reproduce(workspace, studies):
+                raise typer.Exit(status)
+            for each in studies:
+                with noise_to(workspace.log(f"{each.name}/reconcile")):
+                    publication = publish(workspace, each)
+                say(summarise(workspace, each, publication))
+    except BusyError as error:
+        complain(f"error: {error}")
+        raise typer.Exit(os.EX_TEMPFAIL) from None
 
 
 def stage(name: str, study: str) -> None:

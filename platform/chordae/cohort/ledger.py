@@ -22,7 +22,7 @@ class Ledger:
     splits: dict[str, str]  # by patient
     folds: dict[str, int]  # by development patient
     owners: dict[str, str]  # the latest patient of each recording, by its hash
-    # By stratum, the fraction of a patient that the gate is still owed. None until the study retrains.
+    # By stratum, the fraction of a patient that the gate is still owed. None until there is a version.
     owed_to_gate: dict[str, float] | None = None
     lineage: list[str] = field(default_factory=list)  # DVC's hash of each ledger that this one grew from
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import requests
-from dvc.repo import Repo
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 
@@ -20,7 +19,7 @@ from chordae.jobs.remote import Remote
 from chordae.jobs.secrets import refuse_credentials_in
 from chordae.params.study import Study
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import has_uncommitted_changes
+from chordae.workspace.provenance import dvc_repo, has_uncommitted_changes
 
 # A stop is then the same as Ctrl-C, with time to publish the stages that are finished.
 _GENTLE_STOP = {"RAY_JOB_STOP_SIGNAL": "SIGINT", "RAY_JOB_STOP_WAIT_TIME_S": "120"}
@@ -117,6 +116,6 @@ def _require_committed(workspace: Workspace, study: str) -> None:
         raise InputError("a job runs a commit, and `git status` shows changes. Commit them.")
     # A clone that never pulled has no data, and needs none.
     if workspace.pointer(study).exists() and workspace.data(study).exists():
-        with Repo(str(workspace.root)) as repo:
+        with dvc_repo(workspace) as repo:
             if repo.status([str(workspace.pointer(study))]):
                 raise InputError(f"data/{study} has changed. Run `dvc add data/{study}`, and commit.")

@@ -47,8 +47,10 @@ def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
         if str(name) in wanted or name.name == ".gitignore" or name.suffix in _POINTERS_AND_SCRIPTS
     ]
     with tarfile.open(folder / _ARCHIVE, "w", dereference=True) as archive:
-        # The lock goes committed or not, since it may record splits that nothing else does.
-        for name in (*map(str, names), "dvc.lock"):
+        # These go committed or not, since they may record splits and versions that nothing else does.
+        registry = [*map(workspace.history, workspace.recorded_models()), *workspace.version_pointers()]
+        always = ["dvc.lock", *(path.relative_to(workspace.root).as_posix() for path in registry)]
+        for name in dict.fromkeys([*map(str, names), *always]):
             if (workspace.root / name).exists():
                 archive.add(workspace.root / name, name)
     parcel = Parcel(git_commit(workspace), file_hash(config), code_of(study))

@@ -1,7 +1,6 @@
 """A study's part of the DVC remote: its data and outputs, and what its last job published."""
 
 import json
-import logging
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,9 +13,9 @@ from dvc.config import NoRemoteError
 from dvc.repo import Repo
 
 from chordae.cohort.ledger import Ledger
-from chordae.errors import ClusterError, InputError
+from chordae.errors import BusyError, ClusterError, InputError
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import locked_stages
+from chordae.workspace.provenance import dvc_repo, locked_stages
 
 Result = TypeVar("Result")
 
@@ -34,13 +33,13 @@ class Remote:
         return {name: entry for name, entry in locked.items() if name.endswith(f"@{self.study}")}
 
     def push(self) -> None:
-        self._patiently("push", lambda repo: repo.push(self._targets(repo)))
+        self._patiently("push", lambda repo: repo.push(self._targets(repo) + self._versions()))
 
     def pull(self, *, sources: bool) -> None:
-        """The outputs and, with `sources`, the data. Either is overwritten."""
+        """The outputs, and either the data, for a job, or the versions' files. All are overwritten."""
 
         def pull(repo: Repo) -> None:
-            if targets := self._targets(repo) if sources else self._known(repo):
+            if targets := self._targets(repo) if sources else self._known(repo) + self._versions():
                 repo.pull(targets, force=True)
 
         self._patiently("pull", pull)
@@ -86,21 +85,24 @@ class Remote:
         locked = self.stages()
         return [stage.addressing for stage in repo.index.stages if stage.addressing in locked]
 
+    def _versions(self) -> list[str]:
+        return list(map(str, self.workspace.version_pointers()))
+
     def _targets(self, repo: Repo) -> list[str]:
-        """With every pointer but those to other studies' data: weights are tracked that way too."""
-        pointers = (Path(stage.path) for stage in repo.index.stages if stage.is_data_source)
+        """With every pointer but those to versions and to other studies' data: weights have them too."""
+        sources = {Path(stage.path) for stage in repo.index.stages if stage.is_data_source}
+        pointers = sorted(sources - set(self.workspace.version_pointers()))
         data = self.workspace.data(self.study)
         return self._known(repo) + [
             str(path) for path in pointers if path.parent != data.parent or path.stem == data.name
         ]
 
     def _patiently(self, verb: str, request: Callable[[Repo], Result]) -> Result:
-        logging.getLogger("dvc.progress").setLevel(logging.CRITICAL)
         pauses = iter(_PAUSES)
         while True:
             try:
                 # DVC names a stage by the way to it from the working folder.
-                with chdir(self.workspace.root), Repo() as repo:
+                with chdir(self.workspace.root), dvc_repo(self.workspace) as repo:
                     repo.cloud.get_remote()
                     return request(repo)
             except NoRemoteError:
@@ -108,9 +110,9 @@ class Remote:
                     "a job gets its data from the DVC remote, and there is none. "
                     "Run `dvc remote add --default storage s3://BUCKET/dvc`, and commit .dvc/config."
                 ) from None
-            except InputError:
-                raise
             except Exception as error:  # each kind of remote raises its own
+                if isinstance(error, InputError) and not isinstance(error, BusyError):
+                    raise
                 if (pause := next(pauses, None)) is None or isinstance(error, PermissionError):
                     raise ClusterError(f"DVC's remote: could not {verb}: {error}") from error
             time.sleep(pause)

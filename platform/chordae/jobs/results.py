@@ -1,20 +1,21 @@
-"""A job's results: the study's entries of dvc.lock, published in the DVC remote beside what they name.
+"""A job's results: the study's entries of dvc.lock and the histories, published in the DVC remote.
 
 That needs no client and no right to write to git. The next job starts from them, so splits carry over.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from chordae.cohort.ledger import Ledger
 from chordae.errors import InputError, require_format
+from chordae.jobs.histories import Histories, take_histories
 from chordae.jobs.remote import Remote
 from chordae.workspace.provenance import locked_stages
 from chordae_store import key_of
 
-FORMAT = 1
+FORMAT = 2
 COMPLETE = (0, 3, 4, 5)  # exit statuses: success, and the gate's decisions
 
 
@@ -25,6 +26,7 @@ class Results:
     status: int  # the job's exit status. One that failed publishes the stages that it finished
     stages: dict[str, Any]
     pointer: str | None  # data/<study>.dvc, where the job took in new data
+    histories: Histories = field(default_factory=dict)
 
 
 def publish(remote: Remote, results: Results) -> None:
@@ -50,6 +52,7 @@ def start_from_published(remote: Remote) -> str:
         _lock(remote, earlier.stages)
     elif not _covers(ours, theirs):
         raise _conflict(remote, "the submitted")
+    take_histories(remote.workspace, earlier.histories)  # MLflow has the last word on one that has diverged
     return sent
 
 
@@ -63,6 +66,8 @@ def fetch(remote: Remote) -> Results:
         raise InputError(
             f"{path} has splits that the job's results lack, and fetching would lose them. Submit again."
         )
+    if diverged := take_histories(workspace, results.histories):
+        raise InputError(f"{diverged[0]}. Submit again, or remove that folder to take the job's.")
     _lock(remote, results.stages)
     remote.pull(sources=False)
     if results.pointer:
@@ -74,7 +79,8 @@ def fetch(remote: Remote) -> Results:
 def _published(remote: Remote) -> Results | None:
     if (record := remote.published()) is None:
         return None
-    require_format(record.pop("format"), FORMAT, "the record of the last job")
+    if (found := record.pop("format")) != 1:  # which lacks only the histories
+        require_format(found, FORMAT, "the record of the last job")
     return Results(**record)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from chordae.console import complain, noise_to, say
 from chordae.errors import InputError
 from chordae.jobs import parcel, results
+from chordae.jobs.histories import histories_of
 from chordae.jobs.remote import Remote
 from chordae.jobs.secrets import without_secrets
 from chordae.params.loading import check_name, load_study
@@ -65,7 +66,8 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
     if status == 1:
         _show_latest_log(workspace)
     pointer = after if (after := _pointer(remote)) != before else None
-    results.publish(remote, results.Results(commit, sent, status, remote.stages(), pointer))
+    ended = results.Results(commit, sent, status, remote.stages(), pointer, histories_of(workspace))
+    results.publish(remote, ended)
     if status in results.COMPLETE:
         clear_spent(workspace.checkpoints, study)
     say(f"Published the finished stages of {study} in the DVC remote.")

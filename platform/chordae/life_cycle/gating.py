@@ -11,18 +11,21 @@ from chordae.life_cycle.moves import current_user, move_champion, settle, was_ro
 from chordae.life_cycle.records import Action, Move, Ruling
 from chordae.life_cycle.ruling import rule
 from chordae.life_cycle.summary import Outcome, Summary
+from chordae.life_cycle.versioning import commit_history
 from chordae.params.study import Study
+from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.lookup import PREDICTIONS_TAG, run_tags
-from chordae.tracking.server import connect
 from chordae.workspace.layout import Workspace
 
 
 def challenge(workspace: Workspace, study: Study, version: int) -> Summary:
     """For a version that no retrain made, such as a recalibrated one."""
-    journal = Journal.open(connect(workspace), workspace, study.name)
+    journal = Journal.open(open_registry(workspace), workspace, study.name)
     with judging(journal) as require_held:
         settle(journal)
-        return contend(journal, study, version, require_held)
+        summary = contend(journal, study, version, require_held)
+        commit_history(journal)
+        return summary
 
 
 def contend(

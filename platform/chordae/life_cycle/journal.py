@@ -9,6 +9,7 @@ from mlflow.entities.model_registry import RegisteredModel
 
 from chordae.errors import require_format
 from chordae.life_cycle.records import Record
+from chordae.tracking.registry import creation_of, model_named
 from chordae.tracking.runs import experiment_named
 from chordae.workspace.layout import Workspace
 
@@ -29,10 +30,10 @@ class Journal:
 
     @classmethod
     def open(cls, client: MlflowClient, workspace: Workspace, name: str) -> "Journal":
-        return cls(client, workspace, name, experiment_named(client, workspace, f"{name}.decisions"))
+        return cls(client, workspace, name, experiment_named(client, f"{name}.decisions"))
 
     def model(self) -> RegisteredModel | None:
-        return next(iter(self.client.search_registered_models(f"name = '{self.name}'")), None)
+        return model_named(self.client, self.name)
 
     def alias(self, alias: str) -> int | None:
         version = self.client.get_registered_model(self.name).aliases.get(alias) if self.model() else None
@@ -44,7 +45,7 @@ class Journal:
     def all(self, kind: type[Kind], state: str | None = FINISHED, *, ever: bool = False) -> list[Kind]:
         """Oldest first. Unless `ever`, not those of a deleted model of this name, whose numbers differ."""
         records, current = [], self._model_tag().get("chordae.model_created")
-        for run in sorted(self._runs(kind), key=lambda run: int(run.data.tags["chordae.number"])):
+        for run in sorted(self._runs(kind), key=lambda run: (_number(run), run.info.start_time)):
             tags = run.data.tags
             if state in (None, run.info.status) and (
                 ever or tags.get("chordae.model_created", current) == current
@@ -56,7 +57,7 @@ class Journal:
 
     def begin(self, record: Kind) -> Kind:
         """One write, so a record is whole or absent. It is numbered, since machines' clocks differ."""
-        number = len(self._runs(type(record))) + 1
+        number = max(map(_number, self._runs(type(record))), default=0) + 1
         tags = {"kind": record.kind, "chordae.format": FORMAT, "chordae.number": number, **self._model_tag()}
         info = self.client.create_run(self.experiment, None, _tags(record, tags), record.title).info
         return record.model_copy(update={"run_id": info.run_id, "started": info.start_time})
@@ -81,7 +82,11 @@ class Journal:
         return runs
 
     def _model_tag(self) -> dict[str, str]:
-        return {"chordae.model_created": str(model.creation_timestamp)} if (model := self.model()) else {}
+        return {"chordae.model_created": str(creation_of(model))} if (model := self.model()) else {}
+
+
+def _number(run: Any) -> int:
+    return int(run.data.tags["chordae.number"])
 
 
 def _tag(field: str) -> str:

@@ -6,43 +6,65 @@ They are apart so that a rollback never waits for a retrain.
 import hashlib
 import socket
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from chordae.errors import BusyError
-from chordae.life_cycle.journal import Journal
-from chordae.life_cycle.lease import leased
 from chordae.tracking import server
+from chordae.workspace.layout import Workspace
+
+if TYPE_CHECKING:  # MLflow takes seconds to import, which a run with nothing to do must not spend
+    from chordae.life_cycle.journal import Journal
 
 Held = AbstractContextManager[Callable[[], None]]  # yields a function that raises if the lock was lost
+_PATIENCE = {"retrain": 0, "move": 120}  # seconds
 
 
-def judging(journal: Journal) -> Held:
-    return _locked(journal, "retrain", patience=0)
+def judging(journal: "Journal") -> Held:
+    return _locked(journal, "retrain")
 
 
-def moving(journal: Journal) -> Held:
-    return _locked(journal, "move", patience=120)
+def moving(journal: "Journal") -> Held:
+    return _locked(journal, "move")
 
 
 @contextmanager
-def _locked(journal: Journal, purpose: str, patience: float) -> Iterator[Callable[[], None]]:
+def training(workspace: Workspace, studies: Sequence[str]) -> Iterator[None]:
+    """`judging`, for all of these at once."""
+    with _file_lock(workspace, "retrain"), ExitStack() as leases:
+        for name in studies if server.STATED_URI else ():
+            from chordae.life_cycle.journal import Journal
+
+            leases.enter_context(_lease(Journal.open(server.connect(workspace), workspace, name), "retrain"))
+        yield
+
+
+@contextmanager
+def _locked(journal: "Journal", purpose: str) -> Iterator[Callable[[], None]]:
     """The kernel frees a file's lock as its holder dies. A server's other clients need a lease as well."""
-    path = journal.workspace.state / "locks" / f"{purpose}.lock"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        _file_lock(journal.workspace, purpose),
+        _lease(journal, purpose) if server.STATED_URI else nullcontext(lambda: None) as require_held,
+    ):
+        yield require_held
+
+
+def _file_lock(workspace: Workspace, purpose: str) -> AbstractContextManager[object]:
     try:
-        lock = FileLock(path).acquire(timeout=patience)
+        return FileLock(workspace.lock(purpose)).acquire(timeout=_PATIENCE[purpose])
     except Timeout:
-        raise BusyError(f"another {purpose} is under way in this workspace.") from None
-    with lock:
-        if server.STATED_URI:
-            with leased(journal, purpose, _place(path.parent), patience) as require_held:
-                yield require_held
-        else:
-            yield lambda: None
+        what = "retrain or run" if purpose == "retrain" else purpose
+        raise BusyError(f"another {what} is under way in this workspace.") from None
+
+
+def _lease(journal: "Journal", purpose: str) -> Held:
+    from chordae.life_cycle.lease import leased
+
+    return leased(journal, purpose, _place(journal.workspace.lock(purpose).parent), _PATIENCE[purpose])
 
 
 def _place(folder: Path) -> str:
@@ -51,5 +73,5 @@ def _place(folder: Path) -> str:
         if not (mark := folder / "place").exists():
             mark.write_text(uuid.uuid4().hex)
         return hashlib.sha256(
-            f"{socket.gethostname()} {folder.resolve()} {mark.read_text()}".encode()
+            f"{socket.gethostname()} {folder.resolve()} {mark.read_bytes()!r}".encode()
         ).hexdigest()

@@ -13,9 +13,11 @@ from chordae.life_cycle.moves import current_user, move_champion, settle, was_ro
 from chordae.life_cycle.records import Action, Move, Ruling
 from chordae.life_cycle.ruling import rule
 from chordae.life_cycle.summary import Summary
+from chordae.life_cycle.versioning import commit_history
 from chordae.params.loading import check_name, load_study, read_params
+from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.lookup import model_name, version_number
-from chordae.tracking.server import connect
+from chordae.tracking.registry import model_named, versions_of
 from chordae.workspace.layout import Workspace
 
 _LONGEST_REASON = 500
@@ -43,6 +45,7 @@ def promote(workspace: Workspace, model: str | None, signed: Signature, *, overr
     if champion and not override:
         ruling = _rule_anew(journal, version, champion, ruling)
         if not _has_passed(ruling):
+            commit_history(journal)
             return turned_down(name, ruling)
     if champion is None:
         action, facts = Action.FIRST, "There was no champion to compare it with."
@@ -54,6 +57,7 @@ def promote(workspace: Workspace, model: str | None, signed: Signature, *, overr
         action=action, version=version, previous=champion, who=who, why=f"{why} ({facts})" if why else facts
     )
     move_champion(journal, move)
+    commit_history(journal)
     return promoted(name, move, ruling)
 
 
@@ -63,7 +67,7 @@ def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int 
     if not why:
         raise InputError("a rollback is recorded with its cause: give --reason.")
     name, champion = journal.name, journal.alias(CHAMPION)
-    existing = {int(each.version) for each in journal.client.search_model_versions(f"name = '{name}'")}
+    existing = {int(each.version) for each in versions_of(journal.client, name)}
     held = (version for move in reversed(journal.all(Move)) for version in (move.version, move.previous))
     former = [version for version in dict.fromkeys(held) if version in existing - {champion}]
     target = to or next((each for each in former if each and not was_rolled_back(journal, each)), None)
@@ -76,6 +80,7 @@ def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int 
         raise InputError(f"{fault}. Former champions, for --to: {first_few(former) or 'none'}.")
     move = Move(action=Action.ROLLBACK, version=target, previous=champion, who=who, why=why)
     move_champion(journal, move)
+    commit_history(journal)
     return promoted(name, move)
 
 
@@ -86,8 +91,8 @@ def _open(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Jo
             raise InputError(f"name the model. The studies here are: {first_few(studies) or 'none'}.")
         (name,) = studies
     check_name(name)
-    client = connect(workspace)
-    if not client.search_registered_models(f"name = '{name}'"):
+    client = open_registry(workspace)
+    if not model_named(client, name):
         raise InputError(f"MLflow has no model {name!r}.")
     journal = Journal.open(client, workspace, name)
     settle(journal)

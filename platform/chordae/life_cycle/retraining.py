@@ -2,9 +2,11 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from chordae.console import complain, noise_to
+from chordae.disk import naming_a_full_disk
 from chordae.errors import BAD_INPUT_STATUS, BusyError, InputError
 from chordae.life_cycle import versioning
 from chordae.life_cycle.gating import contend, latest_ruling, promoted
@@ -17,8 +19,8 @@ from chordae.life_cycle.summary import Outcome, Summary
 from chordae.params.loading import load_study, read_params
 from chordae.stages import fingerprint
 from chordae.stages.context import Context
+from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.publishing import publish
-from chordae.tracking.server import connect
 from chordae.workspace.inventory import refresh
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hashes
@@ -43,8 +45,8 @@ def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
     log = workspace.log("retrain")
     try:
         context = Context(workspace, load_study(workspace.params, name))
-        with noise_to(log):
-            journal = Journal.open(connect(workspace), workspace, name)
+        with naming_a_full_disk(), noise_to(log):
+            journal = Journal.open(open_registry(workspace), workspace, name)
             with judging(journal) as require_held:
                 return _retrain(context, journal, require_held, force)
     except BusyError as error:
@@ -57,6 +59,7 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
     workspace, name = context.workspace, context.study.name
     settle(journal)
     journal.abandon(Attempt)
+    versioning.commit_history(journal)  # what a kill, or another clone on the same server, has left
     if workspace.inventory(name).exists():
         refresh(workspace, name)
     fingerprint.run(context)
@@ -74,13 +77,16 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
         )
     attempt = journal.begin(Attempt(inputs=inputs))
     try:
-        summary, inputs = _train_and_gate(context, journal, require_held, inputs, is_repeat=bool(decided))
+        with naming_a_full_disk():
+            summary, inputs = _train_and_gate(context, journal, require_held, inputs, is_repeat=bool(decided))
     except BusyError as error:
         summary = Summary(name, Outcome.BUSY, str(error))
     except Exception as error:
         summary = _stopped(name, _explain(error, workspace))
     state = FINISHED if summary.outcome.is_decision else FAILED
     journal.end(attempt, state, inputs=inputs, outcome=summary.outcome, version=summary.challenger)
+    if summary.outcome.is_decision:
+        versioning.commit_history(journal)
     return replace(summary, champion=journal.alias(CHAMPION))
 
 
@@ -94,7 +100,6 @@ def _train_and_gate(
 ) -> tuple[Summary, str | None]:
     workspace, study = context.workspace, context.study
     versioning.catch_up_ledger(journal)
-    versioning.open_gate(workspace, study.name)
     if status := reproduce(workspace, [study]):
         return _stopped(study.name, Outcome.INVALID if status == BAD_INPUT_STATUS else Outcome.FAILED), inputs
     inputs = inputs or inputs_hash(context, dvc_hashes(workspace, study.name)["data"])
@@ -125,9 +130,11 @@ def _explain(error: Exception, workspace: Workspace) -> Outcome:
         complain(f"error: {error}")
         return Outcome.INVALID
     log = workspace.log("retrain-failure")
-    log.parent.mkdir(parents=True, exist_ok=True)
-    log.write_text("".join(traceback.format_exception(error)))
-    complain(f"error: {type(error).__name__}: {error}\nThe traceback is in {log}")
+    complain(f"error: {type(error).__name__}: {error}")
+    with suppress(OSError):  # the disk may be full
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text("".join(traceback.format_exception(error)))
+        complain(f"The traceback is in {log}")
     return Outcome.FAILED
 
 

@@ -26,7 +26,7 @@ from chordae_store import key_of
 
 
 def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
-    """The same evidence gets the ruling that it got before, and is no further look. Hold `judging`."""
+    """Evidence that was looked at gets the ruling that it got then, and no further look. Hold `judging`."""
     context = Context(journal.workspace, study)
     if not (context.results / "model").is_dir():
         raise InputError(f"the gate needs the outputs of {study.name}: run `dvc pull` or `chordae run`.")
@@ -40,8 +40,10 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
     evidence = _evidence(journal, study, versions, gate, checks)
     journal.abandon(Ruling)
     own = [each for each in journal.all(Ruling) if each.version == version]
-    ruling = next((each for each in reversed(own) if each.evidence == evidence), None)
-    if ruling is None:
+    recorded = next((each for each in reversed(own) if each.evidence == evidence), None)
+    if recorded and recorded.look:
+        ruling = recorded
+    else:  # what stood in the way of a look, such as a missing file, may be gone
         earlier = {each.evidence for each in journal.all(Ruling, None, ever=True) if each.look}
         look, looked = len(earlier | {evidence}), False
         if verdict_of(checks) == Verdict.PASSED:
@@ -59,8 +61,12 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
             synthetic=synthetic,
             evidence=evidence,
         )
-        ruling = _record(journal, ruling, checks, study)
-    elif ruling != own[-1]:  # an earlier policy is back, and so is its ruling
+        ruling = (
+            recorded
+            if recorded and recorded.table == ruling.table
+            else _record(journal, ruling, checks, study)
+        )
+    if ruling is recorded and ruling != own[-1]:  # an earlier policy is back, and so is its ruling
         journal.end(ruling := journal.begin(ruling))
     annotate(journal, version, journal.all(Move))
     return ruling

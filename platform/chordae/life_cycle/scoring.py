@@ -62,7 +62,10 @@ def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohor
     """Patients on whom a version was recalibrated may have joined the gate since."""
     roster = fitted_on(context.workspace, read_description(folder).get("recalibrated_on", []))
     if roster is None:
-        raise IncomparableError("the challenger was recalibrated on patients who are not on record here")
+        raise IncomparableError(
+            "the challenger was recalibrated on patients who are not on record here. "
+            "`chordae restore` brings them from the backup of the workspace that did it"
+        )
     exams, recordings = gate.examinations, gate.recordings
     by_content = exams["exam_id"].isin(recordings["exam_id"][roster.has_recording(recordings["sha256"])])
     unseen = ~exams["patient_id"].isin(roster.patients | set(exams["patient_id"][by_content]))

@@ -1,17 +1,15 @@
-"""Keeps the data and the ledger where the next retrain finds them, which may be in another clone."""
+"""Keeps the data, the ledger and the history where the next command finds them, perhaps in another clone."""
 
 import shutil
-from dataclasses import replace
-
-from dvc.repo import Repo
 
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.console import complain
 from chordae.errors import InputError
 from chordae.life_cycle.exposure import ledger_hash
 from chordae.life_cycle.journal import CHAMPION, Journal
+from chordae.tracking.history.recording import record
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import commit_files, dvc_hash, fetched
+from chordae.workspace.provenance import commit_files, dvc_hash, dvc_repo, fetched
 
 _LEDGER_TAG = "chordae.ledger"  # on the registered model: DVC's hash of the last retrain's ledger
 
@@ -20,7 +18,7 @@ def data_hash(workspace: Workspace, study: str) -> str | None:
     """As DVC would record it now. None before a synthetic cohort is drawn."""
     if not workspace.data(study).exists():
         return None
-    with Repo(str(workspace.root)) as repo:
+    with dvc_repo(workspace) as repo:
         ingest = repo.stage.load_one(str(workspace.root / "dvc.yaml"), f"ingest@{study}")
         return next(dep for dep in ingest.deps if dep.def_path == f"data/{study}").get_hash().value
 
@@ -58,23 +56,33 @@ def catch_up_ledger(journal: Journal) -> None:
     draft.replace(path)
 
 
-def open_gate(workspace: Workspace, study: str) -> None:
-    """From now on the gate takes its share of new patients. A study's first cohort gives it none."""
-    path = ledger_path(workspace, study)
-    if path.exists() and (ledger := Ledger.load(path)).owed_to_gate is None:
-        replace(ledger, owed_to_gate={}).save(path)
-
-
 def keep_version(journal: Journal) -> str | None:
     """Push to any DVC remote, and commit to git. Returns the commit."""
     workspace, name = journal.workspace, journal.name
-    with Repo(str(workspace.root)) as repo:
+    with dvc_repo(workspace) as repo:
         if repo.config["core"].get("remote"):
-            repo.push([f"{workspace.root / 'dvc.yaml'}:register@{name}"], with_deps=True)
+            versions = map(str, workspace.version_pointers())
+            repo.push([f"{workspace.root / 'dvc.yaml'}:register@{name}", *versions], with_deps=True)
     journal.client.set_registered_model_tag(name, _LEDGER_TAG, dvc_hash(ledger_path(workspace, name)))
+    record(journal.client, workspace)
     if not (workspace.root / (pointer := f"data/{name}.dvc")).exists():  # a study that draws its own cohort
         return None
-    commit = commit_files(workspace, ["dvc.lock", "params.yaml", pointer], f"Retrain {name}")
+    paths = ["dvc.lock", "params.yaml", pointer, *workspace.history_paths()]
+    commit = commit_files(workspace, paths, f"Retrain {name}")
     if commit is None:
         complain("warning: git would not commit the new version of the data. DVC and MLflow have it.")
     return commit
+
+
+def commit_history(journal: Journal) -> None:
+    """MLflow has the decision by now, so a fault here must not pass for its failure."""
+    workspace, name = journal.workspace, journal.name
+    try:
+        if not record(journal.client, workspace):
+            return
+    except (InputError, OSError) as error:
+        complain(f"warning: registry/ is behind MLflow until `chordae sync` succeeds: {error}")
+        return
+    message = f"Record the history of {name}\n\nThe champion is version {journal.alias(CHAMPION) or 'none'}."
+    if commit_files(workspace, workspace.history_paths(), message) is None:
+        complain("warning: git would not commit registry/. Commit it, or clones will miss this decision.")

@@ -1,4 +1,4 @@
-"""What `predict` and `serve` have scored. It names patients, so it never leaves the workspace."""
+"""What `predict` and `serve` have scored. It names patients, so git and DVC never carry it."""
 
 import json
 import sqlite3
@@ -88,6 +88,15 @@ class ScoringLog:
         query = "SELECT patient_id, exam_id, content FROM scored ORDER BY scored_at, rowid"
         with self._opened() as database:
             return pd.DataFrame(database.execute(query).fetchall(), columns=_NAMES, dtype="str")
+
+    def take_in(self, other: "ScoringLog") -> int:
+        """Adds the rows of `other` that this log lacks, and counts them."""
+        with other._opened():  # which checks its format
+            pass
+        with self._opened() as database:
+            database.execute("ATTACH ? AS other", [str(other.path)])
+            lacking = "SELECT * FROM other.scored EXCEPT SELECT * FROM main.scored"
+            return database.execute(f"INSERT INTO main.scored {lacking}").rowcount
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:

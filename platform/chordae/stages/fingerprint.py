@@ -4,9 +4,11 @@ from chordae.fingerprint import code_inventory, file_hash, folder_hash
 from chordae.params.study import Study
 from chordae.stages.catalogue import STAGES, modules_of
 from chordae.stages.context import Context, write_json
+from chordae.workspace.tracked import require_tracked
 
 
 def run(context: Context) -> None:
+    require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
         from chordae.workspace.inventory import verify  # late, since pandas would double this stage's time
 

@@ -12,13 +12,15 @@ from chordae.cohort.validation import enforce
 from chordae.errors import InputError
 from chordae.stages.context import Context
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_hash, in_cache, locked_hash
+from chordae.workspace.provenance import dvc_hash, in_cache, locked_hash, was_registered
 
 
 def run(context: Context) -> str:
     study, manifest = context.study, Manifest.load(context.results / "ingest")
     path = ledger_path(context.workspace, study.name).relative_to(context.workspace.root)
     previous = _previous_ledger(context.workspace, path)
+    if previous and previous.owed_to_gate is None and was_registered(context.workspace, study.name):
+        previous = replace(previous, owed_to_gate={})  # from its first version on, a study feeds the gate
     readable = manifest.files["sha256"].where(manifest.files["unreadable"].isna())
     try:
         ledger = extend_ledger(

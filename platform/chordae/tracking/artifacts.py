@@ -4,6 +4,10 @@ MLflow makes any other local location absolute, so a copied workspace would load
 Every `import mlflow` imports this module, which therefore imports nothing of weight.
 """
 
+import atexit
+import re
+import shutil
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,4 +31,17 @@ def beside_the_database(
             "as in sqlite:///.chordae/mlflow/mlflow.db."
         )
     folder = Path(str(make_url(uri).database)).resolve().parent / "artifacts"
-    return LocalArtifactRepository(folder.as_uri() + artifact_uri.partition("/artifacts")[2])
+
+    class Copying(LocalArtifactRepository):
+        """MLflow reads the path that it is given back as a URI, and would take %41 in it for an A."""
+
+        def download_artifacts(self, artifact_path: str, dst_path: str | None = None) -> str:
+            return super().download_artifacts(artifact_path, dst_path or _scratch_folder())
+
+    repository = Copying if re.search("[%?#;]", str(folder)) else LocalArtifactRepository
+    return repository(folder.as_uri() + artifact_uri.partition("/artifacts")[2])
+
+
+def _scratch_folder() -> str:
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="chordae-"), ignore_errors=True)
+    return folder

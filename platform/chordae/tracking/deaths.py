@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from chordae.errors import InputError
 from chordae.storage import in_job
@@ -55,15 +55,23 @@ def watched(workspace: Workspace, study: str, stage: str) -> Iterator[None]:
 
 def record_deaths(workspace: Workspace) -> None:
     for path in sorted(_notes(workspace).glob("*")):
-        with suppress(BlockingIOError, FileNotFoundError), path.open() as note:
+        with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as note:
             # Size first: bytes prove that the writer took its lock before we ask for it.
             if path.stat().st_size:
                 fcntl.flock(note, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if path.exists():
-                    _record(
-                        workspace, {key: value for line in note for key, value in json.loads(line).items()}
-                    )
+                    if facts := _facts_in(note):
+                        _record(workspace, facts)
                     path.unlink()
+
+
+def _facts_in(note: BinaryIO) -> dict[str, Any] | None:
+    """None if a full disk or a power cut has damaged it."""
+    with suppress(ValueError, AttributeError):
+        facts = {key: value for line in note for key, value in json.loads(line).items()}
+        if facts.keys() == {"study", "stage", "started", "status", "commit"}:
+            return facts
+    return None
 
 
 def _record(workspace: Workspace, facts: dict[str, Any]) -> None:
@@ -71,7 +79,7 @@ def _record(workspace: Workspace, facts: dict[str, Any]) -> None:
 
     client = connect(workspace)
     tags = {"kind": "attempt", "stage": facts["stage"], "mlflow.source.git.commit": facts["commit"]}
-    experiment, name = experiment_named(client, workspace, facts["study"]), f"ended in {facts['stage']}"
+    experiment, name = experiment_named(client, facts["study"]), f"ended in {facts['stage']}"
     client.set_terminated(
         client.create_run(experiment, facts["started"], tags, name).info.run_id, facts["status"]
     )

@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
 
 from chordae.console import say
 from chordae.model.description import read_description
@@ -22,10 +20,7 @@ def register_encoder(client: MlflowClient, study: Study, results: Path, run_id: 
     version = version_of(client, folder / "model", name)
     if version is None:
         synthetic = read_description(results / "model")["synthetic"]
-        signature = ModelSignature(Schema([ColSpec("string", "path")]))
-        version = add_version(
-            client, folder / "model", name, run_id, "encoder_pyfunc.py", signature, synthetic=synthetic
-        )
+        version = add_version(client, folder / "model", name, run_id, {"synthetic": str(synthetic).lower()})
     identity = json.loads((folder / "model" / "encoder" / "encoder.json").read_bytes())["identity"]
     pinned = f"registry:{name}/{version.version}#{identity}"
     client.update_model_version(

@@ -21,7 +21,7 @@ def job_run(workspace: Workspace, study: str, commit: str) -> Iterator[Outcome]:
     from chordae.tracking.runs import experiment_named, fail_abandoned
 
     client, outcome = connect(workspace), Outcome()
-    experiment = experiment_named(client, workspace, study)
+    experiment = experiment_named(client, study)
     fail_abandoned(client, experiment, "tags.kind = 'job'")  # killed outright, or lost with the head node
     tags = {"kind": "job", "mlflow.source.git.commit": commit}
     run_id = client.create_run(experiment, tags=tags, run_name=f"job at {commit[:10]}").info.run_id

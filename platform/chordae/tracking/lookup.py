@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from chordae.errors import InputError
 from chordae.model.description import require_as_registered
-from chordae.tracking.server import connect
+from chordae.tracking.server import any_workspace, connect
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import in_cache
+from chordae.workspace.provenance import fetched
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 HASH_TAG = "chordae.model_sha256"
 PREDICTIONS_TAG = "dvc.predictions.csv"
 LEDGER_TAG = "dvc.ledger.json"
+DATA_TAG = "dvc.data"
 LATEST_RUN_TAG = "chordae.latest_run"
 _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
 _DOWNLOADS: dict[str, TemporaryDirectory[str]] = {}  # by location, until the process ends
@@ -29,11 +30,14 @@ _DOWNLOADS: dict[str, TemporaryDirectory[str]] = {}  # by location, until the pr
 def download_model(reference: str) -> Path:
     """The folder of a version, `NAME@ALIAS` or `NAME/VERSION`. No code that is stored with it is run."""
     with _explained(reference):
-        client = connect()
-        version = _version(client, reference)
-        location = client.get_model_version_download_uri(version.name, version.version)
-        if location not in _DOWNLOADS:
-            _DOWNLOADS[location] = _download(location)
+        client = _registry()
+        return download_version(client, _version(client, reference))
+
+
+def download_version(client: "MlflowClient", version: "ModelVersion") -> Path:
+    location = client.get_model_version_download_uri(version.name, version.version)
+    if location not in _DOWNLOADS:
+        _DOWNLOADS[location] = _download(location)
     folder = Path(_DOWNLOADS[location].name) / "artifacts" / "model"
     try:
         require_as_registered(folder, version.tags.get(HASH_TAG), f"{version.name}/{version.version}")
@@ -45,8 +49,15 @@ def download_model(reference: str) -> Path:
 
 def name_and_number(reference: str) -> tuple[str, int]:
     with _explained(reference):
-        version = _version(connect(), reference)
+        version = _version(_registry(), reference)
     return version.name, int(version.version)
+
+
+def _registry() -> "MlflowClient":
+    from chordae.tracking.history.restoring import catch_up  # late, since it imports MLflow
+
+    catch_up(client := connect(workspace := any_workspace()), workspace, to_read=True)
+    return client
 
 
 def _download(location: str) -> TemporaryDirectory[str]:
@@ -68,25 +79,23 @@ def version_number(reference: str) -> int:
 def run_tags(reference: str) -> dict[str, str]:
     """Of a version's latest run."""
     with _explained(reference):
-        client = connect()
+        client = _registry()
         return client.get_run(_latest_run(client, reference)).data.tags
 
 
 def predictions_of(reference: str) -> Path:
     """The predictions of `runs:/ID` or of a version. MLflow has only their hash, and DVC has the table."""
     with _explained(reference):
-        client = connect()
+        client = _registry()
         is_run = reference.startswith("runs:/")
         run_id = reference.removeprefix("runs:/").strip("/") if is_run else _latest_run(client, reference)
         md5 = client.get_run(run_id).data.tags.get(PREDICTIONS_TAG, "")
     if not re.fullmatch(r"[0-9a-f]{32}", md5):
         raise InputError(f"{reference} cites no predictions. Name a study's run, and not one of its trials.")
     workspace = Workspace.find()
-    cached = in_cache(workspace, md5)
+    cached = fetched(workspace, md5)
     if cached is None:
-        raise InputError(
-            f"the predictions of {reference} are not in DVC's cache. Run `dvc fetch --all-commits`."
-        )
+        raise InputError(f"the predictions of {reference} are not in DVC's cache, nor in its remote.")
     copy = workspace.state / "cited" / f"{md5}.csv"
     copy.parent.mkdir(parents=True, exist_ok=True)
     return shutil.copyfile(cached, copy)

@@ -1,26 +1,38 @@
-"""Brings MLflow up to date with a study's DVC outputs. Doing it twice adds nothing.
+"""Brings MLflow and `registry/` up to date with a study's DVC outputs. Doing it twice adds nothing.
 
 Only a first version becomes the champion here. After that the alias is the gate's to move.
 """
 
 import hashlib
 import json
-import os
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from chordae.console import complain
 from chordae.params.study import Study
 from chordae.stages.context import Context
 from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.receipt import Publication, read_receipt, write_receipt
-from chordae.tracking.server import connect
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_hashes
+from chordae.tracking.server import STATED_URI
+from chordae.workspace.layout import Workspace, in_experiment
+from chordae.workspace.provenance import dvc_hashes, was_registered
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _OUTPUTS = ("ledger.json", "tune", "train", "predictions", "model", "report")
+_HISTORY_LOST = {"chordae.earlier_history": "lost"}
+
+
+def check_histories(workspace: Workspace, studies: Sequence[str]) -> None:
+    """Histories that have diverged, or a name that is taken, must stop a run before it trains."""
+    if (workspace.recorded_models() or STATED_URI) and not all(
+        read_receipt(workspace, name) for name in studies
+    ):
+        from chordae.tracking.history.restoring import open_registry
+
+        open_registry(workspace)
 
 
 def publish(workspace: Workspace, study: Study) -> Publication:
@@ -28,35 +40,60 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     identity = hashlib.sha256(json.dumps([hashes, study.flattened()]).encode()).hexdigest()
     if publication := read_receipt(workspace, study.name, identity):
         return publication
-    from chordae.cohort.cohort import Cohort
-    from chordae.life_cycle.exposure import exposure_of
-    from chordae.life_cycle.inputs import inputs_hash
-    from chordae.life_cycle.journal import Journal
-    from chordae.life_cycle.moves import crown_first
     from chordae.tracking.encoders import register_encoder
+    from chordae.tracking.history.recording import record
+    from chordae.tracking.history.restoring import open_registry
     from chordae.tracking.registry import champion_of, register
     from chordae.tracking.runs import study_run
 
-    client = connect(workspace)
-    in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
+    client, results = open_registry(workspace), workspace.results(study.name)
+    tags = _HISTORY_LOST if _has_lost_its_history(client, workspace, study.name) else {}
     with study_run(client, workspace, study, identity, hashes) as run_id:
-        version = register(client, workspace.results(study.name) / "model", study.name, run_id)
-        register_encoder(client, study, workspace.results(study.name), run_id)
+        version = register(client, results / "model", study.name, run_id, tags)
+        register_encoder(client, study, results, run_id)
         _name_by_version(client, run_id, version)
-    if not in_experiment:
-        client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
-    champion, leak = champion_of(client, study.name), None
-    if champion != version and not in_experiment:
-        journal, context = Journal.open(client, workspace, study.name), Context(workspace, study)
-        if champion:
-            exposure = exposure_of(journal, champion, Cohort.load(context.results / "prepare"))
-            leak = str(exposure) if exposure.seen else None
-        elif not study.gate.approval:
-            crown_first(journal, version, inputs_hash(context, hashes["data"]))
+    if in_experiment():  # git is DVC's while one runs, so the next command records this version
+        return Publication(study.name, version, champion_of(client, study.name), run_id)
+    client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
+    leak = _see_to_champion(client, Context(workspace, study), version, hashes["data"])
+    record(client, workspace)
     publication = Publication(study.name, version, champion_of(client, study.name), run_id, leak)
-    if not in_experiment:
-        write_receipt(workspace, identity, publication)
+    write_receipt(workspace, identity, publication)
     return publication
+
+
+def _has_lost_its_history(client: "MlflowClient", workspace: Workspace, name: str) -> bool:
+    """As in a clone of a workspace whose `registry/` was never committed."""
+    from chordae.tracking.registry import versions_of
+
+    return not versions_of(client, name) and was_registered(workspace, name)
+
+
+def _see_to_champion(client: "MlflowClient", context: Context, version: int, data: str) -> str | None:
+    """Crowns a study's first version. Returns what another champion has seen of the held-out patients."""
+    from chordae.cohort.cohort import Cohort
+    from chordae.life_cycle.exposure import exposure_of
+    from chordae.life_cycle.inputs import inputs_hash
+    from chordae.life_cycle.journal import CHAMPION, Journal
+    from chordae.life_cycle.moves import crown_first, settle
+    from chordae.tracking.registry import versions_of
+
+    name = context.study.name
+    settle(journal := Journal.open(client, context.workspace, name))
+    if (champion := journal.alias(CHAMPION)) == version:
+        return None
+    if champion:
+        exposure = exposure_of(journal, champion, Cohort.load(context.results / "prepare"))
+        return str(exposure) if exposure.seen else None
+    if any(_HISTORY_LOST.items() <= each.tags.items() for each in versions_of(client, name)):
+        complain(
+            f"warning: {name} was registered before, but that history is not here, so there is no champion. "
+            f"Run `chordae sync` where it was registered, and commit and pull registry/. If it is lost, "
+            f"`chordae promote {name}/{version}` starts again with this model, which no gate has judged."
+        )
+    elif not context.study.gate.approval:
+        crown_first(journal, version, inputs_hash(context, data))
+    return None
 
 
 def _name_by_version(client: "MlflowClient", run_id: str, version: int) -> None:

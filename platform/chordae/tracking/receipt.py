@@ -1,9 +1,11 @@
 """What was last published, so that a run with nothing new need not spend seconds importing MLflow."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from chordae.fingerprint import file_hash
 from chordae.tracking.server import STATED_URI, local_database
 from chordae.workspace.layout import Workspace
 
@@ -30,22 +32,27 @@ class Publication:
 
 
 def write_receipt(workspace: Workspace, identity: str, publication: Publication) -> None:
-    if stamp := _stamp(workspace, identity):
-        _path(workspace, publication.model).write_text(json.dumps({"stamp": stamp, **asdict(publication)}))
+    if stamp := _stamp(workspace):
+        receipt = {"stamp": stamp, "identity": identity, "publication": asdict(publication)}
+        _path(workspace, publication.model).write_text(json.dumps(receipt))
 
 
-def read_receipt(workspace: Workspace, study: str, identity: str) -> Publication | None:
-    """None unless these very results went into the local database, and it has not been written since."""
-    path = _path(workspace, study)
-    fields = json.loads(path.read_bytes()) if path.exists() else {"stamp": ""}
-    return Publication(**fields) if fields.pop("stamp") == _stamp(workspace, identity) else None
+def read_receipt(workspace: Workspace, study: str, identity: str | None = None) -> Publication | None:
+    """None if the local database or a history has been written since, or if it is for other results."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # it only ever saves time
+        receipt = json.loads(_path(workspace, study).read_bytes())
+        if receipt["stamp"] == _stamp(workspace) and identity in (None, receipt["identity"]):
+            return Publication(**receipt["publication"])
+    return None
 
 
-def _stamp(workspace: Workspace, identity: str) -> str | None:
+def _stamp(workspace: Workspace) -> str | None:
     database = local_database(workspace)
     if STATED_URI or not database.exists():
         return None
-    return f"{identity} {database} {database.stat().st_size} {database.stat().st_mtime_ns}"
+    histories = [file_hash(workspace.history(name)) for name in workspace.recorded_models()]
+    pointers = [path.name for path in workspace.version_pointers()]
+    return " ".join([f"{database.stat().st_size} {database.stat().st_mtime_ns}", *histories, *pointers])
 
 
 def _path(workspace: Workspace, study: str) -> Path:

@@ -1,52 +1,60 @@
 """Registers a whole model as a version, once for each distinct model."""
 
 import os
+from collections.abc import Mapping
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import mlflow
 from mlflow import MlflowClient
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.models import ModelSignature
 
 from chordae.fingerprint import folder_hash
-from chordae.model.description import read_description
+from chordae.model.description import read_description, require_as_registered
 from chordae.tracking.lookup import HASH_TAG
-from chordae.tracking.signature import signature_of
+from chordae.tracking.signature import ENCODER_SIGNATURE, signature_of
+
+CREATED_TAG = "chordae.created"  # on a registered model that was rebuilt: when it was first made
 
 
-def register(client: MlflowClient, folder: Path, name: str, run_id: str) -> int:
+def register(client: MlflowClient, folder: Path, name: str, run_id: str, tags: Mapping[str, str] = {}) -> int:
     if not (version := version_of(client, folder, name)):
-        description = read_description(folder)
-        version = add_version(
-            client,
-            folder,
-            name,
-            run_id,
-            "pyfunc.py",
-            signature_of(description),
-            synthetic=description["synthetic"],
-        )
+        synthetic = {"synthetic": str(read_description(folder)["synthetic"]).lower()}
+        version = add_version(client, folder, name, run_id, {**synthetic, **tags})
     client.set_tag(run_id, "version", version.version)
     return int(version.version)
 
 
 def add_version(
-    client: MlflowClient,
-    folder: Path,
-    name: str,
-    run_id: str,
-    script: str,
-    signature: ModelSignature,
-    *,
-    synthetic: bool,
+    client: MlflowClient, folder: Path, name: str, run_id: str, tags: Mapping[str, str]
 ) -> ModelVersion:
-    """`script` is the file beside this one that MLflow runs to load the folder."""
-    if not client.search_registered_models(f"name = '{name}'"):
-        client.create_registered_model(name, description="Research software, not a medical device.")
-    logged = _log_model(folder, run_id, script, signature)
-    tags = {HASH_TAG: folder_hash(folder), "synthetic": str(synthetic).lower()}
+    """`folder` holds a whole model, or an encoder alone. Any hash among `tags` must be its own."""
+    require_as_registered(folder, tags.get(HASH_TAG), str(folder))
+    if not model_named(client, name):
+        create_model(client, name)
+    if (folder / "model.json").exists():
+        logged = _log_model(folder, run_id, "pyfunc.py", signature_of(read_description(folder)))
+    else:
+        logged = _log_model(folder, run_id, "encoder_pyfunc.py", ENCODER_SIGNATURE)
+    tags = {HASH_TAG: folder_hash(folder), **tags}
     return client.create_model_version(name, logged.model_uri, run_id, tags, model_id=logged.model_id)
+
+
+def create_model(client: MlflowClient, name: str, tags: dict[str, str] | None = None) -> None:
+    client.create_registered_model(name, tags, "Research software, not a medical device.")
+
+
+def model_named(client: MlflowClient, name: str) -> RegisteredModel | None:
+    return next(iter(client.search_registered_models(f"name = '{name}'")), None)
+
+
+def creation_of(model: RegisteredModel) -> int:
+    return int(model.tags.get(CREATED_TAG, model.creation_timestamp))
+
+
+def versions_of(client: MlflowClient, name: str) -> list[ModelVersion]:
+    return sorted(client.search_model_versions(f"name = '{name}'"), key=lambda each: int(each.version))
 
 
 def version_of(client: MlflowClient, folder: Path, name: str) -> ModelVersion | None:
@@ -62,6 +70,7 @@ def champion_of(client: MlflowClient, name: str) -> int | None:
 def _log_model(
     folder: Path, run_id: str, script: str, signature: ModelSignature
 ) -> mlflow.models.model.ModelInfo:
+    """`script` is the file beside this one that MLflow runs to load the folder."""
     with mlflow.start_run(run_id):
         return mlflow.pyfunc.log_model(
             name=script.removesuffix("pyfunc.py") + "model",

@@ -14,8 +14,9 @@ from mlflow.entities import Metric, Param
 from chordae.errors import InputError
 from chordae.model.description import read_description
 from chordae.params.study import Study
+from chordae.tracking import artifacts
 from chordae.tracking.lookup import PREDICTIONS_TAG
-from chordae.tracking.server import STATED_URI, local_artifacts
+from chordae.tracking.server import STATED_URI
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hash, git_commit, has_uncommitted_changes
 
@@ -25,7 +26,7 @@ def study_run(
     client: MlflowClient, workspace: Workspace, study: Study, identity: str, hashes: Mapping[str, str]
 ) -> Iterator[str]:
     """The id of the finished run with this identity, or of a new one, which finishes with the block."""
-    experiment, results = experiment_named(client, workspace, study.name), workspace.results(study.name)
+    experiment, results = experiment_named(client, study.name), workspace.results(study.name)
     query = f"tags.`chordae.results` = '{identity}' and attributes.status = 'FINISHED'"
     if found := client.search_runs([experiment], query):
         yield found[0].info.run_id
@@ -54,10 +55,10 @@ def study_run(
         yield run_id
 
 
-def experiment_named(client: MlflowClient, workspace: Workspace, name: str) -> str:
+def experiment_named(client: MlflowClient, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
-        location = None if STATED_URI else f"{local_artifacts(workspace)}/{name}"
+        location = None if STATED_URI else f"{artifacts.ROOT}/{name}"
         # Without this tag MLflow opens the experiment in its view for language models.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
     if found.lifecycle_stage != "active":

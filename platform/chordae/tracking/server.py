@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
+from chordae.console import noise_to
 from chordae.errors import InputError, NoWorkspaceError
+from chordae.tracking.artifacts import ROOT
 from chordae.workspace.layout import Workspace
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from sqlalchemy import Engine
 
 # Read once, since MLflow sets this variable itself when it is pointed at the local file.
 STATED_URI = os.environ.get("MLFLOW_TRACKING_URI") or None
@@ -29,10 +32,6 @@ def local_database(workspace: Workspace) -> Path:
     return workspace.state / "mlflow" / "mlflow.db"
 
 
-def local_artifacts(workspace: Workspace) -> str:
-    return (local_database(workspace).parent / "artifacts").as_uri()
-
-
 def any_workspace() -> Workspace:
     """With a tracking server, any folder will do, since only logs and locks are kept in it."""
     try:
@@ -44,49 +43,83 @@ def any_workspace() -> Workspace:
 
 
 def connect(workspace: Workspace | None = None) -> "MlflowClient":
-    """Also points MLflow's module-level functions at the server."""
+    """Also points MLflow's module-level functions at the server. For its models, see `open_registry`."""
     import mlflow
+    from mlflow.store.db import utils
 
     if STATED_URI:
         return mlflow.MlflowClient()
-    workspace = workspace or Workspace.find()
-    database = local_database(workspace)
+    database = local_database(workspace := workspace or Workspace.find())
     database.parent.mkdir(parents=True, exist_ok=True)
-    mlflow.set_tracking_uri(f"sqlite:///{database}")
+    mlflow.set_tracking_uri(_uri(database))
     # Processes that open a new database together crash in its migrations.
     with FileLock(database.with_suffix(".lock")):
-        _upgrade(database)
-        client = mlflow.MlflowClient()
-        _follow_move(database, local_artifacts(workspace))
-    return client
+        if (found := _schema_of(database)) != utils._get_latest_schema_revision():
+            with noise_to(workspace.log("mlflow")):
+                _migrate(database, found)
+        _unpin_artifacts(database)
+        return mlflow.MlflowClient()
 
 
-def _upgrade(database: Path) -> None:
-    """A later MLflow refuses an earlier one's database. A migration can stop halfway, so keep a copy."""
-    from mlflow.store.db import utils
+def _uri(database: Path) -> str:
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(database)).render_as_string()  # which quotes ? and %
+
+
+def _engine(database: Path) -> "Engine":
     from sqlalchemy import NullPool, create_engine
 
-    engine = create_engine(f"sqlite:///{database}", poolclass=NullPool)
-    if (found := utils._get_schema_version(engine)) and found != utils._get_latest_schema_revision():
-        if not (copy := database.with_name(f"mlflow-{found}.db")).exists():
+    return create_engine(_uri(database), poolclass=NullPool)
+
+
+def _schema_of(database: Path) -> str | None:
+    from mlflow.store.db import utils
+    from sqlalchemy.exc import DatabaseError, OperationalError
+
+    try:
+        return utils._get_schema_version(_engine(database)) if database.exists() else None
+    except OperationalError:  # busy or out of reach, and so perhaps sound
+        raise
+    except DatabaseError as error:
+        raise InputError(
+            f"{database} is damaged ({error.orig}). Move {database.parent} away, and run `chordae sync` "
+            "to rebuild it from registry/."
+        ) from None
+
+
+def _migrate(database: Path, found: str | None) -> None:
+    """To this MLflow's schema, from an earlier one or from none. In a draft, since that can stop halfway."""
+    from mlflow.store.db import utils
+
+    draft, kept = database.with_name("draft.db"), database.with_name(f"mlflow-{found}.db")
+    for leftover in database.parent.glob("draft.db*"):
+        leftover.unlink()
+    if found:
+        for copy in (kept, draft):
             shutil.copyfile(database, copy)
         try:
-            utils._upgrade_db(engine)
+            utils._upgrade_db(_engine(draft))
         except Exception as error:  # Alembic's, SQLAlchemy's and MLflow's own
             raise InputError(
-                f"{database} does not suit this MLflow ({error}). It is kept as {copy}."
+                f"{database} does not suit this MLflow ({error}). Install the MLflow that wrote it, or move "
+                f"{database.parent} away and run `chordae sync` to rebuild it from registry/."
             ) from error
+    else:
+        utils._initialize_tables(_engine(draft))
+    draft.replace(database)
 
 
-def _follow_move(database: Path, artifacts: str) -> None:
-    """MLflow stores absolute locations, which would still point at the original of a copied workspace."""
-    record = database.with_name("artifacts.uri")
-    previous = record.read_text() if record.exists() else artifacts
-    if previous != artifacts:
-        with closing(sqlite3.connect(database)) as connection, connection:
-            for table, columns in _LOCATIONS.items():
-                for column in columns:
-                    connection.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (previous, artifacts)
-                    )
-    record.write_text(artifacts)
+def _unpin_artifacts(database: Path) -> None:
+    """Release 0.1.0 stored absolute locations, and noted their root in `artifacts.uri`."""
+    if not (note := database.with_name("artifacts.uri")).exists():
+        return
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for table, columns in _LOCATIONS.items():
+            for column in columns:
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :root || substr({column}, instr({column}, :old) + "
+                    f"length(:old)) WHERE instr({column}, :old)",
+                    {"root": ROOT, "old": "/.chordae/mlflow/artifacts"},
+                )
+    note.unlink()

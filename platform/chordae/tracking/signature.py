@@ -11,6 +11,7 @@ from chordae.evaluation.marks import UNSCORED_CAUSE
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
 _FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")  # MLflow drops a column that it does not know
+ENCODER_SIGNATURE = ModelSignature(Schema([ColSpec("string", "path")]))
 
 
 def signature_of(description: dict[str, Any]) -> ModelSignature:

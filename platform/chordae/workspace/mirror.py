@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from chordae.cohort.manifest import escapes_folder
@@ -30,7 +31,9 @@ def mirror(url: str, folder: Path) -> Path:
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     for name in present - listed.keys():
         (folder / name).unlink()
-    stamps: dict[str, str] = json.loads(record.read_bytes()) if record.exists() else {}
+    stamps: dict[str, str] = {}
+    with suppress(FileNotFoundError, ValueError, TypeError):  # without them, all is fetched again
+        stamps |= json.loads(record.read_bytes())
     wanted = [name for name, own in listed.items() if name not in present or stamps.get(name) != own.stamp]
     if (size := sum(listed[name].size for name in wanted if name not in present)) > (
         free := shutil.disk_usage(folder).free

@@ -1,24 +1,51 @@
 """Which commit, data and outputs a study's results come from."""
 
 import hashlib
+import logging
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAML
 
+from chordae.errors import BusyError
+from chordae.workspace.access import close_site_cache
 from chordae.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
 
 # For a commit where git does not know who the user is.
 STAND_IN = ["-c", "user.name=chordae", "-c", "user.email=chordae@localhost"]
 
 
+@contextmanager
+def dvc_repo(workspace: Workspace) -> Iterator["Repo"]:
+    from dvc.lock import LockError
+    from dvc.repo import Repo
+
+    # DVC draws its own progress bars unless its logger is set above errors.
+    logging.getLogger("dvc.progress").setLevel(logging.CRITICAL)
+    try:
+        with Repo(str(workspace.root)) as repo:
+            close_site_cache(repo)
+            yield repo
+    except LockError as error:
+        raise BusyError(f"DVC: {error}") from None
+
+
 def locked_stages(workspace: Workspace) -> dict[str, Any]:
     lock = workspace.root / "dvc.lock"
     return (YAML(typ="safe").load(lock) or {}).get("stages", {}) if lock.exists() else {}
+
+
+def was_registered(workspace: Workspace, study: str) -> bool:
+    """Whether the study has had a version, in whichever MLflow."""
+    return workspace.history(study).exists() or f"register@{study}" in locked_stages(workspace)
 
 
 def dvc_hashes(workspace: Workspace, study: str, *outputs: str) -> dict[str, str]:
@@ -38,23 +65,20 @@ def locked_hash(workspace: Workspace, output: Path) -> str | None:
 
 
 def in_cache(workspace: Workspace, md5: str) -> Path | None:
-    from dvc.repo import Repo
-
-    with Repo(str(workspace.root)) as repo:
+    with dvc_repo(workspace) as repo:
         path = Path(repo.cache.local.oid_to_path(md5))
     return path if path.exists() else None
 
 
 def fetched(workspace: Workspace, md5: str) -> Path | None:
     """A file from DVC's cache, or else from its default remote."""
-    from dvc.repo import Repo
     from dvc_data.hashfile.hash_info import HashInfo
 
     if not re.fullmatch(r"[0-9a-f]{32}", md5):  # it is read from MLflow, and becomes a path
         return None
     if cached := in_cache(workspace, md5):
         return cached
-    with Repo(str(workspace.root)) as repo:
+    with dvc_repo(workspace) as repo:
         if repo.config["core"].get("remote"):
             repo.cloud.pull([HashInfo("md5", md5)])
     return in_cache(workspace, md5)
@@ -71,18 +95,23 @@ def git_commit(workspace: Workspace) -> str:
 
 
 def has_uncommitted_changes(workspace: Workspace) -> bool:
-    """Besides dvc.lock, which every run rewrites."""
-    return bool(_git(workspace, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock"))
+    """Besides what every run rewrites."""
+    paths = [".", ":!dvc.lock", f":!{workspace.registry.name}"]
+    return bool(_git(workspace, "status", "--porcelain", "--untracked-files=no", "--", *paths))
 
 
 def git_user(workspace: Workspace) -> str:
     return _git(workspace, "config", "user.name")
 
 
+def stage_files(workspace: Workspace, paths: Sequence[str]) -> None:
+    _git(workspace, "add", "--", *paths)
+
+
 def commit_files(workspace: Workspace, paths: Sequence[str], message: str) -> str | None:
     """These alone, whatever else is staged. Returns the commit that holds them, or None if git refused."""
     identity = [] if _git(workspace, "var", "GIT_AUTHOR_IDENT") else STAND_IN
-    _git(workspace, "add", "--", *paths)
+    stage_files(workspace, paths)
     _git(workspace, *identity, "commit", "--no-gpg-sign", "--message", message, "--", *paths)
     return None if _git(workspace, "status", "--porcelain", "--", *paths) else git_commit(workspace)
 

@@ -10,7 +10,6 @@ from unittest.mock import patch
 
 from dvc.exceptions import DvcException
 from dvc.lock import LockError
-from dvc.repo import Repo
 from dvc.stage import run as launcher
 from dvc.stage.exceptions import StageCmdFailedError
 
@@ -24,6 +23,7 @@ from chordae.stages.context import Context
 from chordae.stages.running import run_stage
 from chordae.storage import in_job
 from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import dvc_repo
 from chordae.workspace.whole_writes import whole_writes
 
 
@@ -34,7 +34,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
     os.chdir(workspace.root)
     _log_dvc_to(workspace)
     try:
-        with Repo() as repo:
+        with dvc_repo(workspace) as repo:
             targets = [f"register@{study.name}" for study in studies]
             # Reproducing would rewrite dvc.lock for each fingerprint, seconds in all.
             for study in studies:
@@ -53,7 +53,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
         if isinstance(error.__cause__, StageCmdFailedError):
             return abs(int(str(error.__cause__).rpartition(" ")[2]))  # the status is only in the message
         cause = f": {error.__cause__}" if error.__cause__ else ""
-        is_locked = any(isinstance(each, LockError) for each in (error, error.__cause__))
+        is_locked = isinstance(error.__cause__, LockError)
         raise (BusyError if is_locked else InputError)(f"DVC: {error}{cause}") from None
     for study in () if in_job() else studies:  # `register` is skipped where a rerun changed nothing
         clear_spent(workspace.checkpoints, study.name)
@@ -92,5 +92,3 @@ def _log_dvc_to(workspace: Workspace) -> None:
     handler = logging.FileHandler(log, mode="w")
     for name in ("dvc", "dvc_data", "dvc_objects"):
         logging.getLogger(name).handlers = [handler]
-    # DVC draws its own progress bars unless its logger is set above errors.
-    logging.getLogger("dvc.progress").setLevel(logging.CRITICAL)
