@@ -22,6 +22,7 @@ from mlflow import MlflowClient
 from chordae.cli import app
 from chordae.life_cycle import promotion, retraining, scoring, versioning  # noqa: F401
 from chordae.stages import evaluate, split  # noqa: F401
+from chordae.tracking.history.document import History
 from chordae.workspace import reproduction
 
 DIED_AT = Path(".chordae/died-at.txt").resolve()
@@ -51,20 +52,23 @@ def caller_of_journal(_):
 
 
 def champions():
+    if not Path(".chordae/mlflow/mlflow.db").exists():
+        return []
     with closing(sqlite3.connect(".chordae/mlflow/mlflow.db")) as database:
         found = database.execute("SELECT version FROM registered_model_aliases WHERE alias = 'champion'")
         return [version for (version,) in found]
 
 
 def main(pattern, *arguments):
+    DIED_AT.parent.mkdir(exist_ok=True)
     DIED_AT.write_text("")
     for name in dir(MlflowClient):
         if name.startswith(("create_", "set_", "log_", "update_", "delete_")):
             fatal_after(MlflowClient, name, pattern, caller_of_journal)
     fatal_after(reproduction, "run_stage", pattern, lambda arguments: arguments[1])
     fatal_after(_common, "_dump_data", pattern)
-    for name in ("open_gate", "commit_files"):
-        fatal_after(versioning, name, pattern)
+    fatal_after(versioning, "commit_files", pattern)
+    fatal_after(History, "save", pattern)
     status = -signal.SIGKILL
     while status == -signal.SIGKILL:
         if not (child := os.fork()):

@@ -20,19 +20,22 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.errors import InputError
 from chordae.life_cycle import versioning
-from chordae.life_cycle.exposure import exposure_of
+from chordae.life_cycle.exposure import exposure_of, ledger_hash
 from chordae.life_cycle.gating import challenge
 from chordae.life_cycle.journal import Journal
 from chordae.life_cycle.promotion import Signature, promote, rollback
 from chordae.life_cycle.records import Attempt, Move, Ruling
 from chordae.life_cycle.retraining import retrain
 from chordae.model.scoring import score_files
-from chordae.model.whole import load_model
+from chordae.model.whole import load_model, save_operating_points
+from chordae.monitoring.rosters import keep_roster
 from chordae.params.loading import load_study
 from chordae.tables.table import Table
+from chordae.tracking.adopting import adopt
 from chordae.tracking.lookup import download_model
 from chordae.tracking.publishing import publish
 from chordae.tracking.server import connect
+from chordae.transport.origin import Origin
 from chordae.workspace.layout import Workspace
 from chordae.workspace.reproduction import reproduce
 from support.clinic import (
@@ -46,6 +49,8 @@ from support.clinic import (
     start_study,
 )
 from support.commands import call, set_params, stages_run
+from support.forked import chordae
+from support.histories import clone_of, commit, standing_of
 
 pytestmark = pytest.mark.study
 
@@ -95,6 +100,7 @@ def enter(root, monkeypatch):
 def weeks(tmp_path_factory, webhook):
     root = start_study(tmp_path_factory.mktemp("weeks") / "study")
     call(root, "dvc", "remote", "add", "--default", "shelf", root.with_name("shelf"))
+    commit(root)
     with pytest.MonkeyPatch.context() as monkeypatch:
         enter(root, monkeypatch)
         monkeypatch.setenv("CHORDAE_WEBHOOK_URL", f"{webhook.url}/200")
@@ -163,7 +169,7 @@ def test_week_2_good_data_bring_a_promotion(weeks):
     assert "**Synthetic patients.**" in version.description
     assert "| AUROC against the champion&emsp; | passed&emsp; |" in version.description
     committed = call(week.copy, "git", "show", "--name-only", week.summary["commit"]).split()
-    assert {"dvc.lock", f"data/{NAME}.dvc"} <= set(committed)
+    assert {"dvc.lock", f"data/{NAME}.dvc", f"registry/{NAME}/history.json"} <= set(committed)
 
 
 def test_week_3_corrupted_labels_are_refused_and_the_champion_is_untouched(weeks):
@@ -195,6 +201,55 @@ def test_week_5_a_rollback_records_who_when_and_why(weeks):
     assert restored.tags["standing.why"] == "More referrals than *expected*"
     assert abs(pd.Timestamp(restored.tags["standing.when"]) - pd.Timestamp.now("UTC")) < pd.Timedelta(hours=2)
     assert "More referrals than &#42;expected&#42;" in withdrawn.description
+
+
+def test_a_clone_has_the_same_versions_decisions_and_champion_and_so_has_a_workspace_without_its_state(
+    weeks, tmp_path
+):
+    """The newest model was refused, and the one before it rolled back."""
+    root = copy_of(weeks["rollback"].copy, tmp_path / "origin")
+    expected = standing_of(root, NAME)
+    assert (expected["aliases"], len(expected["versions"])) == (weeks["rollback"].aliases, 3)
+    assert [each["look"] for each in expected["decisions"] if each["kind"] == "gate"] == ["1", "2"]
+
+    clone = clone_of(root, tmp_path / "clone")  # with only what the commands committed and pushed
+    admit(tmp_path / "new", 5000, 3).to_csv(tmp_path / "new" / "manifest.csv", index=False)
+    for folder in (root, clone):
+        chordae(folder, "predict", f"{NAME}@champion", tmp_path / "new", "--out", f"../{folder.name}.csv")
+    assert (tmp_path / "clone.csv").read_text() == (tmp_path / "origin.csv").read_text()
+    assert standing_of(clone, NAME) == expected
+
+    shutil.rmtree(clone / ".chordae")
+    assert "version 3; the champion is still version 1" in chordae(clone, "run")
+    assert standing_of(clone, NAME) == expected
+    assert call(clone, "git", "status", "--porcelain") == ""
+    assert "last decided as: refused" in chordae(clone, "retrain")
+    assert "at look 3" in chordae(clone, "promote", f"{NAME}/2"), "the gate has grown, and looks count on"
+
+
+def test_patients_whom_a_run_takes_in_after_the_first_version_reach_the_gate(revisit):
+    journal, _ = revisit("nothing new")
+    root = journal.workspace.root
+    save_manifest(root, manifest_of(root), admit(root / "data" / NAME, 300, 100))
+    for stage in ("ingest", "split"):
+        command("stage", stage, NAME)
+    assert list(splits_of(root).values()).count("gate") == 70
+
+
+def test_an_undecided_for_a_missing_recalibration_list_ends_once_the_list_is_back(revisit, tmp_path):
+    journal, study = revisit("good data")
+    workspace, origin = journal.workspace, Origin.of(f"{NAME}/2")
+    folder = Path(shutil.copytree(origin.folder, tmp_path / "model"))
+    roster = keep_roster(workspace, pd.DataFrame({"patient_id": ["elsewhere"], "content": ["0" * 16]}))
+    save_operating_points(folder, {}, synthetic=True, other_cohort=roster)
+    version = adopt(folder, NAME, {"kind": "recalibration"} | origin.citation).version
+    command("backup", str(tmp_path / "backup.zip"))
+    shutil.rmtree(workspace.state / "recalibrations")
+    for _ in range(2):
+        assert "not on record here" in challenge(workspace, study, version).text
+    assert len(journal.all(Ruling)) == 2
+    command("restore", str(tmp_path / "backup.zip"))
+    assert challenge(workspace, study, version).look == 2
 
 
 def test_nobody_changes_split_and_those_who_return_get_theirs_back(weeks):
@@ -304,12 +359,18 @@ def test_a_champion_that_has_seen_a_test_patient_is_detected(revisit):
         versioning.catch_up_ledger(journal)
 
 
-def test_a_version_is_vouched_for_by_the_lineage_or_not_at_all(revisit):
+def test_a_version_is_vouched_for_by_the_lineage_or_not_at_all(weeks, revisit):
     journal, _ = revisit("corrupted labels")
     root, path = journal.workspace.root, ledger_path(journal.workspace, NAME)
     shutil.rmtree(root / ".dvc" / "cache")
+    shelf = shutil.copytree(
+        weeks["rollback"].copy.with_name("shelf"), root.with_name("shelf"), copy_function=os.link
+    )
+    md5 = ledger_hash(journal, 1)
+    (shelf / "files" / "md5" / md5[:2] / md5[2:]).unlink()
+    call(root, "dvc", "remote", "modify", "shelf", "url", shelf)
     cohort = Cohort.load(root / "results" / NAME / "prepare")
-    assert exposure_of(journal, 1, cohort).seen == {}, "its ledger was never pushed"
+    assert exposure_of(journal, 1, cohort).seen == {}, "its ledger is lost"
     ledger = replace(Ledger.load(path), lineage=[])
     path.unlink()
     ledger.save(path)
@@ -327,11 +388,12 @@ def test_a_clone_that_is_behind_takes_up_the_newest_ledger(weeks, revisit):
     assert splits_of(root) == weeks["corrupted labels"].splits
 
 
-def test_a_second_retrain_is_turned_away_and_a_rollback_is_not(revisit):
+def test_a_second_retrain_or_a_run_is_turned_away_and_a_rollback_is_not(revisit):
     journal, _ = revisit("good data")
     workspace = journal.workspace
     with FileLock(workspace.state / "locks" / "retrain.lock"):
         assert retrain(workspace, NAME, force=True).status == 75
+        assert "another retrain or run is under way" in command("run", status=75)[0]
         assert rollback(workspace, None, Signature(why="It cannot wait")).champion == 1
     assert retrain(workspace, NAME).outcome == "unchanged", "the same data do not undo the rollback"
     assert journal.alias("champion") == 1

@@ -2,8 +2,8 @@
 
 cd tests && python -m released.living VERSION
 
-The archive holds the absolute paths of the workspace and of the code, and the account's name. So the workspace
-is made under /srv, and the code should be run from there too, with LOGNAME=chordae.
+The archive holds the absolute paths of the workspace and of the code, and the account's name. So the
+workspace is made under /srv, and the code should be run from there too, with LOGNAME=chordae.
 """
 
 import json

@@ -13,6 +13,7 @@ from chordae.life_cycle.scoring import contest_of
 from chordae.params.loading import load_study
 from chordae.stages.context import Context
 from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import STAND_IN
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from chordae_store import Store
 from support.commands import call, set_params, stages_run
@@ -63,7 +64,9 @@ def test_the_test_split_decides_nothing(workspace, finished, tmp_path):
 
 
 def test_an_experiment_retrains_without_encoding_and_sets_no_alias(workspace):
-    shutil.rmtree(workspace / ".chordae" / "mlflow")
+    for record in (".chordae/mlflow", "registry"):
+        shutil.rmtree(workspace / record)
+    call(workspace, "git", *STAND_IN, "commit", "--all", "--message", "Forget the versions")
     entry = json.loads((workspace / RESULTS / "prepare" / "keys.json").read_text())["resnet18.a1_in1k"]
     store = Store(workspace / ".chordae" / "store")
     damaged, *others = entry.values()
@@ -79,6 +82,8 @@ def test_an_experiment_retrains_without_encoding_and_sets_no_alias(workspace):
     assert store.intact(damaged)
     assert "development_brier" in call(workspace, "dvc", "metrics", "diff")
     assert client_of(workspace).get_registered_model("lung-mil").aliases == {}
+    assert not (workspace / "registry").exists()
+    assert "lung-mil has versions 1." in chordae(workspace, "sync")
 
 
 def test_a_training_parameter_leaves_preparation_alone(workspace):
@@ -114,7 +119,8 @@ def test_a_moved_workspace_finds_its_own_models(workspace, sources, tmp_path):
     recording = next(sources.rglob("*.mp4"))
     chordae(workspace, "predict", "lung-mil/1", recording, "--out", tmp_path / "one.csv")
     assert len(pd.read_csv(tmp_path / "one.csv")) == 1
-    assert workspace.as_uri() in client_of(workspace).get_model_version_download_uri("lung-mil", "1")
+    shutil.rmtree(workspace / ".chordae" / "mlflow" / "artifacts" / "lung-mil" / "models")
+    chordae(workspace, "predict", "lung-mil/1", recording, "--out", tmp_path / "two.csv", status=2)
 
 
 def test_the_gate_takes_no_arrays_from_a_preparation_that_no_model_has_followed(workspace):
