@@ -13,6 +13,7 @@ from chordae.cli import (
     manifest,
     prediction,
     recordings,
+    registry,
     sources,
     store,
     study,
@@ -48,6 +49,9 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         life_cycle.rollback,
         prediction.serve,
         drift.drift,
+        registry.sync,
+        registry.backup,
+        registry.restore,
     ],
 }
 for panel, commands in _PANELS.items():

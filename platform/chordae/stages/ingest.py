@@ -10,6 +10,7 @@ from chordae.console import say
 from chordae.stages.context import Context, write_json
 from chordae.workspace.access import close_workspace
 from chordae.workspace.sources import files_in
+from chordae.workspace.tracked import hidden_from_dvc
 
 
 def run(context: Context) -> str:
@@ -23,6 +24,8 @@ def run(context: Context) -> str:
         table.refuse(
             outside, column, f"outside {folder}, where DVC would not see it change. Copy the file there"
         )
+        hidden = paths.isin(hidden_from_dvc(context.workspace, folder, paths.dropna()))
+        table.refuse(hidden, column, "in .dvcignore, so DVC would neither keep it nor see it change")
     manifest = examine_manifest(table, folder, data, data.covariates)
     with context.output("ingest") as out:
         dataset = checked(dataset, out / "data_docs")
