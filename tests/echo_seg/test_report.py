@@ -68,6 +68,6 @@ def test_the_table_of_examinations_marks_an_implausible_fraction(systolic_radius
     down, across = np.mgrid[-100:20, -50:50]
     masks = [(np.hypot(down * radius / 90, across) < radius) & (down < 0) for radius in (40, systolic_radius)]
     stills = pd.DataFrame({"phase": ["ED", "ES"], "exam_id": "e", "view": "4CH", "path": "", "sha256": "0"})
-    stills = stills.assign(frames=1, height=120, width=100, row_mm=None, annotation=None)
+    stills = stills.assign(frames=1, height=120, width=100, row_mm=None, pixel_aspect=1.0, annotation=None)
     reading = read(Series(list(stills.itertuples()), {}), masks)
     assert tables_of([("p", [reading])])[1]["examinations"]["implausible_ef"].tolist() == [marked]

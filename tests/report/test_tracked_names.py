@@ -6,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
+from chordae.gate.checks import Check
+from chordae.gate.verdict import Verdict
+from chordae.life_cycle.wording import metrics
 from chordae.report.slugs import slug
 from chordae.report.study import write_study_report
 from evaluation import cohorts
@@ -62,3 +65,12 @@ def test_distinct_names_never_collide_and_mlflow_accepts_them(drawn):
     for each in slugs:
         _validate_metric_name(name := f"subgroup/{each}/{each}/development_{each}_calibration_slope_lower")
         assert len(name) <= 250
+
+
+def test_the_gate_keeps_the_metrics_of_alike_labels_apart():
+    values = {"finding": 0.7, "心": 0.8, "肺": 0.9}
+    found = metrics(
+        [Check(f"Sensitivity for {label}", Verdict.PASSED, "", value=own) for label, own in values.items()]
+    )
+    assert list(found.values()) == list(values.values())
+    assert found["sensitivity_for_finding"] == 0.7

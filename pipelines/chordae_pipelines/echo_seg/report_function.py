@@ -34,7 +34,8 @@ def function_section(examinations: pd.DataFrame) -> Section:
     lost_a_view = ~alike & (referenced["empty_frames"] > 0) & (referenced["method"] != BIPLANE)
     failed = lost_a_view | (alike & referenced[FRACTION].isna())
     compared = referenced.assign(failed=failed)[alike | failed]
-    rows, drawn = [], {}
+    rows: list[list[str]] = []
+    drawn: dict[str, tuple[pd.Series, pd.Series, Agreement]] = {}
     for measure, name in MEASURES.items():
         own_rows = []
         for variant, own in compared.dropna(subset=f"reference_{measure}").groupby("variant", sort=False):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
+from chordae.evaluation.target import Target
 from chordae.params.base import Strict
 from chordae.tables.coding import Coding
 
@@ -18,10 +19,6 @@ MASK_COLUMNS = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "e
 NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
 # Columns that stages add beside a user's labels and covariates.
 _DERIVED_COLUMNS = ("fold", "variant", "split_is_stated", "crosses_split")
-_NAMED_TARGETS = {
-    # The minimum for a tuberculosis screening test (Type 2 of the WHO's 2025 profile).
-    "who-tuberculosis": {"sensitivity": 0.9, "specificity": 0.6, "name": "the WHO’s tuberculosis target"},
-}
 
 
 class Masks(Strict):
@@ -151,21 +148,6 @@ class Search(Strict):
 
 class Decision(Strict):
     sensitivity: Share = 0.9
-
-
-class Target(Strict):
-    """The least specificity that a screening test must have at a sensitivity."""
-
-    sensitivity: Share
-    specificity: Share
-    name: str = "the screening target"
-
-    @rule(mode="before")
-    @classmethod
-    def _by_name(cls, value: object) -> object:
-        if isinstance(value, str) and value not in _NAMED_TARGETS:
-            raise ValueError(f"write {' or '.join(_NAMED_TARGETS)}, or a sensitivity and a specificity")
-        return _NAMED_TARGETS[value] if isinstance(value, str) else value
 
 
 class Evaluation(Strict):

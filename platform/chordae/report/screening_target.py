@@ -14,7 +14,7 @@ from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, TEST, Predictions, choose
 from chordae.evaluation.results import Evaluation, Group
-from chordae.params.sections import Target
+from chordae.evaluation.target import Target
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.names import metric_name

@@ -13,7 +13,7 @@ from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, TEST, Predictions, choose
 from chordae.evaluation.readers import pair_readers
 from chordae.evaluation.shortcut import audit_shortcuts, with_reported_aurocs
-from chordae.params.sections import Target
+from chordae.evaluation.target import Target
 from chordae.report import exports
 from chordae.report.blocks import Section
 from chordae.report.cohort import cohort_section
