@@ -3,7 +3,7 @@
 import pandas as pd
 
 from chordae.report.formatting import count
-from chordae_pipelines.echo_seg.clinic.function import NONE, UNSTATED
+from chordae_pipelines.echo_seg.clinic.function import NONE, UNSTATED, is_implausible
 
 _PLAUSIBLE_JUMP = 0.25
 
@@ -13,7 +13,7 @@ def doubts_about(examinations: pd.DataFrame) -> list[str]:
     empty, unmeasured = examinations["empty_frames"] > 0, examinations["method"] == NONE
     partial = (examinations["beats"] == 0) & examinations["ed_frame"].notna()
     unscaled = fraction.notna() & examinations["edv_ml"].isna()
-    implausible = examinations["implausible_ef"] == 1
+    implausible = fraction.dropna().map(is_implausible)
     jumpy = examinations["largest_jump"] > _PLAUSIBLE_JUMP
     doubts = {
         "No ventricle was found in some frames (see `empty_frames`)": empty,
