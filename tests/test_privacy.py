@@ -13,6 +13,7 @@ from dvc.repo import Repo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chordae.monitoring.scoring_log import ScoringLog
 from support.commands import call
 from support.forked import chordae
 
@@ -111,6 +112,15 @@ def test_what_a_command_writes_is_as_closed_as_what_it_read_and_git_ignores_it(s
     untracked = call(shared, "git", "status", "--porcelain")
     assert "labels.csv" in untracked
     assert "out." not in untracked
+
+
+@pytest.mark.parametrize(("before", "audience"), [(None, ""), (0o644, ""), (0o660, "g")])
+def test_the_scoring_log_is_never_open_to_everyone(tmp_path, before, audience):
+    log = ScoringLog(tmp_path / "log.db")
+    if before:
+        shutil.copyfile(STORED / "workspace" / ".chordae" / "scoring-log.db", log.path).chmod(before)
+    assert len(log.names()) == bool(before)
+    assert open_to(log.path) == audience
 
 
 def test_git_ignores_a_table_that_the_user_saves_in_a_workspace(shared):

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from chordae.environment import NO_TELEMETRY, variables
@@ -87,7 +88,9 @@ def _configured(*, local: bool) -> Iterator[None]:
         _LOCAL | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN)} if local else {}
     )
     # Ray read two of these when it was imported, maybe by the host program.
-    read = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False} | ({"ENABLE_RAY_CLUSTER": False} if local else {})
+    read: dict[str, Any] = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False} | (
+        {"ENABLE_RAY_CLUSTER": False} if local else {}
+    )
     with variables(settings), patch.multiple(ray_constants, **read):
         yield
 
