@@ -5,9 +5,11 @@ import socket
 import sys
 from urllib.parse import urlsplit
 
-from chordae.console import noise_to, say
+from chordae.console import complain, noise_to, say
 from chordae.errors import InputError
-from chordae.tracking.server import STATED_URI, connect, local_artifacts
+from chordae.tracking import artifacts
+from chordae.tracking.history.restoring import catch_up
+from chordae.tracking.server import STATED_URI, connect
 from chordae.workspace.layout import Workspace
 
 _HOST = "127.0.0.1"
@@ -29,9 +31,14 @@ def serve_ui(port: int) -> None:
         ) from None
     workspace = Workspace.find()
     with noise_to(workspace.log("ui")):
+        client = connect(workspace)
+        try:
+            catch_up(client, workspace, to_read=True)
+        except InputError as error:  # a look at MLflow helps to settle it
+            complain(f"warning: {error}")
         settings = {
-            "MLFLOW_BACKEND_STORE_URI": connect(workspace).tracking_uri,
-            "MLFLOW_DEFAULT_ARTIFACT_ROOT": local_artifacts(workspace),
+            "MLFLOW_BACKEND_STORE_URI": client.tracking_uri,
+            "MLFLOW_DEFAULT_ARTIFACT_ROOT": artifacts.ROOT,
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # workers for language-model jobs
             "MLFLOW_ENABLE_AI_GATEWAY": "false",
         }
