@@ -90,10 +90,27 @@ def test_site_codes_are_levels_wherever_a_covariate_goes(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["age", "days_in_hospital", "hospital_days", "n_sites", "distance to centre", "site_volume", "covid"],
+    [
+        *("age", "days_in_hospital", "hospital_days", "n_sites", "distance to centre", "site_volume"),
+        *("covid", "los_hospital", "QTc (machine)", "lvef_reader", "heart_rate_device"),
+    ],
 )
 def test_amounts_stay_numbers(name):
     assert typed(name, SITES[:9]).tolist() == list(map(float, SITES[:9]))
+
+
+def test_a_padded_age_is_a_number():
+    assert typed("Age (years)", ["045", "061", "102"]).tolist() == [45, 61, 102]
+
+
+@pytest.mark.parametrize("name", ["regional_wall_motion", "incontinent"])
+def test_na_is_missing_under_a_name_that_only_resembles_a_regions(name):
+    assert typed(name, ["normal", "abnormal", "NA"]).isna().tolist() == [False, False, True]
+
+
+def test_the_length_of_an_axis_is_no_angle():
+    with pytest.raises(InputError, match="-99 stands apart"):
+        typed("lv_long_axis_mm", ["-99", "71", "75", "80", "84", "92"])
 
 
 def test_a_measurement_that_was_typed_unevenly_stays_one():

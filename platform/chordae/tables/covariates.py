@@ -3,7 +3,7 @@
 import pandas as pd
 
 from chordae.tables.coding import Coding, Kind, codes_for
-from chordae.tables.meanings import names_codes, names_regions, names_versions
+from chordae.tables.meanings import AGE, meaning_of, names_codes, names_regions, names_versions
 from chordae.tables.missing_codes import suspected_codes
 from chordae.tables.numbers import is_number
 from chordae.tables.table import Table, truth_of
@@ -30,7 +30,7 @@ def holds_codes(stated: pd.Series) -> bool:
     if names_codes(name):
         return names_versions(name) or not spellings.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
     if spellings.str.fullmatch(r"\d+").all():
-        return bool(spellings.str.match(r"0\d").any())
+        return meaning_of(name) != AGE and bool(spellings.str.match(r"0\d").any())
     # Versions 1.1 and 1.10 both recur. In a measurement that was typed by hand, 1.10 is a stray.
     versions = spellings[spellings.str.fullmatch(r"\d+\.[1-9]\d*") & (counts > 1)]
     return len(counts) <= _FEW and bool(versions.str.rstrip("0").duplicated().any())

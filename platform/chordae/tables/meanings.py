@@ -27,8 +27,11 @@ _GROUPING = (
     "country|zip|(?:zip|post)code|device|scanner|machine|probe|vendor|manufacturer|model|operator|"
     "sonographer|reader|race|ethnicity|batch|cohort"
 )
-# As in `days in hospital` or `distance to centre`, which are amounts.
-_AMOUNT = "n|of|in|to|at|from|per|since|days|hours|years|time|distance|count|number|score|risk"
+# As in `days in hospital`, `LOS hospital` or `QTc machine`, which are amounts.
+_AMOUNT = (
+    "n|of|in|to|at|from|per|since|days|hours|years|time|distance|count|number|score|risk|los|stay|age|"
+    "ef|lvef|fraction|hr|rate|pr|qrs|qtc?|interval|duration|volume|size|depth"
+)
 
 
 def demographic(name: str) -> tuple[int, str] | None:
@@ -53,7 +56,9 @@ def meaning_of(name: str) -> str | None:
 def names_codes(name: str) -> bool:
     """Whether numbers under this name, such as `site` or `Centre no.`, are names and not amounts."""
     words = _words(name)
-    ending = rf"(?:.* )?(?:(?:{_GROUPING}|{_VERSION}) ?(?:id|code|no|nr|num|number)?|id|code)"
+    if re.fullmatch(rf"(?:.* )?(?:{_GROUPING}|{_VERSION})?(?:id|code)", words):
+        return True
+    ending = rf"(?:.* )?(?:{_GROUPING}|{_VERSION}) ?(?:no|nr|num|number)?"
     return bool(re.fullmatch(ending, words)) and not re.search(rf"\b(?:{_AMOUNT}) ", words)
 
 
@@ -62,11 +67,11 @@ def names_versions(name: str) -> bool:
 
 
 def names_regions(name: str) -> bool:
-    return bool(re.search("region|continent|country", _words(name)))
+    return bool(re.search(r"(?:regions?|\bcontinents?|country)\b", _words(name)))
 
 
 def names_angles(name: str) -> bool:
-    return bool(re.search(r"axis|angle|\bdeg(?:rees)?\b", _words(name)))
+    return bool(re.search(r"(?<!long )(?<!short )(?<!prophyl)axis|angle|\bdeg(?:rees)?\b", _words(name)))
 
 
 def _words(name: str) -> str:
