@@ -11,8 +11,10 @@ _GAP = "[-_. ]"
 _MARK = re.compile(rf"(?:^|{_GAP})(?:{_WORD})(?:{_GAP}|$)", re.IGNORECASE)
 # a_gt, a.seg, a_LV_mask, a_mask_2 and mask_a, but not a_GT_L1 or a_label_1.
 _PLAINLY = re.compile(rf"(?:.*{_GAP})?(?:{_WORD}|mask{_GAP}?\d+)|mask{_GAP}.*", re.IGNORECASE)
-# masks, train_masks, GT, labels_test and nnU-Net's labelsTr.
-_FOLDER = re.compile(rf"(?:.*{_GAP})?(?:{_WORD})(?:T[rs]|{_GAP}(?:train|val|test)\w*)?", re.IGNORECASE)
+# masks, train_masks, GT, labels_test and nnU-Net's labelsTr, but not no_annotations or with_labels.
+_PART = rf"(?:T[rs]|{_GAP}(?:train|val|test)\w*)?"
+_FOLDER = re.compile(rf"(?!(?:no|with|without){_GAP})(?:.*{_GAP})?(?:{_WORD}){_PART}", re.IGNORECASE)
+_RECORDINGS_FOLDER = re.compile(rf"(?:image|img|frame|scan|video)s?{_PART}", re.IGNORECASE)
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".nii", ".mha", ".mhd", ".nrrd")
 
 
@@ -23,7 +25,7 @@ def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:
     """
     stems = {path: uncompressed(path).stem for path in files}
     named = {path for path in files if _PLAINLY.fullmatch(stems[path])}
-    filed = {path for path in files if any(map(_FOLDER.fullmatch, path.parts[:-1]))}
+    filed = {path for path in files if _lies_among_masks(path)}
     recordings = {stems[path] for path in files if path not in named and path not in filed}
     # Where every file lies in such a folder, as under labels/positive/, it holds the recordings.
     suspects = named | filed if recordings else named
@@ -35,3 +37,13 @@ def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:
         return (path in suspects or bool(after)) and (before or "".join(after)) in recordings
 
     return set(filter(is_mask, files))
+
+
+def _lies_among_masks(path: PurePosixPath) -> bool:
+    """The innermost folder that names either kind decides, as in segmentation/images/."""
+    for folder in reversed(path.parts[:-1]):
+        if _RECORDINGS_FOLDER.fullmatch(folder):
+            return False
+        if _FOLDER.fullmatch(folder):
+            return True
+    return False
