@@ -6,6 +6,7 @@ import pytest
 
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd.columns import complete
+from chordae_pipelines.ecg_shd.statements import findings_of
 from ecg_shd.files import ADULT, microvolts, score, write_muse
 from recordings.samples import SAMPLES, item
 
@@ -106,3 +107,9 @@ def test_a_dicom_statement_is_text_or_a_code(tmp_path, words, place):
 def test_the_released_model_scores_an_atrial_paced_ecg(released, tmp_path):
     write_muse(tmp_path / "a.xml", SIGNAL, statement="Atrial-paced rhythm")
     assert score(released, tmp_path, [ADULT | {"path": "a.xml"}]).predictions["p_shd"].notna().all()
+
+
+@pytest.mark.parametrize("between", ["\r", " *** "])
+def test_a_comparison_with_an_earlier_ecg_does_not_hide_the_next_statement(between):
+    report = f"Sinus rhythm has replaced atrial flutter{between}Poor data quality"
+    assert findings_of(pd.Series([report]))["poor_quality"].item() == 1

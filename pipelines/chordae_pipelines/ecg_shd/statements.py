@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-_CLAUSE_END = re.compile(r"[;|.,\n]| -+ |\b(?:but|however|due to|because)\b")
+_CLAUSE_END = re.compile(r"[;|.,*\r\n]| -+ |\b(?:but|however|due to|because)\b")
 # A denial reaches only over these words, so "no further analysis of a paced rhythm" denies no pacing.
 _DENIABLE = (
     r"any|an?|or|nor|of|evidence|signs?|significant|obvious|definite|apparent|longer|electronic|demand"

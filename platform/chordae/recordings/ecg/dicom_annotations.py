@@ -20,7 +20,7 @@ _CONCEPTS = {
         "ventricular rate",
         "heart rate",
     ),
-    "atrial_rate": ("2:16020", "5.10.2.5-3", "atrial heart rate", "atrial rate"),
+    "atrial_rate": ("2:16020", "atrial heart rate", "atrial rate"),
     "rr_interval": ("2:16168", "2:16000", "5.10.2.1-3", "8637-1", "rr interval"),
     "pp_interval": ("2:16140", "5.10.2.1-5", "pp interval"),
     "pr_interval": ("2:15872", "2:16144", "5.13.5-7", "8625-6", "pr interval"),
