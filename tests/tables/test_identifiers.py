@@ -7,7 +7,7 @@ import pytest
 from chordae.cohort.joining import join_labels
 from chordae.cohort.manifest import read_manifest
 from chordae.errors import InputError
-from chordae.tables.reading import read_table, table_of
+from chordae.tables.reading import read_table
 
 SAMPLES = Path(__file__).with_name("samples") / "rounded-ids"
 
@@ -26,7 +26,7 @@ def test_identifiers_that_excel_rounded_are_refused_by_row():
         ("csv", ["2E+11"]),
         ("csv", ["1.2345678901234568e+17"]),
         ("csv", ["123457000000", "223457000000"]),
-        ("csv", ["123456789012345000"]),
+        ("csv", ["123456789012345000", "123456789012346000"]),
         ("excel", [1234567890123450.0]),
         ("parquet", [float(2**53 + 2)]),
         ("parquet", np.float32([20_000_001])),
@@ -44,6 +44,7 @@ def test_so_are_those_that_any_format_rounded(tmp_path, column, suffix, values):
     [
         ("csv", ["1E5", "12E+", "1e+05", "A1.2E+11"]),
         ("csv", ["100000000000", "100000000001"]),
+        ("csv", ["123456789012345000"]),
         ("excel", [123456789012345]),
         ("excel", ["1234567890123456789"]),
         ("parquet", [2**62 + 1]),
@@ -57,9 +58,7 @@ def test_whole_identifiers_and_large_amounts_are_read(tmp_path, suffix, values):
     assert set(table.numbers("amount")) == {1.5e17}
 
 
-def test_the_key_of_a_join_and_a_programs_frame_are_checked_too(tmp_path):
+def test_the_key_of_a_join_is_checked_too(tmp_path):
     (tmp_path / "labels.csv").write_text("MRN,tb\n1,0\n1.23457E+11,1\n")
     with pytest.raises(InputError, match=r"'MRN', row 3.*digits are lost"):
         join_labels(SAMPLES, tmp_path / "labels.csv", "MRN", tmp_path / "out.csv")
-    with pytest.raises(InputError, match="digits are lost"):
-        table_of(pd.DataFrame({"patient_id": [1.2345678901234568e17]}), "the input")

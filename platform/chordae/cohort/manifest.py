@@ -61,8 +61,8 @@ def locate_manifest(path: Path) -> Path:
     return found[0]
 
 
-def read_manifest(path: Path) -> Table:
-    return read_table(locate_manifest(path), required=REQUIRED_COLUMNS, known=MANIFEST_COLUMNS)
+def read_manifest(path: Path, *, check_keys: bool = True) -> Table:
+    return read_table(locate_manifest(path), REQUIRED_COLUMNS, MANIFEST_COLUMNS, check_keys=check_keys)
 
 
 def label_candidates(table: Table) -> list[str]:

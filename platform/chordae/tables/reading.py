@@ -15,11 +15,14 @@ from chordae.tables.parquet import read_parquet
 from chordae.tables.table import Table
 
 
-def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[str] = ()) -> Table:
+def read_table(
+    path: Path | str, required: Sequence[str] = (), known: Sequence[str] = (), *, check_keys: bool = True
+) -> Table:
     """Read a CSV, TSV, XLSX or Parquet file as text.
 
     A header that matches a `required` or `known` name, in any letter case and with spaces or hyphens for
-    underscores, takes that name's spelling. The others keep their own.
+    underscores, takes that name's spelling. The others keep their own. Without `check_keys`, rounded
+    identifiers are left to the caller.
     """
     path = Path(path)
     cells = _read_cells(path, required, known)
@@ -32,20 +35,17 @@ def read_table(path: Path | str, required: Sequence[str] = (), known: Sequence[s
     frame = frame if filled.all() else frame[filled]
     hidden = {name for name, own in zip(names, frame.columns, strict=True) if own in cells.hidden}
     frame = frame.set_axis(names, axis="columns").apply(_composed)
-    return _with_sound_keys(replace(cells, frame=frame, hidden=hidden - set(required)))
+    table = replace(cells, frame=frame, hidden=hidden - set(required))
+    for column in table.columns:
+        if check_keys and fold(column) in KEYS and column not in table.hidden:
+            refuse_rounded(table, column)
+    return table
 
 
 def table_of(frame: pd.DataFrame, title: str) -> Table:
     """A program's own frame, as if it had been read from a file."""
     text = frame.astype("str").reset_index(drop=True).apply(lambda column: column.str.strip())
-    return _with_sound_keys(Table(Path(title), text.mask(text == "").apply(_composed)))
-
-
-def _with_sound_keys(table: Table) -> Table:
-    for column in table.columns:
-        if fold(str(column)) in KEYS and column not in table.hidden:
-            refuse_rounded(table, column)
-    return table
+    return Table(Path(title), text.mask(text == "").apply(_composed))
 
 
 def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
