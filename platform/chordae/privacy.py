@@ -10,8 +10,11 @@ import subprocess
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 PRIVATE = stat.S_IRWXG | stat.S_IRWXO
+
+_withheld = 0
 
 
 def mask_for(sources: Iterable[Path], group: int) -> int:
@@ -40,6 +43,20 @@ def close_folder(folder: Path, mask: int) -> bool:
     return bool(exposed)
 
 
+def make_private_folder(folder: Path) -> None:
+    """Its owner may give it to a group afterwards, but never to everyone."""
+    folder.mkdir(parents=True, exist_ok=True, mode=stat.S_IRWXU)
+    if (mode := stat.S_IMODE(folder.stat().st_mode)) & stat.S_IRWXO:
+        folder.chmod(mode & ~PRIVATE)
+
+
+def create(path: Path) -> BinaryIO:
+    """Under a default access control list the kernel ignores the umask, so the mode is stated."""
+    if path.is_file():  # it would keep its own
+        path.resolve().unlink()
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o666 & ~_withheld))
+
+
 def umask() -> int:
     current = os.umask(PRIVATE)
     os.umask(current)
@@ -48,12 +65,19 @@ def umask() -> int:
 
 def narrow_umask(mask: int) -> None:
     """For all that this process and its children write from here on. Only a command may call it."""
+    global _withheld
+    _withheld |= mask
     os.umask(umask() | mask)
 
 
+def withheld() -> int:
+    """The part of the umask that this command's sources call for, whatever its user's habit."""
+    return _withheld
+
+
 def group_of_new(path: Path) -> int:
-    """The group that a file made here would get."""
-    status = next(folder for folder in path.absolute().parents if folder.exists()).stat()
+    """The group that this file would get, or one in this folder."""
+    status = next(filter(Path.is_dir, (path, *path.absolute().parents))).stat()
     return status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
 
 
