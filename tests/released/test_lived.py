@@ -237,7 +237,10 @@ def test_a_jobs_history_reaches_its_client_and_the_next_job(origin, clone, tmp_p
     job = Remote(Workspace(origin), NAME)
     results.publish(job, results.Results("first", "", 0, job.stages(), None, histories_of(job.workspace)))
     results.fetch(Remote(Workspace(clone), NAME))
-    results.start_from_published(Remote(Workspace(next_job), NAME))
+    for folder in (next_job / ".dvc" / "cache", next_job / "registry"):
+        shutil.rmtree(folder)
+    results.start_from_published(bare := Remote(Workspace(next_job), NAME))
+    bare.push()  # of versions whose files it never held
     for root in (clone, next_job):
         assert histories_of(Workspace(root)) == histories_of(job.workspace)
     assert "version 2 is the champion" in chordae(clone, "sync")
