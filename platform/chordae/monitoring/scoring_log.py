@@ -1,7 +1,9 @@
 """What `predict` and `serve` have scored. It names patients, so git and DVC never carry it."""
 
 import json
+import os
 import sqlite3
+import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ import pandas as pd
 
 from chordae.errors import InputError, NoWorkspaceError
 from chordae.fingerprint import file_hash
+from chordae.privacy import PRIVATE
 from chordae.workspace.layout import Workspace
 from chordae_store import key_of
 
@@ -101,6 +104,11 @@ class ScoringLog:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        # It gathers patients from any source. Its owner may open it to a group, and never to everyone.
+        if not self.path.exists():
+            self.path.touch(0o600)
+        elif (status := self.path.stat()).st_mode & stat.S_IRWXO and status.st_uid == os.geteuid():
+            self.path.chmod(status.st_mode & ~PRIVATE)
         try:
             with closing(sqlite3.connect(self.path, _PATIENCE)) as database, database:
                 (found,) = database.execute("PRAGMA user_version").fetchone()
