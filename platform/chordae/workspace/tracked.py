@@ -24,5 +24,7 @@ def hidden_from_dvc(workspace: Workspace, folder: Path, names: Iterable[str]) ->
     """Those under `folder`, a path from the workspace's root, that a .dvcignore covers."""
     if not folder.is_relative_to("data"):  # a source in place, which its inventory covers
         return []
+    if not (workspace.root / ".dvc").is_dir():  # the contract tests run stages in a bare folder
+        return []
     with dvc_repo(workspace) as repo:
         return [name for name in names if repo.dvcignore.is_ignored_file(str(workspace.root / folder / name))]
