@@ -93,6 +93,7 @@ FAULTS = {
     "missing": ({"path": "gone.hea"}, "cannot read gone.hea (the file does not exist)"),
     "no path": ({"path": None}, "path: must be filled in"),
     "no patient": ({"patient_id": None}, "patient_id: must be filled in"),
+    "rounded": ({"patient_id": "1.23457E+11"}, "patient_id: this identifier was rounded"),
     "impossible": ({"age": "610"}, "age: outside 0 to 125"),
     "a word": ({"age": "old"}, "age: not a number"),
 }
@@ -114,6 +115,14 @@ def test_no_row_depends_on_another(ecgs, order, faults, data):
             assert (np.isnan(risk), expected in cause) == (True, True)
         else:
             assert (risk, pd.isna(cause)) == (pytest.approx(alone[place], rel=1e-4), True)
+
+
+def test_only_the_rows_whose_identifier_was_rounded_go_unscored(ecgs, tmp_path):
+    rows, score, alone = ecgs
+    rows = rows[:4].assign(patient_id=[1.2345678901234568e17, "sound", "1.23457E+11", "1.23457E+11"])
+    for found in (score(rows), predicted("ecg-shd@champion", rows, tmp_path)):
+        np.testing.assert_allclose(found["p_tall"], [np.nan, alone[1], np.nan, np.nan], rtol=1e-4)
+        assert found[CAUSE].str.contains("digits are lost").sum() == 3
 
 
 def test_an_empty_table_gives_an_empty_one(ecgs):

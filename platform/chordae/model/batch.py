@@ -19,6 +19,7 @@ from chordae.evaluation.marks import UNSCORED_CAUSE
 from chordae.model.targets import output_names, prediction_columns
 from chordae.model.whole import WholeModel
 from chordae.tables.header import fold
+from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
 
 NAMES = ["patient_id", "exam_id"]
@@ -38,8 +39,8 @@ class Batch:
         """The result has a row for each of the table's, or else one an examination, as they first appear."""
         table = with_exam_ids(model, table, folder)
         names = pd.DataFrame({name: table.text(name) for name in NAMES})
-        rows = _numbered(table.frame)
-        keys, first = _numbered(names).mask(names.isna().any(axis=1), -1 - rows), ~rows.duplicated()
+        rows, unnamed = _numbered(table.frame), names.isna() | names.apply(is_rounded)
+        keys, first = _numbered(names).mask(unnamed.any(axis=1), -1 - rows), ~rows.duplicated()
         order = keys if keys[first].is_unique else keys.drop_duplicates()
         return cls(replace(table, frame=table.frame[first]), keys[first], pd.Index(order))
 
@@ -94,6 +95,9 @@ class Batch:
         for values in (paths, patients, exams[paths.notna() & patients.notna()]):
             if values.hasnans:
                 yield _cause(values.index[values.isna()], str(values.name), "must be filled in")
+        for values in (patients, exams.mask(exams == patients)):
+            if (rounded := is_rounded(values)).any():
+                yield _cause(values.index[rounded], str(values.name), ROUNDED)
         strays = patients[exams.isna() & paths.notna()].dropna()
         if (doubtful := patients.isin(strays) & exams.notna()).any():
             cause = "another of this patient's recordings has none, and may belong here"

@@ -32,7 +32,7 @@ def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
         rows = scan.recordings.set_axis(scan.recordings.index + 1)
         rows, strays = with_strays_placed(rows, rows["path"].str.rpartition("/")[0], source)
         return Table(source, rows), source, notes + strays
-    table = read_manifest(source)
+    table = read_manifest(source, check_keys=False)  # a batch leaves such rows unscored
     return table, table.path.parent, []
 
 
