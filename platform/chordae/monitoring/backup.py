@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from chordae.errors import InputError, require_format
 from chordae.monitoring.scoring_log import ScoringLog
+from chordae.privacy import make_private_folder
 from chordae.report.formatting import count
 from chordae.workspace.layout import Workspace
 from chordae_store import unfinished
@@ -48,6 +49,7 @@ def restore_from(workspace: Workspace, file: Path) -> str:
             raise InputError(f"{file} is damaged, or `chordae backup` did not write it.") from None
         rows = ScoringLog.of(workspace).take_in(log)
     added = 0
+    make_private_folder(workspace.recalibrations)
     for name, content in rosters.items():
         if not (path := workspace.recalibrations / name).exists() or path.read_bytes() != content:
             with unfinished.writing(path, path.parent) as draft:
