@@ -4,21 +4,25 @@ import json
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from dvc.repo import Repo
 
+from chordae import privacy
 from chordae.cohort.ledger import Ledger
 from chordae.errors import InputError
 from chordae.jobs import results
-from chordae.jobs.parcel import pack
+from chordae.jobs.parcel import FORMAT, describe, pack
 from chordae.jobs.remote import Remote
 from chordae.jobs.secrets import refuse_credentials_in, without_secrets
 from chordae.params.loading import parse_study
 from chordae.pipeline import find_pipeline
 from chordae.workspace.layout import Workspace
 from chordae.workspace.presets import SYNTHETIC, preset_params
+from support.forked import chordae
 
 LEDGER = "results/s/ledger.json"
 STAGES = {"split": {"foreach": ["s"], "do": {"cmd": "true", "outs": [{LEDGER: {"persist": True}}]}}}
@@ -106,6 +110,40 @@ def test_splits_are_never_lost_between_a_client_and_its_jobs(clone):
         results.fetch(other)
     assert results.fetch(older).commit == "first"
     assert (patients_of(older), patients_of(other)) == ("AB", "AC")
+
+
+def test_a_restricted_workspace_closes_an_open_remote_and_tells_its_job(clone, tmp_path, monkeypatch):
+    monkeypatch.setattr(privacy, "_withheld", privacy.PRIVATE)
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:  # pytest's own folders are closed already
+        (objects := Path(name, "files", "md5")).mkdir(parents=True)
+        for folder in (objects, *objects.parents[:2]):
+            folder.chmod(0o755)
+        (tmp_path / "remote").symlink_to(name)
+        workspace = clone("A").workspace
+        assert list(objects.glob("*/*"))
+        assert not objects.stat().st_mode & privacy.PRIVATE
+    params = json.loads(json.dumps(preset_params(find_pipeline("lung-mil"), "small", SYNTHETIC)))
+    pack(workspace, parse_study("s", params), tmp_path)
+    assert describe(tmp_path).withheld == privacy.PRIVATE
+
+
+def test_a_job_is_as_closed_as_its_sender_in_a_cache_that_is_open(tmp_path):
+    parcel = {"format": FORMAT, "commit": "c", "project": "p", "code": {}, "withheld": privacy.PRIVATE}
+    (tmp_path / "job.json").write_text(json.dumps(parcel))
+    (tmp_path / "params.yaml").write_text("other: {}")  # so the job ends once it is laid out
+    with tarfile.open(tmp_path / "workspace.tar", "w") as archive:
+        archive.add(tmp_path / "params.yaml", "params.yaml")
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        (root := Path(name, "jobs", "s-p")).mkdir(parents=True)
+        for folder in (root, *root.parents[:2]):
+            folder.chmod(0o755)
+        places = {
+            "MLFLOW_TRACKING_URI": f"sqlite:///{name}/db",
+            "CHORDAE_STORAGE": name,
+            "CHORDAE_CACHE": name,
+        }
+        assert "params.yaml" in chordae(tmp_path, "job", "run", "s", status=2, **places)
+        assert not (root.stat().st_mode | (root / ".git").stat().st_mode) & privacy.PRIVATE
 
 
 def test_a_committed_table_or_a_local_password_is_not_sent(clone, tmp_path):

@@ -15,11 +15,12 @@ from chordae.fingerprint import code_inventory, file_hash
 from chordae.jobs.secrets import refuse_credentials_in
 from chordae.params.loading import load_study
 from chordae.params.study import Study
+from chordae.privacy import withheld
 from chordae.stages.catalogue import STAGES, modules_of
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import git_commit
 
-FORMAT = 1
+FORMAT = 2
 _ARCHIVE, _DESCRIPTION = "workspace.tar", "job.json"
 _RECIPE = {"dvc.yaml", "params.yaml", ".dvc/config", ".dvcignore"}
 _POINTERS_AND_SCRIPTS = {".dvc", ".py", ".sh"}
@@ -31,6 +32,7 @@ class Parcel:
     commit: str
     project: str  # the hash of .dvc/config, whose remote tells two studies of one name apart
     code: dict[str, str]  # the sender's hash of each module, and version of each library
+    withheld: int  # the permissions that the sender's workspace denies, as for `umask`
 
 
 def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
@@ -53,7 +55,7 @@ def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
         for name in dict.fromkeys([*map(str, names), *always]):
             if (workspace.root / name).exists():
                 archive.add(workspace.root / name, name)
-    parcel = Parcel(git_commit(workspace), file_hash(config), code_of(study))
+    parcel = Parcel(git_commit(workspace), file_hash(config), code_of(study), withheld())
     (folder / _DESCRIPTION).write_text(json.dumps({"format": FORMAT, **asdict(parcel)}))
     return parcel
 

@@ -14,6 +14,7 @@ from dvc.repo import Repo
 
 from chordae.cohort.ledger import Ledger
 from chordae.errors import BusyError, ClusterError, InputError
+from chordae.privacy import close_folder, withheld
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_repo, locked_stages
 
@@ -33,7 +34,14 @@ class Remote:
         return {name: entry for name, entry in locked.items() if name.endswith(f"@{self.study}")}
 
     def push(self) -> None:
-        self._patiently("push", lambda repo: repo.push(self._targets(repo) + self._versions()))
+        def push(repo: Repo) -> None:
+            objects = repo.cloud.get_remote().odb
+            # DVC lets everyone read each object, and an earlier push may have left their folders open.
+            if objects.fs.protocol == "local" and Path(objects.path).exists():
+                close_folder(Path(objects.path), withheld())
+            repo.push(self._targets(repo) + self._versions())
+
+        self._patiently("push", push)
 
     def pull(self, *, sources: bool) -> None:
         """The outputs, and either the data, for a job, or the versions' files. All are overwritten."""

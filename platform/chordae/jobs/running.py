@@ -17,6 +17,7 @@ from chordae.jobs.histories import histories_of
 from chordae.jobs.remote import Remote
 from chordae.jobs.secrets import without_secrets
 from chordae.params.loading import check_name, load_study
+from chordae.privacy import close_folder, narrow_umask
 from chordae.resumption import clear_spent
 from chordae.storage import shared
 from chordae.tracking.jobs import job_run
@@ -36,6 +37,7 @@ def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int
     if not (STATED_URI and shared("store")):
         raise InputError("a job needs MLFLOW_TRACKING_URI and CHORDAE_STORAGE in the cluster's environment.")
     os.environ["CHORDAE_JOB_COMMIT"] = described.commit
+    narrow_umask(described.withheld)
     # This process inherits Ctrl-C blocked from Ray, or ignored from a script that started Ray with `&`.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
@@ -44,6 +46,7 @@ def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int
         if not alone:
             complain(f"error: another job of {study} is running on this cluster.")
             return BUSY
+        close_folder(workspace.root, described.withheld)
         _lay_out(sent, workspace)
         with chdir(workspace.root), noise_to(workspace.root.with_suffix(".log")):
             parcel.require_senders_code(described, load_study(workspace.params, study))
