@@ -1,5 +1,5 @@
 # One image for Ray's nodes, the MLflow server and a scheduled client. From the repository's root:
-#   docker build --file infra/Dockerfile --tag chordae:0.1.0 .
+#   docker build --file infra/Dockerfile --tag chordae:0.2.0 .
 # The lock file's torch brings its own CUDA libraries, so a GPU node needs only its driver.
 FROM python:3.11-slim-bookworm
 

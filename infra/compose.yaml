@@ -12,7 +12,7 @@ x-s3-client: &s3-client
   AWS_ENDPOINT_URL: http://s3:8333
 
 x-image: &image
-  image: chordae:0.1.0
+  image: chordae:0.2.0
   build: {context: .., dockerfile: infra/Dockerfile}
   init: true
 

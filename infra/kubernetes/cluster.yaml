@@ -22,7 +22,7 @@ spec:
         securityContext: &unprivileged {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000}
         containers:
           - name: head
-            image: &image registry.example.org/chordae:0.1.0
+            image: &image registry.example.org/chordae:0.2.0
             imagePullPolicy: Always
             envFrom: &settings
               - configMapRef: {name: chordae}

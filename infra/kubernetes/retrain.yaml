@@ -22,7 +22,7 @@ spec:
           securityContext: {runAsNonRoot: true, runAsUser: 1000}
           containers:
             - name: submit
-              image: registry.example.org/chordae:0.1.0
+              image: registry.example.org/chordae:0.2.0
               imagePullPolicy: Always
               command: [bash, -c]
               args:
