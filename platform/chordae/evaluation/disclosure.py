@@ -19,3 +19,9 @@ def pool_rare(levels: pd.Series, patient_ids: pd.Series) -> pd.Series:
     nameable = {*shared_values(levels, patient_ids), MISSING} - {POOLED}
     named = [level for level in levels.cat.categories if level in nameable]
     return levels.cat.set_categories([*named, POOLED]).fillna(POOLED).cat.remove_unused_categories()
+
+
+def levels_among(rows: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
+    """A level that is common in a whole table may be rare in one split of it."""
+    pooled = {name: pool_rare(levels.loc[rows.index, name], rows["patient_id"]) for name in levels}
+    return pd.DataFrame(pooled, rows.index)

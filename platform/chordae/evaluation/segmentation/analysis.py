@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.analysis import count_group, subgroup_rows
+from chordae.evaluation.disclosure import levels_among
 from chordae.evaluation.estimate import Estimate, effective_patients
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import ALL, Predictions
@@ -41,7 +42,8 @@ def evaluate_frames(predictions: Predictions, plan: Plan) -> Evaluation:
         patient, statistics = pd.Series(patient_codes(ids), ids.index), []
         for variant in predictions.variants:
             rows = evaluation.predictions.rows(variant, split)
-            for (subgroup, level), kept in subgroup_rows(levels.loc[rows.index]).items() if len(rows) else ():
+            members = subgroup_rows(levels_among(rows, levels)) if len(rows) else {}
+            for (subgroup, level), kept in members.items():
                 own, group = rows.iloc[kept], Group(variant, split, MASK, subgroup, level)
                 codes = patient[own.index].to_numpy()
                 evaluation.results[group] = result = count_group(subgroup, codes, "dice")
