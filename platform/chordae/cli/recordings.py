@@ -8,6 +8,7 @@ import typer
 
 from chordae.console import say
 from chordae.errors import InputError
+from chordae.privacy import create
 
 _Writers = dict[str, Callable[[BinaryIO], object]]  # by option
 
@@ -54,7 +55,7 @@ def _save(out: Path, write: Callable[[BinaryIO], object], sources: list[Path]) -
     try:
         protect_output(out, sources)
         out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("wb") as opened:  # given a name, NumPy would add a suffix to it
+        with create(out) as opened:  # given a name, NumPy would add a suffix to it
             write(opened)
     except OSError as error:
         raise InputError(f"{out}: cannot be written: {error.strerror}.") from error
