@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from chordae.errors import InputError
+from chordae.privacy import create
 from chordae.tables.formats import SHEET_COLUMNS, SHEET_ROWS, table_suffix
 from chordae.tables.formulas import escape
 
@@ -24,7 +25,7 @@ def write_table(frame: pd.DataFrame, path: Path | str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with unfinished.open("xb") as file:
+            with create(unfinished) as file:
                 if suffix == ".parquet":
                     frame.apply(_as_text).to_parquet(file, index=False)
                 elif suffix == ".xlsx":
