@@ -10,6 +10,7 @@ import pandas as pd
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.errors import require_format
+from chordae.privacy import make_private_folder
 from chordae.workspace.layout import Workspace
 from chordae_store import key_of
 
@@ -55,7 +56,7 @@ def keep_names(
         "recordings": sorted({sha256[:HASH_LENGTH] for sha256 in hashes}),
     }
     path = _path(workspace, key := key or key_of(**roster))
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_private_folder(path.parent)  # as is the scoring log, whose patients it names
     (draft := path.with_suffix(".draft")).write_text(json.dumps(roster))
     draft.replace(path)
     return key
@@ -66,7 +67,7 @@ def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
     paths = [_path(workspace, key) for key in keys]
     try:
         saved = [json.loads(path.read_bytes()) for path in paths]
-    except (FileNotFoundError, ValueError):  # a damaged one is as good as none
+    except (OSError, ValueError):  # a damaged or closed one is as good as none
         return None
     for path, own in zip(paths, saved, strict=True):
         require_format(own["format"], FORMAT, path)
