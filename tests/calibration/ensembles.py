@@ -23,27 +23,29 @@ class World:
     noise: float  # the error's standard deviation, where that of the patients' own scores is 1
     separation: float = 2.0
     hidden: float = 0.0  # the share of cases that look like controls
+    held_out: int = 1  # the folds that each member does not train on: two, with early stopping
 
-    def draw(self, rng, cases, controls, fold=None):
+    def draw(self, rng, cases, controls, trained=None):
         """Labels, and probabilities (members, patients, 1). Members are surer of those they trained on."""
         y = np.arange(cases + controls) < cases
         shows = y & (rng.random(len(y)) >= self.hidden)
         scores = rng.normal(self.separation * (shows - 0.5)) + rng.normal(
             0, self.noise, (self.members, len(y))
         )
-        if fold is not None:
-            scores += (np.arange(self.members)[:, None] != fold) * np.where(y, 1, -1)
+        if trained is not None:
+            scores += trained * np.where(y, 1, -1)
         return y, expit(2 * scores)[..., None]
 
     def developed(self, rng, cases, sensitivity=0.9):
         """The operating point, and the one that takes the out-of-fold scores for the ensemble's."""
         patients = np.arange(cases * (1 + CONTROLS_A_CASE))
         fold = patients % self.members
-        y, members = self.draw(rng, cases, cases * CONTROLS_A_CASE, fold)
+        trained = (fold - np.arange(self.members)[:, None]) % self.members >= self.held_out
+        y, members = self.draw(rng, cases, cases * CONTROLS_A_CASE, trained)
         out_of_fold = members[fold, patients, 0]
         noise = None
         if self.members > 1:
-            noise = out_of_fold_noise(members, np.arange(self.members), fold, BINARY)[:, 0]
+            noise = out_of_fold_noise(members, np.arange(self.members), trained, BINARY)[:, 0]
         yield fit_operating_point(y, out_of_fold, sensitivity, noise=noise)
         yield fit_operating_point(y, out_of_fold, sensitivity)
 

@@ -12,7 +12,9 @@ from chordae.evaluation.class_calibration import fit_class_calibrator
 from chordae.evaluation.logistic import fit_temperature
 from chordae.model.ensemble import Ensemble
 from chordae.model.pooling import POOLING, mean_log_odds, out_of_fold_noise
+from chordae.training.problem import Problem
 from chordae_pipelines.lung_mil import pipeline
+from chordae_pipelines.lung_mil.method import LungMethod
 from support import bags
 
 
@@ -27,9 +29,10 @@ def test_it_does_so_where_members_noise_finds_cases_that_the_ensemble_misses(wor
     assert world.sensitivity(200, target, cohorts=60) >= target - 0.01
 
 
+@pytest.mark.parametrize("held_out", [1, 2])
 @pytest.mark.parametrize("noise", NOISES)
-def test_the_ensembles_slope_is_one_however_much_its_members_disagree(noise):
-    ensemble, _, mean_probability = World(5, noise).slopes(400, cohorts=9)
+def test_the_ensembles_slope_is_one_however_much_its_members_disagree(noise, held_out):
+    ensemble, _, mean_probability = World(5, noise, held_out=held_out).slopes(400, cohorts=9)
     assert ensemble == pytest.approx(1, abs=0.12)
     assert abs(ensemble - 1) < abs(mean_probability - 1)
 
@@ -45,18 +48,19 @@ def test_the_same_holds_for_classes():
         )
 
     (truth, members), (new_truth, new), fold = draw(4000), draw(20_000), np.arange(4000) % 5
-    noise = out_of_fold_noise(members, folds, fold, targets)
+    noise = out_of_fold_noise(members, folds, folds[:, None] != fold, targets)
     fitted = fit_class_calibrator(classes, truth, members[fold, np.arange(4000)], noise)
     log_risk = fitted.log_risk(mean_log_odds(new, np.full((5, 20_000), 0.2), targets))
     assert fit_temperature(new_truth, log_risk[None])[-1] == pytest.approx(1, abs=0.1)
     assert np.exp(log_risk).mean(axis=0) == pytest.approx([0.7, 0.2, 0.1], abs=0.015)
 
 
-def test_the_noise_is_what_new_patients_show_with_several_seeds_and_despite_memorising():
+@pytest.mark.parametrize("held_out", [1, 2])
+def test_the_noise_is_what_new_patients_show_with_several_seeds_and_despite_memorising(held_out):
     rng, member_folds, fold = np.random.default_rng(0), np.repeat(np.arange(4), 3), np.arange(8000) % 4
     logits = rng.normal(size=(4, 8000))[member_folds] + rng.normal(0, 2, (12, 8000))
-    memorised = logits + 3 * (member_folds[:, None] != fold)
-    noise = out_of_fold_noise(expit(memorised)[..., None], member_folds, fold, BINARY)
+    trained = (fold - member_folds[:, None]) % 4 >= held_out
+    noise = out_of_fold_noise(expit(logits + 3 * trained)[..., None], member_folds, trained, BINARY)
     assert np.mean(noise**2) == pytest.approx(np.var(logits[:3].mean(axis=0) - logits.mean(axis=0)), rel=0.05)
 
 
@@ -72,6 +76,28 @@ def trained():
 def test_the_search_and_the_report_pool_a_folds_seeds_alike(trained):
     development, ensemble, searched = trained
     assert ensemble.predict(development)[0]["p_sick"].to_numpy() == pytest.approx(searched[:, 0], abs=1e-6)
+
+
+def test_with_early_stopping_the_noise_is_that_of_the_two_members_to_whom_a_patient_is_new():
+    development = bags.bag_cohort(folds=4)
+    problem, fold = bags.problem(development, patience=2), np.arange(60) % 4
+    weights, layout = bags.trained(problem).weights, problem.method.layout
+    ensemble = Ensemble.of(pipeline, bags.recipe(patience=2), layout, [0, 1, 2, 3], weights)
+    members = logit(ensemble.method.score(ensemble.network, development, np.full((4, 60), 0.25)).members)
+    unseen = np.array([~np.isin(range(60), member.training) for member in problem.members])
+    expected = members[..., 0].std(axis=0, ddof=1, where=unseen) * np.sqrt(3 / 4)
+    assert ensemble.noise(development)["noise_sick"].to_numpy() == pytest.approx(expected)
+    share = replace(development, cohort=development.cohort.where(pd.Series(fold == 0)))
+    assert ensemble.noise(share, range(4))["noise_sick"].to_numpy() == pytest.approx(expected[::4], abs=1e-5)
+
+
+def test_a_method_keeps_an_entry_of_its_own_that_is_called_pooling():
+    class Attending(LungMethod):
+        @staticmethod
+        def layout_for(params, development):
+            return LungMethod.layout_for(params, development) | {"pooling": "attention"}
+
+    assert Problem.of(Attending, bags.recipe(), bags.bag_cohort()).method.layout["pooling"] == "attention"
 
 
 def test_a_saved_model_keeps_its_way_of_pooling(trained, tmp_path):

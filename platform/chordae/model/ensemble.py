@@ -1,6 +1,7 @@
 """A trained variant: one member for each development fold and seed."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from chordae.model.folds import held_out_folds
 from chordae.model.method import Examinations, Layout, Method, Pictures, Tables
 from chordae.model.pooling import out_of_fold_noise
 from chordae.model.targets import output_names
@@ -62,12 +64,18 @@ class Ensemble:
         voters = np.isnan(fold) | (fold == np.array(self.folds)[:, None])
         return self.method.tabulate(self.network, examinations, voters / voters.sum(axis=0), pictures)
 
-    def noise(self, development: Examinations) -> pd.DataFrame:
-        """By exam_id, `noise_<output>`: see `out_of_fold_noise`. It needs `Scores.members`."""
+    def noise(self, development: Examinations, every_fold: Sequence[int] = ()) -> pd.DataFrame:
+        """By exam_id, `noise_<output>`: see `out_of_fold_noise`. It needs `Scores.members`.
+
+        Give the study's folds if `development` is only a share of its examinations.
+        """
         table, folds = development.cohort.examinations, np.array(self.folds)
         targets = self.method.targets(table, development.data)
         evenly = np.full((len(folds), len(table)), 1 / len(folds))
         if (members := self.method.score(self.network, development, evenly).members) is None:
             return pd.DataFrame(index=table["exam_id"])
-        noise = out_of_fold_noise(members, folds, table["fold"].to_numpy(int), targets)
+        every_fold = sorted({*every_fold, *table["fold"]})
+        held_out = (held_out_folds(fold, every_fold, self.recipe.train) for fold in self.folds)
+        trained = np.array([~table["fold"].isin(own) for own in held_out], bool)
+        noise = out_of_fold_noise(members, folds, trained, targets)
         return pd.DataFrame(noise, table["exam_id"], output_names(targets)).add_prefix("noise_")

@@ -10,7 +10,8 @@ from chordae.evaluation.logistic import raw_log_odds, raw_logits
 from chordae.model.targets import classes_of
 
 # In the layout of every model that is trained. One that was saved without it averages probabilities.
-POOLING, LOG_ODDS = "pooling", "log_odds"
+# The prefix keeps it apart from a method's own entries.
+POOLING, LOG_ODDS = "chordae.pooling", "log_odds"
 
 
 def mean_probability(members: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -30,21 +31,23 @@ def mean_log_odds(members: np.ndarray, shares: np.ndarray, targets: pd.DataFrame
 
 
 def out_of_fold_noise(
-    members: np.ndarray, member_folds: np.ndarray, case_folds: np.ndarray, targets: pd.DataFrame
+    members: np.ndarray, member_folds: np.ndarray, trained: np.ndarray, targets: pd.DataFrame
 ) -> np.ndarray:
     """(cases, outputs): the standard deviation of one fold's log odds about the whole ensemble's.
 
-    It is measured among the folds whose members trained on the case. The one that did not differs from them
-    by what they memorised too, which no new patient would show. NaN where there is only one such fold.
+    `trained` (members, cases) says who trained on each case. It is measured among the folds that did not, if
+    they are several, or else among those that did. The two kinds differ by what was memorised too, which no
+    new patient would show. NaN where no two folds are alike.
     """
-    folds = np.unique(member_folds)
-    trained = (folds[:, None] != case_folds)[..., None]
-    count, variances = trained.sum(axis=0), []
+    folds, first = np.unique(member_folds, return_index=True)
+    unseen = ~trained[first, :, None]
+    alike = unseen == (unseen.sum(axis=0) > 1)
+    count, variances = alike.sum(axis=0), []
     for _, logits in _logits(members, targets):
         by_fold = np.stack([logits[member_folds == fold].mean(axis=0) for fold in folds])
         if (classes := by_fold.shape[-1]) > 1:  # a shift of every class is no error, and takes its share
             by_fold = (by_fold - by_fold.mean(axis=-1, keepdims=True)) * np.sqrt(classes / (classes - 1))
-        squares = np.square(by_fold - by_fold.mean(axis=0, where=trained)).sum(axis=0, where=trained)
+        squares = np.square(by_fold - by_fold.mean(axis=0, where=alike)).sum(axis=0, where=alike)
         variances.append(squares / np.where(count > 1, count - 1, np.nan))
     return np.sqrt(np.hstack(variances) * (1 - 1 / len(folds)))
 

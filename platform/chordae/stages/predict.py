@@ -2,6 +2,7 @@
 
 import shutil
 from collections import defaultdict
+from functools import partial
 
 import pandas as pd
 
@@ -106,8 +107,9 @@ def _with_noise(rows: pd.DataFrame, ensemble: Ensemble, prepared: Prepared) -> p
     if prepared.data.masks or len(set(ensemble.folds)) == 1:
         return rows
     development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
-    noise = pd.concat(map_tasks(ensemble.noise, shares_of(development, ensemble.method.cases_at_once)))
-    # With two folds' members, only a patient of a third fold has two that trained on them.
+    of_share = partial(ensemble.noise, every_fold=development.cohort.examinations["fold"].unique().tolist())
+    noise = pd.concat(map_tasks(of_share, shares_of(development, ensemble.method.cases_at_once)))
+    # With two folds' members, some patients are known to one and new to the other.
     return rows.join(noise.fillna(noise.median()).dropna(axis="columns"), on="exam_id")
 
 

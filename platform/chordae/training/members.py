@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chordae.errors import InputError
+from chordae.model.folds import held_out_folds
 from chordae.params.sections import Training
 
 
@@ -21,13 +22,12 @@ class Member:
 
 
 def plan_members(folds: np.ndarray, targets: np.ndarray, settings: Training) -> list[Member]:
-    """`folds` is (cases,) and `targets` (cases, outputs). The next fold does any early stopping."""
+    """`folds` is (cases,) and `targets` (cases, outputs)."""
     names = np.unique(folds).tolist()
     members = []
-    for index, fold in enumerate(names[: settings.fold_models]):
-        reported = folds == fold
-        stopping = (folds == names[(index + 1) % len(names)]) & (settings.patience is not None)
-        training = ~reported & ~stopping
+    for fold in names[: settings.fold_models]:
+        reported, training = folds == fold, ~np.isin(folds, held_out_folds(fold, names, settings))
+        stopping = ~training & ~reported
         if not training.any():
             raise InputError(
                 f"no patient is left to train the model of development fold {fold}. Add patients."
