@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri, softmax
 
+from chordae.evaluation.calibrators import fit_calibrators
 from chordae.evaluation.operating import OperatingPoint, fit_operating_point
 from chordae.gate import classification, segmentation
 from chordae.gate.bounds import level_of_look
@@ -86,7 +87,7 @@ class Classes:
         self.truth = np.digitize(self.patients.uniform(), [0.5, 0.8])
         self.shared = [self.patients.noise() for _ in range(3)]
 
-    def model(self, missing=0.0):
+    def model(self, missing=0.0, fitted_on=None):
         """A share `missing` of its patients get the scores of a class at random."""
         lost, guess = self.patients.uniform() < missing, np.digitize(self.patients.uniform(), [0.5, 0.8])
         seen = np.where(lost, guess, self.truth)
@@ -94,7 +95,11 @@ class Classes:
         risks = softmax(1.5 * np.array(scores) + np.log([[0.5], [0.3], [0.2]]), axis=0)
         columns = {f"p_kind_{name}": risk for name, risk in zip("abc", risks, strict=True)}
         truth = np.array(list("abc"))[self.truth]
-        return Contender(pd.DataFrame({"patient_id": self.patients.ids, "y_kind": truth, **columns}))
+        rows, operating = pd.DataFrame({"patient_id": self.patients.ids, "y_kind": truth, **columns}), {}
+        if fitted_on:
+            development = Classes(self.patients.rng, fitted_on).model().rows
+            operating = fit_calibrators(development, {"kind": tuple("abc")}, 0.9)
+        return Contender(rows, operating)
 
 
 CLASSES_MISSING = 0.121  # lowers the mean AUROC by the margin, as a test checks
@@ -203,7 +208,7 @@ EQUAL = {
     "One label, 1,000 patients, developed on 400": equal(Labels, 1000, fitted_on=400),
     "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
     "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
-    "Three classes, 700": equal(Classes, 700),
+    "Three classes, 700": equal(Classes, 700, fitted_on=2000),
     "Masks, 160": equal(Masks, 160),
 }
 

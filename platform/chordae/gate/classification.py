@@ -12,6 +12,7 @@ from chordae.gate.bounds import Figure, Resamples
 from chordae.gate.checks import Check, Guard, above, guarded, non_inferior, out_of_reach, within
 from chordae.gate.contest import Contest
 from chordae.gate.outputs import Output, outputs_of, primary_labels
+from chordae.gate.thresholds import at_its_target
 from chordae.gate.verdict import Verdict
 
 Outputs = Mapping[str, Output]
@@ -37,7 +38,7 @@ def checks(contest: Contest, level: float) -> list[Check]:
     metric = "AUROC" if len(primary) == 1 else "Mean AUROC"
     required, guards = [], []
     for title, rival in contest.rivals.items():
-        other = outputs_of(rival)
+        other = outputs_of(at_its_target(rival, contest.challenger))
         # Calibrators keep the order of scores, so there is no unseen failure to allow for.
         may_differ = not contest.challenger.shares_network(rival)
         gain = _auroc_gain(resamples, primary, other, everyone, with_leverage=may_differ)

@@ -1,6 +1,6 @@
 """A challenger and its rivals, scored on the same rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,9 +13,11 @@ from chordae.params.gate import Gate
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    rows: pd.DataFrame  # a predictions table of raw scores, with any calls by the model's own rule
+    rows: pd.DataFrame  # a predictions table of raw scores
     operating: Calibrators = field(default_factory=dict)
     network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
+    # From thresholds and `rows` to the same rows with any calls by the model's own rule.
+    decided: Callable[[Mapping[str, float], pd.DataFrame], pd.DataFrame] = lambda thresholds, rows: rows
 
     def shares_network(self, other: "Contender") -> bool:
         return self.network is not None and self.network == other.network

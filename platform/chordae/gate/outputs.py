@@ -27,9 +27,9 @@ class Output:
 
 
 def outputs_of(contender: Contender) -> dict[str, Output]:
-    rows, outputs = contender.rows, {}
+    points, outputs = operating_points(contender.operating), {}
+    rows = contender.decided({label: point.threshold for label, point in points.items()}, contender.rows)
     log_odds = calibrated_log_odds(contender.operating, rows)
-    points = operating_points(contender.operating)
 
     def output(label: str, name: str, y: pd.Series, called: np.ndarray | None) -> Output:
         known, raw = rows[f"y_{label}"].notna().to_numpy(), rows[f"p_{name}"].to_numpy(float)
