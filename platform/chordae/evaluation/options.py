@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from chordae.errors import InputError, first_few
 from chordae.evaluation.calibrators import outputs_of
-from chordae.evaluation.operating import Calibrator
+from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.evaluation.pairing import Side
 from chordae.evaluation.plan import Plan
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
@@ -117,7 +117,9 @@ def side_names(*sides: tuple[str, str | None]) -> list[str]:
     return names if names[0] != names[1] else ["A", "B"]
 
 
-def side(name: str, table: Table, variant: str | None) -> Side:
+def side(
+    name: str, table: Table, variant: str | None, own_points: Mapping[str, OperatingPoint] | None = None
+) -> Side:
     if holds_calls(table):
         raise InputError(
             f"{table.path}: these are readers' calls. Give the model first, and the readers second."
@@ -133,4 +135,5 @@ def side(name: str, table: Table, variant: str | None) -> Side:
         str(table.path),
         predictions,
         choose(variant or MAIN, predictions.variants, f"{table.path}: the variant"),
+        own_points or {},
     )

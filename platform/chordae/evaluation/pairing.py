@@ -1,7 +1,7 @@
 """Joins two sides of a comparison by identifier, never by the order of their rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.operating import OperatingPoint
 from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule, operating_point
-from chordae.evaluation.predictions import ALL, TEST, Predictions, choose
+from chordae.evaluation.predictions import ALL, MAIN, TEST, Predictions, choose
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import patient_codes
 from chordae.tables.header import fold
@@ -28,6 +28,7 @@ class Side:
     source: str  # as messages call it: the file
     predictions: Predictions
     variant: str
+    own_points: Mapping[str, OperatingPoint] = field(default_factory=dict)  # as in a Plan
 
     def rows(self, split: str) -> pd.DataFrame:
         """A table with no splits is taken whole, and the join leaves the rows of the other side's split."""
@@ -41,6 +42,8 @@ class Side:
         if (own := self.predictions.own_threshold(label)) is not None:
             return own, "the model's own"
         if point := self._fitted(plan, split, label):
+            if self.variant == MAIN and label in self.own_points:
+                return point.threshold, "the model's own"
             return point.threshold, f"fixed on development rows for {point.sensitivity:.0%} sensitivity"
         return DEFAULT_THRESHOLD, UNCHOSEN
 
@@ -55,6 +58,7 @@ class Side:
 
     def _fitted(self, plan: Plan, split: str, label: str) -> OperatingPoint | None:
         held_out = split != self.predictions.development_split
+        plan = replace(plan, own_points=self.own_points)
         return operating_point(self.predictions, plan, self.variant, label) if held_out else None
 
     def calls(self, plan: Plan, split: str, label: str) -> str:

@@ -16,6 +16,7 @@ from chordae.evaluation.calibrators import (
     fit_calibrators,
     operating_points,
     outputs_of,
+    with_lines,
 )
 from chordae.evaluation.operating import Calibrator, OperatingPoint
 from chordae.evaluation.predictions import MAIN, Predictions
@@ -29,6 +30,8 @@ class Plan:
     priors: Mapping[str, Prior] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)  # on the raw scale
     registered: Calibrators = field(default_factory=dict)  # a study's, for `main`
+    # Of the version whose table this is, for `main`. Its thresholds stand in place of any that are fitted.
+    own_points: Mapping[str, OperatingPoint] = field(default_factory=dict)
     carried: Calibrators | None = None  # a frozen model's, in an external validation
     selected_on_development: bool = False  # then a report labels that split's figures as biased
     sensitivity: float = 0.9
@@ -43,7 +46,8 @@ def development_fit(predictions: Predictions, plan: Plan, variant: str, label: s
     if predictions.development_split is None:
         return {}
     rows = predictions.rows(variant, predictions.development_split)
-    return fit_calibrators(rows, predictions.labels, plan.sensitivity, [label])
+    fitted = fit_calibrators(rows, predictions.labels, plan.sensitivity, [label])
+    return with_lines(plan.own_points, fitted) if variant == MAIN and label in plan.own_points else fitted
 
 
 def operating_point(predictions: Predictions, plan: Plan, variant: str, label: str) -> OperatingPoint | None:
