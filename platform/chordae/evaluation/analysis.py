@@ -9,6 +9,7 @@ import pandas as pd
 from chordae.evaluation.binary import BinaryStatistic, Outcome
 from chordae.evaluation.calibration import Risk, reliability
 from chordae.evaluation.classes import ClassStatistic
+from chordae.evaluation.disclosure import levels_among
 from chordae.evaluation.discrimination import roc_curve
 from chordae.evaluation.estimate import Estimate, smaller_class
 from chordae.evaluation.plan import (
@@ -66,7 +67,7 @@ def _tasks(
         cohort = predictions.rows(variant, split)
         for label, classes in predictions.labels.items() if len(cohort) else ():
             group, rows = Group(variant, split, label), cohort.dropna(subset=f"y_{label}")
-            codes, members = patient[rows.index].to_numpy(), subgroup_rows(levels.loc[rows.index])
+            codes, members = patient[rows.index].to_numpy(), subgroup_rows(levels_among(rows, levels))
             held_out = split != predictions.development_split
             if classes:
                 fitted = development_fit(predictions, plan, variant, label) if held_out else {}
