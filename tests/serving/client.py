@@ -5,15 +5,15 @@ import threading
 from contextlib import contextmanager
 
 import requests
-import uvicorn
 
 from chordae.recordings.kinds import files_of
 from chordae.serving.app import make_app
+from chordae.serving.running import server_for
 
 
 @contextmanager
 def running(service, most_bytes=2**24):
-    server = uvicorn.Server(uvicorn.Config(make_app(service, most_bytes), log_config=None, ws="none"))
+    server = server_for(make_app(service, most_bytes))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

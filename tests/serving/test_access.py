@@ -5,7 +5,7 @@ import os
 import select
 import sqlite3
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -105,6 +105,33 @@ def test_a_trickle_is_cut_off(service, monkeypatch):
         else:
             pytest.fail("a byte now and then kept it open")
         assert connection.getresponse().status == 408
+
+
+@pytest.mark.parametrize("before", ["nothing", "a request"])
+def test_headers_that_never_end_are_cut_off(service, monkeypatch, before):
+    monkeypatch.setattr("chordae.serving.connections.HEADER_SECONDS", 0.5)
+    with running(service) as url, closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.connect()
+        if before == "a request":
+            connection.request("GET", "/ping")
+            connection.getresponse().read()
+        with suppress(ConnectionError):
+            connection.send(b"POST /score HTTP/1.1\r\nX: ")
+            for _ in range(200):
+                if select.select([connection.sock], [], [], 0.05)[0]:
+                    break
+                connection.send(b"x")
+            else:
+                pytest.fail("a byte now and then kept it open")
+            assert connection.sock.recv(1) == b""
+
+
+def test_a_body_may_take_longer_than_headers_may(service, monkeypatch):
+    monkeypatch.setattr("chordae.serving.connections.HEADER_SECONDS", 0.5)
+    with running(service) as url, closing(begun(url, b"--b", 5)) as connection:
+        assert not select.select([connection.sock], [], [], 1)[0]
+        connection.send(b"--")
+        assert connection.getresponse().status == 400
 
 
 def test_waiting_uploads_cannot_fill_the_disk(service, record):

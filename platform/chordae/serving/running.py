@@ -8,12 +8,14 @@ import time
 from pathlib import Path
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from chordae.console import complain, say
 from chordae.errors import InputError
 from chordae.monitoring.scoring_log import ScoringLog
 from chordae.serving.access import TOKEN_VARIABLE, is_loopback, read_token
 from chordae.serving.app import make_app
+from chordae.serving.connections import HeaderTimeoutProtocol
 from chordae.serving.service import Service
 
 MOST_CONNECTIONS = 128
@@ -44,8 +46,14 @@ def serve(
             complain("warning: this is no workspace, so there is no scoring log for `chordae drift`.")
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         say(f"Serving {service.loaded.pinned.title} at {url}/score. Stop it with Ctrl-C.")
-        settings = uvicorn.Config(app, log_level="warning", limit_concurrency=MOST_CONNECTIONS, ws="none")
-        uvicorn.Server(settings).run([listener])
+        server_for(app).run([listener])
+
+
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    settings = uvicorn.Config(
+        app, http=HeaderTimeoutProtocol, ws="none", limit_concurrency=MOST_CONNECTIONS, log_level="warning"
+    )
+    return uvicorn.Server(settings)
 
 
 def _listening(host: str, port: int, *, anywhere: bool) -> socket.socket:
