@@ -11,8 +11,9 @@ from chordae_store import key_of
 FORMAT = 2  # format 1 is read as it is
 FILE = "model.json"
 HASHES = "sha256"  # by file. A model that 0.1.0 saved has none
+_REFERENCE = "reference.json"
 # Drift's reference changes no score, and an encoder's description holds the hash of its weights.
-_NOT_HASHED = (FILE, "reference.json", "encoder/weights.safetensors")
+_NOT_HASHED = (FILE, _REFERENCE, "encoder/weights.safetensors")
 _RESTORE = "Restore it from DVC or a backup."
 
 
@@ -39,6 +40,20 @@ def write_description(folder: Path, description: dict[str, Any]) -> None:
         saved[HASHES] = {name: file_hash(folder / name) for name in files if name not in _NOT_HASHED}
     saved[HASHES] = saved[HASHES] | {FILE: _hash_of(saved)}
     (folder / FILE).write_text(json.dumps(saved, indent=1))
+
+
+def training_quantiles(folder: Path) -> dict[str, list[float]]:
+    """Of each numeric covariate that the model's reference describes. An imported model has none."""
+    try:
+        described = json.loads((folder / _REFERENCE).read_bytes())["distributions"]["covariates"]
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError):
+        raise _damaged(folder, _REFERENCE) from None
+    return {
+        name: [share["value"] for share in own["shares"] if share["relation"] == "at most"]
+        for name, own in described.items()
+    }
 
 
 def require_intact(folder: Path, description: dict[str, Any]) -> None:

@@ -1,6 +1,6 @@
 """The model that is registered: preparation, ensemble, calibrators and thresholds, in one folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -10,13 +10,22 @@ import pandas as pd
 from chordae.errors import require_format
 from chordae.evaluation.calibrators import AnyCalibrator, Calibrators, calibrator_of
 from chordae.model.checkpoints import Imported
-from chordae.model.description import read_description, require_intact, write_description
+from chordae.model.description import read_description, require_intact, training_quantiles, write_description
 from chordae.model.ensemble import Ensemble
 from chordae.params.base import Strict
 from chordae.params.sections import Data
 from chordae.params.study import Study
 from chordae.pipeline import Pipeline, find_pipeline
 from chordae.tables.coding import Coding
+
+
+class TrainedData(Data):
+    """Judges a code such as 999 by the training values, so that no score depends on the rest of its batch."""
+
+    quantiles: dict[str, list[float]]  # of each covariate that the model reads; empty where not known
+
+    def quantiles_of(self, name: str) -> Sequence[float] | None:
+        return self.quantiles.get(name)
 
 
 @dataclass(frozen=True)
@@ -115,9 +124,11 @@ def load_model(folder: Path) -> WholeModel:
     representation = pipeline.representation.load() if ensemble.recipe.model.representation else None
     # A later table is read as the training table was, whatever its own few rows suggest.
     kinds = {name: "number" if numeric else "category" for name, numeric in saved["covariates"].items()}
+    known = training_quantiles(folder)
+    data = TrainedData(**saved["data"], quantiles={name: known.get(name, []) for name in kinds})
     return WholeModel(
         pipeline=pipeline,
-        data=Data(**saved["data"]).updated(Coding.model_validate({"kinds": kinds})),
+        data=data.updated(Coding.model_validate({"kinds": kinds})),
         synthetic=saved["synthetic"],
         prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,

@@ -42,6 +42,10 @@ class Coding(Strict):
         kinds = {fold(column): kind for column, kind in self.kinds.items()}
         return next((kinds[name] for name in map(fold, names) if name in kinds), None)
 
+    def quantiles_of(self, name: str) -> Sequence[float] | None:
+        """What a suspected code is judged against, where that is not the rest of its column."""
+        return None
+
 
 UNDECLARED = Coding()
 

@@ -50,7 +50,7 @@ def _kind(stated: pd.Series, mixed_levels: bool) -> Kind:
 def _numbers(table: Table, name: str, coding: Coding) -> pd.Series:
     values = table.numbers(name, coding.missing_codes)
     declared = map(float, codes_for(coding.true_values, name, str(values.name)))
-    for code in suspected_codes(values.mask(values.isin(list(declared)))):
+    for code in suspected_codes(values.mask(values.isin(list(declared))), coding.quantiles_of(name)):
         entry = f"{name}={code:.10g}"
         cause = (
             f"{code:.10g} stands apart from the other values, like a code for an unknown one. If it is, "
@@ -71,7 +71,7 @@ def _categories(table: Table, name: str, coding: Coding) -> pd.Series:
     if not names_versions(name) and text.dropna().str.fullmatch(_WHOLE).all():
         text = text.str.removesuffix(".0")
     # Levels that differ only in letter case are one level, under its commonest spelling.
-    spellings = text.value_counts().sort_index().sort_values(kind="stable").index
+    spellings = text.value_counts().sort_index(ascending=False).sort_values(kind="stable").index
     commonest = {spelling.casefold(): spelling for spelling in spellings}
     return text.map({spelling: commonest[spelling.casefold()] for spelling in spellings}).astype("str")
 
