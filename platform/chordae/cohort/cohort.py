@@ -53,23 +53,15 @@ class Cohort:
 
     def acquisition(self) -> pd.DataFrame:
         """What is known of each examination without looking at its content, for the shortcut audit."""
-        facts = (
-            self.recordings.groupby("exam_id")
-            .agg(
-                recordings=("path", "size"),
-                views=("view", "nunique"),
-                which_views=("view", lambda views: " ".join(views.dropna().unique()) or None),
-                frames=("frames", "median"),
-                height=("height", "median"),
-                width=("width", "median"),
-                seconds=("seconds", "median"),
-                sampling_rate=("sampling_rate", "median"),
-                format=("format", _commonest),
-                device=("device", _commonest),
-            )
-            .dropna(axis="columns", how="all")
-        )
-        return facts.rename(columns={"which_views": "set of views"})
+        by_exam = self.recordings.groupby("exam_id")
+        facts = {  # one named aggregation of them all takes several times as long on a single examination
+            "recordings": by_exam.size(),
+            "views": by_exam["view"].nunique(),
+            "set of views": by_exam["view"].agg(lambda views: " ".join(views.dropna().unique()) or None),
+            **dict(by_exam[["frames", "height", "width", "seconds", "sampling_rate"]].median().items()),
+            **{name: by_exam[name].agg(_commonest) for name in ("format", "device")},
+        }
+        return pd.DataFrame(facts).dropna(axis="columns", how="all")
 
     def save(self, folder: Path) -> None:
         (folder / "format").write_text(str(FORMAT))

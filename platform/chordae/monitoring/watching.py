@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.datasets import completed
-from chordae.cohort.manifest import typed_rows
 from chordae.errors import InputError
 from chordae.model.batch import NAMES
 from chordae.model.scoring import Scored, score_files
 from chordae.model.whole import WholeModel
 from chordae.monitoring.observations import COVARIATES, named, observe
+from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
 
 
@@ -46,8 +46,8 @@ def _described(
         return []
     try:
         whole = completed(model.pipeline, table, folder, model.data, names)
-        given = [name for name in names if whole.find(name)]
-        return [typed_rows(whole, model.data, given, labels_required=False).groupby("exam_id")[given].first()]
+        given = {name: covariate(whole, name, model.data) for name in names if whole.find(name)}
+        return [pd.DataFrame(given, whole.frame.index).groupby(whole.text("exam_id")).first()]
     except InputError as error:
         if len(names) > 1:
             return [each for name in names for each in _described(model, table, folder, [name], notes)]
