@@ -16,6 +16,7 @@ from chordae.errors import InputError
 from chordae.evaluation.options import priors
 from chordae.evaluation.predictions import Predictions
 from chordae.model.scoring import with_context
+from chordae.monitoring.rosters import Roster
 from chordae.params.sections import Data
 from chordae.tables.table import Table
 from chordae.transport.analysis import _stacked
@@ -53,7 +54,7 @@ def test_a_development_patients_other_ecg_is_recognised_on_the_models_own_data_s
 
     model = SimpleNamespace(data=Data(dataset="mimic-iv", labels=["shd"]))
     for dataset, expected in (("mimic-iv", [True, True, False]), ("ptbxl", [True, False, False])):
-        request = Request(dataset=dataset, path=Path(), developed_on=cohort(["1"], ["a"]))
+        request = Request(dataset=dataset, path=Path(), developed_on=Roster(frozenset("1"), frozenset("a")))
         assert _seen(model, cohort(["1", "1", "2"], ["a", "b", "c"]), request).tolist() == expected
 
 

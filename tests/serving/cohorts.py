@@ -31,9 +31,9 @@ def pyfunc(reference):
     connect()
     model = mlflow.pyfunc.load_model(f"models:/{reference}")
 
-    def score(rows):
+    def score(rows, **params):
         with warnings.catch_warnings(action="ignore"):
-            return model.predict(rows.filter(model.metadata.get_input_schema().input_names()))
+            return model.predict(rows, params or None)
 
     return score
 

@@ -31,6 +31,7 @@ def test_the_server_predict_and_pyfunc_agree(pipeline, registered, tmp_path):
 
     predict(reference, tmp_path / "new.csv", tmp_path / "scores.parquet")
     from_python = mlflow.pyfunc.load_model(f"models:/{reference}").predict(rows).reset_index(drop=True)
+    assert from_python.pop("learnt_from").isna().all(), "no ledger is on record"
     by_form, by_json = [], []
     with running(service) as url:
         for _, exam in rows.fillna("").groupby(["patient_id", "exam_id"], sort=False):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,15 @@ from pydicom import uid
 
 from chordae.cli.evaluation import evaluate
 from chordae.cli.prediction import predict
+from chordae.encoders.lineage import digest_of
 from chordae.errors import InputError
+from chordae.fingerprint import file_hash
+from chordae.model.scoring import score_files
 from chordae.monitoring.scoring_log import ScoringLog
+from chordae.monitoring.subject import Subject
+from chordae.monitoring.training_patients import TrainingPatients
 from chordae.serving.service import Service
+from chordae.tables.reading import table_of
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from ecg_shd.files import microvolts, write_muse, write_wfdb
 from monitoring.commands import run_drift
@@ -139,6 +146,36 @@ def test_examinations_of_several_rows_come_as_they_first_appear_and_under_their_
     assert mixed.assign(p=found["p_finding"])["p"].isna().all()
     np.testing.assert_allclose(found["p_finding"], score(rows).loc[names, "p_finding"], rtol=1e-5)
     assert len(found.merge(mixed[["patient_id"]].assign(exam_id=mixed["patient_id"]), on="exam_id")) == 6
+
+
+def test_an_index_that_only_resembles_the_examinations_pairs_no_rows(lungs):
+    rows, score = lungs
+    rows = rows.assign(patient_id=list("112233"), exam_id=list("223311"))
+    for column, paired in (("patient_id", False), ("exam_id", True)):
+        indexed = rows.set_index(column, drop=False)
+        assigned = indexed.assign(whose=score(indexed)["patient_id"])
+        assert assigned["whose"].fillna("").tolist() == (list("112233") if paired else [""] * 6)
+
+
+def test_columns_may_be_spelt_as_in_a_file(lungs):
+    rows, score = lungs
+    rows = rows.assign(exam_id=list("abcdef"))
+    spellings = {"sex": "Gender", "age": "Age (years)", "view": "View", "exam_id": "Exam ID"}
+    assert set(spellings) <= set(rows)
+    found = score(rows.rename(columns=spellings).assign(finding="not read", split="nor this"))
+    pd.testing.assert_frame_equal(found, score(rows))
+    assert found["p_finding"].count() == 6
+
+
+def test_a_recording_that_the_encoder_was_pretrained_on_marks_its_patient(lungs, workspace, tmp_path):
+    rows, subject = lungs[0], Subject.of(str(workspace / "results" / "lung-mil" / "model"))
+    (tmp_path / "encoder").mkdir()
+    digests = [digest_of(file_hash(Path(rows["path"].iloc[2])))]
+    (tmp_path / "encoder" / "encoder.json").write_text(json.dumps({"trained_on": digests}))
+    learnt = TrainingPatients.of(replace(subject, origin=replace(subject.origin, folder=tmp_path)))
+    scored = score_files(subject.model, table_of(rows, "rows"), tmp_path)
+    marks = learnt.marked(scored, same_identifiers=True).predictions["learnt_from"]
+    assert marks.fillna(-1).tolist() == [-1, 1, -1]
 
 
 @pytest.mark.parametrize("damage", ["absent", "empty", "frames", "no exam_id"])

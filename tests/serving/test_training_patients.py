@@ -13,6 +13,8 @@ from sklearn.metrics import roc_auc_score
 from chordae.cli.evaluation import compare, evaluate
 from chordae.cli.transport import Recalibration, transport
 from chordae.errors import InputError
+from chordae.tracking.adopting import adopt
+from chordae.transport.origin import Origin
 from ecg_shd.files import microvolts, write_wfdb
 from serving.cohorts import predicted, pyfunc
 from support.commands import call
@@ -91,6 +93,15 @@ def test_a_patient_is_known_by_a_recording_or_at_home_by_name(cohort, tmp_path, 
     assert predicted(model, visits, tmp_path, other_site=True)["learnt_from"].tolist() == [1, 1, 0, 0]
 
 
+def test_python_takes_other_site_too(cohort, tmp_path):
+    rows, learnt = cohort
+    tags = {"kind": "test"} | Origin.of(LATEST).citation
+    adopt(shutil.copytree("results/ecg-shd/model", tmp_path / "model"), "logged-today", tags)
+    namesake = rows[learnt][:1].assign(path=str(write_wfdb(tmp_path / "new", microvolts(900))))
+    score = pyfunc("logged-today/1")
+    assert [score(namesake, other_site=own)["learnt_from"].item() for own in (False, True)] == [1, 0]
+
+
 def test_those_whom_a_calibrator_was_fitted_on_are_marked(cohort, tmp_path):
     rows, learnt = cohort
     visits = rows[~learnt][:2].assign(patient_id=["SYN-900", "SYN-901"])
@@ -118,3 +129,29 @@ def test_a_version_with_the_first_releases_signature_keeps_the_callers_rows(coho
     pd.testing.assert_index_equal(found.index, shuffled.index)
     expected = score(rows)["p_tall"].to_numpy()[[2, 0, 3, 1]] * [1, 1, np.nan, 1]
     np.testing.assert_allclose(found["p_tall"], expected, rtol=1e-5)
+
+
+def test_scores_from_python_are_marked_too(cohort, tmp_path, capsys):
+    rows, learnt = cohort
+    scores = pyfunc(LATEST)(rows)
+    assert scores["learnt_from"].tolist() == learnt.tolist()
+    scores.assign(y_tall=rows["tall"]).to_csv(tmp_path / "scores.csv", index=False)
+    evaluate(str(tmp_path / "scores.csv"), tmp_path / "report", bootstrap=20)
+    assert f"learnt from them: {learnt.sum()} of" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("renamed", "left_out"), [(False, [True, True, False]), (True, [True, False, False])]
+)
+def test_transport_goes_by_identifiers_once_a_recording_shows_whose_they_are(
+    cohort, tmp_path, renamed, left_out
+):
+    rows, learnt = cohort
+    one, other = rows[learnt][:2].itertuples()
+    new = [write_wfdb(tmp_path / f"n{at}", microvolts(900 + at)) for at in range(3)]
+    names = ["renamed" if renamed else one.patient_id, other.patient_id, "unseen", "also unseen"]
+    site = pd.DataFrame({"patient_id": names, "path": [one.path, *new], "age": 50, "tall": [0, 0, 0, 1]})
+    site.to_csv(tmp_path / "site.csv", index=False)
+    transport(LATEST, tmp_path / "site.csv", tmp_path / "out", bootstrap=20)
+    judged = set(pd.read_csv(tmp_path / "out" / "predictions.csv")["patient_id"])
+    assert [name not in judged for name in names[:3]] == left_out

@@ -46,7 +46,7 @@ def predict(
     from chordae.model.sources import manifest_for
     from chordae.monitoring.scoring_log import ScoringLog, network_key
     from chordae.monitoring.subject import Subject
-    from chordae.monitoring.training_patients import with_training_marked
+    from chordae.monitoring.training_patients import TrainingPatients
     from chordae.monitoring.watching import score_and_observe
     from chordae.tables.writing import write_table
     from chordae.workspace.access import protect_output
@@ -71,7 +71,7 @@ def predict(
             scored, observed = score_and_observe(whole, table, folder, draft)
         else:
             scored = score_files(whole, table, folder, draft)
-        scored = with_training_marked(scored, subject, same_identifiers=not other_site)
+        scored = TrainingPatients.of(subject).marked(scored, same_identifiers=not other_site)
         write_table(
             with_context(scored.predictions, table, whole),
             draft / "examinations.csv" if draft and in_folder else out,

@@ -86,7 +86,7 @@ def _window(subject: Subject, request: Request, columns: Mapping[str, str]) -> W
 
 
 def _unflattering(window: Window, subject: Subject, request: Request) -> Window:
-    development, recalibration = subject.developed_on(), subject.recalibrated_on()
+    development, recalibration = subject.origin.developed_on(), subject.recalibrated_on()
     window = without_development(window, development)
     if development:
         window = without_labels_of(

@@ -3,7 +3,7 @@
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mlflow
 import pandas as pd
@@ -11,7 +11,13 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
+if TYPE_CHECKING:
+    from chordae.model.whole import WholeModel
+    from chordae.tables.table import Table
+    from chordae.transport.origin import Origin
+
 _INPUT = "the input"
+_FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")
 
 
 class ChordaeModel(PythonModel):
@@ -20,33 +26,38 @@ class ChordaeModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         from chordae.model.description import HASHES, read_description, require_as_registered
         from chordae.model.whole import load_model
+        from chordae.monitoring.subject import Subject
+        from chordae.monitoring.training_patients import TrainingPatients
+        from chordae.tracking.pinning import Pinned
 
-        folder = Path(context.artifacts["model"])
+        origin, sha256 = _registered(folder := Path(context.artifacts["model"]))
         if HASHES not in read_description(folder):
-            require_as_registered(folder, _registered_hash(folder), "the model")
+            if not sha256:
+                warnings.warn(
+                    "The model’s files went unchecked: only its registry has their hash.", stacklevel=2
+                )
+            require_as_registered(folder, sha256, "the model")
         self.model = load_model(folder)
+        self.learnt_from = TrainingPatients.of(Subject(Pinned(str(folder)), origin, self.model))
 
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
     ) -> pd.DataFrame:
-        """With the input's index where each of its rows is an examination.
-
-        Otherwise the index is the examinations, so that assigning to the input cannot pair the wrong rows.
-        """
+        """With the input's index where each of its rows is an examination, or else by examination."""
+        from chordae.model.batch import with_exam_ids
         from chordae.model.scoring import score_files
-        from chordae.tables.header import missing_columns
-        from chordae.tables.reading import table_of
 
-        needed = ("patient_id", "path", *self.model.covariates)
-        if absent := [name for name in needed if name not in model_input]:
-            raise missing_columns(Path(_INPUT), absent, list(model_input))
-        scored = score_files(self.model, table_of(model_input, _INPUT), Path.cwd())
+        given = pd.DataFrame(model_input)
+        table = _manifest(self.model, given)
+        scored = score_files(self.model, table, Path.cwd())
         for note in scored.notes:
             warnings.warn(note, stacklevel=2)
-        rows = scored.predictions
-        # Under the column's own name, pandas would refuse to merge or sort by it.
-        by_examination = pd.Index(rows["exam_id"], name="examination")
-        return rows.set_axis(model_input.index if len(rows) == len(model_input) else by_examination)
+        other_site = (params or {}).get("other_site", False)
+        rows = self.learnt_from.marked(scored, same_identifiers=not other_site).predictions
+        if len(rows) == len(given):
+            return rows.set_axis(given.index)
+        exams = with_exam_ids(self.model, table, Path.cwd()).text("exam_id").set_axis(given.index)
+        return rows.set_axis(_by_examination(rows["exam_id"], exams))
 
 
 class ChordaeEncoder(PythonModel):
@@ -68,17 +79,42 @@ class ChordaeEncoder(PythonModel):
         return pd.DataFrame([own.mean(axis=0) for own in features], model_input.index)
 
 
-def _registered_hash(folder: Path) -> str | None:
-    """Of a model that holds no hashes of its own. MLflow does not say which version it is loading."""
-    from chordae.tracking.lookup import HASH_TAG
+def _manifest(model: "WholeModel", given: pd.DataFrame) -> "Table":
+    """The columns that a score depends on, under any spelling that a file may have."""
+    from chordae.tables.header import missing_columns, name_columns
+    from chordae.tables.reading import table_of
+    from chordae.tables.table import Table
 
-    found = None
+    path, optional = Path(_INPUT), ("exam_id", "view", *(_FOR_MASKS if model.data.masks else ()))
+    names = name_columns(path, list(map(str, given)), ("patient_id", "path"), optional)
+    header = Table(path, pd.DataFrame(columns=names))
+    if absent := [name for name in model.covariates if not header.find(name)]:
+        raise missing_columns(path, absent, names)
+    read = set(map(header.find, ("patient_id", "path", *optional, *model.covariates)))
+    return table_of(given.set_axis(names, axis="columns")[[name for name in names if name in read]], _INPUT)
+
+
+def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
+    """An index that cannot pair the wrong rows. `given` has each row's exam_id, on the caller's index."""
+    known = set(names.dropna())
+    misleads = any(label in known and label != own for label, own in given.items())
+    # Under the column's own name, pandas would refuse to merge or sort by it.
+    return pd.Index("examination " + names if misleads else names, name="examination")
+
+
+def _registered(folder: Path) -> "tuple[Origin, str | None]":
+    """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
+    from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
+    from chordae.transport.origin import Origin
+
+    origin, sha256 = Origin.of(str(folder)), None
     # With no registry named, MLflow would make a database in the caller's folder.
     if mlflow.is_tracking_uri_set() and (file := folder.parents[1] / "MLmodel").is_file():
         with suppress(MlflowException):  # the registry is out of reach
-            query = f"source_path = 'models:/{Model.load(file).model_id}'"
-            versions = mlflow.MlflowClient().search_model_versions(query)
-            found = next((own.tags[HASH_TAG] for own in versions if HASH_TAG in own.tags), None)
-    if not found:
-        warnings.warn("The model’s files went unchecked: only its registry has their hash.", stacklevel=2)
-    return found
+            client = mlflow.MlflowClient()
+            found = client.search_model_versions(f"source_path = 'models:/{Model.load(file).model_id}'")
+            if version := next((own for own in found if HASH_TAG in own.tags), None):
+                sha256 = version.tags[HASH_TAG]
+                run = client.get_run(version.tags.get(LATEST_RUN_TAG) or version.run_id)
+                origin = Origin.of_version(f"{version.name}/{version.version}", folder, run.data.tags)
+    return origin, sha256

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from chordae.cohort.cohort import Cohort
-from chordae.cohort.manifest import DEVELOPMENT
+from chordae.cohort.ledger import Ledger
 from chordae.errors import NoWorkspaceError
+from chordae.monitoring.rosters import Roster
 from chordae.tracking.lookup import (
     LEDGER_TAG,
     PREDICTIONS_TAG,
@@ -15,6 +15,7 @@ from chordae.tracking.lookup import (
     run_tags,
 )
 from chordae.workspace.layout import Workspace
+from chordae.workspace.provenance import dvc_hash, fetched
 
 STUDY_TAG = "chordae.study"
 
@@ -33,8 +34,12 @@ class Origin:
         if (folder := Path(reference)).is_dir():
             results = folder.resolve().parent
             return cls(folder, None, "A model", {}, results if (results / "predictions").is_dir() else None)
-        folder, name = download_model(reference), model_name(reference)
-        tags = run_tags(reference)
+        return cls.of_version(reference, download_model(reference), run_tags(reference))
+
+    @classmethod
+    def of_version(cls, reference: str, folder: Path, tags: dict[str, str]) -> "Origin":
+        """`tags` are those of its latest run."""
+        name = model_name(reference)
         citation = {key: tags[key] for key in (PREDICTIONS_TAG, LEDGER_TAG, STUDY_TAG) if key in tags}
         if PREDICTIONS_TAG not in citation:
             return cls(folder, name, reference, {}, None)
@@ -50,9 +55,14 @@ class Origin:
             return None
         return predictions_of(self.title) if self.name else self.results / "predictions" / "predictions.csv"
 
-    def developed_on(self) -> Cohort | None:
-        """The study's development split, which no patient ever leaves. None if it is not here."""
-        if self.results is None or not (self.results / "prepare").is_dir():
+    def developed_on(self) -> Roster | None:
+        """By the ledger as it was when this model was trained. Today's has patients whom it never saw."""
+        if self.results is None:
             return None
-        cohort = Cohort.load(self.results / "prepare")
-        return cohort.where(cohort.examinations["split"] == DEVELOPMENT)
+        md5, path = (
+            self.citation.get(LEDGER_TAG),
+            own if (own := self.results / "ledger.json").exists() else None,
+        )
+        if self.name and not (path and dvc_hash(path) == md5):  # DVC takes a second to import
+            path = fetched(Workspace.find(), md5) if md5 else None
+        return Roster.of_ledger(Ledger.load(path), development=True) if path else None

@@ -155,7 +155,7 @@ def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> P
     target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
     if (development := origin.developed_on()) is None:
         warnings.append("The model’s development data are not here, so any overlap with them went unchecked.")
-    elif alike := set(development.examinations["patient_id"]) & set(target.predictions.frame["patient_id"]):
+    elif alike := development.patients & set(target.predictions.frame["patient_id"]):
         warnings.append(
             f"Taken for other people, though a development patient has the same identifier: {len(alike):,}. "
             "At the model’s own site, use `chordae predict` and `evaluate`, which leave them out."

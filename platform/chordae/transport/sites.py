@@ -15,6 +15,7 @@ from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_pred
 from chordae.model.decisions import decided
 from chordae.model.scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.whole import WholeModel
+from chordae.monitoring.rosters import Roster
 from chordae.params.loading import parse_section
 from chordae.params.sections import Data
 from chordae.report.flow import FlowStep
@@ -38,7 +39,7 @@ class Request:
     split: str | None = None
     max_unreadable: float | None = None
     thresholds: Mapping[str, float] = field(default_factory=dict)  # by label, on the raw scale
-    developed_on: Cohort | None = None
+    developed_on: Roster | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,9 +130,9 @@ def _seen(model: WholeModel, cohort: Cohort, request: Request) -> pd.Series:
     exams, recordings, development = cohort.examinations, cohort.recordings, request.developed_on
     if development is None:
         return pd.Series(False, recordings.index)
-    by_content = recordings["sha256"].isin(development.recordings["sha256"])
+    by_content = development.has_recording(recordings["sha256"].fillna(""))
     patients = recordings["exam_id"].map(exams.set_index("exam_id")["patient_id"])
-    by_name = patients.isin(development.examinations["patient_id"])
+    by_name = patients.isin(development.patients)
     if request.dataset != MANIFEST:
         return by_content | (by_name & (request.dataset == model.data.dataset))
     return patients.isin(patients[by_content]) | (by_name & (by_name & by_content).any())
