@@ -10,6 +10,7 @@ from chordae.console import say
 from chordae.errors import InputError
 
 if TYPE_CHECKING:
+    from chordae.evaluation.operating import OperatingPoint
     from chordae.report.page import Page
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and the tables.")]
@@ -89,6 +90,7 @@ def evaluate(
         split=split and choose(split, table.splits, f"{source}: the split"),
         priors=options.priors(prior or (), table),
         thresholds=options.own_thresholds(table) | options.thresholds(threshold or (), table),
+        own_points=_own_points(predictions, sensitivity),
         carried=options.own_calibrators(table, source),
         sensitivity=options.sensitivity(sensitivity, table),
         bootstrap=bootstrap,
@@ -131,7 +133,7 @@ def compare(
         rows_to_judge(options.read_either(_locate(each)), with_training=with_training) for each in (a, b)
     )
     name_a, name_b = options.side_names((a, variant_a), (b, variant_b))
-    model = options.side(name_a, first, variant_a)
+    model = options.side(name_a, first, variant_a, _own_points(a, sensitivity))
     labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
     thresholds = options.thresholds(threshold or (), model.predictions)
     target = options.sensitivity(sensitivity, model.predictions)
@@ -140,7 +142,9 @@ def compare(
         raise InputError(
             f"of {first.path} and {second.path}, only one is a segmentation's table, with a column `dice`."
         )
-    other = None if holds_calls(second) else options.side(name_b, second, variant_b)
+    other = (
+        None if holds_calls(second) else options.side(name_b, second, variant_b, _own_points(b, sensitivity))
+    )
     if other and holds_frames(second):
         contrasts, warnings = compare_frames([(model, other)], plan)
         pairing = Pairing([], warnings)
@@ -161,6 +165,19 @@ def _locate(argument: str) -> Path:
     from chordae.tracking.lookup import predictions_of
 
     return predictions_of(argument) if is_reference(argument) else Path(argument)
+
+
+def _own_points(argument: str, sensitivity: float | None) -> "dict[str, OperatingPoint]":
+    """A version is judged at the thresholds that its users get, unless another target is given."""
+    from chordae.evaluation.calibrators import calibrator_of, operating_points
+    from chordae.evaluation.options import is_reference
+    from chordae.model.description import read_description
+    from chordae.tracking.lookup import download_model
+
+    if sensitivity or argument.startswith("runs:/") or not is_reference(argument):
+        return {}
+    saved = read_description(download_model(argument))["operating"]
+    return operating_points({label: calibrator_of(own) for label, own in saved.items()})
 
 
 def show(page: "Page", out: Path) -> None:
