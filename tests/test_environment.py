@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -45,9 +47,23 @@ def test_only_chordaes_own_processes_get_its_settings(tmp_path):
     }
 
 
-@pytest.mark.parametrize("name", ["deepspeed", "dvc", "dvc-data", "mlflow", "ray", "torch", "transformers"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "deepspeed",
+        "dvc",
+        "dvc-data",
+        "great-expectations",
+        "mlflow",
+        "openpyxl",
+        "ray",
+        "torch",
+        "transformers",
+    ],
+)
 def test_a_library_whose_private_parts_are_used_is_capped_at_the_tested_minor_version(name):
-    (required,) = (own for own in map(Requirement, metadata.requires("chordae")) if own.name == name)
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    (required,) = (own for own in map(Requirement, project["dependencies"]) if own.name == name)
     tested = Version(metadata.version(name))
     assert required.specifier.contains(tested)
     assert not required.specifier.contains(f"{tested.major}.{tested.minor + 1}.0")

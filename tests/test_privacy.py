@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,7 +14,9 @@ from dvc.repo import Repo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chordae.monitoring.rosters import keep_names
 from chordae.monitoring.scoring_log import ScoringLog
+from chordae.workspace.layout import Workspace
 from support.commands import call
 from support.forked import chordae
 
@@ -112,6 +115,57 @@ def test_what_a_command_writes_is_as_closed_as_what_it_read_and_git_ignores_it(s
     untracked = call(shared, "git", "status", "--porcelain")
     assert "labels.csv" in untracked
     assert "out." not in untracked
+
+
+def with_earlier_output(folder):
+    (folder / "out.csv").touch()
+    (folder / "out.csv").chmod(0o644)
+
+
+def with_default_acl(folder):
+    """As `setfacl -d -m u::rwx,g::rx,o::rx`, under which the kernel ignores the umask."""
+    entries = (struct.pack("<HHi", tag, allowed, -1) for tag, allowed in ((0x01, 7), (0x04, 5), (0x20, 5)))
+    try:
+        os.setxattr(folder, "system.posix_acl_default", struct.pack("<I", 2) + b"".join(entries))
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no access control lists")
+
+
+@pytest.mark.parametrize("prepare", [with_earlier_output, with_default_acl])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["manifest", "scans", "--labels=labels.csv", "--on=patient_id", "--out=out.csv"],
+        ["inspect", "scans/P1_L1.avi", "--npy=out.csv"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_an_output_takes_no_mode_from_where_it_is_written(shared, command, prepare):
+    export(shared, 0o600)
+    prepare(shared)
+    chordae(shared, *command)
+    assert (shared / "out.csv").stat().st_size
+    assert open_to(shared / "out.csv") == ""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder to any group")
+def test_a_folder_for_a_report_gives_its_own_group(shared):
+    from chordae.privacy import group_of_new
+
+    (out := shared / "out").mkdir()
+    os.chown(out, 0, COLLEAGUES)
+    out.chmod(0o2775)
+    assert group_of_new(out) == COLLEAGUES
+
+
+@pytest.mark.parametrize(("before", "audience"), [(None, ""), (0o755, ""), (0o770, "g")])
+def test_whom_a_calibrator_was_fitted_on_is_as_closed_as_the_scoring_log(shared, before, audience):
+    workspace = Workspace(shared)
+    if before:
+        workspace.recalibrations.mkdir(parents=True)
+        workspace.recalibrations.chmod(before)
+    keep_names(workspace, ["P1"], [])
+    assert open_to(workspace.recalibrations) == audience
 
 
 @pytest.mark.parametrize(("before", "audience"), [(None, ""), (0o644, ""), (0o660, "g")])

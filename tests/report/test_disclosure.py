@@ -62,6 +62,16 @@ def test_five_patients_are_enough_to_name_a_level():
     assert sizes == {"all": 40, "five": 5, "many": 30, "missing": 1, "rarer values": 4}
 
 
+@pytest.mark.parametrize("figures", [{"y_disease": [0, 1] * 20, "p_disease": 0.4}, {"dice": 0.8}])
+def test_a_common_level_is_not_named_in_a_split_where_one_patient_has_it(tmp_path, figures):
+    rows = {"split": ["development"] * 20 + ["test"] * 20, "site": ["North"] * 21 + ["South"] * 19}
+    pd.DataFrame({"patient_id": range(40), **rows, **figures}).to_csv(tmp_path / "rows.csv", index=False)
+    evaluate(str(tmp_path / "rows.csv"), tmp_path / "out", by=["site"], bootstrap=20)
+    sizes = pd.read_csv(tmp_path / "out" / "metrics.csv").groupby(["split", "level"])["n"].max()
+    assert sizes["test"].to_dict() == {"all": 20, "South": 19, "rarer values": 1}
+    assert sizes["development"].to_dict() == {"all": 20, "North": 20}
+
+
 def test_a_split_of_one_patient_shows_neither_their_label_nor_their_score_nor_their_sex():
     frame = cohorts.predictions(40).assign(split=["stray"] + ["test"] * 39)
     evaluation = evaluated(frame)
