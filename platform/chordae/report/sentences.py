@@ -22,11 +22,14 @@ def threshold_sentences(evaluation: Evaluation) -> list[str]:
         if (point := operating_point(predictions, plan, evaluation.variants[0], label))
     ]
     if fitted:
+        rule = (
+            f"fixed on the {predictions.development_split} split for an expected "
+            f"sensitivity of at least {plan.sensitivity:.0%} on new patients"
+        )
+        own, others = ("is the version’s own", rule) if plan.own_points else (f"was {rule}", "fixed likewise")
         sentences.append(
-            f"The threshold was fixed on the {predictions.development_split} split for an expected "
-            f"sensitivity of at least {plan.sensitivity:.0%} on new patients, "
-            f"at a raw score of {'; '.join(fitted)}."
-            + (" Each other variant has its own, fixed likewise." if len(evaluation.variants) > 1 else "")
+            f"The threshold {own}, at a raw score of {'; '.join(fitted)}."
+            + (f" Each other variant has its own, {others}." if len(evaluation.variants) > 1 else "")
         )
     return sentences + class_sentences(evaluation)
 
