@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from chordae.evaluation.segmentation.frames import FRAME_KEYS, SUBGROUPS
 from chordae.evaluation.subgroups import levels
 from chordae.fingerprint import file_hash
 from chordae.gate.contest import Contender, Contest
-from chordae.model.decisions import decided, thresholds_of
+from chordae.model.decisions import decided
 from chordae.model.description import read_description
 from chordae.model.scoring import score_cohort
 from chordae.model.whole import WholeModel, load_model
@@ -88,8 +89,7 @@ def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> Cont
         raise IncomparableError(f"{title} needs {absent[0]!r}, which is not among data.covariates")
     scored = score_cohort(_from_store(context, gate, model, folder), gate, context.data, "the gate split")
     network = key_of(preparation=_preparation(folder), learnt=[file_hash(folder / name) for name in _LEARNT])
-    rows = decided(model.ensemble.method, thresholds_of(model.operating), scored.raw)
-    return Contender(rows, model.operating, network)
+    return Contender(scored.raw, model.operating, network, partial(decided, model.ensemble.method))
 
 
 def _from_store(context: Context, gate: Cohort, model: WholeModel, folder: Path) -> WholeModel:
