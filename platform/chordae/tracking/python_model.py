@@ -115,6 +115,6 @@ def _registered(folder: Path) -> "tuple[Origin, str | None]":
             found = client.search_model_versions(f"source_path = 'models:/{Model.load(file).model_id}'")
             if version := next((own for own in found if HASH_TAG in own.tags), None):
                 sha256 = version.tags[HASH_TAG]
-                run = client.get_run(version.tags.get(LATEST_RUN_TAG) or version.run_id)
+                run = client.get_run(version.tags.get(LATEST_RUN_TAG) or str(version.run_id))
                 origin = Origin.of_version(f"{version.name}/{version.version}", folder, run.data.tags)
     return origin, sha256
