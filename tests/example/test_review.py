@@ -57,6 +57,11 @@ def answers(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
+def test_a_client_of_the_interface_finds_the_models_beside_its_database(history, address, tmp_path):
+    arguments = "motion-map@champion", history[0] / "data" / "motion-map", "--out", "scores.csv"
+    assert "Scored 400 examinations" in chordae(tmp_path, "predict", *arguments, MLFLOW_TRACKING_URI=address)
+
+
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):

@@ -8,6 +8,7 @@ import atexit
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from mlflow.store.artifact.artifact_repo import ArtifactRepository
 
 ROOT = "chordae:/artifacts"
+ROUTE = "/chordae/artifacts"  # where `chordae ui` says which folder that is
 
 
 def beside_the_database(
@@ -22,15 +24,8 @@ def beside_the_database(
 ) -> "ArtifactRepository":
     import mlflow
     from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
-    from sqlalchemy import make_url
 
-    uri = tracking_uri or mlflow.get_tracking_uri()
-    if not uri.startswith("sqlite:"):
-        raise mlflow.MlflowException(
-            f"{artifact_uri} lies beside a workspace's database. Set the tracking URI to that database, "
-            "as in sqlite:///.chordae/mlflow/mlflow.db."
-        )
-    folder = Path(str(make_url(uri).database)).resolve().parent / "artifacts"
+    folder = artifacts_folder(tracking_uri or mlflow.get_tracking_uri())
 
     class Copying(LocalArtifactRepository):
         """MLflow reads the path that it is given back as a URI, and would take %41 in it for an A."""
@@ -40,6 +35,23 @@ def beside_the_database(
 
     repository = Copying if re.search("[%?#;]", str(folder)) else LocalArtifactRepository
     return repository(folder.as_uri() + artifact_uri.partition("/artifacts")[2])
+
+
+def artifacts_folder(tracking_uri: str) -> Path:
+    """That of a workspace's database, or of the one that `chordae ui` serves on this machine."""
+    import requests
+    from mlflow import MlflowException
+    from sqlalchemy import make_url
+
+    if tracking_uri.startswith("sqlite:"):
+        return Path(str(make_url(tracking_uri).database)).resolve().parent / "artifacts"
+    with suppress(requests.RequestException):
+        (answer := requests.get(tracking_uri.rstrip("/") + ROUTE, timeout=60)).raise_for_status()
+        return Path(answer.json()["folder"])
+    raise MlflowException(
+        "These artifacts lie beside a workspace's database. Set the tracking URI to that database, as in "
+        "sqlite:///.chordae/mlflow/mlflow.db, or to the address of `chordae ui`."
+    )
 
 
 def _scratch_folder() -> str:

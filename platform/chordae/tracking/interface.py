@@ -1,8 +1,11 @@
 """MLflow's own server, opened at its view for trained models, and not at the one for language models."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
+
+from chordae.tracking.artifacts import ROUTE, artifacts_folder
 
 # MLflow keeps these in each browser, so a reviewer's own later choice stands.
 _FIRST_VISIT = {
@@ -23,4 +26,9 @@ def create_app() -> Any:
 
     index = Path(str(pages.static_folder), "index.html").read_text("utf-8")
     pages.view_functions["serve"] = lambda: index.replace("</head>", f"{_SCRIPT}</head>")
+    pages.add_url_rule(ROUTE, view_func=_where_artifacts_lie)
     return app
+
+
+def _where_artifacts_lie() -> dict[str, str]:
+    return {"folder": str(artifacts_folder(os.environ["MLFLOW_BACKEND_STORE_URI"]))}
