@@ -59,6 +59,7 @@ def test_only_chordaes_own_processes_get_its_settings(tmp_path):
         "ray",
         "torch",
         "transformers",
+        "uvicorn",
     ],
 )
 def test_a_library_whose_private_parts_are_used_is_capped_at_the_tested_minor_version(name):
