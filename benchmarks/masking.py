@@ -5,6 +5,7 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +31,15 @@ def screens(frames: np.ndarray, rng: np.random.Generator) -> dict[str, Screen]:
     shown = frames[::2] if rng.random() < 0.5 else still
     framed = Screen.of(np.pad(shown, [(0, 0), *((each, each) for each in margins), (0, 0)]))
     size, quality = max(8, int(framed.tissue.shape[0] * rng.uniform(0.02, 0.06))), rng.integers(50, 96)
+    banded = replace(framed, frames=framed.frames.copy())
+    banded.frames[:, : margins[0]] = np.linspace(*rng.integers(0, 100, (2, 3)), margins[0])[:, None]
+    headed = banded.written((margins[1], 3), "DOE, JANE   ID 0038271", size)
     return {
         "as it is": Screen.of(frames),
         "one frame, as it is": Screen.of(still),
         "eight labels beside the tissue": framed.scattered(rng, size).as_jpeg(quality),
         "a label over the tissue": framed.scattered(rng, size, ~framed.tissue, 1).as_jpeg(quality),
+        "a blurred label on a shaded band": headed.blurred(size / 12).as_jpeg(quality),
     }
 
 

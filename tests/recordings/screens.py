@@ -6,7 +6,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from chordae.recordings.speckle import speckle
 
@@ -55,6 +55,13 @@ class Screen:
                 pen.text(place.tolist(), words, 255, font)
                 room[:], count = True, count - 1
         return self.inked(ink, COLOURS[rng.integers(len(COLOURS))])
+
+    def blurred(self, sigma):
+        """As a screen that was captured through a video cable, or resized."""
+        frames = [
+            Image.fromarray(frame).filter(ImageFilter.GaussianBlur(float(sigma))) for frame in self.frames
+        ]
+        return replace(self, frames=np.stack(frames))
 
     def as_jpeg(self, quality):
         def compressed(frame):

@@ -10,6 +10,7 @@ from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
 from chordae.recordings.sector import find_scan
+from chordae.recordings.sector_captions import find_captions
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from recordings.screens import ANATOMIES, COLOURS, FONTS, PROBES, Screen, scan
 
@@ -77,6 +78,11 @@ def test_real_screens_keep_their_tissue_and_lose_their_text(real_data, name, tis
     assert not any(found[place].any() for place in text)
 
 
+def test_a_real_header_goes_from_an_export_that_has_no_region(real_data):
+    frames = read_frames(real_data / "dicom" / "OBXXXX1A_rle_2frame.dcm")
+    assert not find_scan(frames).kept[:58][frames[0, :58].min(axis=-1) > 200].any()
+
+
 def shares_kept(screen):
     return screen.scores(find_scan(screen.frames).kept)
 
@@ -121,6 +127,50 @@ def test_a_banner_goes_though_it_touches_the_tissue(kind, ground, ink):
     kept = find_scan(each.written((5, 8), "DOE, JANE   ID 0038271", 13, ink).as_jpeg(85).frames).kept
     assert not kept[:29].any()
     assert kept[each.tissue].mean() >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("surround", "band", "ink", "sigma"),
+    [
+        pytest.param(0, [(0, 0, 0)] * 2, (200, 200, 200), 1.1, id="blurred"),
+        pytest.param(60, [(60, 60, 60)] * 2, (0, 255, 0), 0, id="grey surround"),
+        pytest.param(240, [(240, 240, 240)] * 2, (0, 0, 0), 0, id="white surround"),
+        pytest.param(0, [(20, 30, 120), (130, 110, 20)], (255, 255, 255), 0, id="shaded band"),
+    ],
+)
+def test_a_name_in_the_header_goes_on_any_plain_ground(surround, band, ink, sigma):
+    rng = np.random.default_rng(0)
+    for kind, name in product(PROBES, ("WU AO 55", "Moreno, Rosa", "SOSA OSCAR 03/08/1962")):
+        each = scan(rng, kind, "effusion")
+        each.frames[:, ~scan(rng, kind).tissue] = surround
+        each.frames[:, :26] = np.linspace(*band, 26)[:, None]
+        each = each.written((rng.integers(3, 100), 4), name, int(rng.integers(9, 17)), ink, rng.choice(FONTS))
+        tissue, text = shares_kept(each.blurred(sigma).as_jpeg(rng.integers(50, 95)))
+        assert tissue > 0.98
+        assert text == 0
+
+
+def test_blurred_text_goes_from_beside_the_tissue():
+    rng = np.random.default_rng(0)
+    screens = (scan(rng, *each).scattered(rng, 13).blurred(1.1) for each in product(PROBES, ANATOMIES))
+    tissue, text = np.mean([shares_kept(each) for each in screens], axis=0)
+    assert tissue > 0.99
+    assert text < 0.03  # blur joins some words to the tissue
+
+
+@pytest.mark.parametrize("kind", PROBES)
+def test_a_wall_as_thin_as_a_line_of_text_is_not_taken_for_one(kind):
+    each = scan(np.random.default_rng(0), kind, "effusion")
+    each.frames[:, 48:90] = 0
+    assert not find_captions(each.blurred(0.7).frames[0, ..., 0], 3).any()
+
+
+def test_a_header_goes_though_only_some_frames_show_it():
+    each = scan(np.random.default_rng(0), frames=4)
+    each.frames[:, :26] = (40, 60, 110)
+    each = each.written((5, 6), "DOE, JANE   ID 0038271", 13)
+    each.frames[2:, :26] = 0
+    assert shares_kept(each) == (pytest.approx(1, abs=0.01), 0)
 
 
 def test_a_counter_goes_though_it_changes_and_the_video_starts_black():

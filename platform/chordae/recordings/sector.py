@@ -14,6 +14,7 @@ from chordae.recordings.lettering import CONTRAST, coloured, find_words, luma
 from chordae.recordings.morphology import dilated
 from chordae.recordings.panels import without_panels
 from chordae.recordings.recording import Box
+from chordae.recordings.sector_captions import find_captions
 from chordae.recordings.tissue import ABOVE_BLACK, Pixels, describe_pixels, thick_parts, thin_parts
 
 _THICKEST_STROKE = 1 / 40  # of the shorter side
@@ -29,12 +30,14 @@ def find_scan(frames: np.ndarray, region: Box | None = None) -> Scan:
     """From uint8 RGB (frames, height, width, 3). Nothing outside a `region` is kept."""
     frames = _without_blanks(frames)
     brightest, darkest = frames.max(axis=0), frames.min(axis=0)
-    grey = luma(brightest)
+    grey, lasting = luma(brightest), luma(darkest)
     reach = max(2, round(min(grey.shape) * _THICKEST_STROKE / 2))
     black = int(np.percentile(grey[::2, ::2], 2, method="lower"))
-    level, change = np.maximum(grey, black) - np.uint8(black), grey - luma(darkest)
+    level, change = np.maximum(grey, black) - np.uint8(black), grey - lasting
 
-    words = find_words(darkest, reach)
+    words = find_words(darkest, reach) | find_captions(lasting, reach)
+    if len(frames) > 1:  # a clock, or a name that only some frames show
+        words |= find_captions(grey, reach)
     cleared, banners = without_panels(level, change <= ABOVE_BLACK, reach)
     outside = _outside(region, grey.shape)
     pixels = describe_pixels(cleared * ~(banners | outside), change, words, coloured(brightest), reach)
