@@ -8,9 +8,9 @@ from pydicom import uid
 
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
+from chordae.recordings.captions import find_captions
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
 from chordae.recordings.sector import find_scan
-from chordae.recordings.sector_captions import find_captions
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from recordings.screens import ANATOMIES, COLOURS, FONTS, PROBES, Screen, scan
 

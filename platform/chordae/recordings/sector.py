@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.spatial import ConvexHull
 
+from chordae.recordings.captions import find_captions
 from chordae.recordings.lettering import CONTRAST, coloured, find_words, luma
 from chordae.recordings.morphology import dilated
 from chordae.recordings.panels import without_panels
 from chordae.recordings.recording import Box
-from chordae.recordings.sector_captions import find_captions
 from chordae.recordings.tissue import ABOVE_BLACK, Pixels, describe_pixels, thick_parts, thin_parts
 
 _THICKEST_STROKE = 1 / 40  # of the shorter side
