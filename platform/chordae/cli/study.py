@@ -55,7 +55,7 @@ def run(
     names = [study] if study else list(read_params(workspace.params))
     studies = [load_study(workspace.params, name) for name in names]
     try:
-        with training(workspace, names):
+        with training(workspace):
             with noise_to(workspace.log("history")):
                 check_histories(workspace, names)
             if status := reproduce(workspace, studies):

@@ -6,8 +6,8 @@ They are apart so that a rollback never waits for a retrain.
 import hashlib
 import socket
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,15 +32,9 @@ def moving(journal: "Journal") -> Held:
     return _locked(journal, "move")
 
 
-@contextmanager
-def training(workspace: Workspace, studies: Sequence[str]) -> Iterator[None]:
-    """`judging`, for all of these at once."""
-    with _file_lock(workspace, "retrain"), ExitStack() as leases:
-        for name in studies if server.STATED_URI else ():
-            from chordae.life_cycle.journal import Journal
-
-            leases.enter_context(_lease(Journal.open(server.connect(workspace), workspace, name), "retrain"))
-        yield
+def training(workspace: Workspace) -> AbstractContextManager[object]:
+    """Without a lease: a run spends no look, so it need wait for no other clone, nor for the server."""
+    return _file_lock(workspace, "retrain")
 
 
 @contextmanager

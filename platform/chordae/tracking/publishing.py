@@ -14,7 +14,7 @@ from chordae.params.study import Study
 from chordae.stages.context import Context
 from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.receipt import Publication, read_receipt, write_receipt
-from chordae.tracking.server import STATED_URI
+from chordae.tracking.server import STATED_URI, is_away
 from chordae.workspace.layout import Workspace, in_experiment
 from chordae.workspace.provenance import dvc_hashes, was_registered
 
@@ -26,10 +26,12 @@ _HISTORY_LOST = {"chordae.earlier_history": "lost"}
 
 
 def check_histories(workspace: Workspace, studies: Sequence[str]) -> None:
-    """Histories that have diverged, or a name that is taken, must stop a run before it trains."""
-    if (workspace.recorded_models() or STATED_URI) and not all(
-        read_receipt(workspace, name) for name in studies
-    ):
+    """Histories that have diverged, or a name that is taken, should stop a run before it trains.
+
+    A server that is away holds up no training, since `publish` checks again.
+    """
+    is_current = all(read_receipt(workspace, name) for name in studies)
+    if (workspace.recorded_models() or STATED_URI) and not (is_current or is_away()):
         from chordae.tracking.history.restoring import open_registry
 
         open_registry(workspace)

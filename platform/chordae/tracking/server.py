@@ -42,6 +42,18 @@ def any_workspace() -> Workspace:
         raise
 
 
+def is_away() -> bool:
+    """Known at once, where MLflow's client would retry for minutes."""
+    if not (STATED_URI and STATED_URI.startswith("http")):
+        return False
+    import requests
+
+    try:
+        return requests.get(f"{STATED_URI.rstrip('/')}/health", timeout=10).status_code >= 500
+    except requests.RequestException:
+        return True
+
+
 def connect(workspace: Workspace | None = None) -> "MlflowClient":
     """Also points MLflow's module-level functions at the server. For its models, see `open_registry`."""
     import mlflow
