@@ -66,6 +66,7 @@ def connect(workspace: Workspace | None = None) -> "MlflowClient":
     mlflow.set_tracking_uri(_uri(database))
     # Processes that open a new database together crash in its migrations.
     with FileLock(database.with_suffix(".lock")):
+        _bring_in_stray(database)
         if (found := _schema_of(database)) != utils._get_latest_schema_revision():
             with noise_to(workspace.log("mlflow")):
                 _migrate(database, found)
@@ -120,6 +121,19 @@ def _migrate(database: Path, found: str | None) -> None:
     else:
         utils._initialize_tables(_engine(draft))
     draft.replace(database)
+
+
+def _bring_in_stray(database: Path) -> None:
+    """Release 0.1.0 quoted nothing, so its database lies at the path cut at ?, or with %41 read as A."""
+    from sqlalchemy import make_url
+
+    if database.exists() or not all(
+        database.with_name(own).exists() for own in ("artifacts", "artifacts.uri")
+    ):
+        return
+    if (stray := Path(str(make_url(f"sqlite:///{database}").database))).is_file():
+        shutil.copyfile(stray, draft := database.with_name("draft.db"))  # another workspace may share it
+        draft.replace(database)
 
 
 def _unpin_artifacts(database: Path) -> None:
