@@ -15,8 +15,9 @@ $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet uv==$(UV_VERSION)
 
-# `make demo STUDY=lung-mil` runs one study.
+# `make demo STUDY=lung-mil` runs one study. If results/ was deleted, DVC's cache still has it.
 demo: install
+	@test -d results || test ! -f dvc.lock || .venv/bin/dvc checkout --quiet --allow-missing
 	.venv/bin/chordae run $(STUDY)
 	@echo "To use chordae and dvc from this shell: source .venv/bin/activate"
 

@@ -4,7 +4,9 @@ Version 1 is its champion. Its outputs are those of version 2, which was rolled 
 """
 
 import json
+import re
 import shutil
+import socket
 import sys
 import tarfile
 from pathlib import Path
@@ -16,12 +18,13 @@ from chordae.errors import InputError
 from chordae.jobs import results
 from chordae.jobs.histories import histories_of
 from chordae.jobs.remote import Remote
+from chordae.life_cycle.locking import training
 from chordae.monitoring.rosters import fitted_on
 from chordae.params.loading import load_study
 from chordae.tracking import server
 from chordae.tracking.history.recording import record
 from chordae.tracking.lookup import download_model, predictions_of
-from chordae.tracking.publishing import publish
+from chordae.tracking.publishing import check_histories, publish
 from chordae.workspace.inventory import _listed
 from chordae.workspace.layout import Workspace
 from chordae.workspace.provenance import dvc_hash, in_cache
@@ -102,6 +105,57 @@ def test_its_other_files_still_open(origin):
     (roster,) = (origin / ".chordae" / "recalibrations").iterdir()
     assert fitted_on(workspace, [roster.stem]).patients == {"SYN-900"}
     assert results.fetch(Remote(workspace, NAME)).status == 0
+
+
+def test_a_command_that_commits_new_versions_pushes_their_files_and_commits_nothing_else(tmp_path):
+    root = unpacked(tmp_path)
+    (root / "notes.txt").write_text("Unfinished")
+    call(root, "git", "add", "notes.txt")
+    chordae(root, *ROLL_FORWARD)
+    assert call(root, "git", "status", "--porcelain") == "A  notes.txt\n"
+    call(root, "git", "clone", root, tmp_path / "clone")
+    assert "version 2 is the champion" in chordae(tmp_path / "clone", "sync")
+
+
+def test_a_rollback_holds_though_the_remote_and_git_refuse(tmp_path):
+    root = unpacked(tmp_path)
+    (tmp_path / "shelf" / "files").write_text("in the way")
+    (hook := root / ".git" / "hooks" / "pre-commit").write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    output = chordae(root, *ROLL_FORWARD)
+    assert ("run `dvc push`" in output, "git would not commit" in output, champion_of(root)) == (
+        True,
+        True,
+        2,
+    )
+
+
+def test_the_demo_keeps_its_history_out_of_git(tmp_path):
+    root = unpacked(tmp_path)
+    demo = (Path(__file__).parents[2] / "dvc.yaml").read_text()
+    (root / "dvc.yaml").write_text(re.sub(r"studies: \[.*\]", f"studies: [{NAME}]", demo))
+    Workspace(root).pointer(NAME).unlink()
+    commit(root)
+    chordae(root, *ROLL_FORWARD)
+    assert call(root, "git", "status", "--porcelain") == "?? registry/\n"
+    shutil.rmtree(root / ".chordae")
+    assert "version 2 is the champion" in chordae(root, "sync")
+
+
+def test_a_server_that_is_away_holds_up_no_training(origin, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        monkeypatch.setattr(server, "STATED_URI", address)
+        monkeypatch.setattr(server, "connect", lambda *_: pytest.fail("its client would retry for minutes"))
+        with training(Workspace(origin)):
+            check_histories(Workspace(origin), [NAME])
+
+
+def test_a_database_that_lies_where_a_sign_cut_its_path_is_brought_in(tmp_path):
+    root = unpacked(tmp_path).rename(tmp_path / "which?study")
+    server.local_database(Workspace(root)).rename(tmp_path / "which")
+    assert "has versions 1, 2, 3, and version 1 is the champion" in chordae(root, "sync")
 
 
 def test_a_clone_that_was_not_given_the_history_crowns_nothing(tmp_path, monkeypatch):

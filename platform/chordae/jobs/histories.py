@@ -7,7 +7,7 @@ from chordae.params.loading import check_name
 from chordae.tracking.history.document import History
 from chordae.tracking.history.folders import ignore_folders, pointer_of, remove_spare_folders
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import stage_files
+from chordae.workspace.provenance import stage_history
 
 Histories = dict[str, dict[str, str]]  # by model, the text of its history and of each folder's pointer
 _HISTORY = "history"
@@ -38,7 +38,7 @@ def take_histories(workspace: Workspace, sent: Mapping[str, Mapping[str, str]]) 
             pointer.write_text(texts[folder])
         theirs.save(path)
         remove_spare_folders(path.parent, theirs)
-        stage_files(workspace, workspace.history_paths())
+        stage_history(workspace)
     return diverged
 
 

@@ -2,6 +2,8 @@
 
 import shutil
 
+from mlflow.exceptions import MlflowException
+
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.console import complain
 from chordae.errors import InputError
@@ -9,7 +11,7 @@ from chordae.life_cycle.exposure import ledger_hash
 from chordae.life_cycle.journal import CHAMPION, Journal
 from chordae.tracking.history.recording import record
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import commit_files, dvc_hash, dvc_repo, fetched
+from chordae.workspace.provenance import commit_files, dvc_hash, dvc_repo, fetched, is_committed
 
 _LEDGER_TAG = "chordae.ledger"  # on the registered model: DVC's hash of the last retrain's ledger
 
@@ -59,10 +61,7 @@ def catch_up_ledger(journal: Journal) -> None:
 def keep_version(journal: Journal) -> str | None:
     """Push to any DVC remote, and commit to git. Returns the commit."""
     workspace, name = journal.workspace, journal.name
-    with dvc_repo(workspace) as repo:
-        if repo.config["core"].get("remote"):
-            versions = map(str, workspace.version_pointers())
-            repo.push([f"{workspace.root / 'dvc.yaml'}:register@{name}", *versions], with_deps=True)
+    _push_versions(workspace, f"{workspace.root / 'dvc.yaml'}:register@{name}")
     journal.client.set_registered_model_tag(name, _LEDGER_TAG, dvc_hash(ledger_path(workspace, name)))
     record(journal.client, workspace)
     if not (workspace.root / (pointer := f"data/{name}.dvc")).exists():  # a study that draws its own cohort
@@ -78,11 +77,24 @@ def commit_history(journal: Journal) -> None:
     """MLflow has the decision by now, so a fault here must not pass for its failure."""
     workspace, name = journal.workspace, journal.name
     try:
-        if not record(journal.client, workspace):
+        if not record(journal.client, workspace) or workspace.is_demo:
             return
-    except (InputError, OSError) as error:
+    except (InputError, MlflowException, OSError) as error:
         complain(f"warning: registry/ is behind MLflow until `chordae sync` succeeds: {error}")
         return
+    pointers = list(map(str, workspace.version_pointers()))
+    try:
+        if pointers and not is_committed(workspace, pointers):
+            _push_versions(workspace)
+    except Exception as error:  # each kind of remote raises its own
+        complain(f"warning: run `dvc push` before `git push`, or clones will lack a version's files: {error}")
     message = f"Record the history of {name}\n\nThe champion is version {journal.alias(CHAMPION) or 'none'}."
     if commit_files(workspace, workspace.history_paths(), message) is None:
         complain("warning: git would not commit registry/. Commit it, or clones will miss this decision.")
+
+
+def _push_versions(workspace: Workspace, *stages: str) -> None:
+    """Before a commit that cites them, since a clone can take up a history only with all its files."""
+    with dvc_repo(workspace) as repo:
+        if repo.config["core"].get("remote"):
+            repo.push([*stages, *map(str, workspace.version_pointers())], with_deps=True)

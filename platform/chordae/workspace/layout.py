@@ -43,6 +43,12 @@ class Workspace:
         return self.root / "params.yaml"
 
     @property
+    def is_demo(self) -> bool:
+        """chordae's own repository, whose studies draw their data. No result of theirs belongs in git."""
+        stages = self.root / "dvc.yaml"
+        return stages.exists() and b"chordae stage synthesise" in stages.read_bytes()
+
+    @property
     def original(self) -> "Workspace":
         """A queued DVC experiment runs in a copy, and shares the original's state and registry."""
         return Workspace(Path(os.environ["DVC_ROOT"])) if in_experiment() else self

@@ -104,16 +104,22 @@ def git_user(workspace: Workspace) -> str:
     return _git(workspace, "config", "user.name")
 
 
-def stage_files(workspace: Workspace, paths: Sequence[str]) -> None:
-    _git(workspace, "add", "--", *paths)
+def stage_history(workspace: Workspace) -> None:
+    """So that the commit of dvc.lock carries it."""
+    if not workspace.is_demo:
+        _git(workspace, "add", "--", *workspace.history_paths())
+
+
+def is_committed(workspace: Workspace, paths: Sequence[str]) -> bool:
+    return not _git(workspace, "status", "--porcelain", "--", *paths)
 
 
 def commit_files(workspace: Workspace, paths: Sequence[str], message: str) -> str | None:
     """These alone, whatever else is staged. Returns the commit that holds them, or None if git refused."""
     identity = [] if _git(workspace, "var", "GIT_AUTHOR_IDENT") else STAND_IN
-    stage_files(workspace, paths)
+    _git(workspace, "add", "--", *paths)
     _git(workspace, *identity, "commit", "--no-gpg-sign", "--message", message, "--", *paths)
-    return None if _git(workspace, "status", "--porcelain", "--", *paths) else git_commit(workspace)
+    return git_commit(workspace) if is_committed(workspace, paths) else None
 
 
 def _git(workspace: Workspace, *arguments: str) -> str:

@@ -14,7 +14,7 @@ from chordae.tracking.history.restoring import catch_up, history_lock
 from chordae.tracking.lookup import HASH_TAG
 from chordae.tracking.registry import model_named
 from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import stage_files
+from chordae.workspace.provenance import stage_history
 
 
 def record(client: MlflowClient, workspace: Workspace, *names: str) -> list[str]:
@@ -26,7 +26,7 @@ def record(client: MlflowClient, workspace: Workspace, *names: str) -> list[str]
         for name in sorted({*names, *_own_names(client, workspace)}):
             if model_named(client, name):
                 _record(client, workspace, name)
-    stage_files(workspace, workspace.history_paths())
+    stage_history(workspace)
     return workspace.recorded_models()
 
 
