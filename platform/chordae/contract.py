@@ -18,6 +18,8 @@ import torch
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
 from chordae.cohort.manifest import DEVELOPMENT, TEST
+from chordae.evaluation.calibrators import fit_calibrators
+from chordae.evaluation.predictions import Predictions
 from chordae.fingerprint import folder_hash
 from chordae.gate import classification, segmentation
 from chordae.life_cycle.scoring import contest_of
@@ -160,7 +162,9 @@ def test_the_saved_model_gives_those_scores_from_raw_files(
 def test_the_gate_finds_the_model_no_worse_than_itself(context: Context, ensemble: Ensemble) -> None:
     test, folder = _examinations(context, TEST), context.results / "model"
     predictions = ensemble.predict(test)[0]
-    save_model(folder, context.study, ensemble, {}, test.cohort.examinations, predictions)
+    labels = Predictions.of(predictions).labels
+    operating = fit_calibrators(predictions, labels, context.study.decision.sensitivity)
+    save_model(folder, context.study, ensemble, operating, test.cohort.examinations, predictions)
     shutil.copytree(context.results / "prepare", context.results / "predictions")  # for its keys
     elsewhere = replace(
         test.cohort, recordings=test.cohort.recordings.assign(path="gone/" + test.cohort.recordings["path"])

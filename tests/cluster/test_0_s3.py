@@ -95,7 +95,7 @@ def test_a_bucket_that_is_not_there_is_refused_at_once(s3, tmp_path):
 
 
 def test_a_source_on_s3_is_fetched_once_and_changes_only_when_that_is_accepted(place, tmp_path):
-    workspace = Workspace(tmp_path / "workspace")
+    (workspace := Workspace(tmp_path / "workspace")).root.mkdir()
     with pytest.raises(InputError, match="holds no file"):
         point_at(workspace, "study", str(place), accept_changes=True)
     for name in ("kept é", "files/changed", "files/gone"):

@@ -18,7 +18,7 @@ def source(tmp_path):
 
 @pytest.fixture
 def workspace(tmp_path, source):
-    workspace = Workspace(tmp_path / "workspace")
+    (workspace := Workspace(tmp_path / "workspace")).root.mkdir()
     point_at(workspace, "study", source, accept_changes=True)
     return workspace
 
