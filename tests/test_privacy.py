@@ -198,17 +198,20 @@ def test_only_the_named_file_is_kept_out_of_git(tmp_path, name):
     assert (tmp_path / ".git" / "info" / "exclude").read_text().count("\n/") == 1
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can ask the kernel as another user")
+@pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("setpriv"),
+    reason="it takes root and setpriv to ask as another user",
+)
 @given(outer=MODES, inner=MODES, file=MODES, groups=st.tuples(*[st.sampled_from([0, COLLEAGUES])] * 3))
 def test_the_kernel_lets_nobody_read_a_copy_who_cannot_read_its_source(outer, inner, file, groups):
     from chordae.privacy import mask_for
 
+    def can_read(group, path):  # subprocess's own `user` would fork this whole large process
+        other = ["setpriv", f"--reuid={NOBODY}", f"--regid={group}", "--clear-groups"]
+        return not subprocess.run([*other, "test", "-r", path]).returncode
+
     def readers(path):
-        return {
-            group
-            for group in (NOBODY, COLLEAGUES, 0)
-            if not subprocess.run(["test", "-r", path], user=NOBODY, group=group, extra_groups=[]).returncode
-        }
+        return {group for group in (NOBODY, COLLEAGUES, 0) if can_read(group, path)}
 
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         (base := Path(name)).chmod(0o755)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -24,7 +25,7 @@ pyarrow.set_cpu_count(1), pyarrow.set_io_thread_count(1)
 held = psutil.Process().memory_info().vms
 resource.setrlimit(resource.RLIMIT_AS, (held + 600 * 2**20, resource.RLIM_INFINITY))
 outcomes = {}
-for path in Path().iterdir():
+for path in sorted(Path().iterdir()):
     try:
         outcomes[path.name] = str(read_table(path).frame.shape)
     except Exception as error:
@@ -109,7 +110,11 @@ def outcomes(tmp_path_factory):
     for name, write in FILES.items():
         write(folder / name)
         assert (folder / name).stat().st_size < 2**20
-    done = subprocess.run([sys.executable, "-c", CAPPED], cwd=folder, capture_output=True, text=True)
+    # Under the suite's own settings, the allocator would keep what each file before had freed.
+    usual = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    done = subprocess.run(
+        [sys.executable, "-c", CAPPED], cwd=folder, env=usual, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

@@ -47,11 +47,11 @@ def unpacked_size(path: Path, metadata: pq.FileMetaData) -> int:
                 continue
             if "DELTA_BYTE_ARRAY" in chunk.encodings:  # Arrow cannot read these as a dictionary
                 safe = max(1, _AT_ONCE // chunk.total_uncompressed_size)
-                for batch in plain.iter_batches(safe, [group], [column.path]):
+                for batch in plain.iter_batches(safe, [group], [column.path], use_threads=False):
                     size += sum(map(_text_bytes, batch.columns))
                     check_size(path, unpacked_bytes=size)
             elif chunk.has_dictionary_page:
-                found = packed.read_row_group(group, [column.path])
+                found = packed.read_row_group(group, [column.path], use_threads=False)
                 size += sum(_text_bytes(part) for own in found.columns for part in own.chunks)
             else:
                 size += chunk.total_uncompressed_size
