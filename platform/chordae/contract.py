@@ -23,10 +23,10 @@ from chordae.evaluation.predictions import Predictions
 from chordae.fingerprint import folder_hash
 from chordae.gate import classification, segmentation
 from chordae.life_cycle.scoring import contest_of
+from chordae.model.cohort_scoring import score_cohort
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
-from chordae.model.scoring import score_cohort
 from chordae.model.whole import load_model, save_model
 from chordae.params.loading import load_study
 from chordae.params.study import Study

@@ -12,9 +12,9 @@ from chordae.evaluation.segmentation.frames import FRAME_KEYS, SUBGROUPS
 from chordae.evaluation.subgroups import levels
 from chordae.fingerprint import file_hash
 from chordae.gate.contest import Contender, Contest
+from chordae.model.cohort_scoring import score_cohort
 from chordae.model.decisions import decided
 from chordae.model.description import read_description
-from chordae.model.scoring import score_cohort
 from chordae.model.whole import WholeModel, load_model
 from chordae.monitoring import reference
 from chordae.monitoring.rosters import fitted_on

@@ -1,8 +1,8 @@
-"""Scores raw files with a whole model."""
+"""Scores a user's files with a whole model. Every examination keeps its row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -10,26 +10,21 @@ import pandas as pd
 
 from chordae.cohort import screening
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.datasets import completed
 from chordae.cohort.exclusions import faults
-from chordae.cohort.files import examine_manifest
-from chordae.cohort.manifest import Manifest
-from chordae.errors import InputError, first_few
+from chordae.errors import InputError
 from chordae.evaluation.marks import UNSCORED_CAUSE
 from chordae.evaluation.segmentation.frames import in_one_unit
-from chordae.model.batch import NAMES, Batch, of_files, row_faults, with_exam_ids, with_unscored
+from chordae.model.batch import NAMES, Batch, of_files, with_exam_ids, with_unscored
+from chordae.model.chunks import ChunkScorer, ScoredChunk, Watch, cohort_remarks, joined_tables
 from chordae.model.decisions import as_given
-from chordae.model.method import EXAMINATIONS, Examinations, Pictures, Tables
+from chordae.model.method import EXAMINATIONS, Tables
 from chordae.model.streaming import map_chunks
 from chordae.model.whole import WholeModel
 from chordae.params.sections import MASK_COLUMNS
-from chordae.report.flow import FlowStep
 from chordae.tables.header import fold
 from chordae.tables.rewriting import settled
 from chordae.tables.table import Table
 
-# Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
-Watch = Callable[[Examinations, Tables], pd.DataFrame]
 _MOST_LINES = 20
 _DTYPES = {"f": float, "i": int, "b": bool}  # by NumPy's kind
 
@@ -50,48 +45,8 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class ScoredCohort:
-    cohort: Cohort  # without what was excluded
-    raw: pd.DataFrame
-    tables: dict[str, pd.DataFrame]
-    variations: dict[str, pd.DataFrame]  # raw predictions, by the method's description of each
-    excluded: pd.DataFrame
-    flow: list[FlowStep]
-    remarks: list[str]  # aggregates, which name no one
-
-
-@dataclass(frozen=True)
-class _Chunk:
-    raw: pd.DataFrame
-    tables: dict[str, pd.DataFrame]
-    variations: dict[str, pd.DataFrame]
-    watched: list[pd.DataFrame]
-
-
-@dataclass(frozen=True)
-class _Work:
-    """What is done to each chunk, maybe on another node."""
-
-    model: WholeModel
-    folder: Path
-    pictures: Path | None = None
-    watch: Watch | None = None
-    with_variations: bool = False
-
-    def __call__(self, examinations: Examinations) -> _Chunk:
-        ensemble, caption = self.model.ensemble, caption_for(synthetic=self.model.synthetic)
-        drawn = Pictures(self.pictures, caption, self.folder, self.model.settings) if self.pictures else None
-        tables = ensemble.predict(examinations, drawn)
-        others = ensemble.method.variations() if self.with_variations else {}
-        variations = {
-            name: replace(ensemble, method=own).predict(examinations)[0] for name, own in others.items()
-        }
-        return _Chunk(*tables, variations, [self.watch(examinations, tables)] if self.watch else [])
-
-
-@dataclass(frozen=True)
 class _Outcome:
-    chunks: list[_Chunk]
+    chunks: list[ScoredChunk]
     faults: pd.Series  # each costs its examination the scores
     excluded: pd.Series  # sound files that the model does not read
     remarks: list[str]
@@ -117,7 +72,7 @@ def score_files(
     recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
     if manifest:
         recordings = manifest.rows[["patient_id"]].assign(sha256=manifest.files["sha256"].array).dropna()
-        found = _score_whole(_Work(model, folder, pictures, watch), batch, Cohort.of(manifest), faulty)
+        found = _score_whole(ChunkScorer(model, folder, pictures, watch), batch, Cohort.of(manifest), faulty)
     scores, tables = _outputs(model, found.chunks)
     causes = pd.concat([found.faults, found.excluded])
     predictions = batch.result(model, scores, causes)
@@ -153,70 +108,7 @@ def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> 
     return joined.assign(synthetic=1) if synthetic else joined
 
 
-def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
-    """With the model's covariates, and these others."""
-    covariates = list(dict.fromkeys([*model.covariates, *covariates]))
-    table = completed(model.pipeline, table, folder, model.data, model.covariates)
-    manifest = examine_manifest(table, folder, model.data, covariates, labels_required=False)
-    for broken, column, cause in row_faults(model, manifest):
-        if broken.any():
-            table.refuse(broken, column, cause)
-    table.refuse(~manifest.files["exists"], "path", "the file does not exist")
-    if model.data.masks and len(faulty := manifest.files["mask_cause"].dropna()):
-        causes = (f"row {row} ({cause})" for row, cause in faulty.items())
-        raise InputError(f"{table.path}, {first_few(causes)}: the mask cannot be used.")
-    return manifest
-
-
-def score_cohort(
-    model: WholeModel,
-    cohort: Cohort,
-    folder: Path,
-    source: str,
-    set_aside: pd.Series | None = None,
-    *,
-    with_variations: bool = False,
-) -> ScoredCohort:
-    """By a study's rules, with an account of what was excluded. `set_aside` has the caller's own causes."""
-    unreadable = cohort.recordings["unreadable"]
-    causes = screening.ineligible(cohort, [model.ensemble.recipe.model])
-    causes = causes if set_aside is None else causes.fillna(set_aside)
-    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
-    usable = cohort.without(unreadable.notna() | causes.notna())
-    chunks, failures = map_chunks(
-        _Work(model, folder, with_variations=with_variations), model, usable, folder
-    )
-    unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
-    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
-    excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
-    if not chunks:
-        reasons = (f"row {each.row} ({each.path}): {each.cause}" for each in excluded.itertuples())
-        raise InputError(f"{source}: nothing is left to score: {first_few(reasons)}.")
-    kept = cohort.without(unreadable.notna() | causes.notna())
-    return ScoredCohort(
-        cohort=kept,
-        raw=in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True)),
-        tables=_joined([chunk.tables for chunk in chunks]),
-        variations=_joined([chunk.variations for chunk in chunks]),
-        excluded=excluded,
-        flow=screening.flow_of(cohort, unreadable, causes),
-        remarks=_remarks(model, kept),
-    )
-
-
-def caption_for(*, synthetic: bool) -> str:
-    return "SYNTHETIC training data. " * synthetic + "Research software, not a medical device."
-
-
-def _joined(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
-    """A table that is about the model, and not about its cases, comes again with every chunk."""
-    return {
-        name: pd.concat([chunk[name] for chunk in chunks if name in chunk]).drop_duplicates(ignore_index=True)
-        for name in dict.fromkeys(name for chunk in chunks for name in chunk)
-    }
-
-
-def _score_whole(work: _Work, batch: Batch, cohort: Cohort, faulty: pd.Series) -> _Outcome:
+def _score_whole(work: ChunkScorer, batch: Batch, cohort: Cohort, faulty: pd.Series) -> _Outcome:
     model, recordings = work.model, cohort.recordings
     paths, ineligible = recordings.set_index("row")["path"], [model.ensemble.recipe.model]
     excluded = recordings["unreadable"].fillna(screening.ineligible(cohort, ineligible))
@@ -231,13 +123,8 @@ def _score_whole(work: _Work, batch: Batch, cohort: Cohort, faulty: pd.Series) -
     if failures:  # some damage shows only in decoding
         late = recordings["sha256"].map(failures).astype("str")
         found, causes, usable = sorted_out(recordings["unreadable"].fillna(late))
-    remarks = _remarks(model, usable) if chunks else []
+    remarks = cohort_remarks(model, usable) if chunks else []
     return _Outcome(chunks, found, of_files("{} is excluded ({})", paths, causes), remarks)
-
-
-def _remarks(model: WholeModel, scored: Cohort) -> list[str]:
-    unfamiliar = model.ensemble.method.unfamiliar(Examinations(scored, {}, model.data))
-    return [*screening.repairs(scored), *unfamiliar]
 
 
 def _lines(table: Table, causes: pd.Series) -> list[str]:
@@ -246,7 +133,7 @@ def _lines(table: Table, causes: pd.Series) -> list[str]:
     return lines[:_MOST_LINES] + [f"{table.path}: and {rest:,} more such rows."] * (rest > 0)
 
 
-def _outputs(model: WholeModel, chunks: list[_Chunk]) -> Tables:
+def _outputs(model: WholeModel, chunks: list[ScoredChunk]) -> Tables:
     """A row for each scored examination, and the other tables. With no chunk, the columns alone."""
     given = partial(as_given, model.ensemble.method, model.operating)
     if not chunks:
@@ -256,7 +143,7 @@ def _outputs(model: WholeModel, chunks: list[_Chunk]) -> Tables:
         )
         return (raw.filter(regex="^(?!reference_)") if model.data.masks else given(raw)), {}
     raw = in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True))
-    tables = _joined([chunk.tables for chunk in chunks])
+    tables = joined_tables([chunk.tables for chunk in chunks])
     if not model.data.masks:
         return given(raw), tables
     examinations = tables.pop(EXAMINATIONS)

@@ -12,10 +12,10 @@ from chordae.evaluation.calibrators import Calibrators, fit_calibrators, operati
 from chordae.evaluation.predictions import Predictions
 from chordae.evaluation.segmentation.frames import in_one_unit
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
+from chordae.model.chunks import caption_for
 from chordae.model.decisions import decided, thresholds_of
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method, Pictures
-from chordae.model.scoring import caption_for
 from chordae.model.whole import save_model
 from chordae.monitoring.reference import training_reference
 from chordae.params.study import MAIN

@@ -12,8 +12,8 @@ from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, rea
 from chordae.cohort.manifest import TEST, split_names
 from chordae.errors import InputError, first_few
 from chordae.evaluation.predictions import MAIN, Predictions, choose, parse_predictions
+from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.decisions import decided
-from chordae.model.scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.whole import WholeModel
 from chordae.monitoring.rosters import Roster
 from chordae.params.loading import parse_section

@@ -1,0 +1,83 @@
+"""Scores a cohort as a study does: what cannot be read is excluded, within a limit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort import screening
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.datasets import completed
+from chordae.cohort.files import examine_manifest
+from chordae.cohort.manifest import Manifest
+from chordae.errors import InputError, first_few
+from chordae.evaluation.segmentation.frames import in_one_unit
+from chordae.model.batch import row_faults
+from chordae.model.chunks import ChunkScorer, cohort_remarks, joined_tables
+from chordae.model.streaming import map_chunks
+from chordae.model.whole import WholeModel
+from chordae.report.flow import FlowStep
+from chordae.tables.table import Table
+
+
+@dataclass(frozen=True)
+class ScoredCohort:
+    cohort: Cohort  # without what was excluded
+    raw: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    variations: dict[str, pd.DataFrame]  # raw predictions, by the method's description of each
+    excluded: pd.DataFrame
+    flow: list[FlowStep]
+    remarks: list[str]  # aggregates, which name no one
+
+
+def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
+    """With the model's covariates, and these others."""
+    covariates = list(dict.fromkeys([*model.covariates, *covariates]))
+    table = completed(model.pipeline, table, folder, model.data, model.covariates)
+    manifest = examine_manifest(table, folder, model.data, covariates, labels_required=False)
+    for broken, column, cause in row_faults(model, manifest):
+        if broken.any():
+            table.refuse(broken, column, cause)
+    table.refuse(~manifest.files["exists"], "path", "the file does not exist")
+    if model.data.masks and len(faulty := manifest.files["mask_cause"].dropna()):
+        causes = (f"row {row} ({cause})" for row, cause in faulty.items())
+        raise InputError(f"{table.path}, {first_few(causes)}: the mask cannot be used.")
+    return manifest
+
+
+def score_cohort(
+    model: WholeModel,
+    cohort: Cohort,
+    folder: Path,
+    source: str,
+    set_aside: pd.Series | None = None,
+    *,
+    with_variations: bool = False,
+) -> ScoredCohort:
+    """By a study's rules, with an account of what was excluded. `set_aside` has the caller's own causes."""
+    unreadable = cohort.recordings["unreadable"]
+    causes = screening.ineligible(cohort, [model.ensemble.recipe.model])
+    causes = causes if set_aside is None else causes.fillna(set_aside)
+    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
+    usable = cohort.without(unreadable.notna() | causes.notna())
+    chunks, failures = map_chunks(
+        ChunkScorer(model, folder, with_variations=with_variations), model, usable, folder
+    )
+    unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
+    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
+    excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
+    if not chunks:
+        reasons = (f"row {each.row} ({each.path}): {each.cause}" for each in excluded.itertuples())
+        raise InputError(f"{source}: nothing is left to score: {first_few(reasons)}.")
+    kept = cohort.without(unreadable.notna() | causes.notna())
+    return ScoredCohort(
+        cohort=kept,
+        raw=in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True)),
+        tables=joined_tables([chunk.tables for chunk in chunks]),
+        variations=joined_tables([chunk.variations for chunk in chunks]),
+        excluded=excluded,
+        flow=screening.flow_of(cohort, unreadable, causes),
+        remarks=cohort_remarks(model, kept),
+    )
