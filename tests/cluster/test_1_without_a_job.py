@@ -11,8 +11,8 @@ def test_run_and_transport_spread_from_a_nodes_shell(cluster):
     """echo-hmil fits its novelty after training, which a worker does."""
     head, root = cluster.head, cluster.head.disk / "echo"
 
-    def chordae(arguments):
-        return head.run("sh", "-c", f"cd echo && chordae {arguments}", RAY_ADDRESS="auto")
+    def chordae(arguments, **environment):
+        return head.run("sh", "-c", f"cd echo && chordae {arguments}", RAY_ADDRESS="auto", **environment)
 
     synthesise(head.disk / "cines", patients=40)
     head.run("chordae", "init", "echo", "--pipeline", "echo-hmil", "--data", "cines", "--label", "diagnosis")
@@ -21,7 +21,9 @@ def test_run_and_transport_spread_from_a_nodes_shell(cluster):
     )
 
     assert {"prepare", "train", "predict", "register"} <= set(stages_run(chordae("run")))
-    chordae("transport echo-hmil@champion --data ../cines --bootstrap 50 --out ../transported")
+    # On one thread, like the study's workers. Sums over two round differently, by up to 1.2e-5 here.
+    transport = "transport echo-hmil@champion --data ../cines --bootstrap 50 --out ../transported"
+    chordae(transport, OMP_NUM_THREADS="1")
 
     assert not (root / ".chordae" / "store").exists(), "the store is on S3"
     own = pd.read_csv(root / "results/echo-hmil/predictions/predictions.csv").query("split == 'test'")
