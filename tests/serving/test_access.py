@@ -95,15 +95,19 @@ def test_slow_uploads_hold_up_nobody(service, record):
         assert not select.select([each.sock for each in slow], [], [], 0)[0], "none had to time out first"
 
 
+def trickle(connection, byte):
+    """Until the server answers or hangs up."""
+    for _ in range(200):
+        if select.select([connection.sock], [], [], 0.05)[0]:
+            return
+        connection.send(byte)
+    pytest.fail("a byte now and then kept it open")
+
+
 def test_a_trickle_is_cut_off(service, monkeypatch):
     monkeypatch.setattr("chordae.serving.guard.SILENCE", 0.3)
     with running(service) as url, closing(begun(url)) as connection:
-        for _ in range(200):
-            if select.select([connection.sock], [], [], 0.05)[0]:
-                break
-            connection.send(b" ")
-        else:
-            pytest.fail("a byte now and then kept it open")
+        trickle(connection, b" ")
         assert connection.getresponse().status == 408
 
 
@@ -117,12 +121,7 @@ def test_headers_that_never_end_are_cut_off(service, monkeypatch, before):
             connection.getresponse().read()
         with suppress(ConnectionError):
             connection.send(b"POST /score HTTP/1.1\r\nX: ")
-            for _ in range(200):
-                if select.select([connection.sock], [], [], 0.05)[0]:
-                    break
-                connection.send(b"x")
-            else:
-                pytest.fail("a byte now and then kept it open")
+            trickle(connection, b"x")
             assert connection.sock.recv(1) == b""
 
 
