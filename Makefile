@@ -29,7 +29,7 @@ test-cluster: install
 	.venv/bin/python tests/cluster/launch.py
 
 # Readers, splits, parameters, the store, the statistics and the training loop.
-QUICK := tables recordings store params cohort/test_splitting.py evaluation/test_reference.py training/test_loop.py
+QUICK := tables recordings store study/test_loading.py cohort/test_splitting.py evaluation/test_reference.py training/test_loop.py
 quick: install
 	$(PYTEST) $(addprefix tests/,$(QUICK))
 

@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from chordae.cluster import ray_session
-from chordae.console import noise_to, say
+from chordae.cluster.pool import worker_pool
+from chordae.cluster.session import ray_session
+from chordae.core.console import noise_to, say
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
 from chordae.features.storing import storing
 from chordae.model.method import Examinations
+from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
-from chordae.params.sections import Training
-from chordae.params.study import Recipe
-from chordae.spreading.pool import worker_pool
-from chordae.spreading.recordings import map_recordings_on
+from chordae.recordings.parallel import map_recordings_on
 from chordae.training.distributed import train_on_ray
 from chordae.training.problem import Problem
 from chordae_pipelines.echo_hmil.method import EchoMethod

@@ -14,16 +14,16 @@ import torch
 from PIL import Image
 from pydicom import uid
 
-from chordae.cluster import ray_session
+from chordae.cluster.session import ray_session
 from chordae.cohort.cohort import Cohort
-from chordae.console import noise_to, say
+from chordae.core.console import noise_to, say
+from chordae.core.hashing import file_hash
 from chordae.features.clips import CLIPS, decode_clip, store_clips
 from chordae.features.params import Preparation
-from chordae.fingerprint import file_hash
 from chordae.model.method import Examinations
+from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
-from chordae.params.sections import Data, Training
-from chordae.params.study import Recipe
+from chordae.tasks.data import Data
 from chordae.training.distributed import train_on_ray
 from chordae.training.problem import Problem
 from chordae_pipelines.echo_hmil.bags import Bags

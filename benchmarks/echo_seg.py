@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
-from chordae.console import say
+from chordae.core.console import say
 from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.attention.neighbours import Window
 from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities

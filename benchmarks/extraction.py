@@ -23,10 +23,10 @@ import torch
 from PIL import Image, ImageOps
 from torchvision import transforms
 
+from chordae.core.hashing import file_hash
 from chordae.features.extraction import extract
 from chordae.features.hardware import best_precision
 from chordae.features.params import Preparation
-from chordae.fingerprint import file_hash
 from chordae_store import Store
 
 Result = TypeVar("Result")

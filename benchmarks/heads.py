@@ -13,11 +13,11 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from chordae.cluster import REUSE_MEMORY
+from chordae.cluster.session import REUSE_MEMORY
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
-from chordae.params.sections import Data, Training
-from chordae.params.study import Recipe
+from chordae.model.recipe import Recipe, Training
+from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
 from chordae.training.members import epoch_batches
 from chordae.training.problem import Problem

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from chordae.cluster import ray_session
-from chordae.environment import configure_process
-from chordae.garbage import collect_seldom
+from chordae.cluster.session import ray_session
+from chordae.core.environment import configure_process
+from chordae.core.garbage import collect_seldom
 
 configure_process()
 collect_seldom()

@@ -16,16 +16,16 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
-from chordae.evaluation.calibrators import fit_calibrators, operating_points
 from chordae.evaluation.logistic import fit_line
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
-from chordae.params.loading import parse_study
-from chordae.params.study import Study
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.study.loading import parse_study
+from chordae.study.params import Study
+from chordae.study.workspace.presets import preset_params
+from chordae.tasks.calibrators import fit_calibrators, operating_points
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
-from chordae.workspace.presets import preset_params
 from chordae_pipelines.ecg_shd import pipeline
 from chordae_pipelines.ecg_shd.preparation import prepare_file
 

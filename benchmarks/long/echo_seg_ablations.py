@@ -15,18 +15,19 @@ from chordae.cohort.datasets import read_dataset
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.cohort.splitting import extend_ledger
+from chordae.evaluation.names import MAIN
 from chordae.evaluation.pairing import Side
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
-from chordae.evaluation.segmentation.comparison import compare_frames
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
-from chordae.params.loading import parse_study
-from chordae.params.study import MAIN, Study
 from chordae.report import formatting as text
+from chordae.study.loading import parse_study
+from chordae.study.params import Study
+from chordae.study.workspace.presets import preset_params
+from chordae.tasks.masks.comparison import compare_frames
+from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
-from chordae.workspace.presets import preset_params
 from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.representation import decode
 

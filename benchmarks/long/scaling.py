@@ -16,9 +16,9 @@ from pathlib import Path
 
 import psutil
 
-from chordae.params.loading import load_study
 from chordae.pipeline import find_pipeline
-from chordae.workspace.presets import commented_yaml
+from chordae.study.loading import load_study
+from chordae.study.workspace.presets import commented_yaml
 
 CHORDAE = Path(sysconfig.get_path("scripts"), "chordae")
 

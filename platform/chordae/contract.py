@@ -18,26 +18,28 @@ import torch
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
 from chordae.cohort.manifest import DEVELOPMENT, TEST
-from chordae.evaluation.calibrators import fit_calibrators
-from chordae.evaluation.predictions import Predictions
-from chordae.fingerprint import folder_hash
-from chordae.gate import classification, segmentation
-from chordae.life_cycle.scoring import contest_of
+from chordae.core.hashing import folder_hash
+from chordae.core.parts import ENTRY_POINT_GROUP
+from chordae.core.workspace import KEYS_FILE, Workspace
 from chordae.model.cohort_scoring import score_cohort
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
-from chordae.model.whole import load_model, save_model
-from chordae.params.loading import load_study
-from chordae.params.study import Study
-from chordae.pipeline import ENTRY_POINT_GROUP, find_pipeline
+from chordae.model.saved import load_model, save_model
+from chordae.operations.promotion.scoring import contest_of
+from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.stages import ingest, prepare, split, validate
-from chordae.stages.context import Context
+from chordae.study.loading import load_study
+from chordae.study.params import Study
+from chordae.study.stages import ingest, prepare, split, validate
+from chordae.study.stages.context import Context
+from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
+from chordae.tasks.binary import gate as classification
+from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.masks import gate as segmentation
+from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
-from chordae.workspace.layout import KEYS_FILE, Workspace
-from chordae.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 
 _PATIENTS = 40
 

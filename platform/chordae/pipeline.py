@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
-from chordae.errors import InputError
-from chordae.params.base import Strict
-from chordae.params.sections import Data, Pretraining
+from chordae.core.errors import InputError
+from chordae.core.params import Strict
+from chordae.core.parts import ENTRY_POINT_GROUP, Part
+from chordae.tasks.data import Data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,27 +18,11 @@ if TYPE_CHECKING:
     from chordae.model.checkpoints import Imported
     from chordae.model.method import Method
     from chordae.model.pretext import Pretext
+    from chordae.model.recipe import Pretraining
     from chordae.model.representation import Representation
     from chordae.report.blocks import Section
-    from chordae.stages.evaluate import Findings
+    from chordae.study.stages.evaluate import Findings
     from chordae.tables.table import Table
-
-ENTRY_POINT_GROUP = "chordae.pipelines"
-Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class Part(Generic[Value]):
-    """A reference, `module:name`. A stage imports, and reruns for changes in, only the parts that it uses."""
-
-    reference: str
-
-    @property
-    def module(self) -> str:
-        return self.reference.partition(":")[0]
-
-    def load(self) -> Value:
-        return getattr(import_module(self.module), self.reference.partition(":")[2])
 
 
 class ModelParams(Strict):
@@ -86,7 +70,7 @@ class Pipeline:
     # (manifest, its folder, wanted covariates, missing codes): the manifest as the model needs it
     complete: "Part[Callable[[Table, Path, Sequence[str], Sequence[float | str]], Table]] | None" = None
     segments: bool = False  # whether it learns masks, and not labels
-    pretraining_params: Part[type[Pretraining]] | None = None
+    pretraining_params: "Part[type[Pretraining]] | None" = None
     pretraining: "Part[type[Pretext]] | None" = None
     importer: "Part[Callable[[Path], Imported]] | None" = None  # reads a released checkpoint
     format: int = 1  # raise it with a change that would make a saved model score otherwise

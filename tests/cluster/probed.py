@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from chordae.pipeline import Part
+from chordae.core.parts import Part
 from chordae_pipelines import lung_mil
 
 pipeline = replace(

@@ -7,9 +7,9 @@ import threading
 import numpy as np
 import pytest
 
-from chordae.errors import InputError
-from chordae.workspace.inventory import point_at, refresh, verify
-from chordae.workspace.layout import Workspace
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
+from chordae.study.workspace.inventory import point_at, refresh, verify
 from chordae_store import DamagedEntryError, MissingEntryError, StorageError, bucket, key_of, place_at
 from chordae_store.cache import Cache
 from chordae_store.shared import SharedStore

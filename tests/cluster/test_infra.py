@@ -17,7 +17,7 @@ import pytest
 import typer
 
 from chordae.cli.app import app
-from chordae.spreading.capacity import possible_nodes
+from chordae.cluster.capacity import possible_nodes
 from cluster.launch import PROGRAMS
 from cluster.manifests import INFRA, MANIFESTS, ROOT, cron_script
 

@@ -6,8 +6,8 @@ import pytest
 from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.manifest import Manifest
 from chordae.cohort.validation import enforce
-from chordae.errors import InputError
-from chordae.params.sections import Data
+from chordae.core.errors import InputError
+from chordae.tasks.data import Data
 
 LABEL, COVARIATE = "<blink>tb</blink> $x *a*", "<img src=x> a<5 & {{7*7}} ${HOME} [a](b)"
 CLASSES = ["<marquee>one</marquee>", "US$ two", "<script>three</script>"]

@@ -10,9 +10,9 @@ from chordae.cli.manifest import manifest
 from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
 from chordae.cohort.joining import join_labels
 from chordae.cohort.manifest import read_manifest
-from chordae.errors import InputError
+from chordae.core.errors import InputError
+from chordae.study.workspace.sources import copy_manifest
 from chordae.tables.reading import read_table
-from chordae.workspace.sources import copy_manifest
 
 
 def make(root, names):

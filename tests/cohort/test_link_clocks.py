@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from chordae.cli.sources import link as link_command
 from chordae.cohort.dated_labels import link_labels
 from chordae.cohort.linking import Link, link
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 SAMPLES = Path(__file__).parents[1] / "tables" / "samples" / "link-time-zone"
 

@@ -2,7 +2,7 @@ import pytest
 
 from chordae.cli.manifest import manifest
 from chordae.cohort.folders import find_recordings
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.model.sources import manifest_for
 
 

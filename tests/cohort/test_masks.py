@@ -11,13 +11,13 @@ from matplotlib.path import Path as Polygon
 from nibabel.orientations import axcodes2ornt, inv_ornt_aff
 from PIL import Image
 
-from chordae.cohort.annotations import Annotation, edges_of
 from chordae.cohort.checking import check_alone
 from chordae.cohort.manifest import read_manifest
-from chordae.cohort.outlines import filled
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.recordings.writing import mask_writer
-from chordae.workspace.sources import copy_manifest
+from chordae.study.workspace.sources import copy_manifest
+from chordae.tasks.masks.annotations import Annotation, edges_of
+from chordae.tasks.masks.outlines import filled
 from support.phantoms import cohort_in
 
 SQUARE = np.pad(np.ones((4, 4), np.uint8), 3)

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cohort.ledger import Ledger
+from chordae.cohort.split_params import Split
 from chordae.cohort.splitting import crosses_split, extend_ledger
-from chordae.errors import InputError
-from chordae.params.sections import Split
-from chordae.workspace.provenance import dvc_hash
+from chordae.core.errors import InputError
+from chordae.tracking.provenance import dvc_hash
 
 
 def rows_of(labels, first=0, **columns):

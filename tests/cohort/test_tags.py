@@ -13,7 +13,7 @@ from sklearn.metrics import cohen_kappa_score
 from chordae.cohort.agreement import cohens_kappa
 from chordae.cohort.folders import scan_folder
 from chordae.cohort.joining import join_labels
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 
 # The file, then its patient, accession number and study. One patient's number is another's accession number.

@@ -8,13 +8,13 @@ from PIL import Image
 from chordae.cohort.checking import check_alone
 from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.files import examine_files
-from chordae.cohort.giveaways import giveaway
+from chordae.cohort.label_leakage import giveaway
 from chordae.cohort.manifest import Manifest, class_names, read_manifest, typed_label, typed_rows
 from chordae.cohort.validation import enforce
-from chordae.errors import InputError
-from chordae.params.sections import Data
+from chordae.core.errors import InputError
+from chordae.study.workspace.presets import preset_params
 from chordae.tables.reading import table_of
-from chordae.workspace.presets import preset_params
+from chordae.tasks.data import Data
 from chordae_pipelines.lung_mil import covid_blues, pipeline
 
 DATA = Data(labels=["tb"], covariates=["age"], ranges={"age": (0, 120)}, missing_codes=[-99])

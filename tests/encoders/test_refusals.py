@@ -13,9 +13,9 @@ import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file, save_file
 
+from chordae.core.errors import InputError
 from chordae.encoders.loading import load_encoder, load_saved_encoder, save_encoder
 from chordae.encoders.names import local_weights
-from chordae.errors import InputError
 from chordae.features.encoding import check_encoder
 from chordae.features.params import Preparation
 from encoders.small import native_weights, write_echojepa, write_transformers

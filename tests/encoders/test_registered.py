@@ -3,8 +3,8 @@
 import mlflow
 import pytest
 
+from chordae.core.errors import InputError
 from chordae.encoders.loading import load_encoder, save_encoder
-from chordae.errors import InputError
 from chordae.tracking.server import connect
 from encoders.small import native_weights, write_echojepa
 

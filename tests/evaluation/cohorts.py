@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from chordae.evaluation.operating import fit_operating_point
-from chordae.report.flow import FlowStep
-from chordae.report.study import StudyRecord
+from chordae.cohort.flow import FlowStep
+from chordae.study.reports.study import StudyRecord
+from chordae.tasks.binary.operating_point import fit_operating_point
 
 CLASSES = ("Normal", "ASD", "VSD")
 

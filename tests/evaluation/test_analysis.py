@@ -3,15 +3,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.baseline import describe
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
 from chordae.evaluation.results import Group
 from chordae.evaluation.shortcut import TOGETHER, audit_shortcuts
 from chordae.evaluation.subgroups import levels
 from chordae.report.exports import metric_tables
+from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 
 WHOLE = Group("main", "all", "disease")

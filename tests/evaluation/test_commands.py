@@ -7,8 +7,8 @@ import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.errors import InputError
-from chordae.evaluation.predictions import read_predictions
+from chordae.core.errors import InputError
+from chordae.tasks.predictions import read_predictions
 from evaluation import cohorts
 
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy.special import expit, ndtr, ndtri
 
-from chordae.evaluation.binary import BinaryStatistic, Outcome
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.difference import auroc_difference
 from chordae.evaluation.resampling import Bootstrap
 from chordae.evaluation.shortcut import matched_auroc
 from chordae.evaluation.small_sample import auroc_score
+from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
 
 RUNS = 400
 

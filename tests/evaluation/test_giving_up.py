@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from chordae.cli.evaluation import compare, evaluate
 from chordae.evaluation.pairing import Side
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
-from chordae.evaluation.segmentation.analysis import evaluate_frames
-from chordae.evaluation.segmentation.comparison import compare_frames
+from chordae.tasks.masks.comparison import compare_frames
+from chordae.tasks.masks.metrics import evaluate_frames
+from chordae.tasks.predictions import Predictions
 
 # They differ in the last patient alone, where one is 71 mm off and the other predicts nothing.
 TRIES, GIVES_UP = (

@@ -4,8 +4,8 @@ import pandas as pd
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from chordae.evaluation.marks import rows_to_judge
 from chordae.tables.table import Table
+from chordae.tasks.exclusions import rows_to_judge
 
 ROW = st.tuples(
     st.sampled_from("ABCDEF"), st.sampled_from(["0", "0", "1", None]), st.sampled_from([None, "lost"])

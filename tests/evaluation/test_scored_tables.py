@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, logit
 
 from chordae.cli.evaluation import evaluate
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from medpy.metric import binary as medpy
 from scipy import ndimage, stats
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.errors import InputError
+from chordae.core.errors import InputError
+from chordae.evaluation.bland_altman import agreement
+from chordae.evaluation.means import Means
+from chordae.evaluation.overlap import frame_metrics
 from chordae.evaluation.resampling import Bootstrap
-from chordae.evaluation.segmentation.agreement import agreement
-from chordae.evaluation.segmentation.frames import in_one_unit
-from chordae.evaluation.segmentation.means import Means
-from chordae.evaluation.segmentation.overlap import frame_metrics
+from chordae.tasks.masks.frames import in_one_unit
 
 spacings = st.tuples(st.floats(0.1, 2), st.floats(0.1, 2))
 

@@ -12,13 +12,14 @@ import pytest
 import torch
 from PIL import Image
 
+from chordae.core.errors import InputError
+from chordae.core.fingerprint import code_inventory
+from chordae.core.hashing import file_hash
 from chordae.encoders.loading import load_encoder
-from chordae.errors import InputError
 from chordae.features import extraction
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
-from chordae.fingerprint import code_inventory, file_hash
 from chordae_store import Store
 from encoders.small import native_weights, write_echojepa
 from recordings.videos import drifting_frames, write_video
@@ -76,7 +77,7 @@ def test_an_unreadable_recording_has_a_cause_and_no_key(cohort, filled):
 
 @pytest.fixture
 def no_work(monkeypatch):
-    monkeypatch.setattr("chordae.spreading.pool.ray_session", lambda: pytest.fail("Ray was asked for"))
+    monkeypatch.setattr("chordae.cluster.pool.ray_session", lambda: pytest.fail("Ray was asked for"))
 
 
 def test_a_warm_store_starts_no_ray_and_runs_no_encoder(cohort, filled, no_work):

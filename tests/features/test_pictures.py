@@ -15,9 +15,9 @@ from pydicom import uid
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
 from chordae.model.method import Examinations, Pictures
-from chordae.model.whole import load_model
-from chordae.params.loading import load_study
+from chordae.model.saved import load_model
 from chordae.recordings.reading import read_frames
+from chordae.study.loading import load_study
 from chordae.tables.reading import table_of
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_seg import params as seg

@@ -6,7 +6,7 @@ import wfdb
 from chordae.recordings.ecg.reading import read_ecg
 from chordae.recordings.kinds import content_hash
 from chordae.recordings.recording import UnreadableRecordingError
-from ecg_shd.files import LEADS, microvolts, write_muse
+from pipelines.ecg_shd.files import LEADS, microvolts, write_muse
 from recordings.samples import SAMPLES, item
 
 ECGS = SAMPLES / "ecg"

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from chordae.cli.recordings import inspect
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from recordings.samples import SAMPLES
 from recordings.videos import drifting_frames, write_video
 

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from chordae.cohort.annotations import Annotation
 from chordae.cohort.checking import check_alone
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
-from chordae.errors import InputError
-from chordae.params.sections import Data, Masks
+from chordae.core.errors import InputError
+from chordae.tasks.data import Data, Masks
+from chordae.tasks.masks.annotations import Annotation
 from recordings.samples import SAMPLES, write_png
 
 PICTURE = SAMPLES / "outline-off-picture/image.png"  # 96 wide and 72 high

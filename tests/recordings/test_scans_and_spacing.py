@@ -5,16 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cohort import screening
+from chordae.cohort import eligibility as screening
 from chordae.cohort.checking import check_alone
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
-from chordae.errors import InputError
+from chordae.core.errors import InputError
+from chordae.model.saved import load_model
 from chordae.model.scoring import score_files
-from chordae.model.whole import load_model
-from chordae.params.sections import Data
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.tasks.data import Data
 from recordings.samples import SAMPLES, item
 
 CAUSES = {

@@ -16,17 +16,17 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from chordae.jobs import results
-from chordae.jobs.remote import Remote
-from chordae.life_cycle.gating import challenge
-from chordae.model.whole import load_model, save_operating_points
-from chordae.monitoring.rosters import keep_roster
-from chordae.params.loading import load_study
-from chordae.tracking.adopting import adopt
-from chordae.transport.origin import Origin
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import git_commit
-from ecg_shd.files import microvolts, write_wfdb
+from chordae.core.workspace import Workspace
+from chordae.model.saved import load_model, save_operating_points
+from chordae.operations.drift.rosters import keep_roster
+from chordae.operations.jobs import results
+from chordae.operations.jobs.remote import Remote
+from chordae.operations.promotion.gating import challenge
+from chordae.operations.transport.origin import Origin
+from chordae.study.loading import load_study
+from chordae.tracking.importing import adopt
+from chordae.tracking.provenance import git_commit
+from pipelines.ecg_shd.files import microvolts, write_wfdb
 from support.clinic import client_of
 from support.commands import call, set_params
 

@@ -11,16 +11,16 @@ import pandas as pd
 
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.manifest import read_manifest
+from chordae.cohort.split_params import Split
 from chordae.cohort.splitting import extend_ledger
-from chordae.model.whole import load_model
-from chordae.monitoring.reference import load_reference
-from chordae.monitoring.scoring_log import ScoringLog, network_key
-from chordae.monitoring.watching import score_and_observe
-from chordae.params.loading import load_study, read_params
-from chordae.params.sections import Split
+from chordae.core.workspace import Workspace
+from chordae.model.saved import load_model
+from chordae.operations.drift.reference import load_reference
+from chordae.operations.drift.scoring_log import ScoringLog, network_key
+from chordae.operations.drift.watching import score_and_observe
 from chordae.recordings.kinds import content_hash
+from chordae.study.loading import load_study, read_params
 from chordae.tracking.python_model import ChordaeEncoder
-from chordae.workspace.layout import Workspace
 from chordae_pipelines.ecg_shd.mimic.definitions import read_definitions
 
 PIPELINES = ("lung-mil", "echo-hmil", "ecg-shd", "echo-seg")

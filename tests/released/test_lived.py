@@ -14,20 +14,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from chordae.errors import InputError
-from chordae.jobs import results
-from chordae.jobs.histories import histories_of
-from chordae.jobs.remote import Remote
-from chordae.life_cycle.locking import training
-from chordae.monitoring.rosters import fitted_on
-from chordae.params.loading import load_study
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
+from chordae.operations.drift.rosters import fitted_on
+from chordae.operations.jobs import results
+from chordae.operations.jobs.histories import histories_of
+from chordae.operations.jobs.remote import Remote
+from chordae.operations.promotion.locking import training
+from chordae.study.loading import load_study
+from chordae.study.workspace.inventory import _listed
 from chordae.tracking import server
 from chordae.tracking.history.recording import record
 from chordae.tracking.lookup import download_model, predictions_of
+from chordae.tracking.provenance import dvc_hash, in_cache
 from chordae.tracking.publishing import check_histories, publish
-from chordae.workspace.inventory import _listed
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_hash, in_cache
 from released.living import ARCHIVE, NAME
 from support.clinic import client_of
 from support.commands import call
@@ -248,7 +248,7 @@ def test_versions_that_were_never_pushed_are_named_and_nothing_else_is_served(or
 
 def test_a_rebuild_that_is_killed_is_completed_and_never_shows_another_champion(origin, clone):
     shutil.rmtree(clone / ".chordae")
-    killing = Path(__file__).parents[1] / "life_cycle" / "killing.py"
+    killing = Path(__file__).parents[1] / "operations" / "promotion" / "killing.py"
     output = call(
         clone, sys.executable, killing, "restore_run:create_run|create_model_version|model_alias", "sync"
     )

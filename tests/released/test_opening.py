@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from chordae.workspace import creation
-from chordae.workspace.presets import commented_yaml
+from chordae.study.workspace import creation
+from chordae.study.workspace.presets import commented_yaml
 from released.reading import READINGS
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/readings.json"))

@@ -16,17 +16,17 @@ import torch
 import transformers
 
 from chordae.cohort.manifest import read_manifest
+from chordae.cohort.split_params import Split
 from chordae.cohort.splitting import extend_ledger
-from chordae.monitoring.scoring_log import ScoringLog
-from chordae.params.sections import Split
+from chordae.core.workspace import Workspace
+from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.pipeline import find_pipeline
 from chordae.recordings.kinds import files_of
-from chordae.workspace import creation
-from chordae.workspace.layout import Workspace
-from chordae.workspace.presets import SYNTHETIC, commented_yaml, preset_params
+from chordae.study.workspace import creation
+from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae_store import key_of
+from operations.serving.studies import STUDIES
 from released.reading import PIPELINES, READINGS, patients, scored
-from serving.studies import STUDIES
 from support.models import small_study, train_whole_model
 from support.phantoms import TINY
 

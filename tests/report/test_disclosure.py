@@ -13,10 +13,10 @@ from chordae.cli.evaluation import evaluate
 from chordae.cohort.cohort import Cohort
 from chordae.evaluation import analysis
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
 from chordae.report.cohort import cohort_section
 from chordae.report.exports import metric_tables
-from chordae.report.study import write_study_report
+from chordae.study.reports.study import write_study_report
+from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil.inputs import clinical_matrix
 from evaluation import cohorts
 from support.bags import bag_cohort, problem, with_table

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation import analysis
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
 from chordae.evaluation.shortcut import matched_auroc
 from chordae.evaluation.small_sample import auroc_score
-from chordae.params.loading import parse_study
 from chordae.report.overfitting import overfitting_warnings
 from chordae.report.screening_target import target_verdict
-from chordae.report.study import write_study_report
 from chordae.report.verdict import verdict
-from chordae.workspace.presets import preset_params
+from chordae.study.loading import parse_study
+from chordae.study.reports.study import write_study_report
+from chordae.study.workspace.presets import preset_params
+from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil import pipeline
 from evaluation import cohorts
 

@@ -11,15 +11,15 @@ import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from chordae.cli.evaluation import evaluate
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation import analysis
-from chordae.evaluation.operating import fit_operating_point
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import Predictions
 from chordae.report import formatting
 from chordae.report.blocks import Chart, Paragraph, Section, Table
-from chordae.report.study import write_study_report
 from chordae.report.verdict import verdict
+from chordae.study.reports.study import write_study_report
+from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$\\frac{$ 心\x07", "../.."]

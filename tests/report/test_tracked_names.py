@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
-from chordae.gate.checks import Check
-from chordae.gate.verdict import Verdict
-from chordae.life_cycle.wording import metrics
+from chordae.operations.gate.checks import Check
+from chordae.operations.gate.verdict import Verdict
+from chordae.operations.promotion.wording import metrics
 from chordae.report.slugs import slug
-from chordae.report.study import write_study_report
+from chordae.study.reports.study import write_study_report
 from evaluation import cohorts
 
 ALIKE = [

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from chordae.cli.store import app
-from chordae.workspace.layout import KEYS_FILE, Workspace
+from chordae.core.workspace import KEYS_FILE, Workspace
 from chordae_store import key_of
 
 CITED, UNCITED = key_of(name="cited"), key_of(name="uncited")

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from chordae.cohort.ledger import Ledger
-from chordae.fingerprint import folder_hash
+from chordae.core.hashing import folder_hash
 from support.commands import call, set_params
 from support.forked import chordae
 

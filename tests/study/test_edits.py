@@ -2,11 +2,11 @@
 
 import os
 
-from chordae.params.loading import load_study
-from chordae.stages import ingest
-from chordae.workspace.creation import create_workspace
-from chordae.workspace.layout import Workspace
-from chordae.workspace.reproduction import reproduce
+from chordae.core.workspace import Workspace
+from chordae.study.loading import load_study
+from chordae.study.reproduction import reproduce
+from chordae.study.stages import ingest
+from chordae.study.workspace.creation import create_workspace
 from support.commands import set_params
 
 NAME = "motion-map"

@@ -1,4 +1,4 @@
-from chordae.workspace.presets import commented_yaml
+from chordae.study.workspace.presets import commented_yaml
 from support.commands import stages_run
 from support.forked import chordae
 

@@ -9,11 +9,11 @@ from mlflow import MlflowClient
 
 import chordae_pipelines
 from chordae.cohort.cohort import Cohort
-from chordae.life_cycle.scoring import contest_of
-from chordae.params.loading import load_study
-from chordae.stages.context import Context
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import STAND_IN
+from chordae.core.workspace import Workspace
+from chordae.operations.promotion.scoring import contest_of
+from chordae.study.loading import load_study
+from chordae.study.stages.context import Context
+from chordae.tracking.provenance import STAND_IN
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from chordae_store import Store
 from support.commands import call, set_params, stages_run

@@ -5,8 +5,8 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
-from chordae.params.sections import Data, Training
-from chordae.params.study import Recipe
+from chordae.model.recipe import Recipe, Training
+from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
 from chordae_pipelines.lung_mil.method import LungMethod

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sysconfig
 
-from chordae.workspace.presets import commented_yaml
+from chordae.study.workspace.presets import commented_yaml
 
 
 def call(folder, *command, status=0, **environment):

@@ -5,8 +5,8 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
-from chordae.params.sections import Data, Training
-from chordae.params.study import Recipe
+from chordae.model.recipe import Recipe, Training
+from chordae.tasks.data import Data
 from chordae.training.problem import Problem
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.params import EchoParams

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from chordae.workspace.provenance import STAND_IN
+from chordae.tracking.provenance import STAND_IN
 from support.commands import call
 
 

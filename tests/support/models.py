@@ -5,18 +5,18 @@ import numpy as np
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_manifest
-from chordae.evaluation.calibrators import fit_calibrators
-from chordae.evaluation.predictions import Predictions
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
-from chordae.model.whole import save_model
-from chordae.monitoring.reference import training_reference
-from chordae.params.loading import parse_study
+from chordae.model.saved import save_model
+from chordae.operations.drift.reference import training_reference
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.study.loading import parse_study
+from chordae.study.workspace.presets import SYNTHETIC, preset_params
+from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
-from chordae.workspace.presets import SYNTHETIC, preset_params
 
 
 def small_study(pipeline, dataset=SYNTHETIC, **sections):

@@ -4,7 +4,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
 from chordae.model.method import Examinations
-from chordae.params.sections import Data
+from chordae.tasks.data import Data
 from chordae_pipelines.echo_seg.params import Preparation, SegParams
 from chordae_pipelines.echo_seg.representation import decode
 

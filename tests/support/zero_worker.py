@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 from chordae.training.lean_import import import_deepspeed
 from support.echo import noise_cohort, untrained
 

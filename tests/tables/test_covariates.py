@@ -9,17 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cohort.manifest import typed_rows
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation.baseline import describe
-from chordae.evaluation.predictions import parse_predictions, read_predictions
 from chordae.evaluation.subgroups import levels, subgroup_levels
-from chordae.monitoring.shares import distribution_of
-from chordae.params.sections import Data
+from chordae.operations.drift.shares import distribution_of
 from chordae.pipeline import find_pipeline
+from chordae.study.workspace.presets import name_columns, preset_params
 from chordae.tables.reading import table_of
 from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.writing import write_table
-from chordae.workspace.presets import name_columns, preset_params
+from chordae.tasks.data import Data
+from chordae.tasks.predictions import parse_predictions, read_predictions
 from chordae_pipelines.lung_mil import covid_blues
 
 SAMPLES = Path(__file__).with_name("samples")

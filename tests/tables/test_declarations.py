@@ -9,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 from chordae.cli.app import app
+from chordae.cohort.split_params import Split
 from chordae.cohort.splitting import extend_ledger
-from chordae.errors import InputError
-from chordae.model.whole import load_model
-from chordae.params.sections import Split
+from chordae.core.errors import InputError
+from chordae.model.saved import load_model
 from chordae.tables.covariates import covariate
 from chordae.tables.reading import table_of
 from chordae_pipelines.lung_mil.inputs import clinical_matrix, levels_of

@@ -6,7 +6,7 @@ import pytest
 
 from chordae.cohort.joining import join_labels
 from chordae.cohort.manifest import read_manifest
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.reading import read_table
 
 SAMPLES = Path(__file__).with_name("samples") / "rounded-ids"

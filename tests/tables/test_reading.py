@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables import formats
 from chordae.tables.reading import read_table, table_of
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.table import Table
 
 NAN = float("nan")

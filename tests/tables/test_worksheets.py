@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chordae.errors import InputError
-from chordae.evaluation.predictions import read_predictions
+from chordae.core.errors import InputError
 from chordae.tables.reading import read_table
+from chordae.tasks.predictions import read_predictions
 
 SAMPLES = Path(__file__).with_name("samples")
 ROWS = [["patient_id", "age", "site"], ["a", 40, "North"], ["b", 50, "South"], ["c", 60, "East"]]

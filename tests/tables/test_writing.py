@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.reading import read_table
 from chordae.tables.writing import write_table
 

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from chordae.model.method import Output
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.progress import Progress

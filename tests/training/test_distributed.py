@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from chordae.errors import ClusterError, InputError
-from chordae.resumption import retire
+from chordae.core.errors import ClusterError, InputError
 from chordae.training.distributed import train_on_ray
+from chordae.training.resumption import retire
 from chordae_pipelines.lung_mil.method import LungMethod
 from support.bags import bag_cohort, problem, trained
 
@@ -79,7 +79,7 @@ def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(tmp_path, monkeypatch
     before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a scheduler's background
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setenv("CHORDAE_AUTOSCALE", "2 x CPU=4096,GPU=0,GB=48")
-    monkeypatch.setattr("chordae.spreading.capacity.AUTOSCALER_GRACE", 15)
+    monkeypatch.setattr("chordae.cluster.capacity.AUTOSCALER_GRACE", 15)
     with pytest.raises(InputError, match="has room for 2"):
         train_on_ray(problem(bag_cohort(), threads=4096, workers=4), tmp_path / "run", print)
     with pytest.raises(ClusterError, match="the autoscaler found too few nodes"):

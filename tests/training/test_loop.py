@@ -6,8 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.errors import InputError
-from chordae.params.sections import Training
+from chordae.core.errors import InputError
+from chordae.model.recipe import Training
 from chordae.training.engine import LocalEngine
 from chordae.training.in_process import train_in_process
 from chordae.training.loop import assess

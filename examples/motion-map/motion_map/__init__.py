@@ -4,7 +4,8 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from chordae.pipeline import ModelParams, Part, Pipeline
+from chordae.core.parts import Part
+from chordae.pipeline import ModelParams, Pipeline
 
 
 class Params(ModelParams):

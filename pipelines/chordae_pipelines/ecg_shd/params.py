@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from chordae.params.base import Strict
-from chordae.params.sections import Data
+from chordae.core.params import Strict
 from chordae.pipeline import ModelParams
+from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
 from chordae_pipelines.ecg_shd.tabular import Feature
 

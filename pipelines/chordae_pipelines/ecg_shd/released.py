@@ -6,9 +6,9 @@ import torch
 
 from chordae.model.checkpoints import Imported, load_strictly
 from chordae.model.ensemble import Ensemble
+from chordae.model.recipe import Recipe, Training
 from chordae.model.separate import SeparateMembers
-from chordae.params.sections import Data, Training
-from chordae.params.study import Recipe
+from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd import constants
 from chordae_pipelines.ecg_shd.eligibility import RULES
 from chordae_pipelines.ecg_shd.member import Member

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 Feature = Literal[
     "sex", "age", "ventricular_rate", "atrial_rate", "pr_interval", "qrs_duration", "qt_corrected"

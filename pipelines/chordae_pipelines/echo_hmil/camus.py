@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.cohort.camus import PHASES, View, dataset_of, views_in
 from chordae.cohort.datasets import Dataset
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.reading import read_table
 
 FRACTIONS = "ef_from_masks.csv"

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from chordae.cohort.cohort import Cohort
-from chordae.console import progress
+from chordae.core.console import progress
 from chordae.model.devices import on_best_device
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import VideoEncoder, as_pixels

@@ -13,7 +13,7 @@ from chordae.model.method import Examinations, Layout, Method, Scores
 from chordae.model.pooling import LOG_ODDS, POOLING
 from chordae.model.separate import SeparateMembers
 from chordae.model.targets import output_names
-from chordae.params.sections import Data
+from chordae.tasks.data import Data
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips

@@ -6,9 +6,10 @@ from typing import Literal, Self
 from pydantic import NonNegativeFloat, PositiveInt
 from pydantic import model_validator as rule
 
+from chordae.core.params import Share
 from chordae.encoders.names import local_weights
-from chordae.params.sections import NORMAL_CLASSES, Data, Share
 from chordae.pipeline import ModelParams
+from chordae.tasks.data import NORMAL_CLASSES, Data
 
 VIDEO_BACKBONES = ("swin3d_t", "r2plus1d_18", "x3d_m")
 KINETICS = "kinetics400"

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torchvision.models.video import R2Plus1D_18_Weights, Swin3D_T_Weights
 
+from chordae.core.errors import InputError
 from chordae.encoders.encoder import UnusableEncoderError, load_strictly
 from chordae.encoders.weight_files import hub_file, read_weights
-from chordae.errors import InputError
 from chordae_pipelines.echo_hmil.backbones import Backbone
 from chordae_pipelines.echo_hmil.params import KINETICS, EchoParams
 

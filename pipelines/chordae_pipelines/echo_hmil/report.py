@@ -11,15 +11,16 @@ from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import compare
 from chordae.evaluation.disclosure import POOLING, pool_rare
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.pairing import Side, pair_models
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import ALL, MAIN, Predictions
 from chordae.evaluation.results import Evaluation, Group
 from chordae.evaluation.subgroups import levels
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.style import MUTED, PALETTE, panels
-from chordae.stages.evaluate import Findings
+from chordae.study.stages.evaluate import Findings
+from chordae.tasks.predictions import Predictions
 from chordae_pipelines.echo_hmil.params import ABNORMAL
 
 _FULL_COVERAGE = 4  # views, as in Table 6

@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
+from chordae.core.params import Strict
 from chordae.features.params import PicturePreparation
-from chordae.params.base import Strict
-from chordae.params.sections import Data, Pretraining
+from chordae.model.recipe import Pretraining
 from chordae.pipeline import ModelParams
+from chordae.tasks.data import Data
 
 FRAMES = "grey frames"
 STRIDE = 32  # of the deepest stage

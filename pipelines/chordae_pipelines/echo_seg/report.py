@@ -5,13 +5,13 @@ import pandas as pd
 
 from chordae.cohort.manifest import TEST
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.means import Means
 from chordae.evaluation.resampling import Bootstrap, patient_codes
-from chordae.evaluation.segmentation.means import Means
 from chordae.model.method import EXAMINATIONS
-from chordae.params.sections import Evaluation
 from chordae.report import formatting as text
 from chordae.report.blocks import Paragraph, Section, Table
-from chordae.stages.evaluate import Findings
+from chordae.study.params import Evaluation
+from chordae.study.stages.evaluate import Findings
 from chordae.tables.reading import read_table
 from chordae_pipelines.echo_seg.clinic.tables import SERIES
 from chordae_pipelines.echo_seg.report_function import function_section

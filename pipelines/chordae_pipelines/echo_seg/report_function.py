@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from chordae.evaluation.bland_altman import Agreement, agreement
+from chordae.evaluation.names import MAIN
 from chordae.evaluation.resampling import patient_codes
-from chordae.evaluation.segmentation.agreement import Agreement, agreement
-from chordae.params.study import MAIN
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Chart, Paragraph, Section, Table
 from chordae.report.style import MUTED, PALETTE, panels

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chordae.cohort.annotations import BETWEEN, ED, ES, Annotation
-from chordae.evaluation.segmentation.overlap import Spacing
+from chordae.evaluation.overlap import Spacing
 from chordae.model.method import Examinations
+from chordae.tasks.masks.annotations import BETWEEN, ED, ES, Annotation
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from chordae.pipeline import Part, Pipeline
+from chordae.core.parts import Part
+from chordae.pipeline import Pipeline
 
 pipeline = Pipeline(
     presets=Path(__file__).parent / "presets",

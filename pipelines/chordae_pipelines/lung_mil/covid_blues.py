@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.folders import list_files
-from chordae.console import say
-from chordae.errors import InputError, first_few
+from chordae.core.console import say
+from chordae.core.errors import InputError, first_few
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 

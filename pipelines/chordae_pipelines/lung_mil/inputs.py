@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation.disclosure import POOLED, pool_rare
 from chordae.evaluation.subgroups import most_levels
 from chordae.model.method import Batch, Examinations

@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from chordae.cohort.cohort import Cohort
-from chordae.errors import first_few
+from chordae.core.errors import first_few
 from chordae.evaluation.disclosure import POOLED, POOLING, shared_values
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method, Scores
 from chordae.model.targets import as_matrix

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
+from chordae.core.errors import first_few
 from chordae.encoders.names import local_weights
-from chordae.errors import first_few
-from chordae.params.sections import Data
 from chordae.pipeline import ModelParams
+from chordae.tasks.data import Data
 
 NormaliserName = Literal["none", "standardise", "batch_norm", "layer_norm"]
 

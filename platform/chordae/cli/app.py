@@ -20,12 +20,12 @@ from chordae.cli import (
     transport,
     validation,
 )
-from chordae.console import complain
-from chordae.disk import naming_a_full_disk
-from chordae.environment import configure_process
-from chordae.errors import BAD_INPUT_STATUS, ClusterError, InputError
-from chordae.garbage import collect_seldom
-from chordae.workspace.access import write_like_the_workspace
+from chordae.core.console import complain
+from chordae.core.disk import naming_a_full_disk
+from chordae.core.environment import configure_process
+from chordae.core.errors import BAD_INPUT_STATUS, ClusterError, InputError
+from chordae.core.garbage import collect_seldom
+from chordae.study.workspace.access import write_like_the_workspace
 
 app = typer.Typer(
     help="From raw ultrasound and ECG recordings to a registered model with a report.",

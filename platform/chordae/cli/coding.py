@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 if TYPE_CHECKING:
     from chordae.tables.coding import Coding
@@ -25,7 +25,7 @@ Kinds = Annotated[
 
 
 def coding_of(missing_codes: MissingCodes, true_values: TrueValues, kinds: Kinds = None) -> "Coding":
-    from chordae.params.loading import parse_section
+    from chordae.study.loading import parse_section
     from chordae.tables.coding import Coding
 
     pairs = [each.rpartition("=") for each in kinds or ()]

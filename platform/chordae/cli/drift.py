@@ -9,7 +9,7 @@ from typer import Exit, Option
 from chordae.cli.coding import MissingCodes, TrueValues, coding_of
 from chordae.cli.life_cycle import Webhook, output_to_stderr
 from chordae.cli.prediction import Model
-from chordae.console import complain, say
+from chordae.core.console import complain, say
 
 
 def drift(
@@ -55,12 +55,12 @@ def drift(
     Prints a line of JSON. Exits with 0 if stable, 2 on bad input, 20 with too few patients, 21 if shifted,
     22 if the model needs recalibration, and 23 if it needs retraining.
     """
-    from chordae.life_cycle.webhook import check_address, post
-    from chordae.monitoring import running
-    from chordae.monitoring.acting import Remedies
-    from chordae.monitoring.assessment import Finding
-    from chordae.monitoring.subject import Subject
-    from chordae.monitoring.window import Span
+    from chordae.operations.drift import running
+    from chordae.operations.drift.acting import Remedies
+    from chordae.operations.drift.assessment import Finding
+    from chordae.operations.drift.subject import Subject
+    from chordae.operations.drift.window import Span
+    from chordae.operations.promotion.webhook import check_address, post
 
     if webhook:
         check_address(webhook)

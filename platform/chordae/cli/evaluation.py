@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
-from chordae.console import say
-from chordae.errors import InputError
+from chordae.core.console import say
+from chordae.core.errors import InputError
 
 if TYPE_CHECKING:
-    from chordae.evaluation.operating import OperatingPoint
     from chordae.report.page import Page
+    from chordae.tasks.binary.operating_point import OperatingPoint
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and the tables.")]
 By = Annotated[list[str] | None, Option(metavar="COLUMN", help="Also report by this column.")]
@@ -72,14 +72,14 @@ def evaluate(
     kind: Kinds = None,
 ) -> None:
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
+    from chordae.core.hashing import file_hash
     from chordae.evaluation import options
-    from chordae.evaluation.marks import rows_to_judge
     from chordae.evaluation.plan import Plan
-    from chordae.evaluation.predictions import choose, parse_predictions, predictions_table
-    from chordae.evaluation.segmentation.frames import holds_frames, parse_frames
-    from chordae.fingerprint import file_hash
-    from chordae.report.segmentation.pages import write_frames_report
-    from chordae.report.standalone import write_evaluation_report
+    from chordae.study.reports.segmentation import write_frames_report
+    from chordae.study.reports.standalone import write_evaluation_report
+    from chordae.tasks.exclusions import rows_to_judge
+    from chordae.tasks.masks.frames import holds_frames, parse_frames
+    from chordae.tasks.predictions import choose, parse_predictions, predictions_table
 
     source, columns = _locate(predictions), list(dict.fromkeys(by or ()))
     text, left_out = rows_to_judge(predictions_table(source, columns), with_training=with_training)
@@ -120,14 +120,14 @@ def compare(
     """Compare two models, or a model and human readers, on the examinations that they share."""
     from chordae.evaluation import options
     from chordae.evaluation.comparison import compare as compare_pairs
-    from chordae.evaluation.marks import rows_to_judge
     from chordae.evaluation.pairing import Pairing, pair_models
     from chordae.evaluation.plan import Plan
-    from chordae.evaluation.predictions import choose
     from chordae.evaluation.readers import holds_calls, pair_readers
-    from chordae.evaluation.segmentation.comparison import compare_frames
-    from chordae.evaluation.segmentation.frames import holds_frames
-    from chordae.report.standalone import write_comparison_report
+    from chordae.study.reports.standalone import write_comparison_report
+    from chordae.tasks.exclusions import rows_to_judge
+    from chordae.tasks.masks.comparison import compare_frames
+    from chordae.tasks.masks.frames import holds_frames
+    from chordae.tasks.predictions import choose
 
     (first, of_a), (second, of_b) = (
         rows_to_judge(options.read_either(_locate(each)), with_training=with_training) for each in (a, b)
@@ -169,9 +169,9 @@ def _locate(argument: str) -> Path:
 
 def _own_points(argument: str, sensitivity: float | None) -> "dict[str, OperatingPoint]":
     """A version is judged at the thresholds that its users get, unless another target is given."""
-    from chordae.evaluation.calibrators import calibrator_of, operating_points
     from chordae.evaluation.options import is_reference
     from chordae.model.description import read_description
+    from chordae.tasks.calibrators import calibrator_of, operating_points
     from chordae.tracking.lookup import download_model
 
     if sensitivity or argument.startswith("runs:/") or not is_reference(argument):

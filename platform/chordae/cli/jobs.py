@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from chordae.console import complain, noise_to, say
-from chordae.errors import InputError
-from chordae.workspace.layout import Workspace
+from chordae.core.console import complain, noise_to, say
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
 
 if TYPE_CHECKING:
-    from chordae.jobs.client import Jobs
+    from chordae.operations.jobs.client import Jobs
 
 app = typer.Typer(
     help="List, follow and stop a cluster's jobs, and fetch their results.", no_args_is_help=True
@@ -36,9 +36,9 @@ def submit(
     fetch: Annotated[bool, Option(help="Bring the results into this workspace.")] = True,
 ) -> None:
     """Run the committed study on a Ray cluster, follow its log, and fetch its results."""
-    from chordae.jobs.results import COMPLETE
-    from chordae.params.loading import load_study
-    from chordae.workspace.inventory import location_of
+    from chordae.operations.jobs.results import COMPLETE
+    from chordae.study.loading import load_study
+    from chordae.study.workspace.inventory import location_of
 
     workspace, status = Workspace.find(), 0
     studies = [load_study(workspace.params, name) for name in _names(workspace, study)]
@@ -96,9 +96,9 @@ def run(
     revision: Annotated[str, Option(help="Its branch, tag or commit.")] = "HEAD",
 ) -> None:
     """What a job does on the head node: pull, reproduce, push and publish."""
-    from chordae.jobs.parcel import packed_from
-    from chordae.jobs.running import run_job
-    from chordae.jobs.secrets import without_secrets
+    from chordae.operations.jobs.parcel import packed_from
+    from chordae.operations.jobs.running import run_job
+    from chordae.operations.jobs.secrets import without_secrets
 
     try:
         with packed_from(repository, revision, study) if repository else nullcontext(Path.cwd()) as sent:
@@ -110,13 +110,13 @@ def run(
 
 
 def _jobs(address: str) -> "Jobs":
-    from chordae.jobs.client import Jobs
+    from chordae.operations.jobs.client import Jobs
 
     return Jobs(address)
 
 
 def _names(workspace: Workspace, study: str | None) -> list[str]:
-    from chordae.params.loading import check_name, read_params
+    from chordae.study.loading import check_name, read_params
 
     if study:
         check_name(study)
@@ -133,8 +133,8 @@ def _follow_or_stop(jobs: "Jobs", job: str) -> int:
 
 
 def _fetch(workspace: Workspace, study: str) -> None:
-    from chordae.jobs import results
-    from chordae.jobs.remote import Remote
+    from chordae.operations.jobs import results
+    from chordae.operations.jobs.remote import Remote
 
     fetched = results.fetch(Remote(workspace, study))
     ending = f", which ended with status {fetched.status}" if fetched.status else ""

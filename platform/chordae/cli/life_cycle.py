@@ -9,8 +9,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from chordae.console import complain, noise_to, say
-from chordae.workspace.layout import Workspace
+from chordae.core.console import complain, noise_to, say
+from chordae.core.workspace import Workspace
 
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Why. It is recorded in MLflow.")]
 Who = Annotated[str | None, Option("--by", metavar="NAME", help="Who. Default: git's user, or the account.")]
@@ -32,9 +32,9 @@ def retrain(
     Prints a line of JSON for each study. Exits with 0 if promoted or nothing is new, 1 on a failure,
     2 on bad input, 3 if refused, 4 if undecided, 5 if awaiting approval, and 75 if another is running.
     """
-    from chordae.life_cycle import retraining
-    from chordae.life_cycle.summary import Outcome
-    from chordae.life_cycle.webhook import check_address, post
+    from chordae.operations.promotion import retraining
+    from chordae.operations.promotion.summary import Outcome
+    from chordae.operations.promotion.webhook import check_address, post
 
     if webhook:
         check_address(webhook)
@@ -73,7 +73,7 @@ def promote(
     who: Who = None,
 ) -> None:
     """Make a version the champion, if it passes the gate."""
-    from chordae.life_cycle import promotion
+    from chordae.operations.promotion import promotion
     from chordae.tracking.server import any_workspace
 
     workspace = any_workspace()
@@ -94,7 +94,7 @@ def rollback(
     who: Who = None,
 ) -> None:
     """Return to a former champion. It needs --reason."""
-    from chordae.life_cycle import promotion
+    from chordae.operations.promotion import promotion
     from chordae.tracking.server import any_workspace
 
     workspace = any_workspace()

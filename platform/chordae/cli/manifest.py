@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from chordae.console import say
-from chordae.errors import first_few
+from chordae.core.console import say
+from chordae.core.errors import first_few
 
 
 class Match(StrEnum):
@@ -46,9 +46,9 @@ def manifest(
 ) -> None:
     """Build a manifest from a folder of recordings and a table of labels."""
     from chordae.cohort.joining import join_labels
+    from chordae.study.workspace.access import protect_output
+    from chordae.study.workspace.sources import files_in
     from chordae.tables.writing import write_table
-    from chordae.workspace.access import protect_output
-    from chordae.workspace.sources import files_in
 
     joined = join_labels(folder, labels, on, out, match, reader or (), consensus)
     protect_output(out, [labels, *files_in(folder)])

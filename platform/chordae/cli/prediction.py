@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from chordae.cli.coding import MissingCodes, TrueValues, coding_of
-from chordae.console import say
-from chordae.errors import InputError, first_few
+from chordae.core.console import say
+from chordae.core.errors import InputError, first_few
 
 if TYPE_CHECKING:
     from chordae.model.scoring import Scored
@@ -44,13 +44,13 @@ def predict(
     """Score raw files with a registered model."""
     from chordae.model.scoring import score_files, with_context
     from chordae.model.sources import manifest_for
-    from chordae.monitoring.scoring_log import ScoringLog, network_key
-    from chordae.monitoring.subject import Subject
-    from chordae.monitoring.training_patients import TrainingPatients
-    from chordae.monitoring.watching import score_and_observe
+    from chordae.operations.drift.scoring_log import ScoringLog, network_key
+    from chordae.operations.drift.subject import Subject
+    from chordae.operations.drift.training_patients import TrainingPatients
+    from chordae.operations.drift.watching import score_and_observe
+    from chordae.study.workspace.access import protect_output
+    from chordae.study.workspace.sources import files_behind
     from chordae.tables.writing import write_table
-    from chordae.workspace.access import protect_output
-    from chordae.workspace.sources import files_behind
 
     table, folder, notes = manifest_for(source)
     if out.exists() and out.samefile(table.path):
@@ -112,14 +112,14 @@ def serve(
     ] = None,
 ) -> None:
     """Score uploaded examinations over HTTP."""
-    from chordae.serving import running
+    from chordae.operations.serving import running
 
     running.serve(model, host, port, max_upload * 2**20, refresh, logged=log, token_file=token_file)
 
 
 def _sum_up(scored: "Scored", out: Path, *, synthetic: bool) -> None:
-    from chordae.evaluation.marks import UNSCORED_CAUSE
     from chordae.report.formatting import count
+    from chordae.tasks.exclusions import UNSCORED_CAUSE
 
     done, why = scored.predictions[~scored.unscored], f"The column {UNSCORED_CAUSE} of {out} says why."
     if done.empty:

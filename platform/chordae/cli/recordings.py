@@ -6,9 +6,9 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from chordae.console import say
-from chordae.errors import InputError
-from chordae.privacy import create
+from chordae.core.console import say
+from chordae.core.errors import InputError
+from chordae.core.privacy import create
 
 _Writers = dict[str, Callable[[BinaryIO], object]]  # by option
 
@@ -50,7 +50,7 @@ def inspect(
 
 
 def _save(out: Path, write: Callable[[BinaryIO], object], sources: list[Path]) -> None:
-    from chordae.workspace.access import protect_output
+    from chordae.study.workspace.access import protect_output
 
     try:
         protect_output(out, sources)

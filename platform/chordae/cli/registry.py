@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from chordae.console import noise_to, say
-from chordae.workspace.layout import Workspace
+from chordae.core.console import noise_to, say
+from chordae.core.workspace import Workspace
 
 
 def sync() -> None:
@@ -28,8 +28,8 @@ def sync() -> None:
 
 def backup(file: Annotated[Path, Argument(help="A new ZIP file. It names patients.")]) -> None:
     """Save what git and DVC do not carry: the scoring log, and whom recalibrations were fitted on."""
-    from chordae.monitoring.backup import back_up
-    from chordae.workspace.access import protect_output
+    from chordae.operations.drift.backup import back_up
+    from chordae.study.workspace.access import protect_output
 
     workspace = Workspace.find()
     protect_output(file, [workspace.state])
@@ -38,6 +38,6 @@ def backup(file: Annotated[Path, Argument(help="A new ZIP file. It names patient
 
 def restore(file: Annotated[Path, Argument(help="What `chordae backup` wrote.")]) -> None:
     """Add a backup's scoring log and recalibrations to this workspace's. Nothing is removed."""
-    from chordae.monitoring.backup import restore_from
+    from chordae.operations.drift.backup import restore_from
 
     say(f"Added {restore_from(Workspace.find(), file)}.")

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from chordae.console import noise_to, say
-from chordae.errors import InputError
-from chordae.workspace.layout import Workspace
+from chordae.core.console import noise_to, say
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
 
 
 class Direction(StrEnum):
@@ -36,8 +36,8 @@ def link(
     """Give each recording the nearest label in a window of time."""
     from chordae.cohort.dated_labels import link_labels
     from chordae.cohort.linking import Link
+    from chordae.study.workspace.access import protect_output
     from chordae.tables.writing import write_table
-    from chordae.workspace.access import protect_output
 
     rule = Link(days=days, direction=direction.value, one_a_patient=not every, calendar_days=not exact_times)
     linked = link_labels(manifest, labels, date, rule, out)
@@ -54,8 +54,8 @@ def source(
     update: Annotated[bool, Option("--update", help="Accept changed, new and missing files.")] = False,
 ) -> None:
     """Say where a source that was too large to copy lies, and check it against its inventory."""
-    from chordae.workspace.inventory import point_at
-    from chordae.workspace.provenance import dvc_repo
+    from chordae.study.workspace.inventory import point_at
+    from chordae.tracking.provenance import dvc_repo
 
     workspace = Workspace.find()
     if not workspace.inventory(study).exists():

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from chordae.console import progress, say
-from chordae.workspace.layout import Workspace
+from chordae.core.console import progress, say
+from chordae.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from chordae_store import Entry

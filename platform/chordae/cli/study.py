@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from chordae.console import complain, noise_to, say
-from chordae.errors import BusyError
-from chordae.workspace.layout import Workspace
+from chordae.core.console import complain, noise_to, say
+from chordae.core.errors import BusyError
+from chordae.core.workspace import Workspace
 
 
 def init(
@@ -33,7 +33,7 @@ def init(
     ] = False,
 ) -> None:
     """Make a git and DVC workspace with one study."""
-    from chordae.workspace.creation import create_workspace
+    from chordae.study.workspace.creation import create_workspace
 
     account = create_workspace(folder, pipeline, dataset, data, label or [], preset, in_place=in_place)
     say(f"Made the study {pipeline}{'' if data else ', on a synthetic cohort'}. See params.yaml.")
@@ -45,11 +45,11 @@ def run(
     study: Annotated[str | None, typer.Argument(help="One study. All of them if left out.")] = None,
 ) -> None:
     """Bring studies up to date with `dvc repro`, register them, and summarise."""
-    from chordae.life_cycle.locking import training
-    from chordae.params.loading import load_study, read_params
+    from chordae.operations.promotion.locking import training
+    from chordae.study.loading import load_study, read_params
+    from chordae.study.reproduction import reproduce
+    from chordae.study.workspace.summary import summarise
     from chordae.tracking.publishing import check_histories, publish
-    from chordae.workspace.reproduction import reproduce
-    from chordae.workspace.summary import summarise
 
     workspace = Workspace.find()
     names = [study] if study else list(read_params(workspace.params))
@@ -71,13 +71,13 @@ def run(
 
 def stage(name: str, study: str) -> None:
     """Run one stage, as dvc.yaml does."""
-    from chordae.stages.running import run_stage
+    from chordae.study.stages.running import run_stage
 
     run_stage(Workspace.find(), name, study)
 
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="A port on 127.0.0.1.")] = 5000) -> None:
     """Open this workspace's runs and models in MLflow."""
-    from chordae.tracking.serving import serve_ui
+    from chordae.tracking.ui import serve_ui
 
     serve_ui(port)

@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
 from chordae.cli.evaluation import By, Out, Priors, Resamples, Seed, Sensitivity, Thresholds, show
-from chordae.console import say
-from chordae.errors import InputError
+from chordae.core.console import say
+from chordae.core.errors import InputError
 
 
 class Recalibration(StrEnum):
@@ -24,10 +24,10 @@ def import_(
     name: Annotated[str, Option(help="The name to register it under.")],
 ) -> None:
     """Register someone else's checkpoint as a model version."""
-    from chordae.fingerprint import file_hash
-    from chordae.model.whole import save_imported
+    from chordae.core.hashing import file_hash
+    from chordae.model.saved import save_imported
     from chordae.pipeline import find_pipeline
-    from chordae.tracking.adopting import adopt, check_registry
+    from chordae.tracking.importing import adopt, check_registry
 
     if (importer := find_pipeline(pipeline).importer) is None:
         raise InputError(f"the pipeline {pipeline} knows no released checkpoint.")
@@ -82,10 +82,10 @@ def transport(
     kind: Kinds = None,
 ) -> None:
     """Validate a frozen model on another cohort, and recalibrate it."""
-    from chordae.transport import running
-    from chordae.transport.sites import Request
-    from chordae.workspace.access import protect_output
-    from chordae.workspace.sources import files_of_cohort
+    from chordae.operations.transport import running
+    from chordae.operations.transport.sites import Request
+    from chordae.study.workspace.access import protect_output
+    from chordae.study.workspace.sources import files_of_cohort
 
     if source_dataset and not source:
         raise InputError("--source-dataset needs --source, the folder that holds it.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
-from chordae.console import say
+from chordae.core.console import say
 
 
 def validate(

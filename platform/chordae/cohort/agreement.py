@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.table import Table
 
 

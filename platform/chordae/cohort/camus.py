@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.datasets import Dataset
-from chordae.console import say
-from chordae.errors import InputError
+from chordae.cohort.flow import FlowStep
+from chordae.core.console import say
+from chordae.core.errors import InputError
 from chordae.recordings.reading import picture_hash
-from chordae.report.flow import FlowStep
 from chordae.tables.table import Table
 
 IMAGES, SPLITS = "database_nifti", "database_split"

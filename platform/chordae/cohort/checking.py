@@ -7,12 +7,12 @@ from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.expectations import class_counts, manifest_suite, split_suite
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import class_names, label_candidates, read_manifest
-from chordae.cohort.mask_columns import has_masks
 from chordae.cohort.validation import enforce
-from chordae.params.loading import parse_section
-from chordae.params.sections import Data, Masks
+from chordae.study.loading import parse_section
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tasks.data import Data, Masks
+from chordae.tasks.masks.manifest_columns import has_masks
 
 
 def check_alone(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.manifest import Manifest
-from chordae.errors import require_format
+from chordae.core.errors import require_format
 
 FORMAT = 1
 _RECORDING_COLUMNS = ["exam_id", "path", "view"]

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import read_manifest
-from chordae.errors import InputError
-from chordae.params.sections import Data
+from chordae.core.errors import InputError
 from chordae.pipeline import Pipeline
-from chordae.report.flow import FlowStep
 from chordae.tables.table import Table
+from chordae.tasks.data import Data
 
 if TYPE_CHECKING:
     from chordae.cohort.validation import Suite

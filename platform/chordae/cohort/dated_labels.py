@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.flow import FlowStep
 from chordae.cohort.linking import Link, link
 from chordae.cohort.manifest import file_paths, read_manifest
-from chordae.errors import InputError, first_few
-from chordae.report.flow import FlowStep
+from chordae.core.errors import InputError, first_few
 from chordae.tables.header import fold
 from chordae.tables.reading import read_table
 from chordae.tables.rewriting import with_settled_numbers

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae.recordings.recording import NotAScan
 
 

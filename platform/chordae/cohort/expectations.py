@@ -6,12 +6,12 @@ from typing import Any
 import great_expectations.expectations as expect
 import pandas as pd
 
-from chordae.cohort.giveaways import giveaway
+from chordae.cohort.label_leakage import giveaway
 from chordae.cohort.manifest import DEVELOPMENT, GATE, REQUIRED_COLUMNS, TEST, Manifest
-from chordae.cohort.mask_checks import mask_checks
 from chordae.cohort.validation import Check, Suite
 from chordae.evaluation.subgroups import most_levels
-from chordae.params.sections import Data
+from chordae.tasks.data import Data
+from chordae.tasks.masks.expectations import mask_checks
 
 
 def manifest_suite(manifest: Manifest, data: Data) -> Suite:

@@ -7,15 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.manifest import Manifest, typed_rows
-from chordae.cohort.mask_columns import mask_columns
-from chordae.cohort.masks import with_masks
-from chordae.console import progress
-from chordae.fingerprint import file_hash
-from chordae.params.sections import Data
+from chordae.core.console import progress
+from chordae.core.hashing import file_hash
 from chordae.recordings.kinds import examine, files_of
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.tables.table import Table
+from chordae.tasks.data import Data
+from chordae.tasks.masks.manifest_columns import mask_columns
+from chordae.tasks.masks.reading import with_masks
 
 _COLUMNS = {
     "exists": bool,

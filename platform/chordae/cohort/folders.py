@@ -11,7 +11,7 @@ import pandas as pd
 
 from chordae.cohort.mask_files import masks_among
 from chordae.cohort.tags import Tags, examinations_of, read_tags
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed, uncompressed
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.

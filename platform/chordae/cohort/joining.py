@@ -14,7 +14,7 @@ from chordae.cohort.mask_files import masks_among
 from chordae.cohort.matching import canonical, choose_reading, loosely
 from chordae.cohort.tag_matching import columns_from_tags, reading_by_tags
 from chordae.cohort.tags import KEY_TAGS
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae.recordings.kinds import is_listed
 from chordae.tables.identifiers import refuse_rounded
 from chordae.tables.reading import read_table

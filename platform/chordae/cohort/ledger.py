@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from chordae.errors import InputError, require_format
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_hash
+from chordae.core.errors import InputError, require_format
+from chordae.core.workspace import Workspace
+from chordae.tracking.provenance import dvc_hash
 
 FORMAT = 1
 

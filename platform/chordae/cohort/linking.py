@@ -6,7 +6,7 @@ import pandas as pd
 from pydantic import NonNegativeInt
 
 from chordae.cohort.sql import database
-from chordae.params.base import Strict
+from chordae.core.params import Strict
 
 
 class Link(Strict):

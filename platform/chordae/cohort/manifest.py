@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chordae.cohort.mask_columns import mask_column
-from chordae.errors import InputError, first_few
-from chordae.params.sections import MANIFEST_COLUMNS, Data
+from chordae.cohort.columns import MANIFEST_COLUMNS
+from chordae.core.errors import InputError, first_few
 from chordae.tables.covariates import covariate
 from chordae.tables.meanings import DEMOGRAPHICS
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table, truth_of
+from chordae.tasks.data import Data
+from chordae.tasks.masks.manifest_columns import mask_column
 
 REQUIRED_COLUMNS = ("patient_id", "path")
 _MOST_CLASSES = 20

@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path, PurePosixPath
 
 from chordae.cohort.folders import patient_in_name
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 _ROLE = re.compile(r"^(?:patient|subject|sub)[-_ ]?(?=\d)", re.IGNORECASE)
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, VALIDATION
-from chordae.errors import InputError, first_few
-from chordae.params.sections import Split
+from chordae.cohort.split_params import Split
+from chordae.core.errors import InputError, first_few
 
 
 def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[str], rule: Split) -> Ledger:

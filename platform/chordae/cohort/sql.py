@@ -8,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.header import missing_columns
 
 Database = duckdb.DuckDBPyConnection

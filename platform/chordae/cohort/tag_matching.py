@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.cohort.matching import Reading, canonical
 from chordae.cohort.tags import KEY_TAGS, Tags, examinations_of
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.table import Table
 
 

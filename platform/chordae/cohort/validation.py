@@ -10,7 +10,7 @@ from great_expectations.datasource.fluent.interfaces import Batch
 from great_expectations.expectations import Expectation
 
 from chordae.cohort.data_docs import write_data_docs
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 
 # By default a result lists the failing values, which may be patients' identifiers.
 _COUNTS_ONLY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from chordae.errors import first_few
+from chordae.core.errors import first_few
 from chordae.recordings.geometry import Interpolation
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import DEVELOPMENT
+from chordae.core.errors import InputError
 from chordae.encoders.names import split_name
-from chordae.errors import InputError
 
 
 def digest_of(sha256: str) -> str:

@@ -2,10 +2,10 @@
 
 import torch
 
+from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
 from chordae.encoders.names import local_weights, split_name
 from chordae.encoders.saving import load_saved_encoder, save_encoder
-from chordae.errors import InputError
 
 __all__ = ["Encoder", "load_encoder", "load_saved_encoder", "save_encoder"]
 

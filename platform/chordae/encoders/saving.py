@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from safetensors.torch import save_file
 
+from chordae.core.errors import InputError
 from chordae.encoders.encoder import (
     Encoder,
     Network,
@@ -17,7 +18,6 @@ from chordae.encoders.encoder import (
     identity_of,
 )
 from chordae.encoders.weight_files import read_weights
-from chordae.errors import InputError
 from chordae.pipeline import find_pipeline
 
 FORMAT = 1

@@ -11,8 +11,8 @@ from huggingface_hub.errors import RemoteEntryNotFoundError
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from chordae.core.hashing import file_hash
 from chordae.encoders.encoder import UnusableEncoderError
-from chordae.fingerprint import file_hash
 from chordae_store.keys import is_key
 
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.binary import BinaryStatistic, Outcome
 from chordae.evaluation.calibration import Risk, reliability
-from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.disclosure import levels_among
 from chordae.evaluation.discrimination import roc_curve
 from chordae.evaluation.estimate import Estimate, smaller_class
+from chordae.evaluation.names import ALL
 from chordae.evaluation.plan import (
     Plan,
     binary_outcome,
@@ -21,12 +20,14 @@ from chordae.evaluation.plan import (
     development_fit,
     operating_point,
 )
-from chordae.evaluation.predictions import ALL, Predictions
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Curves, Evaluation, Group, Result
 from chordae.evaluation.subgroups import SMALLEST_GROUP, subgroup_levels
 from chordae.evaluation.utility import decision_curve, under_capacity
+from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
+from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.predictions import Predictions
 
 TOO_SMALL = f"fewer than {SMALLEST_GROUP} patients"
 NO_LABEL = "no labelled examination"

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError, first_few
-from chordae.evaluation.binary import Outcome
+from chordae.core.errors import InputError, first_few
 from chordae.evaluation.calibration import Risk
-from chordae.evaluation.classes import ClassStatistic
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.operating import OperatingPoint
+from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule, operating_point
-from chordae.evaluation.predictions import ALL, MAIN, TEST, Predictions, choose
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import patient_codes
 from chordae.tables.header import fold
+from chordae.tasks.binary.metrics import Outcome
+from chordae.tasks.binary.operating_point import OperatingPoint
+from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.predictions import TEST, Predictions, choose
 
 DEFAULT_THRESHOLD = 0.5
 UNCHOSEN = "the default, as no threshold was given"

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation import recalibration
-from chordae.evaluation.binary import Outcome
 from chordae.evaluation.calibration import Risk
-from chordae.evaluation.calibrators import (
+from chordae.evaluation.names import MAIN
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED, Prior
+from chordae.tasks.binary.metrics import Outcome
+from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint
+from chordae.tasks.calibrators import (
     Calibrators,
     Labels,
     calibrated_log_odds,
@@ -18,9 +21,7 @@ from chordae.evaluation.calibrators import (
     outputs_of,
     with_lines,
 )
-from chordae.evaluation.operating import Calibrator, OperatingPoint
-from chordae.evaluation.predictions import MAIN, Predictions
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED, Prior
+from chordae.tasks.predictions import Predictions
 
 
 @dataclass(frozen=True, kw_only=True)

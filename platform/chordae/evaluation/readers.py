@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.errors import InputError, first_few
-from chordae.evaluation.classes import ClassStatistic
+from chordae.core.errors import InputError, first_few
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.pairing import UNCHOSEN, Pairing, Side, common_split, scored_outcome
 from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule
-from chordae.evaluation.predictions import class_names, one_spelling
 from chordae.evaluation.resampling import patient_codes
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
+from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.predictions import class_names, one_spelling
 
 
 def holds_calls(table: Table) -> bool:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import logit
 
 from chordae.evaluation.calibration import Risk
-from chordae.evaluation.calibrators import Labels, calibrated_log_odds, fit_calibrators, outputs_of
 from chordae.evaluation.logistic import fit_platt
+from chordae.tasks.calibrators import Labels, calibrated_log_odds, fit_calibrators, outputs_of
 
 # The names in the `calibration` column. For exclusive classes, Platt scaling is a temperature with offsets.
 RAW = "none"

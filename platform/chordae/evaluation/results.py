@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.binary import Estimates
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.names import ALL
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import ALL, Predictions
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
+from chordae.tasks.binary.metrics import Estimates
+from chordae.tasks.predictions import Predictions
 
 
 @dataclass(frozen=True)

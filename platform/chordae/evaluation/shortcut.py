@@ -10,12 +10,13 @@ from sklearn.linear_model import LogisticRegression
 
 from chordae.evaluation.delong import delong
 from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
-from chordae.evaluation.predictions import MAIN, Predictions
+from chordae.evaluation.names import MAIN
 from chordae.evaluation.recalibration import FOLDS, can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Evaluation, Group
 from chordae.evaluation.small_sample import auroc_score, auroc_variance, score_interval, widening
 from chordae.evaluation.subgroups import levels
+from chordae.tasks.predictions import Predictions
 
 TOGETHER = "all facts together"
 BANDS = 10

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation.disclosure import MISSING, pool_rare
-from chordae.evaluation.predictions import ALL
+from chordae.evaluation.names import ALL
 from chordae.tables.header import fold
 
 SMALLEST_GROUP = 10  # patients; figures for fewer say little about the model and much about the patients

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
-from chordae.errors import InputError
 from chordae.features.inference import ready_to_run
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
-from chordae.console import progress
+from chordae.cluster.storage import on_cluster
+from chordae.core.console import progress
+from chordae.core.errors import InputError
+from chordae.core.fingerprint import code_fingerprint
 from chordae.encoders.loading import load_encoder
-from chordae.errors import InputError
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 from chordae.features.storing import Extraction, require_content, storing
-from chordae.fingerprint import code_fingerprint
+from chordae.recordings.parallel import map_recordings_on
 from chordae.recordings.reading import UnreadableRecordingError
-from chordae.spreading.recordings import map_recordings_on
-from chordae.storage import on_cluster
 from chordae_store import Store, key_of
 
 if TYPE_CHECKING:
-    from chordae.spreading.pool import Pool
+    from chordae.cluster.pool import Pool
 
 Result = TypeVar("Result")
 SECONDS_TO_START = 15  # Ray, and a worker with torch and an encoder
@@ -54,7 +54,7 @@ def extract(
 
         @cache
         def workers() -> "Pool":
-            from chordae.spreading.pool import worker_pool  # late, since a warm store needs no Ray
+            from chordae.cluster.pool import worker_pool  # late, since a warm store needs no Ray
 
             return running.enter_context(worker_pool(len(missing) - len(unreadable), largest, use_gpus=True))
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from chordae.params.base import Strict
+from chordae.core.params import Strict
 
 Precision = Literal["fp32", "bf16"]
 _ENCODER_FILE = "prepare.json"

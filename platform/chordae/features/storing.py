@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.console import progress
-from chordae.errors import InputError
+from chordae.core.console import progress
+from chordae.core.errors import InputError
 from chordae.recordings.kinds import content_hash
+from chordae.recordings.parallel import map_recordings
 from chordae.recordings.reading import UnreadableRecordingError
-from chordae.spreading.recordings import map_recordings
 from chordae_store import Store, key_of
 
 

@@ -14,13 +14,13 @@ import pandas as pd
 from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import Manifest, typed_label
-from chordae.errors import first_few
-from chordae.evaluation.marks import UNSCORED_CAUSE
+from chordae.core.errors import first_few
+from chordae.model.saved import WholeModel
 from chordae.model.targets import output_names, prediction_columns
-from chordae.model.whole import WholeModel
 from chordae.tables.header import fold
 from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
+from chordae.tasks.exclusions import UNSCORED_CAUSE
 
 NAMES = ["patient_id", "exam_id"]
 # No score depends on these. A bad cell there is the table's fault, and stops the work.

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
+from chordae.core.errors import InputError, first_few
+from chordae.core.params import Strict
 from chordae.encoders.encoder import UnusableEncoderError
 from chordae.encoders.weight_files import read_weights
-from chordae.errors import InputError, first_few
 from chordae.model.ensemble import Ensemble
-from chordae.params.base import Strict
-from chordae.params.sections import Data
+from chordae.tasks.data import Data
 
 
 @dataclass(frozen=True)

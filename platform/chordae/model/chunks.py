@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import screening
+from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations, Pictures, Tables
-from chordae.model.whole import WholeModel
+from chordae.model.saved import WholeModel
 
 # Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
 Watch = Callable[[Examinations, Tables], pd.DataFrame]

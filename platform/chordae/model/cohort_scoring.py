@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import screening
+from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_manifest
+from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
-from chordae.errors import InputError, first_few
-from chordae.evaluation.segmentation.frames import in_one_unit
+from chordae.core.errors import InputError, first_few
 from chordae.model.batch import row_faults
 from chordae.model.chunks import ChunkScorer, cohort_remarks, joined_tables
+from chordae.model.saved import WholeModel
 from chordae.model.streaming import map_chunks
-from chordae.model.whole import WholeModel
-from chordae.report.flow import FlowStep
 from chordae.tables.table import Table
+from chordae.tasks.masks.frames import in_one_unit
 
 
 @dataclass(frozen=True)

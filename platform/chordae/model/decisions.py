@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import pandas as pd
 from scipy.special import expit
 
-from chordae.evaluation.calibrators import (
+from chordae.model.method import Method
+from chordae.tasks.calibrators import (
     Calibrators,
     calibrated_log_odds,
     labels_of,
     operating_points,
     outputs_of,
 )
-from chordae.model.method import Method
 
 
 def thresholds_of(operating: Calibrators) -> dict[str, float]:

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from chordae.errors import InputError, require_format
-from chordae.fingerprint import file_hash, folder_hash
+from chordae.core.errors import InputError, require_format
+from chordae.core.hashing import file_hash, folder_hash
 from chordae_store import key_of
 
 FORMAT = 2  # format 1 is read as it is

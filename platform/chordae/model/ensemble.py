@@ -13,9 +13,8 @@ from torch import Tensor, nn
 from chordae.model.folds import held_out_folds
 from chordae.model.method import Examinations, Layout, Method, Pictures, Tables
 from chordae.model.pooling import out_of_fold_noise
+from chordae.model.recipe import Recipe, Training
 from chordae.model.targets import output_names
-from chordae.params.sections import Training
-from chordae.params.study import Recipe
 from chordae.pipeline import Pipeline
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 
 
 def held_out_folds(fold: int, folds: Sequence[int], settings: Training) -> list[int]:

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from chordae.cohort.cohort import Cohort
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.evaluation.discrimination import auroc
 from chordae.model.pooling import LOG_ODDS, POOLING, mean_log_odds, mean_probability
 from chordae.model.targets import prediction_columns
-from chordae.params.sections import Data
+from chordae.tasks.data import Data
 
 if TYPE_CHECKING:  # it brings SciPy's statistics, which cost each worker a second
     from chordae.evaluation.recalibration import Prior

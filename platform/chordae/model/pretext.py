@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.encoders.encoder import Network, Preprocessing
 from chordae.model.method import Method
-from chordae.params.sections import Data
+from chordae.tasks.data import Data
 
 
 class Pretext(Method):

@@ -8,22 +8,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import screening
+from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.exclusions import faults
-from chordae.errors import InputError
-from chordae.evaluation.marks import UNSCORED_CAUSE
-from chordae.evaluation.segmentation.frames import in_one_unit
+from chordae.core.errors import InputError
 from chordae.model.batch import NAMES, Batch, of_files, with_exam_ids, with_unscored
 from chordae.model.chunks import ChunkScorer, ScoredChunk, Watch, cohort_remarks, joined_tables
 from chordae.model.decisions import as_given
 from chordae.model.method import EXAMINATIONS, Tables
+from chordae.model.saved import WholeModel
 from chordae.model.streaming import map_chunks
-from chordae.model.whole import WholeModel
-from chordae.params.sections import MASK_COLUMNS
 from chordae.tables.header import fold
 from chordae.tables.rewriting import settled
 from chordae.tables.table import Table
+from chordae.tasks.data import MASK_COLUMNS
+from chordae.tasks.exclusions import UNSCORED_CAUSE
+from chordae.tasks.masks.frames import in_one_unit
 
 _MOST_LINES = 20
 _DTYPES = {"f": float, "i": int, "b": bool}  # by NumPy's kind

@@ -7,7 +7,7 @@ import pandas as pd
 from chordae.cohort.folders import described, patient_in_name, scan_folder
 from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.cohort.tags import read_tags
-from chordae.errors import first_few
+from chordae.core.errors import first_few
 from chordae.recordings.ecg.wfdb_record import header_of
 from chordae.recordings.kinds import RECORDING_SUFFIXES, uncompressed
 from chordae.recordings.reading import is_dicom

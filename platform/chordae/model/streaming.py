@@ -10,14 +10,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from chordae.cluster.storage import on_cluster
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.exclusions import faults
-from chordae.console import progress
+from chordae.core.console import progress
 from chordae.model.method import Examinations
-from chordae.model.whole import WholeModel
+from chordae.model.saved import WholeModel
+from chordae.recordings.parallel import PackedRecording
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.spreading.recordings import PackedRecording
-from chordae.storage import on_cluster
 
 Result = TypeVar("Result")
 
@@ -59,7 +59,7 @@ def _on_nodes(
     folder: Path,
     advance: Callable[[int], None],
 ) -> list[tuple[Result | None, dict[str, str]]]:
-    from chordae.spreading.pool import map_in_order
+    from chordae.cluster.pool import map_in_order
 
     def packed(chunk: Cohort) -> tuple[Cohort, dict[str, PackedRecording]]:
         sources = chunk.sources(folder) if model.prepare else {}

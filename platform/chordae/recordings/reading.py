@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from chordae.fingerprint import file_hash
+from chordae.core.hashing import file_hash
 from chordae.recordings import metaimage
 from chordae.recordings.dicom import open_dicom
 from chordae.recordings.nifti import open_nifti

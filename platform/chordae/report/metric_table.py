@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chordae.evaluation.binary import ONE_CLASS
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.results import Result
 from chordae.report import formatting as text
 from chordae.report.blocks import Table
 from chordae.report.names import metric_name
+from chordae.tasks.binary.metrics import ONE_CLASS
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What metrics, calibrations and splits are called in a report."""
 
-from chordae.evaluation.predictions import ALL
+from chordae.evaluation.names import ALL
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
 from chordae.evaluation.results import Evaluation
 

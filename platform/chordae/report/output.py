@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.report.page import Page, render
 from chordae.tables.writing import write_table
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from chordae.evaluation.predictions import MAIN
+from chordae.evaluation.names import MAIN
 from chordae.report import formatting as text
 from chordae.report.names import metric_name
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from chordae.evaluation.binary import OF_RISKS, specificity_name
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.results import Curves, Evaluation, Group, Result
 from chordae.report import formatting as text
@@ -13,6 +12,7 @@ from chordae.report.names import CALIBRATIONS, split_name
 from chordae.report.sentences import class_sentences, recalibration_sentences, threshold_sentences
 from chordae.report.style import PALETTE
 from chordae.report.subgroups import subgroup_section
+from chordae.tasks.binary.metrics import OF_RISKS, specificity_name
 
 
 def performance_sections(evaluation: Evaluation) -> list[Section]:

@@ -8,17 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chordae.evaluation.analysis import evaluate
-from chordae.evaluation.binary import specificity_name
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.names import MAIN
 from chordae.evaluation.plan import Plan
-from chordae.evaluation.predictions import MAIN, TEST, Predictions, choose
 from chordae.evaluation.results import Evaluation, Group
-from chordae.evaluation.target import Target
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.names import metric_name
 from chordae.report.style import INK, MUTED, PALETTE, RULE, shortened
+from chordae.tasks.binary.metrics import specificity_name
+from chordae.tasks.binary.screening_target import Target
+from chordae.tasks.predictions import TEST, Predictions, choose
 
 
 def target_sections(evaluation: Evaluation, targets: Mapping[str, Target]) -> list[Section]:

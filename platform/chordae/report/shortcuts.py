@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from chordae.evaluation.predictions import MAIN
+from chordae.evaluation.names import MAIN
 from chordae.evaluation.results import Evaluation, Group
 from chordae.evaluation.shortcut import Audit
 from chordae.report import formatting as text

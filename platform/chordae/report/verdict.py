@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from chordae.evaluation.binary import OF_RISKS, specificity_name
 from chordae.evaluation.estimate import PERCENTILE
-from chordae.evaluation.predictions import ALL
+from chordae.evaluation.names import ALL
 from chordae.evaluation.recalibration import PRIOR_SHIFT, RAW
 from chordae.evaluation.results import Evaluation, Result
 from chordae.report import formatting as text
@@ -12,6 +11,7 @@ from chordae.report.cautions import about_design, about_performance, about_rows
 from chordae.report.metric_table import format_metric
 from chordae.report.names import metric_name
 from chordae.report.page import Verdict
+from chordae.tasks.binary.metrics import OF_RISKS, specificity_name
 
 
 def verdict(evaluation: Evaluation, warnings: Sequence[str] = ()) -> Verdict:

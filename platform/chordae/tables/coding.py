@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from chordae.params.base import Strict
+from chordae.core.params import Strict
 from chordae.tables.formats import PLAIN
 from chordae.tables.header import fold
 

@@ -12,7 +12,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.formats import check_size, check_width
 from chordae.tables.formulas import unescape
 from chordae.tables.grid import gather

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"

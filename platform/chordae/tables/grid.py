@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.formats import check_size
 from chordae.tables.header import HEAD_ROWS, Row, check_header, count_filled, find_header
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae.tables.formats import PLAIN
 
 Row = Sequence[str]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables import formats
 from chordae.tables.grid import as_frame, tidy
 from chordae.tables.parquet_extent import unpacked_size

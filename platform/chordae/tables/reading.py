@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.tables.delimited import read_delimited
 from chordae.tables.formats import check_size, table_suffix
 from chordae.tables.header import fold, name_columns

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae.tables import numbers
 from chordae.tables.coding import codes_for
 from chordae.tables.dates import parse_date

@@ -17,7 +17,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae.tables.formats import check_size
 from chordae.tables.grid import gather
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required

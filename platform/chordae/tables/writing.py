@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from chordae.errors import InputError
-from chordae.privacy import create
+from chordae.core.errors import InputError
+from chordae.core.privacy import create
 from chordae.tables.formats import SHEET_COLUMNS, SHEET_ROWS, table_suffix
 from chordae.tables.formulas import escape
 

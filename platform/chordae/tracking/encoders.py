@@ -5,9 +5,9 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 
-from chordae.console import say
+from chordae.core.console import say
 from chordae.model.description import read_description
-from chordae.params.study import Study
+from chordae.study.params import Study
 from chordae.tracking.registry import add_version, version_of
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from chordae.core.workspace import Workspace
 from chordae.tracking.server import connect
-from chordae.workspace.layout import Workspace
 
 # By exit status. 3 to 5 are the gate's decisions, 75 another retraining's lease, and 130 Ctrl-C.
 _ENDINGS = dict.fromkeys((0, 3, 4, 5, 75), "FINISHED") | {130: "KILLED"}

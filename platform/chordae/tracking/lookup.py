@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
 from chordae.model.description import require_as_registered
+from chordae.tracking.provenance import fetched
 from chordae.tracking.server import any_workspace, connect
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import fetched
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -9,14 +9,14 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from chordae.console import complain
-from chordae.params.study import Study
-from chordae.stages.context import Context
+from chordae.core.console import complain
+from chordae.core.workspace import Workspace, in_experiment
+from chordae.study.params import Study
+from chordae.study.stages.context import Context
 from chordae.tracking.lookup import LATEST_RUN_TAG
+from chordae.tracking.provenance import dvc_hashes, was_registered
 from chordae.tracking.receipt import Publication, read_receipt, write_receipt
 from chordae.tracking.server import STATED_URI, is_away
-from chordae.workspace.layout import Workspace, in_experiment
-from chordae.workspace.provenance import dvc_hashes, was_registered
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -74,10 +74,10 @@ def _has_lost_its_history(client: "MlflowClient", workspace: Workspace, name: st
 def _see_to_champion(client: "MlflowClient", context: Context, version: int, data: str) -> str | None:
     """Crowns a study's first version. Returns what another champion has seen of the held-out patients."""
     from chordae.cohort.cohort import Cohort
-    from chordae.life_cycle.exposure import exposure_of
-    from chordae.life_cycle.inputs import inputs_hash
-    from chordae.life_cycle.journal import CHAMPION, Journal
-    from chordae.life_cycle.moves import crown_first, settle
+    from chordae.operations.promotion.exposure import exposure_of
+    from chordae.operations.promotion.inputs import inputs_hash
+    from chordae.operations.promotion.journal import CHAMPION, Journal
+    from chordae.operations.promotion.moves import crown_first, settle
     from chordae.tracking.registry import versions_of
 
     name = context.study.name

@@ -12,9 +12,9 @@ from mlflow.models import Model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 if TYPE_CHECKING:
-    from chordae.model.whole import WholeModel
+    from chordae.model.saved import WholeModel
+    from chordae.operations.transport.origin import Origin
     from chordae.tables.table import Table
-    from chordae.transport.origin import Origin
 
 _INPUT = "the input"
 _FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")
@@ -25,9 +25,9 @@ class ChordaeModel(PythonModel):
 
     def load_context(self, context: PythonModelContext) -> None:
         from chordae.model.description import HASHES, read_description, require_as_registered
-        from chordae.model.whole import load_model
-        from chordae.monitoring.subject import Subject
-        from chordae.monitoring.training_patients import TrainingPatients
+        from chordae.model.saved import load_model
+        from chordae.operations.drift.subject import Subject
+        from chordae.operations.drift.training_patients import TrainingPatients
         from chordae.tracking.pinning import Pinned
 
         origin, sha256 = _registered(folder := Path(context.artifacts["model"]))
@@ -104,8 +104,8 @@ def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
 
 def _registered(folder: Path) -> "tuple[Origin, str | None]":
     """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
+    from chordae.operations.transport.origin import Origin
     from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
-    from chordae.transport.origin import Origin
 
     origin, sha256 = Origin.of(str(folder)), None
     # With no registry named, MLflow would make a database in the caller's folder.

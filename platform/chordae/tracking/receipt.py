@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from chordae.fingerprint import file_hash
+from chordae.core.hashing import file_hash
+from chordae.core.workspace import Workspace
 from chordae.tracking.server import STATED_URI, local_database
-from chordae.workspace.layout import Workspace
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
 from chordae.model.description import read_description
-from chordae.params.study import Study
+from chordae.study.params import Study
 from chordae.tracking import artifacts
 from chordae.tracking.lookup import PREDICTIONS_TAG
+from chordae.tracking.provenance import dvc_hash, git_commit, has_uncommitted_changes
 from chordae.tracking.server import STATED_URI
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_hash, git_commit, has_uncommitted_changes
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from chordae.console import noise_to
-from chordae.errors import InputError, NoWorkspaceError
+from chordae.core.console import noise_to
+from chordae.core.errors import InputError, NoWorkspaceError
+from chordae.core.workspace import Workspace
 from chordae.tracking.artifacts import ROOT
-from chordae.workspace.layout import Workspace
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

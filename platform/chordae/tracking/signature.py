@@ -5,8 +5,8 @@ from typing import Any
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from chordae.evaluation.calibrators import outputs_of
-from chordae.evaluation.marks import LEARNT_FROM, UNSCORED_CAUSE
+from chordae.tasks.calibrators import outputs_of
+from chordae.tasks.exclusions import LEARNT_FROM, UNSCORED_CAUSE
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
 ENCODER_SIGNATURE = ModelSignature(Schema([ColSpec("string", "path")]))

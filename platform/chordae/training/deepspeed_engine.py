@@ -11,7 +11,7 @@ from deepspeed.utils.tensor_fragment import fragment_address
 from torch import Tensor, distributed, nn
 
 from chordae.model.method import Batch, Output
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 from chordae.training.engine import Value, Weights, copy_of_state, optimiser_for
 
 

@@ -11,20 +11,20 @@ from typing import Any
 import ray.train
 import torch
 
-from chordae.errors import InputError
-from chordae.resumption import place_of
-from chordae.spreading.capacity import gpus_or_default, reserved
-from chordae.spreading.losses import WorkerLostError, despite_losses
-from chordae.spreading.nodes import drivers_installation, require_installation
-from chordae.spreading.weights import weights_for
-from chordae.storage import on_cluster
+from chordae.cluster.capacity import gpus_or_default, reserved
+from chordae.cluster.nodes import drivers_installation, require_installation
+from chordae.cluster.retries import WorkerLostError, despite_losses
+from chordae.cluster.storage import on_cluster
+from chordae.core.errors import InputError
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
 from chordae.training.problem import Problem
 from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
+from chordae.training.resumption import place_of
 from chordae.training.trainer import LeanTrainer, NoGroupConfig
+from chordae.training.weight_files import weights_for
 from chordae_store import Place
 
 _SECONDS_BETWEEN_LOOKS = 1

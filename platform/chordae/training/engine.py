@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from chordae.model.method import Batch, Output
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 
 Value = TypeVar("Value")
 Weights = dict[str, Tensor]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.model.method import Inputs, Output
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches

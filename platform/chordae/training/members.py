@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.model.folds import held_out_folds
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 
 
 @dataclass(frozen=True)

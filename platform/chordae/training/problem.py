@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from chordae.model.method import Examinations, Inputs, Method
 from chordae.model.pooling import LOG_ODDS, POOLING
+from chordae.model.recipe import Recipe, Training
 from chordae.model.targets import as_matrix
-from chordae.params.sections import Training
-from chordae.params.study import Recipe
 from chordae.training.members import Member, plan_members
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import torch
 from torch import Tensor
 
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 from chordae.training.engine import Weights
 
 

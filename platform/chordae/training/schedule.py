@@ -2,7 +2,7 @@
 
 import math
 
-from chordae.params.sections import Training
+from chordae.model.recipe import Training
 
 
 def learning_rate(settings: Training, epochs_done: float, step: float, plateaus: int = 0) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.folders import list_files
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae.recordings.ecg.reading import read_stated
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table

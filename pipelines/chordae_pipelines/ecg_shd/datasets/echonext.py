@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.datasets import Dataset
+from chordae.cohort.flow import FlowStep
 from chordae.cohort.folders import list_files
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae.recordings.array_rows import map_array
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.report.flow import FlowStep
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd import constants

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.datasets import Dataset, Relabelling
+from chordae.cohort.flow import FlowStep
 from chordae.cohort.linking import Link, link
 from chordae.cohort.sql import database
-from chordae.errors import InputError
-from chordae.report.flow import FlowStep
+from chordae.core.errors import InputError
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd.eligibility import ADULT_AGE
 from chordae_pipelines.ecg_shd.mimic.definitions import Definitions, read_definitions

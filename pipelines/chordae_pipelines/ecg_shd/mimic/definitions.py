@@ -8,10 +8,9 @@ from pydantic import Field, PositiveInt, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from chordae.cohort.linking import Link
-from chordae.errors import InputError, require_format
-from chordae.params.base import Strict
-from chordae.params.loading import parse_section
-from chordae.params.sections import Share
+from chordae.core.errors import InputError, require_format
+from chordae.core.params import Share, Strict
+from chordae.study.loading import parse_section
 from chordae_pipelines.ecg_shd.mimic.rules import Rule, Text, Words, walk
 
 FORMAT = 1

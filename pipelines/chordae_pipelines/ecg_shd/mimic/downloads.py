@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 REQUIRED = {
     "record_list": "MIMIC-IV-ECG",

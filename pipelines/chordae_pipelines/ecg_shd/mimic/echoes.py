@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.sql import Database, csv_view
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 from chordae_pipelines.ecg_shd.mimic.definitions import Definitions, Eligibility
 from chordae_pipelines.ecg_shd.mimic.rules import Rule, Studies, value_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.sql import Database, csv_view
-from chordae.errors import InputError, first_few
+from chordae.core.errors import InputError, first_few
 from chordae_pipelines.ecg_shd.mimic.downloads import ENCOUNTERS
 from chordae_pipelines.ecg_shd.statements import findings_of
 

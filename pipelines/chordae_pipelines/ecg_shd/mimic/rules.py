@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
-from chordae.params.base import Strict
+from chordae.core.params import Strict
 
 Words = tuple[Annotated[str, Field(min_length=1)], ...]
 _COMPARISONS = {"at_least": operator.ge, "above": operator.gt, "at_most": operator.le, "below": operator.lt}

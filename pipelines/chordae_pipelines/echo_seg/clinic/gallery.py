@@ -6,9 +6,9 @@ from itertools import islice
 import pandas as pd
 from PIL import Image
 
-from chordae.evaluation.segmentation.frames import FRAME_KEYS, metrics_in
 from chordae.model.method import Examinations, Pictures
 from chordae.tables.writing import write_table
+from chordae.tasks.masks.frames import FRAME_KEYS, metrics_in
 from chordae_pipelines.echo_seg.clinic.overlays import Canvas
 from chordae_pipelines.echo_seg.clinic.tables import recording_name
 from chordae_pipelines.echo_seg.inference import segment

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from chordae.cohort.annotations import ED, ES
-from chordae.evaluation.segmentation.overlap import frame_metrics
+from chordae.evaluation.overlap import frame_metrics
+from chordae.tasks.masks.annotations import ED, ES
 from chordae_pipelines.echo_seg.clinic.beats import Beat, jitter, typical_beat
 from chordae_pipelines.echo_seg.clinic.function import Contraction, chambers_in
 from chordae_pipelines.echo_seg.clinic.simpson import Discs, discs_of

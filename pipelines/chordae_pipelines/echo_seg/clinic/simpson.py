@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from chordae.evaluation.segmentation.overlap import Spacing, border
+from chordae.evaluation.overlap import Spacing, border
 
 DISCS = 20
 _SAMPLES = 256  # along each chord

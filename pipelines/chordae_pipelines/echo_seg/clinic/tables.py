@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.segmentation.frames import FRAME_KEYS, MILLIMETRES, PIXELS
 from chordae.model.method import EXAMINATIONS, Tables
+from chordae.tasks.masks.frames import FRAME_KEYS, MILLIMETRES, PIXELS
 from chordae_pipelines.echo_seg.clinic.beats import largest_jump
 from chordae_pipelines.echo_seg.clinic.function import chambers_in, function_of, is_implausible, measured
 from chordae_pipelines.echo_seg.clinic.reading import Reading, reference_contraction

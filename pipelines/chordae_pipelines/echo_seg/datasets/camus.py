@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.cohort.camus import PHASES, View, dataset_of, views_in
 from chordae.cohort.datasets import Dataset
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 _DESCRIBED = {"age": "Age", "sex": "Sex"}
 

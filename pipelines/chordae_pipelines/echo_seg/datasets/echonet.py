@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from chordae.cohort.annotations import ED, ES
 from chordae.cohort.datasets import Dataset
-from chordae.cohort.outlines import outline_text
-from chordae.console import say
-from chordae.errors import InputError, first_few
-from chordae.report.flow import FlowStep
+from chordae.cohort.flow import FlowStep
+from chordae.core.console import say
+from chordae.core.errors import InputError, first_few
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
+from chordae.tasks.masks.annotations import ED, ES
+from chordae.tasks.masks.outlines import outline_text
 
 FILE_LIST, TRACINGS, VIDEOS = "FileList.csv", "VolumeTracings.csv", "Videos"
 _COORDINATES = ("X1", "Y1", "X2", "Y2")

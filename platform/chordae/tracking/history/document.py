@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from chordae.errors import InputError, require_format
+from chordae.core.errors import InputError, require_format
 from chordae_store import unfinished
 
 FORMAT = 1

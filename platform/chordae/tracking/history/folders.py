@@ -11,14 +11,14 @@ from pathlib import Path
 from dvc.exceptions import CheckoutError, DvcException
 from mlflow import MlflowClient
 
-from chordae.errors import InputError
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
+from chordae.tracking.dvc_writes import whole_writes
 from chordae.tracking.history.document import History, Run, model_folder, run_folder
 from chordae.tracking.history.reading import Reading
 from chordae.tracking.history.runs import copy_of, restore_run
 from chordae.tracking.lookup import LEDGER_TAG, PREDICTIONS_TAG, download_version
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_repo, fetched
-from chordae.workspace.whole_writes import whole_writes
+from chordae.tracking.provenance import dvc_repo, fetched
 
 # DVC would take /*/*/* to cover the folder of the pointers too, and never see them.
 _IGNORED = "/*/*/?*\n!/*/*/*.dvc\n*.partial\n"

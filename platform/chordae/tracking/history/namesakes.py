@@ -5,12 +5,12 @@ from contextlib import suppress
 from mlflow import MlflowClient
 
 from chordae.cohort.ledger import Ledger, ledger_path
-from chordae.errors import InputError
-from chordae.params.loading import check_name, read_params
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
+from chordae.study.loading import check_name, read_params
 from chordae.tracking.lookup import DATA_TAG, LEDGER_TAG
+from chordae.tracking.provenance import dvc_hash, fetched
 from chordae.tracking.registry import versions_of
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import dvc_hash, fetched
 
 
 def refuse_namesakes(client: MlflowClient, workspace: Workspace) -> None:

@@ -4,7 +4,8 @@ from dvc.exceptions import DvcException
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from chordae.errors import BusyError, InputError
+from chordae.core.errors import BusyError, InputError
+from chordae.core.workspace import Workspace
 from chordae.tracking import server
 from chordae.tracking.history.document import History
 from chordae.tracking.history.folders import add_folders, remove_spare_folders
@@ -12,9 +13,8 @@ from chordae.tracking.history.namesakes import studies_of
 from chordae.tracking.history.reading import Bookmark, read_history
 from chordae.tracking.history.restoring import catch_up, history_lock
 from chordae.tracking.lookup import HASH_TAG
+from chordae.tracking.provenance import stage_history
 from chordae.tracking.registry import model_named
-from chordae.workspace.layout import Workspace
-from chordae.workspace.provenance import stage_history
 
 
 def record(client: MlflowClient, workspace: Workspace, *names: str) -> list[str]:

@@ -6,9 +6,10 @@ A history that is behind MLflow, as in an old checkout, changes nothing. So no c
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from chordae.console import noise_to
-from chordae.errors import InputError, first_few
-from chordae.params.loading import check_name
+from chordae.core.console import noise_to
+from chordae.core.errors import InputError, first_few
+from chordae.core.workspace import Workspace
+from chordae.study.loading import check_name
 from chordae.tracking import server
 from chordae.tracking.history.document import History, model_folder, run_folder
 from chordae.tracking.history.namesakes import refuse_namesakes
@@ -16,7 +17,6 @@ from chordae.tracking.history.reading import BOOKMARK_TAG, Bookmark, Reading, re
 from chordae.tracking.history.runs import restore_run
 from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
 from chordae.tracking.registry import CREATED_TAG, add_version, create_model, model_named, versions_of
-from chordae.workspace.layout import Workspace
 
 _PLACEHOLDER = "chordae:/deleted"  # the source of a version that only uses up a number
 

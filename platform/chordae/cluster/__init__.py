@@ -1,0 +1,1 @@
+"""Ray, and the storage that a cluster's machines share."""

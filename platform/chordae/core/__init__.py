@@ -1,0 +1,1 @@
+"""Errors, the console, files and the base of parameters. Every other layer may import these."""

@@ -1,0 +1,88 @@
+"""What the user sees, kept apart from what libraries print."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from chordae.core.environment import in_job
+
+_SECONDS_BETWEEN_LINES = 60
+# The user's own streams, for as long as `noise_to` has taken over the process's.
+_terminal: dict[str, TextIO] = {}
+
+
+def user_streams() -> dict[str, TextIO]:
+    return {"stdout": sys.stdout, "stderr": sys.stderr} | _terminal
+
+
+def say(text: str = "") -> None:
+    print(text, file=user_streams()["stdout"], flush=True)
+
+
+def complain(text: str) -> None:
+    print(text, file=user_streams()["stderr"], flush=True)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
+    """A progress bar, on a terminal, or a line now and then in a job's log. Yields `advance(steps=1)`."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(file=user_streams()["stderr"])
+    with bars.Progress(
+        bars.TextColumn("  {task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task, told = bar.add_task(description, total=total), time.monotonic()
+
+        def advance(steps: int = 1) -> None:
+            nonlocal told
+            bar.advance(task, steps)
+            if in_job() and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
+                told = time.monotonic()
+                say(f"  {description}: {bar.tasks[0].completed:.0f} of {total}")
+
+        yield advance
+
+
+@contextmanager
+def noise_to(log: Path) -> Iterator[None]:
+    """Send all that libraries and child processes print to `log`, while `say` still reaches the user."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        log.open("w") as sink,
+        _diverted(1, sys.stdout, sink) as out,
+        _diverted(2, sys.stderr, sink) as err,
+    ):
+        if _terminal:  # inside another diversion, which has the user's streams
+            yield
+            return
+        _terminal.update(stdout=out, stderr=err)
+        try:
+            yield
+        finally:
+            _terminal.clear()
+
+
+@contextmanager
+def _diverted(descriptor: int, stream: TextIO, sink: TextIO) -> Iterator[TextIO]:
+    stream.flush()
+    with os.fdopen(os.dup(descriptor), "w", errors="backslashreplace") as original:
+        os.dup2(sink.fileno(), descriptor)
+        try:
+            yield original
+        finally:
+            stream.flush()
+            os.dup2(original.fileno(), descriptor)

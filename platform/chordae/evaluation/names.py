@@ -1,0 +1,4 @@
+"""Names that every table of results shares."""
+
+MAIN = "main"
+ALL = "all"

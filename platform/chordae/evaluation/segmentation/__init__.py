@@ -1,1 +1,0 @@
-"""Masks against masks: overlap, surface distances, and their means by patient."""

@@ -1,0 +1,76 @@
+"""A model's parameters with those of its training: the `train` and `pretrain` sections."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import model_validator as rule
+
+from chordae.core.params import Gpus, Share, Strict
+from chordae.pipeline import ModelParams
+
+
+class Training(Strict):
+    epochs: PositiveInt = 30
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 1e-3
+    optimiser: Literal["adamw", "adam"] = "adamw"
+    weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["constant", "cosine", "plateau"] = "cosine"
+    plateau_patience: PositiveInt = 5
+    plateau_factor: Share = 0.1
+    warmup_epochs: NonNegativeInt = 0
+    patience: PositiveInt | None = None
+    fold_models: PositiveInt | None = None  # None: one for every fold
+    seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
+    precision: Literal["fp32", "bf16"] = "fp32"
+    workers: PositiveInt = 1
+    threads: PositiveInt = 1  # CPU cores for each worker or trial
+    gpus: Gpus | None = None  # for each worker. None: one, where the cluster has any
+    accumulation: PositiveInt = 1
+    zero_stage: Literal[0, 1, 2, 3] = 1
+    offload: Literal["none", "optimiser", "all"] = "none"  # what ZeRO keeps in the host's memory
+
+    @rule(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.batch_size % (self.workers * self.accumulation):
+            raise ValueError("batch_size is the global batch: make it a multiple of workers x accumulation")
+        # Members share a learning rate, so one's stopping fold would steer another that reports that fold.
+        if self.schedule == "plateau" and not (self.patience and self.fold_models == len(self.seeds) == 1):
+            raise ValueError("the plateau schedule needs `patience`, `fold_models: 1` and one seed")
+        if self.zero_stage < {"none": 0, "optimiser": 1, "all": 3}[self.offload]:
+            raise ValueError("`offload: optimiser` needs a zero_stage of 1 or more, and `all` needs 3")
+        if self.workers > 1 and self.gpus not in (None, 0, 1):
+            raise ValueError("several workers cannot share a GPU: set `gpus` to 0 or 1")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("a seed is listed twice")
+        return self
+
+
+class Pretraining(Strict):
+    """The base of a pipeline's `pretrain` section. What it does not set is as in `train`."""
+
+    epochs: PositiveInt = 10
+    batch_size: PositiveInt = 8
+    learning_rate: PositiveFloat = 1e-3
+    warmup_epochs: NonNegativeInt = 0
+
+    def task(self, model: Any) -> Any:
+        """The parameters of the pipeline's pretraining method, for the encoder of this model."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One model and its training, with nothing left to search."""
+
+    model: ModelParams
+    train: Training
+
+    @property
+    def pretext(self) -> str | None:
+        """Names its pretraining. Each member has its own, on its own training patients."""
+        members = (self.train.seeds, self.train.fold_models, bool(self.train.patience))
+        name = hashlib.sha256(repr((self.model.pretext, members)).encode()).hexdigest()[:12]
+        return name if self.model.pretext else None

@@ -1,0 +1,1 @@
+"""What happens to a registered model: the gate, retraining, serving, drift, transport and jobs."""

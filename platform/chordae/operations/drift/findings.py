@@ -1,0 +1,150 @@
+"""All that a drift check found, in sentences and as a document for a scheduler."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+
+from chordae.core.errors import first_few
+from chordae.operations.drift.assessment import Assessment, Finding
+from chordae.operations.drift.check import DISCRIMINATION, PERFORMANCE, PREVALENCE, Check
+from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
+from chordae.operations.drift.observations import FEATURES, SCORES, label_columns_in
+from chordae.operations.drift.outcome_checks import AUROC, auroc_change
+from chordae.operations.drift.reference import Reference
+from chordae.operations.drift.window import Window
+from chordae.report import formatting as text
+from chordae.tracking.pinning import Pinned
+
+FORMAT = 1
+_FIELDS = ("group", "name", "measure", "reference", "current", "patients", "p", "p_adjusted", "state", "note")
+
+
+@dataclass(frozen=True)
+class Findings:
+    model: Pinned
+    sha256: str
+    synthetic: bool
+    reference: Reference
+    window: Window
+    assessment: Assessment
+    timeline: pd.DataFrame
+    at: datetime
+
+    @property
+    def counts(self) -> dict[str, int]:
+        observed = self.window.observed
+        has_label = observed[label_columns_in(observed)].notna().any(axis=1)
+        return {
+            "examinations": len(observed),
+            "patients": observed["patient_id"].nunique(),
+            "labelled_patients": observed["patient_id"][has_label].nunique(),
+        }
+
+    @property
+    def headline(self) -> str:
+        assessment, patients = self.assessment, text.count(self.counts["patients"], "patient")
+        match assessment.finding:
+            case Finding.TOO_FEW:
+                return (
+                    f"Too few to tell: {self.window.source}{self.window.span.describe()} has {patients} for "
+                    f"this model, and a check needs {FEWEST_PATIENTS_NOW} there and in the reference."
+                )
+            case Finding.STABLE:
+                checks = text.count(sum(check.made for check in assessment.checks), "check")
+                return f"No drift found in {patients}, by {checks}."
+            case Finding.SHIFTED:
+                return f"Shifted: {_moved(assessment.alarms)} moved, in {patients}."
+            case Finding.RECALIBRATE:
+                return (
+                    f"Recalibrate: the risks or calls for {text.listing(assessment.miscalibrated)} are off, "
+                    "but no loss of ranking was found."
+                )
+        return f"Retrain: {first_few(map(_fall, assessment.degraded), 3)}. No calibrator can mend that."
+
+    @property
+    def detail(self) -> str:
+        """What else moved, and what the labels could and could not show."""
+        return " ".join(self._details())
+
+    def _details(self) -> Iterator[str]:
+        assessment = self.assessment
+        if assessment.finding == Finding.TOO_FEW:
+            return
+        others = [check for check in assessment.alarms if check.group not in PERFORMANCE]
+        if others and assessment.finding != Finding.SHIFTED:
+            yield f"Also moved: {_moved(others)}."
+        judged = [check for check in assessment.checks if check.group == DISCRIMINATION and check.made]
+        if not judged:
+            reason = "too few labels" if self.counts["labelled_patients"] else "no label"
+            yield f"With {reason}, nothing is known of how well the model does here."
+        elif assessment.finding != Finding.RETRAIN:
+            if doubts := [
+                own.name if own.medians else f"the {own.measure} of {own.name}" for own in assessment.doubts
+            ]:
+                yield f"Short of an alarm, but in doubt: {first_few(doubts, 3)}."
+            elif assessment.finding == Finding.SHIFTED:
+                yield "No harm to the model was found."
+            if falls := self._unseen_falls():
+                worst = max(falls, key=falls.__getitem__)
+                yield f"The AUROC of {worst} may still have fallen by up to {falls[worst]:.2f}."
+        if unjudged := [
+            own.name for own in assessment.checks if own.measure == AUROC and not own.made and judged
+        ]:
+            yield f"There are too few cases to judge {first_few(unjudged)}."
+
+    def _unseen_falls(self) -> dict[str, float]:
+        pairs = (
+            (name, self.reference.outcomes[name].auroc, own.auroc)
+            for name, own in self.assessment.outcomes.items()
+        )
+        falls = {name: -auroc_change(before, now).lower for name, before, now in pairs if before and now}
+        return {name: fall for name, fall in falls.items() if fall > 0.005}
+
+    def as_json(self) -> dict[str, Any]:
+        finding, span = self.assessment.finding, self.window.span
+        return {
+            "format": FORMAT,
+            "finding": finding.value,
+            "status": finding.status,
+            "text": "Synthetic data. " * self.synthetic
+            + f"{self.model.title}: {self.headline} {self.detail}".strip(),
+            "model": {"name": self.model.name, "version": self.model.version, "sha256": self.sha256},
+            "synthetic": self.synthetic,
+            "source": self.window.source,
+            **{name: _stamp(own) for name, own in {"at": self.at, **vars(span)}.items()},
+            **self.counts,
+            "reference_patients": self.reference.patients,
+            "alpha": self.assessment.alpha,
+            "checks": sum(check.made for check in self.assessment.checks),
+            "alarms": [_record(check) for check in self.assessment.alarms],
+            "warnings": list(self.window.warnings),
+            "action": None,
+        }
+
+    def check_table(self) -> pd.DataFrame:
+        return pd.DataFrame(map(_record, self.assessment.checks), columns=list(_FIELDS))
+
+
+def _record(check: Check) -> dict[str, Any]:
+    values = {name: getattr(check, name) for name in _FIELDS}
+    return {name: None if isinstance(own, float) and math.isnan(own) else own for name, own in values.items()}
+
+
+def _stamp(moment: datetime | None) -> str | None:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
+def _moved(alarms: Iterable[Check]) -> str:
+    wholes = {FEATURES: "the recordings’ features", SCORES: "the scores", PREVALENCE: "the prevalence"}
+    names = list(dict.fromkeys(wholes.get(check.group, check.name.replace("_", " ")) for check in alarms))
+    return text.listing(names) if len(names) <= 8 else first_few(names, 7)
+
+
+def _fall(check: Check) -> str:
+    if check.medians:
+        return f"the median {check.name} went from {check.medians[0]:.3g} to {check.medians[1]:.3g}"
+    return f"the {check.measure} of {check.name} fell from {check.reference:.2f} to {check.current:.2f}"

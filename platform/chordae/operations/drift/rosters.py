@@ -1,0 +1,80 @@
+"""Who was used for something: by identifier, and by recording, so that a change of name hides nobody."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.ledger import Ledger
+from chordae.cohort.manifest import DEVELOPMENT
+from chordae.core.errors import require_format
+from chordae.core.privacy import make_private_folder
+from chordae.core.workspace import Workspace
+from chordae_store import key_of
+
+FORMAT = 1
+HASH_LENGTH = 16  # as much of a recording's SHA-256 as is kept
+
+
+@dataclass(frozen=True)
+class Roster:
+    patients: frozenset[str] = frozenset()
+    recordings: frozenset[str] = frozenset()
+
+    @classmethod
+    def of_ledger(cls, ledger: Ledger, *, development: bool) -> "Roster":
+        """Its development patients, or else all that it holds out."""
+        patients = {name for name, split in ledger.splits.items() if (split == DEVELOPMENT) == development}
+        hashes = (sha256[:HASH_LENGTH] for sha256, owner in ledger.owners.items() if owner in patients)
+        return cls(frozenset(patients), frozenset(hashes))
+
+    def has_recording(self, contents: pd.Series) -> pd.Series:
+        """Each of `contents` is one hash, or several with spaces between."""
+        shortened = ({sha256[:HASH_LENGTH] for sha256 in own.split()} for own in contents)
+        return pd.Series([not self.recordings.isdisjoint(own) for own in shortened], contents.index, bool)
+
+    def has_patient(self, observed: pd.DataFrame, *, same_identifiers: bool) -> pd.Series:
+        """By row, whether its patient is known here by any of their recordings, or by their identifier."""
+        patients = observed["patient_id"]
+        known = self.has_recording(observed["content"]) | (patients.isin(self.patients) & same_identifiers)
+        return patients.isin(patients[known])
+
+
+def keep_roster(workspace: Workspace, observed: pd.DataFrame) -> str:
+    """Of those whom a calibrator is fitted on. The model cites the key, in `recalibrated_on`."""
+    return keep_names(workspace, observed["patient_id"], " ".join(observed["content"]).split())
+
+
+def keep_names(
+    workspace: Workspace, patients: Iterable[str], hashes: Iterable[str], key: str | None = None
+) -> str:
+    roster = {
+        "format": FORMAT,
+        "patients": sorted(set(patients)),
+        "recordings": sorted({sha256[:HASH_LENGTH] for sha256 in hashes}),
+    }
+    path = _path(workspace, key := key or key_of(**roster))
+    make_private_folder(path.parent)  # as is the scoring log, whose patients it names
+    (draft := path.with_suffix(".draft")).write_text(json.dumps(roster))
+    draft.replace(path)
+    return key
+
+
+def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
+    """For a model's `recalibrated_on`. None if any was fitted elsewhere."""
+    paths = [_path(workspace, key) for key in keys]
+    try:
+        saved = [json.loads(path.read_bytes()) for path in paths]
+    except (OSError, ValueError):  # a damaged or closed one is as good as none
+        return None
+    for path, own in zip(paths, saved, strict=True):
+        require_format(own["format"], FORMAT, path)
+    return Roster(
+        *(frozenset(each for own in saved for each in own[part]) for part in ("patients", "recordings"))
+    )
+
+
+def _path(workspace: Workspace, key: str) -> Path:
+    return workspace.recalibrations / f"{Path(key).name}.json"

@@ -1,0 +1,36 @@
+"""A model in use, and whom it learnt from. The model names nobody, so that comes from its workspace."""
+
+import json
+from dataclasses import dataclass
+
+from chordae.core.errors import NoWorkspaceError
+from chordae.model.saved import WholeModel, load_model
+from chordae.operations.drift.rosters import Roster, fitted_on
+from chordae.operations.transport.origin import Origin
+from chordae.tracking.pinning import Pinned
+from chordae.tracking.server import any_workspace
+
+
+@dataclass(frozen=True)
+class Subject:
+    pinned: Pinned
+    origin: Origin
+    model: WholeModel
+
+    @classmethod
+    def of(cls, reference: str) -> "Subject":
+        origin = Origin.of((pinned := Pinned.of(reference)).reference)
+        return cls(pinned, origin, load_model(origin.folder))
+
+    def recalibrated_on(self) -> Roster | None:
+        if not (keys := self.model.recalibrated_on):
+            return Roster()
+        try:
+            return fitted_on(any_workspace(), keys)
+        except NoWorkspaceError:
+            return None
+
+    def pretrained_on(self) -> frozenset[str]:
+        """The digests of the recordings that its encoder, which another study may have made, learnt from."""
+        file = self.origin.folder / "encoder" / "encoder.json"
+        return frozenset(json.loads(file.read_bytes())["trained_on"] if file.exists() else ())

@@ -1,0 +1,62 @@
+"""Marks the scored patients whom a model learnt from, since their scores flatter it."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from chordae.encoders.lineage import digest_of
+from chordae.model.scoring import Scored
+from chordae.operations.drift.rosters import Roster
+from chordae.operations.drift.subject import Subject
+from chordae.report.formatting import count
+from chordae.tasks.exclusions import LEARNT_FROM
+
+
+@dataclass(frozen=True)
+class TrainingPatients:
+    rosters: list[Roster]
+    pretrained_on: frozenset[str]  # digests of recordings
+    gaps: list[str]  # notes on what is not on record
+
+    @classmethod
+    def of(cls, subject: Subject) -> "TrainingPatients":
+        gaps = []
+        try:
+            development = subject.origin.developed_on()
+        except Exception as error:  # a DVC remote that is out of reach must not cost the scores
+            development, gaps = None, [f"The model’s ledger could not be fetched: {error}"]
+        rosters = {"trained": development, "recalibrated": subject.recalibrated_on()}
+        if unknown := [verb for verb, roster in rosters.items() if roster is None]:
+            gaps.append(
+                f"Whom the model was {' and '.join(unknown)} on is not on record here, so {LEARNT_FROM} is "
+                "empty for anyone whom it may have learnt from."
+            )
+        return cls([roster for roster in rosters.values() if roster], subject.pretrained_on(), gaps)
+
+    def marked(self, scored: Scored, *, same_identifiers: bool) -> Scored:
+        """A patient is known by any of their recordings or, within one site, by their identifier."""
+        recordings, patients = scored.recordings, set(scored.predictions["patient_id"].dropna())
+        seen = pd.Series(
+            [digest_of(own) in self.pretrained_on for own in recordings["sha256"]], recordings.index, bool
+        )
+        for roster in self.rosters:
+            seen |= roster.has_recording(recordings["sha256"])
+        by_content = set(recordings["patient_id"][seen])
+        by_name = {name for own in self.rosters if same_identifiers for name in own.patients & patients}
+        notes = list(scored.notes)
+        if learnt := by_content | by_name:
+            notes.append(
+                f"The model learnt from {len(learnt):,} of the {count(len(patients), 'patient')}. The column "
+                f"{LEARNT_FROM} marks them, and `chordae evaluate` leaves them out."
+            )
+        if named := len(by_name - by_content):
+            notes.append(f"Known by identifier alone: {named:,}. If this is another site, give --other-site.")
+
+        def with_marks(table: pd.DataFrame) -> pd.DataFrame:
+            marks = table["patient_id"].isin(learnt).astype("Int64")
+            return table.assign(**{LEARNT_FROM: marks.where(marks == 1) if self.gaps else marks})
+
+        tables = {name: with_marks(own) if name == "frames" else own for name, own in scored.tables.items()}
+        return replace(
+            scored, predictions=with_marks(scored.predictions), tables=tables, notes=notes + self.gaps
+        )

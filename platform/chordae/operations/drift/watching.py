@@ -1,0 +1,55 @@
+"""Scores raw files, and observes them on the way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort.datasets import completed
+from chordae.core.errors import InputError
+from chordae.model.batch import NAMES
+from chordae.model.saved import WholeModel
+from chordae.model.scoring import Scored, score_files
+from chordae.operations.drift.observations import COVARIATES, named, observe
+from chordae.tables.covariates import covariate
+from chordae.tables.table import Table
+
+
+def score_and_observe(
+    model: WholeModel,
+    table: Table,
+    folder: Path,
+    pictures: Path | None = None,
+    refused: Mapping[int, str] | None = None,
+) -> tuple[Scored, pd.DataFrame]:
+    """As `score_files`, with an observation of each examination that got its scores."""
+    watch = partial(observe, model.pipeline, model.ensemble)
+    scored = score_files(model, table, folder, pictures, watch, refused)
+    if not scored.watched:
+        return scored, pd.DataFrame(columns=[*NAMES, "content"], dtype="str")
+    observed, notes = pd.concat(scored.watched, ignore_index=True), list(scored.notes)
+    table = scored.manifest
+    table = replace(table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])])
+    unread = [name for name in model.data.covariates if name not in model.covariates]
+    for covariates in _described(model, table, folder, unread, notes):
+        observed = observed.join(named(COVARIATES, covariates), on="exam_id")
+    return replace(scored, notes=notes), observed
+
+
+def _described(
+    model: WholeModel, table: Table, folder: Path, names: Sequence[str], notes: list[str]
+) -> list[pd.DataFrame]:
+    """Those of these covariates that are given. The model does not read them, so a bad one stops nothing."""
+    if not names:
+        return []
+    try:
+        whole = completed(model.pipeline, table, folder, model.data, names)
+        given = {name: covariate(whole, name, model.data) for name in names if whole.find(name)}
+        return [pd.DataFrame(given, whole.frame.index).groupby(whole.text("exam_id")).first()]
+    except InputError as error:
+        if len(names) > 1:
+            return [each for name in names for each in _described(model, table, folder, [name], notes)]
+        notes.append(f"{names[0]} is not watched for drift: {error}")
+        return []

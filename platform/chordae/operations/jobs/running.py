@@ -1,0 +1,134 @@
+"""The job itself, on the head node: pull, reproduce, push and publish."""
+
+import fcntl
+import os
+import shutil
+import signal
+import subprocess
+import sysconfig
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from chordae.cluster.storage import shared
+from chordae.core.console import complain, noise_to, say
+from chordae.core.errors import InputError
+from chordae.core.privacy import close_folder, narrow_umask
+from chordae.core.workspace import Workspace
+from chordae.operations.jobs import parcel, results
+from chordae.operations.jobs.histories import histories_of
+from chordae.operations.jobs.remote import Remote
+from chordae.operations.jobs.secrets import without_secrets
+from chordae.study.loading import check_name, load_study
+from chordae.study.workspace.inventory import point_at
+from chordae.tracking.jobs import job_run
+from chordae.tracking.server import STATED_URI
+from chordae.training.resumption import clear_spent
+from chordae_store.cache import node_folder
+
+BUSY = 75
+_KEPT = {".chordae", ".dvc", "data"}  # between jobs, to spare downloads
+
+
+def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int:
+    """Returns the exit status of `chordae run` or `chordae retrain`."""
+    check_name(study)
+    described = parcel.describe(sent)
+    if not (STATED_URI and shared("store")):
+        raise InputError("a job needs MLFLOW_TRACKING_URI and CHORDAE_STORAGE in the cluster's environment.")
+    os.environ["CHORDAE_JOB_COMMIT"] = described.commit
+    narrow_umask(described.withheld)
+    # This process inherits Ctrl-C blocked from Ray, or ignored from a script that started Ray with `&`.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+    workspace = Workspace(node_folder() / "jobs" / f"{study}-{described.project[:12]}")
+    with _alone_in(workspace.root) as alone:
+        if not alone:
+            complain(f"error: another job of {study} is running on this cluster.")
+            return BUSY
+        close_folder(workspace.root, described.withheld)
+        _lay_out(sent, workspace)
+        with chdir(workspace.root), noise_to(workspace.root.with_suffix(".log")):
+            parcel.require_senders_code(described, load_study(workspace.params, study))
+            with job_run(workspace, study, described.commit) as outcome:
+                outcome.status = _reproduce(Remote(workspace, study), described.commit, source, retrain)
+                return outcome.status
+
+
+def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -> int:
+    workspace, study = remote.workspace, remote.study
+    say(f"{study} at commit {commit[:10]}, on {os.uname().nodename}")
+    sent = results.start_from_published(remote)
+    remote.pull(sources=True)
+    before = _pointer(remote)
+    if workspace.inventory(study).exists():
+        if source is None:
+            raise InputError(f"data/{study} is an inventory. Say where the cluster finds it, with --source.")
+        point_at(workspace, study, source, accept_changes=retrain)
+    status = _relayed(["retrain" if retrain else "run", study])
+    if status == 1:
+        _show_latest_log(workspace)
+    pointer = after if (after := _pointer(remote)) != before else None
+    ended = results.Results(commit, sent, status, remote.stages(), pointer, histories_of(workspace))
+    results.publish(remote, ended)
+    if status in results.COMPLETE:
+        clear_spent(workspace.checkpoints, study)
+    say(f"Published the finished stages of {study} in the DVC remote.")
+    return status
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[bool]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            yield False
+        else:
+            yield True
+
+
+def _lay_out(sent: Path, workspace: Workspace) -> None:
+    root = workspace.root
+    stale = [path for path in root.iterdir() if path.name not in _KEPT]
+    for path in (
+        *stale,
+        *root.glob("data/*.dvc"),
+        *root.glob(".dvc/tmp/rwlock"),
+        *root.glob(".chordae/logs"),
+    ):
+        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+    parcel.unpack(sent, root)
+    # DVC and `chordae retrain` expect a repository. Results cite the sender's commit, and not this one.
+    parcel.git(root, "init", "--quiet")
+    for setting in (("user.name", "chordae"), ("user.email", "chordae@localhost")):
+        parcel.git(root, "config", *setting)
+    parcel.git(root, "add", "--all")
+    parcel.git(root, "commit", "--quiet", "--no-gpg-sign", "--message", "Lay out the job")
+
+
+def _relayed(arguments: list[str]) -> int:
+    """In a process of its own, so that what it finished is published however it ends."""
+    command = [str(Path(sysconfig.get_path("scripts"), "chordae")), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:
+        # Ray sends its stop to every process of a job, and Kubernetes its SIGTERM to this one.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: child.send_signal(signal.SIGINT))
+        for line in child.stdout or ():
+            say(without_secrets(line.rstrip("\n")))
+    if child.returncode < 0:
+        complain(f"error: the driver was killed by {signal.Signals(-child.returncode).name}. Submit again.")
+    return 128 - child.returncode if child.returncode < 0 else child.returncode
+
+
+def _show_latest_log(workspace: Workspace) -> None:
+    """The node, and the log with it, may be gone by the time that anyone looks."""
+    if logs := sorted(workspace.state.glob("logs/*/*.log"), key=lambda log: log.stat().st_mtime):
+        lines = logs[-1].read_text(errors="replace").splitlines()[-20:]
+        say(without_secrets("\n".join(f"  | {line}" for line in lines)))
+
+
+def _pointer(remote: Remote) -> str | None:
+    path = remote.workspace.pointer(remote.study)
+    return path.read_text() if path.exists() else None

@@ -1,0 +1,142 @@
+"""`chordae retrain`. Every step can be done twice, so the run after a kill only has to start again."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from chordae.core.console import complain, noise_to
+from chordae.core.disk import naming_a_full_disk
+from chordae.core.errors import BAD_INPUT_STATUS, BusyError, InputError
+from chordae.core.workspace import Workspace
+from chordae.operations.promotion import versioning
+from chordae.operations.promotion.gating import contend, latest_ruling, promoted
+from chordae.operations.promotion.inputs import inputs_hash
+from chordae.operations.promotion.journal import CHALLENGER, CHAMPION, FAILED, FINISHED, Journal
+from chordae.operations.promotion.locking import judging
+from chordae.operations.promotion.moves import settle
+from chordae.operations.promotion.records import Action, Attempt, Move
+from chordae.operations.promotion.summary import Outcome, Summary
+from chordae.study.loading import load_study, read_params
+from chordae.study.reproduction import reproduce
+from chordae.study.stages import fingerprint
+from chordae.study.stages.context import Context
+from chordae.study.workspace.inventory import refresh
+from chordae.tracking.history.restoring import open_registry
+from chordae.tracking.provenance import dvc_hashes
+from chordae.tracking.publishing import publish
+
+# The causes can name patients, so they go to the terminal and not into a summary.
+_STOPPED = {
+    Outcome.INVALID: "the retrain stopped at bad data or parameters. Its output has the cause.",
+    Outcome.FAILED: "the retrain failed. Its output has the cause.",
+}
+
+
+def studies_in(workspace: Workspace) -> list[str]:
+    try:
+        return list(read_params(workspace.params))
+    except InputError:
+        return ["every study"]  # `retrain` meets the same fault, and tells it as it does any other
+
+
+def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
+    """Whatever happens is told in the summary."""
+    log = workspace.log("retrain")
+    try:
+        context = Context(workspace, load_study(workspace.params, name))
+        with naming_a_full_disk(), noise_to(log):
+            journal = Journal.open(open_registry(workspace), workspace, name)
+            with judging(journal) as require_held:
+                return _retrain(context, journal, require_held, force)
+    except BusyError as error:
+        return Summary(name, Outcome.BUSY, str(error))
+    except Exception as error:
+        return _stopped(name, _explain(error, workspace))
+
+
+def _retrain(context: Context, journal: Journal, require_held: Callable[[], None], force: bool) -> Summary:
+    workspace, name = context.workspace, context.study.name
+    settle(journal)
+    journal.abandon(Attempt)
+    versioning.commit_history(journal)  # what a kill, or another clone on the same server, has left
+    if workspace.inventory(name).exists():
+        refresh(workspace, name)
+    fingerprint.run(context)
+    inputs = inputs_hash(context, data) if (data := versioning.data_hash(workspace, name)) else None
+    decided = inputs and _decision_on(journal, inputs)
+    if decided and not force:
+        headline = f"nothing is new. These data and parameters were last decided as: {decided}."
+        return Summary(
+            name,
+            Outcome.UNCHANGED,
+            headline,
+            champion=journal.alias(CHAMPION),
+            challenger=journal.alias(CHALLENGER),
+            last_outcome=decided,
+        )
+    attempt = journal.begin(Attempt(inputs=inputs))
+    try:
+        with naming_a_full_disk():
+            summary, inputs = _train_and_gate(context, journal, require_held, inputs, is_repeat=bool(decided))
+    except BusyError as error:
+        summary = Summary(name, Outcome.BUSY, str(error))
+    except Exception as error:
+        summary = _stopped(name, _explain(error, workspace))
+    state = FINISHED if summary.outcome.is_decision else FAILED
+    journal.end(attempt, state, inputs=inputs, outcome=summary.outcome, version=summary.challenger)
+    if summary.outcome.is_decision:
+        versioning.commit_history(journal)
+    return replace(summary, champion=journal.alias(CHAMPION))
+
+
+def _train_and_gate(
+    context: Context,
+    journal: Journal,
+    require_held: Callable[[], None],
+    inputs: str | None,
+    *,
+    is_repeat: bool,
+) -> tuple[Summary, str | None]:
+    workspace, study = context.workspace, context.study
+    versioning.catch_up_ledger(journal)
+    if status := reproduce(workspace, [study]):
+        return _stopped(study.name, Outcome.INVALID if status == BAD_INPUT_STATUS else Outcome.FAILED), inputs
+    inputs = inputs or inputs_hash(context, dvc_hashes(workspace, study.name)["data"])
+    version = publish(workspace, study).version
+    require_held()
+    commit, moves = versioning.keep_version(journal), journal.all(Move)
+    last = moves[-1] if moves and moves[-1].version == journal.alias(CHAMPION) else None
+    if last and (last.version, last.inputs) == (version, inputs) and not is_repeat:
+        # The first champion, or the work of a run that was killed before it could say so.
+        summary = promoted(study.name, last, latest_ruling(journal, version, last.previous))
+    else:
+        summary = contend(journal, study, version, require_held, inputs)
+    return replace(summary, commit=commit), inputs
+
+
+def _decision_on(journal: Journal, inputs: str) -> str | None:
+    """An attempt that was cut short has work left, whatever it had done by then."""
+    if attempts := [each for each in journal.all(Attempt, None) if each.inputs == inputs]:
+        return attempts[-1].outcome if attempts[-1].state == FINISHED else None
+    first = (
+        move.action for move in journal.all(Move) if (move.action, move.inputs) == (Action.FIRST, inputs)
+    )
+    return next(first, None)
+
+
+def _explain(error: Exception, workspace: Workspace) -> Outcome:
+    if isinstance(error, InputError):
+        complain(f"error: {error}")
+        return Outcome.INVALID
+    log = workspace.log("retrain-failure")
+    complain(f"error: {type(error).__name__}: {error}")
+    with suppress(OSError):  # the disk may be full
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text("".join(traceback.format_exception(error)))
+        complain(f"The traceback is in {log}")
+    return Outcome.FAILED
+
+
+def _stopped(name: str, outcome: Outcome) -> Summary:
+    return Summary(name, outcome, _STOPPED[outcome])

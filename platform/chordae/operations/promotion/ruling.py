@@ -1,0 +1,163 @@
+"""Runs the gate on one version, and records what it found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import pandas as pd
+from mlflow.entities import Metric
+
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.manifest import GATE
+from chordae.core.errors import InputError
+from chordae.operations.gate.bounds import level_of_look
+from chordae.operations.gate.checks import TOO_FEW, Check, verdict_of
+from chordae.operations.gate.verdict import Verdict
+from chordae.operations.promotion import wording
+from chordae.operations.promotion.exposure import exposure_of
+from chordae.operations.promotion.journal import FORMAT, REFERENCE, Journal
+from chordae.operations.promotion.pages import annotate
+from chordae.operations.promotion.records import Move, Ruling
+from chordae.report import formatting as text
+from chordae.study.params import Study
+from chordae.study.stages.context import Context
+from chordae.tasks.binary import gate as classification
+from chordae.tasks.masks import gate as segmentation
+from chordae.tracking.lookup import HASH_TAG, download_model
+from chordae_store import key_of
+
+
+def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
+    """Evidence that was looked at gets the ruling that it got then, and no further look. Hold `judging`."""
+    context = Context(journal.workspace, study)
+    if not (context.results / "model").is_dir():
+        raise InputError(f"the gate needs the outputs of {study.name}: run `dvc pull` or `chordae run`.")
+    cohort, reference = Cohort.load(context.results / "prepare"), _reference(journal, study, champion)
+    gate = _gate_split(cohort, study)
+    rivals = {"the champion": champion} | (
+        {} if reference in (champion, version) else {"the reference": reference}
+    )
+    versions = {"the challenger": version, **rivals}
+    checks = [_independence(journal, title, number, cohort) for title, number in versions.items()]
+    evidence = _evidence(journal, study, versions, gate, checks)
+    journal.abandon(Ruling)
+    own = [each for each in journal.all(Ruling) if each.version == version]
+    recorded = next((each for each in reversed(own) if each.evidence == evidence), None)
+    if recorded and recorded.look:
+        ruling = recorded
+    else:  # what stood in the way of a look, such as a missing file, may be gone
+        earlier = {each.evidence for each in journal.all(Ruling, None, ever=True) if each.look}
+        look, looked = len(earlier | {evidence}), False
+        if verdict_of(checks) == Verdict.PASSED:
+            found, looked = _compare(context, gate, versions, look)
+            checks += found
+        synthetic = bool(cohort.examinations["synthetic"].any())
+        ruling = Ruling(
+            verdict=verdict_of(checks),
+            version=version,
+            champion=champion,
+            reference=reference,
+            look=look if looked else None,
+            reasons=wording.reasons(checks),
+            table="**Synthetic patients.** " * synthetic + wording.table(checks, versions),
+            synthetic=synthetic,
+            evidence=evidence,
+        )
+        ruling = (
+            recorded
+            if recorded and recorded.table == ruling.table
+            else _record(journal, ruling, checks, study)
+        )
+    if ruling is recorded and ruling != own[-1]:  # an earlier policy is back, and so is its ruling
+        journal.end(ruling := journal.begin(ruling))
+    annotate(journal, version, journal.all(Move))
+    return ruling
+
+
+def _reference(journal: Journal, study: Study, champion: int) -> int:
+    reference = study.gate.reference or journal.alias(REFERENCE) or champion
+    if not journal.client.search_model_versions(f"name = '{study.name}' and version_number = {reference}"):
+        raise InputError(f"{study.name}.gate.reference: {study.name} has no version {reference}.")
+    journal.set_alias(REFERENCE, reference)
+    return reference
+
+
+def _gate_split(cohort: Cohort, study: Study) -> Cohort:
+    exams = cohort.examinations
+    recent = exams["acquired_at"] >= pd.Timestamp(study.gate.since) if study.gate.since else True
+    return cohort.where((exams["split"] == GATE) & recent)
+
+
+def _independence(journal: Journal, title: str, version: int, cohort: Cohort) -> Check:
+    """A rival that came from elsewhere may be flattered here, but that could only make the gate harder."""
+    exposure, is_rival = exposure_of(journal, version, cohort), title != "the challenger"
+    if exposure.seen:
+        verdict = Verdict.UNDECIDED if is_rival else Verdict.REFUSED
+    else:
+        clear = exposure.seen is not None or (is_rival and not exposure.cites_ledger)
+        verdict = Verdict.PASSED if clear else Verdict.UNDECIDED
+    return Check(f"Independence of {title}", verdict, f"version {version} {exposure}")
+
+
+def _evidence(
+    journal: Journal, study: Study, versions: Mapping[str, int], gate: Cohort, checks: Sequence[Check]
+) -> str:
+    found = (journal.client.get_model_version(study.name, str(number)) for number in versions.values())
+    return key_of(
+        models=[each.tags.get(HASH_TAG) for each in found],
+        examinations=gate.examinations.to_csv(),
+        recordings=gate.recordings.drop(columns=["row", "path"]).to_csv(),
+        policy=study.gate.model_dump(mode="json", exclude={"approval"}),
+        floor=study.gate.floor(study.decision),
+        by=study.evaluate.by,
+        independence=list(map(str, checks)),
+    )
+
+
+def _compare(
+    context: Context, gate: Cohort, versions: Mapping[str, int], look: int
+) -> tuple[list[Check], bool]:
+    """The checks, and whether they took a look."""
+    policy, patients = context.study.gate, gate.counts()["patients"]
+    if patients < policy.min_patients:
+        few = f"the gate split has {text.count(patients, 'patient')}, too few to look at"
+        return [Check("Evidence", Verdict.UNDECIDED, few)], False
+    from chordae.operations.promotion.scoring import (
+        IncomparableError,
+        contest_of,  # late, since it imports torch
+    )
+
+    folders = {title: download_model(f"{context.study.name}/{number}") for title, number in versions.items()}
+    try:
+        contest = contest_of(context, gate, folders.pop("the challenger"), folders)
+    except IncomparableError as error:
+        return [Check("Evidence", Verdict.UNDECIDED, str(error))], False
+    rows = contest.challenger.rows
+    task = segmentation if context.study.data.masks else classification
+    if shortfalls := list(task.shortfalls(contest)):
+        return [Check("Evidence", Verdict.UNDECIDED, each) for each in shortfalls], False
+    level = level_of_look(policy.alpha, look)
+    checks = task.checks(contest, level)
+    looked = all(check.name != TOO_FEW for check in checks)
+    size = (
+        f"{rows['exam_id'].nunique():,} of {len(gate.examinations):,} gate examinations, from "
+        f"{rows['patient_id'].nunique():,} patients; {f'look {look}' if looked else 'no look is spent'}, "
+        f"and each bound is at {100 * level:.2g}%"
+    )
+    return [Check("Evidence", Verdict.PASSED, size), *checks], looked
+
+
+def _record(journal: Journal, ruling: Ruling, checks: Sequence[Check], study: Study) -> Ruling:
+    ruling = journal.begin(ruling)
+    decision = {
+        "format": FORMAT,
+        **ruling.model_dump(mode="json", include={"verdict", "version", "champion", "reference", "look"}),
+        "policy": study.gate.model_dump(mode="json"),
+        "checks": list(map(asdict, checks)),
+    }
+    journal.client.log_dict(ruling.run_id, decision, "decision.json")
+    figures = wording.metrics(checks)
+    journal.client.log_batch(
+        ruling.run_id, [Metric(key, value, ruling.started, 0) for key, value in figures.items()]
+    )
+    journal.end(ruling)
+    return ruling

@@ -1,0 +1,64 @@
+"""The gate's checks for a reader: the gravest first, and guards that held in one line."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from chordae.operations.gate.checks import Check, verdict_of
+from chordae.operations.gate.verdict import Verdict
+from chordae.operations.promotion.pages import plain
+from chordae.report.slugs import slug
+
+_MOST_REASONS = 8
+_LONGEST_TABLE = 3000  # characters, which leaves room in a version's description
+
+
+def reasons(checks: Sequence[Check]) -> str:
+    """What stood in the way or, if nothing did, the figures that were required."""
+    passed = verdict_of(checks) == Verdict.PASSED
+    shown = [
+        check
+        for check in _ordered(checks)
+        if (check.value is not None if passed else check.verdict != Verdict.PASSED)
+    ]
+    rest = len(shown) - _MOST_REASONS
+    return "\n".join([*map(str, shown[:_MOST_REASONS]), *[f"And {rest} more."] * (rest > 0)])
+
+
+def table(checks: Sequence[Check], versions: Mapping[str, int]) -> str:
+    who = "; ".join(f"{title} is version {number}" for title, number in versions.items())
+    lines = [f"{who.capitalize()}.", "", "| Check | Result | Finding |", "|---|---|---|"]
+    for check in _ordered(checks):
+        result = check.verdict if check.verdict == Verdict.PASSED else f"**{check.verdict}**"
+        # MLflow gives cells no padding.
+        lines.append(f"| {plain(check.name)}&emsp; | {result}&emsp; | {plain(check.finding)} |")
+        if sum(map(len, lines)) > _LONGEST_TABLE:
+            lines[-1] = "| The rest | | see decision.json in the gate's run |"
+            break
+    return "\n".join(lines)
+
+
+def metrics(checks: Sequence[Check]) -> dict[str, float]:
+    """Named as MLflow allows, so that it can chart each from week to week."""
+    return {
+        _metric_name(check) + suffix: value
+        for check in checks
+        for suffix, value in (("", check.value), ("_lower", check.lower), ("_upper", check.upper))
+        if value is not None and not check.is_guard
+    }
+
+
+def _metric_name(check: Check) -> str:
+    """What follows "for" is a user's label, which must not be taken for another."""
+    question, _, label = check.name.partition(" for ")
+    stem = re.sub(r"[^a-z0-9]+", "_", question.lower()).strip("_")
+    return f"{stem}_for_{slug(label)}" if label else stem
+
+
+def _ordered(checks: Sequence[Check]) -> list[Check]:
+    held = [check for check in checks if check.is_guard and check.verdict == Verdict.PASSED]
+    shown = [check for check in checks if not check.is_guard or check.verdict != Verdict.PASSED]
+    if held:
+        unassessed = sum(check.value is None for check in held)
+        finding = f"{len(held) - unassessed} not clearly worse; {unassessed} too small to assess"
+        shown.append(Check("Subgroups and other guards", Verdict.PASSED, finding))
+    return sorted(shown, key=lambda check: list(Verdict).index(check.verdict))

@@ -1,0 +1,117 @@
+"""Scores uploads, one request at a time, with whichever version a reference names."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from chordae.core.console import complain, say
+from chordae.core.errors import InputError, first_few
+from chordae.core.hashing import folder_hash
+from chordae.model.saved import WholeModel, load_model
+from chordae.operations.drift.observations import covariates_of
+from chordae.operations.drift.scoring_log import ScoringLog, network_key
+from chordae.operations.drift.watching import score_and_observe
+from chordae.operations.serving.refusal import RefusalError
+from chordae.operations.serving.uploads import Upload, receive
+from chordae.tasks.exclusions import UNSCORED_CAUSE
+from chordae.tracking.pinning import Pinned
+
+_FIELDS = ("patient_id", "exam_id", "view", "acquired_at", "synthetic")
+_SEGMENTATION_FIELDS = ("phase", "row_spacing_mm", "column_spacing_mm")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    pinned: Pinned
+    model: WholeModel
+    sha256: str
+    network: str
+
+    @classmethod
+    def of(cls, pinned: Pinned) -> "Loaded":
+        model = load_model(folder := pinned.folder())
+        return cls(pinned, model, folder_hash(folder), network_key(folder))
+
+    @property
+    def fields(self) -> list[str]:
+        own = _SEGMENTATION_FIELDS if self.model.data.masks else ()
+        return [*_FIELDS, *own, *covariates_of(self.model.ensemble, self.model.data)]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.pinned.name,
+            "version": self.pinned.version,
+            "sha256": self.sha256,
+            "synthetic": self.model.synthetic,
+        }
+
+
+class Service:
+    """One thread scores: a network is not safe to share, and memory then stays that of one request."""
+
+    def __init__(self, reference: str, log: ScoringLog | None) -> None:
+        self.reference, self.log = reference, log
+        self.loaded = Loaded.of(Pinned.of(reference))
+        self._scorer = ThreadPoolExecutor(1)
+        self._started: float | None = None
+
+    def refresh(self) -> None:
+        """Follow the alias. The old version serves until the new one is whole, and if that fails."""
+        try:
+            if (pinned := Pinned.of(self.reference)) != self.loaded.pinned:
+                self.loaded = Loaded.of(pinned)
+                say(f"Now serving {pinned.title}.")
+        except Exception as error:  # a registry that is down, or a damaged version, must not stop the server
+            complain(f"warning: still serving {self.loaded.pinned.title}: {error}")
+
+    def submit(self, uploads: Sequence[Upload], *, batch: bool) -> Future[dict[str, Any]]:
+        """In a `batch`, an examination that cannot be scored keeps its row. Otherwise it refuses them all."""
+        return self._scorer.submit(self._timed, uploads, batch)
+
+    def busy_for(self) -> float:
+        """Seconds that the present request has been scored for."""
+        return time.monotonic() - started if (started := self._started) else 0.0
+
+    def _timed(self, uploads: Sequence[Upload], batch: bool) -> dict[str, Any]:
+        self._started = time.monotonic()
+        try:
+            return self._score(uploads, batch)
+        finally:
+            self._started = None
+
+    def _score(self, uploads: Sequence[Upload], batch: bool) -> dict[str, Any]:
+        loaded = self.loaded
+        with tempfile.TemporaryDirectory(prefix="chordae-upload-") as scratch:
+            try:
+                got = receive(uploads, loaded.fields, Path(scratch))
+                scored, observed = score_and_observe(
+                    loaded.model, got.table, Path(scratch), None, got.refused
+                )
+            except InputError as error:
+                raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+        if not batch and len(causes := scored.predictions[UNSCORED_CAUSE].dropna()):
+            raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, f"{first_few(causes.unique())}.")
+        if self.log:
+            try:
+                self.log.append(loaded.network, loaded.pinned.title, "serve", observed)
+            except InputError as error:
+                complain(f"error: {error}")
+                cause = str(error).removeprefix(f"{self.log.path}: ")  # a client learns no path
+                raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
+        return {
+            "model": loaded.describe(),
+            "predictions": _records(scored.predictions),
+            "notes": [*got.notes, *scored.notes],
+        }
+
+
+def _records(table: pd.DataFrame) -> list[dict]:
+    """With every digit, which `to_json` would round."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")

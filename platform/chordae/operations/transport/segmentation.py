@@ -1,0 +1,48 @@
+"""External validation of a segmenter, which has nothing to recalibrate."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from chordae.cohort import eligibility as screening
+from chordae.core.console import say
+from chordae.core.errors import InputError
+from chordae.core.hashing import folder_hash
+from chordae.evaluation.plan import Plan
+from chordae.model.method import EXAMINATIONS
+from chordae.model.saved import WholeModel
+from chordae.operations.transport.origin import Origin
+from chordae.operations.transport.sites import Request, visit
+from chordae.report.page import Page
+from chordae.study.reports.segmentation import write_frames_report
+from chordae.tables.writing import write_table
+from chordae.tasks.predictions import TARGET, Predictions
+
+
+def transport_masks(model: WholeModel, origin: Origin, request: Request, plan: Plan, out: Path) -> Page:
+    found = visit(model, replace(request, developed_on=origin.developed_on()))
+    scored = found.scored
+    for line in (
+        *screening.exclusion_lines(str(request.path), scored.excluded, shown=20),
+        *found.dataset.notes,
+    ):
+        say(line)
+    if scored.raw.empty:
+        raise InputError(
+            f"{request.path}: no scored recording has a mask. Name them in the column mask_path."
+        )
+    context = scored.cohort.examinations.set_index("exam_id")[[*found.covariates, "synthetic"]]
+    frames = scored.raw.join(context, on="exam_id")
+    frames["synthetic"] |= model.synthetic
+    page = write_frames_report(
+        Predictions.of(frames.assign(split=TARGET)),
+        replace(plan, by=found.by),
+        {"Model": origin.title, "Model, SHA-256": folder_hash(origin.folder)},
+        out,
+        kind="External validation",
+        flow=found.flow,
+        warnings=model.ensemble.method.remarks(scored.tables[EXAMINATIONS]),
+    )
+    tables = {"predictions": frames, EXAMINATIONS: scored.tables[EXAMINATIONS], "exclusions": scored.excluded}
+    for name, table in tables.items():
+        write_table(table, out / f"{name}.csv")
+    return page

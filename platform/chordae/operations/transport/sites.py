@@ -1,0 +1,214 @@
+"""One site's cohort as predictions: scored from its files, or read from a table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.cohort import eligibility as screening
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, read_dataset
+from chordae.cohort.flow import FlowStep
+from chordae.cohort.manifest import TEST, split_names
+from chordae.core.errors import InputError, first_few
+from chordae.evaluation.names import MAIN
+from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
+from chordae.model.decisions import decided
+from chordae.model.saved import WholeModel
+from chordae.operations.drift.rosters import Roster
+from chordae.study.loading import parse_section
+from chordae.study.workspace.presets import dataset_changes
+from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tables.reading import read_table
+from chordae.tables.table import Table
+from chordae.tasks.data import Data
+from chordae.tasks.predictions import Predictions, choose, parse_predictions
+from chordae_store import key_of
+
+SEEN = "a recording or a patient that the model was developed on"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    dataset: str
+    path: Path
+    definitions: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # by the model's label
+    by: Sequence[str] | None = None  # None: those that the pipeline suggests for this data set
+    split: str | None = None
+    max_unreadable: float | None = None
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # by label, on the raw scale
+    developed_on: Roster | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    name: str
+    predictions: Predictions  # raw scores, for the labels that this site has
+    covariates: list[str]
+    labels: Collection[str] = ()  # those of the model that a column was found for
+    by: Sequence[str] = ()
+    flow: Sequence[FlowStep] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    excluded: pd.DataFrame = field(default_factory=pd.DataFrame)
+    relabellings: Sequence[Relabelling] = ()
+    variations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    recordings: Sequence[str] = ()  # their hashes
+
+    @property
+    def identity(self) -> str:
+        return key_of(recordings=sorted(self.recordings))
+
+
+@dataclass(frozen=True)
+class Visit:
+    dataset: Dataset
+    scored: ScoredCohort
+    columns: dict[str, str]  # by the model's label
+    covariates: list[str]
+    by: list[str]
+    flow: list[FlowStep]
+
+
+def visit(model: WholeModel, request: Request, data_docs: Path | None = None) -> Visit:
+    dataset = checked(
+        read_dataset(model.pipeline, request.dataset, request.path, request.definitions), data_docs
+    )
+    folder = dataset.table.path.parent if request.dataset == MANIFEST else request.path
+    columns = _label_columns(model, dataset.table, request.columns)
+    table, chosen = _in_split(model, under_model_names(dataset.table, columns), request)
+    model, covariates, by = _described(model, table, request)
+    manifest = manifest_of(model, table, folder, covariates)
+    cohort = Cohort.of(manifest)
+    set_aside = screening.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
+    scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
+    flow = screening.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
+    return Visit(dataset, scored, columns, covariates, by, flow)
+
+
+def score_site(model: WholeModel, request: Request, data_docs: Path | None = None) -> Site:
+    found = visit(model, request, data_docs)
+    dataset, scored, columns, covariates = found.dataset, found.scored, found.columns, found.covariates
+    called = decided(model.ensemble.method, request.thresholds, scored.raw)
+    context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
+    return Site(
+        name=request.dataset,
+        predictions=_labelled(Predictions.of(called.join(context, on="exam_id")), str(dataset.table.path)),
+        covariates=covariates,
+        labels=list(columns),
+        by=found.by,
+        flow=found.flow,
+        notes=[*dataset.notes, *scored.remarks],
+        warnings=model.ensemble.method.remarks(called),
+        excluded=scored.excluded,
+        relabellings=[
+            replace(each, label=label)
+            for each in dataset.relabellings
+            for label, column in columns.items()
+            if each.label == column
+        ],
+        variations=scored.variations,
+        recordings=scored.cohort.recordings["sha256"].tolist(),
+    )
+
+
+def read_site(path: Path, name: str, covariates: Sequence[str], coding: Coding = UNDECLARED) -> Site:
+    """The main variant of a predictions table, on its test split if it has one."""
+    table = read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
+    shared = [column for column in covariates if table.find(column)]
+    found = parse_predictions(table, shared, coding)
+    if TEST not in found.splits and len(found.splits) > 1:
+        raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
+    rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])
+    return Site(name=name, predictions=replace(found, frame=rows), covariates=shared)
+
+
+def _seen(model: WholeModel, cohort: Cohort, request: Request) -> pd.Series:
+    """Identifiers are compared within one data set, or where a recording shows that they are the study's."""
+    exams, recordings, development = cohort.examinations, cohort.recordings, request.developed_on
+    if development is None:
+        return pd.Series(False, recordings.index)
+    by_content = development.has_recording(recordings["sha256"].fillna(""))
+    patients = recordings["exam_id"].map(exams.set_index("exam_id")["patient_id"])
+    by_name = patients.isin(development.patients)
+    if request.dataset != MANIFEST:
+        return by_content | (by_name & (request.dataset == model.data.dataset))
+    return patients.isin(patients[by_content]) | (by_name & (by_name & by_content).any())
+
+
+def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) -> dict[str, str]:
+    """A label that is not mapped goes by its own name, where the table has that."""
+    found = {label: table.find(label) for label in model.data.labels}
+    found |= {label: str(table.text(column).name) for label, column in given.items()}
+    if found and not any(found.values()):
+        raise InputError(
+            f"{table.path}: no column is one of the model's labels ({first_few(found, 12)}). Map them with "
+            f"--label MODEL=COLUMN. It has {first_few(table.columns, 20)}."
+        )
+    return {label: column for label, column in found.items() if column}
+
+
+def under_model_names(table: Table, columns: Mapping[str, str]) -> Table:
+    return replace(
+        table, frame=table.frame.assign(**{label: table.text(own) for label, own in columns.items()})
+    )
+
+
+def _in_split(model: WholeModel, table: Table, request: Request) -> tuple[Table, list[FlowStep]]:
+    """On the data set that a model came from, only the test split is new to it."""
+    at_home = MANIFEST != request.dataset == model.data.dataset and table.find("split")
+    if not (name := request.split or (TEST if at_home else None)):
+        return table, []
+    stated = table.text("split").str.lower()
+    kept = (stated if (stated == name.lower()).any() else split_names(table)) == name.lower()
+    if not kept.any():
+        raise InputError(
+            f"{table.path}: no row is in the split {name!r}. It has {first_few(stated.unique())}."
+        )
+    rows = replace(table, frame=table.frame[kept])
+    patients = rows.text("patient_id")
+    exams = rows.text("exam_id") if rows.find("exam_id") else patients
+    return rows, [
+        FlowStep(f"In the {name} split", patients.nunique(), exams.nunique(), rows.text("path").nunique())
+    ]
+
+
+def _described(model: WholeModel, table: Table, request: Request) -> tuple[WholeModel, list[str], list[str]]:
+    """The model with this site's settings, the columns that describe the cohort, and those that divide it."""
+    preset = dataset_changes(model.pipeline, request.dataset)
+    data = preset.get("data", {})
+    usual = [
+        name
+        for name in data.get("covariates", DEMOGRAPHICS)
+        if table.find(name) and name not in model.data.labels
+    ]
+    suggested = [name for name in preset.get("evaluate", {}).get("by", DEMOGRAPHICS) if name in usual]
+    spellings = {table.find(name): name for name in usual}
+    found = (str(table.text(name).name) for name in (suggested if request.by is None else request.by))
+    by = list(dict.fromkeys(spellings.get(column, column) for column in found))
+    covariates = list(dict.fromkeys([*usual, *by]))
+    parse_section(Data, {"labels": model.data.labels, "covariates": covariates}, "--by")
+    return with_dataset_settings(model, request.dataset, request.max_unreadable), covariates, by
+
+
+def with_dataset_settings(model: WholeModel, dataset: str, max_unreadable: float | None) -> WholeModel:
+    data = dataset_changes(model.pipeline, dataset).get("data", {})
+    limit = data.get("max_unreadable", model.data.max_unreadable)
+    settings = {
+        "missing_codes": (*model.data.missing_codes, *data.get("missing_codes", ())),
+        "max_unreadable": limit if max_unreadable is None else max_unreadable,
+    }
+    return replace(model, data=model.data.model_copy(update=settings))
+
+
+def _labelled(predictions: Predictions, source: str) -> Predictions:
+    frame = predictions.frame
+    labels = {name: classes for name, classes in predictions.labels.items() if frame[f"y_{name}"].count()}
+    if not labels:
+        raise InputError(f"{source}: no scored examination has a label.")
+    return Predictions(
+        frame.drop(columns=[f"y_{name}" for name in predictions.labels if name not in labels]), labels
+    )

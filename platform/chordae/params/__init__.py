@@ -1,1 +1,0 @@
-"""The parameters in `params.yaml`."""

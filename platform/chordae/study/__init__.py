@@ -1,0 +1,1 @@
+"""A study: its workspace, its parameters and its DVC stages."""

@@ -1,0 +1,231 @@
+"""Reads `params.yaml`, and refuses whatever in it could not run."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from chordae.cohort.split_params import Split
+from chordae.core.errors import InputError, first_few
+from chordae.core.params import Strict
+from chordae.evaluation.names import MAIN
+from chordae.model.recipe import Training
+from chordae.pipeline import find_pipeline
+from chordae.study.gate_params import LEAST_ROOM, Gate
+from chordae.study.params import Decision, Evaluation, Study
+from chordae.tasks.data import Data
+from chordae.training.search.params import Search
+from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
+
+Section = TypeVar("Section", bound=BaseModel)
+# Names become folders, DVC stages and MLflow names.
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
+
+
+class _Variant(Strict):
+    model: dict[str, Any] = Field(default_factory=dict)
+    train: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Sections(Strict):
+    """Every section that `dvc.yaml` names is required, if only as `{}`."""
+
+    pipeline: str
+    data: dict[str, Any]
+    split: dict[str, Any]
+    prepare: dict[str, Any]
+    model: dict[str, Any]
+    train: dict[str, Any]
+    search: dict[str, Any]
+    variants: dict[str, _Variant]
+    decision: dict[str, Any]
+    evaluate: dict[str, Any]
+    gate: dict[str, Any] = Field(default_factory=dict)
+    pretrain: dict[str, Any] = Field(default_factory=dict)
+
+
+def read_params(path: Path) -> dict[str, Any]:
+    """Read as DVC reads it, by YAML 1.2: `1e-4` is a number and `no` is text."""
+    try:
+        studies = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from None
+    except YAMLError as error:
+        raise InputError(f"{path.name} is not valid YAML: {error}") from None
+    if not isinstance(studies, dict) or not studies:
+        raise InputError(f"{path.name} holds no study: each top-level key names one.")
+    _refuse_dates(studies, path.name + ": ")
+    return studies
+
+
+def _refuse_dates(values: object, place: str) -> None:
+    """DVC crashes on a YAML date."""
+    if isinstance(values, date):
+        raise InputError(f'{place.rstrip(".")}: put the date in quotes, as "{values}".')
+    if isinstance(values, dict | list):
+        for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+            _refuse_dates(value, f"{place}{key}.")
+
+
+def load_study(path: Path, name: str) -> Study:
+    studies = read_params(path)
+    if name not in studies:
+        raise InputError(f"{path.name} has no study {name!r}. It has: {first_few(studies)}.")
+    try:
+        return parse_study(name, studies[name])
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def parse_study(name: str, values: object) -> Study:
+    sections = parse_section(_Sections, values, name)
+    for label in (name, *sections.variants):
+        check_name(label)
+    if MAIN in sections.variants:
+        raise InputError(f"{name}.variants.{MAIN}: `model` and `train` already define this variant.")
+    with _at(f"{name}.pipeline"):
+        pipeline = find_pipeline(sections.pipeline)
+    settings = flatten({"model": sections.model, "train": sections.train})
+    space = _space_of(settings, name)
+    if not (pretraining := pipeline.pretraining_params) and sections.pretrain:
+        raise InputError(f"{name}.pretrain: {sections.pipeline} has no pretraining.")
+    study = Study(
+        name=name,
+        pipeline_name=sections.pipeline,
+        pipeline=pipeline,
+        data=parse_section(Data, sections.data, f"{name}.data"),
+        split=parse_section(Split, sections.split, f"{name}.split"),
+        prepare=parse_section(pipeline.preparation_params.load(), sections.prepare, f"{name}.prepare"),
+        fixed={key: value for key, value in settings.items() if key not in space},
+        space=space,
+        search=parse_section(Search, sections.search, f"{name}.search"),
+        variants={MAIN: {}} | {key: flatten(value.model_dump()) for key, value in sections.variants.items()},
+        decision=parse_section(Decision, sections.decision, f"{name}.decision"),
+        evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
+        gate=parse_section(Gate, sections.gate, f"{name}.gate"),
+        pretrain=parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain")
+        if pretraining
+        else None,
+    )
+    if bool(study.data.masks) != pipeline.segments or (study.data.masks and study.data.labels):
+        needed = "`masks: {}` and no labels" if pipeline.segments else "labels and no masks"
+        raise InputError(f"{name}.data: {sections.pipeline} takes {needed}.")
+    if not study.data.labels and not pipeline.segments:
+        raise InputError(f"{name}.data.labels: name the column to predict.")
+    if pipeline.segments and study.search.grid:
+        raise InputError(f"{name}.search.grid: a grid compares AUROCs. Compare segmenters as variants.")
+    _check_recipes(study)
+    _check_references(study)
+    try:
+        study.pretexts()
+    except ValidationError:
+        raise InputError(
+            f"{name}.pretrain.batch_size: make it a multiple of train.workers x train.accumulation."
+        ) from None
+    _check_gate(study)
+    return study
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{name!r} cannot be a name: use a letter, then letters, digits, - and _.")
+
+
+def parse_section(section: type[Section], values: object, key: str) -> Section:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = ".".join(map(str, (key, *fault["loc"])))
+        if fault["type"] == "extra_forbidden":
+            near = get_close_matches(str(fault["loc"][-1]).lower(), section.model_fields, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(section.model_fields)}."
+            raise InputError(f"{place}: unknown parameter. {hint}") from None
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "int_from_float":
+            raise InputError(
+                f"{place}: this is a whole number. To search it, write {{choose: [...]}}."
+            ) from None
+        found = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
+        raise InputError(f"{place}: {cause}{found}.") from None
+
+
+@contextmanager
+def _at(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, InputError) as error:
+        raise InputError(f"{key}: {error}") from None
+
+
+def _space_of(settings: Settings, name: str) -> dict[str, Dimension]:
+    space = {}
+    for key, value in settings.items():
+        with _at(f"{name}.{key}"):
+            if dimension := dimension_of(value):
+                space[key] = dimension
+    return space
+
+
+def _check_recipes(study: Study) -> None:
+    """Try each end of each dimension under each variant now, and not hours into a search."""
+    points = [{}, *({key: end} for key, dimension in study.space.items() for end in dimension.extremes)]
+    for variant, changes in study.variants.items():
+        prefix = study.name if variant == MAIN else f"{study.name}.variants.{variant}"
+        for point in points:
+            settings = study.fixed | study.defaults | point | changes
+            model_params = study.pipeline.model_params.load()
+            model = parse_section(model_params, section_of(settings, "model"), f"{prefix}.model")
+            train = parse_section(Training, section_of(settings, "train"), f"{prefix}.train")
+            with _at(f"{prefix}.model"):
+                model.check(study.data)
+                _require_among(model.covariates(study.data), study.data.covariates, "data.covariates")
+            if train.patience and study.split.folds < 3:
+                raise InputError(f"{prefix}.train.patience: early stopping needs 3 folds or more.")
+
+
+def _check_references(study: Study) -> None:
+    choices = [key for key, dimension in study.space.items() if isinstance(dimension, Choice)]
+    references = {
+        "data.dataset": ([study.data.dataset], ["manifest", *study.pipeline.datasets], "the data sets"),
+        "split.site_column": ([study.split.site_column], [None, *study.data.covariates], "data.covariates"),
+        "search.grid": (
+            study.search.grid,
+            list(section_of(dict.fromkeys(choices), "model")),
+            "the `model` parameters written as {choose: [...]}",
+        ),
+        "evaluate.by": (study.evaluate.by, study.data.covariates, "data.covariates"),
+        "gate.by": (study.gate.by or (), study.data.covariates, "data.covariates"),
+        "evaluate.contrasts": (sum(study.evaluate.contrasts, ()), list(study.variants), "the variants"),
+    }
+    if not study.data.classes:  # from classes, a pipeline may derive binary labels of its own
+        references["evaluate.targets"] = (list(study.evaluate.targets), study.data.labels, "data.labels")
+    for key, (names, known, where) in references.items():
+        with _at(f"{study.name}.{key}"):
+            _require_among(names, known, where)
+
+
+def _check_gate(study: Study) -> None:
+    floor, target = study.gate.sensitivity_floor, study.decision.sensitivity
+    if floor and round(target - floor, 6) < LEAST_ROOM:
+        raise InputError(
+            f"{study.name}.gate.sensitivity_floor: a threshold that is set for a sensitivity of {target:g} "
+            f"cannot be shown to clear {floor:g}. Keep decision.sensitivity {LEAST_ROOM} or more above it."
+        )
+    if study.gate.hd95_margin >= study.gate.hd95_cap:
+        raise InputError(f"{study.name}.gate.hd95_margin: it must be less than hd95_cap.")
+
+
+def _require_among(names: Any, known: Any, where: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(
+                f"{name!r} is not among {where}: {first_few(filter(None, known), 12) or 'none'}."
+            )

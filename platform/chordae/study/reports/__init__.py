@@ -1,0 +1,1 @@
+"""Assembles whole reports from the tasks' sections."""

@@ -1,0 +1,42 @@
+"""Always runs, and first: DVC cannot see installed code, and bad parameters must stop before outputs go."""
+
+from chordae.core.files import write_json
+from chordae.core.fingerprint import code_inventory
+from chordae.core.hashing import file_hash, folder_hash
+from chordae.study.params import Study
+from chordae.study.stages.catalogue import STAGES, modules_of
+from chordae.study.stages.context import Context
+from chordae.study.workspace.tracked import require_tracked
+
+
+def run(context: Context) -> None:
+    require_tracked(context.workspace, context.study.name)
+    if in_place := context.workspace.inventory(context.study.name).exists():
+        from chordae.study.workspace.inventory import (
+            verify,  # late, since pandas would double this stage's time
+        )
+
+        verify(context.workspace, context.study.name)
+    inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
+    if context.definitions:
+        inventories["ingest"]["definitions"] = file_hash(context.definitions)
+    if in_place and context.readers:  # elsewhere the stage depends on the folder that holds them
+        inventories["evaluate"]["readers"] = file_hash(context.readers)
+    # A backbone's weights are read in training, and no key of the store covers them.
+    weights = _weight_hashes(context.study)
+    for stage in ("tune", "train"):
+        inventories[stage] |= {f"weights {place}": digest for place, digest in enumerate(weights)}
+    # Drift's reference allows for every trial, and another search may well choose the same one.
+    inventories["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
+    with context.output("code") as out:
+        for stage, inventory in inventories.items():
+            write_json(out / f"{stage}.json", inventory)
+        write_json(out / "weights.json", weights)
+        # The section is optional, so dvc.yaml cannot name it; and most of `model` does not affect it.
+        write_json(out / "pretexts.json", {name: repr(own) for name, own in context.study.pretexts().items()})
+
+
+def _weight_hashes(study: Study) -> list[str]:
+    """A path that is not there is left for `prepare` to explain."""
+    paths = dict.fromkeys(recipe.model.weight_files for recipe in study.all_candidates())
+    return [(folder_hash if path.is_dir() else file_hash)(path) for path in paths if path and path.exists()]

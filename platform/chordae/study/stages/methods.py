@@ -1,0 +1,113 @@
+"""A study's methods in sentences, for the model card."""
+
+from chordae.cohort.cohort import Cohort
+from chordae.cohort.eligibility import repairs
+from chordae.cohort.manifest import GATE
+from chordae.cohort.split_params import Split
+from chordae.model.ensemble import Ensemble
+from chordae.model.recipe import Training
+from chordae.report.formatting import count
+from chordae.study.params import Study
+from chordae.study.stages.usage import Usage
+from chordae.tasks.data import Data
+
+
+def describe_methods(
+    study: Study, cohort: Cohort, ensemble: Ensemble, usage: Usage, trials: int
+) -> dict[str, str]:
+    counts, recipe = cohort.counts(), ensemble.recipe
+    preparation = study.pipeline.representation.load().describe(study.prepare)
+    labelled = "with masks" if study.data.masks else f"for {', '.join(study.data.labels)}"
+    missing = [
+        "An unknown label is left out of the loss, and of that label's figures."
+        if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
+        else "Frames without a mask add nothing to the loss or to Dice."
+        if study.data.masks
+        else "Every examination has its labels.",
+        *([ensemble.method.imputation()] if recipe.model.covariates(study.data) else []),
+        *repairs(cohort),
+        "Unreadable recordings are excluded and counted in the cohort flow.",
+    ]
+    return {
+        "data": f"{counts['recordings']} recordings in {counts['examinations']} examinations of "
+        f"{counts['patients']} patients, labelled {labelled}.",
+        "split": _split(study.split, cohort, by_class=bool(study.data.labels)),
+        "preparation": preparation if recipe.model.representation else "The model reads no recording.",
+        "model": ensemble.method.describe(),
+        "search": _search(study, trials),
+        "training": _training(recipe.train, usage, ensemble.method.needs_gradients),
+        "training_numbers": _numbers(usage.training, study.data),
+        "missing_data": " ".join(missing),
+    }
+
+
+def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
+    rule = {
+        "patient": f"at random{' within each class' * by_class}, with {split.test_share:.0%} held out",
+        "time": f"by time, holding out each patient examined on or after {split.test_from}",
+        "site": f"by site, holding out each patient seen at {', '.join(split.test_sites)}",
+    }[split.by]
+    stated = cohort.examinations.groupby("patient_id")["split_is_stated"].any()
+    how = f"Patients were split {rule}."
+    if stated.any():
+        how = (
+            "The manifest states each patient's split."
+            if stated.all()
+            else f"{how} The manifest overrode that for {stated.sum()}."
+        )
+    if gated := cohort.examinations["patient_id"][cohort.examinations["split"] == GATE].nunique():
+        how += (
+            f" Another {gated} patients decide promotions alone, and are neither trained on nor scored here."
+        )
+    folds = f"{split.folds} {'stratified ' * by_class}folds"
+    return f"{how} Development patients lie in {folds}. A patient's split never changes."
+
+
+def _search(study: Study, trials: int) -> str:
+    if not trials:
+        return "Nothing was searched."
+    goal = "Dice" if study.data.masks else "AUROC"
+    searched = ", ".join(key.partition(".")[2] for key in study.open_dimensions)
+    return (
+        f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. The trial with "
+        f"the highest out-of-fold development {goal} was chosen."
+    )
+
+
+def _numbers(training: Cohort, data: Data) -> str:
+    rows = training.examinations
+    patients = (
+        f"training: {count(rows['patient_id'].nunique(), 'patient')}, {count(len(rows), 'examination')}"
+    )
+    events = (
+        f"{count(int(rows[label].sum()), 'event')} of {label}"
+        for label in data.labels
+        if label not in data.classes
+    )
+    return ", ".join([patients, *events])
+
+
+def _training(train: Training, usage: Usage, by_gradients: bool) -> str:
+    members, sizes = len(usage.member_sizes), sorted({min(usage.member_sizes), max(usage.member_sizes)})
+    patients, fold_models = f"{' to '.join(map(count, sizes))} patients", members // len(train.seeds)
+    folds = "the first development fold" if fold_models == 1 else f"each of {fold_models} development folds"
+    ensemble = (
+        f"{members} models were fitted, one for {folds} and each seed, each on {patients}. A development "
+        "score comes from the models that never saw its fold, and a test score is the mean of all, in "
+        "log odds."
+    )
+    if members == 1:
+        ensemble = (
+            f"One model was fitted, on {patients}. Development scores are those of the first fold, which it "
+            "never saw."
+        )
+    if not by_gradients:
+        return ensemble
+    length = f"{train.epochs} epochs"
+    if train.patience:
+        length = f"up to {length}, stopping after {train.patience} without gain on a further held-out fold"
+    optimiser = {"adam": "Adam", "adamw": "AdamW"}[train.optimiser]
+    return (
+        f"{ensemble} {optimiser} (learning rate {train.learning_rate:.2g}, {train.schedule} schedule, "
+        f"weight decay {train.weight_decay:g}) ran on batches of {train.batch_size} for {length}."
+    )

@@ -1,0 +1,100 @@
+"""Reads what `prepare` left: the cohort, and its arrays in the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from chordae.cohort.cohort import Cohort
+from chordae.core.errors import InputError
+from chordae.core.hashing import file_hash
+from chordae.core.workspace import KEYS_FILE
+from chordae.model.method import Examinations
+from chordae.model.recipe import Recipe
+from chordae.model.representation import StoredArrays
+from chordae.study.stages.context import Context
+from chordae.tasks.data import Data
+from chordae_store import Store, key_of
+
+PRETRAINED_FILE = "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    sha256: str
+    weights: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    cohort: Cohort
+    keys: dict[str, dict[str, str]]
+    store: Store
+    data: Data
+    pretrained: dict[str, Pretrained] = field(default_factory=dict)  # by `Recipe.pretext`
+
+    def in_split(self, split: str) -> "Prepared":
+        return replace(self, cohort=self.cohort.where(self.cohort.examinations["split"] == split))
+
+    def in_folds(self, folds: Sequence[int]) -> "Prepared":
+        return replace(self, cohort=self.cohort.where(self.cohort.examinations["fold"].isin(folds)))
+
+    def examinations(self, recipe: Recipe) -> Examinations:
+        arrays, start = StoredArrays(self.store, self._keys_for(recipe)), self._start_of(recipe)
+        return Examinations(self.cohort, arrays, self.data, start.weights)
+
+    def training_key(self, recipe: Recipe, code: object) -> str:
+        """Covers everything that training this recipe on this cohort can depend on."""
+        columns = ["patient_id", "exam_id", "fold", *self.data.labels, *recipe.model.covariates(self.data)]
+        return key_of(
+            model=recipe.model.model_dump(mode="json"),
+            train=recipe.train.model_dump(mode="json"),
+            examinations=self.cohort.examinations[columns].to_csv(),
+            recordings=self.cohort.recordings.filter(
+                ["exam_id", "view", "sha256", "phase", "annotation"]
+            ).to_csv(),
+            pretrained=self._start_of(recipe).sha256,
+            classes=self.data.classes,
+            arrays=self._keys_for(recipe),
+            code=code,
+        )
+
+    def _start_of(self, recipe: Recipe) -> Pretrained:
+        if recipe.pretext and recipe.pretext not in self.pretrained:
+            raise InputError("with pretraining, train.fold_models and train.patience cannot be searched.")
+        return self.pretrained[recipe.pretext] if recipe.pretext else Pretrained("", {})
+
+    def _keys_for(self, recipe: Recipe) -> dict[str, str]:
+        name = recipe.model.representation
+        return (
+            {sha256: self.keys[name][sha256] for sha256 in self.cohort.recordings["sha256"]} if name else {}
+        )
+
+
+def load_prepared(context: Context, recipes: Sequence[Recipe]) -> Prepared:
+    """The store is a cache, so whatever these recipes need and it has lost is rebuilt."""
+    cohort, keys = Cohort.load(context.results / "prepare"), context.read(f"prepare/{KEYS_FILE}")
+    files = {
+        name: context.results / "pretrain" / name / PRETRAINED_FILE
+        for each in recipes
+        if (name := each.pretext)
+    }
+    pretrained = {name: Pretrained(file_hash(file), load_file(file)) for name, file in files.items()}
+    prepared = Prepared(cohort, keys, context.workspace.store(), context.study.data, pretrained)
+    names = {name for recipe in recipes if (name := recipe.model.representation)}
+    for name in sorted(names):
+        if not all(map(prepared.store.intact, keys[name].values())):
+            restore(context, prepared, name)
+    return prepared
+
+
+def restore(context: Context, prepared: Prepared, name: str) -> None:
+    """Prepare again what is missing, and stop if today's weights would not give the recorded keys."""
+    study, sources = context.study, prepared.cohort.sources(context.data)
+    stored = study.pipeline.representation.load().store(sources, [name], study.prepare, prepared.store)
+    if stored.keys[name] != prepared.keys[name]:
+        raise InputError(
+            f"the weights of {name} have changed since the recordings were prepared. "
+            f"Run `dvc repro --force --downstream prepare@{study.name}`."
+        )

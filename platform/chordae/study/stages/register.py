@@ -1,0 +1,12 @@
+"""Records the study in MLflow. A side effect, which `chordae run` repeats for a server that lacks it."""
+
+from chordae.core.environment import in_job
+from chordae.study.stages.context import Context
+from chordae.tracking.publishing import publish
+from chordae.training.resumption import clear_spent
+
+
+def run(context: Context) -> str:
+    if not in_job():
+        clear_spent(context.workspace.checkpoints, context.study.name)
+    return publish(context.workspace, context.study).describe()

@@ -1,0 +1,58 @@
+"""Trains each variant on Ray Train with DeepSpeed."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+from chordae.cluster.session import keeping_ray, ray_session
+from chordae.cohort.manifest import DEVELOPMENT
+from chordae.core.console import progress
+from chordae.core.files import write_json
+from chordae.model.ensemble import Ensemble
+from chordae.model.sharding import map_tasks
+from chordae.study.stages.context import Context
+from chordae.study.stages.prepared import load_prepared
+from chordae.training.distributed import train_on_ray
+from chordae.training.in_process import train_in_process
+from chordae.training.problem import Problem
+from chordae.training.progress import Progress
+from chordae.training.resumption import note_spent
+
+
+def run(context: Context) -> str:
+    study, chosen = context.study, context.read("tune/chosen.json")
+    recipes = {variant: study.recipe(chosen, variant) for variant in study.variants}
+    development = load_prepared(context, list(recipes.values())).in_split(DEVELOPMENT)
+    code = context.read("code/train.json")
+    run_folders = {
+        variant: context.workspace.checkpoints / development.training_key(recipe, code)
+        for variant, recipe in recipes.items()
+    }
+    with keeping_ray(), context.output("train") as out:
+        for variant, recipe in recipes.items():
+            # A variant may name the very setting that the search then chose.
+            if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
+                shutil.copytree(out / twin, out / variant)
+                continue
+            problem = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
+            trained = _train(variant, problem, run_folders[variant])
+            folds = [member.fold for member in problem.members]
+            ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)
+            if problem.method.concludes:  # on a cluster, the head may have no GPU
+                (ensemble,) = map_tasks(partial(_concluded, problem), [ensemble])
+            ensemble.save(out / variant)
+            write_json(out / variant / "curves.json", trained.curves)
+    note_spent(study.name, *run_folders.values())
+    return f"trained {', '.join(recipes)}"
+
+
+def _train(variant: str, problem: Problem, run_folder: Path) -> Progress:
+    if not problem.method.needs_gradients:
+        return next(train_in_process(problem))
+    with ray_session(), progress(f"Training {variant}", problem.settings.epochs) as advance:
+        return train_on_ray(problem, run_folder, advance)
+
+
+def _concluded(problem: Problem, ensemble: Ensemble) -> Ensemble:
+    problem.conclude(ensemble.network)
+    return ensemble

@@ -1,0 +1,72 @@
+"""Runs the grid and the search on the development folds."""
+
+from contextlib import nullcontext
+from dataclasses import asdict
+
+import pandas as pd
+
+from chordae.cluster.session import ray_session
+from chordae.cohort.manifest import DEVELOPMENT
+from chordae.core.files import write_json
+from chordae.core.workspace import KEYS_FILE
+from chordae.model.method import Method
+from chordae.model.targets import output_names, prediction_columns
+from chordae.study.stages.context import Context
+from chordae.study.stages.prepared import Prepared, load_prepared
+from chordae.training.problem import Problem
+from chordae.training.resumption import note_spent
+from chordae.training.search.grid import fill_grid
+from chordae.training.search.optuna_search import best_trial, search
+from chordae.training.search.space import Settings
+from chordae.training.search.tuning import Needs
+from chordae_store import key_of
+
+
+def run(context: Context) -> str:
+    study = context.study
+    development = load_prepared(context, study.candidates()).in_split(DEVELOPMENT)
+    method = study.pipeline.method.load()
+
+    def problem_for(point: Settings) -> Problem:
+        recipe = study.recipe(point)
+        return Problem.of(method, recipe, development.examinations(recipe))
+
+    code = context.read("code/tune.json")
+    cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
+    space, candidates = study.open_dimensions, study.candidates()
+    needs = Needs(study.recipe({}).train.threads, study.search.gpus, [own.model for own in candidates])
+    run_folder = context.workspace.checkpoints / key_of(
+        recipes=[development.training_key(recipe, code) for recipe in candidates],
+        space=repr(space),
+        search=study.search.model_dump(mode="json"),
+    )
+    with ray_session() if space else nullcontext():
+        trained = fill_grid(problem_for, cells, development.store, needs)
+        trials = search(problem_for, space, study.search, method.goal, needs, run_folder) if space else []
+    best = best_trial(trials, method) if trials else None
+    with context.output("tune") as out:
+        write_json(out / "chosen.json", best.settings if best else {})
+        write_json(out / "trials.json", [asdict(trial) | {"chosen": trial is best} for trial in trials])
+        write_json(out / KEYS_FILE, {"grid": {key: key for key in cells}})
+        if cells:
+            _grid_scores(method, development, cells).to_parquet(out / "grid.parquet")
+    note_spent(study.name, run_folder)
+    grid = [f"{trained} of {len(cells)} grid cells trained"] if cells else []
+    figure = method.goal.removeprefix("development_").replace("auroc", "AUROC").replace("dice", "Dice")
+    found = (
+        f"best of {len(trials)} trials has {figure} {best.curves[-1][method.goal]:.3f}"
+        if best
+        else "nothing to search"
+    )
+    return "; ".join([*grid, found])
+
+
+def _grid_scores(method: type[Method], development: Prepared, cells: dict[str, Settings]) -> pd.DataFrame:
+    """A predictions table, with a column for each setting that the grid varies."""
+    table = development.cohort.examinations
+    targets, keys = method.targets(table, development.data), table[["patient_id", "exam_id", "fold"]]
+    rows = [
+        keys.join(prediction_columns(targets, development.store.get(key))).assign(**cell)
+        for key, cell in cells.items()
+    ]
+    return pd.concat(rows).dropna(subset=f"p_{output_names(targets)[0]}", ignore_index=True)

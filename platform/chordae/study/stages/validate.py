@@ -1,0 +1,21 @@
+"""Checks the manifest with Great Expectations."""
+
+from chordae.cohort.exclusions import describe_unreadable
+from chordae.cohort.expectations import manifest_suite
+from chordae.cohort.manifest import Manifest
+from chordae.cohort.validation import enforce
+from chordae.core.files import write_json
+from chordae.study.stages.context import Context
+
+
+def run(context: Context) -> str:
+    data, manifest = context.study.data, Manifest.load(context.results / "ingest")
+    with context.output("validate") as out:
+        suite = manifest_suite(manifest, data)
+        enforce(suite, out / "data_docs")
+        describe_unreadable(
+            manifest.source, manifest.rows["path"], manifest.files["unreadable"], data.max_unreadable
+        )
+        # Later stages depend on this file, and not on Data Docs, which carry the time.
+        write_json(out / "passed.json", {"checks": len(suite.checks)})
+    return f"{len(suite.checks)} checks passed"

@@ -1,0 +1,138 @@
+"""Makes a git and DVC workspace with one study."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dvc.repo import Repo
+
+from chordae.cohort.datasets import MANIFEST, check_dataset_name, read_dataset
+from chordae.cohort.manifest import escapes_folder, file_paths, manifests_in
+from chordae.core.console import noise_to
+from chordae.core.errors import InputError
+from chordae.core.privacy import umask
+from chordae.core.workspace import Workspace
+from chordae.features.hardware import best_precision
+from chordae.pipeline import find_pipeline
+from chordae.study.loading import load_study
+from chordae.study.workspace.access import close_site_cache, close_workspace
+from chordae.study.workspace.inventory import as_folder, point_at, too_large_to_copy
+from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
+from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_behind, files_in
+from chordae.tables.formats import SUFFIXES
+from chordae.tables.table import Table
+from chordae.tracking.provenance import STAND_IN
+from chordae_store import is_s3
+
+_TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
+# Only DVC's pointer to the data is let in, whatever else is put beside it.
+# DVC would take /data/* to cover the folder itself, and never see the pointer.
+_IGNORED = "/.chordae/\n/results/\n/data/?*\n!/data/*.dvc\n"
+_TABLES = "# Tables hold patients, as a rule. `git add --force` takes one that does not.\n" + "".join(
+    f"*{suffix}\n" for suffix in SUFFIXES if suffix != ".txt"
+)
+
+
+def create_workspace(
+    folder: Path,
+    name: str,
+    dataset: str,
+    source: Path | str | None,
+    labels: Sequence[str],
+    preset: str,
+    *,
+    in_place: bool = False,
+) -> list[str]:
+    """Says, in lines, which of the data's columns the study takes."""
+    pipeline = find_pipeline(name)
+    check_dataset_name(pipeline, dataset)
+    if source is None and (dataset != MANIFEST or in_place):
+        option = "--in-place" if in_place else f"--dataset {dataset}"
+        raise InputError(f"{option} needs --data, the folder that holds it.")
+    params = preset_params(pipeline, preset, dataset if source else SYNTHETIC)
+    workspace = Workspace(folder.resolve())
+    with _all_or_nothing(workspace.root):
+        dataset = params["data"]["dataset"]
+        account = name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
+        if "precision" in params["prepare"]:
+            params["prepare"]["precision"] = best_precision()
+        if rules := pipeline.definitions.get(dataset):
+            params["data"]["definitions"] = shutil.copyfile(
+                rules, workspace.root / f"{name}-{rules.name}"
+            ).name
+        commented_yaml().dump({name: params}, workspace.params)
+        load_study(workspace.params, name)
+        (workspace.root / "dvc.yaml").write_text(_TEMPLATE.read_text().replace("STUDY", name))
+        (workspace.root / ".gitignore").write_text(_IGNORED + _TABLES)
+        with noise_to(workspace.log("init")):
+            _start_repository(workspace, name)
+    return account
+
+
+@contextmanager
+def _all_or_nothing(folder: Path) -> Iterator[None]:
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder. Name a new one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for entry in list(folder.iterdir()) if existed else [folder]:
+            (shutil.rmtree if entry.is_dir() else Path.unlink)(entry)
+        raise
+    if not existed:  # the sources may have narrowed the umask since it was made
+        folder.chmod(folder.stat().st_mode & ~umask())
+
+
+def _fill_data(
+    workspace: Workspace, name: str, dataset: str, location: Path | str | None, in_place: bool
+) -> Table:
+    pipeline, target = find_pipeline(name), workspace.data(name)
+    if location is None:
+        pipeline.synthesise.load()(target)
+        return read_dataset(pipeline, dataset, target).table
+    source = as_folder(workspace, name, location)
+    table = read_dataset(pipeline, dataset, source).table
+    if is_s3(location):
+        if dataset == MANIFEST:
+            _self_contained(table)
+        point_at(workspace, name, location, accept_changes=True)
+    elif dataset == MANIFEST and in_place:
+        point_at(workspace, name, _self_contained(table), accept_changes=True)
+    elif dataset == MANIFEST:
+        close_workspace(workspace, files_behind(table, table.path.parent))
+        copy_manifest(table, target)
+    elif in_place or too_large_to_copy(source):
+        point_at(workspace, name, source, accept_changes=True)
+    else:
+        close_workspace(workspace, files_in(source))
+        copy_dataset(source, target)
+    return table
+
+
+def _self_contained(manifest: Table) -> Path:
+    folder = manifest.path.parent
+    if [file.name for file in manifests_in(folder)] != [manifest.path.name]:
+        raise InputError(f"{manifest.path}: to stay in place, it must be its folder's one manifest.* file.")
+    outside = file_paths(manifest).fillna("").map(escapes_folder)
+    manifest.refuse(outside, "path", "outside the manifest's folder, which alone the inventory covers")
+    return folder
+
+
+def _start_repository(workspace: Workspace, study: str) -> None:
+    def git(*arguments: str, check: bool = True) -> bool:
+        return subprocess.run(["git", *arguments], cwd=workspace.root, check=check).returncode == 0
+
+    git("init", "--initial-branch=main")
+    with Repo.init(str(workspace.root)) as repo:
+        close_site_cache(repo)
+        with repo.config.edit() as config:
+            config["core"].update(analytics=False, check_update=False)
+        repo.add(str(workspace.data(study)))
+    git("add", "--all")
+    # DVC's experiments need a first commit, also where git does not yet know who the user is.
+    identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else STAND_IN
+    git(*identity, "commit", "--no-gpg-sign", "--message", f"Start the study {study}")

@@ -1,0 +1,77 @@
+"""Copies a user's recordings into a workspace. The originals are only ever read."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from chordae.cohort.folders import list_files
+from chordae.cohort.manifest import escapes_folder, file_columns, read_manifest
+from chordae.core.console import progress
+from chordae.recordings.kinds import files_of
+from chordae.tables.rewriting import with_settled_numbers
+from chordae.tables.table import Table
+from chordae.tables.writing import write_table
+
+
+def files_in(source: Path) -> Iterator[Path]:
+    """Of a folder, or the one file."""
+    return map(source.joinpath, list_files(source)) if source.is_dir() else iter([source])
+
+
+def files_behind(manifest: Table, folder: Path) -> Iterator[Path]:
+    """The manifest, and all that it lists."""
+    yield manifest.path
+    for paths in file_columns(manifest).values():
+        for path in paths.dropna().unique():
+            yield from files_of(folder / path)
+
+
+def files_of_cohort(source: Path) -> Iterator[Path]:
+    """Of a data set's folder, or of a manifest."""
+    return files_in(source) if source.is_dir() else files_behind(read_manifest(source), source.parent)
+
+
+def copy_manifest(table: Table, target: Path) -> None:
+    """The manifest and the files that it lists. It is rewritten only if some lie outside its folder."""
+    folder, moved = table.path.parent, {}
+    sources: dict[Path, Path] = {}
+    table.refuse(table.text("path").isna(), "path", "every row needs a file")
+    for column, paths in file_columns(table).items():
+        files = {path: files_of(folder / path) for path in paths.dropna()}
+        missing = paths.isin([path for path, own in files.items() if not own])
+        table.refuse(missing, column, "the file does not exist. Paths are relative to the manifest")
+        inside = {path: _place_inside(folder, path) for path in files}
+        sources |= {
+            (target / inside[path]).with_name(file.name): file for path in files for file in files[path]
+        }
+        if any(path != new for path, new in inside.items()):
+            moved[str(table.text(column).name)] = paths.map(inside)
+    _copy(sources)
+    if not moved:
+        compressed = table.path.suffix.lower() == ".gz"
+        suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix
+        shutil.copyfile(table.path, target / f"manifest{suffix}")
+    else:
+        write_table(with_settled_numbers(table, "path").assign(**moved), target / "manifest.csv")
+
+
+def copy_dataset(folder: Path, target: Path) -> None:
+    _copy({target / path: folder / path for path in list_files(folder)})
+
+
+def _place_inside(folder: Path, path: str) -> str:
+    if not escapes_folder(path):
+        return path
+    source = Path(os.path.normpath(folder.resolve() / path))
+    # Files of one name in different folders stay apart.
+    return f"recordings/{hashlib.sha256(bytes(source.parent)).hexdigest()[:12]}/{source.name}"
+
+
+def _copy(sources: dict[Path, Path]) -> None:
+    with progress("Copying recordings", len(sources)) as advance:
+        for target, source in sources.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            advance()

@@ -1,0 +1,43 @@
+"""What `chordae run` prints at the end."""
+
+import csv
+import json
+
+from chordae.core.workspace import Workspace
+from chordae.model.description import read_description
+from chordae.study.params import Study
+from chordae.tracking.receipt import Publication
+
+_HEADLINES = {"auroc": "AUROC", "dice": "Dice"}
+
+
+def summarise(workspace: Workspace, study: Study, publication: Publication) -> str:
+    results = workspace.results(study.name)
+    synthetic = read_description(results / "model")["synthetic"]
+    with (results / "report" / "metrics.csv").open(newline="", encoding="utf-8-sig") as file:
+        headlines = [row for row in csv.DictReader(file) if _is_headline(row)]
+    if len({row["label"] for row in headlines}) > 1:
+        headlines = [row for row in headlines if row["split"] == "test"]
+    searched = len(json.loads((results / "tune" / "trials.json").read_bytes())) > 1
+    development = "out of fold; biased by the search" if searched else "out of fold"
+    lines = [f"\n{study.name}{' (synthetic cohort)' if synthetic else ''}"]
+    for row in sorted(headlines, key=lambda row: row["split"] != "test"):
+        value, lower, upper = (float(row[name] or "nan") for name in ("value", "lower", "upper"))
+        lines.append(
+            f"  {row['split'].capitalize() + ' ' + _HEADLINES[row['metric']]:<18} {value:.3f} (95% CI "
+            f"{lower:.3f} to {upper:.3f}) for {row['label']}, n = "
+            f"{row['n']}{'' if row['split'] == 'test' else ', ' + development}"
+        )
+    return "\n".join(
+        [
+            *lines,
+            f"  {'Report':<18} {results / 'report' / 'report.html'}",
+            f"  {'Model':<18} {publication.reference} ({publication.describe()})",
+            f"  {'MLflow':<18} run `chordae ui`, then open http://127.0.0.1:5000",
+        ]
+    )
+
+
+def _is_headline(row: dict[str, str]) -> bool:
+    whole = (row["variant"], row["calibration"], row["subgroup"]) == ("main", "none", "all")
+    return whole and row["metric"] in _HEADLINES

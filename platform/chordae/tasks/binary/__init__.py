@@ -1,0 +1,14 @@
+"""A label that is present or absent."""
+
+from chordae.core.parts import Part
+from chordae.tasks.task import Task
+
+task = Task(
+    labels=Part("chordae.tasks.binary.labels:BinaryLabels"),
+    loss=Part("chordae.tasks.binary.loss:BinaryLoss"),
+    scores=Part("chordae.tasks.binary.scores:BinaryScores"),
+    metrics=Part("chordae.tasks.binary.metrics:BinaryMetrics"),
+    report=Part("chordae.tasks.binary.report:BinaryReport"),
+    gate=Part("chordae.tasks.binary.gate:BinaryGate"),
+    drift=Part("chordae.tasks.binary.drift:BinaryDrift"),
+)

@@ -1,0 +1,44 @@
+"""What a segmentation study's masks must satisfy, as Great Expectations checks."""
+
+from collections.abc import Iterator
+
+import great_expectations.expectations as expect
+
+from chordae.cohort.manifest import Manifest
+from chordae.cohort.validation import Check
+from chordae.tasks.masks import reading as masks
+
+_RULES = {
+    masks.FILE: ("Every mask can be read", "the mask cannot be read. Paths are relative to the manifest"),
+    masks.SHAPE: ("Each mask has its recording's shape", "the mask does not fit its recording"),
+    masks.LABELS: ("Masks hold only the listed values", "the mask's values are not as expected"),
+    masks.EMPTINESS: ("No mask is empty", "the mask is empty. Correct it, or remove the row"),
+    masks.SPACING: (
+        "Pixel spacing is plausible, and a recording's masks share it",
+        "the spacing is in doubt. State it in row_spacing_mm and column_spacing_mm",
+    ),
+}
+
+
+def mask_checks(manifest: Manifest) -> Iterator[Check]:
+    files = manifest.files
+    for about, (rule, fault) in _RULES.items():
+        sound = expect.ExpectColumnValuesToBeInSet(column=f"mask {about} is sound", value_set=[True])
+        yield Check(sound, rule, fault, ("path", "mask_cause"), files["mask_fault"] != about)
+    examined = files["exists"] & files["unreadable"].isna() & files["mask_fault"].isna()
+    yield Check(
+        expect.ExpectColumnValuesToBeInSet(column="has a mask", value_set=[True]),
+        rule="Every recording has a mask",
+        fault="the recording has no mask. Name one in the column mask_path, or remove the row",
+        shown=("path",),
+        derived=files["annotation"].notna() | ~examined,
+    )
+    unspaced = examined & files["row_mm"].isna()
+    yield Check(
+        expect.ExpectColumnValuesToBeInSet(column="has a spacing", value_set=[True]),
+        rule="Every recording has a pixel spacing",
+        fault=f"{unspaced.sum():,} of {examined.sum():,} recordings have no pixel spacing, "
+        "so all distances are in pixels",
+        derived=~unspaced,
+        advisory=True,
+    )

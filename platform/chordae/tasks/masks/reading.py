@@ -1,0 +1,205 @@
+"""Reads each recording's masks, or finds what is wrong with them."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chordae.core.console import progress
+from chordae.recordings.bit_depth import USUAL_DEPTHS
+from chordae.recordings.planes import orientation_of
+from chordae.recordings.reading import UnreadableRecordingError, open_recording
+from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts
+from chordae.tasks.data import Masks
+from chordae.tasks.masks.annotations import ED, ES, Annotation, edges_of, phases_by_area
+from chordae.tasks.masks.outlines import outline_mask
+
+# What a fault is about. Each is one expectation.
+FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"
+_WHITES = {2**bits - 1 for bits in USUAL_DEPTHS}
+# What ITK, and nibabel with an identity, write for a picture that has no orientation.
+_UPRIGHT = {"LP", "LPS", "RA", "RAS"}
+_COLUMNS = {
+    **dict.fromkeys(("annotation", "phase", "quality", "mask_fault", "mask_cause"), "str"),
+    **dict.fromkeys(("row_mm", "column_mm"), "float"),
+}
+
+
+class _FaultError(Exception):
+    """Its arguments are what it is about, and the cause."""
+
+
+def with_masks(
+    files: pd.DataFrame, paths: pd.Series, stated: pd.DataFrame, folder: Path, rule: Masks
+) -> pd.DataFrame:
+    """`files` and `paths` have a row a recording. `stated` has `path` and `mask_columns`, a row a mask."""
+    rows_of: dict[str, list[Any]] = {}
+    for row in stated.itertuples():
+        rows_of.setdefault(row.path, []).append(row)
+    found = []
+    with progress("Checking masks", len(files)) as advance:
+        for path, recording in zip(paths, files.itertuples(), strict=True):
+            readable = recording.exists and pd.isna(recording.unreadable)
+            found.append(_examine(recording, rows_of[path], folder, rule) if readable else {})
+            advance()
+    return files.assign(**pd.DataFrame(found, files.index, list(_COLUMNS)).astype(_COLUMNS))
+
+
+def _examine(recording: Any, rows: list[Any], folder: Path, rule: Masks) -> dict[str, object]:
+    facts = {"quality": rows[0].quality, "phase": rows[0].phase if recording.frames == 1 else None}
+    if pd.isna(recording.frames):
+        return {"mask_fault": SHAPE, "mask_cause": "the recording is no picture"}
+    spacings = [(recording.row_mm, recording.column_mm)]
+    edges: dict[int, list[int]] = {}
+    try:
+        for row in rows:
+            for frame, mask in _masks(row, recording, folder, rule, spacings):
+                if frame in edges:
+                    raise _FaultError(SHAPE, f"frame {frame} has two masks")
+                if not mask.any():
+                    raise _FaultError(
+                        EMPTINESS, f"the mask of frame {frame} has no pixel of value {rule.label}"
+                    )
+                if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
+                    raise _FaultError(
+                        LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge"
+                    )
+                edges[frame] = edges_of(mask)
+        facts["row_mm"], facts["column_mm"] = _spacing(
+            [(row.row_mm, row.column_mm) for row in rows], spacings
+        )
+        if edges:
+            shape = (int(recording.height), int(recording.width))
+            phases = _phases(rows, int(recording.frames)) or (
+                phases_by_area(edges) if len(edges) == recording.frames else {}
+            )
+            facts["annotation"] = Annotation(shape, edges, phases).text()
+    except _FaultError as fault:
+        facts["mask_fault"], facts["mask_cause"] = fault.args
+    return facts
+
+
+def _masks(
+    row: Any, recording: Any, folder: Path, rule: Masks, spacings: list[tuple[float, float]]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """A mask's file adds its own spacing to `spacings`."""
+    shape, frames = (int(recording.height), int(recording.width)), int(recording.frames)
+    if pd.notna(row.outline):
+        _require_plain_numbering(recording)
+        try:
+            yield _frame_of(row, frames), outline_mask(row.outline, shape)
+        except ValueError as error:
+            raise _FaultError(SHAPE, str(error)) from None
+    if pd.isna(row.mask_path):
+        return
+    try:
+        with open_recording(folder / row.mask_path) as file:
+            facts = file.facts
+            if (facts.height, facts.width) != shape or facts.frames not in (1, frames):
+                sizes = (
+                    f"{facts.frames} x {facts.height} x {facts.width}",
+                    f"{frames} x {shape[0]} x {shape[1]}",
+                )
+                raise _FaultError(SHAPE, "the mask is {}, and the recording {}".format(*sizes))
+            if facts.frames == 1:
+                _require_plain_numbering(recording)
+            _require_aligned(facts, recording.orientation)
+            spacings += [facts.spacing] if facts.spacing else []
+            if facts.frames == 1 or pd.notna(row.frame):
+                frame = _frame_of(row, frames)
+                (pixels,) = file.stored_values([min(frame, facts.frames - 1)])
+                yield frame, _structure(pixels, rule)
+                return
+            labelled = False
+            for frame, pixels in enumerate(file.stored_values(range(frames))):
+                if pixels.any():  # a blank frame of a sequence is not labelled
+                    labelled = True
+                    yield frame, _structure(pixels, rule)
+            if not labelled:
+                raise _FaultError(EMPTINESS, "every frame of the mask is blank")
+    except UnreadableRecordingError as error:
+        raise _FaultError(FILE, str(error)) from None
+
+
+def _require_plain_numbering(recording: Any) -> None:
+    """Some annotation tools count the frames that a video shows, and others those that it stores."""
+    if recording.repeats > 0:
+        raise _FaultError(
+            SHAPE,
+            f"{recording.repeats:g} of the video's {recording.frames:g} frames are repeats and not stored, "
+            "so a frame's number is ambiguous: save the video at a steady rate and number those frames, or "
+            "give a mask that has every frame shown",
+        )
+
+
+def _require_aligned(mask: RecordingFacts, of_recording: str | float) -> None:
+    own, other = (
+        codes if isinstance(codes, str) else "none" for codes in (orientation_of(mask), of_recording)
+    )
+    stated = [codes[: 3 if mask.frames > 1 else 2] for codes in (own, other) if codes != "none"]
+    if not (stated[0] == stated[1] if len(stated) == 2 else _UPRIGHT.issuperset(stated)):
+        raise _FaultError(
+            SHAPE,
+            f"the mask's orientation is {own}, and the recording's {other}, so it may be mirrored or "
+            "reversed: save it with the recording's affine, or an identity if that has none",
+        )
+
+
+def _frame_of(row: Any, frames: int) -> int:
+    frame = {ED: row.ed_frame, ES: row.es_frame}.get(row.phase, math.nan) if pd.isna(row.frame) else row.frame
+    if pd.isna(frame) and frames > 1:
+        raise _FaultError(
+            SHAPE, f"one mask for {frames} frames: say which it outlines, in the column `frame`"
+        )
+    return 0 if pd.isna(frame) else _within(frame, frames)
+
+
+def _within(frame: float, frames: int) -> int:
+    if frame >= frames:
+        raise _FaultError(SHAPE, f"there is no frame {frame:g}: the frames are 0 to {frames - 1}")
+    return int(frame)
+
+
+def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
+    if pixels.ndim == 2:
+        return _labelled(pixels, rule)
+    grey = pixels[..., 0]
+    if (pixels != grey[..., None]).any():
+        painted = pixels.max(axis=-1) > 0
+        if np.ptp(pixels[painted], axis=0).any():
+            raise _FaultError(
+                LABELS, "the mask has several colours: save it with a grey level for each structure"
+            )
+        return painted
+    return _labelled(grey, rule)
+
+
+def _labelled(grey: np.ndarray, rule: Masks) -> np.ndarray:
+    values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, rule.label, *rule.others}
+    if values == {0, white := max(values)} and white in _WHITES - known:
+        return grey == white
+    if strange := sorted(values - known):
+        raise _FaultError(LABELS, f"the mask holds the value {strange[0]}, which data.masks does not list")
+    return grey == rule.label
+
+
+def _phases(rows: list[Any], frames: int) -> dict[int, str]:
+    named = [(frame, phase) for row in rows for frame, phase in ((row.ed_frame, ED), (row.es_frame, ES))]
+    named += [(row.frame if frames > 1 else 0, row.phase) for row in rows]
+    return {_within(frame, frames): phase for frame, phase in named if pd.notna(frame) and pd.notna(phase)}
+
+
+def _spacing(stated: list[tuple[float, float]], of_files: list[tuple[float, float]]) -> tuple[float, float]:
+    """The manifest's, or else the files'. NaN where there is none."""
+    known = [own for own in stated if pd.notna(own[0])] or [own for own in of_files if pd.notna(own[0])]
+    if not known:
+        return math.nan, math.nan
+    shown = " and ".join(dict.fromkeys(f"{down:.4g} x {across:.4g}" for down, across in known))
+    if not np.allclose(known, known[0], rtol=0.01):
+        raise _FaultError(SPACING, f"the recording and its masks have pixels of {shown} mm")
+    if not all(PLAUSIBLE_MM[0] <= side <= PLAUSIBLE_MM[1] for side in known[0]):
+        raise _FaultError(SPACING, f"pixels of {shown} mm are not plausible")
+    return known[0]

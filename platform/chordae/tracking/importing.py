@@ -1,0 +1,42 @@
+"""Registers a model that no study made: someone else's checkpoint, or a recalibrated version."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from chordae.core.console import noise_to
+from chordae.core.errors import InputError
+from chordae.study.loading import check_name
+from chordae.tracking.receipt import Publication
+from chordae.tracking.server import any_workspace
+
+
+def check_registry(name: str | None) -> None:
+    """Before the slow work."""
+    if name is None:
+        raise InputError("a model's folder has no name to be registered under: give --name.")
+    check_name(name)
+    any_workspace()
+
+
+def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
+    """Doing it twice adds nothing. Only a name's first version becomes its champion."""
+    from chordae.operations.promotion.journal import Journal
+    from chordae.operations.promotion.moves import crown_first
+    from chordae.tracking.history.recording import record
+    from chordae.tracking.history.restoring import open_registry
+    from chordae.tracking.registry import champion_of, register, version_of
+    from chordae.tracking.runs import experiment_named, new_run
+
+    workspace = any_workspace()
+    with noise_to(workspace.log("register")):
+        client = open_registry(workspace)
+        if found := version_of(client, folder, name):
+            version, run_id = int(found.version), str(found.run_id)
+        else:
+            experiment = experiment_named(client, name)
+            with new_run(client, experiment, f"{name} ({tags['kind']})", dict(tags)) as run_id:
+                version = register(client, folder, name, run_id)
+        if version == 1:
+            crown_first(Journal.open(client, workspace, name), version)
+        record(client, workspace, name)
+        return Publication(name, version, champion_of(client, name), run_id)

@@ -1,0 +1,64 @@
+"""Where unfinished training and searches keep their work, until a stage's output makes it needless.
+
+A run's folder is named by a key of its data, recipe and code, so a changed study never finds an old one.
+"""
+
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from chordae.cluster.storage import shared
+from chordae_store import Place, place_at
+
+FORMAT = "v1"
+
+
+def place_of(run_folder: Path) -> Place:
+    return _whole(run_folder) / FORMAT
+
+
+def retire(run_folder: Path) -> None:
+    _whole(run_folder).clear()
+
+
+def note_spent(study: str, *run_folders: Path) -> None:
+    """A stage's output is not safe until DVC has recorded it and, in a job, published it."""
+    for folder in run_folders:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with (folder.parent / f"{study}.spent").open("a") as spent:
+            print(folder.name, file=spent)
+
+
+def clear_spent(checkpoints: Path, study: str) -> None:
+    """Once the whole study is safe."""
+    if (spent := checkpoints / f"{study}.spent").exists():
+        for name in re.findall(r"(?m)^\w[\w-]*$", spent.read_text(errors="replace")):  # it may be damaged
+            retire(checkpoints / name)
+        spent.unlink()
+
+
+def read_bytes(place: Place, name: str) -> bytes | None:
+    try:
+        place.download(name, content := io.BytesIO())
+    except FileNotFoundError:
+        return None
+    return content.getvalue()
+
+
+def read_json(place: Place, name: str) -> Any:
+    """None if it is absent or damaged, and the work is then done again."""
+    try:
+        return json.loads(read_bytes(place, name) or "null")
+    except ValueError:
+        return None
+
+
+def write_json(place: Place, name: str, value: object) -> None:
+    place.upload(name, io.BytesIO(json.dumps(value).encode()))
+
+
+def _whole(run_folder: Path) -> Place:
+    """On shared storage, if there is any, under the folder's name."""
+    return place_at(shared(f"checkpoints/{run_folder.name}") or str(run_folder))

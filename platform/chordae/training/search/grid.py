@@ -1,0 +1,42 @@
+"""The grid: each cell is one trial, whose folds and seeds train together.
+
+A finished cell goes into the store at once, so an interrupted or extended grid trains only what is missing.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from ray import tune
+
+from chordae.cluster.retries import despite_losses
+from chordae.training.in_process import train_in_process
+from chordae.training.problem import Problem
+from chordae.training.search.space import Settings
+from chordae.training.search.tuning import Needs, Report, report, run_trials
+from chordae_store import Store
+
+
+def fill_grid(
+    problem_for: Callable[[Settings], Problem], cells: dict[str, Settings], store: Store, needs: Needs
+) -> int:
+    """Store each cell's out-of-fold scores under its key. Returns how many cells had to be trained."""
+    missing = [key for key in cells if not store.intact(key)]
+    count = len(missing)
+
+    def trainable(config: dict[str, Any]) -> None:
+        problem = problem_for(cells[config["key"]])
+        *_, last = train_in_process(problem)
+        report({"scores": problem.out_of_fold(last.scores).tolist()})
+
+    def keep(config: dict[str, Any], reports: list[Report]) -> None:
+        store.put(config["key"], np.array(reports[0]["scores"]), {"kind": "grid cell"})
+        missing.remove(config["key"])
+
+    def train_missing() -> None:
+        space, config = {"key": tune.grid_search(missing.copy())}, tune.TuneConfig(reuse_actors=True)
+        run_trials("Training the grid", trainable, space, config, len(missing), needs, keep)
+
+    if missing:
+        despite_losses(train_missing, missing.__len__)
+    return count

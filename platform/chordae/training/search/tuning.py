@@ -1,0 +1,115 @@
+"""Runs trials on Ray Tune, and hands each result to the caller as it arrives."""
+
+import signal
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray import tune
+
+from chordae.cluster.capacity import gpus_or_default, reserved
+from chordae.cluster.nodes import Installation, drivers_installation, require_installation
+from chordae.cluster.retries import WorkerLostError
+from chordae.cluster.session import ray_session
+from chordae.cluster.task_files import Luggage
+from chordae.core.console import progress
+from chordae.core.errors import InputError
+from chordae.pipeline import ModelParams
+from chordae.training.weight_files import weights_for
+
+Report = dict[str, Any]
+# (a trial's settings, all that it reported), as it ends
+OnEnd = Callable[[dict[str, Any], list[Report]], None]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Of each trial."""
+
+    threads: int = 1
+    gpus: float | None = None
+    models: Sequence[ModelParams] = ()  # whose files of weights it may read
+
+
+class _Relay(tune.Callback):
+    def __init__(self, on_end: OnEnd, advance: Callable[[], None]) -> None:
+        self._on_end, self._advance = on_end, advance
+        self._reports: dict[str, list[Report]] = {}
+
+    def on_trial_result(
+        self, iteration: int, trials: list[Any], trial: Any, result: Report, **_: Any
+    ) -> None:
+        self._reports.setdefault(trial.trial_id, []).append(result["report"])
+
+    def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
+        self._on_end(trial.config, self._reports.pop(trial.trial_id))
+        self._advance()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Tune pickles its callbacks for `Tuner.restore`, and a progress bar cannot be pickled.
+        return {}
+
+
+def report(figures: Report) -> None:
+    """Also apart from the dozens of entries that Tune adds."""
+    tune.report(figures | {"report": figures})
+
+
+def run_trials(
+    description: str,
+    trainable: Callable[[dict[str, Any]], None],
+    space: dict[str, Any],
+    config: tune.TuneConfig,
+    count: int,
+    needs: Needs,
+    on_end: OnEnd,
+) -> None:
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
+        each = {"CPU": needs.threads, "GPU": gpus_or_default(needs.gpus)}
+        # Through the object store, since the function holds the cohort and Tune limits a function's size.
+        stored = tune.with_parameters(
+            _call, function=trainable, weights=weights_for(needs.models), drivers=drivers_installation()
+        )
+        tuner = tune.Tuner(
+            tune.with_resources(stored, tune.PlacementGroupFactory([each])),
+            param_space=space,
+            tune_config=config,
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[_Relay(on_end, advance)],
+                failure_config=tune.FailureConfig(fail_fast=True),
+            ),
+        )
+        with reserved(each, 1, "train.threads and search.gpus"):
+            try:
+                results = tuner.fit()
+            finally:
+                signal.signal(signal.SIGINT, on_interrupt)
+            for error in results.errors:
+                raise _cause_of(error)
+            # Tune answers Ctrl-C by returning what it has, which must not pass for a whole search.
+            if results.num_terminated < count:
+                raise KeyboardInterrupt
+
+
+def _cause_of(error: Exception) -> Exception:
+    if isinstance(cause := getattr(error, "cause", None), InputError | OSError):
+        return cause
+    if isinstance(error, ray.exceptions.RayTaskError):
+        return error
+    return WorkerLostError(f"a trial's worker keeps dying: {str(error).strip().splitlines()[0]}")
+
+
+def _call(
+    settings: dict[str, Any],
+    function: Callable[[dict[str, Any]], None],
+    weights: Luggage,
+    drivers: Installation,
+) -> None:
+    require_installation(drivers)
+    with weights.as_working_folder():
+        function(settings)

@@ -1,0 +1,24 @@
+"""The files of weights that a training reads by a relative path."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from chordae.cluster.storage import on_cluster
+from chordae.cluster.task_files import Luggage
+from chordae.core.errors import InputError
+from chordae.encoders.names import local_weights
+from chordae.pipeline import ModelParams
+
+
+def weights_for(models: Iterable[ModelParams]) -> Luggage:
+    """An absolute path is every node's own affair, and a frozen encoder has done its work."""
+    paths = {
+        path
+        for model in models
+        if (path := model.weight_files)
+        and not path.is_absolute()
+        and path != local_weights(model.representation or "")
+    }
+    if on_cluster() and (outside := [path for path in paths if ".." in path.parts]):
+        raise InputError(f"{outside[0]}: on a cluster, weights lie in the workspace or at an absolute path.")
+    return Luggage.of(Path.cwd(), (Path.cwd() / path for path in paths))

@@ -1,3 +1,0 @@
-from ecg_shd.conftest import checkpoint, real_ecgs, released_folder
-
-__all__ = ["checkpoint", "real_ecgs", "released_folder"]

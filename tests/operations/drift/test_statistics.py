@@ -1,0 +1,245 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest, fisher_exact, quantile_test
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_effectsize
+
+from chordae.operations.drift.assessment import Assessment, assess
+from chordae.operations.drift.check import CALIBRATION, DISCRIMINATION, Check, corrected, judged
+from chordae.operations.drift.input_checks import distribution_check
+from chordae.operations.drift.observations import one_a_patient
+from chordae.operations.drift.outcomes import labelled
+from chordae.operations.drift.recalibrating import mended_points, mended_reference
+from chordae.operations.drift.reference import reference_of
+from chordae.operations.drift.shares import Counts, distribution_of
+from chordae.operations.drift.timeline import timeline
+from operations.drift.worlds import CHANGES, READ, simulate, trained, world
+
+
+def not_above_5_per_cent(alarms):
+    return binomtest(sum(alarms), len(alarms), 0.05, alternative="greater").pvalue > 0.05
+
+
+@pytest.fixture(scope="module")
+def developed():
+    return trained(np.random.default_rng(0), 600)
+
+
+def test_false_alarms_over_all_checks_are_not_above_5_per_cent():
+    """Even counting the changes that are too slight to raise one."""
+    runs = [simulate(seed, *sizes) for sizes in ((60, 40), (100, 800), (400, 400)) for seed in range(15)]
+    assert len({check.group for run in runs for check in run.checks if check.made}) == 7
+    assert not_above_5_per_cent([any(check.significant for check in run.checks) for run in runs])
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, n: rng.standard_cauchy(n),
+        lambda rng, n: rng.poisson(1.5, n),
+        lambda rng, n: (rng.zipf(1.3, n) % 300).astype(str),
+    ],
+    ids=["heavy tails", "ties", "many rare levels"],
+)
+def test_one_variables_p_value_holds_its_level(draw):
+    rng, alarms = np.random.default_rng(0), []
+    for before, now in [(30, 1000), (500, 15), (200, 200)] * 60:
+        reference = distribution_of(pd.Series(draw(rng, before)))
+        if reference:
+            alarms.append(
+                distribution_check("", "", reference, reference.values_in(pd.Series(draw(rng, now)))).p
+                <= 0.05
+            )
+    assert not_above_5_per_cent(alarms)
+
+
+@pytest.mark.parametrize(
+    ("changes", "finding", "alarm"),
+    [
+        *zip(
+            CHANGES.values(),
+            ["shifted", "shifted", "recalibrate", "recalibrate", "retrain"],
+            [
+                "covariates age",
+                "acquisition device",
+                "prevalence common",
+                "scores p_common",
+                "discrimination common",
+            ],
+            strict=True,
+        )
+    ],
+)
+def test_each_change_gets_its_finding(developed, changes, finding, alarm):
+    found = assess(developed[0], world(np.random.default_rng(1), 800, **changes), developed[1], READ)
+    assert found.finding == finding
+    assert alarm in [f"{check.group} {check.name}" for check in found.alarms]
+
+
+def test_without_labels_no_remedy_is_named(developed):
+    observed = world(np.random.default_rng(1), 400, offset=-1).filter(regex="^(?!truth)")
+    assert assess(developed[0], observed, developed[1]).finding == "shifted"
+
+
+@pytest.mark.parametrize(
+    ("changes", "threshold_moves"), [({"prevalence": 0.15}, False), ({"offset": -1}, True)]
+)
+def test_recalibration_mends_what_it_is_said_to_in_new_patients(developed, changes, threshold_moves):
+    (reference, operating), rng = developed, np.random.default_rng(1)
+    observed = world(rng, 800, **changes)
+    points = mended_points(assess(reference, observed, operating), observed, operating)
+    assert (points["common"].threshold != operating["common"].threshold) == threshold_moves
+    mended = mended_reference(reference, observed, points)
+    assert mended.outcomes["common"].auroc == reference.outcomes["common"].auroc
+    assert not assess(mended, world(rng, 800, **changes), operating | points).miscalibrated
+
+
+def test_a_lost_ranking_does_not_pass_for_miscalibration():
+    fall = Check(DISCRIMINATION, "a", p=0.02, material=True)
+    off = Check(CALIBRATION, "a", p=1e-6, material=True, significant=True)
+    assert [Assessment(checks, {}, 0.05).finding for checks in ([fall], [off], [fall, off])] == [
+        "stable",
+        "recalibrate",
+        "retrain",
+    ]
+
+
+def test_many_miscalibrated_labels_do_not_add_up_to_a_retrain():
+    def finding(chances):
+        falls = [Check(DISCRIMINATION, str(label), p=p, material=True) for label, p in enumerate(chances)]
+        off = [Check(CALIBRATION, own.name, p=1e-9, material=True) for own in falls]
+        return Assessment(judged([*falls, *off], 0.05), {}, 0.05).finding
+
+    assert not_above_5_per_cent(
+        [finding(own) == "retrain" for own in np.random.default_rng(0).random((200, 12))]
+    )
+
+
+def test_one_patients_many_examinations_are_one_patient(developed):
+    observed = world(np.random.default_rng(2), 200)
+    odd = observed.iloc[[0] * 500].assign(exam_id=list(map(str, range(500))), **{"covariates:age": 99})
+    assert (
+        assess(developed[0], pd.concat([observed, odd], ignore_index=True), developed[1]).finding == "stable"
+    )
+    assert assess(developed[0], odd, developed[1]).finding == "too_few"
+    pd.testing.assert_frame_equal(one_a_patient(observed), one_a_patient(observed[::-1]))
+
+
+def test_a_real_but_tiny_change_is_slight():
+    rng = np.random.default_rng(0)
+    before = distribution_of(pd.Series(rng.normal(size=20_000)))
+    assert (
+        corrected([distribution_check("", "", before, rng.normal(0.1, size=20_000))], 0.05)[0].state
+        == "slight"
+    )
+
+
+def test_only_a_covariate_that_is_read_alarms_by_its_absence(developed):
+    observed = world(np.random.default_rng(2), 200).drop(columns="covariates:marker")
+    assert not assess(developed[0], observed, developed[1]).alarms
+    (alarm,) = assess(developed[0], observed, developed[1], READ).alarms
+    assert (alarm.name, alarm.measure, alarm.current) == ("marker", "share: missing", 1)
+
+
+def test_worse_masks_call_for_retraining_and_better_ones_do_not():
+    rng, names = np.random.default_rng(0), list(map(str, range(100)))
+
+    def masks(errors):
+        dice = rng.beta(60, errors, 100)
+        return pd.DataFrame(
+            {
+                "patient_id": names,
+                "exam_id": names,
+                "accuracy:dice": dice,
+                "accuracy:hd95_mm": 50 * (1 - dice),
+            }
+        )
+
+    reference = reference_of(masks(4), {})
+    assert [check.name for check in assess(reference, masks(8), {}).degraded] == ["dice", "hd95_mm"]
+    assert assess(reference, masks(2), {}).finding == "stable"
+
+
+@given(st.data(), st.integers(1, 300), st.integers(1, 300))
+def test_shares_are_compared_as_scipy_and_statsmodels_do(data, of_before, of_now):
+    before, now = data.draw(st.integers(0, of_before)), data.draw(st.integers(0, of_now))
+    counts, table = (
+        Counts.of([before], of_before, [now], of_now),
+        [[now, of_now - now], [before, of_before - before]],
+    )
+    for towards, alternative in ((1, "greater"), (-1, "less")):
+        assert counts.p(towards)[0] == pytest.approx(fisher_exact(table, alternative).pvalue)
+    assert counts.sizes()[0] == pytest.approx(proportion_effectsize(now / of_now, before / of_before))
+
+
+@given(st.lists(st.floats(-1e9, 1e9) | st.sampled_from([0.0, 224.0]), min_size=10, max_size=60))
+def test_a_sample_does_not_differ_from_its_own_stored_distribution(values):
+    made = distribution_of(column := pd.Series(values))
+    stored = type(made).model_validate_json(made.model_dump_json())
+    check = distribution_check("", "", stored, stored.values_in(column))
+    assert (check.p, check.reference) == (1, check.current)
+
+
+def test_rare_levels_and_extremes_are_not_stored_and_spellings_agree():
+    stored = distribution_of(pd.Series(["F"] * 9 + ["Male"] * 8 + ["Ann Smith"], name="covariates:sex"))
+    assert [(share.value, share.patients) for share in stored.shares] == [
+        ("female", 9),
+        ("male", 8),
+        (None, 1),
+    ]
+    assert stored.count(stored.values_in(pd.Series(["female", "M", "m", "x"], name="sex"))).tolist() == [
+        1,
+        2,
+        1,
+    ]
+    assert [share.value for share in distribution_of(pd.Series([*range(19), 107])).shares] == [4.5, 9.5, 14.5]
+    assert distribution_of(pd.Series(range(9))) is None
+
+
+def test_groups_share_alpha_and_holm_divides_each_part():
+    checks = [Check("a", "", p=p) for p in (0.04, 0.001, 0.01)] + [Check("b", "", p=0.02), Check("c", "")]
+    expected = [*2 * multipletests([0.04, 0.001, 0.01], method="holm")[1], 0.04, np.nan]
+    assert [check.p_adjusted for check in corrected(checks, 0.05)] == pytest.approx(expected, nan_ok=True)
+
+
+def test_performance_has_its_own_alpha_only_once_something_else_has_moved():
+    off = Check(CALIBRATION, "a", p=0.04, material=True)
+    quiet, moved = (
+        Assessment(judged([Check("b", "", p=p, material=True), off], 0.05), {}, 0.05) for p in (0.03, 0.02)
+    )
+    assert (quiet.finding, len(quiet.doubts), moved.finding) == ("stable", 1, "recalibrate")
+
+
+def test_the_figures_are_those_of_scikit_learn_statsmodels_and_scipy(developed):
+    (reference, operating), observed = developed, world(np.random.default_rng(3), 500, offset=1)
+    rows = labelled(observed, "common")
+    y, log_odds = rows["y"].astype(int).to_numpy(), operating["common"].log_odds(rows["raw"])
+    expected = {
+        "prevalence": y.mean(),
+        "AUROC": roc_auc_score(y, log_odds),
+        "sensitivity": (rows["raw"][y == 1] >= operating["common"].threshold).mean(),
+        "calibration intercept": sm.GLM(y, np.ones(len(y)), sm.families.Binomial(), offset=log_odds)
+        .fit()
+        .params[0],
+        "calibration slope": sm.GLM(y, sm.add_constant(log_odds), sm.families.Binomial()).fit().params[1],
+    }
+    checks = assess(reference, observed, operating).checks
+    assert {own.measure: own.current for own in checks if own.name == "common"} == pytest.approx(
+        expected, abs=1e-5
+    )
+
+    by_month = timeline(observed, operating).set_index(["period", "name", "measure"]).sort_index()
+    march = observed[observed["acquired_at"].dt.month == 3]
+    rows, scores = labelled(march, "common"), one_a_patient(march)["scores:p_common"]
+    assert by_month.loc[("2025-03-01", "common", "AUROC"), "value"].item() == pytest.approx(
+        roc_auc_score(rows["y"], rows["raw"])
+    )
+    bounds = by_month.loc[("2025-03-01", "p_common", "median"), ["lower", "upper"]]
+    assert bounds.to_numpy().ravel().tolist() == pytest.approx(
+        list(quantile_test(scores).confidence_interval())
+    )

@@ -1,0 +1,226 @@
+"""Cohorts and models whose true figures are known. Run this file for the gate's operating characteristics."""
+
+import sys
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtri, softmax
+
+from chordae.operations.gate.bounds import level_of_look
+from chordae.operations.gate.checks import verdict_of
+from chordae.operations.gate.contest import Contender, Contest
+from chordae.study.gate_params import Gate
+from chordae.tasks.binary import gate as classification
+from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
+from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.masks import gate as segmentation
+
+POLICY = Gate(bootstrap=200)
+PREVALENCE, AUROC, FLOOR = 0.3, 0.85, 0.8
+AGREEMENT = 0.9  # the correlation of two models' scores within a class
+
+
+@dataclass(frozen=True)
+class Patients:
+    """Each has one to three examinations, or frames, whose noise is correlated by one half."""
+
+    rng: np.random.Generator
+    ids: np.ndarray
+
+    @classmethod
+    def drawn(cls, rng, count):
+        return cls(rng, np.repeat(np.arange(count), rng.choice([1, 2, 3], count, p=[0.7, 0.2, 0.1])))
+
+    def uniform(self):
+        return self.rng.random(self.ids[-1] + 1)[self.ids]
+
+    def noise(self):
+        return (ndtri(self.uniform()) + self.rng.normal(size=len(self.ids))) / np.sqrt(2)
+
+    def like(self, shared):
+        return np.sqrt(AGREEMENT) * shared + np.sqrt(1 - AGREEMENT) * self.noise()
+
+    def groups(self):
+        return {
+            name: pd.Series((self.uniform() * size).astype(int)) for name, size in (("sex", 2), ("age", 4))
+        }
+
+
+def separation(auroc):
+    return np.sqrt(2) * ndtri(auroc)
+
+
+def calibrated(score, auroc):
+    return expit(logit(PREVALENCE) + separation(auroc) * (score - separation(auroc) / 2))
+
+
+class Labels:
+    """Binormal scores for binary labels."""
+
+    def __init__(self, rng, count, labels=("sick",)):
+        self.patients = Patients.drawn(rng, count)
+        self.y = {label: self.patients.uniform() < PREVALENCE for label in labels}
+        self.shared = {label: self.patients.noise() for label in labels}
+
+    def model(self, auroc=AUROC, sensitivity=0.9, missing=0.0, fitted_on=None):
+        """It gives a share `missing` of its cases the lowest score."""
+        columns, operating = {"patient_id": self.patients.ids}, {}
+        for label, y in self.y.items():
+            raw = calibrated(separation(auroc) * y + self.patients.like(self.shared[label]), auroc)
+            columns[f"y_{label}"] = y.astype(int)
+            columns[f"p_{label}"] = np.where(y & (self.patients.uniform() < missing), 0, raw)
+            threshold = calibrated(separation(auroc) - ndtri(sensitivity), auroc)
+            operating[label] = OperatingPoint(0, 1, threshold, sensitivity)
+            if fitted_on:
+                development = Labels(self.patients.rng, fitted_on).model(auroc).rows
+                operating[label] = fit_operating_point(
+                    development["y_sick"], development["p_sick"], sensitivity
+                )
+        return Contender(pd.DataFrame(columns), operating)
+
+
+class Classes:
+    """Three exclusive classes."""
+
+    def __init__(self, rng, count):
+        self.patients = Patients.drawn(rng, count)
+        self.truth = np.digitize(self.patients.uniform(), [0.5, 0.8])
+        self.shared = [self.patients.noise() for _ in range(3)]
+
+    def model(self, missing=0.0, fitted_on=None):
+        """A share `missing` of its patients get the scores of a class at random."""
+        lost, guess = self.patients.uniform() < missing, np.digitize(self.patients.uniform(), [0.5, 0.8])
+        seen = np.where(lost, guess, self.truth)
+        scores = [1.5 * (seen == each) + self.patients.like(self.shared[each]) for each in range(3)]
+        risks = softmax(1.5 * np.array(scores) + np.log([[0.5], [0.3], [0.2]]), axis=0)
+        columns = {f"p_kind_{name}": risk for name, risk in zip("abc", risks, strict=True)}
+        truth = np.array(list("abc"))[self.truth]
+        rows, operating = pd.DataFrame({"patient_id": self.patients.ids, "y_kind": truth, **columns}), {}
+        if fitted_on:
+            development = Classes(self.patients.rng, fitted_on).model().rows
+            operating = fit_calibrators(development, {"kind": tuple("abc")}, 0.9)
+        return Contender(rows, operating)
+
+
+CLASSES_MISSING = 0.121  # lowers the mean AUROC by the margin, as a test checks
+
+
+class Masks:
+    """Dice about 0.9 with a standard deviation of 0.03, and HD95 about 5 mm with one of 2 mm."""
+
+    def __init__(self, rng, count):
+        self.patients = Patients.drawn(rng, count)
+        self.shared = self.patients.noise()
+
+    def model(self, dice=0.0, hd95=0.0, missing=0.0):
+        """The changes in each. A share `missing` of its patients get empty masks."""
+        error, empty = self.patients.like(self.shared), self.patients.uniform() < missing
+        rows = {
+            "patient_id": self.patients.ids,
+            "dice": np.where(empty, 0, 0.9 + dice - 0.03 * error),
+            "hd95_mm": np.where(empty, np.nan, 4.6 * np.exp(0.4 * error) + hd95),
+        }
+        return Contender(pd.DataFrame(rows))
+
+
+def judged(challenger, *rivals, groups=None, look=1, level=None, policy=POLICY):
+    titles = dict(zip(("the champion", "the reference"), rivals, strict=False))
+    contest = Contest(challenger, titles, groups or {}, policy, FLOOR)
+    task = segmentation if "dice" in challenger.rows else classification
+    assert not list(task.shortfalls(contest))
+    return task.checks(contest, level or level_of_look(policy.alpha, look))
+
+
+def passes(checks, name=""):
+    """With a name, that check alone: the others must get no credit for stopping a worse model."""
+    return verdict_of(check for check in checks if check.name.startswith(name)) == "passed"
+
+
+def worse(world, count, name, champion=None, **challenger):
+    def trial(rng):
+        cohort = world(rng, count)
+        return passes(judged(cohort.model(**challenger), cohort.model(**champion or {})), name)
+
+    return trial
+
+
+def equal(world, count, look=1, **settings):
+    def trial(rng):
+        cohort = world(rng, count)
+        models = [cohort.model(**settings) for _ in range(3)]
+        return passes(judged(*models, groups=cohort.patients.groups(), look=look))
+
+    return trial
+
+
+def overpredicting(count):
+    """By the tolerance exactly: its risks are those of a prevalence that the cohort does not have."""
+
+    def trial(rng):
+        model = Labels(rng, count).model()
+        risk = model.rows["p_sick"]
+        risk = risk + (1 - risk) * POLICY.calibration_error * PREVALENCE / (1 - PREVALENCE)
+        model = replace(model, rows=model.rows.assign(p_sick=risk))
+        return passes(judged(model, model), "Calibration in the large")
+
+    return trial
+
+
+def weekly(weeks, level=None):
+    """Each week brings 200 more patients, and another challenger that is worse by the margin."""
+
+    def trial(rng):
+        cohort = Labels(rng, 600 + 200 * weeks)
+        champion = cohort.model()
+        for week in range(1, weeks + 1):
+            models = (cohort.model(AUROC - POLICY.auroc_margin), champion)
+            so_far = (
+                replace(each, rows=each.rows[cohort.patients.ids < 600 + 200 * week]) for each in models
+            )
+            if passes(judged(*so_far, look=week, level=level), "AUROC"):
+                return True
+        return False
+
+    return trial
+
+
+def three_labels(rng, count):
+    return Labels(rng, count, ("a", "b", "c"))
+
+
+LOWER = AUROC - POLICY.auroc_margin
+WORSE = {
+    "AUROC, 200 patients": worse(Labels, 200, "AUROC", auroc=LOWER),
+    "AUROC, 2,000 patients": worse(Labels, 2000, "AUROC", auroc=LOWER),
+    "AUROC of 0.999, by rare misses, 300": worse(
+        Labels, 300, "AUROC", {"auroc": 0.999}, auroc=0.999, missing=0.05 / 0.999
+    ),
+    "Three labels, 1,000": worse(three_labels, 1000, "Mean AUROC", auroc=LOWER),
+    "Three classes, 1,000": worse(Classes, 1000, "Mean AUROC", missing=CLASSES_MISSING),
+    "Sensitivity at the floor, 1,000": worse(Labels, 1000, "Sensitivity for sick", sensitivity=FLOOR),
+    "Calibration at the tolerance, 1,000": overpredicting(1000),
+    "Dice, 300": worse(Masks, 300, "Dice", dice=-POLICY.dice_margin),
+    "Dice, by rare empty masks, 150": worse(Masks, 150, "Dice", missing=POLICY.dice_margin / 0.9),
+    "HD95, 300": worse(Masks, 300, "HD95", hd95=POLICY.hd95_margin),
+}
+EQUAL = {
+    "One label, 600 patients": equal(Labels, 600, fitted_on=2000),
+    "One label, 1,000 patients, developed on 400": equal(Labels, 1000, fitted_on=400),
+    "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
+    "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
+    "Three classes, 700": equal(Classes, 700, fitted_on=2000),
+    "Masks, 160": equal(Masks, 160),
+}
+
+
+def count_passes(trial, trials):
+    return sum(trial(np.random.default_rng(seed)) for seed in range(trials))
+
+
+if __name__ == "__main__":
+    trials = int(sys.argv[1]) if sys.argv[1:] else 1000
+    looks = {"AUROC, any of 12 looks": weekly(12), "The same, each look at 5%": weekly(12, level=0.05)}
+    for title, scenarios in (("Equal", EQUAL), ("Worse by the margin", WORSE | looks)):
+        for name, trial in scenarios.items():
+            print(f"{title}: {name}: {count_passes(trial, trials) / trials:.1%} pass", flush=True)

@@ -1,0 +1,117 @@
+"""A workspace's own small files: damaged, half made, untracked, or brought back from a backup."""
+
+import stat
+
+import pandas as pd
+import pytest
+from mlflow.store.db import utils
+
+from chordae.core.errors import InputError
+from chordae.core.workspace import Workspace
+from chordae.operations.drift.backup import back_up, restore_from
+from chordae.operations.drift.rosters import fitted_on, keep_roster
+from chordae.operations.drift.scoring_log import ScoringLog
+from chordae.study.workspace.inventory import point_at, verify
+from chordae.tracking import server
+from chordae.tracking.failed_runs import record_deaths
+from chordae.training.resumption import clear_spent, place_of, read_json
+from support.commands import call, stages_run
+from support.forked import chordae
+
+DAMAGE = pytest.mark.parametrize("damage", [b"", b'{"stu', b"\0\xff\0"])
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # which MLflow sets, so that it is put back
+    (tmp_path / "study").mkdir()
+    return Workspace(tmp_path / "study")
+
+
+def written(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def scored(*patients):
+    return pd.DataFrame({"patient_id": patients, "exam_id": patients, "content": "0" * 16, "age": 50})
+
+
+@DAMAGE
+def test_what_only_saves_time_may_be_damaged(workspace, tmp_path, damage):
+    note = written(workspace.state / "running" / "note", damage or b"\n")
+    record_deaths(workspace)
+    spent = written(workspace.checkpoints / "s.spent", damage)
+    clear_spent(workspace.checkpoints, "s")
+    assert (note.exists(), spent.exists()) == (False, False)
+
+    written(workspace.checkpoints / "run" / "v1" / "latest.json", damage)
+    assert read_json(place_of(workspace.checkpoints / "run"), "latest.json") is None
+
+    recording = written(tmp_path / "source" / "one.dat", b"1")
+    point_at(workspace, "s", recording.parent, accept_changes=True)
+    written(workspace.source_link("s").with_suffix(".parquet"), damage)
+    recording.write_bytes(b"2")
+    with pytest.raises(InputError, match=r"changed: one\.dat"):
+        verify(workspace, "s")
+
+
+@DAMAGE
+def test_a_damaged_recalibration_list_is_as_good_as_none(workspace, damage):
+    key = keep_roster(workspace, scored("A"))
+    written(workspace.state / "recalibrations" / f"{key}.json", damage)
+    assert fitted_on(workspace, [key]) is None
+
+
+def test_a_database_whose_making_was_cut_short_is_made_again(workspace, monkeypatch):
+    def half_of_it(engine):
+        utils.InitialBase.metadata.create_all(engine)
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr(utils, "_initialize_tables", half_of_it)
+        with pytest.raises(OSError, match="No space"):
+            server.connect(workspace)
+    assert not server.local_database(workspace).exists()
+    assert server.connect(workspace).search_registered_models() == []
+
+
+def test_a_damaged_database_says_how_to_rebuild_it(workspace):
+    written(server.local_database(workspace), b"no database" * 100)
+    with pytest.raises(InputError, match=r"is damaged.*chordae sync"):
+        server.connect(workspace)
+
+
+def test_a_backup_adds_to_what_was_logged_since_and_never_twice(workspace, tmp_path):
+    ScoringLog.of(workspace).append("network", "a model", "predict", scored("A", "B"))
+    key = keep_roster(workspace, scored("A"))
+    back_up(workspace, file := tmp_path / "backup.zip")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    with pytest.raises(InputError, match="Name a new file"):
+        back_up(workspace, file)
+
+    other = Workspace(tmp_path)
+    ScoringLog.of(other).append("network", "a model", "predict", scored("C"))
+    assert [restore_from(other, file) for _ in range(2)] == [
+        "2 rows of the scoring log and 1 recalibration",
+        "0 rows of the scoring log and 0 recalibrations",
+    ]
+    log = ScoringLog.of(other).read("network", None, None)
+    assert log[["patient_id", "age"]].to_numpy().tolist() == [["A", 50], ["B", 50], ["C", 50]]
+    assert fitted_on(other, [key]).patients == {"A"}
+    with pytest.raises(InputError, match="is damaged"):
+        restore_from(other, written(file, file.read_bytes()[:200]))
+
+
+def test_a_study_whose_data_dvc_does_not_track_stops_before_any_stage(tmp_path):
+    chordae(tmp_path, "init", "study", "--pipeline", "motion-map")
+    root = tmp_path / "study"
+    (root / "data" / "motion-map.dvc").unlink()
+    output = chordae(root, "run", status=2)
+    assert ("`dvc add data/motion-map`" in output, stages_run(output)) == (True, [])
+
+    recording = pd.read_csv(root / "data" / "motion-map" / "manifest.csv")["path"][0]
+    (root / ".dvcignore").write_text(f"/data/motion-map/{recording}\n")
+    call(root, "dvc", "add", "data/motion-map")
+    assert "in .dvcignore" in chordae(root, "run", status=2)

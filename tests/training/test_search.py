@@ -1,0 +1,95 @@
+import os
+
+import numpy as np
+import pytest
+
+from chordae.model.method import Method
+from chordae.training.search.grid import fill_grid
+from chordae.training.search.optuna_search import best_trial, search
+from chordae.training.search.params import Search
+from chordae.training.search.space import Choice, Interval
+from chordae.training.search.tuning import Needs
+from chordae_store import Store, key_of
+from support import bags
+
+pytestmark = [pytest.mark.study, pytest.mark.usefixtures("ray_cluster")]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _workers_get_the_test_cohort():
+    from ray import cloudpickle
+
+    cloudpickle.register_pickle_by_value(bags)
+    yield
+    cloudpickle.unregister_pickle_by_value(bags)
+
+
+SPACE = {"normaliser": Choice(("standardise", "none")), "rate": Interval(1e-6, 1, log=True)}
+
+
+def searched(folder, dies_in=None):
+    """The trials, the points that were trained, and the function that makes a point's problem."""
+    log = folder / "trained"
+
+    def problem_for(point):
+        with log.open("a") as file:
+            print(point, file=file)
+        if len(log.read_text().splitlines()) == dies_in:
+            os._exit(1)
+        return bags.problem(
+            bags.bag_cohort(), {"normaliser": point["normaliser"]}, epochs=6, learning_rate=point["rate"]
+        )
+
+    trials = search(problem_for, SPACE, Search(trials=8, min_epochs=2), Method.goal, Needs(), folder / "run")
+    return trials, log.read_text().splitlines(), problem_for
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return searched(tmp_path_factory.mktemp("search"))
+
+
+def test_a_search_that_loses_its_worker_repeats_one_trial_and_ends_the_same(undisturbed, tmp_path):
+    trials, trained, _ = searched(tmp_path, dies_in=7)
+    assert trials == undisturbed[0]
+    assert trained == [*undisturbed[1][:7], *undisturbed[1][6:]]
+
+
+def test_asha_stops_poor_trials_and_the_best_complete_one_is_chosen(undisturbed):
+    trials, _, problem_for = undisturbed
+    complete = [trial for trial in trials if trial.complete]
+    assert trials[0].settings == {"normaliser": "standardise", "rate": pytest.approx(1e-3)}
+    assert len(trials) == 8
+    assert {len(trial.curves) for trial in trials if not trial.complete} == {2}
+    assert {len(trial.curves) for trial in complete} == {6}
+    best = best_trial(trials, Method)
+    assert best.curves[-1]["development_auroc"] == max(
+        each.curves[-1]["development_auroc"] for each in complete
+    )
+    assert best.curves == bags.trained(problem_for(best.settings)).curves
+
+
+def test_an_interrupted_grid_trains_only_what_is_missing(tmp_path):
+    broken = tmp_path / "broken"
+    cells = {
+        key_of(cell=name): {"normaliser": name}
+        for name in ("none", "standardise", "batch_norm", "layer_norm")
+    }
+    store = Store(tmp_path / "store")
+
+    def problem_for(cell):
+        if cell["normaliser"] == "layer_norm" and broken.exists():
+            raise OSError("the machine went away")
+        return bags.problem(bags.bag_cohort(), cell, seeds=(0, 1))
+
+    broken.touch()
+    with pytest.raises(OSError, match="went away"):
+        fill_grid(problem_for, cells, store, Needs())
+    kept = sum(key in store for key in cells)
+    broken.unlink()
+    assert 0 < kept < 4
+    assert fill_grid(problem_for, cells, store, Needs()) == 4 - kept
+    for key, cell in cells.items():
+        task = problem_for(cell)
+        expected = task.out_of_fold(bags.trained(task).scores)
+        np.testing.assert_array_equal(store.get(key), expected)
