@@ -6,7 +6,6 @@ from typing import Annotated
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from chordae.core.params import Share, Strict
-from chordae.study.params import Decision
 
 _USUAL_ROOM = 0.1
 LEAST_ROOM = 0.02  # between the sensitivity that sets a threshold and the floor that it must clear
@@ -32,6 +31,6 @@ class Gate(Strict):
     bootstrap: Annotated[int, Field(ge=200, le=100_000)] = 2000
     seed: NonNegativeInt = 0
 
-    def floor(self, decision: Decision) -> float:
+    def floor(self, sensitivity: float) -> float:
         """A threshold that was set to give just the floor would fall short of it half the time."""
-        return self.sensitivity_floor or round(max(decision.sensitivity - _USUAL_ROOM, 0), 6)
+        return self.sensitivity_floor or round(max(sensitivity - _USUAL_ROOM, 0), 6)

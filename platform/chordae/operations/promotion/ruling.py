@@ -107,7 +107,7 @@ def _evidence(
         examinations=gate.examinations.to_csv(),
         recordings=gate.recordings.drop(columns=["row", "path"]).to_csv(),
         policy=study.gate.model_dump(mode="json", exclude={"approval"}),
-        floor=study.gate.floor(study.decision),
+        floor=study.gate.floor(study.decision.sensitivity),
         by=study.evaluate.by,
         independence=list(map(str, checks)),
     )

@@ -56,7 +56,7 @@ def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping
         column: levels(own.rows[column]) for column in SUBGROUPS if study.data.masks and column in own.rows
     }
     rivalry = dict(zip(rivals, others, strict=True))
-    return Contest(own, rivalry, groups, study.gate, study.gate.floor(study.decision))
+    return Contest(own, rivalry, groups, study.gate, study.gate.floor(study.decision.sensitivity))
 
 
 def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohort:
