@@ -6,9 +6,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Strict(BaseModel):
-    """Refuses unknown keys, so that a misspelt parameter is never ignored."""
+    """Refuses unknown keys, so that a misspelt parameter is never ignored.
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    The docstring under each field is its entry in the reference of parameters.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
     @classmethod
     def as_saved(cls, values: dict[str, Any]) -> Self:
