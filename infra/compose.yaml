@@ -1,4 +1,4 @@
-# Ray's head and a worker, MLflow on PostgreSQL, and S3, on one machine. See docs/cluster.md.
+# Ray's head and a worker, MLflow on PostgreSQL, and S3, on one machine. See docs/guides/deploy-a-cluster.md.
 name: chordae
 
 x-s3-keys: &s3-keys

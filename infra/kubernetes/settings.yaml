@@ -1,4 +1,4 @@
-# Addresses only. The secrets `chordae` and `chordae-token` are made by hand: see docs/cluster.md.
+# Addresses only. The secrets `chordae` and `chordae-token` are made by hand: see docs/guides/deploy-a-cluster.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -29,10 +29,10 @@ from chordae.model.saved import load_model, save_model
 from chordae.operations.promotion.scoring import contest_of
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.study.stages import ingest, prepare, split, validate
-from chordae.study.stages.context import Context
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.tasks.binary import gate as classification
 from chordae.tasks.calibrators import fit_calibrators

@@ -11,7 +11,7 @@ from chordae.cohort.ledger import Ledger
 from chordae.cohort.split_params import Split
 from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.core.errors import InputError
-from chordae.tracking.provenance import dvc_hash
+from chordae.core.hashing import dvc_hash
 
 
 def rows_of(labels, first=0, **columns):

@@ -21,11 +21,11 @@ from chordae.model.saved import load_model, save_operating_points
 from chordae.operations.drift.rosters import keep_roster
 from chordae.operations.jobs import results
 from chordae.operations.jobs.remote import Remote
-from chordae.operations.promotion.gating import challenge
+from chordae.operations.promotion.automatic import gate_version
 from chordae.operations.transport.origin import Origin
 from chordae.study.loading import load_study
-from chordae.tracking.importing import adopt
-from chordae.tracking.provenance import git_commit
+from chordae.tracking.git import git_commit
+from chordae.tracking.importing import register_folder
 from pipelines.ecg_shd.files import microvolts, write_wfdb
 from support.clinic import client_of
 from support.commands import call, set_params
@@ -53,8 +53,8 @@ def recalibrate(workspace, parent):
         points = load_model(folder).operating
         save_operating_points(folder, points, synthetic=True, other_cohort=keep_roster(workspace, fitted))
         tags = {"kind": "recalibration", "method": "platt", "parent": parent, "cohort": "drift"}
-        version = adopt(folder, NAME, tags | origin.citation).version
-    challenge(workspace, load_study(workspace.params, NAME), version)
+        version = register_folder(folder, NAME, tags | origin.citation).version
+    gate_version(workspace, load_study(workspace.params, NAME), version)
 
 
 def live():

@@ -15,19 +15,20 @@ import pandas as pd
 import pytest
 
 from chordae.core.errors import InputError
+from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.rosters import fitted_on
 from chordae.operations.jobs import results
 from chordae.operations.jobs.histories import histories_of
 from chordae.operations.jobs.remote import Remote
-from chordae.operations.promotion.locking import training
 from chordae.study.loading import load_study
+from chordae.study.publishing import check_histories, publish
 from chordae.study.workspace.inventory import _listed
 from chordae.tracking import server
-from chordae.tracking.history.recording import record
+from chordae.tracking.decisions.locks import run_lock
+from chordae.tracking.dvc import in_cache
+from chordae.tracking.history.recording import record_history
 from chordae.tracking.lookup import download_model, predictions_of
-from chordae.tracking.provenance import dvc_hash, in_cache
-from chordae.tracking.publishing import check_histories, publish
 from released.living import ARCHIVE, NAME
 from support.clinic import client_of
 from support.commands import call
@@ -79,7 +80,7 @@ def clone(origin):
 
 
 def sync(root):
-    return record(server.connect(Workspace(root)), Workspace(root))
+    return record_history(server.connect(Workspace(root)), Workspace(root))
 
 
 def champion_of(root):
@@ -148,7 +149,7 @@ def test_a_server_that_is_away_holds_up_no_training(origin, monkeypatch):
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         monkeypatch.setattr(server, "STATED_URI", address)
         monkeypatch.setattr(server, "connect", lambda *_: pytest.fail("its client would retry for minutes"))
-        with training(Workspace(origin)):
+        with run_lock(Workspace(origin)):
             check_histories(Workspace(origin), [NAME])
 
 

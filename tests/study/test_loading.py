@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from chordae.core.errors import InputError
+from chordae.core.params_file import read_params
 from chordae.core.parts import ENTRY_POINT_GROUP
 from chordae.core.workspace import FORMAT
 from chordae.pipeline import find_pipeline
-from chordae.study.loading import load_study, parse_study, read_params
+from chordae.study.loading import load_study, parse_study
 from chordae.study.workspace import creation
 from chordae.study.workspace.presets import commented_yaml, preset_params
 

@@ -11,9 +11,9 @@ import chordae_pipelines
 from chordae.cohort.cohort import Cohort
 from chordae.core.workspace import Workspace
 from chordae.operations.promotion.scoring import contest_of
+from chordae.study.context import Context
 from chordae.study.loading import load_study
-from chordae.study.stages.context import Context
-from chordae.tracking.provenance import STAND_IN
+from chordae.tracking.git import FALLBACK_IDENTITY
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from chordae_store import Store
 from support.commands import call, set_params, stages_run
@@ -66,7 +66,7 @@ def test_the_test_split_decides_nothing(workspace, finished, tmp_path):
 def test_an_experiment_retrains_without_encoding_and_sets_no_alias(workspace):
     for record in (".chordae/mlflow", "registry"):
         shutil.rmtree(workspace / record)
-    call(workspace, "git", *STAND_IN, "commit", "--all", "--message", "Forget the versions")
+    call(workspace, "git", *FALLBACK_IDENTITY, "commit", "--all", "--message", "Forget the versions")
     entry = json.loads((workspace / RESULTS / "prepare" / "keys.json").read_text())["resnet18.a1_in1k"]
     store = Store(workspace / ".chordae" / "store")
     damaged, *others = entry.values()

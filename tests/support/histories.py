@@ -3,13 +3,13 @@
 import sqlite3
 from contextlib import closing
 
-from chordae.tracking.provenance import STAND_IN
+from chordae.tracking.git import FALLBACK_IDENTITY
 from support.commands import call
 
 
 def commit(root):
     call(root, "git", "add", "--all")
-    call(root, "git", *STAND_IN, "commit", "--allow-empty", "--no-gpg-sign", "--message", "Change")
+    call(root, "git", *FALLBACK_IDENTITY, "commit", "--allow-empty", "--no-gpg-sign", "--message", "Change")
 
 
 def clone_of(root, target):

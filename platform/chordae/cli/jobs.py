@@ -96,7 +96,7 @@ def run(
     revision: Annotated[str, Option(help="Its branch, tag or commit.")] = "HEAD",
 ) -> None:
     """What a job does on the head node: pull, reproduce, push and publish."""
-    from chordae.operations.jobs.parcel import packed_from
+    from chordae.operations.jobs.bundle import packed_from
     from chordae.operations.jobs.running import run_job
     from chordae.operations.jobs.secrets import without_secrets
 
@@ -116,7 +116,7 @@ def _jobs(address: str) -> "Jobs":
 
 
 def _names(workspace: Workspace, study: str | None) -> list[str]:
-    from chordae.study.loading import check_name, read_params
+    from chordae.core.params_file import check_name, read_params
 
     if study:
         check_name(study)

@@ -33,8 +33,8 @@ def retrain(
     2 on bad input, 3 if refused, 4 if undecided, 5 if awaiting approval, and 75 if another is running.
     """
     from chordae.operations.promotion import retraining
-    from chordae.operations.promotion.summary import Outcome
     from chordae.operations.promotion.webhook import check_address, post
+    from chordae.tracking.decisions.records import Outcome
 
     if webhook:
         check_address(webhook)
@@ -73,12 +73,12 @@ def promote(
     who: Who = None,
 ) -> None:
     """Make a version the champion, if it passes the gate."""
-    from chordae.operations.promotion import promotion
+    from chordae.operations.promotion import manual
     from chordae.tracking.server import any_workspace
 
     workspace = any_workspace()
     with noise_to(workspace.log("promote")):
-        summary = promotion.promote(workspace, model, promotion.Signature(who, reason), override=override)
+        summary = manual.promote(workspace, model, manual.Signature(who, reason), override=override)
     say(summary.text)
     if summary.status:
         say("To promote it all the same, give --override and --reason.")
@@ -94,10 +94,10 @@ def rollback(
     who: Who = None,
 ) -> None:
     """Return to a former champion. It needs --reason."""
-    from chordae.operations.promotion import promotion
+    from chordae.operations.promotion import manual
     from chordae.tracking.server import any_workspace
 
     workspace = any_workspace()
     with noise_to(workspace.log("rollback")):
-        summary = promotion.rollback(workspace, name, promotion.Signature(who, reason), to)
+        summary = manual.rollback(workspace, name, manual.Signature(who, reason), to)
     say(summary.text)

@@ -11,13 +11,13 @@ from chordae.core.workspace import Workspace
 
 def sync() -> None:
     """Bring MLflow and registry/, which git and DVC carry, up to date with each other."""
-    from chordae.tracking.history.recording import record
+    from chordae.tracking.history.recording import record_history
     from chordae.tracking.registry import champion_of, versions_of
     from chordae.tracking.server import connect
 
     workspace = Workspace.find()
     with noise_to(workspace.log("sync")):
-        names = record(client := connect(workspace), workspace)
+        names = record_history(client := connect(workspace), workspace)
         for name in names:
             champion = champion_of(client, name)
             standing = f", and version {champion} is the champion" if champion else ""

@@ -55,7 +55,7 @@ def source(
 ) -> None:
     """Say where a source that was too large to copy lies, and check it against its inventory."""
     from chordae.study.workspace.inventory import point_at
-    from chordae.tracking.provenance import dvc_repo
+    from chordae.tracking.dvc import dvc_repo
 
     workspace = Workspace.find()
     if not workspace.inventory(study).exists():

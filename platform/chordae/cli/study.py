@@ -45,17 +45,18 @@ def run(
     study: Annotated[str | None, typer.Argument(help="One study. All of them if left out.")] = None,
 ) -> None:
     """Bring studies up to date with `dvc repro`, register them, and summarise."""
-    from chordae.operations.promotion.locking import training
-    from chordae.study.loading import load_study, read_params
+    from chordae.core.params_file import read_params
+    from chordae.study.loading import load_study
+    from chordae.study.publishing import check_histories, publish
     from chordae.study.reproduction import reproduce
     from chordae.study.workspace.summary import summarise
-    from chordae.tracking.publishing import check_histories, publish
+    from chordae.tracking.decisions.locks import run_lock
 
     workspace = Workspace.find()
     names = [study] if study else list(read_params(workspace.params))
     studies = [load_study(workspace.params, name) for name in names]
     try:
-        with training(workspace):
+        with run_lock(workspace):
             with noise_to(workspace.log("history")):
                 check_histories(workspace, names)
             if status := reproduce(workspace, studies):

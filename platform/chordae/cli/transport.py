@@ -27,7 +27,7 @@ def import_(
     from chordae.core.hashing import file_hash
     from chordae.model.saved import save_imported
     from chordae.pipeline import find_pipeline
-    from chordae.tracking.importing import adopt, check_registry
+    from chordae.tracking.importing import check_registry, register_folder
 
     if (importer := find_pipeline(pipeline).importer) is None:
         raise InputError(f"the pipeline {pipeline} knows no released checkpoint.")
@@ -36,7 +36,7 @@ def import_(
     with tempfile.TemporaryDirectory() as scratch:
         save_imported(folder := Path(scratch, "model"), pipeline, imported)
         tags = {"kind": "import", "pipeline": pipeline, "checkpoint.sha256": file_hash(file)}
-        publication = adopt(folder, name, tags)
+        publication = register_folder(folder, name, tags)
     say(f"Registered {publication.reference} ({publication.describe()}).")
     say(f"Labels: {', '.join(imported.data.labels)}")
     say("Its probabilities are as released, with no calibrator or threshold. See `chordae transport`.")

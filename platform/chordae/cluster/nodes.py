@@ -7,9 +7,9 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from chordae.cluster.storage import on_cluster
 from chordae.core.errors import InputError, first_few
 from chordae.core.parts import ENTRY_POINT_GROUP
+from chordae.core.shared_storage import on_cluster
 
 Installation = dict[str, str]
 _LIBRARIES = ("av", "deepspeed", "numpy", "pillow", "pydicom", "scipy", "timm", "torch", "torchvision")

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.cluster.storage import on_cluster
 from chordae.core.errors import InputError
+from chordae.core.shared_storage import on_cluster
 from chordae_store.cache import node_folder
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from chordae.core.errors import InputError, require_format
+from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.tracking.provenance import dvc_hash
 
 FORMAT = 1
 

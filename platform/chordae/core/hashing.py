@@ -16,3 +16,7 @@ def folder_hash(folder: Path) -> str:
 
 def combined_hash(hashes: dict[str, str]) -> str:
     return hashlib.sha256(repr(sorted(hashes.items())).encode()).hexdigest()
+
+
+def dvc_hash(file: Path) -> str:
+    return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chordae.cluster.storage import shared
 from chordae.core.errors import InputError, NoWorkspaceError, require_format
+from chordae.core.shared_storage import shared
 
 if TYPE_CHECKING:
     from chordae_store import Store

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
-from chordae.cluster.storage import on_cluster
 from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae.core.fingerprint import code_fingerprint
+from chordae.core.shared_storage import on_cluster
 from chordae.encoders.loading import load_encoder
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation

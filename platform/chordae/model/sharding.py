@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from chordae.cluster.storage import on_cluster
+from chordae.core.shared_storage import on_cluster
 from chordae.model.method import Examinations
 
 Task = TypeVar("Task")

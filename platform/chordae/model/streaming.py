@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from chordae.cluster.storage import on_cluster
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.exclusions import faults
 from chordae.core.console import progress
+from chordae.core.shared_storage import on_cluster
 from chordae.model.method import Examinations
 from chordae.model.saved import WholeModel
 from chordae.recordings.parallel import PackedRecording

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from chordae.cluster.storage import on_cluster
 from chordae.cluster.task_files import Luggage
+from chordae.core.shared_storage import on_cluster
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.kinds import files_of
 

@@ -1,19 +1,17 @@
 """Reads `params.yaml`, and refuses whatever in it could not run."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
-from ruamel.yaml import YAML, YAMLError
 
 from chordae.cohort.split_params import Split
 from chordae.core.errors import InputError, first_few
 from chordae.core.params import Strict
+from chordae.core.params_file import check_name, read_params
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
 from chordae.pipeline import find_pipeline
@@ -24,8 +22,6 @@ from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 
 Section = TypeVar("Section", bound=BaseModel)
-# Names become folders, DVC stages and MLflow names.
-_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 
 
 class _Variant(Strict):
@@ -48,29 +44,6 @@ class _Sections(Strict):
     evaluate: dict[str, Any]
     gate: dict[str, Any] = Field(default_factory=dict)
     pretrain: dict[str, Any] = Field(default_factory=dict)
-
-
-def read_params(path: Path) -> dict[str, Any]:
-    """Read as DVC reads it, by YAML 1.2: `1e-4` is a number and `no` is text."""
-    try:
-        studies = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text: save it as UTF-8.") from None
-    except YAMLError as error:
-        raise InputError(f"{path.name} is not valid YAML: {error}") from None
-    if not isinstance(studies, dict) or not studies:
-        raise InputError(f"{path.name} holds no study: each top-level key names one.")
-    _refuse_dates(studies, path.name + ": ")
-    return studies
-
-
-def _refuse_dates(values: object, place: str) -> None:
-    """DVC crashes on a YAML date."""
-    if isinstance(values, date):
-        raise InputError(f'{place.rstrip(".")}: put the date in quotes, as "{values}".')
-    if isinstance(values, dict | list):
-        for key, value in values.items() if isinstance(values, dict) else enumerate(values):
-            _refuse_dates(value, f"{place}{key}.")
 
 
 def load_study(path: Path, name: str) -> Study:
@@ -130,11 +103,6 @@ def parse_study(name: str, values: object) -> Study:
         ) from None
     _check_gate(study)
     return study
-
-
-def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
-        raise InputError(f"{name!r} cannot be a name: use a letter, then letters, digits, - and _.")
 
 
 def parse_section(section: type[Section], values: object, key: str) -> Section:

@@ -18,12 +18,12 @@ from chordae.core.console import complain, noise_to, user_streams
 from chordae.core.environment import in_job
 from chordae.core.errors import BAD_INPUT_STATUS, BusyError, InputError
 from chordae.core.workspace import Workspace
+from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.stages import fingerprint
-from chordae.study.stages.context import Context
 from chordae.study.stages.running import run_stage
+from chordae.tracking.dvc import dvc_repo
 from chordae.tracking.dvc_writes import whole_writes
-from chordae.tracking.provenance import dvc_repo
 from chordae.training.resumption import clear_spent
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from chordae.core.params import Strict
 from chordae.core.parts import Part
 
 TASKS: dict[str, Part["Task"]] = {
@@ -35,6 +36,7 @@ class Target:
     name: str
     kind: str  # a key of TASKS
     classes: tuple[str, ...] = ()  # in order, where the task has any
+    settings: Strict | None = None  # the task's own parameters, such as a mask's values
 
     @property
     def task(self) -> Task:

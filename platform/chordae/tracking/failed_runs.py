@@ -13,12 +13,12 @@ from typing import Any, BinaryIO
 from chordae.core.environment import in_job
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.tracking.provenance import git_commit
+from chordae.tracking.git import git_commit
 from chordae.tracking.server import connect
 
 
 @contextmanager
-def watched(workspace: Workspace, study: str, stage: str) -> Iterator[None]:
+def recording_failure(workspace: Workspace, study: str, stage: str) -> Iterator[None]:
     """A note lies in the workspace while a stage runs. One that no process holds tells of a death.
 
     Refused input is no death, and a job has a run of its own.
@@ -27,7 +27,7 @@ def watched(workspace: Workspace, study: str, stage: str) -> Iterator[None]:
         yield
         return
     if stage == "fingerprint":  # with which every run starts
-        record_deaths(workspace)
+        record_failed_runs(workspace)
     _notes(workspace).mkdir(parents=True, exist_ok=True)
     facts = {"study": study, "stage": stage, "started": round(time.time() * 1000), "status": "FAILED"}
     descriptor, name = tempfile.mkstemp(dir=_notes(workspace))
@@ -49,11 +49,11 @@ def watched(workspace: Workspace, study: str, stage: str) -> Iterator[None]:
     except Exception:
         # Whatever ended the stage may hinder this too, and the next run then does it.
         with suppress(Exception):
-            record_deaths(workspace)
+            record_failed_runs(workspace)
         raise
 
 
-def record_deaths(workspace: Workspace) -> None:
+def record_failed_runs(workspace: Workspace) -> None:
     for path in sorted(_notes(workspace).glob("*")):
         with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as note:
             # Size first: bytes prove that the writer took its lock before we ask for it.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from chordae.core.console import noise_to
 from chordae.core.errors import InputError
-from chordae.study.loading import check_name
-from chordae.tracking.receipt import Publication
+from chordae.core.params_file import check_name
+from chordae.tracking.last_publication import Publication
 from chordae.tracking.server import any_workspace
 
 
@@ -18,11 +18,11 @@ def check_registry(name: str | None) -> None:
     any_workspace()
 
 
-def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
+def register_folder(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
     """Doing it twice adds nothing. Only a name's first version becomes its champion."""
-    from chordae.operations.promotion.journal import Journal
-    from chordae.operations.promotion.moves import crown_first
-    from chordae.tracking.history.recording import record
+    from chordae.tracking.decisions.champion import set_first_champion
+    from chordae.tracking.decisions.journal import Journal
+    from chordae.tracking.history.recording import record_history
     from chordae.tracking.history.restoring import open_registry
     from chordae.tracking.registry import champion_of, register, version_of
     from chordae.tracking.runs import experiment_named, new_run
@@ -37,6 +37,6 @@ def adopt(folder: Path, name: str, tags: Mapping[str, str]) -> Publication:
             with new_run(client, experiment, f"{name} ({tags['kind']})", dict(tags)) as run_id:
                 version = register(client, folder, name, run_id)
         if version == 1:
-            crown_first(Journal.open(client, workspace, name), version)
-        record(client, workspace, name)
+            set_first_champion(Journal.open(client, workspace, name), version)
+        record_history(client, workspace, name)
         return Publication(name, version, champion_of(client, name), run_id)

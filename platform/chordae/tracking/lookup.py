@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.model.description import require_as_registered
-from chordae.tracking.provenance import fetched
+from chordae.tracking.dvc import fetched
 from chordae.tracking.server import any_workspace, connect
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ def name_and_number(reference: str) -> tuple[str, int]:
 
 
 def _registry() -> "MlflowClient":
-    from chordae.tracking.history.restoring import catch_up  # late, since it imports MLflow
+    from chordae.tracking.history.restoring import restore_history  # late, since it imports MLflow
 
-    catch_up(client := connect(workspace := any_workspace()), workspace, to_read=True)
+    restore_history(client := connect(workspace := any_workspace()), workspace, to_read=True)
     return client
 
 

@@ -42,7 +42,7 @@ def any_workspace() -> Workspace:
         raise
 
 
-def is_away() -> bool:
+def is_server_down() -> bool:
     """Known at once, where MLflow's client would retry for minutes."""
     if not (STATED_URI and STATED_URI.startswith("http")):
         return False

@@ -9,7 +9,7 @@ from chordae.core.console import complain, noise_to, say
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.tracking import artifacts
-from chordae.tracking.history.restoring import catch_up
+from chordae.tracking.history.restoring import restore_history
 from chordae.tracking.server import STATED_URI, connect
 
 _HOST = "127.0.0.1"
@@ -33,7 +33,7 @@ def serve_ui(port: int) -> None:
     with noise_to(workspace.log("ui")):
         client = connect(workspace)
         try:
-            catch_up(client, workspace, to_read=True)
+            restore_history(client, workspace, to_read=True)
         except InputError as error:  # a look at MLflow helps to settle it
             complain(f"warning: {error}")
         settings = {

@@ -14,8 +14,8 @@ import torch
 from chordae.cluster.capacity import gpus_or_default, reserved
 from chordae.cluster.nodes import drivers_installation, require_installation
 from chordae.cluster.retries import WorkerLostError, despite_losses
-from chordae.cluster.storage import on_cluster
 from chordae.core.errors import InputError
+from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train

@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from chordae.cluster.storage import shared
+from chordae.core.shared_storage import shared
 from chordae_store import Place, place_at
 
 FORMAT = "v1"

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from chordae.cluster.storage import on_cluster
 from chordae.cluster.task_files import Luggage
 from chordae.core.errors import InputError
+from chordae.core.shared_storage import on_cluster
 from chordae.encoders.names import local_weights
 from chordae.pipeline import ModelParams
 

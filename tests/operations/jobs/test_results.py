@@ -16,7 +16,7 @@ from chordae.core import privacy
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.jobs import results
-from chordae.operations.jobs.parcel import FORMAT, describe, pack
+from chordae.operations.jobs.bundle import FORMAT, describe, pack
 from chordae.operations.jobs.remote import Remote
 from chordae.operations.jobs.secrets import refuse_credentials_in, without_secrets
 from chordae.pipeline import find_pipeline

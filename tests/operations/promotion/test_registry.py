@@ -16,14 +16,14 @@ from mlflow.exceptions import MlflowException
 
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
-from chordae.operations.promotion import lease
-from chordae.operations.promotion.journal import Journal
-from chordae.operations.promotion.locking import judging
-from chordae.operations.promotion.moves import crown_first, move_champion, settle
-from chordae.operations.promotion.promotion import Signature, promote, rollback
-from chordae.operations.promotion.records import Action, Move
+from chordae.operations.promotion.manual import Signature, promote, rollback
 from chordae.operations.promotion.webhook import check_address, post
 from chordae.tracking import server
+from chordae.tracking.decisions import lease
+from chordae.tracking.decisions.champion import change_champion, finish_interrupted_change, set_first_champion
+from chordae.tracking.decisions.journal import Journal
+from chordae.tracking.decisions.locks import retrain_lock
+from chordae.tracking.decisions.records import Action, ChampionChange
 from support.commands import call
 
 SIGNED = Signature("A reviewer", "A drill")
@@ -51,7 +51,7 @@ def journal(template, tmp_path, monkeypatch):
     monkeypatch.chdir(workspace.root)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # which MLflow sets, so that it is put back
     journal = Journal.open(server.connect(workspace), workspace, "heart")
-    crown_first(journal, 1)
+    set_first_champion(journal, 1)
     return journal
 
 
@@ -101,17 +101,18 @@ def test_a_rollback_passes_over_a_deleted_version(journal):
 def test_what_cannot_be_done_is_refused_and_moves_nothing(journal, command, cause):
     with pytest.raises(InputError, match=cause):
         command(journal.workspace)
-    assert (journal.alias("champion"), len(journal.all(Move, None))) == (1, 1)
+    assert (journal.alias("champion"), len(journal.all(ChampionChange, None))) == (1, 1)
 
 
 def test_a_move_is_dropped_if_the_champion_has_changed_since_it_was_decided(journal):
     override(journal, 2)
     with pytest.raises(BusyError, match="became version 2 meanwhile"):
-        move_champion(
-            journal, Move(action=Action.PROMOTION, version=3, previous=1, who="the gate", why="passed")
+        change_champion(
+            journal,
+            ChampionChange(action=Action.PROMOTION, version=3, previous=1, who="the gate", why="passed"),
         )
-    crown_first(journal, 3)
-    assert [move.version for move in journal.all(Move)] == [1, 2]
+    set_first_champion(journal, 3)
+    assert [move.version for move in journal.all(ChampionChange)] == [1, 2]
 
 
 def test_a_page_keeps_what_a_person_wrote_and_shows_a_reason_as_text(journal):
@@ -128,8 +129,8 @@ def test_a_model_that_is_deleted_and_made_again_starts_with_no_history(journal):
     override(journal, 2)
     journal.client.delete_registered_model("heart")
     register(journal.client, versions=1)
-    crown_first(journal, 1)
-    assert [move.version for move in journal.all(Move)] == [1]
+    set_first_champion(journal, 1)
+    assert [move.version for move in journal.all(ChampionChange)] == [1]
 
 
 @pytest.mark.study
@@ -143,8 +144,8 @@ def test_a_kill_after_any_write_of_a_move_leaves_one_champion_and_a_true_record(
         kill["killed_at"] for kill in kills
     }
     assert all(kill["champions"] in ([1], [2]) for kill in kills)
-    settle(journal)
-    assert [(move.previous, move.version) for move in journal.all(Move)] == [(None, 1), (1, 2)]
+    finish_interrupted_change(journal)
+    assert [(move.previous, move.version) for move in journal.all(ChampionChange)] == [(None, 1), (1, 2)]
     standings = [journal.client.get_model_version("heart", number).tags["standing"] for number in "12"]
     assert standings == ["former champion", "champion by override"]
 
@@ -155,7 +156,7 @@ def test_of_clones_that_start_at_once_just_one_retrains(clones):
     def attempt(journal):
         start.wait()
         try:
-            with judging(journal):
+            with retrain_lock(journal):
                 holders.append(journal)
                 deadline = time.monotonic() + 60
                 while len(holders + turned_away) < len(clones) and time.monotonic() < deadline:
@@ -166,7 +167,7 @@ def test_of_clones_that_start_at_once_just_one_retrains(clones):
     with ThreadPoolExecutor(len(clones)) as pool:
         list(pool.map(attempt, clones))
     assert (len(holders), len(turned_away)) == (1, 3)
-    with judging(turned_away[0]) as require_held:
+    with retrain_lock(turned_away[0]) as require_held:
         require_held()
 
 
@@ -177,7 +178,11 @@ def test_a_silent_lease_is_taken_over_and_its_holder_then_stops(clones, monkeypa
     silent = replace(clones[0], client=copy(clones[0].client))
     silent.client.set_tag = out_of_reach
     monkeypatch.setattr(lease, "EXPIRY", 0.5)
-    with judging(silent) as still_holds, judging(clones[1]), pytest.raises(BusyError, match="has taken over"):
+    with (
+        retrain_lock(silent) as still_holds,
+        retrain_lock(clones[1]),
+        pytest.raises(BusyError, match="has taken over"),
+    ):
         still_holds()
 
 
@@ -185,10 +190,10 @@ def test_a_lease_that_died_in_this_very_workspace_is_not_waited_for(clones, monk
     monkeypatch.setattr(lease, "EXPIRY", 3600)
     with monkeypatch.context() as dying:
         dying.setattr(lease, "_close", lambda *_: None)
-        with judging(clones[0]):
+        with retrain_lock(clones[0]):
             pass
     (dead,) = lease._leases(clones[0], "retrain")
-    with judging(clones[0]):
+    with retrain_lock(clones[0]):
         assert dead not in lease._leases(clones[0], "retrain")
 
 

@@ -13,7 +13,7 @@ from chordae.operations.drift.rosters import fitted_on, keep_roster
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.study.workspace.inventory import point_at, verify
 from chordae.tracking import server
-from chordae.tracking.failed_runs import record_deaths
+from chordae.tracking.failed_runs import record_failed_runs
 from chordae.training.resumption import clear_spent, place_of, read_json
 from support.commands import call, stages_run
 from support.forked import chordae
@@ -41,7 +41,7 @@ def scored(*patients):
 @DAMAGE
 def test_what_only_saves_time_may_be_damaged(workspace, tmp_path, damage):
     note = written(workspace.state / "running" / "note", damage or b"\n")
-    record_deaths(workspace)
+    record_failed_runs(workspace)
     spent = written(workspace.checkpoints / "s.spent", damage)
     clear_spent(workspace.checkpoints, "s")
     assert (note.exists(), spent.exists()) == (False, False)

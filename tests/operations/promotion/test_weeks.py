@@ -21,19 +21,19 @@ from chordae.model.saved import load_model, save_operating_points
 from chordae.model.scoring import score_files
 from chordae.operations.drift.rosters import keep_roster
 from chordae.operations.promotion import versioning
-from chordae.operations.promotion.exposure import exposure_of, ledger_hash
-from chordae.operations.promotion.gating import challenge
-from chordae.operations.promotion.journal import Journal
-from chordae.operations.promotion.promotion import Signature, promote, rollback
-from chordae.operations.promotion.records import Attempt, Move, Ruling
+from chordae.operations.promotion.automatic import gate_version
+from chordae.operations.promotion.manual import Signature, promote, rollback
 from chordae.operations.promotion.retraining import retrain
 from chordae.operations.transport.origin import Origin
 from chordae.study.loading import load_study
+from chordae.study.publishing import publish
 from chordae.study.reproduction import reproduce
 from chordae.tables.table import Table
-from chordae.tracking.importing import adopt
+from chordae.tracking.decisions.journal import Journal
+from chordae.tracking.decisions.leakage import leakage_of, ledger_hash
+from chordae.tracking.decisions.records import ChampionChange, GateDecision, Retrain
+from chordae.tracking.importing import register_folder
 from chordae.tracking.lookup import download_model
-from chordae.tracking.publishing import publish
 from chordae.tracking.server import connect
 from operations.promotion.weeks import command, copy_of, enter, five_weeks
 from support.clinic import (
@@ -171,14 +171,14 @@ def test_an_undecided_for_a_missing_recalibration_list_ends_once_the_list_is_bac
     folder = Path(shutil.copytree(origin.folder, tmp_path / "model"))
     roster = keep_roster(workspace, pd.DataFrame({"patient_id": ["elsewhere"], "content": ["0" * 16]}))
     save_operating_points(folder, {}, synthetic=True, other_cohort=roster)
-    version = adopt(folder, NAME, {"kind": "recalibration"} | origin.citation).version
+    version = register_folder(folder, NAME, {"kind": "recalibration"} | origin.citation).version
     command("backup", str(tmp_path / "backup.zip"))
     shutil.rmtree(workspace.state / "recalibrations")
     for _ in range(2):
-        assert "not on record here" in challenge(workspace, study, version).text
-    assert len(journal.all(Ruling)) == 2
+        assert "not on record here" in gate_version(workspace, study, version).text
+    assert len(journal.all(GateDecision)) == 2
     command("restore", str(tmp_path / "backup.zip"))
-    assert challenge(workspace, study, version).look == 2
+    assert gate_version(workspace, study, version).look == 2
 
 
 def test_nobody_changes_split_and_those_who_return_get_theirs_back(weeks):
@@ -219,7 +219,7 @@ def test_a_refusal_is_not_tried_again_and_only_a_reason_overrides_it(revisit):
     workspace = journal.workspace
     assert "last decided as: refused" in retrain(workspace, NAME).text
     assert promote(workspace, None, Signature(why="It looks fine")).status == 3
-    assert len(journal.all(Ruling)) == 2, "the same evidence is no further look"
+    assert len(journal.all(GateDecision)) == 2, "the same evidence is no further look"
     with pytest.raises(InputError, match="needs a reason"):
         promote(workspace, None, Signature(why=" "), override=True)
     with pytest.raises(InputError, match="names the patient WARD-00031"):
@@ -235,15 +235,18 @@ def test_approval_and_an_earlier_rollback_each_hold_a_version_that_passes(revisi
         journal.workspace,
         replace(study, gate=study.gate.model_copy(update={"approval": True})),
     )
-    assert "was once rolled back" in challenge(workspace, study, 2).text
-    assert (challenge(workspace, cautious, 2).status, journal.alias("champion")) == (5, 1)
+    assert "was once rolled back" in gate_version(workspace, study, 2).text
+    assert (gate_version(workspace, cautious, 2).status, journal.alias("champion")) == (5, 1)
     set_params(workspace.root, gate={"sensitivity_floor": 0.88, "alpha": 0.001})
     assert promote(workspace, NAME, Signature()).outcome == "undecided", "a pass under another policy is none"
     set_params(workspace.root, gate={"sensitivity_floor": None, "alpha": 0.05})
     command("promote", "--by", "A reviewer")
     assert journal.alias("champion") == 2
     assert journal.client.get_model_version(NAME, "2").tags["gate"] == "passed"
-    assert (journal.all(Move)[-1].action, journal.all(Move)[-1].who) == ("promotion", "A reviewer")
+    assert (journal.all(ChampionChange)[-1].action, journal.all(ChampionChange)[-1].who) == (
+        "promotion",
+        "A reviewer",
+    )
 
 
 def test_a_rollback_can_be_undone_by_naming_the_version(revisit):
@@ -257,7 +260,7 @@ def test_a_rollback_can_be_undone_by_naming_the_version(revisit):
 def test_too_few_gate_patients_are_undecided_and_cost_no_look(revisit):
     journal, study = revisit("corrupted labels")
     demanding = replace(study, gate=study.gate.model_copy(update={"min_patients": 400}))
-    summary = challenge(journal.workspace, demanding, 1)
+    summary = gate_version(journal.workspace, demanding, 1)
     assert (summary.outcome, summary.look, summary.champion) == ("undecided", None, 2)
     assert "needs 400" in summary.text
 
@@ -299,12 +302,12 @@ def test_a_version_is_vouched_for_by_the_lineage_or_not_at_all(weeks, revisit):
     (shelf / "files" / "md5" / md5[:2] / md5[2:]).unlink()
     call(root, "dvc", "remote", "modify", "shelf", "url", shelf)
     cohort = Cohort.load(root / "results" / NAME / "prepare")
-    assert exposure_of(journal, 1, cohort).seen == {}, "its ledger is lost"
+    assert leakage_of(journal, 1, cohort).seen == {}, "its ledger is lost"
     ledger = replace(Ledger.load(path), lineage=[])
     path.unlink()
     ledger.save(path)
-    assert exposure_of(journal, 1, cohort).seen is None
-    assert exposure_of(journal, 2, cohort).seen == {}, "its ledger comes from the remote"
+    assert leakage_of(journal, 1, cohort).seen is None
+    assert leakage_of(journal, 2, cohort).seen == {}, "its ledger comes from the remote"
 
 
 def test_a_clone_that_is_behind_takes_up_the_newest_ledger(weeks, revisit):
@@ -344,6 +347,6 @@ def test_kills_leave_one_champion_and_the_next_run_completes(weeks, revisit):
         weeks["good data"].splits,
         weeks["good data"].aliases,
     )
-    assert [(move.previous, move.version) for move in journal.all(Move)] == [(None, 1), (1, 2)]
-    assert [attempt.state for attempt in journal.all(Attempt, None)] == ["KILLED"] * 3 + ["FINISHED"]
+    assert [(move.previous, move.version) for move in journal.all(ChampionChange)] == [(None, 1), (1, 2)]
+    assert [attempt.state for attempt in journal.all(Retrain, None)] == ["KILLED"] * 3 + ["FINISHED"]
     assert journal.client.get_model_version(NAME, "2").tags["standing"] == "champion"

@@ -2,7 +2,7 @@ import mlflow
 import pytest
 
 from chordae.cohort.manifest import read_manifest
-from chordae.tracking.importing import adopt
+from chordae.tracking.importing import register_folder
 from operations.serving.studies import STUDIES
 from support.models import train_whole_model
 
@@ -33,7 +33,7 @@ def registered(workspace):
             files.mkdir(parents=True)
             study, model = STUDIES[pipeline](files), workspace / "results" / pipeline / "model"
             train_whole_model(model, study, read_manifest(files), files)
-            adopt(model, pipeline, {"kind": "test"})
+            register_folder(model, pipeline, {"kind": "test"})
         return files
 
     return cohort_of

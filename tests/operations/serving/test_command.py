@@ -18,7 +18,7 @@ from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.running import serve
 from chordae.operations.serving.service import Service
 from chordae.tasks.binary.operating_point import Calibrator
-from chordae.tracking.importing import adopt
+from chordae.tracking.importing import register_folder
 from chordae.tracking.server import connect
 from operations.serving.client import parts_of, running, upload
 
@@ -55,9 +55,9 @@ def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered):
 def test_the_server_follows_the_alias_and_outlives_its_loss(registered, workspace, tmp_path):
     record = parts_of(registered("ecg-shd") / "e01.hea")
     folder = shutil.copytree(workspace / "results" / "ecg-shd" / "model", tmp_path / "model")
-    adopt(folder, "moving", {"kind": "test"})
+    register_folder(folder, "moving", {"kind": "test"})
     save_operating_points(folder, {"tall": Calibrator(0, 1)}, synthetic=False)
-    adopt(folder, "moving", {"kind": "test"})
+    register_folder(folder, "moving", {"kind": "test"})
     with running(service := Service("moving@champion", None)) as url:
 
         def answer():

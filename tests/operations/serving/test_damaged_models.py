@@ -16,7 +16,7 @@ from chordae.encoders.weight_files import hub_file
 from chordae.model.saved import load_model, save_operating_points
 from chordae.operations.serving.service import Service
 from chordae.tasks.binary.operating_point import Calibrator
-from chordae.tracking.importing import adopt
+from chordae.tracking.importing import register_folder
 from chordae.tracking.lookup import download_model
 from chordae.tracking.server import connect
 from operations.drift.commands import run_drift
@@ -38,7 +38,7 @@ def register(folder, name, workspace):
     """Gives the weights that the registry holds."""
     before = set(workspace.glob(f".chordae/**/{WEIGHTS}"))
     with TemporaryDirectory() as scratch:
-        adopt(shutil.copytree(folder, Path(scratch, "model")), name, {"kind": "test"})
+        register_folder(shutil.copytree(folder, Path(scratch, "model")), name, {"kind": "test"})
     return [file for file in workspace.glob(f".chordae/**/model/{WEIGHTS}") if file not in before]
 
 

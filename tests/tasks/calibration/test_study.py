@@ -17,9 +17,9 @@ from chordae.model.saved import load_model
 from chordae.model.scoring import score_files
 from chordae.operations.drift.reference import load_reference
 from chordae.operations.promotion.scoring import contest_of
+from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.stages import evaluate, ingest, predict, prepare, split
-from chordae.study.stages.context import Context
 from chordae.study.stages.prepared import load_prepared
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae.tables.reading import read_table

@@ -15,13 +15,14 @@ from chordae.operations.drift.recalibrating import mended_points, register_mende
 from chordae.operations.drift.rosters import Roster
 from chordae.operations.drift.running import Request
 from chordae.operations.drift.subject import Subject
-from chordae.operations.promotion.gating import challenge
+from chordae.operations.promotion.automatic import gate_version
 from chordae.operations.promotion.retraining import retrain
-from chordae.operations.promotion.summary import Outcome, Summary
+from chordae.operations.promotion.summary import Summary
 from chordae.report.formatting import listing
 from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.tasks.calibrators import operating_points
+from chordae.tracking.decisions.records import Outcome
 from chordae.tracking.pinning import Pinned
 
 
@@ -73,7 +74,7 @@ class Remedies:
             return Summary(name, Outcome.UNCHANGED, headline)
         version = register_mended(subject.origin, name, findings.reference, observed, points).version
         with noise_to(self.workspace.log("drift")):
-            summary = challenge(self.workspace, self.study, version)
+            summary = gate_version(self.workspace, self.study, version)
         made = f"Version {version} is {subject.pinned.title}, recalibrated for {listing(points)}."
         short = [
             f"{label}: {own.shortfall}" for label, own in operating_points(points).items() if own.shortfall

@@ -26,8 +26,8 @@ from chordae.tasks.calibrators import (
     outputs_of,
     with_lines,
 )
-from chordae.tracking.importing import adopt
-from chordae.tracking.receipt import Publication
+from chordae.tracking.importing import register_folder
+from chordae.tracking.last_publication import Publication
 
 
 def mended_points(
@@ -88,4 +88,4 @@ def register_mended(
         )
         mended_reference(reference, observed, points).save(folder)
         tags = {"kind": "recalibration", "method": "platt", "parent": origin.title, "cohort": "drift"}
-        return adopt(folder, name, tags | origin.citation)
+        return register_folder(folder, name, tags | origin.citation)

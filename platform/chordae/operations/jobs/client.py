@@ -15,11 +15,12 @@ from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 from chordae.core.console import say
 from chordae.core.errors import ClusterError, InputError
 from chordae.core.workspace import Workspace
-from chordae.operations.jobs.parcel import pack
+from chordae.operations.jobs.bundle import pack
 from chordae.operations.jobs.remote import Remote
 from chordae.operations.jobs.secrets import refuse_credentials_in
 from chordae.study.params import Study
-from chordae.tracking.provenance import dvc_repo, has_uncommitted_changes
+from chordae.tracking.dvc import dvc_repo
+from chordae.tracking.git import has_uncommitted_changes
 
 # A stop is then the same as Ctrl-C, with time to publish the stages that are finished.
 _GENTLE_STOP = {"RAY_JOB_STOP_SIGNAL": "SIGINT", "RAY_JOB_STOP_WAIT_TIME_S": "120"}
@@ -40,12 +41,12 @@ class Jobs:
         Remote(workspace, study.name).push()
         options = [*(["--retrain"] if retrain else []), *([f"--source={source}"] if source else [])]
         with tempfile.TemporaryDirectory() as folder, self._explained():
-            parcel = pack(workspace, study, Path(folder))
+            bundle = pack(workspace, study, Path(folder))
             return self._ray.submit_job(
                 entrypoint=shlex.join(["exec", "chordae", "job", "run", study.name, *options]),
                 submission_id=f"{study.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}",
                 runtime_env={"working_dir": folder, "env_vars": _GENTLE_STOP},
-                metadata={"study": study.name, "commit": parcel.commit},
+                metadata={"study": study.name, "commit": bundle.commit},
             )
 
     def follow(self, job: str) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from chordae.core.errors import first_few
+from chordae.core.params_file import check_name
 from chordae.core.workspace import Workspace
-from chordae.study.loading import check_name
+from chordae.tracking.git import stage_history
 from chordae.tracking.history.document import History
 from chordae.tracking.history.folders import ignore_folders, pointer_of, remove_spare_folders
-from chordae.tracking.provenance import stage_history
 
 Histories = dict[str, dict[str, str]]  # by model, the text of its history and of each folder's pointer
 _HISTORY = "history"

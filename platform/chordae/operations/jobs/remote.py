@@ -16,7 +16,7 @@ from chordae.cohort.ledger import Ledger
 from chordae.core.errors import BusyError, ClusterError, InputError
 from chordae.core.privacy import close_folder, withheld
 from chordae.core.workspace import Workspace
-from chordae.tracking.provenance import dvc_repo, locked_stages
+from chordae.tracking.dvc import dvc_repo, locked_stages
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,7 @@ from chordae.cohort.ledger import Ledger
 from chordae.core.errors import InputError, require_format
 from chordae.operations.jobs.histories import Histories, take_histories
 from chordae.operations.jobs.remote import Remote
-from chordae.tracking.provenance import locked_stages
+from chordae.tracking.dvc import locked_stages
 from chordae_store import key_of
 
 FORMAT = 2

@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from chordae.cluster.storage import shared
 from chordae.core.console import complain, noise_to, say
 from chordae.core.errors import InputError
+from chordae.core.params_file import check_name
 from chordae.core.privacy import close_folder, narrow_umask
+from chordae.core.shared_storage import shared
 from chordae.core.workspace import Workspace
-from chordae.operations.jobs import parcel, results
+from chordae.operations.jobs import bundle, results
 from chordae.operations.jobs.histories import histories_of
 from chordae.operations.jobs.remote import Remote
 from chordae.operations.jobs.secrets import without_secrets
-from chordae.study.loading import check_name, load_study
+from chordae.study.loading import load_study
 from chordae.study.workspace.inventory import point_at
 from chordae.tracking.jobs import job_run
 from chordae.tracking.server import STATED_URI
@@ -33,7 +34,7 @@ _KEPT = {".chordae", ".dvc", "data"}  # between jobs, to spare downloads
 def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int:
     """Returns the exit status of `chordae run` or `chordae retrain`."""
     check_name(study)
-    described = parcel.describe(sent)
+    described = bundle.describe(sent)
     if not (STATED_URI and shared("store")):
         raise InputError("a job needs MLFLOW_TRACKING_URI and CHORDAE_STORAGE in the cluster's environment.")
     os.environ["CHORDAE_JOB_COMMIT"] = described.commit
@@ -49,7 +50,7 @@ def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int
         close_folder(workspace.root, described.withheld)
         _lay_out(sent, workspace)
         with chdir(workspace.root), noise_to(workspace.root.with_suffix(".log")):
-            parcel.require_senders_code(described, load_study(workspace.params, study))
+            bundle.require_senders_code(described, load_study(workspace.params, study))
             with job_run(workspace, study, described.commit) as outcome:
                 outcome.status = _reproduce(Remote(workspace, study), described.commit, source, retrain)
                 return outcome.status
@@ -99,13 +100,13 @@ def _lay_out(sent: Path, workspace: Workspace) -> None:
         *root.glob(".chordae/logs"),
     ):
         (shutil.rmtree if path.is_dir() else Path.unlink)(path)
-    parcel.unpack(sent, root)
+    bundle.unpack(sent, root)
     # DVC and `chordae retrain` expect a repository. Results cite the sender's commit, and not this one.
-    parcel.git(root, "init", "--quiet")
+    bundle.git(root, "init", "--quiet")
     for setting in (("user.name", "chordae"), ("user.email", "chordae@localhost")):
-        parcel.git(root, "config", *setting)
-    parcel.git(root, "add", "--all")
-    parcel.git(root, "commit", "--quiet", "--no-gpg-sign", "--message", "Lay out the job")
+        bundle.git(root, "config", *setting)
+    bundle.git(root, "add", "--all")
+    bundle.git(root, "commit", "--quiet", "--no-gpg-sign", "--message", "Lay out the job")
 
 
 def _relayed(arguments: list[str]) -> int:

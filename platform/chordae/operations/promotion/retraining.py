@@ -8,23 +8,23 @@ from dataclasses import replace
 from chordae.core.console import complain, noise_to
 from chordae.core.disk import naming_a_full_disk
 from chordae.core.errors import BAD_INPUT_STATUS, BusyError, InputError
+from chordae.core.params_file import read_params
 from chordae.core.workspace import Workspace
 from chordae.operations.promotion import versioning
-from chordae.operations.promotion.gating import contend, latest_ruling, promoted
-from chordae.operations.promotion.inputs import inputs_hash
-from chordae.operations.promotion.journal import CHALLENGER, CHAMPION, FAILED, FINISHED, Journal
-from chordae.operations.promotion.locking import judging
-from chordae.operations.promotion.moves import settle
-from chordae.operations.promotion.records import Action, Attempt, Move
-from chordae.operations.promotion.summary import Outcome, Summary
-from chordae.study.loading import load_study, read_params
+from chordae.operations.promotion.automatic import gate_and_promote, latest_gate_decision, promotion_summary
+from chordae.operations.promotion.summary import Summary
+from chordae.study.context import Context
+from chordae.study.loading import load_study
+from chordae.study.publishing import inputs_hash, publish
 from chordae.study.reproduction import reproduce
 from chordae.study.stages import fingerprint
-from chordae.study.stages.context import Context
 from chordae.study.workspace.inventory import refresh
+from chordae.tracking.decisions.champion import finish_interrupted_change
+from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, FAILED, FINISHED, Journal
+from chordae.tracking.decisions.locks import retrain_lock
+from chordae.tracking.decisions.records import Action, ChampionChange, Outcome, Retrain
+from chordae.tracking.dvc import dvc_hashes
 from chordae.tracking.history.restoring import open_registry
-from chordae.tracking.provenance import dvc_hashes
-from chordae.tracking.publishing import publish
 
 # The causes can name patients, so they go to the terminal and not into a summary.
 _STOPPED = {
@@ -47,7 +47,7 @@ def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
         context = Context(workspace, load_study(workspace.params, name))
         with naming_a_full_disk(), noise_to(log):
             journal = Journal.open(open_registry(workspace), workspace, name)
-            with judging(journal) as require_held:
+            with retrain_lock(journal) as require_held:
                 return _retrain(context, journal, require_held, force)
     except BusyError as error:
         return Summary(name, Outcome.BUSY, str(error))
@@ -57,8 +57,8 @@ def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
 
 def _retrain(context: Context, journal: Journal, require_held: Callable[[], None], force: bool) -> Summary:
     workspace, name = context.workspace, context.study.name
-    settle(journal)
-    journal.abandon(Attempt)
+    finish_interrupted_change(journal)
+    journal.abandon(Retrain)
     versioning.commit_history(journal)  # what a kill, or another clone on the same server, has left
     if workspace.inventory(name).exists():
         refresh(workspace, name)
@@ -75,7 +75,7 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
             challenger=journal.alias(CHALLENGER),
             last_outcome=decided,
         )
-    attempt = journal.begin(Attempt(inputs=inputs))
+    attempt = journal.begin(Retrain(inputs=inputs))
     try:
         with naming_a_full_disk():
             summary, inputs = _train_and_gate(context, journal, require_held, inputs, is_repeat=bool(decided))
@@ -105,22 +105,24 @@ def _train_and_gate(
     inputs = inputs or inputs_hash(context, dvc_hashes(workspace, study.name)["data"])
     version = publish(workspace, study).version
     require_held()
-    commit, moves = versioning.keep_version(journal), journal.all(Move)
+    commit, moves = versioning.keep_version(journal), journal.all(ChampionChange)
     last = moves[-1] if moves and moves[-1].version == journal.alias(CHAMPION) else None
     if last and (last.version, last.inputs) == (version, inputs) and not is_repeat:
         # The first champion, or the work of a run that was killed before it could say so.
-        summary = promoted(study.name, last, latest_ruling(journal, version, last.previous))
+        summary = promotion_summary(study.name, last, latest_gate_decision(journal, version, last.previous))
     else:
-        summary = contend(journal, study, version, require_held, inputs)
+        summary = gate_and_promote(journal, study, version, require_held, inputs)
     return replace(summary, commit=commit), inputs
 
 
 def _decision_on(journal: Journal, inputs: str) -> str | None:
     """An attempt that was cut short has work left, whatever it had done by then."""
-    if attempts := [each for each in journal.all(Attempt, None) if each.inputs == inputs]:
+    if attempts := [each for each in journal.all(Retrain, None) if each.inputs == inputs]:
         return attempts[-1].outcome if attempts[-1].state == FINISHED else None
     first = (
-        move.action for move in journal.all(Move) if (move.action, move.inputs) == (Action.FIRST, inputs)
+        move.action
+        for move in journal.all(ChampionChange)
+        if (move.action, move.inputs) == (Action.FIRST, inputs)
     )
     return next(first, None)
 

@@ -13,20 +13,20 @@ from chordae.operations.gate.bounds import level_of_look
 from chordae.operations.gate.checks import TOO_FEW, Check, verdict_of
 from chordae.operations.gate.verdict import Verdict
 from chordae.operations.promotion import wording
-from chordae.operations.promotion.exposure import exposure_of
-from chordae.operations.promotion.journal import FORMAT, REFERENCE, Journal
-from chordae.operations.promotion.pages import annotate
-from chordae.operations.promotion.records import Move, Ruling
 from chordae.report import formatting as text
+from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.study.stages.context import Context
 from chordae.tasks.binary import gate as classification
 from chordae.tasks.masks import gate as segmentation
+from chordae.tracking.decisions.journal import FORMAT, REFERENCE, Journal
+from chordae.tracking.decisions.leakage import leakage_of
+from chordae.tracking.decisions.records import ChampionChange, GateDecision
+from chordae.tracking.decisions.version_pages import update_version_page
 from chordae.tracking.lookup import HASH_TAG, download_model
 from chordae_store import key_of
 
 
-def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
+def rule(journal: Journal, study: Study, version: int, champion: int) -> GateDecision:
     """Evidence that was looked at gets the ruling that it got then, and no further look. Hold `judging`."""
     context = Context(journal.workspace, study)
     if not (context.results / "model").is_dir():
@@ -39,19 +39,19 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
     versions = {"the challenger": version, **rivals}
     checks = [_independence(journal, title, number, cohort) for title, number in versions.items()]
     evidence = _evidence(journal, study, versions, gate, checks)
-    journal.abandon(Ruling)
-    own = [each for each in journal.all(Ruling) if each.version == version]
+    journal.abandon(GateDecision)
+    own = [each for each in journal.all(GateDecision) if each.version == version]
     recorded = next((each for each in reversed(own) if each.evidence == evidence), None)
     if recorded and recorded.look:
         ruling = recorded
     else:  # what stood in the way of a look, such as a missing file, may be gone
-        earlier = {each.evidence for each in journal.all(Ruling, None, ever=True) if each.look}
+        earlier = {each.evidence for each in journal.all(GateDecision, None, ever=True) if each.look}
         look, looked = len(earlier | {evidence}), False
         if verdict_of(checks) == Verdict.PASSED:
             found, looked = _compare(context, gate, versions, look)
             checks += found
         synthetic = bool(cohort.examinations["synthetic"].any())
-        ruling = Ruling(
+        ruling = GateDecision(
             verdict=verdict_of(checks),
             version=version,
             champion=champion,
@@ -69,7 +69,7 @@ def rule(journal: Journal, study: Study, version: int, champion: int) -> Ruling:
         )
     if ruling is recorded and ruling != own[-1]:  # an earlier policy is back, and so is its ruling
         journal.end(ruling := journal.begin(ruling))
-    annotate(journal, version, journal.all(Move))
+    update_version_page(journal, version, journal.all(ChampionChange))
     return ruling
 
 
@@ -89,7 +89,7 @@ def _gate_split(cohort: Cohort, study: Study) -> Cohort:
 
 def _independence(journal: Journal, title: str, version: int, cohort: Cohort) -> Check:
     """A rival that came from elsewhere may be flattered here, but that could only make the gate harder."""
-    exposure, is_rival = exposure_of(journal, version, cohort), title != "the challenger"
+    exposure, is_rival = leakage_of(journal, version, cohort), title != "the challenger"
     if exposure.seen:
         verdict = Verdict.UNDECIDED if is_rival else Verdict.REFUSED
     else:
@@ -146,7 +146,7 @@ def _compare(
     return [Check("Evidence", Verdict.PASSED, size), *checks], looked
 
 
-def _record(journal: Journal, ruling: Ruling, checks: Sequence[Check], study: Study) -> Ruling:
+def _record(journal: Journal, ruling: GateDecision, checks: Sequence[Check], study: Study) -> GateDecision:
     ruling = journal.begin(ruling)
     decision = {
         "format": FORMAT,

@@ -18,7 +18,7 @@ from chordae.model.saved import WholeModel, load_model
 from chordae.operations.drift import reference
 from chordae.operations.drift.rosters import fitted_on
 from chordae.operations.gate.contest import Contender, Contest
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.tasks.masks.frames import FRAME_KEYS, SUBGROUPS
 from chordae_store import key_of
 

@@ -1,28 +1,12 @@
 """What a scheduler is told. It may go to a webhook, so it holds no message that could name a patient."""
 
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from typing import Any
 
 from chordae.core.errors import BAD_INPUT_STATUS
-from chordae.operations.gate.verdict import Verdict
+from chordae.tracking.decisions.records import Outcome
 
 FORMAT = 1
-
-
-class Outcome(StrEnum):
-    FAILED = "failed"  # the gravest comes first
-    INVALID = "invalid"
-    BUSY = "busy"
-    REFUSED = Verdict.REFUSED
-    UNDECIDED = Verdict.UNDECIDED
-    AWAITING_APPROVAL = "awaiting_approval"
-    PROMOTED = "promoted"
-    UNCHANGED = "unchanged"
-
-    @property
-    def is_decision(self) -> bool:
-        return self not in (Outcome.FAILED, Outcome.INVALID, Outcome.BUSY)
 
 
 _STATUSES = {

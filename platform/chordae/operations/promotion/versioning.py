@@ -7,11 +7,13 @@ from mlflow.exceptions import MlflowException
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.core.console import complain
 from chordae.core.errors import InputError
+from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.operations.promotion.exposure import ledger_hash
-from chordae.operations.promotion.journal import CHAMPION, Journal
-from chordae.tracking.history.recording import record
-from chordae.tracking.provenance import commit_files, dvc_hash, dvc_repo, fetched, is_committed
+from chordae.tracking.decisions.journal import CHAMPION, Journal
+from chordae.tracking.decisions.leakage import ledger_hash
+from chordae.tracking.dvc import dvc_repo, fetched
+from chordae.tracking.git import commit_files, is_committed
+from chordae.tracking.history.recording import record_history
 
 _LEDGER_TAG = "chordae.ledger"  # on the registered model: DVC's hash of the last retrain's ledger
 
@@ -63,7 +65,7 @@ def keep_version(journal: Journal) -> str | None:
     workspace, name = journal.workspace, journal.name
     _push_versions(workspace, f"{workspace.root / 'dvc.yaml'}:register@{name}")
     journal.client.set_registered_model_tag(name, _LEDGER_TAG, dvc_hash(ledger_path(workspace, name)))
-    record(journal.client, workspace)
+    record_history(journal.client, workspace)
     if not (workspace.root / (pointer := f"data/{name}.dvc")).exists():  # a study that draws its own cohort
         return None
     paths = ["dvc.lock", "params.yaml", pointer, *workspace.history_paths()]
@@ -77,7 +79,7 @@ def commit_history(journal: Journal) -> None:
     """MLflow has the decision by now, so a fault here must not pass for its failure."""
     workspace, name = journal.workspace, journal.name
     try:
-        if not record(journal.client, workspace) or workspace.is_demo:
+        if not record_history(journal.client, workspace) or workspace.is_demo:
             return
     except (InputError, MlflowException, OSError) as error:
         complain(f"warning: registry/ is behind MLflow until `chordae sync` succeeds: {error}")

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 from chordae.operations.gate.checks import Check, verdict_of
 from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion.pages import plain
 from chordae.report.slugs import slug
 
 _MOST_REASONS = 8
@@ -30,7 +29,9 @@ def table(checks: Sequence[Check], versions: Mapping[str, int]) -> str:
     for check in _ordered(checks):
         result = check.verdict if check.verdict == Verdict.PASSED else f"**{check.verdict}**"
         # MLflow gives cells no padding.
-        lines.append(f"| {plain(check.name)}&emsp; | {result}&emsp; | {plain(check.finding)} |")
+        lines.append(
+            f"| {escape_markdown(check.name)}&emsp; | {result}&emsp; | {escape_markdown(check.finding)} |"
+        )
         if sum(map(len, lines)) > _LONGEST_TABLE:
             lines[-1] = "| The rest | | see decision.json in the gate's run |"
             break

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from chordae.cohort.ledger import Ledger
 from chordae.core.errors import NoWorkspaceError
+from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.rosters import Roster
+from chordae.tracking.dvc import fetched
 from chordae.tracking.lookup import (
     LEDGER_TAG,
     PREDICTIONS_TAG,
@@ -15,7 +17,6 @@ from chordae.tracking.lookup import (
     predictions_of,
     run_tags,
 )
-from chordae.tracking.provenance import dvc_hash, fetched
 
 STUDY_TAG = "chordae.study"
 

@@ -34,7 +34,7 @@ from chordae.tables.header import fold
 from chordae.tables.writing import write_table
 from chordae.tasks.calibrators import operating_points
 from chordae.tasks.predictions import Predictions, choose
-from chordae.tracking.importing import adopt, check_registry
+from chordae.tracking.importing import check_registry, register_folder
 from chordae.tracking.server import any_workspace
 
 
@@ -219,5 +219,5 @@ def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan, 
         synthetic = local and target.predictions.synthetic
         save_operating_points(folder, points, synthetic=synthetic, other_cohort=cohort)
         tags = {"kind": "recalibration", "method": method, "parent": origin.title, "cohort": target.name}
-        publication = adopt(folder, name, tags | origin.citation)
+        publication = register_folder(folder, name, tags | origin.citation)
     say(f"Recalibrated {text.listing(points)}: {publication.reference} ({publication.describe()}).")

@@ -18,15 +18,16 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method
 from chordae.model.saved import load_operating_points
 from chordae.report.overfitting import overfitting_warnings
+from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.reports.segmentation import write_segmentation_study
 from chordae.study.reports.study import StudyRecord, write_study_report
-from chordae.study.stages.context import Context
 from chordae.study.stages.methods import describe_methods
 from chordae.study.stages.usage import usage_of
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.calibrators import operating_points
-from chordae.tracking.provenance import dvc_hashes, git_commit, has_uncommitted_changes
+from chordae.tracking.dvc import dvc_hashes
+from chordae.tracking.git import git_commit, has_uncommitted_changes
 
 
 @dataclass(frozen=True)

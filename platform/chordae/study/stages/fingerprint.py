@@ -3,9 +3,9 @@
 from chordae.core.files import write_json
 from chordae.core.fingerprint import code_inventory
 from chordae.core.hashing import file_hash, folder_hash
+from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.stages.catalogue import STAGES, modules_of
-from chordae.study.stages.context import Context
 from chordae.study.workspace.tracked import require_tracked
 
 

@@ -8,7 +8,7 @@ from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import escapes_folder, file_columns
 from chordae.core.console import say
 from chordae.core.files import write_json
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.sources import files_in
 from chordae.study.workspace.tracked import hidden_from_dvc

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from chordae.core.errors import InputError
+from chordae.core.params_file import read_params
 from chordae.core.workspace import Workspace
-from chordae.study.loading import read_params
 
 _DEPEND_ON_DATA = ("ingest", "evaluate")
 

@@ -18,7 +18,7 @@ from chordae.model.method import EXAMINATIONS, Method, Pictures
 from chordae.model.saved import save_model
 from chordae.model.sharding import map_tasks, shares_of
 from chordae.operations.drift.reference import training_reference
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table
 from chordae.tasks.calibrators import Calibrators, fit_calibrators, operating_points

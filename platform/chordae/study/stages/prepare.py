@@ -7,7 +7,7 @@ from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.encoders.lineage import refuse_exposed
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.tables.writing import write_table
 
 

@@ -13,7 +13,7 @@ from chordae.core.workspace import KEYS_FILE
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe
 from chordae.model.representation import StoredArrays
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.tasks.data import Data
 from chordae_store import Store, key_of
 

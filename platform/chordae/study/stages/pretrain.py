@@ -2,7 +2,7 @@
 
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 
 
 def run(context: Context) -> str | None:

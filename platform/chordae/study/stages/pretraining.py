@@ -17,7 +17,7 @@ from chordae.encoders.lineage import digest_of
 from chordae.encoders.saving import save_encoder
 from chordae.features.params import save_encoder_preparation
 from chordae.model.pretext import Pretext
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.study.stages.prepared import PRETRAINED_FILE, load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.problem import Problem

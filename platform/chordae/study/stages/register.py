@@ -1,8 +1,8 @@
 """Records the study in MLflow. A side effect, which `chordae run` repeats for a server that lacks it."""
 
 from chordae.core.environment import in_job
-from chordae.study.stages.context import Context
-from chordae.tracking.publishing import publish
+from chordae.study.context import Context
+from chordae.study.publishing import publish
 from chordae.training.resumption import clear_spent
 
 

@@ -10,10 +10,10 @@ from chordae.core.console import complain, noise_to, say
 from chordae.core.disk import naming_a_full_disk
 from chordae.core.errors import ClusterError, InputError
 from chordae.core.workspace import Workspace
+from chordae.study.context import Context
 from chordae.study.loading import load_study
-from chordae.study.stages.context import Context
 from chordae.study.stages.input_guard import inputs_unchanged
-from chordae.tracking.failed_runs import watched
+from chordae.tracking.failed_runs import recording_failure
 
 
 def run_stage(workspace: Workspace, stage: str, study: str) -> None:
@@ -22,7 +22,7 @@ def run_stage(workspace: Workspace, stage: str, study: str) -> None:
     with inputs_unchanged(workspace, study, stage), noise_to(log):
         context = Context(workspace, load_study(workspace.params, study))
         try:
-            with naming_a_full_disk(), watched(workspace, study, stage):
+            with naming_a_full_disk(), recording_failure(workspace, study, stage):
                 outcome = import_module(f"chordae.study.stages.{stage}").run(context)
         except InputError:
             raise

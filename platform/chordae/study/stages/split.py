@@ -10,9 +10,10 @@ from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, Manifest
 from chordae.cohort.splitting import crosses_split, extend_ledger
 from chordae.cohort.validation import enforce
 from chordae.core.errors import InputError
+from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.study.stages.context import Context
-from chordae.tracking.provenance import dvc_hash, in_cache, locked_hash, was_registered
+from chordae.study.context import Context
+from chordae.tracking.dvc import in_cache, locked_hash, was_registered
 
 
 def run(context: Context) -> str:

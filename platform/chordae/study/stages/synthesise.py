@@ -1,7 +1,7 @@
 """Draws the pipeline's synthetic cohort, for a repository that holds no data."""
 
 from chordae.core.errors import InputError
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 
 
 def run(context: Context) -> str:

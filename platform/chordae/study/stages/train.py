@@ -10,7 +10,7 @@ from chordae.core.console import progress
 from chordae.core.files import write_json
 from chordae.model.ensemble import Ensemble
 from chordae.model.sharding import map_tasks
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.study.stages.prepared import load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.in_process import train_in_process

@@ -11,7 +11,7 @@ from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.model.method import Method
 from chordae.model.targets import output_names, prediction_columns
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared
 from chordae.training.problem import Problem
 from chordae.training.resumption import note_spent

@@ -5,7 +5,7 @@ from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.manifest import Manifest
 from chordae.cohort.validation import enforce
 from chordae.core.files import write_json
-from chordae.study.stages.context import Context
+from chordae.study.context import Context
 
 
 def run(context: Context) -> str:

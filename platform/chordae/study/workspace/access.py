@@ -11,7 +11,7 @@ from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 
 if TYPE_CHECKING:
-    from dvc.repo import Repo
+    pass
 
 
 def write_like_the_workspace() -> None:
@@ -28,11 +28,6 @@ def close_workspace(workspace: Workspace, sources: Iterable[Path] | None) -> Non
     if privacy.close_folder(workspace.root, mask):
         who = "its owner" if mask == privacy.PRIVATE else "its owner and group"
         say(f"Only {who} can open {workspace.root}, since its recordings or tables are restricted.")
-
-
-def close_site_cache(repo: "Repo") -> None:
-    """DVC lists every file's name there, in a folder of this user's own under /var/tmp."""
-    privacy.close_folder(Path(repo.site_cache_dir), privacy.PRIVATE)
 
 
 def protect_output(out: Path, sources: Iterable[Path]) -> None:

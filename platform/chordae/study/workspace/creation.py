@@ -17,13 +17,14 @@ from chordae.core.workspace import Workspace
 from chordae.features.hardware import best_precision
 from chordae.pipeline import find_pipeline
 from chordae.study.loading import load_study
-from chordae.study.workspace.access import close_site_cache, close_workspace
+from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.inventory import as_folder, point_at, too_large_to_copy
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_behind, files_in
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
-from chordae.tracking.provenance import STAND_IN
+from chordae.tracking.dvc import close_site_cache
+from chordae.tracking.git import FALLBACK_IDENTITY
 from chordae_store import is_s3
 
 _TEMPLATE = Path(__file__).with_name("templates") / "stages.yaml"
@@ -134,5 +135,5 @@ def _start_repository(workspace: Workspace, study: str) -> None:
         repo.add(str(workspace.data(study)))
     git("add", "--all")
     # DVC's experiments need a first commit, also where git does not yet know who the user is.
-    identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else STAND_IN
+    identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else FALLBACK_IDENTITY
     git(*identity, "commit", "--no-gpg-sign", "--message", f"Start the study {study}")

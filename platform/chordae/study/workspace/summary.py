@@ -6,7 +6,7 @@ import json
 from chordae.core.workspace import Workspace
 from chordae.model.description import read_description
 from chordae.study.params import Study
-from chordae.tracking.receipt import Publication
+from chordae.tracking.last_publication import Publication
 
 _HEADLINES = {"auroc": "AUROC", "dice": "Dice"}
 

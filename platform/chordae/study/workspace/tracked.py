@@ -5,7 +5,7 @@ from pathlib import Path
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.tracking.provenance import dvc_repo
+from chordae.tracking.dvc import dvc_repo
 
 
 def require_tracked(workspace: Workspace, study: str) -> None:

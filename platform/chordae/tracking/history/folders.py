@@ -13,12 +13,12 @@ from mlflow import MlflowClient
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
+from chordae.tracking.dvc import dvc_repo, fetched
 from chordae.tracking.dvc_writes import whole_writes
 from chordae.tracking.history.document import History, Run, model_folder, run_folder
-from chordae.tracking.history.reading import Reading
+from chordae.tracking.history.reading import MlflowHistory
 from chordae.tracking.history.runs import copy_of, restore_run
 from chordae.tracking.lookup import LEDGER_TAG, PREDICTIONS_TAG, download_version
-from chordae.tracking.provenance import dvc_repo, fetched
 
 # DVC would take /*/*/* to cover the folder of the pointers too, and never see them.
 _IGNORED = "/*/*/?*\n!/*/*/*.dvc\n*.partial\n"
@@ -37,7 +37,7 @@ def ignore_folders(workspace: Workspace) -> None:
             listing.write("\n" * bool(own) + _IGNORED)
 
 
-def add_folders(client: MlflowClient, workspace: Workspace, name: str, reading: Reading) -> None:
+def add_folders(client: MlflowClient, workspace: Workspace, name: str, reading: MlflowHistory) -> None:
     """Those that DVC does not track yet."""
     base, history = workspace.registry / name, reading.history
     wanted = {folder for folder in history.folders if not pointer_of(base / folder).exists()}

@@ -36,12 +36,12 @@ class Bookmark(BaseModel):
 
 
 @dataclass(frozen=True)
-class Reading:
+class MlflowHistory:
     history: History
     run_ids: dict[str, str]  # of its runs in this MLflow, by their first id
 
 
-def read_history(client: MlflowClient, name: str, known: History | None) -> Reading:
+def read_history(client: MlflowClient, name: str, known: History | None) -> MlflowHistory:
     """A decision never changes, so those of `known` are not read again."""
     model, every = client.get_registered_model(name), versions_of(client, name)
     bookmark, copied = Bookmark.of(model), {run.id: run for run in (known.decisions if known else ())}
@@ -59,7 +59,7 @@ def read_history(client: MlflowClient, name: str, known: History | None) -> Read
         versions=[_version(each, first) for each in versions],
         decisions=[copied.get(first_id(run)) or copy_with_documents(client, run) for run in decisions],
     )
-    return Reading(history, {first_own: own for own, first_own in first.items()})
+    return MlflowHistory(history, {first_own: own for own, first_own in first.items()})
 
 
 def _counts(run: entities.Run) -> bool:

@@ -7,21 +7,21 @@ from mlflow.exceptions import MlflowException
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
 from chordae.tracking import server
+from chordae.tracking.git import stage_history
 from chordae.tracking.history.document import History
 from chordae.tracking.history.folders import add_folders, remove_spare_folders
-from chordae.tracking.history.namesakes import studies_of
+from chordae.tracking.history.name_clashes import studies_of
 from chordae.tracking.history.reading import Bookmark, read_history
-from chordae.tracking.history.restoring import catch_up, history_lock
+from chordae.tracking.history.restoring import history_lock, restore_history
 from chordae.tracking.lookup import HASH_TAG
-from chordae.tracking.provenance import stage_history
 from chordae.tracking.registry import model_named
 
 
-def record(client: MlflowClient, workspace: Workspace, *names: str) -> list[str]:
+def record_history(client: MlflowClient, workspace: Workspace, *names: str) -> list[str]:
     """The workspace's own models and these, staged in git. Returns the names that have a history."""
     if not (workspace.root / ".dvc").is_dir():  # as with a tracking server, away from any workspace
         return []
-    catch_up(client, workspace)  # git may have brought another history meanwhile
+    restore_history(client, workspace)  # git may have brought another history meanwhile
     with history_lock(workspace):
         for name in sorted({*names, *_own_names(client, workspace)}):
             if model_named(client, name):

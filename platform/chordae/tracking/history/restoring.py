@@ -8,12 +8,12 @@ from mlflow import MlflowClient
 
 from chordae.core.console import noise_to
 from chordae.core.errors import InputError, first_few
+from chordae.core.params_file import check_name
 from chordae.core.workspace import Workspace
-from chordae.study.loading import check_name
 from chordae.tracking import server
 from chordae.tracking.history.document import History, model_folder, run_folder
-from chordae.tracking.history.namesakes import refuse_namesakes
-from chordae.tracking.history.reading import BOOKMARK_TAG, Bookmark, Reading, read_history
+from chordae.tracking.history.name_clashes import refuse_name_clashes
+from chordae.tracking.history.reading import BOOKMARK_TAG, Bookmark, MlflowHistory, read_history
 from chordae.tracking.history.runs import restore_run
 from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
 from chordae.tracking.registry import CREATED_TAG, add_version, create_model, model_named, versions_of
@@ -22,7 +22,7 @@ _PLACEHOLDER = "chordae:/deleted"  # the source of a version that only uses up a
 
 
 def open_registry(workspace: Workspace) -> MlflowClient:
-    catch_up(client := server.connect(workspace), workspace)
+    restore_history(client := server.connect(workspace), workspace)
     return client
 
 
@@ -30,10 +30,10 @@ def history_lock(workspace: Workspace) -> FileLock:
     return FileLock(workspace.lock("history"))
 
 
-def catch_up(client: MlflowClient, workspace: Workspace, *, to_read: bool = False) -> None:
+def restore_history(client: MlflowClient, workspace: Workspace, *, to_read: bool = False) -> None:
     """A command that only reads leaves alone a model that others use on a server."""
     if server.STATED_URI and not to_read:
-        refuse_namesakes(client, workspace)
+        refuse_name_clashes(client, workspace)
     for name in workspace.recorded_models():
         check_name(name)
         bookmark = Bookmark.of(model) if (model := model_named(client, name)) else None
@@ -71,7 +71,12 @@ def _catch_up(client: MlflowClient, workspace: Workspace, name: str, history: Hi
 
 
 def _restore(
-    client: MlflowClient, workspace: Workspace, name: str, history: History, reading: Reading, start: Bookmark
+    client: MlflowClient,
+    workspace: Workspace,
+    name: str,
+    history: History,
+    reading: MlflowHistory,
+    start: Bookmark,
 ) -> None:
     """The bookmark says so until the last write, so the command after a kill starts this again."""
     from chordae.tracking.history.folders import check_out, restore_run_from  # late, since it imports DVC

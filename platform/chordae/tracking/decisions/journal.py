@@ -9,7 +9,7 @@ from mlflow.entities.model_registry import RegisteredModel
 
 from chordae.core.errors import require_format
 from chordae.core.workspace import Workspace
-from chordae.operations.promotion.records import Record
+from chordae.tracking.decisions.records import Record
 from chordae.tracking.registry import creation_of, model_named
 from chordae.tracking.runs import experiment_named
 

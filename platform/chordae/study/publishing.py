@@ -7,16 +7,22 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chordae.core.console import complain
+from mlflow import MlflowClient
+
+from chordae.core.console import complain, say
 from chordae.core.workspace import Workspace, in_experiment
+from chordae.model.description import read_description
+from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.study.stages.context import Context
+from chordae.tracking.dvc import dvc_hashes, was_registered
+from chordae.tracking.last_publication import Publication, read_receipt, write_receipt
 from chordae.tracking.lookup import LATEST_RUN_TAG
-from chordae.tracking.provenance import dvc_hashes, was_registered
-from chordae.tracking.receipt import Publication, read_receipt, write_receipt
-from chordae.tracking.server import STATED_URI, is_away
+from chordae.tracking.registry import add_version, version_of
+from chordae.tracking.server import STATED_URI, is_server_down
+from chordae_store import key_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -31,7 +37,7 @@ def check_histories(workspace: Workspace, studies: Sequence[str]) -> None:
     A server that is away holds up no training, since `publish` checks again.
     """
     is_current = all(read_receipt(workspace, name) for name in studies)
-    if (workspace.recorded_models() or STATED_URI) and not (is_current or is_away()):
+    if (workspace.recorded_models() or STATED_URI) and not (is_current or is_server_down()):
         from chordae.tracking.history.restoring import open_registry
 
         open_registry(workspace)
@@ -42,11 +48,11 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     identity = hashlib.sha256(json.dumps([hashes, study.flattened()]).encode()).hexdigest()
     if publication := read_receipt(workspace, study.name, identity):
         return publication
-    from chordae.tracking.encoders import register_encoder
-    from chordae.tracking.history.recording import record
+
+    from chordae.study.mlflow_run import study_run
+    from chordae.tracking.history.recording import record_history
     from chordae.tracking.history.restoring import open_registry
     from chordae.tracking.registry import champion_of, register
-    from chordae.tracking.runs import study_run
 
     client, results = open_registry(workspace), workspace.results(study.name)
     tags = _HISTORY_LOST if _has_lost_its_history(client, workspace, study.name) else {}
@@ -58,7 +64,7 @@ def publish(workspace: Workspace, study: Study) -> Publication:
         return Publication(study.name, version, champion_of(client, study.name), run_id)
     client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
     leak = _see_to_champion(client, Context(workspace, study), version, hashes["data"])
-    record(client, workspace)
+    record_history(client, workspace)
     publication = Publication(study.name, version, champion_of(client, study.name), run_id, leak)
     write_receipt(workspace, identity, publication)
     return publication
@@ -74,18 +80,17 @@ def _has_lost_its_history(client: "MlflowClient", workspace: Workspace, name: st
 def _see_to_champion(client: "MlflowClient", context: Context, version: int, data: str) -> str | None:
     """Crowns a study's first version. Returns what another champion has seen of the held-out patients."""
     from chordae.cohort.cohort import Cohort
-    from chordae.operations.promotion.exposure import exposure_of
-    from chordae.operations.promotion.inputs import inputs_hash
-    from chordae.operations.promotion.journal import CHAMPION, Journal
-    from chordae.operations.promotion.moves import crown_first, settle
+    from chordae.tracking.decisions.champion import finish_interrupted_change, set_first_champion
+    from chordae.tracking.decisions.journal import CHAMPION, Journal
+    from chordae.tracking.decisions.leakage import leakage_of
     from chordae.tracking.registry import versions_of
 
     name = context.study.name
-    settle(journal := Journal.open(client, context.workspace, name))
+    finish_interrupted_change(journal := Journal.open(client, context.workspace, name))
     if (champion := journal.alias(CHAMPION)) == version:
         return None
     if champion:
-        exposure = exposure_of(journal, champion, Cohort.load(context.results / "prepare"))
+        exposure = leakage_of(journal, champion, Cohort.load(context.results / "prepare"))
         return str(exposure) if exposure.seen else None
     if any(_HISTORY_LOST.items() <= each.tags.items() for each in versions_of(client, name)):
         complain(
@@ -94,7 +99,7 @@ def _see_to_champion(client: "MlflowClient", context: Context, version: int, dat
             f"`chordae promote {name}/{version}` starts again with this model, which no gate has judged."
         )
     elif not context.study.gate.approval:
-        crown_first(journal, version, inputs_hash(context, data))
+        set_first_champion(journal, version, inputs_hash(context, data))
     return None
 
 
@@ -103,3 +108,35 @@ def _name_by_version(client: "MlflowClient", run_id: str, version: int) -> None:
     name = client.get_run(run_id).info.run_name
     if not re.match(r"v\d+ ", name):
         client.update_run(run_id, name=f"v{version} {name}")
+
+
+def inputs_hash(context: Context, data: str) -> str:
+    """`data` is DVC's hash of the study's data.
+
+    Code and unstated parameters are left out, so that an upgrade alone replaces no champion.
+    """
+    return key_of(
+        data=data,
+        parameters=context.study.flattened(unstated=False),
+        definitions=context.read("code/ingest.json").get("definitions"),
+        weights=context.read("code/weights.json"),
+    )
+
+
+def register_encoder(client: MlflowClient, study: Study, results: Path, run_id: str) -> None:
+    """That of the variant `main`, if it has one."""
+    pretext = study.recipe(json.loads((results / "tune" / "chosen.json").read_bytes())).pretext
+    if pretext is None:
+        return
+    name, folder = f"{study.name}-encoder", results / "pretrain" / pretext
+    version = version_of(client, folder / "model", name)
+    if version is None:
+        synthetic = read_description(results / "model")["synthetic"]
+        version = add_version(client, folder / "model", name, run_id, {"synthetic": str(synthetic).lower()})
+    identity = json.loads((folder / "model" / "encoder" / "encoder.json").read_bytes())["identity"]
+    pinned = f"registry:{name}/{version.version}#{identity}"
+    client.update_model_version(
+        name, version.version, f"In another study's parameters, this encoder is `{pinned}`."
+    )
+    client.set_tag(run_id, "encoder", pinned)
+    say(f"  Other studies can name the pretrained encoder as {pinned}")

@@ -5,17 +5,28 @@ from dataclasses import dataclass
 
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.core.errors import InputError, first_few
+from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
 from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion.gating import latest_ruling, passed, promoted, turned_down
-from chordae.operations.promotion.journal import CHALLENGER, CHAMPION, Journal
-from chordae.operations.promotion.locking import judging
-from chordae.operations.promotion.moves import current_user, move_champion, settle, was_rolled_back
-from chordae.operations.promotion.records import Action, Move, Ruling
+from chordae.operations.promotion.automatic import (
+    latest_gate_decision,
+    promotion_summary,
+    refusal_summary,
+    why_it_passed,
+)
 from chordae.operations.promotion.ruling import rule
 from chordae.operations.promotion.summary import Summary
 from chordae.operations.promotion.versioning import commit_history
-from chordae.study.loading import check_name, load_study, read_params
+from chordae.study.loading import load_study
+from chordae.tracking.decisions.champion import (
+    change_champion,
+    current_user,
+    finish_interrupted_change,
+    was_rolled_back,
+)
+from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, Journal
+from chordae.tracking.decisions.locks import retrain_lock
+from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision
 from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.lookup import model_name, version_number
 from chordae.tracking.registry import model_named, versions_of
@@ -41,24 +52,24 @@ def promote(workspace: Workspace, model: str | None, signed: Signature, *, overr
         raise InputError(f"version {version} of {name} is the champion already.")
     if override and not why:
         raise InputError("overriding the gate needs a reason: give --reason.")
-    ruling = latest_ruling(journal, version, champion)
+    ruling = latest_gate_decision(journal, version, champion)
     if champion and not override:
         ruling = _rule_anew(journal, version, champion, ruling)
         if not _has_passed(ruling):
             commit_history(journal)
-            return turned_down(name, ruling)
+            return refusal_summary(name, ruling)
     if champion is None:
         action, facts = Action.FIRST, "There was no champion to compare it with."
     elif ruling and not override:
-        action, facts = Action.PROMOTION, passed(ruling)
+        action, facts = Action.PROMOTION, why_it_passed(ruling)
     else:
         action, facts = Action.OVERRIDE, f"The gate's verdict: {ruling.verdict if ruling else 'none'}."
-    move = Move(
+    move = ChampionChange(
         action=action, version=version, previous=champion, who=who, why=f"{why} ({facts})" if why else facts
     )
-    move_champion(journal, move)
+    change_champion(journal, move)
     commit_history(journal)
-    return promoted(name, move, ruling)
+    return promotion_summary(name, move, ruling)
 
 
 def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int | None = None) -> Summary:
@@ -68,7 +79,9 @@ def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int 
         raise InputError("a rollback is recorded with its cause: give --reason.")
     name, champion = journal.name, journal.alias(CHAMPION)
     existing = {int(each.version) for each in versions_of(journal.client, name)}
-    held = (version for move in reversed(journal.all(Move)) for version in (move.version, move.previous))
+    held = (
+        version for move in reversed(journal.all(ChampionChange)) for version in (move.version, move.previous)
+    )
     former = [version for version in dict.fromkeys(held) if version in existing - {champion}]
     target = to or next((each for each in former if each and not was_rolled_back(journal, each)), None)
     if target is None or target not in former:
@@ -78,10 +91,10 @@ def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int 
             else f"{name} has no champion to return to"
         )
         raise InputError(f"{fault}. Former champions, for --to: {first_few(former) or 'none'}.")
-    move = Move(action=Action.ROLLBACK, version=target, previous=champion, who=who, why=why)
-    move_champion(journal, move)
+    move = ChampionChange(action=Action.ROLLBACK, version=target, previous=champion, who=who, why=why)
+    change_champion(journal, move)
     commit_history(journal)
-    return promoted(name, move)
+    return promotion_summary(name, move)
 
 
 def _open(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Journal, str, str]:
@@ -95,7 +108,7 @@ def _open(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Jo
     if not model_named(client, name):
         raise InputError(f"MLflow has no model {name!r}.")
     journal = Journal.open(client, workspace, name)
-    settle(journal)
+    finish_interrupted_change(journal)
     who, why = _fit_to_record(journal, "--by", signed.who), _fit_to_record(journal, "--reason", signed.why)
     return journal, who or current_user(journal), why
 
@@ -116,15 +129,15 @@ def _fit_to_record(journal: Journal, option: str, given: str | None) -> str:
     return text
 
 
-def _has_passed(ruling: Ruling | None) -> bool:
+def _has_passed(ruling: GateDecision | None) -> bool:
     return ruling is not None and ruling.verdict == Verdict.PASSED
 
 
-def _rule_anew(journal: Journal, version: int, champion: int, recorded: Ruling | None) -> Ruling:
+def _rule_anew(journal: Journal, version: int, champion: int, recorded: GateDecision | None) -> GateDecision:
     """The patients or the policy may have changed. Away from the study, what is on record has to do."""
     workspace, name = journal.workspace, journal.name
     if name in _studies(workspace):
-        with judging(journal):
+        with retrain_lock(journal):
             return rule(journal, load_study(workspace.params, name), version, champion)
     if recorded is None:
         raise InputError(

@@ -7,7 +7,6 @@ from typing import ClassVar
 from pydantic import BaseModel, ConfigDict
 
 from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion.summary import Outcome
 
 
 class Record(BaseModel):
@@ -34,7 +33,7 @@ class Action(StrEnum):
     ROLLBACK = "rollback"
 
 
-class Move(Record):
+class ChampionChange(Record):
     """The alias `champion` goes from one version to another."""
 
     kind = "move"
@@ -50,7 +49,7 @@ class Move(Record):
         return f"{self.action}: version {self.version}"
 
 
-class Ruling(Record):
+class GateDecision(Record):
     """The gate on one version, against one champion."""
 
     kind = "gate"
@@ -72,7 +71,22 @@ class Ruling(Record):
         )
 
 
-class Attempt(Record):
+class Outcome(StrEnum):
+    FAILED = "failed"  # the gravest comes first
+    INVALID = "invalid"
+    BUSY = "busy"
+    REFUSED = Verdict.REFUSED
+    UNDECIDED = Verdict.UNDECIDED
+    AWAITING_APPROVAL = "awaiting_approval"
+    PROMOTED = "promoted"
+    UNCHANGED = "unchanged"
+
+    @property
+    def is_decision(self) -> bool:
+        return self not in (Outcome.FAILED, Outcome.INVALID, Outcome.BUSY)
+
+
+class Retrain(Record):
     """One retrain. It has no outcome until it ends."""
 
     kind = "retrain"

@@ -6,29 +6,34 @@ from contextlib import suppress
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion.journal import CHALLENGER, CHAMPION, Journal
-from chordae.operations.promotion.locking import judging
-from chordae.operations.promotion.moves import current_user, move_champion, settle, was_rolled_back
-from chordae.operations.promotion.records import Action, Move, Ruling
 from chordae.operations.promotion.ruling import rule
-from chordae.operations.promotion.summary import Outcome, Summary
+from chordae.operations.promotion.summary import Summary
 from chordae.operations.promotion.versioning import commit_history
 from chordae.study.params import Study
+from chordae.tracking.decisions.champion import (
+    change_champion,
+    current_user,
+    finish_interrupted_change,
+    was_rolled_back,
+)
+from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, Journal
+from chordae.tracking.decisions.locks import retrain_lock
+from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision, Outcome
 from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.lookup import PREDICTIONS_TAG, run_tags
 
 
-def challenge(workspace: Workspace, study: Study, version: int) -> Summary:
+def gate_version(workspace: Workspace, study: Study, version: int) -> Summary:
     """For a version that no retrain made, such as a recalibrated one."""
     journal = Journal.open(open_registry(workspace), workspace, study.name)
-    with judging(journal) as require_held:
-        settle(journal)
-        summary = contend(journal, study, version, require_held)
+    with retrain_lock(journal) as require_held:
+        finish_interrupted_change(journal)
+        summary = gate_and_promote(journal, study, version, require_held)
         commit_history(journal)
         return summary
 
 
-def contend(
+def gate_and_promote(
     journal: Journal, study: Study, version: int, require_held: Callable[[], None], inputs: str | None = None
 ) -> Summary:
     """The caller holds `judging`."""
@@ -45,10 +50,10 @@ def contend(
         return Summary(name, Outcome.AWAITING_APPROVAL, headline, challenger=version)
     ruling = rule(journal, study, version, champion)
     if ruling.verdict != Verdict.PASSED:
-        return turned_down(name, ruling)
+        return refusal_summary(name, ruling)
     if study.gate.approval or _returns_from_rollback(journal, version):
         history = "" if study.gate.approval else " was once rolled back. It"
-        return told(
+        return gate_summary(
             name,
             ruling,
             Outcome.AWAITING_APPROVAL,
@@ -56,16 +61,16 @@ def contend(
         )
     require_held()
     who = f"the gate, run by {current_user(journal)}"
-    move = Move(
+    move = ChampionChange(
         action=Action.PROMOTION,
         version=version,
         previous=champion,
         who=who,
-        why=passed(ruling),
+        why=why_it_passed(ruling),
         inputs=inputs,
     )
-    move_champion(journal, move)
-    return promoted(name, move, ruling)
+    change_champion(journal, move)
+    return promotion_summary(name, move, ruling)
 
 
 def _returns_from_rollback(journal: Journal, version: int) -> bool:
@@ -76,21 +81,21 @@ def _returns_from_rollback(journal: Journal, version: int) -> bool:
             return run_tags(f"{journal.name}/{number}").get(PREDICTIONS_TAG, number)
         return number
 
-    former = {move.previous for move in journal.all(Move) if move.previous}
+    former = {move.previous for move in journal.all(ChampionChange) if move.previous}
     return origin(version) in {origin(each) for each in former if was_rolled_back(journal, each)}
 
 
-def passed(ruling: Ruling) -> str:
+def why_it_passed(ruling: GateDecision) -> str:
     return f"It passed the gate against version {ruling.champion}, at look {ruling.look}."
 
 
-def turned_down(name: str, ruling: Ruling) -> Summary:
+def refusal_summary(name: str, ruling: GateDecision) -> Summary:
     what = "refused" if ruling.verdict == Verdict.REFUSED else "is undecided on"
     headline = f"the gate {what} version {ruling.version}. The champion is still version {ruling.champion}."
-    return told(name, ruling, Outcome(ruling.verdict), headline)
+    return gate_summary(name, ruling, Outcome(ruling.verdict), headline)
 
 
-def promoted(name: str, move: Move, ruling: Ruling | None = None) -> Summary:
+def promotion_summary(name: str, move: ChampionChange, ruling: GateDecision | None = None) -> Summary:
     instead = f", in place of version {move.previous}" if move.previous else ""
     return Summary(
         name,
@@ -105,7 +110,7 @@ def promoted(name: str, move: Move, ruling: Ruling | None = None) -> Summary:
     )
 
 
-def told(name: str, ruling: Ruling, outcome: Outcome, headline: str) -> Summary:
+def gate_summary(name: str, ruling: GateDecision, outcome: Outcome, headline: str) -> Summary:
     return Summary(
         name,
         outcome,
@@ -118,8 +123,10 @@ def told(name: str, ruling: Ruling, outcome: Outcome, headline: str) -> Summary:
     )
 
 
-def latest_ruling(journal: Journal, version: int, champion: int | None) -> Ruling | None:
+def latest_gate_decision(journal: Journal, version: int, champion: int | None) -> GateDecision | None:
     rulings = (
-        each for each in reversed(journal.all(Ruling)) if (each.version, each.champion) == (version, champion)
+        each
+        for each in reversed(journal.all(GateDecision))
+        if (each.version, each.champion) == (version, champion)
     )
     return next(rulings, None)

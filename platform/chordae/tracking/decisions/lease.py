@@ -14,7 +14,7 @@ from threading import Event, Thread
 from mlflow.exceptions import MlflowException
 
 from chordae.core.errors import BusyError
-from chordae.operations.promotion.journal import FINISHED, KILLED, RUNNING, Journal
+from chordae.tracking.decisions.journal import FINISHED, KILLED, RUNNING, Journal
 
 BEAT = 2.0  # seconds
 EXPIRY = 60.0

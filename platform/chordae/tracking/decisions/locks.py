@@ -18,21 +18,21 @@ from chordae.core.workspace import Workspace
 from chordae.tracking import server
 
 if TYPE_CHECKING:  # MLflow takes seconds to import, which a run with nothing to do must not spend
-    from chordae.operations.promotion.journal import Journal
+    from chordae.tracking.decisions.journal import Journal
 
 Held = AbstractContextManager[Callable[[], None]]  # yields a function that raises if the lock was lost
 _PATIENCE = {"retrain": 0, "move": 120}  # seconds
 
 
-def judging(journal: "Journal") -> Held:
+def retrain_lock(journal: "Journal") -> Held:
     return _locked(journal, "retrain")
 
 
-def moving(journal: "Journal") -> Held:
+def champion_lock(journal: "Journal") -> Held:
     return _locked(journal, "move")
 
 
-def training(workspace: Workspace) -> AbstractContextManager[object]:
+def run_lock(workspace: Workspace) -> AbstractContextManager[object]:
     """Without a lease: a run spends no look, so it need wait for no other clone, nor for the server."""
     return _file_lock(workspace, "retrain")
 
@@ -56,7 +56,7 @@ def _file_lock(workspace: Workspace, purpose: str) -> AbstractContextManager[obj
 
 
 def _lease(journal: "Journal", purpose: str) -> Held:
-    from chordae.operations.promotion.lease import leased
+    from chordae.tracking.decisions.lease import leased
 
     return leased(journal, purpose, _place(journal.workspace.lock(purpose).parent), _PATIENCE[purpose])
 

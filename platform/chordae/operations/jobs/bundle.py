@@ -19,7 +19,7 @@ from chordae.operations.jobs.secrets import refuse_credentials_in
 from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.study.stages.catalogue import STAGES, modules_of
-from chordae.tracking.provenance import git_commit
+from chordae.tracking.git import git_commit
 
 FORMAT = 2
 _ARCHIVE, _DESCRIPTION = "workspace.tar", "job.json"
@@ -29,14 +29,14 @@ _SECRET_OPTION = re.compile(r"^\s*(\w*(?:secret\w*|password|token|_key|connectio
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Bundle:
     commit: str
     project: str  # the hash of .dvc/config, whose remote tells two studies of one name apart
     code: dict[str, str]  # the sender's hash of each module, and version of each library
     withheld: int  # the permissions that the sender's workspace denies, as for `umask`
 
 
-def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
+def pack(workspace: Workspace, study: Study, folder: Path) -> Bundle:
     """Only listed kinds of file, since a table of patients may well have been committed beside them."""
     if key := _SECRET_OPTION.search((config := workspace.root / ".dvc" / "config").read_text()):
         raise InputError(f".dvc/config holds a {key[1]}, which Ray would keep. Move it to .dvc/config.local.")
@@ -56,9 +56,9 @@ def pack(workspace: Workspace, study: Study, folder: Path) -> Parcel:
         for name in dict.fromkeys([*map(str, names), *always]):
             if (workspace.root / name).exists():
                 archive.add(workspace.root / name, name)
-    parcel = Parcel(git_commit(workspace), file_hash(config), code_of(study), withheld())
-    (folder / _DESCRIPTION).write_text(json.dumps({"format": FORMAT, **asdict(parcel)}))
-    return parcel
+    bundle = Bundle(git_commit(workspace), file_hash(config), code_of(study), withheld())
+    (folder / _DESCRIPTION).write_text(json.dumps({"format": FORMAT, **asdict(bundle)}))
+    return bundle
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def packed_from(repository: str, revision: str, study: str) -> Iterator[Path]:
         yield folder
 
 
-def describe(folder: Path) -> Parcel:
+def describe(folder: Path) -> Bundle:
     if not (folder / _DESCRIPTION).exists():
         raise InputError("this job was not sent by `chordae submit`, so it needs --repository.")
     fields = json.loads((folder / _DESCRIPTION).read_bytes())
@@ -83,7 +83,7 @@ def describe(folder: Path) -> Parcel:
         raise InputError(
             "the client and the cluster run different releases of chordae. Install the same one."
         )
-    return Parcel(**fields)
+    return Bundle(**fields)
 
 
 def unpack(folder: Path, into: Path) -> None:
@@ -95,10 +95,10 @@ def code_of(study: Study) -> dict[str, str]:
     return code_inventory(*(module for stage in STAGES for module in modules_of(stage, study)))
 
 
-def require_senders_code(parcel: Parcel, study: Study) -> None:
+def require_senders_code(bundle: Bundle, study: Study) -> None:
     """Other code would give results that the sender's own `dvc repro` throws away."""
     ours = code_of(study)
-    if different := sorted(name for name in ours | parcel.code if ours.get(name) != parcel.code.get(name)):
+    if different := sorted(name for name in ours | bundle.code if ours.get(name) != bundle.code.get(name)):
         raise InputError(
             f"the cluster's code differs from the client's, in {first_few(different)}. "
             "Install the same release and lock file on both, or rebuild the image."

@@ -3,28 +3,28 @@
 import re
 from collections.abc import Sequence
 
-from chordae.operations.promotion.journal import Journal
-from chordae.operations.promotion.records import Action, Move, Ruling
+from chordae.tracking.decisions.journal import Journal
+from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision
 
 _RULE = "*chordae rewrites what is above this line.*"
 _LONGEST = 5000  # characters in a description, in MLflow's database
 _MOVES_SHOWN = 4
 
 
-def plain(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """What Markdown will show as it is, on one line. Renderers differ on backslashes, not on entities."""
     return re.sub(
         r"[\\`*_\[\]<>|~&@]|://", lambda found: f"&#{ord(found[0][0])};{found[0][1:]}", " ".join(text.split())
     )
 
 
-def annotate(journal: Journal, version: int, moves: Sequence[Move]) -> None:
+def update_version_page(journal: Journal, version: int, moves: Sequence[ChampionChange]) -> None:
     client, name = journal.client, journal.name
     found = client.search_model_versions(f"name = '{name}' and version_number = {version}")
     if not found:  # deleted
         return
     own = [move for move in moves if version in (move.version, move.previous)]
-    ruling = next((each for each in reversed(journal.all(Ruling)) if each.version == version), None)
+    ruling = next((each for each in reversed(journal.all(GateDecision)) if each.version == version), None)
     tags = _move_tags(version, own[-1]) if own else {}
     if ruling:
         tags |= {
@@ -43,13 +43,13 @@ def annotate(journal: Journal, version: int, moves: Sequence[Move]) -> None:
     )
 
 
-def _standing(version: int, move: Move) -> str:
+def _standing(version: int, move: ChampionChange) -> str:
     if move.version == version:
         return "champion" if move.action != Action.OVERRIDE else "champion by override"
     return "rolled back" if move.action == Action.ROLLBACK else "former champion"
 
 
-def _move_tags(version: int, move: Move) -> dict[str, str]:
+def _move_tags(version: int, move: ChampionChange) -> dict[str, str]:
     return {
         "standing": _standing(version, move),
         "standing.who": move.who,
@@ -60,13 +60,13 @@ def _move_tags(version: int, move: Move) -> dict[str, str]:
     }
 
 
-def _page(version: int, moves: Sequence[Move], ruling: Ruling | None) -> str:
+def _page(version: int, moves: Sequence[ChampionChange], ruling: GateDecision | None) -> str:
     # MLflow's list of versions shows the first line, without rendering it.
     parts = [_standing(version, moves[-1]).capitalize()] if moves else []
     lines = [
-        f"- {move.when}, {move.action} by {plain(move.who)}"
+        f"- {move.when}, {move.action} by {escape_markdown(move.who)}"
         + (f", from version {move.previous} to {move.version}" if move.previous else "")
-        + f": {plain(move.why)}"
+        + f": {escape_markdown(move.why)}"
         for move in reversed(moves[-_MOVES_SHOWN:])
     ]
     parts += ["\n".join(lines)] * bool(lines)

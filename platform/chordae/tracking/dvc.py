@@ -1,26 +1,20 @@
-"""Which commit, data and outputs a study's results come from."""
+"""The workspace's DVC repository: the hashes in dvc.lock, and files in the cache or the remote."""
 
-import hashlib
 import logging
-import os
 import re
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAML
 
+from chordae.core import privacy
 from chordae.core.errors import BusyError
 from chordae.core.workspace import Workspace
-from chordae.study.workspace.access import close_site_cache
 
 if TYPE_CHECKING:
     from dvc.repo import Repo
-
-# For a commit where git does not know who the user is.
-STAND_IN = ["-c", "user.name=chordae", "-c", "user.email=chordae@localhost"]
 
 
 @contextmanager
@@ -84,45 +78,6 @@ def fetched(workspace: Workspace, md5: str) -> Path | None:
     return in_cache(workspace, md5)
 
 
-def dvc_hash(file: Path) -> str:
-    return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
-
-
-def git_commit(workspace: Workspace) -> str:
-    """A job's repository is a stand-in for the commit that it was sent."""
-    sent = os.environ.get("CHORDAE_JOB_COMMIT")
-    return sent or _git(workspace, "rev-parse", "--verify", "--quiet", "HEAD") or "none"
-
-
-def has_uncommitted_changes(workspace: Workspace) -> bool:
-    """Besides what every run rewrites."""
-    paths = [".", ":!dvc.lock", f":!{workspace.registry.name}"]
-    return bool(_git(workspace, "status", "--porcelain", "--untracked-files=no", "--", *paths))
-
-
-def git_user(workspace: Workspace) -> str:
-    return _git(workspace, "config", "user.name")
-
-
-def stage_history(workspace: Workspace) -> None:
-    """So that the commit of dvc.lock carries it."""
-    if not workspace.is_demo:
-        _git(workspace, "add", "--", *workspace.history_paths())
-
-
-def is_committed(workspace: Workspace, paths: Sequence[str]) -> bool:
-    return not _git(workspace, "status", "--porcelain", "--", *paths)
-
-
-def commit_files(workspace: Workspace, paths: Sequence[str], message: str) -> str | None:
-    """These alone, whatever else is staged. Returns the commit that holds them, or None if git refused."""
-    identity = [] if _git(workspace, "var", "GIT_AUTHOR_IDENT") else STAND_IN
-    _git(workspace, "add", "--", *paths)
-    _git(workspace, *identity, "commit", "--no-gpg-sign", "--message", message, "--", *paths)
-    return git_commit(workspace) if is_committed(workspace, paths) else None
-
-
-def _git(workspace: Workspace, *arguments: str) -> str:
-    return subprocess.run(
-        ["git", *arguments], cwd=workspace.root, capture_output=True, text=True
-    ).stdout.strip()
+def close_site_cache(repo: "Repo") -> None:
+    """DVC lists every file's name there, in a folder of this user's own under /var/tmp."""
+    privacy.close_folder(Path(repo.site_cache_dir), privacy.PRIVATE)

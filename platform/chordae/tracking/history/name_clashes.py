@@ -6,14 +6,15 @@ from mlflow import MlflowClient
 
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.core.errors import InputError
+from chordae.core.hashing import dvc_hash
+from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
-from chordae.study.loading import check_name, read_params
+from chordae.tracking.dvc import fetched
 from chordae.tracking.lookup import DATA_TAG, LEDGER_TAG
-from chordae.tracking.provenance import dvc_hash, fetched
 from chordae.tracking.registry import versions_of
 
 
-def refuse_namesakes(client: MlflowClient, workspace: Workspace) -> None:
+def refuse_name_clashes(client: MlflowClient, workspace: Workspace) -> None:
     """For studies with no history yet. Once there is one, it says which model is theirs."""
     for study in studies_of(workspace):
         if workspace.history(study).exists():

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.cohort.manifest import DEVELOPMENT
-from chordae.operations.promotion.journal import Journal
+from chordae.core.hashing import dvc_hash
+from chordae.tracking.decisions.journal import Journal
+from chordae.tracking.dvc import fetched
 from chordae.tracking.lookup import LEDGER_TAG
-from chordae.tracking.provenance import dvc_hash, fetched
 
 
 @dataclass(frozen=True)
-class Exposure:
+class Leakage:
     cites_ledger: bool  # an imported version does not
     seen: dict[str, int] | None  # held-out patients, by split; None if its ledger cannot be found
 
@@ -35,19 +36,19 @@ def ledger_hash(journal: Journal, version: int) -> str | None:
     return journal.client.get_run(run_id).data.tags.get(LEDGER_TAG) if run_id else None
 
 
-def exposure_of(journal: Journal, version: int, cohort: Cohort) -> Exposure:
+def leakage_of(journal: Journal, version: int, cohort: Cohort) -> Leakage:
     """A leak is also marked on the version."""
     md5, path = ledger_hash(journal, version), ledger_path(journal.workspace, journal.name)
     if md5 is None:
-        return Exposure(False, None)
+        return Leakage(False, None)
     if md5 == dvc_hash(path):
-        return Exposure(True, {})
+        return Leakage(True, {})
     if file := fetched(journal.workspace, md5):
-        exposure = Exposure(True, seen_in_development(Ledger.load(file), cohort))
+        exposure = Leakage(True, seen_in_development(Ledger.load(file), cohort))
         if exposure.seen:
             journal.client.set_model_version_tag(journal.name, str(version), "leak", f"It {exposure}.")
         return exposure
-    return Exposure(True, {} if md5 in Ledger.load(path).lineage else None)
+    return Leakage(True, {} if md5 in Ledger.load(path).lineage else None)
 
 
 def seen_in_development(ledger: Ledger, cohort: Cohort) -> dict[str, int]:
