@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from chordae.operations.gate.checks import Check, verdict_of
 from chordae.operations.gate.verdict import Verdict
 from chordae.report.slugs import slug
+from chordae.tracking.decisions.version_pages import escape_markdown
 
 _MOST_REASONS = 8
 _LONGEST_TABLE = 3000  # characters, which leaves room in a version's description
