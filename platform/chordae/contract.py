@@ -26,7 +26,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
 from chordae.model.saved import load_model, save_model
-from chordae.operations.promotion.scoring import contest_of
+from chordae.operations.gate.scoring import contest_of
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.context import Context

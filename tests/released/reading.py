@@ -16,11 +16,11 @@ from chordae.cohort.splitting import extend_ledger
 from chordae.core.params_file import read_params
 from chordae.core.workspace import Workspace
 from chordae.model.saved import load_model
-from chordae.operations.drift.reference import load_reference
+from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
-from chordae.operations.drift.watching import score_and_observe
 from chordae.recordings.kinds import content_hash
 from chordae.study.loading import load_study
+from chordae.tasks.drift_reference import load_reference
 from chordae.tracking.python_model import ChordaeEncoder
 from chordae_pipelines.ecg_shd.mimic.definitions import read_definitions
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
-from chordae.operations.gate.checks import Check
-from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion.wording import metrics
+from chordae.evaluation.gate_verdict import Verdict
+from chordae.operations.gate.findings import metrics
 from chordae.report.slugs import slug
 from chordae.study.reports.study import write_study_report
+from chordae.tasks.gate_checks import Check
 from evaluation import cohorts
 
 ALIKE = [

@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 import chordae_pipelines
 from chordae.cohort.cohort import Cohort
 from chordae.core.workspace import Workspace
-from chordae.operations.promotion.scoring import contest_of
+from chordae.operations.gate.scoring import contest_of
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.tracking.git import FALLBACK_IDENTITY

@@ -5,10 +5,10 @@ import numpy as np
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_manifest
+from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
 from chordae.model.saved import save_model
-from chordae.operations.drift.reference import training_reference
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.loading import parse_study

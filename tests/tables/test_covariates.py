@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from chordae.cohort.manifest import typed_rows
 from chordae.core.errors import InputError
 from chordae.evaluation.baseline import describe
+from chordae.evaluation.distributions import distribution_of
 from chordae.evaluation.subgroups import levels, subgroup_levels
-from chordae.operations.drift.shares import distribution_of
 from chordae.pipeline import find_pipeline
 from chordae.study.workspace.presets import name_columns, preset_params
 from chordae.tables.reading import table_of

@@ -56,8 +56,8 @@ def drift(
     22 if the model needs recalibration, and 23 if it needs retraining.
     """
     from chordae.operations.drift import running
-    from chordae.operations.drift.acting import Remedies
     from chordae.operations.drift.assessment import Finding
+    from chordae.operations.drift.remedies import Remedies
     from chordae.operations.drift.subject import Subject
     from chordae.operations.drift.window import Span
     from chordae.operations.promotion.webhook import check_address, post

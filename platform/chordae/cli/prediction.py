@@ -44,10 +44,10 @@ def predict(
     """Score raw files with a registered model."""
     from chordae.model.scoring import score_files, with_context
     from chordae.model.sources import manifest_for
+    from chordae.operations.drift.scoring import score_and_observe
     from chordae.operations.drift.scoring_log import ScoringLog, network_key
     from chordae.operations.drift.subject import Subject
     from chordae.operations.drift.training_patients import TrainingPatients
-    from chordae.operations.drift.watching import score_and_observe
     from chordae.study.workspace.access import protect_output
     from chordae.study.workspace.sources import files_behind
     from chordae.tables.writing import write_table

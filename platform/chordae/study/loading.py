@@ -15,9 +15,9 @@ from chordae.core.params_file import check_name, read_params
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
 from chordae.pipeline import find_pipeline
-from chordae.study.gate_params import LEAST_ROOM, Gate
 from chordae.study.params import Decision, Evaluation, Study
 from chordae.tasks.data import Data
+from chordae.tasks.gate_params import LEAST_ROOM, Gate
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 

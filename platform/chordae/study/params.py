@@ -11,9 +11,9 @@ from chordae.core.params import Share, Strict
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Pretraining, Recipe, Training
 from chordae.pipeline import Pipeline
-from chordae.study.gate_params import Gate
 from chordae.tasks.binary.screening_target import Target
 from chordae.tasks.data import Data
+from chordae.tasks.gate_params import Gate
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, flatten, section_of
 

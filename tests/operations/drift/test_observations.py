@@ -8,12 +8,12 @@ import pytest
 from scipy.special import expit, logit
 
 from chordae.core.errors import InputError
+from chordae.model.drift_observations import observe
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.summaries import summarise_any
-from chordae.operations.drift.observations import observe
 from chordae.operations.drift.scoring_log import ScoringLog
-from chordae.operations.drift.window import Span, logged_window, without_trials
+from chordae.operations.drift.window import Span, logged_window, without_synthetic
 from chordae_pipelines.ecg_shd.summary import summarise_waveform
 from chordae_pipelines.lung_mil import pipeline
 from operations.drift.worlds import world
@@ -102,7 +102,7 @@ def test_a_corrected_scoring_keeps_no_other_patients_label_and_other_models_visi
     window = logged_window(log, "new", Span())
     assert window.observed.set_index("patient_id")["truth:y"].fillna(-1).to_dict() == {"B": -1, "C": 0}
     assert (window.known["patient_id"] == "C").sum() == 2
-    assert without_trials(window).observed["patient_id"].tolist() == ["B"]
+    assert without_synthetic(window).observed["patient_id"].tolist() == ["B"]
 
 
 def test_a_log_of_another_format_or_none_is_refused_and_kept(tmp_path):

@@ -9,15 +9,15 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_effectsize
 
+from chordae.evaluation.distributions import Counts, distribution_of
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, Check, corrected, judged
+from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import Assessment, assess
-from chordae.operations.drift.check import CALIBRATION, DISCRIMINATION, Check, corrected, judged
 from chordae.operations.drift.input_checks import distribution_check
-from chordae.operations.drift.observations import one_a_patient
-from chordae.operations.drift.outcomes import labelled
-from chordae.operations.drift.recalibrating import mended_points, mended_reference
-from chordae.operations.drift.reference import reference_of
-from chordae.operations.drift.shares import Counts, distribution_of
+from chordae.operations.drift.recalibration import mended_points, mended_reference
 from chordae.operations.drift.timeline import timeline
+from chordae.tasks.binary.drift_outcomes import labelled
+from chordae.tasks.observations import one_a_patient
 from operations.drift.worlds import CHANGES, READ, simulate, trained, world
 
 

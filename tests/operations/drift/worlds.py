@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import assess
-from chordae.operations.drift.reference import reference_of
 from chordae.tasks.binary.operating_point import fit_operating_point
 
 # By output: its prevalence, and how far apart its classes' scores lie. The AUROCs are .86, .80, .99 and .50.

@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.core.errors import InputError
 from chordae.evaluation.delong import paired_delong
-from chordae.operations.gate.bounds import Figure, Resamples, level_of_look
-from chordae.operations.gate.checks import TOO_FEW, above, verdict_of
-from chordae.operations.gate.contest import Contender, Contest
-from chordae.study.gate_params import Gate
+from chordae.evaluation.gate_bounds import Figure, Resamples, level_of_look
 from chordae.tasks.binary import gate as classification
 from chordae.tasks.binary.operating_point import Calibrator, fit_operating_point
+from chordae.tasks.gate import Contender, Contest
+from chordae.tasks.gate_checks import TOO_FEW, above, verdict_of
+from chordae.tasks.gate_params import Gate
 from chordae.tasks.masks import gate as segmentation
 from operations.gate.worlds import FLOOR, POLICY, Classes, Labels, Masks, judged
 

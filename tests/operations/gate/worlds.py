@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri, softmax
 
-from chordae.operations.gate.bounds import level_of_look
-from chordae.operations.gate.checks import verdict_of
-from chordae.operations.gate.contest import Contender, Contest
-from chordae.study.gate_params import Gate
+from chordae.evaluation.gate_bounds import level_of_look
 from chordae.tasks.binary import gate as classification
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
 from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.gate import Contender, Contest
+from chordae.tasks.gate_checks import verdict_of
+from chordae.tasks.gate_params import Gate
 from chordae.tasks.masks import gate as segmentation
 
 POLICY = Gate(bootstrap=200)

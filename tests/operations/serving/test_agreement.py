@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 from chordae.cli.prediction import predict
-from chordae.operations.drift.reference import load_reference
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service
+from chordae.tasks.drift_reference import load_reference
 from operations.drift.commands import run_drift
 from operations.serving.client import call, parts_of, running, upload
 from operations.serving.studies import STUDIES

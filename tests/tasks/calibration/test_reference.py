@@ -6,10 +6,10 @@ import pytest
 from scipy.special import expit, ndtr
 
 from chordae.evaluation.discrimination import auroc
-from chordae.operations.drift.outcome_checks import auroc_change
-from chordae.operations.drift.outcomes import outcomes_of
-from chordae.operations.drift.reference import reference_of
-from chordae.operations.drift.selection import optimism, unbiased_accuracy
+from chordae.evaluation.optimism import optimism, unbiased_accuracy
+from chordae.model.drift_reference import reference_of
+from chordae.tasks.binary.drift_checks import auroc_change
+from chordae.tasks.binary.drift_outcomes import outcomes_of
 from chordae.tasks.binary.operating_point import fit_operating_point
 
 SEPARATION = 0.75

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from chordae.operations.gate.checks import verdict_of
 from chordae.tasks.binary.gate_thresholds import at_its_target
+from chordae.tasks.gate_checks import verdict_of
 from operations.gate.worlds import Labels, judged
 
 

@@ -15,8 +15,7 @@ from chordae.core.workspace import Workspace
 from chordae.model.ensemble import Ensemble
 from chordae.model.saved import load_model
 from chordae.model.scoring import score_files
-from chordae.operations.drift.reference import load_reference
-from chordae.operations.promotion.scoring import contest_of
+from chordae.operations.gate.scoring import contest_of
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.stages import evaluate, ingest, predict, prepare, split
@@ -24,6 +23,7 @@ from chordae.study.stages.prepared import load_prepared
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae.tables.reading import read_table
 from chordae.tasks.binary.gate_outputs import outputs_of
+from chordae.tasks.drift_reference import load_reference
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
 from chordae_pipelines.echo_hmil import pipeline

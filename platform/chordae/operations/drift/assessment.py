@@ -6,13 +6,13 @@ from enum import StrEnum
 
 import pandas as pd
 
-from chordae.operations.drift.check import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, corrected, judged
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, corrected, judged
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW, input_checks
-from chordae.operations.drift.observations import ACCURACY
-from chordae.operations.drift.outcome_checks import accuracy_checks, outcome_checks, outcomes_in
-from chordae.operations.drift.outcomes import Outcome
-from chordae.operations.drift.reference import Reference
+from chordae.tasks.binary.drift_checks import accuracy_checks, outcome_checks, outcomes_in
+from chordae.tasks.binary.drift_outcomes import Outcome
 from chordae.tasks.calibrators import Calibrators
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import ACCURACY
 
 
 class Finding(StrEnum):

@@ -7,7 +7,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from chordae.operations.drift.check import Check
+from chordae.evaluation.drift_checks import Check
 from chordae.report.blocks import Chart
 from chordae.report.style import MUTED, PALETTE, RULE, panel_rows, panels, shortened
 

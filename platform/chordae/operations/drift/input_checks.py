@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from chordae.operations.drift.check import Check
-from chordae.operations.drift.observations import ACQUISITION, COVARIATES, FEATURES, SCORES, one_a_patient
-from chordae.operations.drift.reference import Reference
-from chordae.operations.drift.shares import Counts, Distribution
+from chordae.evaluation.distributions import Counts, Distribution
+from chordae.evaluation.drift_checks import Check
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import ACQUISITION, COVARIATES, FEATURES, SCORES, one_a_patient
 
 INPUTS = (COVARIATES, ACQUISITION, FEATURES, SCORES)
 FEWEST_PATIENTS_NOW = 10

@@ -7,13 +7,14 @@ import pandas as pd
 
 from chordae.cohort.manifest import typed_label
 from chordae.core.errors import InputError, first_few
+from chordae.model.drift_observations import truth_of
 from chordae.model.saved import WholeModel
-from chordae.operations.drift.observations import TRUTH, named, truth_of
 from chordae.operations.drift.window import Window
 from chordae.operations.transport.sites import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
+from chordae.tasks.observations import TRUTH, named
 
 _KEYS = ("patient_id", "exam_id")
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
 from chordae.operations.drift.charts import share_chart, time_chart
-from chordae.operations.drift.check import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
-from chordae.operations.drift.findings import Findings
-from chordae.operations.drift.observations import ACCURACY, ACQUISITION, COVARIATES, FEATURES, SCORES
-from chordae.operations.drift.outcome_checks import AUROC, INTERCEPT
+from chordae.operations.drift.result import Findings
 from chordae.operations.drift.timeline import MEDIAN
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.model_card import provenance_section
 from chordae.report.page import Page, Verdict
+from chordae.tasks.binary.drift_checks import AUROC, INTERCEPT
+from chordae.tasks.observations import ACCURACY, ACQUISITION, COVARIATES, FEATURES, SCORES
 
 _INPUTS = {COVARIATES: "Covariates", ACQUISITION: "Acquisition", FEATURES: "Features", SCORES: "Scores"}
 _SHOWN = 8  # of a group's checks

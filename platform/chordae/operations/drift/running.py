@@ -13,10 +13,9 @@ from chordae.core.hashing import folder_hash
 from chordae.core.workspace import Workspace
 from chordae.model.saved import WholeModel
 from chordae.operations.drift.assessment import assess
-from chordae.operations.drift.findings import Findings
 from chordae.operations.drift.late_labels import read_labels, with_labels
-from chordae.operations.drift.reference import load_reference
 from chordae.operations.drift.report import drift_page
+from chordae.operations.drift.result import Findings
 from chordae.operations.drift.scoring_log import ScoringLog, network_key, now
 from chordae.operations.drift.subject import Subject
 from chordae.operations.drift.timeline import timeline
@@ -27,12 +26,13 @@ from chordae.operations.drift.window import (
     logged_window,
     without_development,
     without_labels_of,
-    without_trials,
+    without_synthetic,
 )
 from chordae.operations.transport.running import label_columns
 from chordae.operations.transport.sites import with_dataset_settings
 from chordae.report.output import write_report
 from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tasks.drift_reference import load_reference
 from chordae.tracking.pinning import Pinned
 
 
@@ -61,7 +61,7 @@ def look_for_drift(subject: Subject, request: Request) -> Findings:
     window = _window(subject, request, {} if request.labels else columns)
     if truth is not None:
         window = with_labels(window, truth)
-    window = _unflattering(without_trials(window), subject, request)
+    window = _unflattering(without_synthetic(window), subject, request)
     observed = window.observed
     return Findings(
         model=subject.pinned,

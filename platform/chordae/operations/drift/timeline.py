@@ -8,14 +8,14 @@ from scipy.stats import binom
 
 from chordae.evaluation.attribution import calibration_intercept
 from chordae.evaluation.disclosure import FEWEST_PATIENTS
+from chordae.evaluation.drift_checks import PREVALENCE
 from chordae.evaluation.estimate import TAIL, Estimate
 from chordae.evaluation.small_sample import auroc_score, clopper_pearson
-from chordae.operations.drift.check import PREVALENCE
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
-from chordae.operations.drift.observations import ACCURACY, SCORES, TRUTH, in_group, one_a_patient
-from chordae.operations.drift.outcome_checks import AUROC, INTERCEPT
-from chordae.operations.drift.outcomes import labelled, with_log_odds
+from chordae.tasks.binary.drift_checks import AUROC, INTERCEPT
+from chordae.tasks.binary.drift_outcomes import labelled, with_log_odds
 from chordae.tasks.calibrators import Calibrators
+from chordae.tasks.observations import ACCURACY, SCORES, TRUTH, in_group, one_a_patient
 
 MEDIAN = "median"
 COLUMNS = ["period", "name", "measure", "value", "lower", "upper", "patients"]

@@ -13,13 +13,13 @@ from chordae.cohort.exclusions import describe_unreadable
 from chordae.core.errors import InputError
 from chordae.model.saved import WholeModel
 from chordae.model.sources import manifest_for
-from chordae.operations.drift.observations import label_columns_in
 from chordae.operations.drift.rosters import Roster
+from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, now
-from chordae.operations.drift.watching import score_and_observe
 from chordae.operations.transport.sites import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.dates import parse_date
+from chordae.tasks.observations import label_columns_in
 
 USUAL_DAYS = 90  # of the log; over all of it, a recent change would be lost among the past
 
@@ -115,7 +115,7 @@ def without_labels_of(window: Window, roster: Roster, verb: str, *, same_identif
     )
 
 
-def without_trials(window: Window) -> Window:
+def without_synthetic(window: Window) -> Window:
     """Among real examinations, a synthetic one is somebody's test of the service."""
     synthetic = window.observed["synthetic"].astype(bool)
     return window if synthetic.all() else _without(window, synthetic, "they are synthetic")

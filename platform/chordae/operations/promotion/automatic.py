@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion.ruling import rule
+from chordae.evaluation.gate_verdict import Verdict
+from chordae.operations.gate.decision import rule
 from chordae.operations.promotion.summary import Summary
 from chordae.operations.promotion.versioning import commit_history
 from chordae.study.params import Study

@@ -7,14 +7,14 @@ from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.core.errors import InputError, first_few
 from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
-from chordae.operations.gate.verdict import Verdict
+from chordae.evaluation.gate_verdict import Verdict
+from chordae.operations.gate.decision import rule
 from chordae.operations.promotion.automatic import (
     latest_gate_decision,
     promotion_summary,
     refusal_summary,
     why_it_passed,
 )
-from chordae.operations.promotion.ruling import rule
 from chordae.operations.promotion.summary import Summary
 from chordae.operations.promotion.versioning import commit_history
 from chordae.study.loading import load_study

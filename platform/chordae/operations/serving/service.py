@@ -14,10 +14,10 @@ import pandas as pd
 from chordae.core.console import complain, say
 from chordae.core.errors import InputError, first_few
 from chordae.core.hashing import folder_hash
+from chordae.model.drift_observations import covariates_of
 from chordae.model.saved import WholeModel, load_model
-from chordae.operations.drift.observations import covariates_of
+from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
-from chordae.operations.drift.watching import score_and_observe
 from chordae.operations.serving.refusal import RefusalError
 from chordae.operations.serving.uploads import Upload, receive
 from chordae.tasks.exclusions import UNSCORED_CAUSE

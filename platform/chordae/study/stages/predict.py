@@ -13,11 +13,11 @@ from chordae.evaluation.names import MAIN
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.model.chunks import caption_for
 from chordae.model.decisions import decided, thresholds_of
+from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method, Pictures
 from chordae.model.saved import save_model
 from chordae.model.sharding import map_tasks, shares_of
-from chordae.operations.drift.reference import training_reference
 from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from chordae.evaluation.estimate import effective_patients, smaller_class
+from chordae.evaluation.gate_bounds import Figure, Resamples
+from chordae.evaluation.gate_verdict import Verdict
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.operations.gate.bounds import Figure, Resamples
-from chordae.operations.gate.checks import Check, Guard, above, guarded, non_inferior, out_of_reach, within
-from chordae.operations.gate.contest import Contest
-from chordae.operations.gate.verdict import Verdict
 from chordae.tasks.binary.gate_outputs import Output, outputs_of, primary_labels
 from chordae.tasks.binary.gate_thresholds import at_its_target
+from chordae.tasks.gate import Contest
+from chordae.tasks.gate_checks import Check, Guard, above, guarded, non_inferior, out_of_reach, within
 
 Outputs = Mapping[str, Output]
 _BRIER_MARGIN = 0.01

@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.plan import class_arrays
-from chordae.operations.gate.contest import Contender
 from chordae.tasks.calibrators import calibrated_log_odds, operating_points
+from chordae.tasks.gate import Contender
 from chordae.tasks.predictions import Predictions
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from math import ceil
 
 from chordae.evaluation.discrimination import ROUNDING
-from chordae.operations.gate.contest import Contender
 from chordae.tasks.calibrators import operating_points
+from chordae.tasks.gate import Contender
 
 
 def at_its_target(rival: Contender, challenger: Contender) -> Contender:

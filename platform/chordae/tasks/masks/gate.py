@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from chordae.evaluation.gate_bounds import Figure, Resamples
 from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.operations.gate.bounds import Figure, Resamples
-from chordae.operations.gate.checks import Check, Guard, guarded, non_inferior, out_of_reach
-from chordae.operations.gate.contest import Contest
+from chordae.tasks.gate import Contest
+from chordae.tasks.gate_checks import Check, Guard, guarded, non_inferior, out_of_reach
 
 _MOST_CAPPED = 0.2
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from chordae.operations.gate.verdict import Verdict
+from chordae.evaluation.gate_verdict import Verdict
 
 
 class Record(BaseModel):

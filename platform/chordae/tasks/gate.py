@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.study.gate_params import Gate
 from chordae.tasks.calibrators import Calibrators
+from chordae.tasks.gate_params import Gate
 
 
 @dataclass(frozen=True, eq=False)

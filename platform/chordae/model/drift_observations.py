@@ -1,7 +1,4 @@
-"""What is watched of each scored examination. The reference sums these rows up, and the log keeps them.
-
-Beside the identifying columns, each is named `<group>:<name>`.
-"""
+"""DOCSTRING"""
 
 from dataclasses import replace
 
@@ -16,11 +13,18 @@ from chordae.model.targets import as_matrix, output_names
 from chordae.operations.drift.rosters import HASH_LENGTH
 from chordae.pipeline import Pipeline
 from chordae.tasks.data import Data
-
-COVARIATES, ACQUISITION, FEATURES, SCORES = "covariates", "acquisition", "features", "scores"
-RAW, TRUTH = "raw", "truth"  # by output: the score that was given out, and 0, 1 or NaN
-ACCURACY = "accuracy"  # of a segmentation, over the examination's labelled frames
-WORSE = {"dice": -1, "hd95_mm": 1, "hd95_px": 1}  # the way in which each gets so
+from chordae.tasks.observations import (
+    ACCURACY,
+    ACQUISITION,
+    COVARIATES,
+    FEATURES,
+    RAW,
+    SCORES,
+    TRUTH,
+    WORSE,
+    _lots,
+    named,
+)
 
 
 def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, raw: Tables) -> pd.DataFrame:
@@ -59,29 +63,6 @@ def contents_of(cohort: Cohort) -> pd.Series:
     """By exam_id, the start of each of its recordings' hashes, with spaces between."""
     hashes = cohort.recordings["sha256"].str[:HASH_LENGTH]
     return hashes.groupby(cohort.recordings["exam_id"]).agg(lambda own: " ".join(sorted(set(own))))
-
-
-def named(group: str, frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.add_prefix(f"{group}:")
-
-
-def in_group(observed: pd.DataFrame, group: str) -> pd.DataFrame:
-    columns = [column for column in observed.columns if column.startswith(f"{group}:")]
-    return observed[columns].rename(columns=lambda column: column.partition(":")[2])
-
-
-def label_columns_in(observed: pd.DataFrame) -> list[str]:
-    return [column for column in observed.columns if column.startswith((f"{TRUTH}:", f"{ACCURACY}:"))]
-
-
-def one_a_patient(table: pd.DataFrame) -> pd.DataFrame:
-    """An arbitrary examination of each, in an arbitrary order, so that the rows are independent."""
-    order = np.argsort(_lots(table.filter(["patient_id", "exam_id", "content"])).to_numpy(), kind="stable")
-    return table.iloc[order].drop_duplicates("patient_id")
-
-
-def _lots(table: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(table.astype(object), index=False, categorize=False)
 
 
 def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:

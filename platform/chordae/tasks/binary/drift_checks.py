@@ -8,13 +8,13 @@ from scipy.special import logit, ndtr
 
 from chordae.evaluation.attribution import TOLERATED_ODDS_RATIO
 from chordae.evaluation.delong import Normal
+from chordae.evaluation.distributions import Counts, Distribution
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
 from chordae.evaluation.small_sample import auroc_variance
-from chordae.operations.drift.check import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW, distribution_check
-from chordae.operations.drift.observations import ACCURACY, WORSE, one_a_patient
-from chordae.operations.drift.outcomes import Figure, Outcome, Ranking, Tally, outcomes_of
-from chordae.operations.drift.shares import Counts, Distribution
+from chordae.tasks.binary.drift_outcomes import Figure, Outcome, Ranking, Tally, outcomes_of
 from chordae.tasks.calibrators import Calibrators
+from chordae.tasks.observations import ACCURACY, WORSE, one_a_patient
 
 AUROC, SENSITIVITY, INTERCEPT, SLOPE = "AUROC", "sensitivity", "calibration intercept", "calibration slope"
 TOLERATED_AUROC_FALL = 0.02

@@ -9,9 +9,9 @@ from chordae.core.params import Strict
 from chordae.evaluation.attribution import calibration_intercept
 from chordae.evaluation.calibration import calibration_slope
 from chordae.evaluation.delong import Z, delong
-from chordae.operations.drift.observations import RAW, TRUTH, in_group, named, one_a_patient
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.calibrators import Calibrators, calibrated_log_odds, operating_points
+from chordae.tasks.observations import RAW, TRUTH, in_group, named, one_a_patient
 
 _LOG_ODDS = "log_odds"  # calibrated
 

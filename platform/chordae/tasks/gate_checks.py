@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from chordae.operations.gate.bounds import Figure
-from chordae.operations.gate.verdict import Verdict
+from chordae.evaluation.gate_bounds import Figure
+from chordae.evaluation.gate_verdict import Verdict
 from chordae.report import formatting as text
 
 TOO_FEW = "Too few to pass"

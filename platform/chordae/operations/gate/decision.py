@@ -9,14 +9,14 @@ from mlflow.entities import Metric
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import GATE
 from chordae.core.errors import InputError
-from chordae.operations.gate.bounds import level_of_look
-from chordae.operations.gate.checks import TOO_FEW, Check, verdict_of
-from chordae.operations.gate.verdict import Verdict
-from chordae.operations.promotion import wording
+from chordae.evaluation.gate_bounds import level_of_look
+from chordae.evaluation.gate_verdict import Verdict
+from chordae.operations.gate import findings as wording
 from chordae.report import formatting as text
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tasks.binary import gate as classification
+from chordae.tasks.gate_checks import TOO_FEW, Check, verdict_of
 from chordae.tasks.masks import gate as segmentation
 from chordae.tracking.decisions.journal import FORMAT, REFERENCE, Journal
 from chordae.tracking.decisions.leakage import leakage_of
@@ -121,10 +121,7 @@ def _compare(
     if patients < policy.min_patients:
         few = f"the gate split has {text.count(patients, 'patient')}, too few to look at"
         return [Check("Evidence", Verdict.UNDECIDED, few)], False
-    from chordae.operations.promotion.scoring import (
-        IncomparableError,
-        contest_of,  # late, since it imports torch
-    )
+    from chordae.operations.gate.scoring import IncomparableError, contest_of
 
     folders = {title: download_model(f"{context.study.name}/{number}") for title, number in versions.items()}
     try:

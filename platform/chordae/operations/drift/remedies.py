@@ -10,8 +10,8 @@ from chordae.core.console import complain, noise_to
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.assessment import Finding
-from chordae.operations.drift.findings import Findings
-from chordae.operations.drift.recalibrating import mended_points, register_mended
+from chordae.operations.drift.recalibration import mended_points, register_mended
+from chordae.operations.drift.result import Findings
 from chordae.operations.drift.rosters import Roster
 from chordae.operations.drift.running import Request
 from chordae.operations.drift.subject import Subject

@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from chordae.evaluation.delong import Z
 from chordae.evaluation.small_sample import auroc_score
-from chordae.operations.drift.observations import ACCURACY, in_group, named, one_a_patient
-from chordae.operations.drift.outcomes import Outcome, labelled
+from chordae.tasks.binary.drift_outcomes import Outcome, labelled
+from chordae.tasks.observations import ACCURACY, in_group, named, one_a_patient
 
 _OUT_OF_REACH = 4  # standard errors: a trial this far behind would not have won on other patients
 

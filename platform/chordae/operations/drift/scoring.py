@@ -10,11 +10,12 @@ import pandas as pd
 from chordae.cohort.datasets import completed
 from chordae.core.errors import InputError
 from chordae.model.batch import NAMES
+from chordae.model.drift_observations import observe
 from chordae.model.saved import WholeModel
 from chordae.model.scoring import Scored, score_files
-from chordae.operations.drift.observations import COVARIATES, named, observe
 from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
+from chordae.tasks.observations import COVARIATES, named
 
 
 def score_and_observe(

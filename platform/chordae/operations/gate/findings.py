@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from chordae.operations.gate.checks import Check, verdict_of
-from chordae.operations.gate.verdict import Verdict
+from chordae.evaluation.gate_verdict import Verdict
 from chordae.report.slugs import slug
+from chordae.tasks.gate_checks import Check, verdict_of
 from chordae.tracking.decisions.version_pages import escape_markdown
 
 _MOST_REASONS = 8

@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 
 from chordae.core.errors import first_few
+from chordae.evaluation.drift_checks import DISCRIMINATION, PERFORMANCE, PREVALENCE, Check
 from chordae.operations.drift.assessment import Assessment, Finding
-from chordae.operations.drift.check import DISCRIMINATION, PERFORMANCE, PREVALENCE, Check
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
-from chordae.operations.drift.observations import FEATURES, SCORES, label_columns_in
-from chordae.operations.drift.outcome_checks import AUROC, auroc_change
-from chordae.operations.drift.reference import Reference
 from chordae.operations.drift.window import Window
 from chordae.report import formatting as text
+from chordae.tasks.binary.drift_checks import AUROC, auroc_change
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import FEATURES, SCORES, label_columns_in
 from chordae.tracking.pinning import Pinned
 
 FORMAT = 1

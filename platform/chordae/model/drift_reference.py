@@ -1,18 +1,21 @@
-"""What a model's development data were like. It travels with the model, so it holds aggregates alone."""
+"""DOCSTRING"""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
-from chordae.core.errors import InputError, require_format
-from chordae.core.params import Strict
 from chordae.evaluation.disclosure import FEWEST_PATIENTS
+from chordae.evaluation.distributions import distribution_of
+from chordae.evaluation.optimism import unbiased_accuracy, unbiased_aurocs
+from chordae.model.drift_observations import observe
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations, Tables
-from chordae.operations.drift.observations import (
+from chordae.pipeline import Pipeline
+from chordae.tasks.binary.drift_outcomes import Tally, outcomes_of
+from chordae.tasks.calibrators import Calibrators, fit_calibrators, labels_of, operating_points, with_lines
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import (
     ACCURACY,
     ACQUISITION,
     COVARIATES,
@@ -20,28 +23,10 @@ from chordae.operations.drift.observations import (
     SCORES,
     TRUTH,
     in_group,
-    observe,
     one_a_patient,
 )
-from chordae.operations.drift.outcomes import Outcome, Tally, outcomes_of
-from chordae.operations.drift.selection import unbiased_accuracy, unbiased_aurocs
-from chordae.operations.drift.shares import Distribution, distribution_of
-from chordae.pipeline import Pipeline
-from chordae.tasks.calibrators import Calibrators, fit_calibrators, labels_of, operating_points, with_lines
 
-FORMAT = 1
-FILE = "reference.json"
 MOST_PATIENTS = 20_000  # more would sharpen no test, and each costs a reading of their arrays
-
-
-class Reference(Strict):
-    format: int = FORMAT
-    patients: int
-    distributions: dict[str, dict[str, Distribution]]  # by group, then by variable
-    outcomes: dict[str, Outcome]  # by output
-
-    def save(self, folder: Path) -> None:
-        (folder / FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
 
 
 def reference_of(observed: pd.DataFrame, operating: Calibrators, trials: Sequence[float] = ()) -> Reference:
@@ -83,15 +68,3 @@ def training_reference(
     rows = out_of_fold[0][out_of_fold[0]["exam_id"].isin(table["exam_id"])].filter(regex="^(?!noise_)")
     for_members = with_lines(operating, fit_calibrators(rows, labels_of(operating), 1))
     return reference_of(observe(pipeline, ensemble, chosen, out_of_fold), for_members, trials)
-
-
-def load_reference(folder: Path, title: str) -> Reference:
-    if not (folder / FILE).is_file():
-        raise InputError(
-            f"{title} has no training reference to measure drift against. Only a model that a study trained "
-            "has one: an imported checkpoint comes without its training data. Validate it on a labelled "
-            "cohort with `chordae transport`."
-        )
-    saved = json.loads((folder / FILE).read_bytes())
-    require_format(saved["format"], FORMAT, f"{title}: its reference")
-    return Reference(**saved)

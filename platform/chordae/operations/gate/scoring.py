@@ -15,10 +15,10 @@ from chordae.model.cohort_scoring import score_cohort
 from chordae.model.decisions import decided
 from chordae.model.description import read_description
 from chordae.model.saved import WholeModel, load_model
-from chordae.operations.drift import reference
 from chordae.operations.drift.rosters import fitted_on
-from chordae.operations.gate.contest import Contender, Contest
 from chordae.study.context import Context
+from chordae.tasks import drift_reference as reference
+from chordae.tasks.gate import Contender, Contest
 from chordae.tasks.masks.frames import FRAME_KEYS, SUBGROUPS
 from chordae_store import key_of
 

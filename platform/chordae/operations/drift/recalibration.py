@@ -10,12 +10,10 @@ from chordae.core.workspace import Workspace
 from chordae.model.saved import save_operating_points
 from chordae.operations.drift.assessment import Assessment
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
-from chordae.operations.drift.observations import RAW, TRUTH, in_group, one_a_patient
-from chordae.operations.drift.outcome_checks import SENSITIVITY
-from chordae.operations.drift.outcomes import outcomes_of, scores_in
-from chordae.operations.drift.reference import Reference
 from chordae.operations.drift.rosters import keep_roster
 from chordae.operations.transport.origin import Origin
+from chordae.tasks.binary.drift_checks import SENSITIVITY
+from chordae.tasks.binary.drift_outcomes import outcomes_of, scores_in
 from chordae.tasks.calibrators import (
     AnyCalibrator,
     Calibrators,
@@ -26,6 +24,8 @@ from chordae.tasks.calibrators import (
     outputs_of,
     with_lines,
 )
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import RAW, TRUTH, in_group, one_a_patient
 from chordae.tracking.importing import register_folder
 from chordae.tracking.last_publication import Publication
 

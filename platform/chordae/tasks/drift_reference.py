@@ -1,0 +1,34 @@
+"""What a model's development data were like. It travels with the model, so it holds aggregates alone."""
+
+import json
+from pathlib import Path
+
+from chordae.core.errors import InputError, require_format
+from chordae.core.params import Strict
+from chordae.evaluation.distributions import Distribution
+from chordae.tasks.binary.drift_outcomes import Outcome
+
+FORMAT = 1
+FILE = "reference.json"
+
+
+class Reference(Strict):
+    format: int = FORMAT
+    patients: int
+    distributions: dict[str, dict[str, Distribution]]  # by group, then by variable
+    outcomes: dict[str, Outcome]  # by output
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
+
+
+def load_reference(folder: Path, title: str) -> Reference:
+    if not (folder / FILE).is_file():
+        raise InputError(
+            f"{title} has no training reference to measure drift against. Only a model that a study trained "
+            "has one: an imported checkpoint comes without its training data. Validate it on a labelled "
+            "cohort with `chordae transport`."
+        )
+    saved = json.loads((folder / FILE).read_bytes())
+    require_format(saved["format"], FORMAT, f"{title}: its reference")
+    return Reference(**saved)
