@@ -1,8 +1,10 @@
-"""Environment variables for chordae's own processes. A program that imports chordae keeps its own."""
+"""The settings of chordae's own processes. A program that imports chordae keeps its own."""
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 
 NO_TELEMETRY = {
     "DVC_NO_ANALYTICS": "1",
@@ -13,11 +15,37 @@ NO_TELEMETRY = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "RAY_USAGE_STATS_ENABLED": "0",
 }
+QUIET_LIBRARIES = NO_TELEMETRY | {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
+
+_owns_process = False
+_folder: ContextVar[Path | None] = ContextVar("working_folder", default=None)
 
 
 def configure_process() -> None:
     """For a process that is chordae's alone. Libraries read these as they are imported, so call it first."""
-    os.environ.update(NO_TELEMETRY, MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR="false")
+    global _owns_process
+    _owns_process = True
+    os.environ.update(QUIET_LIBRARIES)
+
+
+def owns_process() -> bool:
+    """False in a notebook, or in any other program that imports chordae."""
+    return _owns_process
+
+
+def working_folder() -> Path:
+    """Where the search for the workspace starts."""
+    return _folder.get() or Path.cwd()
+
+
+@contextmanager
+def working_in(folder: Path | None) -> Iterator[None]:
+    """Chooses the workspace without `chdir`, which would move the caller's relative paths and threads."""
+    token = _folder.set(folder)
+    try:
+        yield
+    finally:
+        _folder.reset(token)
 
 
 @contextmanager

@@ -13,6 +13,14 @@ class ClusterError(Exception):
     """A machine or a service failed. What was finished is kept, and the same command resumes."""
 
 
+class StageError(Exception):
+    """A stage failed, and not for bad input. The message says which, why, and where its log is."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status  # for the command's exit
+
+
 class BusyError(InputError):
     """Someone else is at work on this. The same command may succeed later."""
 
