@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ class Contender:
     # From thresholds and `rows` to the same rows with any calls by the model's own rule.
     decided: Callable[[Mapping[str, float], pd.DataFrame], pd.DataFrame] = lambda thresholds, rows: rows
 
-    def shares_network(self, other: "Contender") -> bool:
+    def shares_network(self, other: Self) -> bool:
         return self.network is not None and self.network == other.network
 
 
