@@ -26,7 +26,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
 from chordae.model.saved import load_model, save_model
-from chordae.operations.gate.scoring import contest_of
+from chordae.operations.gate.scoring import score_versions
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.context import Context
@@ -171,7 +171,7 @@ def test_the_gate_finds_the_model_no_worse_than_itself(context: Context, ensembl
     elsewhere = replace(
         test.cohort, recordings=test.cohort.recordings.assign(path="gone/" + test.cohort.recordings["path"])
     )
-    contest = contest_of(context, elsewhere, folder, {"itself": folder})  # so the store must do
+    contest = score_versions(context, elsewhere, folder, {"itself": folder})  # so the store must do
     rows = contest.challenger.rows
     pd.testing.assert_frame_equal(_scores(rows), _scores(predictions), atol=1e-6)
     # Copies under other names, since so few patients would be refused a look.

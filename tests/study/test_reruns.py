@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 import chordae_pipelines
 from chordae.cohort.cohort import Cohort
 from chordae.core.workspace import Workspace
-from chordae.operations.gate.scoring import contest_of
+from chordae.operations.gate.scoring import score_versions
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.tracking.git import FALLBACK_IDENTITY
@@ -133,7 +133,7 @@ def test_the_gate_takes_no_arrays_from_a_preparation_that_no_model_has_followed(
     context = Context(Workspace(workspace), load_study(workspace / "params.yaml", "lung-mil"))
     cohort = Cohort.load(listing.parent)
     held_out = cohort.where(cohort.examinations["split"] == "test")
-    scored = contest_of(context, held_out, workspace / RESULTS / "model", {}).challenger.rows
+    scored = score_versions(context, held_out, workspace / RESULTS / "model", {}).challenger.rows
     own = pd.read_csv(workspace / RESULTS / "predictions" / "predictions.csv").query("variant == 'main'")
     expected = own.set_index("exam_id")["p_finding"][scored["exam_id"]]
     assert scored["p_finding"].tolist() == pytest.approx(expected.tolist(), abs=1e-6)

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from chordae.evaluation.delong import Z
 from chordae.evaluation.small_sample import auroc_score
 from chordae.tasks.binary.drift_outcomes import Outcome, labelled
-from chordae.tasks.observations import ACCURACY, in_group, named, one_a_patient
+from chordae.tasks.observations import ACCURACY, in_group, named, one_per_patient
 
 _OUT_OF_REACH = 4  # standard errors: a trial this far behind would not have won on other patients
 
@@ -46,7 +46,7 @@ def unbiased_aurocs(
 
 def unbiased_accuracy(observed: pd.DataFrame, trials: Sequence[float]) -> pd.DataFrame:
     """`trials` are mean Dice scores. HD95 moves by its regression on Dice."""
-    patients = in_group(one_a_patient(observed), ACCURACY)
+    patients = in_group(one_per_patient(observed), ACCURACY)
     if len(trials) < 2 or "dice" not in patients or not patients["dice"].var() > 0:
         return observed
     slopes = patients.cov()["dice"].fillna(0) / patients["dice"].var()

@@ -23,7 +23,7 @@ from chordae.tasks.observations import (
     SCORES,
     TRUTH,
     in_group,
-    one_a_patient,
+    one_per_patient,
 )
 
 MOST_PATIENTS = 20_000  # more would sharpen no test, and each costs a reading of their arrays
@@ -31,7 +31,7 @@ MOST_PATIENTS = 20_000  # more would sharpen no test, and each costs a reading o
 
 def reference_of(observed: pd.DataFrame, operating: Calibrators, trials: Sequence[float] = ()) -> Reference:
     """`operating` was fitted on these rows, and `trials` are the figures that a search chose by on them."""
-    patients = one_a_patient(unbiased_accuracy(observed, trials))
+    patients = one_per_patient(unbiased_accuracy(observed, trials))
     outcomes = outcomes_of(observed, in_group(observed, TRUTH).columns, operating, FEWEST_PATIENTS)
     for label, point in operating_points(operating).items():
         # The cases that set a threshold all but clear it by construction. New ones are promised the target.
@@ -62,7 +62,7 @@ def training_reference(
 ) -> Reference:
     """Rows of `out_of_fold` that are not the development split's are passed over."""
     table = development.cohort.examinations
-    sample = one_a_patient(table)["exam_id"].head(MOST_PATIENTS)
+    sample = one_per_patient(table)["exam_id"].head(MOST_PATIENTS)
     chosen = replace(development, cohort=development.cohort.where(table["exam_id"].isin(sample)))
     # The model's lines are for the ensemble's scores, and would find a single member's too extreme.
     rows = out_of_fold[0][out_of_fold[0]["exam_id"].isin(table["exam_id"])].filter(regex="^(?!noise_)")

@@ -17,7 +17,7 @@ from chordae.model.recipe import Training
 from chordae.pipeline import find_pipeline
 from chordae.study.params import Decision, Evaluation, Study
 from chordae.tasks.data import Data
-from chordae.tasks.gate_params import LEAST_ROOM, Gate
+from chordae.tasks.gate_params import LEAST_ROOM, GateParams
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 
@@ -81,7 +81,7 @@ def parse_study(name: str, values: object) -> Study:
         variants={MAIN: {}} | {key: flatten(value.model_dump()) for key, value in sections.variants.items()},
         decision=parse_section(Decision, sections.decision, f"{name}.decision"),
         evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
-        gate=parse_section(Gate, sections.gate, f"{name}.gate"),
+        gate=parse_section(GateParams, sections.gate, f"{name}.gate"),
         pretrain=parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain")
         if pretraining
         else None,

@@ -13,7 +13,7 @@ from chordae.model.recipe import Pretraining, Recipe, Training
 from chordae.pipeline import Pipeline
 from chordae.tasks.binary.screening_target import Target
 from chordae.tasks.data import Data
-from chordae.tasks.gate_params import Gate
+from chordae.tasks.gate_params import GateParams
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, flatten, section_of
 
@@ -45,7 +45,7 @@ class Study:
     variants: dict[str, Settings]  # what each changes in the chosen recipe; `main` changes nothing
     decision: Decision
     evaluate: Evaluation
-    gate: Gate
+    gate: GateParams
     pretrain: Pretraining | None = None
 
     @property

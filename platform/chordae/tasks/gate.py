@@ -9,11 +9,11 @@ import pandas as pd
 
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.tasks.calibrators import Calibrators
-from chordae.tasks.gate_params import Gate
+from chordae.tasks.gate_params import GateParams
 
 
 @dataclass(frozen=True, eq=False)
-class Contender:
+class ScoredModel:
     rows: pd.DataFrame  # a predictions table of raw scores
     operating: Calibrators = field(default_factory=dict)
     network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
@@ -25,11 +25,11 @@ class Contender:
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
-    challenger: Contender
-    rivals: Mapping[str, Contender]  # by title, such as "the champion"
+class Evidence:
+    challenger: ScoredModel
+    rivals: Mapping[str, ScoredModel]  # by title, such as "the champion"
     groups: Mapping[str, pd.Series]  # each row's level, by column
-    policy: Gate
+    policy: GateParams
     floor: float  # of sensitivity
 
     def subgroups(self) -> Iterator[tuple[str, np.ndarray]]:

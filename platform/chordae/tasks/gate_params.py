@@ -11,7 +11,7 @@ _USUAL_ROOM = 0.1
 LEAST_ROOM = 0.02  # between the sensitivity that sets a threshold and the floor that it must clear
 
 
-class Gate(Strict):
+class GateParams(Strict):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     approval: bool = False  # whether a version that passes waits for `chordae promote`

@@ -25,7 +25,7 @@ def label_columns_in(observed: pd.DataFrame) -> list[str]:
     return [column for column in observed.columns if column.startswith((f"{TRUTH}:", f"{ACCURACY}:"))]
 
 
-def one_a_patient(table: pd.DataFrame) -> pd.DataFrame:
+def one_per_patient(table: pd.DataFrame) -> pd.DataFrame:
     """An arbitrary examination of each, in an arbitrary order, so that the rows are independent."""
     order = np.argsort(_lots(table.filter(["patient_id", "exam_id", "content"])).to_numpy(), kind="stable")
     return table.iloc[order].drop_duplicates("patient_id")

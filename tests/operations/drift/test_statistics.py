@@ -17,7 +17,7 @@ from chordae.operations.drift.input_checks import distribution_check
 from chordae.operations.drift.recalibration import mended_points, mended_reference
 from chordae.operations.drift.timeline import timeline
 from chordae.tasks.binary.drift_outcomes import labelled
-from chordae.tasks.observations import one_a_patient
+from chordae.tasks.observations import one_per_patient
 from operations.drift.worlds import CHANGES, READ, simulate, trained, world
 
 
@@ -127,7 +127,7 @@ def test_one_patients_many_examinations_are_one_patient(developed):
         assess(developed[0], pd.concat([observed, odd], ignore_index=True), developed[1]).finding == "stable"
     )
     assert assess(developed[0], odd, developed[1]).finding == "too_few"
-    pd.testing.assert_frame_equal(one_a_patient(observed), one_a_patient(observed[::-1]))
+    pd.testing.assert_frame_equal(one_per_patient(observed), one_per_patient(observed[::-1]))
 
 
 def test_a_real_but_tiny_change_is_slight():
@@ -235,7 +235,7 @@ def test_the_figures_are_those_of_scikit_learn_statsmodels_and_scipy(developed):
 
     by_month = timeline(observed, operating).set_index(["period", "name", "measure"]).sort_index()
     march = observed[observed["acquired_at"].dt.month == 3]
-    rows, scores = labelled(march, "common"), one_a_patient(march)["scores:p_common"]
+    rows, scores = labelled(march, "common"), one_per_patient(march)["scores:p_common"]
     assert by_month.loc[("2025-03-01", "common", "AUROC"), "value"].item() == pytest.approx(
         roc_auc_score(rows["y"], rows["raw"])
     )

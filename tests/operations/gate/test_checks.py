@@ -13,9 +13,9 @@ from chordae.evaluation.delong import paired_delong
 from chordae.evaluation.gate_bounds import Figure, Resamples, level_of_look
 from chordae.tasks.binary import gate as classification
 from chordae.tasks.binary.operating_point import Calibrator, fit_operating_point
-from chordae.tasks.gate import Contender, Contest
+from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.gate_checks import TOO_FEW, above, verdict_of
-from chordae.tasks.gate_params import Gate
+from chordae.tasks.gate_params import GateParams
 from chordae.tasks.masks import gate as segmentation
 from operations.gate.worlds import FLOOR, POLICY, Classes, Labels, Masks, judged
 
@@ -100,7 +100,7 @@ def test_labels_that_are_swapped_everywhere_do_not_vouch_for_a_reversed_model(rn
     model = Labels(rng, 1000).model()
     champion = changed(model, y_sick=1 - model.rows["y_sick"])
     rows = champion.rows.assign(p_sick=1 - model.rows["p_sick"])
-    challenger = Contender(rows, {"sick": fit_operating_point(rows["y_sick"], rows["p_sick"], 0.9)})
+    challenger = ScoredModel(rows, {"sick": fit_operating_point(rows["y_sick"], rows["p_sick"], 0.9)})
     doubts = [check.name for check in judged(challenger, champion) if check.verdict != "passed"]
     assert doubts == ["The gate's labels for sick"]
 
@@ -202,7 +202,7 @@ def test_masks_are_judged_on_the_mean_patient_and_an_empty_one_counts_at_the_cap
 def test_too_few_patients_or_other_labels_are_named_before_any_look(rng):
     def shortfalls(task, challenger, champion, **policy):
         return list(
-            task.shortfalls(Contest(challenger, {"the champion": champion}, {}, Gate(**policy), FLOOR))
+            task.shortfalls(Evidence(challenger, {"the champion": champion}, {}, GateParams(**policy), FLOOR))
         )
 
     model, masks = Labels(rng, 300, ("a", "b")).model(), Masks(rng, 29).model()

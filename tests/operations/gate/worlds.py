@@ -11,12 +11,12 @@ from chordae.evaluation.gate_bounds import level_of_look
 from chordae.tasks.binary import gate as classification
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
 from chordae.tasks.calibrators import fit_calibrators
-from chordae.tasks.gate import Contender, Contest
+from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.gate_checks import verdict_of
-from chordae.tasks.gate_params import Gate
+from chordae.tasks.gate_params import GateParams
 from chordae.tasks.masks import gate as segmentation
 
-POLICY = Gate(bootstrap=200)
+POLICY = GateParams(bootstrap=200)
 PREVALENCE, AUROC, FLOOR = 0.3, 0.85, 0.8
 AGREEMENT = 0.9  # the correlation of two models' scores within a class
 
@@ -77,7 +77,7 @@ class Labels:
                 operating[label] = fit_operating_point(
                     development["y_sick"], development["p_sick"], sensitivity
                 )
-        return Contender(pd.DataFrame(columns), operating)
+        return ScoredModel(pd.DataFrame(columns), operating)
 
 
 class Classes:
@@ -100,7 +100,7 @@ class Classes:
         if fitted_on:
             development = Classes(self.patients.rng, fitted_on).model().rows
             operating = fit_calibrators(development, {"kind": tuple("abc")}, 0.9)
-        return Contender(rows, operating)
+        return ScoredModel(rows, operating)
 
 
 CLASSES_MISSING = 0.121  # lowers the mean AUROC by the margin, as a test checks
@@ -121,12 +121,12 @@ class Masks:
             "dice": np.where(empty, 0, 0.9 + dice - 0.03 * error),
             "hd95_mm": np.where(empty, np.nan, 4.6 * np.exp(0.4 * error) + hd95),
         }
-        return Contender(pd.DataFrame(rows))
+        return ScoredModel(pd.DataFrame(rows))
 
 
 def judged(challenger, *rivals, groups=None, look=1, level=None, policy=POLICY):
     titles = dict(zip(("the champion", "the reference"), rivals, strict=False))
-    contest = Contest(challenger, titles, groups or {}, policy, FLOOR)
+    contest = Evidence(challenger, titles, groups or {}, policy, FLOOR)
     task = segmentation if "dice" in challenger.rows else classification
     assert not list(task.shortfalls(contest))
     return task.checks(contest, level or level_of_look(policy.alpha, look))

@@ -14,7 +14,7 @@ from chordae.operations.transport.analysis import analyse
 from chordae.operations.transport.recalibrating import recalibrated
 from chordae.operations.transport.sites import Site
 from chordae.tasks.calibrators import calibrated_log_odds, fit_calibrators
-from chordae.tasks.gate import Contender
+from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
 from operations.gate.worlds import judged
 
@@ -87,7 +87,7 @@ def test_the_gate_judges_the_calibrated_risks(fitted):
     rows = patients(3000, 1)
     stale = fit_calibrators(patients(3000, 0, SHARES[::-1]), LABELS, 0.9)
     for calibrators, verdicts in ((fitted, {"passed"}), (stale, {"passed", "refused"})):
-        model = Contender(rows, calibrators)
+        model = ScoredModel(rows, calibrators)
         checks = [check for check in judged(model, model) if check.name.startswith("Calibration")]
         assert len(checks) == 6
         assert {check.verdict for check in checks} - {"undecided"} == verdicts

@@ -15,7 +15,7 @@ from chordae.core.workspace import Workspace
 from chordae.model.ensemble import Ensemble
 from chordae.model.saved import load_model
 from chordae.model.scoring import score_files
-from chordae.operations.gate.scoring import contest_of
+from chordae.operations.gate.scoring import score_versions
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.stages import evaluate, ingest, predict, prepare, split
@@ -119,7 +119,7 @@ def test_the_diagnosis_risks_are_the_product_of_the_two_heads_and_its_call_is_th
 def test_the_gate_sees_the_risks_and_calls_that_users_get(study, given):
     context, _ = study
     cohort = load_prepared(context, [context.study.recipe({})]).in_split("test").cohort
-    challenger = contest_of(context, cohort, context.results / "model", {}).challenger
+    challenger = score_versions(context, cohort, context.results / "model", {}).challenger
     outputs, given = outputs_of(challenger), given.set_index("exam_id").loc[challenger.rows["exam_id"]]
     for name in CLASSES:
         assert outputs[f"diagnosis {name}"].risk == pytest.approx(given[f"p_diagnosis_{name}"], abs=1e-5)

@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.evaluation.distributions import Counts, Distribution
 from chordae.evaluation.drift_checks import Check
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import ACQUISITION, COVARIATES, FEATURES, SCORES, one_a_patient
+from chordae.tasks.observations import ACQUISITION, COVARIATES, FEATURES, SCORES, one_per_patient
 
 INPUTS = (COVARIATES, ACQUISITION, FEATURES, SCORES)
 FEWEST_PATIENTS_NOW = 10
@@ -18,7 +18,7 @@ TOLERATED_SIZE = 0.2  # Cohen's h
 
 def input_checks(reference: Reference, observed: pd.DataFrame, read: Collection[str]) -> Iterator[Check]:
     """`read` are the covariates that the model takes. That any other is left out harms no score."""
-    patients = one_a_patient(observed)
+    patients = one_per_patient(observed)
     absent = pd.Series(np.nan, patients.index)
     for group in INPUTS:
         for name, before in reference.distributions[group].items():

@@ -25,7 +25,7 @@ from chordae.tasks.calibrators import (
     with_lines,
 )
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import RAW, TRUTH, in_group, one_a_patient
+from chordae.tasks.observations import RAW, TRUTH, in_group, one_per_patient
 from chordae.tracking.importing import register_folder
 from chordae.tracking.last_publication import Publication
 
@@ -52,7 +52,7 @@ def mended_points(
 def _predictions(observed: pd.DataFrame, labels: Labels, label: str) -> pd.DataFrame:
     """A predictions table, with one examination of each patient who has this label."""
     known = f"{TRUTH}:{outputs_of(label, labels[label])[0]}"
-    rows = one_a_patient(observed.dropna(subset=[known, *observed.filter(regex=f"^{RAW}:")]))
+    rows = one_per_patient(observed.dropna(subset=[known, *observed.filter(regex=f"^{RAW}:")]))
     table = pd.concat([rows["patient_id"], scores_in(rows)], axis=1)
     for name, classes in labels.items():
         truth = in_group(rows, TRUTH).reindex(columns=outputs_of(name, classes)).dropna()

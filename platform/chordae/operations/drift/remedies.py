@@ -11,7 +11,7 @@ from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.assessment import Finding
 from chordae.operations.drift.recalibration import mended_points, register_mended
-from chordae.operations.drift.result import Findings
+from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.rosters import Roster
 from chordae.operations.drift.running import Request
 from chordae.operations.drift.subject import Subject
@@ -45,7 +45,7 @@ class Remedies:
             raise InputError(f"--recalibrate needs the outputs of {name}: run `dvc pull` or `chordae run`.")
         return cls(allowed, workspace, study)
 
-    def apply(self, subject: Subject, request: Request, findings: Findings) -> dict[str, Any] | None:
+    def apply(self, subject: Subject, request: Request, findings: DriftResult) -> dict[str, Any] | None:
         """The summary of what was done, if the finding called for anything that is allowed."""
         if (finding := findings.assessment.finding) not in self.allowed:
             return None
@@ -62,7 +62,7 @@ class Remedies:
             summary = Summary(name, Outcome.FAILED, "the recalibration failed. The output has the cause.")
         return {"kind": finding.value, **summary.as_json()}
 
-    def _recalibrate(self, subject: Subject, request: Request, findings: Findings) -> Summary:
+    def _recalibrate(self, subject: Subject, request: Request, findings: DriftResult) -> Summary:
         name, observed = self.study.name, findings.window.observed
         held_out = Roster.of_ledger(Ledger.load(ledger_path(self.workspace, name)), development=False)
         observed = observed[

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
 from chordae.operations.drift.charts import share_chart, time_chart
-from chordae.operations.drift.result import Findings
+from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.timeline import MEDIAN
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
@@ -24,7 +24,7 @@ _TIME_CAPTIONS = {
 }
 
 
-def drift_page(findings: Findings) -> Page:
+def drift_page(findings: DriftResult) -> Page:
     assessment, window, counts = findings.assessment, findings.window, findings.counts
     made = sum(check.made for check in assessment.checks)
     figures = [
@@ -120,7 +120,7 @@ def _judgement(check: Check) -> list[str]:
     ]
 
 
-def _over_time(findings: Findings) -> Section:
+def _over_time(findings: DriftResult) -> Section:
     reference = findings.reference
     outcomes = reference.outcomes.items()
     scores = reference.distributions[SCORES] | reference.distributions[ACCURACY]

@@ -24,7 +24,7 @@ _FIELDS = ("group", "name", "measure", "reference", "current", "patients", "p", 
 
 
 @dataclass(frozen=True)
-class Findings:
+class DriftResult:
     model: Pinned
     sha256: str
     synthetic: bool

@@ -15,7 +15,7 @@ from chordae.model.saved import WholeModel
 from chordae.operations.drift.assessment import assess
 from chordae.operations.drift.late_labels import read_labels, with_labels
 from chordae.operations.drift.report import drift_page
-from chordae.operations.drift.result import Findings
+from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.scoring_log import ScoringLog, network_key, now
 from chordae.operations.drift.subject import Subject
 from chordae.operations.drift.timeline import timeline
@@ -53,7 +53,7 @@ class Request:
         return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
 
 
-def look_for_drift(subject: Subject, request: Request) -> Findings:
+def look_for_drift(subject: Subject, request: Request) -> DriftResult:
     model, folder = subject.model, subject.origin.folder
     reference = load_reference(folder, subject.pinned.reference)
     columns = label_columns(model, request.columns)
@@ -63,7 +63,7 @@ def look_for_drift(subject: Subject, request: Request) -> Findings:
         window = with_labels(window, truth)
     window = _unflattering(without_synthetic(window), subject, request)
     observed = window.observed
-    return Findings(
+    return DriftResult(
         model=subject.pinned,
         sha256=folder_hash(folder),
         synthetic=model.synthetic or bool(observed["synthetic"].any()),
@@ -108,7 +108,7 @@ def report_folder(out: Path | None, pinned: Pinned) -> Path:
     return out
 
 
-def write_findings(findings: Findings, out: Path) -> None:
+def write_findings(findings: DriftResult, out: Path) -> None:
     tables = {"checks.csv": findings.check_table(), "timeline.csv": findings.timeline}
     write_report(drift_page(findings), tables, out)
 

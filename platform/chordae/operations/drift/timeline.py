@@ -15,7 +15,7 @@ from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
 from chordae.tasks.binary.drift_checks import AUROC, INTERCEPT
 from chordae.tasks.binary.drift_outcomes import labelled, with_log_odds
 from chordae.tasks.calibrators import Calibrators
-from chordae.tasks.observations import ACCURACY, SCORES, TRUTH, in_group, one_a_patient
+from chordae.tasks.observations import ACCURACY, SCORES, TRUTH, in_group, one_per_patient
 
 MEDIAN = "median"
 COLUMNS = ["period", "name", "measure", "value", "lower", "upper", "patients"]
@@ -36,7 +36,7 @@ def timeline(observed: pd.DataFrame, operating: Calibrators) -> pd.DataFrame:
 
 
 def _figures(observed: pd.DataFrame) -> Iterator[tuple[str, str, Estimate, int]]:
-    patients = one_a_patient(observed)
+    patients = one_per_patient(observed)
     for name, scores in in_group(patients, SCORES).join(in_group(patients, ACCURACY)).items():
         if scores.count() >= FEWEST_PATIENTS_NOW:
             yield str(name), MEDIAN, _median(scores.dropna().to_numpy(float)), scores.count()

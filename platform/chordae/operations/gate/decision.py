@@ -26,7 +26,7 @@ from chordae.tracking.lookup import HASH_TAG, download_model
 from chordae_store import key_of
 
 
-def rule(journal: Journal, study: Study, version: int, champion: int) -> GateDecision:
+def run_gate(journal: Journal, study: Study, version: int, champion: int) -> GateDecision:
     """Evidence that was looked at gets the ruling that it got then, and no further look. Hold `judging`."""
     context = Context(journal.workspace, study)
     if not (context.results / "model").is_dir():
@@ -121,11 +121,11 @@ def _compare(
     if patients < policy.min_patients:
         few = f"the gate split has {text.count(patients, 'patient')}, too few to look at"
         return [Check("Evidence", Verdict.UNDECIDED, few)], False
-    from chordae.operations.gate.scoring import IncomparableError, contest_of
+    from chordae.operations.gate.scoring import IncomparableError, score_versions
 
     folders = {title: download_model(f"{context.study.name}/{number}") for title, number in versions.items()}
     try:
-        contest = contest_of(context, gate, folders.pop("the challenger"), folders)
+        contest = score_versions(context, gate, folders.pop("the challenger"), folders)
     except IncomparableError as error:
         return [Check("Evidence", Verdict.UNDECIDED, str(error))], False
     rows = contest.challenger.rows

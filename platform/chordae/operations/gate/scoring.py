@@ -18,7 +18,7 @@ from chordae.model.saved import WholeModel, load_model
 from chordae.operations.drift.rosters import fitted_on
 from chordae.study.context import Context
 from chordae.tasks import drift_reference as reference
-from chordae.tasks.gate import Contender, Contest
+from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.masks.frames import FRAME_KEYS, SUBGROUPS
 from chordae_store import key_of
 
@@ -29,7 +29,7 @@ class IncomparableError(Exception):
     """The versions cannot be held against one another on these data. The message names no patient."""
 
 
-def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping[str, Path]) -> Contest:
+def score_versions(context: Context, gate: Cohort, challenger: Path, rivals: Mapping[str, Path]) -> Evidence:
     """On the rows that every version scores."""
     study, folders = context.study, {"the challenger": challenger, **rivals}
     gate = _unseen_by_calibrator(context, gate, challenger)
@@ -56,7 +56,7 @@ def contest_of(context: Context, gate: Cohort, challenger: Path, rivals: Mapping
         column: levels(own.rows[column]) for column in SUBGROUPS if study.data.masks and column in own.rows
     }
     rivalry = dict(zip(rivals, others, strict=True))
-    return Contest(own, rivalry, groups, study.gate, study.gate.floor(study.decision.sensitivity))
+    return Evidence(own, rivalry, groups, study.gate, study.gate.floor(study.decision.sensitivity))
 
 
 def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohort:
@@ -75,7 +75,7 @@ def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohor
     return gate.where(unseen)
 
 
-def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> Contender:
+def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> ScoredModel:
     model, data = load_model(folder), context.study.data
     if (set(model.data.labels), model.data.classes, model.data.masks) != (
         set(data.labels),
@@ -89,7 +89,7 @@ def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> Cont
         raise IncomparableError(f"{title} needs {absent[0]!r}, which is not among data.covariates")
     scored = score_cohort(_from_store(context, gate, model, folder), gate, context.data, "the gate split")
     network = key_of(preparation=_preparation(folder), learnt=[file_hash(folder / name) for name in _LEARNT])
-    return Contender(scored.raw, model.operating, network, partial(decided, model.ensemble.method))
+    return ScoredModel(scored.raw, model.operating, network, partial(decided, model.ensemble.method))
 
 
 def _from_store(context: Context, gate: Cohort, model: WholeModel, folder: Path) -> WholeModel:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.evaluation.gate_verdict import Verdict
-from chordae.operations.gate.decision import rule
+from chordae.operations.gate.decision import run_gate
 from chordae.operations.promotion.summary import Summary
 from chordae.operations.promotion.versioning import commit_history
 from chordae.study.params import Study
@@ -48,7 +48,7 @@ def gate_and_promote(
     if champion is None:
         headline = f"there is no champion, and version {version} {approve}"
         return Summary(name, Outcome.AWAITING_APPROVAL, headline, challenger=version)
-    ruling = rule(journal, study, version, champion)
+    ruling = run_gate(journal, study, version, champion)
     if ruling.verdict != Verdict.PASSED:
         return refusal_summary(name, ruling)
     if study.gate.approval or _returns_from_rollback(journal, version):

@@ -8,7 +8,7 @@ from chordae.core.errors import InputError, first_few
 from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
 from chordae.evaluation.gate_verdict import Verdict
-from chordae.operations.gate.decision import rule
+from chordae.operations.gate.decision import run_gate
 from chordae.operations.promotion.automatic import (
     latest_gate_decision,
     promotion_summary,
@@ -138,7 +138,7 @@ def _rule_anew(journal: Journal, version: int, champion: int, recorded: GateDeci
     workspace, name = journal.workspace, journal.name
     if name in _studies(workspace):
         with retrain_lock(journal):
-            return rule(journal, load_study(workspace.params, name), version, champion)
+            return run_gate(journal, load_study(workspace.params, name), version, champion)
     if recorded is None:
         raise InputError(
             f"the gate has not compared version {version} with the champion, and there is no study {name} "

@@ -14,7 +14,7 @@ from chordae.evaluation.small_sample import auroc_variance
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW, distribution_check
 from chordae.tasks.binary.drift_outcomes import Figure, Outcome, Ranking, Tally, outcomes_of
 from chordae.tasks.calibrators import Calibrators
-from chordae.tasks.observations import ACCURACY, WORSE, one_a_patient
+from chordae.tasks.observations import ACCURACY, WORSE, one_per_patient
 
 AUROC, SENSITIVITY, INTERCEPT, SLOPE = "AUROC", "sensitivity", "calibration intercept", "calibration slope"
 TOLERATED_AUROC_FALL = 0.02
@@ -60,7 +60,7 @@ def accuracy_checks(reference: Mapping[str, Distribution], observed: pd.DataFram
     for name, before in reference.items():
         column = f"{ACCURACY}:{name}"
         if column in observed and len(rows := observed.dropna(subset=column)):
-            values = before.values_in(one_a_patient(rows)[column])
+            values = before.values_in(one_per_patient(rows)[column])
             yield distribution_check(DISCRIMINATION, name, before, values, WORSE[name])
 
 

@@ -11,7 +11,7 @@ from chordae.evaluation.calibration import calibration_slope
 from chordae.evaluation.delong import Z, delong
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.calibrators import Calibrators, calibrated_log_odds, operating_points
-from chordae.tasks.observations import RAW, TRUTH, in_group, named, one_a_patient
+from chordae.tasks.observations import RAW, TRUTH, in_group, named, one_per_patient
 
 _LOG_ODDS = "log_odds"  # calibrated
 
@@ -59,7 +59,7 @@ def labelled(observed: pd.DataFrame, output: str) -> pd.DataFrame:
     columns |= {name: _LOG_ODDS for name in [f"{_LOG_ODDS}:{output}"] if name in observed}
     names = [name for name in ("patient_id", "exam_id", "content") if name in observed]
     rows = observed.reindex(columns=[*names, *columns]).rename(columns=columns)
-    return one_a_patient(rows.dropna(subset="y")).astype({"y": bool, "raw": float})
+    return one_per_patient(rows.dropna(subset="y")).astype({"y": bool, "raw": float})
 
 
 def outcomes_of(

@@ -12,14 +12,14 @@ from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.tasks.binary.gate_outputs import Output, outputs_of, primary_labels
 from chordae.tasks.binary.gate_thresholds import at_its_target
-from chordae.tasks.gate import Contest
+from chordae.tasks.gate import Evidence
 from chordae.tasks.gate_checks import Check, Guard, above, guarded, non_inferior, out_of_reach, within
 
 Outputs = Mapping[str, Output]
 _BRIER_MARGIN = 0.01
 
 
-def shortfalls(contest: Contest) -> Iterator[str]:
+def shortfalls(contest: Evidence) -> Iterator[str]:
     """Why a look would be wasted. Only labels are read, so this is no look itself."""
     own, needed = outputs_of(contest.challenger), contest.policy.min_patients
     for title, rival in contest.rivals.items():
@@ -31,7 +31,7 @@ def shortfalls(contest: Contest) -> Iterator[str]:
             yield f"{name} has {int(count)} patients on its rarer side, and needs {needed}"
 
 
-def checks(contest: Contest, level: float) -> list[Check]:
+def checks(contest: Evidence, level: float) -> list[Check]:
     policy, own = contest.policy, outputs_of(contest.challenger)
     resamples = Resamples.of(contest.challenger.rows["patient_id"], policy.bootstrap, policy.seed)
     primary, everyone = _primary(contest, own), np.ones(len(resamples.patient), bool)
@@ -74,7 +74,7 @@ def checks(contest: Contest, level: float) -> list[Check]:
     return list(dict.fromkeys(required)) + guarded(guards, policy.alpha)
 
 
-def _primary(contest: Contest, outputs: Outputs) -> Outputs:
+def _primary(contest: Evidence, outputs: Outputs) -> Outputs:
     predicted = dict.fromkeys(output.label for output in outputs.values())
     labels = primary_labels(contest.policy.labels, predicted)
     return {name: output for name, output in outputs.items() if output.label in labels}

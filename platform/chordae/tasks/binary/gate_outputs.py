@@ -10,7 +10,7 @@ from scipy.special import expit
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.plan import class_arrays
 from chordae.tasks.calibrators import calibrated_log_odds, operating_points
-from chordae.tasks.gate import Contender
+from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
 
 
@@ -26,7 +26,7 @@ class Output:
     called: np.ndarray | None  # None for a binary label without a threshold
 
 
-def outputs_of(contender: Contender) -> dict[str, Output]:
+def outputs_of(contender: ScoredModel) -> dict[str, Output]:
     points, outputs = operating_points(contender.operating), {}
     rows = contender.decided({label: point.threshold for label, point in points.items()}, contender.rows)
     log_odds = calibrated_log_odds(contender.operating, rows)

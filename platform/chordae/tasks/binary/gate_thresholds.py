@@ -5,10 +5,10 @@ from math import ceil
 
 from chordae.evaluation.discrimination import ROUNDING
 from chordae.tasks.calibrators import operating_points
-from chordae.tasks.gate import Contender
+from chordae.tasks.gate import ScoredModel
 
 
-def at_its_target(rival: Contender, challenger: Contender) -> Contender:
+def at_its_target(rival: ScoredModel, challenger: ScoredModel) -> ScoredModel:
     """Specificity that a rival bought by missing its target must not bar a challenger that reaches it.
 
     Each threshold is lowered until it finds the target's share of the cases, or the challenger's if fewer.

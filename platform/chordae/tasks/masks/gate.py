@@ -7,13 +7,13 @@ import pandas as pd
 
 from chordae.evaluation.gate_bounds import Figure, Resamples
 from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.tasks.gate import Contest
+from chordae.tasks.gate import Evidence
 from chordae.tasks.gate_checks import Check, Guard, guarded, non_inferior, out_of_reach
 
 _MOST_CAPPED = 0.2
 
 
-def shortfalls(contest: Contest) -> Iterator[str]:
+def shortfalls(contest: Evidence) -> Iterator[str]:
     count, needed = contest.challenger.rows["patient_id"].nunique(), contest.policy.min_patients
     if count < needed:
         yield f"{count} patients have a mask, and {needed} are needed"
@@ -24,7 +24,7 @@ def shortfalls(contest: Contest) -> Iterator[str]:
             yield f"over {_MOST_CAPPED:.0%} of the HD95s of {title} reach gate.hd95_cap, which must be raised"
 
 
-def checks(contest: Contest, level: float) -> list[Check]:
+def checks(contest: Evidence, level: float) -> list[Check]:
     policy, own = contest.policy, contest.challenger.rows
     resamples, everyone = Resamples.of(own["patient_id"], policy.bootstrap, policy.seed), own.index.notna()
     distance = _distance(own)
