@@ -13,7 +13,7 @@ from chordae.cluster.session import ray_session
 from chordae.core.console import noise_to, say
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
-from chordae.features.storing import storing
+from chordae.features.store_writer import storing
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays

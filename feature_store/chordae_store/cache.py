@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chordae_store import unfinished
-from chordae_store.places import RefusedError
+from chordae_store.directories import RefusedError
 
 DEFAULT_GIGABYTES = 20
 _FILL_AFTER_EVICTION = 0.9  # so that the folder is not scanned for every new entry

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from chordae_store import unfinished
+from chordae_store.directories import is_s3
 from chordae_store.entries import (
     FORMAT,
     DamagedEntryError,
@@ -18,7 +19,6 @@ from chordae_store.entries import (
     write_entry,
 )
 from chordae_store.keys import is_key
-from chordae_store.places import is_s3
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def store_at(location: str) -> Store:
     """`s3://BUCKET/PREFIX`, or a folder."""
     if not is_s3(location):
         return Store(Path(location))
-    from chordae_store.bucket import Bucket  # late, since boto3 is slow to import
-    from chordae_store.shared import SharedStore
+    from chordae_store.s3_directory import Bucket  # late, since boto3 is slow to import
+    from chordae_store.s3_store import SharedStore
 
     return SharedStore(Bucket.at(location))

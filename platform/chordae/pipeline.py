@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from chordae.cohort.datasets import Dataset
-    from chordae.model.checkpoints import Imported
+    from chordae.model.imported import Imported
     from chordae.model.method import Method
     from chordae.model.pretext import Pretext
     from chordae.model.recipe import Pretraining

@@ -10,9 +10,10 @@ import pytest
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.study.workspace.inventory import point_at, refresh, verify
-from chordae_store import DamagedEntryError, MissingEntryError, StorageError, bucket, key_of, place_at
+from chordae_store import DamagedEntryError, MissingEntryError, StorageError, key_of, place_at
+from chordae_store import s3_directory as bucket
 from chordae_store.cache import Cache
-from chordae_store.shared import SharedStore
+from chordae_store.s3_store import SharedStore
 from cluster.servers import BUCKET
 
 KEYS = [key_of(number=number) for number in range(30)]

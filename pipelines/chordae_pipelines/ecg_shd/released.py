@@ -4,8 +4,8 @@ from pathlib import Path
 
 import torch
 
-from chordae.model.checkpoints import Imported, load_strictly
 from chordae.model.ensemble import Ensemble
+from chordae.model.imported import Imported, load_strictly
 from chordae.model.recipe import Recipe, Training
 from chordae.model.separate import SeparateMembers
 from chordae.tasks.data import Data

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import ray
 
 from chordae.cluster.capacity import gpus_or_default, possible_nodes, reserved, room_for
-from chordae.cluster.nodes import Installation, drivers_installation, require_installation
-from chordae.cluster.retries import WorkerLostError
+from chordae.cluster.installation import Installation, drivers_installation, require_installation
 from chordae.cluster.session import ray_session
+from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.errors import InputError
 
 Name = TypeVar("Name", bound=Hashable)

@@ -9,7 +9,7 @@ import numpy as np
 from chordae.core.fingerprint import code_fingerprint
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
-from chordae.features.storing import Extraction, store_decoded
+from chordae.features.store_writer import Extraction, store_decoded
 from chordae_store import Store
 
 CLIPS = "clips"  # this representation's name, beside those of encoders

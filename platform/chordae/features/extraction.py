@@ -18,7 +18,7 @@ from chordae.encoders.loading import load_encoder
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
-from chordae.features.storing import Extraction, require_content, storing
+from chordae.features.store_writer import Extraction, require_content, storing
 from chordae.recordings.parallel import map_recordings_on
 from chordae.recordings.reading import UnreadableRecordingError
 from chordae_store import Store, key_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from chordae.core.fingerprint import code_fingerprint
-from chordae.features.storing import Extraction, store_decoded
+from chordae.features.store_writer import Extraction, store_decoded
 from chordae.model.representation import Representation
 from chordae.model.summaries import Summarise, summarise_any
 from chordae_store import Store

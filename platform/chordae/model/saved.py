@@ -9,9 +9,9 @@ import pandas as pd
 
 from chordae.core.errors import require_format
 from chordae.core.params import Strict
-from chordae.model.checkpoints import Imported
 from chordae.model.description import read_description, require_intact, training_quantiles, write_description
 from chordae.model.ensemble import Ensemble
+from chordae.model.imported import Imported
 from chordae.pipeline import Pipeline, find_pipeline
 from chordae.study.params import Study
 from chordae.tables.coding import Coding

@@ -12,8 +12,8 @@ import ray.train
 import torch
 
 from chordae.cluster.capacity import gpus_or_default, reserved
-from chordae.cluster.nodes import drivers_installation, require_installation
-from chordae.cluster.retries import WorkerLostError, despite_losses
+from chordae.cluster.installation import drivers_installation, require_installation
+from chordae.cluster.worker_loss import WorkerLostError, despite_losses
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing

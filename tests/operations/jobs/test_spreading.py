@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cluster.capacity import room_for
-from chordae.cluster.nodes import drivers_installation, require_installation
+from chordae.cluster.installation import drivers_installation, require_installation
 from chordae.cluster.pool import worker_pool
-from chordae.cluster.retries import WorkerLostError, despite_losses
+from chordae.cluster.worker_loss import WorkerLostError, despite_losses
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.recordings.kinds import examine

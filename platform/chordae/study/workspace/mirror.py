@@ -11,7 +11,7 @@ from chordae.cohort.manifest import escapes_folder
 from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae_store import place_at, unfinished
-from chordae_store.places import RefusedError
+from chordae_store.directories import RefusedError
 
 _SECONDS_AT_STAKE = 30  # of downloading, should the process be killed
 

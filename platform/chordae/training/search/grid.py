@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from ray import tune
 
-from chordae.cluster.retries import despite_losses
+from chordae.cluster.worker_loss import despite_losses
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
 from chordae.training.search.space import Settings

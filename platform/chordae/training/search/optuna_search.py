@@ -14,7 +14,7 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from chordae.cluster.retries import despite_losses
+from chordae.cluster.worker_loss import despite_losses
 from chordae.core.errors import InputError
 from chordae.model.method import Method
 from chordae.training.in_process import train_in_process

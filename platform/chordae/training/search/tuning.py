@@ -10,10 +10,10 @@ import ray
 from ray import tune
 
 from chordae.cluster.capacity import gpus_or_default, reserved
-from chordae.cluster.nodes import Installation, drivers_installation, require_installation
-from chordae.cluster.retries import WorkerLostError
+from chordae.cluster.installation import Installation, drivers_installation, require_installation
 from chordae.cluster.session import ray_session
 from chordae.cluster.task_files import Luggage
+from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae.pipeline import ModelParams

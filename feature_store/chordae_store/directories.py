@@ -77,6 +77,6 @@ def place_at(location: str) -> Place:
     """`s3://BUCKET/PREFIX`, or a folder."""
     if not is_s3(location):
         return Folder(Path(location).absolute())
-    from chordae_store.bucket import Bucket  # late, since boto3 is slow to import
+    from chordae_store.s3_directory import Bucket  # late, since boto3 is slow to import
 
     return Bucket.at(location)

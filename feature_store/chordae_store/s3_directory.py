@@ -13,7 +13,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from chordae_store.places import Listed, RefusedError, StorageError
+from chordae_store.directories import Listed, RefusedError, StorageError
 
 Result = TypeVar("Result")
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from chordae_store import unfinished
-from chordae_store.bucket import Bucket
 from chordae_store.cache import Cache
 from chordae_store.entries import (
     FORMAT,
@@ -23,6 +22,7 @@ from chordae_store.entries import (
     write_entry,
 )
 from chordae_store.keys import is_key
+from chordae_store.s3_directory import Bucket
 from chordae_store.store import Store
 
 _DESCRIPTION_BYTES = 2**14
