@@ -16,14 +16,14 @@ from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.cohort.splitting import extend_ledger
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.pairing import Side
-from chordae.evaluation.plan import Plan
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
 from chordae.report import formatting as text
 from chordae.study.loading import parse_study
 from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
+from chordae.tasks.comparison import Side
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process

@@ -4,13 +4,13 @@ import pytest
 from scipy import stats
 
 from chordae.core.errors import InputError
-from chordae.evaluation.analysis import evaluate
-from chordae.evaluation.baseline import describe
-from chordae.evaluation.plan import Plan
+from chordae.evaluation.baseline_table import describe
 from chordae.evaluation.results import Group
 from chordae.evaluation.shortcut import TOGETHER, audit_shortcuts
 from chordae.evaluation.subgroups import levels
 from chordae.report.exports import metric_tables
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 

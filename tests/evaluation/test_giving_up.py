@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.evaluation.pairing import Side
-from chordae.evaluation.plan import Plan
+from chordae.tasks.comparison import Side
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.masks.metrics import evaluate_frames
 from chordae.tasks.predictions import Predictions

@@ -15,15 +15,15 @@ from sklearn.calibration import calibration_curve
 from statsmodels.stats import contingency_tables, multitest, proportion
 
 from chordae.evaluation import calibration, discrimination, significance, small_sample, utility
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.bootstrap import bootstrap_roc, roc_band
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.delong import delong
 from chordae.evaluation.estimate import smaller_class
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Group
 from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn.calibration import _sigmoid_calibration
 
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.discrimination import auroc
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import Prior, out_of_fold_platt, patient_folds
 from chordae.evaluation.resampling import patient_codes
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 

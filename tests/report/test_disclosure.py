@@ -11,11 +11,11 @@ import pytest
 
 from chordae.cli.evaluation import evaluate
 from chordae.cohort.cohort import Cohort
-from chordae.evaluation import analysis
-from chordae.evaluation.plan import Plan
 from chordae.report.cohort import cohort_section
 from chordae.report.exports import metric_tables
 from chordae.study.reports.study import write_study_report
+from chordae.tasks import evaluation as analysis
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil.inputs import clinical_matrix
 from evaluation import cohorts

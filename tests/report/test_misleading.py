@@ -9,17 +9,17 @@ import pandas as pd
 import pytest
 
 from chordae.core.errors import InputError
-from chordae.evaluation import analysis
 from chordae.evaluation.estimate import Estimate
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.shortcut import matched_auroc
 from chordae.evaluation.small_sample import auroc_score
-from chordae.report.overfitting import overfitting_warnings
 from chordae.report.screening_target import target_verdict
 from chordae.report.verdict import verdict
 from chordae.study.loading import parse_study
+from chordae.study.reports.overfitting import overfitting_warnings
 from chordae.study.reports.study import write_study_report
 from chordae.study.workspace.presets import preset_params
+from chordae.tasks import evaluation as analysis
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil import pipeline
 from evaluation import cohorts

@@ -12,13 +12,13 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from chordae.cli.evaluation import evaluate
 from chordae.core.errors import InputError
-from chordae.evaluation import analysis
-from chordae.evaluation.plan import Plan
 from chordae.report import formatting
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.verdict import verdict
 from chordae.study.reports.study import write_study_report
+from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 

@@ -8,7 +8,7 @@ from mlflow.utils.validation import _validate_metric_name
 
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.operations.gate.findings import metrics
-from chordae.report.slugs import slug
+from chordae.report.safe_names import slug
 from chordae.study.reports.study import write_study_report
 from chordae.tasks.gate_checks import Check
 from evaluation import cohorts

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from chordae.cohort.manifest import typed_rows
 from chordae.core.errors import InputError
-from chordae.evaluation.baseline import describe
+from chordae.evaluation.baseline_table import describe
 from chordae.evaluation.distributions import distribution_of
 from chordae.evaluation.subgroups import levels, subgroup_levels
 from chordae.pipeline import find_pipeline

@@ -7,19 +7,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from chordae.cohort.manifest import DEVELOPMENT, TEST
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import compare
-from chordae.evaluation.disclosure import POOLING, pool_rare
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import ALL, MAIN
-from chordae.evaluation.pairing import Side, pair_models
-from chordae.evaluation.plan import Plan
+from chordae.evaluation.rare_values import POOLING, pool_rare
 from chordae.evaluation.results import Evaluation, Group
 from chordae.evaluation.subgroups import levels
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.style import MUTED, PALETTE, panels
 from chordae.study.stages.evaluate import Findings
+from chordae.tasks.comparison import Side, pair_models
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.echo_hmil.params import ABNORMAL
 

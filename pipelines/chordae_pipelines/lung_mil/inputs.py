@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from chordae.core.errors import InputError
-from chordae.evaluation.disclosure import POOLED, pool_rare
+from chordae.evaluation.rare_values import POOLED, pool_rare
 from chordae.evaluation.subgroups import most_levels
 from chordae.model.method import Batch, Examinations
 

@@ -9,7 +9,7 @@ import torch
 
 from chordae.cohort.cohort import Cohort
 from chordae.core.errors import first_few
-from chordae.evaluation.disclosure import POOLED, POOLING, shared_values
+from chordae.evaluation.rare_values import POOLED, POOLING, shared_values
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method, Scores
 from chordae.model.targets import as_matrix
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily

@@ -73,10 +73,10 @@ def evaluate(
 ) -> None:
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
     from chordae.core.hashing import file_hash
-    from chordae.evaluation import options
-    from chordae.evaluation.plan import Plan
     from chordae.study.reports.segmentation import write_frames_report
     from chordae.study.reports.standalone import write_evaluation_report
+    from chordae.tasks.binary import options
+    from chordae.tasks.evaluation_options import Plan
     from chordae.tasks.exclusions import rows_to_judge
     from chordae.tasks.masks.frames import holds_frames, parse_frames
     from chordae.tasks.predictions import choose, parse_predictions, predictions_table
@@ -118,12 +118,12 @@ def compare(
     with_training: WithTraining = False,
 ) -> None:
     """Compare two models, or a model and human readers, on the examinations that they share."""
-    from chordae.evaluation import options
     from chordae.evaluation.comparison import compare as compare_pairs
-    from chordae.evaluation.pairing import Pairing, pair_models
-    from chordae.evaluation.plan import Plan
-    from chordae.evaluation.readers import holds_calls, pair_readers
+    from chordae.study.reports.readers import holds_calls, pair_readers
     from chordae.study.reports.standalone import write_comparison_report
+    from chordae.tasks.binary import options
+    from chordae.tasks.comparison import Pairing, pair_models
+    from chordae.tasks.evaluation_options import Plan
     from chordae.tasks.exclusions import rows_to_judge
     from chordae.tasks.masks.comparison import compare_frames
     from chordae.tasks.masks.frames import holds_frames
@@ -161,7 +161,7 @@ def compare(
 
 def _locate(argument: str) -> Path:
     """A table's own path, or that of the predictions behind `runs:/ID` or `NAME@ALIAS`."""
-    from chordae.evaluation.options import is_reference
+    from chordae.tasks.binary.options import is_reference
     from chordae.tracking.lookup import predictions_of
 
     return predictions_of(argument) if is_reference(argument) else Path(argument)
@@ -169,8 +169,8 @@ def _locate(argument: str) -> Path:
 
 def _own_points(argument: str, sensitivity: float | None) -> "dict[str, OperatingPoint]":
     """A version is judged at the thresholds that its users get, unless another target is given."""
-    from chordae.evaluation.options import is_reference
     from chordae.model.description import read_description
+    from chordae.tasks.binary.options import is_reference
     from chordae.tasks.calibrators import calibrator_of, operating_points
     from chordae.tracking.lookup import download_model
 

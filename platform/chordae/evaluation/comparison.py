@@ -8,12 +8,12 @@ import numpy as np
 
 from chordae.evaluation.difference import auroc_difference, paired_proportions
 from chordae.evaluation.estimate import Estimate, is_ample, percentile, smaller_class
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, Figures
 from chordae.evaluation.significance import bootstrap_p, holm
 from chordae.tasks.binary.metrics import ONE_CLASS, TOO_FEW, BinaryStatistic, Outcome, specificity_name
 from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.evaluation_options import Plan
 
 
 @dataclass(frozen=True)

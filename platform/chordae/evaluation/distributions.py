@@ -11,7 +11,7 @@ from scipy.stats import hypergeom
 
 from chordae.cohort.manifest import SEXES
 from chordae.core.params import Strict
-from chordae.evaluation.disclosure import FEWEST_PATIENTS
+from chordae.evaluation.rare_values import FEWEST_PATIENTS
 from chordae.tables.meanings import SEX, meaning_of
 
 _MOST_BINS = 20

@@ -7,9 +7,9 @@ import pandas as pd
 
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import ALL
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
 from chordae.tasks.binary.metrics import Estimates
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from chordae.core.errors import InputError
-from chordae.evaluation.disclosure import MISSING, pool_rare
 from chordae.evaluation.names import ALL
+from chordae.evaluation.rare_values import MISSING, pool_rare
 from chordae.tables.header import fold
 
 SMALLEST_GROUP = 10  # patients; figures for fewer say little about the model and much about the patients

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from chordae.evaluation.disclosure import FEWEST_PATIENTS
 from chordae.evaluation.distributions import distribution_of
 from chordae.evaluation.optimism import unbiased_accuracy, unbiased_aurocs
+from chordae.evaluation.rare_values import FEWEST_PATIENTS
 from chordae.model.drift_observations import observe
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations, Tables

@@ -7,11 +7,11 @@ from chordae.core.errors import first_few
 from chordae.evaluation.discrimination import ROUNDING
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.logistic import MINIMUM_SLOPE
-from chordae.evaluation.plan import operating_point
 from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT
 from chordae.evaluation.results import Evaluation, Group, Result
 from chordae.report import formatting as text
 from chordae.tasks.calibrators import operating_points
+from chordae.tasks.evaluation_options import operating_point
 from chordae.tasks.predictions import DEVELOPMENT_SPLITS, TARGET, TEST
 
 # Miscalibration is worth a warning when it is both certain and at least this large.

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from chordae.cohort.flow import FlowStep
-from chordae.evaluation.baseline import Characteristic, describe, one_row_a_patient
-from chordae.evaluation.disclosure import FEWEST_PATIENTS, POOLED, POOLING
+from chordae.evaluation.baseline_table import Characteristic, describe, one_row_a_patient
+from chordae.evaluation.rare_values import FEWEST_PATIENTS, POOLED, POOLING
 from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Section, Table

@@ -7,22 +7,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.results import Evaluation, Group
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.names import metric_name
 from chordae.report.style import INK, MUTED, PALETTE, RULE, shortened
 from chordae.tasks.binary.metrics import specificity_name
-from chordae.tasks.binary.screening_target import Target
+from chordae.tasks.binary.screening_target import ScreeningTarget
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 
-def target_sections(evaluation: Evaluation, targets: Mapping[str, Target]) -> list[Section]:
+def target_sections(evaluation: Evaluation, targets: Mapping[str, ScreeningTarget]) -> list[Section]:
     binary = [label for label, classes in evaluation.predictions.labels.items() if not classes]
     return [
         _section(evaluation, choose(label, binary, "evaluate.targets: the binary label"), target)
@@ -30,7 +30,7 @@ def target_sections(evaluation: Evaluation, targets: Mapping[str, Target]) -> li
     ]
 
 
-def _section(evaluation: Evaluation, label: str, target: Target) -> Section:
+def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Section:
     title, frame = f"Against {target.name}: {label}", evaluation.predictions.frame
     rows = frame.loc[frame["split"] == TEST, ["patient_id", "variant", "split", f"y_{label}", f"p_{label}"]]
     known = rows.dropna(subset=f"y_{label}")
@@ -64,7 +64,10 @@ def target_verdict(specificity: Estimate, needed: float) -> str:
 
 
 def _table(
-    areas: Mapping[str, Estimate], specificities: Mapping[str, Estimate], negatives: int, target: Target
+    areas: Mapping[str, Estimate],
+    specificities: Mapping[str, Estimate],
+    negatives: int,
+    target: ScreeningTarget,
 ) -> Table:
     rows = [
         [
@@ -97,7 +100,7 @@ def _chart(
     areas: Mapping[str, Estimate],
     specificities: Mapping[str, Estimate],
     plan: Plan,
-    target: Target,
+    target: ScreeningTarget,
 ) -> Chart:
     bands, quartiles = {}, {}
     for variant in areas:
@@ -131,7 +134,7 @@ def _draw_curves(
     banded: str,
     areas: Mapping[str, Estimate],
     colours: Mapping[str, str],
-    target: Target,
+    target: ScreeningTarget,
 ) -> None:
     band = bands[banded]
     axes.fill_between(
@@ -158,7 +161,7 @@ def _draw_operating_points(
     specificities: Mapping[str, Estimate],
     quartiles: Mapping[str, np.ndarray],
     colours: Mapping[str, str],
-    target: Target,
+    target: ScreeningTarget,
 ) -> None:
     for position, (variant, specificity) in enumerate(specificities.items()):
         axes.hlines(position, specificity.lower, specificity.upper, color=colours[variant], linewidth=1)

@@ -1,10 +1,11 @@
 """What an evaluation did, in words. The sections and the model card share them."""
 
-from chordae.evaluation.plan import class_rule, operating_point
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, REGISTERED
 from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
 from chordae.report.names import CALIBRATIONS
+from chordae.tasks.classes.sample import class_rule
+from chordae.tasks.evaluation_options import operating_point
 
 
 def threshold_sentences(evaluation: Evaluation) -> list[str]:

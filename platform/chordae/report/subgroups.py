@@ -2,9 +2,9 @@
 
 import math
 
-from chordae.evaluation.disclosure import POOLING
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import ALL
+from chordae.evaluation.rare_values import POOLING
 from chordae.evaluation.results import Evaluation, Group
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.report.blocks import Block, Chart, Paragraph, Section

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from chordae.evaluation.disclosure import POOLED
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import ALL, MAIN
+from chordae.evaluation.rare_values import POOLED
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.results import Evaluation, Result
-from chordae.report.slugs import slug
+from chordae.report.safe_names import slug
 from chordae.tasks.binary.metrics import OF_RISKS
 
 TRACKED_IN_PARTS = ("auroc", "cil", "calibration_slope", "accuracy", "macro_f1", "dice", "hd95_mm", "hd95_px")

@@ -11,7 +11,7 @@ from chordae.core.params import Share, Strict
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Pretraining, Recipe, Training
 from chordae.pipeline import Pipeline
-from chordae.tasks.binary.screening_target import Target
+from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.data import Data
 from chordae.tasks.gate_params import GateParams
 from chordae.training.search.params import Search
@@ -25,7 +25,7 @@ class Decision(Strict):
 class Evaluation(Strict):
     by: tuple[str, ...] = ()
     contrasts: tuple[tuple[str, str], ...] = ()
-    targets: dict[str, Target] = Field(default_factory=dict)  # by binary label
+    targets: dict[str, ScreeningTarget] = Field(default_factory=dict)  # by binary label
     readers: str | None = None  # a table of readers' calls, in the study's data folder
     bootstrap: Annotated[int, Field(ge=100, le=1_000_000)] = 2000
     seed: NonNegativeInt = 0

@@ -13,12 +13,12 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.linking import Link, link
 from chordae.cohort.tags import Tags, examinations_of
 from chordae.core.errors import InputError
-from chordae.evaluation.options import priors
 from chordae.model.scoring import with_context
 from chordae.operations.drift.rosters import Roster
 from chordae.operations.transport.analysis import _stacked
 from chordae.operations.transport.sites import Request, _seen
 from chordae.tables.table import Table
+from chordae.tasks.binary.options import priors
 from chordae.tasks.data import Data
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.ecg_shd import pipeline

@@ -11,11 +11,11 @@ from chordae.cli.transport import Recalibration, import_, transport
 from chordae.core.errors import InputError
 from chordae.evaluation.attribution import Attribution, calibration_intercept
 from chordae.evaluation.delong import Normal
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import Prior
 from chordae.model.saved import load_model
 from chordae.operations.transport.recalibrating import recalibrated
 from chordae.tasks.binary.operating_point import OperatingPoint
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from chordae.tracking.lookup import download_model
 from chordae_pipelines.ecg_shd import pipeline

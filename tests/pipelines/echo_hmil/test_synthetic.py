@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from chordae.core.hashing import folder_hash
-from chordae.evaluation.analysis import evaluate
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.shortcut import audit_shortcuts
 from chordae.report.shortcuts import shortcut_warnings
 from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import preset_params
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.phantom import DEFECTS

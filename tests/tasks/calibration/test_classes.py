@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
-from chordae.evaluation.analysis import evaluate
-from chordae.evaluation.plan import Plan
 from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import assess
 from chordae.operations.drift.recalibration import mended_points, mended_reference
@@ -14,6 +12,8 @@ from chordae.operations.transport.analysis import analyse
 from chordae.operations.transport.recalibrating import recalibrated
 from chordae.operations.transport.sites import Site
 from chordae.tasks.calibrators import calibrated_log_odds, fit_calibrators
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
 from operations.gate.worlds import judged

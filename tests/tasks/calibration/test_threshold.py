@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit, ndtr
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.evaluation import analysis
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.plan import Plan, operating_point
+from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.evaluation_options import Plan, operating_point
 from chordae.tasks.predictions import Predictions, read_predictions
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import binom
 
 from chordae.evaluation.attribution import calibration_intercept
-from chordae.evaluation.disclosure import FEWEST_PATIENTS
 from chordae.evaluation.drift_checks import PREVALENCE
 from chordae.evaluation.estimate import TAIL, Estimate
+from chordae.evaluation.rare_values import FEWEST_PATIENTS
 from chordae.evaluation.small_sample import auroc_score, clopper_pearson
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
 from chordae.tasks.binary.drift_checks import AUROC, INTERCEPT

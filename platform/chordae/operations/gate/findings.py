@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from chordae.evaluation.gate_verdict import Verdict
-from chordae.report.slugs import slug
+from chordae.report.safe_names import slug
 from chordae.tasks.gate_checks import Check, verdict_of
 from chordae.tracking.decisions.version_pages import escape_markdown
 

@@ -8,12 +8,10 @@ import pandas as pd
 
 from chordae.cohort.manifest import SEXES
 from chordae.core.errors import InputError
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.attribution import Attribution, calibration_intercept
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Evaluation
@@ -21,6 +19,8 @@ from chordae.operations.transport.sensitivity import Sensitivity, sensitivity_an
 from chordae.operations.transport.sites import Site
 from chordae.tables.meanings import SEX, meaning_of
 from chordae.tasks.calibrators import Calibrators, calibrated_log_odds, outputs_of
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import SOURCE, TARGET, Predictions, one_spelling
 
 Value = TypeVar("Value")

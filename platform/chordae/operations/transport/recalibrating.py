@@ -3,10 +3,10 @@
 from scipy.special import logit
 
 from chordae.core.errors import InputError
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import FOLDS, PRIOR_SHIFT, can_cross_fit_label
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.calibrators import AnyCalibrator, Calibrators, fit_calibrators, with_lines
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 
 

@@ -15,8 +15,6 @@ from chordae.cohort.manifest import no_examinations
 from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import folder_hash
-from chordae.evaluation import options
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.recalibration import PLATT
 from chordae.model.saved import WholeModel, load_model, save_operating_points
 from chordae.model.targets import classes_of
@@ -32,7 +30,9 @@ from chordae.report.page import Page
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import fold
 from chordae.tables.writing import write_table
+from chordae.tasks.binary import options
 from chordae.tasks.calibrators import operating_points
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions, choose
 from chordae.tracking.importing import check_registry, register_folder
 from chordae.tracking.server import any_workspace

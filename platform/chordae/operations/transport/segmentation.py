@@ -7,7 +7,6 @@ from chordae.cohort import eligibility as screening
 from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.hashing import folder_hash
-from chordae.evaluation.plan import Plan
 from chordae.model.method import EXAMINATIONS
 from chordae.model.saved import WholeModel
 from chordae.operations.transport.origin import Origin
@@ -15,6 +14,7 @@ from chordae.operations.transport.sites import Request, visit
 from chordae.report.page import Page
 from chordae.study.reports.segmentation import write_frames_report
 from chordae.tables.writing import write_table
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import TARGET, Predictions
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.names import ALL, MAIN
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.results import Group, Result
 from chordae.operations.transport.sites import Site
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 
 METRICS = ("prevalence", "auroc", "cil", "calibration_slope")

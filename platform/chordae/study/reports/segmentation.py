@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from chordae.cohort.flow import FlowStep
-from chordae.evaluation.pairing import Side
-from chordae.evaluation.plan import Plan
 from chordae.report import exports
 from chordae.report.blocks import Section
 from chordae.report.cohort import cohort_section
@@ -17,6 +15,8 @@ from chordae.report.page import Page
 from chordae.report.tracked import tracked_metrics
 from chordae.study.reports.standalone import settings_of
 from chordae.study.reports.study import StudyRecord
+from chordae.tasks.comparison import Side
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.masks.metrics import evaluate_frames
 from chordae.tasks.masks.report import model_card, performance_section, subgroup_section

@@ -5,13 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from chordae.core.hashing import file_hash
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import Contrast
 from chordae.evaluation.difference import MOVER
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.names import ALL
-from chordae.evaluation.pairing import Pairing
-from chordae.evaluation.plan import Plan
 from chordae.report import exports
 from chordae.report import formatting as text
 from chordae.report.cohort import cohort_section
@@ -22,6 +19,9 @@ from chordae.report.output import write_report
 from chordae.report.page import Page, Verdict
 from chordae.report.performance import performance_sections
 from chordae.report.verdict import verdict
+from chordae.tasks.comparison import Pairing
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import Predictions
 
 

@@ -6,12 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.flow import FlowStep
-from chordae.evaluation.analysis import evaluate
 from chordae.evaluation.comparison import Pair, compare
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.pairing import Pairing, Side, pair_models
-from chordae.evaluation.plan import Plan
-from chordae.evaluation.readers import pair_readers
 from chordae.evaluation.shortcut import audit_shortcuts, with_reported_aurocs
 from chordae.report import exports
 from chordae.report.blocks import Section
@@ -25,9 +21,13 @@ from chordae.report.screening_target import target_sections
 from chordae.report.shortcuts import shortcut_section, shortcut_warnings
 from chordae.report.tracked import tracked_metrics
 from chordae.report.verdict import verdict
+from chordae.study.reports.readers import pair_readers
 from chordae.tables.table import Table
-from chordae.tasks.binary.screening_target import Target
+from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.calibrators import Calibrators, operating_points
+from chordae.tasks.comparison import Pairing, Side, pair_models
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 
@@ -52,7 +52,7 @@ class StudyRecord:
     readers: tuple[str, Table] | None = None  # a label, and readers' calls of it
     sections: list[Section] = field(default_factory=list)
     usage: list[FlowStep] = field(default_factory=list)  # the patients, by what they were used for
-    targets: dict[str, Target] = field(default_factory=dict)  # by label
+    targets: dict[str, ScreeningTarget] = field(default_factory=dict)  # by label
     warnings: list[str] = field(default_factory=list)  # of what the predictions cannot show
 
 

@@ -13,13 +13,13 @@ from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST
 from chordae.core.files import write_json
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.readers import read_calls
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method
 from chordae.model.saved import load_operating_points
-from chordae.report.overfitting import overfitting_warnings
 from chordae.study.context import Context
 from chordae.study.params import Study
+from chordae.study.reports.overfitting import overfitting_warnings
+from chordae.study.reports.readers import read_calls
 from chordae.study.reports.segmentation import write_segmentation_study
 from chordae.study.reports.study import StudyRecord, write_study_report
 from chordae.study.stages.methods import describe_methods

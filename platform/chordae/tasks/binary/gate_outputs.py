@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import expit
 
 from chordae.core.errors import InputError, first_few
-from chordae.evaluation.plan import class_arrays
 from chordae.tasks.calibrators import calibrated_log_odds, operating_points
+from chordae.tasks.classes.sample import class_arrays
 from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
 

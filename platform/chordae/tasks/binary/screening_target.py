@@ -10,7 +10,7 @@ _NAMED_TARGETS = {
 }
 
 
-class Target(Strict):
+class ScreeningTarget(Strict):
     """The least specificity that a screening test must have at a sensitivity."""
 
     sensitivity: float = Field(gt=0, lt=1)

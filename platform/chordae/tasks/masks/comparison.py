@@ -10,10 +10,10 @@ from chordae.core.errors import InputError, first_few
 from chordae.evaluation.comparison import Contrast, with_holm
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.means import Means
-from chordae.evaluation.pairing import Side, common_split
-from chordae.evaluation.plan import Plan
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.significance import resolvable_difference
+from chordae.tasks.comparison import Side, common_split
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.masks.frames import (
     FRAME_KEYS,
     MASK,

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.analysis import count_group, subgroup_rows
-from chordae.evaluation.disclosure import levels_among
 from chordae.evaluation.estimate import Estimate, effective_patients
 from chordae.evaluation.means import Means
 from chordae.evaluation.names import ALL
-from chordae.evaluation.plan import Plan
+from chordae.evaluation.rare_values import levels_among
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Evaluation, Group, Result
 from chordae.evaluation.small_sample import bounded_mean
 from chordae.evaluation.subgroups import subgroup_levels
+from chordae.tasks.evaluation import count_group, subgroup_rows
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.masks.frames import MASK, NO_PENALTY, SUBGROUPS, WHERE_SEGMENTED, metrics_in, unpenalised
 from chordae.tasks.predictions import Predictions
 

@@ -9,15 +9,15 @@ from scipy.special import logit
 
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.pairing import Side
-from chordae.evaluation.plan import Plan
-from chordae.evaluation.readers import holds_calls
 from chordae.evaluation.recalibration import Prior
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
+from chordae.study.reports.readers import holds_calls
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint
 from chordae.tasks.calibrators import outputs_of
+from chordae.tasks.comparison import Side
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.masks.frames import holds_frames, parse_frames
 from chordae.tasks.predictions import Predictions, choose, parse_predictions
 

@@ -7,19 +7,10 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.calibration import Risk, reliability
-from chordae.evaluation.disclosure import levels_among
 from chordae.evaluation.discrimination import roc_curve
 from chordae.evaluation.estimate import Estimate, smaller_class
 from chordae.evaluation.names import ALL
-from chordae.evaluation.plan import (
-    Plan,
-    binary_outcome,
-    class_arrays,
-    class_outcomes,
-    class_risks,
-    development_fit,
-    operating_point,
-)
+from chordae.evaluation.rare_values import levels_among
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Curves, Evaluation, Group, Result
@@ -27,6 +18,8 @@ from chordae.evaluation.subgroups import SMALLEST_GROUP, subgroup_levels
 from chordae.evaluation.utility import decision_curve, under_capacity
 from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
 from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.classes.sample import class_arrays, class_outcomes, class_risks
+from chordae.tasks.evaluation_options import Plan, binary_outcome, development_fit, operating_point
 from chordae.tasks.predictions import Predictions
 
 TOO_SMALL = f"fewer than {SMALLEST_GROUP} patients"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from chordae.evaluation.disclosure import FEWEST_PATIENTS, MISSING
+from chordae.evaluation.rare_values import FEWEST_PATIENTS, MISSING
 from chordae.evaluation.subgroups import subgroup_levels
 
 SMALLEST_EXPECTED = 5  # Cochran's rule: chi-square needs this in four cells of five

@@ -8,12 +8,13 @@ import pandas as pd
 
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.pairing import UNCHOSEN, Pairing, Side, common_split, scored_outcome
-from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule
 from chordae.evaluation.resampling import patient_codes
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.classes.sample import class_arrays, class_outcomes, class_rule
+from chordae.tasks.comparison import UNCHOSEN, Pairing, Side, common_split, scored_outcome
+from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import class_names, one_spelling
 
 

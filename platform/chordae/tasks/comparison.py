@@ -10,13 +10,14 @@ from chordae.core.errors import InputError, first_few
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.names import ALL, MAIN
-from chordae.evaluation.plan import Plan, class_arrays, class_outcomes, class_rule, operating_point
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import patient_codes
 from chordae.tables.header import fold
 from chordae.tasks.binary.metrics import Outcome
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.classes.metrics import ClassStatistic
+from chordae.tasks.classes.sample import class_arrays, class_outcomes, class_rule
+from chordae.tasks.evaluation_options import Plan, operating_point
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 DEFAULT_THRESHOLD = 0.5
