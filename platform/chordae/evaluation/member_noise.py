@@ -34,3 +34,22 @@ def without_noise(fit: Fit, log_odds: np.ndarray, noise: np.ndarray) -> np.ndarr
         return plain
     never = once - (twice - once) * min(1, (1 - 1 / MOST_SHARPENING) / flattening)
     return np.append(never[:-1], 1) / never[-1]
+
+
+def out_of_fold_noise(logits: np.ndarray, member_folds: np.ndarray, trained: np.ndarray) -> np.ndarray:
+    """(cases, outputs): the standard deviation of one fold's logits about the whole ensemble's.
+
+    `logits` (members, cases, outputs) are one label's: its log odds, or the logarithm of each class.
+    `trained` (members, cases) says who trained on each case. It is measured among the folds that did not, if
+    they are several, or else among those that did. The two kinds differ by what was memorised too, which no
+    new patient would show. NaN where no two folds are alike.
+    """
+    folds, first = np.unique(member_folds, return_index=True)
+    unseen = ~trained[first, :, None]
+    alike = unseen == (unseen.sum(axis=0) > 1)
+    count = alike.sum(axis=0)
+    by_fold = np.stack([logits[member_folds == fold].mean(axis=0) for fold in folds])
+    if (classes := by_fold.shape[-1]) > 1:  # a shift of every class is no error, and takes its share
+        by_fold = (by_fold - by_fold.mean(axis=-1, keepdims=True)) * np.sqrt(classes / (classes - 1))
+    squares = np.square(by_fold - by_fold.mean(axis=0, where=alike)).sum(axis=0, where=alike)
+    return np.sqrt(squares / np.where(count > 1, count - 1, np.nan) * (1 - 1 / len(folds)))

@@ -1,6 +1,6 @@
 """A binary label's calibrator and threshold, which are fitted on development data and travel with a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,14 @@ from chordae.evaluation.estimate import effective_patients
 from chordae.evaluation.logistic import fit_platt, raw_log_odds
 from chordae.evaluation.member_noise import without_noise
 from chordae.evaluation.threshold import allowed_misses, fit_threshold
+from chordae.tasks.scores import Fitted
 
 
 @dataclass(frozen=True)
-class Calibrator:
+class Calibrator(Fitted):
     """risk = expit(intercept + slope * logit(raw))"""
 
+    kind = "binary"
     intercept: float
     slope: float
 
@@ -25,6 +27,10 @@ class Calibrator:
 
     def risk(self, raw: ArrayLike) -> np.ndarray:
         return expit(self.log_odds(raw))
+
+    def keeping_threshold(self, old: Fitted | None) -> "Calibrator":
+        kept = old if isinstance(old, Calibrator) else Calibrator(0, 1)
+        return replace(kept, intercept=self.intercept, slope=self.slope)
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,10 @@ class OperatingPoint(Calibrator):
 
     @property
     def shortfall(self) -> str:
+        return self.warning
+
+    @property
+    def warning(self) -> str:
         """In words, if the cases were too few for any threshold to be expected to reach the target."""
         if self.cases is None or allowed_misses(self.sensitivity, self.cases) >= 0:
             return ""

@@ -8,12 +8,14 @@ from scipy.special import log_softmax
 
 from chordae.evaluation.logistic import fit_temperature, raw_logits
 from chordae.evaluation.member_noise import without_noise
+from chordae.tasks.scores import Fitted
 
 
 @dataclass(frozen=True)
-class ClassCalibrator:
+class ClassCalibrator(Fitted):
     """risk = softmax(offsets + slope * log(raw)). The offsets undo class weights."""
 
+    kind = "classes"
     classes: tuple[str, ...]
     offsets: tuple[float, ...]
     slope: float
@@ -24,9 +26,10 @@ class ClassCalibrator:
 
 
 @dataclass(frozen=True)
-class NestedCalibrator:
+class NestedCalibrator(Fitted):
     """For classes whose scores are the product of two other labels'. So are their risks, and all agree."""
 
+    kind = "classes"
     classes: tuple[str, ...]
     triage: str  # the binary label: any class but the first
     subtype: str | None  # the label that divides those classes, if they are several

@@ -1,0 +1,51 @@
+"""A segmenter's predictions have a row for each labelled frame, with its Dice and its distances."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chordae.tasks.scores import EXAMINATIONS, Scores, Tables
+
+MILLIMETRES, PIXELS = ("hd95_mm", "assd_mm"), ("hd95_px", "assd_px")
+# Those that a table has must tell its frames apart.
+FRAME_KEYS = ("patient_id", "exam_id", "view", "recording", "phase", "frame")
+
+
+class MasksScores(Scores):
+    """Masks are too large to pool or to keep, so a network's one output is its Dice. Nothing is fitted."""
+
+    prefix = ""
+    goal, tie_break, goal_title = "development_dice", "held_out_loss", "Dice"
+    rows_name, row_keys = "frames", FRAME_KEYS
+
+    @property
+    def outputs(self) -> list[str]:
+        return ["dice"]
+
+    def truth_matrix(self, truth: pd.DataFrame) -> np.ndarray:
+        return np.full((len(truth), 1), np.nan)
+
+    def columns(self, truth: pd.DataFrame, scores: np.ndarray) -> dict[str, Any]:
+        """An examination has none: the method gives its frames' rows."""
+        return {}
+
+    @classmethod
+    def figures(cls, scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+        return {cls.goal: float(np.nanmean(scores))}
+
+    @classmethod
+    def finished(cls, table: pd.DataFrame) -> pd.DataFrame:
+        """Millimetres if every row has them, so that no mean mixes units or leaves frames out."""
+        if not {*MILLIMETRES, *PIXELS} <= set(table):
+            return table
+        return table.drop(columns=list(MILLIMETRES if table["hd95_mm"].hasnans else PIXELS))
+
+    @classmethod
+    def user_tables(cls, tables: Tables) -> Tables:
+        """Measurements of the reference masks, and the frames, only if the manifest has any."""
+        frames, others = tables[0], dict(tables[1])
+        examinations = others.pop(EXAMINATIONS)
+        if len(frames):
+            return examinations, others | {cls.rows_name: frames}
+        return examinations.filter(regex="^(?!reference_)"), others

@@ -1,0 +1,80 @@
+"""A network's outputs, which are those of its targets side by side: their truth, pooling and columns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from chordae.tasks.scores import Scores, weighted_mean
+from chordae.tasks.task import Target
+
+# In the layout of every model that is trained. One that was saved without it takes the `weighted_mean` of
+# its members. The prefix keeps it apart from a method's own entries.
+POOLING, LOG_ODDS = "chordae.pooling", "log_odds"
+
+
+def output_names(targets: Sequence[Target]) -> list[str]:
+    return [output for target in targets for output in Scores.of(target).outputs]
+
+
+def score_columns(targets: Sequence[Target]) -> list[str]:
+    return [column for target in targets for column in Scores.of(target).score_columns]
+
+
+def truth_matrix(targets: Sequence[Target], truth: pd.DataFrame) -> np.ndarray:
+    """(cases, outputs), NaN where unknown. `truth` has a column for each target that is a label."""
+    blocks = [Scores.of(target).truth_matrix(truth) for target in targets]
+    return np.hstack([np.empty((len(truth), 0)), *blocks]).astype(np.float32)
+
+
+def prediction_columns(targets: Sequence[Target], truth: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
+    """Every target's truth, and then their raw scores."""
+    columns = {
+        name: values
+        for part, span in _spans(targets)
+        for name, values in part.columns(truth, scores[:, span]).items()
+    }
+    last = score_columns(targets)
+    return pd.DataFrame(columns, truth.index)[sorted(columns, key=last.__contains__)]
+
+
+def finished(targets: Sequence[Target], table: pd.DataFrame) -> pd.DataFrame:
+    """See `Scores.finished`."""
+    for kind in dict.fromkeys(target.kind for target in targets):
+        table = Scores.for_kind(kind).finished(table)
+    return table
+
+
+def pool_members(targets: Sequence[Target], members: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """From (members, cases, outputs) to (cases, outputs). A lone member's scores stay exactly as they are."""
+    pooled, several = weighted_mean(members, shares), shares.max(axis=0) < 1
+    for part, span in _spans(targets):
+        pooled[several, span] = part.pool(members[:, several][..., span], shares[:, several])
+    return pooled
+
+
+def member_noise(
+    targets: Sequence[Target], members: np.ndarray, folds: np.ndarray, trained: np.ndarray
+) -> dict[str, np.ndarray]:
+    """By column: see `Scores.member_noise`."""
+    columns: dict[str, np.ndarray] = {}
+    for part, span in _spans(targets):
+        if names := part.noise_columns:
+            columns |= zip(names, part.member_noise(members[..., span], folds, trained).T, strict=True)
+    return columns
+
+
+def search_figures(targets: Sequence[Target], scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """Of out-of-fold `scores` and the `truth_matrix`. Targets with the same goal are judged together."""
+    goals = np.array([part.goal for part, _ in _spans(targets) for _ in part.outputs])
+    figures: dict[str, float] = {}
+    for goal, part in {part.goal: part for part, _ in _spans(targets)}.items():
+        chosen = goals == goal
+        figures |= part.figures(scores.compress(chosen, axis=1), truth.compress(chosen, axis=1))
+    return figures
+
+
+def _spans(targets: Sequence[Target]) -> Iterator[tuple[Scores, slice]]:
+    start = 0
+    for part in map(Scores.of, targets):
+        yield part, slice(start, start := start + len(part.outputs))
