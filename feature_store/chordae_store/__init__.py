@@ -1,6 +1,6 @@
 """A content-addressed store of arrays: a cache that is safe to share, to interrupt and to delete."""
 
-from chordae_store.directories import Place, StorageError, is_s3, place_at
+from chordae_store.directories import Place, StorageError, is_s3, place_at  # noqa: F401
 from chordae_store.entries import DamagedEntryError, Entry, MissingEntryError
 from chordae_store.keys import key_of
 from chordae_store.store import Pruned, Store, store_at
@@ -9,12 +9,10 @@ __all__ = [
     "DamagedEntryError",
     "Entry",
     "MissingEntryError",
-    "Place",
     "Pruned",
     "StorageError",
     "Store",
     "is_s3",
     "key_of",
-    "place_at",
     "store_at",
 ]

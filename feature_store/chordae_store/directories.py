@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple, Protocol, Self
 
 from chordae_store import unfinished
 
@@ -24,7 +24,7 @@ class Listed(NamedTuple):
 class Place(Protocol):
     """A file is there whole or not at all."""
 
-    def __truediv__(self, name: str) -> "Place": ...
+    def __truediv__(self, name: str) -> Self: ...
 
     def upload(self, name: str, content: BinaryIO) -> None: ...
 
@@ -43,8 +43,8 @@ class Place(Protocol):
 class Folder:
     path: Path
 
-    def __truediv__(self, name: str) -> "Folder":
-        return Folder(self.path / name)
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(self.path / name)
 
     def __str__(self) -> str:
         return str(self.path)

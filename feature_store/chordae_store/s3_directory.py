@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from threading import Lock
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Self, TypeVar
 
 import boto3
 from botocore import exceptions
@@ -33,12 +33,12 @@ class Bucket:
     prefix: str  # empty, or ending in a slash
 
     @classmethod
-    def at(cls, url: str) -> "Bucket":
+    def at(cls, url: str) -> Self:
         name, _, prefix = url.removeprefix("s3://").partition("/")
         return cls(name, "") / prefix
 
-    def __truediv__(self, name: str) -> "Bucket":
-        return Bucket(self.name, f"{self.prefix}{name.strip('/')}/".lstrip("/"))
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(self.name, f"{self.prefix}{name.strip('/')}/".lstrip("/"))
 
     def __str__(self) -> str:
         return f"s3://{self.name}/{self.prefix}".rstrip("/")

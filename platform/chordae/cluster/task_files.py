@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Luggage:
     files: dict[str, np.ndarray] | None  # bytes, which Ray does not copy, by path. None on one machine
 
     @classmethod
-    def of(cls, origin: Path, paths: Iterable[Path]) -> "Luggage":
+    def of(cls, origin: Path, paths: Iterable[Path]) -> Self:
         """These files and folders, which lie below `origin`."""
         if not on_cluster():
             return cls(origin.absolute(), None)
