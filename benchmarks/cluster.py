@@ -13,7 +13,7 @@ from chordae.cluster.session import ray_session
 from chordae.core.console import noise_to, say
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
-from chordae.features.store_writer import storing
+from chordae.features.store_writer import store_writer
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
@@ -31,7 +31,7 @@ PAPER_CLIPS = 29_335
 def preparation_seconds(sources: dict[str, Path], store: Store, workers: int) -> float:
     """For one clip, once the workers have started."""
     decode = partial(decode_clip, preparation=Preparation(frames=64, size=224, mask="all"))
-    store_one = storing(decode, {source: key_of(source=source) for source in sources}, {}, store)
+    store_one = store_writer(decode, {source: key_of(source=source) for source in sources}, {}, store)
     with worker_pool(workers) as pool:
         passes = [seconds(lambda: list(map_recordings_on(pool, store_one, sources))) for _ in range(2)]
     return passes[-1] / len(sources)

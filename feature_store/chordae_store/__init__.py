@@ -1,6 +1,11 @@
 """A content-addressed store of arrays: a cache that is safe to share, to interrupt and to delete."""
 
-from chordae_store.directories import Place, StorageError, is_s3, place_at  # noqa: F401
+from chordae_store.directories import (
+    Directory,
+    StorageError,
+    directory_at,  # noqa: F401
+    is_s3,
+)
 from chordae_store.entries import DamagedEntryError, Entry, MissingEntryError
 from chordae_store.keys import key_of
 from chordae_store.store import Pruned, Store, store_at

@@ -16,12 +16,12 @@ class RefusedError(StorageError):
     """Another attempt would not help: a name, a key or a setting is wrong."""
 
 
-class Listed(NamedTuple):
+class FileInfo(NamedTuple):
     size: int
     stamp: str  # changes whenever the content does
 
 
-class Place(Protocol):
+class Directory(Protocol):
     """A file is there whole or not at all."""
 
     def __truediv__(self, name: str) -> Self: ...
@@ -31,7 +31,7 @@ class Place(Protocol):
     def download(self, name: str, into: BinaryIO) -> None:
         """Raises `FileNotFoundError`."""
 
-    def listing(self) -> dict[str, Listed]:
+    def listing(self) -> dict[str, FileInfo]:
         """Every file below this place, by its relative name."""
 
     def remove(self, name: str) -> None: ...
@@ -40,7 +40,7 @@ class Place(Protocol):
 
 
 @dataclass(frozen=True)
-class Folder:
+class LocalDirectory:
     path: Path
 
     def __truediv__(self, name: str) -> Self:
@@ -57,10 +57,10 @@ class Folder:
         with (self.path / name).open("rb") as file:
             shutil.copyfileobj(file, into)
 
-    def listing(self) -> dict[str, Listed]:
+    def listing(self) -> dict[str, FileInfo]:
         whole = (path for path in self.path.rglob("*") if path.is_file() and path.suffix != ".partial")
         statuses = {path.relative_to(self.path).as_posix(): path.stat() for path in whole}
-        return {name: Listed(own.st_size, str(own.st_mtime_ns)) for name, own in statuses.items()}
+        return {name: FileInfo(own.st_size, str(own.st_mtime_ns)) for name, own in statuses.items()}
 
     def remove(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
@@ -73,10 +73,10 @@ def is_s3(location: object) -> bool:
     return str(location).startswith("s3://")
 
 
-def place_at(location: str) -> Place:
+def directory_at(location: str) -> Directory:
     """`s3://BUCKET/PREFIX`, or a folder."""
     if not is_s3(location):
-        return Folder(Path(location).absolute())
-    from chordae_store.s3_directory import Bucket  # late, since boto3 is slow to import
+        return LocalDirectory(Path(location).absolute())
+    from chordae_store.s3_directory import S3Directory  # late, since boto3 is slow to import
 
-    return Bucket.at(location)
+    return S3Directory.at(location)

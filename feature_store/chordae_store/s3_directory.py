@@ -13,7 +13,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from chordae_store.directories import Listed, RefusedError, StorageError
+from chordae_store.directories import FileInfo, RefusedError, StorageError
 
 Result = TypeVar("Result")
 
@@ -28,7 +28,7 @@ _creating = Lock()
 
 
 @dataclass(frozen=True)
-class Bucket:
+class S3Directory:
     name: str
     prefix: str  # empty, or ending in a slash
 
@@ -54,7 +54,7 @@ class Bucket:
         def request(client: Any) -> None:
             into.seek(0)
             into.truncate()
-            body = client.get_object(Bucket=self.name, Key=self.prefix + name)["Body"]
+            body = client.get_object(S3Directory=self.name, Key=self.prefix + name)["Body"]
             into.writelines(body.iter_chunks(2**20))
 
         self._patiently(request)
@@ -64,19 +64,19 @@ class Bucket:
         where = {"Bucket": self.name, "Key": self.prefix + name, "Range": f"bytes=-{size}"}
         return self._patiently(lambda client: client.get_object(**where)["Body"].read())
 
-    def listing(self) -> dict[str, Listed]:
+    def listing(self) -> dict[str, FileInfo]:
         found, query = {}, {"Bucket": self.name, "Prefix": self.prefix, "MaxKeys": PAGE}
         while True:
             page = self._patiently(lambda client: client.list_objects_v2(**query))
             for each in page.get("Contents", ()):
                 if not each["Key"].endswith("/"):  # a console's marker for a folder
-                    found[each["Key"].removeprefix(self.prefix)] = Listed(each["Size"], each["ETag"])
+                    found[each["Key"].removeprefix(self.prefix)] = FileInfo(each["Size"], each["ETag"])
             if not page["IsTruncated"]:
                 return found
             query["ContinuationToken"] = page["NextContinuationToken"]
 
     def remove(self, name: str) -> None:
-        self._patiently(lambda client: client.delete_object(Bucket=self.name, Key=self.prefix + name))
+        self._patiently(lambda client: client.delete_object(S3Directory=self.name, Key=self.prefix + name))
 
     def clear(self) -> None:
         for name in self.listing():

@@ -22,23 +22,23 @@ from chordae_store.entries import (
     write_entry,
 )
 from chordae_store.keys import is_key
-from chordae_store.s3_directory import Bucket
+from chordae_store.s3_directory import S3Directory
 from chordae_store.store import Store
 
 _DESCRIPTION_BYTES = 2**14
 
 
-class SharedStore(Store):
+class S3Store(Store):
     """`root` is the cache. S3 alone says what the store holds."""
 
-    def __init__(self, bucket: Bucket, cache: Cache | None = None) -> None:
+    def __init__(self, bucket: S3Directory, cache: Cache | None = None) -> None:
         self.bucket, self.cache = bucket, cache or Cache.of_this_node()
         self._listed: dict[str, set[str]] = {}  # names, by the first two characters of their keys
         super().__init__(self.cache.folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker that receives the store uses the cache of its own node."""
-        return SharedStore, (self.bucket,)
+        return S3Store, (self.bucket,)
 
     def __str__(self) -> str:
         return str(self.bucket)
@@ -101,7 +101,7 @@ class SharedStore(Store):
             self.cache.make_room(file.tell())
         return array
 
-    def _shelf(self, key: str) -> Bucket:
+    def _shelf(self, key: str) -> S3Directory:
         return self.bucket / FORMAT / key[:2]
 
     def _sizes(self) -> dict[str, int]:

@@ -120,7 +120,7 @@ def store_at(location: str) -> Store:
     """`s3://BUCKET/PREFIX`, or a folder."""
     if not is_s3(location):
         return Store(Path(location))
-    from chordae_store.s3_directory import Bucket  # late, since boto3 is slow to import
-    from chordae_store.s3_store import SharedStore
+    from chordae_store.s3_directory import S3Directory  # late, since boto3 is slow to import
+    from chordae_store.s3_store import S3Store
 
-    return SharedStore(Bucket.at(location))
+    return S3Store(S3Directory.at(location))

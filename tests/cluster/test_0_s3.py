@@ -10,10 +10,10 @@ import pytest
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.study.workspace.inventory import point_at, refresh, verify
-from chordae_store import DamagedEntryError, MissingEntryError, StorageError, key_of, place_at
+from chordae_store import DamagedEntryError, MissingEntryError, StorageError, directory_at, key_of
 from chordae_store import s3_directory as bucket
 from chordae_store.cache import Cache
-from chordae_store.s3_store import SharedStore
+from chordae_store.s3_store import S3Store
 from cluster.servers import BUCKET
 
 KEYS = [key_of(number=number) for number in range(30)]
@@ -21,12 +21,12 @@ KEYS = [key_of(number=number) for number in range(30)]
 
 @pytest.fixture
 def place(s3, request):
-    return place_at(f"s3://{BUCKET}/{request.node.name}")
+    return directory_at(f"s3://{BUCKET}/{request.node.name}")
 
 
 @pytest.fixture
 def store(place, tmp_path):
-    store = SharedStore(place, Cache(tmp_path / "cache", limit=50_000))
+    store = S3Store(place, Cache(tmp_path / "cache", limit=50_000))
     for number, key in enumerate(KEYS):
         store.put(key, np.full(1000, number, np.float64), {"kind": "test"})
     return store

@@ -14,7 +14,7 @@ import requests
 from mlflow import MlflowClient
 from ray.job_submission import JobSubmissionClient
 
-from chordae_store import place_at
+from chordae_store import directory_at
 from cluster.hosts import wait_for
 from cluster.manifests import MANIFESTS, cron_script
 from cluster.servers import BUCKET
@@ -42,7 +42,7 @@ def test_both_nodes_encode_and_train_with_zero_2(cluster, undisturbed):
     trained = json.loads((workspace / "results/calm/model/ensemble.json").read_text())["train"]
     assert (trained["workers"], trained["zero_stage"]) == (2, 2)
     assert "Test AUROC" in output
-    assert not place_at(f"s3://{BUCKET}/shared/checkpoints").listing()
+    assert not directory_at(f"s3://{BUCKET}/shared/checkpoints").listing()
 
 
 def test_mlflow_has_the_job_the_study_and_a_version_whose_files_are_on_s3(cluster, undisturbed):
@@ -50,7 +50,9 @@ def test_mlflow_has_the_job_the_study_and_a_version_whose_files_are_on_s3(cluste
     assert cluster.runs("calm", "job") == cluster.runs("calm", "study") == ["FINISHED"]
     tags = MlflowClient().get_run(version.run_id).data.tags
     assert tags["mlflow.source.git.commit"] == call(undisturbed[0], "git", "rev-parse", "HEAD").strip()
-    assert any(name.endswith("weights.safetensors") for name in place_at(f"s3://{BUCKET}/mlflow").listing())
+    assert any(
+        name.endswith("weights.safetensors") for name in directory_at(f"s3://{BUCKET}/mlflow").listing()
+    )
 
 
 def test_no_patient_and_no_secret_is_in_what_ray_keeps_of_a_job(cluster, undisturbed):

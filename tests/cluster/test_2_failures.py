@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from chordae_store import place_at, store_at
+from chordae_store import directory_at, store_at
 from cluster.hosts import wait_for
 from cluster.servers import BUCKET
 from cluster.studies import EPOCHS, STEPS_AN_EPOCH, make_study, submit
@@ -35,7 +35,7 @@ class Storm:
 @pytest.fixture(scope="module")
 def storm(cluster, recordings):
     """Its recordings go through the DVC remote, and it finds none of the other study's work."""
-    place_at(f"s3://{BUCKET}/shared").clear()
+    directory_at(f"s3://{BUCKET}/shared").clear()
     cluster.probe.reset()
     return Storm(cluster, make_study(cluster, "stormy", recordings))
 
@@ -149,4 +149,4 @@ def test_the_model_is_that_of_the_undisturbed_run(cluster, storm, undisturbed):
     assert cluster.runs("stormy", "study") == ["FINISHED"]
     assert cluster.runs("stormy", "job") == ["FAILED", "FAILED", "FAILED", "KILLED", "FAILED", "FINISHED"]
     assert store_at(f"s3://{BUCKET}/shared/store").verify() == []
-    assert not place_at(f"s3://{BUCKET}/shared/checkpoints").listing()
+    assert not directory_at(f"s3://{BUCKET}/shared/checkpoints").listing()

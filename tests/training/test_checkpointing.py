@@ -13,7 +13,7 @@ from chordae.model.recipe import Training
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.progress import Progress
-from chordae_store import place_at
+from chordae_store import directory_at
 
 
 class Normalised(nn.Module):
@@ -46,7 +46,7 @@ def main(rank, folder):
     for stage, more in enumerate([{}, {"precision": "bf16"}, {"offload": "optimiser"}, {"offload": "all"}]):
         settings, place = (
             Training(batch_size=12, workers=2, zero_stage=stage, **more),
-            place_at(f"{folder}/{stage}"),
+            directory_at(f"{folder}/{stage}"),
         )
         first = DeepSpeedEngine(Normalised(), settings)
         for done in (1, 2):

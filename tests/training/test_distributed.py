@@ -7,7 +7,7 @@ import torch
 
 from chordae.core.errors import ClusterError, InputError
 from chordae.training.distributed import train_on_ray
-from chordae.training.resumption import retire
+from chordae.training.resumption import delete_run
 from chordae_pipelines.lung_mil.method import LungMethod
 from support.bags import bag_cohort, problem, trained
 
@@ -64,7 +64,7 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
     assert_same_training(result, trained(task))
     assert_same_training(train_on_ray(fragile, tmp_path / "run", print), result, tolerance=0)
     assert log.stat().st_size == 5 * 3 + 2
-    retire(tmp_path / "run")
+    delete_run(tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 

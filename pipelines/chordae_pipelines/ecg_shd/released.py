@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from chordae.model.ensemble import Ensemble
-from chordae.model.imported import Imported, load_strictly
+from chordae.model.imported import Imported, load_checkpoint
 from chordae.model.recipe import Recipe, Training
 from chordae.model.separate import SeparateMembers
 from chordae.tasks.data import Data
@@ -22,7 +22,7 @@ RELEASED = EcgParams(tabular=FEATURES, exclude=tuple(RULES))
 def import_checkpoint(path: Path) -> Imported:
     labels = tuple(constants.TRAINING_PREVALENCE)
     member = Member(RELEASED, len(labels))
-    load_strictly(member.network, path, under="model")
+    load_checkpoint(member.network, path, under="model")
     member.waveform.assign(
         lower=constants.LEAD_LOWER,
         upper=constants.LEAD_UPPER,

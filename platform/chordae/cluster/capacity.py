@@ -40,7 +40,7 @@ def possible_nodes() -> Nodes:
     return autoscaled_nodes() or living_nodes()
 
 
-def room_for(each: Resources, nodes: Nodes) -> float:
+def workers_that_fit(each: Resources, nodes: Nodes) -> float:
     """How many such workers fit. A worker cannot span nodes, nor a share of a GPU two GPUs."""
 
     def fitting(has: float, wanted: float) -> float:
@@ -54,11 +54,11 @@ def room_for(each: Resources, nodes: Nodes) -> float:
 
 
 def gpus_or_default(stated: float | None) -> float:
-    return float(room_for({"GPU": 1}, possible_nodes()) > 0) if stated is None else stated
+    return float(workers_that_fit({"GPU": 1}, possible_nodes()) > 0) if stated is None else stated
 
 
 @contextmanager
-def reserved(each: Resources, count: int, asked_by: str) -> Iterator[None]:
+def requiring_capacity(each: Resources, count: int, asked_by: str) -> Iterator[None]:
     """Refuse what can never fit, and interrupt the block if the cluster stays too small for it."""
     if shortfall := _shortfall(each, count, possible_nodes()):
         raise InputError(f"{asked_by}: {shortfall}.")
@@ -109,7 +109,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def _shortfall(each: Resources, count: int, nodes: Nodes) -> str | None:
-    if (room := room_for(each, nodes)) >= count:
+    if (room := workers_that_fit(each, nodes)) >= count:
         return None
     size = " and ".join(f"{amount:g} {kind}" for kind, amount in each.items() if amount)
     return f"this needs {count} x {size}, and the cluster has room for {room:g}"

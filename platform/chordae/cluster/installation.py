@@ -15,12 +15,12 @@ Installation = dict[str, str]
 _LIBRARIES = ("av", "deepspeed", "numpy", "pillow", "pydicom", "scipy", "timm", "torch", "torchvision")
 
 
-def drivers_installation() -> Installation:
+def driver_installation() -> Installation:
     """Empty on one machine, where there is nothing to compare."""
     return _installation() if on_cluster() else {}
 
 
-def require_installation(drivers: Installation) -> None:
+def require_same_installation(drivers: Installation) -> None:
     """The store's keys and DVC's fingerprints are made by the driver, and vouch for what a worker does."""
     if different := [name for name in drivers if _installation().get(name) != drivers[name]]:
         raise InputError(

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import ray
 
-from chordae.cluster.capacity import gpus_or_default, possible_nodes, reserved, room_for
-from chordae.cluster.installation import Installation, drivers_installation, require_installation
+from chordae.cluster.capacity import gpus_or_default, possible_nodes, requiring_capacity, workers_that_fit
+from chordae.cluster.installation import Installation, driver_installation, require_same_installation
 from chordae.cluster.session import ray_session
 from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.errors import InputError
@@ -29,7 +29,7 @@ class _Worker:
         self.drivers = drivers
 
     def load(self, function: Callable[[Any], Any]) -> None:
-        require_installation(self.drivers)
+        require_same_installation(self.drivers)
         self.function = function
 
     def run(self, item: object) -> object:
@@ -42,7 +42,7 @@ class Pool:
         self.workers: list[Any] = [self._start() for _ in range(count)]
 
     def _start(self) -> Any:
-        return self._actor.remote(drivers_installation())
+        return self._actor.remote(driver_installation())
 
     def map(
         self, function: Callable[[Item], Result], names: Iterable[Name], item_of: Callable[[Name], Item]
@@ -90,8 +90,10 @@ def worker_pool(most: int, weight_bytes: int = 0, *, use_gpus: bool = False) -> 
     with ray_session():
         each = {"CPU": 1, "GPU": gpus_or_default(None) / _WORKERS_PER_GPU if use_gpus else 0}
         # The weights arrive as one copy, and are rearranged into another.
-        fitting = room_for(each | {"memory": _BYTES_BESIDE_WEIGHTS + 2 * weight_bytes}, possible_nodes())
-        with reserved(each, 1, "Reading recordings"):
+        fitting = workers_that_fit(
+            each | {"memory": _BYTES_BESIDE_WEIGHTS + 2 * weight_bytes}, possible_nodes()
+        )
+        with requiring_capacity(each, 1, "Reading recordings"):
             pool = Pool(max(1, int(min(most, fitting))), each["GPU"])
             try:
                 yield pool

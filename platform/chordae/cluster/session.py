@@ -38,7 +38,7 @@ _keepers: list[ExitStack] = []
 
 
 @contextmanager
-def keeping_ray() -> Iterator[None]:
+def reusing_ray() -> Iterator[None]:
     """Every session within shares the first one's start-up. Where there is none, Ray never starts."""
     with ExitStack() as keeper:
         _keepers.append(keeper)

@@ -19,7 +19,7 @@ from chordae_store.cache import node_folder
 
 
 @dataclass(frozen=True)
-class Luggage:
+class TaskFiles:
     origin: Path
     files: dict[str, np.ndarray] | None  # bytes, which Ray does not copy, by path. None on one machine
 

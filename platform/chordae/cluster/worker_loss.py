@@ -15,7 +15,7 @@ class WorkerLostError(ClusterError):
     pass
 
 
-def despite_losses(work: Callable[[], Result], kept: Callable[[], object]) -> Result:
+def resume_after_worker_loss(work: Callable[[], Result], kept: Callable[[], object]) -> Result:
     """`work` resumes from what `kept` describes. It is tried again for as long as that advances."""
     fruitless = 0
     while True:

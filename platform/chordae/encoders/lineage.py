@@ -12,17 +12,19 @@ from chordae.core.errors import InputError
 from chordae.encoders.names import split_name
 
 
-def digest_of(sha256: str) -> str:
+def recording_digest(sha256: str) -> str:
     return hashlib.sha256(f"trained on {sha256}".encode()).hexdigest()[:16]
 
 
-def refuse_exposed(names: Iterable[str], cohort: Cohort) -> None:
+def refuse_test_leakage(names: Iterable[str], cohort: Cohort) -> None:
     """Only a registered encoder says what it saw."""
     for name in (name for name in names if split_name(name)[0] == "registry"):
         from chordae.encoders.loading import load_encoder  # late, since it imports torch
 
         exams, recordings = cohort.examinations, cohort.recordings
-        seen = recordings["sha256"].map(digest_of, na_action="ignore").isin(load_encoder(name).trained_on)
+        seen = (
+            recordings["sha256"].map(recording_digest, na_action="ignore").isin(load_encoder(name).trained_on)
+        )
         exposed = exams[exams["exam_id"].isin(recordings["exam_id"][seen]) & (exams["split"] != DEVELOPMENT)]
         if patients := exposed["patient_id"].nunique():
             raise InputError(

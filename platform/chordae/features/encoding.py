@@ -9,7 +9,7 @@ import torch
 
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
-from chordae.features.inference import ready_to_run
+from chordae.features.inference import optimised_for_inference
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 
@@ -39,7 +39,7 @@ def check_encoder(name: str, encoder: Encoder, preparation: Preparation) -> None
 
 def _encode(pixels: np.ndarray, encoder: Encoder, preparation: Preparation, device: str) -> np.ndarray:
     with _repeatable():
-        model = ready_to_run(encoder, preparation.size, preparation.precision, device)
+        model = optimised_for_inference(encoder, preparation.size, preparation.precision, device)
         with torch.inference_mode(), torch.autocast(device, torch.bfloat16, preparation.precision == "bf16"):
             features = model(encoder.preprocessing.normalised(torch.from_numpy(pixels).to(device))).float()
     if not features.isfinite().all():

@@ -18,7 +18,7 @@ from chordae.encoders.loading import load_encoder
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
-from chordae.features.store_writer import Extraction, require_content, storing
+from chordae.features.store_writer import Extraction, require_unchanged, store_writer
 from chordae.recordings.parallel import map_recordings_on
 from chordae.recordings.reading import UnreadableRecordingError
 from chordae_store import Store, key_of
@@ -98,7 +98,7 @@ def _leading_unreadable(missing: Mapping[str, Path], preparation: Preparation) -
     """Try sources until one reads. Unreadable ones stay missing, and are no reason to start Ray."""
     causes = {}
     for source, path in missing.items():
-        require_content(path, source)
+        require_unchanged(path, source)
         try:
             sample_frames(path, preparation, clips=False, interpolation="nearest")
         except UnreadableRecordingError as error:
@@ -123,7 +123,7 @@ def _fill(
     encode = partial(encode_recording, encoder=encoder, preparation=preparation)
     causes: dict[str, str] = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
-        for source, cause in _spread(storing(encode, plan.keys, about, store), sources, workers):
+        for source, cause in _spread(store_writer(encode, plan.keys, about, store), sources, workers):
             causes |= {source: cause} if cause else {}
             advance()
     return causes

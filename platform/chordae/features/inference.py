@@ -12,7 +12,7 @@ from chordae.features.winograd import WinogradConv, suits_winograd
 
 
 @lru_cache(maxsize=1)
-def ready_to_run(encoder: Encoder, size: int, precision: Precision, device: str) -> Network:
+def optimised_for_inference(encoder: Encoder, size: int, precision: Precision, device: str) -> Network:
     # A copy that shares the weights' memory: the encoder itself must stay as its identity says.
     shared = {id(each): nn.Parameter(each.data, requires_grad=False) for each in encoder.model.parameters()}
     model = copy.deepcopy(encoder.model, shared)

@@ -39,7 +39,7 @@ def store_decoded(
     unreadable: dict[str, str] = {}
     with progress("Preparing recordings", len(missing)) as advance:
         for source, cause in map_recordings(
-            storing(decode, keys, {"kind": ", ".join(names)}, store), missing
+            store_writer(decode, keys, {"kind": ", ".join(names)}, store), missing
         ):
             unreadable |= {source: cause} if cause else {}
             advance()
@@ -48,7 +48,7 @@ def store_decoded(
     return Extraction(dict.fromkeys(names, readable), unreadable, {}, dict.fromkeys(names, encoded))
 
 
-def storing(
+def store_writer(
     prepare: Callable[[Path], np.ndarray], keys: Mapping[str, str], about: Mapping[str, str], store: Store
 ) -> Callable[[str, Path], str | None]:
     """A function of a recording's hash and file, which returns the cause if that is unreadable."""
@@ -59,14 +59,14 @@ def storing(
         except UnreadableRecordingError as error:
             return str(error)
         finally:
-            require_content(path, source)
+            require_unchanged(path, source)
         store.put(keys[source], array, {**about, "source": source})
         return None
 
     return store_one
 
 
-def require_content(path: Path, source: str) -> None:
+def require_unchanged(path: Path, source: str) -> None:
     """Features of other content, stored under this hash, would be served for ever after."""
     try:
         same = content_hash(path) == source

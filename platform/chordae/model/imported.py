@@ -22,7 +22,7 @@ class Imported:
     covariates: dict[str, bool]  # whether each is a number
 
 
-def load_strictly(network: nn.Module, path: Path, under: str) -> None:
+def load_checkpoint(network: nn.Module, path: Path, under: str) -> None:
     """The state is the whole file, or its entry `under`. Every key and shape must match."""
     state, expected = _read_state(path, under), network.state_dict()
     shared = [name for name in expected if name in state]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from chordae.cluster.task_files import Luggage
+from chordae.cluster.task_files import TaskFiles
 from chordae.core.shared_storage import on_cluster
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.kinds import files_of
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class PackedRecording:
-    luggage: Luggage
+    luggage: TaskFiles
     name: str
 
     @classmethod
@@ -32,8 +32,8 @@ class PackedRecording:
         if on_cluster() and (array := array_file_of(path)):  # the row alone, of a file of gigabytes
             np.save(content := io.BytesIO(), read_row(path)[None])
             files = {array.name: np.frombuffer(content.getvalue(), np.uint8)}
-            return cls(Luggage(path.parent, files), f"{array.name}#0")
-        return cls(Luggage.of(path.parent, files_of(path)), path.name)
+            return cls(TaskFiles(path.parent, files), f"{array.name}#0")
+        return cls(TaskFiles.of(path.parent, files_of(path)), path.name)
 
     @contextmanager
     def opened(self) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from dvc.lock import LockError
 from dvc.stage import run as launcher
 from dvc.stage.exceptions import StageCmdFailedError
 
-from chordae.cluster.session import keeping_ray
+from chordae.cluster.session import reusing_ray
 from chordae.core.console import complain, noise_to, user_streams
 from chordae.core.environment import in_job
 from chordae.core.errors import BAD_INPUT_STATUS, BusyError, InputError
@@ -24,7 +24,7 @@ from chordae.study.stages import fingerprint
 from chordae.study.stages.running import run_stage
 from chordae.tracking.dvc import dvc_repo
 from chordae.tracking.dvc_writes import whole_writes
-from chordae.training.resumption import clear_spent
+from chordae.training.resumption import delete_finished
 
 
 def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
@@ -44,7 +44,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
             ):
                 with (
                     noise_to(workspace.log("between-stages")),
-                    keeping_ray(),
+                    reusing_ray(),
                     whole_writes(),
                     _stages_in_this_process(workspace),
                 ):
@@ -56,7 +56,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
         is_locked = isinstance(error.__cause__, LockError)
         raise (BusyError if is_locked else InputError)(f"DVC: {error}{cause}") from None
     for study in () if in_job() else studies:  # `register` is skipped where a rerun changed nothing
-        clear_spent(workspace.checkpoints, study.name)
+        delete_finished(workspace.checkpoints, study.name)
     return 0
 
 

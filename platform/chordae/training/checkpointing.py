@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from chordae.training.progress import Progress
 from chordae.training.resumption import read_bytes, read_json, write_json
-from chordae_store import Place
+from chordae_store import Directory
 
 if TYPE_CHECKING:
     from chordae.training.deepspeed_engine import DeepSpeedEngine
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 _LATEST, _PROGRESS, _SHARDS, _FINISHED = "latest.json", "progress.pt", "shards", "finished.pt"
 
 
-def latest_epoch(place: Place) -> int | None:
+def latest_epoch(place: Directory) -> int | None:
     return read_json(place, _LATEST)
 
 
-def save_checkpoint(place: Place, engine: "DeepSpeedEngine", progress: Progress) -> None:
+def save_checkpoint(place: Directory, engine: "DeepSpeedEngine", progress: Progress) -> None:
     """The optimiser is in the shards, and early stopping in `progress`. The epoch implies the rest."""
     epoch = len(progress.curves)
     with _scratch() as folder:
@@ -46,7 +46,7 @@ def save_checkpoint(place: Place, engine: "DeepSpeedEngine", progress: Progress)
             (place / f"epoch-{previous}").clear()
 
 
-def restore_checkpoint(place: Place, engine: "DeepSpeedEngine") -> Progress | None:
+def restore_checkpoint(place: Directory, engine: "DeepSpeedEngine") -> Progress | None:
     if (epoch := engine.gather(latest_epoch(place))[0]) is None:
         return None
     with _scratch() as folder:
@@ -62,14 +62,14 @@ def restore_checkpoint(place: Place, engine: "DeepSpeedEngine") -> Progress | No
         return Progress.load(folder / _PROGRESS)
 
 
-def save_finished(place: Place, progress: Progress) -> None:
+def save_finished(place: Directory, progress: Progress) -> None:
     with _scratch() as folder:
         progress.save(folder / _FINISHED)
         with (folder / _FINISHED).open("rb") as file:
             place.upload(_FINISHED, file)
 
 
-def load_finished(place: Place) -> Progress | None:
+def load_finished(place: Directory) -> Progress | None:
     content = read_bytes(place, _FINISHED)
     return Progress.load(io.BytesIO(content)) if content else None
 

@@ -11,9 +11,9 @@ from typing import Any
 import ray.train
 import torch
 
-from chordae.cluster.capacity import gpus_or_default, reserved
-from chordae.cluster.installation import drivers_installation, require_installation
-from chordae.cluster.worker_loss import WorkerLostError, despite_losses
+from chordae.cluster.capacity import gpus_or_default, requiring_capacity
+from chordae.cluster.installation import driver_installation, require_same_installation
+from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
@@ -22,10 +22,10 @@ from chordae.training.loop import train
 from chordae.training.problem import Problem
 from chordae.training.process_group import process_group
 from chordae.training.progress import Progress
-from chordae.training.resumption import place_of
+from chordae.training.resumption import run_directory
 from chordae.training.trainer import LeanTrainer, NoGroupConfig
 from chordae.training.weight_files import weights_for
-from chordae_store import Place
+from chordae_store import Directory
 
 _SECONDS_BETWEEN_LOOKS = 1
 
@@ -35,7 +35,7 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
 
     The result stays there too, until the caller has saved it and retires it.
     """
-    place, settings = place_of(run_folder), problem.settings
+    place, settings = run_directory(run_folder), problem.settings
     if finished := checkpointing.load_finished(place):
         return finished
     each = {"CPU": settings.threads, "GPU": gpus_or_default(settings.gpus)}
@@ -47,17 +47,17 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
         placement_strategy="PACK" if each["GPU"] else "SPREAD",
     )
     with (
-        reserved(each, settings.workers, "train.workers, threads and gpus"),
+        requiring_capacity(each, settings.workers, "train.workers, threads and gpus"),
         _followed(place, advance) as reach,
     ):
         config = {
             "problem": ray.put(problem),
             "weights": ray.put(weights_for([problem.method.params])),
             "place": place,
-            "installation": drivers_installation(),
+            "installation": driver_installation(),
             "on_cluster": on_cluster(),
         }
-        despite_losses(lambda: _fit(config, scaling), lambda: checkpointing.latest_epoch(place))
+        resume_after_worker_loss(lambda: _fit(config, scaling), lambda: checkpointing.latest_epoch(place))
     finished = checkpointing.load_finished(place)
     if finished is None:
         raise InputError(f"the workers' results are not in {place}. Every node must reach it.")
@@ -97,7 +97,7 @@ def _cause_of(error: Exception) -> Exception:
 
 
 @contextmanager
-def _followed(place: Place, advance: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
+def _followed(place: Directory, advance: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
     """Advances with the checkpoints. Yields a function for the last epoch, which has none."""
     stopped, shown = Event(), 0
 
@@ -121,7 +121,7 @@ def _followed(place: Place, advance: Callable[[int], None]) -> Iterator[Callable
 
 
 def _worker(config: dict[str, Any]) -> None:
-    require_installation(config["installation"])
+    require_same_installation(config["installation"])
     problem: Problem = ray.get(config["problem"])
     torch.set_num_threads(problem.settings.threads)
     with process_group(config["on_cluster"]):

@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from chordae.core.shared_storage import shared
-from chordae_store import Place, place_at
+from chordae_store import Directory, directory_at
 
 FORMAT = "v1"
 
 
-def place_of(run_folder: Path) -> Place:
+def run_directory(run_folder: Path) -> Directory:
     return _whole(run_folder) / FORMAT
 
 
-def retire(run_folder: Path) -> None:
+def delete_run(run_folder: Path) -> None:
     _whole(run_folder).clear()
 
 
-def note_spent(study: str, *run_folders: Path) -> None:
+def mark_finished(study: str, *run_folders: Path) -> None:
     """A stage's output is not safe until DVC has recorded it and, in a job, published it."""
     for folder in run_folders:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -31,15 +31,15 @@ def note_spent(study: str, *run_folders: Path) -> None:
             print(folder.name, file=spent)
 
 
-def clear_spent(checkpoints: Path, study: str) -> None:
+def delete_finished(checkpoints: Path, study: str) -> None:
     """Once the whole study is safe."""
     if (spent := checkpoints / f"{study}.spent").exists():
         for name in re.findall(r"(?m)^\w[\w-]*$", spent.read_text(errors="replace")):  # it may be damaged
-            retire(checkpoints / name)
+            delete_run(checkpoints / name)
         spent.unlink()
 
 
-def read_bytes(place: Place, name: str) -> bytes | None:
+def read_bytes(place: Directory, name: str) -> bytes | None:
     try:
         place.download(name, content := io.BytesIO())
     except FileNotFoundError:
@@ -47,7 +47,7 @@ def read_bytes(place: Place, name: str) -> bytes | None:
     return content.getvalue()
 
 
-def read_json(place: Place, name: str) -> Any:
+def read_json(place: Directory, name: str) -> Any:
     """None if it is absent or damaged, and the work is then done again."""
     try:
         return json.loads(read_bytes(place, name) or "null")
@@ -55,10 +55,10 @@ def read_json(place: Place, name: str) -> Any:
         return None
 
 
-def write_json(place: Place, name: str, value: object) -> None:
+def write_json(place: Directory, name: str, value: object) -> None:
     place.upload(name, io.BytesIO(json.dumps(value).encode()))
 
 
-def _whole(run_folder: Path) -> Place:
+def _whole(run_folder: Path) -> Directory:
     """On shared storage, if there is any, under the folder's name."""
-    return place_at(shared(f"checkpoints/{run_folder.name}") or str(run_folder))
+    return directory_at(shared(f"checkpoints/{run_folder.name}") or str(run_folder))

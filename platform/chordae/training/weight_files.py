@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from chordae.cluster.task_files import Luggage
+from chordae.cluster.task_files import TaskFiles
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
 from chordae.encoders.names import local_weights
 from chordae.pipeline import ModelParams
 
 
-def weights_for(models: Iterable[ModelParams]) -> Luggage:
+def weights_for(models: Iterable[ModelParams]) -> TaskFiles:
     """An absolute path is every node's own affair, and a frozen encoder has done its work."""
     paths = {
         path
@@ -21,4 +21,4 @@ def weights_for(models: Iterable[ModelParams]) -> Luggage:
     }
     if on_cluster() and (outside := [path for path in paths if ".." in path.parts]):
         raise InputError(f"{outside[0]}: on a cluster, weights lie in the workspace or at an absolute path.")
-    return Luggage.of(Path.cwd(), (Path.cwd() / path for path in paths))
+    return TaskFiles.of(Path.cwd(), (Path.cwd() / path for path in paths))

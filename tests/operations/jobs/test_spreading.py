@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.cluster.capacity import room_for
-from chordae.cluster.installation import drivers_installation, require_installation
+from chordae.cluster.capacity import workers_that_fit
+from chordae.cluster.installation import driver_installation, require_same_installation
 from chordae.cluster.pool import worker_pool
-from chordae.cluster.worker_loss import WorkerLostError, despite_losses
+from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.recordings.kinds import examine
@@ -39,12 +39,12 @@ def test_room_is_what_placing_workers_one_by_one_finds(nodes, cores, share):
             while free_cores >= cores and free >= share:
                 placed, free_cores, free = placed + 1, free_cores - cores, free - share
     kinds = [({"CPU": cpus, "GPU": gpus}, 1) for cpus, gpus in nodes]
-    assert room_for({"CPU": cores, "GPU": share}, kinds) == placed
+    assert workers_that_fit({"CPU": cores, "GPU": share}, kinds) == placed
 
 
 def test_an_autoscaler_without_a_limit_has_room_only_for_what_fits_a_node():
     nodes = [({"CPU": 4}, math.inf)]
-    assert [room_for({"CPU": cores}, nodes) for cores in (4, 5)] == [math.inf, 0]
+    assert [workers_that_fit({"CPU": cores}, nodes) for cores in (4, 5)] == [math.inf, 0]
 
 
 def test_work_is_retried_while_it_advances_and_no_longer():
@@ -55,14 +55,14 @@ def test_work_is_retried_while_it_advances_and_no_longer():
         raise WorkerLostError
 
     with pytest.raises(WorkerLostError):
-        despite_losses(work, lambda: min(len(attempts), 5))
+        resume_after_worker_loss(work, lambda: min(len(attempts), 5))
     assert len(attempts) == 5 + 2
 
 
 def test_a_node_with_other_code_is_refused(cluster):
-    require_installation(drivers := drivers_installation())
+    require_same_installation(drivers := driver_installation())
     with pytest.raises(InputError, match="has other code than the driver, in chordae_pipelines, torch"):
-        require_installation(drivers | {"chordae_pipelines": "0" * 64, "torch": "2.0.0"})
+        require_same_installation(drivers | {"chordae_pipelines": "0" * 64, "torch": "2.0.0"})
 
 
 def test_a_dead_workers_file_is_removed_and_a_living_ones_is_not(cluster, tmp_path):

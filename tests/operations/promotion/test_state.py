@@ -14,7 +14,7 @@ from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.study.workspace.inventory import point_at, verify
 from chordae.tracking import server
 from chordae.tracking.failed_runs import record_failed_runs
-from chordae.training.resumption import clear_spent, place_of, read_json
+from chordae.training.resumption import delete_finished, read_json, run_directory
 from support.commands import call, stages_run
 from support.forked import chordae
 
@@ -43,11 +43,11 @@ def test_what_only_saves_time_may_be_damaged(workspace, tmp_path, damage):
     note = written(workspace.state / "running" / "note", damage or b"\n")
     record_failed_runs(workspace)
     spent = written(workspace.checkpoints / "s.spent", damage)
-    clear_spent(workspace.checkpoints, "s")
+    delete_finished(workspace.checkpoints, "s")
     assert (note.exists(), spent.exists()) == (False, False)
 
     written(workspace.checkpoints / "run" / "v1" / "latest.json", damage)
-    assert read_json(place_of(workspace.checkpoints / "run"), "latest.json") is None
+    assert read_json(run_directory(workspace.checkpoints / "run"), "latest.json") is None
 
     recording = written(tmp_path / "source" / "one.dat", b"1")
     point_at(workspace, "s", recording.parent, accept_changes=True)

@@ -16,7 +16,7 @@ from chordae.cli.evaluation import evaluate
 from chordae.cli.prediction import predict
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
-from chordae.encoders.lineage import digest_of
+from chordae.encoders.lineage import recording_digest
 from chordae.model.scoring import score_files
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.drift.subject import Subject
@@ -178,7 +178,7 @@ def test_columns_may_be_spelt_as_in_a_file(lungs):
 def test_a_recording_that_the_encoder_was_pretrained_on_marks_its_patient(lungs, workspace, tmp_path):
     rows, subject = lungs[0], Subject.of(str(workspace / "results" / "lung-mil" / "model"))
     (tmp_path / "encoder").mkdir()
-    digests = [digest_of(file_hash(Path(rows["path"].iloc[2])))]
+    digests = [recording_digest(file_hash(Path(rows["path"].iloc[2])))]
     (tmp_path / "encoder" / "encoder.json").write_text(json.dumps({"trained_on": digests}))
     learnt = TrainingPatients.of(replace(subject, origin=replace(subject.origin, folder=tmp_path)))
     scored = score_files(subject.model, table_of(rows, "rows"), tmp_path)

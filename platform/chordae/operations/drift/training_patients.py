@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from chordae.encoders.lineage import digest_of
+from chordae.encoders.lineage import recording_digest
 from chordae.model.scoring import Scored
 from chordae.operations.drift.rosters import Roster
 from chordae.operations.drift.subject import Subject
@@ -37,7 +37,9 @@ class TrainingPatients:
         """A patient is known by any of their recordings or, within one site, by their identifier."""
         recordings, patients = scored.recordings, set(scored.predictions["patient_id"].dropna())
         seen = pd.Series(
-            [digest_of(own) in self.pretrained_on for own in recordings["sha256"]], recordings.index, bool
+            [recording_digest(own) in self.pretrained_on for own in recordings["sha256"]],
+            recordings.index,
+            bool,
         )
         for roster in self.rosters:
             seen |= roster.has_recording(recordings["sha256"])

@@ -24,7 +24,7 @@ from chordae.study.loading import load_study
 from chordae.study.workspace.inventory import point_at
 from chordae.tracking.jobs import job_run
 from chordae.tracking.server import STATED_URI
-from chordae.training.resumption import clear_spent
+from chordae.training.resumption import delete_finished
 from chordae_store.cache import node_folder
 
 BUSY = 75
@@ -73,7 +73,7 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
     ended = results.Results(commit, sent, status, remote.stages(), pointer, histories_of(workspace))
     results.publish(remote, ended)
     if status in results.COMPLETE:
-        clear_spent(workspace.checkpoints, study)
+        delete_finished(workspace.checkpoints, study)
     say(f"Published the finished stages of {study} in the DVC remote.")
     return status
 

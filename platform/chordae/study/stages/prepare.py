@@ -6,7 +6,7 @@ from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
-from chordae.encoders.lineage import refuse_exposed
+from chordae.encoders.lineage import refuse_test_leakage
 from chordae.study.context import Context
 from chordae.tables.writing import write_table
 
@@ -14,7 +14,7 @@ from chordae.tables.writing import write_table
 def run(context: Context) -> str:
     study, cohort = context.study, Cohort.load(context.results / "split" / "cohort")
     recordings, source = cohort.recordings, f"data/{study.name}"
-    refuse_exposed(study.representations(), cohort)
+    refuse_test_leakage(study.representations(), cohort)
     models = (recipe.model for recipe in study.all_candidates())
     set_aside = screening.ineligible(cohort, dict.fromkeys(models)).fillna(screening.duplicates(cohort))
     set_aside = set_aside.fillna(screening.crossing(cohort))

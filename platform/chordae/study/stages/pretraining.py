@@ -13,7 +13,7 @@ from chordae.core.console import progress
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.encoders.encoder import frozen_encoder
-from chordae.encoders.lineage import digest_of
+from chordae.encoders.lineage import recording_digest
 from chordae.encoders.saving import save_encoder
 from chordae.features.params import save_encoder_preparation
 from chordae.model.pretext import Pretext
@@ -21,7 +21,7 @@ from chordae.study.context import Context
 from chordae.study.stages.prepared import PRETRAINED_FILE, load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.problem import Problem
-from chordae.training.resumption import retire
+from chordae.training.resumption import delete_run
 from chordae_store import Store, key_of
 
 
@@ -58,7 +58,7 @@ def _train(problem: Problem, run_folder: Path, store: Store, keys: dict[str, str
     weights = save({name: tensor.contiguous() for name, tensor in trained.weights.items()})
     for key, content in zip(keys.values(), (weights, json.dumps(trained.curves).encode()), strict=True):
         store.put(key, np.frombuffer(content, np.uint8), {"kind": "pretraining"})
-    retire(run_folder)
+    delete_run(run_folder)
 
 
 def _save_encoder(problem: Problem, pipeline: str, folder: Path) -> None:
@@ -69,7 +69,7 @@ def _save_encoder(problem: Problem, pipeline: str, folder: Path) -> None:
     config, encoder = method.encoder(network)
     encoder.architecture = {"library": "pipeline", "name": pipeline, "config": config}
     seen = cohort.where(~cohort.examinations.index.to_series().isin(problem.members[0].reported))
-    trained_on = frozenset(map(digest_of, seen.recordings["sha256"]))
+    trained_on = frozenset(map(recording_digest, seen.recordings["sha256"]))
     save_encoder(
         replace(frozen_encoder(encoder, method.preprocessing), trained_on=trained_on),
         folder / "model" / "encoder",

@@ -3,10 +3,10 @@
 from chordae.core.environment import in_job
 from chordae.study.context import Context
 from chordae.study.publishing import publish
-from chordae.training.resumption import clear_spent
+from chordae.training.resumption import delete_finished
 
 
 def run(context: Context) -> str:
     if not in_job():
-        clear_spent(context.workspace.checkpoints, context.study.name)
+        delete_finished(context.workspace.checkpoints, context.study.name)
     return publish(context.workspace, context.study).describe()

@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from chordae.cluster.session import keeping_ray, ray_session
+from chordae.cluster.session import ray_session, reusing_ray
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.console import progress
 from chordae.core.files import write_json
@@ -16,7 +16,7 @@ from chordae.training.distributed import train_on_ray
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
 from chordae.training.progress import Progress
-from chordae.training.resumption import note_spent
+from chordae.training.resumption import mark_finished
 
 
 def run(context: Context) -> str:
@@ -28,7 +28,7 @@ def run(context: Context) -> str:
         variant: context.workspace.checkpoints / development.training_key(recipe, code)
         for variant, recipe in recipes.items()
     }
-    with keeping_ray(), context.output("train") as out:
+    with reusing_ray(), context.output("train") as out:
         for variant, recipe in recipes.items():
             # A variant may name the very setting that the search then chose.
             if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
@@ -42,7 +42,7 @@ def run(context: Context) -> str:
                 (ensemble,) = map_tasks(partial(_concluded, problem), [ensemble])
             ensemble.save(out / variant)
             write_json(out / variant / "curves.json", trained.curves)
-    note_spent(study.name, *run_folders.values())
+    mark_finished(study.name, *run_folders.values())
     return f"trained {', '.join(recipes)}"
 
 

@@ -14,7 +14,7 @@ from chordae.model.targets import output_names, prediction_columns
 from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared
 from chordae.training.problem import Problem
-from chordae.training.resumption import note_spent
+from chordae.training.resumption import mark_finished
 from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
 from chordae.training.search.space import Settings
@@ -50,7 +50,7 @@ def run(context: Context) -> str:
         write_json(out / KEYS_FILE, {"grid": {key: key for key in cells}})
         if cells:
             _grid_scores(method, development, cells).to_parquet(out / "grid.parquet")
-    note_spent(study.name, run_folder)
+    mark_finished(study.name, run_folder)
     grid = [f"{trained} of {len(cells)} grid cells trained"] if cells else []
     figure = method.goal.removeprefix("development_").replace("auroc", "AUROC").replace("dice", "Dice")
     found = (

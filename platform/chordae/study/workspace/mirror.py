@@ -10,7 +10,7 @@ from pathlib import Path
 from chordae.cohort.manifest import escapes_folder
 from chordae.core.console import progress
 from chordae.core.errors import InputError
-from chordae_store import place_at, unfinished
+from chordae_store import directory_at, unfinished
 from chordae_store.directories import RefusedError
 
 _SECONDS_AT_STAKE = 30  # of downloading, should the process be killed
@@ -18,7 +18,7 @@ _SECONDS_AT_STAKE = 30  # of downloading, should the process be killed
 
 def mirror(url: str, folder: Path) -> Path:
     """Make `folder` hold what lies under `url`, fetching only what is new or has changed."""
-    place, record = place_at(url), folder.with_name(f"{folder.name}.json")
+    place, record = directory_at(url), folder.with_name(f"{folder.name}.json")
     try:
         listed = place.listing()
     except RefusedError as error:

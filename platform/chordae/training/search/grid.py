@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from ray import tune
 
-from chordae.cluster.worker_loss import despite_losses
+from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
 from chordae.training.search.space import Settings
@@ -38,5 +38,5 @@ def fill_grid(
         run_trials("Training the grid", trainable, space, config, len(missing), needs, keep)
 
     if missing:
-        despite_losses(train_missing, missing.__len__)
+        resume_after_worker_loss(train_missing, missing.__len__)
     return count

@@ -14,13 +14,13 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from chordae.cluster.worker_loss import despite_losses
+from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.model.method import Method
 from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
 from chordae.training.problem import Problem
-from chordae.training.resumption import place_of, read_json, write_json
+from chordae.training.resumption import read_json, run_directory, write_json
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings
 from chordae.training.search.tuning import Needs, Report, report, run_trials
@@ -45,7 +45,7 @@ def search(
     run_folder: Path,
 ) -> list[Trial]:
     """The first trial is the space's default. With `parallel: 1` the same study gives the same trials."""
-    place = place_of(run_folder)
+    place = run_directory(run_folder)
     journal: dict[str, Any] = read_json(place, _JOURNAL) or {}  # by the key of a trial's settings
 
     def attempt() -> list[Trial]:
@@ -65,7 +65,7 @@ def search(
         run_trials("Searching", trainable, domains, config, settings.trials, needs, record)
         return trials
 
-    return despite_losses(attempt, journal.__len__)
+    return resume_after_worker_loss(attempt, journal.__len__)
 
 
 def best_trial(trials: list[Trial], method: type[Method]) -> Trial:

@@ -9,10 +9,10 @@ from typing import Any
 import ray
 from ray import tune
 
-from chordae.cluster.capacity import gpus_or_default, reserved
-from chordae.cluster.installation import Installation, drivers_installation, require_installation
+from chordae.cluster.capacity import gpus_or_default, requiring_capacity
+from chordae.cluster.installation import Installation, driver_installation, require_same_installation
 from chordae.cluster.session import ray_session
-from chordae.cluster.task_files import Luggage
+from chordae.cluster.task_files import TaskFiles
 from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.console import progress
 from chordae.core.errors import InputError
@@ -71,7 +71,7 @@ def run_trials(
         each = {"CPU": needs.threads, "GPU": gpus_or_default(needs.gpus)}
         # Through the object store, since the function holds the cohort and Tune limits a function's size.
         stored = tune.with_parameters(
-            _call, function=trainable, weights=weights_for(needs.models), drivers=drivers_installation()
+            _call, function=trainable, weights=weights_for(needs.models), drivers=driver_installation()
         )
         tuner = tune.Tuner(
             tune.with_resources(stored, tune.PlacementGroupFactory([each])),
@@ -84,7 +84,7 @@ def run_trials(
                 failure_config=tune.FailureConfig(fail_fast=True),
             ),
         )
-        with reserved(each, 1, "train.threads and search.gpus"):
+        with requiring_capacity(each, 1, "train.threads and search.gpus"):
             try:
                 results = tuner.fit()
             finally:
@@ -107,9 +107,9 @@ def _cause_of(error: Exception) -> Exception:
 def _call(
     settings: dict[str, Any],
     function: Callable[[dict[str, Any]], None],
-    weights: Luggage,
+    weights: TaskFiles,
     drivers: Installation,
 ) -> None:
-    require_installation(drivers)
+    require_same_installation(drivers)
     with weights.as_working_folder():
         function(settings)
