@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class Batch:
     order: pd.Index  # the key of each row of the result
 
     @classmethod
-    def of(cls, model: WholeModel, table: Table, folder: Path) -> "Batch":
+    def of(cls, model: WholeModel, table: Table, folder: Path) -> Self:
         """The result has a row for each of the table's, or else one an examination, as they first appear."""
         table = with_exam_ids(model, table, folder)
         names = pd.DataFrame({name: table.text(name) for name in NAMES})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ class WholeModel:
     def covariates(self) -> tuple[str, ...]:
         return self.ensemble.recipe.model.covariates(self.data)
 
-    def with_coding(self, coding: Coding) -> "WholeModel":
+    def with_coding(self, coding: Coding) -> Self:
         """With what the user declares about one table's covariates, beside the study's."""
         return replace(self, data=self.data.updated(coding))
 

@@ -12,8 +12,6 @@ from mlflow.models import Model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 if TYPE_CHECKING:
-    from chordae.model.saved import WholeModel
-    from chordae.operations.transport.origin import Origin
     from chordae.tables.table import Table
 
 _INPUT = "the input"
@@ -79,7 +77,7 @@ class ChordaeEncoder(PythonModel):
         return pd.DataFrame([own.mean(axis=0) for own in features], model_input.index)
 
 
-def _manifest(model: "WholeModel", given: pd.DataFrame) -> "Table":
+def _manifest(model: Any, given: pd.DataFrame) -> "Table":
     """The columns that a score depends on, under any spelling that a file may have."""
     from chordae.tables.header import missing_columns, name_columns
     from chordae.tables.reading import table_of
@@ -102,7 +100,7 @@ def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
     return pd.Index("examination " + names if misleads else names, name="examination")
 
 
-def _registered(folder: Path) -> "tuple[Origin, str | None]":
+def _registered(folder: Path) -> tuple[Any, str | None]:
     """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
     from chordae.operations.transport.origin import Origin
     from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG

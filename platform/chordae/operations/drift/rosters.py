@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -24,7 +25,7 @@ class Roster:
     recordings: frozenset[str] = frozenset()
 
     @classmethod
-    def of_ledger(cls, ledger: Ledger, *, development: bool) -> "Roster":
+    def of_ledger(cls, ledger: Ledger, *, development: bool) -> Self:
         """Its development patients, or else all that it holds out."""
         patients = {name for name, split in ledger.splits.items() if (split == DEVELOPMENT) == development}
         hashes = (sha256[:HASH_LENGTH] for sha256, owner in ledger.owners.items() if owner in patients)

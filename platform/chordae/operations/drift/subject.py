@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Self
 
 from chordae.core.errors import NoWorkspaceError
 from chordae.model.saved import WholeModel, load_model
@@ -18,7 +19,7 @@ class Subject:
     model: WholeModel
 
     @classmethod
-    def of(cls, reference: str) -> "Subject":
+    def of(cls, reference: str) -> Self:
         origin = Origin.of((pinned := Pinned.of(reference)).reference)
         return cls(pinned, origin, load_model(origin.folder))
 

@@ -1,6 +1,7 @@
 """Marks the scored patients whom a model learnt from, since their scores flatter it."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ class TrainingPatients:
     gaps: list[str]  # notes on what is not on record
 
     @classmethod
-    def of(cls, subject: Subject) -> "TrainingPatients":
+    def of(cls, subject: Subject) -> Self:
         gaps = []
         try:
             development = subject.origin.developed_on()

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -35,7 +35,7 @@ class Loaded:
     network: str
 
     @classmethod
-    def of(cls, pinned: Pinned) -> "Loaded":
+    def of(cls, pinned: Pinned) -> Self:
         model = load_model(folder := pinned.folder())
         return cls(pinned, model, folder_hash(folder), network_key(folder))
 

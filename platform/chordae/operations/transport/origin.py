@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from chordae.cohort.ledger import Ledger
 from chordae.core.errors import NoWorkspaceError
@@ -30,7 +31,7 @@ class Origin:
     results: Path | None  # of its study
 
     @classmethod
-    def of(cls, reference: str) -> "Origin":
+    def of(cls, reference: str) -> Self:
         """`reference` is a version, or a model's folder such as results/<study>/model."""
         if (folder := Path(reference)).is_dir():
             results = folder.resolve().parent
@@ -38,7 +39,7 @@ class Origin:
         return cls.of_version(reference, download_model(reference), run_tags(reference))
 
     @classmethod
-    def of_version(cls, reference: str, folder: Path, tags: dict[str, str]) -> "Origin":
+    def of_version(cls, reference: str, folder: Path, tags: dict[str, str]) -> Self:
         """`tags` are those of its latest run."""
         name = model_name(reference)
         citation = {key: tags[key] for key in (PREDICTIONS_TAG, LEDGER_TAG, STUDY_TAG) if key in tags}
