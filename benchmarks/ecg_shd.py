@@ -21,8 +21,8 @@ import wfdb
 from scipy.signal import medfilt
 
 from chordae.cohort.datasets import read_dataset
+from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model, save_imported
-from chordae.model.scoring import score_files
 from chordae.recordings.ecg.leads import LEADS
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd import constants, pipeline

@@ -3,7 +3,7 @@ import pytest
 from chordae.cli.manifest import manifest
 from chordae.cohort.folders import find_recordings
 from chordae.core.errors import InputError
-from chordae.model.sources import manifest_for
+from chordae.model.input_manifest import manifest_for
 
 
 def make(root, names):

@@ -14,8 +14,8 @@ from dvc.repo import Repo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chordae.cohort.patient_sets import keep_names
 from chordae.core.workspace import Workspace
-from chordae.operations.drift.rosters import keep_names
 from chordae.operations.drift.scoring_log import ScoringLog
 from support.commands import call
 from support.forked import chordae

@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from chordae.tables.table import Table
-from chordae.tasks.exclusions import rows_to_judge
+from chordae.tasks.excluded_rows import rows_to_judge
 
 ROW = st.tuples(
     st.sampled_from("ABCDEF"), st.sampled_from(["0", "0", "1", None]), st.sampled_from([None, "lost"])

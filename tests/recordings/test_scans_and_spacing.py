@@ -11,8 +11,8 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
+from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model
-from chordae.model.scoring import score_files
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
 from chordae.tasks.data import Data
 from recordings.samples import SAMPLES, item

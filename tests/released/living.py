@@ -16,16 +16,16 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from chordae.cohort.patient_sets import keep_roster
 from chordae.core.workspace import Workspace
-from chordae.model.saved import load_model, save_operating_points
-from chordae.operations.drift.rosters import keep_roster
+from chordae.model.saved import load_model, save_calibrators
 from chordae.operations.jobs import results
 from chordae.operations.jobs.remote import Remote
 from chordae.operations.promotion.automatic import gate_version
-from chordae.operations.transport.origin import Origin
 from chordae.study.loading import load_study
 from chordae.tracking.git import git_commit
 from chordae.tracking.importing import register_folder
+from chordae.tracking.model_provenance import Origin
 from pipelines.ecg_shd.files import microvolts, write_wfdb
 from support.clinic import client_of
 from support.commands import call, set_params
@@ -51,7 +51,7 @@ def recalibrate(workspace, parent):
     with TemporaryDirectory(dir=ROOT.parent) as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         points = load_model(folder).operating
-        save_operating_points(folder, points, synthetic=True, other_cohort=keep_roster(workspace, fitted))
+        save_calibrators(folder, points, synthetic=True, other_cohort=keep_roster(workspace, fitted))
         tags = {"kind": "recalibration", "method": "platt", "parent": parent, "cohort": "drift"}
         version = register_folder(folder, NAME, tags | origin.citation).version
     gate_version(workspace, load_study(workspace.params, NAME), version)

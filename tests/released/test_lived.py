@@ -14,10 +14,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from chordae.cohort.patient_sets import fitted_on
 from chordae.core.errors import InputError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.operations.drift.rosters import fitted_on
 from chordae.operations.jobs import results
 from chordae.operations.jobs.histories import histories_of
 from chordae.operations.jobs.remote import Remote

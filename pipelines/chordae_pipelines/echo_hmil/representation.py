@@ -10,7 +10,7 @@ from chordae.features.extraction import Extraction, extract
 from chordae.features.masking import describe_masking
 from chordae.features.params import Preparation
 from chordae.model.frozen_features import FROZEN_FEATURES
-from chordae.model.paging import paged
+from chordae.model.memory_mapping import paged
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_clip, summarise_features
 from chordae_store import Store

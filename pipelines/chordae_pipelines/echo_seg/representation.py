@@ -7,7 +7,7 @@ from PIL import Image
 
 from chordae.features.masking import describe_masking, prepared_frames
 from chordae.model.decoded import decoded_by
-from chordae.model.paging import paged
+from chordae.model.memory_mapping import paged
 from chordae.recordings.reading import open_recording
 from chordae_pipelines.echo_seg.params import Preparation
 

@@ -58,9 +58,9 @@ def drift(
     from chordae.operations.drift import running
     from chordae.operations.drift.assessment import Finding
     from chordae.operations.drift.remedies import Remedies
-    from chordae.operations.drift.subject import Subject
     from chordae.operations.drift.window import Span
     from chordae.operations.promotion.webhook import check_address, post
+    from chordae.tracking.loaded_model import Subject
 
     if webhook:
         check_address(webhook)

@@ -77,7 +77,7 @@ def evaluate(
     from chordae.study.reports.standalone import write_evaluation_report
     from chordae.tasks.binary import options
     from chordae.tasks.evaluation_options import Plan
-    from chordae.tasks.exclusions import rows_to_judge
+    from chordae.tasks.excluded_rows import rows_to_judge
     from chordae.tasks.masks.frames import holds_frames, parse_frames
     from chordae.tasks.predictions import choose, parse_predictions, predictions_table
 
@@ -124,7 +124,7 @@ def compare(
     from chordae.tasks.binary import options
     from chordae.tasks.comparison import Pairing, pair_models
     from chordae.tasks.evaluation_options import Plan
-    from chordae.tasks.exclusions import rows_to_judge
+    from chordae.tasks.excluded_rows import rows_to_judge
     from chordae.tasks.masks.comparison import compare_frames
     from chordae.tasks.masks.frames import holds_frames
     from chordae.tasks.predictions import choose
@@ -169,7 +169,7 @@ def _locate(argument: str) -> Path:
 
 def _own_points(argument: str, sensitivity: float | None) -> "dict[str, OperatingPoint]":
     """A version is judged at the thresholds that its users get, unless another target is given."""
-    from chordae.model.description import read_description
+    from chordae.model.model_json import read_description
     from chordae.tasks.binary.options import is_reference
     from chordae.tasks.calibrators import calibrator_of, operating_points
     from chordae.tracking.lookup import download_model

@@ -14,7 +14,7 @@ from chordae.core.console import say
 from chordae.core.errors import InputError, first_few
 
 if TYPE_CHECKING:
-    from chordae.model.scoring import Scored
+    from chordae.model.file_scoring import Scored
 
 Model = Annotated[str, typer.Argument(help="NAME@ALIAS, NAME/VERSION, or a model's folder.")]
 Log = Annotated[bool, typer.Option(help="Add to the workspace's scoring log, which `chordae drift` reads.")]
@@ -42,15 +42,15 @@ def predict(
     true_value: TrueValues = None,
 ) -> None:
     """Score raw files with a registered model."""
-    from chordae.model.scoring import score_files, with_context
-    from chordae.model.sources import manifest_for
+    from chordae.model.file_scoring import score_files, with_context
+    from chordae.model.input_manifest import manifest_for
     from chordae.operations.drift.scoring import score_and_observe
     from chordae.operations.drift.scoring_log import ScoringLog, network_key
-    from chordae.operations.drift.subject import Subject
-    from chordae.operations.drift.training_patients import TrainingPatients
     from chordae.study.workspace.access import protect_output
     from chordae.study.workspace.sources import files_behind
     from chordae.tables.writing import write_table
+    from chordae.tracking.loaded_model import Subject
+    from chordae.tracking.training_patients import TrainingPatients
 
     table, folder, notes = manifest_for(source)
     if out.exists() and out.samefile(table.path):
@@ -119,7 +119,7 @@ def serve(
 
 def _sum_up(scored: "Scored", out: Path, *, synthetic: bool) -> None:
     from chordae.report.formatting import count
-    from chordae.tasks.exclusions import UNSCORED_CAUSE
+    from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 
     done, why = scored.predictions[~scored.unscored], f"The column {UNSCORED_CAUSE} of {out} says why."
     if done.empty:

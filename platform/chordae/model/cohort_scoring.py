@@ -13,10 +13,10 @@ from chordae.cohort.files import examine_manifest
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
-from chordae.model.batch import row_faults
-from chordae.model.chunks import ChunkScorer, cohort_remarks, joined_tables
-from chordae.model.saved import WholeModel
-from chordae.model.streaming import map_chunks
+from chordae.model.chunk_scorer import ChunkScorer, cohort_remarks, joined_tables
+from chordae.model.chunked_reading import map_chunks
+from chordae.model.saved import SavedModel
+from chordae.model.scoring_manifest import row_faults
 from chordae.tables.table import Table
 from chordae.tasks.masks.frames import in_one_unit
 
@@ -32,7 +32,7 @@ class ScoredCohort:
     remarks: list[str]  # aggregates, which name no one
 
 
-def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
+def manifest_of(model: SavedModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
     """With the model's covariates, and these others."""
     covariates = list(dict.fromkeys([*model.covariates, *covariates]))
     table = completed(model.pipeline, table, folder, model.data, model.covariates)
@@ -48,7 +48,7 @@ def manifest_of(model: WholeModel, table: Table, folder: Path, covariates: Seque
 
 
 def score_cohort(
-    model: WholeModel,
+    model: SavedModel,
     cohort: Cohort,
     folder: Path,
     source: str,

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.patient_sets import HASH_LENGTH
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations, Method, Tables
 from chordae.model.summaries import Summarise
 from chordae.model.targets import as_matrix, output_names
-from chordae.operations.drift.rosters import HASH_LENGTH
 from chordae.pipeline import Pipeline
 from chordae.tasks.data import Data
 from chordae.tasks.observations import (

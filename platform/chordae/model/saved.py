@@ -10,9 +10,9 @@ import pandas as pd
 
 from chordae.core.errors import require_format
 from chordae.core.params import Strict
-from chordae.model.description import read_description, require_intact, training_quantiles, write_description
 from chordae.model.ensemble import Ensemble
 from chordae.model.imported import Imported
+from chordae.model.model_json import read_description, require_intact, training_quantiles, write_description
 from chordae.pipeline import Pipeline, find_pipeline
 from chordae.study.params import Study
 from chordae.tables.coding import Coding
@@ -30,7 +30,7 @@ class TrainedData(Data):
 
 
 @dataclass(frozen=True)
-class WholeModel:
+class SavedModel:
     pipeline: Pipeline
     data: Data
     synthetic: bool
@@ -71,7 +71,7 @@ def save_model(
     }
     given = {str(name): own.dtype.kind for name, own in outputs.items() if not str(name).startswith("y_")}
     _describe(folder, study.pipeline_name, study.data, study.prepare, kinds, given)
-    save_operating_points(folder, operating, synthetic=bool(table["synthetic"].any()))
+    save_calibrators(folder, operating, synthetic=bool(table["synthetic"].any()))
 
 
 def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
@@ -82,7 +82,7 @@ def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
     _describe(folder, pipeline, imported.data, imported.preparation, imported.covariates, given)
 
 
-def save_operating_points(
+def save_calibrators(
     folder: Path, operating: Calibrators, *, synthetic: bool, other_cohort: str | None = None
 ) -> None:
     """Replace those of these labels. `synthetic` and `other_cohort` say what they were fitted on."""
@@ -115,7 +115,7 @@ def _describe(
     write_description(folder, description)
 
 
-def load_model(folder: Path) -> WholeModel:
+def load_model(folder: Path) -> SavedModel:
     saved = read_description(folder)
     require_intact(folder, saved)
     pipeline = find_pipeline(saved["pipeline"])
@@ -127,7 +127,7 @@ def load_model(folder: Path) -> WholeModel:
     kinds = {name: "number" if numeric else "category" for name, numeric in saved["covariates"].items()}
     known = training_quantiles(folder)
     data = TrainedData(**saved["data"], quantiles={name: known.get(name, []) for name in kinds})
-    return WholeModel(
+    return SavedModel(
         pipeline=pipeline,
         data=data.updated(Coding.model_validate({"kinds": kinds})),
         synthetic=saved["synthetic"],

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 _MOST_SHARES = 32
 
 
-def shares_of(examinations: Examinations, batch: int) -> list[Examinations]:
+def shards_of(examinations: Examinations, batch: int) -> list[Examinations]:
     """Whole batches, so that every case has the same neighbours, and rounding, as on one machine."""
     if not on_cluster() or len(examinations) <= batch:
         return [examinations]

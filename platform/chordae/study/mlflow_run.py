@@ -13,7 +13,7 @@ from mlflow.entities import Metric, Param
 
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.model.description import read_description
+from chordae.model.model_json import read_description
 from chordae.study.params import Study
 from chordae.tracking.git import git_commit, has_uncommitted_changes
 from chordae.tracking.lookup import PREDICTIONS_TAG

@@ -14,7 +14,7 @@ from mlflow import MlflowClient
 
 from chordae.core.console import complain, say
 from chordae.core.workspace import Workspace, in_experiment
-from chordae.model.description import read_description
+from chordae.model.model_json import read_description
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tracking.dvc import dvc_hashes, was_registered

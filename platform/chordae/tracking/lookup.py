@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.model.description import require_as_registered
+from chordae.model.model_json import require_as_registered
 from chordae.tracking.dvc import fetched
 from chordae.tracking.server import any_workspace, connect
 

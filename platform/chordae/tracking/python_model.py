@@ -22,11 +22,11 @@ class ChordaeModel(PythonModel):
     """Takes a manifest as a DataFrame, and returns one row an examination."""
 
     def load_context(self, context: PythonModelContext) -> None:
-        from chordae.model.description import HASHES, read_description, require_as_registered
+        from chordae.model.model_json import HASHES, read_description, require_as_registered
         from chordae.model.saved import load_model
-        from chordae.operations.drift.subject import Subject
-        from chordae.operations.drift.training_patients import TrainingPatients
+        from chordae.tracking.loaded_model import Subject
         from chordae.tracking.pinning import Pinned
+        from chordae.tracking.training_patients import TrainingPatients
 
         origin, sha256 = _registered(folder := Path(context.artifacts["model"]))
         if HASHES not in read_description(folder):
@@ -42,8 +42,8 @@ class ChordaeModel(PythonModel):
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
     ) -> pd.DataFrame:
         """With the input's index where each of its rows is an examination, or else by examination."""
-        from chordae.model.batch import with_exam_ids
-        from chordae.model.scoring import score_files
+        from chordae.model.file_scoring import score_files
+        from chordae.model.scoring_manifest import with_exam_ids
 
         given = pd.DataFrame(model_input)
         table = _manifest(self.model, given)
@@ -102,8 +102,8 @@ def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
 
 def _registered(folder: Path) -> tuple[Any, str | None]:
     """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
-    from chordae.operations.transport.origin import Origin
     from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
+    from chordae.tracking.model_provenance import Origin
 
     origin, sha256 = Origin.of(str(folder)), None
     # With no registry named, MLflow would make a database in the caller's folder.

@@ -11,7 +11,7 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.models import ModelSignature
 
 from chordae.core.hashing import folder_hash
-from chordae.model.description import read_description, require_as_registered
+from chordae.model.model_json import read_description, require_as_registered
 from chordae.tracking.lookup import HASH_TAG
 from chordae.tracking.signature import ENCODER_SIGNATURE, signature_of
 

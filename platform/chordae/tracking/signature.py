@@ -6,7 +6,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from chordae.tasks.calibrators import outputs_of
-from chordae.tasks.exclusions import LEARNT_FROM, UNSCORED_CAUSE
+from chordae.tasks.excluded_rows import LEARNT_FROM, UNSCORED_CAUSE
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
 ENCODER_SIGNATURE = ModelSignature(Schema([ColSpec("string", "path")]))

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from mlflow.store.db import utils
 
+from chordae.cohort.patient_sets import fitted_on, keep_roster
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.backup import back_up, restore_from
-from chordae.operations.drift.rosters import fitted_on, keep_roster
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.study.workspace.inventory import point_at, verify
 from chordae.tracking import server

@@ -15,16 +15,15 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.ledger import Ledger, ledger_path
+from chordae.cohort.patient_sets import keep_roster
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.model.saved import load_model, save_operating_points
-from chordae.model.scoring import score_files
-from chordae.operations.drift.rosters import keep_roster
+from chordae.model.file_scoring import score_files
+from chordae.model.saved import load_model, save_calibrators
 from chordae.operations.promotion import versioning
 from chordae.operations.promotion.automatic import gate_version
 from chordae.operations.promotion.manual import Signature, promote, rollback
 from chordae.operations.promotion.retraining import retrain
-from chordae.operations.transport.origin import Origin
 from chordae.study.loading import load_study
 from chordae.study.publishing import publish
 from chordae.study.reproduction import reproduce
@@ -34,6 +33,7 @@ from chordae.tracking.decisions.leakage import leakage_of, ledger_hash
 from chordae.tracking.decisions.records import ChampionChange, GateDecision, Retrain
 from chordae.tracking.importing import register_folder
 from chordae.tracking.lookup import download_model
+from chordae.tracking.model_provenance import Origin
 from chordae.tracking.server import connect
 from operations.promotion.weeks import command, copy_of, enter, five_weeks
 from support.clinic import (
@@ -170,7 +170,7 @@ def test_an_undecided_for_a_missing_recalibration_list_ends_once_the_list_is_bac
     workspace, origin = journal.workspace, Origin.of(f"{NAME}/2")
     folder = Path(shutil.copytree(origin.folder, tmp_path / "model"))
     roster = keep_roster(workspace, pd.DataFrame({"patient_id": ["elsewhere"], "content": ["0" * 16]}))
-    save_operating_points(folder, {}, synthetic=True, other_cohort=roster)
+    save_calibrators(folder, {}, synthetic=True, other_cohort=roster)
     version = register_folder(folder, NAME, {"kind": "recalibration"} | origin.citation).version
     command("backup", str(tmp_path / "backup.zip"))
     shutil.rmtree(workspace.state / "recalibrations")

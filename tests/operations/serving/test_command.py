@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from chordae.core.errors import InputError
-from chordae.model.saved import save_operating_points
+from chordae.model.saved import save_calibrators
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.running import serve
 from chordae.operations.serving.service import Service
@@ -56,7 +56,7 @@ def test_the_server_follows_the_alias_and_outlives_its_loss(registered, workspac
     record = parts_of(registered("ecg-shd") / "e01.hea")
     folder = shutil.copytree(workspace / "results" / "ecg-shd" / "model", tmp_path / "model")
     register_folder(folder, "moving", {"kind": "test"})
-    save_operating_points(folder, {"tall": Calibrator(0, 1)}, synthetic=False)
+    save_calibrators(folder, {"tall": Calibrator(0, 1)}, synthetic=False)
     register_folder(folder, "moving", {"kind": "test"})
     with running(service := Service("moving@champion", None)) as url:
 

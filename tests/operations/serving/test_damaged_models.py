@@ -13,7 +13,7 @@ from chordae.cli.transport import transport
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import UnusableEncoderError
 from chordae.encoders.weight_files import hub_file
-from chordae.model.saved import load_model, save_operating_points
+from chordae.model.saved import load_model, save_calibrators
 from chordae.operations.serving.service import Service
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tracking.importing import register_folder
@@ -64,7 +64,7 @@ def test_a_folder_with_a_changed_file_is_refused(saved, name):
 
 def test_a_recalibration_does_not_vouch_for_damaged_weights(saved):
     flip_a_bit(saved / WEIGHTS)
-    save_operating_points(saved, {"finding": Calibrator(0, 1)}, synthetic=False)
+    save_calibrators(saved, {"finding": Calibrator(0, 1)}, synthetic=False)
     with pytest.raises(InputError, match=f"{WEIGHTS} is damaged"):
         load_model(saved)
 

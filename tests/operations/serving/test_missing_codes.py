@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from chordae.evaluation.distributions import distribution_of
+from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model
-from chordae.model.scoring import score_files
 from chordae.tables.missing_codes import suspected_codes
 from chordae.tables.reading import table_of
 from operations.serving.cohorts import CAUSE, manifest_of

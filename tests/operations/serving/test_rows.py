@@ -17,12 +17,12 @@ from chordae.cli.prediction import predict
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 from chordae.encoders.lineage import recording_digest
-from chordae.model.scoring import score_files
+from chordae.model.file_scoring import score_files
 from chordae.operations.drift.scoring_log import ScoringLog
-from chordae.operations.drift.subject import Subject
-from chordae.operations.drift.training_patients import TrainingPatients
 from chordae.operations.serving.service import Service
 from chordae.tables.reading import table_of
+from chordae.tracking.loaded_model import Subject
+from chordae.tracking.training_patients import TrainingPatients
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from operations.drift.commands import run_drift
 from operations.serving.client import call, running

@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 from chordae.cli.evaluation import compare, evaluate
 from chordae.cli.transport import Recalibration, transport
 from chordae.core.errors import InputError
-from chordae.operations.transport.origin import Origin
 from chordae.tracking.importing import register_folder
+from chordae.tracking.model_provenance import Origin
 from operations.serving.cohorts import predicted, pyfunc
 from pipelines.ecg_shd.files import microvolts, write_wfdb
 from support.commands import call

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chordae.model.scoring import score_files
+from chordae.model.file_scoring import score_files
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd.synthetic.heart import draw_ecg, draw_intervals
 

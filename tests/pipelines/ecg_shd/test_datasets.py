@@ -13,7 +13,7 @@ from chordae.cohort.datasets import read_dataset
 from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest, typed_rows
 from chordae.core.errors import InputError
-from chordae.model.scoring import score_files
+from chordae.model.file_scoring import score_files
 from chordae.recordings.array_rows import read_row
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd import pipeline

@@ -11,10 +11,10 @@ import pytest
 from chordae.cohort.agreement import settle_labels
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.linking import Link, link
+from chordae.cohort.patient_sets import Roster
 from chordae.cohort.tags import Tags, examinations_of
 from chordae.core.errors import InputError
-from chordae.model.scoring import with_context
-from chordae.operations.drift.rosters import Roster
+from chordae.model.file_scoring import with_context
 from chordae.operations.transport.analysis import _stacked
 from chordae.operations.transport.sites import Request, _seen
 from chordae.tables.table import Table

@@ -5,8 +5,8 @@ import pytest
 import SimpleITK as sitk  # noqa: N813
 
 from chordae.core.errors import InputError
+from chordae.model.input_manifest import manifest_for
 from chordae.model.method import Examinations
-from chordae.model.sources import manifest_for
 from chordae.recordings.writing import write_video
 from chordae_pipelines.echo_seg.datasets import camus, echonet
 from chordae_pipelines.echo_seg.series import series_of

@@ -13,8 +13,8 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.files import write_json
 from chordae.core.workspace import Workspace
 from chordae.model.ensemble import Ensemble
+from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model
-from chordae.model.scoring import score_files
 from chordae.operations.gate.scoring import score_versions
 from chordae.study.context import Context
 from chordae.study.loading import load_study

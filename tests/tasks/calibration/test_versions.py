@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.model.saved import load_operating_points, save_operating_points
-from chordae.operations.transport.origin import Origin
+from chordae.model.saved import load_operating_points, save_calibrators
 from chordae.tracking.importing import register_folder
+from chordae.tracking.model_provenance import Origin
 from released.living import NAME
 from released.test_lived import unpacked
 from support.clinic import client_of
@@ -20,7 +20,7 @@ def test_a_version_is_not_credited_with_a_threshold_that_it_lacks(tmp_path, monk
     origin = Origin.of(f"{NAME}@champion")
     folder = shutil.copytree(origin.folder, tmp_path / "model")
     blind = replace(load_operating_points(folder)["tall"], threshold=0.999)
-    save_operating_points(folder, {"tall": blind}, synthetic=True)
+    save_calibrators(folder, {"tall": blind}, synthetic=True)
     number = register_folder(folder, NAME, {"kind": "recalibration"} | origin.citation).version
     client_of(root).set_registered_model_alias(NAME, "challenger", str(number))
     version = f"{NAME}@challenger"

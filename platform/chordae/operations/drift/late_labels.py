@@ -8,9 +8,9 @@ import pandas as pd
 from chordae.cohort.manifest import typed_label
 from chordae.core.errors import InputError, first_few
 from chordae.model.drift_observations import truth_of
-from chordae.model.saved import WholeModel
+from chordae.model.saved import SavedModel
 from chordae.operations.drift.window import Window
-from chordae.operations.transport.sites import under_model_names
+from chordae.operations.external_data import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
@@ -19,7 +19,7 @@ from chordae.tasks.observations import TRUTH, named
 _KEYS = ("patient_id", "exam_id")
 
 
-def read_labels(path: Path, model: WholeModel, columns: Mapping[str, str]) -> pd.DataFrame:
+def read_labels(path: Path, model: SavedModel, columns: Mapping[str, str]) -> pd.DataFrame:
     """The truth of each output, indexed by whichever of patient_id and exam_id the table has."""
     table, data = under_model_names(read_table(path, known=_KEYS), columns), model.data
     keys = [key for key in _KEYS if table.find(key) and table.text(key).count()]

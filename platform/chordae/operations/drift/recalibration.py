@@ -6,12 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.patient_sets import keep_roster
 from chordae.core.workspace import Workspace
-from chordae.model.saved import save_operating_points
+from chordae.model.saved import save_calibrators
 from chordae.operations.drift.assessment import Assessment
 from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
-from chordae.operations.drift.rosters import keep_roster
-from chordae.operations.transport.origin import Origin
 from chordae.tasks.binary.drift_checks import SENSITIVITY
 from chordae.tasks.binary.drift_outcomes import outcomes_of, scores_in
 from chordae.tasks.calibrators import (
@@ -28,6 +27,7 @@ from chordae.tasks.drift_reference import Reference
 from chordae.tasks.observations import RAW, TRUTH, in_group, one_per_patient
 from chordae.tracking.importing import register_folder
 from chordae.tracking.last_publication import Publication
+from chordae.tracking.model_provenance import Origin
 
 
 def mended_points(
@@ -83,9 +83,7 @@ def register_mended(
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         fitted = observed.dropna(subset=[f"{TRUTH}:{output}" for output in _outputs(points)], how="all")
         cohort = keep_roster(Workspace.find(), fitted)
-        save_operating_points(
-            folder, points, synthetic=bool(observed["synthetic"].any()), other_cohort=cohort
-        )
+        save_calibrators(folder, points, synthetic=bool(observed["synthetic"].any()), other_cohort=cohort)
         mended_reference(reference, observed, points).save(folder)
         tags = {"kind": "recalibration", "method": "platt", "parent": origin.title, "cohort": "drift"}
         return register_folder(folder, name, tags | origin.citation)

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from chordae.cohort.ledger import Ledger, ledger_path
+from chordae.cohort.patient_sets import Roster
 from chordae.core.console import complain, noise_to
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.assessment import Finding
 from chordae.operations.drift.recalibration import mended_points, register_mended
 from chordae.operations.drift.result import DriftResult
-from chordae.operations.drift.rosters import Roster
 from chordae.operations.drift.running import Request
-from chordae.operations.drift.subject import Subject
 from chordae.operations.promotion.automatic import gate_version
 from chordae.operations.promotion.retraining import retrain
 from chordae.operations.promotion.summary import Summary
@@ -23,6 +22,7 @@ from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.tasks.calibrators import operating_points
 from chordae.tracking.decisions.records import Outcome
+from chordae.tracking.loaded_model import Subject
 from chordae.tracking.pinning import Pinned
 
 

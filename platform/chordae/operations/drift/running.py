@@ -11,13 +11,12 @@ from chordae.cohort.datasets import MANIFEST
 from chordae.core.errors import InputError
 from chordae.core.hashing import folder_hash
 from chordae.core.workspace import Workspace
-from chordae.model.saved import WholeModel
+from chordae.model.saved import SavedModel
 from chordae.operations.drift.assessment import assess
 from chordae.operations.drift.late_labels import read_labels, with_labels
 from chordae.operations.drift.report import drift_page
 from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.scoring_log import ScoringLog, network_key, now
-from chordae.operations.drift.subject import Subject
 from chordae.operations.drift.timeline import timeline
 from chordae.operations.drift.window import (
     Span,
@@ -28,11 +27,11 @@ from chordae.operations.drift.window import (
     without_labels_of,
     without_synthetic,
 )
-from chordae.operations.transport.running import label_columns
-from chordae.operations.transport.sites import with_dataset_settings
+from chordae.operations.external_data import label_columns, with_dataset_settings
 from chordae.report.output import write_report
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tasks.drift_reference import load_reference
+from chordae.tracking.loaded_model import Subject
 from chordae.tracking.pinning import Pinned
 
 
@@ -48,7 +47,7 @@ class Request:
     alpha: float = 0.05
     coding: Coding = UNDECLARED
 
-    def shares_identifiers(self, model: WholeModel) -> bool:
+    def shares_identifiers(self, model: SavedModel) -> bool:
         """Whether a patient_id here means what it does in the model's study."""
         return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
 

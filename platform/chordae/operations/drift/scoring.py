@@ -9,17 +9,17 @@ import pandas as pd
 
 from chordae.cohort.datasets import completed
 from chordae.core.errors import InputError
-from chordae.model.batch import NAMES
 from chordae.model.drift_observations import observe
-from chordae.model.saved import WholeModel
-from chordae.model.scoring import Scored, score_files
+from chordae.model.file_scoring import Scored, score_files
+from chordae.model.saved import SavedModel
+from chordae.model.scoring_manifest import NAMES
 from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
 from chordae.tasks.observations import COVARIATES, named
 
 
 def score_and_observe(
-    model: WholeModel,
+    model: SavedModel,
     table: Table,
     folder: Path,
     pictures: Path | None = None,
@@ -40,7 +40,7 @@ def score_and_observe(
 
 
 def _described(
-    model: WholeModel, table: Table, folder: Path, names: Sequence[str], notes: list[str]
+    model: SavedModel, table: Table, folder: Path, names: Sequence[str], notes: list[str]
 ) -> list[pd.DataFrame]:
     """Those of these covariates that are given. The model does not read them, so a bad one stops nothing."""
     if not names:

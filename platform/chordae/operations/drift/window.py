@@ -10,13 +10,13 @@ import pandas as pd
 
 from chordae.cohort.datasets import MANIFEST, read_dataset
 from chordae.cohort.exclusions import describe_unreadable
+from chordae.cohort.patient_sets import Roster
 from chordae.core.errors import InputError
-from chordae.model.saved import WholeModel
-from chordae.model.sources import manifest_for
-from chordae.operations.drift.rosters import Roster
+from chordae.model.input_manifest import manifest_for
+from chordae.model.saved import SavedModel
 from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, now
-from chordae.operations.transport.sites import under_model_names
+from chordae.operations.external_data import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.dates import parse_date
 from chordae.tasks.observations import label_columns_in
@@ -62,7 +62,7 @@ def logged_window(log: ScoringLog, network: str, span: Span) -> Window:
 
 
 def cohort_window(
-    model: WholeModel, dataset: str, path: Path, columns: Mapping[str, str], span: Span
+    model: SavedModel, dataset: str, path: Path, columns: Mapping[str, str], span: Span
 ) -> Window:
     """The span is of the times of acquisition. `columns` says where the cohort has each label."""
     if dataset == MANIFEST:

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.patient_sets import fitted_on
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.subgroups import levels
 from chordae.model.cohort_scoring import score_cohort
 from chordae.model.decisions import decided
-from chordae.model.description import read_description
-from chordae.model.saved import WholeModel, load_model
-from chordae.operations.drift.rosters import fitted_on
+from chordae.model.model_json import read_description
+from chordae.model.saved import SavedModel, load_model
 from chordae.study.context import Context
 from chordae.tasks import drift_reference as reference
 from chordae.tasks.gate import Evidence, ScoredModel
@@ -92,7 +92,7 @@ def _contender(context: Context, gate: Cohort, folder: Path, title: str) -> Scor
     return ScoredModel(scored.raw, model.operating, network, partial(decided, model.ensemble.method))
 
 
-def _from_store(context: Context, gate: Cohort, model: WholeModel, folder: Path) -> WholeModel:
+def _from_store(context: Context, gate: Cohort, model: SavedModel, folder: Path) -> SavedModel:
     """A version that prepares files as the study's latest model does need not encode them again."""
     own, name = model.prepare, model.ensemble.recipe.model.representation
     keys = context.read(f"predictions/{KEYS_FILE}").get(name)

@@ -10,7 +10,7 @@ from pathlib import Path
 from starlette.datastructures import Headers
 
 from chordae.core.errors import InputError
-from chordae.operations.serving.refusal import RefusalError
+from chordae.operations.serving.errors import RefusalError
 
 TOKEN_VARIABLE = "CHORDAE_SERVE_TOKEN"
 SHORTEST_TOKEN = 16

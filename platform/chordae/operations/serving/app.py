@@ -17,9 +17,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from chordae.core.console import complain
-from chordae.operations.serving.guard import MEBIBYTE, Guard, Intake
+from chordae.operations.serving.errors import RefusalError, bad_request, cannot_store
 from chordae.operations.serving.invocations import uploads_in
-from chordae.operations.serving.refusal import RefusalError, bad_request, cannot_store
+from chordae.operations.serving.middleware import MEBIBYTE, Guard, Intake
 from chordae.operations.serving.service import Service
 from chordae.operations.serving.uploads import MOST_FILES, Upload
 

@@ -6,7 +6,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from chordae.operations.serving.refusal import bad_request
+from chordae.operations.serving.errors import bad_request
 from chordae.operations.serving.uploads import Upload
 
 _TEXT = ("name", "content", "patient_id", "exam_id")

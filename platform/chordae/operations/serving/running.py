@@ -15,7 +15,7 @@ from chordae.core.errors import InputError
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.access import TOKEN_VARIABLE, is_loopback, read_token
 from chordae.operations.serving.app import make_app
-from chordae.operations.serving.connections import HeaderTimeoutProtocol
+from chordae.operations.serving.header_timeout import HeaderTimeoutProtocol
 from chordae.operations.serving.service import Service
 
 MOST_CONNECTIONS = 128

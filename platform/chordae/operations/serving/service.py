@@ -15,12 +15,12 @@ from chordae.core.console import complain, say
 from chordae.core.errors import InputError, first_few
 from chordae.core.hashing import folder_hash
 from chordae.model.drift_observations import covariates_of
-from chordae.model.saved import WholeModel, load_model
+from chordae.model.saved import SavedModel, load_model
 from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
-from chordae.operations.serving.refusal import RefusalError
+from chordae.operations.serving.errors import RefusalError
 from chordae.operations.serving.uploads import Upload, receive
-from chordae.tasks.exclusions import UNSCORED_CAUSE
+from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tracking.pinning import Pinned
 
 _FIELDS = ("patient_id", "exam_id", "view", "acquired_at", "synthetic")
@@ -28,9 +28,9 @@ _SEGMENTATION_FIELDS = ("phase", "row_spacing_mm", "column_spacing_mm")
 
 
 @dataclass(frozen=True)
-class Loaded:
+class ServedModel:
     pinned: Pinned
-    model: WholeModel
+    model: SavedModel
     sha256: str
     network: str
 
@@ -58,7 +58,7 @@ class Service:
 
     def __init__(self, reference: str, log: ScoringLog | None) -> None:
         self.reference, self.log = reference, log
-        self.loaded = Loaded.of(Pinned.of(reference))
+        self.loaded = ServedModel.of(Pinned.of(reference))
         self._scorer = ThreadPoolExecutor(1)
         self._started: float | None = None
 
@@ -66,7 +66,7 @@ class Service:
         """Follow the alias. The old version serves until the new one is whole, and if that fails."""
         try:
             if (pinned := Pinned.of(self.reference)) != self.loaded.pinned:
-                self.loaded = Loaded.of(pinned)
+                self.loaded = ServedModel.of(pinned)
                 say(f"Now serving {pinned.title}.")
         except Exception as error:  # a registry that is down, or a damaged version, must not stop the server
             complain(f"warning: still serving {self.loaded.pinned.title}: {error}")

@@ -19,8 +19,8 @@ import pandas as pd
 from chordae.cohort.folders import described, patient_in_name
 from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.core.errors import InputError, first_few
-from chordae.model.sources import with_strays_placed
-from chordae.operations.serving.refusal import bad_request
+from chordae.model.input_manifest import with_strays_placed
+from chordae.operations.serving.errors import bad_request
 from chordae.recordings.kinds import files_of
 from chordae.tables.header import fold
 from chordae.tables.table import Table

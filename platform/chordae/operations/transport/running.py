@@ -12,15 +12,15 @@ import pandas as pd
 
 from chordae.cohort.eligibility import exclusion_lines
 from chordae.cohort.manifest import no_examinations
+from chordae.cohort.patient_sets import fitted_on, keep_names
 from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import folder_hash
 from chordae.evaluation.recalibration import PLATT
-from chordae.model.saved import WholeModel, load_model, save_operating_points
+from chordae.model.saved import SavedModel, load_model, save_calibrators
 from chordae.model.targets import classes_of
-from chordae.operations.drift.rosters import fitted_on, keep_names
+from chordae.operations.external_data import label_columns
 from chordae.operations.transport.analysis import SOURCE, TARGET, Transport, analyse
-from chordae.operations.transport.origin import Origin
 from chordae.operations.transport.recalibrating import recalibrated
 from chordae.operations.transport.report import write_transport_report
 from chordae.operations.transport.segmentation import transport_masks
@@ -33,8 +33,9 @@ from chordae.tables.writing import write_table
 from chordae.tasks.binary import options
 from chordae.tasks.calibrators import operating_points
 from chordae.tasks.evaluation_options import Plan
-from chordae.tasks.predictions import Predictions, choose
+from chordae.tasks.predictions import Predictions
 from chordae.tracking.importing import check_registry, register_folder
+from chordae.tracking.model_provenance import Origin
 from chordae.tracking.server import any_workspace
 
 
@@ -98,7 +99,7 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     return page
 
 
-def _plan(model: WholeModel, given: Options) -> Plan:
+def _plan(model: SavedModel, given: Options) -> Plan:
     method = model.ensemble.method
     targets = method.targets(no_examinations(model.data), model.data)
     known = Predictions(pd.DataFrame(), {str(name): tuple(classes_of(own)) for name, own in targets.items()})
@@ -114,18 +115,7 @@ def _plan(model: WholeModel, given: Options) -> Plan:
     )
 
 
-def label_columns(model: WholeModel, given: Sequence[str]) -> dict[str, str]:
-    columns = {}
-    for each in given:
-        label, equals, column = each.partition("=")
-        label = choose(label.strip(), model.data.labels, f"--label {each}: the model's label")
-        if label in columns or not (equals and column.strip()):
-            raise InputError(f"--label {each}: expected MODEL=COLUMN, once for each label.")
-        columns[label] = column.strip()
-    return columns
-
-
-def _source(model: WholeModel, origin: Origin, given: Options, request: Request, target: Site) -> Site | None:
+def _source(model: SavedModel, origin: Origin, given: Options, request: Request, target: Site) -> Site | None:
     if given.source and given.source_dataset:
         return score_site(
             model,
@@ -151,7 +141,7 @@ def _without_stored_calls(site: Site) -> Site:
     return replace(site, predictions=Predictions(frame.drop(columns=dropped), kept))
 
 
-def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> Page:
+def _report(found: Transport, model: SavedModel, origin: Origin, out: Path) -> Page:
     target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
     if (development := origin.developed_on()) is None:
         warnings.append("The model’s development data are not here, so any overlap with them went unchecked.")
@@ -180,7 +170,7 @@ def _report(found: Transport, model: WholeModel, origin: Origin, out: Path) -> P
     )
 
 
-def _warnings(found: Transport, model: WholeModel) -> Iterator[str]:
+def _warnings(found: Transport, model: SavedModel) -> Iterator[str]:
     yield from found.target.warnings
     if absent := [label for label in model.data.labels if label not in found.target.labels]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
@@ -217,7 +207,7 @@ def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan, 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         synthetic = local and target.predictions.synthetic
-        save_operating_points(folder, points, synthetic=synthetic, other_cohort=cohort)
+        save_calibrators(folder, points, synthetic=synthetic, other_cohort=cohort)
         tags = {"kind": "recalibration", "method": method, "parent": origin.title, "cohort": target.name}
         publication = register_folder(folder, name, tags | origin.citation)
     say(f"Recalibrated {text.listing(points)}: {publication.reference} ({publication.describe()}).")

@@ -8,17 +8,17 @@ from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.hashing import folder_hash
 from chordae.model.method import EXAMINATIONS
-from chordae.model.saved import WholeModel
-from chordae.operations.transport.origin import Origin
+from chordae.model.saved import SavedModel
 from chordae.operations.transport.sites import Request, visit
 from chordae.report.page import Page
 from chordae.study.reports.segmentation import write_frames_report
 from chordae.tables.writing import write_table
 from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import TARGET, Predictions
+from chordae.tracking.model_provenance import Origin
 
 
-def transport_masks(model: WholeModel, origin: Origin, request: Request, plan: Plan, out: Path) -> Page:
+def transport_masks(model: SavedModel, origin: Origin, request: Request, plan: Plan, out: Path) -> Page:
     found = visit(model, replace(request, developed_on=origin.developed_on()))
     scored = found.scored
     for line in (

@@ -11,12 +11,13 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, read_dataset
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST, split_names
+from chordae.cohort.patient_sets import Roster
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.names import MAIN
 from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.decisions import decided
-from chordae.model.saved import WholeModel
-from chordae.operations.drift.rosters import Roster
+from chordae.model.saved import SavedModel
+from chordae.operations.external_data import under_model_names, with_dataset_settings
 from chordae.study.loading import parse_section
 from chordae.study.workspace.presets import dataset_changes
 from chordae.tables.coding import UNDECLARED, Coding
@@ -73,7 +74,7 @@ class Visit:
     flow: list[FlowStep]
 
 
-def visit(model: WholeModel, request: Request, data_docs: Path | None = None) -> Visit:
+def visit(model: SavedModel, request: Request, data_docs: Path | None = None) -> Visit:
     dataset = checked(
         read_dataset(model.pipeline, request.dataset, request.path, request.definitions), data_docs
     )
@@ -89,7 +90,7 @@ def visit(model: WholeModel, request: Request, data_docs: Path | None = None) ->
     return Visit(dataset, scored, columns, covariates, by, flow)
 
 
-def score_site(model: WholeModel, request: Request, data_docs: Path | None = None) -> Site:
+def score_site(model: SavedModel, request: Request, data_docs: Path | None = None) -> Site:
     found = visit(model, request, data_docs)
     dataset, scored, columns, covariates = found.dataset, found.scored, found.columns, found.covariates
     called = decided(model.ensemble.method, request.thresholds, scored.raw)
@@ -126,7 +127,7 @@ def read_site(path: Path, name: str, covariates: Sequence[str], coding: Coding =
     return Site(name=name, predictions=replace(found, frame=rows), covariates=shared)
 
 
-def _seen(model: WholeModel, cohort: Cohort, request: Request) -> pd.Series:
+def _seen(model: SavedModel, cohort: Cohort, request: Request) -> pd.Series:
     """Identifiers are compared within one data set, or where a recording shows that they are the study's."""
     exams, recordings, development = cohort.examinations, cohort.recordings, request.developed_on
     if development is None:
@@ -139,7 +140,7 @@ def _seen(model: WholeModel, cohort: Cohort, request: Request) -> pd.Series:
     return patients.isin(patients[by_content]) | (by_name & (by_name & by_content).any())
 
 
-def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) -> dict[str, str]:
+def _label_columns(model: SavedModel, table: Table, given: Mapping[str, str]) -> dict[str, str]:
     """A label that is not mapped goes by its own name, where the table has that."""
     found = {label: table.find(label) for label in model.data.labels}
     found |= {label: str(table.text(column).name) for label, column in given.items()}
@@ -151,13 +152,7 @@ def _label_columns(model: WholeModel, table: Table, given: Mapping[str, str]) ->
     return {label: column for label, column in found.items() if column}
 
 
-def under_model_names(table: Table, columns: Mapping[str, str]) -> Table:
-    return replace(
-        table, frame=table.frame.assign(**{label: table.text(own) for label, own in columns.items()})
-    )
-
-
-def _in_split(model: WholeModel, table: Table, request: Request) -> tuple[Table, list[FlowStep]]:
+def _in_split(model: SavedModel, table: Table, request: Request) -> tuple[Table, list[FlowStep]]:
     """On the data set that a model came from, only the test split is new to it."""
     at_home = MANIFEST != request.dataset == model.data.dataset and table.find("split")
     if not (name := request.split or (TEST if at_home else None)):
@@ -176,7 +171,7 @@ def _in_split(model: WholeModel, table: Table, request: Request) -> tuple[Table,
     ]
 
 
-def _described(model: WholeModel, table: Table, request: Request) -> tuple[WholeModel, list[str], list[str]]:
+def _described(model: SavedModel, table: Table, request: Request) -> tuple[SavedModel, list[str], list[str]]:
     """The model with this site's settings, the columns that describe the cohort, and those that divide it."""
     preset = dataset_changes(model.pipeline, request.dataset)
     data = preset.get("data", {})
@@ -192,16 +187,6 @@ def _described(model: WholeModel, table: Table, request: Request) -> tuple[Whole
     covariates = list(dict.fromkeys([*usual, *by]))
     parse_section(Data, {"labels": model.data.labels, "covariates": covariates}, "--by")
     return with_dataset_settings(model, request.dataset, request.max_unreadable), covariates, by
-
-
-def with_dataset_settings(model: WholeModel, dataset: str, max_unreadable: float | None) -> WholeModel:
-    data = dataset_changes(model.pipeline, dataset).get("data", {})
-    limit = data.get("max_unreadable", model.data.max_unreadable)
-    settings = {
-        "missing_codes": (*model.data.missing_codes, *data.get("missing_codes", ())),
-        "max_unreadable": limit if max_unreadable is None else max_unreadable,
-    }
-    return replace(model, data=model.data.model_copy(update=settings))
 
 
 def _labelled(predictions: Predictions, source: str) -> Predictions:

@@ -11,13 +11,13 @@ from chordae.core.errors import InputError
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.names import MAIN
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
-from chordae.model.chunks import caption_for
+from chordae.model.chunk_scorer import caption_for
 from chordae.model.decisions import decided, thresholds_of
 from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method, Pictures
 from chordae.model.saved import save_model
-from chordae.model.sharding import map_tasks, shares_of
+from chordae.model.sharding import map_tasks, shards_of
 from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table
@@ -86,7 +86,7 @@ def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.D
         for variant, ensemble in ensembles.items()
         # Apart, so that not even the rounding of a development score depends on a test patient.
         for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST))
-        for share in shares_of(held_out.examinations(ensemble.recipe), ensemble.method.cases_at_once)
+        for share in shards_of(held_out.examinations(ensemble.recipe), ensemble.method.cases_at_once)
     ]
     outcomes = map_tasks(lambda task: ensembles[task[0]].predict(task[1]), tasks)
     context = prepared.cohort.examinations.set_index("exam_id")[_context_columns(prepared)]
@@ -108,7 +108,7 @@ def _with_noise(rows: pd.DataFrame, ensemble: Ensemble, prepared: Prepared) -> p
         return rows
     development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
     of_share = partial(ensemble.noise, every_fold=development.cohort.examinations["fold"].unique().tolist())
-    noise = pd.concat(map_tasks(of_share, shares_of(development, ensemble.method.cases_at_once)))
+    noise = pd.concat(map_tasks(of_share, shards_of(development, ensemble.method.cases_at_once)))
     # With two folds' members, some patients are known to one and new to the other.
     return rows.join(noise.fillna(noise.median()).dropna(axis="columns"), on="exam_id")
 

@@ -4,7 +4,7 @@ import csv
 import json
 
 from chordae.core.workspace import Workspace
-from chordae.model.description import read_description
+from chordae.model.model_json import read_description
 from chordae.study.params import Study
 from chordae.tracking.last_publication import Publication
 

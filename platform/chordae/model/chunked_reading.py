@@ -15,7 +15,7 @@ from chordae.cohort.exclusions import faults
 from chordae.core.console import progress
 from chordae.core.shared_storage import on_cluster
 from chordae.model.method import Examinations
-from chordae.model.saved import WholeModel
+from chordae.model.saved import SavedModel
 from chordae.recordings.parallel import PackedRecording
 from chordae.recordings.recording import UnreadableRecordingError
 
@@ -26,7 +26,7 @@ RECORDINGS_A_CHUNK = 256  # and the rest of the last examination
 
 def map_chunks(
     work: Callable[[Examinations], Result],
-    model: WholeModel,
+    model: SavedModel,
     cohort: Cohort,
     folder: Path,
     *,
@@ -54,7 +54,7 @@ def map_chunks(
 
 def _on_nodes(
     do: Callable[..., tuple[Result | None, dict[str, str]]],
-    model: WholeModel,
+    model: SavedModel,
     chunks: list[Cohort],
     folder: Path,
     advance: Callable[[int], None],
@@ -75,7 +75,7 @@ def _on_nodes(
 
 def _do(
     work: Callable[[Examinations], Result],
-    model: WholeModel,
+    model: SavedModel,
     whole: bool,
     chunk: Cohort,
     sources: dict[str, Path],

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chordae.operations.serving.access import denial
-from chordae.operations.serving.refusal import RefusalError, cannot_store
+from chordae.operations.serving.errors import RefusalError, cannot_store
 
 MEBIBYTE = 2**20
 BODIES_AT_ONCE = 8  # that are parsed, which takes memory

@@ -16,12 +16,12 @@ from chordae.cohort.datasets import completed
 from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import Manifest, typed_label
 from chordae.core.errors import first_few
-from chordae.model.saved import WholeModel
+from chordae.model.saved import SavedModel
 from chordae.model.targets import output_names, prediction_columns
 from chordae.tables.header import fold
 from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
-from chordae.tasks.exclusions import UNSCORED_CAUSE
+from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 
 NAMES = ["patient_id", "exam_id"]
 # No score depends on these. A bad cell there is the table's fault, and stops the work.
@@ -36,7 +36,7 @@ class Batch:
     order: pd.Index  # the key of each row of the result
 
     @classmethod
-    def of(cls, model: WholeModel, table: Table, folder: Path) -> Self:
+    def of(cls, model: SavedModel, table: Table, folder: Path) -> Self:
         """The result has a row for each of the table's, or else one an examination, as they first appear."""
         table = with_exam_ids(model, table, folder)
         names = pd.DataFrame({name: table.text(name) for name in NAMES})
@@ -49,7 +49,7 @@ class Batch:
         """The rows of each examination that has a cause."""
         return self.keys.index[self.keys.isin(self.keys[self.keys.index.isin(causes.index)])]
 
-    def result(self, model: WholeModel, scores: pd.DataFrame, causes: pd.Series) -> pd.DataFrame:
+    def result(self, model: SavedModel, scores: pd.DataFrame, causes: pd.Series) -> pd.DataFrame:
         """`scores` in the caller's order, with a row and its causes for each examination that it lacks."""
         names = self._by_key(pd.DataFrame({name: self.table.text(name) for name in NAMES}))
         keyed = scores.merge(names.reset_index(names="key"), on=NAMES).set_index("key")
@@ -65,7 +65,7 @@ class Batch:
     def _by_key(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.groupby(self.keys.to_numpy()).first()
 
-    def _truth(self, model: WholeModel) -> pd.DataFrame:
+    def _truth(self, model: SavedModel) -> pd.DataFrame:
         """Labels, with empty scores, so that an evaluation can tell whether the unscored were the ill."""
         data = model.data
         labels = {name: typed_label(self.table, name, data.classes.get(name), False) for name in data.labels}
@@ -75,7 +75,7 @@ class Batch:
         return prediction_columns(targets, np.full((len(targets), len(output_names(targets))), np.nan))
 
     def examined(
-        self, model: WholeModel, folder: Path, known: pd.Series
+        self, model: SavedModel, folder: Path, known: pd.Series
     ) -> tuple[Manifest | None, pd.Series]:
         """The manifest of the examinations whose values can be read, if any, and the causes so far."""
         causes = pd.concat([known, *self._unnamed()])
@@ -105,7 +105,7 @@ class Batch:
             yield _cause(patients.index[doubtful], "exam_id", cause)
 
 
-def with_exam_ids(model: WholeModel, table: Table, folder: Path) -> Table:
+def with_exam_ids(model: SavedModel, table: Table, folder: Path) -> Table:
     """The table's own, or else those that the pipeline gives, or else the patients'."""
     named = table
     with suppress(CellError):  # it comes again once the examinations are known
@@ -114,7 +114,7 @@ def with_exam_ids(model: WholeModel, table: Table, folder: Path) -> Table:
     return replace(table, frame=table.frame.assign(**{table.find("exam_id") or "exam_id": exams}))
 
 
-def row_faults(model: WholeModel, manifest: Manifest) -> Iterator[tuple[pd.Series, str, str]]:
+def row_faults(model: SavedModel, manifest: Manifest) -> Iterator[tuple[pd.Series, str, str]]:
     """Which rows break each rule, with its column and the cause."""
     rows = manifest.rows
     for column in (*NAMES, "path"):
@@ -148,12 +148,12 @@ def _with_rows(full: pd.DataFrame, partial: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([full.astype(types), partial]).astype(types)
 
 
-def _manifest(model: WholeModel, table: Table, folder: Path) -> Manifest:
+def _manifest(model: SavedModel, table: Table, folder: Path) -> Manifest:
     table = completed(model.pipeline, table, folder, model.data, model.covariates)
     return examine_manifest(table, folder, model.data, model.covariates, labels_required=False)
 
 
-def _causes_in(model: WholeModel, manifest: Manifest) -> Iterator[pd.Series]:
+def _causes_in(model: SavedModel, manifest: Manifest) -> Iterator[pd.Series]:
     paths, files = manifest.rows["path"], manifest.files
     for broken, column, cause in row_faults(model, manifest):
         if broken.any():

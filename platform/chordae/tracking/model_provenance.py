@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Self
 
 from chordae.cohort.ledger import Ledger
+from chordae.cohort.patient_sets import Roster
 from chordae.core.errors import NoWorkspaceError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.operations.drift.rosters import Roster
 from chordae.tracking.dvc import fetched
 from chordae.tracking.lookup import (
     LEDGER_TAG,

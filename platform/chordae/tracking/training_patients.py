@@ -5,12 +5,12 @@ from typing import Self
 
 import pandas as pd
 
+from chordae.cohort.patient_sets import Roster
 from chordae.encoders.lineage import recording_digest
-from chordae.model.scoring import Scored
-from chordae.operations.drift.rosters import Roster
-from chordae.operations.drift.subject import Subject
+from chordae.model.file_scoring import Scored
 from chordae.report.formatting import count
-from chordae.tasks.exclusions import LEARNT_FROM
+from chordae.tasks.excluded_rows import LEARNT_FROM
+from chordae.tracking.loaded_model import Subject
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations, Pictures, Tables
-from chordae.model.saved import WholeModel
+from chordae.model.saved import SavedModel
 
 # Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
 Watch = Callable[[Examinations, Tables], pd.DataFrame]
@@ -27,7 +27,7 @@ class ScoredChunk:
 class ChunkScorer:
     """What is done to each chunk, maybe on another node."""
 
-    model: WholeModel
+    model: SavedModel
     folder: Path
     pictures: Path | None = None
     watch: Watch | None = None
@@ -56,6 +56,6 @@ def joined_tables(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFra
     }
 
 
-def cohort_remarks(model: WholeModel, scored: Cohort) -> list[str]:
+def cohort_remarks(model: SavedModel, scored: Cohort) -> list[str]:
     unfamiliar = model.ensemble.method.unfamiliar(Examinations(scored, {}, model.data))
     return [*screening.repairs(scored), *unfamiliar]

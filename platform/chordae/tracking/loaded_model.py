@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
+from chordae.cohort.patient_sets import Roster, fitted_on
 from chordae.core.errors import NoWorkspaceError
-from chordae.model.saved import WholeModel, load_model
-from chordae.operations.drift.rosters import Roster, fitted_on
-from chordae.operations.transport.origin import Origin
+from chordae.model.saved import SavedModel, load_model
+from chordae.tracking.model_provenance import Origin
 from chordae.tracking.pinning import Pinned
 from chordae.tracking.server import any_workspace
 
@@ -16,7 +16,7 @@ from chordae.tracking.server import any_workspace
 class Subject:
     pinned: Pinned
     origin: Origin
-    model: WholeModel
+    model: SavedModel
 
     @classmethod
     def of(cls, reference: str) -> Self:

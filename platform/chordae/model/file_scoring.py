@@ -12,17 +12,17 @@ from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.exclusions import faults
 from chordae.core.errors import InputError
-from chordae.model.batch import NAMES, Batch, of_files, with_exam_ids, with_unscored
-from chordae.model.chunks import ChunkScorer, ScoredChunk, Watch, cohort_remarks, joined_tables
+from chordae.model.chunk_scorer import ChunkScorer, ScoredChunk, Watch, cohort_remarks, joined_tables
+from chordae.model.chunked_reading import map_chunks
 from chordae.model.decisions import as_given
 from chordae.model.method import EXAMINATIONS, Tables
-from chordae.model.saved import WholeModel
-from chordae.model.streaming import map_chunks
+from chordae.model.saved import SavedModel
+from chordae.model.scoring_manifest import NAMES, Batch, of_files, with_exam_ids, with_unscored
 from chordae.tables.header import fold
 from chordae.tables.rewriting import settled
 from chordae.tables.table import Table
 from chordae.tasks.data import MASK_COLUMNS
-from chordae.tasks.exclusions import UNSCORED_CAUSE
+from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tasks.masks.frames import in_one_unit
 
 _MOST_LINES = 20
@@ -53,7 +53,7 @@ class _Outcome:
 
 
 def score_files(
-    model: WholeModel,
+    model: SavedModel,
     table: Table,
     folder: Path,
     pictures: Path | None = None,
@@ -90,7 +90,7 @@ def score_files(
     )
 
 
-def with_context(predictions: pd.DataFrame, table: Table, model: WholeModel) -> pd.DataFrame:
+def with_context(predictions: pd.DataFrame, table: Table, model: SavedModel) -> pd.DataFrame:
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
     table = with_exam_ids(model, table, table.path.parent)
     taken = {
@@ -133,7 +133,7 @@ def _lines(table: Table, causes: pd.Series) -> list[str]:
     return lines[:_MOST_LINES] + [f"{table.path}: and {rest:,} more such rows."] * (rest > 0)
 
 
-def _outputs(model: WholeModel, chunks: list[ScoredChunk]) -> Tables:
+def _outputs(model: SavedModel, chunks: list[ScoredChunk]) -> Tables:
     """A row for each scored examination, and the other tables. With no chunk, the columns alone."""
     given = partial(as_given, model.ensemble.method, model.operating)
     if not chunks:
