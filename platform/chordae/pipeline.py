@@ -1,6 +1,6 @@
 """What a pipeline supplies to the platform, and how it is found."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -13,16 +13,6 @@ from chordae.tasks.data import Data
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from chordae.cohort.datasets import Dataset
-    from chordae.model.imported import Imported
-    from chordae.model.method import Method
-    from chordae.model.pretext import Pretext
-    from chordae.model.recipe import Pretraining
-    from chordae.model.representation import Representation
-    from chordae.report.blocks import Section
-    from chordae.study.stages.evaluate import Findings
-    from chordae.tables.table import Table
 
 
 class ModelParams(Strict):
@@ -57,22 +47,24 @@ class ModelParams(Strict):
 
 @dataclass(frozen=True)
 class Pipeline:
+    """Each comment says what a part refers to. `chordae.model` defines the classes that they name."""
+
     presets: Path  # <preset>.yaml, and datasets/<data set>.yaml with what a data set changes in them
     preparation_params: Part[type[Strict]]
     model_params: Part[type[ModelParams]]
     synthesise: Part[Callable[..., None]]  # (folder, patients=..., seed=...)
-    representation: "Part[Representation]"
-    method: "Part[type[Method]]"
-    sections: "Part[Callable[[Findings], list[Section]]] | None" = None
-    # Each takes the data set's folder and then, if it is listed under `definitions`, a file of rules.
-    datasets: "Mapping[str, Part[Callable[..., Table | Dataset]]]" = field(default_factory=dict)
+    representation: Part  # a Representation
+    method: Part  # a subclass of Method
+    sections: Part | None = None  # (Findings): its own sections of the report
+    # (the data set's folder and, if it is listed under `definitions`, a file of rules): a Table or a Dataset
+    datasets: Mapping[str, Part] = field(default_factory=dict)
     definitions: Mapping[str, Path] = field(default_factory=dict)
     # (manifest, its folder, wanted covariates, missing codes): the manifest as the model needs it
-    complete: "Part[Callable[[Table, Path, Sequence[str], Sequence[float | str]], Table]] | None" = None
+    complete: Part | None = None
     segments: bool = False  # whether it learns masks, and not labels
-    pretraining_params: "Part[type[Pretraining]] | None" = None
-    pretraining: "Part[type[Pretext]] | None" = None
-    importer: "Part[Callable[[Path], Imported]] | None" = None  # reads a released checkpoint
+    pretraining_params: Part | None = None  # a subclass of Pretraining
+    pretraining: Part | None = None  # a subclass of Pretext
+    importer: Part | None = None  # (a released checkpoint's path): an Imported model
     format: int = 1  # raise it with a change that would make a saved model score otherwise
 
 

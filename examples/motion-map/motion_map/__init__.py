@@ -4,8 +4,7 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from chordae.core.parts import Part
-from chordae.pipeline import ModelParams, Pipeline
+from chordae.pipeline import ModelParams, Part, Pipeline
 
 
 class Params(ModelParams):

@@ -6,6 +6,7 @@ import torch
 
 from chordae.model.ensemble import Ensemble
 from chordae.model.imported import Imported, load_checkpoint
+from chordae.model.method import with_targets
 from chordae.model.recipe import Recipe, Training
 from chordae.model.separate import SeparateMembers
 from chordae.tasks.data import Data
@@ -33,10 +34,10 @@ def import_checkpoint(path: Path) -> Imported:
         mean=constants.FEATURE_MEAN, scale=constants.FEATURE_SCALE, median=constants.FEATURE_SCALED_MEDIAN
     )
     member.prevalence.copy_(torch.tensor(list(constants.TRAINING_PREVALENCE.values())))
-    method = EcgMethod(RELEASED, {"labels": list(labels)})
+    covariates = RELEASED.covariates(Data(labels=labels))
+    data = Data(dataset="echonext", labels=labels, unknown_labels=True, covariates=covariates)
+    method = EcgMethod(RELEASED, with_targets({"labels": list(labels)}, EcgMethod, data))
     ensemble = Ensemble(
         Recipe(RELEASED, Training()), [0], method, SeparateMembers(lambda: member, [0]).eval()
     )
-    covariates = RELEASED.covariates(Data(labels=labels))
-    data = Data(dataset="echonext", labels=labels, unknown_labels=True, covariates=covariates)
     return Imported(data, Preparation(), ensemble, {name: name != "sex" for name in covariates})

@@ -14,6 +14,7 @@ from chordae.model.pooling import LOG_ODDS, POOLING
 from chordae.model.separate import SeparateMembers
 from chordae.model.targets import output_names
 from chordae.tasks.data import Data
+from chordae.tasks.task import Target
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
@@ -42,10 +43,19 @@ class EchoMethod(Method):
         }
 
     @staticmethod
-    def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
+    def predicts(data: Data) -> tuple[Target, ...]:
         """Whether there is a lesion; which, among those who have one; and the diagnosis end to end."""
+        (diagnosis,) = data.targets
+        if not diagnosis.classes:
+            return (diagnosis,)
+        subtypes = diagnosis.classes[1:]
+        subtype = [Target(SUBTYPE, "classes", subtypes)] if len(subtypes) > 1 else []
+        return Target(ABNORMAL, "binary"), *subtype, diagnosis
+
+    @staticmethod
+    def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
         diagnosis = table[data.labels[0]]
-        if not data.classes:
+        if not data.targets[0].classes:
             return diagnosis.to_frame()
         normal, *subtypes = diagnosis.cat.categories
         targets = {ABNORMAL: (diagnosis != normal).astype(float).mask(diagnosis.isna())}
@@ -105,9 +115,12 @@ class EchoMethod(Method):
         return Scores(self.pool(members, shares, examinations), columns, tables, members)
 
     def pool(self, members: np.ndarray, shares: np.ndarray, examinations: Examinations) -> np.ndarray:
+        pooled = super().pool(members, shares, examinations)
+        return self.adjust_pooled(pooled) if self.layout.get(POOLING) == LOG_ODDS else pooled
+
+    def adjust_pooled(self, pooled: np.ndarray) -> np.ndarray:
         """The diagnosis stays the product of the two heads, which a mean of its own log odds is not."""
-        pooled, classes = super().pool(members, shares, examinations), len(self.classes)
-        if classes > 2 and self.layout.get(POOLING) == LOG_ODDS:
+        if (classes := len(self.classes)) > 2:
             lesion, subtype = pooled[:, :1], pooled[:, 1:classes]
             pooled[:, classes:] = np.hstack([1 - lesion, lesion * subtype])
         return pooled

@@ -17,6 +17,7 @@ from chordae.evaluation.discrimination import auroc
 from chordae.model.pooling import LOG_ODDS, POOLING, mean_log_odds, mean_probability
 from chordae.model.targets import prediction_columns
 from chordae.tasks.data import Data
+from chordae.tasks.task import Target
 
 if TYPE_CHECKING:  # it brings SciPy's statistics, which cost each worker a second
     from chordae.evaluation.recalibration import Prior
@@ -30,6 +31,10 @@ Layout = dict[str, Any]
 class Inputs(Protocol):
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         """`cases` is (members, cases) positions. In training, `draws` seeds the augmentation of each."""
+
+
+# In every layout: each target that the network predicts, and the constants of its loss.
+_TARGETS, _CONSTANTS = "chordae.targets", "chordae.loss"
 
 
 class Output(NamedTuple):
@@ -85,6 +90,14 @@ class Method(ABC):
 
     def __init__(self, params: Any, layout: Layout) -> None:
         self.params, self.layout = params, layout
+
+    @property
+    def predicted(self) -> tuple[Target, ...]:
+        return tuple(Target(name, kind, tuple(classes)) for name, kind, classes in self.layout[_TARGETS])
+
+    @staticmethod
+    def predicts(data: Data) -> tuple[Target, ...]:
+        return data.targets
 
     @staticmethod
     def layout_for(params: Any, development: Examinations) -> Layout:
@@ -187,6 +200,17 @@ class Method(ABC):
         """What a user must not overlook in these decided predictions, in words."""
         return []
 
+    def input_warnings(self, examinations: Examinations) -> list[str]:
+        return self.unfamiliar(examinations)
+
+    def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
+        return self.remarks(predictions)
+
+    def draw_examples(
+        self, network: Any, examinations: Examinations, predictions: pd.DataFrame, pictures: Pictures
+    ) -> None:
+        self.exhibit(network, examinations, predictions, pictures)
+
     def illustrate(  # noqa: B027
         self, network: Any, examinations: Examinations, folder: Path, caption: str
     ) -> None:
@@ -200,3 +224,8 @@ class Method(ABC):
     @abstractmethod
     def describe(self) -> str:
         """A sentence or two for the model card."""
+
+
+def with_targets(layout: Layout, method: type[Method], data: Data) -> Layout:
+    """A model that 0.1.0 saved names its targets in its `data` section alone."""
+    return {_TARGETS: [[each.name, each.kind, list(each.classes)] for each in method.predicts(data)]} | layout

@@ -9,12 +9,17 @@ import pandas as pd
 from chordae.encoders.encoder import Network, Preprocessing
 from chordae.model.method import Method
 from chordae.tasks.data import Data
+from chordae.tasks.task import Target
 
 
 class Pretext(Method):
     """Its network's state reaches the pipeline's own method as `Examinations.pretrained`."""
 
     preprocessing: Preprocessing  # of its encoder, for other studies
+
+    @staticmethod
+    def predicts(data: Data) -> tuple[Target, ...]:
+        return ()
 
     @staticmethod
     def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:

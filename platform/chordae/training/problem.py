@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from chordae.model.method import Examinations, Inputs, Method
+from chordae.model.method import Examinations, Inputs, Method, with_targets
 from chordae.model.pooling import LOG_ODDS, POOLING
 from chordae.model.recipe import Recipe, Training
 from chordae.model.targets import as_matrix
@@ -28,6 +28,7 @@ class Problem:
         targets = as_matrix(method.targets(table, development.data))
         members = plan_members(table["fold"].to_numpy(int), targets, recipe.train)
         layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS}
+        layout = with_targets(layout, method, development.data)
         return cls(method(recipe.model, layout), development, targets, members, recipe.train)
 
     def start(self) -> tuple[nn.Module, Inputs]:

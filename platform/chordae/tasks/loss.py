@@ -1,0 +1,41 @@
+"""The `loss` part of a task: how wide a network's head is, and how its logits are scored and trained."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from chordae.tasks.task import TaskPart
+
+
+@dataclass(frozen=True)
+class Loss(TaskPart, ABC):
+    """Logits are (..., width). Scores and truth are (..., outputs), and the truth is NaN where unknown."""
+
+    field = "loss"
+    constants: Sequence[float] = ()  # what `fit` gave
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    @abstractmethod
+    def scores(self, logits: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def loss(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
+        """(...), and 0 where the truth is unknown. `positive_weight` weighs each output's positive cases."""
+
+    def fit(self, truth: np.ndarray) -> list[float]:
+        """Constants to take from the development labels and save with the model, such as their scale."""
+        return []
+
+    def untrainable(self, truth: np.ndarray) -> str | None:
+        """Why no model can learn from these labels, if so. It follows "the model would train"."""
+        return None
+
+    def stopping_error(self, scores: Tensor, loss: Tensor) -> Tensor:
+        """(cases,): early stopping keeps the epoch with the lowest mean."""
+        return loss
