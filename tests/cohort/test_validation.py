@@ -3,18 +3,20 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from chordae.cohort.checking import check_alone
 from PIL import Image
 
-from chordae.cohort.checking import check_alone
 from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.files import examine_files
 from chordae.cohort.label_leakage import giveaway
-from chordae.cohort.manifest import Manifest, class_names, read_manifest, typed_label, typed_rows
+from chordae.cohort.manifest import Manifest, read_manifest, typed_rows
 from chordae.cohort.validation import enforce
 from chordae.core.errors import InputError
 from chordae.study.workspace.presets import preset_params
 from chordae.tables.reading import table_of
+from chordae.tasks.choosing import declare_labels
 from chordae.tasks.data import Data
+from chordae.tasks.manifest import typed_labels
 from chordae_pipelines.lung_mil import covid_blues, pipeline
 
 DATA = Data(labels=["tb"], covariates=["age"], ranges={"age": (0, 120)}, missing_codes=[-99])
@@ -121,17 +123,18 @@ def test_covid_blues_is_given_away_by_its_cycle_threshold_and_by_no_preset_covar
         ("1.0 0.0 2.0", []),
         ("yes Y 1", []),
         ("Normal VSD vsd NA", ["Normal", "VSD"]),
-        ("negative VSD ASD #N/A", ["ASD", "negative", "VSD"]),
+        ("negative VSD ASD #N/A", ["negative", "ASD", "VSD"]),
     ],
 )
 def test_neither_a_stray_word_nor_a_missing_marker_becomes_a_class(cells, classes):
     table = table_of(pd.DataFrame({"label": cells.split()}), "labels")
-    assert class_names(table, "label") == classes
+    section = {"labels": ["label"]}
+    declare_labels(section, table, [("label", None)])
+    assert Data(**section).targets[0].classes == tuple(classes)
     if classes:
-        assert typed_label(table, "label", classes, True).isna().tolist() == [False] * 3 + [True]
-        assert typed_label(table, "label", [*classes, cells.split()[-1]], True).notna().all(), (
-            "unless declared"
-        )
+        assert typed_labels(table, Data(**section))["label"].isna().tolist() == [False] * 3 + [True]
+        section["classes"]["label"].append(cells.split()[-1])
+        assert typed_labels(table, Data(**section))["label"].notna().all(), "unless declared"
 
 
 def test_validate_checks_the_age_that_a_study_would_adopt(table, tmp_path):

@@ -1,18 +1,18 @@
 """A data set as a manifest, with whatever its adapter learnt on the way there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
-from chordae.pipeline import Pipeline
+from chordae.core.parts import Part
+from chordae.tables.coding import Coding
 from chordae.tables.table import Table
-from chordae.tasks.data import Data
 
 if TYPE_CHECKING:
     from chordae.cohort.validation import Suite
@@ -39,12 +39,23 @@ class Dataset:
     relabellings: Sequence[Relabelling] = ()
 
 
-def check_dataset_name(pipeline: Pipeline, name: str) -> None:
+class Adapters(Protocol):
+    """The fields of a `Pipeline` that turn its data sets into manifests."""
+
+    @property
+    def datasets(self) -> Mapping[str, Part[Any]]: ...
+    @property
+    def definitions(self) -> Mapping[str, Path]: ...
+    @property
+    def complete(self) -> Part[Any] | None: ...
+
+
+def check_dataset_name(pipeline: Adapters, name: str) -> None:
     if name not in (known := [MANIFEST, *pipeline.datasets]):
         raise InputError(f"this pipeline has no data set {name!r}. It reads: {', '.join(known)}.")
 
 
-def read_dataset(pipeline: Pipeline, name: str, source: Path, definitions: Path | None = None) -> Dataset:
+def read_dataset(pipeline: Adapters, name: str, source: Path, definitions: Path | None = None) -> Dataset:
     """`definitions` replaces the file of rules that an adapter ships, where it has one."""
     check_dataset_name(pipeline, name)
     if definitions and name not in pipeline.definitions:
@@ -56,7 +67,9 @@ def read_dataset(pipeline: Pipeline, name: str, source: Path, definitions: Path 
     return found if isinstance(found, Dataset) else Dataset(found)
 
 
-def completed(pipeline: Pipeline, table: Table, folder: Path, data: Data, covariates: Sequence[str]) -> Table:
+def completed(
+    pipeline: Adapters, table: Table, folder: Path, data: Coding, covariates: Sequence[str]
+) -> Table:
     """With whatever the pipeline adds to a manifest, such as the covariates that the files state."""
     return (
         pipeline.complete.load()(table, folder, covariates, data.missing_codes)

@@ -4,20 +4,25 @@ A cause is a series on the index of `Cohort.recordings`, with text for each reco
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.exclusions import describe_unreadable, faults
 from chordae.cohort.flow import FlowStep
-from chordae.pipeline import ModelParams
 
 DUPLICATE = "a duplicate of another examination's recording"
 CROSSING = "a development patient's examination in the held-out period or site"
 SHARED = "an identical recording under two patients"
 
 
-def ineligible(cohort: Cohort, models: Iterable[ModelParams]) -> pd.Series:
+class ExclusionRules(Protocol):
+    def exclusions(self, examinations: pd.DataFrame) -> dict[str, pd.Series]:
+        """By cause, the examinations that a model does not score."""
+
+
+def ineligible(cohort: Cohort, models: Iterable[ExclusionRules]) -> pd.Series:
     """What any of these models does not score, so that all are judged on the same examinations."""
     exams, causes = cohort.examinations, pd.Series(None, cohort.recordings.index, dtype="str")
     for model in models:

@@ -1,78 +1,52 @@
-"""What a manifest and its splits must satisfy, as Great Expectations checks."""
+"""What a manifest and its splits must satisfy, as Great Expectations checks. `tasks` makes suites of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import great_expectations.expectations as expect
 import pandas as pd
 
 from chordae.cohort.label_leakage import giveaway
-from chordae.cohort.manifest import DEVELOPMENT, GATE, REQUIRED_COLUMNS, TEST, Manifest
-from chordae.cohort.validation import Check, Suite
-from chordae.evaluation.subgroups import most_levels
-from chordae.tasks.data import Data
-from chordae.tasks.masks.expectations import mask_checks
+from chordae.cohort.manifest import REQUIRED_COLUMNS, Manifest
+from chordae.cohort.validation import Check
+from chordae.tables.covariates import most_levels
+
+Classes = Mapping[Any, str]  # each value that a column can hold, with its name
 
 
-def manifest_suite(manifest: Manifest, data: Data) -> Suite:
-    rows, labels, covariates = manifest.rows, data.labels, data.covariates
-    checks = [
-        Check(
-            expect.ExpectTableColumnsToMatchSet(column_set=[*REQUIRED_COLUMNS, *labels], exact_match=False),
-            rule="The required columns are present",
-            fault="a required column is missing",
-        ),
-        Check(expect.ExpectTableRowCountToBeBetween(min_value=1), "The table has rows", "it has no rows"),
-        *(
-            _filled(column)
-            for column in (*REQUIRED_COLUMNS, "exam_id", *([] if data.unknown_labels else labels))
-        ),
-        *_file_checks(manifest),
-        *_patient_checks(rows),
-        *(_same_within_examination(rows, column) for column in (*labels, *covariates)),
-        *(check for label in labels for check in _label_checks(rows, label, covariates)),
-        *(_few_levels(rows, column) for column in covariates if rows[column].dtype == "str"),
-        *(_in_range(rows, column, *limits) for column, limits in data.ranges.items()),
-    ]
-    if data.masks:
-        rows = rows.assign(mask_cause=manifest.files["mask_cause"].to_numpy())
-        checks += mask_checks(manifest)
-    return Suite("manifest", manifest.source, rows, checks)
+def table_checks(labels: Sequence[str], *, may_be_empty: bool) -> Iterator[Check]:
+    yield Check(
+        expect.ExpectTableColumnsToMatchSet(column_set=[*REQUIRED_COLUMNS, *labels], exact_match=False),
+        rule="The required columns are present",
+        fault="a required column is missing",
+    )
+    yield Check(expect.ExpectTableRowCountToBeBetween(min_value=1), "The table has rows", "it has no rows")
+    yield from map(_filled, (*REQUIRED_COLUMNS, "exam_id", *([] if may_be_empty else labels)))
 
 
-def split_suite(examinations: pd.DataFrame, labels: Sequence[str], source: str) -> Suite:
-    checks = [_one_split_a_patient(examinations)]
-    for split, members in (
-        (DEVELOPMENT, ~examinations["split"].isin([TEST, GATE])),
-        (TEST, examinations["split"] == TEST),
-    ):
-        if not labels:
-            present = expect.ExpectColumnMaxToBeBetween(column=f"in the {split} split", min_value=1)
-            fault = f"the {split} split is empty. Add patients, or choose the split another way"
-            checks.append(
-                Check(present, f"The {split} split has patients", fault, derived=members.astype(int))
-            )
-        for label in labels:
-            column, values = f"{label} in the {split} split", examinations[label].where(members)
-            checks.append(
-                Check(
-                    expect.ExpectColumnDistinctValuesToContainSet(column=column, value_set=_classes(values)),
-                    rule=f"The {split} split has every class of {label}",
-                    fault=f"the {split} split lacks a class of {label!r}: it has {class_counts(values)}. "
-                    "Add patients, or choose the split another way",
-                    derived=values,
-                )
-            )
-    return Suite("splits", source, examinations, checks)
+def has_patients(in_split: pd.Series, split: str) -> Check:
+    return Check(
+        expect.ExpectColumnMaxToBeBetween(column=f"in the {split} split", min_value=1),
+        rule=f"The {split} split has patients",
+        fault=f"the {split} split is empty. Add patients, or choose the split another way",
+        derived=in_split.astype(int),
+    )
 
 
-def class_counts(label: pd.Series) -> str:
-    names = {0: "negative", 1: "positive"}
-    return ", ".join(f"{(label == each).sum()} {names.get(each, each)}" for each in _classes(label))
+def every_class_in_split(values: pd.Series, classes: Classes, split: str) -> Check:
+    """`values` are a label's, and empty outside the split."""
+    column = f"{values.name} in the {split} split"
+    return Check(
+        expect.ExpectColumnDistinctValuesToContainSet(column=column, value_set=list(classes)),
+        rule=f"The {split} split has every class of {values.name}",
+        fault=f"the {split} split lacks a class of {values.name!r}: it has {class_counts(values, classes)}. "
+        "Add patients, or choose the split another way",
+        derived=values,
+    )
 
 
-def _classes(label: pd.Series) -> list[Any]:
-    return list(label.cat.categories) if isinstance(label.dtype, pd.CategoricalDtype) else [0, 1]
+def class_counts(values: pd.Series, classes: Classes) -> str:
+    return ", ".join(f"{(values == value).sum()} {name}" for value, name in classes.items())
 
 
 def _filled(column: str) -> Check:
@@ -88,7 +62,7 @@ def _at_most_one(column: str, counts: pd.Series, rule: str, fault: str, shown: t
     return Check(expect.ExpectColumnValuesToBeBetween(column=column, max_value=1), rule, fault, shown, counts)
 
 
-def _file_checks(manifest: Manifest) -> Iterator[Check]:
+def file_checks(manifest: Manifest) -> Iterator[Check]:
     rows, files = manifest.rows, manifest.files
     yield Check(
         expect.ExpectColumnValuesToBeInSet(column="file exists", value_set=[True]),
@@ -115,8 +89,8 @@ def _file_checks(manifest: Manifest) -> Iterator[Check]:
     )
 
 
-def _patient_checks(rows: pd.DataFrame) -> Iterator[Check]:
-    yield _one_split_a_patient(rows)
+def patient_checks(rows: pd.DataFrame) -> Iterator[Check]:
+    yield one_split_a_patient(rows)
     yield _at_most_one(
         "spellings of this patient",
         rows["patient_id"].groupby(rows["patient_id"].str.casefold().to_numpy()).transform("nunique"),
@@ -133,7 +107,7 @@ def _patient_checks(rows: pd.DataFrame) -> Iterator[Check]:
     )
 
 
-def _one_split_a_patient(rows: pd.DataFrame) -> Check:
+def one_split_a_patient(rows: pd.DataFrame) -> Check:
     return _at_most_one(
         "splits of this patient",
         rows.groupby("patient_id")["split"].transform("nunique"),
@@ -143,7 +117,7 @@ def _one_split_a_patient(rows: pd.DataFrame) -> Check:
     )
 
 
-def _same_within_examination(rows: pd.DataFrame, column: str) -> Check:
+def same_within_examination(rows: pd.DataFrame, column: str) -> Check:
     return _at_most_one(
         f"values of {column} in this examination",
         rows.groupby(["patient_id", "exam_id"])[column].transform("nunique"),
@@ -154,8 +128,11 @@ def _same_within_examination(rows: pd.DataFrame, column: str) -> Check:
     )
 
 
-def _label_checks(rows: pd.DataFrame, label: str, covariates: Sequence[str]) -> Iterator[Check]:
-    classes = _classes(rows[label])
+def class_checks(
+    rows: pd.DataFrame, label: str, names: Classes, covariates: Sequence[str]
+) -> Iterator[Check]:
+    """Every class occurs, and no covariate gives one away."""
+    classes = list(names)
     yield Check(
         expect.ExpectColumnValuesToBeInSet(column=label, value_set=classes),
         rule=f"{label} is one of {', '.join(map(str, classes))}",
@@ -166,7 +143,7 @@ def _label_checks(rows: pd.DataFrame, label: str, covariates: Sequence[str]) -> 
     yield Check(
         expect.ExpectColumnDistinctValuesToContainSet(column=label, value_set=classes),
         rule=f"Every class of {label} occurs",
-        fault=f"{label!r} lacks a class, which cannot then be learnt: {class_counts(patients[label])}",
+        fault=f"{label!r} lacks a class, which cannot then be learnt: {class_counts(patients[label], names)}",
     )
     each_against_rest = [patients[label] == each for each in (classes if len(classes) > 2 else classes[1:])]
     for covariate in covariates:
@@ -180,7 +157,7 @@ def _label_checks(rows: pd.DataFrame, label: str, covariates: Sequence[str]) -> 
         )
 
 
-def _few_levels(rows: pd.DataFrame, column: str) -> Check:
+def few_levels(rows: pd.DataFrame, column: str) -> Check:
     most = most_levels(rows["patient_id"][rows[column].notna()].nunique())
     return Check(
         expect.ExpectColumnUniqueValueCountToBeBetween(column=column, max_value=most),
@@ -191,7 +168,7 @@ def _few_levels(rows: pd.DataFrame, column: str) -> Check:
     )
 
 
-def _in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> Check:
+def in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> Check:
     if not pd.api.types.is_numeric_dtype(rows[column]):
         return Check(
             expect.ExpectColumnValuesToBeOfType(column=column, type_="float64"),

@@ -1,21 +1,15 @@
 """Looks once at each file of a manifest: its hash, the facts of its kind, or why it cannot be read."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.manifest import Manifest, typed_rows
 from chordae.core.console import progress
 from chordae.core.hashing import file_hash
 from chordae.recordings.kinds import examine, files_of
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.tables.table import Table
-from chordae.tasks.data import Data
-from chordae.tasks.masks.manifest_columns import mask_columns
-from chordae.tasks.masks.reading import with_masks
 
 _COLUMNS = {
     "exists": bool,
@@ -35,18 +29,6 @@ _COLUMNS = {
     "device": "str",
     "orientation": "str",
 }
-
-
-def examine_manifest(
-    table: Table, folder: Path, data: Data, covariates: Sequence[str], *, labels_required: bool = True
-) -> Manifest:
-    rows = typed_rows(table, data, covariates, labels_required=labels_required)
-    if not data.masks:
-        return Manifest(str(table.path), rows, examine_files(rows["path"], folder))
-    # A video has a row for each of its masks.
-    stated, rows = mask_columns(table).assign(path=rows["path"].to_numpy()), rows.drop_duplicates()
-    files = with_masks(examine_files(rows["path"], folder), rows["path"], stated, folder, data.masks)
-    return Manifest(str(table.path), rows, files)
 
 
 def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:

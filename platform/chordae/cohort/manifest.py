@@ -9,15 +9,11 @@ import pandas as pd
 
 from chordae.cohort.columns import MANIFEST_COLUMNS
 from chordae.core.errors import InputError, first_few
-from chordae.tables.covariates import covariate
 from chordae.tables.meanings import DEMOGRAPHICS
 from chordae.tables.reading import read_table
-from chordae.tables.table import Table, truth_of
-from chordae.tasks.data import Data
-from chordae.tasks.masks.manifest_columns import mask_column
+from chordae.tables.table import Table
 
 REQUIRED_COLUMNS = ("patient_id", "path")
-_MOST_CLASSES = 20
 SEXES = dict.fromkeys(("m", "male", "man"), "male") | dict.fromkeys(("f", "female", "woman"), "female")
 DEVELOPMENT, TEST, GATE = "development", "test", "gate"
 VALIDATION = "validation"  # only in a manifest: these patients become the first development fold
@@ -74,25 +70,8 @@ def label_candidates(table: Table) -> list[str]:
     return [column for column in table.columns if column not in spoken_for]
 
 
-def class_names(table: Table, label: str) -> list[str]:
-    """The classes of a label that is not binary, in alphabetical order."""
-    text = table.stated(label).dropna()
-    names = sorted(text.groupby(text.str.casefold().to_numpy()).first(), key=str.casefold)
-    # A stray word beside yes and no is a fault, and must not become a class.
-    truths = set(map(truth_of, names))
-    is_binary = truths >= {0, 1} or None not in truths
-    return names if 2 <= len(names) <= _MOST_CLASSES and not is_binary else []
-
-
-def file_paths(table: Table) -> pd.Series:
-    return table.text("path").str.replace("\\", "/")
-
-
-def file_columns(table: Table) -> dict[str, pd.Series]:
-    """The paths of recordings, and of any masks."""
-    return {
-        column: table.text(column).str.replace("\\", "/") for column in ("path", mask_column(table)) if column
-    }
+def file_paths(table: Table, column: str = "path") -> pd.Series:
+    return table.text(column).str.replace("\\", "/")
 
 
 def escapes_folder(path: str) -> bool:
@@ -103,18 +82,8 @@ def split_names(table: Table) -> pd.Series:
     return table.text("split").str.lower().map(_SPLIT_NAMES).astype("str")
 
 
-def no_examinations(data: Data) -> pd.DataFrame:
-    """The columns that labels have, and no row."""
-    empty = Table(Path(), pd.DataFrame())
-    return pd.DataFrame(
-        {name: typed_label(empty, name, data.classes.get(name), False) for name in data.labels}
-    )
-
-
-def typed_rows(
-    table: Table, data: Data, covariates: Sequence[str], *, labels_required: bool = True
-) -> pd.DataFrame:
-    """Every manifest column, present or not, then the labels, then these covariates."""
+def standard_columns(table: Table) -> dict[str, pd.Series]:
+    """Each of `MANIFEST_COLUMNS`, typed, whether the table has it or not."""
     absent = pd.Series(None, table.frame.index, dtype="str")
 
     def optional(column: str) -> pd.Series:
@@ -123,7 +92,7 @@ def typed_rows(
     split = split_names(table) if table.find("split") else absent
     if table.find("split"):
         table.refuse(optional("split").notna() & split.isna(), "split", "not train, validation, test or gate")
-    columns = {
+    return {
         "patient_id": table.text("patient_id"),
         "exam_id": table.text("exam_id" if optional("exam_id").notna().any() else "patient_id"),
         "path": file_paths(table),
@@ -131,13 +100,7 @@ def typed_rows(
         "split": split,
         "acquired_at": table.dates("acquired_at") if table.find("acquired_at") else pd.to_datetime(absent),
         "synthetic": table.binary("synthetic") == 1 if table.find("synthetic") else absent.notna(),
-        **{
-            label: typed_label(table, label, data.classes.get(label), labels_required)
-            for label in data.labels
-        },
-        **{name: covariate(table, name, data) for name in covariates},
     }
-    return pd.DataFrame(columns)
 
 
 def typed_label(table: Table, name: str, classes: Sequence[str] | None, required: bool) -> pd.Series:

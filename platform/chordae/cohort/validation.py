@@ -24,6 +24,7 @@ class Check:
     shown: tuple[str, ...] = ()  # the columns that identify a failing row; none for a whole-table check
     derived: pd.Series | None = None  # the expectation's column, where the table does not have it
     advisory: bool = False  # a failure is worth knowing, and is no reason to stop
+    causes: pd.Series | None = None  # what is wrong in each row, shown after its columns
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,12 @@ def _describe(suite: Suite, check: Check, batch: Batch) -> str:
     if not check.shown:
         return f"{suite.source}: {check.fault}."
     positions = batch.validate(check.expectation, result_format="COMPLETE").result["unexpected_index_list"]
-    failing = suite.rows.iloc[positions][list(check.shown)]
+    shown = suite.rows[list(check.shown)]
+    failing = (shown if check.causes is None else shown.assign(_cause=check.causes.array)).iloc[positions]
     # The first row of each distinct set of values shows both sides of a conflict in few words.
     places = (
         f"row {row} ({', '.join(map(_text, values))})"
-        for row, *values in failing[~failing.duplicated() | (check.shown == ("path",))].itertuples()
+        for row, *values in failing[~failing.duplicated() | (list(failing) == ["path"])].itertuples()
     )
     return f"{suite.source}, {first_few(dict.fromkeys(places))}: {check.fault}."
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +16,12 @@ from chordae.core.params_file import check_name, read_params
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
 from chordae.pipeline import find_pipeline
-from chordae.study.params import Decision, Evaluation, Study
+from chordae.study.params import Evaluation, Study
 from chordae.tasks.data import Data
+from chordae.tasks.decision import Decision
 from chordae.tasks.gate_params import LEAST_ROOM, GateParams
+from chordae.tasks.labels import Labels
+from chordae.tasks.manifest import check_labels
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 
@@ -72,7 +76,7 @@ def parse_study(name: str, values: object) -> Study:
         name=name,
         pipeline_name=sections.pipeline,
         pipeline=pipeline,
-        data=parse_section(Data, sections.data, f"{name}.data"),
+        data=parse_data(sections.data, f"{name}.data"),
         split=parse_section(Split, sections.split, f"{name}.split"),
         prepare=parse_section(pipeline.preparation_params.load(), sections.prepare, f"{name}.prepare"),
         fixed={key: value for key, value in settings.items() if key not in space},
@@ -86,13 +90,7 @@ def parse_study(name: str, values: object) -> Study:
         if pretraining
         else None,
     )
-    if bool(study.data.masks) != pipeline.segments or (study.data.masks and study.data.labels):
-        needed = "`masks: {}` and no labels" if pipeline.segments else "labels and no masks"
-        raise InputError(f"{name}.data: {sections.pipeline} takes {needed}.")
-    if not study.data.labels and not pipeline.segments:
-        raise InputError(f"{name}.data.labels: name the column to predict.")
-    if pipeline.segments and study.search.grid:
-        raise InputError(f"{name}.search.grid: a grid compares AUROCs. Compare segmenters as variants.")
+    _check_tasks(study)
     _check_recipes(study)
     _check_references(study)
     try:
@@ -103,6 +101,13 @@ def parse_study(name: str, values: object) -> Study:
         ) from None
     _check_gate(study)
     return study
+
+
+def parse_data(values: object, key: str) -> Data:
+    data = parse_section(Data, values, key)
+    with _at(key):
+        check_labels(data)
+    return data
 
 
 def parse_section(section: type[Section], values: object, key: str) -> Section:
@@ -142,6 +147,17 @@ def _space_of(settings: Settings, name: str) -> dict[str, Dimension]:
     return space
 
 
+def _check_tasks(study: Study) -> None:
+    with _at(f"{study.name}.data"):
+        study.data.check_pipeline(study.pipeline_name, segments=study.pipeline.segments)
+    if not study.data.targets:
+        raise InputError(f"{study.name}.data.labels: name the column to predict.")
+    for target in study.data.targets:
+        for key, reason in Labels.of(target).refused_params.items():
+            if attrgetter(key)(study):
+                raise InputError(f"{study.name}.{key}: {reason}")
+
+
 def _check_recipes(study: Study) -> None:
     """Try each end of each dimension under each variant now, and not hours into a search."""
     points = [{}, *({key: end} for key, dimension in study.space.items() for end in dimension.extremes)]
@@ -173,7 +189,7 @@ def _check_references(study: Study) -> None:
         "gate.by": (study.gate.by or (), study.data.covariates, "data.covariates"),
         "evaluate.contrasts": (sum(study.evaluate.contrasts, ()), list(study.variants), "the variants"),
     }
-    if not study.data.classes:  # from classes, a pipeline may derive binary labels of its own
+    if not any(Labels.of(target).derives_labels for target in study.data.targets):
         references["evaluate.targets"] = (list(study.evaluate.targets), study.data.labels, "data.labels")
     for key, (names, known, where) in references.items():
         with _at(f"{study.name}.{key}"):

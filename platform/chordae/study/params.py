@@ -7,19 +7,16 @@ from typing import Annotated, Any
 from pydantic import Field, NonNegativeInt
 
 from chordae.cohort.split_params import Split
-from chordae.core.params import Share, Strict
+from chordae.core.params import Strict
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Pretraining, Recipe, Training
 from chordae.pipeline import Pipeline
 from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.data import Data
+from chordae.tasks.decision import Decision
 from chordae.tasks.gate_params import GateParams
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, flatten, section_of
-
-
-class Decision(Strict):
-    sensitivity: Share = 0.9
 
 
 class Evaluation(Strict):

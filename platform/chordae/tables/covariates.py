@@ -11,6 +11,7 @@ from chordae.tables.table import Table, truth_of
 _NUMBER_LIKE = r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?"
 _WHOLE = r"-?\d+(\.0)?"
 _FEW = 10  # different values
+_MOST_LEVELS = 50
 
 
 def covariate(table: Table, name: str, coding: Coding, *, mixed_levels: bool = False) -> pd.Series:
@@ -21,6 +22,11 @@ def covariate(table: Table, name: str, coding: Coding, *, mixed_levels: bool = F
     """
     kind = coding.kind_of(name, str(table.text(name).name)) or _kind(table.stated(name), mixed_levels)
     return _numbers(table, name, coding) if kind == "number" else _categories(table, name, coding)
+
+
+def most_levels(patients: int) -> int:
+    """A covariate with more categories than this could identify patients."""
+    return min(_MOST_LEVELS, max(patients // 2, 4))
 
 
 def holds_codes(stated: pd.Series) -> bool:

@@ -10,6 +10,8 @@ from chordae.report.formatting import count
 from chordae.study.params import Study
 from chordae.study.stages.usage import Usage
 from chordae.tasks.data import Data
+from chordae.tasks.labels import Labels
+from chordae.tasks.manifest import strata_of
 
 
 def describe_methods(
@@ -17,13 +19,12 @@ def describe_methods(
 ) -> dict[str, str]:
     counts, recipe = cohort.counts(), ensemble.recipe
     preparation = study.pipeline.representation.load().describe(study.prepare)
-    labelled = "with masks" if study.data.masks else f"for {', '.join(study.data.labels)}"
+    tasks = [Labels.of(target) for target in study.data.targets]
+    labelled = tasks[0].labelled.format(labels=", ".join(study.data.labels))
     missing = [
         "An unknown label is left out of the loss, and of that label's figures."
         if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
-        else "Frames without a mask add nothing to the loss or to Dice."
-        if study.data.masks
-        else "Every examination has its labels.",
+        else tasks[0].none_unknown,
         *([ensemble.method.imputation()] if recipe.model.covariates(study.data) else []),
         *repairs(cohort),
         "Unreadable recordings are excluded and counted in the cohort flow.",
@@ -31,7 +32,7 @@ def describe_methods(
     return {
         "data": f"{counts['recordings']} recordings in {counts['examinations']} examinations of "
         f"{counts['patients']} patients, labelled {labelled}.",
-        "split": _split(study.split, cohort, by_class=bool(study.data.labels)),
+        "split": _split(study.split, cohort, by_class=bool(strata_of(cohort.examinations, study.data))),
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
@@ -79,12 +80,8 @@ def _numbers(training: Cohort, data: Data) -> str:
     patients = (
         f"training: {count(rows['patient_id'].nunique(), 'patient')}, {count(len(rows), 'examination')}"
     )
-    events = (
-        f"{count(int(rows[label].sum()), 'event')} of {label}"
-        for label in data.labels
-        if label not in data.classes
-    )
-    return ", ".join([patients, *events])
+    events = (Labels.of(target).events(rows) for target in data.targets)
+    return ", ".join([patients, *filter(None, events)])
 
 
 def _training(train: Training, usage: Usage, by_gradients: bool) -> str:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.expectations import split_suite
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, Manifest
 from chordae.cohort.splitting import crosses_split, extend_ledger
@@ -13,6 +12,8 @@ from chordae.core.errors import InputError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.study.context import Context
+from chordae.tasks.expectations import split_suite
+from chordae.tasks.manifest import strata_of
 from chordae.tracking.dvc import in_cache, locked_hash, was_registered
 
 
@@ -23,10 +24,10 @@ def run(context: Context) -> str:
     if previous and previous.owed_to_gate is None and was_registered(context.workspace, study.name):
         previous = replace(previous, owed_to_gate={})  # from its first version on, a study feeds the gate
     readable = manifest.files["sha256"].where(manifest.files["unreadable"].isna())
+    strata = strata_of(manifest.rows, study.data)
+    rows = manifest.rows.assign(sha256=readable.to_numpy()).assign(**strata)
     try:
-        ledger = extend_ledger(
-            previous, manifest.rows.assign(sha256=readable.to_numpy()), study.data.labels, study.split
-        )
+        ledger = extend_ledger(previous, rows, list(strata), study.split)
     except InputError as error:
         raise InputError(f"{manifest.source} and {path}: {error}") from None
     cohort = Cohort.of(manifest)
@@ -38,7 +39,7 @@ def run(context: Context) -> str:
     )
     examinations["crosses_split"] = crosses_split(examinations, study.split)
     with context.output("split") as out:
-        enforce(split_suite(examinations, study.data.labels, manifest.source), out / "data_docs")
+        enforce(split_suite(examinations, study.data, manifest.source), out / "data_docs")
         (out / "cohort").mkdir()
         replace(cohort, examinations=examinations).save(out / "cohort")
         ledger.save(path)

@@ -7,14 +7,14 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from chordae.cohort.columns import MANIFEST_COLUMNS
-from chordae.cohort.manifest import class_names, label_candidates
+from chordae.cohort.manifest import label_candidates
 from chordae.core.errors import InputError, first_few
 from chordae.pipeline import Pipeline
 from chordae.tables.meanings import DEMOGRAPHICS
 from chordae.tables.table import Table
-from chordae.tasks.data import MASK_COLUMNS, NORMAL_CLASSES
+from chordae.tasks.choosing import declare_labels, split_option
+from chordae.tasks.manifest import file_label_kinds
 
-_SEGMENTATION_COLUMNS = (*MASK_COLUMNS, "row_spacing_mm", "column_spacing_mm")
 SYNTHETIC = "synthetic"
 # A paragraph for each section that a preset may leave out.
 _USUAL_SECTIONS = Path(__file__).with_name("templates") / "sections.yaml"
@@ -54,36 +54,33 @@ def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
     return commented_yaml().load(path) if path.is_file() else {}
 
 
-def name_columns(params: dict[str, Any], table: Table, labels: Sequence[str]) -> list[str]:
-    """Fill in the labels and any classes; and age and sex, for a cohort that names no covariates.
+def name_columns(params: dict[str, Any], table: Table, options: Sequence[str]) -> list[str]:
+    """Fill in the labels and their kinds; and age and sex, for a cohort that names no covariates.
 
     Says, in lines, which columns were taken and which were left.
     """
     data = params["data"]
-    if labels or not (data["labels"] or "masks" in data):
-        data["labels"] = [str(table.text(label).name) for label in labels] or [_only_label(table)]
-    for label in data["labels"]:
-        if (
-            table.find(label)
-            and label not in data.get("classes", {})
-            and (classes := class_names(table, label))
-        ):
-            data.setdefault("classes", {})[label] = sorted(
-                classes, key=lambda name: name.casefold() not in NORMAL_CLASSES
-            )
+    in_files = [task for kind, task in file_label_kinds().items() if kind in data]
+    kinds = {
+        str(table.text(name).name): kind for name, kind in (split_option(table, each) for each in options)
+    }
+    if options or not (data["labels"] or in_files):
+        data["labels"] = list(kinds) or [_only_label(table)]
+    declare_labels(data, table, [(label, kinds.get(label)) for label in data["labels"]])
     if not data["covariates"]:
         data["covariates"] = [column for column in map(table.find, DEMOGRAPHICS) if column]
         params["evaluate"]["by"] = list(data["covariates"])
     for listed in (data["covariates"], params["evaluate"]["by"]):
         listed[:] = [column for column in listed if column not in data["labels"]]
-    return _account(data, table)
+    read = [column for task in in_files for column in (*task.reserved_columns, *task.other_columns)]
+    return _account(data, table, [*MANIFEST_COLUMNS, *read])
 
 
-def _account(data: dict[str, Any], table: Table) -> list[str]:
-    meant = (*MANIFEST_COLUMNS, *(_SEGMENTATION_COLUMNS if "masks" in data else ()))
-    used = {table.find(name) for name in (*meant, *data["labels"], *data["covariates"])}
+def _account(data: dict[str, Any], table: Table, read: Sequence[str]) -> list[str]:
+    tasks = data.get("tasks", {})
+    used = {table.find(name) for name in (*read, *data["labels"], *data["covariates"])}
     listed = {
-        "Labels": data["labels"],
+        "Labels": [f"{label} ({tasks[label]})" if label in tasks else label for label in data["labels"]],
         "Covariates": data["covariates"] or ["none, since no column is named for age in years or for sex"],
         "Not used, unless you list them under data.covariates": [
             column for column in table.columns if column not in used

@@ -24,7 +24,7 @@ def mask_checks(manifest: Manifest) -> Iterator[Check]:
     files = manifest.files
     for about, (rule, fault) in _RULES.items():
         sound = expect.ExpectColumnValuesToBeInSet(column=f"mask {about} is sound", value_set=[True])
-        yield Check(sound, rule, fault, ("path", "mask_cause"), files["mask_fault"] != about)
+        yield Check(sound, rule, fault, ("path",), files["mask_fault"] != about, causes=files["mask_cause"])
     examined = files["exists"] & files["unreadable"].isna() & files["mask_fault"].isna()
     yield Check(
         expect.ExpectColumnValuesToBeInSet(column="has a mask", value_set=[True]),

@@ -13,9 +13,9 @@ from chordae.recordings.bit_depth import USUAL_DEPTHS
 from chordae.recordings.planes import orientation_of
 from chordae.recordings.reading import UnreadableRecordingError, open_recording
 from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts
-from chordae.tasks.data import Masks
 from chordae.tasks.masks.annotations import ED, ES, Annotation, edges_of, phases_by_area
 from chordae.tasks.masks.outlines import outline_mask
+from chordae.tasks.masks.params import Masks
 
 # What a fault is about. Each is one expectation.
 FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"

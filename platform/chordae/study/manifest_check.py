@@ -1,0 +1,57 @@
+"""`chordae validate`: checks a manifest on its own, outside any study."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from chordae.cohort.exclusions import describe_unreadable
+from chordae.cohort.manifest import label_candidates, read_manifest
+from chordae.cohort.validation import enforce
+from chordae.study.loading import parse_data
+from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tables.table import Table
+from chordae.tasks.choosing import declare_labels, split_option
+from chordae.tasks.expectations import manifest_suite, split_suite
+from chordae.tasks.labels import Labels
+from chordae.tasks.manifest import examine_manifest, file_label_kinds
+
+
+def check_manifest(
+    path: Path,
+    labels: Sequence[str],
+    covariates: Sequence[str],
+    data_docs: Path | None,
+    coding: Coding = UNDECLARED,
+) -> list[str]:
+    """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
+    table = read_manifest(path)
+    data = parse_data(_data_section(table, labels, covariates), "the options").updated(coding)
+    manifest = examine_manifest(table, table.path.parent, data, data.covariates)
+    rows, advice = manifest.rows, enforce(manifest_suite(manifest, data), data_docs)
+    examinations, patients = rows.drop_duplicates("exam_id"), rows["patient_id"].nunique()
+    if rows["split"].notna().all():
+        enforce(split_suite(examinations, data, manifest.source))
+    unreadable = describe_unreadable(
+        manifest.source, rows["path"], manifest.files["unreadable"], data.max_unreadable
+    )
+    summaries = {target.name: Labels.of(target).summary(examinations) for target in data.targets}
+    return [
+        f"Valid: {len(rows)} recordings in {len(examinations)} examinations of {patients} patients.",
+        *(f"{label}: {summary}." for label, summary in summaries.items() if summary),
+        *advice,
+        *([] if data.targets else ["No label was checked: name one with --label."]),
+        *(f"A study would exclude {line}" for line in unreadable),
+    ]
+
+
+def _data_section(table: Table, options: Sequence[str], covariates: Sequence[str]) -> dict[str, Any]:
+    section: dict[str, Any] = {}
+    if not (labels := [split_option(table, option) for option in options]):
+        section = {kind: {} for kind, task in file_label_kinds().items() if task.found_in(table)}
+        candidates = [name for name in label_candidates(table) if name not in map(table.find, covariates)]
+        labels = [(candidates[0], None)] if len(candidates) == 1 and not section else []
+    declare_labels(section, table, labels)
+    names, demographics = [name for name, _ in labels], filter(None, map(table.find, DEMOGRAPHICS))
+    covariates = covariates or [column for column in demographics if column not in map(table.find, names)]
+    return section | {"labels": names, "covariates": covariates}

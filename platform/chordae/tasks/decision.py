@@ -1,0 +1,8 @@
+"""The `decision` section of a study's parameters: how scores become calls."""
+
+from chordae.core.params import Share, Strict
+
+
+class Decision(Strict):
+    sensitivity: Share = 0.9
+    """The sensitivity on development patients that sets each binary label's registered threshold."""

@@ -1,0 +1,93 @@
+"""Reads a manifest with its labels, each through its task."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from chordae.cohort.files import examine_files
+from chordae.cohort.manifest import Manifest, file_paths, standard_columns
+from chordae.tables.covariates import covariate
+from chordae.tables.table import Table
+from chordae.tasks.data import Data, require_distinct
+from chordae.tasks.labels import FileLabels, Labels
+from chordae.tasks.task import TASKS
+
+
+def examine_manifest(
+    table: Table, folder: Path, data: Data, covariates: Sequence[str], *, labels_required: bool = True
+) -> Manifest:
+    """The table's typed rows, and the facts of each file that it lists."""
+    rows = typed_rows(table, data, covariates, labels_required=labels_required)
+    for labels in _in_files(data):
+        return labels.examine(table, rows, folder)
+    return Manifest(str(table.path), rows, examine_files(rows["path"], folder))
+
+
+def typed_rows(
+    table: Table, data: Data, covariates: Sequence[str], *, labels_required: bool = True
+) -> pd.DataFrame:
+    """Every manifest column, present or not, then the labels, then these covariates."""
+    columns = standard_columns(table) | dict(typed_labels(table, data, required=labels_required).items())
+    return pd.DataFrame(columns | {name: covariate(table, name, data) for name in covariates})
+
+
+def typed_labels(table: Table, data: Data, *, required: bool = False) -> pd.DataFrame:
+    """A column for each of `data.labels`. Unless they are required, one that the table lacks is unknown."""
+    columns = {
+        target.name: labels.parse(table)
+        if required or table.find(target.name)
+        else pd.Series(np.nan, table.frame.index, labels.dtype)
+        for target in data.targets
+        if not isinstance(labels := Labels.of(target), FileLabels)
+    }
+    return pd.DataFrame(columns, table.frame.index)
+
+
+def no_examinations(data: Data) -> pd.DataFrame:
+    """The columns that labels have, and no row."""
+    return typed_labels(Table(Path(), pd.DataFrame()), data)
+
+
+def strata_of(rows: pd.DataFrame, data: Data) -> dict[str, pd.Series]:
+    """By label, what splits and folds keep in proportion."""
+    strata = {target.name: Labels.of(target).strata(rows) for target in data.targets}
+    return {name: values for name, values in strata.items() if values is not None}
+
+
+def label_faults(manifest: Manifest, data: Data) -> dict[str, pd.Series]:
+    """By target, why each row's file of labels cannot be used. A bad cell is refused earlier, by `parse`."""
+    return {labels.target.name: labels.faults(manifest) for labels in _in_files(data)}
+
+
+def reserved_columns(data: Data) -> list[str]:
+    """Those of a manifest that describe its files of labels."""
+    return [column for labels in _in_files(data) for column in labels.reserved_columns]
+
+
+def file_columns(table: Table) -> dict[str, pd.Series]:
+    """The paths of recordings, and of any files of labels."""
+    columns = ("path", *(labels.path_column(table) for labels in file_label_kinds().values()))
+    return {column: file_paths(table, column) for column in columns if column}
+
+
+def file_label_kinds() -> dict[str, type[FileLabels]]:
+    return {kind: labels for kind in TASKS if issubclass(labels := Labels.for_kind(kind), FileLabels)}
+
+
+def check_labels(data: Data) -> None:
+    """Raise a ValueError if the `data` section breaks a rule of one of its tasks."""
+    require_distinct(data.covariates, reserved_columns(data))
+    for target in data.targets:
+        labels, subject = Labels.of(target), f"{target.name!r} has the task {target.kind}"
+        if isinstance(labels, FileLabels) and target.name in data.labels:
+            raise ValueError(f"{subject}, which reads files and not a column.")
+        if labels.has_classes != bool(target.classes):
+            raise ValueError(
+                f"{subject}, which {'needs' if labels.has_classes else 'takes no'} data.classes."
+            )
+
+
+def _in_files(data: Data) -> list[FileLabels]:
+    return [labels for labels in map(Labels.of, data.targets) if isinstance(labels, FileLabels)]
