@@ -12,7 +12,6 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
-from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.cohort.splitting import extend_ledger
 from chordae.evaluation.names import MAIN
@@ -24,6 +23,7 @@ from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.comparison import Side
 from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process

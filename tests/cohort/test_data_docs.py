@@ -3,11 +3,11 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.manifest import Manifest
 from chordae.cohort.validation import enforce
 from chordae.core.errors import InputError
 from chordae.tasks.data import Data
+from chordae.tasks.expectations import manifest_suite
 
 LABEL, COVARIATE = "<blink>tb</blink> $x *a*", "<img src=x> a<5 & {{7*7}} ${HOME} [a](b)"
 CLASSES = ["<marquee>one</marquee>", "US$ two", "<script>three</script>"]

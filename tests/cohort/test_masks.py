@@ -11,10 +11,10 @@ from matplotlib.path import Path as Polygon
 from nibabel.orientations import axcodes2ornt, inv_ornt_aff
 from PIL import Image
 
-from chordae.cohort.checking import check_alone
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
 from chordae.recordings.writing import mask_writer
+from chordae.study.manifest_check import check_manifest
 from chordae.study.workspace.sources import copy_manifest
 from chordae.tasks.masks.annotations import Annotation, edges_of
 from chordae.tasks.masks.outlines import filled
@@ -93,7 +93,7 @@ def test_every_way_to_give_a_mask_gives_the_same_one(tmp_path):
 def test_validation_names_the_row_and_what_is_wrong_with_its_mask(tmp_path, frames, spacing, row, cause):
     path = manifest(tmp_path, {"mask_path": nifti(tmp_path / "mask.nii.gz", frames, spacing)} | row)
     with pytest.raises(InputError, match=rf"row 2 \(video.nii.gz.*{cause}"):
-        check_alone(path, [], [], None)
+        check_manifest(path, [], [], None)
 
 
 def oriented(path, frames, codes):
@@ -127,7 +127,7 @@ def test_a_mask_that_may_be_mirrored_turned_or_reversed_is_refused(
     path = manifest(tmp_path, dict(zip(("path", "mask_path"), names, strict=True)))
     refusal = pytest.raises(InputError, match=f"orientation is {mask}, and the recording's {recording}")
     with nullcontext() if aligned else refusal:
-        check_alone(path, [], [], None)
+        check_manifest(path, [], [], None)
 
 
 def test_a_workspace_gets_the_masks_too_wherever_they_lie(tmp_path):

@@ -3,20 +3,20 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from chordae.cohort.checking import check_alone
 from PIL import Image
 
-from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.files import examine_files
 from chordae.cohort.label_leakage import giveaway
-from chordae.cohort.manifest import Manifest, read_manifest, typed_rows
+from chordae.cohort.manifest import Manifest, read_manifest
 from chordae.cohort.validation import enforce
 from chordae.core.errors import InputError
+from chordae.study.manifest_check import check_manifest
 from chordae.study.workspace.presets import preset_params
 from chordae.tables.reading import table_of
 from chordae.tasks.choosing import declare_labels
 from chordae.tasks.data import Data
-from chordae.tasks.manifest import typed_labels
+from chordae.tasks.expectations import manifest_suite
+from chordae.tasks.manifest import typed_labels, typed_rows
 from chordae_pipelines.lung_mil import covid_blues, pipeline
 
 DATA = Data(labels=["tb"], covariates=["age"], ranges={"age": (0, 120)}, missing_codes=[-99])
@@ -78,12 +78,12 @@ def test_a_fault_is_named_by_row_and_stays_out_of_data_docs(table, tmp_path, col
 
 def test_validate_alone_finds_the_label_and_checks_stated_splits(table, tmp_path):
     table.to_csv(tmp_path / "manifest.csv", index=False)
-    assert "tb: 2 negative, 2 positive." in check_alone(tmp_path, [], [], None, DATA)
+    assert "tb: 2 negative, 2 positive." in check_manifest(tmp_path, [], [], None, DATA)
     table.assign(tb=["0", "0", "1", "1", "0", "0", "0", "0"]).to_csv(tmp_path / "manifest.csv", index=False)
     with pytest.raises(
         InputError, match="the test split lacks a class of 'tb': it has 2 negative, 0 positive"
     ):
-        check_alone(tmp_path, [], [], None, DATA)
+        check_manifest(tmp_path, [], [], None, DATA)
 
 
 def test_giveaways_by_value_by_code_and_by_absence():
@@ -140,4 +140,4 @@ def test_neither_a_stray_word_nor_a_missing_marker_becomes_a_class(cells, classe
 def test_validate_checks_the_age_that_a_study_would_adopt(table, tmp_path):
     table.assign(age=["30"] * 6 + [">89"] * 2).to_csv(tmp_path / "manifest.csv", index=False)
     with pytest.raises(InputError, match=r"row 8 \('>89'\).*not a number"):
-        check_alone(tmp_path, ["tb"], [], None)
+        check_manifest(tmp_path, ["tb"], [], None)

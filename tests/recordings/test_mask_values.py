@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from chordae.cohort.checking import check_alone
-from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
-from chordae.tasks.data import Data, Masks
+from chordae.study.manifest_check import check_manifest
+from chordae.tasks.data import Data
+from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.masks.annotations import Annotation
+from chordae.tasks.masks.params import Masks
 from recordings.samples import SAMPLES, write_png
 
 PICTURE = SAMPLES / "outline-off-picture/image.png"  # 96 wide and 72 high
@@ -28,7 +29,7 @@ def examined(folder, recording=PICTURE, rule=None, **row):
 @pytest.mark.parametrize("name", ["every-point.csv", "mostly.csv"])
 def test_validate_refuses_an_outline_off_its_picture(name):
     with pytest.raises(InputError, match=r"(?s)row 2.*the outline lies off the picture"):
-        check_alone(PICTURE.with_name(name), [], [], None)
+        check_manifest(PICTURE.with_name(name), [], [], None)
 
 
 @pytest.mark.parametrize(("past", "cause"), [(0, None), (3, None), (10, "20%"), (1e6, "100%")])

@@ -6,15 +6,15 @@ import pandas as pd
 import pytest
 
 from chordae.cohort import eligibility as screening
-from chordae.cohort.checking import check_alone
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
 from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model
 from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.study.manifest_check import check_manifest
 from chordae.tasks.data import Data
+from chordae.tasks.manifest import examine_manifest
 from recordings.samples import SAMPLES, item
 
 CAUSES = {
@@ -28,7 +28,7 @@ SCAN, M_MODE, SPECTRUM, ECG_STRIP = 1, 2, 3, 4
 
 def test_validate_names_each_file_that_is_no_cine():
     with pytest.raises(InputError, match="every recording is excluded") as refusal:
-        check_alone(SAMPLES / "not-a-cine/manifest.csv", [], [], None)
+        check_manifest(SAMPLES / "not-a-cine/manifest.csv", [], [], None)
     assert all(f"({name}): {cause}" in str(refusal.value) for name, cause in CAUSES.items())
 
 
@@ -37,7 +37,7 @@ def test_traces_beside_a_cine_are_counted_and_only_damage_trips_the_limit(tmp_pa
     shutil.copy(SAMPLES / ENHANCED, tmp_path / "cine.dcm")
     manifest = tmp_path / "manifest.csv"
     pd.DataFrame({"patient_id": "P1", "path": ["cine.dcm", *CAUSES]}).to_csv(manifest, index=False)
-    assert sum("would exclude" in line for line in check_alone(manifest, [], [], None)) == 3
+    assert sum("would exclude" in line for line in check_manifest(manifest, [], [], None)) == 3
     cohort = Cohort.of(examine_manifest(read_manifest(manifest), tmp_path, Data(labels=()), ()))
     causes = cohort.recordings["unreadable"]
     flow = screening.flow_of(cohort, causes, screening.duplicates(cohort))
@@ -46,7 +46,7 @@ def test_traces_beside_a_cine_are_counted_and_only_damage_trips_the_limit(tmp_pa
     ]
     (tmp_path / "m-mode.dcm").write_bytes(b"")
     with pytest.raises(InputError, match="1 of 4 recordings cannot be read"):
-        check_alone(manifest, [], [], None)
+        check_manifest(manifest, [], [], None)
 
 
 def test_a_model_scores_an_examination_from_its_cine_whatever_traces_it_has(tmp_path):

@@ -4,7 +4,6 @@ import numpy as np
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
-from chordae.cohort.files import examine_manifest
 from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
@@ -14,6 +13,7 @@ from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import SYNTHETIC, preset_params
 from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem

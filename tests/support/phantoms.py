@@ -1,10 +1,10 @@
 """Segmentation phantoms in memory, and a network small enough to train in seconds."""
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import read_manifest
 from chordae.model.method import Examinations
 from chordae.tasks.data import Data
+from chordae.tasks.manifest import examine_manifest
 from chordae_pipelines.echo_seg.params import Preparation, SegParams
 from chordae_pipelines.echo_seg.representation import decode
 

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.cohort.manifest import typed_rows
 from chordae.core.errors import InputError
 from chordae.evaluation.baseline_table import describe
 from chordae.evaluation.distributions import distribution_of
@@ -19,6 +18,7 @@ from chordae.tables.reading import table_of
 from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.writing import write_table
 from chordae.tasks.data import Data
+from chordae.tasks.manifest import typed_rows
 from chordae.tasks.predictions import parse_predictions, read_predictions
 from chordae_pipelines.lung_mil import covid_blues
 

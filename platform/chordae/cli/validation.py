@@ -21,7 +21,7 @@ def validate(
     kind: Kinds = None,
 ) -> None:
     """Check a manifest and its files."""
-    from chordae.cohort.checking import check_alone
+    from chordae.study.manifest_check import check_manifest
 
     coding = coding_of(missing_code, true_value, kind)
-    say("\n".join(check_alone(manifest, label or [], covariate or [], docs, coding)))
+    say("\n".join(check_manifest(manifest, label or [], covariate or [], docs, coding)))

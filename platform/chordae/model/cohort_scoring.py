@@ -9,7 +9,6 @@ import pandas as pd
 from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import completed
-from chordae.cohort.files import examine_manifest
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
@@ -18,6 +17,7 @@ from chordae.model.chunked_reading import map_chunks
 from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import row_faults
 from chordae.tables.table import Table
+from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.masks.frames import in_one_unit
 
 

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.datasets import completed
-from chordae.cohort.files import examine_manifest
 from chordae.cohort.manifest import Manifest, typed_label
 from chordae.core.errors import first_few
 from chordae.model.saved import SavedModel
@@ -22,6 +21,7 @@ from chordae.tables.header import fold
 from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
+from chordae.tasks.manifest import examine_manifest
 
 NAMES = ["patient_id", "exam_id"]
 # No score depends on these. A bad cell there is the table's fault, and stops the work.

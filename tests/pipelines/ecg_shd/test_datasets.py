@@ -11,11 +11,12 @@ from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
 from chordae.cohort.files import examine_files
-from chordae.cohort.manifest import Manifest, typed_rows
+from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError
 from chordae.model.file_scoring import score_files
 from chordae.recordings.array_rows import read_row
 from chordae.tasks.data import Data
+from chordae.tasks.manifest import typed_rows
 from chordae_pipelines.ecg_shd import pipeline
 from chordae_pipelines.ecg_shd.datasets.echonext import LABEL_COLUMNS
 from chordae_pipelines.ecg_shd.synthetic.cohort import synthesise

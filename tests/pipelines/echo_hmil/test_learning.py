@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.files import examine_files
-from chordae.cohort.manifest import Manifest, read_manifest, typed_rows
+from chordae.cohort.manifest import Manifest, read_manifest
 from chordae.features.clips import CLIPS, store_clips
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
@@ -18,6 +18,7 @@ from chordae.model.saved import save_model
 from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.manifest import typed_rows
 from chordae.training.in_process import train_in_process
 from chordae.training.problem import Problem
 from chordae_pipelines.echo_hmil import pipeline

@@ -11,7 +11,6 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.eligibility import exclusion_lines
-from chordae.cohort.manifest import no_examinations
 from chordae.cohort.patient_sets import fitted_on, keep_names
 from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
@@ -33,6 +32,7 @@ from chordae.tables.writing import write_table
 from chordae.tasks.binary import options
 from chordae.tasks.calibrators import operating_points
 from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.manifest import no_examinations
 from chordae.tasks.predictions import Predictions
 from chordae.tracking.importing import check_registry, register_folder
 from chordae.tracking.model_provenance import Origin

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from chordae.cohort.datasets import checked, completed, read_dataset
-from chordae.cohort.files import examine_manifest
-from chordae.cohort.manifest import escapes_folder, file_columns
+from chordae.cohort.manifest import escapes_folder
 from chordae.core.console import say
 from chordae.core.files import write_json
 from chordae.study.context import Context
 from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.sources import files_in
 from chordae.study.workspace.tracked import hidden_from_dvc
+from chordae.tasks.manifest import examine_manifest, file_columns
 
 
 def run(context: Context) -> str:

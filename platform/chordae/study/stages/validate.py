@@ -1,11 +1,11 @@
 """Checks the manifest with Great Expectations."""
 
 from chordae.cohort.exclusions import describe_unreadable
-from chordae.cohort.expectations import manifest_suite
 from chordae.cohort.manifest import Manifest
 from chordae.cohort.validation import enforce
 from chordae.core.files import write_json
 from chordae.study.context import Context
+from chordae.tasks.expectations import manifest_suite
 
 
 def run(context: Context) -> str:

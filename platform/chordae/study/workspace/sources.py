@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from chordae.cohort.folders import list_files
-from chordae.cohort.manifest import escapes_folder, file_columns, read_manifest
+from chordae.cohort.manifest import escapes_folder, read_manifest
 from chordae.core.console import progress
 from chordae.recordings.kinds import files_of
 from chordae.tables.rewriting import with_settled_numbers
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
+from chordae.tasks.manifest import file_columns
 
 
 def files_in(source: Path) -> Iterator[Path]:
