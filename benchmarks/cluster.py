@@ -19,7 +19,7 @@ from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
 from chordae.recordings.parallel import map_recordings_on
 from chordae.training.distributed import train_on_ray
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.params import EchoParams
 from chordae_store import Store, key_of

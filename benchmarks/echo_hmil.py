@@ -25,7 +25,7 @@ from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
 from chordae.tasks.data import Data
 from chordae.training.distributed import train_on_ray
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_hmil.method import EchoMethod

@@ -25,7 +25,7 @@ from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.calibrators import fit_calibrators, operating_points
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.ecg_shd import pipeline
 from chordae_pipelines.ecg_shd.preparation import prepare_file
 

@@ -27,7 +27,7 @@ from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.representation import decode
 

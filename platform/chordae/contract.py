@@ -39,7 +39,7 @@ from chordae.tasks.calibrators import fit_calibrators
 from chordae.tasks.masks import gate as segmentation
 from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 
 _PATIENTS = 40
 

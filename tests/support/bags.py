@@ -8,7 +8,7 @@ from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_pipelines.lung_mil.params import LungParams
 

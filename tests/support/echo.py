@@ -7,7 +7,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.params import EchoParams
 

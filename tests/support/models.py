@@ -16,7 +16,7 @@ from chordae.tasks.calibrators import fit_calibrators
 from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.predictions import Predictions
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 
 
 def small_study(pipeline, dataset=SYNTHETIC, **sections):

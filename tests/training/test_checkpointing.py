@@ -12,7 +12,7 @@ from chordae.model.method import Output
 from chordae.model.recipe import Training
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
-from chordae.training.progress import Progress
+from chordae.training.state import Progress
 from chordae_store import directory_at
 
 

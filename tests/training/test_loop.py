@@ -12,8 +12,8 @@ from chordae.training.engine import LocalEngine
 from chordae.training.in_process import train_in_process
 from chordae.training.loop import assess
 from chordae.training.members import epoch_batches, plan_members
-from chordae.training.progress import Progress
 from chordae.training.schedule import learning_rate
+from chordae.training.state import Progress
 from support.bags import bag_cohort, problem, trained, with_table
 
 

@@ -8,7 +8,7 @@ from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Interval
-from chordae.training.search.tuning import Needs
+from chordae.training.search.tuning import TrialResources
 from chordae_store import Store, key_of
 from support import bags
 
@@ -40,7 +40,9 @@ def searched(folder, dies_in=None):
             bags.bag_cohort(), {"normaliser": point["normaliser"]}, epochs=6, learning_rate=point["rate"]
         )
 
-    trials = search(problem_for, SPACE, Search(trials=8, min_epochs=2), Method.goal, Needs(), folder / "run")
+    trials = search(
+        problem_for, SPACE, Search(trials=8, min_epochs=2), Method.goal, TrialResources(), folder / "run"
+    )
     return trials, log.read_text().splitlines(), problem_for
 
 
@@ -84,11 +86,11 @@ def test_an_interrupted_grid_trains_only_what_is_missing(tmp_path):
 
     broken.touch()
     with pytest.raises(OSError, match="went away"):
-        fill_grid(problem_for, cells, store, Needs())
+        fill_grid(problem_for, cells, store, TrialResources())
     kept = sum(key in store for key in cells)
     broken.unlink()
     assert 0 < kept < 4
-    assert fill_grid(problem_for, cells, store, Needs()) == 4 - kept
+    assert fill_grid(problem_for, cells, store, TrialResources()) == 4 - kept
     for key, cell in cells.items():
         task = problem_for(cell)
         expected = task.out_of_fold(bags.trained(task).scores)

@@ -10,10 +10,9 @@ import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from chordae.model.folds import held_out_folds
 from chordae.model.method import Examinations, Layout, Method, Pictures, Tables
 from chordae.model.pooling import out_of_fold_noise
-from chordae.model.recipe import Recipe, Training
+from chordae.model.recipe import Recipe, Training, held_out_folds
 from chordae.model.targets import output_names
 from chordae.pipeline import Pipeline
 

@@ -1,6 +1,7 @@
 """A model's parameters with those of its training: the `train` and `pretrain` sections."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -74,3 +75,8 @@ class Recipe:
         members = (self.train.seeds, self.train.fold_models, bool(self.train.patience))
         name = hashlib.sha256(repr((self.model.pretext, members)).encode()).hexdigest()[:12]
         return name if self.model.pretext else None
+
+
+def held_out_folds(fold: int, folds: Sequence[int], settings: Training) -> list[int]:
+    """The one that it reports and then, for any early stopping, the next."""
+    return [fold] if settings.patience is None else [fold, folds[(folds.index(fold) + 1) % len(folds)]]

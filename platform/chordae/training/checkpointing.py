@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chordae.training.progress import Progress
 from chordae.training.resumption import read_bytes, read_json, write_json
+from chordae.training.state import Progress
 from chordae_store import Directory
 
 if TYPE_CHECKING:

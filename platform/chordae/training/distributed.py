@@ -19,10 +19,10 @@ from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae.training.process_group import process_group
-from chordae.training.progress import Progress
 from chordae.training.resumption import run_directory
+from chordae.training.state import Progress
 from chordae.training.trainer import LeanTrainer, NoGroupConfig
 from chordae.training.weight_files import weights_for
 from chordae_store import Directory

@@ -6,8 +6,8 @@ import torch
 
 from chordae.training.engine import LocalEngine, copy_of_state
 from chordae.training.loop import assess, development_figures, train
-from chordae.training.problem import Problem
-from chordae.training.progress import Progress
+from chordae.training.plan import Problem
+from chordae.training.state import Progress
 
 
 def train_in_process(problem: Problem) -> Iterator[Progress]:

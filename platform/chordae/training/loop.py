@@ -10,9 +10,9 @@ from chordae.core.errors import InputError
 from chordae.model.method import Inputs, Output
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches
-from chordae.training.problem import Problem
-from chordae.training.progress import Progress
+from chordae.training.plan import Problem
 from chordae.training.schedule import learning_rate
+from chordae.training.state import Progress
 
 
 class DivergedError(InputError):

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chordae.core.errors import InputError
-from chordae.model.folds import held_out_folds
-from chordae.model.recipe import Training
+from chordae.model.recipe import Training, held_out_folds
 
 
 @dataclass(frozen=True)

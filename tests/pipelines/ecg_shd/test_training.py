@@ -9,7 +9,7 @@ from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.ecg_shd.method import EcgMethod
 from chordae_pipelines.ecg_shd.model import masked_loss
 from chordae_pipelines.ecg_shd.params import EcgParams

@@ -20,7 +20,7 @@ from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import fit_operating_point
 from chordae.tasks.manifest import typed_rows
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_hmil.explanations import grad_cam

@@ -9,7 +9,7 @@ from chordae.study.stages.evaluate import Findings
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.report import sections, threshold_curve

@@ -8,7 +8,7 @@ from scipy import fft
 
 from chordae.model.recipe import Recipe, Training
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_seg.corruptions import corrupt, frequencies
 from chordae_pipelines.echo_seg.method import SegMethod
 from chordae_pipelines.echo_seg.params import PretrainParams, Task

@@ -11,7 +11,7 @@ from chordae.evaluation.logistic import fit_temperature
 from chordae.model.ensemble import Ensemble
 from chordae.model.pooling import POOLING, mean_log_odds, out_of_fold_noise
 from chordae.tasks.classes.calibrators import fit_class_calibrator
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.lung_mil import pipeline
 from chordae_pipelines.lung_mil.method import LungMethod
 from support import bags

@@ -25,7 +25,7 @@ from chordae.tables.reading import read_table
 from chordae.tasks.binary.gate_outputs import outputs_of
 from chordae.tasks.drift_reference import load_reference
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae_pipelines.echo_hmil import pipeline
 
 NAME, CLASSES = "echo", ["Normal", "VSD", "ASD", "PDA"]

@@ -20,7 +20,7 @@ from chordae.model.pretext import Pretext
 from chordae.study.context import Context
 from chordae.study.stages.prepared import PRETRAINED_FILE, load_prepared
 from chordae.training.distributed import train_on_ray
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae.training.resumption import delete_run
 from chordae_store import Store, key_of
 

@@ -14,9 +14,9 @@ from chordae.study.context import Context
 from chordae.study.stages.prepared import load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
-from chordae.training.progress import Progress
+from chordae.training.plan import Problem
 from chordae.training.resumption import mark_finished
+from chordae.training.state import Progress
 
 
 def run(context: Context) -> str:

@@ -13,12 +13,12 @@ from chordae.model.method import Method
 from chordae.model.targets import output_names, prediction_columns
 from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae.training.resumption import mark_finished
 from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
 from chordae.training.search.space import Settings
-from chordae.training.search.tuning import Needs
+from chordae.training.search.tuning import TrialResources
 from chordae_store import key_of
 
 
@@ -34,7 +34,9 @@ def run(context: Context) -> str:
     code = context.read("code/tune.json")
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
     space, candidates = study.open_dimensions, study.candidates()
-    needs = Needs(study.recipe({}).train.threads, study.search.gpus, [own.model for own in candidates])
+    needs = TrialResources(
+        study.recipe({}).train.threads, study.search.gpus, [own.model for own in candidates]
+    )
     run_folder = context.workspace.checkpoints / key_of(
         recipes=[development.training_key(recipe, code) for recipe in candidates],
         space=repr(space),

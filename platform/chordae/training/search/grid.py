@@ -11,14 +11,17 @@ from ray import tune
 
 from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.training.in_process import train_in_process
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae.training.search.space import Settings
-from chordae.training.search.tuning import Needs, Report, report, run_trials
+from chordae.training.search.tuning import Report, TrialResources, report, run_trials
 from chordae_store import Store
 
 
 def fill_grid(
-    problem_for: Callable[[Settings], Problem], cells: dict[str, Settings], store: Store, needs: Needs
+    problem_for: Callable[[Settings], Problem],
+    cells: dict[str, Settings],
+    store: Store,
+    needs: TrialResources,
 ) -> int:
     """Store each cell's out-of-fold scores under its key. Returns how many cells had to be trained."""
     missing = [key for key in cells if not store.intact(key)]

@@ -19,11 +19,11 @@ from chordae.core.errors import InputError
 from chordae.model.method import Method
 from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
-from chordae.training.problem import Problem
+from chordae.training.plan import Problem
 from chordae.training.resumption import read_json, run_directory, write_json
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings
-from chordae.training.search.tuning import Needs, Report, report, run_trials
+from chordae.training.search.tuning import Report, TrialResources, report, run_trials
 from chordae_store import key_of
 
 _JOURNAL = "journal.json"
@@ -41,7 +41,7 @@ def search(
     space: dict[str, Dimension],
     settings: Search,
     goal: str,
-    needs: Needs,
+    needs: TrialResources,
     run_folder: Path,
 ) -> list[Trial]:
     """The first trial is the space's default. With `parallel: 1` the same study gives the same trials."""

@@ -25,7 +25,7 @@ OnEnd = Callable[[dict[str, Any], list[Report]], None]
 
 
 @dataclass(frozen=True)
-class Needs:
+class TrialResources:
     """Of each trial."""
 
     threads: int = 1
@@ -63,7 +63,7 @@ def run_trials(
     space: dict[str, Any],
     config: tune.TuneConfig,
     count: int,
-    needs: Needs,
+    needs: TrialResources,
     on_end: OnEnd,
 ) -> None:
     on_interrupt = signal.getsignal(signal.SIGINT)
