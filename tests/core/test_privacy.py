@@ -14,7 +14,7 @@ from dvc.repo import Repo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.cohort.patient_sets import keep_names
+from chordae.cohort.patient_sets import save_patient_set
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.scoring_log import ScoringLog
 from support.commands import call
@@ -164,7 +164,7 @@ def test_whom_a_calibrator_was_fitted_on_is_as_closed_as_the_scoring_log(shared,
     if before:
         workspace.recalibrations.mkdir(parents=True)
         workspace.recalibrations.chmod(before)
-    keep_names(workspace, ["P1"], [])
+    save_patient_set(workspace, ["P1"], [])
     assert open_to(workspace.recalibrations) == audience
 
 

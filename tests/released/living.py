@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from chordae.cohort.patient_sets import keep_roster
+from chordae.cohort.patient_sets import save_observed_patients
 from chordae.core.workspace import Workspace
 from chordae.model.saved import load_model, save_calibrators
 from chordae.operations.jobs import results
@@ -25,7 +25,7 @@ from chordae.operations.promotion.automatic import gate_version
 from chordae.study.loading import load_study
 from chordae.tracking.git import git_commit
 from chordae.tracking.importing import register_folder
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 from pipelines.ecg_shd.files import microvolts, write_wfdb
 from support.clinic import client_of
 from support.commands import call, set_params
@@ -47,11 +47,16 @@ def write_cohort(folder, patients):
 
 def recalibrate(workspace, parent):
     """As `drift --recalibrate` does it, which would need hundreds of patients."""
-    origin, fitted = Origin.of(parent), pd.DataFrame({"patient_id": ["SYN-900"], "content": ["0" * 16]})
+    origin, fitted = (
+        ModelProvenance.of(parent),
+        pd.DataFrame({"patient_id": ["SYN-900"], "content": ["0" * 16]}),
+    )
     with TemporaryDirectory(dir=ROOT.parent) as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         points = load_model(folder).operating
-        save_calibrators(folder, points, synthetic=True, other_cohort=keep_roster(workspace, fitted))
+        save_calibrators(
+            folder, points, synthetic=True, other_cohort=save_observed_patients(workspace, fitted)
+        )
         tags = {"kind": "recalibration", "method": "platt", "parent": parent, "cohort": "drift"}
         version = register_folder(folder, NAME, tags | origin.citation).version
     gate_version(workspace, load_study(workspace.params, NAME), version)

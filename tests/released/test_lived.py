@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from chordae.cohort.patient_sets import fitted_on
+from chordae.cohort.patient_sets import load_patient_sets
 from chordae.core.errors import InputError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
@@ -104,7 +104,7 @@ def test_its_other_files_still_open(origin):
     workspace = Workspace(origin)
     assert len(_listed(workspace.inventory(NAME))) == 2 * 70 + 1
     (roster,) = (origin / ".chordae" / "recalibrations").iterdir()
-    assert fitted_on(workspace, [roster.stem]).patients == {"SYN-900"}
+    assert load_patient_sets(workspace, [roster.stem]).patients == {"SYN-900"}
     assert results.fetch(Remote(workspace, NAME)).status == 0
 
 

@@ -10,7 +10,7 @@ from chordae.features.extraction import Extraction, extract
 from chordae.features.masking import describe_masking
 from chordae.features.params import Preparation
 from chordae.model.frozen_features import FROZEN_FEATURES
-from chordae.model.memory_mapping import paged
+from chordae.model.memory_mapping import stack_on_disk
 from chordae.model.representation import Representation
 from chordae.model.summaries import summarise_clip, summarise_features
 from chordae_store import Store
@@ -40,7 +40,7 @@ def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarr
     if (folder / "encoder").is_dir():
         return FROZEN_FEATURES.unpack(folder, preparation)
     # At the paper's size, 200 clips would take 2 GB.
-    return lambda path: paged(decode_clip(path, preparation))
+    return lambda path: stack_on_disk(decode_clip(path, preparation))
 
 
 def _describe(preparation: Preparation) -> str:

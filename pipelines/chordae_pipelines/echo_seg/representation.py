@@ -7,7 +7,7 @@ from PIL import Image
 
 from chordae.features.masking import describe_masking, prepared_frames
 from chordae.model.decoded import decoded_by
-from chordae.model.memory_mapping import paged
+from chordae.model.memory_mapping import stack_on_disk
 from chordae.recordings.reading import open_recording
 from chordae_pipelines.echo_seg.params import Preparation
 
@@ -18,7 +18,9 @@ def decode(path: Path, preparation: Preparation) -> np.ndarray:
     with open_recording(path) as recording:
         frames = prepared_frames(path, recording, range(recording.facts.frames), preparation)
         greys = (Image.fromarray(frame).convert("L") for frame in frames)
-        return paged(np.asarray(grey.resize(square, Image.Resampling.BILINEAR))[..., None] for grey in greys)
+        return stack_on_disk(
+            np.asarray(grey.resize(square, Image.Resampling.BILINEAR))[..., None] for grey in greys
+        )
 
 
 def _describe(preparation: Preparation) -> str:

@@ -60,7 +60,7 @@ def drift(
     from chordae.operations.drift.remedies import Remedies
     from chordae.operations.drift.window import Span
     from chordae.operations.promotion.webhook import check_address, post
-    from chordae.tracking.loaded_model import Subject
+    from chordae.tracking.loaded_model import LoadedModel
 
     if webhook:
         check_address(webhook)
@@ -75,7 +75,7 @@ def drift(
         alpha=alpha,
         coding=coding_of(missing_code, true_value),
     )
-    subject = Subject.of(model)
+    subject = LoadedModel.of(model)
     out = running.report_folder(out, subject.pinned)
     allowed = [Finding.RECALIBRATE] * recalibrate + [Finding.RETRAIN] * retrain
     remedies = Remedies.of(allowed, subject) if allowed else None

@@ -49,7 +49,7 @@ def predict(
     from chordae.study.workspace.access import protect_output
     from chordae.study.workspace.sources import files_behind
     from chordae.tables.writing import write_table
-    from chordae.tracking.loaded_model import Subject
+    from chordae.tracking.loaded_model import LoadedModel
     from chordae.tracking.training_patients import TrainingPatients
 
     table, folder, notes = manifest_for(source)
@@ -57,7 +57,7 @@ def predict(
         raise InputError(f"{out} is the input. Give --out another name.")
     sources = list(files_behind(table, folder))
     protect_output(out, sources)
-    scoring_log, subject = ScoringLog.here() if log else None, Subject.of(model)
+    scoring_log, subject = ScoringLog.here() if log else None, LoadedModel.of(model)
     whole = subject.model.with_coding(coding_of(missing_code, true_value))
     segments = bool(whole.data.masks)
     explain, in_folder = explain or segments, segments and not out.suffix

@@ -20,7 +20,7 @@ HASH_LENGTH = 16  # as much of a recording's SHA-256 as is kept
 
 
 @dataclass(frozen=True)
-class Roster:
+class PatientSet:
     patients: frozenset[str] = frozenset()
     recordings: frozenset[str] = frozenset()
 
@@ -43,12 +43,12 @@ class Roster:
         return patients.isin(patients[known])
 
 
-def keep_roster(workspace: Workspace, observed: pd.DataFrame) -> str:
+def save_observed_patients(workspace: Workspace, observed: pd.DataFrame) -> str:
     """Of those whom a calibrator is fitted on. The model cites the key, in `recalibrated_on`."""
-    return keep_names(workspace, observed["patient_id"], " ".join(observed["content"]).split())
+    return save_patient_set(workspace, observed["patient_id"], " ".join(observed["content"]).split())
 
 
-def keep_names(
+def save_patient_set(
     workspace: Workspace, patients: Iterable[str], hashes: Iterable[str], key: str | None = None
 ) -> str:
     roster = {
@@ -63,7 +63,7 @@ def keep_names(
     return key
 
 
-def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
+def load_patient_sets(workspace: Workspace, keys: Iterable[str]) -> PatientSet | None:
     """For a model's `recalibrated_on`. None if any was fitted elsewhere."""
     paths = [_path(workspace, key) for key in keys]
     try:
@@ -72,7 +72,7 @@ def fitted_on(workspace: Workspace, keys: Iterable[str]) -> Roster | None:
         return None
     for path, own in zip(paths, saved, strict=True):
         require_format(own["format"], FORMAT, path)
-    return Roster(
+    return PatientSet(
         *(frozenset(each for own in saved for each in own[part]) for part in ("patients", "recordings"))
     )
 

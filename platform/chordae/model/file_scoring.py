@@ -17,7 +17,7 @@ from chordae.model.chunked_reading import map_chunks
 from chordae.model.decisions import as_given
 from chordae.model.method import EXAMINATIONS, Tables
 from chordae.model.saved import SavedModel
-from chordae.model.scoring_manifest import NAMES, Batch, of_files, with_exam_ids, with_unscored
+from chordae.model.scoring_manifest import NAMES, ScoringManifest, of_files, with_exam_ids, with_unscored
 from chordae.tables.header import fold
 from chordae.tables.rewriting import settled
 from chordae.tables.table import Table
@@ -66,7 +66,7 @@ def score_files(
     `refused` has the cause for any row that the caller knows to be bad. Into the folder `pictures` go any
     that the method draws to explain its scores.
     """
-    batch = Batch.of(model, table, folder)
+    batch = ScoringManifest.of(model, table, folder)
     manifest, faulty = batch.examined(model, folder, pd.Series(refused, dtype="str"))
     found = _Outcome([], faulty, faulty.iloc[:0], [])
     recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
@@ -108,7 +108,7 @@ def with_context(predictions: pd.DataFrame, table: Table, model: SavedModel) -> 
     return joined.assign(synthetic=1) if synthetic else joined
 
 
-def _score_whole(work: ChunkScorer, batch: Batch, cohort: Cohort, faulty: pd.Series) -> _Outcome:
+def _score_whole(work: ChunkScorer, batch: ScoringManifest, cohort: Cohort, faulty: pd.Series) -> _Outcome:
     model, recordings = work.model, cohort.recordings
     paths, ineligible = recordings.set_index("row")["path"], [model.ensemble.recipe.model]
     excluded = recordings["unreadable"].fillna(screening.ineligible(cohort, ineligible))

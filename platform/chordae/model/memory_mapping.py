@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 
-def paged(parts: Iterable[np.ndarray]) -> np.ndarray:
+def stack_on_disk(parts: Iterable[np.ndarray]) -> np.ndarray:
     """One or more parts of one shape, stacked."""
     with tempfile.NamedTemporaryFile() as file:
         for part in parts:

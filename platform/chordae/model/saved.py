@@ -133,7 +133,7 @@ def load_model(folder: Path) -> SavedModel:
         synthetic=saved["synthetic"],
         prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,
-        operating=load_operating_points(folder),
+        operating=load_model_calibrators(folder),
         settings=preparation,
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
@@ -141,5 +141,5 @@ def load_model(folder: Path) -> SavedModel:
     )
 
 
-def load_operating_points(folder: Path) -> dict[str, AnyCalibrator]:
+def load_model_calibrators(folder: Path) -> dict[str, AnyCalibrator]:
     return {label: calibrator_of(own) for label, own in read_description(folder)["operating"].items()}

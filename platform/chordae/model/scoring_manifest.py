@@ -30,7 +30,7 @@ _NULLABLE = {"i": "Int64", "b": "boolean"}  # by NumPy's kind
 
 
 @dataclass(frozen=True)
-class Batch:
+class ScoringManifest:
     table: Table  # with an exam_id, and with no row twice
     keys: pd.Series  # a number for each row's examination
     order: pd.Index  # the key of each row of the result

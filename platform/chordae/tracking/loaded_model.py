@@ -4,30 +4,30 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
-from chordae.cohort.patient_sets import Roster, fitted_on
+from chordae.cohort.patient_sets import PatientSet, load_patient_sets
 from chordae.core.errors import NoWorkspaceError
 from chordae.model.saved import SavedModel, load_model
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.pinning import Pinned
 from chordae.tracking.server import any_workspace
 
 
 @dataclass(frozen=True)
-class Subject:
+class LoadedModel:
     pinned: Pinned
-    origin: Origin
+    origin: ModelProvenance
     model: SavedModel
 
     @classmethod
     def of(cls, reference: str) -> Self:
-        origin = Origin.of((pinned := Pinned.of(reference)).reference)
+        origin = ModelProvenance.of((pinned := Pinned.of(reference)).reference)
         return cls(pinned, origin, load_model(origin.folder))
 
-    def recalibrated_on(self) -> Roster | None:
+    def recalibrated_on(self) -> PatientSet | None:
         if not (keys := self.model.recalibrated_on):
-            return Roster()
+            return PatientSet()
         try:
-            return fitted_on(any_workspace(), keys)
+            return load_patient_sets(any_workspace(), keys)
         except NoWorkspaceError:
             return None
 

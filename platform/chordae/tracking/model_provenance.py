@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from chordae.cohort.ledger import Ledger
-from chordae.cohort.patient_sets import Roster
+from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import NoWorkspaceError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
@@ -23,7 +23,7 @@ STUDY_TAG = "chordae.study"
 
 
 @dataclass(frozen=True)
-class Origin:
+class ModelProvenance:
     folder: Path
     name: str | None  # in the registry
     title: str  # holds no path
@@ -57,7 +57,7 @@ class Origin:
             return None
         return predictions_of(self.title) if self.name else self.results / "predictions" / "predictions.csv"
 
-    def developed_on(self) -> Roster | None:
+    def developed_on(self) -> PatientSet | None:
         """By the ledger as it was when this model was trained. Today's has patients whom it never saw."""
         if self.results is None:
             return None
@@ -67,4 +67,4 @@ class Origin:
         )
         if self.name and not (path and dvc_hash(path) == md5):  # DVC takes a second to import
             path = fetched(Workspace.find(), md5) if md5 else None
-        return Roster.of_ledger(Ledger.load(path), development=True) if path else None
+        return PatientSet.of_ledger(Ledger.load(path), development=True) if path else None

@@ -24,7 +24,7 @@ class ChordaeModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         from chordae.model.model_json import HASHES, read_description, require_as_registered
         from chordae.model.saved import load_model
-        from chordae.tracking.loaded_model import Subject
+        from chordae.tracking.loaded_model import LoadedModel
         from chordae.tracking.pinning import Pinned
         from chordae.tracking.training_patients import TrainingPatients
 
@@ -36,7 +36,7 @@ class ChordaeModel(PythonModel):
                 )
             require_as_registered(folder, sha256, "the model")
         self.model = load_model(folder)
-        self.learnt_from = TrainingPatients.of(Subject(Pinned(str(folder)), origin, self.model))
+        self.learnt_from = TrainingPatients.of(LoadedModel(Pinned(str(folder)), origin, self.model))
 
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
@@ -103,9 +103,9 @@ def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
 def _registered(folder: Path) -> tuple[Any, str | None]:
     """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
     from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
-    from chordae.tracking.model_provenance import Origin
+    from chordae.tracking.model_provenance import ModelProvenance
 
-    origin, sha256 = Origin.of(str(folder)), None
+    origin, sha256 = ModelProvenance.of(str(folder)), None
     # With no registry named, MLflow would make a database in the caller's folder.
     if mlflow.is_tracking_uri_set() and (file := folder.parents[1] / "MLmodel").is_file():
         with suppress(MlflowException):  # the registry is out of reach
@@ -114,5 +114,7 @@ def _registered(folder: Path) -> tuple[Any, str | None]:
             if version := next((own for own in found if HASH_TAG in own.tags), None):
                 sha256 = version.tags[HASH_TAG]
                 run = client.get_run(version.tags.get(LATEST_RUN_TAG) or str(version.run_id))
-                origin = Origin.of_version(f"{version.name}/{version.version}", folder, run.data.tags)
+                origin = ModelProvenance.of_version(
+                    f"{version.name}/{version.version}", folder, run.data.tags
+                )
     return origin, sha256

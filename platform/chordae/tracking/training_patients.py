@@ -5,22 +5,22 @@ from typing import Self
 
 import pandas as pd
 
-from chordae.cohort.patient_sets import Roster
+from chordae.cohort.patient_sets import PatientSet
 from chordae.encoders.lineage import recording_digest
 from chordae.model.file_scoring import Scored
 from chordae.report.formatting import count
 from chordae.tasks.excluded_rows import LEARNT_FROM
-from chordae.tracking.loaded_model import Subject
+from chordae.tracking.loaded_model import LoadedModel
 
 
 @dataclass(frozen=True)
 class TrainingPatients:
-    rosters: list[Roster]
+    rosters: list[PatientSet]
     pretrained_on: frozenset[str]  # digests of recordings
     gaps: list[str]  # notes on what is not on record
 
     @classmethod
-    def of(cls, subject: Subject) -> Self:
+    def of(cls, subject: LoadedModel) -> Self:
         gaps = []
         try:
             development = subject.origin.developed_on()

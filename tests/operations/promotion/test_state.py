@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from mlflow.store.db import utils
 
-from chordae.cohort.patient_sets import fitted_on, keep_roster
+from chordae.cohort.patient_sets import load_patient_sets, save_observed_patients
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.backup import back_up, restore_from
@@ -59,9 +59,9 @@ def test_what_only_saves_time_may_be_damaged(workspace, tmp_path, damage):
 
 @DAMAGE
 def test_a_damaged_recalibration_list_is_as_good_as_none(workspace, damage):
-    key = keep_roster(workspace, scored("A"))
+    key = save_observed_patients(workspace, scored("A"))
     written(workspace.state / "recalibrations" / f"{key}.json", damage)
-    assert fitted_on(workspace, [key]) is None
+    assert load_patient_sets(workspace, [key]) is None
 
 
 def test_a_database_whose_making_was_cut_short_is_made_again(workspace, monkeypatch):
@@ -85,7 +85,7 @@ def test_a_damaged_database_says_how_to_rebuild_it(workspace):
 
 def test_a_backup_adds_to_what_was_logged_since_and_never_twice(workspace, tmp_path):
     ScoringLog.of(workspace).append("network", "a model", "predict", scored("A", "B"))
-    key = keep_roster(workspace, scored("A"))
+    key = save_observed_patients(workspace, scored("A"))
     back_up(workspace, file := tmp_path / "backup.zip")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     with pytest.raises(InputError, match="Name a new file"):
@@ -99,7 +99,7 @@ def test_a_backup_adds_to_what_was_logged_since_and_never_twice(workspace, tmp_p
     ]
     log = ScoringLog.of(other).read("network", None, None)
     assert log[["patient_id", "age"]].to_numpy().tolist() == [["A", 50], ["B", 50], ["C", 50]]
-    assert fitted_on(other, [key]).patients == {"A"}
+    assert load_patient_sets(other, [key]).patients == {"A"}
     with pytest.raises(InputError, match="is damaged"):
         restore_from(other, written(file, file.read_bytes()[:200]))
 

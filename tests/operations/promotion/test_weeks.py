@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.ledger import Ledger, ledger_path
-from chordae.cohort.patient_sets import keep_roster
+from chordae.cohort.patient_sets import save_observed_patients
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.model.file_scoring import score_files
@@ -33,7 +33,7 @@ from chordae.tracking.decisions.leakage import leakage_of, ledger_hash
 from chordae.tracking.decisions.records import ChampionChange, GateDecision, Retrain
 from chordae.tracking.importing import register_folder
 from chordae.tracking.lookup import download_model
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.server import connect
 from operations.promotion.weeks import command, copy_of, enter, five_weeks
 from support.clinic import (
@@ -167,9 +167,11 @@ def test_patients_whom_a_run_takes_in_after_the_first_version_reach_the_gate(rev
 
 def test_an_undecided_for_a_missing_recalibration_list_ends_once_the_list_is_back(revisit, tmp_path):
     journal, study = revisit("good data")
-    workspace, origin = journal.workspace, Origin.of(f"{NAME}/2")
+    workspace, origin = journal.workspace, ModelProvenance.of(f"{NAME}/2")
     folder = Path(shutil.copytree(origin.folder, tmp_path / "model"))
-    roster = keep_roster(workspace, pd.DataFrame({"patient_id": ["elsewhere"], "content": ["0" * 16]}))
+    roster = save_observed_patients(
+        workspace, pd.DataFrame({"patient_id": ["elsewhere"], "content": ["0" * 16]})
+    )
     save_calibrators(folder, {}, synthetic=True, other_cohort=roster)
     version = register_folder(folder, NAME, {"kind": "recalibration"} | origin.citation).version
     command("backup", str(tmp_path / "backup.zip"))

@@ -21,7 +21,7 @@ from chordae.model.file_scoring import score_files
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service
 from chordae.tables.reading import table_of
-from chordae.tracking.loaded_model import Subject
+from chordae.tracking.loaded_model import LoadedModel
 from chordae.tracking.training_patients import TrainingPatients
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from operations.drift.commands import run_drift
@@ -176,7 +176,7 @@ def test_columns_may_be_spelt_as_in_a_file(lungs):
 
 
 def test_a_recording_that_the_encoder_was_pretrained_on_marks_its_patient(lungs, workspace, tmp_path):
-    rows, subject = lungs[0], Subject.of(str(workspace / "results" / "lung-mil" / "model"))
+    rows, subject = lungs[0], LoadedModel.of(str(workspace / "results" / "lung-mil" / "model"))
     (tmp_path / "encoder").mkdir()
     digests = [recording_digest(file_hash(Path(rows["path"].iloc[2])))]
     (tmp_path / "encoder" / "encoder.json").write_text(json.dumps({"trained_on": digests}))

@@ -14,7 +14,7 @@ from chordae.cli.evaluation import compare, evaluate
 from chordae.cli.transport import Recalibration, transport
 from chordae.core.errors import InputError
 from chordae.tracking.importing import register_folder
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 from operations.serving.cohorts import predicted, pyfunc
 from pipelines.ecg_shd.files import microvolts, write_wfdb
 from support.commands import call
@@ -95,7 +95,7 @@ def test_a_patient_is_known_by_a_recording_or_at_home_by_name(cohort, tmp_path, 
 
 def test_python_takes_other_site_too(cohort, tmp_path):
     rows, learnt = cohort
-    tags = {"kind": "test"} | Origin.of(LATEST).citation
+    tags = {"kind": "test"} | ModelProvenance.of(LATEST).citation
     register_folder(shutil.copytree("results/ecg-shd/model", tmp_path / "model"), "logged-today", tags)
     namesake = rows[learnt][:1].assign(path=str(write_wfdb(tmp_path / "new", microvolts(900))))
     score = pyfunc("logged-today/1")

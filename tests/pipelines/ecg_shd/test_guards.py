@@ -11,7 +11,7 @@ import pytest
 from chordae.cohort.agreement import settle_labels
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.linking import Link, link
-from chordae.cohort.patient_sets import Roster
+from chordae.cohort.patient_sets import PatientSet
 from chordae.cohort.tags import Tags, examinations_of
 from chordae.core.errors import InputError
 from chordae.model.file_scoring import with_context
@@ -54,7 +54,9 @@ def test_a_development_patients_other_ecg_is_recognised_on_the_models_own_data_s
 
     model = SimpleNamespace(data=Data(dataset="mimic-iv", labels=["shd"]))
     for dataset, expected in (("mimic-iv", [True, True, False]), ("ptbxl", [True, False, False])):
-        request = Request(dataset=dataset, path=Path(), developed_on=Roster(frozenset("1"), frozenset("a")))
+        request = Request(
+            dataset=dataset, path=Path(), developed_on=PatientSet(frozenset("1"), frozenset("a"))
+        )
         assert _seen(model, cohort(["1", "1", "2"], ["a", "b", "c"]), request).tolist() == expected
 
 

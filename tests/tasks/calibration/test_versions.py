@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.model.saved import load_operating_points, save_calibrators
+from chordae.model.saved import load_model_calibrators, save_calibrators
 from chordae.tracking.importing import register_folder
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 from released.living import NAME
 from released.test_lived import unpacked
 from support.clinic import client_of
@@ -17,9 +17,9 @@ from support.clinic import client_of
 def test_a_version_is_not_credited_with_a_threshold_that_it_lacks(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
     monkeypatch.chdir(root := unpacked(tmp_path))
-    origin = Origin.of(f"{NAME}@champion")
+    origin = ModelProvenance.of(f"{NAME}@champion")
     folder = shutil.copytree(origin.folder, tmp_path / "model")
-    blind = replace(load_operating_points(folder)["tall"], threshold=0.999)
+    blind = replace(load_model_calibrators(folder)["tall"], threshold=0.999)
     save_calibrators(folder, {"tall": blind}, synthetic=True)
     number = register_folder(folder, NAME, {"kind": "recalibration"} | origin.citation).version
     client_of(root).set_registered_model_alias(NAME, "challenger", str(number))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.patient_sets import keep_roster
+from chordae.cohort.patient_sets import save_observed_patients
 from chordae.core.workspace import Workspace
 from chordae.model.saved import save_calibrators
 from chordae.operations.drift.assessment import Assessment
@@ -27,7 +27,7 @@ from chordae.tasks.drift_reference import Reference
 from chordae.tasks.observations import RAW, TRUTH, in_group, one_per_patient
 from chordae.tracking.importing import register_folder
 from chordae.tracking.last_publication import Publication
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 
 
 def mended_points(
@@ -76,13 +76,13 @@ def _outputs(points: Calibrators) -> list[str]:
 
 
 def register_mended(
-    origin: Origin, name: str, reference: Reference, observed: pd.DataFrame, points: Calibrators
+    origin: ModelProvenance, name: str, reference: Reference, observed: pd.DataFrame, points: Calibrators
 ) -> Publication:
     """It takes no alias from a champion."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         fitted = observed.dropna(subset=[f"{TRUTH}:{output}" for output in _outputs(points)], how="all")
-        cohort = keep_roster(Workspace.find(), fitted)
+        cohort = save_observed_patients(Workspace.find(), fitted)
         save_calibrators(folder, points, synthetic=bool(observed["synthetic"].any()), other_cohort=cohort)
         mended_reference(reference, observed, points).save(folder)
         tags = {"kind": "recalibration", "method": "platt", "parent": origin.title, "cohort": "drift"}

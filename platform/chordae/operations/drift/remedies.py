@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from chordae.cohort.ledger import Ledger, ledger_path
-from chordae.cohort.patient_sets import Roster
+from chordae.cohort.patient_sets import PatientSet
 from chordae.core.console import complain, noise_to
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
@@ -22,7 +22,7 @@ from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.tasks.calibrators import operating_points
 from chordae.tracking.decisions.records import Outcome
-from chordae.tracking.loaded_model import Subject
+from chordae.tracking.loaded_model import LoadedModel
 from chordae.tracking.pinning import Pinned
 
 
@@ -33,7 +33,7 @@ class Remedies:
     study: Study
 
     @classmethod
-    def of(cls, allowed: Collection[Finding], subject: Subject) -> "Remedies":
+    def of(cls, allowed: Collection[Finding], subject: LoadedModel) -> "Remedies":
         """Before the slow work."""
         name = subject.pinned.name
         if not name or subject.pinned != Pinned.of(f"{name}@champion"):
@@ -45,7 +45,7 @@ class Remedies:
             raise InputError(f"--recalibrate needs the outputs of {name}: run `dvc pull` or `chordae run`.")
         return cls(allowed, workspace, study)
 
-    def apply(self, subject: Subject, request: Request, findings: DriftResult) -> dict[str, Any] | None:
+    def apply(self, subject: LoadedModel, request: Request, findings: DriftResult) -> dict[str, Any] | None:
         """The summary of what was done, if the finding called for anything that is allowed."""
         if (finding := findings.assessment.finding) not in self.allowed:
             return None
@@ -62,9 +62,9 @@ class Remedies:
             summary = Summary(name, Outcome.FAILED, "the recalibration failed. The output has the cause.")
         return {"kind": finding.value, **summary.as_json()}
 
-    def _recalibrate(self, subject: Subject, request: Request, findings: DriftResult) -> Summary:
+    def _recalibrate(self, subject: LoadedModel, request: Request, findings: DriftResult) -> Summary:
         name, observed = self.study.name, findings.window.observed
-        held_out = Roster.of_ledger(Ledger.load(ledger_path(self.workspace, name)), development=False)
+        held_out = PatientSet.of_ledger(Ledger.load(ledger_path(self.workspace, name)), development=False)
         observed = observed[
             ~held_out.has_patient(observed, same_identifiers=request.shares_identifiers(subject.model))
         ]

@@ -31,7 +31,7 @@ from chordae.operations.external_data import label_columns, with_dataset_setting
 from chordae.report.output import write_report
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tasks.drift_reference import load_reference
-from chordae.tracking.loaded_model import Subject
+from chordae.tracking.loaded_model import LoadedModel
 from chordae.tracking.pinning import Pinned
 
 
@@ -52,7 +52,7 @@ class Request:
         return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
 
 
-def look_for_drift(subject: Subject, request: Request) -> DriftResult:
+def look_for_drift(subject: LoadedModel, request: Request) -> DriftResult:
     model, folder = subject.model, subject.origin.folder
     reference = load_reference(folder, subject.pinned.reference)
     columns = label_columns(model, request.columns)
@@ -74,7 +74,7 @@ def look_for_drift(subject: Subject, request: Request) -> DriftResult:
     )
 
 
-def _window(subject: Subject, request: Request, columns: Mapping[str, str]) -> Window:
+def _window(subject: LoadedModel, request: Request, columns: Mapping[str, str]) -> Window:
     if request.data:
         model = subject.model.with_coding(request.coding)
         model = with_dataset_settings(model, request.dataset, request.max_unreadable)
@@ -84,7 +84,7 @@ def _window(subject: Subject, request: Request, columns: Mapping[str, str]) -> W
     return logged_window(ScoringLog.of(Workspace.find()), network_key(subject.origin.folder), request.span)
 
 
-def _unflattering(window: Window, subject: Subject, request: Request) -> Window:
+def _unflattering(window: Window, subject: LoadedModel, request: Request) -> Window:
     development, recalibration = subject.origin.developed_on(), subject.recalibrated_on()
     window = without_development(window, development)
     if development:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from chordae.cohort.datasets import MANIFEST, read_dataset
 from chordae.cohort.exclusions import describe_unreadable
-from chordae.cohort.patient_sets import Roster
+from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import InputError
 from chordae.model.input_manifest import manifest_for
 from chordae.model.saved import SavedModel
@@ -89,7 +89,7 @@ def cohort_window(
     return Window(source, span, observed, known, warnings, [*notes, *scored.notes])
 
 
-def without_development(window: Window, developed_on: Roster | None) -> Window:
+def without_development(window: Window, developed_on: PatientSet | None) -> Window:
     """The very recordings that the model learnt from say nothing of what comes in."""
     if developed_on is None:
         unchecked = "The model’s ledger is not here, so any overlap with its training data went unchecked."
@@ -99,7 +99,7 @@ def without_development(window: Window, developed_on: Roster | None) -> Window:
     )
 
 
-def without_labels_of(window: Window, roster: Roster, verb: str, *, same_identifiers: bool) -> Window:
+def without_labels_of(window: Window, roster: PatientSet, verb: str, *, same_identifiers: bool) -> Window:
     """They would flatter the model that was `verb` on them. Their inputs still count."""
     observed, truths = window.observed.copy(), label_columns_in(window.observed)
     used = roster.has_patient(observed, same_identifiers=same_identifiers) & observed[truths].notna().any(

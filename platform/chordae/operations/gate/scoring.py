@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.patient_sets import fitted_on
+from chordae.cohort.patient_sets import load_patient_sets
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.subgroups import levels
@@ -61,7 +61,7 @@ def score_versions(context: Context, gate: Cohort, challenger: Path, rivals: Map
 
 def _unseen_by_calibrator(context: Context, gate: Cohort, folder: Path) -> Cohort:
     """Patients on whom a version was recalibrated may have joined the gate since."""
-    roster = fitted_on(context.workspace, read_description(folder).get("recalibrated_on", []))
+    roster = load_patient_sets(context.workspace, read_description(folder).get("recalibrated_on", []))
     if roster is None:
         raise IncomparableError(
             "the challenger was recalibrated on patients who are not on record here. "

@@ -10,7 +10,7 @@ from pathlib import Path
 from starlette.datastructures import Headers
 
 from chordae.core.errors import InputError
-from chordae.operations.serving.errors import RefusalError
+from chordae.operations.serving.errors import HttpError
 
 TOKEN_VARIABLE = "CHORDAE_SERVE_TOKEN"
 SHORTEST_TOKEN = 16
@@ -37,16 +37,16 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def denial(headers: Headers, token: bytes | None) -> RefusalError | None:
+def denial(headers: Headers, token: bytes | None) -> HttpError | None:
     if "origin" in headers:  # browsers add it to every POST, and any site could otherwise fill the log
-        return RefusalError(HTTPStatus.FORBIDDEN, "requests from web pages are not served.")
+        return HttpError(HTTPStatus.FORBIDDEN, "requests from web pages are not served.")
     if token:
         scheme, _, sent = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and hmac.compare_digest(sent.strip().encode("latin-1"), token):
             return None
-        return RefusalError(HTTPStatus.UNAUTHORIZED, "send the token, as `Authorization: Bearer TOKEN`.")
+        return HttpError(HTTPStatus.UNAUTHORIZED, "send the token, as `Authorization: Bearer TOKEN`.")
     # A web page can point its own name at 127.0.0.1, and then read the answers.
     if not is_loopback(re.sub(r":\d*$", "", headers.get("host", "localhost")).strip("[]")):
         cause = f"with no token, only requests to localhost are served. Start it with {TOKEN_VARIABLE} set."
-        return RefusalError(HTTPStatus.FORBIDDEN, cause)
+        return HttpError(HTTPStatus.FORBIDDEN, cause)
     return None

@@ -17,9 +17,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from chordae.core.console import complain
-from chordae.operations.serving.errors import RefusalError, bad_request, cannot_store
+from chordae.operations.serving.errors import HttpError, bad_request, cannot_store
 from chordae.operations.serving.invocations import uploads_in
-from chordae.operations.serving.middleware import MEBIBYTE, Guard, Intake
+from chordae.operations.serving.middleware import MEBIBYTE, BodyLimits, RequestGuard
 from chordae.operations.serving.service import Service
 from chordae.operations.serving.uploads import MOST_FILES, Upload
 
@@ -32,19 +32,19 @@ _HEALTH = ("/health", "/ping")  # they tell nothing, and a supervisor has no tok
 def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> ASGIApp:
     timeout = float(os.environ.get("MLFLOW_SCORING_SERVER_REQUEST_TIMEOUT", _TIMEOUT))
     intakes = {
-        "/score": Intake("multipart/form-data", most_bytes),
-        "/invocations": Intake("application/json", min(most_bytes, MOST_JSON_BYTES), _MOST_FIELDS),
+        "/score": BodyLimits("multipart/form-data", most_bytes),
+        "/invocations": BodyLimits("application/json", min(most_bytes, MOST_JSON_BYTES), _MOST_FIELDS),
     }
 
     async def scored(uploads: Sequence[Upload], *, batch: bool) -> dict[str, Any]:
         try:
             return await asyncio.wait_for(asyncio.wrap_future(service.submit(uploads, batch=batch)), timeout)
         except TimeoutError:
-            raise RefusalError(HTTPStatus.GATEWAY_TIMEOUT, f"there was no result in {timeout:g} s.") from None
+            raise HttpError(HTTPStatus.GATEWAY_TIMEOUT, f"there was no result in {timeout:g} s.") from None
 
     async def health(_: Request) -> Response:
         if service.busy_for() > timeout:
-            raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, "the scorer is stuck: restart it.")
+            raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "the scorer is stuck: restart it.")
         return Response("\n")
 
     async def model(_: Request) -> Response:
@@ -64,7 +64,7 @@ def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> A
     async def invocations(request: Request) -> Response:
         try:
             result = await scored(await asyncio.to_thread(uploads_in, await request.body()), batch=True)
-        except RefusalError as refusal:  # MLflow's clients know no 422
+        except HttpError as refusal:  # MLflow's clients know no 422
             raise bad_request(str(refusal)) if refusal.status < 500 else refusal from None
         rows = result.pop("predictions")
         return JSONResponse({"predictions": [row | result for row in rows]})
@@ -76,12 +76,12 @@ def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> A
         Route("/score", score, methods=["POST"]),
         Route("/invocations", invocations, methods=["POST"]),
     ]
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((RefusalError, OSError), _refused))
-    return Guard(app, intakes, token, _HEALTH)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HttpError, OSError), _refused))
+    return RequestGuard(app, intakes, token, _HEALTH)
 
 
 async def _refused(_: Request, error: Exception) -> Response:
-    if isinstance(error, RefusalError):
+    if isinstance(error, HttpError):
         return error.response()
     assert isinstance(error, OSError)
     with suppress(OSError):  # its own output may go to the same disk

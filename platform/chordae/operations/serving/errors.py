@@ -6,7 +6,7 @@ from http import HTTPStatus
 from starlette.responses import JSONResponse
 
 
-class RefusalError(Exception):
+class HttpError(Exception):
     def __init__(self, status: HTTPStatus, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -18,17 +18,17 @@ class RefusalError(Exception):
         return JSONResponse({"error_code": self.status.name, "message": message}, self.status, headers)
 
 
-def bad_request(message: str) -> RefusalError:
-    return RefusalError(HTTPStatus.BAD_REQUEST, message)
+def bad_request(message: str) -> HttpError:
+    return HttpError(HTTPStatus.BAD_REQUEST, message)
 
 
-def cannot_store(error: OSError) -> RefusalError:
+def cannot_store(error: OSError) -> HttpError:
     """With the system's cause, and without its path."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         cause = (
             f"the server's disk is full ({error.strerror}). Free space in its TMPDIR, and send this again."
         )
-        return RefusalError(HTTPStatus.INSUFFICIENT_STORAGE, cause)
-    return RefusalError(
+        return HttpError(HTTPStatus.INSUFFICIENT_STORAGE, cause)
+    return HttpError(
         HTTPStatus.SERVICE_UNAVAILABLE, f"the server cannot store the upload ({error.strerror})."
     )

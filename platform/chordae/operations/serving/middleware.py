@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from chordae.operations.serving.access import denial
-from chordae.operations.serving.errors import RefusalError, cannot_store
+from chordae.operations.serving.errors import HttpError, cannot_store
 
 MEBIBYTE = 2**20
 BODIES_AT_ONCE = 8  # that are parsed, which takes memory
@@ -27,7 +27,7 @@ _LINGER = 5  # seconds
 
 
 @dataclass(frozen=True)
-class Intake:
+class BodyLimits:
     content_type: str
     most_bytes: int
     most_values: int | None = None  # of JSON, each of which takes far more memory than its few bytes
@@ -35,7 +35,7 @@ class Intake:
     def check_headers(self, headers: Headers) -> None:
         self.check_size(int(headers.get("content-length", 0)), 0)
         if headers.get("content-type", "").partition(";")[0].strip() != self.content_type:
-            raise RefusalError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"send the files as {self.content_type}.")
+            raise HttpError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"send the files as {self.content_type}.")
 
     def check_size(self, size: int, values: int) -> None:
         if size > self.most_bytes:
@@ -44,14 +44,14 @@ class Intake:
             limit = f"{self.most_values:,} values of JSON"
         else:
             return
-        raise RefusalError(
+        raise HttpError(
             HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the upload is too large: the limit is {limit}."
         )
 
 
-class Guard:
+class RequestGuard:
     def __init__(
-        self, app: ASGIApp, intakes: Mapping[str, Intake], token: bytes | None, public: Collection[str]
+        self, app: ASGIApp, intakes: Mapping[str, BodyLimits], token: bytes | None, public: Collection[str]
     ) -> None:
         """`intakes` and `public` are by path."""
         self.app, self.intakes, self.token, self.public = app, intakes, token, public
@@ -70,12 +70,12 @@ class Guard:
         else:
             await self.app(scope, receive, send)
 
-    async def _take(self, intake: Intake, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _take(self, intake: BodyLimits, scope: Scope, receive: Receive, send: Send) -> None:
         body = SpooledTemporaryFile(MEBIBYTE)  # noqa: SIM115
         try:
             intake.check_headers(Headers(scope=scope))
             await self._store(intake, receive, body)
-        except (RefusalError, OSError) as error:
+        except (HttpError, OSError) as error:
             self._drop(body)
             await _refuse(cannot_store(error) if isinstance(error, OSError) else error, receive, send)
         else:
@@ -84,7 +84,7 @@ class Guard:
         finally:
             self._drop(body)
 
-    async def _store(self, intake: Intake, receive: Receive, body: IO[bytes]) -> None:
+    async def _store(self, intake: BodyLimits, receive: Receive, body: IO[bytes]) -> None:
         """A chunked body states no length."""
         size = values = milestone = 0
         more, now = True, asyncio.get_running_loop().time
@@ -98,16 +98,14 @@ class Guard:
                     values += sum(map(part.count, (b",", b"[", b"{"))) if intake.most_values else 0
                     intake.check_size(size, values)
                     if sum(self._sizes.values()) > self._room:
-                        raise RefusalError(
-                            HTTPStatus.SERVICE_UNAVAILABLE, "too many uploads wait. Try again."
-                        )
+                        raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "too many uploads wait. Try again.")
                     body.write(part)
                     if size >= milestone + LEAST_BYTES:
                         milestone = size
                         deadline.reschedule(now() + SILENCE)
         except TimeoutError:
             cause = f"the upload stalled: under {LEAST_BYTES // 1024} KiB came in {SILENCE:g} s."
-            raise RefusalError(HTTPStatus.REQUEST_TIMEOUT, cause) from None
+            raise HttpError(HTTPStatus.REQUEST_TIMEOUT, cause) from None
         body.seek(0)
 
     def _drop(self, body: IO[bytes]) -> None:
@@ -124,7 +122,7 @@ def _replayed(body: IO[bytes], size: int) -> Receive:
     return receive
 
 
-async def _refuse(refusal: RefusalError, receive: Receive, send: Send) -> None:
+async def _refuse(refusal: HttpError, receive: Receive, send: Send) -> None:
     """The answer goes at once. Many clients read it only once they have sent all, so the rest is let by."""
     response = refusal.response()
     headers = [*response.raw_headers, (b"connection", b"close")]  # or a trickle would keep it open

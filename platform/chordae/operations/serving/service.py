@@ -18,7 +18,7 @@ from chordae.model.drift_observations import covariates_of
 from chordae.model.saved import SavedModel, load_model
 from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
-from chordae.operations.serving.errors import RefusalError
+from chordae.operations.serving.errors import HttpError
 from chordae.operations.serving.uploads import Upload, receive
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tracking.pinning import Pinned
@@ -95,16 +95,16 @@ class Service:
                     loaded.model, got.table, Path(scratch), None, got.refused
                 )
             except InputError as error:
-                raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+                raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
         if not batch and len(causes := scored.predictions[UNSCORED_CAUSE].dropna()):
-            raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, f"{first_few(causes.unique())}.")
+            raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"{first_few(causes.unique())}.")
         if self.log:
             try:
                 self.log.append(loaded.network, loaded.pinned.title, "serve", observed)
             except InputError as error:
                 complain(f"error: {error}")
                 cause = str(error).removeprefix(f"{self.log.path}: ")  # a client learns no path
-                raise RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
+                raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
         return {
             "model": loaded.describe(),
             "predictions": _records(scored.predictions),

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.eligibility import exclusion_lines
-from chordae.cohort.patient_sets import fitted_on, keep_names
+from chordae.cohort.patient_sets import load_patient_sets, save_patient_set
 from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import folder_hash
@@ -35,7 +35,7 @@ from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.manifest import no_examinations
 from chordae.tasks.predictions import Predictions
 from chordae.tracking.importing import check_registry, register_folder
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.server import any_workspace
 
 
@@ -57,7 +57,7 @@ class Options:
 
 
 def transport(reference: str, request: Request, given: Options, out: Path) -> Page:
-    origin = Origin.of(reference)
+    origin = ModelProvenance.of(reference)
     model = load_model(origin.folder).with_coding(given.coding)
     plan, name = _plan(model, given), given.name or origin.name
     if given.register:
@@ -115,7 +115,9 @@ def _plan(model: SavedModel, given: Options) -> Plan:
     )
 
 
-def _source(model: SavedModel, origin: Origin, given: Options, request: Request, target: Site) -> Site | None:
+def _source(
+    model: SavedModel, origin: ModelProvenance, given: Options, request: Request, target: Site
+) -> Site | None:
     if given.source and given.source_dataset:
         return score_site(
             model,
@@ -141,7 +143,7 @@ def _without_stored_calls(site: Site) -> Site:
     return replace(site, predictions=Predictions(frame.drop(columns=dropped), kept))
 
 
-def _report(found: Transport, model: SavedModel, origin: Origin, out: Path) -> Page:
+def _report(found: Transport, model: SavedModel, origin: ModelProvenance, out: Path) -> Page:
     target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
     if (development := origin.developed_on()) is None:
         warnings.append("The model’s development data are not here, so any overlap with them went unchecked.")
@@ -190,7 +192,7 @@ def _warnings(found: Transport, model: SavedModel) -> Iterator[str]:
 def _seen_by_calibrator(target: Site, cohorts: Sequence[str]) -> Iterator[str]:
     roster = None
     with suppress(NoWorkspaceError):
-        roster = fitted_on(any_workspace(), cohorts)
+        roster = load_patient_sets(any_workspace(), cohorts)
     if target.identity in cohorts:
         yield "The model’s calibrator was made for this very cohort, which flatters it here."
     elif roster is None:
@@ -199,11 +201,15 @@ def _seen_by_calibrator(target: Site, cohorts: Sequence[str]) -> Iterator[str]:
         yield f"The model’s calibrator was fitted on {seen:,} of these recordings, which flatters it here."
 
 
-def _register(method: str, name: str, origin: Origin, target: Site, plan: Plan, *, local: bool) -> None:
+def _register(
+    method: str, name: str, origin: ModelProvenance, target: Site, plan: Plan, *, local: bool
+) -> None:
     """A `local` calibrator rests on the target's own labels or prevalence."""
     points = recalibrated(method, target.predictions, plan)
     patients = target.predictions.frame["patient_id"]
-    cohort = keep_names(any_workspace(), patients, target.recordings, target.identity) if local else None
+    cohort = (
+        save_patient_set(any_workspace(), patients, target.recordings, target.identity) if local else None
+    )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
         synthetic = local and target.predictions.synthetic

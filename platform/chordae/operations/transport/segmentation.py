@@ -15,10 +15,12 @@ from chordae.study.reports.segmentation import write_frames_report
 from chordae.tables.writing import write_table
 from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import TARGET, Predictions
-from chordae.tracking.model_provenance import Origin
+from chordae.tracking.model_provenance import ModelProvenance
 
 
-def transport_masks(model: SavedModel, origin: Origin, request: Request, plan: Plan, out: Path) -> Page:
+def transport_masks(
+    model: SavedModel, origin: ModelProvenance, request: Request, plan: Plan, out: Path
+) -> Page:
     found = visit(model, replace(request, developed_on=origin.developed_on()))
     scored = found.scored
     for line in (

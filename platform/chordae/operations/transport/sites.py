@@ -11,7 +11,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, read_dataset
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST, split_names
-from chordae.cohort.patient_sets import Roster
+from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.names import MAIN
 from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
@@ -41,7 +41,7 @@ class Request:
     split: str | None = None
     max_unreadable: float | None = None
     thresholds: Mapping[str, float] = field(default_factory=dict)  # by label, on the raw scale
-    developed_on: Roster | None = None
+    developed_on: PatientSet | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

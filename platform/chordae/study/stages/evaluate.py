@@ -15,7 +15,7 @@ from chordae.core.files import write_json
 from chordae.evaluation.names import MAIN
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Method
-from chordae.model.saved import load_operating_points
+from chordae.model.saved import load_model_calibrators
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.reports.overfitting import overfitting_warnings
@@ -47,7 +47,7 @@ def run(context: Context) -> str:
     cohort = Cohort.load(results / "prepare")
     predictions = pd.read_parquet(results / "predictions" / "predictions.parquet")
     grid = pd.read_parquet(results / "tune" / "grid.parquet") if study.search.grid else None
-    operating = load_operating_points(results / "model")
+    operating = load_model_calibrators(results / "model")
     points = operating_points(operating)
     findings = Findings(study, predictions, grid, results / "predictions", cohort.acquisition(), points)
     trials = len(context.read("tune/trials.json"))
