@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 PYTEST := OMP_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install demo test test-cluster quick lint bench
+.PHONY: install docs demo test test-cluster quick lint bench
 
 install: $(UV)
 	$(UV) sync --locked --inexact --quiet
@@ -38,6 +38,9 @@ lint: install
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: install
+	.venv/bin/python docs/generate.py
 
 bench: install
 	@for script in benchmarks/*.py; do echo; echo "== $$script"; .venv/bin/python $$script || exit 1; done

@@ -1,6 +1,5 @@
 """An encoder that another study registered, through a real MLflow registry."""
 
-import mlflow
 import pytest
 
 from chordae.core.errors import InputError
@@ -18,12 +17,10 @@ def identity(tmp_path_factory):
     save_encoder(encoder, workspace / "logged" / "artifacts" / "model" / "encoder")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(workspace)
-        patch.setattr("chordae.tracking.server.STATED_URI", None)
         client = connect()
         client.create_registered_model("donor")
         client.create_model_version("donor", (workspace / "logged").as_uri())
         yield encoder.identity
-    mlflow.set_tracking_uri(None)
 
 
 def test_the_right_hash_gives_the_encoder(identity):

@@ -46,7 +46,7 @@ def test_a_later_model_is_refused(tmp_path):
 
 
 def test_an_earlier_mlflows_database_is_copied_and_migrated(tmp_path, monkeypatch):
-    monkeypatch.setattr(server, "STATED_URI", None)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     database = server.local_database(workspace := Workspace(tmp_path))
     database.parent.mkdir(parents=True)
     Base.metadata.create_all(create_engine(uri := f"sqlite:///{database}"))

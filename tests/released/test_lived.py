@@ -147,7 +147,7 @@ def test_a_server_that_is_away_holds_up_no_training(origin, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        monkeypatch.setattr(server, "STATED_URI", address)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         monkeypatch.setattr(server, "connect", lambda *_: pytest.fail("its client would retry for minutes"))
         with run_lock(Workspace(origin)):
             check_histories(Workspace(origin), [NAME])

@@ -21,7 +21,7 @@ from chordae.tracking.dvc import dvc_hashes, was_registered
 from chordae.tracking.last_publication import Publication, read_receipt, write_receipt
 from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.registry import add_version, version_of
-from chordae.tracking.server import STATED_URI, is_server_down
+from chordae.tracking.server import is_server_down, server_uri
 from chordae_store import key_of
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def check_histories(workspace: Workspace, studies: Sequence[str]) -> None:
     A server that is away holds up no training, since `publish` checks again.
     """
     is_current = all(read_receipt(workspace, name) for name in studies)
-    if (workspace.recorded_models() or STATED_URI) and not (is_current or is_server_down()):
+    if (workspace.recorded_models() or server_uri()) and not (is_current or is_server_down()):
         from chordae.tracking.history.restoring import open_registry
 
         open_registry(workspace)

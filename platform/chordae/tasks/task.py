@@ -26,6 +26,7 @@ class Task:
     metrics: Part  # reading anyone's predictions, their metrics, and paired comparisons
     report: Part  # its sections of the report
     gate: Part  # what a challenger must show
+    gate_params: Part  # its margins in the `gate` section
     drift: Part  # what is watched once a model is in use
 
 

@@ -8,15 +8,17 @@ from unittest.mock import patch
 
 from dvc.utils.serialize import _common, _yaml
 
+from chordae.core.files import atomic_file
+
 
 @contextmanager
 def whole_writes() -> Iterator[None]:
     """Each YAML file that DVC writes is replaced whole or not at all."""
     in_place = _common._dump_data
 
-    def by_draft(path: str, data: Any, dumper: Any, fs: Any = None) -> None:
-        in_place(draft := f"{path}.draft", data, dumper, fs)
-        Path(draft).replace(path)
+    def atomically(path: str, data: Any, dumper: Any, fs: Any = None) -> None:
+        with atomic_file(Path(path)) as draft:
+            in_place(str(draft), data, dumper, fs)
 
-    with patch.object(_common, "_dump_data", by_draft), patch.object(_yaml, "_dump_data", by_draft):
+    with patch.object(_common, "_dump_data", atomically), patch.object(_yaml, "_dump_data", atomically):
         yield

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import Workspace
-from chordae.tracking.server import STATED_URI, local_database
+from chordae.tracking.server import local_database, server_uri
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def read_receipt(workspace: Workspace, study: str, identity: str | None = None) 
 
 def _stamp(workspace: Workspace) -> str | None:
     database = local_database(workspace)
-    if STATED_URI or not database.exists():
+    if server_uri() or not database.exists():
         return None
     histories = [file_hash(workspace.history(name)) for name in workspace.recorded_models()]
     pointers = [path.name for path in workspace.version_pointers()]

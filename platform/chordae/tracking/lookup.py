@@ -24,7 +24,9 @@ LEDGER_TAG = "dvc.ledger.json"
 DATA_TAG = "dvc.data"
 LATEST_RUN_TAG = "chordae.latest_run"
 _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
-_DOWNLOADS: dict[str, TemporaryDirectory[str]] = {}  # by location, until the process ends
+_DOWNLOADS: dict[
+    tuple[str, str], TemporaryDirectory[str]
+] = {}  # by server and location
 
 
 def download_model(reference: str) -> Path:
@@ -35,9 +37,9 @@ def download_model(reference: str) -> Path:
 
 
 def download_version(client: "MlflowClient", version: "ModelVersion") -> Path:
-    location = client.get_model_version_download_uri(version.name, version.version)
+    location = client.tracking_uri, client.get_model_version_download_uri(version.name, version.version)
     if location not in _DOWNLOADS:
-        _DOWNLOADS[location] = _download(location)
+        _DOWNLOADS[location] = _download(*location)
     folder = Path(_DOWNLOADS[location].name) / "artifacts" / "model"
     try:
         require_as_registered(folder, version.tags.get(HASH_TAG), f"{version.name}/{version.version}")
@@ -60,11 +62,11 @@ def _registry() -> "MlflowClient":
     return client
 
 
-def _download(location: str) -> TemporaryDirectory[str]:
+def _download(server: str, location: str) -> TemporaryDirectory[str]:
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
     folder = TemporaryDirectory(prefix="chordae-model-")
-    get_artifact_repository(location).download_artifacts("", folder.name)
+    get_artifact_repository(location, server).download_artifacts("", folder.name)
     return folder
 
 

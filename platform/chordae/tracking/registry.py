@@ -8,11 +8,12 @@ from pathlib import Path
 import mlflow
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from mlflow.models import ModelSignature
+from mlflow.models import Model
 
 from chordae.core.hashing import folder_hash
 from chordae.model.model_json import read_description, require_as_registered
 from chordae.tracking.lookup import HASH_TAG
+from chordae.tracking.server import as_default_server
 from chordae.tracking.signature import ENCODER_SIGNATURE, signature_of
 
 CREATED_TAG = "chordae.created"  # on a registered model that was rebuilt: when it was first made
@@ -33,12 +34,10 @@ def add_version(
     require_as_registered(folder, tags.get(HASH_TAG), str(folder))
     if not model_named(client, name):
         create_model(client, name)
-    if (folder / "model.json").exists():
-        logged = _log_model(folder, run_id, "pyfunc.py", signature_of(read_description(folder)))
-    else:
-        logged = _log_model(folder, run_id, "encoder_pyfunc.py", ENCODER_SIGNATURE)
-    tags = {HASH_TAG: folder_hash(folder), **tags}
-    return client.create_model_version(name, logged.model_uri, run_id, tags, model_id=logged.model_id)
+    with as_default_server(client):
+        model_id = _log_model(client, folder, run_id)
+        tags = {HASH_TAG: folder_hash(folder), **tags}
+        return client.create_model_version(name, f"models:/{model_id}", run_id, tags, model_id=model_id)
 
 
 def create_model(client: MlflowClient, name: str, tags: dict[str, str] | None = None) -> None:
@@ -67,16 +66,23 @@ def champion_of(client: MlflowClient, name: str) -> int | None:
     return int(version) if version else None
 
 
-def _log_model(
-    folder: Path, run_id: str, script: str, signature: ModelSignature
-) -> mlflow.models.model.ModelInfo:
-    """`script` is the file beside this one that MLflow runs to load the folder."""
-    with mlflow.start_run(run_id):
-        return mlflow.pyfunc.log_model(
-            name=script.removesuffix("pyfunc.py") + "model",
-            python_model=str(Path(__file__).with_name(script)),
-            artifacts={"model": os.path.relpath(folder)},
-            signature=signature,
-            # Never from an index, where this name may be someone else's package.
-            pip_requirements=["--no-index", f"chordae=={installed_version('chordae')}"],
-        )
+def _log_model(client: MlflowClient, folder: Path, run_id: str) -> str:
+    """Returns its id. It starts no run, since the host program may have one of its own."""
+    if (folder / "model.json").exists():
+        name, script, signature = "model", "pyfunc.py", signature_of(read_description(folder))
+    else:
+        name, script, signature = "encoder_model", "encoder_pyfunc.py", ENCODER_SIGNATURE
+    run = client.get_run(run_id)
+    logged = client.create_logged_model(run.info.experiment_id, name, run_id, params=run.data.params)
+    Model.log(
+        artifact_path=None,
+        flavor=mlflow.pyfunc,
+        run_id=run_id,
+        model_id=logged.model_id,
+        python_model=str(Path(__file__).with_name(script)),  # which MLflow runs to load the folder
+        artifacts={"model": os.path.relpath(folder)},
+        signature=signature,
+        # Never from an index, where this name may be someone else's package.
+        pip_requirements=["--no-index", f"chordae=={installed_version('chordae')}"],
+    )
+    return logged.model_id

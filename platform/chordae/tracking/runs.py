@@ -7,13 +7,13 @@ from mlflow import MlflowClient
 
 from chordae.core.errors import InputError
 from chordae.tracking import artifacts
-from chordae.tracking.server import STATED_URI
+from chordae.tracking.server import server_uri
 
 
 def experiment_named(client: MlflowClient, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found is None:
-        location = None if STATED_URI else f"{artifacts.ROOT}/{name}"
+        location = None if server_uri() else f"{artifacts.ROOT}/{name}"
         # Without this tag MLflow opens the experiment in its view for language models.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
     if found.lifecycle_stage != "active":

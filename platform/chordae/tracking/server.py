@@ -3,7 +3,8 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from filelock import FileLock
 
 from chordae.core.console import noise_to
 from chordae.core.errors import InputError, NoWorkspaceError
+from chordae.core.files import atomic_file
 from chordae.core.workspace import Workspace
 from chordae.tracking.artifacts import ROOT
 
@@ -18,14 +20,17 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
     from sqlalchemy import Engine
 
-# Read once, since MLflow sets this variable itself when it is pointed at the local file.
-STATED_URI = os.environ.get("MLFLOW_TRACKING_URI") or None
 _LOCATIONS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
     "logged_models": ["artifact_location"],
     "model_versions": ["source", "storage_location"],
 }
+
+
+def server_uri() -> str | None:
+    """None where the workspace's own database serves."""
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
 def local_database(workspace: Workspace) -> Path:
@@ -37,41 +42,55 @@ def any_workspace() -> Workspace:
     try:
         return Workspace.find()
     except NoWorkspaceError:
-        if STATED_URI:
+        if server_uri():
             return Workspace(Path.cwd())
         raise
 
 
 def is_server_down() -> bool:
     """Known at once, where MLflow's client would retry for minutes."""
-    if not (STATED_URI and STATED_URI.startswith("http")):
+    if not (uri := server_uri() or "").startswith("http"):
         return False
     import requests
 
     try:
-        return requests.get(f"{STATED_URI.rstrip('/')}/health", timeout=10).status_code >= 500
+        return requests.get(f"{uri.rstrip('/')}/health", timeout=10).status_code >= 500
     except requests.RequestException:
         return True
 
 
 def connect(workspace: Workspace | None = None) -> "MlflowClient":
-    """Also points MLflow's module-level functions at the server. For its models, see `open_registry`."""
+    """To read or change registered models, use `open_registry`, which first restores their history."""
     import mlflow
     from mlflow.store.db import utils
 
-    if STATED_URI:
+    if server_uri():
         return mlflow.MlflowClient()
     database = local_database(workspace := workspace or Workspace.find())
     database.parent.mkdir(parents=True, exist_ok=True)
-    mlflow.set_tracking_uri(_uri(database))
     # Processes that open a new database together crash in its migrations.
     with FileLock(database.with_suffix(".lock")):
-        _bring_in_stray(database)
+        _recover_misplaced(database)
         if (found := _schema_of(database)) != utils._get_latest_schema_revision():
             with noise_to(workspace.log("mlflow")):
                 _migrate(database, found)
-        _unpin_artifacts(database)
-        return mlflow.MlflowClient()
+        _make_locations_relative(database)
+        return mlflow.MlflowClient(_uri(database))
+
+
+@contextmanager
+def as_default_server(client: "MlflowClient") -> Iterator[None]:
+    """For the few MLflow calls that take no client. MLflow keeps this setting in the environment."""
+    import mlflow
+
+    if server_uri():  # it is the default already
+        yield
+        return
+    mlflow.set_tracking_uri(client.tracking_uri)
+    try:
+        yield
+    finally:
+        mlflow.set_tracking_uri(None)  # type: ignore[arg-type]
 
 
 def _uri(database: Path) -> str:
@@ -123,7 +142,7 @@ def _migrate(database: Path, found: str | None) -> None:
     draft.replace(database)
 
 
-def _bring_in_stray(database: Path) -> None:
+def _recover_misplaced(database: Path) -> None:
     """Release 0.1.0 quoted nothing, so its database lies at the path cut at ?, or with %41 read as A."""
     from sqlalchemy import make_url
 
@@ -131,12 +150,12 @@ def _bring_in_stray(database: Path) -> None:
         database.with_name(own).exists() for own in ("artifacts", "artifacts.uri")
     ):
         return
-    if (stray := Path(str(make_url(f"sqlite:///{database}").database))).is_file():
-        shutil.copyfile(stray, draft := database.with_name("draft.db"))  # another workspace may share it
-        draft.replace(database)
+    if (misplaced := Path(str(make_url(f"sqlite:///{database}").database))).is_file():
+        with atomic_file(database) as draft:
+            shutil.copyfile(misplaced, draft)  # another workspace may share it
 
 
-def _unpin_artifacts(database: Path) -> None:
+def _make_locations_relative(database: Path) -> None:
     """Release 0.1.0 stored absolute locations, and noted their root in `artifacts.uri`."""
     if not (note := database.with_name("artifacts.uri")).exists():
         return

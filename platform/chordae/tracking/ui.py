@@ -10,14 +10,14 @@ from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.tracking import artifacts
 from chordae.tracking.history.restoring import restore_history
-from chordae.tracking.server import STATED_URI, connect
+from chordae.tracking.server import connect, server_uri
 
 _HOST = "127.0.0.1"
 
 
 def serve_ui(port: int) -> None:
     """Becomes the server, so that a signal to this process reaches it."""
-    if STATED_URI and (address := urlsplit(STATED_URI)).scheme in ("http", "https"):
+    if server_uri() and (address := urlsplit(server_uri())).scheme in ("http", "https"):
         say(
             "MLflow is already served at "
             f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"

@@ -5,7 +5,6 @@ import shutil
 from datetime import timedelta
 from pathlib import Path
 
-import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +45,7 @@ def arrivals(studied):
 def root(studied, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(studied, tmp_path / "study", symlinks=True))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # which MLflow sets, so that it is put back
-    yield Path.cwd()
-    mlflow.set_tracking_uri(None)
+    return Path.cwd()
 
 
 def saved(rows, name="rows.csv"):

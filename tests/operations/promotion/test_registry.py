@@ -58,7 +58,7 @@ def journal(template, tmp_path, monkeypatch):
 @pytest.fixture
 def clones(journal, tmp_path, monkeypatch):
     """They share no file, only MLflow."""
-    monkeypatch.setattr(server, "STATED_URI", journal.client.tracking_uri)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", journal.client.tracking_uri)
     monkeypatch.setattr(lease, "BEAT", 0.1)
     return [replace(journal, workspace=Workspace(tmp_path / f"clone-{number}")) for number in range(4)]
 
@@ -140,7 +140,7 @@ def test_a_kill_after_any_write_of_a_move_leaves_one_champion_and_a_true_record(
         root, sys.executable, killing, ".", "promote", "heart/2", "--override", "--reason", "A drill"
     )
     *kills, _ = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
-    assert {"move_champion:set_registered_model_alias", "annotate:update_model_version"} <= {
+    assert {"change_champion:set_registered_model_alias", "update_version_page:update_model_version"} <= {
         kill["killed_at"] for kill in kills
     }
     assert all(kill["champions"] in ([1], [2]) for kill in kills)

@@ -338,7 +338,7 @@ def test_kills_leave_one_champion_and_the_next_run_completes(weeks, revisit):
     root = journal.workspace.root
     shutil.rmtree(root / "data" / NAME)
     copy_of(weeks["good data"].copy / "data" / NAME, root / "data" / NAME)
-    steps = ["split:run_stage", "_record:create_run", "move_champion:set_registered_model_alias"]
+    steps = ["split:run_stage", "_record:create_run", "change_champion:set_registered_model_alias"]
     output = call(root, sys.executable, Path(__file__).with_name("killing.py"), "|".join(steps), "retrain")
     *kills, summary, last = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
     assert [(kill["killed_at"], kill["champions"]) for kill in kills] == list(

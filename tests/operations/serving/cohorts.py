@@ -9,7 +9,7 @@ import pandas as pd
 
 from chordae.cli.prediction import predict
 from chordae.recordings.kinds import files_of
-from chordae.tracking.server import connect
+from chordae.tracking.server import as_default_server, connect
 
 CAUSE = "unscored_cause"
 
@@ -28,8 +28,8 @@ def recordings_of(folder, patients):
 
 
 def pyfunc(reference):
-    connect()
-    model = mlflow.pyfunc.load_model(f"models:/{reference}")
+    with as_default_server(connect()):
+        model = mlflow.pyfunc.load_model(f"models:/{reference}")
 
     def score(rows, **params):
         with warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,3 @@
-import mlflow
 import pytest
 
 from chordae.cohort.manifest import read_manifest
@@ -20,7 +19,6 @@ def _inside(workspace):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(workspace)
         yield
-    mlflow.set_tracking_uri(None)
 
 
 @pytest.fixture(scope="package")

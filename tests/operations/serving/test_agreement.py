@@ -12,6 +12,7 @@ from chordae.cli.prediction import predict
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service
 from chordae.tasks.drift_reference import load_reference
+from chordae.tracking.server import as_default_server, connect
 from operations.drift.commands import run_drift
 from operations.serving.client import call, parts_of, running, upload
 from operations.serving.studies import STUDIES
@@ -30,7 +31,8 @@ def test_the_server_predict_and_pyfunc_agree(pipeline, registered, tmp_path):
     rows.to_csv(tmp_path / "new.csv", index=False)
 
     predict(reference, tmp_path / "new.csv", tmp_path / "scores.parquet")
-    from_python = mlflow.pyfunc.load_model(f"models:/{reference}").predict(rows).reset_index(drop=True)
+    with as_default_server(connect()):
+        from_python = mlflow.pyfunc.load_model(f"models:/{reference}").predict(rows).reset_index(drop=True)
     assert from_python.pop("learnt_from").isna().all(), "no ledger is on record"
     by_form, by_json = [], []
     with running(service) as url:

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 
 from chordae.cohort.ledger import Ledger
 from chordae.core.errors import InputError, require_format
+from chordae.core.files import atomic_file
 from chordae.operations.jobs.histories import Histories, take_histories
 from chordae.operations.jobs.remote import Remote
 from chordae.tracking.dvc import locked_stages
@@ -97,7 +98,6 @@ def _conflict(remote: Remote, whose: str) -> InputError:
 
 
 def _lock(remote: Remote, stages: dict[str, Any]) -> None:
-    path = remote.workspace.root / "dvc.lock"
     lock = {"schema": "2.0", "stages": locked_stages(remote.workspace) | stages}
-    YAML().dump(lock, draft := path.with_name("dvc.lock.unfinished"))
-    draft.replace(path)
+    with atomic_file(remote.workspace.root / "dvc.lock") as draft:
+        YAML().dump(lock, draft)

@@ -23,7 +23,7 @@ from chordae.operations.jobs.secrets import without_secrets
 from chordae.study.loading import load_study
 from chordae.study.workspace.inventory import point_at
 from chordae.tracking.jobs import job_run
-from chordae.tracking.server import STATED_URI
+from chordae.tracking.server import server_uri
 from chordae.training.resumption import delete_finished
 from chordae_store.cache import node_folder
 
@@ -35,7 +35,7 @@ def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int
     """Returns the exit status of `chordae run` or `chordae retrain`."""
     check_name(study)
     described = bundle.describe(sent)
-    if not (STATED_URI and shared("store")):
+    if not (server_uri() and shared("store")):
         raise InputError("a job needs MLFLOW_TRACKING_URI and CHORDAE_STORAGE in the cluster's environment.")
     os.environ["CHORDAE_JOB_COMMIT"] = described.commit
     narrow_umask(described.withheld)

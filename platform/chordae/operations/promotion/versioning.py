@@ -7,6 +7,7 @@ from mlflow.exceptions import MlflowException
 from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.core.console import complain
 from chordae.core.errors import InputError
+from chordae.core.files import atomic_file
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.tracking.decisions.journal import CHAMPION, Journal
@@ -55,9 +56,8 @@ def catch_up_ledger(journal: Journal) -> None:
             f"{moved} patients differ in split. Return to the dvc.lock of that training and run `dvc pull`, "
             "or start a study under a new name."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(file, draft := path.with_suffix(".draft"))
-    draft.replace(path)
+    with atomic_file(path) as draft:
+        shutil.copyfile(file, draft)
 
 
 def keep_version(journal: Journal) -> str | None:

@@ -10,5 +10,6 @@ task = Task(
     metrics=Part("chordae.tasks.binary.metrics:BinaryMetrics"),
     report=Part("chordae.tasks.binary.report:BinaryReport"),
     gate=Part("chordae.tasks.binary.gate:BinaryGate"),
+    gate_params=Part("chordae.tasks.binary.gate_params:BinaryGateParams"),
     drift=Part("chordae.tasks.binary.drift:BinaryDrift"),
 )

@@ -10,5 +10,6 @@ task = Task(
     metrics=Part("chordae.tasks.classes.metrics:ClassesMetrics"),
     report=Part("chordae.tasks.classes.report:ClassesReport"),
     gate=Part("chordae.tasks.classes.gate:ClassesGate"),
+    gate_params=Part("chordae.tasks.binary.gate_params:BinaryGateParams"),
     drift=Part("chordae.tasks.classes.drift:ClassesDrift"),
 )

@@ -10,5 +10,6 @@ task = Task(
     metrics=Part("chordae.tasks.masks.metrics:MasksMetrics"),
     report=Part("chordae.tasks.masks.report:MasksReport"),
     gate=Part("chordae.tasks.masks.gate:MasksGate"),
+    gate_params=Part("chordae.tasks.masks.gate_params:MasksGateParams"),
     drift=Part("chordae.tasks.masks.drift:MasksDrift"),
 )

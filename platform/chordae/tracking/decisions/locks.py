@@ -42,7 +42,7 @@ def _locked(journal: "Journal", purpose: str) -> Iterator[Callable[[], None]]:
     """The kernel frees a file's lock as its holder dies. A server's other clients need a lease as well."""
     with (
         _file_lock(journal.workspace, purpose),
-        _lease(journal, purpose) if server.STATED_URI else nullcontext(lambda: None) as require_held,
+        _lease(journal, purpose) if server.server_uri() else nullcontext(lambda: None) as require_held,
     ):
         yield require_held
 

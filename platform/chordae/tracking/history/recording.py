@@ -32,7 +32,7 @@ def record_history(client: MlflowClient, workspace: Workspace, *names: str) -> l
 
 def _own_names(client: MlflowClient, workspace: Workspace) -> list[str]:
     """A server also holds the models of others."""
-    if not server.STATED_URI:
+    if not server.server_uri():
         registered = client.search_model_versions(f"tags.`{HASH_TAG}` LIKE '%'")
         return [*(version.name for version in registered), *workspace.recorded_models()]
     studies = studies_of(workspace)

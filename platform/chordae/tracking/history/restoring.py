@@ -32,12 +32,12 @@ def history_lock(workspace: Workspace) -> FileLock:
 
 def restore_history(client: MlflowClient, workspace: Workspace, *, to_read: bool = False) -> None:
     """A command that only reads leaves alone a model that others use on a server."""
-    if server.STATED_URI and not to_read:
+    if server.server_uri() and not to_read:
         refuse_name_clashes(client, workspace)
     for name in workspace.recorded_models():
         check_name(name)
         bookmark = Bookmark.of(model) if (model := model_named(client, name)) else None
-        if bookmark and not bookmark.restoring and to_read and server.STATED_URI:
+        if bookmark and not bookmark.restoring and to_read and server.server_uri():
             continue
         history = History.load(workspace.history(name))
         if history and bookmark != Bookmark.at(history):
@@ -131,7 +131,7 @@ def _restore_standing(client: MlflowClient, name: str, history: History, run_ids
 def _diverged(name: str, ours: list[str], theirs: list[str]) -> InputError:
     drop_mlflows = (
         f"delete the model and the experiment {name}.decisions on the server for good"
-        if server.STATED_URI
+        if server.server_uri()
         else "move .chordae/mlflow away"
     )
     return InputError(

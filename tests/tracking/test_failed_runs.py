@@ -10,8 +10,8 @@ from chordae.tracking.server import connect
 
 STAGE = """
 import sys, pathlib
-from chordae.tracking.deaths import watched, Workspace
-with watched(Workspace(pathlib.Path(sys.argv[1])), "study", "train"):
+from chordae.tracking.failed_runs import recording_failure, Workspace
+with recording_failure(Workspace(pathlib.Path(sys.argv[1])), "study", "train"):
     print(flush=True)
     input()
 """
