@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from nibabel import aff2axcodes
@@ -34,7 +35,7 @@ class Planes:
     bits: int
 
     @classmethod
-    def checked(cls, facts: RecordingFacts, values: Callable[[], Iterator[np.ndarray]]) -> "Planes":
+    def checked(cls, facts: RecordingFacts, values: Callable[[], Iterator[np.ndarray]]) -> Self:
         deep = False
         for plane in values():
             # Only integers go deeper: among floats, a value past 255 is as likely the overshoot of a filter.
