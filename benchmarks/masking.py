@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.recordings.reading import UnreadableRecordingError, read_frames
-from chordae.recordings.sector import find_scan
+from chordae.recordings.burned_in_text.sector import find_scan
+from chordae.recordings.reading import read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

@@ -9,7 +9,7 @@ import pytest
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.study.workspace.inventory import point_at, refresh, verify
+from chordae.study.workspace.inventory import link_source, refresh_inventory, verify_inventory
 from chordae_store import DamagedEntryError, MissingEntryError, StorageError, directory_at, key_of
 from chordae_store import s3_directory as bucket
 from chordae_store.cache import Cache
@@ -92,23 +92,23 @@ def test_an_upload_in_parts_outlasts_a_restart_and_a_long_outage_is_an_error(s3,
 
 def test_a_bucket_that_is_not_there_is_refused_at_once(s3, tmp_path):
     with pytest.raises(InputError, match=r"s3://absent/x: S3 refused the request \(NoSuchBucket\)"):
-        point_at(Workspace(tmp_path), "study", "s3://absent/x", accept_changes=True)
+        link_source(Workspace(tmp_path), "study", "s3://absent/x", accept_changes=True)
 
 
 def test_a_source_on_s3_is_fetched_once_and_changes_only_when_that_is_accepted(place, tmp_path):
     (workspace := Workspace(tmp_path / "workspace")).root.mkdir()
     with pytest.raises(InputError, match="holds no file"):
-        point_at(workspace, "study", str(place), accept_changes=True)
+        link_source(workspace, "study", str(place), accept_changes=True)
     for name in ("kept é", "files/changed", "files/gone"):
         place.upload(name, io.BytesIO(b"first"))
-    assert point_at(workspace, "study", str(place), accept_changes=True) == 3
+    assert link_source(workspace, "study", str(place), accept_changes=True) == 3
     folder = workspace.source("study")
     fetched = (folder / "kept é").stat().st_ino
     place.upload("files/changed", io.BytesIO(b"other"))
     place.remove("files/gone")
     with pytest.raises(InputError, match=f"{place} no longer.*changed: files/changed; missing: files/gone"):
-        point_at(workspace, "study", str(place), accept_changes=False)
-    refresh(workspace, "study")
-    verify(workspace, "study")
+        link_source(workspace, "study", str(place), accept_changes=False)
+    refresh_inventory(workspace, "study")
+    verify_inventory(workspace, "study")
     assert (folder / "files" / "changed").read_bytes() == b"other"
     assert (folder / "kept é").stat().st_ino == fetched

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from pydicom import uid
 from sklearn.metrics import cohen_kappa_score
 
-from chordae.cohort.agreement import cohens_kappa
 from chordae.cohort.folders import scan_folder
 from chordae.cohort.joining import join_labels
+from chordae.cohort.reader_agreement import cohens_kappa
 from chordae.core.errors import InputError
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 

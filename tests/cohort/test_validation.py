@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from chordae.cohort.files import examine_files
-from chordae.cohort.label_leakage import giveaway
+from chordae.cohort.label_leakage import find_leakage
 from chordae.cohort.manifest import Manifest, read_manifest
 from chordae.cohort.validation import enforce
 from chordae.core.errors import InputError
@@ -89,12 +89,14 @@ def test_validate_alone_finds_the_label_and_checks_stated_splits(table, tmp_path
 def test_giveaways_by_value_by_code_and_by_absence():
     rng = np.random.default_rng(0)
     label = pd.Series(np.arange(80) % 2)
-    assert "value alone" in giveaway(label * -10 + rng.random(80), label)
-    assert "value alone" in giveaway(label.map({0: "home", 1: "TB ward"}), label)
-    assert "value alone" in giveaway(pd.Series(np.arange(80) % 4), label)
-    assert "recorded for 20 of 40 positive and 0 of 40" in giveaway(label.where(label.index % 4 == 1), label)
+    assert "value alone" in find_leakage(label * -10 + rng.random(80), label)
+    assert "value alone" in find_leakage(label.map({0: "home", 1: "TB ward"}), label)
+    assert "value alone" in find_leakage(pd.Series(np.arange(80) % 4), label)
+    assert "recorded for 20 of 40 positive and 0 of 40" in find_leakage(
+        label.where(label.index % 4 == 1), label
+    )
     zero_if_not_done = (20 + 10 * rng.random(80)) * label * (label.index < 60)
-    assert "away from its commonest value for 30 of 40 positive" in giveaway(zero_if_not_done, label)
+    assert "away from its commonest value for 30 of 40 positive" in find_leakage(zero_if_not_done, label)
 
 
 def test_strong_honest_covariates_are_no_giveaways():
@@ -102,7 +104,7 @@ def test_strong_honest_covariates_are_no_giveaways():
     for patients in (20, 60, 2000) * 15:
         label = pd.Series(np.arange(patients) % 2)
         assert (
-            giveaway((1.5 * label + rng.normal(size=patients)).mask(rng.random(patients) < 0.2), label)
+            find_leakage((1.5 * label + rng.normal(size=patients)).mask(rng.random(patients) < 0.2), label)
             is None
         )
 
@@ -112,7 +114,9 @@ def test_covid_blues_is_given_away_by_its_cycle_threshold_and_by_no_preset_covar
     data = Data(labels=["cov_test"], covariates=[*covariates, "PCR_CT"], missing_codes=[-99, -96])
     rows = typed_rows(covid_blues.read(real_data / "covid-blues"), data, data.covariates)
     patients = rows.drop_duplicates("patient_id")
-    assert [name for name in data.covariates if giveaway(patients[name], patients["cov_test"])] == ["PCR_CT"]
+    assert [name for name in data.covariates if find_leakage(patients[name], patients["cov_test"])] == [
+        "PCR_CT"
+    ]
 
 
 @pytest.mark.parametrize(

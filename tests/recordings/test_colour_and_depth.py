@@ -12,7 +12,8 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut
 
 from chordae.cli.recordings import inspect
-from chordae.recordings.reading import UnreadableRecordingError, read_frames
+from chordae.recordings.reading import read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 from recordings.samples import SAMPLES, write_png
 
 COLOURS = ("Red", "Green", "Blue")

@@ -7,7 +7,8 @@ from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 
 COLOURS = np.array([[220, 30, 30], [30, 200, 40], [40, 60, 230], [0, 0, 0], [128, 128, 128]], np.uint8)

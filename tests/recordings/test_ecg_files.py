@@ -4,7 +4,7 @@ import pytest
 import wfdb
 
 from chordae.recordings.ecg.reading import read_ecg
-from chordae.recordings.kinds import content_hash
+from chordae.recordings.files import content_hash
 from chordae.recordings.recording import UnreadableRecordingError
 from pipelines.ecg_shd.files import LEADS, microvolts, write_muse
 from recordings.samples import SAMPLES, item

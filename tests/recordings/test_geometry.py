@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from chordae.recordings.burned_in_text.morphology import closed, dilated, eroded, opened
 from chordae.recordings.geometry import pad_and_resize
-from chordae.recordings.morphology import closed, dilated, eroded, opened
 from recordings.videos import drifting_frames
 
 

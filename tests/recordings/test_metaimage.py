@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
 
-from chordae.recordings.kinds import examine, files_of
-from chordae.recordings.planes import orientation_of
-from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.recordings.files import examine, files_of
+from chordae.recordings.pictures.grey_frames import orientation_of
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 from chordae.recordings.writing import mask_writer
 
 PIXELS = np.random.default_rng(0).integers(256, size=(4, 300, 200))

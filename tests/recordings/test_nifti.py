@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from chordae.recordings import writing
-from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 
 
 def test_a_real_sequence_starts_at_its_end_diastolic_frame_with_the_apex_up(real_data):

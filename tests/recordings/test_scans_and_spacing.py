@@ -11,7 +11,8 @@ from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
 from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model
-from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.manifest_check import check_manifest
 from chordae.tasks.data import Data
 from chordae.tasks.manifest import examine_manifest

@@ -8,9 +8,10 @@ from pydicom import uid
 
 from chordae.features.clips import decode_clip
 from chordae.features.params import Preparation
-from chordae.recordings.captions import find_captions
-from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
-from chordae.recordings.sector import find_scan
+from chordae.recordings.burned_in_text.captions import find_captions
+from chordae.recordings.burned_in_text.sector import find_scan
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from recordings.screens import ANATOMIES, COLOURS, FONTS, PROBES, Screen, scan
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from chordae.recordings.reading import RecordingFacts, UnreadableRecordingError, probe, read_frames
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError
 from recordings.videos import drifting_frames, overwrite
 
 PIXELS = drifting_frames(1)[0]

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cli.recordings import inspect
-from chordae.recordings.reading import UnreadableRecordingError, probe, read_frames
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import UnreadableRecordingError
 from recordings.samples import SAMPLES
 
 CODECS = {"h264.mp4": "libx264", "mpeg4.mp4": "mpeg4", "h264.avi": "libx264", "mpeg4.avi": "mpeg4"}

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.recordings.reading import RecordingFacts, UnreadableRecordingError, probe, read_frames
+from chordae.recordings.reading import probe, read_frames
+from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError
 from recordings.videos import drifting_frames, overwrite, packet_spans, write_video
 
 FRAMES = drifting_frames()

@@ -18,7 +18,7 @@ from chordae.core.workspace import Workspace
 from chordae.model.saved import load_model
 from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
-from chordae.recordings.kinds import content_hash
+from chordae.recordings.files import content_hash
 from chordae.study.loading import load_study
 from chordae.tasks.drift_reference import load_reference
 from chordae.tracking.python_model import ChordaeEncoder

@@ -21,7 +21,7 @@ from chordae.cohort.splitting import extend_ledger
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.pipeline import find_pipeline
-from chordae.recordings.kinds import files_of
+from chordae.recordings.files import files_of
 from chordae.study.workspace import creation
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae_store import key_of

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.datasets import completed
+from chordae.cohort.datasets import complete_manifest
 from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import EXAMINATIONS, Examinations
@@ -30,7 +30,7 @@ def train_whole_model(folder, study, table, files):
     """Every readable examination of `table` is for development. Returns their cohort."""
     recipe, data = study.recipe({}), study.data
     covariates = list(dict.fromkeys([*data.covariates, *recipe.model.covariates(data)]))
-    table = completed(study.pipeline, table, files, data, covariates)
+    table = complete_manifest(study.pipeline, table, files, data, covariates)
     cohort = Cohort.of(examine_manifest(table, files, data, covariates))
     arrays = _arrays(folder, study, cohort.sources(files))
     cohort = cohort.without(~cohort.recordings["sha256"].isin(arrays))

@@ -15,7 +15,7 @@ from chordae.evaluation.subgroups import levels, subgroup_levels
 from chordae.pipeline import find_pipeline
 from chordae.study.workspace.presets import name_columns, preset_params
 from chordae.tables.reading import table_of
-from chordae.tables.rewriting import with_settled_numbers
+from chordae.tables.rewriting import with_unambiguous_numbers
 from chordae.tables.writing import write_table
 from chordae.tasks.data import Data
 from chordae.tasks.manifest import typed_rows
@@ -64,7 +64,7 @@ def test_levels_survive_a_study_and_a_copy(tmp_path, name, cells, suffix):
     source = table(**{name: cells * 5})
     assert typed(name, cells * 5).tolist() == cells * 5
     written = {"study": source.frame.assign(**{name: typed(name, cells * 5)})}
-    for title, frame in (written | {"copy": with_settled_numbers(source, "path")}).items():
+    for title, frame in (written | {"copy": with_unambiguous_numbers(source, "path")}).items():
         write_table(frame, path := tmp_path / f"{title}.{suffix}")
         assert counts(path, name) == dict.fromkeys(cells, 5)
 

@@ -47,7 +47,7 @@ def predict(
     from chordae.operations.drift.scoring import score_and_observe
     from chordae.operations.drift.scoring_log import ScoringLog, network_key
     from chordae.study.workspace.access import protect_output
-    from chordae.study.workspace.sources import files_behind
+    from chordae.study.workspace.sources import files_of_manifest
     from chordae.tables.writing import write_table
     from chordae.tracking.loaded_model import LoadedModel
     from chordae.tracking.training_patients import TrainingPatients
@@ -55,7 +55,7 @@ def predict(
     table, folder, notes = manifest_for(source)
     if out.exists() and out.samefile(table.path):
         raise InputError(f"{out} is the input. Give --out another name.")
-    sources = list(files_behind(table, folder))
+    sources = list(files_of_manifest(table, folder))
     protect_output(out, sources)
     scoring_log, subject = ScoringLog.here() if log else None, LoadedModel.of(model)
     whole = subject.model.with_coding(coding_of(missing_code, true_value))

@@ -31,7 +31,7 @@ def inspect(
 ) -> None:
     """Show how one recording is read, before any resizing or filtering."""
     from chordae.recordings.ecg.reading import is_ecg
-    from chordae.recordings.kinds import files_of
+    from chordae.recordings.files import files_of
     from chordae.recordings.recording import UnreadableRecordingError
 
     sources = files_of(file)

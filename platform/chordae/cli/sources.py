@@ -54,13 +54,13 @@ def source(
     update: Annotated[bool, Option("--update", help="Accept changed, new and missing files.")] = False,
 ) -> None:
     """Say where a source that was too large to copy lies, and check it against its inventory."""
-    from chordae.study.workspace.inventory import point_at
+    from chordae.study.workspace.inventory import link_source
     from chordae.tracking.dvc import dvc_repo
 
     workspace = Workspace.find()
     if not workspace.inventory(study).exists():
         raise InputError(f"data/{study} holds no inventory. Its data was copied, or awaits `dvc pull`.")
-    files = point_at(workspace, study, folder, accept_changes=update)
+    files = link_source(workspace, study, folder, accept_changes=update)
     if update:
         with noise_to(workspace.log("source")), dvc_repo(workspace) as repo:
             repo.add(str(workspace.data(study)))

@@ -67,7 +67,7 @@ def read_dataset(pipeline: Adapters, name: str, source: Path, definitions: Path 
     return found if isinstance(found, Dataset) else Dataset(found)
 
 
-def completed(
+def complete_manifest(
     pipeline: Adapters, table: Table, folder: Path, data: Coding, covariates: Sequence[str]
 ) -> Table:
     """With whatever the pipeline adds to a manifest, such as the covariates that the files state."""
@@ -78,7 +78,7 @@ def completed(
     )
 
 
-def checked(dataset: Dataset, data_docs: Path | None) -> Dataset:
+def check_dataset(dataset: Dataset, data_docs: Path | None) -> Dataset:
     """Enforce the adapter's expectations. The advisory ones that fail become notes."""
     if dataset.suite is None:
         return dataset

@@ -11,9 +11,9 @@ from chordae.cohort.flow import FlowStep
 from chordae.cohort.linking import Link, link
 from chordae.cohort.manifest import file_paths, read_manifest
 from chordae.core.errors import InputError, first_few
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table
-from chordae.tables.rewriting import with_settled_numbers
+from chordae.tables.rewriting import with_unambiguous_numbers
 from chordae.tables.table import Table
 
 DAYS_COLUMN = "days_to_label"
@@ -32,7 +32,9 @@ def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: P
         raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
     columns = [column for column in table.columns if column not in ("patient_id", date_column)]
     if shared := [
-        column for column in (*columns, DAYS_COLUMN) if fold(column) in map(fold, manifest.columns)
+        column
+        for column in (*columns, DAYS_COLUMN)
+        if normalise_name(column) in map(normalise_name, manifest.columns)
     ]:
         raise InputError(f"{labels}: {manifest.path} also has the column {first_few(shared)}. Rename one.")
     manifest.refuse(file_paths(manifest).isna(), "path", "every row needs a file")
@@ -52,9 +54,9 @@ def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: P
         )
     kept = records["id"].isin(links.index[links["kept"]])
     chosen = links.loc[records["id"][kept]]
-    found = with_settled_numbers(table, "patient_id").loc[chosen["event_id"].astype(int), columns]
+    found = with_unambiguous_numbers(table, "patient_id").loc[chosen["event_id"].astype(int), columns]
     base = os.path.relpath(manifest.path.parent.resolve(), out.parent.resolve())
-    rows = with_settled_numbers(manifest, "path").assign(
+    rows = with_unambiguous_numbers(manifest, "path").assign(
         exam_id=records["id"],
         path=[Path(base, path).as_posix() for path in file_paths(manifest)],
         acquired_at=_as_written(records),

@@ -9,8 +9,8 @@ from typing import Protocol
 import pandas as pd
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.exclusions import describe_unreadable, faults
 from chordae.cohort.flow import FlowStep
+from chordae.cohort.unreadable import describe_unreadable, faults
 
 DUPLICATE = "a duplicate of another examination's recording"
 CROSSING = "a development patient's examination in the held-out period or site"

@@ -6,7 +6,7 @@ from typing import Any
 import great_expectations.expectations as expect
 import pandas as pd
 
-from chordae.cohort.label_leakage import giveaway
+from chordae.cohort.label_leakage import find_leakage
 from chordae.cohort.manifest import REQUIRED_COLUMNS, Manifest
 from chordae.cohort.validation import Check
 from chordae.tables.covariates import most_levels
@@ -147,7 +147,9 @@ def class_checks(
     )
     each_against_rest = [patients[label] == each for each in (classes if len(classes) > 2 else classes[1:])]
     for covariate in covariates:
-        how = next(filter(None, (giveaway(patients[covariate], each) for each in each_against_rest)), None)
+        how = next(
+            filter(None, (find_leakage(patients[covariate], each) for each in each_against_rest)), None
+        )
         yield Check(
             expect.ExpectColumnMaxToBeBetween(column=f"{covariate} gives {label} away", max_value=0),
             rule=f"{covariate} does not give {label} away",

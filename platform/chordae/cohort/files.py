@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.core.console import progress
 from chordae.core.hashing import file_hash
-from chordae.recordings.kinds import examine, files_of
+from chordae.recordings.files import examine, files_of
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
 

@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from chordae.cohort.dicom_tags import Tags, examinations_of, read_tags
 from chordae.cohort.mask_files import masks_among
-from chordae.cohort.tags import Tags, examinations_of, read_tags
 from chordae.core.errors import InputError
-from chordae.recordings.kinds import RECORDING_SUFFIXES, files_of, is_listed, uncompressed
+from chordae.recordings.files import RECORDING_SUFFIXES, files_of, looks_like_recording, without_gz
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
 _USUAL_VIEW = r"(?i:[LR]\d\d?|A?[2-5]CH?|P[LS]AX|(?:Q[A-Z]{1,2}|APX)[DG])"
@@ -37,13 +37,13 @@ def scan_folder(folder: Path) -> Scan:
     found, skipped = find_recordings(folder)
     tagged = {path: tags for path, tags in found.items() if tags and tags.patient}
     rows = {
-        path: {"patient_id": tags.patient, "exam_id": exam or tags.patient, **described(path, tags)}
+        path: {"patient_id": tags.patient, "exam_id": exam or tags.patient, **view_and_phase(path, tags)}
         for (path, tags), exam in zip(tagged.items(), examinations_of(list(tagged.values())), strict=True)
     }
     named = [path for path in found if path not in rows]
     for path, patient in zip(named, infer_patients(folder, named), strict=True):
         patient = unicodedata.normalize("NFC", patient)
-        rows[path] = {"patient_id": patient, "exam_id": patient, **described(path, None)}
+        rows[path] = {"patient_id": patient, "exam_id": patient, **view_and_phase(path, None)}
     frame = pd.DataFrame([rows[path] | {"path": str(path)} for path in found], dtype="str")
     return Scan(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
 
@@ -51,7 +51,7 @@ def scan_folder(folder: Path) -> Scan:
 def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:
     """The leading file of each recording, with any DICOM tags, and the files that are part of none."""
     files = list_files(folder)
-    candidates = [path for path in files if is_listed(folder / path)]
+    candidates = [path for path in files if looks_like_recording(folder / path)]
     masks = masks_among(candidates)
     if masks and len(masks) == len(candidates):
         raise InputError(
@@ -86,18 +86,18 @@ def list_files(folder: Path) -> list[PurePosixPath]:
 
 
 def patient_in_name(path: PurePosixPath) -> str | None:
-    parts = _NAME.fullmatch(_PART.sub("", uncompressed(path).stem))
+    parts = _NAME.fullmatch(_PART.sub("", without_gz(path).stem))
     return parts["patient"] if parts else None
 
 
 def view_in_name(path: PurePosixPath) -> str | None:
-    parts = _NAME.fullmatch(_PART.sub("", uncompressed(path).stem))
+    parts = _NAME.fullmatch(_PART.sub("", without_gz(path).stem))
     return parts["view"].upper() if parts else None
 
 
-def described(path: PurePosixPath, tags: Tags | None) -> dict[str, str | None]:
+def view_and_phase(path: PurePosixPath, tags: Tags | None) -> dict[str, str | None]:
     """The view and any phase. A scanner's own file names, such as IM1, are no views."""
-    view, part = view_in_name(path), _PART.search(uncompressed(path).stem)
+    view, part = view_in_name(path), _PART.search(without_gz(path).stem)
     if tags and tags.patient:
         view = tags.view or (view if re.fullmatch(_USUAL_VIEW, view or "") else None)
     return {"view": view} | ({"phase": part["phase"]} if part and part["phase"] else {})
@@ -128,7 +128,7 @@ def _patient(folder: Path, path: PurePosixPath, among_named: bool) -> str:
     elif among_named:
         cause = "unlike the others, it is not named <patient>_<VIEW>"
     else:
-        return uncompressed(path).stem
+        return without_gz(path).stem
     raise InputError(f"{folder / path}: {cause}. {_USE_A_MANIFEST}")
 
 

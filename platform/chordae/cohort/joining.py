@@ -8,17 +8,17 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from chordae.cohort.agreement import settle_labels
+from chordae.cohort.dicom_tags import KEY_TAGS
 from chordae.cohort.folders import find_recordings, infer_patients, patient_in_name, view_in_name
 from chordae.cohort.mask_files import masks_among
-from chordae.cohort.matching import canonical, choose_reading, loosely
-from chordae.cohort.tag_matching import columns_from_tags, reading_by_tags
-from chordae.cohort.tags import KEY_TAGS
+from chordae.cohort.path_matching import canonical_key, keys_from_paths, loose_key
+from chordae.cohort.reader_agreement import consensus_labels
+from chordae.cohort.tag_matching import columns_from_tags, keys_from_tags
 from chordae.core.errors import InputError, first_few
-from chordae.recordings.kinds import is_listed
+from chordae.recordings.files import looks_like_recording
 from chordae.tables.identifiers import refuse_rounded
 from chordae.tables.reading import read_table
-from chordae.tables.rewriting import with_settled_numbers
+from chordae.tables.rewriting import with_unambiguous_numbers
 from chordae.tables.table import Table
 
 _LAYOUTS = "Name the files <patient>_<VIEW>[_<n>], give each patient a folder, or list the files' names."
@@ -51,7 +51,7 @@ def join_labels(
     table = _one_row_a_key(table, key)
     remarks = []
     if readers:
-        agreement = settle_labels(table, readers, consensus)
+        agreement = consensus_labels(table, readers, consensus)
         table, remarks = agreement.table, [agreement.describe()]
     tags, others = find_recordings(folder)
     paths = list(tags)
@@ -59,10 +59,10 @@ def join_labels(
     if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
         raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
 
-    row_of = {canonical(cell): row for row, cell in table.text(key).dropna().items()}
+    row_of = {canonical_key(cell): row for row, cell in table.text(key).dropna().items()}
     if not row_of:
         raise InputError(f"{labels}: the column {key!r} is empty.")
-    reading = reading_by_tags(tags, row_of, key, source) or choose_reading(folder, paths, row_of, source)
+    reading = keys_from_tags(tags, row_of, key, source) or keys_from_paths(folder, paths, row_of, source)
     rows = {path: row_of[found] for path, found in zip(paths, reading.keys, strict=True) if found in row_of}
     hints = _hints([found for found in reading.keys if found and found not in row_of], row_of)
     if not rows:
@@ -71,7 +71,7 @@ def join_labels(
             f"({first_few(paths, 3)}). {hints[0] if hints else _LAYOUTS}"
         )
 
-    matched = replace(table, frame=with_settled_numbers(table, key).loc[list(rows.values())])
+    matched = replace(table, frame=with_unambiguous_numbers(table, key).loc[list(rows.values())])
     per_file = reading.source == "file"
     # Both ends are resolved, since `..` in a linked folder leads somewhere else than it seems to.
     base = PurePosixPath(os.path.relpath(folder.resolve(), out.parent.resolve()))
@@ -98,7 +98,9 @@ def join_labels(
     )
 
     unused = table.text(key).drop(list(set(rows.values()))).fillna("(empty)")
-    masks = masks_among([*paths, *(path for path in others if is_listed(folder / path))]).intersection(others)
+    masks = masks_among(
+        [*paths, *(path for path in others if looks_like_recording(folder / path))]
+    ).intersection(others)
     return Joined(
         manifest,
         reading.description,
@@ -116,7 +118,7 @@ def join_labels(
 
 
 def _one_row_a_key(table: Table, key: str) -> Table:
-    keys = table.text(key).map(canonical, na_action="ignore")
+    keys = table.text(key).map(canonical_key, na_action="ignore")
     copies = table.frame.assign(**{key: keys}).duplicated() & keys.notna()
     distinct = keys[~copies].dropna()
     conflicts = distinct.duplicated(keep=False)
@@ -128,11 +130,11 @@ def _one_row_a_key(table: Table, key: str) -> Table:
 
 
 def _hints(strays: list[str], row_of: dict[str, int]) -> list[str]:
-    near = {loosely(key): key for key in row_of}
+    near = {loose_key(key): key for key in row_of}
     return [
         f"{stray!r} resembles {key!r} in row {row_of[key]}, but identifiers must match exactly."
         for stray in dict.fromkeys(strays)
-        if (key := near.get(loosely(stray)))
+        if (key := near.get(loose_key(stray)))
     ]
 
 

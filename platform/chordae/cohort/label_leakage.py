@@ -13,7 +13,7 @@ _VALUE_COVERAGE = 0.6
 _AUROC = 0.99
 
 
-def giveaway(covariate: pd.Series, label: pd.Series) -> str | None:
+def find_leakage(covariate: pd.Series, label: pd.Series) -> str | None:
     """How the covariate gives the label away, or None. One entry a patient."""
     positive = (label == 1).to_numpy()
     present = covariate.notna().to_numpy()

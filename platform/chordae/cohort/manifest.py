@@ -9,7 +9,7 @@ import pandas as pd
 
 from chordae.cohort.columns import MANIFEST_COLUMNS
 from chordae.core.errors import InputError, first_few
-from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 

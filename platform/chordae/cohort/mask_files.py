@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from chordae.recordings.kinds import uncompressed
+from chordae.recordings.files import without_gz
 
 _WORD = r"gt|ground[-_ ]?truths?|masks?|segs?|segmentations?|labels?|label[-_ ]?maps?|annotations?|contours?"
 _GAP = "[-_. ]"
@@ -23,7 +23,7 @@ def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:
 
     Any other file needs a recording whose name it repeats, since `a_seg.mp4` may be a segment of a video.
     """
-    stems = {path: uncompressed(path).stem for path in files}
+    stems = {path: without_gz(path).stem for path in files}
     named = {path for path in files if _PLAINLY.fullmatch(stems[path])}
     filed = {path for path in files if _lies_among_masks(path)}
     recordings = {stems[path] for path in files if path not in named and path not in filed}
@@ -31,7 +31,7 @@ def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:
     suspects = named | filed if recordings else named
 
     def is_mask(path: PurePosixPath) -> bool:
-        if path in suspects and uncompressed(path).suffix.lower() in _PICTURES:
+        if path in suspects and without_gz(path).suffix.lower() in _PICTURES:
             return True
         before, *after = _MARK.split(stems[path], maxsplit=1)
         return (path in suspects or bool(after)) and (before or "".join(after)) in recordings

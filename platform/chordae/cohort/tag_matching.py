@@ -5,21 +5,21 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from chordae.cohort.matching import Reading, canonical
-from chordae.cohort.tags import KEY_TAGS, Tags, examinations_of
+from chordae.cohort.dicom_tags import KEY_TAGS, Tags, examinations_of
+from chordae.cohort.path_matching import KeySource, canonical_key
 from chordae.core.errors import InputError
 from chordae.tables.table import Table
 
 
-def reading_by_tags(
+def keys_from_tags(
     tags: Mapping[PurePosixPath, Tags | None], keys: Collection[str], column: str, source: str | None
-) -> Reading | None:
+) -> KeySource | None:
     """The tag that the table's keys are values of, if any. The column's name settles a doubt."""
     readings = [
-        Reading(
+        KeySource(
             word,
             f"the DICOM tag {tag}",
-            [canonical(own.keys[tag]) if own and tag in own.keys else None for own in tags.values()],
+            [canonical_key(own.keys[tag]) if own and tag in own.keys else None for own in tags.values()],
         )
         for word, named in KEY_TAGS.items()
         for tag in named

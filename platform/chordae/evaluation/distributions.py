@@ -12,7 +12,7 @@ from scipy.stats import hypergeom
 from chordae.cohort.manifest import SEXES
 from chordae.core.params import Strict
 from chordae.evaluation.rare_values import FEWEST_PATIENTS
-from chordae.tables.meanings import SEX, meaning_of
+from chordae.tables.column_names import SEX, meaning_of
 
 _MOST_BINS = 20
 _DIGITS = 5  # so that values which differ only by a machine's rounding are ties

@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.core.errors import InputError
 from chordae.evaluation.names import ALL
 from chordae.evaluation.rare_values import MISSING, pool_rare
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 
 SMALLEST_GROUP = 10  # patients; figures for fewer say little about the model and much about the patients
 MOST_VALUES = 10  # a numeric column with more is banded
@@ -19,7 +19,7 @@ IDENTIFIERS = ("patient_id", "exam_id", "path")
 
 def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
     """Each row's level, with the rare ones pooled. A column that would name patients is refused."""
-    if column == ALL or fold(column) in IDENTIFIERS:
+    if column == ALL or normalise_name(column) in IDENTIFIERS:
         raise InputError(
             f"the column {column!r} cannot define groups: it is an identifier or a reserved name."
         )

@@ -20,7 +20,7 @@ from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 from chordae.features.store_writer import Extraction, require_unchanged, store_writer
 from chordae.recordings.parallel import map_recordings_on
-from chordae.recordings.reading import UnreadableRecordingError
+from chordae.recordings.recording import UnreadableRecordingError
 from chordae_store import Store, key_of
 
 if TYPE_CHECKING:

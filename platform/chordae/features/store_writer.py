@@ -8,9 +8,9 @@ import numpy as np
 
 from chordae.core.console import progress
 from chordae.core.errors import InputError
-from chordae.recordings.kinds import content_hash
+from chordae.recordings.files import content_hash
 from chordae.recordings.parallel import map_recordings
-from chordae.recordings.reading import UnreadableRecordingError
+from chordae.recordings.recording import UnreadableRecordingError
 from chordae_store import Store, key_of
 
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.exclusions import faults
+from chordae.cohort.unreadable import faults
 from chordae.core.console import progress
 from chordae.core.shared_storage import on_cluster
 from chordae.model.method import Examinations

@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.datasets import completed
+from chordae.cohort.datasets import complete_manifest
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
@@ -35,7 +35,7 @@ class ScoredCohort:
 def manifest_of(model: SavedModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
     """With the model's covariates, and these others."""
     covariates = list(dict.fromkeys([*model.covariates, *covariates]))
-    table = completed(model.pipeline, table, folder, model.data, model.covariates)
+    table = complete_manifest(model.pipeline, table, folder, model.data, model.covariates)
     manifest = examine_manifest(table, folder, model.data, covariates, labels_required=False)
     for broken, column, cause in row_faults(model, manifest):
         if broken.any():

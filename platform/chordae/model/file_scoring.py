@@ -10,7 +10,7 @@ import pandas as pd
 
 from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.exclusions import faults
+from chordae.cohort.unreadable import faults
 from chordae.core.errors import InputError
 from chordae.model.chunk_scorer import ChunkScorer, ScoredChunk, Watch, cohort_remarks, joined_tables
 from chordae.model.chunked_reading import map_chunks
@@ -18,8 +18,8 @@ from chordae.model.decisions import as_given
 from chordae.model.method import EXAMINATIONS, Tables
 from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import NAMES, ScoringManifest, of_files, with_exam_ids, with_unscored
-from chordae.tables.header import fold
-from chordae.tables.rewriting import settled
+from chordae.tables.header import normalise_name
+from chordae.tables.rewriting import unambiguous_column
 from chordae.tables.table import Table
 from chordae.tasks.data import MASK_COLUMNS
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
@@ -94,13 +94,14 @@ def with_context(predictions: pd.DataFrame, table: Table, model: SavedModel) -> 
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
     table = with_exam_ids(model, table, table.path.parent)
     taken = {
-        fold(name) for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
+        normalise_name(name)
+        for name in (*predictions, *model.data.labels, "path", "view", "synthetic", "variant")
     } | set(MASK_COLUMNS if model.data.masks else ())
     context = table.frame[[]].copy()
     for name in table.columns:
-        if fold(name) not in taken and not fold(name).startswith(("y_", "p_")):
+        if normalise_name(name) not in taken and not normalise_name(name).startswith(("y_", "p_")):
             with suppress(InputError):  # an ambiguous number that the model does not read costs no score
-                context[name] = settled(table, name)
+                context[name] = unambiguous_column(table, name)
     by_exam = context.groupby([table.text(name).rename(name) for name in NAMES])
     kept = [name for name in context if by_exam[name].nunique().max() == 1]
     joined = predictions.join(by_exam[kept].first(), on=NAMES)

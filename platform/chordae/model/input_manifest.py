@@ -4,12 +4,12 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from chordae.cohort.folders import described, patient_in_name, scan_folder
+from chordae.cohort.dicom_tags import read_tags
+from chordae.cohort.folders import patient_in_name, scan_folder, view_and_phase
 from chordae.cohort.manifest import manifests_in, read_manifest
-from chordae.cohort.tags import read_tags
 from chordae.core.errors import first_few
 from chordae.recordings.ecg.wfdb_record import header_of
-from chordae.recordings.kinds import RECORDING_SUFFIXES, uncompressed
+from chordae.recordings.files import RECORDING_SUFFIXES, without_gz
 from chordae.recordings.reading import is_dicom
 from chordae.tables.table import Table
 
@@ -17,12 +17,12 @@ from chordae.tables.table import Table
 def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
     """The manifest, the folder that its paths start from, and notes on what was passed over."""
     if (
-        uncompressed(source).suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source)
+        without_gz(source).suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source)
     ) and not source.is_dir():
         name, tags = PurePosixPath(source.name), read_tags(source)
         row = {
-            "patient_id": (tags and tags.patient) or patient_in_name(name) or uncompressed(source).stem,
-            **described(name, tags),
+            "patient_id": (tags and tags.patient) or patient_in_name(name) or without_gz(source).stem,
+            **view_and_phase(name, tags),
             "path": source.name,
         }
         return Table(source, pd.DataFrame([row], index=[1], dtype="str")), source.parent, []

@@ -12,12 +12,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from chordae.cohort.datasets import completed
+from chordae.cohort.datasets import complete_manifest
 from chordae.cohort.manifest import Manifest, typed_label
 from chordae.core.errors import first_few
 from chordae.model.saved import SavedModel
 from chordae.model.targets import output_names, prediction_columns
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
@@ -84,7 +84,9 @@ class ScoringManifest:
                 manifest = _manifest(model, replace(self.table, frame=frame), folder)
             except CellError as error:  # before any file is hashed
                 rows = frame.index.intersection(error.rows)
-                if rows.empty or fold(error.column) in map(fold, (*_CONTEXT, *model.data.labels)):
+                if rows.empty or normalise_name(error.column) in map(
+                    normalise_name, (*_CONTEXT, *model.data.labels)
+                ):
                     raise
                 causes = pd.concat([causes, _cause(rows, error.column, error.cause)])
             else:
@@ -109,7 +111,7 @@ def with_exam_ids(model: SavedModel, table: Table, folder: Path) -> Table:
     """The table's own, or else those that the pipeline gives, or else the patients'."""
     named = table
     with suppress(CellError):  # it comes again once the examinations are known
-        named = completed(model.pipeline, table, folder, model.data, ())
+        named = complete_manifest(model.pipeline, table, folder, model.data, ())
     exams = named.text("exam_id" if named.find("exam_id") and named.text("exam_id").count() else "patient_id")
     return replace(table, frame=table.frame.assign(**{table.find("exam_id") or "exam_id": exams}))
 
@@ -149,7 +151,7 @@ def _with_rows(full: pd.DataFrame, partial: pd.DataFrame) -> pd.DataFrame:
 
 
 def _manifest(model: SavedModel, table: Table, folder: Path) -> Manifest:
-    table = completed(model.pipeline, table, folder, model.data, model.covariates)
+    table = complete_manifest(model.pipeline, table, folder, model.data, model.covariates)
     return examine_manifest(table, folder, model.data, model.covariates, labels_required=False)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from chordae.recordings.burned_in_text.sector import Scan, find_scan
 from chordae.recordings.reading import evenly_spaced, read_frames
 from chordae.recordings.recording import NotAScan, Recording, RecordingFacts, UnreadableRecordingError
-from chordae.recordings.sector import Scan, find_scan
 
 # Always the same ones, so that a frame is masked alike whichever others are asked for.
 _FRAMES_LOOKED_AT = 8

@@ -14,7 +14,7 @@ import numpy as np
 from chordae.cluster.task_files import TaskFiles
 from chordae.core.shared_storage import on_cluster
 from chordae.recordings.array_rows import array_file_of, read_row
-from chordae.recordings.kinds import files_of
+from chordae.recordings.files import files_of
 
 if TYPE_CHECKING:
     from chordae.cluster.pool import Pool

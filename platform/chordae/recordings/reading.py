@@ -12,9 +12,11 @@ from typing import BinaryIO
 import numpy as np
 
 from chordae.core.hashing import file_hash
-from chordae.recordings import metaimage
-from chordae.recordings.dicom import open_dicom
-from chordae.recordings.nifti import open_nifti
+from chordae.recordings.pictures import metaimage
+from chordae.recordings.pictures.dicom import open_dicom
+from chordae.recordings.pictures.nifti import open_nifti
+from chordae.recordings.pictures.still import open_jpeg, open_png
+from chordae.recordings.pictures.video import open_avi, open_mp4
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     MAX_FILE_BYTES,
@@ -24,8 +26,6 @@ from chordae.recordings.recording import (
     UnreadableRecordingError,
     bytes_at,
 )
-from chordae.recordings.still import open_jpeg, open_png
-from chordae.recordings.video import open_avi, open_mp4
 
 __all__ = [
     "SUFFIXES",

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.manifest import label_candidates, read_manifest
+from chordae.cohort.unreadable import describe_unreadable
 from chordae.cohort.validation import enforce
 from chordae.study.loading import parse_data
 from chordae.tables.coding import UNDECLARED, Coding
-from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
 from chordae.tasks.choosing import declare_labels, split_option
 from chordae.tasks.expectations import manifest_suite, split_suite

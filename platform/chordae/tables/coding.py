@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from chordae.core.params import Strict
 from chordae.tables.formats import PLAIN
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 
 Kind = Literal["number", "category"]
 
@@ -39,8 +39,8 @@ class Coding(Strict):
 
     def kind_of(self, *names: str) -> Kind | None:
         """The declared kind of a column that goes by any of these names."""
-        kinds = {fold(column): kind for column, kind in self.kinds.items()}
-        return next((kinds[name] for name in map(fold, names) if name in kinds), None)
+        kinds = {normalise_name(column): kind for column, kind in self.kinds.items()}
+        return next((kinds[name] for name in map(normalise_name, names) if name in kinds), None)
 
     def quantiles_of(self, name: str) -> Sequence[float] | None:
         """What a suspected code is judged against, where that is not the rest of its column."""
@@ -52,6 +52,6 @@ UNDECLARED = Coding()
 
 def codes_for(entries: Sequence[float | str], *names: str) -> list[str]:
     """Those that apply to a column that goes by any of these names."""
-    scopes = {"", *map(fold, names)}
+    scopes = {"", *map(normalise_name, names)}
     parts = (str(entry).rpartition("=") for entry in entries)
-    return [code.strip().lower() for column, _, code in parts if fold(column) in scopes]
+    return [code.strip().lower() for column, _, code in parts if normalise_name(column) in scopes]

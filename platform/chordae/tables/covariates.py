@@ -3,10 +3,10 @@
 import pandas as pd
 
 from chordae.tables.coding import Coding, Kind, codes_for
-from chordae.tables.meanings import AGE, meaning_of, names_codes, names_regions, names_versions
+from chordae.tables.column_names import AGE, meaning_of, names_codes, names_regions, names_versions
 from chordae.tables.missing_codes import suspected_codes
 from chordae.tables.numbers import is_number
-from chordae.tables.table import Table, truth_of
+from chordae.tables.table import Table, binary_value
 
 _NUMBER_LIKE = r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?"
 _WHOLE = r"-?\d+(\.0)?"
@@ -86,5 +86,5 @@ def _na_is_a_level(name: str, levels: pd.Series) -> bool:
     """North America or Namibia, as opposed to what R writes for a missing value."""
     if names_regions(name):
         return not is_number(levels).any()
-    words = levels.str.fullmatch("[IVX]+|(?:FE)?MALE") | levels.map(truth_of).notna()
+    words = levels.str.fullmatch("[IVX]+|(?:FE)?MALE") | levels.map(binary_value).notna()
     return bool((levels.str.fullmatch("[A-Z]{2,5}|[A-Za-z]{2}") & ~words).all())

@@ -13,9 +13,9 @@ from typing import TextIO
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.tables.cells import frame_from_rows
 from chordae.tables.formats import check_size, check_width
 from chordae.tables.formulas import unescape
-from chordae.tables.grid import gather
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required, find_header
 
 # On a tie the earlier wins: commas are far more often part of a cell than tabs or semicolons are.
@@ -36,7 +36,7 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
                 separator = max(_SEPARATORS, key=lambda candidate: _merit(head, candidate, required))
             with opener(path, "rb") as raw:
                 _check_extent(path, raw, separator)
-            frame = gather(path, _rows(path, chain(head, lines), separator), required, pad=False)
+            frame = frame_from_rows(path, _rows(path, chain(head, lines), separator), required, pad=False)
     except UnicodeDecodeError:
         raise InputError(
             f'{path}: the file is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'

@@ -16,7 +16,7 @@ HEAD_ROWS = 100
 _COLUMNS_SHOWN = 20
 
 
-def fold(name: str) -> str:
+def normalise_name(name: str) -> str:
     """The form in which `Patient ID`, `patient-id` and `patient_id` are one name."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
 
@@ -26,7 +26,7 @@ def count_filled(row: Row) -> int:
 
 
 def count_required(row: Row, required: Sequence[str]) -> int:
-    return len({fold(cell) for cell in row} & {fold(name) for name in required})
+    return len({normalise_name(cell) for cell in row} & {normalise_name(name) for name in required})
 
 
 def find_header(head: Sequence[Row], required: Sequence[str]) -> int:
@@ -51,9 +51,9 @@ def check_header(path: Path, head: Sequence[Row], position: int) -> None:
 
 
 def name_columns(path: Path, header: Row, required: Sequence[str], known: Sequence[str]) -> list[str]:
-    spellings = {fold(name): name for name in (*known, *required)}
+    spellings = {normalise_name(name): name for name in (*known, *required)}
     exact = {*known, *required}
-    names = [cell if cell in exact else spellings.get(fold(cell), cell) for cell in header]
+    names = [cell if cell in exact else spellings.get(normalise_name(cell), cell) for cell in header]
     for name, count in Counter(names).items():
         if count > 1:
             written = [repr(cell) for cell, other in zip(header, names, strict=True) if other == name]
@@ -66,8 +66,12 @@ def name_columns(path: Path, header: Row, required: Sequence[str], known: Sequen
 
 
 def missing_columns(path: Path, absent: Sequence[str], columns: Sequence[str]) -> InputError:
-    by_fold = {fold(column): column for column in columns}
-    close = [by_fold[match] for name in absent for match in get_close_matches(fold(name), by_fold, 1, 0.75)]
+    by_fold = {normalise_name(column): column for column in columns}
+    close = [
+        by_fold[match]
+        for name in absent
+        for match in get_close_matches(normalise_name(name), by_fold, 1, 0.75)
+    ]
     shown = first_few((repr(column[:60]) for column in columns), _COLUMNS_SHOWN)
     hint = f" Did you mean {', '.join(map(repr, close))}?" if close else ""
     return InputError(f"{path}: no column {' or '.join(map(repr, absent))}. It has {shown}.{hint}")

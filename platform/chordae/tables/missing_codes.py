@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from chordae.tables.meanings import names_angles, names_codes
+from chordae.tables.column_names import names_angles, names_codes
 
 # SPSS's and registries' conventions, and the ends of a device's integers.
 _USUAL = np.array(

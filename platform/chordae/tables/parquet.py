@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from chordae.core.errors import InputError
 from chordae.tables import formats
-from chordae.tables.grid import as_frame, tidy
-from chordae.tables.parquet_extent import unpacked_size
+from chordae.tables.cells import as_frame, strip_cells
+from chordae.tables.parquet_size import unpacked_size
 
 _BATCH_ROWS, _BATCH_BYTES = 65_536, 2**25
 
@@ -52,7 +52,7 @@ def _text(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type):
         return column.cast(pa.large_string())
     if not pa.types.is_floating(column.type):
-        return tidy(column.cast(pa.large_string()))
+        return strip_cells(column.cast(pa.large_string()))
     # pandas keeps integers as floats when one is missing; Arrow would write such an identifier as 1e+10.
     values = column.cast(pa.float64())
     exact = pc.less_equal(pc.abs(values), 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1))

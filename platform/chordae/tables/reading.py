@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.core.errors import InputError
 from chordae.tables.delimited import read_delimited
 from chordae.tables.formats import check_size, table_suffix
-from chordae.tables.header import fold, name_columns
+from chordae.tables.header import name_columns, normalise_name
 from chordae.tables.identifiers import KEYS, refuse_rounded
 from chordae.tables.parquet import read_parquet
 from chordae.tables.table import Table
@@ -37,7 +37,7 @@ def read_table(
     frame = frame.set_axis(names, axis="columns").apply(_composed)
     table = replace(cells, frame=frame, hidden=hidden - set(required))
     for column in table.columns:
-        if check_keys and fold(column) in KEYS and column not in table.hidden:
+        if check_keys and normalise_name(column) in KEYS and column not in table.hidden:
             refuse_rounded(table, column)
     return table
 
@@ -86,7 +86,10 @@ def _drop_unnamed(path: Path, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _composed(text: pd.Series) -> pd.Series:
     """Unicode spells é in two ways, which would make two patients of one. Paths stay as on disk."""
-    if fold(str(text.name)) in ("path", "mask_path", "mask") or text.str.isascii().sum() == text.count():
+    if (
+        normalise_name(str(text.name)) in ("path", "mask_path", "mask")
+        or text.str.isascii().sum() == text.count()
+    ):
         return text
     return text.str.normalize("NFC")
 

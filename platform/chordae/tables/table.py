@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from chordae.core.errors import InputError, first_few
 from chordae.tables import numbers
 from chordae.tables.coding import codes_for
+from chordae.tables.column_names import demographic, meaning_of
 from chordae.tables.dates import parse_date
 from chordae.tables.formats import PLAIN
-from chordae.tables.header import fold, missing_columns
-from chordae.tables.meanings import demographic, meaning_of
+from chordae.tables.header import missing_columns, normalise_name
 
 # These mean "missing" among numbers, labels and dates, but never in text: NA can be a patient's initials.
 MISSING_MARKERS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", ".")
@@ -54,7 +54,7 @@ class Table:
         """
         if name in self.frame.columns:
             return name
-        matches = [column for column in self.columns if fold(column) == fold(name)]
+        matches = [column for column in self.columns if normalise_name(column) == normalise_name(name)]
         if not matches and (meaning := meaning_of(name)):
             spelt = {column: demographic(column) for column in self.columns if meaning_of(column) == meaning}
             closest = min(filter(None, spelt.values()), default=None)
@@ -102,7 +102,7 @@ class Table:
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
         text = self.stated(column)
-        values = text.map({cell: truth_of(cell) for cell in text.dropna().unique()}).astype(float)
+        values = text.map({cell: binary_value(cell) for cell in text.dropna().unique()}).astype(float)
         cause = "not a binary value (0/1, yes/no, true/false or positive/negative; empty if unknown)"
         self.refuse(text.notna() & values.isna(), column, cause)
         return values
@@ -173,7 +173,7 @@ class Table:
         return {mark for mark in numbers.MARKS for text in numeric if numbers.shows_decimal(text, mark)}
 
 
-def truth_of(cell: str) -> float | None:
+def binary_value(cell: str) -> float | None:
     return _TRUTH.get(re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", cell.lower()))
 
 

@@ -18,11 +18,11 @@ import openpyxl
 import pandas as pd
 
 from chordae.core.errors import InputError, first_few
+from chordae.tables.cells import frame_from_rows
 from chordae.tables.formats import check_size
-from chordae.tables.grid import gather
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required
 from chordae.tables.merged_cells import unmerged
-from chordae.tables.workbook_survey import Layout, Survey
+from chordae.tables.workbook_xml import Layout, WorkbookXml
 
 # What zipfile and openpyxl raise on a damaged file; RuntimeError is for an encrypted or unknown packing.
 _DAMAGE = (
@@ -43,7 +43,7 @@ def read_workbook(path: Path, required: Sequence[str], known: Sequence[str]) -> 
     try:
         # openpyxl warns of styles and extensions that it would lose on saving; nothing is saved here.
         with zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
-            survey = Survey(path, archive)
+            survey = WorkbookXml(path, archive)
             for title in survey.sheets:
                 survey.layout(title, HEAD_ROWS)
             book = openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)
@@ -52,7 +52,7 @@ def read_workbook(path: Path, required: Sequence[str], known: Sequence[str]) -> 
                 layout = survey.layout(title)
                 _require_results(path, layout)
                 rows = unmerged(path, _rows(path, book[title]), layout, required)
-                frame = gather(path, rows, required, pad=True)
+                frame = frame_from_rows(path, rows, required, pad=True)
     except _DAMAGE as error:
         raise InputError(
             f"{path}: the file is damaged, protected by a password or not an XLSX workbook ({error})."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from chordae.core.errors import InputError
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 from chordae.tasks.data import declare, implied_kind
 from chordae.tasks.labels import Labels
@@ -15,7 +15,7 @@ from chordae.tasks.task import TASKS
 def split_option(table: Table, option: str) -> tuple[str, str | None]:
     """The column and the kind in `COLUMN[:KIND]`. A column's own name may hold a colon."""
     column, _, kind = option.rpartition(":")
-    if not column or fold(option) in map(fold, table.columns):
+    if not column or normalise_name(option) in map(normalise_name, table.columns):
         return option, None
     if kind in (known := [each for each in TASKS if each not in file_label_kinds()]):
         return column, kind

@@ -12,7 +12,7 @@ from chordae.evaluation.comparison import Pair
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import patient_codes
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tasks.binary.metrics import Outcome
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.classes.metrics import ClassStatistic
@@ -38,9 +38,9 @@ class Side:
 
     def threshold(self, plan: Plan, split: str, label: str) -> tuple[float, str]:
         """The threshold for this side's calls, and where it came from."""
-        given = {fold(name): value for name, value in plan.thresholds.items()}
-        if fold(label) in given:
-            return given[fold(label)], "as given"
+        given = {normalise_name(name): value for name, value in plan.thresholds.items()}
+        if normalise_name(label) in given:
+            return given[normalise_name(label)], "as given"
         if (own := self.predictions.own_threshold(label)) is not None:
             return own, "the model's own"
         if point := self._fitted(plan, split, label):
@@ -91,20 +91,20 @@ def common_split(sides: Sequence[Side], wanted: str | None) -> str:
 def pair_models(a: Side, b: Side, plan: Plan, labels: Sequence[str] = ()) -> Pairing:
     split = common_split([a, b], plan.split)
     left, right, warnings = _join(a, b, split)
-    theirs = {fold(label): label for label in b.predictions.labels}
-    shared = [label for label in labels or a.predictions.labels if fold(label) in theirs]
+    theirs = {normalise_name(label): label for label in b.predictions.labels}
+    shared = [label for label in labels or a.predictions.labels if normalise_name(label) in theirs]
     if not shared:
         raise InputError(
             f"{a.source} and {b.source} share no label: the first has "
             f"{first_few(labels or a.predictions.labels)}, and the second {first_few(theirs.values())}."
         )
-    every = {fold(label) for label in labels or [*a.predictions.labels, *theirs]}
-    if alone := sorted(every - set(map(fold, shared))):
+    every = {normalise_name(label) for label in labels or [*a.predictions.labels, *theirs]}
+    if alone := sorted(every - set(map(normalise_name, shared))):
         warnings.append(f"Not compared, since only one side has it: {first_few(alone)}.")
     patient = patient_codes(left["patient_id"])
     pairs: list[Pair] = []
     for label in shared:
-        one, other = _Labelled(a, left, label), _Labelled(b, right, theirs[fold(label)])
+        one, other = _Labelled(a, left, label), _Labelled(b, right, theirs[normalise_name(label)])
         known = _agreed(one, other)
         if unpaired := int((one.truth.notna() != other.truth.notna()).sum()):
             warnings.append(
@@ -166,12 +166,12 @@ class _Labelled:
     @property
     def truth(self) -> pd.Series:
         values = self.rows[f"y_{self.label}"].reset_index(drop=True)
-        return values.map(fold, na_action="ignore") if self.classes else values
+        return values.map(normalise_name, na_action="ignore") if self.classes else values
 
 
 def _agreed(one: _Labelled, other: _Labelled) -> np.ndarray:
     """The rows that both sides label. They must label them alike, or the comparison is of two questions."""
-    if set(map(fold, one.classes)) != set(map(fold, other.classes)):
+    if set(map(normalise_name, one.classes)) != set(map(normalise_name, other.classes)):
         raise InputError(
             f"{one.side.source} and {other.side.source} have different classes for {one.label!r}."
         )

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from chordae.core.errors import InputError, first_few
-from chordae.tables.header import fold
-from chordae.tables.table import Table, truth_of
+from chordae.tables.header import normalise_name
+from chordae.tables.table import Table, binary_value
 
 UNSCORED_CAUSE = "unscored_cause"  # empty where the examination has its scores
 LEARNT_FROM = "learnt_from"  # 1 or 0 for each patient, and empty where that is not known
@@ -29,8 +29,8 @@ def _scored(table: Table) -> tuple[Table, list[str]]:
     positive = [
         f"{cases:,} positive for {name[2:]}"
         for name in table.columns
-        if fold(name).startswith("y_")
-        if (cases := table.text(name)[unscored].dropna().map(truth_of).eq(1).sum())
+        if normalise_name(name).startswith("y_")
+        if (cases := table.text(name)[unscored].dropna().map(binary_value).eq(1).sum())
     ]
     warning = (
         f"Not scored, and so in no figure: {count:,} of {count + exams[~unscored].nunique():,} examinations"
@@ -42,7 +42,9 @@ def _scored(table: Table) -> tuple[Table, list[str]]:
 def _new_patients(table: Table, with_training: bool) -> tuple[Table, list[str]]:
     if table.find(LEARNT_FROM):
         marks = table.binary(LEARNT_FROM)
-    elif any(fold(name).startswith("raw_") and table.find(f"p_{name[4:]}") for name in table.columns):
+    elif any(
+        normalise_name(name).startswith("raw_") and table.find(f"p_{name[4:]}") for name in table.columns
+    ):
         marks = pd.Series(float("nan"), table.frame.index)  # a chordae model's scores, but unmarked
     else:
         return table, []

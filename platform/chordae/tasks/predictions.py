@@ -12,7 +12,7 @@ from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.covariates import covariate
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 
@@ -66,7 +66,9 @@ class Predictions:
 def choose(name: str, names: Iterable[str], what: str) -> str:
     """The one of `names` that the user means, in any letter case."""
     names = list(names)
-    matches = [name] if name in names else [each for each in names if fold(each) == fold(name)]
+    matches = (
+        [name] if name in names else [each for each in names if normalise_name(each) == normalise_name(name)]
+    )
     if len(matches) != 1:
         raise InputError(f"{what} {name!r} is not in the table, which has {first_few(map(repr, names), 20)}.")
     return matches[0]
@@ -93,7 +95,7 @@ def parse_predictions(
         columns.setdefault(name, covariate_column(table, name, coding))
     # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
     spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
-    names = [name[2:] for name in spelt if fold(name).startswith("y_")]
+    names = [name[2:] for name in spelt if normalise_name(name).startswith("y_")]
     if not names:
         raise InputError(
             f"{table.path}: no label. Each needs the columns y_<label> and p_<label>, and masks need dice, "
@@ -121,11 +123,11 @@ def one_spelling(text: pd.Series, *, any_case: bool = False) -> pd.Series:
 
 
 def _class_columns(label: str, labels: Collection[str], columns: Sequence[str]) -> list[str]:
-    prefix, binary = fold(f"p_{label}"), {fold(f"p_{name}") for name in labels}
-    if prefix in map(fold, columns):
+    prefix, binary = normalise_name(f"p_{label}"), {normalise_name(f"p_{name}") for name in labels}
+    if prefix in map(normalise_name, columns):
         return []
-    own = [column for column in columns if fold(column).startswith(f"{prefix}_")]
-    return [column[len(prefix) + 1 :] for column in own if fold(column) not in binary]
+    own = [column for column in columns if normalise_name(column).startswith(f"{prefix}_")]
+    return [column[len(prefix) + 1 :] for column in own if normalise_name(column) not in binary]
 
 
 def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[str, pd.Series]:
@@ -206,10 +208,10 @@ def _exclusive(table: Table, label: str, classes: Sequence[str]) -> dict[str, pd
 
 def class_names(table: Table, column: str, classes: Sequence[str]) -> pd.Series:
     """A column's cells in the spelling of `classes`, and NA where unknown."""
-    text, spelling = table.text(column), {fold(name): name for name in classes}
+    text, spelling = table.text(column), {normalise_name(name): name for name in classes}
     # A class that is a number becomes 1.0 when pandas saves a column with a gap.
     cells = {
-        cell: spelling.get(fold(cell), spelling.get(cell.removesuffix(".0")))
+        cell: spelling.get(normalise_name(cell), spelling.get(cell.removesuffix(".0")))
         for cell in text.dropna().unique()
     }
     names = text.map(cells).astype("str")

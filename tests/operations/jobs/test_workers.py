@@ -14,7 +14,7 @@ from chordae.cluster.pool import worker_pool
 from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.recordings.kinds import examine
+from chordae.recordings.files import examine
 from chordae.recordings.parallel import PackedRecording
 from chordae.training.weight_files import weights_for
 from chordae_pipelines.echo_hmil.params import EchoParams

@@ -11,7 +11,7 @@ from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.backup import back_up, restore_from
 from chordae.operations.drift.scoring_log import ScoringLog
-from chordae.study.workspace.inventory import point_at, verify
+from chordae.study.workspace.inventory import link_source, verify_inventory
 from chordae.tracking import server
 from chordae.tracking.failed_runs import record_failed_runs
 from chordae.training.resumption import delete_finished, read_json, run_directory
@@ -50,11 +50,11 @@ def test_what_only_saves_time_may_be_damaged(workspace, tmp_path, damage):
     assert read_json(run_directory(workspace.checkpoints / "run"), "latest.json") is None
 
     recording = written(tmp_path / "source" / "one.dat", b"1")
-    point_at(workspace, "s", recording.parent, accept_changes=True)
+    link_source(workspace, "s", recording.parent, accept_changes=True)
     written(workspace.source_link("s").with_suffix(".parquet"), damage)
     recording.write_bytes(b"2")
     with pytest.raises(InputError, match=r"changed: one\.dat"):
-        verify(workspace, "s")
+        verify_inventory(workspace, "s")
 
 
 @DAMAGE

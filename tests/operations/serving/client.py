@@ -8,7 +8,7 @@ import requests
 
 from chordae.operations.serving.app import make_app
 from chordae.operations.serving.running import server_for
-from chordae.recordings.kinds import files_of
+from chordae.recordings.files import files_of
 
 
 @contextmanager

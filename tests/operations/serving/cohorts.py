@@ -8,7 +8,7 @@ import mlflow
 import pandas as pd
 
 from chordae.cli.prediction import predict
-from chordae.recordings.kinds import files_of
+from chordae.recordings.files import files_of
 from chordae.tracking.server import as_default_server, connect
 
 CAUSE = "unscored_cause"

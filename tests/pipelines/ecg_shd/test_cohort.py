@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pandas as pd
 import pytest
 
-from chordae.cohort.datasets import checked, read_dataset
+from chordae.cohort.datasets import check_dataset, read_dataset
 from chordae.cohort.sql import database
 from chordae.core.errors import InputError
 from chordae_pipelines.ecg_shd import pipeline
@@ -153,14 +153,14 @@ def test_sensitivity_analyses_leave_out_the_right_patients(dataset, rows):
 
 
 def test_expectations_advise_on_absent_fields_and_stop_at_a_wrong_composite(dataset, tmp_path):
-    notes = checked(dataset, tmp_path).notes
+    notes = check_dataset(dataset, tmp_path).notes
     assert "No study has the fields of pericardial_effusion, so it is negative throughout." in notes
     assert not any(exam in (tmp_path / "index.html").read_text() for exam in dataset.table.frame["exam_id"])
     dataset.suite.rows.loc[1, ["shd", "days_to_echo"]] = [1, -1]
     with pytest.raises(
         InputError, match=r"(?s)days_to_echo is outside 0 to 365.*disagrees with its components"
     ):
-        checked(dataset, None)
+        check_dataset(dataset, None)
 
 
 def test_a_user_changes_the_definitions_and_their_words_stay_text(folder, tmp_path):

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cohort.agreement import settle_labels
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.dicom_tags import Tags, examinations_of
 from chordae.cohort.linking import Link, link
 from chordae.cohort.patient_sets import PatientSet
-from chordae.cohort.tags import Tags, examinations_of
+from chordae.cohort.reader_agreement import consensus_labels
 from chordae.core.errors import InputError
 from chordae.model.file_scoring import with_context
 from chordae.operations.transport.analysis import _stacked
@@ -70,10 +70,10 @@ def test_two_sites_spellings_of_sex_are_one():
 
 def test_na_is_no_adjudication_and_an_overruled_agreement_is_counted():
     readers = {"one": ["VSD", "Normal"], "other": ["VSD", "Normal"]}
-    agreement = settle_labels(table_of(**readers, final=["NA", "ASD"]), ["one", "other"], "final")
+    agreement = consensus_labels(table_of(**readers, final=["NA", "ASD"]), ["one", "other"], "final")
     assert (agreement.table.text("final").tolist(), agreement.overruled) == (["VSD", "ASD"], 1)
     with pytest.raises(InputError, match="adjudicated"):
-        settle_labels(table_of(one=["VSD"], other=["ASD"], final=["NA"]), ["one", "other"], "final")
+        consensus_labels(table_of(one=["VSD"], other=["ASD"], final=["NA"]), ["one", "other"], "final")
 
 
 def test_a_constant_accession_number_does_not_pool_visits():

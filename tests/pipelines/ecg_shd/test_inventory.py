@@ -5,7 +5,7 @@ import pytest
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.study.workspace.inventory import point_at, verify
+from chordae.study.workspace.inventory import link_source, verify_inventory
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def source(tmp_path):
 @pytest.fixture
 def workspace(tmp_path, source):
     (workspace := Workspace(tmp_path / "workspace")).root.mkdir()
-    point_at(workspace, "study", source, accept_changes=True)
+    link_source(workspace, "study", source, accept_changes=True)
     return workspace
 
 
@@ -36,9 +36,9 @@ def test_a_change_stops_the_study_until_it_is_accepted(workspace, source):
     os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     (source / "table.csv").rename(source / "other.csv")
     with pytest.raises(InputError, match=r"changed: files/a\.dat; missing: table\.csv; new: other\.csv"):
-        verify(workspace, "study")
-    point_at(workspace, "study", source, accept_changes=True)
-    verify(workspace, "study")
+        verify_inventory(workspace, "study")
+    link_source(workspace, "study", source, accept_changes=True)
+    verify_inventory(workspace, "study")
     assert workspace.inventory("study").read_bytes() != before
 
 
@@ -46,6 +46,6 @@ def test_a_source_that_moved_is_found_again_with_the_same_inventory(workspace, s
     before, moved = workspace.inventory("study").read_bytes(), shutil.move(source, source.with_name("moved"))
     with pytest.raises(InputError, match="chordae source study FOLDER"):
         workspace.source("study")
-    point_at(workspace, "study", moved, accept_changes=False)
+    link_source(workspace, "study", moved, accept_changes=False)
     assert workspace.source("study").resolve() == moved
     assert workspace.inventory("study").read_bytes() == before

@@ -9,7 +9,7 @@ from chordae.cli.recordings import inspect
 from chordae.cohort.folders import scan_folder
 from chordae.recordings.ecg.leads import Channel, assemble
 from chordae.recordings.ecg.reading import read_ecg
-from chordae.recordings.kinds import examine, files_of
+from chordae.recordings.files import examine, files_of
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.workspace.sources import copy_manifest
 from chordae.tables.reading import read_table

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.datasets import completed
+from chordae.cohort.datasets import complete_manifest
 from chordae.core.errors import InputError
 from chordae.model.drift_observations import observe
 from chordae.model.file_scoring import Scored, score_files
@@ -46,7 +46,7 @@ def _described(
     if not names:
         return []
     try:
-        whole = completed(model.pipeline, table, folder, model.data, names)
+        whole = complete_manifest(model.pipeline, table, folder, model.data, names)
         given = {name: covariate(whole, name, model.data) for name in names if whole.find(name)}
         return [pd.DataFrame(given, whole.frame.index).groupby(whole.text("exam_id")).first()]
     except InputError as error:

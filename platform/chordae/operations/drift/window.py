@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.datasets import MANIFEST, read_dataset
-from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.patient_sets import PatientSet
+from chordae.cohort.unreadable import describe_unreadable
 from chordae.core.errors import InputError
 from chordae.model.input_manifest import manifest_for
 from chordae.model.saved import SavedModel

@@ -21,7 +21,7 @@ from chordae.operations.jobs.histories import histories_of
 from chordae.operations.jobs.remote import Remote
 from chordae.operations.jobs.secrets import without_secrets
 from chordae.study.loading import load_study
-from chordae.study.workspace.inventory import point_at
+from chordae.study.workspace.inventory import link_source
 from chordae.tracking.jobs import job_run
 from chordae.tracking.server import server_uri
 from chordae.training.resumption import delete_finished
@@ -65,7 +65,7 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
     if workspace.inventory(study).exists():
         if source is None:
             raise InputError(f"data/{study} is an inventory. Say where the cluster finds it, with --source.")
-        point_at(workspace, study, source, accept_changes=retrain)
+        link_source(workspace, study, source, accept_changes=retrain)
     status = _relayed(["retrain" if retrain else "run", study])
     if status == 1:
         _show_latest_log(workspace)

@@ -18,7 +18,7 @@ from chordae.study.loading import load_study
 from chordae.study.publishing import inputs_hash, publish
 from chordae.study.reproduction import reproduce
 from chordae.study.stages import fingerprint
-from chordae.study.workspace.inventory import refresh
+from chordae.study.workspace.inventory import refresh_inventory
 from chordae.tracking.decisions.champion import finish_interrupted_change
 from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, FAILED, FINISHED, Journal
 from chordae.tracking.decisions.locks import retrain_lock
@@ -61,7 +61,7 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
     journal.abandon(Retrain)
     versioning.commit_history(journal)  # what a kill, or another clone on the same server, has left
     if workspace.inventory(name).exists():
-        refresh(workspace, name)
+        refresh_inventory(workspace, name)
     fingerprint.run(context)
     inputs = inputs_hash(context, data) if (data := versioning.data_hash(workspace, name)) else None
     decided = inputs and _decision_on(journal, inputs)

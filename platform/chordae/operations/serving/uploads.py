@@ -16,13 +16,13 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from chordae.cohort.folders import described, patient_in_name
-from chordae.cohort.tags import Tags, examinations_of, read_tags
+from chordae.cohort.dicom_tags import Tags, examinations_of, read_tags
+from chordae.cohort.folders import patient_in_name, view_and_phase
 from chordae.core.errors import InputError, first_few
 from chordae.model.input_manifest import with_strays_placed
 from chordae.operations.serving.errors import bad_request
-from chordae.recordings.kinds import files_of
-from chordae.tables.header import fold
+from chordae.recordings.files import files_of
+from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 
 MOST_FILES = 256
@@ -88,18 +88,21 @@ def _plain_name(name: str) -> str:
 
 
 def _checked(fields: dict[str, str], allowed: Sequence[str]) -> dict[str, str]:
-    spellings = {fold(name): name for name in allowed}
+    spellings = {normalise_name(name): name for name in allowed}
     for name, value in fields.items():
-        if fold(name) not in spellings:
+        if normalise_name(name) not in spellings:
             raise bad_request(
                 f"there is no field {name[:LONGEST_NAME]!r}. Files are uploaded, never named by a path, and "
                 f"may come with {', '.join(allowed)}."
             )
         if len(value) > LONGEST_VALUE or not value.strip().isprintable():
             raise bad_request(f"{name} must be one line of at most {LONGEST_VALUE} characters.")
-    if len(set(map(fold, fields))) < len(fields):
+    if len(set(map(normalise_name, fields))) < len(fields):
         raise bad_request("a field is given under two spellings.")
-    return {spellings[fold(name)]: unicodedata.normalize("NFC", own.strip()) for name, own in fields.items()}
+    return {
+        spellings[normalise_name(name)]: unicodedata.normalize("NFC", own.strip())
+        for name, own in fields.items()
+    }
 
 
 def _skipped(tags: dict[str, Tags | None], stated: dict[str, dict[str, str]]) -> list[str]:
@@ -127,7 +130,7 @@ def _rows(recordings: dict[str, Tags | None], stated: dict[str, dict[str, str]])
         implied = {
             "patient_id": owner or patient_in_name(path),
             "exam_id": exams.get(name),
-            **described(path, tags),
+            **view_and_phase(path, tags),
         }
         row = implied | {field: value or implied.get(field) for field, value in stated[name].items()}
         if not row["patient_id"]:

@@ -17,7 +17,7 @@ from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Evaluation
 from chordae.operations.transport.sensitivity import Sensitivity, sensitivity_analyses
 from chordae.operations.transport.sites import Site
-from chordae.tables.meanings import SEX, meaning_of
+from chordae.tables.column_names import SEX, meaning_of
 from chordae.tasks.calibrators import Calibrators, calibrated_log_odds, outputs_of
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import Plan

@@ -27,7 +27,7 @@ from chordae.operations.transport.sites import Request, Site, read_site, score_s
 from chordae.report import formatting as text
 from chordae.report.page import Page
 from chordae.tables.coding import UNDECLARED, Coding
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tables.writing import write_table
 from chordae.tasks.binary import options
 from chordae.tasks.calibrators import operating_points
@@ -90,9 +90,10 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
         shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     if given.register and name:
         if given.priors:  # the labels that they do not name keep their calibrators
-            named = {fold(each.rpartition("=")[0].strip()) for each in given.priors}
+            named = {normalise_name(each.rpartition("=")[0].strip()) for each in given.priors}
             plan = replace(
-                plan, priors={label: own for label, own in plan.priors.items() if fold(label) in named}
+                plan,
+                priors={label: own for label, own in plan.priors.items() if normalise_name(label) in named},
             )
         local = given.register == PLATT or bool(given.priors)
         _register(given.register, name, origin, target, plan, local=local)

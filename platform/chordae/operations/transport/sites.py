@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, checked, read_dataset
+from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, check_dataset, read_dataset
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST, split_names
 from chordae.cohort.patient_sets import PatientSet
@@ -21,7 +21,7 @@ from chordae.operations.external_data import under_model_names, with_dataset_set
 from chordae.study.loading import parse_section
 from chordae.study.workspace.presets import dataset_changes
 from chordae.tables.coding import UNDECLARED, Coding
-from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.data import Data
@@ -75,7 +75,7 @@ class Visit:
 
 
 def visit(model: SavedModel, request: Request, data_docs: Path | None = None) -> Visit:
-    dataset = checked(
+    dataset = check_dataset(
         read_dataset(model.pipeline, request.dataset, request.path, request.definitions), data_docs
     )
     folder = dataset.table.path.parent if request.dataset == MANIFEST else request.path

@@ -22,8 +22,8 @@ from chordae.study.reports.overfitting import overfitting_warnings
 from chordae.study.reports.readers import read_calls
 from chordae.study.reports.segmentation import write_segmentation_study
 from chordae.study.reports.study import StudyRecord, write_study_report
-from chordae.study.stages.methods import describe_methods
-from chordae.study.stages.usage import usage_of
+from chordae.study.stages.methods_text import describe_methods
+from chordae.study.stages.patient_usage import usage_of
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.calibrators import operating_points
 from chordae.tracking.dvc import dvc_hashes

@@ -12,11 +12,9 @@ from chordae.study.workspace.tracked import require_tracked
 def run(context: Context) -> None:
     require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
-        from chordae.study.workspace.inventory import (
-            verify,  # late, since pandas would double this stage's time
-        )
+        from chordae.study.workspace.inventory import verify_inventory
 
-        verify(context.workspace, context.study.name)
+        verify_inventory(context.workspace, context.study.name)
     inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
     if context.definitions:
         inventories["ingest"]["definitions"] = file_hash(context.definitions)

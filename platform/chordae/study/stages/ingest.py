@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from chordae.cohort.datasets import checked, completed, read_dataset
+from chordae.cohort.datasets import check_dataset, complete_manifest, read_dataset
 from chordae.cohort.manifest import escapes_folder
 from chordae.core.console import say
 from chordae.core.files import write_json
@@ -19,7 +19,7 @@ def run(context: Context) -> str:
     folder = Path(os.path.relpath(context.data, context.workspace.root))
     close_workspace(context.workspace, files_in(folder))
     dataset = read_dataset(pipeline, data.dataset, folder, context.definitions)
-    table = completed(pipeline, dataset.table, folder, data, data.covariates)
+    table = complete_manifest(pipeline, dataset.table, folder, data, data.covariates)
     for column, paths in file_columns(table).items():
         outside = paths.fillna("").map(escapes_folder)
         table.refuse(
@@ -29,7 +29,7 @@ def run(context: Context) -> str:
         table.refuse(hidden, column, "in .dvcignore, so DVC would neither keep it nor see it change")
     manifest = examine_manifest(table, folder, data, data.covariates)
     with context.output("ingest") as out:
-        dataset = checked(dataset, out / "data_docs")
+        dataset = check_dataset(dataset, out / "data_docs")
         write_json(out / "source.json", {"flow": list(map(vars, dataset.flow)), "notes": dataset.notes})
         manifest.save(out)
     for note in dataset.notes:

@@ -1,7 +1,7 @@
 """Checks the manifest with Great Expectations."""
 
-from chordae.cohort.exclusions import describe_unreadable
 from chordae.cohort.manifest import Manifest
+from chordae.cohort.unreadable import describe_unreadable
 from chordae.cohort.validation import enforce
 from chordae.core.files import write_json
 from chordae.study.context import Context

@@ -18,9 +18,9 @@ from chordae.features.hardware import best_precision
 from chordae.pipeline import find_pipeline
 from chordae.study.loading import load_study
 from chordae.study.workspace.access import close_workspace
-from chordae.study.workspace.inventory import as_folder, point_at, too_large_to_copy
+from chordae.study.workspace.inventory import as_folder, link_source, too_large_to_copy
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
-from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_behind, files_in
+from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_in, files_of_manifest
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
 from chordae.tracking.dvc import close_site_cache
@@ -100,14 +100,14 @@ def _fill_data(
     if is_s3(location):
         if dataset == MANIFEST:
             _self_contained(table)
-        point_at(workspace, name, location, accept_changes=True)
+        link_source(workspace, name, location, accept_changes=True)
     elif dataset == MANIFEST and in_place:
-        point_at(workspace, name, _self_contained(table), accept_changes=True)
+        link_source(workspace, name, _self_contained(table), accept_changes=True)
     elif dataset == MANIFEST:
-        close_workspace(workspace, files_behind(table, table.path.parent))
+        close_workspace(workspace, files_of_manifest(table, table.path.parent))
         copy_manifest(table, target)
     elif in_place or too_large_to_copy(source):
-        point_at(workspace, name, source, accept_changes=True)
+        link_source(workspace, name, source, accept_changes=True)
     else:
         close_workspace(workspace, files_in(source))
         copy_dataset(source, target)

@@ -11,7 +11,7 @@ from chordae.core.errors import InputError, first_few, require_format
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import Workspace
 from chordae.study.workspace.access import close_workspace
-from chordae.study.workspace.mirror import mirror
+from chordae.study.workspace.s3_mirror import mirror
 from chordae.study.workspace.sources import files_in
 from chordae_store import is_s3
 
@@ -32,7 +32,7 @@ def as_folder(workspace: Workspace, study: str, location: str | Path) -> Path:
     return mirror(str(location), workspace.source_link(study).with_suffix(".s3"))
 
 
-def point_at(workspace: Workspace, study: str, location: str | Path, *, accept_changes: bool) -> int:
+def link_source(workspace: Workspace, study: str, location: str | Path, *, accept_changes: bool) -> int:
     """Returns the number of files. Unless changes are accepted, they must be those of the inventory."""
     folder = as_folder(workspace, study, location)
     if workspace.root.is_relative_to(folder.resolve()):
@@ -62,12 +62,14 @@ def location_of(workspace: Workspace, study: str) -> str | None:
     return told.read_text() if told.exists() else None
 
 
-def refresh(workspace: Workspace, study: str) -> None:
+def refresh_inventory(workspace: Workspace, study: str) -> None:
     """Take the source's new, changed and missing files into the inventory."""
-    point_at(workspace, study, location_of(workspace, study) or workspace.source(study), accept_changes=True)
+    link_source(
+        workspace, study, location_of(workspace, study) or workspace.source(study), accept_changes=True
+    )
 
 
-def verify(workspace: Workspace, study: str) -> None:
+def verify_inventory(workspace: Workspace, study: str) -> None:
     """A source that is not on this machine is no fault until a stage needs it."""
     if (link := workspace.source_link(study)).exists():
         location = location_of(workspace, study) or link.resolve()

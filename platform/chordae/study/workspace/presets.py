@@ -10,7 +10,7 @@ from chordae.cohort.columns import MANIFEST_COLUMNS
 from chordae.cohort.manifest import label_candidates
 from chordae.core.errors import InputError, first_few
 from chordae.pipeline import Pipeline
-from chordae.tables.meanings import DEMOGRAPHICS
+from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
 from chordae.tasks.choosing import declare_labels, split_option
 from chordae.tasks.manifest import file_label_kinds

@@ -9,8 +9,8 @@ from pathlib import Path
 from chordae.cohort.folders import list_files
 from chordae.cohort.manifest import escapes_folder, read_manifest
 from chordae.core.console import progress
-from chordae.recordings.kinds import files_of
-from chordae.tables.rewriting import with_settled_numbers
+from chordae.recordings.files import files_of
+from chordae.tables.rewriting import with_unambiguous_numbers
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 from chordae.tasks.manifest import file_columns
@@ -21,7 +21,7 @@ def files_in(source: Path) -> Iterator[Path]:
     return map(source.joinpath, list_files(source)) if source.is_dir() else iter([source])
 
 
-def files_behind(manifest: Table, folder: Path) -> Iterator[Path]:
+def files_of_manifest(manifest: Table, folder: Path) -> Iterator[Path]:
     """The manifest, and all that it lists."""
     yield manifest.path
     for paths in file_columns(manifest).values():
@@ -31,7 +31,7 @@ def files_behind(manifest: Table, folder: Path) -> Iterator[Path]:
 
 def files_of_cohort(source: Path) -> Iterator[Path]:
     """Of a data set's folder, or of a manifest."""
-    return files_in(source) if source.is_dir() else files_behind(read_manifest(source), source.parent)
+    return files_in(source) if source.is_dir() else files_of_manifest(read_manifest(source), source.parent)
 
 
 def copy_manifest(table: Table, target: Path) -> None:
@@ -55,7 +55,7 @@ def copy_manifest(table: Table, target: Path) -> None:
         suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix
         shutil.copyfile(table.path, target / f"manifest{suffix}")
     else:
-        write_table(with_settled_numbers(table, "path").assign(**moved), target / "manifest.csv")
+        write_table(with_unambiguous_numbers(table, "path").assign(**moved), target / "manifest.csv")
 
 
 def copy_dataset(folder: Path, target: Path) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError
 from chordae.report.formatting import count
-from chordae.tables.table import Table, truth_of
+from chordae.tables.table import Table, binary_value
 from chordae.tasks.labels import Labels
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class BinaryLabels(Labels):
     @classmethod
     def recognises(cls, table: Table, column: str) -> bool:
-        return None not in map(truth_of, table.stated(column).dropna().unique())
+        return None not in map(binary_value, table.stated(column).dropna().unique())
 
     @property
     def classes(self) -> dict[Any, str]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from chordae.tables.table import Table, truth_of
+from chordae.tables.table import Table, binary_value
 from chordae.tasks.binary.labels import BinaryLabels
 from chordae.tasks.data import NORMAL_CLASSES
 
@@ -17,7 +17,7 @@ class ClassesLabels(BinaryLabels):
     def recognises(cls, table: Table, column: str) -> bool:
         names = cls.classes_in(table, column)
         # A stray word beside yes and no is a fault, and must not become a class.
-        truths = set(map(truth_of, names))
+        truths = set(map(binary_value, names))
         return 2 <= len(names) <= _MOST_CLASSES and None in truths and not truths >= {0, 1}
 
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from chordae.tables.coding import UNDECLARED, Coding
-from chordae.tables.header import fold
+from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 from chordae.tasks.predictions import Predictions, covariate_column, key_columns, one_spelling
 
@@ -35,7 +35,9 @@ def metrics_in(rows: pd.DataFrame) -> list[str]:
 
 
 def holds_frames(table: Table) -> bool:
-    return bool(table.find("dice")) and not any(fold(column).startswith("y_") for column in table.columns)
+    return bool(table.find("dice")) and not any(
+        normalise_name(column).startswith("y_") for column in table.columns
+    )
 
 
 def parse_frames(table: Table, covariates: Sequence[str] = (), coding: Coding = UNDECLARED) -> Predictions:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from chordae.core.console import progress
-from chordae.recordings.bit_depth import USUAL_DEPTHS
-from chordae.recordings.planes import orientation_of
-from chordae.recordings.reading import UnreadableRecordingError, open_recording
-from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts
+from chordae.recordings.pictures.bit_depth import USUAL_DEPTHS
+from chordae.recordings.pictures.grey_frames import orientation_of
+from chordae.recordings.reading import open_recording
+from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts, UnreadableRecordingError
 from chordae.tasks.masks.annotations import ED, ES, Annotation, edges_of, phases_by_area
 from chordae.tasks.masks.outlines import outline_mask
 from chordae.tasks.masks.params import Masks

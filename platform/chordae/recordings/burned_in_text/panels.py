@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from chordae.recordings.morphology import Parts, closed, opened, spread
+from chordae.recordings.burned_in_text.morphology import Components, closed, opened, spread
 
 _MOST_COLOURS = 4
 # In grey levels: of a flat run, of a panel under compression, and of the least step at a banner's edge.
@@ -21,7 +21,7 @@ def without_panels(grey: np.ndarray, steady: np.ndarray, reach: int) -> tuple[np
             break
         level = np.bincount(grey[seeds]).argmax().astype(np.uint8)
         distance = np.maximum(grey, level) - np.minimum(grey, level)
-        parts = Parts(opened(distance <= _NOISE, 1, 1))
+        parts = Components(opened(distance <= _NOISE, 1, 1))
         # Smooth tissue passes through a grey. A panel stays at it.
         is_panel = (parts.count(seeds) > 0) & (parts.count(distance <= 1) > 0.55 * parts.area)
         with_text = closed(parts.pixels(is_panel), 4 * reach, 4 * reach)

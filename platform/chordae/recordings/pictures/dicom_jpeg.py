@@ -11,8 +11,8 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 from pydicom import Dataset
 
+from chordae.recordings.pictures.still import refuse_damaged_jpeg
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.recordings.still import refuse_damaged_jpeg
 
 _NEARLY_GREY = 4  # levels
 _CLEAR_MARGIN = 0.1  # of a picture's pixels

@@ -12,7 +12,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from chordae.recordings.containers import avi_empty_frames, avi_is_truncated, mp4_is_truncated
+from chordae.recordings.pictures.video_containers import avi_empty_frames, avi_is_truncated, mp4_is_truncated
+from chordae.recordings.pictures.video_timing import ticks_held
 from chordae.recordings.recording import (
     MAX_SIDE,
     RecordingFacts,
@@ -20,7 +21,6 @@ from chordae.recordings.recording import (
     aspect_of,
     check_limits,
 )
-from chordae.recordings.timing import ticks_held
 
 _TRUNCATED, _DAMAGED = "truncated video", "damaged video"
 # For a stream that is larger than its container says. Decoders count their own padding too.

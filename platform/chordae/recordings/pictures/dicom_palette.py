@@ -7,7 +7,7 @@ entry, and takes an indirect segment's offset for a count of entries.
 import numpy as np
 from pydicom import Dataset
 
-from chordae.recordings.bit_depth import depth_in_use, eight_bit
+from chordae.recordings.pictures.bit_depth import depth_in_use, eight_bit
 
 _DISCRETE, _LINEAR, _INDIRECT = range(3)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordae.recordings.morphology import Parts, closed, dilated, spread
+from chordae.recordings.burned_in_text.morphology import Components, closed, dilated, spread
 
 _FAINTEST_EDGE = 12  # grey levels
 _SHORTEST_LINE = 7  # in reaches
@@ -30,7 +30,7 @@ def find_captions(grey: np.ndarray, reach: int) -> np.ndarray:
     """Bool (height, width): a box around each line."""
     across = spread(grey, 0, 1)  # along rows alone, so that a banner's border and shading count for nothing
     edges = across > np.maximum(dilated(across, reach, reach) // 3, _FAINTEST_EDGE)
-    lines = Parts(closed(edges, 0, 2 * reach))
+    lines = Components(closed(edges, 0, 2 * reach))
     fits = (lines.height >= 3) & (lines.height <= _TALLEST_LINE * len(grey))
     fits &= lines.width >= np.maximum(1.5 * lines.height, _SHORTEST_LINE * reach)
     in_a_margin = np.minimum(lines.bottom, len(grey) - lines.top) <= _MARGIN * len(grey)

@@ -5,7 +5,7 @@ from PIL import Image, ImageFilter
 from scipy import ndimage
 
 
-class Parts:
+class Components:
     """The connected parts of a mask. Each attribute and count has one value a part."""
 
     def __init__(self, mask: np.ndarray, joined: np.ndarray | None = None) -> None:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from chordae.recordings.planes import Planes, stated_affine, stated_spacing
+from chordae.recordings.pictures.grey_frames import GreyFrames, stated_affine, stated_spacing
 from chordae.recordings.recording import (
     Affine,
     RecordingFacts,
@@ -45,7 +45,7 @@ def pixel_files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def open_metaimage(file: BinaryIO) -> Iterator[Planes]:
+def open_metaimage(file: BinaryIO) -> Iterator[GreyFrames]:
     """The axes are across, down and time."""
     fields, (pixels, offset) = _header(file)[0], _place(file)
     try:
@@ -71,7 +71,7 @@ def open_metaimage(file: BinaryIO) -> Iterator[Planes]:
             for block in _blocks(stream, compressed, height * width * dtype.itemsize, frames):
                 yield np.frombuffer(block, dtype).reshape(height, width)
 
-    yield Planes.checked(
+    yield GreyFrames.checked(
         RecordingFacts(frames, height, width, None, stated_spacing(down, across), affine=affine), values
     )
 

@@ -11,8 +11,8 @@ from PIL import ExifTags, Image, ImageOps
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from chordae.recordings.bit_depth import eight_bit
-from chordae.recordings.deep_png import deep_samples, is_deep, png_depth
+from chordae.recordings.pictures.bit_depth import eight_bit
+from chordae.recordings.pictures.png_16_bit import deep_samples, is_deep, png_depth
 from chordae.recordings.recording import (
     RecordingFacts,
     UnreadableRecordingError,

@@ -10,12 +10,18 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.spatial import ConvexHull
 
-from chordae.recordings.captions import find_captions
-from chordae.recordings.lettering import CONTRAST, coloured, find_words, luma
-from chordae.recordings.morphology import dilated
-from chordae.recordings.panels import without_panels
+from chordae.recordings.burned_in_text.captions import find_captions
+from chordae.recordings.burned_in_text.morphology import dilated
+from chordae.recordings.burned_in_text.panels import without_panels
+from chordae.recordings.burned_in_text.tissue import (
+    ABOVE_BLACK,
+    Pixels,
+    describe_pixels,
+    thick_parts,
+    thin_parts,
+)
+from chordae.recordings.burned_in_text.words import CONTRAST, coloured, find_words, luma
 from chordae.recordings.recording import Box
-from chordae.recordings.tissue import ABOVE_BLACK, Pixels, describe_pixels, thick_parts, thin_parts
 
 _THICKEST_STROKE = 1 / 40  # of the shorter side
 

@@ -41,7 +41,7 @@ class Layout:
     uncalculated: tuple[int, str] | None = None  # the row and the name of the first such formula's cell
 
 
-class Survey:
+class WorkbookXml:
     def __init__(self, path: Path, archive: ZipFile) -> None:
         self._path, self._archive = path, archive
         check_size(path, unpacked_bytes=sum(member.file_size for member in archive.infolist()))

@@ -7,8 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chordae.recordings.lettering import CONTRAST
-from chordae.recordings.morphology import Parts, closed, density, dilated, eroded, opened, run_starts
+from chordae.recordings.burned_in_text.morphology import (
+    Components,
+    closed,
+    density,
+    dilated,
+    eroded,
+    opened,
+    run_starts,
+)
+from chordae.recordings.burned_in_text.words import CONTRAST
 
 # In grey levels. Black is seldom 0: YBR (0, 127, 127) is RGB (0, 1, 0), and video's black can be 16.
 ABOVE_BLACK, _FAINT_ECHO, _MOTION = 3, 12, 6
@@ -55,7 +63,7 @@ def describe_pixels(
 
 def thick_parts(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
     """What is thicker than a stroke, as two masks: tissue, and bars such as a grey scale or a row of keys."""
-    reach, parts = pixels.reach, Parts(opened(pixels.lit, pixels.reach, pixels.reach))
+    reach, parts = pixels.reach, Components(opened(pixels.lit, pixels.reach, pixels.reach))
     large = parts.area >= _SMALLEST_BODY * pixels.lit.size
     short, long = np.minimum(parts.height, parts.width), np.maximum(parts.height, parts.width)
     sharpness = parts.count(pixels.upright_edge) / parts.area
@@ -83,7 +91,7 @@ def thin_parts(pixels: Pixels, body: np.ndarray, known: np.ndarray) -> tuple[np.
     rest = pixels.lit & ~dilated(body, 1, 1) & ~dilated(known, 1, 1)
     if not (known | rest & pixels.bright).any():  # nothing is drawn, as in most cropped exports
         return rest, known, known
-    parts = Parts(rest, joined=rest | closed(rest & pixels.bright, 0, reach))
+    parts = Components(rest, joined=rest | closed(rest & pixels.bright, 0, reach))
     bright = parts.count(pixels.bright)
 
     def share(of: np.ndarray) -> np.ndarray:
@@ -112,7 +120,7 @@ def thin_parts(pixels: Pixels, body: np.ndarray, known: np.ndarray) -> tuple[np.
     return parts.pixels(is_line) | parts.pixels(is_soft) & ~ringing, drawn, parts.pixels(is_word)
 
 
-def _across_the_beam(parts: Parts, body: np.ndarray, reach: int) -> np.ndarray:
+def _across_the_beam(parts: Components, body: np.ndarray, reach: int) -> np.ndarray:
     """Whether each part lies as an A-line does, and as a ruler or a rule under a heading does not."""
     rows, columns = (np.flatnonzero(body.any(axis) | ~body.any()) for axis in (1, 0))
     off_centre = abs(parts.left + parts.right - columns[0] - columns[-1]) / 2

@@ -11,7 +11,7 @@ from nibabel import Nifti1Header, Nifti1Image, Nifti2Image
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
-from chordae.recordings.planes import Planes, stated_affine, stated_spacing
+from chordae.recordings.pictures.grey_frames import GreyFrames, stated_affine, stated_spacing
 from chordae.recordings.recording import (
     PLAUSIBLE_MM,
     RecordingFacts,
@@ -26,7 +26,7 @@ _MILLIMETRES_IN = {1: 1000, 2: 1, 3: 0.001}  # by the codes of nifti1.h: metre, 
 
 
 @contextmanager
-def open_nifti(file: BinaryIO) -> Iterator[Planes]:
+def open_nifti(file: BinaryIO) -> Iterator[GreyFrames]:
     """The axes are across, down and time."""
     with _image(file) as image:
         if len(image.shape) not in (2, 3) or min(image.shape) < 1:
@@ -44,7 +44,7 @@ def open_nifti(file: BinaryIO) -> Iterator[Planes]:
                 yield sequence[..., index].T
             image.dataobj.file_like.read(1)  # gzip compares its checksum only at the end
 
-    yield Planes.checked(RecordingFacts(frames, height, width, None, spacing, affine=affine), values)
+    yield GreyFrames.checked(RecordingFacts(frames, height, width, None, spacing, affine=affine), values)
 
 
 def _spacing(header: Nifti1Header) -> tuple[float, float] | None:

@@ -26,7 +26,7 @@ class Agreement:
         ) + (f". Agreed labels that the consensus overrules: {self.overruled:,}" if self.overruled else "")
 
 
-def settle_labels(table: Table, readers: Sequence[str], label: str) -> Agreement:
+def consensus_labels(table: Table, readers: Sequence[str], label: str) -> Agreement:
     """The column `label`, if there is one, holds the adjudicated label. It is needed where readers differ."""
     columns = [str(table.text(name).name) for name in readers]
     final = table.find(label) or label

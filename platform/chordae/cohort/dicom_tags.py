@@ -9,10 +9,10 @@ from typing import Literal
 
 from pydicom import Dataset, uid
 
-from chordae.recordings.dicom import failures_as_damage
 from chordae.recordings.dicom_file import read_dicom
-from chordae.recordings.reading import UnreadableRecordingError, is_dicom
-from chordae.recordings.recording import BoundedFile
+from chordae.recordings.pictures.dicom import failures_as_damage
+from chordae.recordings.reading import is_dicom
+from chordae.recordings.recording import BoundedFile, UnreadableRecordingError
 
 # The tags that a table's key may hold, under the word for each in --match and in a column's name.
 KEY_TAGS = {

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from chordae.recordings.bit_depth import depth_in_use
+from chordae.recordings.pictures.bit_depth import depth_in_use
 from chordae.recordings.recording import bytes_at
 
 _FIRST_CHUNK_AT, _BIT_DEPTH_AT = 8, 24

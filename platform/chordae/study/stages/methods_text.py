@@ -8,7 +8,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.recipe import Training
 from chordae.report.formatting import count
 from chordae.study.params import Study
-from chordae.study.stages.usage import Usage
+from chordae.study.stages.patient_usage import Usage
 from chordae.tasks.data import Data
 from chordae.tasks.labels import Labels
 from chordae.tasks.manifest import strata_of

@@ -7,7 +7,15 @@ sharp and of one brightness. A word is a line of bright strokes with several ste
 import numpy as np
 from PIL import Image
 
-from chordae.recordings.morphology import Parts, closed, dilated, eroded, opened, run_starts, spread
+from chordae.recordings.burned_in_text.morphology import (
+    Components,
+    closed,
+    dilated,
+    eroded,
+    opened,
+    run_starts,
+    spread,
+)
 
 CONTRAST = 40  # the least that anything drawn has, in grey levels
 _STEMS_IN_A_WORD = 3
@@ -39,7 +47,7 @@ def find_words(picture: np.ndarray, reach: int) -> np.ndarray:
     level, contrast, floor = (dilated(each * stems, reach, 12 * reach) for each in (grey, ink, ground))
     alike = (level > 0) & (grey >= level - contrast // 2) & (ground // 2 <= floor + contrast // 16)
     letters = stems | alike & (grey - ground >= contrast // 2)
-    lines = Parts(closed(letters, 0, 2 * reach))
+    lines = Components(closed(letters, 0, 2 * reach))
     rows, columns = np.nonzero(run_starts(stems))
     crossed, count = np.unique([lines.labels[rows, columns] - 1, rows], axis=1, return_counts=True)
     is_word = np.isin(np.arange(len(lines.area)), crossed[0, count >= _STEMS_IN_A_WORD])

@@ -9,9 +9,10 @@ import numpy as np
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
-from chordae.recordings.metaimage import pixel_files
-from chordae.recordings.planes import orientation_of
-from chordae.recordings.reading import SUFFIXES, UnreadableRecordingError, is_dicom, picture_hash, probe
+from chordae.recordings.pictures.grey_frames import orientation_of
+from chordae.recordings.pictures.metaimage import pixel_files
+from chordae.recordings.reading import SUFFIXES, is_dicom, picture_hash, probe
+from chordae.recordings.recording import UnreadableRecordingError
 
 RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml"}
 _XML_PROLOGUE_BYTES = 2**16  # an export may hold its whole DTD before the first element
@@ -26,15 +27,15 @@ def files_of(path: Path) -> list[Path]:
     return []
 
 
-def uncompressed(path: PurePath) -> PurePath:
+def without_gz(path: PurePath) -> PurePath:
     """Its name without the .gz that NIfTI usually has."""
     return path.with_suffix("") if path.name.lower().endswith(".nii.gz") else path
 
 
-def is_listed(path: Path) -> bool:
+def looks_like_recording(path: Path) -> bool:
     """Whether a scan of a folder takes this file for a recording. Ultrasound exports bring other XML."""
     if path.suffix.lower() != ".xml":
-        return uncompressed(path).suffix.lower() in RECORDING_SUFFIXES or is_dicom(path)
+        return without_gz(path).suffix.lower() in RECORDING_SUFFIXES or is_dicom(path)
     with path.open("rb") as file:
         return b"RestingECG" in file.read(_XML_PROLOGUE_BYTES)
 

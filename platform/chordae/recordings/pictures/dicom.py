@@ -8,9 +8,9 @@ from typing import BinaryIO
 import numpy as np
 from pydicom import Dataset
 
-from chordae.recordings import dicom_geometry as geometry
 from chordae.recordings.dicom_file import read_dicom
-from chordae.recordings.dicom_pixels import check_pixels, rgb_frames, stored_frames
+from chordae.recordings.pictures import dicom_geometry as geometry
+from chordae.recordings.pictures.dicom_pixels import check_pixels, rgb_frames, stored_frames
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, check_limits
 
 _DAMAGED = "truncated or damaged DICOM file"

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from nibabel import aff2axcodes
 
-from chordae.recordings.bit_depth import as_rgb, depth_in_use, eight_bit
+from chordae.recordings.pictures.bit_depth import as_rgb, depth_in_use, eight_bit
 from chordae.recordings.recording import Affine, RecordingFacts, UnreadableRecordingError
 
 
@@ -29,7 +29,7 @@ def orientation_of(facts: RecordingFacts) -> str | None:
 
 
 @dataclass(frozen=True)
-class Planes:
+class GreyFrames:
     facts: RecordingFacts
     values: Callable[[], Iterator[np.ndarray]]  # every frame from the first, each (height, width)
     bits: int

@@ -19,7 +19,7 @@ _BATCH_CELLS, _BATCH_ROWS = 50_000, 128
 _INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
 
 
-def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:
+def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:
     """The rows under the header, indexed by row number. `pad` is for worksheets, which omit empty cells."""
     head = list(islice(rows, HEAD_ROWS))
     if not any(map(count_filled, head)):
@@ -38,7 +38,7 @@ def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: boo
             if len(row) != width:
                 _check_width(path, number + offset, row, names, pad)
                 batch[offset] = _fit(row, width)
-        cells = tidy(pa.array(batch, pa.list_(pa.large_string())).flatten())
+        cells = strip_cells(pa.array(batch, pa.list_(pa.large_string())).flatten())
         batches.append([cells.take(np.arange(column, len(cells), width)) for column in range(width)])
         number += len(batch)
     check_header(path, head, position)
@@ -47,7 +47,7 @@ def gather(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: boo
     return as_frame(names, columns, first_row=position + 2)
 
 
-def tidy(cells: pa.Array) -> pa.Array:
+def strip_cells(cells: pa.Array) -> pa.Array:
     """Strip the cells of what cannot be seen, and make the empty ones null."""
     cells = pc.utf8_trim(cells, _INVISIBLE)
     return pc.if_else(pc.equal(cells, ""), None, cells)

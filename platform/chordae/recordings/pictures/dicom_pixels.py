@@ -9,10 +9,10 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import get_decoder, iter_pixels
 from pydicom.pixels.utils import get_expected_length
 
-from chordae.recordings.bit_depth import as_rgb, depth_for, depth_in_use, eight_bit
 from chordae.recordings.dicom_file import positive_numbers
-from chordae.recordings.dicom_jpeg import jpeg_frames
-from chordae.recordings.dicom_palette import palette_of
+from chordae.recordings.pictures.bit_depth import as_rgb, depth_for, depth_in_use, eight_bit
+from chordae.recordings.pictures.dicom_jpeg import jpeg_frames
+from chordae.recordings.pictures.dicom_palette import palette_of
 from chordae.recordings.recording import UnreadableRecordingError
 
 _GREY = ("MONOCHROME1", "MONOCHROME2")
