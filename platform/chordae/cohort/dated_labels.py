@@ -1,6 +1,5 @@
 """Builds a manifest by linking a hospital's dated recordings to its dated table of labels."""
 
-import os
 from dataclasses import dataclass
 from datetime import timezone
 from pathlib import Path
@@ -10,6 +9,7 @@ import pandas as pd
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.linking import Link, link
 from chordae.cohort.manifest import file_paths, read_manifest
+from chordae.cohort.relative_paths import paths_from
 from chordae.core.errors import InputError, first_few
 from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table
@@ -25,18 +25,21 @@ class Linked:
     flow: list[FlowStep]
 
 
-def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: Path) -> Linked:
+def link_labels(
+    source: Path | Table, labels: Path | Table, date_column: str, rule: Link, out: Path | None
+) -> Linked:
     """The manifest for `out`. An examination's recordings go by the date of its first."""
     manifest, table = read_manifest(source), read_table(labels, required=("patient_id", date_column))
-    if out.exists() and any(map(out.samefile, (manifest.path, labels))):
-        raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
+    base = paths_from(out, manifest.path.parent, inputs=(manifest.path, table.path))
     columns = [column for column in table.columns if column not in ("patient_id", date_column)]
     if shared := [
         column
         for column in (*columns, DAYS_COLUMN)
         if normalise_name(column) in map(normalise_name, manifest.columns)
     ]:
-        raise InputError(f"{labels}: {manifest.path} also has the column {first_few(shared)}. Rename one.")
+        raise InputError(
+            f"{table.path}: {manifest.path} also has the column {first_few(shared)}. Rename one."
+        )
     manifest.refuse(file_paths(manifest).isna(), "path", "every row needs a file")
     records = _dated(manifest, "acquired_at", _examinations(manifest))
     events = _dated(table, date_column, table.frame.index.to_series().astype("str"))
@@ -49,13 +52,12 @@ def link_labels(source: Path, labels: Path, date_column: str, rule: Link, out: P
     links = link(*sides, rule, by_day=True).set_index("record_id")
     if links.empty:
         raise InputError(
-            f"{labels}: no label lies in the window of a recording of {manifest.path}. "
+            f"{table.path}: no label lies in the window of a recording of {manifest.path}. "
             "Check that both spell patient_id alike, and check --days and --direction."
         )
     kept = records["id"].isin(links.index[links["kept"]])
     chosen = links.loc[records["id"][kept]]
     found = with_unambiguous_numbers(table, "patient_id").loc[chosen["event_id"].astype(int), columns]
-    base = os.path.relpath(manifest.path.parent.resolve(), out.parent.resolve())
     rows = with_unambiguous_numbers(manifest, "path").assign(
         exam_id=records["id"],
         path=[Path(base, path).as_posix() for path in file_paths(manifest)],

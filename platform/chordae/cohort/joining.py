@@ -1,6 +1,5 @@
 """Builds a manifest by joining a folder of recordings to a table of labels."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from chordae.cohort.folders import find_recordings, infer_patients, patient_in_n
 from chordae.cohort.mask_files import masks_among
 from chordae.cohort.path_matching import canonical_key, keys_from_paths, loose_key
 from chordae.cohort.reader_agreement import consensus_labels
+from chordae.cohort.relative_paths import paths_from
 from chordae.cohort.tag_matching import columns_from_tags, keys_from_tags
 from chordae.core.errors import InputError, first_few
 from chordae.recordings.files import looks_like_recording
@@ -38,14 +38,14 @@ class Joined:
 
 def join_labels(
     folder: Path,
-    labels: Path,
+    labels: Path | Table,
     key: str,
-    out: Path,
+    out: Path | None,
     source: str | None = None,
     readers: Sequence[str] = (),
     consensus: str = "diagnosis",
 ) -> Joined:
-    """The manifest to be written at `out`. The column `key` holds each row's patient, study or file."""
+    """The column `key` holds each row's patient, study or file. Paths start from `out`, or else from here."""
     table = read_table(labels, required=(key,))
     refuse_rounded(table, key)
     table = _one_row_a_key(table, key)
@@ -55,26 +55,22 @@ def join_labels(
         table, remarks = agreement.table, [agreement.describe()]
     tags, others = find_recordings(folder)
     paths = list(tags)
-    target, inputs = out.resolve(), (labels, *(folder / path for path in paths))
-    if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
+    base = paths_from(out, folder, inputs=(table.path, *(folder / path for path in paths)))
 
     row_of = {canonical_key(cell): row for row, cell in table.text(key).dropna().items()}
     if not row_of:
-        raise InputError(f"{labels}: the column {key!r} is empty.")
+        raise InputError(f"{table.path}: the column {key!r} is empty.")
     reading = keys_from_tags(tags, row_of, key, source) or keys_from_paths(folder, paths, row_of, source)
     rows = {path: row_of[found] for path, found in zip(paths, reading.keys, strict=True) if found in row_of}
     hints = _hints([found for found in reading.keys if found and found not in row_of], row_of)
     if not rows:
         raise InputError(
-            f"{labels}: no value of {key!r} ({first_few(row_of, 3)}) matches a recording in {folder} "
+            f"{table.path}: no value of {key!r} ({first_few(row_of, 3)}) matches a recording in {folder} "
             f"({first_few(paths, 3)}). {hints[0] if hints else _LAYOUTS}"
         )
 
     matched = replace(table, frame=with_unambiguous_numbers(table, key).loc[list(rows.values())])
     per_file = reading.source == "file"
-    # Both ends are resolved, since `..` in a linked folder leads somewhere else than it seems to.
-    base = PurePosixPath(os.path.relpath(folder.resolve(), out.parent.resolve()))
     own: dict[str, Sequence[str | None]] = {"patient_id": [], "path": [str(base / path) for path in rows]}
     if reading.source in KEY_TAGS:
         own |= columns_from_tags(
@@ -89,7 +85,7 @@ def join_labels(
         own["view"] = _views(matched, list(rows), per_file)
     if (column := table.find("path")) and column != key:
         raise InputError(
-            f"{labels}: the manifest has a column 'path' of its own. Rename {column!r}, or match on it."
+            f"{table.path}: the manifest has a column 'path' of its own. Rename {column!r}, or match on it."
         )
     replaced = [table.find(name) for name in own] + [None if per_file or table.find("patient_id") else key]
     rest = matched.frame[[column for column in table.columns if column not in replaced]]
@@ -112,7 +108,8 @@ def join_labels(
         not_recordings=[
             path
             for path in others
-            if path not in masks and (folder / path).resolve() not in (labels.resolve(), target)
+            if path not in masks
+            and (folder / path).resolve() not in (table.path.resolve(), out and out.resolve())
         ],
     )
 

@@ -1,4 +1,4 @@
-"""Reads Parquet files."""
+"""Reads Parquet files, and DataFrames by the same rules."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -33,6 +33,22 @@ def read_parquet(path: Path) -> pd.DataFrame:
         raise InputError(f"{path}: the file is damaged or not Parquet ({error}).") from None
     columns = [pa.chunked_array([own[i] for own in batches], pa.large_string()) for i in range(len(names))]
     return as_frame([name.strip() for name in names], columns, first_row=1)
+
+
+def cells_of(frame: pd.DataFrame) -> pd.DataFrame:
+    columns = [_text(_typed(column)) for _, column in frame.items()]
+    return as_frame([str(name).strip() for name in frame.columns], columns, first_row=0)
+
+
+def _typed(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    try:
+        array = pa.array(column, from_pandas=True)
+        array[:1].cast(pa.large_string())
+    except (pa.ArrowException, OverflowError):  # paths, intervals, huge integers, or a mixture of types
+        array = pa.array(column.astype("str"))
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _batches(path: Path, file: pq.ParquetFile, rows: int) -> Iterator[list[pa.Array]]:

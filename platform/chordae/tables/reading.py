@@ -1,5 +1,6 @@
 """The one way in for every table that a user brings."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,25 +8,30 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.core.hashing import file_hash
 from chordae.tables.delimited import read_delimited
 from chordae.tables.formats import check_size, table_suffix
 from chordae.tables.header import name_columns, normalise_name
 from chordae.tables.identifiers import KEYS, refuse_rounded
-from chordae.tables.parquet import read_parquet
+from chordae.tables.parquet import cells_of, read_parquet
 from chordae.tables.table import Table
 
 
 def read_table(
-    path: Path | str, required: Sequence[str] = (), known: Sequence[str] = (), *, check_keys: bool = True
+    source: Path | str | Table,
+    required: Sequence[str] = (),
+    known: Sequence[str] = (),
+    *,
+    check_keys: bool = True,
 ) -> Table:
-    """Read a CSV, TSV, XLSX or Parquet file as text.
+    """Read a CSV, TSV, XLSX or Parquet file as text, or put a table from `table_of` through the same checks.
 
     A header that matches a `required` or `known` name, in any letter case and with spaces or hyphens for
     underscores, takes that name's spelling. The others keep their own. Without `check_keys`, rounded
     identifiers are left to the caller.
     """
-    path = Path(path)
-    cells = _read_cells(path, required, known)
+    cells = source if isinstance(source, Table) else _read_cells(Path(source), required, known)
+    path = cells.path
     frame = _drop_unnamed(path, cells.frame)
     names = name_columns(path, list(frame.columns), required, known)
     filled = frame.notna().any(axis="columns")
@@ -43,9 +49,18 @@ def read_table(
 
 
 def table_of(frame: pd.DataFrame, title: str) -> Table:
-    """A program's own frame, as if it had been read from a file."""
-    text = frame.astype("str").reset_index(drop=True).apply(lambda column: column.str.strip())
-    return Table(Path(title), text.mask(text == "").apply(_composed))
+    """A DataFrame, as if it were a Parquet file called `title` in the current folder.
+
+    Its rows are numbered from 0, as for `iloc`.
+    """
+    return Table(Path(title), cells_of(frame).apply(_composed))
+
+
+def table_hash(table: Table) -> str:
+    """The SHA-256 of its file or, for a DataFrame, of its cells."""
+    if table.path.is_file():
+        return file_hash(table.path)
+    return hashlib.sha256(table.frame.to_csv(index=False).encode()).hexdigest()
 
 
 def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
