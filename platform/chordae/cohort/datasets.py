@@ -55,13 +55,19 @@ def check_dataset_name(pipeline: Adapters, name: str) -> None:
         raise InputError(f"this pipeline has no data set {name!r}. It reads: {', '.join(known)}.")
 
 
-def read_dataset(pipeline: Adapters, name: str, source: Path, definitions: Path | None = None) -> Dataset:
+def read_dataset(
+    pipeline: Adapters, name: str, source: Path | Table, definitions: Path | None = None
+) -> Dataset:
     """`definitions` replaces the file of rules that an adapter ships, where it has one."""
     check_dataset_name(pipeline, name)
     if definitions and name not in pipeline.definitions:
         raise InputError(f"{definitions}: the data set {name!r} takes no file of definitions.")
     if name == MANIFEST:
         return Dataset(read_manifest(source))
+    if isinstance(source, Table):
+        raise InputError(
+            f"the data set {name!r} is read from its folder. A DataFrame can only be a manifest."
+        )
     rules = [definitions or pipeline.definitions[name]] if name in pipeline.definitions else []
     found = pipeline.datasets[name].load()(source, *rules)
     return found if isinstance(found, Dataset) else Dataset(found)

@@ -58,8 +58,9 @@ def locate_manifest(path: Path) -> Path:
     return found[0]
 
 
-def read_manifest(path: Path, *, check_keys: bool = True) -> Table:
-    return read_table(locate_manifest(path), REQUIRED_COLUMNS, MANIFEST_COLUMNS, check_keys=check_keys)
+def read_manifest(source: Path | Table, *, check_keys: bool = True) -> Table:
+    located = source if isinstance(source, Table) else locate_manifest(source)
+    return read_table(located, REQUIRED_COLUMNS, MANIFEST_COLUMNS, check_keys=check_keys)
 
 
 def label_candidates(table: Table) -> list[str]:

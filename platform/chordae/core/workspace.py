@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chordae.core.environment import working_folder
 from chordae.core.errors import InputError, NoWorkspaceError, require_format
 from chordae.core.shared_storage import shared
 
@@ -27,14 +28,15 @@ class Workspace:
 
     @classmethod
     def find(cls) -> "Workspace":
-        """The workspace that holds the current folder."""
-        for folder in (Path.cwd(), *Path.cwd().parents):
+        """The workspace that holds the working folder."""
+        start = working_folder()
+        for folder in (start, *start.parents):
             if (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file():
                 for stated in re.findall(rb"chordae_format\W+(\d+)", (folder / "dvc.yaml").read_bytes()):
                     require_format(int(stated), FORMAT, f"the workspace {folder}")
                 return cls(folder)
         raise NoWorkspaceError(
-            f"{Path.cwd()} is not in a workspace: there is no dvc.yaml and params.yaml here or above. "
+            f"{start} is not in a workspace: there is no dvc.yaml and params.yaml here or above. "
             "Change into one, or make one with `chordae init`."
         )
 

@@ -18,14 +18,14 @@ from chordae.tasks.manifest import examine_manifest, file_label_kinds
 
 
 def check_manifest(
-    path: Path,
+    source: Path | Table,
     labels: Sequence[str],
     covariates: Sequence[str],
     data_docs: Path | None,
     coding: Coding = UNDECLARED,
 ) -> list[str]:
     """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
-    table = read_manifest(path)
+    table = read_manifest(source)
     data = parse_data(_data_section(table, labels, covariates), "the options").updated(coding)
     manifest = examine_manifest(table, table.path.parent, data, data.covariates)
     rows, advice = manifest.rows, enforce(manifest_suite(manifest, data), data_docs)

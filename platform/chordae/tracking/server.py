@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from chordae.core.console import noise_to
+from chordae.core.environment import working_folder
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.files import atomic_file
 from chordae.core.workspace import Workspace
@@ -43,7 +44,7 @@ def any_workspace() -> Workspace:
         return Workspace.find()
     except NoWorkspaceError:
         if server_uri():
-            return Workspace(Path.cwd())
+            return Workspace(working_folder())
         raise
 
 

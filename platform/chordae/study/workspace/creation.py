@@ -40,7 +40,7 @@ def create_workspace(
     folder: Path,
     name: str,
     dataset: str,
-    source: Path | str | None,
+    source: Path | str | Table | None,
     labels: Sequence[str],
     preset: str,
     *,
@@ -49,7 +49,7 @@ def create_workspace(
     """Says, in lines, which of the data's columns the study takes."""
     pipeline = find_pipeline(name)
     check_dataset_name(pipeline, dataset)
-    if source is None and (dataset != MANIFEST or in_place):
+    if not isinstance(source, Path | str) and (dataset != MANIFEST or in_place):
         option = "--in-place" if in_place else f"--dataset {dataset}"
         raise InputError(f"{option} needs --data, the folder that holds it.")
     params = preset_params(pipeline, preset, dataset if source else SYNTHETIC)
@@ -89,12 +89,14 @@ def _all_or_nothing(folder: Path) -> Iterator[None]:
 
 
 def _fill_data(
-    workspace: Workspace, name: str, dataset: str, location: Path | str | None, in_place: bool
+    workspace: Workspace, name: str, dataset: str, location: Path | str | Table | None, in_place: bool
 ) -> Table:
     pipeline, target = find_pipeline(name), workspace.data(name)
     if location is None:
         pipeline.synthesise.load()(target)
         return read_dataset(pipeline, dataset, target).table
+    if isinstance(location, Table):
+        return _copied(workspace, read_dataset(pipeline, dataset, location).table, target)
     source = as_folder(workspace, name, location)
     table = read_dataset(pipeline, dataset, source).table
     if is_s3(location):
@@ -104,14 +106,19 @@ def _fill_data(
     elif dataset == MANIFEST and in_place:
         link_source(workspace, name, _self_contained(table), accept_changes=True)
     elif dataset == MANIFEST:
-        close_workspace(workspace, files_of_manifest(table, table.path.parent))
-        copy_manifest(table, target)
+        _copied(workspace, table, target)
     elif in_place or too_large_to_copy(source):
         link_source(workspace, name, source, accept_changes=True)
     else:
         close_workspace(workspace, files_in(source))
         copy_dataset(source, target)
     return table
+
+
+def _copied(workspace: Workspace, manifest: Table, target: Path) -> Table:
+    close_workspace(workspace, files_of_manifest(manifest, manifest.path.parent))
+    copy_manifest(manifest, target)
+    return manifest
 
 
 def _self_contained(manifest: Table) -> Path:

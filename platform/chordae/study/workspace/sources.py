@@ -29,13 +29,15 @@ def files_of_manifest(manifest: Table, folder: Path) -> Iterator[Path]:
             yield from files_of(folder / path)
 
 
-def files_of_cohort(source: Path) -> Iterator[Path]:
+def files_of_cohort(source: Path | Table) -> Iterator[Path]:
     """Of a data set's folder, or of a manifest."""
-    return files_in(source) if source.is_dir() else files_of_manifest(read_manifest(source), source.parent)
+    if isinstance(source, Path) and source.is_dir():
+        return files_in(source)
+    return files_of_manifest(table := read_manifest(source), table.path.parent)
 
 
 def copy_manifest(table: Table, target: Path) -> None:
-    """The manifest and the files that it lists. It is rewritten only if some lie outside its folder."""
+    """The manifest and the files that it lists. Its own file is rewritten only if some lie elsewhere."""
     folder, moved = table.path.parent, {}
     sources: dict[Path, Path] = {}
     table.refuse(table.text("path").isna(), "path", "every row needs a file")
@@ -50,7 +52,7 @@ def copy_manifest(table: Table, target: Path) -> None:
         if any(path != new for path, new in inside.items()):
             moved[str(table.text(column).name)] = paths.map(inside)
     _copy(sources)
-    if not moved:
+    if table.path.is_file() and not moved:
         compressed = table.path.suffix.lower() == ".gz"
         suffix = "".join(table.path.suffixes[-2:]) if compressed else table.path.suffix
         shutil.copyfile(table.path, target / f"manifest{suffix}")
