@@ -57,9 +57,9 @@ def _withhold_texts(context: AbstractDataContext) -> list[str]:
 
     def withheld(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: withheld(own) for key, own in value.items()}
+            return {key: withheld(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [withheld(own) for own in value]
+            return [withheld(item) for item in value]
         return f"chordaetext{texts.setdefault(value, len(texts)):06}" if isinstance(value, str) else value
 
     store = context.validation_results_store
@@ -68,7 +68,7 @@ def _withhold_texts(context: AbstractDataContext) -> list[str]:
     for each in outcome["results"]:
         rule = each["expectation_config"]
         rule["description"] = withheld(rule["description"])
-        rule["kwargs"] |= {name: withheld(own) for name, own in rule["kwargs"].items() if name in _NAMING}
+        rule["kwargs"] |= {name: withheld(item) for name, item in rule["kwargs"].items() if name in _NAMING}
         each |= {part: withheld(each[part]) for part in ("result", "exception_info")}
     store.set(key, ExpectationSuiteValidationResultSchema().load(outcome))
     # The suite's own page is not kept, and would be rendered from the texts.

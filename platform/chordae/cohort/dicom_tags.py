@@ -38,17 +38,17 @@ class Tags:
 
 def examinations_of(files: Sequence[Tags]) -> list[str | None]:
     """The accession number, or the study's UID where anonymising has given different visits one number."""
-    visits = defaultdict(set)
-    for own in files:
-        visits[own.keys.get("AccessionNumber")].add(
-            (own.patient, own.date or own.keys.get("StudyInstanceUID"))
+    seen_as = defaultdict(set)
+    for tags in files:
+        seen_as[tags.keys.get("AccessionNumber")].add(
+            (tags.patient, tags.date or tags.keys.get("StudyInstanceUID"))
         )
-    usable = {number for number, seen in visits.items() if number and len(seen) == 1}
+    usable = {number for number, seen in seen_as.items() if number and len(seen) == 1}
     return [
         number
-        if (number := own.keys.get("AccessionNumber")) in usable
-        else own.keys.get("StudyInstanceUID", number)
-        for own in files
+        if (number := tags.keys.get("AccessionNumber")) in usable
+        else tags.keys.get("StudyInstanceUID", number)
+        for tags in files
     ]
 
 

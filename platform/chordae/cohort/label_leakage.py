@@ -49,20 +49,14 @@ def _separates(values: pd.Series, positive: np.ndarray) -> bool:
     if positive.all() or not positive.any():
         return False
     as_levels = pd.Series(positive).groupby(values.to_numpy()).transform("mean").to_numpy()
+    pairs = positive.sum() * (~positive).sum()  # Mann and Whitney's U over this is the AUROC
     # Numbers are tried as levels too, since a diagnosis code separates without being ordered.
-    if _auroc(as_levels, positive) >= _AUROC:
+    test = stats.mannwhitneyu(as_levels[positive], as_levels[~positive], method="asymptotic")
+    if test.statistic / pairs >= _AUROC:
         counts = pd.crosstab(values.to_numpy(), positive)
         if stats.chi2_contingency(counts).pvalue < _SIGNIFICANCE:
             return True
     if not pd.api.types.is_numeric_dtype(values):
         return False
-    numbers = values.to_numpy()
-    return bool(
-        abs(_auroc(numbers, positive) - 0.5) >= _AUROC - 0.5
-        and stats.mannwhitneyu(numbers[positive], numbers[~positive]).pvalue < _SIGNIFICANCE
-    )
-
-
-def _auroc(score: np.ndarray, positive: np.ndarray) -> float:
-    wins = stats.mannwhitneyu(score[positive], score[~positive], method="asymptotic").statistic
-    return wins / (positive.sum() * (~positive).sum())
+    test = stats.mannwhitneyu(values[positive], values[~positive])
+    return bool(abs(test.statistic / pairs - 0.5) >= _AUROC - 0.5 and test.pvalue < _SIGNIFICANCE)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from chordae.core.errors import InputError, require_format
+from chordae.core.files import atomic_file
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 
@@ -37,9 +38,8 @@ class Ledger:
             # A lineage vouches that nothing which was once in development is held out now.
             intact = parent._recording_splits().items() <= self._recording_splits().items()
             saved = replace(self, lineage=[*self.lineage, dvc_hash(path)] if intact else [])
-        draft = path.with_suffix(".draft")
-        draft.write_text(saved._text())
-        draft.replace(path)
+        with atomic_file(path) as draft:
+            draft.write_text(saved._text())
 
     def _text(self) -> str:
         return json.dumps({"format": FORMAT, **vars(self)}, indent=1, sort_keys=True)

@@ -10,10 +10,14 @@ from chordae.core.params import Strict
 
 
 class Link(Strict):
-    days: NonNegativeInt = 365  # the window's last day belongs to it
-    direction: Literal["after", "before", "either"] = "after"  # when the label was found, from the recording
-    one_a_patient: bool = True  # keep only each patient's latest linked recording
-    calendar_days: bool = True  # two systems' clocks never agree, so the same day is within any window
+    days: NonNegativeInt = 365
+    """The length of the window. Its last day belongs to it."""
+    direction: Literal["after", "before", "either"] = "after"
+    """When the label may have been found, counted from the recording."""
+    one_a_patient: bool = True
+    """Keep only each patient's latest linked recording."""
+    calendar_days: bool = True
+    """Count whole days, so that the same day is within any window: two systems' clocks never agree."""
 
 
 # Ties go to the later label, and then to the lowest identifier: the shorter first, so that 9 comes before 10.

@@ -10,16 +10,26 @@ from chordae.core.params import Share, Strict
 
 
 class Split(Strict):
+    """Who is held out, and the development folds. A patient's split never changes once it is drawn."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     by: Literal["patient", "time", "site"] = "patient"
+    """Hold out patients at random within each class, all from a date on, or all from some sites."""
     test_share: Share = 0.2
-    gate_share: Share = 0.3  # of the patients who arrive once the study retrains
+    """The share of patients that a split by patient holds out."""
+    gate_share: Share = 0.3
+    """The share of new patients that is kept for the gate, once the study has a registered version."""
     test_from: date | None = None
+    """The first day of the held-out period, in quotes. Null unless the split is by time."""
     site_column: str | None = None
+    """The covariate that names the site. Null unless the split is by site."""
     test_sites: tuple[str, ...] = ()
+    """The sites that a split by site holds out."""
     folds: Annotated[int, Field(ge=2, le=20)] = 5
+    """The number of development folds."""
     seed: NonNegativeInt = 0
+    """Sets the order in which patients are drawn into splits and folds."""
 
     @rule(mode="after")
     def _settings_match_the_rule(self) -> Self:

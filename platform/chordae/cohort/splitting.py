@@ -14,7 +14,10 @@ from chordae.core.errors import InputError, first_few
 
 
 def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[str], rule: Split) -> Ledger:
-    """`rows` are the manifest's, with each file's `sha256`. A `split` in them comes before the rule."""
+    """`rows` are the manifest's, with each file's `sha256`. A `split` in them comes before the rule.
+
+    `labels` name the columns to stratify by, which hold 0 and 1, or categories.
+    """
     settings = rule.model_dump(mode="json")
     ledger = ledger or Ledger(settings, {}, {}, {})
     drawn_with = Split(**ledger.rule).model_dump(mode="json")  # a later parameter takes its default
@@ -27,25 +30,25 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
     ledger = _with_recordings(ledger, rows)
     splits = _stated_splits(rows, ledger) | ledger.splits
     strata = _strata(rows, labels)
-    newcomers = rows[~rows["patient_id"].isin(list(splits))]
+    new_rows = rows[~rows["patient_id"].isin(list(splits))]
     owed = ledger.owed_to_gate
     if owed is not None:
-        gated, owed = _draw_gate(_open_to_gate(newcomers, rows, rule), owed, strata, rule.gate_share)
+        gated, owed = _draw_gate(_open_to_gate(new_rows, rows, rule), owed, strata, rule.gate_share)
         splits |= dict.fromkeys(gated, GATE)
-        newcomers = newcomers[~newcomers["patient_id"].isin(gated)]
+        new_rows = new_rows[~new_rows["patient_id"].isin(gated)]
     if rule.by == "patient":
-        splits |= _draw_splits(_shuffled(newcomers["patient_id"], rule.seed), splits, strata, rule.test_share)
+        splits |= _draw_splits(_shuffled(new_rows["patient_id"], rule.seed), splits, strata, rule.test_share)
     else:
-        held_out = _held_out(newcomers, rows, rule).groupby(newcomers["patient_id"].to_numpy()).any()
+        held_out = _held_out(new_rows, rows, rule).groupby(new_rows["patient_id"].to_numpy()).any()
         splits |= {patient: TEST if is_held else DEVELOPMENT for patient, is_held in held_out.items()}
     folds = ledger.folds if rule.folds == ledger.rule["folds"] else {}
     validation = rows["patient_id"][rows["split"] == VALIDATION]
     if len(validation):
         _require_same_validation(rows, folds)
     folds = dict.fromkeys(validation, 0) | folds
-    undealt = (patient for patient in strata if splits[patient] == DEVELOPMENT and patient not in folds)
+    unassigned = (patient for patient in strata if splits[patient] == DEVELOPMENT and patient not in folds)
     open_folds = range(1 if len(validation) else 0, rule.folds)
-    folds |= _deal_folds(_shuffled(undealt, rule.seed), folds, strata, open_folds)
+    folds |= _assign_folds(_shuffled(unassigned, rule.seed), folds, strata, open_folds)
     return replace(ledger, rule=settings, splits=splits, folds=folds, owed_to_gate=owed)
 
 
@@ -111,20 +114,20 @@ def _shuffled(patients: Iterable[str], seed: int) -> list[str]:
     return sorted(set(patients), key=lambda patient: hashlib.sha256(f"{seed}:{patient}".encode()).digest())
 
 
-def _open_to_gate(newcomers: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> list[str]:
-    """A held-out site must decide nothing. A held-out period takes in every newcomer, so it has to share."""
-    patients = set(newcomers["patient_id"])
+def _open_to_gate(new_rows: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> list[str]:
+    """A held-out site must decide nothing. A held-out period has every new patient, so it must share."""
+    patients = set(new_rows["patient_id"])
     if rule.by == "site":
-        patients -= set(newcomers["patient_id"][_held_out(newcomers, rows, rule)])
+        patients -= set(new_rows["patient_id"][_held_out(new_rows, rows, rule)])
     return _shuffled(patients, rule.seed)
 
 
 def _draw_gate(
-    newcomers: list[str], owed: dict[str, float], strata: dict[str, str], share: float
+    patients: list[str], owed: dict[str, float], strata: dict[str, str], share: float
 ) -> tuple[list[str], dict[str, float]]:
     """What is owed is carried over, so that patients who arrive one at a time give the same share."""
     gated, owed = [], dict(owed)
-    for patient in newcomers:
+    for patient in patients:
         due = owed.get(strata[patient], 0) + share
         owed[strata[patient]] = round(due - (due >= 0.5), 9)
         if due >= 0.5:
@@ -133,12 +136,12 @@ def _draw_gate(
 
 
 def _draw_splits(
-    newcomers: list[str], known: dict[str, str], strata: dict[str, str], share: float
+    patients: list[str], known: dict[str, str], strata: dict[str, str], share: float
 ) -> dict[str, str]:
     sizes = Counter(strata[patient] for patient in strata if known.get(patient) in (DEVELOPMENT, TEST))
     held = Counter(strata[patient] for patient in strata if known.get(patient) == TEST)
     drawn = {}
-    for patient in newcomers:
+    for patient in patients:
         stratum = strata[patient]
         sizes[stratum] += 1
         is_test = held[stratum] + 0.5 <= share * sizes[stratum]
@@ -147,12 +150,12 @@ def _draw_splits(
     return drawn
 
 
-def _held_out(newcomers: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> pd.Series:
+def _held_out(new_rows: pd.DataFrame, rows: pd.DataFrame, rule: Split) -> pd.Series:
     """The rows of the held-out period or site. One such row takes its patient to the test split."""
     column = rule.site_column or "acquired_at"
-    values = newcomers[column]
+    values = new_rows[column]
     unknown = (
-        values.isna() if rule.by == "time" else values.groupby(newcomers["exam_id"]).transform("count") == 0
+        values.isna() if rule.by == "time" else values.groupby(new_rows["exam_id"]).transform("count") == 0
     )
     if unknown.any():
         where = first_few(dict.fromkeys(values.index[unknown]))
@@ -179,17 +182,17 @@ def _site_name(site: object) -> str:
     return str(int(name)) if name.isdecimal() else name
 
 
-def _deal_folds(
+def _assign_folds(
     patients: list[str], known: dict[str, int], strata: dict[str, str], open_folds: range
 ) -> dict[str, int]:
     """Each patient joins the fold with the fewest of their stratum, and then the fewest in all."""
     of_stratum = Counter((strata[patient], fold) for patient, fold in known.items() if patient in strata)
     sizes = Counter(fold for patient, fold in known.items() if patient in strata)
-    dealt = {}
+    assigned = {}
     for patient in sorted(patients, key=strata.__getitem__):
         stratum = strata[patient]
         _, _, fold = min((of_stratum[stratum, fold], sizes[fold], fold) for fold in open_folds)
         of_stratum[stratum, fold] += 1
         sizes[fold] += 1
-        dealt[patient] = fold
-    return dealt
+        assigned[patient] = fold
+    return assigned

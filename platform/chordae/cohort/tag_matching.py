@@ -15,26 +15,28 @@ def keys_from_tags(
     tags: Mapping[PurePosixPath, Tags | None], keys: Collection[str], column: str, source: str | None
 ) -> KeySource | None:
     """The tag that the table's keys are values of, if any. The column's name settles a doubt."""
-    readings = [
+    candidates = [
         KeySource(
             word,
             f"the DICOM tag {tag}",
-            [canonical_key(own.keys[tag]) if own and tag in own.keys else None for own in tags.values()],
+            [canonical_key(file.keys[tag]) if file and tag in file.keys else None for file in tags.values()],
         )
         for word, named in KEY_TAGS.items()
         for tag in named
         if source in (None, word)
     ]
     # Patient 1001 may be another patient's accession 1001, so a column's own word rules the others out.
-    named_so = [reading for reading in readings if reading.source in column.casefold()]
-    matching = [reading for reading in named_so or readings if any(key in keys for key in reading.keys)]
-    outcomes = {tuple(key if key in keys else None for key in reading.keys) for reading in matching}
+    named_so = [candidate for candidate in candidates if candidate.source in column.casefold()]
+    matching = [
+        candidate for candidate in named_so or candidates if any(key in keys for key in candidate.keys)
+    ]
+    outcomes = {tuple(key if key in keys else None for key in candidate.keys) for candidate in matching}
     if len(outcomes) > 1:
         raise InputError(
             f"values of the column {column!r} match both {matching[0].description} and "
             f"{matching[-1].description}. Choose with --match patient, accession or study."
         )
-    return next(iter(matching or (readings if source else ())), None)
+    return next(iter(matching or (candidates if source else ())), None)
 
 
 def columns_from_tags(
@@ -46,7 +48,7 @@ def columns_from_tags(
         values = pd.Series(tagged, matched.frame.index, dtype="str")
         return matched.text(name).where(matched.text(name).notna(), values) if matched.find(name) else values
 
-    tagged = pd.Series([own.patient for own in tags], matched.frame.index, dtype="str")
+    tagged = pd.Series([file.patient for file in tags], matched.frame.index, dtype="str")
     shared = tagged.groupby(level=0).transform("nunique") > 1
     matched.refuse(shared, key, "files of several patients carry this number")
     # The table may hold pseudonyms, but a row that has none must not take the real identifier.
@@ -57,8 +59,8 @@ def columns_from_tags(
     columns = {
         "patient_id": patients,
         "exam_id": examinations.where(examinations.notna(), patients),
-        "view": column("view", [own.view for own in tags]),
+        "view": column("view", [file.view for file in tags]),
     }
     if not matched.find("acquired_at"):
-        columns["acquired_at"] = column("acquired_at", [own.date for own in tags])
+        columns["acquired_at"] = column("acquired_at", [file.date for file in tags])
     return {name: values.tolist() for name, values in columns.items()}

@@ -1,1 +1,1 @@
-"""Reading videos and stills, exactly or not at all."""
+"""Reads videos, stills and ECGs, exactly or not at all. `formats.py` says how to add a format."""

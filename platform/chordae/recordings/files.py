@@ -1,4 +1,4 @@
-"""What is done alike to every kind of recording: pictures, ECGs and rows of arrays."""
+"""The files, the hash and the facts of any recording: a picture, an ECG or a row of an array."""
 
 import hashlib
 from contextlib import suppress
@@ -7,14 +7,15 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from chordae.recordings.array_rows import array_file_of, read_row
-from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
+from chordae.recordings.ecg.reading import ECG_SUFFIXES, is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
+from chordae.recordings.formats import FORMATS
 from chordae.recordings.pictures.grey_frames import orientation_of
 from chordae.recordings.pictures.metaimage import pixel_files
-from chordae.recordings.reading import SUFFIXES, is_dicom, picture_hash, probe
+from chordae.recordings.reading import is_dicom, picture_hash, probe
 from chordae.recordings.recording import UnreadableRecordingError
 
-RECORDING_SUFFIXES = SUFFIXES | {".hea", ".xml"}
+RECORDING_SUFFIXES = {suffix for known in FORMATS for suffix in known.suffixes} | {*ECG_SUFFIXES}
 _XML_PROLOGUE_BYTES = 2**16  # an export may hold its whole DTD before the first element
 
 

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class PackedRecording:
-    luggage: TaskFiles
+    files: TaskFiles
     name: str
 
     @classmethod
@@ -37,7 +37,7 @@ class PackedRecording:
 
     @contextmanager
     def opened(self) -> Iterator[Path]:
-        with self.luggage.opened() as folder:
+        with self.files.opened() as folder:
             yield folder / self.name
 
 

@@ -1,22 +1,16 @@
 """Read a video or a still. A file's content decides its format, not its name."""
 
 import hashlib
-import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from chordae.core.hashing import file_hash
+from chordae.recordings.formats import DICOM, FORMATS, SIGNATURE_BYTES
 from chordae.recordings.pictures import metaimage
-from chordae.recordings.pictures.dicom import open_dicom
-from chordae.recordings.pictures.nifti import open_nifti
-from chordae.recordings.pictures.still import open_jpeg, open_png
-from chordae.recordings.pictures.video import open_avi, open_mp4
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     MAX_FILE_BYTES,
@@ -27,53 +21,19 @@ from chordae.recordings.recording import (
     bytes_at,
 )
 
-__all__ = [
-    "SUFFIXES",
-    "RecordingFacts",
-    "UnreadableRecordingError",
-    "evenly_spaced",
-    "is_dicom",
-    "open_recording",
-    "picture_hash",
-    "probe",
-    "read_frames",
-]
-
-
-@dataclass(frozen=True)
-class _Format:
-    name: str
-    suffixes: tuple[str, ...]
-    signature: bytes  # a regular expression over the start of the file
-    open: Callable[[BinaryIO], AbstractContextManager[Recording]]
-
-
-_DICOM = _Format("DICOM", (".dcm", ".dicom"), rb".{128}DICM", open_dicom)
-_FORMATS = (
-    _DICOM,  # first, since its preamble may be another format's header
-    _Format("MP4", (".mp4",), rb"....(ftyp|moov|mdat|free|wide)", open_mp4),
-    _Format("AVI", (".avi",), rb"RIFF....AVI ", open_avi),
-    _Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", open_png),
-    _Format("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", open_jpeg),
-    _Format("NIfTI", (".nii",), rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c|....n\+2", open_nifti),
-    _Format("MetaImage", (".mhd", ".mha"), metaimage.SIGNATURE, metaimage.open_metaimage),
-)
-_SIGNATURE_BYTES = 256
-SUFFIXES = frozenset(suffix for known in _FORMATS for suffix in known.suffixes)
-
 
 def is_dicom(path: Path) -> bool:
     try:
         with _opened(path) as file:
-            return bool(re.match(_DICOM.signature, file.read(_SIGNATURE_BYTES), re.DOTALL))
+            return DICOM.matches(file.read(SIGNATURE_BYTES))
     except UnreadableRecordingError:
         return False
 
 
 def picture_hash(path: Path) -> str:
     """Of the file, and of the pixels that it may keep in another."""
-    own, *others = map(file_hash, (path, *metaimage.pixel_files(path)))
-    return hashlib.sha256("".join([own, *others]).encode()).hexdigest() if others else own
+    leading, *others = map(file_hash, (path, *metaimage.pixel_files(path)))
+    return hashlib.sha256("".join([leading, *others]).encode()).hexdigest() if others else leading
 
 
 def probe(path: Path) -> RecordingFacts:
@@ -109,14 +69,14 @@ def evenly_spaced(total: int, count: int) -> list[int]:
 @contextmanager
 def open_recording(path: Path) -> Iterator[Recording]:
     with _opened(path) as file:
-        start = bytes_at(file, 0, _SIGNATURE_BYTES)
+        start = bytes_at(file, 0, SIGNATURE_BYTES)
         if not start:
             raise UnreadableRecordingError("empty file")
         if file.size > MAX_FILE_BYTES:
             raise UnreadableRecordingError(f"a file of more than {MAX_FILE_BYTES // 2**30} GiB")
-        found = next((known for known in _FORMATS if re.match(known.signature, start, re.DOTALL)), None)
+        found = next((known for known in FORMATS if known.matches(start)), None)
         if found is None:
-            *names, last = (known.name for known in _FORMATS)
+            *names, last = (known.name for known in FORMATS)
             raise UnreadableRecordingError(f"not a {', '.join(names)} or {last} file")
         with found.open(file) as recording:
             yield recording

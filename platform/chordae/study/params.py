@@ -20,12 +20,21 @@ from chordae.training.search.space import Choice, Dimension, Settings, flatten, 
 
 
 class Evaluation(Strict):
+    """What the report adds to the headline figures."""
+
     by: tuple[str, ...] = ()
+    """Covariates that define subgroups."""
     contrasts: tuple[tuple[str, str], ...] = ()
-    targets: dict[str, ScreeningTarget] = Field(default_factory=dict)  # by binary label
-    readers: str | None = None  # a table of readers' calls, in the study's data folder
+    """Pairs of variants, each tested once on the test split."""
+    targets: dict[str, ScreeningTarget] = Field(default_factory=dict)
+    """A screening target by binary label: `who-tuberculosis`, or a `sensitivity` and a `specificity`."""
+    readers: str | None = None
+    """A table of `exam_id, reader, call` for the first label, in `data/<study>/`. The readers are compared
+    with the model on the test split. Null compares none."""
     bootstrap: Annotated[int, Field(ge=100, le=1_000_000)] = 2000
+    """The number of resamples of patients behind each interval."""
     seed: NonNegativeInt = 0
+    """The seed of those resamples."""
 
 
 @dataclass(frozen=True)
@@ -84,9 +93,9 @@ class Study:
         found = {}
         for recipe in self.all_candidates():
             if self.pretrain and recipe.pretext and recipe.pretext not in found:
-                own = self.pretrain.model_dump(include=set(Pretraining.model_fields))
+                changes = self.pretrain.model_dump(include=set(Pretraining.model_fields))
                 patience = recipe.train.patience and self.pretrain.epochs
-                train = recipe.train.model_dump() | own | {"schedule": "cosine", "patience": patience}
+                train = recipe.train.model_dump() | changes | {"schedule": "cosine", "patience": patience}
                 found[recipe.pretext] = Recipe(self.pretrain.task(recipe.model), Training(**train))
         return found
 
@@ -99,7 +108,10 @@ class Study:
             "train": recipe.train,
         }
         values = flatten(
-            {name: own.model_dump(mode="json", exclude_unset=not unstated) for name, own in sections.items()}
+            {
+                name: part.model_dump(mode="json", exclude_unset=not unstated)
+                for name, part in sections.items()
+            }
         )
         values |= flatten({"space": self.space, "variants": self.variants})
         return {key: str(value) for key, value in sorted(values.items())}

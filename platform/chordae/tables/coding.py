@@ -1,4 +1,4 @@
-"""What a user declares about covariates, where their cells alone leave a doubt."""
+"""What a user declares about covariates, where their cells alone are ambiguous."""
 
 import re
 from collections.abc import Sequence
@@ -20,13 +20,16 @@ def _as_code(entry: float | str) -> float | str:
     return entry if column else float(number)
 
 
-Code = Annotated[float | str, AfterValidator(_as_code)]  # -99 in every covariate, or `bmi=-99` in one
+Code = Annotated[float | str, AfterValidator(_as_code)]
 
 
 class Coding(Strict):
     missing_codes: tuple[Code, ...] = ()
-    true_values: tuple[Code, ...] = ()  # numbers that only look like such codes
+    """Numbers that stand for a missing covariate: `-99` in every one, or `bmi=-99` in one."""
+    true_values: tuple[Code, ...] = ()
+    """Numbers that only look like codes for a missing value, in the same form."""
     kinds: dict[str, Kind] = Field(default_factory=dict)
+    """`number` or `category` by covariate, in place of what its name and cells suggest."""
 
     def updated(self, other: "Coding") -> Self:
         return self.model_copy(

@@ -33,7 +33,7 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
             if head and (declared := re.match(r'"?sep=(.)', head[0], re.IGNORECASE)):
                 separator, head[0] = declared[1], "\n"
             else:
-                separator = max(_SEPARATORS, key=lambda candidate: _merit(head, candidate, required))
+                separator = max(_SEPARATORS, key=lambda candidate: _fit_of(head, candidate, required))
             with opener(path, "rb") as raw:
                 _check_extent(path, raw, separator)
             frame = frame_from_rows(path, _rows(path, chain(head, lines), separator), required, pad=False)
@@ -94,7 +94,7 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
         raise InputError(f"{path}, row {number}: a double quote is not closed, or {other}.") from None
 
 
-def _merit(lines: Sequence[str], separator: str, required: Sequence[str]) -> tuple[int, ...]:
+def _fit_of(lines: Sequence[str], separator: str, required: Sequence[str]) -> tuple[int, ...]:
     """How well a separator explains the first lines; larger is better."""
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))

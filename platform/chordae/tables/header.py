@@ -32,8 +32,8 @@ def count_required(row: Row, required: Sequence[str]) -> int:
 def find_header(head: Sequence[Row], required: Sequence[str]) -> int:
     """The position of the first row with the most required names that is too full to be a title."""
     widest = max(map(count_filled, head))
-    merits = [(count_required(row, required), _is_full(row, widest)) for row in head]
-    return merits.index(max(merits))
+    ranks = [(count_required(row, required), _is_full(row, widest)) for row in head]
+    return ranks.index(max(ranks))
 
 
 def check_header(path: Path, head: Sequence[Row], position: int) -> None:

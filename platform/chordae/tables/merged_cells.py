@@ -53,7 +53,7 @@ def _filled(
             size += len(value) * len(columns) * (min(bottom, layout.last_row) - number + 1)
             check_size(path, unpacked_bytes=size)
             covered |= dict.fromkeys(columns, (value, bottom))
-        covered = {column: own for column, own in covered.items() if own[1] >= number}
+        covered = {column: cover for column, cover in covered.items() if cover[1] >= number}
         cells = list(row)
         # A row with nothing of its own only makes the one above it taller.
         if covered and count_filled(row):

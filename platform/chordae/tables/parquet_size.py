@@ -21,8 +21,8 @@ def unpacked_size(path: Path, metadata: pq.FileMetaData) -> int:
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
     rows = max(metadata.num_rows, sum(group.num_rows for group in groups))
     chunks = [
-        (group, metadata.schema.column(column), own.column(column))
-        for group, own in enumerate(groups)
+        (group, metadata.schema.column(column), stored.column(column))
+        for group, stored in enumerate(groups)
         for column in range(metadata.num_columns)
     ]
     values = sum(chunk.num_values for *_, chunk in chunks)
@@ -52,7 +52,7 @@ def unpacked_size(path: Path, metadata: pq.FileMetaData) -> int:
                     check_size(path, unpacked_bytes=size)
             elif chunk.has_dictionary_page:
                 found = packed.read_row_group(group, [column.path], use_threads=False)
-                size += sum(_text_bytes(part) for own in found.columns for part in own.chunks)
+                size += sum(_text_bytes(part) for array in found.columns for part in array.chunks)
             else:
                 size += chunk.total_uncompressed_size
             check_size(path, unpacked_bytes=size)

@@ -1,4 +1,4 @@
-"""Chooses each label's task, from `--label COLUMN[:KIND]` or from the column's values."""
+"""Chooses each label's task, by `--label COLUMN[:KIND]` or by the column's values, and checks the choice."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 from chordae.core.errors import InputError
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
-from chordae.tasks.data import declare, implied_kind
-from chordae.tasks.labels import Labels
-from chordae.tasks.manifest import file_label_kinds
+from chordae.tasks.data import Data, declare, implied_kind, require_distinct
+from chordae.tasks.labels import FileLabels, Labels, file_label_kinds
 from chordae.tasks.task import TASKS
 
 
@@ -44,3 +43,15 @@ def infer_kind(table: Table, column: str) -> str:
         choices = " or ".join(f"--label {column}:{kind}" for kind in kinds)
         raise InputError(f"{table.path}: say what kind of label {column!r} is, with {choices}.")
     return kinds[0] if kinds else implied_kind()
+
+
+def check_labels(data: Data) -> None:
+    """Raise a ValueError if the `data` section breaks a rule of one of its tasks."""
+    for target in data.targets:
+        labels, subject = Labels.of(target), f"{target.name!r} has the task {target.kind}"
+        if isinstance(labels, FileLabels):
+            if target.name in data.tasks:
+                raise ValueError(f"{subject}, which reads files and not a column.")
+            require_distinct(data.covariates, labels.reserved_columns)
+        if labels.has_classes != bool(target.classes):
+            raise ValueError(f"{subject}, which {'needs' if labels.has_classes else 'takes no'} classes.")

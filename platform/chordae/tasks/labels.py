@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.cohort.manifest import Manifest
 from chordae.tables.table import Table
-from chordae.tasks.task import TaskPart
+from chordae.tasks.task import TASKS, TaskPart
 
 if TYPE_CHECKING:  # Great Expectations takes seconds to import, so a task imports it inside its checks
     from chordae.cohort.validation import Check
@@ -90,3 +90,7 @@ class FileLabels(Labels):
 
     def summary(self, examinations: pd.DataFrame) -> None:
         return None
+
+
+def file_label_kinds() -> dict[str, type[FileLabels]]:
+    return {kind: labels for kind in TASKS if issubclass(labels := Labels.for_kind(kind), FileLabels)}

@@ -10,9 +10,8 @@ from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest, file_paths, standard_columns
 from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
-from chordae.tasks.data import Data, require_distinct
-from chordae.tasks.labels import FileLabels, Labels
-from chordae.tasks.task import TASKS
+from chordae.tasks.data import Data
+from chordae.tasks.labels import FileLabels, Labels, file_label_kinds
 
 
 def examine_manifest(
@@ -70,23 +69,6 @@ def file_columns(table: Table) -> dict[str, pd.Series]:
     """The paths of recordings, and of any files of labels."""
     columns = ("path", *(labels.path_column(table) for labels in file_label_kinds().values()))
     return {column: file_paths(table, column) for column in columns if column}
-
-
-def file_label_kinds() -> dict[str, type[FileLabels]]:
-    return {kind: labels for kind in TASKS if issubclass(labels := Labels.for_kind(kind), FileLabels)}
-
-
-def check_labels(data: Data) -> None:
-    """Raise a ValueError if the `data` section breaks a rule of one of its tasks."""
-    require_distinct(data.covariates, reserved_columns(data))
-    for target in data.targets:
-        labels, subject = Labels.of(target), f"{target.name!r} has the task {target.kind}"
-        if isinstance(labels, FileLabels) and target.name in data.labels:
-            raise ValueError(f"{subject}, which reads files and not a column.")
-        if labels.has_classes != bool(target.classes):
-            raise ValueError(
-                f"{subject}, which {'needs' if labels.has_classes else 'takes no'} data.classes."
-            )
 
 
 def _in_files(data: Data) -> list[FileLabels]:

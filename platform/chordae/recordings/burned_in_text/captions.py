@@ -10,7 +10,7 @@ import numpy as np
 from chordae.recordings.burned_in_text.morphology import Components, closed, dilated, spread
 
 _FAINTEST_EDGE = 12  # grey levels
-_SHORTEST_LINE = 7  # in reaches
+_SHORTEST_LINE = 7  # in radii
 _TALLEST_LINE, _MARGIN = 1 / 10, 1 / 8  # of the height. The margins are the header and the footer
 _GAP = 0.3  # the least share by which the ink fades between letters
 
@@ -26,13 +26,13 @@ class _Limits(NamedTuple):
 _LENIENT, _STRICT = _Limits(0.4, 8, 0.35, 0.45), _Limits(0.58, 10, 0.22, 0.7)
 
 
-def find_captions(grey: np.ndarray, reach: int) -> np.ndarray:
+def find_captions(grey: np.ndarray, radius: int) -> np.ndarray:
     """Bool (height, width): a box around each line."""
     across = spread(grey, 0, 1)  # along rows alone, so that a banner's border and shading count for nothing
-    edges = across > np.maximum(dilated(across, reach, reach) // 3, _FAINTEST_EDGE)
-    lines = Components(closed(edges, 0, 2 * reach))
+    edges = across > np.maximum(dilated(across, radius, radius) // 3, _FAINTEST_EDGE)
+    lines = Components(closed(edges, 0, 2 * radius))
     fits = (lines.height >= 3) & (lines.height <= _TALLEST_LINE * len(grey))
-    fits &= lines.width >= np.maximum(1.5 * lines.height, _SHORTEST_LINE * reach)
+    fits &= lines.width >= np.maximum(1.5 * lines.height, _SHORTEST_LINE * radius)
     in_a_margin = np.minimum(lines.bottom, len(grey) - lines.top) <= _MARGIN * len(grey)
     lenient = in_a_margin & (lines.top > 0) & (lines.bottom < len(grey))
     captions = np.zeros_like(edges)

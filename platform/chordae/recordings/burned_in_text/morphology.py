@@ -51,9 +51,9 @@ def spread(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return dilated(image, rows, columns) - eroded(image, rows, columns)
 
 
-def density(mask: np.ndarray, reach: int) -> np.ndarray:
-    """The share that is set within this reach of each pixel, in 255ths."""
-    return np.asarray(Image.fromarray(mask * np.uint8(255)).filter(ImageFilter.BoxBlur(reach)))
+def density(mask: np.ndarray, radius: int) -> np.ndarray:
+    """The share that is set within this radius of each pixel, in 255ths."""
+    return np.asarray(Image.fromarray(mask * np.uint8(255)).filter(ImageFilter.BoxBlur(radius)))
 
 
 def run_starts(mask: np.ndarray) -> np.ndarray:
@@ -61,11 +61,11 @@ def run_starts(mask: np.ndarray) -> np.ndarray:
     return mask & ~np.pad(mask, ((0, 0), (1, 0)))[:, :-1]
 
 
-def _filtered(extreme: np.ufunc, image: np.ndarray, reach: int) -> np.ndarray:
-    """Along the first axis. Each pass more than doubles the reach."""
+def _filtered(extreme: np.ufunc, image: np.ndarray, radius: int) -> np.ndarray:
+    """Along the first axis. Each pass more than doubles the radius."""
     done = 0
-    while done < reach:
-        step = min(done + 1, reach - done)
+    while done < radius:
+        step = min(done + 1, radius - done)
         before, image = image, image.copy("K")
         extreme(image[step:], before[:-step], out=image[step:])
         extreme(image[:-step], before[step:], out=image[:-step])

@@ -10,21 +10,21 @@ _MOST_COLOURS = 4
 _FLAT, _NOISE, _STEP = 2, 4, 10
 
 
-def without_panels(grey: np.ndarray, steady: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+def without_panels(grey: np.ndarray, steady: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
     """The picture with its panels black and their text bright, and a mask of its banners and side bars."""
     run = max(grey.shape[1] // 16, 6)
     seeds = (spread(grey, 1, run) <= _FLAT) & (grey > 2 * _NOISE) & steady
-    seeds[2 * reach : -2 * reach, 2 * reach + run : -2 * reach - run] = False
+    seeds[2 * radius : -2 * radius, 2 * radius + run : -2 * radius - run] = False
     cleared, banners = grey.copy(), np.zeros_like(seeds)
     for _ in range(_MOST_COLOURS):
-        if np.count_nonzero(seeds) < reach * run:
+        if np.count_nonzero(seeds) < radius * run:
             break
         level = np.bincount(grey[seeds]).argmax().astype(np.uint8)
         distance = np.maximum(grey, level) - np.minimum(grey, level)
         parts = Components(opened(distance <= _NOISE, 1, 1))
         # Smooth tissue passes through a grey. A panel stays at it.
         is_panel = (parts.count(seeds) > 0) & (parts.count(distance <= 1) > 0.55 * parts.area)
-        with_text = closed(parts.pixels(is_panel), 4 * reach, 4 * reach)
+        with_text = closed(parts.pixels(is_panel), 4 * radius, 4 * radius)
         np.copyto(cleared, distance * (distance > _NOISE), where=with_text)
         for part in np.flatnonzero(is_panel & (level > 2 * _STEP)):
             # Text may cut a banner into several parts.

@@ -37,16 +37,16 @@ def find_scan(frames: np.ndarray, region: Box | None = None) -> Scan:
     frames = _without_blanks(frames)
     brightest, darkest = frames.max(axis=0), frames.min(axis=0)
     grey, lasting = luma(brightest), luma(darkest)
-    reach = max(2, round(min(grey.shape) * _THICKEST_STROKE / 2))
+    radius = max(2, round(min(grey.shape) * _THICKEST_STROKE / 2))
     black = int(np.percentile(grey[::2, ::2], 2, method="lower"))
     level, change = np.maximum(grey, black) - np.uint8(black), grey - lasting
 
-    words = find_words(darkest, reach) | find_captions(lasting, reach)
+    words = find_words(darkest, radius) | find_captions(lasting, radius)
     if len(frames) > 1:  # a clock, or a name that only some frames show
-        words |= find_captions(grey, reach)
-    cleared, banners = without_panels(level, change <= ABOVE_BLACK, reach)
+        words |= find_captions(grey, radius)
+    cleared, banners = without_panels(level, change <= ABOVE_BLACK, radius)
     outside = _outside(region, grey.shape)
-    pixels = describe_pixels(cleared * ~(banners | outside), change, words, coloured(brightest), reach)
+    pixels = describe_pixels(cleared * ~(banners | outside), change, words, coloured(brightest), radius)
     body, bars = thick_parts(pixels)
     echoes, marks, loose_words = thin_parts(pixels, body, words | banners | bars)
     drawn = marks | outside & (level >= CONTRAST)
@@ -59,10 +59,10 @@ def _sector(pixels: Pixels, body: np.ndarray, echoes: np.ndarray, drawn: np.ndar
     """The whole picture, unless something is drawn beside the tissue."""
     if not body.any() and drawn.sum() > 3 * echoes.sum():  # those lines are the rules of a table
         return body
-    reach, sector = pixels.reach, _convex_hull(body | echoes)
+    radius, sector = pixels.radius, _convex_hull(body | echoes)
     # The opening that finds the body rounds its corners, such as the apex.
-    sector |= pixels.lit & dilated(body, 2 * reach, 2 * reach) & ~dilated(drawn, 2 * reach, 2 * reach)
-    return sector if (drawn & ~dilated(sector, reach, reach)).any() else np.ones_like(sector)
+    sector |= pixels.lit & dilated(body, 2 * radius, 2 * radius) & ~dilated(drawn, 2 * radius, 2 * radius)
+    return sector if (drawn & ~dilated(sector, radius, radius)).any() else np.ones_like(sector)
 
 
 def _without_blanks(frames: np.ndarray) -> np.ndarray:

@@ -38,16 +38,16 @@ class Pixels:
     any_edge: np.ndarray
     moving: np.ndarray
     coloured: np.ndarray
-    reach: int  # half of the thickest stroke
+    radius: int  # half of the thickest stroke
 
 
 def describe_pixels(
-    level: np.ndarray, change: np.ndarray, words: np.ndarray, colour: np.ndarray, reach: int
+    level: np.ndarray, change: np.ndarray, words: np.ndarray, colour: np.ndarray, radius: int
 ) -> Pixels:
-    peak = dilated(level, reach, reach)
+    peak = dilated(level, radius, radius)
     bright = (level > peak // 2) & (peak >= CONTRAST)
     lit = (level > ABOVE_BLACK) & (level > peak // 8)
-    lit |= density(lit, 2 * reach) > 200  # speckle has black grains, but far fewer than text has
+    lit |= density(lit, 2 * radius) > 200  # speckle has black grains, but far fewer than text has
     return Pixels(
         level=level,
         lit=lit & ~words,
@@ -57,17 +57,17 @@ def describe_pixels(
         any_edge=bright & (level - eroded(level, 1, 1) > peak // 2),
         moving=(change > level // 3) & (change > _MOTION),
         coloured=colour,
-        reach=reach,
+        radius=radius,
     )
 
 
 def thick_parts(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
     """What is thicker than a stroke, as two masks: tissue, and bars such as a grey scale or a row of keys."""
-    reach, parts = pixels.reach, Components(opened(pixels.lit, pixels.reach, pixels.reach))
+    radius, parts = pixels.radius, Components(opened(pixels.lit, pixels.radius, pixels.radius))
     large = parts.area >= _SMALLEST_BODY * pixels.lit.size
     short, long = np.minimum(parts.height, parts.width), np.maximum(parts.height, parts.width)
     sharpness = parts.count(pixels.upright_edge) / parts.area
-    is_bar = (parts.area >= 0.8 * short * long) & (long >= np.maximum(4 * short, 10 * reach))
+    is_bar = (parts.area >= 0.8 * short * long) & (long >= np.maximum(4 * short, 10 * radius))
     is_bar &= parts.count(pixels.moving) < 0.3 * parts.area
     is_bar &= parts.count(pixels.level > 2 * _FAINT_ECHO) > parts.area / 2
     if not large.any():
@@ -75,9 +75,11 @@ def thick_parts(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
     # The surest tissue: large, broad and soft.
     main = (large * parts.area * short * (1.05 - sharpness) ** 4).argmax()
     # The layers under a linear probe are bars too, one above another.
-    is_bar &= np.maximum(abs(parts.left - parts.left[main]), abs(parts.right - parts.right[main])) > 2 * reach
+    is_bar &= (
+        np.maximum(abs(parts.left - parts.left[main]), abs(parts.right - parts.right[main])) > 2 * radius
+    )
     axis = (parts.left[main] + parts.right[main]) / 2
-    on_axis = (parts.left < axis) & (axis < parts.right) & (short >= 4 * reach)
+    on_axis = (parts.left < axis) & (axis < parts.right) & (short >= 4 * radius)
     limit = np.maximum(np.where(on_axis, _EDGES_ON_THE_AXIS, _EDGES_BESIDE), 2 * sharpness[main])
     return parts.pixels((large | on_axis) & ~is_bar & (sharpness <= limit)), parts.pixels(is_bar)
 
@@ -87,11 +89,11 @@ def thin_parts(pixels: Pixels, body: np.ndarray, known: np.ndarray) -> tuple[np.
 
     `known` is what has been found to be drawn. A part that is in doubt is in none.
     """
-    reach = pixels.reach
+    radius = pixels.radius
     rest = pixels.lit & ~dilated(body, 1, 1) & ~dilated(known, 1, 1)
     if not (known | rest & pixels.bright).any():  # nothing is drawn, as in most cropped exports
         return rest, known, known
-    parts = Components(rest, joined=rest | closed(rest & pixels.bright, 0, reach))
+    parts = Components(rest, joined=rest | closed(rest & pixels.bright, 0, radius))
     bright = parts.count(pixels.bright)
 
     def share(of: np.ndarray) -> np.ndarray:
@@ -103,7 +105,7 @@ def thin_parts(pixels: Pixels, body: np.ndarray, known: np.ndarray) -> tuple[np.
 
     upright, attached = share(pixels.upright_edge), parts.count(dilated(body, 2, 2)) > 0
     is_line = (squareness(pixels.stroke) < 0.55) & (upright < 0.4) & (share(pixels.coloured) < 0.5)
-    is_line &= _across_the_beam(parts, body, reach)
+    is_line &= _across_the_beam(parts, body, radius)
     is_solid = (bright >= np.maximum(4, 0.15 * parts.area)) & ~is_line
     is_lettered = (squareness(pixels.bright) > 0.65) & (parts.height >= 5)
     is_lettered &= parts.count(run_starts(pixels.bright)) >= 1.5 * parts.height
@@ -115,17 +117,17 @@ def thin_parts(pixels: Pixels, body: np.ndarray, known: np.ndarray) -> tuple[np.
     is_word &= is_steady
 
     drawn = known | parts.pixels(is_word | is_mark)
-    ringing = dilated(drawn | parts.pixels(is_sharp & ~attached), _RINGING + reach, _RINGING + reach)
-    is_soft = ~is_sharp & (parts.count(pixels.level > _FAINT_ECHO) > reach**2)
+    ringing = dilated(drawn | parts.pixels(is_sharp & ~attached), _RINGING + radius, _RINGING + radius)
+    is_soft = ~is_sharp & (parts.count(pixels.level > _FAINT_ECHO) > radius**2)
     return parts.pixels(is_line) | parts.pixels(is_soft) & ~ringing, drawn, parts.pixels(is_word)
 
 
-def _across_the_beam(parts: Components, body: np.ndarray, reach: int) -> np.ndarray:
+def _across_the_beam(parts: Components, body: np.ndarray, radius: int) -> np.ndarray:
     """Whether each part lies as an A-line does, and as a ruler or a rule under a heading does not."""
     rows, columns = (np.flatnonzero(body.any(axis) | ~body.any()) for axis in (1, 0))
     off_centre = abs(parts.left + parts.right - columns[0] - columns[-1]) / 2
-    wide = parts.width >= np.maximum(8 * reach, 2 * parts.height)
-    within_the_fan = parts.width <= np.ptp(columns) + 2 * (parts.bottom - rows[0] + 2 * reach)
+    wide = parts.width >= np.maximum(8 * radius, 2 * parts.height)
+    within_the_fan = parts.width <= np.ptp(columns) + 2 * (parts.bottom - rows[0] + 2 * radius)
     # Off the centre, it may belong to one half of a split screen.
     return (
         wide & within_the_fan & ((off_centre <= np.ptp(columns) / 5) | (parts.width >= np.ptp(columns) / 3))

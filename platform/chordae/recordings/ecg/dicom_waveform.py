@@ -51,7 +51,9 @@ def read_dicom_waveform(path: Path) -> Ecg:
     def without(missing: np.ndarray) -> Ecg:
         pairs = zip(channels, missing, strict=True)
         return assemble(
-            (replace(own, values=np.where(at, np.nan, own.values)) for own, at in pairs), rate, stated
+            (replace(channel, values=np.where(at, np.nan, channel.values)) for channel, at in pairs),
+            rate,
+            stated,
         )
 
     ecg = without(gaps)

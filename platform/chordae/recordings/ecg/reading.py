@@ -1,4 +1,4 @@
-"""Read a 12-lead ECG in any of the known formats."""
+"""Reads a 12-lead ECG. To add a format, write its reader in this folder and list it in `ECG_FORMATS`."""
 
 import hashlib
 import re
@@ -10,9 +10,21 @@ from chordae.recordings.ecg.muse import read_muse
 from chordae.recordings.ecg.wfdb_record import header_of, read_comments, read_wfdb
 from chordae.recordings.recording import UnreadableRecordingError
 
-# A DICOM file names its class near its start, and every class of ECG waveform lies under this prefix.
-_DICOM_ECG = re.compile(rb".{128}DICM.{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.1\.", re.DOTALL)
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE RestingECG|RestingECG)")
+ECG_SUFFIXES = (".hea", ".xml")
+
+
+def _read_dicom(path: Path) -> Ecg:
+    from chordae.recordings.ecg.dicom_waveform import read_dicom_waveform  # pydicom is slow to import
+
+    return read_dicom_waveform(path)
+
+
+# By a regular expression over the start of the file. A WFDB record is known by its header instead.
+ECG_FORMATS = {
+    # A DICOM file names its class near its start, and every class of ECG waveform lies under this prefix.
+    rb".{128}DICM.{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.1\.": _read_dicom,
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE RestingECG|RestingECG)": read_muse,
+}
 
 
 def is_ecg(path: Path) -> bool:
@@ -50,8 +62,4 @@ def _reader_by_content(path: Path) -> Callable[[Path], Ecg] | None:
         return None
     with path.open("rb") as file:
         start = file.read(512)
-    if _DICOM_ECG.match(start):
-        from chordae.recordings.ecg.dicom_waveform import read_dicom_waveform  # pydicom is slow to import
-
-        return read_dicom_waveform
-    return read_muse if _XML.match(start) else None
+    return next((read for pattern, read in ECG_FORMATS.items() if re.match(pattern, start, re.DOTALL)), None)

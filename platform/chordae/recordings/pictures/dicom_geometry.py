@@ -22,7 +22,7 @@ def other_than_scan(dataset: Dataset, frames: int) -> NotAScan | None:
     if frames > 1 and _is_volume(dataset):
         return NotAScan.VOLUME
     scans = _regions(dataset, _TWO_DIMENSIONAL)
-    traces = {kind: own for kind, code in _TRACE_FORMATS.items() if (own := _regions(dataset, code))}
+    traces = {kind: found for kind, code in _TRACE_FORMATS.items() if (found := _regions(dataset, code))}
     if traces:
         largest = max(traces, key=lambda kind: _area(traces[kind]))
         return largest if not scans or _area(traces[largest]) > _area(scans) else None
@@ -86,7 +86,7 @@ def _is_volume(dataset: Dataset) -> bool:
         ("PlanePositionSequence", "ImagePositionPatient"),
     ):
         if positions := [
-            own.get(keyword) for own in _functional_groups(dataset, sequence) if own.get(keyword)
+            item.get(keyword) for item in _functional_groups(dataset, sequence) if item.get(keyword)
         ]:
             return not np.allclose(positions, positions[0], atol=1e-3)
     stacked = dataset.get("DimensionOrganizationType") == "3D" or "SliceLocationVector" in dataset
@@ -96,10 +96,10 @@ def _is_volume(dataset: Dataset) -> bool:
 def _frame_times(dataset: Dataset) -> list[float]:
     """In seconds, as an enhanced image states them."""
     positions = _functional_groups(dataset, "TemporalPositionSequence")
-    if offsets := [own.get("TemporalPositionTimeOffset") for own in positions]:
+    if offsets := [item.get("TemporalPositionTimeOffset") for item in positions]:
         return [] if None in offsets else offsets
     stamps = [
-        own.get("FrameReferenceDateTime") for own in _functional_groups(dataset, "FrameContentSequence")
+        item.get("FrameReferenceDateTime") for item in _functional_groups(dataset, "FrameContentSequence")
     ]
     try:
         return [(DT(stamp) - DT(stamps[0])).total_seconds() for stamp in stamps]

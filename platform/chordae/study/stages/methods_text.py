@@ -5,6 +5,8 @@ from chordae.cohort.eligibility import repairs
 from chordae.cohort.manifest import GATE
 from chordae.cohort.split_params import Split
 from chordae.model.ensemble import Ensemble
+from chordae.model.optional.fitting import needs_gradients
+from chordae.model.optional.warnings import imputation
 from chordae.model.recipe import Training
 from chordae.report.formatting import count
 from chordae.study.params import Study
@@ -25,7 +27,7 @@ def describe_methods(
         "An unknown label is left out of the loss, and of that label's figures."
         if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
         else tasks[0].none_unknown,
-        *([ensemble.method.imputation()] if recipe.model.covariates(study.data) else []),
+        *([imputation(ensemble.method)] if recipe.model.covariates(study.data) else []),
         *repairs(cohort),
         "Unreadable recordings are excluded and counted in the cohort flow.",
     ]
@@ -36,7 +38,7 @@ def describe_methods(
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
-        "training": _training(recipe.train, usage, ensemble.method.needs_gradients),
+        "training": _training(recipe.train, usage, needs_gradients(ensemble.method)),
         "training_numbers": _numbers(usage.training, study.data),
         "missing_data": " ".join(missing),
     }

@@ -8,6 +8,7 @@ import pandas as pd
 from chordae.cohort.folders import list_files
 from chordae.core.console import progress
 from chordae.core.errors import InputError, first_few, require_format
+from chordae.core.files import atomic_file
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import Workspace
 from chordae.study.workspace.access import close_workspace
@@ -103,9 +104,9 @@ def _hashes(workspace: Workspace, study: str, folder: Path) -> pd.Series:
     files = pd.DataFrame(
         ((name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats), columns=_STAMP
     )
-    memory = workspace.source_link(study).with_suffix(".parquet")
+    cache = workspace.source_link(study).with_suffix(".parquet")
     try:
-        files = files.merge(pd.read_parquet(memory), "left", _STAMP)
+        files = files.merge(pd.read_parquet(cache), "left", _STAMP)
     except (OSError, ValueError):  # absent or damaged, so every file is read
         files = files.assign(sha256=None)
     unknown = files.index[files["sha256"].isna()]
@@ -115,7 +116,6 @@ def _hashes(workspace: Workspace, study: str, folder: Path) -> pd.Series:
             files.loc[rows, "sha256"] = list(pool.map(file_hash, map(folder.joinpath, files["path"][rows])))
             advance(len(rows))
     if len(unknown):
-        memory.parent.mkdir(parents=True, exist_ok=True)
-        files.to_parquet(draft := memory.with_suffix(".unfinished"))
-        draft.replace(memory)
+        with atomic_file(cache) as draft:
+            files.to_parquet(draft)
     return files.set_index("path")["sha256"].astype("str")

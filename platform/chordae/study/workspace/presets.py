@@ -13,7 +13,7 @@ from chordae.pipeline import Pipeline
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
 from chordae.tasks.choosing import declare_labels, split_option
-from chordae.tasks.manifest import file_label_kinds
+from chordae.tasks.labels import file_label_kinds
 
 SYNTHETIC = "synthetic"
 # A paragraph for each section that a preset may leave out.
@@ -35,10 +35,10 @@ def preset_params(pipeline: Pipeline, preset: str, dataset: str) -> dict[str, An
     presets = {path.stem: path for path in sorted(pipeline.presets.glob("*.yaml"))}
     if preset not in presets:
         raise InputError(f"there is no preset {preset!r}. This pipeline has: {', '.join(presets)}.")
-    own, usual = presets[preset].read_text("utf-8").rstrip(), _USUAL_SECTIONS.read_text().split("\n\n")
-    stated = commented_yaml().load(own).keys()
+    written, usual = presets[preset].read_text("utf-8").rstrip(), _USUAL_SECTIONS.read_text().split("\n\n")
+    stated = commented_yaml().load(written).keys()
     missing = (text for text in usual if commented_yaml().load(text).keys().isdisjoint(stated))
-    params = commented_yaml().load("\n".join([own, *missing]))
+    params = commented_yaml().load("\n".join([written, *missing]))
     for name, section in dataset_changes(pipeline, dataset).items():
         for key, value in section.items():
             kept = params[name].get(key, [])
@@ -73,10 +73,10 @@ def name_columns(params: dict[str, Any], table: Table, options: Sequence[str]) -
     for listed in (data["covariates"], params["evaluate"]["by"]):
         listed[:] = [column for column in listed if column not in data["labels"]]
     read = [column for task in in_files for column in (*task.reserved_columns, *task.other_columns)]
-    return _account(data, table, [*MANIFEST_COLUMNS, *read])
+    return _describe_columns(data, table, [*MANIFEST_COLUMNS, *read])
 
 
-def _account(data: dict[str, Any], table: Table, read: Sequence[str]) -> list[str]:
+def _describe_columns(data: dict[str, Any], table: Table, read: Sequence[str]) -> list[str]:
     tasks = data.get("tasks", {})
     used = {table.find(name) for name in (*read, *data["labels"], *data["covariates"])}
     listed = {

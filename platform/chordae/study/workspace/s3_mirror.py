@@ -34,7 +34,9 @@ def mirror(url: str, folder: Path) -> Path:
     stamps: dict[str, str] = {}
     with suppress(FileNotFoundError, ValueError, TypeError):  # without them, all is fetched again
         stamps |= json.loads(record.read_bytes())
-    wanted = [name for name, own in listed.items() if name not in present or stamps.get(name) != own.stamp]
+    wanted = [
+        name for name, entry in listed.items() if name not in present or stamps.get(name) != entry.stamp
+    ]
     if (size := sum(listed[name].size for name in wanted if name not in present)) > (
         free := shutil.disk_usage(folder).free
     ):

@@ -37,6 +37,6 @@ def edges_of(mask: np.ndarray) -> list[int]:
 
 def phases_by_area(edges: Mapping[int, list[int]]) -> dict[int, str]:
     """Where every frame has a mask and none is named, the largest is ED, and the smallest ES."""
-    areas = {frame: sum(own[1::2]) - sum(own[::2]) for frame, own in sorted(edges.items())}
+    areas = {frame: sum(runs[1::2]) - sum(runs[::2]) for frame, runs in sorted(edges.items())}
     largest, smallest = max(areas, key=areas.__getitem__), min(areas, key=areas.__getitem__)
     return {} if largest == smallest else {largest: ED, smallest: ES}

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, ClassVar, cast
 
 import pandas as pd
 
-from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest
 from chordae.tables.table import Table
 from chordae.tasks.labels import FileLabels
 from chordae.tasks.masks.manifest_columns import mask_column, mask_columns
 from chordae.tasks.masks.params import Masks
-from chordae.tasks.masks.reading import with_masks
 
 if TYPE_CHECKING:
     from chordae.cohort.validation import Check
@@ -34,6 +32,9 @@ class MasksLabels(FileLabels):
         return mask_column(table)
 
     def examine(self, table: Table, rows: pd.DataFrame, folder: Path) -> Manifest:
+        from chordae.cohort.files import examine_files  # late, since every command checks parameters
+        from chordae.tasks.masks.reading import with_masks
+
         # A video has a row for each of its masks.
         stated, rows = mask_columns(table).assign(path=rows["path"].to_numpy()), rows.drop_duplicates()
         files, values = examine_files(rows["path"], folder), cast(Masks, self.target.settings)

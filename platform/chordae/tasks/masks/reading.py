@@ -33,7 +33,7 @@ class _FaultError(Exception):
 
 
 def with_masks(
-    files: pd.DataFrame, paths: pd.Series, stated: pd.DataFrame, folder: Path, rule: Masks
+    files: pd.DataFrame, paths: pd.Series, stated: pd.DataFrame, folder: Path, params: Masks
 ) -> pd.DataFrame:
     """`files` and `paths` have a row a recording. `stated` has `path` and `mask_columns`, a row a mask."""
     rows_of: dict[str, list[Any]] = {}
@@ -43,12 +43,12 @@ def with_masks(
     with progress("Checking masks", len(files)) as advance:
         for path, recording in zip(paths, files.itertuples(), strict=True):
             readable = recording.exists and pd.isna(recording.unreadable)
-            found.append(_examine(recording, rows_of[path], folder, rule) if readable else {})
+            found.append(_examine(recording, rows_of[path], folder, params) if readable else {})
             advance()
     return files.assign(**pd.DataFrame(found, files.index, list(_COLUMNS)).astype(_COLUMNS))
 
 
-def _examine(recording: Any, rows: list[Any], folder: Path, rule: Masks) -> dict[str, object]:
+def _examine(recording: Any, rows: list[Any], folder: Path, params: Masks) -> dict[str, object]:
     facts = {"quality": rows[0].quality, "phase": rows[0].phase if recording.frames == 1 else None}
     if pd.isna(recording.frames):
         return {"mask_fault": SHAPE, "mask_cause": "the recording is no picture"}
@@ -56,12 +56,12 @@ def _examine(recording: Any, rows: list[Any], folder: Path, rule: Masks) -> dict
     edges: dict[int, list[int]] = {}
     try:
         for row in rows:
-            for frame, mask in _masks(row, recording, folder, rule, spacings):
+            for frame, mask in _masks(row, recording, folder, params, spacings):
                 if frame in edges:
                     raise _FaultError(SHAPE, f"frame {frame} has two masks")
                 if not mask.any():
                     raise _FaultError(
-                        EMPTINESS, f"the mask of frame {frame} has no pixel of value {rule.label}"
+                        EMPTINESS, f"the mask of frame {frame} has no pixel of value {params.label}"
                     )
                 if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
                     raise _FaultError(
@@ -83,7 +83,7 @@ def _examine(recording: Any, rows: list[Any], folder: Path, rule: Masks) -> dict
 
 
 def _masks(
-    row: Any, recording: Any, folder: Path, rule: Masks, spacings: list[tuple[float, float]]
+    row: Any, recording: Any, folder: Path, params: Masks, spacings: list[tuple[float, float]]
 ) -> Iterator[tuple[int, np.ndarray]]:
     """A mask's file adds its own spacing to `spacings`."""
     shape, frames = (int(recording.height), int(recording.width)), int(recording.frames)
@@ -111,13 +111,13 @@ def _masks(
             if facts.frames == 1 or pd.notna(row.frame):
                 frame = _frame_of(row, frames)
                 (pixels,) = file.stored_values([min(frame, facts.frames - 1)])
-                yield frame, _structure(pixels, rule)
+                yield frame, _structure(pixels, params)
                 return
             labelled = False
             for frame, pixels in enumerate(file.stored_values(range(frames))):
                 if pixels.any():  # a blank frame of a sequence is not labelled
                     labelled = True
-                    yield frame, _structure(pixels, rule)
+                    yield frame, _structure(pixels, params)
             if not labelled:
                 raise _FaultError(EMPTINESS, "every frame of the mask is blank")
     except UnreadableRecordingError as error:
@@ -136,15 +136,15 @@ def _require_plain_numbering(recording: Any) -> None:
 
 
 def _require_aligned(mask: RecordingFacts, of_recording: str | float) -> None:
-    own, other = (
+    of_mask, of_picture = (
         codes if isinstance(codes, str) else "none" for codes in (orientation_of(mask), of_recording)
     )
-    stated = [codes[: 3 if mask.frames > 1 else 2] for codes in (own, other) if codes != "none"]
+    stated = [codes[: 3 if mask.frames > 1 else 2] for codes in (of_mask, of_picture) if codes != "none"]
     if not (stated[0] == stated[1] if len(stated) == 2 else _UPRIGHT.issuperset(stated)):
         raise _FaultError(
             SHAPE,
-            f"the mask's orientation is {own}, and the recording's {other}, so it may be mirrored or "
-            "reversed: save it with the recording's affine, or an identity if that has none",
+            f"the mask's orientation is {of_mask}, and the recording's {of_picture}, so it may be mirrored "
+            "or reversed: save it with the recording's affine, or an identity if that has none",
         )
 
 
@@ -163,9 +163,9 @@ def _within(frame: float, frames: int) -> int:
     return int(frame)
 
 
-def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
+def _structure(pixels: np.ndarray, params: Masks) -> np.ndarray:
     if pixels.ndim == 2:
-        return _labelled(pixels, rule)
+        return _labelled(pixels, params)
     grey = pixels[..., 0]
     if (pixels != grey[..., None]).any():
         painted = pixels.max(axis=-1) > 0
@@ -174,16 +174,16 @@ def _structure(pixels: np.ndarray, rule: Masks) -> np.ndarray:
                 LABELS, "the mask has several colours: save it with a grey level for each structure"
             )
         return painted
-    return _labelled(grey, rule)
+    return _labelled(grey, params)
 
 
-def _labelled(grey: np.ndarray, rule: Masks) -> np.ndarray:
-    values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, rule.label, *rule.others}
+def _labelled(grey: np.ndarray, params: Masks) -> np.ndarray:
+    values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, params.label, *params.others}
     if values == {0, white := max(values)} and white in _WHITES - known:
         return grey == white
-    if strange := sorted(values - known):
-        raise _FaultError(LABELS, f"the mask holds the value {strange[0]}, which data.masks does not list")
-    return grey == rule.label
+    if unlisted := sorted(values - known):
+        raise _FaultError(LABELS, f"the mask holds the value {unlisted[0]}, which data.masks does not list")
+    return grey == params.label
 
 
 def _phases(rows: list[Any], frames: int) -> dict[int, str]:
@@ -194,7 +194,7 @@ def _phases(rows: list[Any], frames: int) -> dict[int, str]:
 
 def _spacing(stated: list[tuple[float, float]], of_files: list[tuple[float, float]]) -> tuple[float, float]:
     """The manifest's, or else the files'. NaN where there is none."""
-    known = [own for own in stated if pd.notna(own[0])] or [own for own in of_files if pd.notna(own[0])]
+    known = [mm for mm in stated if pd.notna(mm[0])] or [mm for mm in of_files if pd.notna(mm[0])]
     if not known:
         return math.nan, math.nan
     shown = " and ".join(dict.fromkeys(f"{down:.4g} x {across:.4g}" for down, across in known))
