@@ -17,11 +17,11 @@ from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
 from chordae.pipeline import find_pipeline
 from chordae.study.params import Evaluation, Study
+from chordae.tasks.choosing import check_labels
 from chordae.tasks.data import Data
 from chordae.tasks.decision import Decision
 from chordae.tasks.gate_params import LEAST_ROOM, GateParams
 from chordae.tasks.labels import Labels
-from chordae.tasks.manifest import check_labels
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 

@@ -13,8 +13,8 @@ from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
 from chordae.tasks.choosing import declare_labels, split_option
 from chordae.tasks.expectations import manifest_suite, split_suite
-from chordae.tasks.labels import Labels
-from chordae.tasks.manifest import examine_manifest, file_label_kinds
+from chordae.tasks.labels import Labels, file_label_kinds
+from chordae.tasks.manifest import examine_manifest
 
 
 def check_manifest(
