@@ -44,5 +44,5 @@ def serve_ui(port: int) -> None:
         }
         say(f"MLflow will be at http://{_HOST}:{port} in a few seconds. Stop it with Ctrl-C.")
         options = ["--host", _HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-        options += ["--app-name", "chordae"]  # tracking/interface.py
+        options += ["--app-name", "chordae"]  # ui_app.py
         os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], os.environ | settings)

@@ -21,11 +21,13 @@ _SCRIPT = (
 
 def create_app() -> Any:
     """For `mlflow server --app-name chordae`."""
+    from flask import request
     from mlflow.server import app as pages
     from mlflow.server.asgi import app
 
     index = Path(str(pages.static_folder), "index.html").read_text("utf-8")
-    pages.view_functions["serve"] = lambda: index.replace("</head>", f"{_SCRIPT}</head>")
+    index = index.replace("</head>", f"{_SCRIPT}</head>")
+    pages.before_request(lambda: index if request.path == "/" else None)
     pages.add_url_rule(ROUTE, view_func=_where_artifacts_lie)
     return app
 
