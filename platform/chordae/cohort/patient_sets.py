@@ -1,4 +1,7 @@
-"""Who was used for something: by identifier, and by recording, so that a change of name hides nobody."""
+"""Sets of patients, such as those whom a model learnt from.
+
+Each is known by identifier and by their recordings' hashes, so that a change of name hides nobody.
+"""
 
 import json
 from collections.abc import Iterable
@@ -11,6 +14,7 @@ import pandas as pd
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.errors import require_format
+from chordae.core.files import write_json
 from chordae.core.privacy import make_private_folder
 from chordae.core.workspace import Workspace
 from chordae_store import key_of
@@ -51,15 +55,14 @@ def save_observed_patients(workspace: Workspace, observed: pd.DataFrame) -> str:
 def save_patient_set(
     workspace: Workspace, patients: Iterable[str], hashes: Iterable[str], key: str | None = None
 ) -> str:
-    roster = {
+    saved = {
         "format": FORMAT,
         "patients": sorted(set(patients)),
         "recordings": sorted({sha256[:HASH_LENGTH] for sha256 in hashes}),
     }
-    path = _path(workspace, key := key or key_of(**roster))
+    path = _path(workspace, key := key or key_of(**saved))
     make_private_folder(path.parent)  # as is the scoring log, whose patients it names
-    (draft := path.with_suffix(".draft")).write_text(json.dumps(roster))
-    draft.replace(path)
+    write_json(path, saved)
     return key
 
 

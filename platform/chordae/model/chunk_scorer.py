@@ -6,13 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import eligibility as screening
+from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
-from chordae.model.method import Examinations, Pictures, Tables
+from chordae.model.method import Examinations, Pictures
+from chordae.model.optional.sensitivity import HasVariations
+from chordae.model.optional.warnings import input_warnings
 from chordae.model.saved import SavedModel
+from chordae.tasks.outputs import finished
+from chordae.tasks.scores import Tables
 
-# Is shown each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
-Watch = Callable[[Examinations, Tables], pd.DataFrame]
+# Is given each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
+Observer = Callable[[Examinations, Tables], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class ScoredChunk:
     raw: pd.DataFrame
     tables: dict[str, pd.DataFrame]
     variations: dict[str, pd.DataFrame]
-    watched: list[pd.DataFrame]
+    observations: list[pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -30,22 +34,30 @@ class ChunkScorer:
     model: SavedModel
     folder: Path
     pictures: Path | None = None
-    watch: Watch | None = None
+    observer: Observer | None = None
     with_variations: bool = False
 
     def __call__(self, examinations: Examinations) -> ScoredChunk:
         ensemble, caption = self.model.ensemble, caption_for(synthetic=self.model.synthetic)
         drawn = Pictures(self.pictures, caption, self.folder, self.model.settings) if self.pictures else None
         tables = ensemble.predict(examinations, drawn)
-        others = ensemble.method.variations() if self.with_variations else {}
+        method = ensemble.method
+        others = method.variations() if self.with_variations and isinstance(method, HasVariations) else {}
         variations = {
-            name: replace(ensemble, method=own).predict(examinations)[0] for name, own in others.items()
+            name: replace(ensemble, method=other).predict(examinations)[0] for name, other in others.items()
         }
-        return ScoredChunk(*tables, variations, [self.watch(examinations, tables)] if self.watch else [])
+        return ScoredChunk(
+            *tables, variations, [self.observer(examinations, tables)] if self.observer else []
+        )
 
 
 def caption_for(*, synthetic: bool) -> str:
     return "SYNTHETIC training data. " * synthetic + "Research software, not a medical device."
+
+
+def joined(model: SavedModel, chunks: list[ScoredChunk]) -> Tables:
+    raw = pd.concat([chunk.raw for chunk in chunks], ignore_index=True)
+    return finished(model.targets, raw), joined_tables([chunk.tables for chunk in chunks])
 
 
 def joined_tables(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
@@ -56,6 +68,7 @@ def joined_tables(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFra
     }
 
 
-def cohort_remarks(model: SavedModel, scored: Cohort) -> list[str]:
-    unfamiliar = model.ensemble.method.unfamiliar(Examinations(scored, {}, model.data))
-    return [*screening.repairs(scored), *unfamiliar]
+def input_notes(model: SavedModel, scored: Cohort) -> list[str]:
+    """What was repaired in these examinations, or is new to the model. They name no one."""
+    warnings = input_warnings(model.ensemble.method, Examinations(scored, {}, model.data))
+    return [*eligibility.repairs(scored), *warnings]

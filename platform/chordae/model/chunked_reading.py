@@ -1,4 +1,4 @@
-"""Prepares raw files a chunk of examinations at a time, so that memory does not grow with the cohort."""
+"""Reads raw files a chunk of examinations at a time, so that memory does not grow with the cohort."""
 
 import os
 from collections.abc import Callable
@@ -30,24 +30,24 @@ def map_chunks(
     cohort: Cohort,
     folder: Path,
     *,
-    here: bool = False,
-    whole: bool = False,
+    local: bool = False,
+    skip_incomplete: bool = False,
 ) -> tuple[list[Result], dict[str, str]]:
     """The result for each chunk's readable recordings, and the cause for each of the others, by hash.
 
-    On a cluster the chunks go to its nodes, unless the work must be done `here`. Where examinations must
-    be `whole`, one with a damaged recording is left out.
+    On a cluster the chunks go to its nodes, unless the work must be `local`. With `skip_incomplete`, an
+    examination with a damaged recording is left out.
     """
-    do = partial(_do, work, model, whole)
+    do = partial(_read_and_work, work, model, skip_incomplete)
     sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
     number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
     chunks = [cohort.where(number == each) for each in number.unique()]
     with progress("Scoring recordings", len(cohort.recordings)) as advance:
-        if on_cluster() and not here and len(chunks) > 1:
+        if on_cluster() and not local and len(chunks) > 1:
             outcomes = _on_nodes(do, model, chunks, folder, advance)
         else:
             threads = (os.cpu_count() or 1) if model.pipeline.representation.load().thread_safe else 1
-            outcomes = [do(own, own.sources(folder), threads, advance) for own in chunks]
+            outcomes = [do(chunk, chunk.sources(folder), threads, advance) for chunk in chunks]
     results = [result for result, _ in outcomes if result is not None]
     return results, {sha256: cause for _, causes in outcomes for sha256, cause in causes.items()}
 
@@ -67,16 +67,16 @@ def _on_nodes(
 
     def unpacking(item: tuple[Cohort, dict[str, PackedRecording]]) -> tuple[Result | None, dict[str, str]]:
         with ExitStack() as stack:
-            sources = {sha256: stack.enter_context(own.opened()) for sha256, own in item[1].items()}
+            sources = {sha256: stack.enter_context(file.opened()) for sha256, file in item[1].items()}
             return do(item[0], sources, 1, lambda: None)
 
     return map_in_order(unpacking, chunks, packed, lambda chunk: advance(len(chunk.recordings)))
 
 
-def _do(
+def _read_and_work(
     work: Callable[[Examinations], Result],
     model: SavedModel,
-    whole: bool,
+    skip_incomplete: bool,
     chunk: Cohort,
     sources: dict[str, Path],
     threads: int,
@@ -97,6 +97,6 @@ def _do(
                 arrays[sha256] = outcome
             advance()
     exams, failed = chunk.recordings["exam_id"], chunk.recordings["sha256"].map(causes)
-    void = exams.isin(exams[faults(failed).notna()]) & whole
-    readable = Examinations(chunk.without(failed.notna() | void), arrays, model.data)
+    skipped = exams.isin(exams[faults(failed).notna()]) & skip_incomplete
+    readable = Examinations(chunk.without(failed.notna() | skipped), arrays, model.data)
     return work(readable) if len(readable) else None, causes

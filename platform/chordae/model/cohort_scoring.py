@@ -6,19 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import eligibility as screening
+from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import complete_manifest
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
-from chordae.model.chunk_scorer import ChunkScorer, cohort_remarks, joined_tables
+from chordae.model.chunk_scorer import ChunkScorer, input_notes, joined, joined_tables
 from chordae.model.chunked_reading import map_chunks
 from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import row_faults
 from chordae.tables.table import Table
-from chordae.tasks.manifest import examine_manifest
-from chordae.tasks.masks.frames import in_one_unit
+from chordae.tasks.manifest import examine_manifest, label_faults
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class ScoredCohort:
     variations: dict[str, pd.DataFrame]  # raw predictions, by the method's description of each
     excluded: pd.DataFrame
     flow: list[FlowStep]
-    remarks: list[str]  # aggregates, which name no one
+    notes: list[str]  # aggregates, which name no one
 
 
 def manifest_of(model: SavedModel, table: Table, folder: Path, covariates: Sequence[str] = ()) -> Manifest:
@@ -41,9 +40,9 @@ def manifest_of(model: SavedModel, table: Table, folder: Path, covariates: Seque
         if broken.any():
             table.refuse(broken, column, cause)
     table.refuse(~manifest.files["exists"], "path", "the file does not exist")
-    if model.data.masks and len(faulty := manifest.files["mask_cause"].dropna()):
-        causes = (f"row {row} ({cause})" for row, cause in faulty.items())
-        raise InputError(f"{table.path}, {first_few(causes)}: the mask cannot be used.")
+    for name, faults in label_faults(manifest, model.data).items():
+        if causes := [f"row {row} ({cause})" for row, cause in faults.dropna().items()]:
+            raise InputError(f"{table.path}, {first_few(causes)}: the {name} cannot be used.")
     return manifest
 
 
@@ -58,26 +57,27 @@ def score_cohort(
 ) -> ScoredCohort:
     """By a study's rules, with an account of what was excluded. `set_aside` has the caller's own causes."""
     unreadable = cohort.recordings["unreadable"]
-    causes = screening.ineligible(cohort, [model.ensemble.recipe.model])
+    causes = eligibility.ineligible(cohort, [model.ensemble.recipe.model])
     causes = causes if set_aside is None else causes.fillna(set_aside)
-    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
+    eligibility.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     usable = cohort.without(unreadable.notna() | causes.notna())
     chunks, failures = map_chunks(
         ChunkScorer(model, folder, with_variations=with_variations), model, usable, folder
     )
     unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
-    screening.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
-    excluded = screening.exclusion_table(cohort, unreadable.fillna(causes))
+    eligibility.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
+    excluded = eligibility.exclusion_table(cohort, unreadable.fillna(causes))
     if not chunks:
         reasons = (f"row {each.row} ({each.path}): {each.cause}" for each in excluded.itertuples())
         raise InputError(f"{source}: nothing is left to score: {first_few(reasons)}.")
     kept = cohort.without(unreadable.notna() | causes.notna())
+    raw, tables = joined(model, chunks)
     return ScoredCohort(
         cohort=kept,
-        raw=in_one_unit(pd.concat([chunk.raw for chunk in chunks], ignore_index=True)),
-        tables=joined_tables([chunk.tables for chunk in chunks]),
+        raw=raw,
+        tables=tables,
         variations=joined_tables([chunk.variations for chunk in chunks]),
         excluded=excluded,
-        flow=screening.flow_of(cohort, unreadable, causes),
-        remarks=cohort_remarks(model, kept),
+        flow=eligibility.flow_of(cohort, unreadable, causes),
+        notes=input_notes(model, kept),
     )

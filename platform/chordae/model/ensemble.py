@@ -4,17 +4,24 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from chordae.model.method import Examinations, Layout, Method, Pictures, Tables
-from chordae.model.pooling import out_of_fold_noise
+from chordae.model.inference import score_members
+from chordae.model.method import Examinations, Layout, Method, Pictures, with_targets
+from chordae.model.optional.decision_rule import AdjustsPooling, DecisionRule
+from chordae.model.optional.explanations import OwnTables
+from chordae.model.optional.pictures import Illustrates
 from chordae.model.recipe import Recipe, Training, held_out_folds
-from chordae.model.targets import output_names
 from chordae.pipeline import Pipeline
+from chordae.tasks.calibration import for_users, with_calls
+from chordae.tasks.data import Data
+from chordae.tasks.outputs import LOG_ODDS, POOLING, member_noise, pool_members, prediction_columns
+from chordae.tasks.scores import Calibrators, Scores, Tables, weighted_mean
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Ensemble:
     @classmethod
     def of(
         cls, pipeline: Pipeline, recipe: Recipe, layout: Layout, folds: list[int], weights: dict[str, Tensor]
-    ) -> "Ensemble":
+    ) -> Self:
         method = pipeline.method.load()(recipe.model, layout)
         network = method.network(range(len(folds)))
         network.load_state_dict(weights, strict=True)
@@ -46,11 +53,13 @@ class Ensemble:
         (folder / "ensemble.json").write_text(json.dumps(description, indent=1))
 
     @classmethod
-    def load(cls, pipeline: Pipeline, folder: Path) -> "Ensemble":
+    def load(cls, pipeline: Pipeline, folder: Path, data: Data | None = None) -> Self:
+        """One that 0.1.0 saved needs its `data`."""
         saved = json.loads((folder / "ensemble.json").read_bytes())
         recipe = Recipe(pipeline.model_params.load()(**saved["model"]), Training(**saved["train"]))
         weights = load_file(folder / "weights.safetensors")
-        return cls.of(pipeline, recipe, saved["layout"], saved["folds"], weights)
+        layout = with_targets(saved["layout"], pipeline.method.load(), data) if data else saved["layout"]
+        return cls.of(pipeline, recipe, layout, saved["folds"], weights)
 
     def predict(self, examinations: Examinations, pictures: Pictures | None = None) -> Tables:
         """Raw predictions, and the method's explanations.
@@ -60,20 +69,48 @@ class Ensemble:
         table = examinations.cohort.examinations
         fold = table.reindex(columns=["fold"])["fold"].to_numpy(float, na_value=np.nan)
         voters = np.isnan(fold) | (fold == np.array(self.folds)[:, None])
-        return self.method.tabulate(self.network, examinations, voters / voters.sum(axis=0), pictures)
+        method, shares = self.method, voters / voters.sum(axis=0)
+        if isinstance(method, OwnTables):
+            return method.tabulate(self.network, examinations, shares, pictures)
+        scores = score_members(method, self.network, examinations, shares)
+        if pictures and isinstance(method, Illustrates):
+            method.illustrate(self.network, examinations, pictures.folder, pictures.caption)
+        truth, pooled = method.targets(table, examinations.data), pool(method, scores.members, shares)
+        columns = prediction_columns(method.predicted, truth, pooled)
+        return table[["patient_id", "exam_id"]].join(columns).assign(**scores.columns), scores.tables
+
+    def with_calls(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
+        """With each target's calls, and any decision that the method builds on those."""
+        return self._decide(with_calls(calibrators, raw))
+
+    def for_users(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
+        """With the calls, and with calibrated scores."""
+        return for_users(calibrators, raw, self._decide)
+
+    def _decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        return self.method.decide(predictions) if isinstance(self.method, DecisionRule) else predictions
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether a development score, which is one fold's, is noisier in a way that a calibrator heeds."""
+        return len(set(self.folds)) > 1 and any(
+            Scores.of(each).noise_columns for each in self.method.predicted
+        )
 
     def noise(self, development: Examinations, every_fold: Sequence[int] = ()) -> pd.DataFrame:
-        """By exam_id, `noise_<output>`: see `out_of_fold_noise`. It needs `Scores.members`.
-
-        Give the study's folds if `development` is only a share of its examinations.
-        """
+        """By exam_id: see `Scores.member_noise`. Give the study's folds if `development` is only a shard."""
         table, folds = development.cohort.examinations, np.array(self.folds)
-        targets = self.method.targets(table, development.data)
         evenly = np.full((len(folds), len(table)), 1 / len(folds))
-        if (members := self.method.score(self.network, development, evenly).members) is None:
-            return pd.DataFrame(index=table["exam_id"])
+        members = score_members(self.method, self.network, development, evenly).members
         every_fold = sorted({*every_fold, *table["fold"]})
         held_out = (held_out_folds(fold, every_fold, self.recipe.train) for fold in self.folds)
-        trained = np.array([~table["fold"].isin(own) for own in held_out], bool)
-        noise = out_of_fold_noise(members, folds, trained, targets)
-        return pd.DataFrame(noise, table["exam_id"], output_names(targets)).add_prefix("noise_")
+        trained = np.array([~table["fold"].isin(unseen) for unseen in held_out], bool)
+        return pd.DataFrame(member_noise(self.method.predicted, members, folds, trained), table["exam_id"])
+
+
+def pool(method: Method, members: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """From the members' scores (members, cases, outputs) to the ensemble's (cases, outputs)."""
+    if method.layout.get(POOLING) != LOG_ODDS:
+        return weighted_mean(members, shares)
+    pooled = pool_members(method.predicted, members, shares)
+    return method.adjust_pooled(pooled) if isinstance(method, AdjustsPooling) else pooled

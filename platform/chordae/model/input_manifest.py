@@ -14,11 +14,13 @@ from chordae.recordings.reading import is_dicom
 from chordae.tables.table import Table
 
 
-def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
+def manifest_for(source: Path | Table) -> tuple[Table, Path, list[str]]:
     """The manifest, the folder that its paths start from, and notes on what was passed over."""
     if (
-        without_gz(source).suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source)
-    ) and not source.is_dir():
+        isinstance(source, Path)
+        and (without_gz(source).suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source))
+        and not source.is_dir()
+    ):
         name, tags = PurePosixPath(source.name), read_tags(source)
         row = {
             "patient_id": (tags and tags.patient) or patient_in_name(name) or without_gz(source).stem,
@@ -26,13 +28,14 @@ def manifest_for(source: Path) -> tuple[Table, Path, list[str]]:
             "path": source.name,
         }
         return Table(source, pd.DataFrame([row], index=[1], dtype="str")), source.parent, []
-    if source.is_dir() and not manifests_in(source):
+    if isinstance(source, Path) and source.is_dir() and not manifests_in(source):
         scan = scan_folder(source)
         notes = [f"Skipped what is not a recording: {first_few(scan.skipped)}."] if scan.skipped else []
         rows = scan.recordings.set_axis(scan.recordings.index + 1)
         rows, strays = with_strays_placed(rows, rows["path"].str.rpartition("/")[0], source)
         return Table(source, rows), source, notes + strays
-    table = read_manifest(source, check_keys=False)  # a batch leaves such rows unscored
+    # A row with a bad identifier is left unscored, and stops no other.
+    table = read_manifest(source, check_keys=False)
     return table, table.path.parent, []
 
 

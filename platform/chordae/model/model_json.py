@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from chordae.core.errors import InputError, require_format
 from chordae.core.hashing import file_hash, folder_hash
 from chordae_store import key_of
@@ -54,6 +56,13 @@ def training_quantiles(folder: Path) -> dict[str, list[float]]:
         name: [share["value"] for share in own["shares"] if share["relation"] == "at most"]
         for name, own in described.items()
     }
+
+
+def empty_predictions(outputs: dict[str, str]) -> pd.DataFrame:
+    """With no row. `outputs` is the description's: NumPy's kind of each column."""
+    kinds = {"patient_id": "O", "exam_id": "O"} | outputs
+    types = {name: {"f": float, "i": int, "b": bool}.get(kind, "str") for name, kind in kinds.items()}
+    return pd.DataFrame(columns=list(kinds)).astype(types)
 
 
 def require_intact(folder: Path, description: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,12 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.imported import Imported
 from chordae.model.model_json import read_description, require_intact, training_quantiles, write_description
 from chordae.pipeline import Pipeline, find_pipeline
-from chordae.study.params import Study
 from chordae.tables.coding import Coding
-from chordae.tasks.calibrators import AnyCalibrator, Calibrators, calibrator_of
+from chordae.tasks.calibration import load_calibrators
 from chordae.tasks.data import Data
+from chordae.tasks.outputs import score_columns, truth_columns
+from chordae.tasks.scores import EXAMINATIONS, Calibrators, Fitted, Scores
+from chordae.tasks.task import Target
 
 
 class TrainedData(Data):
@@ -36,13 +38,24 @@ class SavedModel:
     synthetic: bool
     prepare: Callable[[Path], np.ndarray] | None  # None for a model that reads no recording
     ensemble: Ensemble
-    operating: dict[
-        str, AnyCalibrator
-    ]  # by label; a binary one has its threshold, if the model came with one
+    calibrators: dict[str, Fitted]  # by target, with any threshold. An imported model has none
     settings: Strict  # of the preparation
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
     outputs: dict[str, str]  # NumPy's kind of each column that the method gives
+
+    @property
+    def operating(self) -> dict:
+        return self.calibrators
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        """Those of `data`, and any that the method derives from them."""
+        return self.ensemble.method.predicted
+
+    @property
+    def task(self) -> type[Scores]:
+        return Scores.shared_by(self.targets)
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -53,64 +66,66 @@ class SavedModel:
         return replace(self, data=self.data.updated(coding))
 
 
+class StudyParams(Protocol):
+    """What a saved model keeps of its study."""
+
+    @property
+    def pipeline_name(self) -> str: ...
+    @property
+    def data(self) -> Data: ...
+    @property
+    def prepare(self) -> Strict: ...
+
+
 def save_model(
     folder: Path,
-    study: Study,
+    study: StudyParams,
     ensemble: Ensemble,
-    operating: Calibrators,
+    calibrators: Calibrators,
     table: pd.DataFrame,
     outputs: pd.DataFrame,
 ) -> None:
     """Of the examinations in `table` and the predictions in `outputs`, only the kinds of column are kept."""
-    ensemble.save(folder)
-    if name := ensemble.recipe.model.representation:
-        study.pipeline.representation.load().pack(name, folder)
-    kinds = {
-        name: pd.api.types.is_numeric_dtype(table[name])
-        for name in ensemble.recipe.model.covariates(study.data)
-    }
-    given = {str(name): own.dtype.kind for name, own in outputs.items() if not str(name).startswith("y_")}
-    _describe(folder, study.pipeline_name, study.data, study.prepare, kinds, given)
-    save_calibrators(folder, operating, synthetic=bool(table["synthetic"].any()))
+    covariates = ensemble.recipe.model.covariates(study.data)
+    numeric = {name: pd.api.types.is_numeric_dtype(table[name]) for name in covariates}
+    targets, empty = ensemble.method.predicted, outputs.head(0)
+    unlabelled, _ = Scores.shared_by(targets).user_tables((empty, {EXAMINATIONS: empty}))
+    unlabelled = unlabelled.drop(columns=truth_columns(targets), errors="ignore")
+    kinds = {str(name): column.dtype.kind for name, column in unlabelled.items()}
+    _save(folder, study.pipeline_name, Imported(study.data, study.prepare, ensemble, numeric), kinds)
+    save_calibrators(folder, calibrators, synthetic=bool(table["synthetic"].any()))
 
 
 def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
-    imported.ensemble.save(folder)
-    if name := imported.ensemble.recipe.model.representation:
-        find_pipeline(pipeline).representation.load().pack(name, folder)
-    given = {f"p_{label}": "f" for label in imported.data.labels}
-    _describe(folder, pipeline, imported.data, imported.preparation, imported.covariates, given)
+    _save(folder, pipeline, imported, dict.fromkeys(score_columns(imported.data.targets), "f"))
 
 
 def save_calibrators(
-    folder: Path, operating: Calibrators, *, synthetic: bool, other_cohort: str | None = None
+    folder: Path, calibrators: Calibrators, *, synthetic: bool, other_cohort: str | None = None
 ) -> None:
-    """Replace those of these labels. `synthetic` and `other_cohort` say what they were fitted on."""
+    """Replace those of these targets. `synthetic` and `other_cohort` say what they were fitted on."""
     saved = read_description(folder)
-    saved["operating"] |= {label: asdict(point) for label, point in operating.items()}
+    saved["operating"] |= {name: asdict(fitted) for name, fitted in calibrators.items()}
     saved["synthetic"] |= synthetic
     if other_cohort:
         saved["recalibrated_on"] = sorted({*saved.get("recalibrated_on", ()), other_cohort})
     write_description(folder, saved)
 
 
-def _describe(
-    folder: Path,
-    pipeline: str,
-    data: Data,
-    preparation: Strict,
-    numeric: dict[str, bool],
-    outputs: dict[str, str],
-) -> None:
+def _save(folder: Path, pipeline_name: str, model: Imported, outputs: dict[str, str]) -> None:
+    pipeline = find_pipeline(pipeline_name)
+    model.ensemble.save(folder)
+    if name := model.ensemble.recipe.model.representation:
+        pipeline.representation.load().pack(name, folder)
     description = {
-        "pipeline": pipeline,
-        "pipeline_format": find_pipeline(pipeline).format,
+        "pipeline": pipeline_name,
+        "pipeline_format": pipeline.format,
         "synthetic": False,
-        "covariates": numeric,
+        "covariates": model.covariates,
         "outputs": outputs,  # NumPy's kind of each column
-        "data": data.model_dump(mode="json", exclude={"definitions"}),
-        "prepare": preparation.model_dump(mode="json"),
-        "operating": {},
+        "data": model.data.model_dump(mode="json", exclude={"definitions"}),
+        "prepare": model.preparation.model_dump(mode="json"),
+        "operating": {},  # the calibrators
     }
     write_description(folder, description)
 
@@ -120,7 +135,7 @@ def load_model(folder: Path) -> SavedModel:
     require_intact(folder, saved)
     pipeline = find_pipeline(saved["pipeline"])
     require_format(saved["pipeline_format"], pipeline.format, f"this model of {saved['pipeline']}")
-    ensemble = Ensemble.load(pipeline, folder)
+    ensemble = Ensemble.load(pipeline, folder, Data(**saved["data"]))
     preparation = pipeline.preparation_params.load().as_saved(saved["prepare"])
     representation = pipeline.representation.load() if ensemble.recipe.model.representation else None
     # A later table is read as the training table was, whatever its own few rows suggest.
@@ -133,7 +148,7 @@ def load_model(folder: Path) -> SavedModel:
         synthetic=saved["synthetic"],
         prepare=representation.unpack(folder, preparation) if representation else None,
         ensemble=ensemble,
-        operating=load_model_calibrators(folder),
+        calibrators=load_model_calibrators(folder),
         settings=preparation,
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
@@ -141,5 +156,5 @@ def load_model(folder: Path) -> SavedModel:
     )
 
 
-def load_model_calibrators(folder: Path) -> dict[str, AnyCalibrator]:
-    return {label: calibrator_of(own) for label, own in read_description(folder)["operating"].items()}
+def load_model_calibrators(folder: Path) -> dict[str, Fitted]:
+    return load_calibrators(read_description(folder)["operating"])

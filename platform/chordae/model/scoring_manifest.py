@@ -1,4 +1,4 @@
-"""A caller's manifest, in which a fault costs only its own examination, and every examination keeps its row.
+"""A manifest that is to be scored: a fault costs only its own examination, which still keeps its row.
 
 A cause is text in a series on the manifest's row numbers.
 """
@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.datasets import complete_manifest
-from chordae.cohort.manifest import Manifest, typed_label
+from chordae.cohort.manifest import Manifest
 from chordae.core.errors import first_few
 from chordae.model.saved import SavedModel
-from chordae.model.targets import output_names, prediction_columns
 from chordae.tables.header import normalise_name
 from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
-from chordae.tasks.manifest import examine_manifest
+from chordae.tasks.manifest import examine_manifest, label_faults, typed_labels
+from chordae.tasks.outputs import finished, output_names, prediction_columns, truth_columns
 
 NAMES = ["patient_id", "exam_id"]
 # No score depends on these. A bad cell there is the table's fault, and stops the work.
@@ -45,7 +45,7 @@ class ScoringManifest:
         order = keys if keys[first].is_unique else keys.drop_duplicates()
         return cls(replace(table, frame=table.frame[first]), keys[first], pd.Index(order))
 
-    def rows_beside(self, causes: pd.Series) -> pd.Index:
+    def same_examinations(self, causes: pd.Series) -> pd.Index:
         """The rows of each examination that has a cause."""
         return self.keys.index[self.keys.isin(self.keys[self.keys.index.isin(causes.index)])]
 
@@ -55,31 +55,26 @@ class ScoringManifest:
         keyed = scores.merge(names.reset_index(names="key"), on=NAMES).set_index("key")
         rows = keyed.assign(**{UNSCORED_CAUSE: pd.Series(dtype="str")})
         if len(unscored := names.drop(keyed.index)):
-            said = causes.to_frame("cause").join(self.keys.rename("key")).drop_duplicates()
+            by_key = causes.to_frame("cause").join(self.keys.rename("key")).drop_duplicates()
             unscored = unscored.join(self._truth(model))
-            unscored[UNSCORED_CAUSE] = said.groupby("key")["cause"].agg(first_few)
+            unscored[UNSCORED_CAUSE] = by_key.groupby("key")["cause"].agg(first_few)
             rows = _with_rows(rows, unscored)
-        unlabelled = [name for name in rows if name.startswith("y_") and rows[name].isna().all()]
-        return rows.drop(columns=unlabelled).loc[self.order].reset_index(drop=True)
+        unlabelled = [name for name in rows.filter(truth_columns(model.targets)) if rows[name].isna().all()]
+        return finished(model.targets, rows.drop(columns=unlabelled).loc[self.order].reset_index(drop=True))
 
     def _by_key(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.groupby(self.keys.to_numpy()).first()
 
     def _truth(self, model: SavedModel) -> pd.DataFrame:
         """Labels, with empty scores, so that an evaluation can tell whether the unscored were the ill."""
-        data = model.data
-        labels = {name: typed_label(self.table, name, data.classes.get(name), False) for name in data.labels}
-        if not labels:
-            return pd.DataFrame()
-        targets = model.ensemble.method.targets(self._by_key(pd.DataFrame(labels)), data)
-        return prediction_columns(targets, np.full((len(targets), len(output_names(targets))), np.nan))
+        truth = model.ensemble.method.targets(self._by_key(typed_labels(self.table, model.data)), model.data)
+        scores = np.full((len(truth), len(output_names(model.targets))), np.nan)
+        return prediction_columns(model.targets, truth, scores)
 
-    def examined(
-        self, model: SavedModel, folder: Path, known: pd.Series
-    ) -> tuple[Manifest | None, pd.Series]:
+    def examine(self, model: SavedModel, folder: Path, known: pd.Series) -> tuple[Manifest | None, pd.Series]:
         """The manifest of the examinations whose values can be read, if any, and the causes so far."""
-        causes = pd.concat([known, *self._unnamed()])
-        while len(frame := self.table.frame[~self.keys.index.isin(self.rows_beside(causes))]):
+        causes = pd.concat([known, *self._missing_identifiers()])
+        while len(frame := self.table.frame[~self.keys.index.isin(self.same_examinations(causes))]):
             try:
                 manifest = _manifest(model, replace(self.table, frame=frame), folder)
             except CellError as error:  # before any file is hashed
@@ -93,7 +88,7 @@ class ScoringManifest:
                 return manifest, pd.concat([causes, *_causes_in(model, manifest)])
         return None, causes
 
-    def _unnamed(self) -> Iterator[pd.Series]:
+    def _missing_identifiers(self) -> Iterator[pd.Series]:
         patients, exams, paths = map(self.table.text, (*NAMES, "path"))
         for values in (paths, patients, exams[paths.notna() & patients.notna()]):
             if values.hasnans:
@@ -101,10 +96,10 @@ class ScoringManifest:
         for values in (patients, exams.mask(exams == patients)):
             if (rounded := is_rounded(values)).any():
                 yield _cause(values.index[rounded], str(values.name), ROUNDED)
-        strays = patients[exams.isna() & paths.notna()].dropna()
-        if (doubtful := patients.isin(strays) & exams.notna()).any():
+        unassigned = patients[exams.isna() & paths.notna()].dropna()
+        if (incomplete := patients.isin(unassigned) & exams.notna()).any():
             cause = "another of this patient's recordings has none, and may belong here"
-            yield _cause(patients.index[doubtful], "exam_id", cause)
+            yield _cause(patients.index[incomplete], "exam_id", cause)
 
 
 def with_exam_ids(model: SavedModel, table: Table, folder: Path) -> Table:
@@ -131,11 +126,13 @@ def row_faults(model: SavedModel, manifest: Manifest) -> Iterator[tuple[pd.Serie
             yield (rows[column] < low) | (rows[column] > high), column, f"outside {low:g} to {high:g}"
 
 
-def of_files(wording: str, paths: pd.Series, causes: pd.Series) -> pd.Series:
+def file_causes(wording: str, paths: pd.Series, causes: pd.Series) -> pd.Series:
     """`wording` takes a file's name and its cause."""
     found = causes.notna().to_numpy()
     pairs = zip(paths[found], causes[found], strict=True)
-    return pd.Series([wording.format(Path(path).name, own) for path, own in pairs], paths.index[found], "str")
+    return pd.Series(
+        [wording.format(Path(path).name, cause) for path, cause in pairs], paths.index[found], "str"
+    )
 
 
 def with_unscored(details: pd.DataFrame, result: pd.DataFrame) -> pd.DataFrame:
@@ -146,7 +143,7 @@ def with_unscored(details: pd.DataFrame, result: pd.DataFrame) -> pd.DataFrame:
 
 def _with_rows(full: pd.DataFrame, partial: pd.DataFrame) -> pd.DataFrame:
     """Whole numbers stay whole, though some are then missing."""
-    types = {name: _NULLABLE.get(own.dtype.kind, own.dtype) for name, own in full.items()}
+    types = {name: _NULLABLE.get(column.dtype.kind, column.dtype) for name, column in full.items()}
     return pd.concat([full.astype(types), partial]).astype(types)
 
 
@@ -160,9 +157,9 @@ def _causes_in(model: SavedModel, manifest: Manifest) -> Iterator[pd.Series]:
     for broken, column, cause in row_faults(model, manifest):
         if broken.any():
             yield _cause(broken.index[broken], column, cause)
-    yield of_files("cannot read {} ({})", paths, files["exists"].map({False: "the file does not exist"}))
-    if model.data.masks:
-        yield of_files("cannot measure {} ({})", paths, files["mask_cause"])
+    yield file_causes("cannot read {} ({})", paths, files["exists"].map({False: "the file does not exist"}))
+    for faults in label_faults(manifest, model.data).values():
+        yield file_causes("cannot measure {} ({})", paths, faults)
 
 
 def _cause(rows: pd.Index, column: str, cause: str) -> pd.Series:

@@ -11,14 +11,14 @@ from chordae.model.method import Examinations
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_MOST_SHARES = 32
+_MOST_SHARDS = 32
 
 
 def shards_of(examinations: Examinations, batch: int) -> list[Examinations]:
     """Whole batches, so that every case has the same neighbours, and rounding, as on one machine."""
     if not on_cluster() or len(examinations) <= batch:
         return [examinations]
-    cohort, size = examinations.cohort, batch * math.ceil(len(examinations) / batch / _MOST_SHARES)
+    cohort, size = examinations.cohort, batch * math.ceil(len(examinations) / batch / _MOST_SHARDS)
     number = cohort.examinations.index.to_series() // size
     return [replace(examinations, cohort=cohort.where(number == each)) for each in number.unique()]
 

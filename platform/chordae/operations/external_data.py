@@ -1,4 +1,4 @@
-"""DOCSTRING"""
+"""Adapts a saved model and another cohort's table to each other, for `transport` and `drift`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from chordae.tasks.predictions import choose
 
 def under_model_names(table: Table, columns: Mapping[str, str]) -> Table:
     return replace(
-        table, frame=table.frame.assign(**{label: table.text(own) for label, own in columns.items()})
+        table, frame=table.frame.assign(**{label: table.text(column) for label, column in columns.items()})
     )
 
 

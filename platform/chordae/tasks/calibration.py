@@ -45,7 +45,9 @@ def with_calls(calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
 
 
 def for_users(
-    calibrators: Calibrators, raw: pd.DataFrame, decide: Callable[[pd.DataFrame], pd.DataFrame]
+    calibrators: Calibrators,
+    raw: pd.DataFrame,
+    decide: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows,
 ) -> pd.DataFrame:
     """The table that `predict` gives. `decide` adds a method's own decisions, and sees the raw scores."""
     targets, columns = targets_of(calibrators), dict[str, Any]()

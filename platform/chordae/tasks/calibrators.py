@@ -14,7 +14,7 @@ from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint, fit
 from chordae.tasks.classes.calibrators import ClassCalibrator, NestedCalibrator, fit_class_calibrator
 
 AnyCalibrator = Calibrator | ClassCalibrator | NestedCalibrator
-Calibrators = Mapping[str, AnyCalibrator]  # by label
+Calibrators = Mapping[str, Any]  # by label
 Labels = Mapping[str, tuple[str, ...]]  # each label's exclusive classes, or none for a binary label
 _SINGLE_PRECISION = 1e-6
 

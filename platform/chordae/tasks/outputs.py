@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from chordae.tasks.scores import Scores, weighted_mean
-from chordae.tasks.task import Target
+from chordae.tasks.scores import TRUTH_PREFIX, Scores, weighted_mean
+from chordae.tasks.task import TASKS, Target
 
 # In the layout of every model that is trained. One that was saved without it takes the `weighted_mean` of
 # its members. The prefix keeps it apart from a method's own entries.
@@ -19,6 +19,15 @@ def output_names(targets: Sequence[Target]) -> list[str]:
 
 def score_columns(targets: Sequence[Target]) -> list[str]:
     return [column for target in targets for column in Scores.of(target).score_columns]
+
+
+def truth_columns(targets: Sequence[Target]) -> list[str]:
+    return [Scores.of(target).truth_column for target in targets]
+
+
+def reserved_prefixes() -> tuple[str, ...]:
+    """A column that starts so would pass for some task's truth or score."""
+    return (TRUTH_PREFIX, *filter(None, (Scores.for_kind(kind).prefix for kind in TASKS)))
 
 
 def truth_matrix(targets: Sequence[Target], truth: pd.DataFrame) -> np.ndarray:

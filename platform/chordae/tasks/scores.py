@@ -5,7 +5,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from chordae.tasks.task import Target, TaskPart
 # table EXAMINATIONS has one.
 Tables = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
 EXAMINATIONS = "examinations"
+TRUTH_PREFIX = "y_"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Fitted:
 Calibrators = Mapping[str, Fitted]  # by the target's name
 
 
+class SideFiles(NamedTuple):
+    """The folder that `predict` writes beside its table."""
+
+    suffix: str
+    title: str
+    always: bool  # or only with --explain
+
+
 class Scores(TaskPart):
     """A task must give the class variables without a default, and `figures`. The defaults suit a number."""
 
@@ -44,8 +53,11 @@ class Scores(TaskPart):
     tie_break: ClassVar[str]  # ...and then lowers this one
     goal_title: ClassVar[str]
     fitted_types: ClassVar[tuple[type[Fitted], ...]] = ()  # all that `fit` may give
+    needs_fit: ClassVar[bool] = False  # whether a study stops if `fit` gives nothing
     rows_name: ClassVar[str] = EXAMINATIONS  # what a row of the predictions is
     row_keys: ClassVar[tuple[str, ...]] = ("exam_id",)  # the columns that tell those rows apart
+    input_columns: ClassVar[tuple[str, ...]] = ()  # optional ones of a manifest, which its results depend on
+    side_files: ClassVar[SideFiles] = SideFiles("explained", "Explanations", always=False)
 
     @property
     def outputs(self) -> list[str]:
@@ -63,7 +75,7 @@ class Scores(TaskPart):
 
     @property
     def truth_column(self) -> str:
-        return f"y_{self.target.name}"
+        return TRUTH_PREFIX + self.target.name
 
     @property
     def call_column(self) -> str:
@@ -109,7 +121,7 @@ class Scores(TaskPart):
         return {}
 
     def study_table(self, rows: pd.DataFrame, fitted: Any) -> pd.DataFrame:
-        """A study's predictions, with their `calls`, as they are stored. `fitted` is None if `fit` failed."""
+        """A study's predictions, with their `calls`, as they are stored."""
         return rows
 
     def warnings(self, fitted: Any) -> list[str]:

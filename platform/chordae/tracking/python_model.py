@@ -1,4 +1,4 @@
-"""A whole model behind MLflow's pyfunc interface."""
+"""A saved model behind MLflow's pyfunc interface."""
 
 import warnings
 from contextlib import suppress
@@ -12,10 +12,11 @@ from mlflow.models import Model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 if TYPE_CHECKING:
+    from chordae.model.saved import SavedModel
     from chordae.tables.table import Table
+    from chordae.tracking.model_provenance import ModelProvenance
 
 _INPUT = "the input"
-_FOR_MASKS = ("row_spacing_mm", "column_spacing_mm", "phase")
 
 
 class ChordaeModel(PythonModel):
@@ -77,13 +78,13 @@ class ChordaeEncoder(PythonModel):
         return pd.DataFrame([own.mean(axis=0) for own in features], model_input.index)
 
 
-def _manifest(model: Any, given: pd.DataFrame) -> "Table":
+def _manifest(model: "SavedModel", given: pd.DataFrame) -> "Table":
     """The columns that a score depends on, under any spelling that a file may have."""
     from chordae.tables.header import missing_columns, name_columns
     from chordae.tables.reading import table_of
     from chordae.tables.table import Table
 
-    path, optional = Path(_INPUT), ("exam_id", "view", *(_FOR_MASKS if model.data.masks else ()))
+    path, optional = Path(_INPUT), ("exam_id", "view", *model.task.input_columns)
     names = name_columns(path, list(map(str, given)), ("patient_id", "path"), optional)
     header = Table(path, pd.DataFrame(columns=names))
     if absent := [name for name in model.covariates if not header.find(name)]:
@@ -100,7 +101,7 @@ def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
     return pd.Index("examination " + names if misleads else names, name="examination")
 
 
-def _registered(folder: Path) -> tuple[Any, str | None]:
+def _registered(folder: Path) -> "tuple[ModelProvenance, str | None]":
     """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
     from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
     from chordae.tracking.model_provenance import ModelProvenance

@@ -5,8 +5,11 @@ from typing import Any
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from chordae.tasks.calibrators import outputs_of
+from chordae.model.model_json import empty_predictions
+from chordae.tasks.calibration import for_users, load_calibrators
+from chordae.tasks.data import Data
 from chordae.tasks.excluded_rows import LEARNT_FROM, UNSCORED_CAUSE
+from chordae.tasks.outputs import finished
 
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}  # by NumPy's kind
 ENCODER_SIGNATURE = ModelSignature(Schema([ColSpec("string", "path")]))
@@ -14,11 +17,10 @@ ENCODER_SIGNATURE = ModelSignature(Schema([ColSpec("string", "path")]))
 
 def signature_of(description: dict[str, Any]) -> ModelSignature:
     """No inputs, or MLflow would drop a column that is spelt another way, and quote a table in its errors."""
-    kinds = {"patient_id": "O", "exam_id": "O"} | description["outputs"]
-    for label, point in description["operating"].items():
-        kinds |= {f"raw_{output}": "f" for output in outputs_of(label, point.get("classes", ()))}
-        kinds |= {f"call_{label}": "O"} if "classes" in point else {}
-        kinds |= {f"threshold_{label}": "f", f"call_{label}": "i"} if "threshold" in point else {}
+    # The description's outputs already include the method's own decisions.
+    table = for_users(load_calibrators(description["operating"]), empty_predictions(description["outputs"]))
+    table = finished(Data(**description["data"]).targets, table)
+    kinds = {str(name): column.dtype.kind for name, column in table.items()}
     kinds |= {UNSCORED_CAUSE: "O", LEARNT_FROM: "i"}
     outputs: list[Any] = [ColSpec(_TYPES.get(kind, "string"), name) for name, kind in kinds.items()]
     return ModelSignature(None, Schema(outputs), ParamSchema([ParamSpec("other_site", "boolean", False)]))

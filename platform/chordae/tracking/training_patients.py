@@ -15,24 +15,30 @@ from chordae.tracking.loaded_model import LoadedModel
 
 @dataclass(frozen=True)
 class TrainingPatients:
-    rosters: list[PatientSet]
+    patient_sets: list[PatientSet]
     pretrained_on: frozenset[str]  # digests of recordings
     gaps: list[str]  # notes on what is not on record
+    details: str  # the name of any table that is evaluated in the predictions' place
 
     @classmethod
-    def of(cls, subject: LoadedModel) -> Self:
+    def of(cls, loaded: LoadedModel) -> Self:
         gaps = []
         try:
-            development = subject.origin.developed_on()
+            development = loaded.origin.developed_on()
         except Exception as error:  # a DVC remote that is out of reach must not cost the scores
             development, gaps = None, [f"The model’s ledger could not be fetched: {error}"]
-        rosters = {"trained": development, "recalibrated": subject.recalibrated_on()}
-        if unknown := [verb for verb, roster in rosters.items() if roster is None]:
+        by_verb = {"trained": development, "recalibrated": loaded.recalibrated_on()}
+        if missing := [verb for verb, known in by_verb.items() if known is None]:
             gaps.append(
-                f"Whom the model was {' and '.join(unknown)} on is not on record here, so {LEARNT_FROM} is "
+                f"Whom the model was {' and '.join(missing)} on is not on record here, so {LEARNT_FROM} is "
                 "empty for anyone whom it may have learnt from."
             )
-        return cls([roster for roster in rosters.values() if roster], subject.pretrained_on(), gaps)
+        return cls(
+            [known for known in by_verb.values() if known],
+            loaded.pretrained_on(),
+            gaps,
+            loaded.model.task.rows_name,
+        )
 
     def marked(self, scored: Scored, *, same_identifiers: bool) -> Scored:
         """A patient is known by any of their recordings or, within one site, by their identifier."""
@@ -42,10 +48,12 @@ class TrainingPatients:
             recordings.index,
             bool,
         )
-        for roster in self.rosters:
-            seen |= roster.has_recording(recordings["sha256"])
+        for known in self.patient_sets:
+            seen |= known.has_recording(recordings["sha256"])
         by_content = set(recordings["patient_id"][seen])
-        by_name = {name for own in self.rosters if same_identifiers for name in own.patients & patients}
+        by_name = {
+            name for known in self.patient_sets if same_identifiers for name in known.patients & patients
+        }
         notes = list(scored.notes)
         if learnt := by_content | by_name:
             notes.append(
@@ -59,7 +67,10 @@ class TrainingPatients:
             marks = table["patient_id"].isin(learnt).astype("Int64")
             return table.assign(**{LEARNT_FROM: marks.where(marks == 1) if self.gaps else marks})
 
-        tables = {name: with_marks(own) if name == "frames" else own for name, own in scored.tables.items()}
+        tables = {
+            name: with_marks(table) if name == self.details else table
+            for name, table in scored.tables.items()
+        }
         return replace(
             scored, predictions=with_marks(scored.predictions), tables=tables, notes=notes + self.gaps
         )

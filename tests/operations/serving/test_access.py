@@ -105,7 +105,7 @@ def trickle(connection, byte):
 
 
 def test_a_trickle_is_cut_off(service, monkeypatch):
-    monkeypatch.setattr("chordae.operations.serving.guard.SILENCE", 0.3)
+    monkeypatch.setattr("chordae.operations.serving.middleware.SILENCE", 0.3)
     with running(service) as url, closing(begun(url)) as connection:
         trickle(connection, b" ")
         assert connection.getresponse().status == 408
@@ -113,7 +113,7 @@ def test_a_trickle_is_cut_off(service, monkeypatch):
 
 @pytest.mark.parametrize("before", ["nothing", "a request"])
 def test_headers_that_never_end_are_cut_off(service, monkeypatch, before):
-    monkeypatch.setattr("chordae.operations.serving.connections.HEADER_SECONDS", 0.5)
+    monkeypatch.setattr("chordae.operations.serving.header_timeout.HEADER_SECONDS", 0.5)
     with running(service) as url, closing(HTTPConnection(url.removeprefix("http://"))) as connection:
         connection.connect()
         if before == "a request":
@@ -126,7 +126,7 @@ def test_headers_that_never_end_are_cut_off(service, monkeypatch, before):
 
 
 def test_a_body_may_take_longer_than_headers_may(service, monkeypatch):
-    monkeypatch.setattr("chordae.operations.serving.connections.HEADER_SECONDS", 0.5)
+    monkeypatch.setattr("chordae.operations.serving.header_timeout.HEADER_SECONDS", 0.5)
     with running(service) as url, closing(begun(url, b"--b", 5)) as connection:
         assert not select.select([connection.sock], [], [], 1)[0]
         connection.send(b"--")

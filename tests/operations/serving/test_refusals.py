@@ -116,7 +116,7 @@ def test_a_stuck_scorer_is_not_healthy(url, service, monkeypatch):
 
 
 def test_a_stalled_upload_gives_up_its_turn(url, monkeypatch):
-    monkeypatch.setattr("chordae.operations.serving.guard.SILENCE", 0.05)
+    monkeypatch.setattr("chordae.operations.serving.middleware.SILENCE", 0.05)
     with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
         headers = {"Content-Type": "multipart/form-data; boundary=b", "Content-Length": "1000"}
         connection.request("POST", "/score", b"--b", headers)

@@ -24,7 +24,6 @@ from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tracking.pinning import Pinned
 
 _FIELDS = ("patient_id", "exam_id", "view", "acquired_at", "synthetic")
-_SEGMENTATION_FIELDS = ("phase", "row_spacing_mm", "column_spacing_mm")
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,11 @@ class ServedModel:
 
     @property
     def fields(self) -> list[str]:
-        own = _SEGMENTATION_FIELDS if self.model.data.masks else ()
-        return [*_FIELDS, *own, *covariates_of(self.model.ensemble, self.model.data)]
+        return [
+            *_FIELDS,
+            *self.model.task.input_columns,
+            *covariates_of(self.model.ensemble, self.model.data),
+        ]
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -90,9 +92,9 @@ class Service:
         loaded = self.loaded
         with tempfile.TemporaryDirectory(prefix="chordae-upload-") as scratch:
             try:
-                got = receive(uploads, loaded.fields, Path(scratch))
+                received = receive(uploads, loaded.fields, Path(scratch))
                 scored, observed = score_and_observe(
-                    loaded.model, got.table, Path(scratch), None, got.refused
+                    loaded.model, received.table, Path(scratch), None, received.refused
                 )
             except InputError as error:
                 raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
@@ -108,7 +110,7 @@ class Service:
         return {
             "model": loaded.describe(),
             "predictions": _records(scored.predictions),
-            "notes": [*got.notes, *scored.notes],
+            "notes": [*received.notes, *scored.notes],
         }
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from chordae.cohort import eligibility as screening
+from chordae.cohort import eligibility
 from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.hashing import folder_hash
@@ -24,7 +24,7 @@ def transport_masks(
     found = visit(model, replace(request, developed_on=origin.developed_on()))
     scored = found.scored
     for line in (
-        *screening.exclusion_lines(str(request.path), scored.excluded, shown=20),
+        *eligibility.exclusion_lines(str(request.path), scored.excluded, shown=20),
         *found.dataset.notes,
     ):
         say(line)

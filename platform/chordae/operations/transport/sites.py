@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import eligibility as screening
+from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, check_dataset, read_dataset
 from chordae.cohort.flow import FlowStep
@@ -84,9 +84,9 @@ def visit(model: SavedModel, request: Request, data_docs: Path | None = None) ->
     model, covariates, by = _described(model, table, request)
     manifest = manifest_of(model, table, folder, covariates)
     cohort = Cohort.of(manifest)
-    set_aside = screening.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
+    set_aside = eligibility.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
     scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
-    flow = screening.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
+    flow = eligibility.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
     return Visit(dataset, scored, columns, covariates, by, flow)
 
 
@@ -102,7 +102,7 @@ def score_site(model: SavedModel, request: Request, data_docs: Path | None = Non
         labels=list(columns),
         by=found.by,
         flow=found.flow,
-        notes=[*dataset.notes, *scored.remarks],
+        notes=[*dataset.notes, *scored.notes],
         warnings=model.ensemble.method.remarks(called),
         excluded=scored.excluded,
         relabellings=[

@@ -1,8 +1,9 @@
-"""Scores every held-out examination with every variant, and assembles the whole model from the main one."""
+"""Scores every held-out examination with every variant, and saves the main one as the model."""
 
 import shutil
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
@@ -10,121 +11,134 @@ from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.core.errors import InputError
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.threshold import TARGET_SENSITIVITY
-from chordae.model.chunk_scorer import caption_for
-from chordae.model.decisions import decided, thresholds_of
+from chordae.model.chunk_scorer import caption_for, joined_tables
 from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
-from chordae.model.method import EXAMINATIONS, Method, Pictures
+from chordae.model.method import Pictures
+from chordae.model.optional.pictures import DrawsExamples
 from chordae.model.saved import save_model
 from chordae.model.sharding import map_tasks, shards_of
 from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table
-from chordae.tasks.calibrators import Calibrators, fit_calibrators, operating_points
-from chordae.tasks.masks.frames import in_one_unit
-from chordae.tasks.predictions import Predictions
+from chordae.tasks.calibration import fit_calibrators, targets_of
+from chordae.tasks.outputs import finished
+from chordae.tasks.scores import EXAMINATIONS, Calibrators, Scores
+
+PREDICTIONS = "predictions"
+NamedTables = dict[str, pd.DataFrame]
 
 
 def run(context: Context) -> str:
     study, trained = context.study, context.results / "train"
-    ensembles = {variant: Ensemble.load(study.pipeline, trained / variant) for variant in study.variants}
+    ensembles = {name: Ensemble.load(study.pipeline, trained / name, study.data) for name in study.variants}
     prepared = load_prepared(context, [ensemble.recipe for ensemble in ensembles.values()])
-    if packed := ensembles[MAIN].recipe.model.representation:
+    main, targets = ensembles[MAIN], ensembles[MAIN].method.predicted
+    if packed := main.recipe.model.representation:
         restore(context, prepared, packed)  # the model must carry the very weights that it was trained on
-    tables = _score(ensembles, prepared)
-    rows = {
-        variant: _with_noise(
-            tables["predictions"][tables["predictions"]["variant"] == variant], own, prepared
-        )
-        for variant, own in ensembles.items()
-    }
-    operating = {variant: _fitted(own, study.decision.sensitivity) for variant, own in rows.items()}
-    with_calls = (
-        _decided(ensembles[variant].method, own, operating[variant]) for variant, own in rows.items()
-    )
-    predictions = tables["predictions"] = in_one_unit(pd.concat(with_calls))
-    if points := operating_points(operating[MAIN]):
-        predictions[TARGET_SENSITIVITY] = study.decision.sensitivity
-    main = predictions[predictions["variant"] == MAIN]
-    given = (
-        tables[EXAMINATIONS].filter(regex="^(?!reference_)")
-        if study.data.masks
-        else main.dropna(axis="columns", how="all").filter(regex="^(?!noise_)")
-    )
-    outputs = given.drop(
-        columns=[*_context_columns(prepared), "variant", TARGET_SENSITIVITY], errors="ignore"
-    )
+    scored = _score(ensembles, prepared)
+    calibrators, stored = {}, []
+    for variant, ensemble in ensembles.items():
+        tables = _with_context(scored[variant], prepared, variant)
+        rows = _with_noise(tables[PREDICTIONS], ensemble, prepared)
+        development = rows[rows["split"] == DEVELOPMENT]
+        calibrators[variant] = fit_calibrators(development, targets, study.decision.sensitivity)
+        stored.append(tables | {PREDICTIONS: _with_calls(rows, ensemble, calibrators[variant])})
+    tables = joined_tables(stored)
+    predictions = tables[PREDICTIONS] = finished(targets, tables[PREDICTIONS])
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
+            if name in (PREDICTIONS, EXAMINATIONS):
+                table.to_parquet(out / f"{name}.parquet")
         # The gate may find `prepare` run again since, with other settings.
         shutil.copyfile(context.results / "prepare" / KEYS_FILE, out / KEYS_FILE)
-        predictions.to_parquet(out / "predictions.parquet")
-        if study.data.masks:
-            tables[EXAMINATIONS].to_parquet(out / f"{EXAMINATIONS}.parquet")
-        caption = caption_for(synthetic=bool(main["synthetic"].any()))
-        test = prepared.in_split(TEST).examinations(ensembles[MAIN].recipe)
-        pictures = Pictures(out / "overlays", caption, context.data, study.prepare)
-        ensembles[MAIN].method.exhibit(ensembles[MAIN].network, test, main[main["split"] == TEST], pictures)
-        save_model(model, study, ensembles[MAIN], operating[MAIN], prepared.cohort.examinations, outputs)
-        development = prepared.in_split(DEVELOPMENT).examinations(ensembles[MAIN].recipe)
-        scored = main, {name: table[table["variant"] == MAIN] for name, table in tables.items()}
-        goal = ensembles[MAIN].method.goal
-        trials = [own["curves"][-1][goal] for own in context.read("tune/trials.json") if own["curves"]]
-        training_reference(
-            study.pipeline, ensembles[MAIN], development, scored, operating[MAIN], trials
-        ).save(model)
-    warnings = [f"warning: {label}: {point.shortfall}" for label, point in points.items() if point.shortfall]
+        of_main = {name: table[table["variant"] == MAIN] for name, table in tables.items()}
+        _draw_examples(context, main, prepared, of_main[PREDICTIONS], out / "overlays")
+        _save(context, main, prepared, calibrators[MAIN], scored[MAIN], of_main, model)
+    warnings = [
+        f"warning: {target.name}: {warning}"
+        for target in targets_of(calibrators[MAIN])
+        for warning in Scores.of(target).warnings(calibrators[MAIN][target.name])
+    ]
     return "\n".join([f"{predictions['exam_id'].nunique()} examinations scored", *warnings])
 
 
-def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, pd.DataFrame]:
-    """The predictions, and each table of explanations."""
+def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, NamedTables]:
+    """By variant, the predictions and each table of explanations."""
     tasks = [
-        (variant, share)
+        (variant, shard)
         for variant, ensemble in ensembles.items()
         # Apart, so that not even the rounding of a development score depends on a test patient.
         for held_out in (prepared.in_folds(ensemble.folds), prepared.in_split(TEST))
-        for share in shards_of(held_out.examinations(ensemble.recipe), ensemble.method.cases_at_once)
+        for shard in shards_of(held_out.examinations(ensemble.recipe), ensemble.method.cases_at_once)
     ]
     outcomes = map_tasks(lambda task: ensembles[task[0]].predict(task[1]), tasks)
-    context = prepared.cohort.examinations.set_index("exam_id")[_context_columns(prepared)]
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    shards: dict[str, list[NamedTables]] = defaultdict(list)
     for (variant, _), (scores, explanations) in zip(tasks, outcomes, strict=True):
-        for name, table in {"predictions": scores, **explanations}.items():
-            table = table.join(context, on="exam_id") if name in ("predictions", EXAMINATIONS) else table
-            parts[name].append(table.assign(variant=variant))
-    return {name: pd.concat(frames).drop_duplicates(ignore_index=True) for name, frames in parts.items()}
+        shards[variant].append({PREDICTIONS: scores, **explanations})
+    return {variant: joined_tables(tables) for variant, tables in shards.items()}
 
 
-def _context_columns(prepared: Prepared) -> list[str]:
-    return ["split", "fold", "synthetic", *prepared.data.covariates]
+def _with_context(tables: NamedTables, prepared: Prepared, variant: str) -> NamedTables:
+    columns = ["split", "fold", "synthetic", *prepared.data.covariates]
+    context = prepared.cohort.examinations.set_index("exam_id")[columns]
+    return {
+        name: (table.join(context, on="exam_id") if name in (PREDICTIONS, EXAMINATIONS) else table).assign(
+            variant=variant
+        )
+        for name, table in tables.items()
+    }
 
 
 def _with_noise(rows: pd.DataFrame, ensemble: Ensemble, prepared: Prepared) -> pd.DataFrame:
     """Development rows say how much noisier they are than the ensemble, so the table gives its calibrator."""
-    if prepared.data.masks or len(set(ensemble.folds)) == 1:
+    if not ensemble.has_noise:
         return rows
     development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
-    of_share = partial(ensemble.noise, every_fold=development.cohort.examinations["fold"].unique().tolist())
-    noise = pd.concat(map_tasks(of_share, shards_of(development, ensemble.method.cases_at_once)))
+    of_shard = partial(ensemble.noise, every_fold=development.cohort.examinations["fold"].unique().tolist())
+    noise = pd.concat(map_tasks(of_shard, shards_of(development, ensemble.method.cases_at_once)))
     # With two folds' members, some patients are known to one and new to the other.
     return rows.join(noise.fillna(noise.median()).dropna(axis="columns"), on="exam_id")
 
 
-def _decided(method: Method, rows: pd.DataFrame, operating: Calibrators) -> pd.DataFrame:
-    """With any decision that the method builds on its binary calls. Those calls follow from the scores."""
-    thresholds = thresholds_of(operating)
-    return decided(method, thresholds, rows).drop(columns=[f"call_{label}" for label in thresholds])
-
-
-def _fitted(rows: pd.DataFrame, sensitivity: float) -> Calibrators:
-    labels = Predictions.of(rows).labels
-    fitted = fit_calibrators(rows[rows["split"] == DEVELOPMENT], labels, sensitivity)
-    if unfit := [label for label, classes in labels.items() if not classes and label not in fitted]:
+def _with_calls(rows: pd.DataFrame, ensemble: Ensemble, calibrators: Calibrators) -> pd.DataFrame:
+    parts = [Scores.of(target) for target in ensemble.method.predicted]
+    if unfit := [part for part in parts if part.needs_fit and part.target.name not in calibrators]:
         raise InputError(
-            f"the reported folds hold one class of {unfit[0]!r}, too few to fit its calibrator and "
-            "threshold. Raise train.fold_models, or add patients."
+            f"the reported folds hold one class of {unfit[0].target.name!r}, too few to fit its calibrator "
+            "and threshold. Raise train.fold_models, or add patients."
         )
-    return fitted
+    rows = ensemble.with_calls(calibrators, rows)
+    for target in targets_of(calibrators):
+        rows = Scores.of(target).study_table(rows, calibrators[target.name])
+    return rows
+
+
+def _draw_examples(
+    context: Context, ensemble: Ensemble, prepared: Prepared, rows: pd.DataFrame, folder: Path
+) -> None:
+    if isinstance(ensemble.method, DrawsExamples):
+        caption = caption_for(synthetic=bool(rows["synthetic"].any()))
+        pictures = Pictures(folder, caption, context.data, context.study.prepare)
+        test = prepared.in_split(TEST).examinations(ensemble.recipe)
+        ensemble.method.draw_examples(ensemble.network, test, rows[rows["split"] == TEST], pictures)
+
+
+def _save(
+    context: Context,
+    ensemble: Ensemble,
+    prepared: Prepared,
+    calibrators: Calibrators,
+    raw: NamedTables,
+    stored: NamedTables,
+    folder: Path,
+) -> None:
+    """The model, with its reference for drift. `raw` is as the ensemble gave it."""
+    study, task = context.study, Scores.shared_by(ensemble.method.predicted)
+    outputs = ensemble.for_users(calibrators, raw.get(EXAMINATIONS, raw[PREDICTIONS]))
+    save_model(folder, study, ensemble, calibrators, prepared.cohort.examinations, outputs)
+    development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
+    trials = [trial["curves"][-1][task.goal] for trial in context.read("tune/trials.json") if trial["curves"]]
+    out_of_fold = stored[PREDICTIONS], stored
+    training_reference(study.pipeline, ensemble, development, out_of_fold, calibrators, trials).save(folder)

@@ -26,7 +26,7 @@ class BinaryScores(Scores):
     prefix = "p_"
     goal, tie_break, goal_title = "development_auroc", "development_brier", "AUROC"
     fitted_types: ClassVar[tuple[type[Fitted], ...]] = (Calibrator, OperatingPoint)
-    truth_type = "Int64"
+    needs_fit, truth_type = True, "Int64"
 
     @property
     def noise_columns(self) -> list[str]:
@@ -79,13 +79,8 @@ class BinaryScores(Scores):
             columns[f"threshold_{self.target.name}"] = point.threshold
         return columns | {f"p_{name}": expit(odds) for name, odds in self.log_odds(raw, calibrators).items()}
 
-    def study_table(self, rows: pd.DataFrame, fitted: OperatingPoint | None) -> pd.DataFrame:
+    def study_table(self, rows: pd.DataFrame, fitted: OperatingPoint) -> pd.DataFrame:
         """The calls follow from the scores and the target sensitivity."""
-        if fitted is None:
-            raise InputError(
-                f"the reported folds hold one class of {self.target.name!r}, too few to fit its calibrator "
-                "and threshold. Raise train.fold_models, or add patients."
-            )
         return rows.drop(columns=self.call_column).assign(**{TARGET_SENSITIVITY: fitted.sensitivity})
 
     def warnings(self, fitted: Fitted) -> list[str]:
@@ -95,7 +90,9 @@ class BinaryScores(Scores):
     def finished(cls, table: pd.DataFrame) -> pd.DataFrame:
         calibrated = [f"raw_{name[2:]}" in table for name in table.columns if name.startswith(cls.prefix)]
         meaning = RAW_SCORE if not any(calibrated) else CALIBRATED_RISK if all(calibrated) else MIXED
-        return table.assign(**{MEANING: pd.Series(meaning, table.index, "str")})
+        return table.drop(columns=MEANING, errors="ignore").assign(
+            **{MEANING: pd.Series(meaning, table.index, "str")}
+        )
 
     def raw(self, rows: pd.DataFrame) -> np.ndarray:
         """(rows, outputs)"""

@@ -21,7 +21,7 @@ _SINGLE_PRECISION = 1e-6
 
 class ClassesScores(BinaryScores):
     fitted_types = (ClassCalibrator, NestedCalibrator)
-    truth_type = "str"
+    needs_fit, truth_type = False, "str"
 
     @property
     def outputs(self) -> list[str]:
@@ -51,7 +51,7 @@ class ClassesScores(BinaryScores):
         likeliest = raw[self.score_columns].set_axis(list(self.target.classes), axis=1).idxmax(axis=1)
         return super().user_columns(raw, calibrators) | {self.call_column: likeliest}
 
-    def study_table(self, rows: pd.DataFrame, fitted: Fitted | None) -> pd.DataFrame:
+    def study_table(self, rows: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:
         return rows
 
     def log_odds(self, rows: pd.DataFrame, calibrators: Calibrators) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chordae.tasks.scores import EXAMINATIONS, Scores, Tables
+from chordae.tasks.scores import EXAMINATIONS, Scores, SideFiles, Tables
 
 MILLIMETRES, PIXELS = ("hd95_mm", "assd_mm"), ("hd95_px", "assd_px")
 # Those that a table has must tell its frames apart.
@@ -18,6 +18,8 @@ class MasksScores(Scores):
     prefix = ""
     goal, tie_break, goal_title = "development_dice", "held_out_loss", "Dice"
     rows_name, row_keys = "frames", FRAME_KEYS
+    input_columns = ("phase", "row_spacing_mm", "column_spacing_mm")
+    side_files = SideFiles("segmented", "Masks, overlays and curves", always=True)
 
     @property
     def outputs(self) -> list[str]:
