@@ -1,12 +1,15 @@
 """Bounds that rest on resampled patients, and hold their level over repeated looks and for rare failures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from chordae.evaluation.estimate import effective_patients
 from chordae.evaluation.resampling import Bootstrap, Ranking, patient_codes, weighted_sums
+from chordae.evaluation.subgroups import SMALLEST_GROUP
 
 
 def level_of_look(alpha: float, look: int) -> float:
@@ -15,10 +18,19 @@ def level_of_look(alpha: float, look: int) -> float:
 
 
 @dataclass(frozen=True)
+class Resampled:
+    values: np.ndarray  # as observed, and then in each resample of patients
+    patients: float  # in the smallest class that it rests on
+
+
+OfRows = Callable[[np.ndarray], Resampled | None]  # from a mask of rows; None if they have too few patients
+
+
+@dataclass(frozen=True)
 class Figure:
     value: float
     standard_error: float
-    patients: float  # in the smallest class that it rests on
+    patients: float
     leverage: float  # how far one patient could move it
 
     @classmethod
@@ -64,3 +76,24 @@ class Resamples:
 
     def auroc(self, rows: np.ndarray, y: np.ndarray, score: np.ndarray) -> np.ndarray:
         return Ranking.of(y[rows], score[rows], self.patient[rows], sensitivity=1)(self.counts)["auroc"]
+
+    def row_mean(self, values: np.ndarray, among: np.ndarray) -> OfRows:
+        """Of the rows `among`, such as those whose label is known."""
+
+        def of(rows: np.ndarray) -> Resampled | None:
+            if (patients := effective_patients(self.patient[rows & among])) < SMALLEST_GROUP:
+                return None
+            return Resampled(self.mean(rows & among, values), patients)
+
+        return of
+
+    def patient_mean(self, values: np.ndarray) -> OfRows:
+        """Every patient counts alike, however many rows they have."""
+
+        def of(rows: np.ndarray) -> Resampled | None:
+            sizes = np.bincount(self.patient, rows)
+            if (patients := int(np.count_nonzero(sizes))) < SMALLEST_GROUP:
+                return None
+            return Resampled(self.mean(rows, values, 1 / np.maximum(sizes, 1)[self.patient]), patients)
+
+        return of

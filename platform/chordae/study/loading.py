@@ -20,7 +20,7 @@ from chordae.study.params import Evaluation, Study
 from chordae.tasks.choosing import check_labels
 from chordae.tasks.data import Data
 from chordae.tasks.decision import Decision
-from chordae.tasks.gate_params import LEAST_ROOM, GateParams
+from chordae.tasks.gate_section import GateSection
 from chordae.tasks.labels import Labels
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
@@ -85,7 +85,7 @@ def parse_study(name: str, values: object) -> Study:
         variants={MAIN: {}} | {key: flatten(value.model_dump()) for key, value in sections.variants.items()},
         decision=parse_section(Decision, sections.decision, f"{name}.decision"),
         evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
-        gate=parse_section(GateParams, sections.gate, f"{name}.gate"),
+        gate=parse_section(GateSection, sections.gate, f"{name}.gate"),
         pretrain=parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain")
         if pretraining
         else None,
@@ -99,7 +99,8 @@ def parse_study(name: str, values: object) -> Study:
         raise InputError(
             f"{name}.pretrain.batch_size: make it a multiple of train.workers x train.accumulation."
         ) from None
-    _check_gate(study)
+    if conflict := next(study.gate.conflicts(study.decision.sensitivity), None):
+        raise InputError(f"{name}.gate.{conflict}")
     return study
 
 
@@ -194,17 +195,6 @@ def _check_references(study: Study) -> None:
     for key, (names, known, where) in references.items():
         with _at(f"{study.name}.{key}"):
             _require_among(names, known, where)
-
-
-def _check_gate(study: Study) -> None:
-    floor, target = study.gate.sensitivity_floor, study.decision.sensitivity
-    if floor and round(target - floor, 6) < LEAST_ROOM:
-        raise InputError(
-            f"{study.name}.gate.sensitivity_floor: a threshold that is set for a sensitivity of {target:g} "
-            f"cannot be shown to clear {floor:g}. Keep decision.sensitivity {LEAST_ROOM} or more above it."
-        )
-    if study.gate.hd95_margin >= study.gate.hd95_cap:
-        raise InputError(f"{study.name}.gate.hd95_margin: it must be less than hd95_cap.")
 
 
 def _require_among(names: Any, known: Any, where: str) -> None:

@@ -9,7 +9,7 @@ from chordae.evaluation.distributions import Distribution
 from chordae.tasks.binary.drift_outcomes import Outcome
 
 FORMAT = 1
-FILE = "reference.json"
+REFERENCE_FILE = "reference.json"
 
 
 class Reference(Strict):
@@ -19,16 +19,16 @@ class Reference(Strict):
     outcomes: dict[str, Outcome]  # by output
 
     def save(self, folder: Path) -> None:
-        (folder / FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
+        (folder / REFERENCE_FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
 
 
 def load_reference(folder: Path, title: str) -> Reference:
-    if not (folder / FILE).is_file():
+    if not (folder / REFERENCE_FILE).is_file():
         raise InputError(
             f"{title} has no training reference to measure drift against. Only a model that a study trained "
             "has one: an imported checkpoint comes without its training data. Validate it on a labelled "
             "cohort with `chordae transport`."
         )
-    saved = json.loads((folder / FILE).read_bytes())
+    saved = json.loads((folder / REFERENCE_FILE).read_bytes())
     require_format(saved["format"], FORMAT, f"{title}: its reference")
     return Reference(**saved)

@@ -1,43 +1,91 @@
-"""A challenger and its rivals, scored on the same rows."""
+"""The `Gate` part of a task: what a challenger must show for one target before it replaces the champion.
 
-from collections.abc import Callable, Iterator, Mapping
+To add a check, yield one more `Measure` from the task's `measures`, or one more `Check` from its
+`requirements`. A limit that users may set is a field in the task's `gate_params.py`.
+`operations/gate/checks.py` does the rest: comparators, subgroups, levels and the verdict.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from enum import Enum, auto
+from functools import cached_property
+from typing import ClassVar, Generic, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.tasks.calibrators import Calibrators
+from chordae.evaluation.gate_bounds import OfRows, Resamples
+from chordae.tasks.gate_checks import Check
 from chordae.tasks.gate_params import GateParams
+from chordae.tasks.scores import Calibrators
+from chordae.tasks.task import Target, TaskPart
+
+Params = TypeVar("Params", bound=GateParams)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredModel:
+    targets: tuple[Target, ...]
     rows: pd.DataFrame  # a predictions table of raw scores
-    operating: Calibrators = field(default_factory=dict)
+    calibrators: Calibrators = field(default_factory=dict)
     network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
-    # From thresholds and `rows` to the same rows with any calls by the model's own rule.
-    decided: Callable[[Mapping[str, float], pd.DataFrame], pd.DataFrame] = lambda thresholds, rows: rows
-
-    def shares_network(self, other: Self) -> bool:
-        return self.network is not None and self.network == other.network
+    decide: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows  # adds the method's decisions to calls
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    challenger: ScoredModel
-    rivals: Mapping[str, ScoredModel]  # by title, such as "the champion"
-    groups: Mapping[str, pd.Series]  # each row's level, by column
-    policy: GateParams
-    floor: float  # of sensitivity
+class Evidence(Generic[Params]):
+    """A challenger and its comparators, scored on the same rows."""
 
-    def subgroups(self) -> Iterator[tuple[str, np.ndarray]]:
-        """Each one's words in the name of a check, and its rows."""
-        for column, levels in self.groups.items():
-            if levels.nunique() > 1:
-                for level in levels.sort_values().unique():
-                    rows = (levels == level).to_numpy()
-                    # A level that few patients have could name them.
-                    is_rare = self.challenger.rows["patient_id"][rows].nunique() < SMALLEST_GROUP
-                    yield f" where {column} is {'a rare level' if is_rare else level}", rows
+    challenger: ScoredModel
+    comparators: Mapping[str, ScoredModel]  # by title: "the champion", and any "the reference"
+    groups: Mapping[str, pd.Series]  # each row's level, by the column that defines subgroups
+    params: Params
+    sensitivity: float  # of the `decision` section
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        return Resamples.of(self.challenger.rows["patient_id"], self.params.bootstrap, self.params.seed)
+
+    def is_primary(self, target: Target) -> bool:
+        return not self.params.labels or target.name in self.params.labels
+
+
+class Role(Enum):
+    # Its mean over the primary targets must be shown to be within the margin. It is also a guard, for each
+    # target and subgroup.
+    PRIMARY = auto()
+    GUARD = auto()  # refuses a challenger that is significantly worse, and by over the margin
+    SUBGROUP_GUARD = auto()  # the same, and for a primary target in each subgroup too
+
+
+@dataclass(frozen=True)
+class Measure:
+    """How the challenger differs from one comparator. Primary ones of the same `metric` are averaged."""
+
+    metric: str
+    output: str  # the label, or one of its classes
+    difference: OfRows  # the challenger's figure less the comparator's
+    margin: float
+    role: Role = Role.PRIMARY
+    sign: int = 1  # -1 where lower is better
+    span: float = 0  # the most that one patient can differ by, which allows for unseen, rare failures
+    harmless: float = 0  # a guard is broken only if its interval excludes a loss of this much
+
+
+class Gate(TaskPart):
+    field = "gate"
+    subgroup_columns: ClassVar[tuple[str, ...]] = ()  # of the predictions, beside `gate.by`
+
+    def measures(self, evidence: Evidence, comparator: ScoredModel) -> Iterator[Measure]:
+        raise NotImplementedError
+
+    def obstacles(self, evidence: Evidence) -> Iterable[str]:
+        """Why a look would be wasted. It must not read the challenger's scores, or it would be one."""
+        return ()
+
+    def requirements(self, evidence: Evidence, level: float) -> Iterable[Check]:
+        """What the challenger must show on its own for a primary target, each one-sided at `level`."""
+        return ()
+
+    def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterable[Check]:
+        """Any signs, in the scores of the comparator `title`, that the gate's labels are wrong."""
+        return ()

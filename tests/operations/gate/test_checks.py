@@ -11,13 +11,12 @@ from sklearn.metrics import roc_auc_score
 from chordae.core.errors import InputError
 from chordae.evaluation.delong import paired_delong
 from chordae.evaluation.gate_bounds import Figure, Resamples, level_of_look
-from chordae.tasks.binary import gate as classification
+from chordae.operations.gate.checks import TOO_FEW, obstacles
 from chordae.tasks.binary.operating_point import Calibrator, fit_operating_point
 from chordae.tasks.gate import Evidence, ScoredModel
-from chordae.tasks.gate_checks import TOO_FEW, above, verdict_of
-from chordae.tasks.gate_params import GateParams
-from chordae.tasks.masks import gate as segmentation
-from operations.gate.worlds import FLOOR, POLICY, Classes, Labels, Masks, judged
+from chordae.tasks.gate_checks import above, verdict_of
+from chordae.tasks.gate_section import GateSection
+from operations.gate.worlds import POLICY, SENSITIVITY, Classes, Labels, Masks, judged
 
 
 @pytest.fixture
@@ -100,7 +99,9 @@ def test_labels_that_are_swapped_everywhere_do_not_vouch_for_a_reversed_model(rn
     model = Labels(rng, 1000).model()
     champion = changed(model, y_sick=1 - model.rows["y_sick"])
     rows = champion.rows.assign(p_sick=1 - model.rows["p_sick"])
-    challenger = ScoredModel(rows, {"sick": fit_operating_point(rows["y_sick"], rows["p_sick"], 0.9)})
+    challenger = ScoredModel(
+        model.targets, rows, {"sick": fit_operating_point(rows["y_sick"], rows["p_sick"], 0.9)}
+    )
     doubts = [check.name for check in judged(challenger, champion) if check.verdict != "passed"]
     assert doubts == ["The gate's labels for sick"]
 
@@ -126,7 +127,7 @@ def test_small_losses_cannot_add_up(rng):
 )
 def test_poor_calibration_is_refused_and_its_repair_passes(line, fault, rng):
     good = replace(Labels(rng, 1500).model(), network="the same")
-    poor = replace(good, operating={"sick": replace(good.operating["sick"], **line)})
+    poor = replace(good, calibrators={"sick": replace(good.calibrators["sick"], **line)})
     assert f"Calibration {fault} for sick" in refusals(judged(poor, good))
     repair = judged(good, poor)
     assert (verdict_of(repair), named(repair, "AUROC against the champion").lower) == ("passed", 0)
@@ -139,7 +140,7 @@ def test_a_threshold_that_misses_cases_or_calls_everyone_is_refused(rng):
     assert refusals(judged(cohort.model(sensitivity=0.999), champion)) == [
         "Specificity for sick against the champion"
     ]
-    without = replace(cohort.model(), operating={"sick": Calibrator(0, 1)})
+    without = replace(cohort.model(), calibrators={"sick": Calibrator(0, 1)})
     assert named(judged(without, champion), "Sensitivity for sick").verdict == "undecided"
 
 
@@ -200,19 +201,18 @@ def test_masks_are_judged_on_the_mean_patient_and_an_empty_one_counts_at_the_cap
 
 
 def test_too_few_patients_or_other_labels_are_named_before_any_look(rng):
-    def shortfalls(task, challenger, champion, **policy):
-        return list(
-            task.shortfalls(Evidence(challenger, {"the champion": champion}, {}, GateParams(**policy), FLOOR))
-        )
+    def named_obstacles(challenger, champion, **policy):
+        params = GateSection(**policy)
+        return list(obstacles(Evidence(challenger, {"the champion": champion}, {}, params, SENSITIVITY)))
 
     model, masks = Labels(rng, 300, ("a", "b")).model(), Masks(rng, 29).model()
     rare = changed(model, y_b=(model.rows["patient_id"] < 3).astype(int))
-    assert [each.split()[0] for each in shortfalls(classification, rare, rare)] == ["b"]
-    assert shortfalls(classification, rare, rare, labels=["a"]) == []
-    assert shortfalls(classification, model, Labels(rng, 300).model()) == [
+    assert [each.split()[0] for each in named_obstacles(rare, rare)] == ["b"]
+    assert named_obstacles(rare, rare, labels=["a"]) == []
+    assert named_obstacles(model, Labels(rng, 300).model()) == [
         "the champion predicts other labels or classes"
     ]
-    assert shortfalls(segmentation, masks, masks) == ["29 patients have a mask, and 30 are needed"]
-    assert "reach gate.hd95_cap" in shortfalls(segmentation, masks, masks, min_patients=10, hd95_cap=4)[0]
+    assert named_obstacles(masks, masks) == ["29 patients have a mask, and 30 are needed"]
+    assert "reach gate.hd95_cap" in named_obstacles(masks, masks, min_patients=10, hd95_cap=4)[0]
     with pytest.raises(InputError, match="predicts a, b, and not 'c'"):
-        shortfalls(classification, model, model, labels=["c"])
+        named_obstacles(model, model, labels=["c"])

@@ -8,16 +8,17 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri, softmax
 
 from chordae.evaluation.gate_bounds import level_of_look
-from chordae.tasks.binary import gate as classification
+from chordae.operations.gate.checks import obstacles, run_checks
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
-from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.gate_checks import verdict_of
-from chordae.tasks.gate_params import GateParams
-from chordae.tasks.masks import gate as segmentation
+from chordae.tasks.gate_section import GateSection
+from chordae.tasks.task import Target
 
-POLICY = GateParams(bootstrap=200)
-PREVALENCE, AUROC, FLOOR = 0.3, 0.85, 0.8
+POLICY = GateSection(bootstrap=200)
+PREVALENCE, AUROC, SENSITIVITY, FLOOR = 0.3, 0.85, 0.9, 0.8
+KIND = Target("kind", "classes", tuple("abc"))
 AGREEMENT = 0.9  # the correlation of two models' scores within a class
 
 
@@ -65,19 +66,21 @@ class Labels:
 
     def model(self, auroc=AUROC, sensitivity=0.9, missing=0.0, fitted_on=None):
         """It gives a share `missing` of its cases the lowest score."""
-        columns, operating = {"patient_id": self.patients.ids}, {}
+        columns, calibrators = {"patient_id": self.patients.ids}, {}
         for label, y in self.y.items():
             raw = calibrated(separation(auroc) * y + self.patients.like(self.shared[label]), auroc)
             columns[f"y_{label}"] = y.astype(int)
             columns[f"p_{label}"] = np.where(y & (self.patients.uniform() < missing), 0, raw)
             threshold = calibrated(separation(auroc) - ndtri(sensitivity), auroc)
-            operating[label] = OperatingPoint(0, 1, threshold, sensitivity)
+            calibrators[label] = OperatingPoint(0, 1, threshold, sensitivity)
             if fitted_on:
                 development = Labels(self.patients.rng, fitted_on).model(auroc).rows
-                operating[label] = fit_operating_point(
+                calibrators[label] = fit_operating_point(
                     development["y_sick"], development["p_sick"], sensitivity
                 )
-        return ScoredModel(pd.DataFrame(columns), operating)
+        return ScoredModel(
+            tuple(Target(label, "binary") for label in self.y), pd.DataFrame(columns), calibrators
+        )
 
 
 class Classes:
@@ -96,11 +99,11 @@ class Classes:
         risks = softmax(1.5 * np.array(scores) + np.log([[0.5], [0.3], [0.2]]), axis=0)
         columns = {f"p_kind_{name}": risk for name, risk in zip("abc", risks, strict=True)}
         truth = np.array(list("abc"))[self.truth]
-        rows, operating = pd.DataFrame({"patient_id": self.patients.ids, "y_kind": truth, **columns}), {}
+        rows, calibrators = pd.DataFrame({"patient_id": self.patients.ids, "y_kind": truth, **columns}), {}
         if fitted_on:
             development = Classes(self.patients.rng, fitted_on).model().rows
-            operating = fit_calibrators(development, {"kind": tuple("abc")}, 0.9)
-        return ScoredModel(rows, operating)
+            calibrators = fit_calibrators(development, [KIND], SENSITIVITY)
+        return ScoredModel((KIND,), rows, calibrators)
 
 
 CLASSES_MISSING = 0.121  # lowers the mean AUROC by the margin, as a test checks
@@ -121,15 +124,14 @@ class Masks:
             "dice": np.where(empty, 0, 0.9 + dice - 0.03 * error),
             "hd95_mm": np.where(empty, np.nan, 4.6 * np.exp(0.4 * error) + hd95),
         }
-        return ScoredModel(pd.DataFrame(rows))
+        return ScoredModel((Target("mask", "masks"),), pd.DataFrame(rows))
 
 
-def judged(challenger, *rivals, groups=None, look=1, level=None, policy=POLICY):
-    titles = dict(zip(("the champion", "the reference"), rivals, strict=False))
-    contest = Evidence(challenger, titles, groups or {}, policy, FLOOR)
-    task = segmentation if "dice" in challenger.rows else classification
-    assert not list(task.shortfalls(contest))
-    return task.checks(contest, level or level_of_look(policy.alpha, look))
+def judged(challenger, *comparators, groups=None, look=1, level=None, policy=POLICY):
+    titles = dict(zip(("the champion", "the reference"), comparators, strict=False))
+    evidence = Evidence(challenger, titles, groups or {}, policy, SENSITIVITY)
+    assert not list(obstacles(evidence))
+    return run_checks(evidence, level or level_of_look(policy.alpha, look))
 
 
 def passes(checks, name=""):

@@ -11,13 +11,12 @@ from chordae.cohort.manifest import GATE
 from chordae.core.errors import InputError
 from chordae.evaluation.gate_bounds import level_of_look
 from chordae.evaluation.gate_verdict import Verdict
-from chordae.operations.gate import findings as wording
+from chordae.operations.gate import findings
+from chordae.operations.gate.checks import TOO_FEW, obstacles, run_checks
 from chordae.report import formatting as text
 from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.tasks.binary import gate as classification
-from chordae.tasks.gate_checks import TOO_FEW, Check, verdict_of
-from chordae.tasks.masks import gate as segmentation
+from chordae.tasks.gate_checks import Check, verdict_of
 from chordae.tracking.decisions.journal import FORMAT, REFERENCE, Journal
 from chordae.tracking.decisions.leakage import leakage_of
 from chordae.tracking.decisions.records import ChampionChange, GateDecision
@@ -27,23 +26,25 @@ from chordae_store import key_of
 
 
 def run_gate(journal: Journal, study: Study, version: int, champion: int) -> GateDecision:
-    """Evidence that was looked at gets the ruling that it got then, and no further look. Hold `judging`."""
+    """Evidence that was looked at gets the decision that it got then, and no further look.
+
+    The caller holds `retrain_lock`.
+    """
     context = Context(journal.workspace, study)
     if not (context.results / "model").is_dir():
         raise InputError(f"the gate needs the outputs of {study.name}: run `dvc pull` or `chordae run`.")
     cohort, reference = Cohort.load(context.results / "prepare"), _reference(journal, study, champion)
     gate = _gate_split(cohort, study)
-    rivals = {"the champion": champion} | (
-        {} if reference in (champion, version) else {"the reference": reference}
-    )
-    versions = {"the challenger": version, **rivals}
+    versions = {"the challenger": version, "the champion": champion}
+    if reference not in (champion, version):
+        versions["the reference"] = reference
     checks = [_independence(journal, title, number, cohort) for title, number in versions.items()]
-    evidence = _evidence(journal, study, versions, gate, checks)
+    evidence = _evidence_hash(journal, study, versions, gate, checks)
     journal.abandon(GateDecision)
-    own = [each for each in journal.all(GateDecision) if each.version == version]
-    recorded = next((each for each in reversed(own) if each.evidence == evidence), None)
+    history = [each for each in journal.all(GateDecision) if each.version == version]
+    recorded = next((each for each in reversed(history) if each.evidence == evidence), None)
     if recorded and recorded.look:
-        ruling = recorded
+        decision = recorded
     else:  # what stood in the way of a look, such as a missing file, may be gone
         earlier = {each.evidence for each in journal.all(GateDecision, None, ever=True) if each.look}
         look, looked = len(earlier | {evidence}), False
@@ -51,26 +52,25 @@ def run_gate(journal: Journal, study: Study, version: int, champion: int) -> Gat
             found, looked = _compare(context, gate, versions, look)
             checks += found
         synthetic = bool(cohort.examinations["synthetic"].any())
-        ruling = GateDecision(
+        decision = GateDecision(
             verdict=verdict_of(checks),
             version=version,
             champion=champion,
             reference=reference,
             look=look if looked else None,
-            reasons=wording.reasons(checks),
-            table="**Synthetic patients.** " * synthetic + wording.table(checks, versions),
+            reasons=findings.reasons(checks),
+            table="**Synthetic patients.** " * synthetic + findings.table(checks, versions),
             synthetic=synthetic,
             evidence=evidence,
         )
-        ruling = (
-            recorded
-            if recorded and recorded.table == ruling.table
-            else _record(journal, ruling, checks, study)
-        )
-    if ruling is recorded and ruling != own[-1]:  # an earlier policy is back, and so is its ruling
-        journal.end(ruling := journal.begin(ruling))
+        if recorded and recorded.table == decision.table:
+            decision = recorded
+        else:
+            decision = _record(journal, decision, checks, study)
+    if decision is recorded and decision != history[-1]:  # an earlier policy is back, and so is its decision
+        journal.end(decision := journal.begin(decision))
     update_version_page(journal, version, journal.all(ChampionChange))
-    return ruling
+    return decision
 
 
 def _reference(journal: Journal, study: Study, champion: int) -> int:
@@ -88,17 +88,17 @@ def _gate_split(cohort: Cohort, study: Study) -> Cohort:
 
 
 def _independence(journal: Journal, title: str, version: int, cohort: Cohort) -> Check:
-    """A rival that came from elsewhere may be flattered here, but that could only make the gate harder."""
-    exposure, is_rival = leakage_of(journal, version, cohort), title != "the challenger"
-    if exposure.seen:
-        verdict = Verdict.UNDECIDED if is_rival else Verdict.REFUSED
+    """A comparator from elsewhere may be flattered here, but that could only make the gate harder."""
+    leakage, is_comparator = leakage_of(journal, version, cohort), title != "the challenger"
+    if leakage.seen:
+        verdict = Verdict.UNDECIDED if is_comparator else Verdict.REFUSED
     else:
-        clear = exposure.seen is not None or (is_rival and not exposure.cites_ledger)
+        clear = leakage.seen is not None or (is_comparator and not leakage.cites_ledger)
         verdict = Verdict.PASSED if clear else Verdict.UNDECIDED
-    return Check(f"Independence of {title}", verdict, f"version {version} {exposure}")
+    return Check(f"Independence of {title}", verdict, f"version {version} {leakage}")
 
 
-def _evidence(
+def _evidence_hash(
     journal: Journal, study: Study, versions: Mapping[str, int], gate: Cohort, checks: Sequence[Check]
 ) -> str:
     found = (journal.client.get_model_version(study.name, str(number)) for number in versions.values())
@@ -107,9 +107,9 @@ def _evidence(
         examinations=gate.examinations.to_csv(),
         recordings=gate.recordings.drop(columns=["row", "path"]).to_csv(),
         policy=study.gate.model_dump(mode="json", exclude={"approval"}),
-        floor=study.gate.floor(study.decision.sensitivity),
         by=study.evaluate.by,
         independence=list(map(str, checks)),
+        **study.gate.implied(study.decision.sensitivity),
     )
 
 
@@ -121,19 +121,17 @@ def _compare(
     if patients < policy.min_patients:
         few = f"the gate split has {text.count(patients, 'patient')}, too few to look at"
         return [Check("Evidence", Verdict.UNDECIDED, few)], False
-    from chordae.operations.gate.scoring import IncomparableError, score_versions
+    from chordae.operations.gate.scoring import IncomparableError, score_versions  # imports torch
 
     folders = {title: download_model(f"{context.study.name}/{number}") for title, number in versions.items()}
     try:
-        contest = score_versions(context, gate, folders.pop("the challenger"), folders)
+        evidence = score_versions(context, gate, folders.pop("the challenger"), folders)
     except IncomparableError as error:
         return [Check("Evidence", Verdict.UNDECIDED, str(error))], False
-    rows = contest.challenger.rows
-    task = segmentation if context.study.data.masks else classification
-    if shortfalls := list(task.shortfalls(contest)):
-        return [Check("Evidence", Verdict.UNDECIDED, each) for each in shortfalls], False
-    level = level_of_look(policy.alpha, look)
-    checks = task.checks(contest, level)
+    if checks := [Check("Evidence", Verdict.UNDECIDED, each) for each in obstacles(evidence)]:
+        return checks, False
+    rows, level = evidence.challenger.rows, level_of_look(policy.alpha, look)
+    checks = run_checks(evidence, level)
     looked = all(check.name != TOO_FEW for check in checks)
     size = (
         f"{rows['exam_id'].nunique():,} of {len(gate.examinations):,} gate examinations, from "
@@ -143,18 +141,18 @@ def _compare(
     return [Check("Evidence", Verdict.PASSED, size), *checks], looked
 
 
-def _record(journal: Journal, ruling: GateDecision, checks: Sequence[Check], study: Study) -> GateDecision:
-    ruling = journal.begin(ruling)
-    decision = {
+def _record(journal: Journal, decision: GateDecision, checks: Sequence[Check], study: Study) -> GateDecision:
+    decision = journal.begin(decision)
+    document = {
         "format": FORMAT,
-        **ruling.model_dump(mode="json", include={"verdict", "version", "champion", "reference", "look"}),
+        **decision.model_dump(mode="json", include={"verdict", "version", "champion", "reference", "look"}),
         "policy": study.gate.model_dump(mode="json"),
         "checks": list(map(asdict, checks)),
     }
-    journal.client.log_dict(ruling.run_id, decision, "decision.json")
-    figures = wording.metrics(checks)
+    journal.client.log_dict(decision.run_id, document, "decision.json")
+    figures = findings.metrics(checks)
     journal.client.log_batch(
-        ruling.run_id, [Metric(key, value, ruling.started, 0) for key, value in figures.items()]
+        decision.run_id, [Metric(key, value, decision.started, 0) for key, value in figures.items()]
     )
-    journal.end(ruling)
-    return ruling
+    journal.end(decision)
+    return decision

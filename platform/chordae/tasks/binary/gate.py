@@ -1,126 +1,129 @@
-"""The gate for binary labels and exclusive classes."""
+"""The gate for a binary label: AUROC, calibration, and the calls at its threshold."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
 
 import numpy as np
+from scipy.special import expit
 
+from chordae.evaluation.discrimination import ROUNDING
 from chordae.evaluation.estimate import effective_patients, smaller_class
-from chordae.evaluation.gate_bounds import Figure, Resamples
+from chordae.evaluation.gate_bounds import Figure, Resampled, Resamples
 from chordae.evaluation.gate_verdict import Verdict
-from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.tasks.binary.gate_outputs import Output, outputs_of, primary_labels
-from chordae.tasks.binary.gate_thresholds import at_its_target
-from chordae.tasks.gate import Evidence
-from chordae.tasks.gate_checks import Check, Guard, above, guarded, non_inferior, out_of_reach, within
+from chordae.tasks.binary.gate_params import BinaryGateParams
+from chordae.tasks.binary.scores import calibrated_log_odds, operating_points
+from chordae.tasks.gate import Evidence, Gate, Measure, Role, ScoredModel
+from chordae.tasks.gate_checks import Check, above, within
 
-Outputs = Mapping[str, Output]
 _BRIER_MARGIN = 0.01
 
 
-def shortfalls(contest: Evidence) -> Iterator[str]:
-    """Why a look would be wasted. Only labels are read, so this is no look itself."""
-    own, needed = outputs_of(contest.challenger), contest.policy.min_patients
-    for title, rival in contest.rivals.items():
-        if outputs_of(rival).keys() != own.keys():
-            yield f"{title} predicts other labels or classes"
-    patient = patient_codes(contest.challenger.rows["patient_id"])
-    for name, output in _primary(contest, own).items():
-        if (count := _patients(output, output.known, patient)) < needed:
-            yield f"{name} has {int(count)} patients on its rarer side, and needs {needed}"
+@dataclass(frozen=True, eq=False)
+class Output:
+    """One model's answers to a question of yes or no."""
+
+    name: str
+    known: np.ndarray  # the rows that have the label
+    y: np.ndarray
+    raw: np.ndarray
+    calibrated: np.ndarray | None  # as log odds
+    called: np.ndarray | None  # None without a threshold
+
+    @property
+    def risk(self) -> np.ndarray:
+        """As users get it."""
+        return self.raw if self.calibrated is None else expit(self.calibrated)
+
+    def patients(self, resamples: Resamples, rows: np.ndarray) -> float:
+        """Of the smaller class among `rows`, whose labels are known."""
+        return smaller_class(self.y[rows], resamples.patient[rows])
 
 
-def checks(contest: Evidence, level: float) -> list[Check]:
-    policy, own = contest.policy, outputs_of(contest.challenger)
-    resamples = Resamples.of(contest.challenger.rows["patient_id"], policy.bootstrap, policy.seed)
-    primary, everyone = _primary(contest, own), np.ones(len(resamples.patient), bool)
-    metric = "AUROC" if len(primary) == 1 else "Mean AUROC"
-    required, guards = [], []
-    for title, rival in contest.rivals.items():
-        other = outputs_of(at_its_target(rival, contest.challenger))
-        # Calibrators keep the order of scores, so there is no unseen failure to allow for.
-        may_differ = not contest.challenger.shares_network(rival)
-        gain = _auroc_gain(resamples, primary, other, everyone, with_leverage=may_differ)
-        assert gain, "shortfalls() found too few patients"
-        required.append(non_inferior(f"{metric} against {title}", gain, policy.auroc_margin, level))
-        required += out_of_reach(gain, policy.auroc_margin, level)
-        required += _reversals(resamples, title, {name: other[name] for name in primary}, policy.alpha)
-        for name, output in own.items():
-            if [name] != list(primary):
-                gain = _auroc_gain(resamples, {name: output}, other, everyone)
-                guards.append(Guard(f"AUROC for {name} against {title}", gain, policy.auroc_margin))
-            if output.is_class or name not in primary:
-                guards.append(_brier_guard(resamples, output, other[name], f"for {name} against {title}"))
-        for where, rows in contest.subgroups():
-            gain = _auroc_gain(resamples, primary, other, rows)
-            guards.append(Guard(f"{metric}{where} against {title}", gain, policy.auroc_margin))
-        for where, rows in [("", everyone), *contest.subgroups()]:
-            for name, output in (primary if where else own).items():
-                scope = f"for {name}{where} against {title}"
-                guards += _call_guards(resamples, output, other[name], rows, scope, policy.call_margin)
-    for name, output in primary.items():
-        errors, tolerance = _calibration(resamples, output), policy.calibration_error
-        if output.is_class and not output.is_calibrated:
-            # Class weights may bias it on purpose, so it need only stay as good.
-            theirs = (_calibration(resamples, outputs_of(rival)[name]) for rival in contest.rivals.values())
-            tolerance += round(min(abs(each["in the large"].value) for each in theirs), 2)
-            del errors["in spread"]
-        required += [
-            within(f"Calibration {kind} for {name}", errors[kind], tolerance, level) for kind in errors
-        ]
-        if not output.is_class:
-            required.append(_sensitivity(resamples, name, output, contest.floor, level))
-    return list(dict.fromkeys(required)) + guarded(guards, policy.alpha)
+class BinaryGate(Gate):
+    always_guards_brier = False  # otherwise only where no requirement covers calibration
+
+    def outputs(self, model: ScoredModel) -> list[Output]:
+        label = self.target.name
+        truth, raw = model.rows[f"y_{label}"], model.rows[f"p_{label}"].to_numpy(float)
+        calibrated = calibrated_log_odds(model.calibrators, model.rows).get(label)
+        point = operating_points(model.calibrators).get(label)
+        known, y = truth.notna().to_numpy(), truth.isin([1]).to_numpy(bool)
+        return [Output(label, known, y, raw, calibrated, point.decide(raw) if point else None)]
+
+    def obstacles(self, evidence: Evidence) -> Iterator[str]:
+        needed = evidence.params.min_patients
+        for output in self.outputs(evidence.challenger):
+            if (count := output.patients(evidence.resamples, output.known)) < needed:
+                yield f"{output.name} has {int(count)} patients on its rarer side, and needs {needed}"
+
+    def measures(self, evidence: Evidence[BinaryGateParams], comparator: ScoredModel) -> Iterator[Measure]:
+        challenger, resamples, params = evidence.challenger, evidence.resamples, evidence.params
+        others = {each.name: each for each in self.outputs(at_target_sensitivity(comparator, challenger))}
+        # Calibrators keep the order of scores, so one network has no unseen failure to allow for.
+        span = 0 if challenger.network and challenger.network == comparator.network else 1
+        for ours in self.outputs(challenger):
+            name, theirs = ours.name, others[ours.name]
+            gain = partial(_auroc_gain, resamples, ours, theirs)
+            yield Measure("AUROC", name, gain, params.auroc_margin, span=span)
+            if self.always_guards_brier or not evidence.is_primary(self.target):
+                loss = resamples.row_mean((ours.risk - ours.y) ** 2 - (theirs.risk - ours.y) ** 2, ours.known)
+                yield Measure("Brier score", name, loss, _BRIER_MARGIN, Role.GUARD, sign=-1)
+            if ours.called is not None and theirs.called is not None:
+                right = (ours.called == ours.y).astype(float) - (theirs.called == ours.y)
+                for metric, side in (("Sensitivity", ours.y), ("Specificity", ours.known & ~ours.y)):
+                    # Two thresholds always trade a little of one for the other, so the margin is harmless.
+                    change, margin = resamples.row_mean(right, side), params.call_margin
+                    yield Measure(metric, name, change, margin, Role.SUBGROUP_GUARD, harmless=margin)
+
+    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[Check]:
+        (output,), resamples, params = self.outputs(evidence.challenger), evidence.resamples, evidence.params
+        for kind, error in calibration_errors(resamples, output).items():
+            yield within(f"Calibration {kind} for {output.name}", error, params.calibration_error, level)
+        name = f"Sensitivity for {output.name}"
+        if output.called is None:
+            yield Check(name, Verdict.UNDECIDED, "the model has no threshold")
+            return
+        cases = effective_patients(resamples.patient[output.y])
+        sensitivity = Figure.of(resamples.mean(output.y, output.called), cases, 1 / cases)
+        yield above(name, sensitivity, params.floor(evidence.sensitivity), level)
+
+    def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterator[Check]:
+        """If a label's coding is swapped everywhere, the gate's labels would vouch for a reversed model."""
+        for output in self.outputs(evidence.comparators[title]):
+            areas = evidence.resamples.auroc(output.known, output.y, output.raw)
+            area = Figure.of(areas, output.patients(evidence.resamples, output.known))
+            if area.interval(alpha)[1] < 0.5:
+                finding = f"{title} has an AUROC of {area.value:.3f} on them, so they may be miscoded"
+                yield Check(f"The gate's labels for {output.name}", Verdict.UNDECIDED, finding)
 
 
-def _primary(contest: Evidence, outputs: Outputs) -> Outputs:
-    predicted = dict.fromkeys(output.label for output in outputs.values())
-    labels = primary_labels(contest.policy.labels, predicted)
-    return {name: output for name, output in outputs.items() if output.label in labels}
+def at_target_sensitivity(comparator: ScoredModel, challenger: ScoredModel) -> ScoredModel:
+    """Specificity that a comparator bought by missing its target must not bar a challenger that reaches it.
+
+    Each threshold is lowered until it finds the target's share of the cases, or the challenger's if fewer.
+    """
+    calibrators, ours = dict(comparator.calibrators), operating_points(challenger.calibrators)
+    for label, point in operating_points(comparator.calibrators).items():
+        cases = comparator.rows[f"y_{label}"].isin([1]).to_numpy(bool)
+        if label in ours:
+            found = ours[label].decide(challenger.rows[f"p_{label}"][cases]).sum()
+            needed = min(ceil(point.sensitivity * cases.sum() - ROUNDING), int(found))
+            highest = comparator.rows[f"p_{label}"][cases].nlargest(needed)
+            calibrators[label] = replace(point, threshold=min([point.threshold, *highest]))
+    return replace(comparator, calibrators=calibrators)
 
 
-def _patients(output: Output, rows: np.ndarray, patient: np.ndarray) -> float:
-    return smaller_class(output.y[rows & output.known], patient[rows & output.known])
-
-
-def _auroc_gain(
-    resamples: Resamples, own: Outputs, other: Outputs, rows: np.ndarray, *, with_leverage: bool = False
-) -> Figure | None:
-    """The mean over labels, each the mean over its classes. Those with too few patients here are left out."""
-    sizes = {name: _patients(output, rows, resamples.patient) for name, output in own.items()}
-    sizes = {name: size for name, size in sizes.items() if size >= SMALLEST_GROUP}
-    if not sizes:
-        return None
-    classes = Counter(own[name].label for name in sizes)
-    gain, leverage = np.zeros(resamples.counts.shape[1]), 0.0
-    for name, size in sizes.items():
-        output, weight = own[name], 1 / (classes[own[name].label] * len(classes))
-        ours, theirs = (resamples.auroc(rows & output.known, output.y, o.raw) for o in (output, other[name]))
-        gain += weight * (ours - theirs)
-        leverage += weight / size
-    return Figure.of(gain, min(sizes.values()), leverage * with_leverage)
-
-
-def _reversals(resamples: Resamples, title: str, outputs: Outputs, alpha: float) -> Iterator[Check]:
-    """If a label's coding is swapped everywhere, the gate's own labels would vouch for a reversed model."""
-    for name, output in outputs.items():
-        areas = resamples.auroc(output.known, output.y, output.raw)
-        area = Figure.of(areas, _patients(output, output.known, resamples.patient))
-        if area.interval(alpha / len(outputs))[1] < 0.5:
-            finding = f"{title} has an AUROC of {area.value:.3f} on them, so they may be miscoded"
-            yield Check(f"The gate's labels for {name}", Verdict.UNDECIDED, finding)
-
-
-def _calibration(resamples: Resamples, output: Output) -> dict[str, Figure]:
+def calibration_errors(resamples: Resamples, output: Output) -> dict[str, Figure]:
     """Predicted less observed events, as a share of the rarer class.
 
     Unlike the calibration slope, the spread stays finite for a model that separates the classes.
     """
-    known, patients = output.known, _patients(output, output.known, resamples.patient)
+    known, risk, patients = output.known, output.risk, output.patients(resamples, output.known)
     rarer = resamples.total(known, output.y if output.y[known].mean() < 0.5 else ~output.y)
-    excess = output.risk - output.y
-    side = np.where(output.risk > output.risk[known].mean(), 1, -1)
+    excess, side = risk - output.y, np.where(risk > risk[known].mean(), 1, -1)
     with np.errstate(divide="ignore", invalid="ignore"):
         errors = {
             "in the large": resamples.total(known, excess) / rarer,
@@ -129,31 +132,9 @@ def _calibration(resamples: Resamples, output: Output) -> dict[str, Figure]:
     return {kind: Figure.of(error, patients, 1 / patients) for kind, error in errors.items()}
 
 
-def _sensitivity(resamples: Resamples, name: str, output: Output, floor: float, level: float) -> Check:
-    title = f"Sensitivity for {name}"
-    if output.called is None:
-        return Check(title, Verdict.UNDECIDED, "the model has no threshold")
-    cases = effective_patients(resamples.patient[output.y])
-    return above(title, Figure.of(resamples.mean(output.y, output.called), cases, 1 / cases), floor, level)
-
-
-def _call_guards(
-    resamples: Resamples, own: Output, other: Output, rows: np.ndarray, scope: str, margin: float
-) -> Iterator[Guard]:
-    """Two thresholds always trade a little of one for the other, so the whole margin is harmless."""
-    if own.called is None or other.called is None:
-        return
-    gain = (own.called == own.y).astype(float) - (other.called == own.y)
-    for metric, side in (("Sensitivity", own.y), ("Specificity", own.known & ~own.y)):
-        yield Guard(f"{metric} {scope}", _mean(resamples, rows & side, gain), margin, harmless=margin)
-
-
-def _brier_guard(resamples: Resamples, own: Output, other: Output, scope: str) -> Guard:
-    """For an output whose calibration the requirements do not cover in full."""
-    loss = (own.risk - own.y) ** 2 - (other.risk - own.y) ** 2
-    return Guard(f"Brier score {scope}", _mean(resamples, own.known, loss), _BRIER_MARGIN, sign=-1)
-
-
-def _mean(resamples: Resamples, rows: np.ndarray, values: np.ndarray) -> Figure | None:
-    patients = effective_patients(resamples.patient[rows])
-    return Figure.of(resamples.mean(rows, values), patients) if patients >= SMALLEST_GROUP else None
+def _auroc_gain(resamples: Resamples, ours: Output, theirs: Output, rows: np.ndarray) -> Resampled | None:
+    rows = rows & ours.known
+    if (patients := ours.patients(resamples, rows)) < SMALLEST_GROUP:
+        return None
+    gain = resamples.auroc(rows, ours.y, ours.raw) - resamples.auroc(rows, ours.y, theirs.raw)
+    return Resampled(gain, patients)

@@ -5,26 +5,29 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from chordae.tasks.binary.gate_thresholds import at_its_target
+from chordae.tasks.binary.gate import at_target_sensitivity
 from chordae.tasks.gate_checks import verdict_of
+from chordae.tasks.task import Target
 from operations.gate.worlds import Labels, judged
 
 
 def short(cohort, sensitivity):
     """It was meant to reach 0.9."""
     model = cohort.model(sensitivity=sensitivity)
-    return replace(model, operating={"sick": replace(model.operating["sick"], sensitivity=0.9)})
+    return replace(model, calibrators={"sick": replace(model.calibrators["sick"], sensitivity=0.9)})
 
 
 def with_classes(model):
     """Its own rule calls a class by the binary label's threshold, as echo-hmil's does."""
     y, p = model.rows["y_sick"], model.rows["p_sick"]
 
-    def decided(thresholds, rows):
-        return rows.assign(call_kind=np.where(rows["p_sick"] >= thresholds["sick"], "ill", "well"))
+    def decide(rows):
+        return rows.assign(call_kind=np.where(rows["call_sick"], "ill", "well"))
 
     rows = model.rows.assign(y_kind=np.where(y, "ill", "well"), p_kind_well=1 - p, p_kind_ill=p)
-    return replace(model, rows=rows, decided=decided)
+    return replace(
+        model, targets=(*model.targets, Target("kind", "classes", ("well", "ill"))), rows=rows, decide=decide
+    )
 
 
 @pytest.mark.parametrize("shaped", [lambda model: model, with_classes], ids=["binary", "classes"])
@@ -36,6 +39,6 @@ def test_a_challenger_may_pay_the_specificity_that_the_target_costs_and_no_more(
 
 
 @pytest.mark.parametrize("sensitivity", [0.78, 0.97])
-def test_a_rival_that_finds_as_many_cases_as_the_challenger_keeps_its_threshold(sensitivity):
+def test_a_comparator_that_finds_as_many_cases_as_the_challenger_keeps_its_threshold(sensitivity):
     model = short(Labels(np.random.default_rng(0), 300), sensitivity)
-    assert at_its_target(model, model).operating == model.operating
+    assert at_target_sensitivity(model, model).calibrators == model.calibrators
