@@ -6,15 +6,15 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import complete_manifest
 from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
-from chordae.model.method import EXAMINATIONS, Examinations
+from chordae.model.method import Examinations
 from chordae.model.saved import save_model
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import SYNTHETIC, preset_params
-from chordae.tasks.calibrators import fit_calibrators
+from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.manifest import examine_manifest
-from chordae.tasks.predictions import Predictions
+from chordae.tasks.scores import EXAMINATIONS
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import Problem
 
@@ -50,11 +50,11 @@ def train_whole_model(folder, study, table, files):
     raw, tables = ensemble.predict(Examinations(cohort.where(exams["fold"].isin(folds)), arrays, data))
     noise = (
         ensemble.noise(development)
-        if len(set(folds)) > 2 and not data.masks
+        if len(set(folds)) > 2 and ensemble.has_noise
         else exams.set_index("exam_id")[[]]
     )
     operating = fit_calibrators(
-        raw.join(noise, on="exam_id"), Predictions.of(raw).labels, study.decision.sensitivity
+        raw.join(noise, on="exam_id"), ensemble.method.predicted, study.decision.sensitivity
     )
     save_model(folder, study, ensemble, operating, exams, tables.get(EXAMINATIONS, raw))
     training_reference(study.pipeline, ensemble, development, (raw, tables), operating).save(folder)

@@ -16,8 +16,8 @@ from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import folder_hash
 from chordae.evaluation.recalibration import PLATT
+from chordae.model.optional.priors import HasPriors
 from chordae.model.saved import SavedModel, load_model, save_calibrators
-from chordae.model.targets import classes_of
 from chordae.operations.external_data import label_columns
 from chordae.operations.transport.analysis import SOURCE, TARGET, Transport, analyse
 from chordae.operations.transport.recalibrating import recalibrated
@@ -32,7 +32,6 @@ from chordae.tables.writing import write_table
 from chordae.tasks.binary import options
 from chordae.tasks.calibrators import operating_points
 from chordae.tasks.evaluation_options import Plan
-from chordae.tasks.manifest import no_examinations
 from chordae.tasks.predictions import Predictions
 from chordae.tracking.importing import check_registry, register_folder
 from chordae.tracking.model_provenance import ModelProvenance
@@ -102,12 +101,15 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
 
 def _plan(model: SavedModel, given: Options) -> Plan:
     method = model.ensemble.method
-    targets = method.targets(no_examinations(model.data), model.data)
-    known = Predictions(pd.DataFrame(), {str(name): tuple(classes_of(own)) for name, own in targets.items()})
-    points = operating_points(model.operating)
+    known = Predictions(pd.DataFrame(), {each.name: each.classes for each in model.targets})
+    points = operating_points(model.calibrators)
     return Plan(
-        carried=model.operating,
-        priors=options.priors(given.priors, known, method.priors(model.ensemble.network)),
+        carried=model.calibrators,
+        priors=options.priors(
+            given.priors,
+            known,
+            method.priors(model.ensemble.network) if isinstance(method, HasPriors) else {},
+        ),
         thresholds={label: point.threshold for label, point in points.items()}
         | options.thresholds(given.thresholds, known),
         sensitivity=given.sensitivity,
@@ -179,7 +181,7 @@ def _warnings(found: Transport, model: SavedModel) -> Iterator[str]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
     if model.recalibrated_on:
         yield from _seen_by_calibrator(found.target, model.recalibrated_on)
-    points, thresholds = operating_points(model.operating), found.evaluation.plan.thresholds
+    points, thresholds = operating_points(model.calibrators), found.evaluation.plan.thresholds
     short = [
         group.label
         for group, result in found.evaluation.leading.items()

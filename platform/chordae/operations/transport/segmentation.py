@@ -7,7 +7,7 @@ from chordae.cohort import eligibility
 from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.hashing import folder_hash
-from chordae.model.method import EXAMINATIONS
+from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
 from chordae.operations.transport.sites import Request, visit
 from chordae.report.page import Page
@@ -15,6 +15,7 @@ from chordae.study.reports.segmentation import write_frames_report
 from chordae.tables.writing import write_table
 from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.predictions import TARGET, Predictions
+from chordae.tasks.scores import EXAMINATIONS
 from chordae.tracking.model_provenance import ModelProvenance
 
 
@@ -42,7 +43,7 @@ def transport_masks(
         out,
         kind="External validation",
         flow=found.flow,
-        warnings=model.ensemble.method.remarks(scored.tables[EXAMINATIONS]),
+        warnings=prediction_warnings(model.ensemble.method, scored.tables[EXAMINATIONS]),
     )
     tables = {"predictions": frames, EXAMINATIONS: scored.tables[EXAMINATIONS], "exclusions": scored.excluded}
     for name, table in tables.items():

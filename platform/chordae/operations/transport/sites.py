@@ -15,7 +15,7 @@ from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.names import MAIN
 from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
-from chordae.model.decisions import decided
+from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
 from chordae.operations.external_data import under_model_names, with_dataset_settings
 from chordae.study.loading import parse_section
@@ -24,6 +24,7 @@ from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
+from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.data import Data
 from chordae.tasks.predictions import Predictions, choose, parse_predictions
 from chordae_store import key_of
@@ -93,7 +94,9 @@ def visit(model: SavedModel, request: Request, data_docs: Path | None = None) ->
 def score_site(model: SavedModel, request: Request, data_docs: Path | None = None) -> Site:
     found = visit(model, request, data_docs)
     dataset, scored, columns, covariates = found.dataset, found.scored, found.columns, found.covariates
-    called = decided(model.ensemble.method, request.thresholds, scored.raw)
+    called = model.ensemble.with_calls(
+        model.calibrators | {k: OperatingPoint(0, 1, v, 1) for k, v in request.thresholds.items()}, scored.raw
+    )
     context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
     return Site(
         name=request.dataset,
@@ -103,7 +106,7 @@ def score_site(model: SavedModel, request: Request, data_docs: Path | None = Non
         by=found.by,
         flow=found.flow,
         notes=[*dataset.notes, *scored.notes],
-        warnings=model.ensemble.method.remarks(called),
+        warnings=prediction_warnings(model.ensemble.method, called),
         excluded=scored.excluded,
         relabellings=[
             replace(each, label=label)
