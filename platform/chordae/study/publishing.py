@@ -18,7 +18,7 @@ from chordae.model.model_json import read_description
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tracking.dvc import dvc_hashes, was_registered
-from chordae.tracking.last_publication import Publication, read_receipt, write_receipt
+from chordae.tracking.last_publication import Publication, read_last_publication, write_last_publication
 from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.registry import add_version, version_of
 from chordae.tracking.server import is_server_down, server_uri
@@ -36,7 +36,7 @@ def check_histories(workspace: Workspace, studies: Sequence[str]) -> None:
 
     A server that is away holds up no training, since `publish` checks again.
     """
-    is_current = all(read_receipt(workspace, name) for name in studies)
+    is_current = all(read_last_publication(workspace, name) for name in studies)
     if (workspace.recorded_models() or server_uri()) and not (is_current or is_server_down()):
         from chordae.tracking.history.restoring import open_registry
 
@@ -46,7 +46,7 @@ def check_histories(workspace: Workspace, studies: Sequence[str]) -> None:
 def publish(workspace: Workspace, study: Study) -> Publication:
     hashes = dvc_hashes(workspace, study.name, *_OUTPUTS)
     identity = hashlib.sha256(json.dumps([hashes, study.flattened()]).encode()).hexdigest()
-    if publication := read_receipt(workspace, study.name, identity):
+    if publication := read_last_publication(workspace, study.name, identity):
         return publication
 
     from chordae.study.mlflow_run import study_run
@@ -63,10 +63,10 @@ def publish(workspace: Workspace, study: Study) -> Publication:
     if in_experiment():  # git is DVC's while one runs, so the next command records this version
         return Publication(study.name, version, champion_of(client, study.name), run_id)
     client.set_model_version_tag(study.name, str(version), LATEST_RUN_TAG, run_id)
-    leak = _see_to_champion(client, Context(workspace, study), version, hashes["data"])
+    leak = _set_or_check_champion(client, Context(workspace, study), version, hashes["data"])
     record_history(client, workspace)
     publication = Publication(study.name, version, champion_of(client, study.name), run_id, leak)
-    write_receipt(workspace, identity, publication)
+    write_last_publication(workspace, identity, publication)
     return publication
 
 
@@ -77,8 +77,8 @@ def _has_lost_its_history(client: "MlflowClient", workspace: Workspace, name: st
     return not versions_of(client, name) and was_registered(workspace, name)
 
 
-def _see_to_champion(client: "MlflowClient", context: Context, version: int, data: str) -> str | None:
-    """Crowns a study's first version. Returns what another champion has seen of the held-out patients."""
+def _set_or_check_champion(client: "MlflowClient", context: Context, version: int, data: str) -> str | None:
+    """Makes a first version the champion. Returns what another champion has seen of the held-out patients."""
     from chordae.cohort.cohort import Cohort
     from chordae.tracking.decisions.champion import finish_interrupted_change, set_first_champion
     from chordae.tracking.decisions.journal import CHAMPION, Journal
@@ -90,8 +90,8 @@ def _see_to_champion(client: "MlflowClient", context: Context, version: int, dat
     if (champion := journal.alias(CHAMPION)) == version:
         return None
     if champion:
-        exposure = leakage_of(journal, champion, Cohort.load(context.results / "prepare"))
-        return str(exposure) if exposure.seen else None
+        leakage = leakage_of(journal, champion, Cohort.load(context.results / "prepare"))
+        return str(leakage) if leakage.seen else None
     if any(_HISTORY_LOST.items() <= each.tags.items() for each in versions_of(client, name)):
         complain(
             f"warning: {name} was registered before, but that history is not here, so there is no champion. "

@@ -23,7 +23,7 @@ from chordae.study.params import Study
 from chordae.study.stages import fingerprint
 from chordae.study.stages.running import run_stage
 from chordae.tracking.dvc import dvc_repo
-from chordae.tracking.dvc_writes import whole_writes
+from chordae.tracking.dvc_writes import atomic_dvc_writes
 from chordae.training.resumption import delete_finished
 
 
@@ -45,7 +45,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
                 with (
                     noise_to(workspace.log("between-stages")),
                     reusing_ray(),
-                    whole_writes(),
+                    atomic_dvc_writes(),
                     _stages_in_this_process(workspace),
                 ):
                     repo.reproduce(targets)

@@ -64,7 +64,7 @@ def in_cache(workspace: Workspace, md5: str) -> Path | None:
     return path if path.exists() else None
 
 
-def fetched(workspace: Workspace, md5: str) -> Path | None:
+def fetch_by_hash(workspace: Workspace, md5: str) -> Path | None:
     """A file from DVC's cache, or else from its default remote."""
     from dvc_data.hashfile.hash_info import HashInfo
 

@@ -12,7 +12,7 @@ from chordae.core.files import atomic_file
 
 
 @contextmanager
-def whole_writes() -> Iterator[None]:
+def atomic_dvc_writes() -> Iterator[None]:
     """Each YAML file that DVC writes is replaced whole or not at all."""
     in_place = _common._dump_data
 

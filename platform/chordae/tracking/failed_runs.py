@@ -19,9 +19,9 @@ from chordae.tracking.server import connect
 
 @contextmanager
 def recording_failure(workspace: Workspace, study: str, stage: str) -> Iterator[None]:
-    """A note lies in the workspace while a stage runs. One that no process holds tells of a death.
+    """A note lies in the workspace while a stage runs. One that no process holds tells of a killed run.
 
-    Refused input is no death, and a job has a run of its own.
+    Refused input is no failure, and a job has a run of its own.
     """
     if in_job():
         yield

@@ -31,13 +31,15 @@ class Publication:
         return f"version {self.version}; the champion is still version {self.champion}{warning}"
 
 
-def write_receipt(workspace: Workspace, identity: str, publication: Publication) -> None:
+def write_last_publication(workspace: Workspace, identity: str, publication: Publication) -> None:
     if stamp := _stamp(workspace):
         receipt = {"stamp": stamp, "identity": identity, "publication": asdict(publication)}
         _path(workspace, publication.model).write_text(json.dumps(receipt))
 
 
-def read_receipt(workspace: Workspace, study: str, identity: str | None = None) -> Publication | None:
+def read_last_publication(
+    workspace: Workspace, study: str, identity: str | None = None
+) -> Publication | None:
     """None if the local database or a history has been written since, or if it is for other results."""
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # it only ever saves time
         receipt = json.loads(_path(workspace, study).read_bytes())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.model.model_json import require_as_registered
-from chordae.tracking.dvc import fetched
+from chordae.tracking.dvc import fetch_by_hash
 from chordae.tracking.server import any_workspace, connect
 
 if TYPE_CHECKING:
@@ -24,14 +24,12 @@ LEDGER_TAG = "dvc.ledger.json"
 DATA_TAG = "dvc.data"
 LATEST_RUN_TAG = "chordae.latest_run"
 _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
-_DOWNLOADS: dict[
-    tuple[str, str], TemporaryDirectory[str]
-] = {}  # by server and location
+_DOWNLOADS: dict[tuple[str, str], TemporaryDirectory[str]] = {}  # by server and location
 
 
 def download_model(reference: str) -> Path:
     """The folder of a version, `NAME@ALIAS` or `NAME/VERSION`. No code that is stored with it is run."""
-    with _explained(reference):
+    with _as_input_error(reference):
         client = _registry()
         return download_version(client, _version(client, reference))
 
@@ -50,7 +48,7 @@ def download_version(client: "MlflowClient", version: "ModelVersion") -> Path:
 
 
 def name_and_number(reference: str) -> tuple[str, int]:
-    with _explained(reference):
+    with _as_input_error(reference):
         version = _version(_registry(), reference)
     return version.name, int(version.version)
 
@@ -74,20 +72,16 @@ def model_name(reference: str) -> str:
     return re.split("[@/]", reference.removeprefix("models:/"))[0]
 
 
-def version_number(reference: str) -> int:
-    return name_and_number(reference)[1]
-
-
 def run_tags(reference: str) -> dict[str, str]:
     """Of a version's latest run."""
-    with _explained(reference):
+    with _as_input_error(reference):
         client = _registry()
         return client.get_run(_latest_run(client, reference)).data.tags
 
 
 def predictions_of(reference: str) -> Path:
     """The predictions of `runs:/ID` or of a version. MLflow has only their hash, and DVC has the table."""
-    with _explained(reference):
+    with _as_input_error(reference):
         client = _registry()
         is_run = reference.startswith("runs:/")
         run_id = reference.removeprefix("runs:/").strip("/") if is_run else _latest_run(client, reference)
@@ -95,7 +89,7 @@ def predictions_of(reference: str) -> Path:
     if not re.fullmatch(r"[0-9a-f]{32}", md5):
         raise InputError(f"{reference} cites no predictions. Name a study's run, and not one of its trials.")
     workspace = Workspace.find()
-    cached = fetched(workspace, md5)
+    cached = fetch_by_hash(workspace, md5)
     if cached is None:
         raise InputError(f"the predictions of {reference} are not in DVC's cache, nor in its remote.")
     copy = workspace.state / "cited" / f"{md5}.csv"
@@ -121,7 +115,7 @@ def _version(client: "MlflowClient", reference: str) -> "ModelVersion":
 
 
 @contextmanager
-def _explained(reference: str) -> Iterator[None]:
+def _as_input_error(reference: str) -> Iterator[None]:
     from mlflow.exceptions import MlflowException
 
     try:

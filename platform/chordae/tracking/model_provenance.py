@@ -9,7 +9,7 @@ from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import NoWorkspaceError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
-from chordae.tracking.dvc import fetched
+from chordae.tracking.dvc import fetch_by_hash
 from chordae.tracking.lookup import (
     LEDGER_TAG,
     PREDICTIONS_TAG,
@@ -66,5 +66,5 @@ class ModelProvenance:
             own if (own := self.results / "ledger.json").exists() else None,
         )
         if self.name and not (path and dvc_hash(path) == md5):  # DVC takes a second to import
-            path = fetched(Workspace.find(), md5) if md5 else None
+            path = fetch_by_hash(Workspace.find(), md5) if md5 else None
         return PatientSet.of_ledger(Ledger.load(path), development=True) if path else None

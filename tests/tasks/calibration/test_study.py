@@ -7,6 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from chordae.tasks.binary.gate_outputs import outputs_of
 
 from chordae.cli.evaluation import evaluate as evaluate_command
 from chordae.cohort.manifest import DEVELOPMENT
@@ -22,7 +23,6 @@ from chordae.study.stages import evaluate, ingest, predict, prepare, split
 from chordae.study.stages.prepared import load_prepared
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae.tables.reading import read_table
-from chordae.tasks.binary.gate_outputs import outputs_of
 from chordae.tasks.drift_reference import load_reference
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import Problem

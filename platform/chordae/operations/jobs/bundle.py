@@ -1,8 +1,7 @@
-"""What a job is sent: a commit's recipe and DVC's pointers. Data goes through the DVC remote alone."""
+"""What a job is sent: a commit's stages, parameters and DVC pointers. Data goes through the DVC remote."""
 
 import json
 import re
-import subprocess
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -19,11 +18,11 @@ from chordae.operations.jobs.secrets import refuse_credentials_in
 from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.study.stages.catalogue import STAGES, modules_of
-from chordae.tracking.git import git_commit
+from chordae.tracking.git import git, git_commit
 
 FORMAT = 2
 _ARCHIVE, _DESCRIPTION = "workspace.tar", "job.json"
-_RECIPE = {"dvc.yaml", "params.yaml", ".dvc/config", ".dvcignore"}
+_DEFINITIONS = {"dvc.yaml", "params.yaml", ".dvc/config", ".dvcignore"}
 _POINTERS_AND_SCRIPTS = {".dvc", ".py", ".sh"}
 _SECRET_OPTION = re.compile(r"^\s*(\w*(?:secret\w*|password|token|_key|connection_string))\s*=", re.MULTILINE)
 
@@ -43,7 +42,7 @@ def pack(workspace: Workspace, study: Study, folder: Path) -> Bundle:
     for url in re.findall(r"https?://\S+", config.read_text()):
         refuse_credentials_in(url, ".dvc/config")
     tracked = git(workspace.root, "ls-files", "-z").split("\0")
-    wanted = _RECIPE | {study.data.definitions}
+    wanted = _DEFINITIONS | {study.data.definitions}
     names = [
         name
         for name in map(PurePosixPath, filter(None, tracked))
@@ -95,7 +94,7 @@ def code_of(study: Study) -> dict[str, str]:
     return code_inventory(*(module for stage in STAGES for module in modules_of(stage, study)))
 
 
-def require_senders_code(bundle: Bundle, study: Study) -> None:
+def require_same_code(bundle: Bundle, study: Study) -> None:
     """Other code would give results that the sender's own `dvc repro` throws away."""
     ours = code_of(study)
     if different := sorted(name for name in ours | bundle.code if ours.get(name) != bundle.code.get(name)):
@@ -103,10 +102,3 @@ def require_senders_code(bundle: Bundle, study: Study) -> None:
             f"the cluster's code differs from the client's, in {first_few(different)}. "
             "Install the same release and lock file on both, or rebuild the image."
         )
-
-
-def git(folder: Path, *arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise InputError(f"git {arguments[0]}: {done.stderr.strip()}")
-    return done.stdout

@@ -24,7 +24,7 @@ from chordae.tracking.git import has_uncommitted_changes
 
 # A stop is then the same as Ctrl-C, with time to publish the stages that are finished.
 _GENTLE_STOP = {"RAY_JOB_STOP_SIGNAL": "SIGINT", "RAY_JOB_STOP_WAIT_TIME_S": "120"}
-_PATIENCE = 120  # seconds without an answer, after which following ends and the job goes on
+_FOLLOW_TIMEOUT = 120  # seconds without an answer, after which following ends and the job goes on
 
 
 class Jobs:
@@ -33,14 +33,14 @@ class Jobs:
         if not address.startswith(("http://", "https://")):
             raise InputError("--address is the URL of Ray's dashboard, such as http://127.0.0.1:8265.")
         os.environ["RAY_API_SERVER_ADDRESS"] = self.address = address  # or RAY_ADDRESS would override it
-        with self._explained():
+        with self._clear_errors():
             self._ray = JobSubmissionClient(address)
 
     def submit(self, workspace: Workspace, study: Study, source: str | None, *, retrain: bool) -> str:
         _require_committed(workspace, study.name)
         Remote(workspace, study.name).push()
         options = [*(["--retrain"] if retrain else []), *([f"--source={source}"] if source else [])]
-        with tempfile.TemporaryDirectory() as folder, self._explained():
+        with tempfile.TemporaryDirectory() as folder, self._clear_errors():
             bundle = pack(workspace, study, Path(folder))
             return self._ray.submit_job(
                 entrypoint=shlex.join(["exec", "chordae", "job", "run", study.name, *options]),
@@ -54,7 +54,7 @@ class Jobs:
         shown, answered, details = 0, time.monotonic(), None
         while True:
             try:
-                with self._explained():
+                with self._clear_errors():
                     details = self._ray.get_job_info(job)
                     log = "" if details.status == JobStatus.PENDING else self._ray.get_job_logs(job)
             except InputError as error:
@@ -62,7 +62,7 @@ class Jobs:
                     raise
                 raise ClusterError(f"Ray lost the job: {error} Submit again, which resumes.") from None
             except ClusterError:
-                if time.monotonic() - answered > _PATIENCE:
+                if time.monotonic() - answered > _FOLLOW_TIMEOUT:
                     raise
             else:
                 # Before the first of its own lines come Ray's, on setting it up.
@@ -76,23 +76,23 @@ class Jobs:
 
     def stop(self, job: str) -> None:
         """Returns once it has ended."""
-        with self._explained():
+        with self._clear_errors():
             self._ray.stop_job(job)
             while not self._ray.get_job_status(job).is_terminal():
                 time.sleep(0.5)
 
     def statuses(self, job: str | None) -> list[str]:
-        with self._explained():
+        with self._clear_errors():
             listed = [self._ray.get_job_info(job)] if job else self._ray.list_jobs()
-        ours = (own for own in listed if "chordae job run" in own.entrypoint)
+        ours = (each for each in listed if "chordae job run" in each.entrypoint)
         return [
-            f"{own.submission_id}  {own.status.lower()}"
-            + (f" with status {own.driver_exit_code}" if own.driver_exit_code else "")
-            for own in sorted(ours, key=lambda own: own.start_time or 0)
+            f"{each.submission_id}  {each.status.lower()}"
+            + (f" with status {each.driver_exit_code}" if each.driver_exit_code else "")
+            for each in sorted(ours, key=lambda each: each.start_time or 0)
         ]
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _clear_errors(self) -> Iterator[None]:
         try:
             yield
         except AuthenticationError:

@@ -41,7 +41,7 @@ class Remote:
                 close_folder(Path(objects.path), withheld())
             repo.push(self._targets(repo) + self._versions())
 
-        self._patiently("push", push)
+        self._with_retries("push", push)
 
     def pull(self, *, sources: bool) -> None:
         """The outputs, and either the data, for a job, or the versions' files. All are overwritten."""
@@ -50,17 +50,17 @@ class Remote:
             if targets := self._targets(repo) if sources else self._known(repo) + self._versions():
                 repo.pull(targets, force=True)
 
-        self._patiently("pull", pull)
+        self._with_retries("pull", pull)
 
     def pull_pointer(self, pointer: Path) -> None:
-        self._patiently("pull", lambda repo: repo.pull([str(pointer)], force=True))
+        self._with_retries("pull", lambda repo: repo.pull([str(pointer)], force=True))
 
     def published(self) -> dict[str, Any] | None:
         def read(repo: Repo) -> Any:
             files, path = self._record(repo)
             return json.loads(files.cat_file(path)) if files.exists(path) else None
 
-        return self._patiently("read", read)
+        return self._with_retries("read", read)
 
     def publish(self, record: dict[str, Any]) -> None:
         def write(repo: Repo) -> None:
@@ -70,7 +70,7 @@ class Remote:
                 draft.flush()
                 files.put_file(draft.name, path)
 
-        self._patiently("write", write)
+        self._with_retries("write", write)
 
     def ledger(self, stages: dict[str, Any]) -> Ledger | None:
         """The one that these entries of a lock record."""
@@ -83,7 +83,7 @@ class Remote:
                 Path(scratch, "ledger.json").write_bytes(objects.fs.cat_file(objects.oid_to_path(md5)))
                 return Ledger.load(Path(scratch, "ledger.json"))
 
-        return self._patiently("read", read) if md5 else None
+        return self._with_retries("read", read) if md5 else None
 
     def _record(self, repo: Repo) -> tuple[Any, str]:
         remote = repo.cloud.get_remote()
@@ -105,7 +105,7 @@ class Remote:
             str(path) for path in pointers if path.parent != data.parent or path.stem == data.name
         ]
 
-    def _patiently(self, verb: str, request: Callable[[Repo], Result]) -> Result:
+    def _with_retries(self, verb: str, request: Callable[[Repo], Result]) -> Result:
         pauses = iter(_PAUSES)
         while True:
             try:

@@ -1,14 +1,14 @@
 """The job itself, on the head node: pull, reproduce, push and publish."""
 
-import fcntl
 import os
 import shutil
 import signal
 import subprocess
 import sysconfig
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from chordae.core.console import complain, noise_to, say
 from chordae.core.errors import InputError
@@ -22,6 +22,7 @@ from chordae.operations.jobs.remote import Remote
 from chordae.operations.jobs.secrets import without_secrets
 from chordae.study.loading import load_study
 from chordae.study.workspace.inventory import link_source
+from chordae.tracking.git import git
 from chordae.tracking.jobs import job_run
 from chordae.tracking.server import server_uri
 from chordae.training.resumption import delete_finished
@@ -34,25 +35,28 @@ _KEPT = {".chordae", ".dvc", "data"}  # between jobs, to spare downloads
 def run_job(sent: Path, study: str, source: str | None, *, retrain: bool) -> int:
     """Returns the exit status of `chordae run` or `chordae retrain`."""
     check_name(study)
-    described = bundle.describe(sent)
+    sent_job = bundle.describe(sent)
     if not (server_uri() and shared("store")):
         raise InputError("a job needs MLFLOW_TRACKING_URI and CHORDAE_STORAGE in the cluster's environment.")
-    os.environ["CHORDAE_JOB_COMMIT"] = described.commit
-    narrow_umask(described.withheld)
+    os.environ["CHORDAE_JOB_COMMIT"] = sent_job.commit
+    narrow_umask(sent_job.withheld)
     # This process inherits Ctrl-C blocked from Ray, or ignored from a script that started Ray with `&`.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-    workspace = Workspace(node_folder() / "jobs" / f"{study}-{described.project[:12]}")
-    with _alone_in(workspace.root) as alone:
-        if not alone:
-            complain(f"error: another job of {study} is running on this cluster.")
-            return BUSY
-        close_folder(workspace.root, described.withheld)
-        _lay_out(sent, workspace)
+    workspace = Workspace(node_folder() / "jobs" / f"{study}-{sent_job.project[:12]}")
+    workspace.root.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(workspace.root.with_suffix(".lock")).acquire(timeout=0)
+    except Timeout:
+        complain(f"error: another job of {study} is running on this cluster.")
+        return BUSY
+    with lock:
+        close_folder(workspace.root, sent_job.withheld)
+        _unpack_workspace(sent, workspace)
         with chdir(workspace.root), noise_to(workspace.root.with_suffix(".log")):
-            bundle.require_senders_code(described, load_study(workspace.params, study))
-            with job_run(workspace, study, described.commit) as outcome:
-                outcome.status = _reproduce(Remote(workspace, study), described.commit, source, retrain)
+            bundle.require_same_code(sent_job, load_study(workspace.params, study))
+            with job_run(workspace, study, sent_job.commit) as outcome:
+                outcome.status = _reproduce(Remote(workspace, study), sent_job.commit, source, retrain)
                 return outcome.status
 
 
@@ -66,7 +70,7 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
         if source is None:
             raise InputError(f"data/{study} is an inventory. Say where the cluster finds it, with --source.")
         link_source(workspace, study, source, accept_changes=retrain)
-    status = _relayed(["retrain" if retrain else "run", study])
+    status = _run_command(["retrain" if retrain else "run", study])
     if status == 1:
         _show_latest_log(workspace)
     pointer = after if (after := _pointer(remote)) != before else None
@@ -78,19 +82,7 @@ def _reproduce(remote: Remote, commit: str, source: str | None, retrain: bool) -
     return status
 
 
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[bool]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            yield False
-        else:
-            yield True
-
-
-def _lay_out(sent: Path, workspace: Workspace) -> None:
+def _unpack_workspace(sent: Path, workspace: Workspace) -> None:
     root = workspace.root
     stale = [path for path in root.iterdir() if path.name not in _KEPT]
     for path in (
@@ -102,14 +94,14 @@ def _lay_out(sent: Path, workspace: Workspace) -> None:
         (shutil.rmtree if path.is_dir() else Path.unlink)(path)
     bundle.unpack(sent, root)
     # DVC and `chordae retrain` expect a repository. Results cite the sender's commit, and not this one.
-    bundle.git(root, "init", "--quiet")
+    git(root, "init", "--quiet")
     for setting in (("user.name", "chordae"), ("user.email", "chordae@localhost")):
-        bundle.git(root, "config", *setting)
-    bundle.git(root, "add", "--all")
-    bundle.git(root, "commit", "--quiet", "--no-gpg-sign", "--message", "Lay out the job")
+        git(root, "config", *setting)
+    git(root, "add", "--all")
+    git(root, "commit", "--quiet", "--no-gpg-sign", "--message", "Lay out the job")
 
 
-def _relayed(arguments: list[str]) -> int:
+def _run_command(arguments: list[str]) -> int:
     """In a process of its own, so that what it finished is published however it ends."""
     command = [str(Path(sysconfig.get_path("scripts"), "chordae")), *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:

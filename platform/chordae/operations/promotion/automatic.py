@@ -36,7 +36,7 @@ def gate_version(workspace: Workspace, study: Study, version: int) -> Summary:
 def gate_and_promote(
     journal: Journal, study: Study, version: int, require_held: Callable[[], None], inputs: str | None = None
 ) -> Summary:
-    """The caller holds `judging`."""
+    """The caller holds `retrain_lock`."""
     name, champion = study.name, journal.alias(CHAMPION)
     if version == champion:
         return Summary(
@@ -48,14 +48,14 @@ def gate_and_promote(
     if champion is None:
         headline = f"there is no champion, and version {version} {approve}"
         return Summary(name, Outcome.AWAITING_APPROVAL, headline, challenger=version)
-    ruling = run_gate(journal, study, version, champion)
-    if ruling.verdict != Verdict.PASSED:
-        return refusal_summary(name, ruling)
+    decision = run_gate(journal, study, version, champion)
+    if decision.verdict != Verdict.PASSED:
+        return refusal_summary(name, decision)
     if study.gate.approval or _returns_from_rollback(journal, version):
         history = "" if study.gate.approval else " was once rolled back. It"
         return gate_summary(
             name,
-            ruling,
+            decision,
             Outcome.AWAITING_APPROVAL,
             f"version {version}{history} passed the gate, and {approve}",
         )
@@ -66,11 +66,11 @@ def gate_and_promote(
         version=version,
         previous=champion,
         who=who,
-        why=why_it_passed(ruling),
+        why=why_it_passed(decision),
         inputs=inputs,
     )
     change_champion(journal, move)
-    return promotion_summary(name, move, ruling)
+    return promotion_summary(name, move, decision)
 
 
 def _returns_from_rollback(journal: Journal, version: int) -> bool:
@@ -85,48 +85,50 @@ def _returns_from_rollback(journal: Journal, version: int) -> bool:
     return origin(version) in {origin(each) for each in former if was_rolled_back(journal, each)}
 
 
-def why_it_passed(ruling: GateDecision) -> str:
-    return f"It passed the gate against version {ruling.champion}, at look {ruling.look}."
+def why_it_passed(decision: GateDecision) -> str:
+    return f"It passed the gate against version {decision.champion}, at look {decision.look}."
 
 
-def refusal_summary(name: str, ruling: GateDecision) -> Summary:
-    what = "refused" if ruling.verdict == Verdict.REFUSED else "is undecided on"
-    headline = f"the gate {what} version {ruling.version}. The champion is still version {ruling.champion}."
-    return gate_summary(name, ruling, Outcome(ruling.verdict), headline)
+def refusal_summary(name: str, decision: GateDecision) -> Summary:
+    what = "refused" if decision.verdict == Verdict.REFUSED else "is undecided on"
+    headline = (
+        f"the gate {what} version {decision.version}. The champion is still version {decision.champion}."
+    )
+    return gate_summary(name, decision, Outcome(decision.verdict), headline)
 
 
-def promotion_summary(name: str, move: ChampionChange, ruling: GateDecision | None = None) -> Summary:
+def promotion_summary(name: str, move: ChampionChange, decision: GateDecision | None = None) -> Summary:
     instead = f", in place of version {move.previous}" if move.previous else ""
     return Summary(
         name,
         Outcome.PROMOTED,
         f"version {move.version} is the champion{instead}.",
-        reasons=(move.why, *(ruling.reasons.splitlines() if ruling else ())),
+        reasons=(move.why, *(decision.reasons.splitlines() if decision else ())),
         champion=move.version,
         previous_champion=move.previous,
         challenger=move.version,
-        look=ruling.look if ruling else None,
-        gate_run=ruling.run_id if ruling else None,
+        look=decision.look if decision else None,
+        gate_run=decision.run_id if decision else None,
     )
 
 
-def gate_summary(name: str, ruling: GateDecision, outcome: Outcome, headline: str) -> Summary:
+def gate_summary(name: str, decision: GateDecision, outcome: Outcome, headline: str) -> Summary:
     return Summary(
         name,
         outcome,
         headline,
-        reasons=tuple(ruling.reasons.splitlines()),
-        champion=ruling.champion,
-        challenger=ruling.version,
-        look=ruling.look,
-        gate_run=ruling.run_id,
+        reasons=tuple(decision.reasons.splitlines()),
+        champion=decision.champion,
+        challenger=decision.version,
+        look=decision.look,
+        gate_run=decision.run_id,
     )
 
 
 def latest_gate_decision(journal: Journal, version: int, champion: int | None) -> GateDecision | None:
-    rulings = (
+    decisions = (
         each
         for each in reversed(journal.all(GateDecision))
         if (each.version, each.champion) == (version, champion)
     )
-    return next(rulings, None)
+    return next(decisions, None)

@@ -28,7 +28,7 @@ from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, Journal
 from chordae.tracking.decisions.locks import retrain_lock
 from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision
 from chordae.tracking.history.restoring import open_registry
-from chordae.tracking.lookup import model_name, version_number
+from chordae.tracking.lookup import model_name, name_and_number
 from chordae.tracking.registry import model_named, versions_of
 
 _LONGEST_REASON = 500
@@ -43,38 +43,38 @@ class Signature:
 
 def promote(workspace: Workspace, model: str | None, signed: Signature, *, override: bool = False) -> Summary:
     """`model` is a version, or a name for its challenger."""
-    journal, who, why = _open(workspace, model and model_name(model), signed)
+    journal, who, why = _open_journal(workspace, model and model_name(model), signed)
     name, champion = journal.name, journal.alias(CHAMPION)
-    version = version_number(model) if model and model != name else journal.alias(CHALLENGER)
+    version = name_and_number(model)[1] if model and model != name else journal.alias(CHALLENGER)
     if version is None:
         raise InputError(f"{name} has no challenger. Name a version, as in {name}/2.")
     if version == champion:
         raise InputError(f"version {version} of {name} is the champion already.")
     if override and not why:
         raise InputError("overriding the gate needs a reason: give --reason.")
-    ruling = latest_gate_decision(journal, version, champion)
+    decision = latest_gate_decision(journal, version, champion)
     if champion and not override:
-        ruling = _rule_anew(journal, version, champion, ruling)
-        if not _has_passed(ruling):
+        decision = _current_gate_decision(journal, version, champion, decision)
+        if not _has_passed(decision):
             commit_history(journal)
-            return refusal_summary(name, ruling)
+            return refusal_summary(name, decision)
     if champion is None:
         action, facts = Action.FIRST, "There was no champion to compare it with."
-    elif ruling and not override:
-        action, facts = Action.PROMOTION, why_it_passed(ruling)
+    elif decision and not override:
+        action, facts = Action.PROMOTION, why_it_passed(decision)
     else:
-        action, facts = Action.OVERRIDE, f"The gate's verdict: {ruling.verdict if ruling else 'none'}."
+        action, facts = Action.OVERRIDE, f"The gate's verdict: {decision.verdict if decision else 'none'}."
     move = ChampionChange(
         action=action, version=version, previous=champion, who=who, why=f"{why} ({facts})" if why else facts
     )
     change_champion(journal, move)
     commit_history(journal)
-    return promotion_summary(name, move, ruling)
+    return promotion_summary(name, move, decision)
 
 
 def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int | None = None) -> Summary:
     """To the latest former champion that was not itself rolled back, or to the one that is named."""
-    journal, who, why = _open(workspace, name, signed)
+    journal, who, why = _open_journal(workspace, name, signed)
     if not why:
         raise InputError("a rollback is recorded with its cause: give --reason.")
     name, champion = journal.name, journal.alias(CHAMPION)
@@ -97,7 +97,7 @@ def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int 
     return promotion_summary(name, move)
 
 
-def _open(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Journal, str, str]:
+def _open_journal(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Journal, str, str]:
     if not name:
         studies = _studies(workspace)
         if len(studies) != 1:
@@ -109,7 +109,7 @@ def _open(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Jo
         raise InputError(f"MLflow has no model {name!r}.")
     journal = Journal.open(client, workspace, name)
     finish_interrupted_change(journal)
-    who, why = _fit_to_record(journal, "--by", signed.who), _fit_to_record(journal, "--reason", signed.why)
+    who, why = _checked_text(journal, "--by", signed.who), _checked_text(journal, "--reason", signed.why)
     return journal, who or current_user(journal), why
 
 
@@ -118,7 +118,7 @@ def _studies(workspace: Workspace) -> list[str]:
     return list(read_params(workspace.params)) if workspace.params.exists() else []
 
 
-def _fit_to_record(journal: Journal, option: str, given: str | None) -> str:
+def _checked_text(journal: Journal, option: str, given: str | None) -> str:
     text, path = " ".join((given or "").split()), ledger_path(journal.workspace, journal.name)
     if len(text) > _LONGEST_REASON or not text.isprintable():
         raise InputError(f"{option}: give printable text of at most {_LONGEST_REASON} characters.")
@@ -129,11 +129,13 @@ def _fit_to_record(journal: Journal, option: str, given: str | None) -> str:
     return text
 
 
-def _has_passed(ruling: GateDecision | None) -> bool:
-    return ruling is not None and ruling.verdict == Verdict.PASSED
+def _has_passed(decision: GateDecision | None) -> bool:
+    return decision is not None and decision.verdict == Verdict.PASSED
 
 
-def _rule_anew(journal: Journal, version: int, champion: int, recorded: GateDecision | None) -> GateDecision:
+def _current_gate_decision(
+    journal: Journal, version: int, champion: int, recorded: GateDecision | None
+) -> GateDecision:
     """The patients or the policy may have changed. Away from the study, what is on record has to do."""
     workspace, name = journal.workspace, journal.name
     if name in _studies(workspace):

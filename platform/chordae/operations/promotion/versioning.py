@@ -12,7 +12,7 @@ from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.tracking.decisions.journal import CHAMPION, Journal
 from chordae.tracking.decisions.leakage import ledger_hash
-from chordae.tracking.dvc import dvc_repo, fetched
+from chordae.tracking.dvc import dvc_repo, fetch_by_hash
 from chordae.tracking.git import commit_files, is_committed
 from chordae.tracking.history.recording import record_history
 
@@ -38,7 +38,7 @@ def catch_up_ledger(journal: Journal) -> None:
     own = Ledger.load(path) if path.exists() else None
     if not cited or (own and cited == dvc_hash(path)):
         return
-    file = fetched(journal.workspace, cited)
+    file = fetch_by_hash(journal.workspace, cited)
     if file is None:
         if own and cited in own.lineage:
             return

@@ -1,7 +1,7 @@
 """The only place that moves the alias `champion`.
 
-A move is begun in the journal, made by one write, and then finished. So a kill leaves one champion, and
-`settle` can tell from the alias whether the move took place.
+A change is begun in the journal, made by one write, and then finished. So a kill leaves one champion, and
+the next command can tell from the alias whether the change took place.
 """
 
 import getpass
@@ -21,7 +21,7 @@ def current_user(journal: Journal) -> str:
 
 def change_champion(journal: Journal, move: ChampionChange) -> None:
     with champion_lock(journal) as require_held:
-        _settle(journal)
+        _finish_interrupted(journal)
         move = journal.begin(move)
         require_held()
         if (champion := journal.alias(CHAMPION)) != move.previous:
@@ -42,10 +42,10 @@ def set_first_champion(journal: Journal, version: int, inputs: str | None = None
 
 
 def finish_interrupted_change(journal: Journal) -> None:
-    """Finish, or close, a move that a kill cut short."""
+    """Finish, or close, a change that a kill cut short."""
     if journal.all(ChampionChange, RUNNING):
         with champion_lock(journal):
-            _settle(journal)
+            _finish_interrupted(journal)
 
 
 def was_rolled_back(journal: Journal, version: int) -> bool:
@@ -53,7 +53,7 @@ def was_rolled_back(journal: Journal, version: int) -> bool:
     return bool(moves) and (moves[-1].action, moves[-1].previous) == (Action.ROLLBACK, version)
 
 
-def _settle(journal: Journal) -> None:
+def _finish_interrupted(journal: Journal) -> None:
     for move in journal.all(ChampionChange, RUNNING):
         if journal.alias(CHAMPION) == move.version:
             _finish(journal, move)

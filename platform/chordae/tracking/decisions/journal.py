@@ -1,15 +1,15 @@
-"""A model's decisions and moves, as MLflow runs in an experiment beside the study's own."""
+"""The journal of a model's gate decisions, champion changes and retrains. It is kept as MLflow runs."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mlflow import MlflowClient
-from mlflow.entities import ViewType
 from mlflow.entities.model_registry import RegisteredModel
 
 from chordae.core.errors import require_format
 from chordae.core.workspace import Workspace
 from chordae.tracking.decisions.records import Record
+from chordae.tracking.history.runs import runs_in
 from chordae.tracking.registry import creation_of, model_named
 from chordae.tracking.runs import experiment_named
 
@@ -17,7 +17,6 @@ FORMAT = 1
 CHAMPION, CHALLENGER, REFERENCE = "champion", "challenger", "reference"
 RUNNING, FINISHED, FAILED, KILLED = "RUNNING", "FINISHED", "FAILED", "KILLED"
 _RENAMED = {"table": "mlflow.note.content"}  # which MLflow shows as the run's description
-_MOST_RUNS = 50_000
 Kind = TypeVar("Kind", bound=Record)
 
 
@@ -74,9 +73,7 @@ class Journal:
             self.client.set_terminated(record.run_id, KILLED)
 
     def _runs(self, kind: type[Record]) -> list[Any]:
-        """Deleting a run in MLflow does not undo what it records."""
-        query = f"tags.kind = '{kind.kind}'"
-        runs = list(self.client.search_runs([self.experiment], query, ViewType.ALL, _MOST_RUNS))
+        runs = runs_in(self.client, f"{self.name}.decisions", f"tags.kind = '{kind.kind}'")
         for run in runs:
             require_format(int(run.data.tags["chordae.format"]), FORMAT, "a decision in MLflow")
         return runs

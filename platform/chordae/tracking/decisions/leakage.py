@@ -10,7 +10,7 @@ from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.hashing import dvc_hash
 from chordae.tracking.decisions.journal import Journal
-from chordae.tracking.dvc import fetched
+from chordae.tracking.dvc import fetch_by_hash
 from chordae.tracking.lookup import LEDGER_TAG
 
 
@@ -43,11 +43,11 @@ def leakage_of(journal: Journal, version: int, cohort: Cohort) -> Leakage:
         return Leakage(False, None)
     if md5 == dvc_hash(path):
         return Leakage(True, {})
-    if file := fetched(journal.workspace, md5):
-        exposure = Leakage(True, seen_in_development(Ledger.load(file), cohort))
-        if exposure.seen:
-            journal.client.set_model_version_tag(journal.name, str(version), "leak", f"It {exposure}.")
-        return exposure
+    if file := fetch_by_hash(journal.workspace, md5):
+        leakage = Leakage(True, seen_in_development(Ledger.load(file), cohort))
+        if leakage.seen:
+            journal.client.set_model_version_tag(journal.name, str(version), "leak", f"It {leakage}.")
+        return leakage
     return Leakage(True, {} if md5 in Ledger.load(path).lineage else None)
 
 

@@ -21,9 +21,9 @@ EXPIRY = 60.0
 
 
 @contextmanager
-def leased(journal: Journal, purpose: str, place: str, patience: float) -> Iterator[Callable[[], None]]:
+def leased(journal: Journal, purpose: str, place: str, timeout: float) -> Iterator[Callable[[], None]]:
     """The caller holds the file lock of `place`, so any other lease from there is a dead process's."""
-    run_id, released = _acquire(journal, purpose, place, time.monotonic() + patience), Event()
+    run_id, released = _acquire(journal, purpose, place, time.monotonic() + timeout), Event()
 
     def beat() -> None:
         for number in count():
@@ -36,29 +36,29 @@ def leased(journal: Journal, purpose: str, place: str, patience: float) -> Itera
         if run_id not in _leases(journal, purpose):
             raise BusyError(f"MLflow was out of reach for too long, and another {purpose} has taken over.")
 
-    (heart := Thread(target=beat, daemon=True)).start()
+    (heartbeat := Thread(target=beat, daemon=True)).start()
     try:
         yield require_held
     finally:
         released.set()
-        heart.join()
+        heartbeat.join()
         _close(journal, run_id, FINISHED)
 
 
 def _acquire(journal: Journal, purpose: str, place: str, deadline: float) -> str:
     tags = {"kind": "lease", "purpose": purpose, "place": place}
-    spread = BEAT
+    backoff = BEAT
     while True:
-        _await_none(journal, purpose, place, deadline)
+        _wait_until_free(journal, purpose, place, deadline)
         run_id = journal.client.create_run(journal.experiment, None, tags, f"lease to {purpose}").info.run_id
         if list(_leases(journal, purpose)) == [run_id]:
             return run_id
         _close(journal, run_id, FINISHED)
-        time.sleep(random.uniform(0, spread))
-        spread += BEAT
+        time.sleep(random.uniform(0, backoff))
+        backoff += BEAT
 
 
-def _await_none(journal: Journal, purpose: str, place: str, deadline: float) -> None:
+def _wait_until_free(journal: Journal, purpose: str, place: str, deadline: float) -> None:
     seen: dict[str, tuple[str | None, float]] = {}  # each lease's count, and since when it has stood there
     while leases := _leases(journal, purpose):
         now = time.monotonic()

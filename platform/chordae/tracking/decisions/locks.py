@@ -1,4 +1,4 @@
-"""Two locks a model: a long one for training and judging, and a short one for moving the champion.
+"""Two locks a model: a long one for a retrain or a gate, and a short one for changing the champion.
 
 They are apart so that a rollback never waits for a retrain.
 """
@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # MLflow takes seconds to import, which a run with nothing to
     from chordae.tracking.decisions.journal import Journal
 
 Held = AbstractContextManager[Callable[[], None]]  # yields a function that raises if the lock was lost
-_PATIENCE = {"retrain": 0, "move": 120}  # seconds
+_TIMEOUTS = {"retrain": 0, "move": 120}  # seconds
 
 
 def retrain_lock(journal: "Journal") -> Held:
@@ -49,7 +49,7 @@ def _locked(journal: "Journal", purpose: str) -> Iterator[Callable[[], None]]:
 
 def _file_lock(workspace: Workspace, purpose: str) -> AbstractContextManager[object]:
     try:
-        return FileLock(workspace.lock(purpose)).acquire(timeout=_PATIENCE[purpose])
+        return FileLock(workspace.lock(purpose)).acquire(timeout=_TIMEOUTS[purpose])
     except Timeout:
         what = "retrain or run" if purpose == "retrain" else purpose
         raise BusyError(f"another {what} is under way in this workspace.") from None
@@ -58,7 +58,7 @@ def _file_lock(workspace: Workspace, purpose: str) -> AbstractContextManager[obj
 def _lease(journal: "Journal", purpose: str) -> Held:
     from chordae.tracking.decisions.lease import leased
 
-    return leased(journal, purpose, _place(journal.workspace.lock(purpose).parent), _PATIENCE[purpose])
+    return leased(journal, purpose, _place(journal.workspace.lock(purpose).parent), _TIMEOUTS[purpose])
 
 
 def _place(folder: Path) -> str:

@@ -24,20 +24,20 @@ def update_version_page(journal: Journal, version: int, moves: Sequence[Champion
     if not found:  # deleted
         return
     own = [move for move in moves if version in (move.version, move.previous)]
-    ruling = next((each for each in reversed(journal.all(GateDecision)) if each.version == version), None)
+    decision = next((each for each in reversed(journal.all(GateDecision)) if each.version == version), None)
     tags = _move_tags(version, own[-1]) if own else {}
-    if ruling:
+    if decision:
         tags |= {
-            "gate": ruling.verdict,
-            "gate.why": ruling.reasons.partition("\n")[0],
-            "gate.run": ruling.run_id,
+            "gate": decision.verdict,
+            "gate.why": decision.reasons.partition("\n")[0],
+            "gate.run": decision.run_id,
         }
     for key, value in tags.items():
         if found[0].tags.get(key) != value:
             client.set_model_version_tag(name, str(version), key, str(value))
     by_hand = (found[0].description or "").rpartition(_RULE)[2]
     room = max(_LONGEST - len(by_hand) - len(_RULE) - 4, 0)
-    page = _page(version, own, ruling)[:room]
+    page = _page(version, own, decision)[:room]
     client.update_model_version(
         name, str(version), f"{page}\n\n{_RULE}\n\n{by_hand.strip()}".strip()[-_LONGEST:]
     )
@@ -60,7 +60,7 @@ def _move_tags(version: int, move: ChampionChange) -> dict[str, str]:
     }
 
 
-def _page(version: int, moves: Sequence[ChampionChange], ruling: GateDecision | None) -> str:
+def _page(version: int, moves: Sequence[ChampionChange], decision: GateDecision | None) -> str:
     # MLflow's list of versions shows the first line, without rendering it.
     parts = [_standing(version, moves[-1]).capitalize()] if moves else []
     lines = [
@@ -70,6 +70,6 @@ def _page(version: int, moves: Sequence[ChampionChange], ruling: GateDecision | 
         for move in reversed(moves[-_MOVES_SHOWN:])
     ]
     parts += ["\n".join(lines)] * bool(lines)
-    if ruling:
-        parts += [f"Gate: {ruling.verdict}, {ruling.when}", ruling.table]
+    if decision:
+        parts += [f"Gate: {decision.verdict}, {decision.when}", decision.table]
     return "\n\n".join(parts)

@@ -13,8 +13,8 @@ from mlflow import MlflowClient
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.tracking.dvc import dvc_repo, fetched
-from chordae.tracking.dvc_writes import whole_writes
+from chordae.tracking.dvc import dvc_repo, fetch_by_hash
+from chordae.tracking.dvc_writes import atomic_dvc_writes
 from chordae.tracking.history.document import History, Run, model_folder, run_folder
 from chordae.tracking.history.reading import MlflowHistory
 from chordae.tracking.history.runs import copy_of, restore_run
@@ -53,7 +53,7 @@ def add_folders(client: MlflowClient, workspace: Workspace, name: str, reading: 
     for first, run_id in reading.run_ids.items():
         if (folder := run_folder(first)) in wanted:
             _write_run(client, workspace, run_id, base / folder)
-    with dvc_repo(workspace) as repo, whole_writes():
+    with dvc_repo(workspace) as repo, atomic_dvc_writes():
         repo.add([str(base / folder) for folder in sorted(wanted)], relink=False)
 
 
@@ -94,5 +94,5 @@ def _write_run(client: MlflowClient, workspace: Workspace, run_id: str, folder: 
     client.download_artifacts(run_id, "", str(folder / "artifacts"))
     # MLflow cites these by DVC's hash, under which they stay in its cache while this folder is tracked.
     for tag in (LEDGER_TAG, PREDICTIONS_TAG):
-        if tag in run.tags and (file := fetched(workspace, run.tags[tag])):
+        if tag in run.tags and (file := fetch_by_hash(workspace, run.tags[tag])):
             shutil.copyfile(file, folder / tag.removeprefix("dvc."))

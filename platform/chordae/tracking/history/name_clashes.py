@@ -9,7 +9,7 @@ from chordae.core.errors import InputError
 from chordae.core.hashing import dvc_hash
 from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
-from chordae.tracking.dvc import fetched
+from chordae.tracking.dvc import fetch_by_hash
 from chordae.tracking.lookup import DATA_TAG, LEDGER_TAG
 from chordae.tracking.registry import versions_of
 
@@ -45,4 +45,4 @@ def _is_from_here(workspace: Workspace, study: str, tags: dict[str, str]) -> boo
         return True
     if path.exists() and tags[LEDGER_TAG] in (dvc_hash(path), *Ledger.load(path).lineage):
         return True
-    return fetched(workspace, tags[LEDGER_TAG]) is not None
+    return fetch_by_hash(workspace, tags[LEDGER_TAG]) is not None

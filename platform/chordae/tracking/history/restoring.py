@@ -42,10 +42,10 @@ def restore_history(client: MlflowClient, workspace: Workspace, *, to_read: bool
         history = History.load(workspace.history(name))
         if history and bookmark != Bookmark.at(history):
             with history_lock(workspace):
-                _catch_up(client, workspace, name, history)
+                _fast_forward(client, workspace, name, history)
 
 
-def _catch_up(client: MlflowClient, workspace: Workspace, name: str, history: History) -> None:
+def _fast_forward(client: MlflowClient, workspace: Workspace, name: str, history: History) -> None:
     if not model_named(client, name):
         started = Bookmark(restoring=True).model_dump_json()
         create_model(client, name, {CREATED_TAG: str(history.created), BOOKMARK_TAG: started})
@@ -99,11 +99,13 @@ def _restore(
             client.delete_model_version(name, made.version)
             raise _diverged(name, [f"another version {number}"], [f"version {number}"])
     start.model_copy(update={"last_version": history.last_version}).save(client, name)
-    _restore_standing(client, name, history, run_ids)
+    _restore_tags_and_aliases(client, name, history, run_ids)
     Bookmark.at(history).save(client, name)
 
 
-def _restore_standing(client: MlflowClient, name: str, history: History, run_ids: dict[str, str]) -> None:
+def _restore_tags_and_aliases(
+    client: MlflowClient, name: str, history: History, run_ids: dict[str, str]
+) -> None:
     """Tags, descriptions and aliases, which unlike versions and decisions can change."""
     kept, model = {each.number: each for each in history.versions}, client.get_registered_model(name)
     for version in versions_of(client, name):
