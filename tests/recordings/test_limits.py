@@ -24,8 +24,8 @@ CAPPED = """
 import json, resource, sys
 from pathlib import Path
 from chordae.cli.recordings import inspect
-from chordae.errors import InputError
-from chordae.recordings import kinds
+from chordae.core.errors import InputError
+from chordae.recordings import files
 from chordae.tables.reading import read_table
 
 held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

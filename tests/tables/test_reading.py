@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from chordae.core.errors import InputError
-from chordae.tables import formats
+from chordae.tables import limits
 from chordae.tables.reading import read_table, table_of
 
 REQUIRED = ("patient_id", "score")
@@ -150,7 +150,7 @@ def test_row_names_from_pandas_or_r_are_kept(tmp_path):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(formats.MAX_BYTES + 1)
+        file.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(InputError, match="too large"):
         read_table(tmp_path / "huge.csv")
 
@@ -161,7 +161,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 )
 def test_the_limits_apply_to_what_a_file_unpacks_to(tmp_path, monkeypatch, limit, name, method):
     getattr(pd.DataFrame({"text": ["a" * 100] * 300}), method)(tmp_path / name, index=False)
-    monkeypatch.setattr(formats, limit, {"MAX_BYTES": 20_000, "MAX_ROWS": 299, "MAX_CELLS": 200}[limit])
+    monkeypatch.setattr(limits, limit, {"MAX_BYTES": 20_000, "MAX_ROWS": 299, "MAX_CELLS": 200}[limit])
     assert (tmp_path / name).stat().st_size < 20_000
     with pytest.raises(InputError, match="too large"):
         read_table(tmp_path / name)

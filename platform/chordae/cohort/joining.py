@@ -60,9 +60,9 @@ def join_labels(
     row_of = {canonical_key(cell): row for row, cell in table.text(key).dropna().items()}
     if not row_of:
         raise InputError(f"{table.path}: the column {key!r} is empty.")
-    reading = keys_from_tags(tags, row_of, key, source) or keys_from_paths(folder, paths, row_of, source)
-    rows = {path: row_of[found] for path, found in zip(paths, reading.keys, strict=True) if found in row_of}
-    hints = _hints([found for found in reading.keys if found and found not in row_of], row_of)
+    match = keys_from_tags(tags, row_of, key, source) or keys_from_paths(folder, paths, row_of, source)
+    rows = {path: row_of[found] for path, found in zip(paths, match.keys, strict=True) if found in row_of}
+    hints = _hints([found for found in match.keys if found and found not in row_of], row_of)
     if not rows:
         raise InputError(
             f"{table.path}: no value of {key!r} ({first_few(row_of, 3)}) matches a recording in {folder} "
@@ -70,27 +70,27 @@ def join_labels(
         )
 
     matched = replace(table, frame=with_unambiguous_numbers(table, key).loc[list(rows.values())])
-    per_file = reading.source == "file"
-    own: dict[str, Sequence[str | None]] = {"patient_id": [], "path": [str(base / path) for path in rows]}
-    if reading.source in KEY_TAGS:
-        own |= columns_from_tags(
-            matched, key, [found for path in rows if (found := tags[path])], reading.source
+    per_file = match.source == "file"
+    added: dict[str, Sequence[str | None]] = {"patient_id": [], "path": [str(base / path) for path in rows]}
+    if match.source in KEY_TAGS:
+        added |= columns_from_tags(
+            matched, key, [found for path in rows if (found := tags[path])], match.source
         )
-        if shared := int((pd.Series(own["exam_id"]).groupby(list(rows.values())).nunique() > 1).sum()):
+        if shared := int((pd.Series(added["exam_id"]).groupby(list(rows.values())).nunique() > 1).sum()):
             remarks.append(
                 f"Rows whose labels went to several studies: {shared:,}. Check that they hold for each."
             )
     else:
-        own["patient_id"] = _patients(matched, key, folder, list(rows), per_file)
-        own["view"] = _views(matched, list(rows), per_file)
+        added["patient_id"] = _patients(matched, key, folder, list(rows), per_file)
+        added["view"] = _views(matched, list(rows), per_file)
     if (column := table.find("path")) and column != key:
         raise InputError(
             f"{table.path}: the manifest has a column 'path' of its own. Rename {column!r}, or match on it."
         )
-    replaced = [table.find(name) for name in own] + [None if per_file or table.find("patient_id") else key]
+    replaced = [table.find(name) for name in added] + [None if per_file or table.find("patient_id") else key]
     rest = matched.frame[[column for column in table.columns if column not in replaced]]
     manifest = (
-        pd.DataFrame(own, dtype="str").dropna(axis="columns", how="all").join(rest.reset_index(drop=True))
+        pd.DataFrame(added, dtype="str").dropna(axis="columns", how="all").join(rest.reset_index(drop=True))
     )
 
     unused = table.text(key).drop(list(set(rows.values()))).fillna("(empty)")
@@ -99,7 +99,7 @@ def join_labels(
     ).intersection(others)
     return Joined(
         manifest,
-        reading.description,
+        match.description,
         recordings_without_row=[str(path) for path in paths if path not in rows],
         rows_without_recording=[f"row {row}: {cell}" for row, cell in unused.items()],
         hints=hints,

@@ -1,1 +1,1 @@
-"""The one reader and the one writer of tables: CSV, TSV, XLSX and Parquet."""
+"""Reads and writes the tables that people bring. `formats.py` says how to add a format."""

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from chordae.core.errors import InputError
-from chordae.tables.formats import check_size
 from chordae.tables.header import HEAD_ROWS, Row, check_header, count_filled, find_header
+from chordae.tables.limits import check_size
 
 # Only one batch is Python strings at a time; the rest are packed in Arrow arrays.
 _BATCH_CELLS, _BATCH_ROWS = 50_000, 128

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field
 
 from chordae.core.params import Strict
-from chordae.tables.formats import PLAIN
 from chordae.tables.header import normalise_name
+from chordae.tables.number_patterns import PLAIN
 
 Kind = Literal["number", "category"]
 

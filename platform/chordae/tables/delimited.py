@@ -1,4 +1,4 @@
-"""Reads CSV and TSV files, gzipped or not."""
+"""Reads and writes CSV and TSV files, gzipped or not."""
 
 import csv
 import gzip
@@ -8,23 +8,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.tables.cells import frame_from_rows
-from chordae.tables.formats import check_size, check_width
-from chordae.tables.formulas import unescape
+from chordae.tables.formulas import escape, unescape
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required, find_header
+from chordae.tables.limits import check_size, check_width
+from chordae.tables.table import Table
 
 # On a tie the earlier wins: commas are far more often part of a cell than tabs or semicolons are.
 _SEPARATORS = "\t;,|"
 _MAX_LINE = 2**20
 
 
-def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, str]:
-    """The file's cells and its separator."""
+def read_delimited(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
@@ -44,7 +44,26 @@ def read_delimited(path: Path, required: Sequence[str]) -> tuple[pd.DataFrame, s
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the file is cut short, damaged or not gzipped ({error}).") from None
     names = unescape(frame.columns.to_series())
-    return frame.apply(unescape).set_axis(list(names), axis="columns"), separator
+    return Table(path, frame.apply(unescape).set_axis(list(names), axis="columns"), separator)
+
+
+def write_delimited(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
+    name = path.name.lower()
+    frame = frame.apply(lambda column: escape(column.astype("str")) if column.dtype.kind == "O" else column)
+    names = escape(pd.Series(frame.columns, dtype="str"))
+    # The csv module quotes only its own separator and line ending. A reader could split at the others.
+    text = [names, *(column for _, column in frame.select_dtypes("str").items())]
+    risky = any(cells.str.contains("[\r\t,;|]").any() for cells in text)
+    frame.to_csv(
+        file,
+        sep="," if name.endswith((".csv", ".csv.gz")) else "\t",
+        header=list(names),
+        index=False,
+        lineterminator="\n",
+        quoting=csv.QUOTE_NONNUMERIC if risky else csv.QUOTE_MINIMAL,
+        # With no time and no name in it, the same table gives the same bytes.
+        compression={"method": "gzip", "mtime": 0, "filename": ""} if name.endswith(".gz") else None,
+    )
 
 
 def _head(lines: Iterator[str]) -> list[str]:

@@ -1,40 +1,51 @@
-"""Which files are tables, how they write a number, and how large they may be."""
+"""The formats of tables. To add one, write its reader and writer in a module, and list them in `FORMATS`."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
 
 from chordae.core.errors import InputError
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
-EXPONENT = "(?:[eE][-+]?[0-9]+)?"
-PLAIN = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){EXPONENT}"  # a number as a program writes it
-
-MAX_BYTES = 2**30
-MAX_ROWS = 10_000_000
-MAX_CELLS = 100_000_000
-MAX_COLUMNS = 65_536
-MAX_CELL_CHARACTERS = 131_072
-SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+from chordae.tables.delimited import read_delimited, write_delimited
+from chordae.tables.parquet import read_parquet, write_parquet
+from chordae.tables.table import Table
 
 
-def table_suffix(path: Path) -> str:
-    for suffix in SUFFIXES:
-        if path.name.lower().endswith(suffix):
-            return suffix
-    raise InputError(
-        f"{path}: a table must be a .csv or .tsv file (either may be gzipped), .xlsx or .parquet."
-    )
+@dataclass(frozen=True)
+class Format:
+    description: str
+    suffixes: tuple[str, ...]
+    # The cells as text. The required and the known names of columns help to find the header.
+    read: Callable[[Path, Sequence[str], Sequence[str]], Table]
+    write: Callable[[pd.DataFrame, BinaryIO, Path], None]  # into an open draft of that path
 
 
-def check_size(path: Path, *, unpacked_bytes: int = 0, rows: int = 0, cells: int = 0) -> None:
-    if unpacked_bytes > MAX_BYTES or rows > MAX_ROWS or cells > MAX_CELLS:
-        limits = f"{MAX_BYTES / 2**20:,.0f} MiB uncompressed, {MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
-        raise too_large(path, f"the limit is {limits}")
+def _read_xlsx(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
+    from chordae.tables.workbook import read_workbook  # openpyxl is slow to import
+
+    return read_workbook(path, required, known)
 
 
-def check_width(path: Path, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise too_large(path, f"the limit is {MAX_COLUMNS:,} columns")
+def _write_xlsx(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
+    from chordae.tables.workbook import write_workbook
+
+    write_workbook(frame, file, path)
 
 
-def too_large(path: Path, cause: str) -> InputError:
-    return InputError(f"{path}: the table is too large: {cause}. Remove what is not needed.")
+_DELIMITED = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
+FORMATS = (
+    Format("a .csv or .tsv file (either may be gzipped)", _DELIMITED, read_delimited, write_delimited),
+    Format(".xlsx", (".xlsx",), _read_xlsx, _write_xlsx),
+    Format(".parquet", (".parquet",), read_parquet, write_parquet),
+)
+SUFFIXES = tuple(suffix for known in FORMATS for suffix in known.suffixes)
+
+
+def format_of(path: Path) -> Format:
+    for known in FORMATS:
+        if path.name.lower().endswith(known.suffixes):
+            return known
+    *others, last = (known.description for known in FORMATS)
+    raise InputError(f"{path}: a table must be {', '.join(others)} or {last}.")

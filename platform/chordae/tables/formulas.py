@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from chordae.tables.formats import PLAIN
+from chordae.tables.number_patterns import PLAIN
 
 # Text that already starts with apostrophes gains one more, so that unescaping is exact.
 _FORMULA = r"'*\s*[=+@-]"

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from chordae.core.errors import InputError, first_few
-from chordae.tables.formats import PLAIN
+from chordae.tables.number_patterns import PLAIN
 
 Row = Sequence[str]
 

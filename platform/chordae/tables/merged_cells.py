@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from chordae.tables.formats import check_size
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, find_header
+from chordae.tables.limits import check_size
 from chordae.tables.workbook_xml import Layout
 
 Range = tuple[int, int, int, int]  # left, top, right and bottom, from 1

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from chordae.tables.formats import EXPONENT, PLAIN
+from chordae.tables.number_patterns import EXPONENT, PLAIN
 
 MARKS = ".,"
 _SIGN = "[-+−]?"

@@ -1,8 +1,9 @@
-"""Reads Parquet files, and DataFrames by the same rules."""
+"""Reads and writes Parquet files, and reads DataFrames by the same rules."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -11,28 +12,35 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from chordae.core.errors import InputError
-from chordae.tables import formats
+from chordae.tables import limits
 from chordae.tables.cells import as_frame, strip_cells
 from chordae.tables.parquet_size import unpacked_size
+from chordae.tables.table import Table
 
 _BATCH_ROWS, _BATCH_BYTES = 65_536, 2**25
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
     try:
         with pq.ParquetFile(path) as file:
             names = file.schema_arrow.names
-            formats.check_width(path, len(names))
+            limits.check_width(path, len(names))
             most = unpacked_size(path, file.metadata)
             rows = min(_BATCH_ROWS, 1 + _BATCH_BYTES * file.metadata.num_rows // max(most, 1))
             # How long numbers are as text is known only once they are written, so that is tried out first.
-            if most > formats.MAX_BYTES:
+            if most > limits.MAX_BYTES:
                 deque(_batches(path, file, rows), maxlen=0)
             batches = list(_batches(path, file, rows))
     except (pa.ArrowException, UnicodeDecodeError) as error:
         raise InputError(f"{path}: the file is damaged or not Parquet ({error}).") from None
-    columns = [pa.chunked_array([own[i] for own in batches], pa.large_string()) for i in range(len(names))]
-    return as_frame([name.strip() for name in names], columns, first_row=1)
+    columns = [pa.chunked_array([each[i] for each in batches], pa.large_string()) for i in range(len(names))]
+    return Table(path, as_frame([name.strip() for name in names], columns, first_row=1))
+
+
+def write_parquet(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
+    """Columns of categories or of mixed objects become text; numbers and dates stay as they are."""
+    frame = frame.apply(lambda column: column.astype("str") if column.dtype.kind == "O" else column)
+    frame.to_parquet(file, index=False)
 
 
 def cells_of(frame: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +64,7 @@ def _batches(path: Path, file: pq.ParquetFile, rows: int) -> Iterator[list[pa.Ar
     for batch in file.iter_batches(batch_size=rows):
         columns = [_text(column) for column in batch.columns]
         size += sum(pc.sum(pc.binary_length(column), min_count=0).as_py() for column in columns)
-        formats.check_size(path, unpacked_bytes=size)
+        limits.check_size(path, unpacked_bytes=size)
         yield columns
 
 

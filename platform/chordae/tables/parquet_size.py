@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from chordae.tables.formats import check_size, too_large
+from chordae.tables.limits import check_size, too_large
 
 _NUMBER_BYTES = 32  # more than any number or date takes as text, and what Python takes for one in a list
 _AT_ONCE = 2**27  # bytes

@@ -9,11 +9,11 @@ import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
-from chordae.tables.delimited import read_delimited
-from chordae.tables.formats import check_size, table_suffix
+from chordae.tables.formats import format_of
 from chordae.tables.header import name_columns, normalise_name
 from chordae.tables.identifiers import KEYS, refuse_rounded
-from chordae.tables.parquet import cells_of, read_parquet
+from chordae.tables.limits import check_size
+from chordae.tables.parquet import cells_of
 from chordae.tables.table import Table
 
 
@@ -39,7 +39,7 @@ def read_table(
         raise InputError(f"{path}: the table is empty: it has a header but no rows.")
     _check_one_header(path, frame)
     frame = frame if filled.all() else frame[filled]
-    hidden = {name for name, own in zip(names, frame.columns, strict=True) if own in cells.hidden}
+    hidden = {name for name, old in zip(names, frame.columns, strict=True) if old in cells.hidden}
     frame = frame.set_axis(names, axis="columns").apply(_composed)
     table = replace(cells, frame=frame, hidden=hidden - set(required))
     for column in table.columns:
@@ -68,17 +68,10 @@ def _read_cells(path: Path, required: Sequence[str], known: Sequence[str]) -> Ta
         if path.is_dir():
             raise InputError(f"{path}: this is a folder, not a table.")
         check_size(path, unpacked_bytes=path.stat().st_size)
-        suffix = table_suffix(path)
+        read = format_of(path).read
         if not path.stat().st_size:
             raise InputError(f"{path}: the table is empty.")
-        if suffix == ".parquet":
-            return Table(path, read_parquet(path))
-        if suffix == ".xlsx":
-            from chordae.tables.workbook import read_workbook  # openpyxl is slow to import
-
-            frame, hidden = read_workbook(path, required, known)
-            return Table(path, frame, hidden=hidden)
-        return Table(path, *read_delimited(path, required))
+        return read(path, required, known)
     except FileNotFoundError:
         raise InputError(f"{path}: the file does not exist.") from None
     except OSError as error:
@@ -101,12 +94,8 @@ def _drop_unnamed(path: Path, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _composed(text: pd.Series) -> pd.Series:
     """Unicode spells é in two ways, which would make two patients of one. Paths stay as on disk."""
-    if (
-        normalise_name(str(text.name)) in ("path", "mask_path", "mask")
-        or text.str.isascii().sum() == text.count()
-    ):
-        return text
-    return text.str.normalize("NFC")
+    is_path = normalise_name(str(text.name)) in ("path", "mask_path", "mask")
+    return text if is_path or text.str.isascii().sum() == text.count() else text.str.normalize("NFC")
 
 
 def _check_one_header(path: Path, frame: pd.DataFrame) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,8 @@ from chordae.tables import numbers
 from chordae.tables.coding import codes_for
 from chordae.tables.column_names import demographic, meaning_of
 from chordae.tables.dates import parse_date
-from chordae.tables.formats import PLAIN
 from chordae.tables.header import missing_columns, normalise_name
+from chordae.tables.number_patterns import PLAIN
 
 # These mean "missing" among numbers, labels and dates, but never in text: NA can be a patient's initials.
 MISSING_MARKERS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", ".")
@@ -75,6 +75,13 @@ class Table:
                 f"{self.path}: the column {found!r} is hidden. Unhide it to use it, or else delete it."
             )
         return self.frame[found].astype("str")
+
+    def with_columns(self, *names: str) -> "Table":
+        """With an empty column for each of these that it lacks."""
+        empty = pd.Series(None, self.frame.index, dtype="str")
+        return replace(
+            self, frame=self.frame.assign(**{name: empty for name in names if not self.find(name)})
+        )
 
     def stated(self, column: str, codes: Sequence[str] = ()) -> pd.Series:
         """The text of a column of values, NA where it says "missing"."""

@@ -1,5 +1,6 @@
-"""Reads Excel workbooks."""
+"""Reads and writes Excel workbooks."""
 
+import math
 import re
 import warnings
 import zipfile
@@ -9,21 +10,24 @@ from contextlib import closing
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 import numpy as np
 import openpyxl
 import pandas as pd
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from chordae.core.errors import InputError, first_few
 from chordae.tables.cells import frame_from_rows
-from chordae.tables.formats import check_size
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required
+from chordae.tables.limits import SHEET_COLUMNS, SHEET_ROWS, check_size
 from chordae.tables.merged_cells import unmerged
+from chordae.tables.table import Table
 from chordae.tables.workbook_xml import Layout, WorkbookXml
 
+_CELL_CHARACTERS = 32_767
 # What zipfile and openpyxl raise on a damaged file; RuntimeError is for an encrypted or unknown packing.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -38,18 +42,17 @@ _DAMAGE = (
 )
 
 
-def read_workbook(path: Path, required: Sequence[str], known: Sequence[str]) -> tuple[pd.DataFrame, set[str]]:
-    """The table's cells, and the names of its hidden columns."""
+def read_workbook(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
     try:
         # openpyxl warns of styles and extensions that it would lose on saving; nothing is saved here.
         with zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
-            survey = WorkbookXml(path, archive)
-            for title in survey.sheets:
-                survey.layout(title, HEAD_ROWS)
+            xml = WorkbookXml(path, archive)
+            for title in xml.sheets:
+                xml.layout(title, HEAD_ROWS)
             book = openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)
             with closing(book):
                 title = _choose_sheet(path, book, required, known)
-                layout = survey.layout(title)
+                layout = xml.layout(title)
                 _require_results(path, layout)
                 rows = unmerged(path, _rows(path, book[title]), layout, required)
                 frame = frame_from_rows(path, rows, required, pad=True)
@@ -58,7 +61,42 @@ def read_workbook(path: Path, required: Sequence[str], known: Sequence[str]) -> 
             f"{path}: the file is damaged, protected by a password or not an XLSX workbook ({error})."
         ) from None
     _refuse_hidden_rows(path, frame[frame.index.isin(layout.hidden_rows)])
-    return frame, {name for column, name in enumerate(frame.columns, 1) if column in layout.hidden_columns}
+    hidden = {name for column, name in enumerate(frame.columns, 1) if column in layout.hidden_columns}
+    return Table(path, frame, hidden=hidden)
+
+
+def write_workbook(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
+    if len(frame) >= SHEET_ROWS or len(frame.columns) > SHEET_COLUMNS:
+        raise InputError(f"{path}: the table is too large for a worksheet. Write it as .csv or .parquet.")
+    rows = [list(frame.columns), *frame.astype(object).to_numpy().tolist()]
+    for number, row in enumerate(rows, 1):
+        for text in filter(lambda value: isinstance(value, str), row):
+            if len(text) > _CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
+                raise InputError(
+                    f"{path}, row {number}: a worksheet cannot hold {text[:40]!r}. Write it as .csv."
+                )
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def cell(value: Any) -> Any:
+        if pd.isna(value):
+            return None
+        if isinstance(value, float) and math.isfinite(value):
+            data_type = "n"  # openpyxl would round to 16 digits, and a float needs up to 17
+        elif isinstance(value, str | float | Path) or getattr(value, "tzinfo", None):
+            data_type = "s"  # openpyxl would take =1+1 for a formula
+        elif isinstance(value, int) and abs(value) >= 10**15:
+            data_type = "s"  # a spreadsheet keeps 15 digits
+        else:
+            return value
+        typed = WriteOnlyCell(sheet, str(value))
+        typed.data_type = data_type
+        return typed
+
+    for row in rows:
+        sheet.append([cell(value) for value in row])
+    book.save(file)
 
 
 def _choose_sheet(path: Path, book: Any, required: Sequence[str], known: Sequence[str]) -> str:

@@ -16,7 +16,7 @@ from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils import range_boundaries
 from openpyxl.xml.constants import SHARED_STRINGS
 
-from chordae.tables.formats import MAX_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS, check_size, too_large
+from chordae.tables.limits import MAX_CELL_CHARACTERS, SHEET_COLUMNS, SHEET_ROWS, check_size, too_large
 
 _BLOCK = 2**16
 _LONGEST_TAG = 2**20

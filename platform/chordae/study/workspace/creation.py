@@ -56,7 +56,7 @@ def create_workspace(
     workspace = Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
-        account = name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
+        columns = name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
         if "precision" in params["prepare"]:
             params["prepare"]["precision"] = best_precision()
         if rules := pipeline.definitions.get(dataset):
@@ -69,7 +69,7 @@ def create_workspace(
         (workspace.root / ".gitignore").write_text(_IGNORED + _TABLES)
         with noise_to(workspace.log("init")):
             _start_repository(workspace, name)
-    return account
+    return columns
 
 
 @contextmanager
@@ -95,30 +95,23 @@ def _fill_data(
     if location is None:
         pipeline.synthesise.load()(target)
         return read_dataset(pipeline, dataset, target).table
-    if isinstance(location, Table):
-        return _copied(workspace, read_dataset(pipeline, dataset, location).table, target)
-    source = as_folder(workspace, name, location)
+    source = location if isinstance(location, Table) else as_folder(workspace, name, location)
     table = read_dataset(pipeline, dataset, source).table
-    if is_s3(location):
+    if isinstance(location, str) and is_s3(location):
         if dataset == MANIFEST:
             _self_contained(table)
         link_source(workspace, name, location, accept_changes=True)
     elif dataset == MANIFEST and in_place:
         link_source(workspace, name, _self_contained(table), accept_changes=True)
-    elif dataset == MANIFEST:
-        _copied(workspace, table, target)
+    elif dataset == MANIFEST or isinstance(source, Table):
+        close_workspace(workspace, files_of_manifest(table, table.path.parent))
+        copy_manifest(table, target)
     elif in_place or too_large_to_copy(source):
         link_source(workspace, name, source, accept_changes=True)
     else:
         close_workspace(workspace, files_in(source))
         copy_dataset(source, target)
     return table
-
-
-def _copied(workspace: Workspace, manifest: Table, target: Path) -> Table:
-    close_workspace(workspace, files_of_manifest(manifest, manifest.path.parent))
-    copy_manifest(manifest, target)
-    return manifest
 
 
 def _self_contained(manifest: Table) -> Path:

@@ -13,14 +13,14 @@ from chordae.core.errors import InputError
 from chordae_store import directory_at, unfinished
 from chordae_store.directories import RefusedError
 
-_SECONDS_AT_STAKE = 30  # of downloading, should the process be killed
+_SAVE_EVERY = 30  # seconds, so that a killed process loses little
 
 
 def mirror(url: str, folder: Path) -> Path:
     """Make `folder` hold what lies under `url`, fetching only what is new or has changed."""
-    place, record = directory_at(url), folder.with_name(f"{folder.name}.json")
+    bucket, record = directory_at(url), folder.with_name(f"{folder.name}.json")
     try:
-        listed = place.listing()
+        listed = bucket.listing()
     except RefusedError as error:
         raise InputError(str(error)) from None
     if not listed:
@@ -45,7 +45,7 @@ def mirror(url: str, folder: Path) -> Path:
     def download(name: str) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with unfinished.writing(folder / name, folder) as file:
-            place.download(name, file)
+            bucket.download(name, file)
         stamps[name] = listed[name].stamp
 
     def save_stamps() -> None:
@@ -57,7 +57,7 @@ def mirror(url: str, folder: Path) -> Path:
             saved = time.monotonic()
             for _ in pool.map(download, wanted):
                 advance()
-                if time.monotonic() - saved > _SECONDS_AT_STAKE:
+                if time.monotonic() - saved > _SAVE_EVERY:
                     save_stamps()
                     saved = time.monotonic()
     finally:

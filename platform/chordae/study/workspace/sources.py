@@ -43,7 +43,7 @@ def copy_manifest(table: Table, target: Path) -> None:
     table.refuse(table.text("path").isna(), "path", "every row needs a file")
     for column, paths in file_columns(table).items():
         files = {path: files_of(folder / path) for path in paths.dropna()}
-        missing = paths.isin([path for path, own in files.items() if not own])
+        missing = paths.isin([path for path, found in files.items() if not found])
         table.refuse(missing, column, "the file does not exist. Paths are relative to the manifest")
         inside = {path: _place_inside(folder, path) for path in files}
         sources |= {

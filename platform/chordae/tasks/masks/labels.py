@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.cohort.manifest import Manifest
 from chordae.tables.table import Table
 from chordae.tasks.labels import FileLabels
-from chordae.tasks.masks.manifest_columns import mask_column, mask_columns
+from chordae.tasks.masks.manifest_columns import RESERVED_COLUMNS, SPACING_COLUMNS, mask_column, mask_columns
 from chordae.tasks.masks.params import Masks
 
 if TYPE_CHECKING:
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 
 class MasksLabels(FileLabels):
-    reserved_columns = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "es_frame", "quality")
-    other_columns = ("row_spacing_mm", "column_spacing_mm")
+    reserved_columns, other_columns = RESERVED_COLUMNS, SPACING_COLUMNS
     refused_params: ClassVar = {"search.grid": "a grid compares AUROCs. Compare segmenters as variants."}
     labelled = "with masks"
     none_unknown = "Frames without a mask add nothing to the loss or to Dice."
