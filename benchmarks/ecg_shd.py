@@ -26,8 +26,8 @@ from chordae.model.saved import load_model, save_imported
 from chordae.recordings.ecg.leads import LEADS
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd import constants, pipeline
-from chordae_pipelines.ecg_shd.member import Member
 from chordae_pipelines.ecg_shd.mimic.definitions import read_definitions
+from chordae_pipelines.ecg_shd.model import EchoNextMini
 from chordae_pipelines.ecg_shd.released import RELEASED, import_checkpoint
 from chordae_pipelines.ecg_shd.synthetic.cohort import AWKWARD, synthesise
 from chordae_pipelines.ecg_shd.tabular import FEATURES
@@ -74,7 +74,13 @@ def files_to_scores(folder: Path) -> None:
     table = read_dataset(pipeline, "mimic-iv", folder).table
     table = replace(table, frame=table.frame.tail(ECGS))
     torch.manual_seed(0)
-    network = Member(RELEASED, len(constants.TRAINING_PREVALENCE)).network.eval()
+    network = EchoNextMini(
+        len(constants.TRAINING_PREVALENCE),
+        len(RELEASED.tabular),
+        RELEASED.width,
+        RELEASED.blocks,
+        RELEASED.dropout,
+    ).eval()
     torch.save({"model": network.state_dict()}, folder / "weights.pt")
     save_imported(folder / "model", "ecg-shd", import_checkpoint(folder / "weights.pt"))
     model, columns = load_model(folder / "model"), [f"p_{label}" for label in constants.TRAINING_PREVALENCE]

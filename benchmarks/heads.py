@@ -66,7 +66,7 @@ def together(problem):
 
 
 def one_at_a_time(problem, by_patient):
-    everyone = problem.method.inputs(problem.development)(np.arange(len(problem.targets))[None])
+    everyone = problem.method.inputs(problem.development)(np.arange(len(problem.truth))[None])
     raw, mask, labels = everyone["features"][0], everyone["mask"][0], everyone["labels"][0, :, 0]
     sites, counts = everyone["sites"][0].argmax(dim=-1), mask.sum(dim=1).tolist()
     for member in problem.members:

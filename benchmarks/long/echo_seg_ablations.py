@@ -16,7 +16,7 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.cohort.splitting import extend_ledger
 from chordae.evaluation.names import MAIN
 from chordae.model.ensemble import Ensemble
-from chordae.model.method import EXAMINATIONS, Examinations
+from chordae.model.method import Examinations
 from chordae.report import formatting as text
 from chordae.study.loading import parse_study
 from chordae.study.params import Study
@@ -26,6 +26,7 @@ from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
+from chordae.tasks.scores import EXAMINATIONS
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import Problem
 from chordae_pipelines.echo_seg import pipeline
@@ -70,12 +71,12 @@ def ablate(study: Study, examinations: Examinations) -> None:
     )
     for variant in study.variants:
         recipe = study.recipe({}, variant)
-        *_, last = train_in_process(
-            Problem.of(
-                pipeline.method.load(), recipe, replace(examinations, pretrained=starts[recipe.pretext])
-            )
+        started = replace(examinations, pretrained=starts[recipe.pretext])
+        plan = Problem.of(pipeline.method.load(), recipe, started)
+        *_, last = train_in_process(plan)
+        rows, tables = Ensemble.of(pipeline, recipe, plan.method.layout, [0], last.weights).predict(
+            validation
         )
-        rows, tables = Ensemble.of(pipeline, recipe, {}, [0], last.weights).predict(validation)
         frames.append(rows.assign(variant=variant))
         figures = f"Dice {rows['dice'].mean():.4f}, HD95 {rows['hd95_mm'].mean():.2f} mm"
         print(

@@ -26,6 +26,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
 from chordae.model.saved import load_model, save_model
+from chordae.operations.gate.checks import run_checks
 from chordae.operations.gate.scoring import score_versions
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
@@ -34,10 +35,9 @@ from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.study.stages import ingest, prepare, split, validate
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
-from chordae.tasks.binary import gate as classification
-from chordae.tasks.calibrators import fit_calibrators
-from chordae.tasks.masks import gate as segmentation
-from chordae.tasks.predictions import Predictions
+from chordae.tasks.calibration import fit_calibrators
+from chordae.tasks.outputs import score_columns
+from chordae.tasks.scores import Scores
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import Problem
 
@@ -57,7 +57,7 @@ def context(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFac
 
 
 @pytest.fixture(scope="module")
-def problem(context: Context) -> Problem:
+def plan(context: Context) -> Problem:
     """Two members, for one epoch."""
     recipe = context.study.recipe({})
     train = recipe.train.model_copy(update={"epochs": 1, "fold_models": 2, "seeds": (0,), "patience": None})
@@ -66,17 +66,17 @@ def problem(context: Context) -> Problem:
         pretext = replace(context.study.pretexts()[recipe.pretext], train=train)
         (trained,) = train_in_process(Problem.of(pipeline.pretraining.load(), pretext, development))
         development = replace(
-            development, pretrained={name: own.numpy() for name, own in trained.weights.items()}
+            development, pretrained={name: tensor.numpy() for name, tensor in trained.weights.items()}
         )
     return Problem.of(pipeline.method.load(), replace(recipe, train=train), development)
 
 
 @pytest.fixture(scope="module")
-def ensemble(context: Context, problem: Problem) -> Ensemble:
-    (trained,) = train_in_process(problem)
-    study, folds = context.study, [member.fold for member in problem.members]
-    ensemble = Ensemble.of(study.pipeline, study.recipe({}), problem.method.layout, folds, trained.weights)
-    problem.conclude(ensemble.network)
+def ensemble(context: Context, plan: Problem) -> Ensemble:
+    (trained,) = train_in_process(plan)
+    study, folds = context.study, [member.fold for member in plan.members]
+    ensemble = Ensemble.of(study.pipeline, study.recipe({}), plan.method.layout, folds, trained.weights)
+    plan.conclude(ensemble.network)
     return ensemble
 
 
@@ -110,25 +110,25 @@ def test_a_damaged_file_is_unreadable_and_no_crash(context: Context, tmp_path: P
         representation.unpack(tmp_path, study.prepare)(tmp_path / "damaged")
 
 
-def test_every_parameter_gets_a_gradient_from_any_batch(problem: Problem) -> None:
+def test_every_parameter_gets_a_gradient_from_any_batch(plan: Problem) -> None:
     """ZeRO aborts where one worker's batch skips a part of the network."""
-    network, inputs = problem.start()
-    for case in problem.members[0].training[:4]:
-        cases = np.full((len(problem.members), 2), case)
+    network, inputs = plan.start()
+    for case in plan.members[0].training[:4]:
+        cases = np.full((len(plan.members), 2), case)
         network.zero_grad()
         output = network.train()(inputs(cases, draws=cases))
-        assert output.loss.shape == output.probability.shape[:2] == cases.shape
+        assert output.loss.shape == output.scores.shape[:2] == cases.shape
         output.loss.sum().backward()
         learnt = {name: each.grad for name, each in network.named_parameters() if each.requires_grad}
         assert [name for name, grad in learnt.items() if grad is None or not grad.isfinite().all()] == []
 
 
-def test_a_member_learns_the_same_without_the_others(problem: Problem) -> None:
+def test_a_member_learns_the_same_without_the_others(plan: Problem) -> None:
     """Or a fold's cases would reach the model that reports them."""
-    network, inputs = problem.start()
+    network, inputs = plan.start()
     outputs = []
     for others in (slice(0, 4), slice(4, 8)):
-        cases = np.stack([problem.members[0].training[:4], problem.members[1].training[others]])
+        cases = np.stack([plan.members[0].training[:4], plan.members[1].training[others]])
         torch.manual_seed(0)
         outputs.append(network.train()(inputs(cases, draws=cases)).loss[0].detach())
     torch.testing.assert_close(*outputs)
@@ -137,13 +137,13 @@ def test_a_member_learns_the_same_without_the_others(problem: Problem) -> None:
 def test_a_score_depends_on_no_label_and_no_other_examination(context: Context, ensemble: Ensemble) -> None:
     test = _examinations(context, TEST)
     table, labels = test.cohort.examinations, list(test.data.labels)
-    together = _scores(ensemble.predict(test)[0])
+    together = _scores(ensemble, ensemble.predict(test)[0])
     blind = replace(
         test.cohort,
         examinations=table.assign(**{name: table[name].mask(table.index >= 0) for name in labels}),
     )
     alone = [replace(test, cohort=blind.where(table["exam_id"] == exam)) for exam in table["exam_id"]]
-    apart = _scores(pd.concat([ensemble.predict(each)[0] for each in alone]))
+    apart = _scores(ensemble, pd.concat([ensemble.predict(each)[0] for each in alone]))
     assert together.notna().all(axis=None)
     pd.testing.assert_frame_equal(apart, together, atol=1e-4)
 
@@ -156,7 +156,7 @@ def test_the_saved_model_gives_those_scores_from_raw_files(
     save_model(tmp_path, context.study, ensemble, {}, test.cohort.examinations, predictions)
     model = load_model(tmp_path)
     scored = score_cohort(model, test.cohort, context.data, "the test split")
-    pd.testing.assert_frame_equal(_scores(scored.raw), _scores(predictions), atol=1e-6)
+    pd.testing.assert_frame_equal(_scores(ensemble, scored.raw), _scores(ensemble, predictions), atol=1e-6)
     assert model.preparation
     assert model.ensemble.method.describe()
 
@@ -164,22 +164,20 @@ def test_the_saved_model_gives_those_scores_from_raw_files(
 def test_the_gate_finds_the_model_no_worse_than_itself(context: Context, ensemble: Ensemble) -> None:
     test, folder = _examinations(context, TEST), context.results / "model"
     predictions = ensemble.predict(test)[0]
-    labels = Predictions.of(predictions).labels
-    operating = fit_calibrators(predictions, labels, context.study.decision.sensitivity)
-    save_model(folder, context.study, ensemble, operating, test.cohort.examinations, predictions)
+    calibrators = fit_calibrators(predictions, ensemble.method.predicted, context.study.decision.sensitivity)
+    save_model(folder, context.study, ensemble, calibrators, test.cohort.examinations, predictions)
     shutil.copytree(context.results / "prepare", context.results / "predictions")  # for its keys
     elsewhere = replace(
         test.cohort, recordings=test.cohort.recordings.assign(path="gone/" + test.cohort.recordings["path"])
     )
-    contest = score_versions(context, elsewhere, folder, {"itself": folder})  # so the store must do
-    rows = contest.challenger.rows
-    pd.testing.assert_frame_equal(_scores(rows), _scores(predictions), atol=1e-6)
+    evidence = score_versions(context, elsewhere, folder, {"itself": folder})  # so the store must do
+    rows = evidence.challenger.rows
+    pd.testing.assert_frame_equal(_scores(ensemble, rows), _scores(ensemble, predictions), atol=1e-6)
     # Copies under other names, since so few patients would be refused a look.
     copies = pd.concat([rows.assign(patient_id=rows["patient_id"] + f"-{copy}") for copy in range(10)])
-    many = replace(contest.challenger, rows=copies.reset_index(drop=True))
-    task = segmentation if context.study.data.masks else classification
-    checks = task.checks(replace(contest, challenger=many, rivals={"itself": many}, groups={}), 0.025)
-    assert rows.equals(contest.rivals["itself"].rows)
+    many = replace(evidence.challenger, rows=copies.reset_index(drop=True))
+    checks = run_checks(replace(evidence, challenger=many, comparators={"itself": many}, groups={}), 0.025)
+    assert rows.equals(evidence.comparators["itself"].rows)
     assert {check.value for check in checks if check.name.endswith("itself") and not check.is_guard} == {0}
 
 
@@ -199,6 +197,7 @@ def _examinations(context: Context, split: str) -> Examinations:
     return Examinations(cohort.where(cohort.examinations["split"] == split), arrays, context.study.data)
 
 
-def _scores(predictions: pd.DataFrame) -> pd.DataFrame:
-    keys = list(predictions.filter(["exam_id", "view", "frame", "phase"]))
-    return predictions.set_index(keys).filter(regex="^(p_|dice$)").sort_index()
+def _scores(ensemble: Ensemble, predictions: pd.DataFrame) -> pd.DataFrame:
+    targets = ensemble.method.predicted
+    keys = list(Scores.shared_by(targets).row_keys)
+    return predictions.set_index(keys)[score_columns(targets)].sort_index()

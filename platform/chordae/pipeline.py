@@ -1,10 +1,13 @@
 """What a pipeline supplies to the platform, and how it is found."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator
 
 from chordae.core.errors import InputError
 from chordae.core.params import Strict
@@ -13,6 +16,15 @@ from chordae.tasks.data import Data
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def check_class_name(name: str) -> str:
+    if not re.fullmatch(r"(.+\.py|\w+(\.\w+)*):\w+", name):
+        raise ValueError("name a class, as in my_networks.py:TinyNet or package.module:Class")
+    return name
+
+
+ClassName = Annotated[str, AfterValidator(check_class_name)]
 
 
 class ModelParams(Strict):
@@ -27,6 +39,16 @@ class ModelParams(Strict):
     def weight_files(self) -> Path | None:
         """A file or folder that the parameters name, whose content can change while they do not."""
         return None
+
+    @property
+    def custom_network(self) -> str | None:
+        """The `ClassName` that takes the place of the pipeline's network, if any."""
+        return None
+
+    @property
+    def network_file(self) -> Path | None:
+        place = (self.custom_network or "").rpartition(":")[0]
+        return Path(place) if place.endswith(".py") else None
 
     @property
     def pretext(self) -> Strict | None:

@@ -45,6 +45,6 @@ class Method(LungMethod):
 
         return noting
 
-    def score(self, network, examinations, shares):
+    def explain(self, network, examinations, shares):
         PROBE.note("scored", uuid.uuid4().hex)
-        return super().score(network, examinations, shares)
+        return super().explain(network, examinations, shares)

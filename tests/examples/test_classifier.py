@@ -3,6 +3,8 @@ from torch import nn
 from torch.nn import functional as F
 
 from chordae.model.classifier import Classifier
+from chordae.model.method import with_targets
+from chordae.tasks.data import Data
 
 
 class Echoing(Classifier):
@@ -25,7 +27,8 @@ def test_binary_labels_and_classes_get_torchs_losses_and_an_unknown_label_none()
     labels = torch.cat([binary[:, None], F.one_hot(classes)], dim=1)
     labels[4, 1:] = torch.nan
     batch = {"arrays": logits[None, :, None], "mask": torch.ones(1, 5, 1), "labels": labels[None]}
-    probability, loss = Echoing(None, {"outputs": [1, 3]}).network([0])(batch)
+    data = Data(labels=("sick", "lesion"), classes={"lesion": ("a", "b", "c")})
+    probability, loss = Echoing(None, with_targets({}, Echoing, data)).network([0])(batch)
 
     first = F.binary_cross_entropy_with_logits(logits[:, 0], binary, reduction="none").nan_to_num()
     second = F.cross_entropy(logits[:, 1:], classes, reduction="none") * torch.tensor([1, 1, 1, 1, 0])

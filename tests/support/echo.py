@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.cohort import Cohort
-from chordae.model.method import Examinations
+from chordae.model.method import Examinations, with_targets
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
 from chordae.training.plan import Problem
@@ -43,8 +43,10 @@ def params(**changes):
 
 
 def untrained(examinations, **changes):
-    own = params(**changes)
-    method = EchoMethod(own, EchoMethod.layout_for(own, examinations))
+    chosen = params(**changes)
+    method = EchoMethod(
+        chosen, with_targets(EchoMethod.layout_for(chosen, examinations), EchoMethod, examinations.data)
+    )
     return method, method.network([0]).eval()
 
 

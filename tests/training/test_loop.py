@@ -19,8 +19,8 @@ from support.bags import bag_cohort, problem, trained, with_table
 
 @given(st.integers(3, 6), st.integers(30, 70), st.sampled_from([None, 3]), st.integers(1, 20))
 def test_a_member_trains_on_all_but_its_reported_and_stopping_folds(folds, cases, patience, batch_size):
-    fold, labels = np.arange(cases) % folds, (np.arange(cases) // folds % 2)[:, None]
-    members = plan_members(fold, labels, Training(patience=patience))
+    fold = np.arange(cases) % folds
+    members = plan_members(fold, Training(patience=patience))
     batches, _ = epoch_batches(members, 0, batch_size)
     assert sorted(np.concatenate([member.reported for member in members])) == list(range(cases))
     for index, member in enumerate(members):
@@ -53,7 +53,7 @@ def test_early_stopping_keeps_each_members_best_epoch():
     reported = assess(engine, inputs, [member.reported for member in task.members], 8)
     assert len(last.curves) < 60
     assert [output.loss.mean().item() for output in stopping] == pytest.approx(last.best_loss, abs=1e-6)
-    torch.testing.assert_close([output.probability for output in reported], last.scores, atol=1e-6, rtol=0)
+    torch.testing.assert_close([output.scores for output in reported], last.scores, atol=1e-6, rtol=0)
 
 
 def test_accumulation_changes_nothing():
@@ -96,4 +96,4 @@ def test_a_loss_that_is_not_a_number_stops_training():
 
 def test_a_fold_model_that_would_see_one_class_is_refused():
     with pytest.raises(InputError, match="fold 0 would train without one of the classes"):
-        plan_members(np.array([0, 1, 1]), np.array([[1], [0], [0]]), Training())
+        problem(with_table(bag_cohort(3), fold=[0, 1, 1], sick=[1.0, 0.0, 0.0]))

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from chordae.model.method import Method
+from chordae.tasks.binary.scores import BinaryScores
 from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
 from chordae.training.search.params import Search
@@ -41,7 +41,12 @@ def searched(folder, dies_in=None):
         )
 
     trials = search(
-        problem_for, SPACE, Search(trials=8, min_epochs=2), Method.goal, TrialResources(), folder / "run"
+        problem_for,
+        SPACE,
+        Search(trials=8, min_epochs=2),
+        BinaryScores.goal,
+        TrialResources(),
+        folder / "run",
     )
     return trials, log.read_text().splitlines(), problem_for
 
@@ -64,7 +69,7 @@ def test_asha_stops_poor_trials_and_the_best_complete_one_is_chosen(undisturbed)
     assert len(trials) == 8
     assert {len(trial.curves) for trial in trials if not trial.complete} == {2}
     assert {len(trial.curves) for trial in complete} == {6}
-    best = best_trial(trials, Method)
+    best = best_trial(trials, BinaryScores.goal, BinaryScores.tie_break)
     assert best.curves[-1]["development_auroc"] == max(
         each.curves[-1]["development_auroc"] for each in complete
     )

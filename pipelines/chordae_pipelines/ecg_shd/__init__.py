@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from chordae.core.parts import Part
-from chordae.pipeline import Pipeline
+from chordae.pipeline import Part, Pipeline
 
 pipeline = Pipeline(
     presets=Path(__file__).parent / "presets",

@@ -5,26 +5,30 @@ from torch import Tensor, nn
 
 from chordae.model.method import Batch, Output
 from chordae.model.scaler import Scaler
-from chordae_pipelines.ecg_shd.model import LEADS, EchoNextMini, masked_loss
+from chordae.tasks.joint_loss import JointLoss
+from chordae_pipelines.ecg_shd.model import LEADS, EchoNextMini
 from chordae_pipelines.ecg_shd.params import EcgParams
 
 
 class Member(nn.Module):
-    def __init__(self, params: EcgParams, labels: int) -> None:
+    def __init__(self, params: EcgParams, loss: JointLoss, network: nn.Module | None = None) -> None:
         super().__init__()
-        features = len(params.tabular)
-        self.network = EchoNextMini(labels, features, params.width, params.blocks, params.dropout)
+        features, self.loss = len(params.tabular), loss
+        self.network = (
+            network
+            if network is not None
+            else EchoNextMini(loss.width, features, params.width, params.blocks, params.dropout)
+        )
         self.waveform, self.tabular = Scaler(LEADS, 1), Scaler(features)
-        self.prevalence = nn.Buffer(torch.full((labels,), 0.5))
+        self.prevalence = nn.Buffer(torch.full((loss.outputs,), 0.5))
         self.balanced = params.balanced
 
     def logits(self, batch: Batch) -> Tensor:
-        precision = self.network.output.weight.dtype
+        precision = next(self.network.parameters()).dtype
         waveform, tabular = self.waveform(batch["waveform"]), self.tabular(batch["tabular"])
         return self.network(waveform.to(precision), tabular.to(precision)).float()
 
     def forward(self, batch: Batch) -> Output:
         logits, prevalence = self.logits(batch), self.prevalence.float()
         weight = (1 - prevalence) / prevalence if self.balanced else torch.ones_like(prevalence)
-        # In single precision, a probability near 1 would no longer tell its logit.
-        return Output(logits.double().sigmoid(), masked_loss(logits, batch["labels"].float(), weight))
+        return Output(self.loss.scores(logits), self.loss(logits, batch["labels"], weight))

@@ -7,9 +7,9 @@ import pandas as pd
 import torch
 
 from chordae.evaluation.recalibration import Prior
-from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
+from chordae.model.custom_network import custom_network, describe_network
+from chordae.model.method import Batch, Examinations, Inputs, Method
 from chordae.model.separate import SeparateMembers
-from chordae.model.targets import as_matrix
 from chordae.report.formatting import count
 from chordae_pipelines.ecg_shd.eligibility import RULES
 from chordae_pipelines.ecg_shd.member import Member
@@ -23,14 +23,10 @@ class EcgMethod(Method):
     params: EcgParams
     cases_at_once = 16
 
-    @staticmethod
-    def layout_for(params: EcgParams, development: Examinations) -> Layout:
-        return {"labels": list(development.data.labels)}
-
     def inputs(self, examinations: Examinations) -> Inputs:
         table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
         hashes = recordings.set_index("exam_id")["sha256"].reindex(table["exam_id"]).to_numpy()
-        tabular, labels = self._tabular(table), as_matrix(self.targets(table, examinations.data))
+        tabular, labels = self._tabular(table), self.truth(examinations)
 
         def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
             # Read as they are needed, since a hospital's waveforms do not fit in memory.
@@ -44,7 +40,13 @@ class EcgMethod(Method):
         return batch
 
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
-        return SeparateMembers(lambda: Member(self.params, len(self.layout["labels"])), seeds)
+        width, features = self.joint_loss.width, len(self.params.tabular)
+
+        def member() -> Member:
+            network = custom_network(self, lambda x, _: (len(x), width), outputs=width, tabular=features)
+            return Member(self.params, self.joint_loss, network)
+
+        return SeparateMembers(member, seeds)
 
     def adapt(
         self,
@@ -54,18 +56,18 @@ class EcgMethod(Method):
         examinations: Examinations,
         cases: np.ndarray,
     ) -> None:
-        own, table = _members(network)[member], examinations.cohort.examinations.iloc[cases]
+        fitted, table = _members(network)[member], examinations.cohort.examinations.iloc[cases]
         sample = np.random.default_rng(0).permutation(cases)[:_ECGS_FOR_SCALING]
-        own.waveform.fit(np.hstack(list(inputs(sample[None])["waveform"][0].numpy())), clip=True)
+        fitted.waveform.fit(np.hstack(list(inputs(sample[None])["waveform"][0].numpy())), clip=True)
         if self.params.tabular:
-            own.tabular.fit(self._tabular(table).T, clip=False)
-        own.prevalence.copy_(torch.tensor(self.targets(table, examinations.data).mean().to_numpy()))
+            fitted.tabular.fit(self._tabular(table).T, clip=False)
+        fitted.prevalence.copy_(torch.tensor(self.targets(table, examinations.data).mean().to_numpy()))
 
     def priors(self, network: SeparateMembers) -> dict[str, Prior]:
-        shares = torch.stack([own.prevalence for own in _members(network)]).mean(dim=0).tolist()
+        shares = torch.stack([member.prevalence for member in _members(network)]).mean(dim=0).tolist()
         return {
-            label: Prior(round(share, 6), 0.5 if self.params.balanced else round(share, 6))
-            for label, share in zip(self.layout["labels"], shares, strict=True)
+            target.name: Prior(round(share, 6), 0.5 if self.params.balanced else round(share, 6))
+            for target, share in zip(self.predicted, shares, strict=True)
         }
 
     def variations(self) -> dict[str, Method]:
@@ -75,7 +77,7 @@ class EcgMethod(Method):
         changed = self.params.model_copy(update={"atrial_rate_fill": fill})
         return {f"A missing atrial rate filled with {fill}": EcgMethod(changed, self.layout)}
 
-    def unfamiliar(self, examinations: Examinations) -> list[str]:
+    def input_warnings(self, examinations: Examinations) -> list[str]:
         missing = examinations.cohort.examinations.replace(dict.fromkeys(NEVER_ZERO, 0), np.nan).isna().sum()
         fills = [
             f"{name} is missing for {count(missing[name], 'ECG')}, and is taken as "
@@ -96,14 +98,18 @@ class EcgMethod(Method):
 
     def describe(self) -> str:
         params = self.params
-        tabular = (
-            f", joined by {', '.join(params.tabular)} before the linear output" if params.tabular else ""
-        )
+        where = "" if params.network else " before the linear output"
+        tabular = f", joined by {', '.join(params.tabular)}{where}" if params.tabular else ""
         weights = "Each label's classes weigh the same" if params.balanced else "Classes are not weighted"
         excluded = "; ".join(RULES[name].cause for name in params.exclude) or "none beyond the signal's rules"
-        return (
+        network = (
             f"EchoNext-Mini's one-dimensional ResNet, with {sum(params.blocks)} blocks and a first width of "
-            f"{params.width}, on leads that are clipped and standardised as in training{tabular}. {weights}, "
+            f"{params.width}"
+        )
+        if params.network:
+            network = f"The {describe_network(params)}"
+        return (
+            f"{network}, on leads that are clipped and standardised as in training{tabular}. {weights}, "
             f"and unknown labels are masked. Exclusions: {excluded}."
         )
 

@@ -54,11 +54,3 @@ class EchoNextMini(nn.Module):
         x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
         pooled = self.dropout(torch.cat([x.mean(dim=-1), x.amax(dim=-1)], dim=1))
         return self.output(torch.cat([pooled, tabular], dim=1))
-
-
-def masked_loss(logits: Tensor, labels: Tensor, positive_weight: Tensor) -> Tensor:
-    """Each case's weighted cross-entropy, averaged over the labels. An unknown label, NaN, adds nothing."""
-    each = F.binary_cross_entropy_with_logits(
-        logits, labels.nan_to_num(), pos_weight=positive_weight, reduction="none"
-    )
-    return (each * labels.isfinite()).mean(dim=1)

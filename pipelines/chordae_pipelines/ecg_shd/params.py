@@ -6,33 +6,53 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from chordae.core.params import Strict
-from chordae.pipeline import ModelParams
+from chordae.pipeline import ClassName, ModelParams
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
 from chordae_pipelines.ecg_shd.tabular import Feature
 
 
 class Preparation(Strict):
-    longest_gap: NonNegativeFloat = 0.1  # seconds of missing samples that are bridged
-    flat_below: NonNegativeFloat = 0.01  # mV from peak to peak
-    amplitude_range: tuple[NonNegativeFloat, PositiveFloat] = (0.1, 30)  # the same, of the largest lead
+    longest_gap: NonNegativeFloat = 0.1
+    """The longest gap, in seconds, that is bridged by a line. A longer one excludes the ECG."""
+    flat_below: NonNegativeFloat = 0.01
+    """An ECG is excluded if any lead spans less than this, in mV from peak to peak."""
+    amplitude_range: tuple[NonNegativeFloat, PositiveFloat] = (0.1, 30)
+    """An ECG is excluded unless its largest lead spans between these two, in mV from peak to peak."""
 
 
 class EcgParams(ModelParams):
+    network: ClassName | None = None
+    """Your own class in place of EchoNext-Mini, as `file.py:Class` or `package.module:Class`.
+
+    `Class(outputs, tabular)` maps standardised waveforms (cases, 12, 2500) and features (cases, tabular) to
+    logits (cases, outputs). Null is EchoNext-Mini.
+    """
     width: PositiveInt = 16
+    """Channels in the ResNet's first stage. Each later stage doubles them."""
     blocks: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)
+    """Residual blocks in each stage. The default is the released shape. The `small` preset has one."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
-    balanced: bool = True  # weigh each label's positive cases as much, in all, as its negative ones
+    """The dropout rate in each block, and after the pooling."""
+    balanced: bool = True
+    """Weigh each label's two classes alike. Raw scores then overstate risks, until they are calibrated."""
     tabular: tuple[Feature, ...] = ()
+    """The features that join the pooled waveform."""
     atrial_rate_fill: Literal["zero", "median"] = "zero"
+    """What a missing atrial rate becomes: 0 before scaling, or the training median."""
     exclude: tuple[RuleName, ...] = ()
+    """The ECGs that the model does not score. The released model has all five rules."""
+
+    @property
+    def custom_network(self) -> str | None:
+        return self.network
 
     @property
     def representation(self) -> str:
         return "waveform"
 
     def check(self, data: Data) -> None:
-        if data.classes:
+        if any(target.kind != "binary" for target in data.targets):
             raise ValueError("ecg-shd needs binary labels: give each class a column of its own.")
 
     def covariates(self, data: Data) -> tuple[str, ...]:

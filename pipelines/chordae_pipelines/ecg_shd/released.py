@@ -22,7 +22,10 @@ RELEASED = EcgParams(tabular=FEATURES, exclude=tuple(RULES))
 
 def import_checkpoint(path: Path) -> Imported:
     labels = tuple(constants.TRAINING_PREVALENCE)
-    member = Member(RELEASED, len(labels))
+    covariates = RELEASED.covariates(Data(labels=labels))
+    data = Data(dataset="echonext", labels=labels, unknown_labels=True, covariates=covariates)
+    method = EcgMethod(RELEASED, with_targets({}, EcgMethod, data))
+    member = Member(RELEASED, method.joint_loss)
     load_checkpoint(member.network, path, under="model")
     member.waveform.assign(
         lower=constants.LEAD_LOWER,
@@ -34,9 +37,6 @@ def import_checkpoint(path: Path) -> Imported:
         mean=constants.FEATURE_MEAN, scale=constants.FEATURE_SCALE, median=constants.FEATURE_SCALED_MEDIAN
     )
     member.prevalence.copy_(torch.tensor(list(constants.TRAINING_PREVALENCE.values())))
-    covariates = RELEASED.covariates(Data(labels=labels))
-    data = Data(dataset="echonext", labels=labels, unknown_labels=True, covariates=covariates)
-    method = EcgMethod(RELEASED, with_targets({"labels": list(labels)}, EcgMethod, data))
     ensemble = Ensemble(
         Recipe(RELEASED, Training()), [0], method, SeparateMembers(lambda: member, [0]).eval()
     )

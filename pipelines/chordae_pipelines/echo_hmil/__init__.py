@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from chordae.core.parts import Part
-from chordae.pipeline import Pipeline
+from chordae.pipeline import Part, Pipeline
 
 pipeline = Pipeline(
     presets=Path(__file__).parent / "presets",
@@ -11,7 +10,7 @@ pipeline = Pipeline(
     model_params=Part(f"{__name__}.params:EchoParams"),
     datasets={"camus": Part(f"{__name__}.camus:read")},
     synthesise=Part(f"{__name__}.synthetic:synthesise"),
-    representation=Part(f"{__name__}.representation:CLIPS_OR_FEATURES"),
+    representation=Part("chordae.model.clips_or_features:CLIPS_OR_FEATURES"),
     method=Part(f"{__name__}.method:EchoMethod"),
     sections=Part(f"{__name__}.report:sections"),
 )

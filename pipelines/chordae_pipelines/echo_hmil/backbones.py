@@ -16,6 +16,7 @@ from torchvision.models.video import SwinTransformer3d, swin3d_t
 from torchvision.models.video.resnet import BasicBlock, Conv2Plus1D
 from torchvision.ops import Permute
 
+from chordae.core.errors import InputError
 from chordae_pipelines.echo_hmil.x3d import EXPANSION, named, x3d_trunk
 
 Colour = tuple[float, float, float]
@@ -77,11 +78,24 @@ def build_backbone(name: str, *, narrow: bool, pretrained: bool) -> Backbone:
     if not pretrained:
         # Ultrasound is nearly grey, and random filters would see its brightness and miss its Doppler.
         backbone.saturation = 6.0
-        for parent in list(backbone.modules()):
-            for key, child in parent.named_children():
-                if isinstance(child, nn.BatchNorm3d):
-                    setattr(parent, key, nn.GroupNorm(math.gcd(child.num_features, 4), child.num_features))
+        _use_group_norm(backbone)
     return backbone.train()
+
+
+def custom_backbone(trunk: nn.Module, *, pretrained: bool) -> Backbone:
+    if not isinstance(width := getattr(trunk, "width", None), int):
+        raise InputError("model.network needs an attribute `width`: the channels of its feature map.")
+    backbone = Backbone(trunk, width, (0, 0, 0), (1, 1, 1))
+    if not pretrained:
+        _use_group_norm(backbone)
+    return backbone.train()
+
+
+def _use_group_norm(backbone: Backbone) -> None:
+    for parent in list(backbone.modules()):
+        for key, child in parent.named_children():
+            if isinstance(child, nn.BatchNorm3d):
+                setattr(parent, key, nn.GroupNorm(math.gcd(child.num_features, 4), child.num_features))
 
 
 def _video_swin(narrow: bool) -> Backbone:

@@ -20,8 +20,8 @@ class Bags:
         self.params, self.diagnoses = params, diagnosis_codes(table[examinations.data.labels[0]])
         self._hashes, self._views = recordings["sha256"].to_numpy(), pd.factorize(recordings["view"])[0]
         # In the order of their hashes, which says nothing of views or names.
-        self._rows = [own[np.argsort(self._hashes[own])] for own in map(rows.get, table["exam_id"])]
-        self._stored = examinations.arrays
+        self._rows = [bag[np.argsort(self._hashes[bag])] for bag in map(rows.get, table["exam_id"])]
+        self.cohort, self._stored = examinations.cohort, examinations.arrays
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         generators = [

@@ -6,7 +6,7 @@ from torch.utils.checkpoint import checkpoint
 
 from chordae.model.scaler import Scaler
 from chordae.model.warping import warped
-from chordae_pipelines.echo_hmil.backbones import build_backbone
+from chordae_pipelines.echo_hmil.backbones import build_backbone, custom_backbone
 from chordae_pipelines.echo_hmil.params import EchoParams
 
 # The most that augmentation changes a clip. Nothing is mirrored, since left and right are the diagnosis.
@@ -15,10 +15,14 @@ JITTERS = 5
 
 
 class VideoEncoder(nn.Module):
-    def __init__(self, params: EchoParams) -> None:
+    def __init__(self, params: EchoParams, custom: nn.Module | None = None) -> None:
         super().__init__()
-        self.params = params
-        self.backbone = build_backbone(params.backbone, narrow=params.narrow, pretrained=bool(params.weights))
+        self.params, pretrained = params, bool(params.weights)
+        self.backbone = (
+            build_backbone(params.backbone, narrow=params.narrow, pretrained=pretrained)
+            if custom is None
+            else custom_backbone(custom, pretrained=pretrained)
+        )
         self.backbone.requires_grad_(not params.frozen)
         self.width = self.backbone.width
 

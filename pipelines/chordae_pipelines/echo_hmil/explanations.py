@@ -11,19 +11,18 @@ from matplotlib import colormaps
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from chordae.cohort.cohort import Cohort
 from chordae.core.console import progress
-from chordae.model.devices import on_best_device
+from chordae.model.inference import on_best_device
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import VideoEncoder, as_pixels
-from chordae_pipelines.echo_hmil.inference import embed_clips, pool_whole, read_examination
+from chordae_pipelines.echo_hmil.inference import embed_clips, infer, pool_whole
 from chordae_pipelines.echo_hmil.model import EchoHMIL
 
 _CLIPS_SHOWN, _TILE, _LINE = 3, 224, 18  # the last two in pixels
 
 
-def rank_clips(cohort: Cohort, attention: np.ndarray) -> pd.DataFrame:
-    clips = cohort.recordings[["exam_id", "path", "view"]].assign(attention=attention)
+def rank_clips(bags: Bags, attention: np.ndarray) -> pd.DataFrame:
+    clips = bags.cohort.recordings[["exam_id", "path", "view"]].assign(attention=attention)
     ranked = clips.sort_values(["exam_id", "attention"], ascending=[True, False], ignore_index=True)
     return ranked.assign(rank=ranked.groupby("exam_id").cumcount() + 1)
 
@@ -54,14 +53,10 @@ def grad_cam(member: EchoHMIL, bags: Bags, case: int, slots: Sequence[int], subt
 
 
 def draw_overlays(
-    members: Sequence[EchoHMIL],
-    bags: Bags,
-    cohort: Cohort,
-    subtypes: Sequence[str],
-    folder: Path,
-    caption: str,
+    members: Sequence[EchoHMIL], bags: Bags, subtypes: Sequence[str], folder: Path, caption: str
 ) -> None:
     """One picture an examination, with a row for each of its most attended clips."""
+    cohort = bags.cohort
     with progress("Drawing overlays", len(cohort.examinations)) as advance:
         for case, exam_id in enumerate(cohort.examinations["exam_id"]):
             attention, slots, subtype, maps = _explain(members, bags, case, len(subtypes))
@@ -82,12 +77,12 @@ def _explain(
     members: Sequence[EchoHMIL], bags: Bags, case: int, subtypes: int
 ) -> tuple[np.ndarray, list[int], int, np.ndarray]:
     """The attention, the clips to show, the most probable subtype and the maps, each over all members."""
-    readings, maps = [], []
+    results, maps = [], []
     for member in members:
         with on_best_device(member):
-            readings.append(read_examination(member, bags, case))
-    outputs = np.mean([reading.outputs.cpu().numpy() for reading in readings], axis=0)
-    attention = np.mean([reading.attention.cpu().numpy() for reading in readings], axis=0)
+            results.append(infer(member, bags, case))
+    outputs = np.mean([result.outputs.cpu().numpy() for result in results], axis=0)
+    attention = np.mean([result.attention.cpu().numpy() for result in results], axis=0)
     slots = np.argsort(-attention, kind="stable")[:_CLIPS_SHOWN].tolist()
     subtype = int(outputs[-max(subtypes, 1) :].argmax())
     for member in members:
@@ -110,7 +105,7 @@ def _sheet(
         top, frame = _LINE + row * (_LINE + _TILE), maps[0, row].max(axis=(1, 2)).argmax()
         pen.text((4, top + 3), title)
         for column, tile in enumerate(
-            [clip[frame], *(_overlay(clip[frame], own[row, frame]) for own in heat)]
+            [clip[frame], *(_overlay(clip[frame], head[row, frame]) for head in heat)]
         ):
             sheet.paste(Image.fromarray(tile).resize((_TILE, _TILE)), (column * _TILE, top + _LINE))
     return sheet

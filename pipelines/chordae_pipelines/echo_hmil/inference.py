@@ -12,10 +12,10 @@ from chordae_pipelines.echo_hmil.model import EchoHMIL
 from chordae_pipelines.echo_hmil.novelty import appearance
 
 
-class Reading(NamedTuple):
+class Inference(NamedTuple):
     outputs: Tensor  # (outputs,)
     attention: Tensor  # (clips,)
-    descriptions: list[Tensor]  # one for each of the model's novelties
+    descriptors: list[Tensor]  # what each of the model's `novelties` measures
 
 
 def _chunks(member: EchoHMIL, bags: Bags, case: int) -> Iterator[Tensor]:
@@ -35,13 +35,12 @@ def pool_whole(member: EchoHMIL, z: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @torch.no_grad()
-def read_examination(member: EchoHMIL, bags: Bags, case: int) -> Reading:
+def infer(member: EchoHMIL, bags: Bags, case: int) -> Inference:
     z = embed_clips(member, bags, case)
     h, attention = pool_whole(member, z)
-    descriptions = [
-        torch.cat([h[0], z.mean(dim=0)])
-    ]  # the mean too, since attention may shun what is strange
+    # The mean too, since attention may shun what is strange.
+    descriptors = [torch.cat([h[0], z.mean(dim=0)])]
     if bags.params.reads_pixels:
         looks = [appearance(as_pixels(chunk)) for chunk in _chunks(member, bags, case)]
-        descriptions.append(torch.cat(looks).mean(dim=0))
-    return Reading(member.outputs(member.heads(h))[0], attention[0], descriptions)
+        descriptors.append(torch.cat(looks).mean(dim=0))
+    return Inference(member.outputs(member.heads(h))[0], attention[0], descriptors)

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chordae.model.devices import on_best_device
-from chordae.model.method import Examinations, Layout, Method, Scores
-from chordae.model.pooling import LOG_ODDS, POOLING
+from chordae.model.custom_network import custom_network, describe_network
+from chordae.model.inference import on_best_device
+from chordae.model.method import Examinations, Layout, Method
+from chordae.model.optional.explanations import MemberScores
 from chordae.model.separate import SeparateMembers
-from chordae.model.targets import output_names
 from chordae.tasks.data import Data
+from chordae.tasks.scores import Scores
 from chordae.tasks.task import Target
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
-from chordae_pipelines.echo_hmil.inference import read_examination
+from chordae_pipelines.echo_hmil.inference import infer
 from chordae_pipelines.echo_hmil.model import EchoHMIL
-from chordae_pipelines.echo_hmil.novelty import Novelty
 from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams
 from chordae_pipelines.echo_hmil.pretrained import load_pretrained
 
@@ -30,17 +30,14 @@ class EchoMethod(Method):
 
     def __init__(self, params: EchoParams, layout: Layout) -> None:
         super().__init__(params, layout)
-        self.label, self.classes = layout["label"], layout["classes"]
-        self.triage = ABNORMAL if self.classes else self.label
+        # Of a binary label, these are one and the same.
+        self.triage, self.diagnosis = Scores.of(self.predicted[0]), Scores.of(self.predicted[-1])
+        self.classes = self.diagnosis.target.classes
 
     @staticmethod
     def layout_for(params: EchoParams, development: Examinations) -> Layout:
-        label, first = development.data.labels[0], development.cohort.recordings["sha256"].iloc[0]
-        return {
-            "label": label,
-            "classes": list(development.data.classes.get(label, ())),
-            "feature_width": 0 if params.reads_pixels else development.arrays[first].shape[1],
-        }
+        first = development.cohort.recordings["sha256"].iloc[0]
+        return {"feature_width": 0 if params.reads_pixels else development.arrays[first].shape[1]}
 
     @staticmethod
     def predicts(data: Data) -> tuple[Target, ...]:
@@ -67,56 +64,51 @@ class EchoMethod(Method):
         return Bags(examinations, self.params)
 
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
-        return SeparateMembers(
-            lambda: EchoHMIL(self.params, len(self.classes), self.layout["feature_width"]), seeds
-        )
+        def member() -> EchoHMIL:
+            backbone: Any = custom_network(self, lambda clips: (len(clips), backbone.width, "t", "h", "w"))
+            return EchoHMIL(self.params, len(self.classes), self.layout["feature_width"], backbone)
+
+        return SeparateMembers(member, seeds)
 
     def adapt(
         self, network: Any, member: int, inputs: Any, examinations: Examinations, cases: np.ndarray
     ) -> None:
-        own: EchoHMIL = network.members[member]
-        own.counts.copy_(torch.from_numpy(np.bincount(inputs.diagnoses[cases], minlength=len(own.counts))))
-        if isinstance(own.f, StoredFeatures):
-            own.f.adapt(torch.cat([inputs.clips(inputs.rows(case)) for case in cases]))
+        model: EchoHMIL = network.members[member]
+        counts = np.bincount(inputs.diagnoses[cases], minlength=len(model.counts))
+        model.counts.copy_(torch.from_numpy(counts))
+        if isinstance(model.f, StoredFeatures):
+            model.f.adapt(torch.cat([inputs.clips(inputs.rows(case)) for case in cases]))
         elif self.params.weights:
-            load_pretrained(own.f.backbone, self.params)
+            load_pretrained(model.f.backbone, self.params)
 
     def conclude(
         self, network: Any, member: int, inputs: Any, examinations: Examinations, cases: np.ndarray
     ) -> None:
         everyone = range(len(examinations))
-        with on_best_device(network.members[member]) as own:
-            readings = [read_examination(own, inputs, case) for case in everyone]
-            held_out, share = np.setdiff1d(everyone, cases), self.params.unfamiliar_share / len(own.novelties)
-            for place, novelty in enumerate(own.novelties):
-                assert isinstance(novelty, Novelty)
-                described = torch.stack([reading.descriptions[place] for reading in readings])
-                novelty.fit(described[cases], described[held_out], share)
+        held_out = np.setdiff1d(everyone, cases)
+        with on_best_device(network.members[member]) as model:
+            results = [infer(model, inputs, case) for case in everyone]
+            share = self.params.unfamiliar_share / len(model.novelties)
+            for place, novelty in enumerate(model.novelties):
+                descriptors = torch.stack([result.descriptors[place] for result in results])
+                novelty.fit(descriptors[cases], descriptors[held_out], share)
 
     @torch.no_grad()
-    def score(self, network: Any, examinations: Examinations, shares: np.ndarray) -> Scores:
-        bags, cases = self.inputs(examinations), len(examinations)
-        outputs = output_names(self.targets(examinations.cohort.examinations, examinations.data))
-        members = np.zeros((*shares.shape, len(outputs)))
-        novelty, attention = np.zeros(cases), np.full(len(examinations.cohort.recordings), 0.0)
-        for member, own_shares, own_outputs in zip(network.members, shares, members, strict=True):
+    def explain(self, network: Any, examinations: Examinations, shares: np.ndarray) -> MemberScores:
+        bags, scores = self.inputs(examinations), np.zeros((*shares.shape, self.joint_loss.outputs))
+        novelty, attention = np.zeros(len(examinations)), np.zeros(len(examinations.cohort.recordings))
+        for at, member in enumerate(network.members):
             with on_best_device(member):
-                for case in np.flatnonzero(own_shares).tolist():
-                    reading, share = read_examination(member, bags, case), own_shares[case]
-                    own_outputs[case] = reading.outputs.cpu().numpy()
-                    pairs = zip(member.novelties, reading.descriptions, strict=True)
-                    novelty[case] += (
-                        share * torch.cat([judge(own[None]) for judge, own in pairs]).max().item()
-                    )
-                    attention[bags.rows(case)] += share * reading.attention.cpu().numpy()
+                for case in np.flatnonzero(shares[at]).tolist():
+                    result, share = infer(member, bags, case), shares[at, case]
+                    scores[at, case] = result.outputs.cpu().numpy()
+                    pairs = zip(member.novelties, result.descriptors, strict=True)
+                    distances = torch.cat([distance(descriptor[None]) for distance, descriptor in pairs])
+                    novelty[case] += share * distances.max().item()
+                    attention[bags.rows(case)] += share * result.attention.cpu().numpy()
         # The margin is for rounding in the examination that set the limit. NaN counts as unfamiliar.
         columns = {"novelty": novelty, "unfamiliar": (~(novelty <= 1 + 1e-4)).astype(int)}
-        tables = {"attention": rank_clips(examinations.cohort, attention)}
-        return Scores(self.pool(members, shares, examinations), columns, tables, members)
-
-    def pool(self, members: np.ndarray, shares: np.ndarray, examinations: Examinations) -> np.ndarray:
-        pooled = super().pool(members, shares, examinations)
-        return self.adjust_pooled(pooled) if self.layout.get(POOLING) == LOG_ODDS else pooled
+        return MemberScores(scores, columns, {"attention": rank_clips(bags, attention)})
 
     def adjust_pooled(self, pooled: np.ndarray) -> np.ndarray:
         """The diagnosis stays the product of the two heads, which a mean of its own log odds is not."""
@@ -127,24 +119,22 @@ class EchoMethod(Method):
 
     def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """Normal below τ, and otherwise the likeliest subtype. A flat head calls its likeliest class."""
-        lesion = predictions[f"call_{self.triage}"] == 1
+        lesion = predictions[self.triage.call_column] == 1
         if self.classes:
             classes = np.array(self.classes)
-            probability = predictions[[f"p_{self.label}_{name}" for name in classes]].to_numpy()
+            probability = predictions[self.diagnosis.score_columns].to_numpy()
             called = np.where(lesion, 1 + probability[:, 1:].argmax(axis=1), 0)
             if self.params.head == "flat":
                 called = probability.argmax(axis=1)
-            predictions, lesion = (
-                predictions.assign(**{f"call_{self.label}": classes[called]}),
-                lesion | (called > 0),
-            )
+            predictions = predictions.assign(**{self.diagnosis.call_column: classes[called]})
+            lesion |= called > 0
         return predictions.assign(refer=(lesion | (predictions["unfamiliar"] == 1)).astype(int))
 
-    def remarks(self, predictions: pd.DataFrame) -> list[str]:
+    def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
         unfamiliar = predictions["unfamiliar"] == 1
         if not unfamiliar.any():
             return []
-        below = (unfamiliar & (predictions[f"call_{self.triage}"] == 0)).sum()
+        below = (unfamiliar & (predictions[self.triage.call_column] == 0)).sum()
         return [
             f"Unlike the training data: {unfamiliar.sum()} of {len(predictions)} examinations, {below} of "
             "them below the threshold. Their scores may mean nothing: see the columns `unfamiliar` and "
@@ -153,23 +143,18 @@ class EchoMethod(Method):
 
     def illustrate(self, network: Any, examinations: Examinations, folder: Path, caption: str) -> None:
         if self.params.reads_pixels:
-            draw_overlays(
-                network.members,
-                self.inputs(examinations),
-                examinations.cohort,
-                self.classes[1:],
-                folder,
-                caption,
-            )
+            draw_overlays(network.members, self.inputs(examinations), self.classes[1:], folder, caption)
 
     def describe(self) -> str:
         params = self.params
         encoding = f"Each clip is the mean of the features of the frozen encoder {params.backbone}."
         if params.reads_pixels:
             start = "pretrained weights" if params.weights else "random weights"
+            backbone = "a narrow " * params.narrow + params.backbone
+            backbone = f"the {describe_network(params)}" if params.network else backbone
             encoding = (
-                f"{params.frames} frames of each clip pass through {'a narrow ' * params.narrow}"
-                f"{params.backbone}, {'frozen at' if params.frozen else 'trained end to end from'} {start}."
+                f"{params.frames} frames of each clip pass through {backbone}, "
+                f"{'frozen at' if params.frozen else 'trained end to end from'} {start}."
             )
         pooling = "One arbitrary clip stands for the examination."
         if params.pooling != "single":

@@ -84,10 +84,12 @@ def balanced(counts: Tensor) -> Tensor:
 class EchoHMIL(nn.Module):
     counts: Tensor  # of each class, among the training examinations
 
-    def __init__(self, params: EchoParams, classes: int, feature_width: int) -> None:
+    def __init__(
+        self, params: EchoParams, classes: int, feature_width: int, backbone: nn.Module | None = None
+    ) -> None:
         """`classes` is 0 for a binary label, which is triage with a single subtype."""
         super().__init__()
-        self.f = VideoEncoder(params) if params.reads_pixels else StoredFeatures(feature_width)
+        self.f = VideoEncoder(params, backbone) if params.reads_pixels else StoredFeatures(feature_width)
         d, subtypes = self.f.width, max(classes - 1, 1)
         attends = params.pooling == "attention"
         self.pooling = AttentionPooling(d, params.attention_width) if attends else MeanPooling()

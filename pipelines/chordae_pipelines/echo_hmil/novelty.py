@@ -14,7 +14,7 @@ def appearance(pixels: Tensor) -> Tensor:
     """(clips, 3, T, H, W) -> (clips, APPEARANCE_WIDTH): brightness, motion and colour, on a coarse grid.
 
     A trained network discards whatever its task does not need, and can take plain noise for a normal heart.
-    This description is not learnt, so it keeps such things.
+    This descriptor is not learnt, so it keeps such things.
     """
     grey, colour = pixels.mean(dim=1), pixels.amax(dim=1) - pixels.amin(dim=1)
     maps = torch.stack([grey.mean(dim=1), grey.std(dim=1, correction=0), colour.mean(dim=1)], dim=1)
@@ -53,11 +53,11 @@ class Novelty(nn.Module):
         rank = min(math.ceil((len(held_out) + 1) * (1 - share)), len(held_out))
         self.limit.copy_(self._distance(held_out).kthvalue(rank).values.clamp(min=1e-6))
 
-    def forward(self, descriptions: Tensor) -> Tensor:
-        return self._distance(descriptions) / self.limit
+    def forward(self, descriptors: Tensor) -> Tensor:
+        return self._distance(descriptors) / self.limit
 
-    def _distance(self, descriptions: Tensor) -> Tensor:
-        centred = descriptions - self.centre
+    def _distance(self, descriptors: Tensor) -> Tensor:
+        centred = descriptors - self.centre
         along = centred @ self.axes.T
         rest = (centred - along @ self.axes).square().sum(dim=1, keepdim=True)
         return (torch.cat([along.square(), rest], dim=1) / self.variances).sum(dim=1).sqrt()

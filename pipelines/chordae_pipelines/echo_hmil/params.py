@@ -8,7 +8,7 @@ from pydantic import model_validator as rule
 
 from chordae.core.params import Share
 from chordae.encoders.names import local_weights
-from chordae.pipeline import ModelParams
+from chordae.pipeline import ClassName, ModelParams
 from chordae.tasks.data import NORMAL_CLASSES, Data
 
 VIDEO_BACKBONES = ("swin3d_t", "r2plus1d_18", "x3d_m")
@@ -18,24 +18,52 @@ ABNORMAL, SUBTYPE = "abnormal", "subtype"
 
 
 class EchoParams(ModelParams):
-    backbone: str = "swin3d_t"  # one of VIDEO_BACKBONES, or any encoder of the feature store
-    weights: str | None = None  # kinetics400, hf:OWNER/MODEL/FILE, a file, or a folder of <backbone>.*
+    backbone: str = "swin3d_t"
+    """`swin3d_t`, `r2plus1d_18` or `x3d_m`; or any encoder, which is frozen and averaged over each clip."""
+    network: ClassName | None = None
+    """Your own class in place of `backbone`, as `file.py:Class` or `package.module:Class`.
+
+    `Class()` has an attribute `width`, and maps clips (clips, 3, frames, size, size), from 0 to 1, to a
+    feature map (clips, width, t, h, w). The map's mean is the clip's embedding. Null uses `backbone`.
+    """
+    weights: str | None = None
+    """`kinetics400`, `hf:OWNER/MODEL/FILE`, a file, or a folder with `<backbone>.*`. Null is random weights.
+
+    Keys are torchvision's, or PyTorchVideo's for X3D.
+    """
     narrow: bool = False
+    """A backbone of two thin stages with max pooling, for a CPU. It has no published weights."""
     frozen: bool = False
-    clips: PositiveInt = 12  # K
-    frames: PositiveInt = 32  # T
+    """Train only the pooling and the heads."""
+    clips: PositiveInt = 12
+    """The paper's K: the most clips that training draws from an examination."""
+    frames: PositiveInt = 32
+    """The paper's T: frames a clip, from the `prepare.frames` that the store keeps."""
     augment: bool = True
+    """Turn, zoom, shift and brighten training clips. Nothing is mirrored."""
     pooling: Literal["attention", "mean", "single"] = "attention"
-    attention_width: PositiveInt = 128  # r
+    """Over clips. `single` takes a random clip in training, and an arbitrary fixed one in inference."""
+    attention_width: PositiveInt = 128
+    """The paper's r: the attention's hidden width."""
     head: Literal["hierarchical", "flat"] = "hierarchical"
-    subtype_weight: NonNegativeFloat = 1.0  # λ
-    normal: str | None = None  # the first class, if its name is not a usual one
-    unfamiliar_share: Share = 0.05  # of ordinary examinations that may be flagged
+    """A binary head and a subtype head, or one flat softmax, which calls its most probable class."""
+    subtype_weight: NonNegativeFloat = 1.0
+    """The paper's λ: the weight of the subtype head's loss."""
+    normal: str | None = None
+    """The name of the first class, which has no finding. Null accepts a usual one, such as Normal."""
+    unfamiliar_share: Share = 0.05
+    """The share of ordinary examinations that may be flagged as unlike the training data."""
     clips_at_once: PositiveInt = 32
+    """How many clips pass through the backbone together."""
     checkpointing: bool = False
+    """Recompute activations, so that training holds those of only `clips_at_once` clips."""
 
     @rule(mode="after")
     def _settings_agree(self) -> Self:
+        if self.network and self.weights == KINETICS:
+            raise ValueError(
+                "your own `network` has no published weights: set `weights: null`, or name a file"
+            )
         if self.reads_pixels and self.narrow and self.weights == KINETICS:
             raise ValueError("a narrow backbone has no published weights: set `weights: null`")
         if self.reads_pixels and self.frozen and not self.weights:
@@ -44,7 +72,11 @@ class EchoParams(ModelParams):
 
     @property
     def reads_pixels(self) -> bool:
-        return self.backbone in VIDEO_BACKBONES
+        return bool(self.network) or self.backbone in VIDEO_BACKBONES
+
+    @property
+    def custom_network(self) -> str | None:
+        return self.network
 
     @property
     def representation(self) -> str:
@@ -61,9 +93,14 @@ class EchoParams(ModelParams):
     def check(self, data: Data) -> None:
         if len(data.labels) != 1 or data.unknown_labels:
             raise ValueError("echo-hmil needs one label, the diagnosis, known for every examination.")
-        label = data.labels[0]
-        if not (classes := data.classes.get(label)):
+        (target,) = data.targets
+        label, classes = target.name, target.classes
+        if target.kind == "binary":
             return
+        if target.kind != "classes":
+            raise ValueError(
+                f"echo-hmil needs a binary label or classes, and {label} is of the kind {target.kind}."
+            )
         if label.casefold() in (ABNORMAL, SUBTYPE):
             raise ValueError(f"{label!r} is the name of a target that echo-hmil derives: rename the column.")
         if classes[0].casefold() not in ([self.normal.casefold()] if self.normal else NORMAL_CLASSES):

@@ -54,7 +54,7 @@ def _renamed(checkpoint: Any) -> dict[str, Tensor]:
     state = checkpoint.get("model_state", checkpoint) if isinstance(checkpoint, Mapping) else None
     if not state or not all(isinstance(tensor, Tensor) for tensor in state.values()):
         raise UnusableEncoderError("the file is not a state dictionary")
-    weights = {key: own.float() if own.is_floating_point() else own for key, own in state.items()}
+    weights = {key: value.float() if value.is_floating_point() else value for key, value in state.items()}
     return {
         "neck.post_conv.weight" if key == _X3D_NECK else f"trunk.{key}": tensor
         for key, tensor in weights.items()

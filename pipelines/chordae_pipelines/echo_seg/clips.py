@@ -38,7 +38,7 @@ class Clips:
     def __init__(self, examinations: Examinations, params: SegParams) -> None:
         self.params, self.series = params, series_of(examinations)
         self.clips = min(params.clips, max(map(len, self.series)))
-        self.length = min(params.frames, max(len(each) for own in self.series for each in own))
+        self.length = min(params.frames, max(len(each) for runs in self.series for each in runs))
         self._mask = lru_cache(4096)(_small_mask)
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
@@ -63,7 +63,7 @@ class Clips:
         # A beat's ends make a clip where they are all its labels, or T can span it.
         wanted = list(beat) if beat and whole_beat and len(known) == 2 else [rng.choice(known)]
         frames = clip_frames(len(series), self.length, wanted, rng)
-        if augmented and self.params.network == "cisr" and not series.is_video:
+        if augmented and self.params.network != "u-net" and not series.is_video:
             # Otherwise a still's place, and its neighbour, would tell its phase, as they cannot in a video.
             frames = rng.permutation(frames)
             if rng.random() < _REPEATED_STILLS:

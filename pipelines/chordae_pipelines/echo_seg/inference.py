@@ -19,7 +19,7 @@ def segment(members: Sequence[Segmenter], series: Series) -> Iterator[np.ndarray
 
     A chunk takes in every frame that can reach it, so the result is that of the whole video at once.
     """
-    reach, device = members[0].network.reach, next(members[0].parameters()).device
+    reach, device = getattr(members[0].network, "reach", 0), next(members[0].parameters()).device
     for start in range(0, len(series), FRAMES_AT_ONCE):
         frames = range(max(start - reach, 0), min(start + FRAMES_AT_ONCE + reach, len(series)))
         clip = as_intensities(series.pixels(frames))[None].to(device)

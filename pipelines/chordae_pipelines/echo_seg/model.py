@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from chordae.model.method import Batch, Output
+from chordae.tasks.masks.loss import cross_entropy, dice
 from chordae_pipelines.echo_seg.attention.neighbours import Window
 from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
 from chordae_pipelines.echo_seg.network.encoder import Encoder
@@ -108,21 +109,18 @@ class CISRNet(nn.Module):
 class Segmenter(nn.Module):
     """One member of the ensemble."""
 
-    def __init__(self, params: SegParams) -> None:
+    def __init__(self, params: SegParams, network: nn.Module | None = None) -> None:
         super().__init__()
-        self.params = params
-        self.network = CISRNet(params) if params.network == "cisr" else UNet(params.unet_widths)
+        if network is None:
+            network = CISRNet(params) if params.network == "cisr" else UNet(params.unet_widths)
+        self.params, self.network = params, network
 
     def forward(self, batch: Batch) -> Output:
         """`pixels` and `masks` are (cases, clips, frames, size, size); `labelled` marks what counts."""
         pixels, masks, labelled = batch["pixels"], batch["masks"], batch["labelled"]
-        logits = self.network(pixels.flatten(0, 1)).float().view_as(pixels)
-        bce = F.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean(dim=(-2, -1))
+        logits = self.network(pixels.flatten(0, 1)).float().reshape_as(pixels)
+        bce = cross_entropy(logits, masks)
         loss = self.params.bce_weight * bce + self.params.dice_weight * (1 - dice(logits.sigmoid(), masks))
         overlap = dice((logits > 0).float(), masks.round())
         share = labelled / labelled.sum(dim=(1, 2), keepdim=True)
         return Output((share * overlap).sum(dim=(1, 2))[:, None], (share * loss).sum(dim=(1, 2)))
-
-
-def dice(a: Tensor, b: Tensor) -> Tensor:
-    return 2 * (a * b).sum(dim=(-2, -1)) / (a.sum(dim=(-2, -1)) + b.sum(dim=(-2, -1)) + 1e-6)

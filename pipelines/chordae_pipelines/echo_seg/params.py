@@ -9,7 +9,7 @@ from pydantic import model_validator as rule
 from chordae.core.params import Strict
 from chordae.features.params import PicturePreparation
 from chordae.model.recipe import Pretraining
-from chordae.pipeline import ModelParams
+from chordae.pipeline import ModelParams, check_class_name
 from chordae.tasks.data import Data
 
 FRAMES = "grey frames"
@@ -28,48 +28,85 @@ def _odd(side: int) -> int:
     return side
 
 
+def _known_network(name: str) -> str:
+    if ":" not in name and name not in ("cisr", "u-net"):
+        raise ValueError("this is cisr, u-net, or your own class, as in my_networks.py:TinyNet")
+    return check_class_name(name) if ":" in name else name
+
+
 Odd = Annotated[int, Field(ge=1, le=31), AfterValidator(_odd)]
 Width = Annotated[int, Field(ge=8, multiple_of=8)]
 
 
 class Preparation(PicturePreparation):
-    size: int = Field(224, ge=64, le=1024, multiple_of=STRIDE)  # frames are stretched to this square
+    size: int = Field(224, ge=64, le=1024, multiple_of=STRIDE)
+    """Frames are made grey and stretched to this square. Masks are measured and drawn in the true shape."""
 
 
 class Encoding(Strict):
     """Tuples run over the four stages, at strides 4 to 32."""
 
     widths: tuple[Width, Width, Width, Width] = (80, 160, 256, 512)
-    depths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)  # basic blocks
+    """The encoder's channels in each of its four stages."""
+    depths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)
+    """Basic blocks in each stage."""
     kernels: tuple[Odd, Odd, Odd, Odd] = (17, 15, 13, 7)
-    focus_depths: tuple[PositiveInt, PositiveInt] = (13, 2)  # dynamic blocks, in stages 3 and 4
+    """The large kernel of each stage's basic blocks."""
+    focus_depths: tuple[PositiveInt, PositiveInt] = (13, 2)
+    """Dynamic blocks in stages 3 and 4."""
     focus_kernels: tuple[Odd, Odd] = (5, 13)
-    expansion: PositiveInt = 4  # of each block's MLP
+    """The two kernels of each dynamic block."""
+    expansion: PositiveInt = 4
+    """How much wider each block's MLP is than its input."""
 
 
 class Start(Encoding):
+    """What a pretrained encoder depends on."""
+
     task: Task
 
 
 class SegParams(ModelParams, Encoding):
-    network: Literal["cisr", "u-net"] = "cisr"
+    network: Annotated[str, AfterValidator(_known_network)] = "cisr"
+    """`cisr`; `u-net`, which sees each frame alone; or yours, as `file.py:Class` or `package.module:Class`.
+
+    `Class()` maps grey clips (clips, frames, size, size), from 0 to 1, to logits of the same shape. If other
+    frames can change a frame's logits, its attribute `reach` says how many on either side.
+    """
     pretraining: Task | Literal["none"] = "frequency"
+    """The task that CISR-Net's encoder learns first, on the training patients. Other networks have none."""
     tsg: bool = True
+    """Use transition-to-semantics guidance, in the two deep stages."""
     stg: bool = True
-    window: Odd = 3  # k, in pixels
+    """Use semantics-to-texture guidance, in the two shallow stages."""
+    window: Odd = 3
+    """The paper's k in space: the side of the attention window, in pixels."""
     window_frames: Odd = 3
-    dilation: PositiveInt = 2  # of STG's window, in space
+    """The paper's k in time: the frames in the attention window."""
+    dilation: PositiveInt = 2
+    """The dilation of STG's window, in space."""
     unet_widths: Annotated[tuple[Width, ...], Field(min_length=2, max_length=6)] = (32, 64, 128, 256, 512)
-    frames: PositiveInt = 10  # T
-    clips: PositiveInt = 2  # drawn from an examination in each epoch
+    """The channels at each level of `u-net`."""
+    frames: PositiveInt = 10
+    """The paper's T: frames in a training clip."""
+    clips: PositiveInt = 2
+    """The views drawn from an examination in each epoch."""
     supervision: Literal["all", "ed-es"] = "all"
+    """With `ed-es`, a fully labelled sequence trains on those two frames, and is scored on all."""
     bce_weight: NonNegativeFloat = 0.8
+    """The weight of cross-entropy in the loss."""
     dice_weight: NonNegativeFloat = 1.2
-    rotation: Annotated[float, Field(ge=0, le=180)] = 15.0  # degrees either way
-    flip: Fraction = 0.5  # the share of clips that are mirrored
+    """The weight of Dice in the loss."""
+    rotation: Annotated[float, Field(ge=0, le=180)] = 15.0
+    """The most that a training clip is turned either way, in degrees."""
+    flip: Fraction = 0.5
+    """The share of training clips that are mirrored."""
     brightness: Fraction = 0.2
-    zoom: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # and as much shift
-    largest_part: bool = True  # keep the largest part of each mask, and fill its holes
+    """The most that a training clip's gain changes, as a share."""
+    zoom: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    """The most that a training clip is zoomed, and shifted, as a share."""
+    largest_part: bool = True
+    """Keep each mask's largest part, and fill its holes."""
 
     @rule(mode="after")
     def _has_a_loss(self) -> Self:
@@ -88,20 +125,25 @@ class SegParams(ModelParams, Encoding):
         return FRAMES
 
     @property
+    def custom_network(self) -> str | None:
+        return self.network if ":" in self.network else None
+
+    @property
     def pretext(self) -> Start | None:
-        if self.network == "u-net" or self.pretraining == "none":
+        if self.network != "cisr" or self.pretraining == "none":
             return None
         return Start(task=self.pretraining, **self.model_dump(include=set(Encoding.model_fields)))
 
 
 class Corruption(Strict):
-    frames: PositiveInt = 5  # drawn from each view in each epoch
-    noise: PositiveFloat = 0.1  # λ
-    band: tuple[Fraction, Fraction] = (
-        0.05,
-        0.25,
-    )  # the least and greatest width of M, over the Nyquist frequency
-    band_start: Fraction = 0.1  # the highest frequency at which M may start
+    frames: PositiveInt = 5
+    """The frames drawn from each view in each epoch, labelled or not."""
+    noise: PositiveFloat = 0.1
+    """The paper's λ: the strength of the noise."""
+    band: tuple[Fraction, Fraction] = (0.05, 0.25)
+    """The least and greatest width of the paper's ring M, as shares of the Nyquist frequency."""
+    band_start: Fraction = 0.1
+    """The highest frequency at which that ring may start."""
 
     @rule(mode="after")
     def _band_is_an_interval(self) -> Self:

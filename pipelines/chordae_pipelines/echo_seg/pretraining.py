@@ -48,13 +48,13 @@ class CorruptedFrames:
     def __init__(self, examinations: Examinations, params: RestorationParams) -> None:
         self.params, self.series = params, series_of(examinations)
         self.views = min(_MOST_VIEWS, max(map(len, self.series)))
-        self.frames = min(params.frames, max(len(each) for own in self.series for each in own))
+        self.frames = min(params.frames, max(len(each) for runs in self.series for each in runs))
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         triples = []
         for case, seed in zip(cases.flat, (cases if draws is None else draws).flat, strict=True):
-            rng, own = np.random.default_rng(seed), self.series[case]
-            for series in (own[at] for at in np.resize(rng.permutation(len(own)), self.views)):
+            rng, runs = np.random.default_rng(seed), self.series[case]
+            for series in (runs[at] for at in np.resize(rng.permutation(len(runs)), self.views)):
                 frames = series.pixels(
                     np.resize(rng.permutation(len(series)), self.frames).tolist()
                 ) / np.float32(255)

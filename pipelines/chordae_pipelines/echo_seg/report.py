@@ -7,13 +7,13 @@ from chordae.cohort.manifest import TEST
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.means import Means
 from chordae.evaluation.resampling import Bootstrap, patient_codes
-from chordae.model.method import EXAMINATIONS
 from chordae.report import formatting as text
 from chordae.report.blocks import Paragraph, Section, Table
 from chordae.study.params import Evaluation
 from chordae.study.stages.evaluate import Findings
 from chordae.tables.reading import read_table
-from chordae_pipelines.echo_seg.clinic.tables import SERIES
+from chordae.tasks.scores import EXAMINATIONS
+from chordae_pipelines.echo_seg.measurement.tables import SERIES
 from chordae_pipelines.echo_seg.report_function import function_section
 
 _TIMINGS = ("frames", "jitter", "ed_frame", "es_frame", "reference_ed_frame", "reference_es_frame")
@@ -37,26 +37,26 @@ def consistency_section(videos: pd.DataFrame, settings: Evaluation) -> Section:
         reason = "Not measured: fewer than two test patients have a recording of three frames or more."
         return Section(title, [Paragraph(reason)])
     rows = []
-    for variant, own in videos.groupby("variant", sort=False):
-        if blank := int(own["jitter"].isna().sum()):
+    for variant, cases in videos.groupby("variant", sort=False):
+        if blank := int(cases["jitter"].isna().sum()):
             rows.append(
                 [
                     variant,
-                    text.count(len(own)),
+                    text.count(len(cases)),
                     f"No figures: every mask is empty in {text.count(blank, 'video')}",
                 ]
             )
             continue
-        means = Means(patient_codes(own["patient_id"]), {"jitter": 100 * own["jitter"].to_numpy()})
+        means = Means(patient_codes(cases["patient_id"]), {"jitter": 100 * cases["jitter"].to_numpy()})
         (resampled,) = Bootstrap(means.patients, settings.bootstrap, settings.seed).resampled([means])
         jitter: Estimate = means.estimate("jitter", resampled["jitter"])[0].mapped(
             lambda value: np.maximum(value, 0)
         )
-        errors = (_timing_errors(own, name).median() for name in ("ed_frame", "es_frame"))
+        errors = (_timing_errors(cases, name).median() for name in ("ed_frame", "es_frame"))
         rows.append(
             [
                 variant,
-                text.count(len(own)),
+                text.count(len(cases)),
                 text.estimate(jitter, 2, marked=False),
                 *(text.number(error, 1) for error in errors),
             ]

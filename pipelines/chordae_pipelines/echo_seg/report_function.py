@@ -9,7 +9,7 @@ from chordae.evaluation.resampling import patient_codes
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Chart, Paragraph, Section, Table
 from chordae.report.style import MUTED, PALETTE, panels
-from chordae_pipelines.echo_seg.clinic.function import BIPLANE, PLAUSIBLE_FRACTIONS
+from chordae_pipelines.echo_seg.measurement.cardiac_function import BIPLANE, PLAUSIBLE_FRACTIONS
 
 FRACTION = "ef_percent"
 MEASURES = {
@@ -37,22 +37,22 @@ def function_section(examinations: pd.DataFrame) -> Section:
     rows: list[list[str]] = []
     drawn: dict[str, tuple[pd.Series, pd.Series, Agreement]] = {}
     for measure, name in MEASURES.items():
-        own_rows = []
-        for variant, own in compared.dropna(subset=f"reference_{measure}").groupby("variant", sort=False):
+        measure_rows = []
+        for variant, cases in compared.dropna(subset=f"reference_{measure}").groupby("variant", sort=False):
             # An unlabelled view without a spacing leaves no volume, through no fault of the model.
-            measured = own[~own["failed"]].dropna(subset=measure)
-            if failures := int(own["failed"].sum()):
+            measured = cases[~cases["failed"]].dropna(subset=measure)
+            if failures := int(cases["failed"].sum()):
                 reason = f"No figures: an empty mask left {text.count(failures, 'examination')} unmeasured"
-                own_rows.append([variant, text.count(len(measured) + failures), reason])
+                measure_rows.append([variant, text.count(len(measured) + failures), reason])
             if measured["patient_id"].nunique() >= _FEWEST_PATIENTS:
                 pair = measured[measure], measured[f"reference_{measure}"]
                 found = agreement(
                     pair[0].to_numpy(), pair[1].to_numpy(), patient_codes(measured["patient_id"])
                 )
                 suffix = ", where measured" * bool(failures)
-                own_rows.append([f"{variant}{suffix}", *_cells(measured, found)])
+                measure_rows.append([f"{variant}{suffix}", *_cells(measured, found)])
                 drawn |= {f"{name}{suffix}": (*pair, found)} if variant == MAIN else {}
-        rows += [[name], *own_rows] if own_rows else []
+        rows += [[name], *measure_rows] if measure_rows else []
     unlike = [
         Paragraph(
             f"Left out for {variant}: {text.count(count, 'examination')} whose labelled views are not the "

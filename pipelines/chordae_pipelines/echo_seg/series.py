@@ -49,7 +49,7 @@ class Series:
     def pixels(self, frames: Sequence[int]) -> np.ndarray:
         """Uint8 (frames, size, size)."""
         arrays = {each.sha256: self.arrays[each.sha256] for each in self.recordings}
-        return np.stack([arrays[recording.sha256][own, ..., 0] for recording, own in map(self.place, frames)])
+        return np.stack([arrays[recording.sha256][at, ..., 0] for recording, at in map(self.place, frames)])
 
     @cached_property
     def annotation(self) -> Annotation:
@@ -93,7 +93,7 @@ def series_of(examinations: Examinations) -> list[list[Series]]:
 
 def _grouped(recordings: list[Any]) -> list[list[Any]]:
     stills = sorted((each for each in recordings if each.phase in (ED, ES)), key=lambda each: each.phase)
-    sizes = {(own.shape, own.spacing, own.pixel) for own in (Series([each], {}) for each in stills)}
+    sizes = {(still.shape, still.spacing, still.pixel) for still in (Series([each], {}) for each in stills)}
     if [each.phase for each in stills] != [ED, ES] or len(sizes) > 1:
         stills = []
     alone = [[each] for each in recordings if each.Index not in {still.Index for still in stills}]

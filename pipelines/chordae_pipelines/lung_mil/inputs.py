@@ -81,22 +81,22 @@ def _as_levels(values: pd.Series, levels: Sequence[str]) -> pd.Series:
 
 
 def column_owners(levels: Levels) -> list[str]:
-    return [name for name, own in levels.items() for _ in (own if own is not None else [name])]
+    return [name for name, known in levels.items() for _ in (known if known is not None else [name])]
 
 
 def clinical_matrix(table: pd.DataFrame, levels: Levels) -> Tensor:
     """(cases, columns), NaN where a value is missing or a level is unknown."""
     columns = []
-    for name, own in levels.items():
-        if own is None:
+    for name, known in levels.items():
+        if known is None:
             # The gate gives every version one table, whose site codes an earlier one may know as numbers.
             values = pd.to_numeric(table[name], errors="coerce")
             if values.count() < table[name].count():
                 raise InputError(f"the column {name!r} holds text, and the model was trained on numbers.")
             columns.append(values.to_numpy(float))
         else:
-            text = _as_levels(table[name], own).mask(is_pooled(table[name], own), POOLED)
-            columns += [np.where(text.isin(own), text == level, np.nan) for level in own]
+            text = _as_levels(table[name], known).mask(is_pooled(table[name], known), POOLED)
+            columns += [np.where(text.isin(known), text == level, np.nan) for level in known]
     return torch.tensor(np.column_stack(columns), dtype=torch.float32)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from chordae.model.stacked import StackedLinear
+from chordae_pipelines.lung_mil.stacked import StackedLinear
 
 
 class Instances(NamedTuple):
@@ -19,6 +19,11 @@ class Instances(NamedTuple):
     scale: Tensor  # (members, 1, width)
     codes: Tensor  # (members, cases, recordings, 1 + sites): a one, then the site one-hot
     offsets: Tensor  # (members, 1 + sites, width): the normaliser's shift, then the site embeddings
+
+    def formed(self) -> Tensor:
+        """h itself, for a head that may do anything with it."""
+        with torch.autocast(self.features.device.type, enabled=False):
+            return self.features * self.scale[:, None] + self.codes @ self.offsets[:, None]
 
     def times(self, weight: Tensor) -> Tensor:
         """h @ weight, for a weight of (members, width, outputs)."""

@@ -1,7 +1,7 @@
 """Joins the lung-mil network to the platform's trainer and scorer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,15 @@ import torch
 from chordae.cohort.cohort import Cohort
 from chordae.core.errors import first_few
 from chordae.evaluation.rare_values import POOLED, POOLING, shared_values
-from chordae.model.method import Batch, Examinations, Inputs, Layout, Method, Scores
-from chordae.model.targets import as_matrix
+from chordae.model.custom_network import custom_network, describe_network
+from chordae.model.inference import score_in_batches
+from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
+from chordae.model.optional.explanations import MemberScores
+from chordae.model.separate import seeded
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily
 from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
 from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, is_pooled, levels_of
-from chordae_pipelines.lung_mil.model import ImageHead, LungNetwork
+from chordae_pipelines.lung_mil.model import CustomHead, ImageHead, LungNetwork
 from chordae_pipelines.lung_mil.params import LungParams
 
 
@@ -25,15 +28,13 @@ class LungMethod(Method):
     def __init__(self, params: LungParams, layout: Layout) -> None:
         super().__init__(params, layout)
         self.needs_gradients = params.inputs != "clinical"
-        self.labels, self.width, self.sites = layout["labels"], layout["width"], layout["sites"]
-        self.levels = layout["clinical"]
+        self.width, self.sites, self.levels = layout["width"], layout["sites"], layout["clinical"]
 
     @staticmethod
     def layout_for(params: LungParams, development: Examinations) -> Layout:
         cohort = development.cohort
         first = cohort.recordings["sha256"].iloc[0]
         return {
-            "labels": len(development.data.labels),
             "width": development.arrays[first].shape[1] if params.representation else 0,
             "sites": shared_values(cohort.recordings["view"], _patients_of(cohort)),
             "clinical": levels_of(cohort.examinations, params.covariates(development.data)),
@@ -41,11 +42,7 @@ class LungMethod(Method):
 
     def inputs(self, examinations: Examinations) -> Inputs:
         bags = Bags.of(examinations, self.sites) if self.width else None
-        by_case = {
-            "labels": torch.tensor(
-                as_matrix(self.targets(examinations.cohort.examinations, examinations.data))
-            )
-        }
+        by_case = {"labels": torch.tensor(self.truth(examinations))}
         if self.levels:
             by_case["clinical"] = clinical_matrix(examinations.cohort.examinations, self.levels)
 
@@ -56,15 +53,18 @@ class LungMethod(Method):
         return batch
 
     def network(self, seeds: Sequence[int]) -> LungNetwork:
-        columns = len(column_owners(self.levels))
-        fused = columns if self.params.inputs == "early" else 0
-        return LungNetwork(
-            self.params,
-            ImageHead(self.params, seeds, self.width, len(self.sites), fused, self.labels)
-            if self.width
-            else None,
-            ClinicalModel(len(seeds), columns, self.labels) if columns else None,
-        )
+        params, outputs, columns = self.params, self.joint_loss.width, len(column_owners(self.levels))
+        images: ImageHead | CustomHead | None = None
+        if params.custom_network:
+            build = partial(
+                custom_network, self, lambda x, _: (len(x), outputs), width=self.width, outputs=outputs
+            )
+            images = CustomHead(params, seeded(build, seeds), self.width, len(self.sites))
+        elif self.width:
+            fused = columns if params.inputs == "early" else 0
+            images = ImageHead(params, seeds, self.width, len(self.sites), fused, outputs)
+        clinical = ClinicalModel(len(seeds), columns, outputs) if columns else None
+        return LungNetwork(params, self.joint_loss, images, clinical)
 
     def adapt(
         self, network: LungNetwork, member: int, inputs: Inputs, examinations: Examinations, cases: np.ndarray
@@ -83,16 +83,16 @@ class LungMethod(Method):
                 x = network.clinical.adapt_scaling(member, values * torch.from_numpy(kept))
             network.clinical.adapt_regression(member, x, labels, penalty)
 
-    def score(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> Scores:
+    def explain(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> MemberScores:
         tables = {}
-        if network.images:
+        if isinstance(network.images, ImageHead):
             bags = Bags.of(examinations, self.sites)
             tables["attention"] = attention_by_site(network.images, bags, examinations, shares)
         if network.clinical and self.params.select:
             tables["selection"] = selection_shares(network.clinical, column_owners(self.levels))
-        return replace(super().score(network, examinations, shares), tables=tables)
+        return MemberScores(score_in_batches(self, network, examinations, len(shares)), tables=tables)
 
-    def unfamiliar(self, examinations: Examinations) -> list[str]:
+    def input_warnings(self, examinations: Examinations) -> list[str]:
         notes = []
         views = examinations.cohort.recordings["view"]
         if self.width and self.sites and (unknown := ~views.isin(self.sites)).any():
@@ -113,15 +113,18 @@ class LungMethod(Method):
         return notes
 
     def imputation(self) -> str:
-        pooled = any(POOLED in (own or ()) for own in self.levels.values())
-        return super().imputation() + f" {POOLING}" * pooled
+        pooled = any(POOLED in (levels or ()) for levels in self.levels.values())
+        return "A missing clinical value takes the training median." + f" {POOLING}" * pooled
 
     def describe(self) -> str:
         params = self.params
+        head = "masked attention pooling " + (
+            "between two MLPs" if params.head == "baseline" else "to a linear classifier"
+        )
         images = (
             f"Features of the frozen encoder {params.encoder}, averaged over each recording, pass through "
-            f"the normaliser '{params.normaliser}', an additive site embedding and masked attention pooling"
-            f"{' between two MLPs' if params.head == 'baseline' else ' to a linear classifier'}."
+            f"the normaliser '{params.normaliser}', an additive site embedding and "
+            f"{f'the {describe_network(params)}' if params.network else head}."
         )
         variables = ", ".join(self.levels)
         if params.select:

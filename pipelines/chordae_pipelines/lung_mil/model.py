@@ -7,11 +7,12 @@ from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
 from chordae.model.method import Batch, Output
-from chordae.model.stacked import StackedLinear
+from chordae.tasks.joint_loss import JointLoss
 from chordae_pipelines.lung_mil.clinical import ClinicalModel
 from chordae_pipelines.lung_mil.instances import InstanceLinear, Instances
 from chordae_pipelines.lung_mil.normalisers import NORMALISERS, Affine
 from chordae_pipelines.lung_mil.params import LungParams
+from chordae_pipelines.lung_mil.stacked import StackedLinear
 
 
 class SiteEmbedding(nn.Module):
@@ -78,12 +79,32 @@ class ImageHead(nn.Module):
         return self.classifier(pooled if clinical is None else torch.cat([pooled, clinical], dim=-1))
 
 
+class CustomHead(nn.Module):
+    """The normaliser and the site embedding, and then each member's copy of a user's network."""
+
+    def __init__(self, params: LungParams, members: nn.ModuleList, width: int, sites: int) -> None:
+        super().__init__()
+        self.normaliser = NORMALISERS[params.normaliser](len(members), width)
+        self.site_embedding, self.members = SiteEmbedding(len(members), sites, width), members
+
+    def forward(self, batch: Batch, clinical: None) -> Tensor:
+        h = self.site_embedding(self.normaliser(batch["features"], batch["mask"]), batch["sites"]).formed()
+        bags = zip(self.members, h * batch["mask"][..., None], batch["mask"], strict=True)
+        return torch.stack([member(features, mask) for member, features, mask in bags])
+
+
 class LungNetwork(nn.Module):
     """Images alone, clinical data alone, the average of those two scores, or early fusion."""
 
-    def __init__(self, params: LungParams, images: ImageHead | None, clinical: ClinicalModel | None) -> None:
+    def __init__(
+        self,
+        params: LungParams,
+        loss: JointLoss,
+        images: ImageHead | CustomHead | None,
+        clinical: ClinicalModel | None,
+    ) -> None:
         super().__init__()
-        self.params, self.images, self.clinical = params, images, clinical
+        self.params, self.loss, self.images, self.clinical = params, loss, images, clinical
 
     def forward(self, batch: Batch) -> Output:
         logits = []
@@ -93,16 +114,10 @@ class LungNetwork(nn.Module):
             logits.append(self.images(batch, fused))
         if self.clinical and self.params.inputs != "early":
             logits.append(self.clinical(batch["clinical"]))
-        # In double precision, or confident scores would tie at exactly 1.
-        probability = torch.stack(logits).detach().double().sigmoid().mean(dim=0)
+        scores = self.loss.scores(torch.stack(logits).detach()).mean(dim=0)
+        weight = batch["labels"].new_full((self.loss.outputs,), self.params.positive_weight)
         # Only the first has weights to learn: score averaging joins two models that were trained apart.
-        loss = F.binary_cross_entropy_with_logits(
-            logits[0].float(),
-            batch["labels"],
-            pos_weight=batch["labels"].new_tensor(self.params.positive_weight),
-            reduction="none",
-        )
-        return Output(probability, loss.mean(dim=-1))
+        return Output(scores, self.loss(logits[0].float(), batch["labels"], weight))
 
 
 def _mlp(generators: Sequence[Generator], inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -22,7 +22,7 @@ def _selection_section(findings: Findings) -> Section:
         index="variable", columns="variant", values="share"
     )
     chosen = shares[shares.sum(axis=1) > 0].sort_values(list(shares), ascending=False)
-    rows = [[name, *(text.percent(share, 0) for share in own)] for name, own in chosen.iterrows()]
+    rows = [[name, *(text.percent(share, 0) for share in kept)] for name, kept in chosen.iterrows()]
     caption = "How often greedy selection kept each variable, over the development folds."
     note = "Each fold selects on its own training patients. A variable that was never kept is not shown."
     return Section(title, [Table(["Variable", *shares], rows, caption, note)])

@@ -11,6 +11,7 @@ import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from chordae.model.custom_network import load_network_code, save_network_code
 from chordae.model.inference import score_members
 from chordae.model.method import Examinations, Layout, Method, Pictures, with_targets
 from chordae.model.optional.decision_rule import AdjustsPooling, DecisionRule
@@ -47,7 +48,7 @@ class Ensemble:
         description = {
             "model": self.recipe.model.model_dump(mode="json"),
             "train": self.recipe.train.model_dump(mode="json"),
-            "layout": self.method.layout,
+            "layout": save_network_code(self.method.layout, folder),
             "folds": self.folds,
         }
         (folder / "ensemble.json").write_text(json.dumps(description, indent=1))
@@ -58,7 +59,8 @@ class Ensemble:
         saved = json.loads((folder / "ensemble.json").read_bytes())
         recipe = Recipe(pipeline.model_params.load()(**saved["model"]), Training(**saved["train"]))
         weights = load_file(folder / "weights.safetensors")
-        layout = with_targets(saved["layout"], pipeline.method.load(), data) if data else saved["layout"]
+        layout = load_network_code(saved["layout"], folder)
+        layout = with_targets(layout, pipeline.method.load(), data) if data else layout
         return cls.of(pipeline, recipe, layout, saved["folds"], weights)
 
     def predict(self, examinations: Examinations, pictures: Pictures | None = None) -> Tables:

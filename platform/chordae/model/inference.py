@@ -1,17 +1,41 @@
 """Runs a trained network over examinations."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import numpy as np
+import torch
+from torch import nn
 
 from chordae.model.method import Examinations, Method
-from chordae.model.optional.explanations import MemberScores
+from chordae.model.optional.explanations import Explains, MemberScores
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def score_members(
     method: Method, network: Any, examinations: Examinations, shares: np.ndarray
 ) -> MemberScores:
     """`shares` is (members, cases): each member's weight in each examination's score."""
-    scores = method.score(network, examinations, shares)
-    assert scores.members is not None
-    return MemberScores(scores.members, scores.columns, scores.tables)
+    if isinstance(method, Explains):
+        return method.explain(network, examinations, shares)
+    return MemberScores(score_in_batches(method, network, examinations, len(shares)))
+
+
+@torch.no_grad()
+def score_in_batches(method: Method, network: Any, examinations: Examinations, members: int) -> np.ndarray:
+    """(members, cases, outputs)"""
+    inputs, everyone = method.inputs(examinations), np.arange(len(examinations))
+    chunks = np.split(everyone, everyone[method.cases_at_once :: method.cases_at_once])
+    scores = [network(inputs(np.tile(cases, (members, 1)))).scores for cases in chunks]
+    return torch.cat(scores, dim=1).double().numpy()
+
+
+@contextmanager
+def on_best_device(network: Network) -> Iterator[Network]:
+    """Lends a network to the GPU, where there is one."""
+    try:
+        yield network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    finally:
+        network.cpu()

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from chordae.encoders.encoder import Network, Preprocessing
@@ -24,9 +23,6 @@ class Pretext(Method):
     @staticmethod
     def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
         return table[[]]
-
-    def figures(self, scores: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        return {}
 
     @abstractmethod
     def encoder(self, network: Any) -> tuple[dict[str, Any], Network]:

@@ -14,24 +14,46 @@ from chordae.pipeline import ModelParams
 
 class Training(Strict):
     epochs: PositiveInt = 30
+    """Passes over the training examinations."""
     batch_size: PositiveInt = 16
+    """Examinations in one step, over all workers and accumulation."""
     learning_rate: PositiveFloat = 1e-3
+    """The highest rate of the schedule."""
     optimiser: Literal["adamw", "adam"] = "adamw"
+    """With `adam`, weight decay is an L2 penalty."""
     weight_decay: NonNegativeFloat = 0.0
+    """The optimiser's weight decay."""
     schedule: Literal["constant", "cosine", "plateau"] = "cosine"
+    """How the learning rate falls. `plateau` needs `patience`, `fold_models: 1` and one seed."""
     plateau_patience: PositiveInt = 5
+    """With `plateau`, the rate falls after so many epochs without gain."""
     plateau_factor: Share = 0.1
+    """What `plateau` multiplies the rate by each time."""
     warmup_epochs: NonNegativeInt = 0
+    """Epochs of linear rise before the schedule."""
     patience: PositiveInt | None = None
-    fold_models: PositiveInt | None = None  # None: one for every fold
+    """Stop after so many epochs without gain, and keep the best epoch. Null trains to the end."""
+    fold_models: PositiveInt | None = None
+    """Train models for only the first so many folds. Null is every fold.
+
+    The report counts the patients who train them, and those who are scored.
+    """
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
+    """One model is trained for each fold and seed."""
     precision: Literal["fp32", "bf16"] = "fp32"
+    """`bf16` trains by autocast."""
     workers: PositiveInt = 1
-    threads: PositiveInt = 1  # CPU cores for each worker or trial
-    gpus: Gpus | None = None  # for each worker. None: one, where the cluster has any
+    """Ray Train workers."""
+    threads: PositiveInt = 1
+    """CPU cores for each worker or trial."""
+    gpus: Gpus | None = None
+    """GPUs for each worker: 0 or 1, or a share of one for a single worker. Null is 1 where there are any."""
     accumulation: PositiveInt = 1
+    """Micro-batches in a step."""
     zero_stage: Literal[0, 1, 2, 3] = 1
-    offload: Literal["none", "optimiser", "all"] = "none"  # what ZeRO keeps in the host's memory
+    """DeepSpeed's ZeRO stage."""
+    offload: Literal["none", "optimiser", "all"] = "none"
+    """What ZeRO keeps in host memory: `optimiser`, from stage 1, or `all`, with the weights, in stage 3."""
 
     @rule(mode="after")
     def _settings_agree(self) -> Self:
@@ -50,12 +72,16 @@ class Training(Strict):
 
 
 class Pretraining(Strict):
-    """The base of a pipeline's `pretrain` section. What it does not set is as in `train`."""
+    """The base of a pipeline's `pretrain` section."""
 
     epochs: PositiveInt = 10
+    """Epochs of pretraining, with a cosine schedule. What this section does not set is as in `train`."""
     batch_size: PositiveInt = 8
+    """Examinations in one step of pretraining."""
     learning_rate: PositiveFloat = 1e-3
+    """The highest rate of pretraining."""
     warmup_epochs: NonNegativeInt = 0
+    """Epochs of linear rise before the schedule."""
 
     def task(self, model: Any) -> Any:
         """The parameters of the pipeline's pretraining method, for the encoder of this model."""
@@ -78,5 +104,5 @@ class Recipe:
 
 
 def held_out_folds(fold: int, folds: Sequence[int], settings: Training) -> list[int]:
-    """The one that it reports and then, for any early stopping, the next."""
+    """The fold that a member reports and then, for any early stopping, the next. It trains on neither."""
     return [fold] if settings.patience is None else [fold, folds[(folds.index(fold) + 1) % len(folds)]]

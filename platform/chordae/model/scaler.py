@@ -27,8 +27,8 @@ class Scaler(nn.Module):
 
     def assign(self, member: int | EllipsisType = ..., /, **constants: ArrayLike) -> None:
         for name, values in constants.items():
-            own = self.get_buffer(name)[member]
-            own.copy_(torch.tensor(np.asarray(values)).reshape(own.shape))
+            buffer = self.get_buffer(name)[member]
+            buffer.copy_(torch.tensor(np.asarray(values)).reshape(buffer.shape))
 
     def fit(self, x: np.ndarray, member: int | EllipsisType = ..., *, clip: bool) -> None:
         """`x` is (features, observations), NaN where missing. `member` picks one of a stack."""

@@ -1,6 +1,7 @@
 """An ensemble of ordinary modules, for networks too large to stack."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -13,11 +14,7 @@ class SeparateMembers(nn.Module):
 
     def __init__(self, build: Callable[[], nn.Module], seeds: Sequence[int]) -> None:
         super().__init__()
-        self.members = nn.ModuleList()
-        for seed in seeds:
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(seed)
-                self.members.append(build())
+        self.members = seeded(build, seeds)
 
     def forward(self, batch: Batch) -> Output:
         outputs = [
@@ -25,3 +22,13 @@ class SeparateMembers(nn.Module):
             for index, member in enumerate(self.members)
         ]
         return Output(*(torch.stack(parts) for parts in zip(*outputs, strict=True)))
+
+
+def seeded(build: Callable[[], Any], seeds: Sequence[int]) -> nn.ModuleList:
+    """A module for each seed. Keep them in an attribute called `members`, for early stopping to find."""
+    members = nn.ModuleList()
+    for seed in seeds:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            members.append(build())
+    return members

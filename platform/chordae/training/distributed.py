@@ -30,12 +30,12 @@ from chordae_store import Directory
 _SECONDS_BETWEEN_LOOKS = 1
 
 
-def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
+def train_on_ray(plan: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
     """Resumes the work in `run_folder`, so its name must cover the data, the recipe and the code.
 
     The result stays there too, until the caller has saved it and retires it.
     """
-    place, settings = run_directory(run_folder), problem.settings
+    place, settings = run_directory(run_folder), plan.settings
     if finished := checkpointing.load_finished(place):
         return finished
     each = {"CPU": settings.threads, "GPU": gpus_or_default(settings.gpus)}
@@ -51,8 +51,8 @@ def train_on_ray(problem: Problem, run_folder: Path, advance: Callable[[int], No
         _followed(place, advance) as reach,
     ):
         config = {
-            "problem": ray.put(problem),
-            "weights": ray.put(weights_for([problem.method.params])),
+            "plan": ray.put(plan),
+            "weights": ray.put(weights_for([plan.method.params])),
             "place": place,
             "installation": driver_installation(),
             "on_cluster": on_cluster(),
@@ -122,17 +122,17 @@ def _followed(place: Directory, advance: Callable[[int], None]) -> Iterator[Call
 
 def _worker(config: dict[str, Any]) -> None:
     require_same_installation(config["installation"])
-    problem: Problem = ray.get(config["problem"])
-    torch.set_num_threads(problem.settings.threads)
+    plan: Problem = ray.get(config["plan"])
+    torch.set_num_threads(plan.settings.threads)
     with process_group(config["on_cluster"]):
         import_deepspeed()  # late, since it picks its accelerator then
         from chordae.training.deepspeed_engine import DeepSpeedEngine
 
         with ray.get(config["weights"]).as_working_folder():
-            network, inputs = problem.start()
-        engine, place = DeepSpeedEngine(network, problem.settings), config["place"]
-        for progress in train(problem, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
-            if not progress.finished:
-                checkpointing.save_checkpoint(place, engine, progress)
+            network, inputs = plan.start()
+        engine, place = DeepSpeedEngine(network, plan.settings), config["place"]
+        for state in train(plan, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
+            if not state.finished:
+                checkpointing.save_checkpoint(place, engine, state)
             elif engine.rank == 0:
-                checkpointing.save_finished(place, progress)
+                checkpointing.save_finished(place, state)

@@ -20,25 +20,21 @@ class DivergedError(InputError):
 
 
 def train(
-    problem: Problem, inputs: Inputs, engine: Engine, resumed: Progress | None = None
+    plan: Problem, inputs: Inputs, engine: Engine, resumed: Progress | None = None
 ) -> Iterator[Progress]:
-    """Yields after each epoch. Every worker runs this, and every worker holds the same progress."""
-    settings = problem.settings
-    progress = resumed or Progress.at_start(engine.weights(), len(problem.members))
-    while not progress.finished:
-        epoch = len(progress.curves) + 1
-        losses = {"training_loss": _train_epoch(problem, inputs, engine, progress)}
-        losses["held_out_loss"] = _keep_improvements(problem, inputs, engine, progress)
+    """Yields after each epoch. Every worker runs this, and every worker holds the same state."""
+    settings = plan.settings
+    state = resumed or Progress.at_start(engine.weights(), len(plan.members))
+    while not state.finished:
+        epoch = len(state.curves) + 1
+        losses = {"training_loss": _train_epoch(plan, inputs, engine, state)}
+        losses["held_out_loss"] = _keep_improvements(plan, inputs, engine, state)
         if not all(map(math.isfinite, losses.values())):
             raise DivergedError(f"the loss diverged in epoch {epoch}: lower train.learning_rate.")
-        progress.curves.append({"epoch": epoch, **losses, **development_figures(problem, progress.scores)})
-        all_stopped = min(progress.stale_epochs) >= (settings.patience or math.inf)
-        progress.finished = all_stopped or epoch == settings.epochs
-        yield progress
-
-
-def development_figures(problem: Problem, scores: Sequence[torch.Tensor]) -> dict[str, float]:
-    return problem.method.figures(problem.out_of_fold(scores), problem.targets)
+        state.curves.append({"epoch": epoch, **losses, **plan.figures(state.scores)})
+        all_stopped = min(state.stale_epochs) >= (settings.patience or math.inf)
+        state.finished = all_stopped or epoch == settings.epochs
+        yield state
 
 
 @torch.no_grad()
@@ -47,17 +43,17 @@ def assess(engine: Engine, inputs: Inputs, cases: Sequence[np.ndarray], batch_si
     engine.network.eval()
     # ZeRO-3 needs every worker in every forward pass, so the batches are padded and the padding is cut off.
     shape = (-(-max(map(len, cases)) // batch_size), engine.workers, batch_size // engine.workers)
-    padded = np.stack([np.resize(own, shape) for own in cases])  # (members, steps, workers, share)
+    padded = np.stack([np.resize(each, shape) for each in cases])  # (members, steps, workers, share)
     outputs = [engine.forward(inputs(padded[:, step, engine.rank])) for step in range(shape[0])]
     mine = [torch.stack(parts, dim=1).double().cpu() for parts in zip(*outputs, strict=True)]
     gathered = zip(*engine.gather(mine), strict=True)
-    probability, loss = (torch.stack(parts, dim=2).flatten(1, 3) for parts in gathered)
-    return [Output(probability[at, : len(own)], loss[at, : len(own)]) for at, own in enumerate(cases)]
+    scores, loss = (torch.stack(parts, dim=2).flatten(1, 3) for parts in gathered)
+    return [Output(scores[at, : len(each)], loss[at, : len(each)]) for at, each in enumerate(cases)]
 
 
-def _train_epoch(problem: Problem, inputs: Inputs, engine: Engine, progress: Progress) -> float:
-    settings, epoch = problem.settings, len(progress.curves)
-    cases, draws = epoch_batches(problem.members, epoch, settings.batch_size)
+def _train_epoch(plan: Problem, inputs: Inputs, engine: Engine, state: Progress) -> float:
+    settings, epoch = plan.settings, len(state.curves)
+    cases, draws = epoch_batches(plan.members, epoch, settings.batch_size)
     # Dropout is seeded by the epoch, so that a resumed run repeats an undisturbed one.
     torch.manual_seed(int(draws[0, 0, 0]) + engine.rank)
     engine.network.train()
@@ -65,9 +61,7 @@ def _train_epoch(problem: Problem, inputs: Inputs, engine: Engine, progress: Pro
     losses = []
     for step in range(len(cases)):
         for group in engine.optimiser.param_groups:
-            group["lr"] = learning_rate(
-                settings, epoch + step / len(cases), 1 / len(cases), progress.plateaus
-            )
+            group["lr"] = learning_rate(settings, epoch + step / len(cases), 1 / len(cases), state.plateaus)
         for share in shares:
             loss = engine.forward(inputs(cases[step][:, share], draws[step][:, share])).loss
             # Summed over members, so that each gets the gradient that it would get alone.
@@ -76,14 +70,15 @@ def _train_epoch(problem: Problem, inputs: Inputs, engine: Engine, progress: Pro
     return float(np.mean(engine.gather(torch.stack(losses).mean().item())))
 
 
-def _keep_improvements(problem: Problem, inputs: Inputs, engine: Engine, progress: Progress) -> float:
+def _keep_improvements(plan: Problem, inputs: Inputs, engine: Engine, state: Progress) -> float:
     """Returns the mean loss on the cases that each member does not train on."""
-    members, settings = problem.members, problem.settings
+    members, settings = plan.members, plan.settings
     held_out = [np.concatenate([member.stopping, member.reported]) for member in members]
     outputs = assess(engine, inputs, held_out, settings.batch_size // settings.accumulation)
     weights = engine.weights()
     for index, (member, output) in enumerate(zip(members, outputs, strict=True)):
         stopping = len(member.stopping)
-        if progress.improved(index, problem.method.stopping_error(output)[:stopping].mean().item(), settings):
-            progress.keep(index, weights, output.probability[stopping:])
+        error = plan.method.joint_loss.stopping_error(*output)[:stopping].mean().item()
+        if state.improved(index, error, settings):
+            state.keep(index, weights, output.scores[stopping:])
     return torch.cat([output.loss for output in outputs]).mean().item()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +21,9 @@ class Member:
     reported: np.ndarray
 
 
-def plan_members(folds: np.ndarray, targets: np.ndarray, settings: Training) -> list[Member]:
-    """`folds` is (cases,) and `targets` (cases, outputs)."""
+def plan_members(folds: np.ndarray, *old: Any) -> list[Member]:
+    """`folds` is each case's."""
+    settings: Training = old[-1]
     names = np.unique(folds).tolist()
     members = []
     for fold in names[: settings.fold_models]:
@@ -30,11 +32,6 @@ def plan_members(folds: np.ndarray, targets: np.ndarray, settings: Training) -> 
         if not training.any():
             raise InputError(
                 f"no patient is left to train the model of development fold {fold}. Add patients."
-            )
-        if not all((targets[training] == value).any(axis=0).all() for value in (0, 1)):
-            raise InputError(
-                f"the model of development fold {fold} would train without one of the classes. "
-                "The cohort needs more patients of the rarest class."
             )
         cases = [np.flatnonzero(mask) for mask in (training, stopping, reported)]
         members += [Member(fold, _member_seed(seed, fold), *cases) for seed in settings.seeds]

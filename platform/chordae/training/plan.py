@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from chordae.model.method import Examinations, Inputs, Method, with_targets
-from chordae.model.pooling import LOG_ODDS, POOLING
+from chordae.core.errors import InputError
+from chordae.model.custom_network import with_network_code
+from chordae.model.ensemble import pool
+from chordae.model.method import LOSS_CONSTANTS, Examinations, Inputs, Method, with_targets
+from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.recipe import Recipe, Training
-from chordae.model.targets import as_matrix
+from chordae.tasks.loss import Loss
+from chordae.tasks.outputs import LOG_ODDS, POOLING, search_figures, truth_matrix
 from chordae.training.members import Member, plan_members
 
 
@@ -18,18 +24,25 @@ from chordae.training.members import Member, plan_members
 class Problem:
     method: Method
     development: Examinations
-    targets: np.ndarray  # (cases, outputs)
+    truth: np.ndarray  # (cases, outputs)
     members: list[Member]
     settings: Training
 
     @classmethod
-    def of(cls, method: type[Method], recipe: Recipe, development: Examinations) -> "Problem":
-        table = development.cohort.examinations
-        targets = as_matrix(method.targets(table, development.data))
-        members = plan_members(table["fold"].to_numpy(int), targets, recipe.train)
-        layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS}
-        layout = with_targets(layout, method, development.data)
-        return cls(method(recipe.model, layout), development, targets, members, recipe.train)
+    def of(cls, method: type[Method], recipe: Recipe, development: Examinations) -> Self:
+        table, data = development.cohort.examinations, development.data
+        targets, labels = method.predicts(data), method.targets(table, data)
+        truths = [(Loss.of(target), truth_matrix([target], labels)) for target in targets]
+        members = plan_members(table["fold"].to_numpy(int), recipe.train)
+        for member, (loss, truth) in product(members, truths):
+            if lack := loss.untrainable(truth[member.training]):
+                raise InputError(f"the model of development fold {member.fold} would train {lack}.")
+        constants = {loss.target.name: fitted for loss, truth in truths if (fitted := loss.fit(truth))}
+        layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS, LOSS_CONSTANTS: constants}
+        layout = with_network_code(with_targets(layout, method, data), recipe.model)
+        return cls(
+            method(recipe.model, layout), development, truth_matrix(targets, labels), members, recipe.train
+        )
 
     def start(self) -> tuple[nn.Module, Inputs]:
         """An untrained network, each member adapted to its own training cases alone, and its inputs."""
@@ -41,14 +54,19 @@ class Problem:
 
     def out_of_fold(self, scores: Sequence[Tensor]) -> np.ndarray:
         """(cases, outputs): each fold's seeds pooled, and NaN in a fold that no member reports."""
-        pooled = np.full((len(self.targets), scores[0].shape[1]), np.nan)
+        pooled = np.full(self.truth.shape, np.nan)
         for fold, reported in {member.fold: member.reported for member in self.members}.items():
-            own = np.stack([scores[at] for at, member in enumerate(self.members) if member.fold == fold])
-            pooled[reported] = self.method.pool(own, np.full(own.shape[:2], 1 / len(own)), self.development)
+            seeds = np.stack([scores[at] for at, member in enumerate(self.members) if member.fold == fold])
+            pooled[reported] = pool(self.method, seeds, np.full(seeds.shape[:2], 1 / len(seeds)))
         return pooled
+
+    def figures(self, scores: Sequence[Tensor]) -> dict[str, float]:
+        """Of each member's scores for the fold that it reports."""
+        return search_figures(self.method.predicted, self.out_of_fold(scores), self.truth)
 
     @torch.no_grad()
     def conclude(self, trained: nn.Module) -> None:
-        inputs = self.method.inputs(self.development)
-        for index, member in enumerate(self.members):
-            self.method.conclude(trained, index, inputs, self.development, member.training)
+        if isinstance(self.method, FitsAfterTraining):
+            inputs = self.method.inputs(self.development)
+            for index, member in enumerate(self.members):
+                self.method.conclude(trained, index, inputs, self.development, member.training)

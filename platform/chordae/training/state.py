@@ -1,15 +1,18 @@
 """How far a training has come: early stopping, the weights to keep, and the curves."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import torch
 from torch import Tensor
 
 from chordae.model.recipe import Training
 from chordae.training.engine import Weights
+
+_SEPARATE_MEMBER = re.compile(r"\bmembers\.(\d+)\.")  # in the name of a tensor of `SeparateMembers`
 
 
 @dataclass
@@ -25,7 +28,7 @@ class Progress:
     finished: bool = False
 
     @classmethod
-    def at_start(cls, weights: Weights, members: int) -> "Progress":
+    def at_start(cls, weights: Weights, members: int) -> Self:
         return cls(weights, [torch.empty(0)] * members, [math.inf] * members, [0] * members)
 
     def improved(self, member: int, stopping_loss: float, settings: Training) -> bool:
@@ -42,14 +45,14 @@ class Progress:
     def keep(self, member: int, weights: Weights, scores: Tensor) -> None:
         self.scores[member] = scores.clone()
         for name, tensor in weights.items():
-            if not name.startswith("members."):  # stacked, and not `SeparateMembers`
+            if not (owner := _SEPARATE_MEMBER.search(name)):  # stacked
                 self.weights[name][member] = tensor[member]
-            elif name.startswith(f"members.{member}."):
+            elif int(owner[1]) == member:
                 self.weights[name] = tensor
 
     def save(self, path: Path) -> None:
         torch.save(vars(self), path)
 
     @classmethod
-    def load(cls, file: Path | BinaryIO) -> "Progress":
+    def load(cls, file: Path | BinaryIO) -> Self:
         return cls(**torch.load(file, weights_only=True))

@@ -1,4 +1,4 @@
-"""The files of weights that a training reads by a relative path."""
+"""The files of weights, and of a user's network, that a training reads by a relative path."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,10 +15,11 @@ def weights_for(models: Iterable[ModelParams]) -> TaskFiles:
     paths = {
         path
         for model in models
-        if (path := model.weight_files)
-        and not path.is_absolute()
-        and path != local_weights(model.representation or "")
+        for path in (model.weight_files, model.network_file)
+        if path and not path.is_absolute() and path != local_weights(model.representation or "")
     }
     if on_cluster() and (outside := [path for path in paths if ".." in path.parts]):
-        raise InputError(f"{outside[0]}: on a cluster, weights lie in the workspace or at an absolute path.")
+        raise InputError(
+            f"{outside[0]}: on a cluster, such files lie in the workspace or at an absolute path."
+        )
     return TaskFiles.of(Path.cwd(), (Path.cwd() / path for path in paths))

@@ -8,10 +8,12 @@ from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
+from chordae.tasks.joint_loss import JointLoss
+from chordae.tasks.loss import Loss
+from chordae.tasks.task import Target
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import Problem
 from chordae_pipelines.ecg_shd.method import EcgMethod
-from chordae_pipelines.ecg_shd.model import masked_loss
 from chordae_pipelines.ecg_shd.params import EcgParams
 
 
@@ -38,7 +40,8 @@ def problem(held_out_scale=1):
 def test_the_loss_is_weighted_cross_entropy_and_an_unknown_label_has_no_gradient():
     logits = torch.tensor([[0.3, 1.0], [-1.2, 2.0], [0.8, -3.0]], requires_grad=True)
     labels = torch.tensor([[1, np.nan], [0, np.nan], [0, np.nan]])
-    loss = masked_loss(logits, labels, torch.tensor([4.0, 4.0])).sum()
+    joint = JointLoss([Loss.of(Target(name, "binary")) for name in "ab"])
+    loss = joint(logits, labels, torch.tensor([4.0, 4.0])).sum()
     expected = log_loss([1, 0, 0], logits[:, 0].sigmoid().tolist(), sample_weight=[4, 1, 1], normalize=False)
     assert loss.item() == pytest.approx(expected / 2)
     loss.backward()

@@ -11,8 +11,8 @@ from scipy.special import expit, softmax
 from sklearn.utils.class_weight import compute_class_weight
 
 from chordae.cohort.cohort import Cohort
-from chordae.model.targets import output_names
 from chordae.tasks.data import Data
+from chordae.tasks.outputs import output_names
 from chordae.training.in_process import train_in_process
 from chordae_pipelines.echo_hmil.model import EchoHMIL
 from chordae_pipelines.echo_hmil.novelty import Novelty
@@ -50,7 +50,7 @@ def test_probabilities_and_loss_follow_the_equations():
         if case:
             loss -= 2.0 * weights_by_sklearn(labels[labels > 0])[case - 1] * np.log(subtype[case - 1])
         expected = [lesion, *subtype, 1 - lesion, *(lesion * subtype)]
-        assert output.probability[case].tolist() == pytest.approx(expected, abs=1e-6)
+        assert output.scores[case].tolist() == pytest.approx(expected, abs=1e-6)
         assert output.loss[case].item() == pytest.approx(loss, rel=1e-5)
 
 
@@ -60,7 +60,7 @@ def test_the_flat_head_is_one_softmax_over_the_mean_clip():
     for case in range(4):
         h = batch["clips"][case][batch["present"][case]].numpy().mean(axis=0)
         expected = softmax(w["heads.W.weight"] @ h + w["heads.W.bias"])
-        assert output.probability[case, 4:].tolist() == pytest.approx(expected, abs=1e-6)
+        assert output.scores[case, 4:].tolist() == pytest.approx(expected, abs=1e-6)
         assert output.loss[case].item() == pytest.approx(-weights[case] * np.log(expected[case]), rel=1e-5)
 
 
@@ -77,12 +77,12 @@ def test_chunks_and_checkpointing_change_no_gradient():
 def test_scores_are_those_of_training_and_ignore_views_and_other_examinations():
     examinations = noise_cohort([1, 9, 2, 3])
     method, network = untrained(examinations, clips_at_once=4)
-    scores = method.score(network, examinations, np.ones((1, 4))).probability
-    batched = network(method.inputs(examinations)(np.arange(4)[None])).probability[0]
+    scores = method.explain(network, examinations, np.ones((1, 4))).members[0]
+    batched = network(method.inputs(examinations)(np.arange(4)[None])).scores[0]
     np.testing.assert_allclose(scores, batched.detach(), atol=1e-5)
     alone = examinations.cohort.where(examinations.cohort.examinations["exam_id"] == "E001")
     relabelled = Cohort(alone.examinations, alone.recordings[::-1].assign(view="X").reset_index(drop=True))
-    again = method.score(network, replace(examinations, cohort=relabelled), np.ones((1, 1))).probability
+    again = method.explain(network, replace(examinations, cohort=relabelled), np.ones((1, 1))).members[0]
     assert np.array_equal(again[0], scores[1])
 
 
@@ -92,12 +92,12 @@ def test_one_clip_and_two_hundred_both_score_in_bounded_memory():
     seen = []
     network.members[0].f.backbone.register_forward_pre_hook(lambda _, given: seen.append(len(given[0])))
     tracemalloc.start()
-    scores = method.score(network, examinations, np.ones((1, 2)))
+    scores = method.explain(network, examinations, np.ones((1, 2)))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (sum(seen), max(seen)) == (201, 4)
     assert peak < sum(clip.nbytes for clip in examinations.arrays.values()) / 4
-    assert scores.probability[:, 4:].sum(axis=1) == pytest.approx(1)
+    assert scores.members[0, :, 4:].sum(axis=1) == pytest.approx(1)
     assert scores.tables["attention"].groupby("exam_id")["attention"].sum().tolist() == pytest.approx([1, 1])
 
 
@@ -113,7 +113,7 @@ def test_a_label_with_no_subtypes_is_triage_alone(classes, outputs):
     data = Data(labels=("sick",), classes={"sick": classes} if classes else {})
     task = problem(replace(examinations, cohort=replace(examinations.cohort, examinations=table), data=data))
     (progress,) = train_in_process(task)
-    assert output_names(task.method.targets(table, data)) == outputs
+    assert output_names(task.method.predicted) == outputs
     assert progress.scores[0].shape == (4, len(outputs))
 
 
@@ -125,7 +125,7 @@ def test_the_decision_is_hierarchical_and_refers_what_is_unfamiliar():
     decided = method.decide(predictions)
     assert decided["call_diagnosis"].tolist() == ["ASD", "Normal", "Normal"]
     assert decided["refer"].tolist() == [1, 0, 1]
-    assert "1 of 3 examinations, 1 of them below" in method.remarks(decided)[0]
+    assert "1 of 3 examinations, 1 of them below" in method.prediction_warnings(decided)[0]
     flat, _ = untrained(noise_cohort([1]), head="flat")
     assert flat.decide(predictions)["call_diagnosis"].tolist() == ["Normal", "VSD", "Normal"]
 

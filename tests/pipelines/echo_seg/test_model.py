@@ -15,8 +15,8 @@ from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.masks.annotations import Annotation
 from chordae_pipelines.echo_seg import inference, pipeline
-from chordae_pipelines.echo_seg.clinic.reading import read
 from chordae_pipelines.echo_seg.clips import Clips, clip_frames
+from chordae_pipelines.echo_seg.measurement.measuring import measure
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.series import Series, series_of
 from support.phantoms import DATA, tiny
@@ -48,7 +48,7 @@ def test_a_frame_is_changed_by_just_the_frames_within_reach(changes, reach):
     network, clip = segmenter(**changes).network, torch.rand(1, 11, 64, 64, requires_grad=True)
     network(clip)[0, 5].sum().backward()
     assert clip.grad[0].flatten(1).any(dim=1).tolist() == [abs(frame - 5) <= reach for frame in range(11)]
-    assert network.reach == reach
+    assert getattr(network, "reach", 0) == reach
 
 
 def test_unlabelled_frames_change_the_output_and_add_nothing_to_the_loss():
@@ -92,7 +92,7 @@ def test_a_long_video_is_held_a_chunk_at_a_time(phantoms):
             assert sum(each() is not None for each in masks) <= 2
             yield mask
 
-    assert len(read(video, watched()).areas) == 100
+    assert len(measure(video, watched()).areas) == 100
     assert chunks == [36, 40, 40, 8]
 
 

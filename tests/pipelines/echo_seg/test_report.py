@@ -4,8 +4,8 @@ import pytest
 
 from chordae.report.blocks import Table
 from chordae.study.params import Evaluation
-from chordae_pipelines.echo_seg.clinic.reading import read
-from chordae_pipelines.echo_seg.clinic.tables import tables_of
+from chordae_pipelines.echo_seg.measurement.measuring import measure
+from chordae_pipelines.echo_seg.measurement.tables import tables_of
 from chordae_pipelines.echo_seg.report import consistency_section, function_section
 from chordae_pipelines.echo_seg.series import Series
 
@@ -69,5 +69,5 @@ def test_the_table_of_examinations_marks_an_implausible_fraction(systolic_radius
     masks = [(np.hypot(down * radius / 90, across) < radius) & (down < 0) for radius in (40, systolic_radius)]
     stills = pd.DataFrame({"phase": ["ED", "ES"], "exam_id": "e", "view": "4CH", "path": "", "sha256": "0"})
     stills = stills.assign(frames=1, height=120, width=100, row_mm=None, pixel_aspect=1.0, annotation=None)
-    reading = read(Series(list(stills.itertuples()), {}), masks)
+    reading = measure(Series(list(stills.itertuples()), {}), masks)
     assert tables_of([("p", [reading])])[1]["examinations"]["implausible_ef"].tolist() == [marked]

@@ -121,6 +121,6 @@ def test_shuffled_labels_give_chance_and_true_ones_do_not():
 def test_an_unknown_site_and_a_missing_value_are_reported():
     ensemble, new = ensemble_of(bag_cohort(), {"inputs": "average"}), bag_cohort(patients=5)
     moved = Cohort(new.cohort.examinations.assign(marker=np.nan), new.cohort.recordings.assign(view="X9"))
-    site, value = ensemble.method.unfamiliar(replace(new, cohort=moved))
+    site, value = ensemble.method.input_warnings(replace(new, cohort=moved))
     assert "X9" in site
     assert "marker is missing or unknown in 5" in value

@@ -41,7 +41,8 @@ def read(folder: Path) -> Table:
 def _diagnoses(listed: pd.Series, folder: Path) -> dict[str, pd.Series]:
     """A record with no diagnosis at all is unknown for each, and not healthy."""
     codes = [
-        {*own, *(_SAME_DIAGNOSIS.get(code, code) for code in own)} for own in map(_codes, listed.fillna(""))
+        {*found, *(_SAME_DIAGNOSIS.get(code, code) for code in found)}
+        for found in map(_codes, listed.fillna(""))
     ]
     names = {code: code for code in sorted(set().union(*codes))}
     if (folder / _ACRONYMS).is_file():
@@ -49,7 +50,7 @@ def _diagnoses(listed: pd.Series, folder: Path) -> dict[str, pd.Series]:
         names |= dict(acronyms.frame[["Acronym Name", "Snomed_CT"]].dropna().to_numpy())
     names |= {name: code for name, (code, _) in SHARED_FINDINGS.items()}
     return {
-        name: pd.Series([str(int(code in own)) if own else None for own in codes], listed.index)
+        name: pd.Series([str(int(code in found)) if found else None for found in codes], listed.index)
         for name, code in names.items()
     }
 

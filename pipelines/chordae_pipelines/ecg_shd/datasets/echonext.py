@@ -53,7 +53,11 @@ def read(folder: Path) -> Dataset:
         "exam_id": table.text("ecg_key"),
         "split": table.text("split"),
         **{name: table.text(column) for name, column in LABEL_COLUMNS.items()},
-        **{name: table.text(own).str.capitalize() for name, own in _DESCRIPTIVE.items() if table.find(own)},
+        **{
+            name: table.text(column).str.capitalize()
+            for name, column in _DESCRIPTIVE.items()
+            if table.find(column)
+        },
     }
     # The benchmark left out paced and poor ECGs before it was prepared.
     frame = arrays.join(pd.DataFrame(columns)).assign(paced=0, poor_quality=0).astype("str")

@@ -45,4 +45,4 @@ def _statements(table: Table, folder: Path) -> dict[str, pd.Series]:
     if (path := folder / "scp_statements.csv").is_file():
         known = read_table(path, required=("diagnostic_class",)).frame
         codes |= {f"class_{name}": set(rows.iloc[:, 0]) for name, rows in known.groupby("diagnostic_class")}
-    return {name: 1 - listed.map(own.isdisjoint).astype(int) for name, own in codes.items()}
+    return {name: 1 - listed.map(wanted.isdisjoint).astype(int) for name, wanted in codes.items()}

@@ -79,7 +79,7 @@ def _select(ecgs: pd.DataFrame, echoes: pd.DataFrame, rule: Link) -> tuple[pd.Da
     chosen = links[links["kept"]]
     if rule.one_a_patient:
         patients["The latest of each patient"] = chosen["patient_id"]
-    flow = [FlowStep(step, own.nunique(), len(own), len(own)) for step, own in patients.items()]
+    flow = [FlowStep(step, ids.nunique(), len(ids), len(ids)) for step, ids in patients.items()]
     cohort = (
         chosen[["record_id", "event_id", "days"]].rename(columns={"record_id": "id"}).merge(ecgs, on="id")
     )

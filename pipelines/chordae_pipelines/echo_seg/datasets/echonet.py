@@ -104,9 +104,9 @@ def _outline(chords: np.ndarray) -> np.ndarray | None:
 def _phases(outlines: dict[float, np.ndarray | None]) -> dict[float, str]:
     """The larger outline is ED."""
     areas = {
-        frame: abs(np.linalg.det(np.stack([own, np.roll(own, 1, axis=0)], axis=1)).sum())
-        for frame, own in outlines.items()
-        if own is not None
+        frame: abs(np.linalg.det(np.stack([outline, np.roll(outline, 1, axis=0)], axis=1)).sum())
+        for frame, outline in outlines.items()
+        if outline is not None
     }
     smallest, *others = sorted(areas, key=areas.__getitem__)
     return {smallest: ES, others[-1]: ED} if others else {}

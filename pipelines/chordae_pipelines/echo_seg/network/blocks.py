@@ -67,8 +67,8 @@ class DynamicBlock(nn.Module):
         )
         affinities = torch.einsum("nthwkgd,nrkgd->knthwgr", query, key) / math.sqrt(key.shape[-1])
         halves = [
-            local_mix(local_softmax(kernel(own), window), half, window).flatten(-2)
-            for kernel, own, half, window in zip(
+            local_mix(local_softmax(kernel(affinity), window), half, window).flatten(-2)
+            for kernel, affinity, half, window in zip(
                 self.kernels, affinities, value.unbind(-3), self.windows, strict=True
             )
         ]

@@ -17,8 +17,6 @@ def _twice(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class UNet(nn.Module):
-    reach = 0
-
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
         self.down = nn.ModuleList(_twice(*pair) for pair in pairwise([1, *widths]))

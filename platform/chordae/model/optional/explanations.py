@@ -6,7 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
-from chordae.model.method import Examinations, Pictures, Tables
+from chordae.model.method import Examinations, Pictures
+from chordae.tasks.scores import Tables
 
 
 @dataclass(frozen=True)

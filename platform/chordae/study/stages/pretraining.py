@@ -35,15 +35,15 @@ def pretrain(context: Context) -> str:
     keys, outcomes = {}, []
     with context.output("pretrain") as out:
         for name, recipe in recipes.items():
-            problem = Problem.of(study.pipeline.pretraining.load(), recipe, development.examinations(recipe))
+            plan = Problem.of(study.pipeline.pretraining.load(), recipe, development.examinations(recipe))
             key = development.training_key(recipe, code)
             keys[name] = {file: key_of(training=key, file=file) for file in (PRETRAINED_FILE, "curves.json")}
             if not all(map(development.store.intact, keys[name].values())):
-                _train(problem, context.workspace.checkpoints / key, development.store, keys[name])
+                _train(plan, context.workspace.checkpoints / key, development.store, keys[name])
             (out / name).mkdir()
             for file, stored in keys[name].items():
                 (out / name / file).write_bytes(development.store.get(stored).tobytes())
-            _save_encoder(problem, study.pipeline_name, out / name)
+            _save_encoder(plan, study.pipeline_name, out / name)
             curves = json.loads((out / name / "curves.json").read_bytes())
             outcomes.append(
                 f"held-out loss from {curves[0]['held_out_loss']:.3g} to {curves[-1]['held_out_loss']:.3g}"
@@ -52,23 +52,23 @@ def pretrain(context: Context) -> str:
     return "; ".join(outcomes)
 
 
-def _train(problem: Problem, run_folder: Path, store: Store, keys: dict[str, str]) -> None:
-    with ray_session(), progress("Pretraining", problem.settings.epochs) as advance:
-        trained = train_on_ray(problem, run_folder, advance)
+def _train(plan: Problem, run_folder: Path, store: Store, keys: dict[str, str]) -> None:
+    with ray_session(), progress("Pretraining", plan.settings.epochs) as advance:
+        trained = train_on_ray(plan, run_folder, advance)
     weights = save({name: tensor.contiguous() for name, tensor in trained.weights.items()})
     for key, content in zip(keys.values(), (weights, json.dumps(trained.curves).encode()), strict=True):
         store.put(key, np.frombuffer(content, np.uint8), {"kind": "pretraining"})
     delete_run(run_folder)
 
 
-def _save_encoder(problem: Problem, pipeline: str, folder: Path) -> None:
-    method, cohort = problem.method, problem.development.cohort
+def _save_encoder(plan: Problem, pipeline: str, folder: Path) -> None:
+    method, cohort = plan.method, plan.development.cohort
     assert isinstance(method, Pretext)
-    network = method.network(range(len(problem.members)))
+    network = method.network(range(len(plan.members)))
     network.load_state_dict(load((folder / PRETRAINED_FILE).read_bytes()), strict=True)
     config, encoder = method.encoder(network)
     encoder.architecture = {"library": "pipeline", "name": pipeline, "config": config}
-    seen = cohort.where(~cohort.examinations.index.to_series().isin(problem.members[0].reported))
+    seen = cohort.where(~cohort.examinations.index.to_series().isin(plan.members[0].reported))
     trained_on = frozenset(map(recording_digest, seen.recordings["sha256"]))
     save_encoder(
         replace(frozen_encoder(encoder, method.preprocessing), trained_on=trained_on),

@@ -9,6 +9,7 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.console import progress
 from chordae.core.files import write_json
 from chordae.model.ensemble import Ensemble
+from chordae.model.optional.fitting import FitsAfterTraining, needs_gradients
 from chordae.model.sharding import map_tasks
 from chordae.study.context import Context
 from chordae.study.stages.prepared import load_prepared
@@ -34,25 +35,25 @@ def run(context: Context) -> str:
             if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
                 shutil.copytree(out / twin, out / variant)
                 continue
-            problem = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
-            trained = _train(variant, problem, run_folders[variant])
-            folds = [member.fold for member in problem.members]
-            ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)
-            if problem.method.concludes:  # on a cluster, the head may have no GPU
-                (ensemble,) = map_tasks(partial(_concluded, problem), [ensemble])
+            plan = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
+            trained = _train(variant, plan, run_folders[variant])
+            folds = [member.fold for member in plan.members]
+            ensemble = Ensemble.of(study.pipeline, recipe, plan.method.layout, folds, trained.weights)
+            if isinstance(plan.method, FitsAfterTraining):  # on a cluster, the head may have no GPU
+                (ensemble,) = map_tasks(partial(_concluded, plan), [ensemble])
             ensemble.save(out / variant)
             write_json(out / variant / "curves.json", trained.curves)
     mark_finished(study.name, *run_folders.values())
     return f"trained {', '.join(recipes)}"
 
 
-def _train(variant: str, problem: Problem, run_folder: Path) -> Progress:
-    if not problem.method.needs_gradients:
-        return next(train_in_process(problem))
-    with ray_session(), progress(f"Training {variant}", problem.settings.epochs) as advance:
-        return train_on_ray(problem, run_folder, advance)
+def _train(variant: str, plan: Problem, run_folder: Path) -> Progress:
+    if not needs_gradients(plan.method):
+        return next(train_in_process(plan))
+    with ray_session(), progress(f"Training {variant}", plan.settings.epochs) as advance:
+        return train_on_ray(plan, run_folder, advance)
 
 
-def _concluded(problem: Problem, ensemble: Ensemble) -> Ensemble:
-    problem.conclude(ensemble.network)
+def _concluded(plan: Problem, ensemble: Ensemble) -> Ensemble:
+    plan.conclude(ensemble.network)
     return ensemble

@@ -10,9 +10,10 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.model.method import Method
-from chordae.model.targets import output_names, prediction_columns
 from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared
+from chordae.tasks.outputs import finished, prediction_columns, score_columns
+from chordae.tasks.scores import Scores
 from chordae.training.plan import Problem
 from chordae.training.resumption import mark_finished
 from chordae.training.search.grid import fill_grid
@@ -26,16 +27,17 @@ def run(context: Context) -> str:
     study = context.study
     development = load_prepared(context, study.candidates()).in_split(DEVELOPMENT)
     method = study.pipeline.method.load()
+    task = Scores.shared_by(method.predicts(study.data))
 
-    def problem_for(point: Settings) -> Problem:
+    def plan_for(point: Settings) -> Problem:
         recipe = study.recipe(point)
         return Problem.of(method, recipe, development.examinations(recipe))
 
     code = context.read("code/tune.json")
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
     space, candidates = study.open_dimensions, study.candidates()
-    needs = TrialResources(
-        study.recipe({}).train.threads, study.search.gpus, [own.model for own in candidates]
+    resources = TrialResources(
+        study.recipe({}).train.threads, study.search.gpus, [each.model for each in candidates]
     )
     run_folder = context.workspace.checkpoints / key_of(
         recipes=[development.training_key(recipe, code) for recipe in candidates],
@@ -43,9 +45,9 @@ def run(context: Context) -> str:
         search=study.search.model_dump(mode="json"),
     )
     with ray_session() if space else nullcontext():
-        trained = fill_grid(problem_for, cells, development.store, needs)
-        trials = search(problem_for, space, study.search, method.goal, needs, run_folder) if space else []
-    best = best_trial(trials, method) if trials else None
+        trained = fill_grid(plan_for, cells, development.store, resources)
+        trials = search(plan_for, space, study.search, task.goal, resources, run_folder) if space else []
+    best = best_trial(trials, task.goal, task.tie_break) if trials else None
     with context.output("tune") as out:
         write_json(out / "chosen.json", best.settings if best else {})
         write_json(out / "trials.json", [asdict(trial) | {"chosen": trial is best} for trial in trials])
@@ -54,9 +56,8 @@ def run(context: Context) -> str:
             _grid_scores(method, development, cells).to_parquet(out / "grid.parquet")
     mark_finished(study.name, run_folder)
     grid = [f"{trained} of {len(cells)} grid cells trained"] if cells else []
-    figure = method.goal.removeprefix("development_").replace("auroc", "AUROC").replace("dice", "Dice")
     found = (
-        f"best of {len(trials)} trials has {figure} {best.curves[-1][method.goal]:.3f}"
+        f"best of {len(trials)} trials has {task.goal_title} {best.curves[-1][task.goal]:.3f}"
         if best
         else "nothing to search"
     )
@@ -66,9 +67,10 @@ def run(context: Context) -> str:
 def _grid_scores(method: type[Method], development: Prepared, cells: dict[str, Settings]) -> pd.DataFrame:
     """A predictions table, with a column for each setting that the grid varies."""
     table = development.cohort.examinations
-    targets, keys = method.targets(table, development.data), table[["patient_id", "exam_id", "fold"]]
+    targets, truth = method.predicts(development.data), method.targets(table, development.data)
+    keys = table[["patient_id", "exam_id", "fold"]]
     rows = [
-        keys.join(prediction_columns(targets, development.store.get(key))).assign(**cell)
+        keys.join(prediction_columns(targets, truth, development.store.get(key))).assign(**cell)
         for key, cell in cells.items()
     ]
-    return pd.concat(rows).dropna(subset=f"p_{output_names(targets)[0]}", ignore_index=True)
+    return finished(targets, pd.concat(rows).dropna(subset=score_columns(targets)[0], ignore_index=True))

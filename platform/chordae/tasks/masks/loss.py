@@ -13,11 +13,14 @@ class MasksLoss(Loss):
         return logits.sigmoid()
 
     def loss(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
-        each = F.binary_cross_entropy_with_logits(logits, truth, pos_weight=positive_weight, reduction="none")
-        return each.mean(dim=(-2, -1))
+        return cross_entropy(logits, truth)
 
     def stopping_error(self, scores: Tensor, loss: Tensor) -> Tensor:
         return 1 - scores[:, 0]
+
+
+def cross_entropy(logits: Tensor, masks: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean(dim=(-2, -1))
 
 
 def dice(a: Tensor, b: Tensor) -> Tensor:

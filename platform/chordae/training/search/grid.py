@@ -18,19 +18,19 @@ from chordae_store import Store
 
 
 def fill_grid(
-    problem_for: Callable[[Settings], Problem],
+    plan_for: Callable[[Settings], Problem],
     cells: dict[str, Settings],
     store: Store,
-    needs: TrialResources,
+    resources: TrialResources,
 ) -> int:
     """Store each cell's out-of-fold scores under its key. Returns how many cells had to be trained."""
     missing = [key for key in cells if not store.intact(key)]
     count = len(missing)
 
     def trainable(config: dict[str, Any]) -> None:
-        problem = problem_for(cells[config["key"]])
-        *_, last = train_in_process(problem)
-        report({"scores": problem.out_of_fold(last.scores).tolist()})
+        plan = plan_for(cells[config["key"]])
+        *_, last = train_in_process(plan)
+        report({"scores": plan.out_of_fold(last.scores).tolist()})
 
     def keep(config: dict[str, Any], reports: list[Report]) -> None:
         store.put(config["key"], np.array(reports[0]["scores"]), {"kind": "grid cell"})
@@ -38,7 +38,7 @@ def fill_grid(
 
     def train_missing() -> None:
         space, config = {"key": tune.grid_search(missing.copy())}, tune.TuneConfig(reuse_actors=True)
-        run_trials("Training the grid", trainable, space, config, len(missing), needs, keep)
+        run_trials("Training the grid", trainable, space, config, len(missing), resources, keep)
 
     if missing:
         resume_after_worker_loss(train_missing, missing.__len__)

@@ -16,7 +16,6 @@ from ray.tune.search.optuna import OptunaSearch
 
 from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.core.errors import InputError
-from chordae.model.method import Method
 from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
 from chordae.training.plan import Problem
@@ -37,11 +36,11 @@ class Trial:
 
 
 def search(
-    problem_for: Callable[[Settings], Problem],
+    plan_for: Callable[[Settings], Problem],
     space: dict[str, Dimension],
     settings: Search,
     goal: str,
-    needs: TrialResources,
+    resources: TrialResources,
     run_folder: Path,
 ) -> list[Trial]:
     """The first trial is the space's default. With `parallel: 1` the same study gives the same trials."""
@@ -52,7 +51,7 @@ def search(
         trials, known = list[Trial](), dict(journal)
 
         def trainable(point: dict[str, Any]) -> None:
-            _run_trial(problem_for, point, goal, known.get(key_of(**point), {}).get("reports", []))
+            _run_trial(plan_for, point, goal, known.get(key_of(**point), {}).get("reports", []))
 
         def record(point: Settings, reports: list[Report]) -> None:
             trials.append(_trial(point, reports))
@@ -62,38 +61,38 @@ def search(
 
         config = _config(space, settings, goal, [entry["settings"] for entry in known.values()])
         domains = {key: _domain(dimension) for key, dimension in space.items()}
-        run_trials("Searching", trainable, domains, config, settings.trials, needs, record)
+        run_trials("Searching", trainable, domains, config, settings.trials, resources, record)
         return trials
 
     return resume_after_worker_loss(attempt, journal.__len__)
 
 
-def best_trial(trials: list[Trial], method: type[Method]) -> Trial:
+def best_trial(trials: list[Trial], goal: str, tie_break: str) -> Trial:
     """Of the trials that ran to their end."""
     complete = [trial for trial in trials if trial.complete]
     if not complete:
         raise InputError("every trial of the search diverged: lower train.learning_rate.")
-    return max(complete, key=lambda own: (own.curves[-1][method.goal], -own.curves[-1][method.tie_break]))
+    return max(complete, key=lambda trial: (trial.curves[-1][goal], -trial.curves[-1][tie_break]))
 
 
 def _run_trial(
-    problem_for: Callable[[Settings], Problem], point: Settings, goal: str, known: list[Report]
+    plan_for: Callable[[Settings], Problem], point: Settings, goal: str, known: list[Report]
 ) -> None:
     for figures in known:
         report(figures)
     if known and (known[-1]["complete"] or not known[-1]["epoch"]):
         return
     try:
-        for progress in train_in_process(problem_for(point)):
-            if progress.curves[-1]["epoch"] > len(known):
-                report(progress.curves[-1] | {"complete": progress.finished})
+        for state in train_in_process(plan_for(point)):
+            if state.curves[-1]["epoch"] > len(known):
+                report(state.curves[-1] | {"complete": state.finished})
     except DivergedError:
         report({goal: 0.0, "epoch": 0, "complete": False})
 
 
 def _trial(point: Settings, reports: list[Report]) -> Trial:
     epochs = (figures for figures in reports if figures["epoch"])
-    curves = [{name: value for name, value in own.items() if name != "complete"} for own in epochs]
+    curves = [{name: value for name, value in epoch.items() if name != "complete"} for epoch in epochs]
     return Trial(point, curves, reports[-1]["complete"])
 
 
@@ -104,7 +103,7 @@ def _config(
     seed = settings.seed
     if settings.parallel > 1:
         # Timing decided what was proposed, so the finished trials are asked for, and new draws follow them.
-        again = [{key: _as_listed(space[key], value) for key, value in own.items()} for own in finished]
+        again = [{key: _as_listed(space[key], value) for key, value in point.items()} for point in finished]
         first += [point for point in again if point != first[0]]
         seed += len(finished)
     # Optuna's default of 10 random trials would be the whole of a small search.

@@ -9,9 +9,16 @@ from chordae.core.params import Gpus, Strict
 
 class Search(Strict):
     trials: PositiveInt = 8
+    """How many settings Optuna tries."""
     min_epochs: PositiveInt = 5
+    """The epochs that every trial gets before ASHA may stop it."""
     reduction: Annotated[int, Field(ge=2)] = 3
+    """ASHA keeps one trial in so many after `min_epochs`, and again at each multiple by this factor."""
     parallel: PositiveInt = 1
-    gpus: Gpus | None = None  # for each trial, such as 0.25. None: one, where the cluster has any
+    """Trials at once. Above 1, their timing decides which are stopped, and the search is not repeatable."""
+    gpus: Gpus | None = None
+    """GPUs for each trial or cell of the grid, such as 0.25. Null is 1 where there are any."""
     seed: NonNegativeInt = 0
+    """The seed of Optuna's sampler."""
     grid: tuple[str, ...] = ()
+    """The `model` choices to cross in full."""

@@ -63,15 +63,15 @@ def run_trials(
     space: dict[str, Any],
     config: tune.TuneConfig,
     count: int,
-    needs: TrialResources,
+    resources: TrialResources,
     on_end: OnEnd,
 ) -> None:
     on_interrupt = signal.getsignal(signal.SIGINT)
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
-        each = {"CPU": needs.threads, "GPU": gpus_or_default(needs.gpus)}
+        each = {"CPU": resources.threads, "GPU": gpus_or_default(resources.gpus)}
         # Through the object store, since the function holds the cohort and Tune limits a function's size.
         stored = tune.with_parameters(
-            _call, function=trainable, weights=weights_for(needs.models), drivers=driver_installation()
+            _call, function=trainable, weights=weights_for(resources.models), drivers=driver_installation()
         )
         tuner = tune.Tuner(
             tune.with_resources(stored, tune.PlacementGroupFactory([each])),

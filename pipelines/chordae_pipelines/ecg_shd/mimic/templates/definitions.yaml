@@ -1,4 +1,4 @@
-# The cohort and the labels of MIMIC-IV, harmonised with EchoNext's. docs/ecg-shd.md explains each kind of rule.
+# The cohort and the labels of MIMIC-IV, harmonised with EchoNext's. docs/methods/mimic-iv.md explains each kind of rule.
 # Text is matched in any letter case. A label whose rule has no value, since its fields are absent, is negative.
 
 format: 1

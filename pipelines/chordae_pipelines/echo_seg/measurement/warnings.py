@@ -3,19 +3,19 @@
 import pandas as pd
 
 from chordae.report.formatting import count
-from chordae_pipelines.echo_seg.clinic.function import NONE, UNSTATED, is_implausible
+from chordae_pipelines.echo_seg.measurement.cardiac_function import NONE, UNSTATED, is_implausible
 
 _PLAUSIBLE_JUMP = 0.25
 
 
-def doubts_about(examinations: pd.DataFrame) -> list[str]:
+def measurement_warnings(examinations: pd.DataFrame) -> list[str]:
     fraction = examinations["ef_percent"]
     empty, unmeasured = examinations["empty_frames"] > 0, examinations["method"] == NONE
     partial = (examinations["beats"] == 0) & examinations["ed_frame"].notna()
     unscaled = fraction.notna() & examinations["edv_ml"].isna()
     implausible = fraction.dropna().map(is_implausible)
     jumpy = examinations["largest_jump"] > _PLAUSIBLE_JUMP
-    doubts = {
+    warnings = {
         "No ventricle was found in some frames (see `empty_frames`)": empty,
         "No ejection fraction, which needs a ventricle in a 2CH or 4CH video, or its two stills": unmeasured,
         "The view is not stated, and is taken for an apical one": examinations["method"] == UNSTATED,
@@ -25,7 +25,7 @@ def doubts_about(examinations: pd.DataFrame) -> list[str]:
         "The ejection fraction is not plausible (see `implausible_ef`), so look at the overlay": implausible,
     }
     return [
-        f"{doubt}: {marked.sum()} of {count(len(examinations), 'examination')}."
-        for doubt, marked in doubts.items()
+        f"{warning}: {marked.sum()} of {count(len(examinations), 'examination')}."
+        for warning, marked in warnings.items()
         if marked.any()
     ]

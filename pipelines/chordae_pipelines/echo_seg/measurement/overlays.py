@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from chordae.report.style import MUTED, PALETTE
-from chordae_pipelines.echo_seg.clinic.reading import Reading
+from chordae_pipelines.echo_seg.measurement.measuring import Measurement
 
 PREDICTED, LABELLED = (255, 140, 0), (60, 200, 255)  # told apart in the common kinds of colour blindness
 _SMALLEST_WIDTH = 448  # pixels, which the caption needs
@@ -43,12 +43,14 @@ class Canvas:
         return np.asarray(image.resize((self.width, self._rows), Image.Resampling.BILINEAR))
 
 
-def area_curve(reading: Reading, caption: str) -> Figure:
-    spacing, figure = reading.series.spacing, Figure((7, 2.8), layout="constrained")
-    areas = reading.areas * (spacing[0] * spacing[1] / 100 if spacing else 1)
+def area_curve(measurement: Measurement, caption: str) -> Figure:
+    spacing, figure = measurement.series.spacing, Figure((7, 2.8), layout="constrained")
+    areas = measurement.areas * (spacing[0] * spacing[1] / 100 if spacing else 1)
     axes = figure.subplots()
     axes.plot(areas, color=PALETTE[0], linewidth=1.2)
-    for name, frame in {"ED": reading.beat.ed, "ES": reading.beat.es}.items() if reading.beat else ():
+    for name, frame in (
+        {"ED": measurement.beat.ed, "ES": measurement.beat.es}.items() if measurement.beat else ()
+    ):
         axes.plot(frame, areas[frame], "o", color=PALETTE[1])
         axes.annotate(name, (frame, areas[frame]), (5, 0), textcoords="offset points", va="center")
     axes.set(xlabel="Frame", ylabel=f"Cavity area ({'cm²' if spacing else 'pixels'})")

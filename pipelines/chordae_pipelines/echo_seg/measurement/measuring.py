@@ -8,14 +8,14 @@ import pandas as pd
 
 from chordae.evaluation.overlap import frame_metrics
 from chordae.tasks.masks.annotations import ED, ES
-from chordae_pipelines.echo_seg.clinic.beats import Beat, jitter, typical_beat
-from chordae_pipelines.echo_seg.clinic.function import Contraction, chambers_in
-from chordae_pipelines.echo_seg.clinic.simpson import Discs, discs_of
+from chordae_pipelines.echo_seg.measurement.beats import Beat, jitter, typical_beat
+from chordae_pipelines.echo_seg.measurement.cardiac_function import Contraction, chambers_in
+from chordae_pipelines.echo_seg.measurement.simpson import Discs, discs_of
 from chordae_pipelines.echo_seg.series import Series
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     series: Series
     areas: np.ndarray  # pixels, by frame
     metrics: dict[int, dict[str, float]]  # by labelled frame
@@ -27,7 +27,7 @@ class Reading:
         return jitter(self.areas)
 
 
-def read(series: Series, masks: Iterable[np.ndarray]) -> Reading:
+def measure(series: Series, masks: Iterable[np.ndarray]) -> Measurement:
     areas, discs, metrics = np.zeros(len(series), int), {}, {}
     for frame, mask in enumerate(masks):
         areas[frame] = np.count_nonzero(mask)
@@ -39,7 +39,7 @@ def read(series: Series, masks: Iterable[np.ndarray]) -> Reading:
     stated = Beat(0, 1, 0) if [series.phase(0), series.phase(1)] == [ED, ES] and areas.all() else None
     beat = typical_beat(areas) if series.is_video else stated
     contraction = _contraction(series, discs.__getitem__, beat.ed, beat.es) if beat else None
-    return Reading(series, areas, metrics, beat, contraction)
+    return Measurement(series, areas, metrics, beat, contraction)
 
 
 def reference_contraction(series: Series) -> Contraction | None:

@@ -1,4 +1,4 @@
-"""What the store holds for this pipeline: clips for a video backbone, and features for a frozen encoder."""
+"""Recordings as clips for a video backbone, or as a frozen encoder's features."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -39,7 +39,7 @@ def _pack(name: str, folder: Path) -> None:
 def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarray]:
     if (folder / "encoder").is_dir():
         return FROZEN_FEATURES.unpack(folder, preparation)
-    # At the paper's size, 200 clips would take 2 GB.
+    # At 224 pixels, 200 clips would take 2 GB.
     return lambda path: stack_on_disk(decode_clip(path, preparation))
 
 

@@ -12,7 +12,9 @@ class StackedLinear(nn.Module):
     def __init__(self, generators: Sequence[Generator], inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__()
         bound = inputs**-0.5
-        weights = [torch.empty(inputs, outputs).uniform_(-bound, bound, generator=own) for own in generators]
+        weights = [
+            torch.empty(inputs, outputs).uniform_(-bound, bound, generator=each) for each in generators
+        ]
         self.weight = nn.Parameter(torch.stack(weights))
         self.bias = nn.Parameter(torch.zeros(len(generators), 1, outputs)) if bias else None
 

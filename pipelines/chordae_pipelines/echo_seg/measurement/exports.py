@@ -12,25 +12,25 @@ from chordae.features.masking import shown_frames
 from chordae.model.method import Pictures
 from chordae.recordings.reading import open_recording, probe
 from chordae.recordings.writing import mask_writer, video_writer
-from chordae_pipelines.echo_seg.clinic.overlays import Canvas, area_curve
-from chordae_pipelines.echo_seg.clinic.reading import Reading, read
-from chordae_pipelines.echo_seg.clinic.tables import recording_name
+from chordae_pipelines.echo_seg.measurement.measuring import Measurement, measure
+from chordae_pipelines.echo_seg.measurement.overlays import Canvas, area_curve
+from chordae_pipelines.echo_seg.measurement.tables import recording_name
 from chordae_pipelines.echo_seg.series import Series
 
 _USUAL_RATE = 25.0  # frames a second, where the file states none
 
 
-def read_and_write(series: Series, masks: Iterable[np.ndarray], pictures: Pictures) -> Reading:
+def measure_and_export(series: Series, masks: Iterable[np.ndarray], pictures: Pictures) -> Measurement:
     canvas = Canvas(series.shape, series.pixel, pictures.caption)
-    reading = read(series, (_video if series.is_video else _stills)(series, masks, pictures, canvas))
+    measurement = measure(series, (_video if series.is_video else _stills)(series, masks, pictures, canvas))
     if series.is_video:
         folder = _folder(series.first, pictures)
-        area_curve(reading, pictures.caption).savefig(
+        area_curve(measurement, pictures.caption).savefig(
             folder / "area.png", dpi=120, metadata={"Software": None}
         )
-        if reading.beat:
-            _key_frames(series, {reading.beat.ed: "ED", reading.beat.es: "ES"}, pictures, canvas)
-    return reading
+        if measurement.beat:
+            _key_frames(series, {measurement.beat.ed: "ED", measurement.beat.es: "ES"}, pictures, canvas)
+    return measurement
 
 
 def _folder(recording: Any, pictures: Pictures) -> Path:

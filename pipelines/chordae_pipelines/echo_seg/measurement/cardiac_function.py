@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chordae_pipelines.echo_seg.clinic.simpson import Discs, volume
+from chordae_pipelines.echo_seg.measurement.simpson import Discs, volume
 
 BIPLANE, UNSTATED, NONE = "biplane", "single plane, view not stated", "none"
 _SINGLE_PLANE = {2: "single plane, 2CH", 4: "single plane, 4CH", None: UNSTATED}

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.model.method import Examinations
-from chordae_pipelines.echo_seg.clinic.beats import jitter, largest_jump, typical_beat
-from chordae_pipelines.echo_seg.clinic.function import Contraction, chambers_in, function_of
-from chordae_pipelines.echo_seg.clinic.reading import reference_contraction
-from chordae_pipelines.echo_seg.clinic.simpson import discs_of, volume
 from chordae_pipelines.echo_seg.datasets import camus
+from chordae_pipelines.echo_seg.measurement.beats import jitter, largest_jump, typical_beat
+from chordae_pipelines.echo_seg.measurement.cardiac_function import Contraction, chambers_in, function_of
+from chordae_pipelines.echo_seg.measurement.measuring import reference_contraction
+from chordae_pipelines.echo_seg.measurement.simpson import discs_of, volume
 from chordae_pipelines.echo_seg.series import series_of
 from chordae_pipelines.echo_seg.synthetic.cohort import systole
 from support.phantoms import DATA, cohort_in

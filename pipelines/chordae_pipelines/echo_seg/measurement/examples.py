@@ -9,29 +9,29 @@ from PIL import Image
 from chordae.model.method import Examinations, Pictures
 from chordae.tables.writing import write_table
 from chordae.tasks.masks.frames import FRAME_KEYS, metrics_in
-from chordae_pipelines.echo_seg.clinic.overlays import Canvas
-from chordae_pipelines.echo_seg.clinic.tables import recording_name
 from chordae_pipelines.echo_seg.inference import segment
+from chordae_pipelines.echo_seg.measurement.overlays import Canvas
+from chordae_pipelines.echo_seg.measurement.tables import recording_name
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.series import series_of
 
 PATIENTS_SHOWN = 5  # at each end
 
 
-def draw_gallery(
+def draw_best_and_worst(
     members: Sequence[Segmenter], examinations: Examinations, frames: pd.DataFrame, pictures: Pictures
 ) -> None:
     ranked = frames.sort_values("dice", kind="stable")
     ends = {"worst": ranked, "best": ranked[::-1]}
     chosen = pd.concat(
-        own.assign(file=[f"{end}-{rank}.png" for rank in range(1, len(own) + 1)])
+        shown.assign(file=[f"{end}-{rank}.png" for rank in range(1, len(shown) + 1)])
         for end, rows in ends.items()
-        for own in [rows.drop_duplicates("patient_id").head(PATIENTS_SHOWN)]
+        for shown in [rows.drop_duplicates("patient_id").head(PATIENTS_SHOWN)]
     )
     places = {
         (recording.exam_id, recording_name(recording)): (series, position)
-        for own in series_of(examinations)
-        for series in own
+        for runs in series_of(examinations)
+        for series in runs
         for position, recording in enumerate(series.recordings)
     }
     pictures.folder.mkdir()

@@ -1,1 +1,0 @@
-"""From masks to what a clinic reads: beats, volumes and overlays."""

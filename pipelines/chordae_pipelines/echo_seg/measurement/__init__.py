@@ -1,0 +1,1 @@
+"""From masks to clinical measurements: beats, volumes and overlays."""

@@ -1,0 +1,124 @@
+"""A user's class in place of a pipeline's network: `file.py:Class` or `package.module:Class`.
+
+A file's code is kept in the layout, and so goes wherever the model does: to workers, and into its folder.
+"""
+
+import ast
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from torch import Tensor, nn
+
+from chordae.core.errors import InputError
+from chordae.model.method import Layout, Method
+from chordae.pipeline import ModelParams
+
+_CODE, _COPY = "chordae.network_code", "chordae.network_file"  # in a layout: in memory, and as it is saved
+# From the arguments of `forward`, the shape that it must give.
+Shape = Callable[..., tuple[int | str, ...]]
+
+
+def custom_network(method: Method, shape: Shape, **arguments: Any) -> nn.Module | None:
+    """The class that the parameters name, if any, built from `arguments`. A text in `shape` is any size."""
+    if not (name := method.params.custom_network):
+        return None
+    place, _, class_name = name.rpartition(":")
+    module = _run(method.layout[_CODE], place) if method.params.network_file else _import(place)
+    found = getattr(module, class_name, None)
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise InputError(f"model.network: {place} has no subclass of torch.nn.Module called {class_name}.")
+    try:
+        inspect.signature(found).bind(**arguments)
+    except TypeError as error:
+        call = f"{class_name}({', '.join(f'{key}={value}' for key, value in arguments.items())})"
+        raise InputError(f"model.network: this pipeline calls {call}, but: {error}.") from None
+    network = found(**arguments)
+    network.register_forward_hook(partial(_check_output, name, shape))
+    return network
+
+
+def describe_network(params: ModelParams) -> str:
+    copied = " (the model holds a copy of that file, and runs its code when loaded)"
+    return f"user's network {params.custom_network}{copied if params.network_file else ''}"
+
+
+def with_network_code(layout: Layout, params: ModelParams) -> Layout:
+    """Reads the file that the parameters name, if any, from the working folder."""
+    if not (path := params.network_file):
+        return layout
+    try:
+        code = path.read_text(encoding="utf-8-sig")
+        tree = ast.parse(code, str(path))
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"model.network: cannot read {path} ({error}).") from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for imported in node.names:
+                module = getattr(node, "module", None) or imported.name
+                if _is_in(path.parent, module) or _is_in(Path(), module):
+                    raise InputError(
+                        f"model.network: {path} imports {module} from the workspace, which a registered "
+                        "model would lack. Keep the code in one file, or install it as a package."
+                    )
+    return layout | {_CODE: code}
+
+
+def save_network_code(layout: Layout, folder: Path) -> Layout:
+    """Writes any code to a file that is named by its hash, and gives the layout that refers to it."""
+    saved = dict(layout)
+    if code := saved.pop(_CODE, "").encode():
+        saved[_COPY] = f"network-{hashlib.sha256(code).hexdigest()}.py"
+        (folder / saved[_COPY]).write_bytes(code)
+    return saved
+
+
+def load_network_code(saved: Layout, folder: Path) -> Layout:
+    return saved | {_CODE: (folder / saved[_COPY]).read_bytes().decode()} if _COPY in saved else saved
+
+
+@cache
+def _run(code: str, path: str) -> ModuleType:
+    """The module does not stay importable, so Ray sends its classes whole, and not by name."""
+    module = sys.modules["_chordae_network"] = ModuleType("_chordae_network")  # dataclasses look it up
+    try:
+        exec(compile(code, path, "exec"), vars(module))
+    except ImportError as error:
+        raise InputError(f"model.network: {path} needs a package that is not installed ({error}).") from None
+    finally:
+        del sys.modules[module.__name__]
+    return module
+
+
+def _import(module: str) -> ModuleType:
+    advice = "Install its package, or name a file in the workspace, as in my_networks.py:TinyNet."
+    if _is_in(Path(), module):  # some processes would find it, and a registered model would not
+        raise InputError(f"model.network: {module} lies in the workspace. {advice}")
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"model.network: cannot import {module} ({error}). {advice}") from None
+
+
+def _is_in(folder: Path, module: str) -> bool:
+    path = folder.joinpath(*module.split("."))
+    return path.with_suffix(".py").is_file() or (path / "__init__.py").is_file()
+
+
+def _check_output(name: str, shape: Shape, _: nn.Module, inputs: tuple[Tensor, ...], output: object) -> None:
+    """Many wrong shapes would be broadcast, or reshaped, into a loss that looks right."""
+    wanted, given = shape(*inputs), tuple(output.shape) if isinstance(output, Tensor) else ()
+    if len(given) != len(wanted) or any(
+        size != found for size, found in zip(wanted, given, strict=True) if isinstance(size, int)
+    ):
+        gave = given if isinstance(output, Tensor) else f"a {type(output).__name__}"
+        raise InputError(
+            f"model.network: {name} gave {gave} for an input of {tuple(inputs[0].shape)}, and must give a "
+            f"tensor of ({', '.join(map(str, wanted))})."
+        )

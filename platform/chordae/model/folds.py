@@ -1,1 +1,0 @@
-"""The development folds that a member does not train on."""

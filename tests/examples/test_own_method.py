@@ -1,0 +1,118 @@
+"""What a user may write: a plain `Method`, and a task that no `Classifier` was written for."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+from torch import nn
+from torch.nn import functional as F
+
+from chordae.core.parts import Part
+from chordae.model.classifier import Classifier
+from chordae.model.ensemble import Ensemble
+from chordae.model.method import Method, Output
+from chordae.model.separate import SeparateMembers
+from chordae.model.targets import as_matrix
+from chordae.tasks.loss import Loss
+from chordae.tasks.scores import Scores
+from chordae.tasks.task import TASKS, Target
+from chordae.training.plan import Problem
+from support import bags
+
+
+class Logistic(nn.Linear):
+    def forward(self, batch):
+        logits = super().forward(batch["x"])
+        loss = F.binary_cross_entropy_with_logits(logits, batch["y"], reduction="none").mean(1)
+        return Output(probability=logits.sigmoid(), loss=loss)
+
+
+class Plain(Method):
+    """As it was written for 0.1.0."""
+
+    def inputs(self, examinations):
+        table = examinations.cohort.examinations
+        x = np.stack([examinations.arrays[f"{exam}-0"][0] - 2 for exam in table["exam_id"]])
+        y = as_matrix(self.targets(table, examinations.data))
+        return lambda cases, draws=None: {"x": torch.tensor(x[cases]), "y": torch.tensor(y[cases])}
+
+    def network(self, seeds):
+        return SeparateMembers(lambda: Logistic(12, 1), seeds)
+
+    def describe(self):
+        return "Logistic regression on the first recording."
+
+
+def predictions_of(method, examinations):
+    recipe = bags.recipe(epochs=15, learning_rate=0.03)
+    plan = Problem.of(method, recipe, examinations)
+    network, state = plan.start()[0], bags.trained(plan)
+    network.load_state_dict(state.weights)
+    return Ensemble(recipe, [0, 1, 2], plan.method, network.eval()).predict(examinations)[0], state.curves[-1]
+
+
+def test_a_network_its_batches_and_a_description_are_enough():
+    predictions, figures = predictions_of(Plain, bags.bag_cohort())
+    assert figures["development_auroc"] > 0.95
+    assert roc_auc_score(predictions["y_sick"], predictions["p_sick"]) == pytest.approx(
+        figures["development_auroc"]
+    )
+
+
+class NumberLoss(Loss):
+    def fit(self, truth):
+        return [float(np.nanmean(truth)), float(np.nanstd(truth))]
+
+    def scores(self, logits):
+        mean, scale = self.constants
+        return mean + scale * logits
+
+    def loss(self, logits, truth, positive_weight=None):
+        return ((self.scores(logits) - truth) / self.constants[1]).nan_to_num().abs().squeeze(-1)
+
+
+class NumberScores(Scores):
+    prefix, goal, tie_break, goal_title = "estimate_", "closeness", "held_out_loss", "Closeness"
+
+    @classmethod
+    def figures(cls, scores, truth):
+        return {cls.goal: -float(np.nanmean(abs(scores - truth)))}
+
+
+class Given(Part):
+    def load(self):
+        return self.reference
+
+
+class Mixed(Classifier):
+    @staticmethod
+    def predicts(data):
+        return Target("weight", "number"), *data.targets
+
+    @staticmethod
+    def targets(table, data):
+        return table[["weight", "sick"]]
+
+    def module(self, outputs):
+        class First(nn.Linear):
+            def forward(self, arrays, mask):
+                return super().forward(arrays[:, 0, 0] - 2)
+
+        return First(12, outputs)
+
+    def describe(self):
+        return ""
+
+
+def test_a_classifier_learns_a_new_task_beside_a_known_one(monkeypatch):
+    task = replace(TASKS["binary"].load(), loss=Given(NumberLoss), scores=Given(NumberScores))
+    monkeypatch.setitem(TASKS, "number", Given(task))
+    examinations = bags.bag_cohort(120)
+    first = [examinations.arrays[f"{exam}-0"][0, 5] for exam in examinations.cohort.examinations["exam_id"]]
+    predictions, figures = predictions_of(
+        Mixed, bags.with_table(examinations, weight=3000 + 500 * np.array(first))
+    )
+    assert (predictions["estimate_weight"] - predictions["y_weight"]).abs().mean() < 100
+    assert figures["development_auroc"] > 0.95
