@@ -19,7 +19,7 @@ from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
 from chordae.recordings.parallel import map_recordings_on
 from chordae.training.distributed import train_on_ray
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.params import EchoParams
 from chordae_store import Store, key_of
@@ -50,7 +50,9 @@ def paper_step(source: str, store: Store) -> tuple[float, int]:
     arrays = StoredArrays(store, {source: key_of(source=source)})
     model = EchoParams(backbone="swin3d_t", weights=None, clips=1, frames=32)
     examinations = Examinations(cohort_of([source] * 16, 1), arrays, DATA)
-    network, inputs = Problem.of(EchoMethod, Recipe(model, Training(fold_models=1)), examinations).start()
+    network, inputs = TrainingPlan.of(
+        EchoMethod, Recipe(model, Training(fold_models=1)), examinations
+    ).start()
     torch.set_num_threads(1)
     case = np.zeros((1, 1), int)
     taken = seconds(lambda: network.train()(inputs(case, case)).loss.mean().backward())

@@ -25,7 +25,7 @@ from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
 from chordae.tasks.data import Data
 from chordae.training.distributed import train_on_ray
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_hmil.method import EchoMethod
@@ -97,7 +97,7 @@ def batches(folder: Path) -> None:
         say(f"  {name:<31} {taken * 1000:6.0f} ms  {decoding / taken:.0f} times as fast")
 
 
-def bare_epochs(problem: Problem) -> Iterator[None]:
+def bare_epochs(problem: TrainingPlan) -> Iterator[None]:
     """Plain PyTorch on the same batches, with a validation pass. Yields after each epoch."""
     torch.set_num_threads(problem.settings.threads)
     (network, inputs), (member,), size = problem.start(), problem.members, problem.settings.batch_size
@@ -115,14 +115,14 @@ def bare_epochs(problem: Problem) -> Iterator[None]:
         yield
 
 
-def small_problem(folder: Path, settings: Training) -> Problem:
+def small_problem(folder: Path, settings: Training) -> TrainingPlan:
     rng, store = np.random.default_rng(0), Store(folder / "store")
     keys = {str(number): key_of(clip=number) for number in range(32 * 4)}
     for key in keys.values():
         store.put(key, rng.integers(256, size=(16, 64, 64, 3), dtype=np.uint8), {})
     examinations = Examinations(cohort_of(list(keys), 4), StoredArrays(store, keys), DATA)
     model = EchoParams(backbone="r2plus1d_18", narrow=True, clips=6, frames=8, attention_width=32)
-    return Problem.of(EchoMethod, Recipe(model, settings), examinations)
+    return TrainingPlan.of(EchoMethod, Recipe(model, settings), examinations)
 
 
 def training(folder: Path) -> None:

@@ -20,7 +20,7 @@ from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
 from chordae.training.members import epoch_batches
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_pipelines.lung_mil.params import LungParams
 
@@ -58,7 +58,9 @@ def make_problem(patients, recordings, sites, epochs):
     recipe = Recipe(
         LungParams(hidden=HIDDEN), Training(epochs=epochs, batch_size=BATCH, seeds=SEEDS, schedule="constant")
     )
-    return Problem.of(LungMethod, recipe, Examinations(Cohort(table, rows), arrays, Data(labels=["sick"])))
+    return TrainingPlan.of(
+        LungMethod, recipe, Examinations(Cohort(table, rows), arrays, Data(labels=["sick"]))
+    )
 
 
 def together(problem):

@@ -25,7 +25,7 @@ from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.calibrators import fit_calibrators, operating_points
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.ecg_shd import pipeline
 from chordae_pipelines.ecg_shd.preparation import prepare_file
 
@@ -49,7 +49,7 @@ def divided(folder: Path, study: Study) -> tuple[Examinations, Examinations]:
 
 def trained(development: Examinations, study: Study) -> Ensemble:
     recipe = study.recipe({})
-    problem = Problem.of(pipeline.method.load(), recipe, development)
+    problem = TrainingPlan.of(pipeline.method.load(), recipe, development)
     *_, last = train_in_process(problem)
     return Ensemble.of(pipeline, recipe, problem.method.layout, list(range(FOLDS)), last.weights)
 

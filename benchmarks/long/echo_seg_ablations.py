@@ -28,7 +28,7 @@ from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
 from chordae.tasks.scores import EXAMINATIONS
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.representation import decode
 
@@ -64,7 +64,7 @@ def development(study: Study, folder: Path) -> Examinations:
 def ablate(study: Study, examinations: Examinations) -> None:
     starts, frames = {None: {}}, []
     for name, recipe in study.pretexts().items():
-        *_, last = train_in_process(Problem.of(pipeline.pretraining.load(), recipe, examinations))
+        *_, last = train_in_process(TrainingPlan.of(pipeline.pretraining.load(), recipe, examinations))
         starts[name] = {key: tensor.numpy() for key, tensor in last.weights.items()}
     validation = replace(
         examinations, cohort=examinations.cohort.where(examinations.cohort.examinations["fold"] == 0)
@@ -72,7 +72,7 @@ def ablate(study: Study, examinations: Examinations) -> None:
     for variant in study.variants:
         recipe = study.recipe({}, variant)
         started = replace(examinations, pretrained=starts[recipe.pretext])
-        plan = Problem.of(pipeline.method.load(), recipe, started)
+        plan = TrainingPlan.of(pipeline.method.load(), recipe, started)
         *_, last = train_in_process(plan)
         rows, tables = Ensemble.of(pipeline, recipe, plan.method.layout, [0], last.weights).predict(
             validation

@@ -39,7 +39,7 @@ from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.outputs import score_columns
 from chordae.tasks.scores import Scores
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 
 _PATIENTS = 40
 
@@ -57,22 +57,22 @@ def context(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFac
 
 
 @pytest.fixture(scope="module")
-def plan(context: Context) -> Problem:
+def plan(context: Context) -> TrainingPlan:
     """Two members, for one epoch."""
     recipe = context.study.recipe({})
     train = recipe.train.model_copy(update={"epochs": 1, "fold_models": 2, "seeds": (0,), "patience": None})
     pipeline, development = context.study.pipeline, _examinations(context, DEVELOPMENT)
     if recipe.pretext and pipeline.pretraining:
         pretext = replace(context.study.pretexts()[recipe.pretext], train=train)
-        (trained,) = train_in_process(Problem.of(pipeline.pretraining.load(), pretext, development))
+        (trained,) = train_in_process(TrainingPlan.of(pipeline.pretraining.load(), pretext, development))
         development = replace(
             development, pretrained={name: tensor.numpy() for name, tensor in trained.weights.items()}
         )
-    return Problem.of(pipeline.method.load(), replace(recipe, train=train), development)
+    return TrainingPlan.of(pipeline.method.load(), replace(recipe, train=train), development)
 
 
 @pytest.fixture(scope="module")
-def ensemble(context: Context, plan: Problem) -> Ensemble:
+def ensemble(context: Context, plan: TrainingPlan) -> Ensemble:
     (trained,) = train_in_process(plan)
     study, folds = context.study, [member.fold for member in plan.members]
     ensemble = Ensemble.of(study.pipeline, study.recipe({}), plan.method.layout, folds, trained.weights)
@@ -110,7 +110,7 @@ def test_a_damaged_file_is_unreadable_and_no_crash(context: Context, tmp_path: P
         representation.unpack(tmp_path, study.prepare)(tmp_path / "damaged")
 
 
-def test_every_parameter_gets_a_gradient_from_any_batch(plan: Problem) -> None:
+def test_every_parameter_gets_a_gradient_from_any_batch(plan: TrainingPlan) -> None:
     """ZeRO aborts where one worker's batch skips a part of the network."""
     network, inputs = plan.start()
     for case in plan.members[0].training[:4]:
@@ -123,7 +123,7 @@ def test_every_parameter_gets_a_gradient_from_any_batch(plan: Problem) -> None:
         assert [name for name, grad in learnt.items() if grad is None or not grad.isfinite().all()] == []
 
 
-def test_a_member_learns_the_same_without_the_others(plan: Problem) -> None:
+def test_a_member_learns_the_same_without_the_others(plan: TrainingPlan) -> None:
     """Or a fold's cases would reach the model that reports them."""
     network, inputs = plan.start()
     outputs = []

@@ -18,7 +18,7 @@ from chordae.model.targets import as_matrix
 from chordae.tasks.loss import Loss
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import TASKS, Target
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from support import bags
 
 
@@ -47,7 +47,7 @@ class Plain(Method):
 
 def predictions_of(method, examinations):
     recipe = bags.recipe(epochs=15, learning_rate=0.03)
-    plan = Problem.of(method, recipe, examinations)
+    plan = TrainingPlan.of(method, recipe, examinations)
     network, state = plan.start()[0], bags.trained(plan)
     network.load_state_dict(state.weights)
     return Ensemble(recipe, [0, 1, 2], plan.method, network.eval()).predict(examinations)[0], state.curves[-1]

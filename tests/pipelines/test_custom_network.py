@@ -19,7 +19,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.recipe import Recipe, Training
 from chordae.pipeline import find_pipeline
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.ecg_shd.params import EcgParams
 from chordae_pipelines.ecg_shd.synthetic import cohort as ecg_cohort
 from chordae_pipelines.echo_seg.synthetic import cohort as seg_cohort
@@ -67,7 +67,7 @@ def seg(folder):
 def test_it_trains_and_its_model_scores_without_the_workspace(name, study, workspace, tmp_path):
     pipeline, (examinations, params) = find_pipeline(name), study(tmp_path / "data")
     recipe = Recipe(params, Training(epochs=1, batch_size=2))
-    plan = Problem.of(pipeline.method.load(), recipe, examinations)
+    plan = TrainingPlan.of(pipeline.method.load(), recipe, examinations)
     (state,) = train_in_process(plan)
     folds = [member.fold for member in plan.members]
     ensemble = Ensemble.of(pipeline, recipe, plan.method.layout, folds, state.weights)

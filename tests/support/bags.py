@@ -8,7 +8,7 @@ from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_pipelines.lung_mil.params import LungParams
 
@@ -47,7 +47,7 @@ def recipe(model=None, **train):
 
 
 def problem(examinations, model=None, **train):
-    return Problem.of(LungMethod, recipe(model, **train), examinations)
+    return TrainingPlan.of(LungMethod, recipe(model, **train), examinations)
 
 
 def trained(problem):

@@ -7,7 +7,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations, with_targets
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.data import Data
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.params import EchoParams
 
@@ -52,4 +52,4 @@ def untrained(examinations, **changes):
 
 def problem(examinations, model=None, **train):
     settings = Training(**{"epochs": 1, "batch_size": 4, "fold_models": 1} | train)
-    return Problem.of(EchoMethod, Recipe(params(**model or {}), settings), examinations)
+    return TrainingPlan.of(EchoMethod, Recipe(params(**model or {}), settings), examinations)

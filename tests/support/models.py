@@ -16,7 +16,7 @@ from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.scores import EXAMINATIONS
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 
 
 def small_study(pipeline, dataset=SYNTHETIC, **sections):
@@ -41,7 +41,7 @@ def train_whole_model(folder, study, table, files):
     )
     development = Examinations(cohort, arrays, data)
 
-    problem = Problem.of(study.pipeline.method.load(), recipe, development)
+    problem = TrainingPlan.of(study.pipeline.method.load(), recipe, development)
     *_, trained = train_in_process(problem)
     folds = [member.fold for member in problem.members]
     ensemble = Ensemble.of(study.pipeline, recipe, problem.method.layout, folds, trained.weights)

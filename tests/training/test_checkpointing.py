@@ -12,7 +12,7 @@ from chordae.model.method import Output
 from chordae.model.recipe import Training
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
-from chordae.training.state import Progress
+from chordae.training.state import TrainingState
 from chordae_store import directory_at
 
 
@@ -51,7 +51,7 @@ def main(rank, folder):
         first = DeepSpeedEngine(Normalised(), settings)
         for done in (1, 2):
             epoch(first, done)
-            checkpointing.save_checkpoint(place, first, Progress({}, [], [], [], curves=[{}] * done))
+            checkpointing.save_checkpoint(place, first, TrainingState({}, [], [], [], curves=[{}] * done))
         undisturbed = epoch(first, 3)
         second = DeepSpeedEngine(Normalised(), settings)
         assert len(checkpointing.restore_checkpoint(place, second).curves) == 2

@@ -13,7 +13,7 @@ from chordae.training.in_process import train_in_process
 from chordae.training.loop import assess
 from chordae.training.members import epoch_batches, plan_members
 from chordae.training.schedule import learning_rate
-from chordae.training.state import Progress
+from chordae.training.state import TrainingState
 from support.bags import bag_cohort, problem, trained, with_table
 
 
@@ -78,7 +78,7 @@ def test_the_plateau_schedule_is_torchs(losses):
     optimiser = torch.optim.SGD([torch.nn.Parameter(torch.zeros(1))], settings.learning_rate)
     # torch waits for one epoch more than its patience.
     reference = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, patience=2, threshold=0, eps=0)
-    progress = Progress.at_start({}, 1)
+    progress = TrainingState.at_start({}, 1)
     for epoch, loss in enumerate(losses):
         progress.improved(0, loss, settings)
         reference.step(loss)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chordae.training.resumption import read_bytes, read_json, write_json
-from chordae.training.state import Progress
+from chordae.training.state import TrainingState
 from chordae_store import Directory
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def latest_epoch(place: Directory) -> int | None:
     return read_json(place, _LATEST)
 
 
-def save_checkpoint(place: Directory, engine: "DeepSpeedEngine", progress: Progress) -> None:
+def save_checkpoint(place: Directory, engine: "DeepSpeedEngine", progress: TrainingState) -> None:
     """The optimiser is in the shards, and early stopping in `progress`. The epoch implies the rest."""
     epoch = len(progress.curves)
     with _scratch() as folder:
@@ -46,7 +46,7 @@ def save_checkpoint(place: Directory, engine: "DeepSpeedEngine", progress: Progr
             (place / f"epoch-{previous}").clear()
 
 
-def restore_checkpoint(place: Directory, engine: "DeepSpeedEngine") -> Progress | None:
+def restore_checkpoint(place: Directory, engine: "DeepSpeedEngine") -> TrainingState | None:
     if (epoch := engine.gather(latest_epoch(place))[0]) is None:
         return None
     with _scratch() as folder:
@@ -59,19 +59,19 @@ def restore_checkpoint(place: Directory, engine: "DeepSpeedEngine") -> Progress 
         if shards != (engine.workers if engine.deepspeed.zero_optimization() else 0):
             raise FileNotFoundError(errno.ENOENT, "A checkpoint lacks a shard: delete its folder", str(place))
         engine.load_shards(folder, _SHARDS)
-        return Progress.load(folder / _PROGRESS)
+        return TrainingState.load(folder / _PROGRESS)
 
 
-def save_finished(place: Directory, progress: Progress) -> None:
+def save_finished(place: Directory, progress: TrainingState) -> None:
     with _scratch() as folder:
         progress.save(folder / _FINISHED)
         with (folder / _FINISHED).open("rb") as file:
             place.upload(_FINISHED, file)
 
 
-def load_finished(place: Directory) -> Progress | None:
+def load_finished(place: Directory) -> TrainingState | None:
     content = read_bytes(place, _FINISHED)
-    return Progress.load(io.BytesIO(content)) if content else None
+    return TrainingState.load(io.BytesIO(content)) if content else None
 
 
 @contextmanager

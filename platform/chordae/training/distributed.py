@@ -19,10 +19,10 @@ from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.process_group import process_group
 from chordae.training.resumption import run_directory
-from chordae.training.state import Progress
+from chordae.training.state import TrainingState
 from chordae.training.trainer import LeanTrainer, NoGroupConfig
 from chordae.training.weight_files import weights_for
 from chordae_store import Directory
@@ -30,7 +30,7 @@ from chordae_store import Directory
 _SECONDS_BETWEEN_LOOKS = 1
 
 
-def train_on_ray(plan: Problem, run_folder: Path, advance: Callable[[int], None]) -> Progress:
+def train_on_ray(plan: TrainingPlan, run_folder: Path, advance: Callable[[int], None]) -> TrainingState:
     """Resumes the work in `run_folder`, so its name must cover the data, the recipe and the code.
 
     The result stays there too, until the caller has saved it and retires it.
@@ -122,7 +122,7 @@ def _followed(place: Directory, advance: Callable[[int], None]) -> Iterator[Call
 
 def _worker(config: dict[str, Any]) -> None:
     require_same_installation(config["installation"])
-    plan: Problem = ray.get(config["plan"])
+    plan: TrainingPlan = ray.get(config["plan"])
     torch.set_num_threads(plan.settings.threads)
     with process_group(config["on_cluster"]):
         import_deepspeed()  # late, since it picks its accelerator then

@@ -7,11 +7,11 @@ import torch
 from chordae.model.optional.fitting import needs_gradients
 from chordae.training.engine import LocalEngine, copy_of_state
 from chordae.training.loop import assess, train
-from chordae.training.plan import Problem
-from chordae.training.state import Progress
+from chordae.training.plan import TrainingPlan
+from chordae.training.state import TrainingState
 
 
-def train_in_process(plan: Problem) -> Iterator[Progress]:
+def train_in_process(plan: TrainingPlan) -> Iterator[TrainingState]:
     threads = torch.get_num_threads()
     torch.set_num_threads(plan.settings.threads)
     try:
@@ -20,7 +20,7 @@ def train_in_process(plan: Problem) -> Iterator[Progress]:
         torch.set_num_threads(threads)  # later stages may share this process
 
 
-def _epochs(plan: Problem) -> Iterator[Progress]:
+def _epochs(plan: TrainingPlan) -> Iterator[TrainingState]:
     network, inputs = plan.start()
     engine = LocalEngine(network, plan.settings)
     if needs_gradients(plan.method):
@@ -29,4 +29,4 @@ def _epochs(plan: Problem) -> Iterator[Progress]:
     reported = [member.reported for member in plan.members]
     scores = [output.scores for output in assess(engine, inputs, reported, plan.settings.batch_size)]
     curves = [{"epoch": plan.settings.epochs, **plan.figures(scores)}]
-    yield Progress(copy_of_state(network), scores, [], [], curves=curves, finished=True)
+    yield TrainingState(copy_of_state(network), scores, [], [], curves=curves, finished=True)

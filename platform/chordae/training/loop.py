@@ -10,9 +10,9 @@ from chordae.core.errors import InputError
 from chordae.model.method import Inputs, Output
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.schedule import learning_rate
-from chordae.training.state import Progress
+from chordae.training.state import TrainingState
 
 
 class DivergedError(InputError):
@@ -20,11 +20,11 @@ class DivergedError(InputError):
 
 
 def train(
-    plan: Problem, inputs: Inputs, engine: Engine, resumed: Progress | None = None
-) -> Iterator[Progress]:
+    plan: TrainingPlan, inputs: Inputs, engine: Engine, resumed: TrainingState | None = None
+) -> Iterator[TrainingState]:
     """Yields after each epoch. Every worker runs this, and every worker holds the same state."""
     settings = plan.settings
-    state = resumed or Progress.at_start(engine.weights(), len(plan.members))
+    state = resumed or TrainingState.at_start(engine.weights(), len(plan.members))
     while not state.finished:
         epoch = len(state.curves) + 1
         losses = {"training_loss": _train_epoch(plan, inputs, engine, state)}
@@ -51,7 +51,7 @@ def assess(engine: Engine, inputs: Inputs, cases: Sequence[np.ndarray], batch_si
     return [Output(scores[at, : len(each)], loss[at, : len(each)]) for at, each in enumerate(cases)]
 
 
-def _train_epoch(plan: Problem, inputs: Inputs, engine: Engine, state: Progress) -> float:
+def _train_epoch(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> float:
     settings, epoch = plan.settings, len(state.curves)
     cases, draws = epoch_batches(plan.members, epoch, settings.batch_size)
     # Dropout is seeded by the epoch, so that a resumed run repeats an undisturbed one.
@@ -70,7 +70,7 @@ def _train_epoch(plan: Problem, inputs: Inputs, engine: Engine, state: Progress)
     return float(np.mean(engine.gather(torch.stack(losses).mean().item())))
 
 
-def _keep_improvements(plan: Problem, inputs: Inputs, engine: Engine, state: Progress) -> float:
+def _keep_improvements(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> float:
     """Returns the mean loss on the cases that each member does not train on."""
     members, settings = plan.members, plan.settings
     held_out = [np.concatenate([member.stopping, member.reported]) for member in members]

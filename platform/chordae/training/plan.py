@@ -21,7 +21,7 @@ from chordae.training.members import Member, plan_members
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrainingPlan:
     method: Method
     development: Examinations
     truth: np.ndarray  # (cases, outputs)

@@ -16,7 +16,7 @@ _SEPARATE_MEMBER = re.compile(r"\bmembers\.(\d+)\.")  # in the name of a tensor 
 
 
 @dataclass
-class Progress:
+class TrainingState:
     """All that the loop needs to carry on, besides the engine's own state. Lists run over members."""
 
     weights: Weights  # each member at its best epoch, or at the latest without early stopping

@@ -12,7 +12,7 @@ from chordae.tasks.joint_loss import JointLoss
 from chordae.tasks.loss import Loss
 from chordae.tasks.task import Target
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.ecg_shd.method import EcgMethod
 from chordae_pipelines.ecg_shd.params import EcgParams
 
@@ -34,7 +34,7 @@ def problem(held_out_scale=1):
     )
     model = EcgParams(width=4, blocks=(1, 1, 1, 1), dropout=0, tabular=("age",))
     recipe = Recipe(model, Training(epochs=8, learning_rate=0.01, fold_models=1))
-    return Problem.of(EcgMethod, recipe, examinations)
+    return TrainingPlan.of(EcgMethod, recipe, examinations)
 
 
 def test_the_loss_is_weighted_cross_entropy_and_an_unknown_label_has_no_gradient():

@@ -20,7 +20,7 @@ from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import fit_operating_point
 from chordae.tasks.manifest import typed_rows
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_hmil.explanations import grad_cam
@@ -47,7 +47,7 @@ def trained(folder):
     table = cohort.examinations.assign(fold=cohort.examinations.groupby("diagnosis").cumcount() % 4)
     cohort, store = Cohort(table, cohort.recordings), Store(folder / "store")
     arrays = StoredArrays(store, store_clips(cohort.sources(folder), STUDY.prepare, store).keys[CLIPS])
-    problem = Problem.of(EchoMethod, STUDY.recipe({}), Examinations(cohort, arrays, STUDY.data))
+    problem = TrainingPlan.of(EchoMethod, STUDY.recipe({}), Examinations(cohort, arrays, STUDY.data))
     *_, last = train_in_process(problem)
     ensemble = Ensemble.of(pipeline, STUDY.recipe({}), problem.method.layout, [0], last.weights)
     problem.conclude(ensemble.network)

@@ -9,7 +9,7 @@ from chordae.study.stages.evaluate import Findings
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.method import EchoMethod
 from chordae_pipelines.echo_hmil.report import sections, threshold_curve
@@ -25,7 +25,7 @@ def test_the_paper_presets_variants_train_and_fill_table_5():
     examinations.cohort.examinations["fold"] = np.arange(12) // 4
     parts = []
     for variant in study.variants:
-        problem = Problem.of(EchoMethod, recipe := study.recipe({}, variant), examinations)
+        problem = TrainingPlan.of(EchoMethod, recipe := study.recipe({}, variant), examinations)
         (progress,) = train_in_process(problem)
         ensemble = Ensemble.of(pipeline, recipe, problem.method.layout, [0], progress.weights)
         unseen = noise_cohort([2] * 12)

@@ -8,7 +8,7 @@ from scipy import fft
 
 from chordae.model.recipe import Recipe, Training
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_seg.corruptions import corrupt, frequencies
 from chordae_pipelines.echo_seg.method import SegMethod
 from chordae_pipelines.echo_seg.params import PretrainParams, Task
@@ -50,14 +50,14 @@ def test_the_loss_is_equation_2(phantoms):
 
 @pytest.mark.parametrize("name", get_args(Task))
 def test_each_task_lowers_its_loss_on_held_out_frames(phantoms, name):
-    *_, last = train_in_process(Problem.of(Restoration, Recipe(task(name), SETTINGS), phantoms))
+    *_, last = train_in_process(TrainingPlan.of(Restoration, Recipe(task(name), SETTINGS), phantoms))
     assert last.curves[-1]["held_out_loss"] < 0.95 * last.curves[0]["held_out_loss"]
 
 
 def test_held_out_patients_leave_no_trace_in_the_encoder_that_segmentation_starts_from(phantoms):
     def pretrained(examinations):
         recipe = Recipe(task(), SETTINGS.model_copy(update={"epochs": 1, "patience": 1}))
-        return next(train_in_process(Problem.of(Restoration, recipe, examinations))).weights
+        return next(train_in_process(TrainingPlan.of(Restoration, recipe, examinations))).weights
 
     held_out = phantoms.cohort.where(phantoms.cohort.examinations["fold"] < 2).recordings["sha256"]
     weights = pretrained(phantoms)
@@ -67,6 +67,6 @@ def test_held_out_patients_leave_no_trace_in_the_encoder_that_segmentation_start
     torch.testing.assert_close(pretrained(altered), weights, rtol=0, atol=0)
 
     start = replace(phantoms, pretrained={name: tensor.numpy() for name, tensor in weights.items()})
-    network, _ = Problem.of(SegMethod, Recipe(tiny(pretraining="frequency"), SETTINGS), start).start()
+    network, _ = TrainingPlan.of(SegMethod, Recipe(tiny(pretraining="frequency"), SETTINGS), start).start()
     for name, tensor in network.members[0].network.encoder.state_dict().items():
         assert torch.equal(tensor, weights[f"members.0.encoder.{name}"])

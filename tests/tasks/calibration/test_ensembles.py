@@ -11,7 +11,7 @@ from chordae.evaluation.logistic import fit_temperature
 from chordae.model.ensemble import Ensemble
 from chordae.model.pooling import POOLING, mean_log_odds, out_of_fold_noise
 from chordae.tasks.classes.calibrators import fit_class_calibrator
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.lung_mil import pipeline
 from chordae_pipelines.lung_mil.method import LungMethod
 from support import bags
@@ -97,7 +97,9 @@ def test_a_method_keeps_an_entry_of_its_own_that_is_called_pooling():
         def layout_for(params, development):
             return LungMethod.layout_for(params, development) | {"pooling": "attention"}
 
-    assert Problem.of(Attending, bags.recipe(), bags.bag_cohort()).method.layout["pooling"] == "attention"
+    assert (
+        TrainingPlan.of(Attending, bags.recipe(), bags.bag_cohort()).method.layout["pooling"] == "attention"
+    )
 
 
 def test_a_saved_model_keeps_its_way_of_pooling(trained, tmp_path):

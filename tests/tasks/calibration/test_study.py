@@ -25,7 +25,7 @@ from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_pa
 from chordae.tables.reading import read_table
 from chordae.tasks.drift_reference import load_reference
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil import pipeline
 
 NAME, CLASSES = "echo", ["Normal", "VSD", "ASD", "PDA"]
@@ -50,7 +50,7 @@ def study(tmp_path_factory):
             stage.run(context)
         recipe = context.study.recipe({})
         development = load_prepared(context, [recipe]).in_split(DEVELOPMENT).examinations(recipe)
-        problem = Problem.of(pipeline.method.load(), recipe, development)
+        problem = TrainingPlan.of(pipeline.method.load(), recipe, development)
         *_, trained = train_in_process(problem)
         ensemble = Ensemble.of(pipeline, recipe, problem.method.layout, [0, 1, 2], trained.weights)
         problem.conclude(ensemble.network)

@@ -20,7 +20,7 @@ from chordae.model.pretext import Pretext
 from chordae.study.context import Context
 from chordae.study.stages.prepared import PRETRAINED_FILE, load_prepared
 from chordae.training.distributed import train_on_ray
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import delete_run
 from chordae_store import Store, key_of
 
@@ -35,7 +35,9 @@ def pretrain(context: Context) -> str:
     keys, outcomes = {}, []
     with context.output("pretrain") as out:
         for name, recipe in recipes.items():
-            plan = Problem.of(study.pipeline.pretraining.load(), recipe, development.examinations(recipe))
+            plan = TrainingPlan.of(
+                study.pipeline.pretraining.load(), recipe, development.examinations(recipe)
+            )
             key = development.training_key(recipe, code)
             keys[name] = {file: key_of(training=key, file=file) for file in (PRETRAINED_FILE, "curves.json")}
             if not all(map(development.store.intact, keys[name].values())):
@@ -52,7 +54,7 @@ def pretrain(context: Context) -> str:
     return "; ".join(outcomes)
 
 
-def _train(plan: Problem, run_folder: Path, store: Store, keys: dict[str, str]) -> None:
+def _train(plan: TrainingPlan, run_folder: Path, store: Store, keys: dict[str, str]) -> None:
     with ray_session(), progress("Pretraining", plan.settings.epochs) as advance:
         trained = train_on_ray(plan, run_folder, advance)
     weights = save({name: tensor.contiguous() for name, tensor in trained.weights.items()})
@@ -61,7 +63,7 @@ def _train(plan: Problem, run_folder: Path, store: Store, keys: dict[str, str]) 
     delete_run(run_folder)
 
 
-def _save_encoder(plan: Problem, pipeline: str, folder: Path) -> None:
+def _save_encoder(plan: TrainingPlan, pipeline: str, folder: Path) -> None:
     method, cohort = plan.method, plan.development.cohort
     assert isinstance(method, Pretext)
     network = method.network(range(len(plan.members)))

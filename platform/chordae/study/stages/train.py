@@ -15,9 +15,9 @@ from chordae.study.context import Context
 from chordae.study.stages.prepared import load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
-from chordae.training.state import Progress
+from chordae.training.state import TrainingState
 
 
 def run(context: Context) -> str:
@@ -35,7 +35,7 @@ def run(context: Context) -> str:
             if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
                 shutil.copytree(out / twin, out / variant)
                 continue
-            plan = Problem.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
+            plan = TrainingPlan.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
             trained = _train(variant, plan, run_folders[variant])
             folds = [member.fold for member in plan.members]
             ensemble = Ensemble.of(study.pipeline, recipe, plan.method.layout, folds, trained.weights)
@@ -47,13 +47,13 @@ def run(context: Context) -> str:
     return f"trained {', '.join(recipes)}"
 
 
-def _train(variant: str, plan: Problem, run_folder: Path) -> Progress:
+def _train(variant: str, plan: TrainingPlan, run_folder: Path) -> TrainingState:
     if not needs_gradients(plan.method):
         return next(train_in_process(plan))
     with ray_session(), progress(f"Training {variant}", plan.settings.epochs) as advance:
         return train_on_ray(plan, run_folder, advance)
 
 
-def _concluded(plan: Problem, ensemble: Ensemble) -> Ensemble:
+def _concluded(plan: TrainingPlan, ensemble: Ensemble) -> Ensemble:
     plan.conclude(ensemble.network)
     return ensemble

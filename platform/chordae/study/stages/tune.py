@@ -14,7 +14,7 @@ from chordae.study.context import Context
 from chordae.study.stages.prepared import Prepared, load_prepared
 from chordae.tasks.outputs import finished, prediction_columns, score_columns
 from chordae.tasks.scores import Scores
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
 from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
@@ -29,9 +29,9 @@ def run(context: Context) -> str:
     method = study.pipeline.method.load()
     task = Scores.shared_by(method.predicts(study.data))
 
-    def plan_for(point: Settings) -> Problem:
+    def plan_for(point: Settings) -> TrainingPlan:
         recipe = study.recipe(point)
-        return Problem.of(method, recipe, development.examinations(recipe))
+        return TrainingPlan.of(method, recipe, development.examinations(recipe))
 
     code = context.read("code/tune.json")
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}

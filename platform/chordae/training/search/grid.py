@@ -11,14 +11,14 @@ from ray import tune
 
 from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.training.in_process import train_in_process
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.search.space import Settings
 from chordae.training.search.tuning import Report, TrialResources, report, run_trials
 from chordae_store import Store
 
 
 def fill_grid(
-    plan_for: Callable[[Settings], Problem],
+    plan_for: Callable[[Settings], TrainingPlan],
     cells: dict[str, Settings],
     store: Store,
     resources: TrialResources,

@@ -18,7 +18,7 @@ from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
-from chordae.training.plan import Problem
+from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import read_json, run_directory, write_json
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings
@@ -36,7 +36,7 @@ class Trial:
 
 
 def search(
-    plan_for: Callable[[Settings], Problem],
+    plan_for: Callable[[Settings], TrainingPlan],
     space: dict[str, Dimension],
     settings: Search,
     goal: str,
@@ -76,7 +76,7 @@ def best_trial(trials: list[Trial], goal: str, tie_break: str) -> Trial:
 
 
 def _run_trial(
-    plan_for: Callable[[Settings], Problem], point: Settings, goal: str, known: list[Report]
+    plan_for: Callable[[Settings], TrainingPlan], point: Settings, goal: str, known: list[Report]
 ) -> None:
     for figures in known:
         report(figures)
