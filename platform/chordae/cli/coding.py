@@ -25,7 +25,7 @@ Kinds = Annotated[
 
 
 def coding_of(missing_codes: MissingCodes, true_values: TrueValues, kinds: Kinds = None) -> "Coding":
-    from chordae.study.loading import parse_section
+    from chordae.core.params import parse_section
     from chordae.tables.coding import Coding
 
     pairs = [each.rpartition("=") for each in kinds or ()]

@@ -1,8 +1,11 @@
 """The base of every section of parameters."""
 
-from typing import Annotated, Any, Self
+from difflib import get_close_matches
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from chordae.core.errors import InputError
 
 
 class Strict(BaseModel):
@@ -21,3 +24,26 @@ class Strict(BaseModel):
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Gpus = Annotated[float, Field(ge=0, le=1)]  # a process drives one GPU at most
+
+
+Section = TypeVar("Section", bound=BaseModel)
+
+
+def parse_section(section: type[Section], values: object, key: str) -> Section:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = ".".join(map(str, (key, *fault["loc"])))
+        if fault["type"] == "extra_forbidden":
+            near = get_close_matches(str(fault["loc"][-1]).lower(), section.model_fields, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(section.model_fields)}."
+            raise InputError(f"{place}: unknown parameter. {hint}") from None
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "int_from_float":
+            raise InputError(
+                f"{place}: this is a whole number. To search it, write {{choose: [...]}}."
+            ) from None
+        found = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
+        raise InputError(f"{place}: {cause}{found}.") from None

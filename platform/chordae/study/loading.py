@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from chordae.cohort.split_params import Split
 from chordae.core.errors import InputError, first_few
-from chordae.core.params import Strict
+from chordae.core.params import Strict, parse_section
 from chordae.core.params_file import check_name, read_params
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
@@ -24,8 +23,6 @@ from chordae.tasks.gate_section import GateSection
 from chordae.tasks.labels import Labels
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
-
-Section = TypeVar("Section", bound=BaseModel)
 
 
 class _Variant(Strict):
@@ -109,26 +106,6 @@ def parse_data(values: object, key: str) -> Data:
     with _at(key):
         check_labels(data)
     return data
-
-
-def parse_section(section: type[Section], values: object, key: str) -> Section:
-    try:
-        return section.model_validate(values)
-    except ValidationError as error:
-        # A misspelt key also shows as a missing one, and the misspelling is the cause.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        place = ".".join(map(str, (key, *fault["loc"])))
-        if fault["type"] == "extra_forbidden":
-            near = get_close_matches(str(fault["loc"][-1]).lower(), section.model_fields, n=1)
-            hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(section.model_fields)}."
-            raise InputError(f"{place}: unknown parameter. {hint}") from None
-        cause = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "int_from_float":
-            raise InputError(
-                f"{place}: this is a whole number. To search it, write {{choose: [...]}}."
-            ) from None
-        found = "" if isinstance(fault["input"], dict) else f" (found {fault['input']!r})"
-        raise InputError(f"{place}: {cause}{found}.") from None
 
 
 @contextmanager

@@ -9,8 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from chordae.cohort.linking import Link
 from chordae.core.errors import InputError, require_format
-from chordae.core.params import Share, Strict
-from chordae.study.loading import parse_section
+from chordae.core.params import Share, Strict, parse_section
 from chordae_pipelines.ecg_shd.mimic.rules import Rule, Text, Words, walk
 
 FORMAT = 1

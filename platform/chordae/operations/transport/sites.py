@@ -13,12 +13,12 @@ from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST, split_names
 from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import InputError, first_few
+from chordae.core.params import parse_section
 from chordae.evaluation.names import MAIN
 from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
 from chordae.operations.external_data import under_model_names, with_dataset_settings
-from chordae.study.loading import parse_section
 from chordae.study.workspace.presets import dataset_changes
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
