@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cohort import eligibility as screening
+from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
@@ -41,7 +41,7 @@ def test_traces_beside_a_cine_are_counted_and_only_damage_trips_the_limit(tmp_pa
     assert sum("would exclude" in line for line in check_manifest(manifest, [], [], None)) == 3
     cohort = Cohort.of(examine_manifest(read_manifest(manifest), tmp_path, Data(labels=()), ()))
     causes = cohort.recordings["unreadable"]
-    flow = screening.flow_of(cohort, causes, screening.duplicates(cohort))
+    flow = eligibility.flow_of(cohort, causes, eligibility.duplicates(cohort))
     assert [tuple(vars(step).values()) for step in flow[1:]] == [
         (f"After excluding {cause}", 1, 1, 3 - at) for at, cause in enumerate(sorted(CAUSES.values()))
     ]

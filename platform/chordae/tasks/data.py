@@ -16,7 +16,6 @@ from chordae.tasks.task import TASKS, Target
 
 # Usual names for the class with no finding, which `init` lists first.
 NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
-MASK_COLUMNS = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "es_frame", "quality")
 
 
 class Data(Coding):

@@ -14,6 +14,7 @@ from chordae.study.stages.patient_usage import Usage
 from chordae.tasks.data import Data
 from chordae.tasks.labels import Labels
 from chordae.tasks.manifest import strata_of
+from chordae.tasks.scores import Scores
 
 
 def describe_methods(
@@ -69,7 +70,7 @@ def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
 def _search(study: Study, trials: int) -> str:
     if not trials:
         return "Nothing was searched."
-    goal = "Dice" if study.data.masks else "AUROC"
+    goal = Scores.shared_by(study.data.targets).goal_title
     searched = ", ".join(key.partition(".")[2] for key in study.open_dimensions)
     return (
         f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. The trial with "

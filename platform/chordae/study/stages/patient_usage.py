@@ -9,7 +9,6 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST
 from chordae.model.ensemble import Ensemble
-from chordae.model.targets import as_matrix
 from chordae.tasks.data import Data
 from chordae.training.members import plan_members
 
@@ -24,8 +23,7 @@ class Usage:
 def usage_of(cohort: Cohort, ensemble: Ensemble, data: Data) -> Usage:
     exams = cohort.examinations
     development = exams[exams["split"] == DEVELOPMENT]
-    targets = as_matrix(ensemble.method.targets(development, data))
-    members = plan_members(development["fold"].to_numpy(int), targets, ensemble.recipe.train)
+    members = plan_members(development["fold"].to_numpy(int), ensemble.recipe.train)
 
     def in_any(cases: list[np.ndarray]) -> pd.Series:
         return exams["exam_id"].isin(development["exam_id"].iloc[np.concatenate(cases)])
