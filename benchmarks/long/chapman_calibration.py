@@ -18,12 +18,14 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
 from chordae.evaluation.logistic import fit_line
 from chordae.model.ensemble import Ensemble
+from chordae.model.inference import score_members
 from chordae.model.method import Examinations
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.loading import parse_study
 from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
-from chordae.tasks.calibrators import fit_calibrators, operating_points
+from chordae.tasks.binary.scores import operating_points
+from chordae.tasks.calibration import fit_calibrators
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae_pipelines.ecg_shd import pipeline
@@ -56,16 +58,17 @@ def trained(development: Examinations, study: Study) -> Ensemble:
 
 def holds(ensemble: Ensemble, development: Examinations, new: Examinations) -> bool:
     """A member is judged under the line that was fitted for single members."""
-    labels, out_of_fold = dict.fromkeys(new.data.labels, ()), ensemble.predict(development)[0]
+    labels, out_of_fold = new.data.labels, ensemble.predict(development)[0]
     with_noise = out_of_fold.join(ensemble.noise(development), on="exam_id")
     shipped, plain = (
-        operating_points(fit_calibrators(rows, labels, 0.9)) for rows in (with_noise, out_of_fold)
+        operating_points(fit_calibrators(rows, new.data.targets, 0.9)) for rows in (with_noise, out_of_fold)
     )
-    scores = ensemble.method.score(ensemble.network, new, np.full((FOLDS, len(new)), 1 / FOLDS))
+    scores = score_members(ensemble.method, ensemble.network, new, np.full((FOLDS, len(new)), 1 / FOLDS))
+    pooled = ensemble.predict(new)[0]
     held = []
     for place, label in enumerate(labels):
         y, members = new.cohort.examinations[label].to_numpy(), scores.members[..., place]
-        slope = fit_line(y, shipped[label].log_odds(scores.probability[:, place]))[1]
+        slope = fit_line(y, shipped[label].log_odds(pooled[f"p_{label}"]))[1]
         *own, of_mean = (
             fit_line(y, plain[label].log_odds(raw))[1] for raw in (*members, members.mean(axis=0))
         )

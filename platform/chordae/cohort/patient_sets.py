@@ -37,8 +37,10 @@ class PatientSet:
 
     def has_recording(self, contents: pd.Series) -> pd.Series:
         """Each of `contents` is one hash, or several with spaces between."""
-        shortened = ({sha256[:HASH_LENGTH] for sha256 in own.split()} for own in contents)
-        return pd.Series([not self.recordings.isdisjoint(own) for own in shortened], contents.index, bool)
+        shortened = ({sha256[:HASH_LENGTH] for sha256 in text.split()} for text in contents)
+        return pd.Series(
+            [not self.recordings.isdisjoint(hashes) for hashes in shortened], contents.index, bool
+        )
 
     def has_patient(self, observed: pd.DataFrame, *, same_identifiers: bool) -> pd.Series:
         """By row, whether its patient is known here by any of their recordings, or by their identifier."""
@@ -73,10 +75,10 @@ def load_patient_sets(workspace: Workspace, keys: Iterable[str]) -> PatientSet |
         saved = [json.loads(path.read_bytes()) for path in paths]
     except (OSError, ValueError):  # a damaged or closed one is as good as none
         return None
-    for path, own in zip(paths, saved, strict=True):
-        require_format(own["format"], FORMAT, path)
+    for path, record in zip(paths, saved, strict=True):
+        require_format(record["format"], FORMAT, path)
     return PatientSet(
-        *(frozenset(each for own in saved for each in own[part]) for part in ("patients", "recordings"))
+        *(frozenset(each for record in saved for each in record[part]) for part in ("patients", "recordings"))
     )
 
 

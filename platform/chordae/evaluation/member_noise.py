@@ -29,7 +29,7 @@ def without_noise(fit: Fit, log_odds: np.ndarray, noise: np.ndarray) -> np.ndarr
     plain = fit(log_odds[None])
     if not noise.any():
         return plain
-    once, twice = (np.append(own[:-1], 1) / own[-1] for own in (plain, fit(noisier(log_odds, noise))))
+    once, twice = (np.append(line[:-1], 1) / line[-1] for line in (plain, fit(noisier(log_odds, noise))))
     if (flattening := twice[-1] / once[-1] - 1) <= 0:
         return plain
     never = once - (twice - once) * min(1, (1 - 1 / MOST_SHARPENING) / flattening)

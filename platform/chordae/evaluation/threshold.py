@@ -26,9 +26,9 @@ def fit_threshold(
     """For the share of examinations found, and for its mean over patients. Too few cases are all kept."""
     if not 0 < sensitivity <= 1:
         raise ValueError(f"a sensitivity lies above 0 and at most at 1, not at {sensitivity}")
-    cases, own = score[y], patient[y]
-    candidates, visits = np.unique(cases), np.bincount(own)[own]
-    weightings = ((np.ones(len(own)), effective_patients(own)), (1 / visits, len(np.unique(own))))
+    cases, patients = score[y], patient[y]
+    candidates, exams = np.unique(cases), np.bincount(patients)[patients]
+    weightings = ((np.ones(len(cases)), effective_patients(patients)), (1 / exams, len(np.unique(patients))))
     too_high = np.any(
         [
             _missed(candidates, cases, weight, noise[y]) > allowed_misses(sensitivity, count)
@@ -46,7 +46,7 @@ def _missed(thresholds: np.ndarray, cases: np.ndarray, weight: np.ndarray, noise
     if not noise.any():
         return missed
     copies = noisier(raw_log_odds(cases)[:, None], noise[:, None])[..., 0]
-    with_more = np.mean([_share_below(raw_log_odds(thresholds), own, weight) for own in copies], axis=0)
+    with_more = np.mean([_share_below(raw_log_odds(thresholds), copy, weight) for copy in copies], axis=0)
     return np.maximum(missed, 2 * missed - with_more)
 
 

@@ -46,9 +46,8 @@ class ChunkScorer:
         variations = {
             name: replace(ensemble, method=other).predict(examinations)[0] for name, other in others.items()
         }
-        return ScoredChunk(
-            *tables, variations, [self.observer(examinations, tables)] if self.observer else []
-        )
+        observations = [self.observer(examinations, tables)] if self.observer else []
+        return ScoredChunk(*tables, variations, observations)
 
 
 def caption_for(*, synthetic: bool) -> str:

@@ -71,9 +71,8 @@ def score_files(
     recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
     if manifest:
         recordings = manifest.rows[["patient_id"]].assign(sha256=manifest.files["sha256"].array).dropna()
-        found = _score_complete(
-            ChunkScorer(model, folder, pictures, observer), request, Cohort.of(manifest), faulty
-        )
+        scorer = ChunkScorer(model, folder, pictures, observer)
+        found = _score_complete(scorer, request, Cohort.of(manifest), faulty)
     scores, tables = _outputs(model, found.chunks)
     causes = pd.concat([found.faults, found.excluded])
     predictions = request.result(model, scores, causes)
@@ -103,9 +102,9 @@ def with_context(predictions: pd.DataFrame, table: Table, model: SavedModel) -> 
                 context[name] = unambiguous_column(table, name)
     by_exam = context.groupby([table.text(name).rename(name) for name in NAMES])
     kept = [name for name in context if by_exam[name].nunique().max() == 1]
-    joined = predictions.join(by_exam[kept].first(), on=NAMES)
+    rows = predictions.join(by_exam[kept].first(), on=NAMES)
     synthetic = model.synthetic or (table.find("synthetic") and table.binary("synthetic").any())
-    return joined.assign(synthetic=1) if synthetic else joined
+    return rows.assign(synthetic=1) if synthetic else rows
 
 
 def _score_complete(
@@ -118,10 +117,8 @@ def _score_complete(
     def split_off(unreadable: pd.Series) -> tuple[pd.Series, pd.Series, Cohort]:
         """The faults by row, why each other recording is excluded, and what is left to score."""
         found = pd.concat([faulty, file_causes("cannot read {} ({})", paths, faults(unreadable))])
-        faulty_exam, causes = (
-            recordings["row"].isin(request.same_examinations(found)),
-            excluded.fillna(unreadable),
-        )
+        faulty_exam = recordings["row"].isin(request.same_examinations(found))
+        causes = excluded.fillna(unreadable)
         return found, causes.mask(faulty_exam), cohort.without(faulty_exam | causes.notna())
 
     found, causes, usable = split_off(recordings["unreadable"])
@@ -143,7 +140,7 @@ def _lines(table: Table, causes: pd.Series) -> list[str]:
 
 def _outputs(model: SavedModel, chunks: list[ScoredChunk]) -> Tables:
     """A row for each scored examination, and the other tables. With no chunk, the columns alone."""
-    raw, tables = (
-        model.task.user_tables(joined(model, chunks)) if chunks else (empty_predictions(model.outputs), {})
-    )
+    raw, tables = empty_predictions(model.outputs), dict[str, pd.DataFrame]()
+    if chunks:
+        raw, tables = model.task.user_tables(joined(model, chunks))
     return model.ensemble.for_users(model.calibrators, raw), tables

@@ -32,14 +32,16 @@ def manifest_for(source: Path | Table) -> tuple[Table, Path, list[str]]:
         scan = scan_folder(source)
         notes = [f"Skipped what is not a recording: {first_few(scan.skipped)}."] if scan.skipped else []
         rows = scan.recordings.set_axis(scan.recordings.index + 1)
-        rows, strays = with_strays_placed(rows, rows["path"].str.rpartition("/")[0], source)
-        return Table(source, rows), source, notes + strays
+        rows, warnings = with_damaged_files_assigned(rows, rows["path"].str.rpartition("/")[0], source)
+        return Table(source, rows), source, notes + warnings
     # A row with a bad identifier is left unscored, and stops no other.
     table = read_manifest(source, check_keys=False)
     return table, table.path.parent, []
 
 
-def with_strays_placed(rows: pd.DataFrame, groups: pd.Series, folder: Path) -> tuple[pd.DataFrame, list[str]]:
+def with_damaged_files_assigned(
+    rows: pd.DataFrame, groups: pd.Series, folder: Path
+) -> tuple[pd.DataFrame, list[str]]:
     """A DICOM file too damaged to say whose it is joins its group's ultrasound, if that is one patient's.
 
     Otherwise the rest of its examination would pass for the whole. Also gives notes on those left over.
@@ -47,21 +49,24 @@ def with_strays_placed(rows: pd.DataFrame, groups: pd.Series, folder: Path) -> t
     if "exam_id" not in rows:
         return rows, []
     untagged = rows["path"][rows["exam_id"] == rows["patient_id"]]
-    strays = untagged.index[[_is_stray(folder / path) for path in untagged]]
-    rows, homeless = rows.copy(), []
-    for group in groups[strays].unique():
-        beside, own = rows[groups == group].drop(strays, errors="ignore"), strays[groups[strays] == group]
+    damaged = untagged.index[[_is_damaged_without_patient(folder / path) for path in untagged]]
+    rows, unassigned = rows.copy(), []
+    for group in groups[damaged].unique():
+        beside, files = (
+            rows[groups == group].drop(damaged, errors="ignore"),
+            damaged[groups[damaged] == group],
+        )
         cines = beside.loc[[_is_ultrasound(folder / path) for path in beside["path"]]]
         if cines["patient_id"].nunique() == 1:
             exam = cines["exam_id"].iloc[0] if cines["exam_id"].nunique() == 1 else None
-            rows.loc[own, ["patient_id", "exam_id"]] = cines["patient_id"].iloc[0], exam
+            rows.loc[files, ["patient_id", "exam_id"]] = cines["patient_id"].iloc[0], exam
         elif len(cines):
-            homeless += list(rows["path"][own])
-    note = f"warning: any examination in their folder may lack these damaged files: {first_few(homeless)}."
-    return rows, [note] if homeless else []
+            unassigned += list(rows["path"][files])
+    note = f"warning: any examination in their folder may lack these damaged files: {first_few(unassigned)}."
+    return rows, [note] if unassigned else []
 
 
-def _is_stray(path: Path) -> bool:
+def _is_damaged_without_patient(path: Path) -> bool:
     tags = read_tags(path)
     return tags.kind == "damaged" and not tags.patient if tags else path.suffix.lower() == ".dcm"
 

@@ -1,4 +1,4 @@
-"""Arrays that lie in a deleted file, as the store's lie in a kept one, and so take no memory of their own."""
+"""Arrays that are mapped from a temporary file, as the store's are from a kept one, and so take no memory."""
 
 import tempfile
 from collections.abc import Iterable

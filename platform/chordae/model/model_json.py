@@ -1,4 +1,4 @@
-"""A saved model's `model.json`, which vouches for itself and the files beside it. It needs no torch."""
+"""A saved model's `model.json`, with hashes of itself and the files beside it. It needs no torch."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from chordae.core.errors import InputError, require_format
+from chordae.core.files import write_json
 from chordae.core.hashing import file_hash, folder_hash
 from chordae_store import key_of
 
@@ -41,7 +42,7 @@ def write_description(folder: Path, description: dict[str, Any]) -> None:
         files = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file())
         saved[HASHES] = {name: file_hash(folder / name) for name in files if name not in _NOT_HASHED}
     saved[HASHES] = saved[HASHES] | {FILE: _hash_of(saved)}
-    (folder / FILE).write_text(json.dumps(saved, indent=1))
+    write_json(folder / FILE, saved)
 
 
 def training_quantiles(folder: Path) -> dict[str, list[float]]:
@@ -53,8 +54,8 @@ def training_quantiles(folder: Path) -> dict[str, list[float]]:
     except (ValueError, KeyError, TypeError):
         raise _damaged(folder, _REFERENCE) from None
     return {
-        name: [share["value"] for share in own["shares"] if share["relation"] == "at most"]
-        for name, own in described.items()
+        name: [share["value"] for share in covariate["shares"] if share["relation"] == "at most"]
+        for name, covariate in described.items()
     }
 
 
@@ -79,7 +80,7 @@ def require_as_registered(folder: Path, sha256: str | None, version: str) -> Non
 
 
 def _hash_of(description: dict[str, Any]) -> str:
-    return key_of(text=json.dumps({key: own for key, own in description.items() if key != HASHES}))
+    return key_of(text=json.dumps({key: value for key, value in description.items() if key != HASHES}))
 
 
 def _damaged(folder: Path, name: str) -> InputError:

@@ -51,8 +51,9 @@ def predict(
     if out and isinstance(source, Path) and out.exists() and out.samefile(table.path):
         raise InputError(f"{out} is the input. Give --out another name.")
     explanations = _side_folder(model.task.side_files, out, explain=explain) if out else None
+    sources = list(files_of_manifest(table, folder)) if out else []
     for path in filter(None, (out, explanations)):
-        protect_output(path, files_of_manifest(table, folder))
+        protect_output(path, sources)
     scoring_log = ScoringLog.here() if log else None
     with _new_folder(explanations) if explanations else nullcontext() as draft:
         if scoring_log:

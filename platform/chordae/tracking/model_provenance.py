@@ -61,10 +61,8 @@ class ModelProvenance:
         """By the ledger as it was when this model was trained. Today's has patients whom it never saw."""
         if self.results is None:
             return None
-        md5, path = (
-            self.citation.get(LEDGER_TAG),
-            own if (own := self.results / "ledger.json").exists() else None,
-        )
+        md5, current = self.citation.get(LEDGER_TAG), self.results / "ledger.json"
+        path = current if current.exists() else None
         if self.name and not (path and dvc_hash(path) == md5):  # DVC takes a second to import
             path = fetch_by_hash(Workspace.find(), md5) if md5 else None
         return PatientSet.of_ledger(Ledger.load(path), development=True) if path else None

@@ -29,7 +29,7 @@ class ChordaeModel(PythonModel):
         from chordae.tracking.pinning import Pinned
         from chordae.tracking.training_patients import TrainingPatients
 
-        origin, sha256 = _registered(folder := Path(context.artifacts["model"]))
+        provenance, sha256 = _registered(folder := Path(context.artifacts["model"]))
         if HASHES not in read_description(folder):
             if not sha256:
                 warnings.warn(
@@ -37,7 +37,7 @@ class ChordaeModel(PythonModel):
                 )
             require_as_registered(folder, sha256, "the model")
         self.model = load_model(folder)
-        self.learnt_from = TrainingPatients.of(LoadedModel(Pinned(str(folder)), origin, self.model))
+        self.learnt_from = TrainingPatients.of(LoadedModel(Pinned(str(folder)), provenance, self.model))
 
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
@@ -75,7 +75,7 @@ class ChordaeEncoder(PythonModel):
         from chordae.features.encoding import encode_recording
 
         features = [encode_recording(Path(path), self.encoder, self.settings) for path in model_input["path"]]
-        return pd.DataFrame([own.mean(axis=0) for own in features], model_input.index)
+        return pd.DataFrame([each.mean(axis=0) for each in features], model_input.index)
 
 
 def _manifest(model: "SavedModel", given: pd.DataFrame) -> "Table":
@@ -96,26 +96,26 @@ def _manifest(model: "SavedModel", given: pd.DataFrame) -> "Table":
 def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
     """An index that cannot pair the wrong rows. `given` has each row's exam_id, on the caller's index."""
     known = set(names.dropna())
-    misleads = any(label in known and label != own for label, own in given.items())
+    misleads = any(label in known and label != exam for label, exam in given.items())
     # Under the column's own name, pandas would refuse to merge or sort by it.
     return pd.Index("examination " + names if misleads else names, name="examination")
 
 
 def _registered(folder: Path) -> "tuple[ModelProvenance, str | None]":
-    """The model's origin, and its hash in the registry. MLflow does not say which version it is loading."""
+    """Its provenance, and its hash in the registry. MLflow does not say which version it is loading."""
     from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
     from chordae.tracking.model_provenance import ModelProvenance
 
-    origin, sha256 = ModelProvenance.of(str(folder)), None
+    provenance, sha256 = ModelProvenance.of(str(folder)), None
     # With no registry named, MLflow would make a database in the caller's folder.
     if mlflow.is_tracking_uri_set() and (file := folder.parents[1] / "MLmodel").is_file():
         with suppress(MlflowException):  # the registry is out of reach
             client = mlflow.MlflowClient()
             found = client.search_model_versions(f"source_path = 'models:/{Model.load(file).model_id}'")
-            if version := next((own for own in found if HASH_TAG in own.tags), None):
+            if version := next((each for each in found if HASH_TAG in each.tags), None):
                 sha256 = version.tags[HASH_TAG]
                 run = client.get_run(version.tags.get(LATEST_RUN_TAG) or str(version.run_id))
-                origin = ModelProvenance.of_version(
+                provenance = ModelProvenance.of_version(
                     f"{version.name}/{version.version}", folder, run.data.tags
                 )
-    return origin, sha256
+    return provenance, sha256

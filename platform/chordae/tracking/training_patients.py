@@ -33,27 +33,18 @@ class TrainingPatients:
                 f"Whom the model was {' and '.join(missing)} on is not on record here, so {LEARNT_FROM} is "
                 "empty for anyone whom it may have learnt from."
             )
-        return cls(
-            [known for known in by_verb.values() if known],
-            loaded.pretrained_on(),
-            gaps,
-            loaded.model.task.rows_name,
-        )
+        on_record = [known for known in by_verb.values() if known]
+        return cls(on_record, loaded.pretrained_on(), gaps, loaded.model.task.rows_name)
 
     def marked(self, scored: Scored, *, same_identifiers: bool) -> Scored:
         """A patient is known by any of their recordings or, within one site, by their identifier."""
         recordings, patients = scored.recordings, set(scored.predictions["patient_id"].dropna())
-        seen = pd.Series(
-            [recording_digest(own) in self.pretrained_on for own in recordings["sha256"]],
-            recordings.index,
-            bool,
-        )
+        seen = recordings["sha256"].map(recording_digest).isin(self.pretrained_on)
+        by_name: set[str] = set()
         for known in self.patient_sets:
             seen |= known.has_recording(recordings["sha256"])
+            by_name |= known.patients & patients if same_identifiers else set()
         by_content = set(recordings["patient_id"][seen])
-        by_name = {
-            name for known in self.patient_sets if same_identifiers for name in known.patients & patients
-        }
         notes = list(scored.notes)
         if learnt := by_content | by_name:
             notes.append(
@@ -67,10 +58,9 @@ class TrainingPatients:
             marks = table["patient_id"].isin(learnt).astype("Int64")
             return table.assign(**{LEARNT_FROM: marks.where(marks == 1) if self.gaps else marks})
 
-        tables = {
-            name: with_marks(table) if name == self.details else table
-            for name, table in scored.tables.items()
-        }
+        tables = dict(scored.tables)
+        if self.details in tables:
+            tables[self.details] = with_marks(tables[self.details])
         return replace(
             scored, predictions=with_marks(scored.predictions), tables=tables, notes=notes + self.gaps
         )

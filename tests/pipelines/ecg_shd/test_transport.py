@@ -102,8 +102,8 @@ def test_every_ecg_is_accounted_for_and_the_report_names_no_one(transported):
 
 
 def test_importing_twice_is_one_version_and_recalibrating_moves_no_alias(transported):
-    assert not load_model(download_model("mini@champion")).operating
-    shift = load_model(download_model("mini/2")).operating["aortic_stenosis"]
+    assert not load_model(download_model("mini@champion")).calibrators
+    shift = load_model(download_model("mini/2")).calibrators["aortic_stenosis"]
     assert shift.risk(0.5) == pytest.approx(REFERENCE["training_prevalence"][2])
 
 

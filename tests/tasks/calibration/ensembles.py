@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from chordae.evaluation.logistic import fit_line
-from chordae.model.pooling import mean_log_odds, out_of_fold_noise
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.outputs import pool_members
+from chordae.tasks.scores import Scores
+from chordae.tasks.task import Target
 
-BINARY = pd.DataFrame({"sick": [0.0]})
+BINARY = Target("sick", "binary")
 CONTROLS_A_CASE = 3
 SIZES, NOISES = (10, 20, 50, 200), (0.3, 1.0, 2.0)
 
@@ -45,12 +46,12 @@ class World:
         out_of_fold = members[fold, patients, 0]
         noise = None
         if self.members > 1:
-            noise = out_of_fold_noise(members, np.arange(self.members), trained, BINARY)[:, 0]
+            noise = Scores.of(BINARY).member_noise(members, np.arange(self.members), trained)[:, 0]
         yield fit_operating_point(y, out_of_fold, sensitivity, noise=noise)
         yield fit_operating_point(y, out_of_fold, sensitivity)
 
     def pooled(self, members):
-        return mean_log_odds(members, np.full(members.shape[:2], 1 / self.members), BINARY)[:, 0]
+        return pool_members([BINARY], members, np.full(members.shape[:2], 1 / self.members))[:, 0]
 
     def sensitivity(self, cases, target=0.9, cohorts=200):
         """The mean over seeded cohorts, on 50,000 new cases."""

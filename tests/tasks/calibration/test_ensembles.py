@@ -9,8 +9,11 @@ from scipy.special import expit, logit, softmax
 
 from chordae.evaluation.logistic import fit_temperature
 from chordae.model.ensemble import Ensemble
-from chordae.model.pooling import POOLING, mean_log_odds, out_of_fold_noise
+from chordae.model.inference import score_members
 from chordae.tasks.classes.calibrators import fit_class_calibrator
+from chordae.tasks.outputs import POOLING
+from chordae.tasks.scores import Scores
+from chordae.tasks.task import Target
 from chordae.training.plan import TrainingPlan
 from chordae_pipelines.lung_mil import pipeline
 from chordae_pipelines.lung_mil.method import LungMethod
@@ -39,7 +42,7 @@ def test_the_ensembles_slope_is_one_however_much_its_members_disagree(noise, hel
 
 def test_the_same_holds_for_classes():
     rng, classes, folds = np.random.default_rng(0), ("a", "b", "c"), np.arange(5)
-    targets = pd.DataFrame({"kind": pd.Categorical(classes)})
+    scores = Scores.of(Target("kind", "classes", classes))
 
     def draw(count):
         truth = rng.choice(3, count, p=[0.7, 0.2, 0.1])
@@ -48,9 +51,9 @@ def test_the_same_holds_for_classes():
         )
 
     (truth, members), (new_truth, new), fold = draw(4000), draw(20_000), np.arange(4000) % 5
-    noise = out_of_fold_noise(members, folds, folds[:, None] != fold, targets)
+    noise = scores.member_noise(members, folds, folds[:, None] != fold)
     fitted = fit_class_calibrator(classes, truth, members[fold, np.arange(4000)], noise)
-    log_risk = fitted.log_risk(mean_log_odds(new, np.full((5, 20_000), 0.2), targets))
+    log_risk = fitted.log_risk(scores.pool(new, np.full((5, 20_000), 0.2)))
     assert fit_temperature(new_truth, log_risk[None])[-1] == pytest.approx(1, abs=0.1)
     assert np.exp(log_risk).mean(axis=0) == pytest.approx([0.7, 0.2, 0.1], abs=0.015)
 
@@ -60,7 +63,7 @@ def test_the_noise_is_what_new_patients_show_with_several_seeds_and_despite_memo
     rng, member_folds, fold = np.random.default_rng(0), np.repeat(np.arange(4), 3), np.arange(8000) % 4
     logits = rng.normal(size=(4, 8000))[member_folds] + rng.normal(0, 2, (12, 8000))
     trained = (fold - member_folds[:, None]) % 4 >= held_out
-    noise = out_of_fold_noise(expit(logits + 3 * trained)[..., None], member_folds, trained, BINARY)
+    noise = Scores.of(BINARY).member_noise(expit(logits + 3 * trained)[..., None], member_folds, trained)
     assert np.mean(noise**2) == pytest.approx(np.var(logits[:3].mean(axis=0) - logits.mean(axis=0)), rel=0.05)
 
 
@@ -83,7 +86,9 @@ def test_with_early_stopping_the_noise_is_that_of_the_two_members_to_whom_a_pati
     problem, fold = bags.problem(development, patience=2), np.arange(60) % 4
     weights, layout = bags.trained(problem).weights, problem.method.layout
     ensemble = Ensemble.of(pipeline, bags.recipe(patience=2), layout, [0, 1, 2, 3], weights)
-    members = logit(ensemble.method.score(ensemble.network, development, np.full((4, 60), 0.25)).members)
+    members = logit(
+        score_members(ensemble.method, ensemble.network, development, np.full((4, 60), 0.25)).members
+    )
     unseen = np.array([~np.isin(range(60), member.training) for member in problem.members])
     expected = members[..., 0].std(axis=0, ddof=1, where=unseen) * np.sqrt(3 / 4)
     assert ensemble.noise(development)["noise_sick"].to_numpy() == pytest.approx(expected)
@@ -105,7 +110,7 @@ def test_a_method_keeps_an_entry_of_its_own_that_is_called_pooling():
 def test_a_saved_model_keeps_its_way_of_pooling(trained, tmp_path):
     development, ensemble, _ = trained
     new = bags.with_table(development, fold=np.nan)
-    members = ensemble.method.score(ensemble.network, new, np.full((6, 60), 1 / 6)).members[..., 0]
+    members = score_members(ensemble.method, ensemble.network, new, np.full((6, 60), 1 / 6)).members[..., 0]
     before = {name: own for name, own in ensemble.method.layout.items() if name != POOLING}
     ensemble.save(tmp_path / "today")
     replace(ensemble, method=type(ensemble.method)(ensemble.recipe.model, before)).save(tmp_path / "0.1.0")

@@ -1,4 +1,4 @@
-"""Who may ask: whoever has the token or, where there is none, a program on this machine."""
+"""Authentication. A client is whoever has the token or, where there is none, a program on this machine."""
 
 import hmac
 import ipaddress
@@ -37,7 +37,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def denial(headers: Headers, token: bytes | None) -> HttpError | None:
+def access_error(headers: Headers, token: bytes | None) -> HttpError | None:
     if "origin" in headers:  # browsers add it to every POST, and any site could otherwise fill the log
         return HttpError(HTTPStatus.FORBIDDEN, "requests from web pages are not served.")
     if token:

@@ -31,7 +31,7 @@ _HEALTH = ("/health", "/ping")  # they tell nothing, and a supervisor has no tok
 
 def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> ASGIApp:
     timeout = float(os.environ.get("MLFLOW_SCORING_SERVER_REQUEST_TIMEOUT", _TIMEOUT))
-    intakes = {
+    body_limits = {
         "/score": BodyLimits("multipart/form-data", most_bytes),
         "/invocations": BodyLimits("application/json", min(most_bytes, MOST_JSON_BYTES), _MOST_FIELDS),
     }
@@ -48,7 +48,7 @@ def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> A
         return Response("\n")
 
     async def model(_: Request) -> Response:
-        limits = {"files": MOST_FILES, "bytes": {path: own.most_bytes for path, own in intakes.items()}}
+        limits = {"files": MOST_FILES, "bytes": {path: each.most_bytes for path, each in body_limits.items()}}
         loaded = service.loaded
         return JSONResponse({"model": loaded.describe(), "fields": loaded.fields, "limits": limits})
 
@@ -64,8 +64,8 @@ def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> A
     async def invocations(request: Request) -> Response:
         try:
             result = await scored(await asyncio.to_thread(uploads_in, await request.body()), batch=True)
-        except HttpError as refusal:  # MLflow's clients know no 422
-            raise bad_request(str(refusal)) if refusal.status < 500 else refusal from None
+        except HttpError as error:  # MLflow's clients know no 422
+            raise bad_request(str(error)) if error.status < 500 else error from None
         rows = result.pop("predictions")
         return JSONResponse({"predictions": [row | result for row in rows]})
 
@@ -76,11 +76,11 @@ def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> A
         Route("/score", score, methods=["POST"]),
         Route("/invocations", invocations, methods=["POST"]),
     ]
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HttpError, OSError), _refused))
-    return RequestGuard(app, intakes, token, _HEALTH)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HttpError, OSError), _error_response))
+    return RequestGuard(app, body_limits, token, _HEALTH)
 
 
-async def _refused(_: Request, error: Exception) -> Response:
+async def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, HttpError):
         return error.response()
     assert isinstance(error, OSError)
@@ -100,6 +100,10 @@ def _from_form(form: FormData) -> list[Upload]:
         if len(values) not in (1, len(files)):
             raise bad_request(f"give {name[:80]!r} once, or once for each of the {len(files)} files.")
     return [
-        Upload(part.filename or "", part.file, {name: own[place % len(own)] for name, own in fields.items()})
+        Upload(
+            part.filename or "",
+            part.file,
+            {name: given[place % len(given)] for name, given in fields.items()},
+        )
         for place, part in enumerate(files)
     ]

@@ -1,4 +1,4 @@
-"""Why a request gets no result."""
+"""HTTP errors, in the shape that MLflow's clients expect."""
 
 import errno
 from http import HTTPStatus
@@ -12,7 +12,6 @@ class HttpError(Exception):
         self.status = status
 
     def response(self) -> JSONResponse:
-        """In the shape of MLflow's own errors."""
         message = str(self).encode(errors="replace").decode()
         headers = {"WWW-Authenticate": "Bearer"} if self.status == HTTPStatus.UNAUTHORIZED else None
         return JSONResponse({"error_code": self.status.name, "message": message}, self.status, headers)

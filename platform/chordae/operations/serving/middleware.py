@@ -1,6 +1,6 @@
-"""What is refused before it is parsed: a stranger, and a body that is too large or too slow.
+"""Rejects a request before it is parsed: an unauthorised one, and a body that is too large or too slow.
 
-A body waits on disk until it is whole, and only then takes a turn. So a slow client holds up nobody.
+A body waits on disk until it is whole, and is only then parsed. So a slow client holds up nobody.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from chordae.operations.serving.access import denial
+from chordae.operations.serving.access import access_error
 from chordae.operations.serving.errors import HttpError, cannot_store
 
 MEBIBYTE = 2**20
@@ -51,40 +51,40 @@ class BodyLimits:
 
 class RequestGuard:
     def __init__(
-        self, app: ASGIApp, intakes: Mapping[str, BodyLimits], token: bytes | None, public: Collection[str]
+        self, app: ASGIApp, limits: Mapping[str, BodyLimits], token: bytes | None, public: Collection[str]
     ) -> None:
-        """`intakes` and `public` are by path."""
-        self.app, self.intakes, self.token, self.public = app, intakes, token, public
-        self._turns = asyncio.Semaphore(BODIES_AT_ONCE)
-        self._room = BODIES_ON_DISK * max(intake.most_bytes for intake in intakes.values())
+        """`limits` and `public` are by path."""
+        self.app, self.limits, self.token, self.public = app, limits, token, public
+        self._parsing = asyncio.Semaphore(BODIES_AT_ONCE)
+        self._disk_limit = BODIES_ON_DISK * max(each.most_bytes for each in limits.values())
         self._sizes: dict[IO[bytes], int] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in self.public:
             await self.app(scope, receive, send)
-        elif refusal := denial(Headers(scope=scope), self.token):
-            await _refuse(refusal, receive, send)
-        elif scope["method"] == "POST" and scope["path"] in self.intakes:
+        elif error := access_error(Headers(scope=scope), self.token):
+            await _reject(error, receive, send)
+        elif scope["method"] == "POST" and scope["path"] in self.limits:
             with suppress(ClientDisconnect):
-                await self._take(self.intakes[scope["path"]], scope, receive, send)
+                await self._receive_body(self.limits[scope["path"]], scope, receive, send)
         else:
             await self.app(scope, receive, send)
 
-    async def _take(self, intake: BodyLimits, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _receive_body(self, limit: BodyLimits, scope: Scope, receive: Receive, send: Send) -> None:
         body = SpooledTemporaryFile(MEBIBYTE)  # noqa: SIM115
         try:
-            intake.check_headers(Headers(scope=scope))
-            await self._store(intake, receive, body)
+            limit.check_headers(Headers(scope=scope))
+            await self._store(limit, receive, body)
         except (HttpError, OSError) as error:
             self._drop(body)
-            await _refuse(cannot_store(error) if isinstance(error, OSError) else error, receive, send)
+            await _reject(cannot_store(error) if isinstance(error, OSError) else error, receive, send)
         else:
-            async with self._turns:
+            async with self._parsing:
                 await self.app(scope, _replayed(body, self._sizes[body]), send)
         finally:
             self._drop(body)
 
-    async def _store(self, intake: BodyLimits, receive: Receive, body: IO[bytes]) -> None:
+    async def _store(self, limit: BodyLimits, receive: Receive, body: IO[bytes]) -> None:
         """A chunked body states no length."""
         size = values = milestone = 0
         more, now = True, asyncio.get_running_loop().time
@@ -95,9 +95,9 @@ class RequestGuard:
                         raise ClientDisconnect
                     part, more = message.get("body", b""), message.get("more_body", False)
                     size = self._sizes[body] = size + len(part)
-                    values += sum(map(part.count, (b",", b"[", b"{"))) if intake.most_values else 0
-                    intake.check_size(size, values)
-                    if sum(self._sizes.values()) > self._room:
+                    values += sum(map(part.count, (b",", b"[", b"{"))) if limit.most_values else 0
+                    limit.check_size(size, values)
+                    if sum(self._sizes.values()) > self._disk_limit:
                         raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, "too many uploads wait. Try again.")
                     body.write(part)
                     if size >= milestone + LEAST_BYTES:
@@ -122,11 +122,11 @@ def _replayed(body: IO[bytes], size: int) -> Receive:
     return receive
 
 
-async def _refuse(refusal: HttpError, receive: Receive, send: Send) -> None:
+async def _reject(error: HttpError, receive: Receive, send: Send) -> None:
     """The answer goes at once. Many clients read it only once they have sent all, so the rest is let by."""
-    response = refusal.response()
+    response = error.response()
     headers = [*response.raw_headers, (b"connection", b"close")]  # or a trickle would keep it open
-    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
+    await send({"type": "http.response.start", "status": error.status, "headers": headers})
     await send({"type": "http.response.body", "body": response.body, "more_body": True})
     with suppress(TimeoutError):
         async with asyncio.timeout(_LINGER):

@@ -19,7 +19,7 @@ import pandas as pd
 from chordae.cohort.dicom_tags import Tags, examinations_of, read_tags
 from chordae.cohort.folders import patient_in_name, view_and_phase
 from chordae.core.errors import InputError, first_few
-from chordae.model.input_manifest import with_strays_placed
+from chordae.model.input_manifest import with_damaged_files_assigned
 from chordae.operations.serving.errors import bad_request
 from chordae.recordings.files import files_of
 from chordae.tables.header import normalise_name
@@ -56,13 +56,13 @@ def receive(uploads: Sequence[Upload], allowed: Sequence[str], folder: Path) -> 
         with (folder / name).open("xb") as file:
             shutil.copyfileobj(upload.content or io.BytesIO(), file)
     parts = {name: [name, *(file.name for file in files_of(folder / name)[1:])] for name in names}
-    companions = {part for own in parts.values() for part in own[1:]}
+    companions = {part for files in parts.values() for part in files[1:]}
     leading = sorted(set(names) - companions, key=lambda name: (min(map(names.index, parts[name])), name))
     tags = {name: read_tags(folder / name) for name in leading}
     skipped = _skipped(tags, stated)
-    rows = _rows({name: own for name, own in tags.items() if name not in skipped}, stated)
+    rows = _rows({name: tags[name] for name in tags if name not in skipped}, stated)
     notes = [f"Skipped what is not a recording: {first_few(skipped)}."] if skipped else []
-    rows, _ = with_strays_placed(rows, rows["patient_id"], folder)
+    rows, _ = with_damaged_files_assigned(rows, rows["patient_id"], folder)
     undecoded = {name for name, upload in zip(names, uploads, strict=True) if upload.content is None}
     refused = {
         row: f"cannot read {part} (its content is not base64)"
@@ -100,8 +100,8 @@ def _checked(fields: dict[str, str], allowed: Sequence[str]) -> dict[str, str]:
     if len(set(map(normalise_name, fields))) < len(fields):
         raise bad_request("a field is given under two spellings.")
     return {
-        spellings[normalise_name(name)]: unicodedata.normalize("NFC", own.strip())
-        for name, own in fields.items()
+        spellings[normalise_name(name)]: unicodedata.normalize("NFC", text.strip())
+        for name, text in fields.items()
     }
 
 
@@ -109,10 +109,10 @@ def _skipped(tags: dict[str, Tags | None], stated: dict[str, dict[str, str]]) ->
     """DICOM files that are no recording. One that is all its examination has stays, so that it gets a row."""
 
     def examination(name: str) -> tuple[str | None, str | None]:
-        implied = ((own := tags[name]) and own.patient) or patient_in_name(PurePosixPath(name))
+        implied = ((found := tags[name]) and found.patient) or patient_in_name(PurePosixPath(name))
         return stated[name].get("patient_id") or implied, stated[name].get("exam_id") or None
 
-    others = [name for name, own in tags.items() if own and own.kind is None]
+    others = [name for name, found in tags.items() if found and found.kind is None]
     recorded = {examination(name) for name in tags if name not in others}
     return [name for name in others if examination(name) in recorded or not examination(name)[0]]
 
