@@ -53,7 +53,7 @@ class SegMethod(Method):
         # Late, so that training workers import neither PyAV nor Matplotlib.
         from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 
-        def measurements(case: int, runs: list[Series]) -> Iterator[Measurement]:
+        def results(case: int, runs: list[Series]) -> Iterator[Measurement]:
             members = [network.members[at] for at in np.flatnonzero(shares[:, case])]
             for series in runs:
                 masks = segment(members, series)
@@ -63,7 +63,7 @@ class SegMethod(Method):
             zip(examinations.cohort.examinations["patient_id"], series_of(examinations), strict=True)
         )
         with on_best_device(network):
-            return tables_of([(patient, list(measurements(case, runs))) for case, (patient, runs) in cases])
+            return tables_of([(patient, list(results(case, runs))) for case, (patient, runs) in cases])
 
     def draw_examples(
         self, network: Any, examinations: Examinations, predictions: pd.DataFrame, pictures: Pictures

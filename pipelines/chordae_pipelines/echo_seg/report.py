@@ -14,7 +14,7 @@ from chordae.study.stages.evaluate import Findings
 from chordae.tables.reading import read_table
 from chordae.tasks.scores import EXAMINATIONS
 from chordae_pipelines.echo_seg.measurement.tables import SERIES
-from chordae_pipelines.echo_seg.report_function import function_section
+from chordae_pipelines.echo_seg.report_agreement import function_section
 
 _TIMINGS = ("frames", "jitter", "ed_frame", "es_frame", "reference_ed_frame", "reference_es_frame")
 

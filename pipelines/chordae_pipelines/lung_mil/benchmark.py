@@ -10,6 +10,7 @@ from chordae.evaluation.bootstrap import bootstrap_roc
 from chordae.evaluation.discrimination import auroc
 from chordae.evaluation.estimate import Estimate, percentile
 from chordae.evaluation.significance import bootstrap_p, holm, resolvable_difference, sign_test
+from chordae.tasks.scores import Scores
 
 # The paper's Table IV: does conditioning help, and must it come from the data set?
 NORMALISER_PAIRS = (
@@ -29,13 +30,13 @@ class Benchmark:
     resampled: np.ndarray  # (encoders, normalisers, resamples)
 
     @classmethod
-    def of(cls, grid: pd.DataFrame, label: str, resamples: int, seed: int) -> "Benchmark":
+    def of(cls, grid: pd.DataFrame, label: Scores, resamples: int, seed: int) -> "Benchmark":
         """`grid` is a predictions table with `encoder` and `normaliser` columns."""
         encoders, normalisers = grid["encoder"].unique().tolist(), grid["normaliser"].unique().tolist()
         cells = pd.MultiIndex.from_product([encoders, normalisers])
         cases = grid.drop_duplicates("exam_id").set_index("exam_id")
-        scores = grid.pivot(index="exam_id", columns=["encoder", "normaliser"], values=f"p_{label}")
-        scores, y = scores.loc[cases.index, cells], cases[f"y_{label}"]
+        scores = grid.pivot(index="exam_id", columns=["encoder", "normaliser"], values=label.score_columns[0])
+        scores, y = scores.loc[cases.index, cells], cases[label.truth_column]
         areas = bootstrap_roc(y, scores, cases["patient_id"], resamples=resamples, seed=seed).auroc
         by_fold = scores.groupby(cases["fold"]).agg(lambda fold: auroc(y[fold.index], fold))
         shape = (len(encoders), len(normalisers))

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from chordae.core.errors import InputError
 from chordae.evaluation.rare_values import POOLED, pool_rare
-from chordae.evaluation.subgroups import most_levels
 from chordae.model.method import Batch, Examinations
+from chordae.tables.covariates import most_levels
 
 # The levels of each clinical variable, or None for a number.
 Levels = Mapping[str, Sequence[str] | None]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chordae.cohort.cohort import Cohort
 from chordae.core.errors import first_few
 from chordae.evaluation.rare_values import POOLED, POOLING, shared_values
 from chordae.model.custom_network import custom_network, describe_network
@@ -36,7 +35,7 @@ class LungMethod(Method):
         first = cohort.recordings["sha256"].iloc[0]
         return {
             "width": development.arrays[first].shape[1] if params.representation else 0,
-            "sites": shared_values(cohort.recordings["view"], _patients_of(cohort)),
+            "sites": shared_values(cohort.recordings["view"], _patients_of(development)),
             "clinical": levels_of(cohort.examinations, params.covariates(development.data)),
         }
 
@@ -97,7 +96,7 @@ class LungMethod(Method):
         views = examinations.cohort.recordings["view"]
         if self.width and self.sites and (unknown := ~views.isin(self.sites)).any():
             # These notes also go into reports.
-            names = shared_values(views.where(unknown), _patients_of(examinations.cohort))
+            names = shared_values(views.where(unknown), _patients_of(examinations))
             names += ["none given"] * bool(views.hasnans)
             notes.append(
                 f"{unknown.sum()} recordings have a site that the model does not know"
@@ -137,6 +136,7 @@ class LungMethod(Method):
         }[params.inputs]
 
 
-def _patients_of(cohort: Cohort) -> pd.Series:
+def _patients_of(examinations: Examinations) -> pd.Series:
     """Each recording's patient."""
+    cohort = examinations.cohort
     return cohort.recordings["exam_id"].map(cohort.examinations.set_index("exam_id")["patient_id"])

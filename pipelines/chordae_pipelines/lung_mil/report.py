@@ -4,12 +4,16 @@ from chordae.report import formatting as text
 from chordae.report.blocks import Section, Table
 from chordae.study.stages.evaluate import Findings
 from chordae.tables.reading import read_table
+from chordae.tasks.scores import Scores
 from chordae_pipelines.lung_mil.report_benchmark import benchmark_section
 
 
 def sections(findings: Findings) -> list[Section]:
-    labels = findings.study.data.labels
-    by_label = [benchmark_section(findings, label, f": {label}" * (len(labels) > 1)) for label in labels]
+    targets = findings.study.data.targets
+    by_label = [
+        benchmark_section(findings, Scores.of(each), f": {each.name}" * (len(targets) > 1))
+        for each in targets
+    ]
     return [*by_label, _selection_section(findings)]
 
 

@@ -8,6 +8,7 @@ from chordae.evaluation.estimate import FEW_PATIENTS, percentile
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.study.stages.evaluate import Findings
+from chordae.tasks.scores import Scores
 from chordae_pipelines.lung_mil.benchmark import Benchmark, encoder_spread, normaliser_contrasts
 
 _NAMES = {
@@ -19,14 +20,14 @@ _NAMES = {
 _LEVEL = 0.05
 
 
-def benchmark_section(findings: Findings, label: str, suffix: str) -> Section:
+def benchmark_section(findings: Findings, label: Scores, suffix: str) -> Section:
     title, study = f"Encoders and normalisers{suffix}", findings.study
     inputs = study.recipe({}).model.model_dump()["inputs"]
     if findings.grid is None or inputs == "clinical":
         return Section(title, [])
     grid = _named_cells(findings, findings.grid)
     benchmark = Benchmark.of(grid, label, study.evaluate.bootstrap, study.evaluate.seed)
-    patients = grid.groupby(f"y_{label}")["patient_id"].nunique()
+    patients = grid.groupby(label.truth_column)["patient_id"].nunique()
     caveat = (
         f"All cells were scored out of fold on the same {grid['patient_id'].nunique():,} development "
         "patients, with every other searched parameter at its default. The best of many cells flatters "

@@ -4,6 +4,8 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from chordae.tasks.scores import Scores
+from chordae.tasks.task import Target
 from chordae_pipelines.lung_mil.benchmark import Benchmark, encoder_spread, normaliser_contrasts
 
 
@@ -28,7 +30,7 @@ def test_cells_and_paired_gains_match_scikit_learn():
     grid = grid_of(
         {(f"e{n}", name): signal for n in range(17) for name, signal in (("none", 0.5), ("standardise", 1.8))}
     )
-    benchmark = Benchmark.of(grid, "tb", 500, 0)
+    benchmark = Benchmark.of(grid, Scores.of(Target("tb", "binary")), 500, 0)
     areas = (
         grid.groupby(["encoder", "normaliser"])
         .apply(lambda cell: roc_auc_score(cell["y_tb"], cell["p_tb"]))
@@ -46,7 +48,7 @@ def test_cells_and_paired_gains_match_scikit_learn():
 def test_equal_encoders_are_seldom_called_different_and_unequal_ones_are():
     def spread(signals, seed):
         grid = grid_of({(f"e{n}", "none"): signal for n, signal in enumerate(signals)}, seed=seed)
-        return encoder_spread(Benchmark.of(grid, "tb", 300, 0), "none")
+        return encoder_spread(Benchmark.of(grid, Scores.of(Target("tb", "binary")), 300, 0), "none")
 
     assert sum(spread([1] * 6, seed).p < 0.05 for seed in range(60)) <= 6
     unequal = spread([0.2, 1, 2], 0)
