@@ -1,4 +1,4 @@
-"""Readable recordings that are set aside, and the account of all that was excluded.
+"""Readable recordings that are excluded, and the table and the cohort flow of all exclusions.
 
 A cause is a series on the index of `Cohort.recordings`, with text for each recording that is excluded.
 """
@@ -31,7 +31,7 @@ def ineligible(cohort: Cohort, models: Iterable[ExclusionRules]) -> pd.Series:
     return causes
 
 
-def crossing(cohort: Cohort) -> pd.Series:
+def crossing_split(cohort: Cohort) -> pd.Series:
     exams = cohort.examinations["exam_id"][cohort.examinations["crosses_split"]]
     return pd.Series(CROSSING, cohort.recordings.index, dtype="str").where(
         cohort.recordings["exam_id"].isin(exams)
@@ -85,11 +85,14 @@ def flow_of(cohort: Cohort, unreadable: pd.Series, set_aside: pd.Series) -> list
     ]
 
 
-def after(adapter: Sequence[FlowStep], flow: Sequence[FlowStep]) -> list[FlowStep]:
+def joined_flows(adapter: Sequence[FlowStep], flow: Sequence[FlowStep]) -> list[FlowStep]:
     """An adapter's flow ends at the manifest, where the other starts."""
     return [*adapter, *flow[1:]] if adapter else list(flow)
 
 
-def repairs(cohort: Cohort) -> list[str]:
+def describe_repairs(cohort: Cohort) -> list[str]:
     gaps = int((cohort.recordings["missing_samples"] > 0).sum())
     return [f"Short runs of missing samples were bridged in {gaps:,} of the recordings."] if gaps else []
+
+
+after, repairs, crossing = joined_flows, describe_repairs, crossing_split

@@ -126,12 +126,12 @@ def _one_row_a_key(table: Table, key: str) -> Table:
     return replace(table, frame=table.frame[~copies])
 
 
-def _hints(strays: list[str], row_of: dict[str, int]) -> list[str]:
+def _hints(unmatched: list[str], row_of: dict[str, int]) -> list[str]:
     near = {loose_key(key): key for key in row_of}
     return [
-        f"{stray!r} resembles {key!r} in row {row_of[key]}, but identifiers must match exactly."
-        for stray in dict.fromkeys(strays)
-        if (key := near.get(loose_key(stray)))
+        f"{found!r} resembles {key!r} in row {row_of[key]}, but identifiers must match exactly."
+        for found in dict.fromkeys(unmatched)
+        if (key := near.get(loose_key(found)))
     ]
 
 

@@ -67,8 +67,8 @@ def label_candidates(table: Table) -> list[str]:
     """A column called `label`, or else every column that has no other known meaning."""
     if column := table.find("label"):
         return [column]
-    spoken_for = {table.find(name) for name in (*MANIFEST_COLUMNS, *DEMOGRAPHICS)}
-    return [column for column in table.columns if column not in spoken_for]
+    known = {table.find(name) for name in (*MANIFEST_COLUMNS, *DEMOGRAPHICS)}
+    return [column for column in table.columns if column not in known]
 
 
 def file_paths(table: Table, column: str = "path") -> pd.Series:

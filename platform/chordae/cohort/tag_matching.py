@@ -14,7 +14,7 @@ from chordae.tables.table import Table
 def keys_from_tags(
     tags: Mapping[PurePosixPath, Tags | None], keys: Collection[str], column: str, source: str | None
 ) -> KeySource | None:
-    """The tag that the table's keys are values of, if any. The column's name settles a doubt."""
+    """The tag that the table's keys are values of, if any. The column's name decides between several."""
     candidates = [
         KeySource(
             word,
@@ -26,9 +26,9 @@ def keys_from_tags(
         if source in (None, word)
     ]
     # Patient 1001 may be another patient's accession 1001, so a column's own word rules the others out.
-    named_so = [candidate for candidate in candidates if candidate.source in column.casefold()]
+    by_name = [candidate for candidate in candidates if candidate.source in column.casefold()]
     matching = [
-        candidate for candidate in named_so or candidates if any(key in keys for key in candidate.keys)
+        candidate for candidate in by_name or candidates if any(key in keys for key in candidate.keys)
     ]
     outcomes = {tuple(key if key in keys else None for key in candidate.keys) for candidate in matching}
     if len(outcomes) > 1:

@@ -20,7 +20,7 @@ _COUNTS_ONLY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
 class Check:
     expectation: Expectation
     rule: str  # what should hold, for Data Docs
-    fault: str  # what is wrong and how to mend it, for the user
+    fault: str  # what is wrong and how to fix it, for the user
     shown: tuple[str, ...] = ()  # the columns that identify a failing row; none for a whole-table check
     derived: pd.Series | None = None  # the expectation's column, where the table does not have it
     advisory: bool = False  # a failure is worth knowing, and is no reason to stop
@@ -61,9 +61,9 @@ def enforce(suite: Suite, data_docs: Path | None = None) -> list[str]:
         write_data_docs(context, data_docs)
     rules = {result.expectation.description for result in outcome.results if not result.success}
     failed = [check for check in suite.checks if check.rule in rules]
-    if grave := [check for check in failed if not check.advisory]:
+    if fatal := [check for check in failed if not check.advisory]:
         batch = table.get_batch(batch_parameters)
-        raise InputError("\n".join(_describe(suite, check, batch) for check in grave))
+        raise InputError("\n".join(_describe(suite, check, batch) for check in fatal))
     return [f"{check.fault}." for check in failed]
 
 

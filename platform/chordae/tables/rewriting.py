@@ -16,7 +16,7 @@ def with_unambiguous_numbers(table: Table, key: str) -> pd.DataFrame:
 
 
 def unambiguous_column(table: Table, column: str) -> pd.Series:
-    doubtful = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
-    if doubtful and table.is_numeric(column) and not holds_codes(table.stated(column)):
+    ambiguous = any(is_ambiguous(table.text(column), mark).any() for mark in MARKS)
+    if ambiguous and table.is_numeric(column) and not holds_codes(table.stated(column)):
         return table.numbers(column).map(repr, na_action="ignore").astype("str")
     return table.frame[column]

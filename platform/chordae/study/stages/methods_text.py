@@ -1,7 +1,7 @@
 """A study's methods in sentences, for the model card."""
 
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.eligibility import repairs
+from chordae.cohort.eligibility import describe_repairs
 from chordae.cohort.manifest import GATE
 from chordae.cohort.split_params import Split
 from chordae.model.ensemble import Ensemble
@@ -29,7 +29,7 @@ def describe_methods(
         if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
         else tasks[0].none_unknown,
         *([imputation(ensemble.method)] if recipe.model.covariates(study.data) else []),
-        *repairs(cohort),
+        *describe_repairs(cohort),
         "Unreadable recordings are excluded and counted in the cohort flow.",
     ]
     return {
