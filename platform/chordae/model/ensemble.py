@@ -83,13 +83,13 @@ class Ensemble:
 
     def with_calls(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
         """With each target's calls, and any decision that the method builds on those."""
-        return self._decide(with_calls(calibrators, raw))
+        return self.decide(with_calls(calibrators, raw))
 
     def for_users(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
         """With the calls, and with calibrated scores."""
-        return for_users(calibrators, raw, self._decide)
+        return for_users(calibrators, raw, self.decide)
 
-    def _decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
+    def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
         return self.method.decide(predictions) if isinstance(self.method, DecisionRule) else predictions
 
     @property

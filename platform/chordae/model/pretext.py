@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from typing import Any
 
-import pandas as pd
-
 from chordae.encoders.encoder import Network, Preprocessing
 from chordae.model.method import Method
 from chordae.tasks.data import Data
@@ -19,10 +17,6 @@ class Pretext(Method):
     @staticmethod
     def predicts(data: Data) -> tuple[Target, ...]:
         return ()
-
-    @staticmethod
-    def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
-        return table[[]]
 
     @abstractmethod
     def encoder(self, network: Any) -> tuple[dict[str, Any], Network]:
