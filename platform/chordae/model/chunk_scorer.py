@@ -70,4 +70,4 @@ def joined_tables(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFra
 def input_notes(model: SavedModel, scored: Cohort) -> list[str]:
     """What was repaired in these examinations, or is new to the model. They name no one."""
     warnings = input_warnings(model.ensemble.method, Examinations(scored, {}, model.data))
-    return [*eligibility.repairs(scored), *warnings]
+    return [*eligibility.describe_repairs(scored), *warnings]

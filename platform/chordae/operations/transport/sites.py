@@ -87,7 +87,7 @@ def visit(model: SavedModel, request: Request, data_docs: Path | None = None) ->
     cohort = Cohort.of(manifest)
     set_aside = eligibility.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
     scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
-    flow = eligibility.after([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
+    flow = eligibility.joined_flows([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
     return Visit(dataset, scored, columns, covariates, by, flow)
 
 
