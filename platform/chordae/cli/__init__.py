@@ -1,1 +1,4 @@
-"""The command line. Commands parse and print, and import what is heavy only when they run."""
+"""The command line. Each command parses its options, calls its function in `chordae`, and prints.
+
+The function has the same arguments, so `**locals()` hands them all on.
+"""

@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
+import chordae
 from chordae.cli import (
     drift,
     evaluation,
@@ -13,19 +15,15 @@ from chordae.cli import (
     manifest,
     prediction,
     recordings,
-    registry,
     sources,
     store,
     study,
     transport,
-    validation,
 )
-from chordae.core.console import complain
-from chordae.core.disk import naming_a_full_disk
+from chordae.core.console import complain, say
 from chordae.core.environment import configure_process
-from chordae.core.errors import BAD_INPUT_STATUS, ClusterError, InputError
+from chordae.core.errors import BAD_INPUT_STATUS, ClusterError, InputError, StageError
 from chordae.core.garbage import collect_seldom
-from chordae.study.workspace.access import write_like_the_workspace
 
 app = typer.Typer(
     help="From raw ultrasound and ECG recordings to a registered model with a report.",
@@ -35,7 +33,7 @@ app = typer.Typer(
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Studies": [study.init, study.run, jobs.submit, study.ui],
-    "Data": [manifest.manifest, sources.link, validation.validate, recordings.inspect, sources.source],
+    "Data": [manifest.manifest, sources.link, manifest.validate, recordings.inspect, sources.source],
     "Models": [
         prediction.predict,
         evaluation.evaluate,
@@ -49,9 +47,9 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         life_cycle.rollback,
         prediction.serve,
         drift.drift,
-        registry.sync,
-        registry.backup,
-        registry.restore,
+        life_cycle.sync,
+        life_cycle.backup,
+        life_cycle.restore,
     ],
 }
 for panel, commands in _PANELS.items():
@@ -62,26 +60,28 @@ app.add_typer(jobs.app, name="job", rich_help_panel="Studies")
 app.add_typer(store.app, name="store", rich_help_panel="Data")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"chordae {chordae.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     configure_process()
     collect_seldom()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        write_like_the_workspace()
-        with naming_a_full_disk():
-            app()
-    except InputError as error:
+        app()
+    except (InputError, StageError, ClusterError, OSError) as error:
         complain(f"error: {error}")
-        sys.exit(BAD_INPUT_STATUS)
-    except (
-        FileNotFoundError,
-        FileExistsError,
-        NotADirectoryError,
-        IsADirectoryError,
-        PermissionError,
-    ) as error:
-        complain(f"error: {error.filename}: {error.strerror}.")
-        sys.exit(BAD_INPUT_STATUS)
-    except (ClusterError, OSError) as error:  # such as S3 out of reach
-        complain(f"error: {error}")
-        sys.exit(1)
+        sys.exit(BAD_INPUT_STATUS if isinstance(error, InputError) else getattr(error, "status", 1))

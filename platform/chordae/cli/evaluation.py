@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from chordae.cli.coding import Kinds, MissingCodes, TrueValues, coding_of
+from chordae.cli.options import Kinds, MissingCodes, TrueValues
 from chordae.core.console import say
 from chordae.core.errors import InputError
 
@@ -72,6 +72,7 @@ def evaluate(
     kind: Kinds = None,
 ) -> None:
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
+    from chordae.api.tables import coding_of
     from chordae.core.hashing import file_hash
     from chordae.study.reports.segmentation import write_frames_report
     from chordae.study.reports.standalone import write_evaluation_report

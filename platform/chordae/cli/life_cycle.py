@@ -1,29 +1,25 @@
-"""`chordae retrain`, `promote` and `rollback`."""
+"""`chordae retrain`, `promote`, `rollback`, `sync`, `backup` and `restore`."""
 
 import json
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from chordae.core.console import complain, noise_to, say
+import chordae
+from chordae.cli.options import Studies, Webhook
+from chordae.core.console import complain, output_to_stderr, say
 from chordae.core.workspace import Workspace
 
-Reason = Annotated[str | None, Option(metavar="TEXT", help="Why. It is recorded in MLflow.")]
-Who = Annotated[str | None, Option("--by", metavar="NAME", help="Who. Default: git's user, or the account.")]
-Webhook = Annotated[
-    str | None, Option(metavar="URL", envvar="CHORDAE_WEBHOOK_URL", help="Also post each summary here.")
-]
+Reason = Annotated[str | None, Option(metavar="TEXT", help="The reason, which is recorded in MLflow.")]
+By = Annotated[str | None, Option(metavar="NAME", help="Who decided. Default: git's user, or the account.")]
 
 
 def retrain(
-    study: Annotated[str | None, Argument(help="One study. All of them if left out.")] = None,
+    study: Studies = None,
     force: Annotated[
         bool,
-        Option("--force", help="Even if these data and parameters have a decision, as after an upgrade."),
+        Option("--force", help="Retrain even if the data and parameters are unchanged, as after an upgrade."),
     ] = False,
     webhook: Webhook = None,
 ) -> None:
@@ -32,34 +28,18 @@ def retrain(
     Prints a line of JSON for each study. Exits with 0 if promoted or nothing is new, 1 on a failure,
     2 on bad input, 3 if refused, 4 if undecided, 5 if awaiting approval, and 75 if another is running.
     """
-    from chordae.operations.promotion import retraining
-    from chordae.operations.promotion.webhook import check_address, post
+    from chordae.operations.promotion.retraining import studies_in
     from chordae.tracking.decisions.records import Outcome
 
-    if webhook:
-        check_address(webhook)
-    workspace, summaries = Workspace.find(), []
-    for name in [study] if study else retraining.studies_in(workspace):
+    summaries = []
+    for name in [study] if study else studies_in(Workspace.find()):  # each is printed as soon as it ends
         with output_to_stderr():
-            summaries.append(summary := retraining.retrain(workspace, name, force=force))
+            summaries.append(
+                summary := chordae.retrain(name, force=force, webhook=webhook, check=False)[name]
+            )
         complain(summary.text)
         say(json.dumps(summary.as_json()))
-        if webhook:
-            post(webhook, summary.as_json())
     raise Exit(min(summaries, key=lambda each: list(Outcome).index(each.outcome)).status)
-
-
-@contextmanager
-def output_to_stderr() -> Iterator[None]:
-    """So that standard output holds the JSON alone."""
-    original = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(original, 1)
-        os.close(original)
 
 
 def promote(
@@ -68,17 +48,12 @@ def promote(
     ] = None,
     reason: Reason = None,
     override: Annotated[
-        bool, Option("--override", help="Although it has not passed the gate. Needs --reason.")
+        bool, Option("--override", help="Promote it even if it has not passed the gate. Needs --reason.")
     ] = False,
-    who: Who = None,
+    by: By = None,
 ) -> None:
     """Make a version the champion, if it passes the gate."""
-    from chordae.operations.promotion import manual
-    from chordae.tracking.server import any_workspace
-
-    workspace = any_workspace()
-    with noise_to(workspace.log("promote")):
-        summary = manual.promote(workspace, model, manual.Signature(who, reason), override=override)
+    summary = chordae.promote(**locals())
     say(summary.text)
     if summary.status:
         say("To promote it all the same, give --override and --reason.")
@@ -86,18 +61,30 @@ def promote(
 
 
 def rollback(
-    name: Annotated[str | None, Argument(help="The model. Default: the workspace's one study.")] = None,
+    name: Annotated[str | None, Argument(help="The model. Default: the workspace's only study.")] = None,
     reason: Reason = None,
     to: Annotated[
         int | None, Option(min=1, metavar="VERSION", help="A former champion. Default: the one before.")
     ] = None,
-    who: Who = None,
+    by: By = None,
 ) -> None:
     """Return to a former champion. It needs --reason."""
-    from chordae.operations.promotion import manual
-    from chordae.tracking.server import any_workspace
+    say(chordae.rollback(**locals()).text)
 
-    workspace = any_workspace()
-    with noise_to(workspace.log("rollback")):
-        summary = manual.rollback(workspace, name, manual.Signature(who, reason), to)
-    say(summary.text)
+
+def sync() -> None:
+    """Bring MLflow and registry/, which git and DVC carry, up to date with each other."""
+    for name, model in (models := chordae.sync()).items():
+        champion = f", and version {model.champion} is the champion" if model.champion else ""
+        say(f"{name} has versions {', '.join(map(str, model.versions)) or 'none'}{champion}.")
+    say("Commit any change in registry/, and run `dvc push`." if models else "No model is registered.")
+
+
+def backup(file: Annotated[Path, Argument(help="A new ZIP file. It will name patients.")]) -> None:
+    """Save what git and DVC do not carry: the scoring log, and the patients of each recalibration."""
+    say(f"Saved {chordae.backup(file)} in {file}.")
+
+
+def restore(file: Annotated[Path, Argument(help="The file that `chordae backup` wrote.")]) -> None:
+    """Add a backup's scoring log and recalibrations to this workspace's. Nothing is removed."""
+    say(f"Added {chordae.restore(file)}.")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from chordae.core.console import progress, say
-from chordae.core.workspace import Workspace
+import chordae
+from chordae.core.console import say
 
 if TYPE_CHECKING:
     from chordae_store import Entry
@@ -19,10 +19,9 @@ app = typer.Typer(
 @app.command("list")
 def list_entries() -> None:
     """Show what the store holds, and how much of it the studies cite."""
-    workspace = Workspace.find()
-    store = workspace.store()
-    entries, cited = store.entries(), workspace.keys_in_use()
-    say(f"{store}: {_entries(len(entries))}, {_size(sum(entry.size for entry in entries))}")
+    store = chordae.store_list()
+    entries, cited = store.entries, store.cited
+    say(f"{store.location}: {_entries(len(entries))}, {_size(sum(entry.size for entry in entries))}")
     if entries:
         say(f"{'entries':>9}{'cited':>9}{'size':>11}  about")
     for about, group in _by_about(entries):
@@ -30,18 +29,16 @@ def list_entries() -> None:
         say(f"{len(group):>9,}{in_use:>9,}{_size(sum(entry.size for entry in group)):>11}  {about}")
     if absent := cited - {entry.key for entry in entries}:
         say(f"Cited but absent: {_entries(len(absent))}. The next stage that needs one rebuilds it.")
-    for folder in store.other_formats():
+    for folder in store.other_formats:
         say(f"{folder} holds another release's entries, which are left alone.")
 
 
 @app.command()
 def verify() -> None:
     """Check every entry against its checksum, and remove the damaged ones."""
-    store = Workspace.find().store()
-    total = len(store.keys())
-    with progress("Verifying", total) as advance:
-        damaged = store.verify(advance)
-    say(f"Checked {_entries(total)}: {len(damaged) or 'none'} damaged.")
+    checked = chordae.store_verify()
+    damaged = [key for key, is_sound in checked.items() if not is_sound]
+    say(f"Checked {_entries(len(checked))}: {len(damaged) or 'none'} damaged.")
     for key in damaged:
         say(f"  removed {key}")
     if damaged:
@@ -50,11 +47,10 @@ def verify() -> None:
 
 @app.command()
 def prune(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be removed.")] = False,
 ) -> None:
     """Remove the entries that no study cites, and what interrupted writers left behind."""
-    workspace = Workspace.find()
-    pruned = workspace.store().prune(workspace.keys_in_use(), dry_run)
+    pruned = chordae.store_prune(dry_run=dry_run)
     verb = "Would remove" if dry_run else "Removed"
     say(f"{verb} {_entries(len(pruned.entries))}, freeing {_size(pruned.size)}.")
     for about, group in _by_about(pruned.entries):

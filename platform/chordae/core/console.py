@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from chordae.core.environment import in_job
+from chordae.core.environment import RELAYED, in_job, owns_process
 
 _SECONDS_BETWEEN_LINES = 60
 # The user's own streams, for as long as `noise_to` has taken over the process's.
@@ -29,7 +29,7 @@ def complain(text: str) -> None:
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
-    """A progress bar, on a terminal, or a line now and then in a job's log. Yields `advance(steps=1)`."""
+    """A bar on a terminal, or a line now and then in a job or a notebook. Yields `advance(steps=1)`."""
     from rich import progress as bars
     from rich.console import Console
 
@@ -50,7 +50,7 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         def advance(steps: int = 1) -> None:
             nonlocal told
             bar.advance(task, steps)
-            if in_job() and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
+            if (in_job() or RELAYED in os.environ) and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
                 told = time.monotonic()
                 say(f"  {description}: {bar.tasks[0].completed:.0f} of {total}")
 
@@ -60,11 +60,14 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
 @contextmanager
 def noise_to(log: Path) -> Iterator[None]:
     """Send all that libraries and child processes print to `log`, while `say` still reaches the user."""
+    if not owns_process():  # the streams are the host program's, and so is the choice of what they show
+        yield
+        return
     log.parent.mkdir(parents=True, exist_ok=True)
     with (
         log.open("w") as sink,
-        _diverted(1, sys.stdout, sink) as out,
-        _diverted(2, sys.stderr, sink) as err,
+        _diverted(1, sys.stdout, sink.fileno()) as out,
+        _diverted(2, sys.stderr, sink.fileno()) as err,
     ):
         if _terminal:  # inside another diversion, which has the user's streams
             yield
@@ -77,10 +80,17 @@ def noise_to(log: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _diverted(descriptor: int, stream: TextIO, sink: TextIO) -> Iterator[TextIO]:
+def output_to_stderr() -> Iterator[None]:
+    """For a command whose standard output must hold its JSON alone."""
+    with _diverted(1, sys.stdout, 2):
+        yield
+
+
+@contextmanager
+def _diverted(descriptor: int, stream: TextIO, sink: int) -> Iterator[TextIO]:
     stream.flush()
     with os.fdopen(os.dup(descriptor), "w", errors="backslashreplace") as original:
-        os.dup2(sink.fileno(), descriptor)
+        os.dup2(sink, descriptor)
         try:
             yield original
         finally:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from chordae.core.errors import ClusterError, InputError
+from chordae.core.errors import ClusterError, InputError, StageError
 
 _SAYS_SO = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
 _TOO_LITTLE = 2**20  # bytes free
@@ -24,7 +24,7 @@ def naming_a_full_disk() -> Iterator[None]:
     """It is no bad input: the same command succeeds once there is room."""
     try:
         yield
-    except DiskFullError:
+    except (DiskFullError, StageError):  # a stage has looked already
         raise
     except Exception as error:
         if cause := _full_disk_behind(error):

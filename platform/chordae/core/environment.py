@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
 NO_TELEMETRY = {
@@ -16,9 +15,10 @@ NO_TELEMETRY = {
     "RAY_USAGE_STATS_ENABLED": "0",
 }
 QUIET_LIBRARIES = NO_TELEMETRY | {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
+RELAYED = "CHORDAE_RELAYED"  # set where another program shows this one's output, as a notebook does
 
 _owns_process = False
-_folder: ContextVar[Path | None] = ContextVar("working_folder", default=None)
+_folder: Path | None = None
 
 
 def configure_process() -> None:
@@ -35,17 +35,18 @@ def owns_process() -> bool:
 
 def working_folder() -> Path:
     """Where the search for the workspace starts."""
-    return _folder.get() or Path.cwd()
+    return _folder or Path.cwd()
 
 
 @contextmanager
 def working_in(folder: Path | None) -> Iterator[None]:
-    """Chooses the workspace without `chdir`, which would move the caller's relative paths and threads."""
-    token = _folder.set(folder)
+    """Chooses the workspace without `chdir`, which would move the caller's relative paths."""
+    global _folder
+    before, _folder = _folder, folder or _folder
     try:
         yield
     finally:
-        _folder.reset(token)
+        _folder = before
 
 
 @contextmanager

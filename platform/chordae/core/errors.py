@@ -1,5 +1,6 @@
 """The errors that a user is meant to see."""
 
+import os
 from collections.abc import Iterable
 
 BAD_INPUT_STATUS = 2
@@ -27,6 +28,12 @@ class BusyError(InputError):
 
 class NoWorkspaceError(InputError):
     """The current folder is in none, which some commands can do without."""
+
+
+def error_for(status: int, message: str) -> Exception:
+    """The error that a command's exit status stands for."""
+    kinds = {BAD_INPUT_STATUS: InputError, os.EX_TEMPFAIL: BusyError}
+    return kinds[status](message) if status in kinds else StageError(message, status)
 
 
 def require_format(found: object, known: int, what: object) -> None:

@@ -7,7 +7,8 @@ import os
 import re
 import stat
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
@@ -64,10 +65,22 @@ def umask() -> int:
 
 
 def narrow_umask(mask: int) -> None:
-    """For all that this process and its children write from here on. Only a command may call it."""
+    """For all that this process and its children write from here on."""
     global _withheld
     _withheld |= mask
     os.umask(umask() | mask)
+
+
+@contextmanager
+def restoring_umask() -> Iterator[None]:
+    """Any narrowing within the block ends with it."""
+    global _withheld
+    before, withheld_before = umask(), _withheld
+    try:
+        yield
+    finally:
+        os.umask(before)
+        _withheld = withheld_before
 
 
 def withheld() -> int:

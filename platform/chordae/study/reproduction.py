@@ -4,7 +4,7 @@ import logging
 import os
 import sysconfig
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, chdir
 from typing import Any
 from unittest.mock import patch
 
@@ -14,9 +14,9 @@ from dvc.stage import run as launcher
 from dvc.stage.exceptions import StageCmdFailedError
 
 from chordae.cluster.session import reusing_ray
-from chordae.core.console import complain, noise_to, user_streams
-from chordae.core.environment import in_job
-from chordae.core.errors import BAD_INPUT_STATUS, BusyError, InputError
+from chordae.core.console import noise_to, user_streams
+from chordae.core.environment import in_job, variables
+from chordae.core.errors import BusyError, InputError, StageError, error_for
 from chordae.core.workspace import Workspace
 from chordae.study.context import Context
 from chordae.study.params import Study
@@ -27,14 +27,13 @@ from chordae.tracking.dvc_writes import atomic_dvc_writes
 from chordae.training.resumption import delete_finished
 
 
-def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
-    """The exit status of the stage that failed, which has already said why, or 0."""
+def reproduce(workspace: Workspace, studies: Sequence[Study]) -> None:
+    """Only for a process that is chordae's alone. A stage that fails raises InputError or StageError."""
     # The user's own stages must find this environment's commands even where it is not activated.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    os.chdir(workspace.root)
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     _log_dvc_to(workspace)
     try:
-        with dvc_repo(workspace) as repo:
+        with chdir(workspace.root), variables({"PATH": path}), dvc_repo(workspace) as repo:
             targets = [f"register@{study.name}" for study in studies]
             # Reproducing would rewrite dvc.lock for each fingerprint, seconds in all.
             for study in studies:
@@ -50,14 +49,19 @@ def reproduce(workspace: Workspace, studies: Sequence[Study]) -> int:
                 ):
                     repo.reproduce(targets)
     except DvcException as error:
-        if isinstance(error.__cause__, StageCmdFailedError):
-            return abs(int(str(error.__cause__).rpartition(" ")[2]))  # the status is only in the message
-        cause = f": {error.__cause__}" if error.__cause__ else ""
-        is_locked = isinstance(error.__cause__, LockError)
-        raise (BusyError if is_locked else InputError)(f"DVC: {error}{cause}") from None
+        raise _error_behind(error) from None
     for study in () if in_job() else studies:  # `register` is skipped where a rerun changed nothing
         delete_finished(workspace.checkpoints, study.name)
-    return 0
+
+
+def _error_behind(error: DvcException) -> Exception:
+    match cause := error.__cause__:
+        case InputError() | StageError():
+            return type(cause)(str(cause))  # a new one, or it would be the context of its own context
+        case StageCmdFailedError():  # the user's own stage, whose status is only in the message
+            return error_for(abs(int(str(cause).rpartition(" ")[2])), f"DVC: {cause}")
+    kind = BusyError if isinstance(cause, LockError) else InputError
+    return kind(f"DVC: {error}: {cause}" if cause else f"DVC: {error}")
 
 
 def _stages_in_this_process(workspace: Workspace) -> AbstractContextManager[object]:
@@ -67,23 +71,11 @@ def _stages_in_this_process(workspace: Workspace) -> AbstractContextManager[obje
     def launch(executable: str, command: str, **options: Any) -> None:
         match command.split():
             case ["chordae", "stage", stage, study]:
-                if status := _status_of(workspace, stage, study):
-                    raise StageCmdFailedError(command, status)
+                run_stage(workspace, stage, study)
             case _:  # the user's own stage
                 in_shell(executable, command, **options, **user_streams())
 
     return patch.object(launcher, "_run", launch)
-
-
-def _status_of(workspace: Workspace, stage: str, study: str) -> int:
-    try:
-        run_stage(workspace, stage, study)
-    except InputError as error:
-        complain(f"error: {error}")
-        return BAD_INPUT_STATUS
-    except SystemExit:
-        return 1
-    return 0
 
 
 def _log_dvc_to(workspace: Workspace) -> None:

@@ -2,12 +2,12 @@
 
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import replace
 
 from chordae.core.console import complain, noise_to
 from chordae.core.disk import naming_a_full_disk
-from chordae.core.errors import BAD_INPUT_STATUS, BusyError, InputError
+from chordae.core.errors import BusyError, InputError, StageError
 from chordae.core.params_file import read_params
 from chordae.core.workspace import Workspace
 from chordae.operations.promotion import versioning
@@ -45,7 +45,7 @@ def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
     log = workspace.log("retrain")
     try:
         context = Context(workspace, load_study(workspace.params, name))
-        with naming_a_full_disk(), noise_to(log):
+        with chdir(workspace.root), naming_a_full_disk(), noise_to(log):
             journal = Journal.open(open_registry(workspace), workspace, name)
             with retrain_lock(journal) as require_held:
                 return _retrain(context, journal, require_held, force)
@@ -100,8 +100,7 @@ def _train_and_gate(
 ) -> tuple[Summary, str | None]:
     workspace, study = context.workspace, context.study
     versioning.catch_up_ledger(journal)
-    if status := reproduce(workspace, [study]):
-        return _stopped(study.name, Outcome.INVALID if status == BAD_INPUT_STATUS else Outcome.FAILED), inputs
+    reproduce(workspace, [study])
     inputs = inputs or inputs_hash(context, dvc_hashes(workspace, study.name)["data"])
     version = publish(workspace, study).version
     require_held()
@@ -128,9 +127,9 @@ def _decision_on(journal: Journal, inputs: str) -> str | None:
 
 
 def _explain(error: Exception, workspace: Workspace) -> Outcome:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | StageError):
         complain(f"error: {error}")
-        return Outcome.INVALID
+        return Outcome.INVALID if isinstance(error, InputError) else Outcome.FAILED
     log = workspace.log("retrain-failure")
     complain(f"error: {type(error).__name__}: {error}")
     with suppress(OSError):  # the disk may be full

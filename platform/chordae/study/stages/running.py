@@ -6,9 +6,9 @@ import traceback
 from contextlib import suppress
 from importlib import import_module
 
-from chordae.core.console import complain, noise_to, say
+from chordae.core.console import noise_to, say
 from chordae.core.disk import naming_a_full_disk
-from chordae.core.errors import ClusterError, InputError
+from chordae.core.errors import ClusterError, InputError, StageError
 from chordae.core.workspace import Workspace
 from chordae.study.context import Context
 from chordae.study.loading import load_study
@@ -34,8 +34,7 @@ def run_stage(workspace: Workspace, stage: str, study: str) -> None:
                 traceback.print_exc()
             last_line = traceback.format_exception_only(error)[-1].strip().splitlines()[-1]
             cause = error if isinstance(error, ClusterError | OSError) else last_line
-            complain(f"error: {stage} failed: {cause}\nThe traceback is in {log}")
-            raise SystemExit(1) from None
+            raise StageError(f"{stage} failed: {cause}\nThe traceback is in {log}") from None
         finally:
             signal.signal(signal.SIGINT, on_interrupt)  # Ray Train leaves its own handler behind
     if outcome:

@@ -1,4 +1,4 @@
-"""Who can read what a command writes. These change the process's umask, so only commands call them."""
+"""Who can read what a command writes. These narrow the umask, until the command or the call ends."""
 
 from collections.abc import Iterable
 from contextlib import suppress

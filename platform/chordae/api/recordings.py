@@ -1,0 +1,72 @@
+"""Reading one recording."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from chordae.api.arguments import PathLike, as_path
+from chordae.api.calls import in_this_process
+from chordae.core.errors import InputError
+from chordae.core.privacy import create
+from chordae.study.workspace.access import protect_output
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recording:
+    """A video, a still or an ECG, before any resizing or filtering. `np.asarray` gives its `array`."""
+
+    array: np.ndarray
+    """Uint8 RGB (frames, height, width, 3), or float32 millivolts (12, samples), from lead I to V6."""
+    rate: float | None
+    """Frames or samples a second. None for a still."""
+    spacing: tuple[float, float] | None
+    """Millimetres between rows, then between columns, where the file states them and they can be trusted."""
+    summary: str
+    """What `chordae inspect` prints."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.array, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+def read(file: PathLike, *, masked: bool = False) -> Recording:
+    """Read a video, a still, a DICOM file or an ECG. With `masked`, burned-in text is removed."""
+    return inspect(file, masked=masked)
+
+
+@in_this_process
+def inspect(
+    file: PathLike, *, masked: bool = False, npy: PathLike | None = None, png: PathLike | None = None
+) -> Recording:
+    """As `read`, and save the array as `npy`, or a picture of it as `png`."""
+    from chordae.recordings.files import files_of
+    from chordae.recordings.inspection import inspect_file
+
+    path = as_path(file)
+    sources = files_of(path)
+    outputs = {option: as_path(out) for option, out in {"--npy": npy, "--png": png}.items() if out}
+    if len({out.resolve() for out in outputs.values()}) < len(outputs):
+        raise InputError(f"{png}: --npy and --png need a name each.")
+    for option, out in outputs.items():
+        if out.exists() and any(map(out.samefile, sources)):
+            raise InputError(f"{out}: this is the recording itself; choose another name for {option}.")
+    found = inspect_file(path, masked=masked)
+    writers = {"--npy": lambda opened: np.save(opened, found.array), "--png": found.draw}
+    for option, out in outputs.items():
+        _save(out, writers[option], sources)
+    return Recording(found.array, found.rate, found.spacing, "\n  ".join([str(path), *found.lines]))
+
+
+def _save(out: Path, write: Callable[[BinaryIO], object], sources: Sequence[Path]) -> None:
+    try:
+        protect_output(out, sources)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with create(out) as opened:  # given a name, NumPy would add a suffix to it
+            write(opened)
+    except OSError as error:
+        raise InputError(f"{out}: cannot be written: {error.strerror}.") from error
