@@ -1,16 +1,15 @@
-"""A variable's distribution as a few shares of patients, each of which has an exact two-sample test."""
+"""A variable's distribution as the proportions of patients below its quantiles, or at each of its levels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import hypergeom
+from scipy.stats import binom
 
 from chordae.cohort.manifest import SEXES
 from chordae.core.params import Strict
+from chordae.evaluation.estimate import TAIL, Estimate
 from chordae.evaluation.rare_values import FEWEST_PATIENTS
 from chordae.tables.column_names import SEX, meaning_of
 
@@ -18,7 +17,7 @@ _MOST_BINS = 20
 _DIGITS = 5  # so that values which differ only by a machine's rounding are ties
 
 
-class Share(Strict):
+class Proportion(Strict):
     relation: Literal["below", "at most", "is", "other"]
     value: float | str | None = None
     patients: int
@@ -32,7 +31,7 @@ class Share(Strict):
 class Distribution(Strict):
     patients: int  # who have a value
     missing: int
-    shares: list[Share]
+    shares: list[Proportion]
     candidates: int  # the shares that these were chosen from, all of which a correction must count
     median: float | None = None  # None for categories
 
@@ -50,6 +49,10 @@ class Distribution(Strict):
             )
         named = [(values == share.value).sum() for share in self.shares if share.relation == "is"]
         return np.array([*named, len(values) - sum(named)][: len(self.shares)])
+
+
+def distributions_of(patients: pd.DataFrame) -> dict[str, Distribution]:
+    return {name: found for name in patients.columns if (found := distribution_of(patients[name]))}
 
 
 def distribution_of(column: pd.Series) -> Distribution | None:
@@ -70,27 +73,27 @@ def distribution_of(column: pd.Series) -> Distribution | None:
     )
 
 
-def _quantile_shares(values: np.ndarray) -> tuple[list[Share], int]:
+def _quantile_shares(values: np.ndarray) -> tuple[list[Proportion], int]:
     bins, shares = min(len(values) // FEWEST_PATIENTS, _MOST_BINS), []
     cuts = np.quantile(values, np.arange(1, bins) / bins, method="midpoint")
     for cut in np.unique(_rounded(cuts)).tolist():
         below, up_to = int((values < cut).sum()), int((values <= cut).sum())
-        shares.append(Share(relation="at most", value=cut, patients=up_to))
+        shares.append(Proportion(relation="at most", value=cut, patients=up_to))
         if up_to - below > 1:  # a tie, which values can leave on either side
-            shares.append(Share(relation="below", value=cut, patients=below))
+            shares.append(Proportion(relation="below", value=cut, patients=below))
     return shares, len(shares)
 
 
-def _level_shares(values: np.ndarray) -> tuple[list[Share], int]:
+def _level_shares(values: np.ndarray) -> tuple[list[Proportion], int]:
     levels, counts = np.unique(values, return_counts=True)
     named = counts >= FEWEST_PATIENTS
     shares = [
-        Share(relation="is", value=level, patients=count)
+        Proportion(relation="is", value=level, patients=count)
         for level, count in zip(levels[named].tolist(), counts[named].tolist(), strict=True)
     ]
     # Many rare levels were rare here partly by chance, and would seem to grow in any other sample.
     if (rest := int(counts[~named].sum())) < FEWEST_PATIENTS:
-        shares.append(Share(relation="other", patients=rest))
+        shares.append(Proportion(relation="other", patients=rest))
     return shares, len(levels) + 1
 
 
@@ -117,26 +120,7 @@ def _rounded(values: ArrayLike) -> np.ndarray:
     return np.round(numbers * up / down) * down / up
 
 
-@dataclass(frozen=True)
-class Counts:
-    """Of the same shares, in the reference and now."""
-
-    before: np.ndarray
-    of_before: int
-    now: np.ndarray
-    of_now: int
-
-    @classmethod
-    def of(cls, before: Sequence[int], of_before: int, now: ArrayLike, of_now: int) -> "Counts":
-        return cls(np.array(before), of_before, np.array(now), of_now)
-
-    def p(self, towards: int = 0) -> np.ndarray:
-        """Fisher's exact test of each share: that it rose (1), fell (-1) or did either (0)."""
-        urn = (self.of_before + self.of_now, self.before + self.now, self.of_now)
-        rose, fell = hypergeom.sf(self.now - 1, *urn), hypergeom.cdf(self.now, *urn)
-        return {1: rose, -1: fell, 0: np.minimum(1, 2 * np.minimum(rose, fell))}[towards]
-
-    def sizes(self) -> np.ndarray:
-        """Cohen's h, signed: 0.2 is a move from 50% to 60%, or from none to 1%."""
-        before, now = np.sqrt(self.before / self.of_before), np.sqrt(self.now / self.of_now)
-        return 2 * (np.arcsin(now) - np.arcsin(before))
+def median_interval(values: np.ndarray) -> Estimate:
+    """Between two order statistics, which assumes nothing of the distribution."""
+    ordered, rank = np.sort(values), int(binom.ppf(TAIL, len(values), 0.5))
+    return Estimate(float(np.median(values)), ordered[rank - 1], ordered[-rank])

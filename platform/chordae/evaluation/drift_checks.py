@@ -1,4 +1,4 @@
-"""One comparison with the reference, and the correction that keeps all of them to one false-alarm rate."""
+"""One comparison of new data with a reference, and the correction that keeps all to one false-alarm rate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from chordae.evaluation.significance import holm
 
 PREVALENCE, DISCRIMINATION, CALIBRATION = "prevalence", "discrimination", "calibration"
 PERFORMANCE = (DISCRIMINATION, CALIBRATION)
+FEWEST_PATIENTS_NOW = 10  # among the new examinations
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Check:
     material: bool = False  # whether the change is large enough to matter, if it is real
     note: str = ""
     medians: tuple[float, float] | None = None  # in the reference, and now
+    most_fall: float = 0  # that its interval leaves open, where that is known
     p_adjusted: float = np.nan
     significant: bool = False
 
@@ -43,19 +45,19 @@ class Check:
         return "alarm" if self.alarm else "slight" if self.significant else "steady"
 
 
-def judged(checks: Sequence[Check], alpha: float) -> list[Check]:
+def with_significance(checks: Sequence[Check], alpha: float) -> list[Check]:
     """Once anything else has raised the alarm, the checks of performance share `alpha` among themselves.
 
     That adds no false alarm where nothing has changed, and a needless remedy stays within `alpha` too.
     """
-    together = corrected(checks, alpha)
+    together = holm_by_group(checks, alpha)
     if not any(check.alarm for check in together if check.group not in PERFORMANCE):
         return together
-    apart = iter(corrected([check for check in checks if check.group in PERFORMANCE], alpha))
+    apart = iter(holm_by_group([check for check in checks if check.group in PERFORMANCE], alpha))
     return [next(apart) if check.group in PERFORMANCE else check for check in together]
 
 
-def corrected(checks: Sequence[Check], alpha: float) -> list[Check]:
+def holm_by_group(checks: Sequence[Check], alpha: float) -> list[Check]:
     """Each group has an equal part of `alpha`, so that forty features do not drown one AUROC.
 
     Holm's method shares it out within the group.

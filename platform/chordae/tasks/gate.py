@@ -14,6 +14,7 @@ from typing import ClassVar, Generic, TypeVar
 import pandas as pd
 
 from chordae.evaluation.gate_bounds import OfRows, Resamples
+from chordae.tasks.calibration import with_calls
 from chordae.tasks.gate_checks import Check
 from chordae.tasks.gate_params import GateParams
 from chordae.tasks.scores import Calibrators
@@ -28,7 +29,7 @@ class ScoredModel:
     rows: pd.DataFrame  # a predictions table of raw scores
     calibrators: Calibrators = field(default_factory=dict)
     network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
-    decide: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows  # adds the method's decisions to calls
+    with_calls: Callable[[Calibrators, pd.DataFrame], pd.DataFrame] = with_calls  # and a method's decisions
 
 
 @dataclass(frozen=True, eq=False)

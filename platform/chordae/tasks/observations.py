@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 COVARIATES, ACQUISITION, FEATURES, SCORES = "covariates", "acquisition", "features", "scores"
-RAW, TRUTH = "raw", "truth"  # by output: the score that was given out, and 0, 1 or NaN
-ACCURACY = "accuracy"  # of a segmentation, over the examination's labelled frames
-WORSE = {"dice": -1, "hd95_mm": 1, "hd95_px": 1}  # the way in which each gets so
+INPUTS = (COVARIATES, ACQUISITION, FEATURES, SCORES)  # the groups that need no label
+RAW, TRUTH = "raw", "truth"  # by output: the score that was given out, and the label or NaN
+ACCURACY = "accuracy"  # an examination's error or overlap, where its task has one
+IDENTIFIERS = ["patient_id", "exam_id", "content"]
 
 
 def named(group: str, frame: pd.DataFrame) -> pd.DataFrame:
@@ -27,9 +28,9 @@ def label_columns_in(observed: pd.DataFrame) -> list[str]:
 
 def one_per_patient(table: pd.DataFrame) -> pd.DataFrame:
     """An arbitrary examination of each, in an arbitrary order, so that the rows are independent."""
-    order = np.argsort(_lots(table.filter(["patient_id", "exam_id", "content"])).to_numpy(), kind="stable")
+    order = np.argsort(row_hashes(table.filter(IDENTIFIERS)), kind="stable")
     return table.iloc[order].drop_duplicates("patient_id")
 
 
-def _lots(table: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(table.astype(object), index=False, categorize=False)
+def row_hashes(table: pd.DataFrame) -> np.ndarray:
+    return pd.util.hash_pandas_object(table.astype(object), index=False, categorize=False).to_numpy()

@@ -9,20 +9,32 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_effectsize
 
-from chordae.evaluation.distributions import Counts, distribution_of
-from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, Check, corrected, judged
+from chordae.evaluation.distributions import distribution_of
+from chordae.evaluation.drift_checks import (
+    CALIBRATION,
+    DISCRIMINATION,
+    Check,
+    holm_by_group,
+    with_significance,
+)
+from chordae.evaluation.proportion_tests import Counts, distribution_check
 from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import Assessment, assess
-from chordae.operations.drift.input_checks import distribution_check
-from chordae.operations.drift.recalibration import mended_points, mended_reference
+from chordae.operations.drift.recalibration import refit_calibrators, updated_reference
 from chordae.operations.drift.timeline import timeline
-from chordae.tasks.binary.drift_outcomes import labelled
+from chordae.tasks.drift import Drift
+from chordae.tasks.drift_reference import Reference
 from chordae.tasks.observations import one_per_patient
-from operations.drift.worlds import CHANGES, READ, simulate, trained, world
+from chordae.tasks.task import Target
+from operations.drift.worlds import CHANGES, READ, TARGETS, simulate, trained, world
 
 
 def not_above_5_per_cent(alarms):
     return binomtest(sum(alarms), len(alarms), 0.05, alternative="greater").pvalue > 0.05
+
+
+def labelled(observed):
+    return Drift.of(TARGETS[0]).labelled(observed, {})["common"]
 
 
 @pytest.fixture(scope="module")
@@ -76,33 +88,35 @@ def test_one_variables_p_value_holds_its_level(draw):
     ],
 )
 def test_each_change_gets_its_finding(developed, changes, finding, alarm):
-    found = assess(developed[0], world(np.random.default_rng(1), 800, **changes), developed[1], READ)
+    found = assess(developed[0], world(np.random.default_rng(1), 800, **changes), TARGETS, developed[1], READ)
     assert found.finding == finding
     assert alarm in [f"{check.group} {check.name}" for check in found.alarms]
 
 
 def test_without_labels_no_remedy_is_named(developed):
     observed = world(np.random.default_rng(1), 400, offset=-1).filter(regex="^(?!truth)")
-    assert assess(developed[0], observed, developed[1]).finding == "shifted"
+    assert assess(developed[0], observed, TARGETS, developed[1]).finding == "shifted"
 
 
 @pytest.mark.parametrize(
     ("changes", "threshold_moves"), [({"prevalence": 0.15}, False), ({"offset": -1}, True)]
 )
 def test_recalibration_mends_what_it_is_said_to_in_new_patients(developed, changes, threshold_moves):
-    (reference, operating), rng = developed, np.random.default_rng(1)
+    (reference, calibrators), rng = developed, np.random.default_rng(1)
     observed = world(rng, 800, **changes)
-    points = mended_points(assess(reference, observed, operating), observed, operating)
-    assert (points["common"].threshold != operating["common"].threshold) == threshold_moves
-    mended = mended_reference(reference, observed, points)
-    assert mended.outcomes["common"].auroc == reference.outcomes["common"].auroc
-    assert not assess(mended, world(rng, 800, **changes), operating | points).miscalibrated
+    points = refit_calibrators(
+        assess(reference, observed, TARGETS, calibrators).alarms, observed, calibrators
+    )
+    assert (points["common"].threshold != calibrators["common"].threshold) == threshold_moves
+    mended = updated_reference(reference, observed, points)
+    assert mended.outcomes["common"]["auroc"] == reference.outcomes["common"]["auroc"]
+    assert not assess(mended, world(rng, 800, **changes), TARGETS, calibrators | points).miscalibrated
 
 
 def test_a_lost_ranking_does_not_pass_for_miscalibration():
     fall = Check(DISCRIMINATION, "a", p=0.02, material=True)
     off = Check(CALIBRATION, "a", p=1e-6, material=True, significant=True)
-    assert [Assessment(checks, {}, 0.05).finding for checks in ([fall], [off], [fall, off])] == [
+    assert [Assessment(checks, 0.05).finding for checks in ([fall], [off], [fall, off])] == [
         "stable",
         "recalibrate",
         "retrain",
@@ -113,7 +127,7 @@ def test_many_miscalibrated_labels_do_not_add_up_to_a_retrain():
     def finding(chances):
         falls = [Check(DISCRIMINATION, str(label), p=p, material=True) for label, p in enumerate(chances)]
         off = [Check(CALIBRATION, own.name, p=1e-9, material=True) for own in falls]
-        return Assessment(judged([*falls, *off], 0.05), {}, 0.05).finding
+        return Assessment(with_significance([*falls, *off], 0.05), 0.05).finding
 
     assert not_above_5_per_cent(
         [finding(own) == "retrain" for own in np.random.default_rng(0).random((200, 12))]
@@ -124,9 +138,10 @@ def test_one_patients_many_examinations_are_one_patient(developed):
     observed = world(np.random.default_rng(2), 200)
     odd = observed.iloc[[0] * 500].assign(exam_id=list(map(str, range(500))), **{"covariates:age": 99})
     assert (
-        assess(developed[0], pd.concat([observed, odd], ignore_index=True), developed[1]).finding == "stable"
+        assess(developed[0], pd.concat([observed, odd], ignore_index=True), TARGETS, developed[1]).finding
+        == "stable"
     )
-    assert assess(developed[0], odd, developed[1]).finding == "too_few"
+    assert assess(developed[0], odd, TARGETS, developed[1]).finding == "too_few"
     pd.testing.assert_frame_equal(one_per_patient(observed), one_per_patient(observed[::-1]))
 
 
@@ -134,15 +149,15 @@ def test_a_real_but_tiny_change_is_slight():
     rng = np.random.default_rng(0)
     before = distribution_of(pd.Series(rng.normal(size=20_000)))
     assert (
-        corrected([distribution_check("", "", before, rng.normal(0.1, size=20_000))], 0.05)[0].state
+        holm_by_group([distribution_check("", "", before, rng.normal(0.1, size=20_000))], 0.05)[0].state
         == "slight"
     )
 
 
 def test_only_a_covariate_that_is_read_alarms_by_its_absence(developed):
     observed = world(np.random.default_rng(2), 200).drop(columns="covariates:marker")
-    assert not assess(developed[0], observed, developed[1]).alarms
-    (alarm,) = assess(developed[0], observed, developed[1], READ).alarms
+    assert not assess(developed[0], observed, TARGETS, developed[1]).alarms
+    (alarm,) = assess(developed[0], observed, TARGETS, developed[1], READ).alarms
     assert (alarm.name, alarm.measure, alarm.current) == ("marker", "share: missing", 1)
 
 
@@ -160,9 +175,30 @@ def test_worse_masks_call_for_retraining_and_better_ones_do_not():
             }
         )
 
-    reference = reference_of(masks(4), {})
-    assert [check.name for check in assess(reference, masks(8), {}).degraded] == ["dice", "hd95_mm"]
-    assert assess(reference, masks(2), {}).finding == "stable"
+    targets = [Target("mask", "masks")]
+    reference = reference_of(masks(4), targets, {})
+    assert [check.name for check in assess(reference, masks(8), targets, {}).degraded] == ["dice", "hd95_mm"]
+    assert assess(reference, masks(2), targets, {}).finding == "stable"
+
+
+def test_a_task_that_overrides_nothing_watches_its_absolute_error():
+    rng, drift = np.random.default_rng(0), Drift(Target("age", "number"))
+
+    def estimates(error):
+        truth = rng.normal(60, 10, 200)
+        return pd.DataFrame(
+            {"patient_id": range(200), "truth:age": truth, "raw:age": rng.normal(truth, error)}
+        )
+
+    empty = Reference(patients=200, distributions={"accuracy": {}}, outcomes={})
+    reference = drift.added_to(empty, estimates(5), {}, None)
+    better, worse = (
+        with_significance(list(drift.checks(reference, estimates(each), {})), 0.05) for each in (3, 9)
+    )
+    assert [Assessment(checks, 0.05).finding for checks in (better, worse)] == ["stable", "retrain"]
+    assert not list(drift.checks(reference, estimates(5).drop(columns="truth:age"), {}))
+    (point,) = drift.timeline(reference, estimates(9), {})
+    assert point.estimate.lower > point.reference
 
 
 @given(st.data(), st.integers(1, 300), st.integers(1, 300))
@@ -204,40 +240,45 @@ def test_rare_levels_and_extremes_are_not_stored_and_spellings_agree():
 def test_groups_share_alpha_and_holm_divides_each_part():
     checks = [Check("a", "", p=p) for p in (0.04, 0.001, 0.01)] + [Check("b", "", p=0.02), Check("c", "")]
     expected = [*2 * multipletests([0.04, 0.001, 0.01], method="holm")[1], 0.04, np.nan]
-    assert [check.p_adjusted for check in corrected(checks, 0.05)] == pytest.approx(expected, nan_ok=True)
+    assert [check.p_adjusted for check in holm_by_group(checks, 0.05)] == pytest.approx(expected, nan_ok=True)
 
 
 def test_performance_has_its_own_alpha_only_once_something_else_has_moved():
     off = Check(CALIBRATION, "a", p=0.04, material=True)
     quiet, moved = (
-        Assessment(judged([Check("b", "", p=p, material=True), off], 0.05), {}, 0.05) for p in (0.03, 0.02)
+        Assessment(with_significance([Check("b", "", p=p, material=True), off], 0.05), 0.05)
+        for p in (0.03, 0.02)
     )
-    assert (quiet.finding, len(quiet.doubts), moved.finding) == ("stable", 1, "recalibrate")
+    assert (quiet.finding, len(quiet.near_alarms), moved.finding) == ("stable", 1, "recalibrate")
 
 
 def test_the_figures_are_those_of_scikit_learn_statsmodels_and_scipy(developed):
-    (reference, operating), observed = developed, world(np.random.default_rng(3), 500, offset=1)
-    rows = labelled(observed, "common")
-    y, log_odds = rows["y"].astype(int).to_numpy(), operating["common"].log_odds(rows["raw"])
+    (reference, calibrators), observed = developed, world(np.random.default_rng(3), 500, offset=1)
+    rows = labelled(observed)
+    y, log_odds = rows.y.astype(int), calibrators["common"].log_odds(rows.raw)
     expected = {
         "prevalence": y.mean(),
         "AUROC": roc_auc_score(y, log_odds),
-        "sensitivity": (rows["raw"][y == 1] >= operating["common"].threshold).mean(),
+        "sensitivity": (rows.raw[y == 1] >= calibrators["common"].threshold).mean(),
         "calibration intercept": sm.GLM(y, np.ones(len(y)), sm.families.Binomial(), offset=log_odds)
         .fit()
         .params[0],
         "calibration slope": sm.GLM(y, sm.add_constant(log_odds), sm.families.Binomial()).fit().params[1],
     }
-    checks = assess(reference, observed, operating).checks
+    checks = assess(reference, observed, TARGETS, calibrators).checks
     assert {own.measure: own.current for own in checks if own.name == "common"} == pytest.approx(
         expected, abs=1e-5
     )
 
-    by_month = timeline(observed, operating).set_index(["period", "name", "measure"]).sort_index()
+    by_month = (
+        timeline(reference, observed, TARGETS, calibrators)
+        .set_index(["period", "name", "measure"])
+        .sort_index()
+    )
     march = observed[observed["acquired_at"].dt.month == 3]
-    rows, scores = labelled(march, "common"), one_per_patient(march)["scores:p_common"]
+    rows, scores = labelled(march), one_per_patient(march)["scores:p_common"]
     assert by_month.loc[("2025-03-01", "common", "AUROC"), "value"].item() == pytest.approx(
-        roc_auc_score(rows["y"], rows["raw"])
+        roc_auc_score(rows.y, rows.raw)
     )
     bounds = by_month.loc[("2025-03-01", "p_common", "median"), ["lower", "upper"]]
     assert bounds.to_numpy().ravel().tolist() == pytest.approx(

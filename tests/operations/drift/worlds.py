@@ -10,9 +10,11 @@ from scipy.special import expit
 from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import assess
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.task import Target
 
 # By output: its prevalence, and how far apart its classes' scores lie. The AUROCs are .86, .80, .99 and .50.
 OUTPUTS = {"common": (0.35, 1.5), "rare": (0.06, 1.2), "easy": (0.2, 3.3), "chance": (0.5, 0.0)}
+TARGETS = [Target(name, "binary") for name in OUTPUTS]
 READ = ("age", "marker", "sex")
 
 
@@ -61,18 +63,18 @@ def world(
 def trained(rng, patients):
     """A reference, and the calibrators and thresholds that were fitted on the same patients."""
     observed = world(rng, patients, prefix="D")
-    operating = {
+    calibrators = {
         name: fit_operating_point(known[f"truth:{name}"], known[f"raw:{name}"], 0.9)
         for name in OUTPUTS
         if (known := observed.dropna(subset=f"truth:{name}"))[f"truth:{name}"].nunique() == 2
     }
-    return reference_of(observed, operating), operating
+    return reference_of(observed, TARGETS, calibrators), calibrators
 
 
 def simulate(seed, before, now, **changes):
     rng = np.random.default_rng([seed, before, now])
-    reference, operating = trained(rng, before)
-    return assess(reference, world(rng, now, **changes), operating, READ)
+    reference, calibrators = trained(rng, before)
+    return assess(reference, world(rng, now, **changes), TARGETS, calibrators, READ)
 
 
 CHANGES = {

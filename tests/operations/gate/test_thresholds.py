@@ -21,12 +21,16 @@ def with_classes(model):
     """Its own rule calls a class by the binary label's threshold, as echo-hmil's does."""
     y, p = model.rows["y_sick"], model.rows["p_sick"]
 
-    def decide(rows):
-        return rows.assign(call_kind=np.where(rows["call_sick"], "ill", "well"))
+    def with_calls(calibrators, rows):
+        called = calibrators["sick"].decide(rows["p_sick"])
+        return rows.assign(call_kind=np.where(called, "ill", "well"))
 
     rows = model.rows.assign(y_kind=np.where(y, "ill", "well"), p_kind_well=1 - p, p_kind_ill=p)
     return replace(
-        model, targets=(*model.targets, Target("kind", "classes", ("well", "ill"))), rows=rows, decide=decide
+        model,
+        targets=(*model.targets, Target("kind", "classes", ("well", "ill"))),
+        rows=rows,
+        with_calls=with_calls,
     )
 
 

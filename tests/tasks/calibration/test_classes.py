@@ -7,19 +7,21 @@ from scipy.special import expit, softmax
 
 from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import assess
-from chordae.operations.drift.recalibration import mended_points, mended_reference
+from chordae.operations.drift.recalibration import refit_calibrators, updated_reference
 from chordae.operations.transport.analysis import analyse
 from chordae.operations.transport.recalibrating import recalibrated
 from chordae.operations.transport.sites import Site
-from chordae.tasks.calibrators import calibrated_log_odds, fit_calibrators
+from chordae.tasks.binary.scores import calibrated_log_odds
+from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import Plan
 from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
+from chordae.tasks.task import Target
 from operations.gate.worlds import judged
 
 CLASSES, SHARES = ("a", "b", "c"), (0.6, 0.3, 0.1)
-LABELS = {"kind": CLASSES}
+TARGETS = (Target("kind", "classes", CLASSES),)
 
 
 def patients(count, seed, shares=SHARES):
@@ -41,7 +43,7 @@ def observed(rows):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return fit_calibrators(patients(3000, 0), LABELS, 0.9)
+    return fit_calibrators(patients(3000, 0), TARGETS, 0.9)
 
 
 def test_it_finds_the_true_temperature_and_offsets(fitted):
@@ -54,7 +56,8 @@ def test_with_two_classes_it_is_platt_scaling():
     rows = rows.assign(y_a=(rows["y_kind"] == "a").astype(int), p_a=rows["p_kind_a"])
     rows = rows.assign(y_two=np.where(rows["y_a"], "a", "b"), p_two_a=rows["p_a"], p_two_b=1 - rows["p_a"])
     one, two = (
-        calibrated_log_odds(fit_calibrators(rows, own, 0.9), rows) for own in ({"a": ()}, {"two": ("a", "b")})
+        calibrated_log_odds(fit_calibrators(rows, [target], 0.9), rows)
+        for target in (Target("a", "binary"), Target("two", "classes", ("a", "b")))
     )
     assert two["two_a"] == pytest.approx(one["a"], abs=1e-5)
 
@@ -63,7 +66,7 @@ def test_separated_and_absent_classes_get_risks_strictly_between_0_and_1():
     rows = patients(20, 0).assign(
         y_kind=["a", "b"] * 10, p_kind_a=[1.0, 0] * 10, p_kind_b=[0, 1.0] * 10, p_kind_c=0.0
     )
-    risks = expit(pd.DataFrame(calibrated_log_odds(fit_calibrators(rows, LABELS, 0.9), rows)))
+    risks = expit(pd.DataFrame(calibrated_log_odds(fit_calibrators(rows, TARGETS, 0.9), rows)))
     assert risks.stack().between(0.001, 0.999).all()
     assert risks.sum(axis=1).to_numpy() == pytest.approx(1)
 
@@ -85,22 +88,22 @@ def test_evaluate_calibrates_from_development_and_out_of_fold_and_changes_no_cal
 
 def test_the_gate_judges_the_calibrated_risks(fitted):
     rows = patients(3000, 1)
-    stale = fit_calibrators(patients(3000, 0, SHARES[::-1]), LABELS, 0.9)
+    stale = fit_calibrators(patients(3000, 0, SHARES[::-1]), TARGETS, 0.9)
     for calibrators, verdicts in ((fitted, {"passed"}), (stale, {"passed", "refused"})):
-        model = ScoredModel(rows, calibrators)
+        model = ScoredModel(TARGETS, rows, calibrators)
         checks = [check for check in judged(model, model) if check.name.startswith("Calibration")]
         assert len(checks) == 6
         assert {check.verdict for check in checks} - {"undecided"} == verdicts
 
 
 def test_drift_finds_their_risks_off_and_mends_them(fitted):
-    reference = reference_of(observed(patients(3000, 0)), fitted)
-    assert assess(reference, observed(patients(1000, 1)), fitted).finding == "stable"
+    reference = reference_of(observed(patients(3000, 0)), TARGETS, fitted)
+    assert assess(reference, observed(patients(1000, 1)), TARGETS, fitted).finding == "stable"
     first, second = (observed(patients(1000, seed, (0.3, 0.3, 0.4))) for seed in (2, 3))
-    found = assess(reference, first, fitted)
+    found = assess(reference, first, TARGETS, fitted)
     assert found.finding == "recalibrate"
-    mended = mended_points(found, first, fitted)
-    assert assess(mended_reference(reference, first, mended), second, mended).finding == "stable"
+    mended = refit_calibrators(found.alarms, first, fitted)
+    assert assess(updated_reference(reference, first, mended), second, TARGETS, mended).finding == "stable"
 
 
 def test_transport_lays_their_offset_to_the_new_site_and_recalibrates(fitted):

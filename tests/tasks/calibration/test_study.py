@@ -7,7 +7,6 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from chordae.tasks.binary.gate_outputs import outputs_of
 
 from chordae.cli.evaluation import evaluate as evaluate_command
 from chordae.cohort.manifest import DEVELOPMENT
@@ -24,6 +23,7 @@ from chordae.study.stages.prepared import load_prepared
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae.tables.reading import read_table
 from chordae.tasks.drift_reference import load_reference
+from chordae.tasks.gate import Gate
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_hmil import pipeline
@@ -120,7 +120,10 @@ def test_the_gate_sees_the_risks_and_calls_that_users_get(study, given):
     context, _ = study
     cohort = load_prepared(context, [context.study.recipe({})]).in_split("test").cohort
     challenger = score_versions(context, cohort, context.results / "model", {}).challenger
-    outputs, given = outputs_of(challenger), given.set_index("exam_id").loc[challenger.rows["exam_id"]]
+    outputs = {
+        each.name: each for target in challenger.targets for each in Gate.of(target).outputs(challenger)
+    }
+    given = given.set_index("exam_id").loc[challenger.rows["exam_id"]]
     for name in CLASSES:
         assert outputs[f"diagnosis {name}"].risk == pytest.approx(given[f"p_diagnosis_{name}"], abs=1e-5)
         assert (outputs[f"diagnosis {name}"].called == (given["call_diagnosis"] == name)).all()
@@ -128,7 +131,7 @@ def test_the_gate_sees_the_risks_and_calls_that_users_get(study, given):
 
 def test_the_reference_is_below_the_chosen_trials_auroc(study):
     results = study[0].results
-    stated = load_reference(results / "model", "the model").outcomes["abnormal"].auroc.value
+    stated = load_reference(results / "model", "the model").outcomes["abnormal"]["auroc"]["value"]
     assert stated < json.loads((results / "metrics.json").read_text())["development_abnormal_auroc"] - 0.01
 
 

@@ -1,18 +1,27 @@
 """From a reference and new observations to a verdict."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
 import pandas as pd
 
-from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check, corrected, judged
-from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW, input_checks
-from chordae.tasks.binary.drift_checks import accuracy_checks, outcome_checks, outcomes_in
-from chordae.tasks.binary.drift_outcomes import Outcome
-from chordae.tasks.calibrators import Calibrators
+from chordae.evaluation.drift_checks import (
+    CALIBRATION,
+    DISCRIMINATION,
+    FEWEST_PATIENTS_NOW,
+    PERFORMANCE,
+    Check,
+    holm_by_group,
+    with_significance,
+)
+from chordae.evaluation.proportion_tests import Counts, distribution_check, strongest_change
+from chordae.tasks.drift import Drift
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import ACCURACY
+from chordae.tasks.observations import ACQUISITION, COVARIATES, INPUTS, one_per_patient
+from chordae.tasks.scores import Calibrators
+from chordae.tasks.task import Target
 
 
 class Finding(StrEnum):
@@ -30,7 +39,6 @@ class Finding(StrEnum):
 @dataclass(frozen=True)
 class Assessment:
     checks: list[Check]
-    outcomes: dict[str, Outcome]  # now, by output
     alpha: float
 
     @property
@@ -38,7 +46,7 @@ class Assessment:
         return [check for check in self.checks if check.alarm]
 
     @property
-    def doubts(self) -> list[Check]:
+    def near_alarms(self) -> list[Check]:
         """Checks of performance that would be alarms but for the correction."""
         performance = (check for check in self.checks if check.group in PERFORMANCE and not check.alarm)
         return [check for check in performance if check.material and check.p <= self.alpha]
@@ -56,7 +64,7 @@ class Assessment:
         false alarm, and keeps a model that has lost its ranking from passing for a miscalibrated one.
         """
         rankings = [check for check in self.checks if check.group == DISCRIMINATION]
-        suspect = corrected([check for check in rankings if check.name in self.miscalibrated], self.alpha)
+        suspect = holm_by_group([each for each in rankings if each.name in self.miscalibrated], self.alpha)
         lost = {check.name for check in (*rankings, *suspect) if check.alarm}
         return [check for check in rankings if check.name in lost]
 
@@ -74,16 +82,29 @@ class Assessment:
 def assess(
     reference: Reference,
     observed: pd.DataFrame,
-    operating: Calibrators,
+    targets: Sequence[Target],
+    calibrators: Calibrators,
     read: Collection[str] = (),
     alpha: float = 0.05,
 ) -> Assessment:
     """`read` are the covariates that the model takes, and `alpha` is the false-alarm rate over all checks."""
     if observed["patient_id"].nunique() < FEWEST_PATIENTS_NOW:
-        return Assessment([], {}, alpha)
-    outcomes = outcomes_in(observed, reference.outcomes, operating)
-    checks = list(input_checks(reference, observed, read))
-    for output, now in outcomes.items():
-        checks += outcome_checks(output, reference.outcomes[output], now)
-    checks += accuracy_checks(reference.distributions[ACCURACY], observed)
-    return Assessment(judged(checks, alpha), outcomes, alpha)
+        return Assessment([], alpha)
+    checks = list(_input_checks(reference, one_per_patient(observed), read))
+    for target in targets:
+        checks += Drift.of(target).checks(reference, observed, calibrators)
+    return Assessment(with_significance(checks, alpha), alpha)
+
+
+def _input_checks(reference: Reference, patients: pd.DataFrame, read: Collection[str]) -> Iterator[Check]:
+    """Those that need no label. That a covariate outside `read` is left out harms no score."""
+    absent = pd.Series(np.nan, patients.index)
+    for group in INPUTS:
+        for name, before in reference.distributions[group].items():
+            values = before.values_in(patients.get(f"{group}:{name}", absent))
+            yield distribution_check(group, name, before, values)
+            if group == ACQUISITION or (group == COVARIATES and name in read):
+                total = before.patients + before.missing
+                counts = Counts.of([before.missing], total, [len(patients) - len(values)], len(patients))
+                if counts.before.any() or counts.now.any():
+                    yield strongest_change(group, name, ["missing"], counts, 1)

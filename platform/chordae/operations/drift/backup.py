@@ -1,4 +1,4 @@
-"""A backup of what only this machine has and nothing can rebuild: the scoring log and the rosters."""
+"""A backup of what nothing can rebuild: the scoring log, and the patients of each recalibration."""
 
 import json
 import os
@@ -15,24 +15,24 @@ from chordae.report.formatting import count
 from chordae_store import unfinished
 
 FORMAT = 1
-_DESCRIPTION, _LOG, _ROSTERS = "backup.json", "scoring-log.db", "recalibrations"
+_DESCRIPTION, _LOG, _PATIENT_SETS = "backup.json", "scoring-log.db", "recalibrations"
 
 
 def back_up(workspace: Workspace, file: Path) -> str:
     """Safe while a server is logging. Returns what it holds, in words."""
     if file.exists():
         raise InputError(f"{file} exists, and may be the only copy of an earlier log. Name a new file.")
-    rosters = sorted(workspace.recalibrations.glob("*.json"))
+    patient_sets = sorted(workspace.recalibrations.glob("*.json"))
     workspace.state.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=workspace.state) as scratch, unfinished.writing(file, file.parent) as draft:
         os.fchmod(draft.fileno(), 0o600)
-        rows = (copy := ScoringLog(Path(scratch, _LOG))).take_in(ScoringLog.of(workspace))
+        rows = (copy := ScoringLog(Path(scratch, _LOG))).merge(ScoringLog.of(workspace))
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr(_DESCRIPTION, json.dumps({"format": FORMAT}))
             archive.write(copy.path, _LOG)
-            for roster in rosters:
-                archive.write(roster, f"{_ROSTERS}/{roster.name}")
-    return _in_words(rows, len(rosters))
+            for path in patient_sets:
+                archive.write(path, f"{_PATIENT_SETS}/{path.name}")
+    return _in_words(rows, len(patient_sets))
 
 
 def restore_from(workspace: Workspace, file: Path) -> str:
@@ -43,14 +43,14 @@ def restore_from(workspace: Workspace, file: Path) -> str:
             with zipfile.ZipFile(file) as archive:
                 require_format(json.loads(archive.read(_DESCRIPTION))["format"], FORMAT, file)
                 log = ScoringLog(Path(archive.extract(_LOG, scratch)))
-                saved = (name for name in archive.namelist() if name.startswith(f"{_ROSTERS}/"))
-                rosters = {PurePosixPath(name).name: archive.read(name) for name in saved}
+                saved = (name for name in archive.namelist() if name.startswith(f"{_PATIENT_SETS}/"))
+                patient_sets = {PurePosixPath(name).name: archive.read(name) for name in saved}
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
             raise InputError(f"{file} is damaged, or `chordae backup` did not write it.") from None
-        rows = ScoringLog.of(workspace).take_in(log)
+        rows = ScoringLog.of(workspace).merge(log)
     added = 0
     make_private_folder(workspace.recalibrations)
-    for name, content in rosters.items():
+    for name, content in patient_sets.items():
         if not (path := workspace.recalibrations / name).exists() or path.read_bytes() != content:
             with unfinished.writing(path, path.parent) as draft:
                 draft.write(content)
@@ -58,5 +58,5 @@ def restore_from(workspace: Workspace, file: Path) -> str:
     return _in_words(rows, added)
 
 
-def _in_words(rows: int, rosters: int) -> str:
-    return f"{count(rows, 'row')} of the scoring log and {count(rosters, 'recalibration')}"
+def _in_words(rows: int, patient_sets: int) -> str:
+    return f"{count(rows, 'row')} of the scoring log and {count(patient_sets, 'recalibration')}"

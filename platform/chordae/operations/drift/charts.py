@@ -1,6 +1,6 @@
 """The charts of a drift report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -14,7 +14,8 @@ from chordae.report.style import MUTED, PALETTE, RULE, panel_rows, panels, short
 
 def share_chart(checks: Sequence[Check], caption: str) -> Chart:
     """Each check's share of patients, in the reference and now."""
-    before, now, rows = [own.reference for own in checks], [own.current for own in checks], range(len(checks))
+    before, now = [check.reference for check in checks], [check.current for check in checks]
+    rows = range(len(checks))
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -32,18 +33,18 @@ def share_chart(checks: Sequence[Check], caption: str) -> Chart:
     return Chart(draw, caption, 0.95 + 0.2 * len(checks))
 
 
-def time_chart(rows: pd.DataFrame, references: Mapping[str, float], caption: str) -> Chart:
+def time_chart(rows: pd.DataFrame, caption: str) -> Chart:
     """`rows` are one measure's part of a timeline, with a panel for each name."""
-    by_name = {str(name): own for name, own in rows.groupby("name", sort=False)}
+    by_name = {str(name): points for name, points in rows.groupby("name", sort=False)}
 
     def draw(figure: Figure) -> None:
-        for axes, (name, own) in zip(
-            panels(figure, list(by_name), sharex=True), by_name.items(), strict=True
-        ):
-            if name in references:
-                axes.axhline(references[name], color=MUTED, linewidth=0.7, linestyle="--")
-            axes.vlines(own["period"], own["lower"], own["upper"], color=PALETTE[0], linewidth=0.8, alpha=0.5)
-            axes.plot(own["period"], own["value"], "o-", color=PALETTE[0], linewidth=1.1, markersize=3)
+        for axes, points in zip(panels(figure, list(by_name), sharex=True), by_name.values(), strict=True):
+            if pd.notna(reference := points["reference"].iloc[0]):
+                axes.axhline(reference, color=MUTED, linewidth=0.7, linestyle="--")
+            axes.vlines(
+                points["period"], points["lower"], points["upper"], color=PALETTE[0], linewidth=0.8, alpha=0.5
+            )
+            axes.plot(points["period"], points["value"], "o-", color=PALETTE[0], linewidth=1.1, markersize=3)
             locator = AutoDateLocator(minticks=2, maxticks=9 if len(by_name) < 3 else 5)
             axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 

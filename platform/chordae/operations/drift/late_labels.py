@@ -5,48 +5,46 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.manifest import typed_label
 from chordae.core.errors import InputError, first_few
-from chordae.model.drift_observations import truth_of
 from chordae.model.saved import SavedModel
 from chordae.operations.drift.window import Window
 from chordae.operations.external_data import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
+from chordae.tasks.drift import Drift
+from chordae.tasks.manifest import typed_labels
 from chordae.tasks.observations import TRUTH, named
 
 _KEYS = ("patient_id", "exam_id")
 
 
-def read_labels(path: Path, model: SavedModel, columns: Mapping[str, str]) -> pd.DataFrame:
+def read_labels(source: Path | Table, model: SavedModel, columns: Mapping[str, str]) -> pd.DataFrame:
     """The truth of each output, indexed by whichever of patient_id and exam_id the table has."""
-    table, data = under_model_names(read_table(path, known=_KEYS), columns), model.data
+    table, data = under_model_names(read_table(source, known=_KEYS), columns), model.data
     keys = [key for key in _KEYS if table.find(key) and table.text(key).count()]
     if not keys or not any(map(table.find, data.labels)):
         raise InputError(
-            f"{path}: it needs patient_id or exam_id, and one of the model's labels "
+            f"{table.path}: it needs patient_id or exam_id, and one of the model's labels "
             f"({first_few(data.labels, 12) or 'it has none'}), which --label MODEL=COLUMN can map. "
             f"It has {first_few(table.columns, 20)}."
         )
     names = pd.DataFrame({key: _filled(table, key) for key in keys})
-    labels = pd.DataFrame(
-        {name: typed_label(table, name, data.classes.get(name), False) for name in data.labels}
-    )
-    grouped = labels.groupby([names[key] for key in keys])
+    grouped = typed_labels(table, data).groupby([names[key] for key in keys])
     for name, conflicting in (grouped.transform("nunique") > 1).items():
         if conflicting.any():
             table.refuse(conflicting, str(name), f"different values for one {' and '.join(keys)}")
-    return named(TRUTH, truth_of(model.ensemble.method, grouped.first(), data))
+    labels = model.ensemble.method.targets(grouped.first(), data)
+    return named(TRUTH, pd.concat([Drift.of(target).truth(labels) for target in model.targets], axis=1))
 
 
 def with_labels(window: Window, truth: pd.DataFrame) -> Window:
-    """They replace any that came with the scoring. One that could be either of two visits' is not used."""
+    """They replace any that came with the scoring. One that could be for two examinations is not used."""
     keys, observed = [str(key) for key in truth.index.names], window.observed
-    visits = window.known.groupby(keys).size().rename("visits")
-    joined = observed[keys].join(truth, on=keys).join(visits, on=keys)
+    examinations = window.known.groupby(keys).size().rename("examinations")
+    joined = observed[keys].join(truth, on=keys).join(examinations, on=keys)
     given = joined[truth.columns].notna().any(axis=1)
-    unclear = given & (joined["visits"] > 1)
+    unclear = given & (joined["examinations"] > 1)
     earlier = observed.reindex(columns=truth.columns)
     labelled = observed.assign(**joined[truth.columns].mask(unclear, axis=0).fillna(earlier))
     warnings = []
@@ -55,7 +53,7 @@ def with_labels(window: Window, truth: pd.DataFrame) -> Window:
             f"No label was joined to {count(unclear.sum(), 'examination')}, since it could be that of "
             "another of the patient’s. Give exam_id when scoring, and with the labels."
         )
-    if unmatched := (~truth.index.isin(visits.index)).sum():
+    if unmatched := (~truth.index.isin(examinations.index)).sum():
         warnings.append(f"{unmatched:,} of the {len(truth):,} labelled {keys[-1]}s were never scored.")
     return window.with_rows(labelled, *warnings)
 

@@ -1,4 +1,4 @@
-"""What a finding can set off. Either way, only the gate makes a champion."""
+"""Recalibrates or retrains the champion, as a drift check asks. Only the gate makes a champion."""
 
 import traceback
 from collections.abc import Collection
@@ -11,16 +11,16 @@ from chordae.core.console import complain, noise_to
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.assessment import Finding
-from chordae.operations.drift.recalibration import mended_points, register_mended
+from chordae.operations.drift.recalibration import refit_calibrators, register_recalibrated
 from chordae.operations.drift.result import DriftResult
-from chordae.operations.drift.running import Request
 from chordae.operations.promotion.automatic import gate_version
 from chordae.operations.promotion.retraining import retrain
 from chordae.operations.promotion.summary import Summary
 from chordae.report.formatting import listing
 from chordae.study.loading import load_study
 from chordae.study.params import Study
-from chordae.tasks.calibrators import operating_points
+from chordae.tasks.calibration import targets_of
+from chordae.tasks.scores import Scores
 from chordae.tracking.decisions.records import Outcome
 from chordae.tracking.loaded_model import LoadedModel
 from chordae.tracking.pinning import Pinned
@@ -29,31 +29,32 @@ from chordae.tracking.pinning import Pinned
 @dataclass(frozen=True)
 class Remedies:
     allowed: Collection[Finding]
+    champion: LoadedModel
     workspace: Workspace
     study: Study
 
     @classmethod
-    def of(cls, allowed: Collection[Finding], subject: LoadedModel) -> "Remedies":
+    def of(cls, allowed: Collection[Finding], loaded: LoadedModel) -> "Remedies":
         """Before the slow work."""
-        name = subject.pinned.name
-        if not name or subject.pinned != Pinned.of(f"{name}@champion"):
+        name = loaded.pinned.name
+        if not name or loaded.pinned != Pinned.of(f"{name}@champion"):
             raise InputError("--recalibrate and --retrain are for the champion: give NAME@champion.")
         workspace = Workspace.find()
         study = load_study(workspace.params, name)
         outputs = (ledger_path(workspace, name), workspace.results(name) / "model")
         if Finding.RECALIBRATE in allowed and not all(path.exists() for path in outputs):
             raise InputError(f"--recalibrate needs the outputs of {name}: run `dvc pull` or `chordae run`.")
-        return cls(allowed, workspace, study)
+        return cls(allowed, loaded, workspace, study)
 
-    def apply(self, subject: LoadedModel, request: Request, findings: DriftResult) -> dict[str, Any] | None:
+    def apply(self, result: DriftResult, *, same_identifiers: bool) -> dict[str, Any] | None:
         """The summary of what was done, if the finding called for anything that is allowed."""
-        if (finding := findings.assessment.finding) not in self.allowed:
+        if (finding := result.assessment.finding) not in self.allowed:
             return None
         name = self.study.name
         try:
             retraining = finding == Finding.RETRAIN
             summary = (
-                retrain(self.workspace, name) if retraining else self._recalibrate(subject, request, findings)
+                retrain(self.workspace, name) if retraining else self._recalibrate(result, same_identifiers)
             )
         except BusyError as error:
             summary = Summary(name, Outcome.BUSY, str(error))
@@ -62,21 +63,23 @@ class Remedies:
             summary = Summary(name, Outcome.FAILED, "the recalibration failed. The output has the cause.")
         return {"kind": finding.value, **summary.as_json()}
 
-    def _recalibrate(self, subject: LoadedModel, request: Request, findings: DriftResult) -> Summary:
-        name, observed = self.study.name, findings.window.observed
+    def _recalibrate(self, result: DriftResult, same_identifiers: bool) -> Summary:
+        name, observed = self.study.name, result.window.observed
         held_out = PatientSet.of_ledger(Ledger.load(ledger_path(self.workspace, name)), development=False)
-        observed = observed[
-            ~held_out.has_patient(observed, same_identifiers=request.shares_identifiers(subject.model))
-        ]
-        points = mended_points(findings.assessment, observed, subject.model.operating)
-        if not points:
+        observed = observed[~held_out.has_patient(observed, same_identifiers=same_identifiers)]
+        refitted = refit_calibrators(result.assessment.alarms, observed, self.champion.model.calibrators)
+        if not refitted:
             headline = "nothing was recalibrated: too few labels are left without the test and gate patients."
             return Summary(name, Outcome.UNCHANGED, headline)
-        version = register_mended(subject.origin, name, findings.reference, observed, points).version
+        version = register_recalibrated(
+            self.champion.origin, name, result.reference, observed, refitted
+        ).version
         with noise_to(self.workspace.log("drift")):
             summary = gate_version(self.workspace, self.study, version)
-        made = f"Version {version} is {subject.pinned.title}, recalibrated for {listing(points)}."
-        short = [
-            f"{label}: {own.shortfall}" for label, own in operating_points(points).items() if own.shortfall
+        made = f"Version {version} is {self.champion.pinned.title}, recalibrated for {listing(refitted)}."
+        warnings = [
+            f"{target.name}: {warning}"
+            for target in targets_of(refitted)
+            for warning in Scores.of(target).warnings(refitted[target.name])
         ]
-        return replace(summary, reasons=(made, *short, *summary.reasons))
+        return replace(summary, reasons=(made, *warnings, *summary.reasons))

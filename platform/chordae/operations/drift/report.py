@@ -1,97 +1,87 @@
 """The page of a drift check."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
+
+import pandas as pd
 
 from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
 from chordae.operations.drift.charts import share_chart, time_chart
 from chordae.operations.drift.result import DriftResult
-from chordae.operations.drift.timeline import MEDIAN
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.model_card import provenance_section
 from chordae.report.page import Page, Verdict
-from chordae.tasks.binary.drift_checks import AUROC, INTERCEPT
-from chordae.tasks.observations import ACCURACY, ACQUISITION, COVARIATES, FEATURES, SCORES
+from chordae.tasks.drift import MEDIAN, Drift
+from chordae.tasks.observations import ACQUISITION, COVARIATES, FEATURES, SCORES
 
 _INPUTS = {COVARIATES: "Covariates", ACQUISITION: "Acquisition", FEATURES: "Features", SCORES: "Scores"}
 _SHOWN = 8  # of a group's checks
-_TIME_CAPTIONS = {
-    MEDIAN: "Medians, before any calibration.",
-    PREVALENCE: "Prevalence.",
-    AUROC: "AUROC.",
-    INTERCEPT: "The calibration intercept, which is negative where risks are too high.",
-}
 
 
-def drift_page(findings: DriftResult) -> Page:
-    assessment, window, counts = findings.assessment, findings.window, findings.counts
+def drift_page(result: DriftResult) -> Page:
+    assessment, window, counts = result.assessment, result.window, result.counts
+    drifts = [Drift.of(target) for target in result.targets]
     made = sum(check.made for check in assessment.checks)
     figures = [
         ("Patients", text.count(counts["patients"])),
         ("With labels", text.count(counts["labelled_patients"])),
-        ("In the reference", text.count(findings.reference.patients)),
+        ("In the reference", text.count(result.reference.patients)),
         ("Alarms", f"{len(assessment.alarms)} of {made}"),
     ]
     provenance = {
-        "Model": findings.model.title,
-        "Model, SHA-256": findings.sha256,
-        "Checked at": f"{findings.at:%Y-%m-%d %H:%M} UTC",
+        "Model": result.model.title,
+        "Model, SHA-256": result.sha256,
+        "Checked at": f"{result.at:%Y-%m-%d %H:%M} UTC",
         "chordae": version("chordae"),
     }
-    model = findings.model.title if findings.model.name else "A model"
+    model = result.model.title if result.model.name else "A model"
     return Page(
         kind="Drift check",
         title=f"{model} on {window.source}{window.span.describe()}",
-        synthetic=findings.synthetic,
-        verdict=Verdict(findings.headline, window.warnings, figures, findings.detail),
+        synthetic=result.synthetic,
+        verdict=Verdict(result.headline, window.warnings, figures, result.detail),
         sections=[
-            _performance(assessment.checks),
+            _performance(assessment.checks, drifts),
             _inputs(assessment.checks),
-            _over_time(findings),
-            _method(assessment.alpha),
+            _over_time(result.timeline, drifts),
+            _method(assessment.alpha, drifts),
             provenance_section(provenance),
         ],
     )
 
 
-def _performance(checks: Sequence[Check]) -> Section:
-    own = [check for check in checks if check.group in (PREVALENCE, DISCRIMINATION, CALIBRATION)]
+def _performance(checks: Sequence[Check], drifts: Sequence[Drift]) -> Section:
+    checks = [check for check in checks if check.group in (PREVALENCE, DISCRIMINATION, CALIBRATION)]
     rows: list[list[str]] = []
-    for output in dict.fromkeys(check.name for check in own):
-        rows.append([output])
-        for check in (check for check in own if check.name == output):
-            figures = [
-                *map(text.number, check.medians or (check.reference, check.current)),
-                *_judgement(check),
-            ]
-            rows.append(
-                [
-                    "median" if check.medians else check.measure,
-                    *(figures if check.made else [f"Not checked: {check.note}."]),
-                ]
-            )
+    for output in dict.fromkeys(check.name for check in checks):
+        rows += [[output], *(_performance_row(check) for check in checks if check.name == output)]
+    has_calibration = any(check.group == CALIBRATION for check in checks)
     table = Table(
         ["", "Reference", "Now", "Patients", "Corrected p", "Result"],
         rows,
         "Against the labels. The reference’s figures are out of fold.",
-        "Calibration is of the risks that the model gives out: ideally an intercept of 0 and a slope of 1. "
-        "Sensitivity is at its threshold."
-        if any(check.group == CALIBRATION for check in own)
-        else "",
+        _each_once(drift.calibration_note for drift in drifts if has_calibration),
     )
     return Section("Performance", [table] if rows else [])
+
+
+def _performance_row(check: Check) -> list[str]:
+    if not check.made:
+        return [check.measure, f"Not checked: {check.note}."]
+    figures = map(text.number, check.medians or (check.reference, check.current))
+    return ["median" if check.medians else check.measure, *figures, *_judgement(check)]
 
 
 def _inputs(checks: Sequence[Check]) -> Section:
     rows: list[Sequence[str]] = []
     alarms = []
     for group, title in _INPUTS.items():
-        own = [check for check in checks if check.group == group]
-        own.sort(key=lambda check: (not check.alarm, check.p if check.made else 2))
-        rows += [[title]] * bool(own) + [_input_row(check) for check in own[:_SHOWN]]
-        alarms += [check for check in own[: _SHOWN // 2] if check.alarm]
-        if rest := own[_SHOWN:]:
+        members = [check for check in checks if check.group == group]
+        members.sort(key=lambda check: (not check.alarm, check.p if check.made else 2))
+        rows += [[title]] * bool(members) + [_input_row(check) for check in members[:_SHOWN]]
+        alarms += [check for check in members[: _SHOWN // 2] if check.alarm]
+        if rest := members[_SHOWN:]:
             count = text.count(sum(check.alarm for check in rest), "alarm")
             rows.append([f"{len(rest)} more", f"{count} among them. See checks.csv."])
     table = Table(
@@ -120,23 +110,12 @@ def _judgement(check: Check) -> list[str]:
     ]
 
 
-def _over_time(findings: DriftResult) -> Section:
-    reference = findings.reference
-    outcomes = reference.outcomes.items()
-    scores = reference.distributions[SCORES] | reference.distributions[ACCURACY]
-    levels = {
-        MEDIAN: {name: own.median for name, own in scores.items() if own.median is not None},
-        PREVALENCE: {
-            name: own.prevalence.count / own.prevalence.of for name, own in outcomes if own.prevalence.of
-        },
-        AUROC: {name: own.auroc.value for name, own in outcomes if own.auroc},
-        INTERCEPT: dict.fromkeys(reference.outcomes, 0.0),
-    }
+def _over_time(timeline: pd.DataFrame, drifts: Sequence[Drift]) -> Section:
+    captions = {MEDIAN: "Medians, before any calibration."}
+    captions |= {measure: words for drift in drifts for measure, words in drift.captions.items()}
     charts = [
-        time_chart(
-            rows, levels[str(measure)], f"{_TIME_CAPTIONS[str(measure)]} The dashed line is the reference."
-        )
-        for measure, rows in findings.timeline.groupby("measure", sort=False)
+        time_chart(rows, f"{captions[str(measure)]} The dashed line is the reference.")
+        for measure, rows in timeline.groupby("measure", sort=False)
         if rows["period"].nunique() > 1
     ]
     lead = Paragraph(
@@ -146,12 +125,17 @@ def _over_time(findings: DriftResult) -> Section:
     return Section("Over time", [lead, *charts] if charts else [])
 
 
-def _method(alpha: float) -> Section:
-    method = (
+def _method(alpha: float, drifts: Sequence[Drift]) -> Section:
+    sentences = (
         "Each patient counts once, by one examination that is drawn by lot. Shares of patients are "
-        "compared by Fisher’s exact test, AUROCs by DeLong’s and calibration by Wald’s. The p-values are "
-        "corrected for all the checks together, so that where nothing has changed, at most "
+        "compared by Fisher’s exact test.",
+        *(drift.tests for drift in drifts),
+        "The p-values are corrected for all the checks together, so that where nothing has changed, at most "
         f"{alpha * 100:g}% of reports raise any alarm. A change that is significant, but too small to "
-        "matter, is “slight”. “Steady” means that no change was found, which in few patients says little."
+        "matter, is “slight”. “Steady” means that no change was found, which in few patients says little.",
     )
-    return Section("Method", [Paragraph(method)])
+    return Section("Method", [Paragraph(_each_once(sentences))])
+
+
+def _each_once(sentences: Iterable[str]) -> str:
+    return " ".join(dict.fromkeys(filter(None, sentences)))

@@ -1,6 +1,5 @@
 """All that a drift check found, in sentences and as a document for a scheduler."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,14 +8,19 @@ from typing import Any
 import pandas as pd
 
 from chordae.core.errors import first_few
-from chordae.evaluation.drift_checks import DISCRIMINATION, PERFORMANCE, PREVALENCE, Check
+from chordae.evaluation.drift_checks import (
+    DISCRIMINATION,
+    FEWEST_PATIENTS_NOW,
+    PERFORMANCE,
+    PREVALENCE,
+    Check,
+)
 from chordae.operations.drift.assessment import Assessment, Finding
-from chordae.operations.drift.input_checks import FEWEST_PATIENTS_NOW
 from chordae.operations.drift.window import Window
 from chordae.report import formatting as text
-from chordae.tasks.binary.drift_checks import AUROC, auroc_change
 from chordae.tasks.drift_reference import Reference
 from chordae.tasks.observations import FEATURES, SCORES, label_columns_in
+from chordae.tasks.task import Target
 from chordae.tracking.pinning import Pinned
 
 FORMAT = 1
@@ -26,6 +30,7 @@ _FIELDS = ("group", "name", "measure", "reference", "current", "patients", "p", 
 @dataclass(frozen=True)
 class DriftResult:
     model: Pinned
+    targets: tuple[Target, ...]
     sha256: str
     synthetic: bool
     reference: Reference
@@ -77,32 +82,21 @@ class DriftResult:
         others = [check for check in assessment.alarms if check.group not in PERFORMANCE]
         if others and assessment.finding != Finding.SHIFTED:
             yield f"Also moved: {_moved(others)}."
-        judged = [check for check in assessment.checks if check.group == DISCRIMINATION and check.made]
-        if not judged:
+        rankings = [check for check in assessment.checks if check.group == DISCRIMINATION]
+        if not (made := [check for check in rankings if check.made]):
             reason = "too few labels" if self.counts["labelled_patients"] else "no label"
             yield f"With {reason}, nothing is known of how well the model does here."
-        elif assessment.finding != Finding.RETRAIN:
-            if doubts := [
-                own.name if own.medians else f"the {own.measure} of {own.name}" for own in assessment.doubts
-            ]:
-                yield f"Short of an alarm, but in doubt: {first_few(doubts, 3)}."
+            return
+        if assessment.finding != Finding.RETRAIN:
+            if near := assessment.near_alarms:
+                names = [each.name if each.medians else f"the {each.measure} of {each.name}" for each in near]
+                yield f"Short of an alarm, but in doubt: {first_few(names, 3)}."
             elif assessment.finding == Finding.SHIFTED:
                 yield "No harm to the model was found."
-            if falls := self._unseen_falls():
-                worst = max(falls, key=falls.__getitem__)
-                yield f"The AUROC of {worst} may still have fallen by up to {falls[worst]:.2f}."
-        if unjudged := [
-            own.name for own in assessment.checks if own.measure == AUROC and not own.made and judged
-        ]:
+            if (fall := (worst := max(made, key=lambda check: check.most_fall)).most_fall) > 0.005:
+                yield f"The {worst.measure} of {worst.name} may still have fallen by up to {fall:.2f}."
+        if unjudged := [check.name for check in rankings if check.measure and not check.made]:
             yield f"There are too few cases to judge {first_few(unjudged)}."
-
-    def _unseen_falls(self) -> dict[str, float]:
-        pairs = (
-            (name, self.reference.outcomes[name].auroc, own.auroc)
-            for name, own in self.assessment.outcomes.items()
-        )
-        falls = {name: -auroc_change(before, now).lower for name, before, now in pairs if before and now}
-        return {name: fall for name, fall in falls.items() if fall > 0.005}
 
     def as_json(self) -> dict[str, Any]:
         finding, span = self.assessment.finding, self.window.span
@@ -115,7 +109,7 @@ class DriftResult:
             "model": {"name": self.model.name, "version": self.model.version, "sha256": self.sha256},
             "synthetic": self.synthetic,
             "source": self.window.source,
-            **{name: _stamp(own) for name, own in {"at": self.at, **vars(span)}.items()},
+            **{name: _stamp(moment) for name, moment in {"at": self.at, **vars(span)}.items()},
             **self.counts,
             "reference_patients": self.reference.patients,
             "alpha": self.assessment.alpha,
@@ -131,7 +125,7 @@ class DriftResult:
 
 def _record(check: Check) -> dict[str, Any]:
     values = {name: getattr(check, name) for name in _FIELDS}
-    return {name: None if isinstance(own, float) and math.isnan(own) else own for name, own in values.items()}
+    return {name: None if pd.isna(value) else value for name, value in values.items()}
 
 
 def _stamp(moment: datetime | None) -> str | None:

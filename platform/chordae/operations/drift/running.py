@@ -1,19 +1,20 @@
 """From a model and its new examinations to a report."""
 
-import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from chordae.cohort.datasets import MANIFEST
+from chordae.core.console import complain
 from chordae.core.errors import InputError
+from chordae.core.files import write_json
 from chordae.core.hashing import folder_hash
 from chordae.core.workspace import Workspace
 from chordae.model.saved import SavedModel
-from chordae.operations.drift.assessment import assess
+from chordae.operations.drift.assessment import Finding, assess
 from chordae.operations.drift.late_labels import read_labels, with_labels
+from chordae.operations.drift.remedies import Remedies
 from chordae.operations.drift.report import drift_page
 from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.scoring_log import ScoringLog, network_key, now
@@ -30,66 +31,95 @@ from chordae.operations.drift.window import (
 from chordae.operations.external_data import label_columns, with_dataset_settings
 from chordae.report.output import write_report
 from chordae.tables.coding import UNDECLARED, Coding
+from chordae.tables.table import Table
 from chordae.tasks.drift_reference import load_reference
 from chordae.tracking.loaded_model import LoadedModel
-from chordae.tracking.pinning import Pinned
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     span: Span
-    data: Path | None = None  # None: the scoring log
+    data: Path | Table | None = None  # None: the scoring log
     dataset: str = MANIFEST
-    labels: Path | None = None
+    labels: Path | Table | None = None
     columns: Sequence[str] = ()  # MODEL=COLUMN
     other_site: bool = False
     max_unreadable: float | None = None
     alpha: float = 0.05
     coding: Coding = UNDECLARED
+    recalibrate: bool = False  # if that is the finding
+    retrain: bool = False
 
-    def shares_identifiers(self, model: SavedModel) -> bool:
+    def same_identifiers(self, model: SavedModel) -> bool:
         """Whether a patient_id here means what it does in the model's study."""
         return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
 
 
-def look_for_drift(subject: LoadedModel, request: Request) -> DriftResult:
-    model, folder = subject.model, subject.origin.folder
-    reference = load_reference(folder, subject.pinned.reference)
+def check_drift(model: str, request: Request, out: Path | None) -> tuple[dict[str, Any], Path]:
+    """Writes the report, and applies any remedy. Gives what drift.json holds, and the report's folder."""
+    loaded = LoadedModel.of(model)
+    out = out or Workspace.find().results(loaded.pinned.name or "unregistered") / "drift"
+    if out.is_file() or ((out / "report.html").exists() and not (out / "checks.csv").exists()):
+        raise InputError(f"{out} is a file, or holds another kind of report. Choose another --out.")
+    allowed = [Finding.RECALIBRATE] * request.recalibrate + [Finding.RETRAIN] * request.retrain
+    remedies = Remedies.of(allowed, loaded) if allowed else None
+    result = _compare_with_reference(loaded, request)
+    tables = {"checks.csv": result.check_table(), "timeline.csv": result.timeline.drop(columns="reference")}
+    write_report(drift_page(result), tables, out)
+    write_json(out / "drift.json", document := result.as_json())
+    warnings = (f"warning: {warning}" for warning in result.window.warnings)
+    for line in (*result.window.notes, document["text"], *warnings, f"Report: {out / 'report.html'}"):
+        complain(line)
+    if remedies and (
+        action := remedies.apply(result, same_identifiers=request.same_identifiers(loaded.model))
+    ):
+        complain(action["text"])
+        document |= {"action": action, "text": f"{document['text']}\n{action['text']}"}
+        write_json(out / "drift.json", document)
+    return document, out
+
+
+def _compare_with_reference(loaded: LoadedModel, request: Request) -> DriftResult:
+    model, folder = loaded.model, loaded.origin.folder
+    reference = load_reference(folder, loaded.pinned.reference)
     columns = label_columns(model, request.columns)
     truth = read_labels(request.labels, model, columns) if request.labels else None
-    window = _window(subject, request, {} if request.labels else columns)
+    window = _window(loaded, request, {} if request.labels else columns)
     if truth is not None:
         window = with_labels(window, truth)
-    window = _unflattering(without_synthetic(window), subject, request)
+    window = _without_learnt_patients(without_synthetic(window), loaded, request)
     observed = window.observed
     return DriftResult(
-        model=subject.pinned,
+        model=loaded.pinned,
+        targets=model.targets,
         sha256=folder_hash(folder),
         synthetic=model.synthetic or bool(observed["synthetic"].any()),
         reference=reference,
         window=window,
-        assessment=assess(reference, observed, model.operating, model.covariates, request.alpha),
-        timeline=timeline(observed, model.operating),
+        assessment=assess(
+            reference, observed, model.targets, model.calibrators, model.covariates, request.alpha
+        ),
+        timeline=timeline(reference, observed, model.targets, model.calibrators),
         at=now(),
     )
 
 
-def _window(subject: LoadedModel, request: Request, columns: Mapping[str, str]) -> Window:
+def _window(loaded: LoadedModel, request: Request, columns: Mapping[str, str]) -> Window:
     if request.data:
-        model = subject.model.with_coding(request.coding)
+        model = loaded.model.with_coding(request.coding)
         model = with_dataset_settings(model, request.dataset, request.max_unreadable)
         return cohort_window(model, request.dataset, request.data, columns, request.span)
     if columns or request.dataset != MANIFEST:
         raise InputError("--dataset needs --data, and --label needs --data or --labels.")
-    return logged_window(ScoringLog.of(Workspace.find()), network_key(subject.origin.folder), request.span)
+    return logged_window(ScoringLog.of(Workspace.find()), network_key(loaded.origin.folder), request.span)
 
 
-def _unflattering(window: Window, subject: LoadedModel, request: Request) -> Window:
-    development, recalibration = subject.origin.developed_on(), subject.recalibrated_on()
+def _without_learnt_patients(window: Window, loaded: LoadedModel, request: Request) -> Window:
+    development, recalibration = loaded.origin.developed_on(), loaded.recalibrated_on()
     window = without_development(window, development)
     if development:
         window = without_labels_of(
-            window, development, "developed", same_identifiers=request.shares_identifiers(subject.model)
+            window, development, "developed", same_identifiers=request.same_identifiers(loaded.model)
         )
     if recalibration:
         return without_labels_of(
@@ -97,22 +127,3 @@ def _unflattering(window: Window, subject: LoadedModel, request: Request) -> Win
         )
     unknown = "Whom the model was recalibrated on is not known here. Their labels would flatter it."
     return window.with_rows(window.observed, unknown)
-
-
-def report_folder(out: Path | None, pinned: Pinned) -> Path:
-    """Checked before the slow work."""
-    out = out or Workspace.find().results(pinned.name or "unregistered") / "drift"
-    if out.is_file() or ((out / "report.html").exists() and not (out / "checks.csv").exists()):
-        raise InputError(f"{out} is a file, or holds another kind of report. Choose another --out.")
-    return out
-
-
-def write_findings(findings: DriftResult, out: Path) -> None:
-    tables = {"checks.csv": findings.check_table(), "timeline.csv": findings.timeline}
-    write_report(drift_page(findings), tables, out)
-
-
-def write_summary(document: Mapping[str, Any], out: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as scratch:
-        (draft := Path(scratch, "drift.json")).write_text(json.dumps(document, indent=1))
-        draft.replace(out / draft.name)

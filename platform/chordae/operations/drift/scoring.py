@@ -34,12 +34,12 @@ def score_and_observe(
     table = scored.manifest
     table = replace(table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])])
     unread = [name for name in model.data.covariates if name not in model.covariates]
-    for covariates in _described(model, table, folder, unread, notes):
+    for covariates in _given_covariates(model, table, folder, unread, notes):
         observed = observed.join(named(COVARIATES, covariates), on="exam_id")
     return replace(scored, notes=notes), observed
 
 
-def _described(
+def _given_covariates(
     model: SavedModel, table: Table, folder: Path, names: Sequence[str], notes: list[str]
 ) -> list[pd.DataFrame]:
     """Those of these covariates that are given. The model does not read them, so a bad one stops nothing."""
@@ -51,6 +51,6 @@ def _described(
         return [pd.DataFrame(given, whole.frame.index).groupby(whole.text("exam_id")).first()]
     except InputError as error:
         if len(names) > 1:
-            return [each for name in names for each in _described(model, table, folder, [name], notes)]
+            return [each for name in names for each in _given_covariates(model, table, folder, [name], notes)]
         notes.append(f"{names[0]} is not watched for drift: {error}")
         return []

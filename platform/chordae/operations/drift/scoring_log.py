@@ -16,11 +16,11 @@ from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import file_hash
 from chordae.core.privacy import PRIVATE
 from chordae.core.workspace import Workspace
+from chordae.tasks.observations import IDENTIFIERS
 from chordae_store import key_of
 
 FORMAT = 1
-_PATIENCE = 60  # seconds to wait for another writer
-_NAMES = ["patient_id", "exam_id", "content"]
+_TIMEOUT = 60  # seconds to wait for another writer
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS scored (
         network TEXT, scored_at TEXT, model TEXT, command TEXT,
@@ -62,11 +62,11 @@ class ScoringLog:
 
     def append(self, network: str, model: str, command: str, observed: pd.DataFrame) -> None:
         """All of these examinations, or none."""
-        moment, names = now().isoformat(), observed[_NAMES]
+        moment, names = now().isoformat(), observed[IDENTIFIERS]
         rest = observed.drop(columns=names.columns)
         rows = (
-            (network, moment, model, command, *own, json.dumps(_known(record), default=str))
-            for own, record in zip(names.to_numpy(), rest.to_dict("records"), strict=True)
+            (network, moment, model, command, *keys, json.dumps(_without_nulls(record), default=str))
+            for keys, record in zip(names.to_numpy(), rest.to_dict("records"), strict=True)
         )
         with self._opened() as database:
             database.executemany("INSERT INTO scored VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -80,7 +80,7 @@ class ScoringLog:
                 "WHERE network = ? AND scored_at >= ? AND scored_at < ? ORDER BY scored_at, rowid",
                 [network, *span],
             ).fetchall()
-        frame = pd.DataFrame([row[:-1] for row in rows], columns=[*_NAMES, "scored_at"], dtype="str")
+        frame = pd.DataFrame([row[:-1] for row in rows], columns=[*IDENTIFIERS, "scored_at"], dtype="str")
         frame = frame.join(pd.DataFrame(json.loads(row[-1]) for row in rows))
         frame = frame.reindex(columns=list(dict.fromkeys([*frame, "acquired_at", "synthetic"])))
         times = {name: pd.to_datetime(frame[name], format="ISO8601") for name in ("scored_at", "acquired_at")}
@@ -90,9 +90,9 @@ class ScoringLog:
         """patient_id, exam_id and content of all that was ever scored, by any model, oldest first."""
         query = "SELECT patient_id, exam_id, content FROM scored ORDER BY scored_at, rowid"
         with self._opened() as database:
-            return pd.DataFrame(database.execute(query).fetchall(), columns=_NAMES, dtype="str")
+            return pd.DataFrame(database.execute(query).fetchall(), columns=IDENTIFIERS, dtype="str")
 
-    def take_in(self, other: "ScoringLog") -> int:
+    def merge(self, other: "ScoringLog") -> int:
         """Adds the rows of `other` that this log lacks, and counts them."""
         with other._opened():  # which checks its format
             pass
@@ -110,7 +110,7 @@ class ScoringLog:
         elif (status := self.path.stat()).st_mode & stat.S_IRWXO and status.st_uid == os.geteuid():
             self.path.chmod(status.st_mode & ~PRIVATE)
         try:
-            with closing(sqlite3.connect(self.path, _PATIENCE)) as database, database:
+            with closing(sqlite3.connect(self.path, _TIMEOUT)) as database, database:
                 (found,) = database.execute("PRAGMA user_version").fetchone()
                 if not found:
                     database.executescript(_SCHEMA)
@@ -121,5 +121,5 @@ class ScoringLog:
             raise InputError(f"{self.path}: the scoring log cannot be used: {error}.") from None
 
 
-def _known(record: dict) -> dict:
+def _without_nulls(record: dict) -> dict:
     return {name: value for name, value in record.items() if pd.notna(value)}

@@ -19,6 +19,7 @@ from chordae.operations.drift.scoring_log import ScoringLog, now
 from chordae.operations.external_data import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.dates import parse_date
+from chordae.tables.table import Table
 from chordae.tasks.observations import label_columns_in
 
 USUAL_DAYS = 90  # of the log; over all of it, a recent change would be lost among the past
@@ -62,11 +63,13 @@ def logged_window(log: ScoringLog, network: str, span: Span) -> Window:
 
 
 def cohort_window(
-    model: SavedModel, dataset: str, path: Path, columns: Mapping[str, str], span: Span
+    model: SavedModel, dataset: str, path: Path | Table, columns: Mapping[str, str], span: Span
 ) -> Window:
     """The span is of the times of acquisition. `columns` says where the cohort has each label."""
     if dataset == MANIFEST:
         table, folder, notes = manifest_for(path)
+    elif isinstance(path, Table):
+        raise InputError(f"--dataset {dataset} needs its folder, and not a table.")
     else:
         table, folder, notes = read_dataset(model.pipeline, dataset, path).table, path, []
     if span != Span() and not table.find("acquired_at"):
@@ -99,12 +102,14 @@ def without_development(window: Window, developed_on: PatientSet | None) -> Wind
     )
 
 
-def without_labels_of(window: Window, roster: PatientSet, verb: str, *, same_identifiers: bool) -> Window:
+def without_labels_of(
+    window: Window, patient_set: PatientSet, verb: str, *, same_identifiers: bool
+) -> Window:
     """They would flatter the model that was `verb` on them. Their inputs still count."""
     observed, truths = window.observed.copy(), label_columns_in(window.observed)
-    used = roster.has_patient(observed, same_identifiers=same_identifiers) & observed[truths].notna().any(
-        axis=1
-    )
+    used = patient_set.has_patient(observed, same_identifiers=same_identifiers) & observed[
+        truths
+    ].notna().any(axis=1)
     if not used.any():
         return window
     observed.loc[used, truths] = float("nan")

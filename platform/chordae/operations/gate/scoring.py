@@ -79,8 +79,7 @@ def _score(context: Context, gate: Cohort, folder: Path, title: str) -> ScoredMo
         raise IncomparableError(f"{title} needs {absent[0]!r}, which is not among data.covariates")
     scored = score_cohort(_from_store(context, gate, model, folder), gate, context.data, "the gate split")
     network = key_of(preparation=_preparation(folder), learnt=[file_hash(folder / name) for name in _LEARNT])
-    method = model.ensemble.method
-    return ScoredModel(method.predicted, scored.raw, model.operating, network, method.decide)
+    return ScoredModel(model.targets, scored.raw, model.calibrators, network, model.ensemble.with_calls)
 
 
 def _from_store(context: Context, gate: Cohort, model: SavedModel, folder: Path) -> SavedModel:

@@ -1,19 +1,31 @@
-"""How well one output's scores agree with its labels, in figures that two samples can be compared by."""
+"""How well one output's scores agree with its labels, and the checks that compare two samples by that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy.special import logit, ndtr
 
 from chordae.core.params import Strict
-from chordae.evaluation.attribution import calibration_intercept
+from chordae.evaluation.attribution import TOLERATED_ODDS_RATIO, calibration_intercept
 from chordae.evaluation.calibration import calibration_slope
-from chordae.evaluation.delong import Z, delong
+from chordae.evaluation.delong import Normal, Z, delong
+from chordae.evaluation.drift_checks import (
+    CALIBRATION,
+    DISCRIMINATION,
+    FEWEST_PATIENTS_NOW,
+    PREVALENCE,
+    Check,
+)
+from chordae.evaluation.proportion_tests import Counts
+from chordae.evaluation.small_sample import auroc_variance
 from chordae.tasks.binary.operating_point import OperatingPoint
-from chordae.tasks.calibrators import Calibrators, calibrated_log_odds, operating_points
-from chordae.tasks.observations import RAW, TRUTH, in_group, named, one_per_patient
 
-_LOG_ODDS = "log_odds"  # calibrated
+AUROC, SENSITIVITY, INTERCEPT, SLOPE = "AUROC", "sensitivity", "calibration intercept", "calibration slope"
+TOLERATED_AUROC_FALL = 0.02
+TOLERATED_SENSITIVITY_FALL = 0.05
+TOLERATED_SLOPE_ERROR = 0.2
 
 
 class Figure(Strict):
@@ -21,73 +33,125 @@ class Figure(Strict):
     standard_error: float
 
 
-class Ranking(Figure):
-    """An AUROC."""
-
+class Auroc(Figure):
     cases: int
     controls: int
 
 
-class Tally(Strict):
+class Fraction(Strict):
     count: int
     of: int
+
+    @property
+    def share(self) -> float:
+        return self.count / self.of
 
 
 class Outcome(Strict):
     """A figure is None where it cannot be had."""
 
-    prevalence: Tally
-    auroc: Ranking | None = None
-    sensitivity: Tally | None = None
+    prevalence: Fraction
+    auroc: Auroc | None = None
+    sensitivity: Fraction | None = None
     intercept: Figure | None = None  # of the calibrated log odds; 0 is ideal
     slope: Figure | None = None  # 1 is ideal
 
 
-def scores_in(observed: pd.DataFrame) -> pd.DataFrame:
-    """The raw scores, under their names in a predictions table."""
-    return in_group(observed, RAW).add_prefix("p_").astype(float)
+@dataclass(frozen=True)
+class Labelled:
+    """One labelled examination of each patient who has any."""
+
+    y: np.ndarray
+    raw: np.ndarray  # NaN where it has no score
+    log_odds: np.ndarray | None  # calibrated
+    point: OperatingPoint | None
+
+    @property
+    def patient(self) -> np.ndarray:
+        return np.arange(len(self.y))
+
+    @property
+    def smaller_class(self) -> int:
+        return min(self.y.sum(), (~self.y).sum())
+
+    def take(self, rows: Any) -> "Labelled":
+        log_odds = None if self.log_odds is None else self.log_odds[rows]
+        return Labelled(self.y[rows], self.raw[rows], log_odds, self.point)
+
+    def scored(self) -> "Labelled":
+        return self.take(~np.isnan(self.raw))
+
+    def outcome(self, fewest: int = FEWEST_PATIENTS_NOW) -> Outcome:
+        """More than a prevalence needs `fewest` scored patients in each class."""
+        prevalence, scored = Fraction(count=self.y.sum(), of=len(self.y)), self.scored()
+        if scored.smaller_class < fewest:
+            return Outcome(prevalence=prevalence)
+        y, raw, log_odds, patient = scored.y, scored.raw, scored.log_odds, scored.patient
+        auroc = Auroc(**vars(delong(y, raw, patient)), cases=y.sum(), controls=(~y).sum())
+        if log_odds is None:
+            return Outcome(prevalence=prevalence, auroc=auroc)
+        slope = calibration_slope(y, log_odds, patient)
+        return Outcome(
+            prevalence=prevalence,
+            auroc=auroc,
+            sensitivity=Fraction(count=self.point.decide(raw[y]).sum(), of=y.sum()) if self.point else None,
+            intercept=_figure(**vars(calibration_intercept(y, log_odds, patient))),
+            slope=_figure(slope.value, (slope.upper - slope.value) / Z),
+        )
 
 
-def with_log_odds(observed: pd.DataFrame, operating: Calibrators) -> pd.DataFrame:
-    log_odds = pd.DataFrame(calibrated_log_odds(operating, scores_in(observed)), observed.index)
-    return observed.assign(**named(_LOG_ODDS, log_odds))
+def compare(output: str, before: Outcome, now: Outcome) -> Iterator[Check]:
+    patients, least_log_odds = now.prevalence.of, np.log(TOLERATED_ODDS_RATIO)
+    if patients >= FEWEST_PATIENTS_NOW and before.prevalence.of:
+        then, share = before.prevalence.share, now.prevalence.share
+        material = then != share and abs(logit(share) - logit(then)) >= least_log_odds
+        p = _fisher(before.prevalence, now.prevalence, 0)
+        yield Check(PREVALENCE, output, PREVALENCE, then, share, patients, p, material)
+    if not (before.auroc and now.auroc):
+        too_few = f"fewer than {FEWEST_PATIENTS_NOW} patients in a class"
+        note = too_few if before.auroc else "too few cases in the reference"
+        yield Check(DISCRIMINATION, output, AUROC, patients=patients, note=note)
+        return
+    then, auroc, change = before.auroc.value, now.auroc.value, auroc_change(before.auroc, now.auroc)
+    p, material = float(ndtr(change.z)) if change.standard_error else 1, change.value <= -TOLERATED_AUROC_FALL
+    yield Check(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_fall=-change.lower)
+    if before.sensitivity and now.sensitivity:
+        then, share = before.sensitivity.share, now.sensitivity.share
+        p, material = (
+            _fisher(before.sensitivity, now.sensitivity, -1),
+            then - share >= TOLERATED_SENSITIVITY_FALL,
+        )
+        yield Check(CALIBRATION, output, SENSITIVITY, then, share, now.sensitivity.of, p, material)
+    for measure, old, new, ideal, tolerance in (
+        (INTERCEPT, before.intercept, now.intercept, 0, least_log_odds),
+        (SLOPE, before.slope, now.slope, 1, TOLERATED_SLOPE_ERROR),
+    ):
+        if old and new:
+            error = _calibration_error(old, new, ideal)
+            material = abs(error.value) >= tolerance
+            yield Check(CALIBRATION, output, measure, old.value, new.value, patients, error.p, material)
+        elif now.intercept:
+            yield Check(CALIBRATION, output, measure, patients=patients, note="it has no finite estimate")
 
 
-def labelled(observed: pd.DataFrame, output: str) -> pd.DataFrame:
-    """patient_id, y, raw and any log_odds, for one labelled examination of each patient who has any."""
-    columns = {f"{TRUTH}:{output}": "y", f"{RAW}:{output}": "raw"}
-    columns |= {name: _LOG_ODDS for name in [f"{_LOG_ODDS}:{output}"] if name in observed}
-    names = [name for name in ("patient_id", "exam_id", "content") if name in observed]
-    rows = observed.reindex(columns=[*names, *columns]).rename(columns=columns)
-    return one_per_patient(rows.dropna(subset="y")).astype({"y": bool, "raw": float})
-
-
-def outcomes_of(
-    observed: pd.DataFrame, outputs: Iterable[str], operating: Calibrators, fewest: int
-) -> dict[str, Outcome]:
-    observed, points = with_log_odds(observed, operating), operating_points(operating)
-    return {output: _outcome_of(labelled(observed, output), points.get(output), fewest) for output in outputs}
-
-
-def _outcome_of(rows: pd.DataFrame, point: OperatingPoint | None, fewest: int) -> Outcome:
-    """`rows` are `labelled`, and need `fewest` scored patients in each class for more than a prevalence."""
-    prevalence, scored = Tally(count=rows["y"].sum(), of=len(rows)), rows.dropna(subset="raw")
-    y, raw, patient = scored["y"].to_numpy(), scored["raw"].to_numpy(), np.arange(len(scored))
-    cases, controls = int(y.sum()), int((~y).sum())
-    if min(cases, controls) < fewest:
-        return Outcome(prevalence=prevalence)
-    auroc = Ranking(**vars(delong(y, raw, patient)), cases=cases, controls=controls)
-    if _LOG_ODDS not in scored:
-        return Outcome(prevalence=prevalence, auroc=auroc)
-    log_odds = scored[_LOG_ODDS].to_numpy()
-    slope = calibration_slope(y, log_odds, patient)
-    return Outcome(
-        prevalence=prevalence,
-        auroc=auroc,
-        sensitivity=Tally(count=point.decide(raw[y]).sum(), of=cases) if point else None,
-        intercept=_figure(**vars(calibration_intercept(y, log_odds, patient))),
-        slope=_figure(slope.value, (slope.upper - slope.value) / Z),
+def auroc_change(before: Auroc, now: Auroc) -> Normal:
+    """DeLong's variance vanishes near an AUROC of 1, so it is never taken below that of the pooled AUROC."""
+    both = (before, now)
+    pooled = np.average([each.value for each in both], weights=[min(it.cases, it.controls) for it in both])
+    variance = sum(
+        max(each.standard_error**2, float(auroc_variance(pooled, each.cases, each.controls))) for each in both
     )
+    return Normal(now.value - before.value, float(np.sqrt(variance)))
+
+
+def _fisher(before: Fraction, now: Fraction, towards: int) -> float:
+    return Counts.of([before.count], before.of, [now.count], now.of).p(towards)[0]
+
+
+def _calibration_error(before: Figure, now: Figure, ideal: float) -> Normal:
+    """How far it lies beyond both the ideal and the reference, whose error the calibrator shares."""
+    nearest = np.clip(now.value, min(ideal, before.value), max(ideal, before.value))
+    return Normal(float(now.value - nearest), float(np.hypot(before.standard_error, now.standard_error)))
 
 
 def _figure(value: float, standard_error: float) -> Figure | None:

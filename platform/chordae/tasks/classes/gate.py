@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from chordae.tasks.binary.gate import BinaryGate, Output, calibration_errors
 from chordae.tasks.binary.gate_params import BinaryGateParams
 from chordae.tasks.binary.scores import calibrated_log_odds
-from chordae.tasks.calibration import with_calls
 from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.gate_checks import Check, within
 
@@ -15,7 +14,7 @@ class ClassesGate(BinaryGate):
 
     def outputs(self, model: ScoredModel) -> list[Output]:
         label, classes = self.target.name, self.target.classes
-        rows = model.decide(with_calls(model.calibrators, model.rows))
+        rows = model.with_calls(model.calibrators, model.rows)
         truth, calibrated = rows[f"y_{label}"], calibrated_log_odds(model.calibrators, rows)
         raw = rows[[f"p_{label}_{name}" for name in classes]].set_axis(list(classes), axis=1)
         called = rows[f"call_{label}"] if f"call_{label}" in rows else raw.idxmax(axis=1)

@@ -6,11 +6,11 @@ import pytest
 from scipy.special import expit, ndtr
 
 from chordae.evaluation.discrimination import auroc
-from chordae.evaluation.optimism import optimism, unbiased_accuracy
+from chordae.evaluation.optimism import optimism
 from chordae.model.drift_reference import reference_of
-from chordae.tasks.binary.drift_checks import auroc_change
-from chordae.tasks.binary.drift_outcomes import outcomes_of
+from chordae.tasks.binary.drift_outcomes import Outcome, auroc_change
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.task import Target
 
 SEPARATION = 0.75
 TRUE_AUROC = ndtr(SEPARATION / np.sqrt(2))
@@ -18,6 +18,10 @@ TRUE_AUROC = ndtr(SEPARATION / np.sqrt(2))
 
 def observed(y, score):
     return pd.DataFrame({"patient_id": np.arange(len(y)), "truth:a": y.astype(float), "raw:a": expit(score)})
+
+
+def outcome(rows, calibrators=None, trials=()):
+    return Outcome(**reference_of(rows, [Target("a", "binary")], calibrators or {}, trials).outcomes["a"])
 
 
 def searched(seed, trials, agreement):
@@ -31,7 +35,7 @@ def searched(seed, trials, agreement):
 @pytest.mark.parametrize(("trials", "agreement"), [(8, 0.0), (60, 0.0), (60, 0.7)])
 def test_the_auroc_is_not_that_of_the_luckiest_trial(trials, agreement):
     studies = [searched(seed, trials, agreement) for seed in range(40)]
-    stated = [reference_of(rows, {}, figures).outcomes["a"].auroc.value for rows, figures in studies]
+    stated = [outcome(rows, trials=figures).auroc.value for rows, figures in studies]
     assert np.mean([max(figures) for _, figures in studies]) > TRUE_AUROC + 0.06
     assert np.mean(stated) == pytest.approx(TRUE_AUROC, abs=0.025)
 
@@ -39,12 +43,9 @@ def test_the_auroc_is_not_that_of_the_luckiest_trial(trials, agreement):
 def test_new_patients_show_no_fall_after_a_wide_search():
     y = np.arange(3000) < 1000
     new = observed(y, np.random.default_rng(0).normal(SEPARATION * y))
-    now = outcomes_of(new, ["a"], {}, 10)["a"].auroc
+    now = outcome(new).auroc
     falls = [
-        [
-            auroc_change(reference_of(rows, {}, own).outcomes["a"].auroc, now).z < -1.645
-            for own in (figures, ())
-        ]
+        [auroc_change(outcome(rows, trials=own).auroc, now).z < -1.645 for own in (figures, ())]
         for rows, figures in (searched(seed, 60, 0.0) for seed in range(30))
     ]
     corrected, uncorrected = np.mean(falls, axis=0)
@@ -61,9 +62,10 @@ def test_a_segmenters_dice_is_not_the_luckiest_trials_either():
     rows = pd.DataFrame(
         {"patient_id": range(400), "accuracy:dice": best, "accuracy:hd95_mm": 50 * (1 - best)}
     )
-    stated = unbiased_accuracy(rows, dice.mean(axis=1))
-    assert stated["accuracy:dice"].mean() == pytest.approx(0.8, abs=0.001) != best.mean()
-    assert stated["accuracy:hd95_mm"].to_numpy() == pytest.approx(50 * (1 - stated["accuracy:dice"]))
+    stated = reference_of(rows, [Target("mask", "masks")], {}, dice.mean(axis=1)).distributions["accuracy"]
+    lowered_by = np.median(best) - stated["dice"].median
+    assert best.mean() - lowered_by == pytest.approx(0.8, abs=0.001) != best.mean()
+    assert stated["hd95_mm"].median == pytest.approx(50 * (1 - stated["dice"].median), abs=0.001)
 
 
 def test_the_sensitivity_is_the_target_and_not_that_of_the_cases_which_set_the_threshold():
@@ -71,4 +73,4 @@ def test_the_sensitivity_is_the_target_and_not_that_of_the_cases_which_set_the_t
     rows = observed(y, np.random.default_rng(0).normal(y))
     point = fit_operating_point(y, rows["raw:a"], 0.9)
     assert point.decide(rows["raw:a"][y]).all()
-    assert reference_of(rows, {"a": point}).outcomes["a"].sensitivity.count == 16
+    assert outcome(rows, {"a": point}).sensitivity.count == 16

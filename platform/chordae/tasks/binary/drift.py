@@ -1,0 +1,133 @@
+"""Drift of a binary label: its prevalence, its AUROC, its sensitivity and the calibration of its risks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.attribution import calibration_intercept
+from chordae.evaluation.delong import Z
+from chordae.evaluation.drift_checks import FEWEST_PATIENTS_NOW, PREVALENCE, Check
+from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.rare_values import FEWEST_PATIENTS
+from chordae.evaluation.small_sample import auroc_score, clopper_pearson
+from chordae.tasks.binary.drift_outcomes import AUROC, INTERCEPT, SENSITIVITY, Labelled, Outcome, compare
+from chordae.tasks.binary.scores import calibrated_log_odds, operating_points
+from chordae.tasks.calibration import fit_calibrators, keeping_thresholds, targets_of
+from chordae.tasks.drift import Drift, TimelinePoint
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import IDENTIFIERS, RAW, TRUTH, in_group, one_per_patient
+from chordae.tasks.scores import Calibrators, Scores
+
+
+class BinaryDrift(Drift):
+    captions: ClassVar[Mapping[str, str]] = {
+        PREVALENCE: "Prevalence.",
+        AUROC: "AUROC.",
+        INTERCEPT: "The calibration intercept, which is negative where risks are too high.",
+    }
+    tests = "AUROCs are compared by DeLong’s test, and calibration by Wald’s."
+    calibration_note = (
+        "Calibration is of the risks that the model gives out: ideally an intercept of 0 and a slope of 1. "
+        "Sensitivity is at its threshold."
+    )
+
+    def search_errors(self, observed: pd.DataFrame) -> dict[str, float]:
+        """From the score interval, since DeLong's vanishes for a trial that was lucky to make no error."""
+        scored = {output: rows.scored() for output, rows in self.labelled(observed, {}).items()}
+        aurocs = {
+            output: auroc_score(rows.y, rows.raw, rows.patient)
+            for output, rows in scored.items()
+            if rows.smaller_class >= FEWEST_PATIENTS
+        }
+        return {name: max(it.value - it.lower, it.upper - it.value) / Z for name, it in aurocs.items()}
+
+    def added_to(
+        self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators, luck: float | None
+    ) -> Reference:
+        outcomes = {}
+        for output, rows in self.labelled(observed, calibrators).items():
+            outcomes[output] = rows.outcome(FEWEST_PATIENTS).model_dump(exclude_none=True)
+            # The cases that set a threshold all but clear it. New ones are promised only the target.
+            if rows.point and (found := outcomes[output].get("sensitivity")):
+                found["count"] = min(found["count"], round(rows.point.sensitivity * found["of"]))
+        if luck is not None:
+            for output, error in self.search_errors(observed).items():
+                auroc = outcomes[output]["auroc"]
+                auroc["value"] = round(max(auroc["value"] - luck * error, 0), 6)
+        return reference.updated(outcomes=outcomes)
+
+    def checks(
+        self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
+    ) -> Iterator[Check]:
+        for output, rows in self.labelled(observed, calibrators).items():
+            if len(rows.y):
+                yield from compare(output, Outcome(**reference.outcomes[output]), rows.outcome())
+
+    def timeline(
+        self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
+    ) -> Iterator[TimelinePoint]:
+        for output, rows in self.labelled(observed, calibrators).items():
+            if (count := len(rows.y)) < FEWEST_PATIENTS_NOW:
+                continue
+            before = Outcome(**reference.outcomes[output])
+            prevalence = before.prevalence.share if before.prevalence.of else None
+            yield TimelinePoint(output, PREVALENCE, clopper_pearson(rows.y.mean(), count), count, prevalence)
+            if rows.smaller_class >= FEWEST_PATIENTS:
+                auroc = auroc_score(rows.y, rows.raw, rows.patient)
+                yield TimelinePoint(output, AUROC, auroc, count, before.auroc.value if before.auroc else None)
+                if rows.log_odds is not None:
+                    fit = calibration_intercept(rows.y, rows.log_odds, rows.patient)
+                    yield TimelinePoint(
+                        output, INTERCEPT, Estimate(fit.value, fit.lower, fit.upper), count, 0
+                    )
+
+    def recalibrated(
+        self, alarms: Sequence[Check], observed: pd.DataFrame, calibrators: Calibrators
+    ) -> Calibrators:
+        """Its threshold moves only if it has lost sensitivity."""
+        label, targets = self.target.name, targets_of(calibrators)
+        needed = [f"{TRUTH}:{Scores.of(self.target).outputs[0]}", *observed.filter(regex=f"^{RAW}:")]
+        rows = one_per_patient(observed.dropna(subset=needed))
+        table = pd.concat([rows["patient_id"], _raw_scores(rows)], axis=1)
+        for target in targets:  # nested classes rest on other labels
+            if isinstance(drift := Drift.of(target), BinaryDrift):
+                truth = in_group(rows, TRUTH).reindex(columns=Scores.of(target).outputs).dropna()
+                table[f"y_{target.name}"] = drift.label_from(truth)
+        if (table[f"y_{label}"].value_counts() >= FEWEST_PATIENTS_NOW).sum() < 2:
+            return {}
+        point = operating_points(calibrators).get(label)
+        fitted = fit_calibrators(table, targets, point.sensitivity if point else 1, [label])
+        is_insensitive = any(check.measure == SENSITIVITY for check in alarms)
+        return fitted if is_insensitive else keeping_thresholds(calibrators, fitted)
+
+    def updated(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> Reference:
+        """The window is a calibrator's new normal. AUROC and sensitivity stay, so losses cannot add up."""
+        outcomes = {}
+        for output, rows in self.labelled(observed, calibrators).items():
+            before = Outcome(**reference.outcomes[output])
+            kept = {"auroc": before.auroc, "sensitivity": before.sensitivity}
+            outcomes[output] = rows.outcome().model_copy(update=kept).model_dump(exclude_none=True)
+        return reference.updated(outcomes=outcomes)
+
+    def label_from(self, truth: pd.DataFrame) -> pd.Series:
+        """The inverse of `truth`."""
+        return truth[self.target.name]
+
+    def labelled(self, observed: pd.DataFrame, calibrators: Calibrators) -> dict[str, Labelled]:
+        """By output."""
+        log_odds, found = calibrated_log_odds(calibrators, _raw_scores(observed)), {}
+        for output in Scores.of(self.target).outputs:
+            y, raw = observed.reindex(columns=[f"{TRUTH}:{output}", f"{RAW}:{output}"]).to_numpy(float).T
+            known = observed.filter(IDENTIFIERS).reset_index(drop=True)[~np.isnan(y)]
+            point = operating_points(calibrators).get(output)
+            found[output] = Labelled(y == 1, raw, log_odds.get(output), point).take(
+                one_per_patient(known).index
+            )
+        return found
+
+
+def _raw_scores(observed: pd.DataFrame) -> pd.DataFrame:
+    """Under their names in a predictions table."""
+    return in_group(observed, RAW).add_prefix("p_").astype(float)

@@ -1,0 +1,112 @@
+"""The `Drift` part of a task: what is watched of one target once its model is in use.
+
+`model/drift_reference.py` applies it in training, and `operations/drift/` to new examinations. Covariates,
+acquisition and features are watched whatever the task. Each `observed` is a table of `observations.py`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.distributions import Distribution, distributions_of, median_interval
+from chordae.evaluation.drift_checks import DISCRIMINATION, FEWEST_PATIENTS_NOW, Check
+from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.proportion_tests import distribution_check
+from chordae.tasks.drift_reference import Reference
+from chordae.tasks.observations import ACCURACY, RAW, SCORES, TRUTH, in_group, one_per_patient
+from chordae.tasks.scores import Calibrators, Scores, Tables
+from chordae.tasks.task import TaskPart
+
+MEDIAN = "median"
+
+
+class TimelinePoint(NamedTuple):
+    name: str  # a variable, or an output
+    measure: str
+    estimate: Estimate
+    patients: int
+    reference: float | None
+
+
+class Drift(TaskPart):
+    """The defaults suit a number: they watch the distributions of its estimate and of its absolute error."""
+
+    field = "drift"
+    captions: ClassVar[Mapping[str, str]] = {}  # of the report's charts, by any measure of its `timeline`
+    tests: ClassVar[str] = ""  # the report's sentence on any statistical tests of its own
+    calibration_note: ClassVar[str] = ""  # under the report's table, if that has any check of calibration
+
+    @property
+    def worse(self) -> Mapping[str, int]:
+        """Each `ACCURACY` column, and 1 if it is worse when higher, or -1. A search chose by the first."""
+        return {f"absolute error of {self.target.name}": 1}
+
+    def truth(self, labels: pd.DataFrame) -> pd.DataFrame:
+        """The `TRUTH` group, from labels that came with the scoring or after it."""
+        scores = Scores.of(self.target)
+        return pd.DataFrame(scores.truth_matrix(labels), labels.index, scores.outputs, dtype=float)
+
+    def observe(self, labels: pd.DataFrame, raw: Tables, comparable: Tables) -> dict[str, pd.DataFrame]:
+        """Columns by group, indexed by exam_id. `comparable` are `raw` as one fold gives them."""
+        scores = Scores.of(self.target)
+        given, watched = (each[0].set_index("exam_id")[scores.score_columns] for each in (raw, comparable))
+        return {TRUTH: self.truth(labels), SCORES: watched, RAW: given.set_axis(scores.outputs, axis=1)}
+
+    def with_accuracy(self, observed: pd.DataFrame) -> pd.DataFrame:
+        """With the columns of `worse`. They are not logged, since the truth may come later."""
+        raw, truth = (observed.get(f"{group}:{self.target.name}", np.nan) for group in (RAW, TRUTH))
+        return observed.assign(**{f"{ACCURACY}:{name}": abs(raw - truth) for name in self.worse})
+
+    def search_errors(self, observed: pd.DataFrame) -> dict[str, float]:
+        """The standard error of each figure that entered a search's goal."""
+        searched = self._accuracy(observed).filter(list(self.worse)[:1])
+        return {str(name): values.sem() for name, values in searched.items() if values.var() > 0}
+
+    def added_to(
+        self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators, luck: float | None
+    ) -> Reference:
+        """`observed` are the development data, which flatter a search's choice by `luck` standard errors."""
+        accuracy = self._accuracy(observed)
+        for name, error in self.search_errors(observed).items():
+            slopes = accuracy.cov()[name].fillna(0) / accuracy[name].var()  # the others move by regression
+            accuracy = (accuracy + slopes * (self.worse[name] * error * (luck or 0))).clip(lower=0)
+        return reference.updated(accuracy=distributions_of(accuracy))
+
+    def checks(
+        self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
+    ) -> Iterator[Check]:
+        """Those that need labels. An alarm of `DISCRIMINATION` asks to retrain, of `CALIBRATION` to refit."""
+        observed = self.with_accuracy(observed)
+        for name, towards in self.worse.items():
+            before, column = reference.distributions[ACCURACY].get(name), f"{ACCURACY}:{name}"
+            if before and column in observed and len(rows := observed.dropna(subset=column)):
+                values = before.values_in(one_per_patient(rows)[column])
+                yield distribution_check(DISCRIMINATION, name, before, values, towards)
+
+    def timeline(
+        self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
+    ) -> Iterator[TimelinePoint]:
+        """The figures that need labels, in one period."""
+        return medians(self._accuracy(observed), reference.distributions[ACCURACY])
+
+    def recalibrated(
+        self, alarms: Sequence[Check], observed: pd.DataFrame, calibrators: Calibrators
+    ) -> Calibrators:
+        """After an alarm of `CALIBRATION`: its new calibrator, and any that it rests on. Empty if too few."""
+        return {}
+
+    def updated(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> Reference:
+        """The reference of a version whose `calibrators` were fitted on `observed`."""
+        return reference
+
+    def _accuracy(self, observed: pd.DataFrame) -> pd.DataFrame:
+        return in_group(one_per_patient(self.with_accuracy(observed)), ACCURACY).filter(list(self.worse))
+
+
+def medians(patients: pd.DataFrame, reference: Mapping[str, Distribution]) -> Iterator[TimelinePoint]:
+    for name in patients.columns:
+        if len(values := patients[name].dropna().to_numpy(float)) >= FEWEST_PATIENTS_NOW:
+            before = reference[name].median if name in reference else None
+            yield TimelinePoint(name, MEDIAN, median_interval(values), len(values), before)
