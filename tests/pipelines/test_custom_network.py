@@ -96,6 +96,13 @@ def test_each_member_stops_early_by_itself_and_learns(workspace):
     assert state.curves[-1]["development_auroc"] > 0.8
 
 
+def test_grad_cam_reads_its_feature_map(workspace):
+    examinations = echo.noise_cohort([2])
+    plan = echo.problem(echo.noise_cohort([2] * 8), {"network": "my_networks.py:TinyVideo"})
+    plan.method.illustrate(plan.start()[0].eval(), examinations, workspace, "")
+    assert (workspace / "E000.png").is_file()
+
+
 def test_an_installed_class_is_imported_and_not_copied(workspace, tmp_path, monkeypatch):
     shutil.copy(FILE, tmp_path / "installed_networks.py")
     monkeypatch.syspath_prepend(tmp_path)

@@ -21,6 +21,7 @@ from chordae.model.method import Layout, Method
 from chordae.pipeline import ModelParams
 
 _CODE, _COPY = "chordae.network_code", "chordae.network_file"  # in a layout: in memory, and as it is saved
+_ADVICE = "Install its package, or name a file in the workspace, as in my_networks.py:TinyNet."
 # From the arguments of `forward`, the shape that it must give.
 Shape = Callable[..., tuple[int | str, ...]]
 
@@ -52,6 +53,9 @@ def describe_network(params: ModelParams) -> str:
 def with_network_code(layout: Layout, params: ModelParams) -> Layout:
     """Reads the file that the parameters name, if any, from the working folder."""
     if not (path := params.network_file):
+        # Some processes would find such a module, and a registered model would not.
+        if (name := params.custom_network) and (stray := Path(f"{name.partition(':')[0]}.py")).is_file():
+            raise InputError(f"model.network: {stray.stem} lies in the workspace. {_ADVICE}")
         return layout
     try:
         code = path.read_text(encoding="utf-8-sig")
@@ -97,13 +101,10 @@ def _run(code: str, path: str) -> ModuleType:
 
 
 def _import(module: str) -> ModuleType:
-    advice = "Install its package, or name a file in the workspace, as in my_networks.py:TinyNet."
-    if _is_in(Path(), module):  # some processes would find it, and a registered model would not
-        raise InputError(f"model.network: {module} lies in the workspace. {advice}")
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(f"model.network: cannot import {module} ({error}). {advice}") from None
+        raise InputError(f"model.network: cannot import {module} ({error}). {_ADVICE}") from None
 
 
 def _is_in(folder: Path, module: str) -> bool:

@@ -43,7 +43,8 @@ class Ensemble:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        weights = {name: tensor.contiguous() for name, tensor in self.network.state_dict().items()}
+        # Copies, since safetensors refuses weights that are tied.
+        weights = {name: tensor.contiguous().clone() for name, tensor in self.network.state_dict().items()}
         save_file(weights, folder / "weights.safetensors")
         description = {
             "model": self.recipe.model.model_dump(mode="json"),
