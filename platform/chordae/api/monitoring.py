@@ -21,7 +21,6 @@ from chordae.api.calls import in_own_process
 from chordae.api.life_cycle import webhook_address
 from chordae.api.results import Drift, Transport, report_files, report_folder
 from chordae.api.tables import Codes, TableLike, as_table, coding_of, protect_copies_of
-from chordae.core.console import complain
 from chordae.core.errors import InputError
 from chordae.study.workspace.access import protect_output
 
@@ -121,11 +120,8 @@ def drift(
     if the finding calls for it.
     """
     from chordae.operations.drift import running
-    from chordae.operations.drift.assessment import Finding
-    from chordae.operations.drift.remedies import Remedies
     from chordae.operations.drift.window import Span
     from chordae.operations.promotion.webhook import post
-    from chordae.tracking.loaded_model import LoadedModel
 
     address = webhook_address(webhook)
     request = running.Request(
@@ -138,21 +134,10 @@ def drift(
         max_unreadable=max_unreadable,
         alpha=alpha,
         coding=coding_of(missing_code, true_value),
+        recalibrate=recalibrate,
+        retrain=retrain,
     )
-    subject = LoadedModel.of(os.fspath(model))
-    folder = running.report_folder(as_path(out), subject.pinned)
-    allowed = [Finding.RECALIBRATE] * recalibrate + [Finding.RETRAIN] * retrain
-    remedies = Remedies.of(allowed, subject) if allowed else None
-    findings = running.look_for_drift(subject, request)
-    running.write_findings(findings, folder)
-    running.write_summary(document := findings.as_json(), folder)
-    warnings = (f"warning: {warning}" for warning in findings.window.warnings)
-    for line in (*findings.window.notes, document["text"], *warnings, f"Report: {folder / 'report.html'}"):
-        complain(line)
-    if action := remedies and remedies.apply(subject, request, findings):
-        complain(action["text"])
-        document |= {"action": action, "text": f"{document['text']}\n{action['text']}"}
-        running.write_summary(document, folder)
+    document, folder = running.check_drift(os.fspath(model), request, as_path(out))
     if address:
         post(address, document)
     return Drift(summary=document["text"], folder=folder, details=document, _files=report_files(folder))
