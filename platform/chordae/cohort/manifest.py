@@ -1,10 +1,8 @@
 """The manifest, one row a recording, with its values typed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from chordae.cohort.columns import MANIFEST_COLUMNS
@@ -102,19 +100,3 @@ def standard_columns(table: Table) -> dict[str, pd.Series]:
         "acquired_at": table.dates("acquired_at") if table.find("acquired_at") else pd.to_datetime(absent),
         "synthetic": table.binary("synthetic") == 1 if table.find("synthetic") else absent.notna(),
     }
-
-
-def typed_label(table: Table, name: str, classes: Sequence[str] | None, required: bool) -> pd.Series:
-    """0, 1 or NaN; or categories in the order of `classes`."""
-    if not required and not table.find(name):
-        return pd.Series(np.nan, table.frame.index, pd.CategoricalDtype(classes) if classes else float)
-    if not classes:
-        try:
-            return table.binary(name)
-        except InputError as error:
-            raise InputError(f"{error} If these are classes, list them under data.classes.") from None
-    named = table.text(name).str.casefold().map({each.casefold(): each for each in classes})
-    table.refuse(
-        table.stated(name).notna() & named.isna(), name, f"not one of the classes {', '.join(classes)}"
-    )
-    return named.astype(pd.CategoricalDtype(classes))
