@@ -22,7 +22,7 @@ from chordae.study.loading import parse_study
 from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.comparison import Side
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.manifest import examine_manifest
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
@@ -86,7 +86,7 @@ def ablate(study: Study, examinations: Examinations) -> None:
     table = Predictions.of(pd.concat(frames, ignore_index=True))
     main, *others = (Side(variant, variant, table, variant) for variant in study.variants)
     print(f"Against {MAIN}, on {len(validation)} validation patients:")
-    for each in compare_frames([(other, main) for other in others], Plan())[0]:
+    for each in compare_frames([(other, main) for other in others], EvaluationOptions())[0]:
         print(
             f"{each.variant_a:<17} {each.metric:<8} {text.estimate(each.difference, 4, signed=True)}, "
             f"Holm's p {text.p_value(each.p_holm)}"

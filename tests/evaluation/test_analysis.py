@@ -10,7 +10,7 @@ from chordae.evaluation.shortcut import TOGETHER, audit_shortcuts
 from chordae.evaluation.subgroups import levels
 from chordae.report.exports import metric_tables
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 
@@ -18,7 +18,7 @@ WHOLE = Group("main", "all", "disease")
 
 
 def run(frame, **options):
-    return evaluate(Predictions.of(frame), Plan(bootstrap=200, **options))
+    return evaluate(Predictions.of(frame), EvaluationOptions(bootstrap=200, **options))
 
 
 def table(frame, **options):

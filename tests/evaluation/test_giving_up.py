@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from chordae.cli.evaluation import compare, evaluate
 from chordae.tasks.comparison import Side
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.masks.metrics import evaluate_frames
 from chordae.tasks.predictions import Predictions
@@ -81,7 +81,7 @@ def test_giving_up_on_one_more_frame_never_lowers_a_distance(data, metric):
         frames = Predictions.of(pd.DataFrame(rows | {metric: np.where(empty, diagonal, attempt)}))
         return Side("model", "model", frames, "main")
 
-    plan = Plan(bootstrap=20)
+    plan = EvaluationOptions(bootstrap=20)
     before, after = (
         next(iter(evaluate_frames(side(empty).predictions, plan).leading.values())).get(metric).value
         for empty in (failed, more)

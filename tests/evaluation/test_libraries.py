@@ -23,7 +23,7 @@ from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Group
 from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 
@@ -208,7 +208,7 @@ def test_capacity_shares_a_tie_at_the_cut():
 
 def test_classes():
     frame = cohorts.class_predictions()
-    found = evaluate(Predictions.of(frame), Plan(bootstrap=50))
+    found = evaluate(Predictions.of(frame), EvaluationOptions(bootstrap=50))
     truth, group = frame["y_dx"], Group("main", "all", "dx")
     called = frame.filter(like="p_dx_").idxmax(axis=1).str.removeprefix("p_dx_")
     np.testing.assert_array_equal(

@@ -14,7 +14,7 @@ from chordae.evaluation.recalibration import Prior, out_of_fold_platt, patient_f
 from chordae.evaluation.resampling import patient_codes
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 
@@ -60,7 +60,7 @@ def test_the_prior_shift_undoes_class_weights_and_keeps_the_slope(seen):
     calibrated = frame["p_disease"].copy()
     frame["p_disease"] = expit(logit(calibrated) + logit(seen) - logit(0.05))
     frame.loc[frame["p_disease"].idxmin(), "p_disease"] = 0
-    plan = Plan(priors={"disease": Prior(0.05, seen)}, bootstrap=20)
+    plan = EvaluationOptions(priors={"disease": Prior(0.05, seen)}, bootstrap=20)
     (result,) = evaluate(Predictions.of(frame), plan).results.values()
     assert result.get("mean_predicted", "prior_shift").value == pytest.approx(calibrated.mean(), abs=1e-6)
     assert result.get("calibration_slope", "prior_shift").value == pytest.approx(

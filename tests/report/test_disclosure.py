@@ -15,7 +15,7 @@ from chordae.report.cohort import cohort_section
 from chordae.report.exports import metric_tables
 from chordae.study.reports.study import write_study_report
 from chordae.tasks import evaluation as analysis
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil.inputs import clinical_matrix
 from evaluation import cohorts
@@ -30,7 +30,7 @@ def everything_in(folder):
 
 
 def evaluated(frame, by=()):
-    return analysis.evaluate(Predictions.of(frame), Plan(by=by, bootstrap=20))
+    return analysis.evaluate(Predictions.of(frame), EvaluationOptions(by=by, bootstrap=20))
 
 
 def test_a_study_names_no_level_of_one_patient_and_still_counts_them(tmp_path):

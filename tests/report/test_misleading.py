@@ -19,14 +19,16 @@ from chordae.study.reports.overfitting import overfitting_warnings
 from chordae.study.reports.study import write_study_report
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks import evaluation as analysis
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil import pipeline
 from evaluation import cohorts
 
 
 def warnings_for(frame, **options):
-    return " ".join(verdict(analysis.evaluate(Predictions.of(frame), Plan(bootstrap=20, **options))).warnings)
+    return " ".join(
+        verdict(analysis.evaluate(Predictions.of(frame), EvaluationOptions(bootstrap=20, **options))).warnings
+    )
 
 
 def lung_study(**evaluate):

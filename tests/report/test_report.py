@@ -18,7 +18,7 @@ from chordae.report.verdict import verdict
 from chordae.study.reports.study import write_study_report
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from evaluation import cohorts
 
@@ -179,7 +179,9 @@ def test_a_degenerate_table_gets_a_report_that_says_so(frame, tmp_path, capsys):
 
 def warnings_for(frame, **options):
     return " ".join(
-        verdict(analysis.evaluate(Predictions.of(frame), Plan(bootstrap=200, **options))).warnings
+        verdict(
+            analysis.evaluate(Predictions.of(frame), EvaluationOptions(bootstrap=200, **options))
+        ).warnings
     )
 
 

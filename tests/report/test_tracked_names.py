@@ -8,7 +8,7 @@ from mlflow.utils.validation import _validate_metric_name
 
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.operations.gate.findings import metrics
-from chordae.report.safe_names import slug
+from chordae.report.safe_names import safe_name
 from chordae.study.reports.study import write_study_report
 from chordae.tasks.gate_checks import Check
 from evaluation import cohorts
@@ -44,23 +44,23 @@ def test_a_name_keeps_its_meaning_when_a_level_that_looks_alike_appears(tmp_path
 
 @pytest.mark.parametrize("name", ["F", "sex", "pat_age", "dx_ASD", "u-net", "1.5", "-1"])
 def test_a_plain_name_stays(name):
-    assert slug(name) == name
+    assert safe_name(name) == name
 
 
 def test_a_band_stays_readable_and_a_label_cannot_pass_for_part_of_a_metric():
-    assert list(map(slug, ["under 39", "39 to under 59.5", "79 or more"])) == [
+    assert list(map(safe_name, ["under 39", "39 to under 59.5", "79 or more"])) == [
         "under_39",
         "39_to_under_59.5",
         "79_or_more",
     ]
-    assert all(slug(name) != name for name in ("macro", "dx_macro", "dx_specificity_at_90", "dx_lower"))
+    assert all(safe_name(name) != name for name in ("macro", "dx_macro", "dx_specificity_at_90", "dx_lower"))
 
 
 @given(st.sets(st.text() | st.text("aA_-. /<2", max_size=3)))
 def test_distinct_names_never_collide_and_mlflow_accepts_them(drawn):
     names = {*drawn, *ALIKE}
-    names |= set(map(slug, names))
-    slugs = set(map(slug, names))
+    names |= set(map(safe_name, names))
+    slugs = set(map(safe_name, names))
     assert len(slugs) == len(names)
     for each in slugs:
         _validate_metric_name(name := f"subgroup/{each}/{each}/development_{each}_calibration_slope_lower")

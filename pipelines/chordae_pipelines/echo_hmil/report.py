@@ -19,7 +19,7 @@ from chordae.report.style import MUTED, PALETTE, panels
 from chordae.study.stages.evaluate import Findings
 from chordae.tasks.comparison import Side, pair_models
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.echo_hmil.params import ABNORMAL
 
@@ -44,7 +44,7 @@ def sections(findings: Findings) -> list[Section]:
         columns += [f"y_{label}", f"call_{label}", *(f"p_{label}_{name}" for name in classes)]
     test = findings.predictions[findings.predictions["split"] == TEST]
     strata = _strata(findings.acquisition, test).join(test[list(study.evaluate.by)])
-    plan = Plan(by=list(strata), bootstrap=study.evaluate.bootstrap, seed=study.evaluate.seed)
+    plan = EvaluationOptions(by=list(strata), bootstrap=study.evaluate.bootstrap, seed=study.evaluate.seed)
     evaluation = evaluate(Predictions.of(test[columns].join(strata)), plan)
     main = findings.predictions[findings.predictions["variant"] == MAIN]
     return [

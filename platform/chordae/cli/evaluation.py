@@ -77,7 +77,7 @@ def evaluate(
     from chordae.study.reports.segmentation import write_frames_report
     from chordae.study.reports.standalone import write_evaluation_report
     from chordae.tasks.binary import options
-    from chordae.tasks.evaluation_options import Plan
+    from chordae.tasks.evaluation_options import EvaluationOptions
     from chordae.tasks.excluded_rows import rows_to_judge
     from chordae.tasks.masks.frames import holds_frames, parse_frames
     from chordae.tasks.predictions import choose, parse_predictions, predictions_table
@@ -86,7 +86,7 @@ def evaluate(
     text, left_out = rows_to_judge(predictions_table(source, columns), with_training=with_training)
     coding = coding_of(missing_code, true_value, kind)
     table = (parse_frames if holds_frames(text) else parse_predictions)(text, columns, coding)
-    plan = Plan(
+    plan = EvaluationOptions(
         by=columns,
         split=split and choose(split, table.splits, f"{source}: the split"),
         priors=options.priors(prior or (), table),
@@ -124,7 +124,7 @@ def compare(
     from chordae.study.reports.standalone import write_comparison_report
     from chordae.tasks.binary import options
     from chordae.tasks.comparison import Pairing, pair_models
-    from chordae.tasks.evaluation_options import Plan
+    from chordae.tasks.evaluation_options import EvaluationOptions
     from chordae.tasks.excluded_rows import rows_to_judge
     from chordae.tasks.masks.comparison import compare_frames
     from chordae.tasks.masks.frames import holds_frames
@@ -138,7 +138,9 @@ def compare(
     labels = [choose(name, model.predictions.labels, f"{first.path}: the label") for name in label or ()]
     thresholds = options.thresholds(threshold or (), model.predictions)
     target = options.sensitivity(sensitivity, model.predictions)
-    plan = Plan(split=split, thresholds=thresholds, sensitivity=target, bootstrap=bootstrap, seed=seed)
+    plan = EvaluationOptions(
+        split=split, thresholds=thresholds, sensitivity=target, bootstrap=bootstrap, seed=seed
+    )
     if holds_frames(first) != holds_frames(second):
         raise InputError(
             f"of {first.path} and {second.path}, only one is a segmentation's table, with a column `dice`."

@@ -13,7 +13,7 @@ from chordae.evaluation.resampling import Bootstrap, Figures
 from chordae.evaluation.significance import bootstrap_p, holm
 from chordae.tasks.binary.metrics import ONE_CLASS, TOO_FEW, BinaryStatistic, Outcome, specificity_name
 from chordae.tasks.classes.metrics import ClassStatistic
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Contrast:
     resolvable: float = np.nan  # at 80% power
 
 
-def compare(pairs: Sequence[Pair], plan: Plan) -> list[Contrast]:
+def compare(pairs: Sequence[Pair], plan: EvaluationOptions) -> list[Contrast]:
     """Holm's correction runs over the pairs and labels, for each metric and test on its own."""
     statistics = [_statistic(side, plan) for pair in pairs for side in (pair.a, pair.b)]
     bootstrap = Bootstrap(max(int(pair.a.patient.max()) for pair in pairs) + 1, plan.bootstrap, plan.seed)
@@ -72,7 +72,7 @@ def with_holm(contrasts: list[Contrast]) -> list[Contrast]:
     return contrasts
 
 
-def _statistic(side: Outcome | ClassStatistic, plan: Plan) -> BinaryStatistic | ClassStatistic:
+def _statistic(side: Outcome | ClassStatistic, plan: EvaluationOptions) -> BinaryStatistic | ClassStatistic:
     return (
         BinaryStatistic(side, np.arange(len(side.y)), plan.sensitivity) if isinstance(side, Outcome) else side
     )
@@ -85,7 +85,7 @@ class _Paired:
     b: dict[str, float]
     differences: Figures
 
-    def contrasts(self, plan: Plan) -> list[Contrast]:
+    def contrasts(self, plan: EvaluationOptions) -> list[Contrast]:
         a, b = self.pair.a, self.pair.b
         if isinstance(a, Outcome) and isinstance(b, Outcome):
             return (self._scores(a, b, plan) if self.pair.scored else []) + self._calls(a, b)
@@ -94,7 +94,7 @@ class _Paired:
         accuracy = self._mcnemar("accuracy", a.called == a.truth, b.called == b.truth, a.patient)
         return [accuracy, self._bootstrap("macro_f1", a.is_ample(0.5))]
 
-    def _scores(self, a: Outcome, b: Outcome, plan: Plan) -> list[Contrast]:
+    def _scores(self, a: Outcome, b: Outcome, plan: EvaluationOptions) -> list[Contrast]:
         if not a.has_both_classes:
             return [self._contrast("auroc", "delong", Estimate(note=ONE_CLASS))]
         ample = is_ample(smaller_class(a.y, a.patient))

@@ -9,7 +9,7 @@ from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import ALL
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
 from chordae.tasks.binary.metrics import Estimates
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 
 
@@ -53,7 +53,7 @@ class Curves:
 @dataclass(frozen=True)
 class Evaluation:
     predictions: Predictions
-    plan: Plan
+    plan: EvaluationOptions
     results: dict[Group, Result]
     curves: dict[Group, Curves]
     confusion: dict[Group, pd.DataFrame]  # true classes down, called classes across

@@ -10,7 +10,7 @@ _BAND = re.compile(r"under_[-\d.]+|[-\d.]+_to_under_[-\d.]+|[-\d.]+_or_more")
 _AMBIGUOUS = re.compile(r"(^|_)(macro|specificity_at_[\d.]+)$|_(lower|upper)$")
 
 
-def slug(name: str) -> str:
+def safe_name(name: str) -> str:
     """It depends on this name alone. Of all that simplify alike, only one goes without a digest."""
     simple = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).strip("_.")[:_LONGEST]
     owner = simple.replace("_", " ") if _BAND.fullmatch(simple) else simple

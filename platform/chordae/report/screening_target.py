@@ -18,7 +18,7 @@ from chordae.report.style import INK, MUTED, PALETTE, RULE, shortened
 from chordae.tasks.binary.metrics import specificity_name
 from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 
@@ -36,7 +36,7 @@ def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Sec
     known = rows.dropna(subset=f"y_{label}")
     if known[f"y_{label}"].nunique() < 2:
         return Section(title, [Paragraph("Not judged: the test split lacks one of the classes.")])
-    plan = Plan(
+    plan = EvaluationOptions(
         sensitivity=target.sensitivity, bootstrap=evaluation.plan.bootstrap, seed=evaluation.plan.seed
     )
     found = evaluate(Predictions.of(rows), plan).results
@@ -99,7 +99,7 @@ def _chart(
     label: str,
     areas: Mapping[str, Estimate],
     specificities: Mapping[str, Estimate],
-    plan: Plan,
+    plan: EvaluationOptions,
     target: ScreeningTarget,
 ) -> Chart:
     bands, quartiles = {}, {}

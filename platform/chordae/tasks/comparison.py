@@ -17,7 +17,7 @@ from chordae.tasks.binary.metrics import Outcome
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.classes.metrics import ClassStatistic
 from chordae.tasks.classes.sample import class_arrays, class_outcomes, class_rule
-from chordae.tasks.evaluation_options import Plan, operating_point
+from chordae.tasks.evaluation_options import EvaluationOptions, operating_point
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 DEFAULT_THRESHOLD = 0.5
@@ -36,7 +36,7 @@ class Side:
         """A table with no splits is taken whole, and the join leaves the rows of the other side's split."""
         return self.predictions.rows(self.variant, ALL if self.predictions.splits == [ALL] else split)
 
-    def threshold(self, plan: Plan, split: str, label: str) -> tuple[float, str]:
+    def threshold(self, plan: EvaluationOptions, split: str, label: str) -> tuple[float, str]:
         """The threshold for this side's calls, and where it came from."""
         given = {normalise_name(name): value for name, value in plan.thresholds.items()}
         if normalise_name(label) in given:
@@ -49,7 +49,7 @@ class Side:
             return point.threshold, f"fixed on development rows for {point.sensitivity:.0%} sensitivity"
         return DEFAULT_THRESHOLD, UNCHOSEN
 
-    def shortfalls(self, plan: Plan, split: str, label: str) -> list[str]:
+    def shortfalls(self, plan: EvaluationOptions, split: str, label: str) -> list[str]:
         """A study's report gives its own."""
         point = (
             None if plan.registered or self.predictions.labels[label] else self._fitted(plan, split, label)
@@ -58,12 +58,12 @@ class Side:
             return [f"{self.name}, {label}: {point.shortfall}"]
         return []
 
-    def _fitted(self, plan: Plan, split: str, label: str) -> OperatingPoint | None:
+    def _fitted(self, plan: EvaluationOptions, split: str, label: str) -> OperatingPoint | None:
         held_out = split != self.predictions.development_split
         plan = replace(plan, own_points=self.own_points)
         return operating_point(self.predictions, plan, self.variant, label) if held_out else None
 
-    def calls(self, plan: Plan, split: str, label: str) -> str:
+    def calls(self, plan: EvaluationOptions, split: str, label: str) -> str:
         threshold, origin = self.threshold(plan, split, label)
         return f"{self.name} calls a score of {threshold:.3g} or more positive ({origin})."
 
@@ -88,7 +88,7 @@ def common_split(sides: Sequence[Side], wanted: str | None) -> str:
     return split
 
 
-def pair_models(a: Side, b: Side, plan: Plan, labels: Sequence[str] = ()) -> Pairing:
+def pair_models(a: Side, b: Side, plan: EvaluationOptions, labels: Sequence[str] = ()) -> Pairing:
     split = common_split([a, b], plan.split)
     left, right, warnings = _join(a, b, split)
     theirs = {normalise_name(label): label for label in b.predictions.labels}
@@ -182,7 +182,12 @@ def _agreed(one: _Labelled, other: _Labelled) -> np.ndarray:
 
 
 def _pairs(
-    one: _Labelled, other: _Labelled, known: np.ndarray, patient: np.ndarray, plan: Plan, split: str
+    one: _Labelled,
+    other: _Labelled,
+    known: np.ndarray,
+    patient: np.ndarray,
+    plan: EvaluationOptions,
+    split: str,
 ) -> Iterator[Pair]:
     names = (one.side.name, other.side.name, split)
     if not one.classes:

@@ -19,7 +19,12 @@ from chordae.evaluation.utility import decision_curve, under_capacity
 from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
 from chordae.tasks.classes.metrics import ClassStatistic
 from chordae.tasks.classes.sample import class_arrays, class_outcomes, class_risks
-from chordae.tasks.evaluation_options import Plan, binary_outcome, development_fit, operating_point
+from chordae.tasks.evaluation_options import (
+    EvaluationOptions,
+    binary_outcome,
+    development_fit,
+    operating_point,
+)
 from chordae.tasks.predictions import Predictions
 
 TOO_SMALL = f"fewer than {SMALLEST_GROUP} patients"
@@ -34,7 +39,7 @@ class _Task:
     statistic: BinaryStatistic | ClassStatistic | None  # none where the group is too small
 
 
-def evaluate(predictions: Predictions, plan: Plan) -> Evaluation:
+def evaluate(predictions: Predictions, plan: EvaluationOptions) -> Evaluation:
     frame = predictions.frame.reset_index(drop=True)
     predictions = replace(predictions, frame=frame)
     levels = pd.DataFrame({column: subgroup_levels(frame, column) for column in plan.by}, frame.index)
@@ -55,7 +60,7 @@ def evaluate(predictions: Predictions, plan: Plan) -> Evaluation:
 
 
 def _tasks(
-    predictions: Predictions, plan: Plan, split: str, patient: pd.Series, levels: pd.DataFrame
+    predictions: Predictions, plan: EvaluationOptions, split: str, patient: pd.Series, levels: pd.DataFrame
 ) -> Iterator[_Task]:
     for variant in predictions.variants:
         cohort = predictions.rows(variant, split)
@@ -98,7 +103,9 @@ def count_group(subgroup: str, patient: np.ndarray, metric: str) -> Result:
     return Result(len(patient), patients, withheld=reason, estimates=estimates)
 
 
-def _binary_tasks(group: Group, outcome: Outcome, members: Members, plan: Plan) -> Iterator[_Task]:
+def _binary_tasks(
+    group: Group, outcome: Outcome, members: Members, plan: EvaluationOptions
+) -> Iterator[_Task]:
     for (subgroup, level), rows in members.items():
         place, counted = (
             replace(group, subgroup=subgroup, level=level),
@@ -120,7 +127,7 @@ def _class_tasks(
     risks: dict[str, dict[str, Risk]],  # by class, then by calibration
     patient: np.ndarray,
     members: Members,
-    plan: Plan,
+    plan: EvaluationOptions,
 ) -> Iterator[_Task]:
     classes = list(risks)
     truth, probabilities, called = class_arrays(rows, group.label, classes)

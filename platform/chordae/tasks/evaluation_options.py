@@ -21,7 +21,7 @@ from chordae.tasks.predictions import Predictions
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class EvaluationOptions:
     by: Sequence[str] = ()
     split: str | None = None  # every split, each on its own, unless one is named
     priors: Mapping[str, Prior] = field(default_factory=dict)
@@ -36,7 +36,9 @@ class Plan:
     seed: int = 0
 
 
-def development_fit(predictions: Predictions, plan: Plan, variant: str, label: str) -> Calibrators:
+def development_fit(
+    predictions: Predictions, plan: EvaluationOptions, variant: str, label: str
+) -> Calibrators:
     """The registered calibrators and thresholds, or else those that the table's development rows give."""
     if variant == MAIN and label in plan.registered:
         return plan.registered
@@ -47,7 +49,9 @@ def development_fit(predictions: Predictions, plan: Plan, variant: str, label: s
     return with_lines(plan.own_points, fitted) if variant == MAIN and label in plan.own_points else fitted
 
 
-def operating_point(predictions: Predictions, plan: Plan, variant: str, label: str) -> OperatingPoint | None:
+def operating_point(
+    predictions: Predictions, plan: EvaluationOptions, variant: str, label: str
+) -> OperatingPoint | None:
     return operating_points(development_fit(predictions, plan, variant, label)).get(label)
 
 
@@ -55,7 +59,7 @@ def binary_outcome(
     y: np.ndarray,
     score: np.ndarray,
     patient: np.ndarray,
-    plan: Plan,
+    plan: EvaluationOptions,
     label: str,
     point: OperatingPoint | None,
 ) -> Outcome:

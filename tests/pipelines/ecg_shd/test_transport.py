@@ -15,7 +15,7 @@ from chordae.evaluation.recalibration import Prior
 from chordae.model.saved import load_model
 from chordae.operations.transport.recalibrating import recalibrated
 from chordae.tasks.binary.operating_point import OperatingPoint
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae.tracking.lookup import download_model
 from chordae_pipelines.ecg_shd import pipeline
@@ -113,7 +113,7 @@ def test_a_recalibration_starts_from_raw_scores_and_keeps_every_call():
     frame = pd.DataFrame({"patient_id": np.arange(4000).astype(str), "p_a": raw})
     target = Predictions.of(frame.assign(y_a=rng.random(4000) < expit(-1 + 2 * logit(raw))))
     before = OperatingPoint(intercept=-3, slope=0.5, threshold=0.4, sensitivity=0.9)
-    plan = Plan(carried={"a": before}, priors={"a": Prior(0.1)})
+    plan = EvaluationOptions(carried={"a": before}, priors={"a": Prior(0.1)})
     shifted, fitted = (recalibrated(method, target, plan)["a"] for method in ("prior_shift", "platt"))
     assert shifted.risk(0.5) == pytest.approx(0.1)
     assert (fitted.intercept, fitted.slope) == pytest.approx((-1, 2), abs=0.15)

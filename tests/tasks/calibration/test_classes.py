@@ -14,7 +14,7 @@ from chordae.operations.transport.sites import Site
 from chordae.tasks.binary.scores import calibrated_log_odds
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
 from chordae.tasks.task import Target
@@ -74,7 +74,7 @@ def test_separated_and_absent_classes_get_risks_strictly_between_0_and_1():
 def test_evaluate_calibrates_from_development_and_out_of_fold_and_changes_no_call():
     test = patients(3000, 1).assign(split="test")
     table = Predictions.of(pd.concat([patients(3000, 0).assign(split="development"), test]))
-    found = evaluate(table, Plan(split="test", bootstrap=20))
+    found = evaluate(table, EvaluationOptions(split="test", bootstrap=20))
     for group, result in found.leading.items():
         assert result.get("calibration_slope").value < 0.6
         for name in ("platt_development", "platt"):
@@ -111,7 +111,7 @@ def test_transport_lays_their_offset_to_the_new_site_and_recalibrates(fitted):
         Site(name="site", predictions=Predictions.of(patients(2000, seed, shares)), covariates=[])
         for seed, shares in ((1, SHARES), (2, (0.3, 0.3, 0.4)))
     )
-    plan = Plan(carried=fitted, bootstrap=20)
+    plan = EvaluationOptions(carried=fitted, bootstrap=20)
     assert (
         analyse(target, source, plan, moved=False).attributions["kind_c", "registered"].owner
         == "the new site"

@@ -11,7 +11,7 @@ from chordae.cli.evaluation import compare, evaluate
 from chordae.evaluation.names import MAIN
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point
-from chordae.tasks.evaluation_options import Plan, operating_point
+from chordae.tasks.evaluation_options import EvaluationOptions, operating_point
 from chordae.tasks.predictions import Predictions, read_predictions
 
 
@@ -54,7 +54,7 @@ def test_patients_with_several_examinations_are_no_more_patients(visits):
         y = patient < 25
         score = y + 0.96 * rng.normal(size=100)[patient] + 0.28 * rng.normal(size=len(y))
         rows = {"patient_id": patient, "split": "development", "y_a": y.astype(int), "p_a": expit(score)}
-        point = operating_point(Predictions.of(pd.DataFrame(rows)), Plan(), MAIN, "a")
+        point = operating_point(Predictions.of(pd.DataFrame(rows)), EvaluationOptions(), MAIN, "a")
         found.append(ndtr(1 - logit(point.threshold)))
     assert 0.9 <= np.mean(found) < 0.98
 
@@ -73,7 +73,7 @@ def written(folder, cases, labels=1, **columns):
 def test_evaluate_reaches_the_target_over_many_labels_of_ten_cases(tmp_path):
 
     table = read_predictions(tmp_path / written(tmp_path, 10, labels=60))
-    results = analysis.evaluate(table, Plan(split="test", bootstrap=20)).leading.values()
+    results = analysis.evaluate(table, EvaluationOptions(split="test", bootstrap=20)).leading.values()
     assert np.mean([result.get("sensitivity").value for result in results]) >= 0.89
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from chordae.evaluation.gate_verdict import Verdict
-from chordae.report.safe_names import slug
+from chordae.report.safe_names import safe_name
 from chordae.tasks.gate_checks import Check, verdict_of
 from chordae.tracking.decisions.version_pages import escape_markdown
 
@@ -53,7 +53,7 @@ def _metric_name(check: Check) -> str:
     """What follows "for" is a user's label, which must not be taken for another."""
     question, _, label = check.name.partition(" for ")
     stem = re.sub(r"[^a-z0-9]+", "_", question.lower()).strip("_")
-    return f"{stem}_for_{slug(label)}" if label else stem
+    return f"{stem}_for_{safe_name(label)}" if label else stem
 
 
 def _ordered(checks: Sequence[Check]) -> list[Check]:

@@ -20,7 +20,7 @@ from chordae.operations.transport.sites import Site
 from chordae.tables.column_names import SEX, meaning_of
 from chordae.tasks.calibrators import Calibrators, calibrated_log_odds, outputs_of
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import SOURCE, TARGET, Predictions, one_spelling
 
 Value = TypeVar("Value")
@@ -35,7 +35,7 @@ class Transport:
     sensitivity: list[Sensitivity]
 
 
-def analyse(target: Site, source: Site | None, plan: Plan, *, moved: bool) -> Transport:
+def analyse(target: Site, source: Site | None, plan: EvaluationOptions, *, moved: bool) -> Transport:
     """A model that was `moved` has a calibrator for a third site, which the source cannot judge."""
     plan = replace(
         plan,

@@ -6,11 +6,11 @@ from chordae.core.errors import InputError
 from chordae.evaluation.recalibration import FOLDS, PRIOR_SHIFT, can_cross_fit_label
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.calibrators import AnyCalibrator, Calibrators, fit_calibrators, with_lines
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 
 
-def recalibrated(method: str, target: Predictions, plan: Plan) -> dict[str, AnyCalibrator]:
+def recalibrated(method: str, target: Predictions, plan: EvaluationOptions) -> dict[str, AnyCalibrator]:
     """For the labels that the method can serve. A threshold is a raw score, so every call stays as it was."""
     lines = _prior_shifts(plan) if method == PRIOR_SHIFT else _platt(target)
     if not lines:
@@ -19,7 +19,7 @@ def recalibrated(method: str, target: Predictions, plan: Plan) -> dict[str, AnyC
     return with_lines(plan.carried or {}, lines)
 
 
-def _prior_shifts(plan: Plan) -> Calibrators:
+def _prior_shifts(plan: EvaluationOptions) -> Calibrators:
     return {
         label: Calibrator(float(logit(prior.prevalence) - logit(prior.seen)), 1)
         for label, prior in plan.priors.items()

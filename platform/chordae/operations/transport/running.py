@@ -31,7 +31,7 @@ from chordae.tables.header import normalise_name
 from chordae.tables.writing import write_table
 from chordae.tasks.binary import options
 from chordae.tasks.calibrators import operating_points
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae.tracking.importing import check_registry, register_folder
 from chordae.tracking.model_provenance import ModelProvenance
@@ -99,11 +99,11 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     return page
 
 
-def _plan(model: SavedModel, given: Options) -> Plan:
+def _plan(model: SavedModel, given: Options) -> EvaluationOptions:
     method = model.ensemble.method
     known = Predictions(pd.DataFrame(), {each.name: each.classes for each in model.targets})
     points = operating_points(model.calibrators)
-    return Plan(
+    return EvaluationOptions(
         carried=model.calibrators,
         priors=options.priors(
             given.priors,
@@ -205,7 +205,7 @@ def _seen_by_calibrator(target: Site, cohorts: Sequence[str]) -> Iterator[str]:
 
 
 def _register(
-    method: str, name: str, origin: ModelProvenance, target: Site, plan: Plan, *, local: bool
+    method: str, name: str, origin: ModelProvenance, target: Site, plan: EvaluationOptions, *, local: bool
 ) -> None:
     """A `local` calibrator rests on the target's own labels or prevalence."""
     points = recalibrated(method, target.predictions, plan)

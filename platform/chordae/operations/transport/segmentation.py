@@ -13,14 +13,14 @@ from chordae.operations.transport.sites import Request, visit
 from chordae.report.page import Page
 from chordae.study.reports.segmentation import write_frames_report
 from chordae.tables.writing import write_table
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import TARGET, Predictions
 from chordae.tasks.scores import EXAMINATIONS
 from chordae.tracking.model_provenance import ModelProvenance
 
 
 def transport_masks(
-    model: SavedModel, origin: ModelProvenance, request: Request, plan: Plan, out: Path
+    model: SavedModel, origin: ModelProvenance, request: Request, plan: EvaluationOptions, out: Path
 ) -> Page:
     found = visit(model, replace(request, developed_on=origin.developed_on()))
     scored = found.scored

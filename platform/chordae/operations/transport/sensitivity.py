@@ -8,7 +8,7 @@ from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.results import Group, Result
 from chordae.operations.transport.sites import Site
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 
 METRICS = ("prevalence", "auroc", "cil", "calibration_slope")
@@ -22,7 +22,7 @@ class Sensitivity:
     result: Result
 
 
-def sensitivity_analyses(site: Site, plan: Plan) -> list[Sensitivity]:
+def sensitivity_analyses(site: Site, plan: EvaluationOptions) -> list[Sensitivity]:
     """Each is evaluated as one more label of the same rows, so all share the primary analysis's resamples."""
     frame = site.predictions.frame.set_index("exam_id")
     binary = [label for label, classes in site.predictions.labels.items() if not classes]
@@ -41,5 +41,5 @@ def sensitivity_analyses(site: Site, plan: Plan) -> list[Sensitivity]:
     for number, (truth, score) in enumerate(pairs.values()):
         columns |= {f"y_{number}": truth, f"p_{number}": score}
     predictions = Predictions.of(pd.DataFrame(columns).reset_index())
-    results = evaluate(predictions, Plan(bootstrap=plan.bootstrap, seed=plan.seed)).results
+    results = evaluate(predictions, EvaluationOptions(bootstrap=plan.bootstrap, seed=plan.seed)).results
     return [Sensitivity(*key, results[Group(MAIN, ALL, str(number))]) for number, key in enumerate(pairs)]

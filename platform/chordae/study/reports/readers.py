@@ -14,7 +14,7 @@ from chordae.tables.table import Table
 from chordae.tasks.classes.metrics import ClassStatistic
 from chordae.tasks.classes.sample import class_arrays, class_outcomes, class_rule
 from chordae.tasks.comparison import UNCHOSEN, Pairing, Side, common_split, scored_outcome
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import class_names, one_spelling
 
 
@@ -26,7 +26,7 @@ def read_calls(path: Path) -> Table:
     return read_table(path, required=("exam_id", "reader", "call"))
 
 
-def pair_readers(model: Side, table: Table, plan: Plan, labels: Sequence[str] = ()) -> Pairing:
+def pair_readers(model: Side, table: Table, plan: EvaluationOptions, labels: Sequence[str] = ()) -> Pairing:
     labels = labels or list(model.predictions.labels)
     if len(labels) > 1:
         raise InputError(f"{table.path}: say with --label which of {first_few(labels)} the readers called.")
@@ -71,7 +71,13 @@ def _typed_calls(table: Table, classes: Sequence[str]) -> pd.DataFrame:
 
 
 def _pairs(
-    model: Side, reader: str, rows: pd.DataFrame, calls: pd.DataFrame, label: str, split: str, plan: Plan
+    model: Side,
+    reader: str,
+    rows: pd.DataFrame,
+    calls: pd.DataFrame,
+    label: str,
+    split: str,
+    plan: EvaluationOptions,
 ) -> Iterator[Pair]:
     names, patient = (model.name, reader, split), calls["patient"].to_numpy()
     if not (classes := model.predictions.labels[label]):

@@ -16,7 +16,7 @@ from chordae.report.tracked import tracked_metrics
 from chordae.study.reports.standalone import settings_of
 from chordae.study.reports.study import StudyRecord
 from chordae.tasks.comparison import Side
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.masks.metrics import evaluate_frames
 from chordae.tasks.masks.report import model_card, performance_section, subgroup_section
@@ -27,7 +27,7 @@ from chordae.tasks.predictions import TEST, Predictions
 def write_segmentation_study(record: StudyRecord, out: Path) -> dict[str, float]:
     """Returns the figures to track."""
     predictions = Predictions.of(record.predictions)
-    plan = Plan(
+    plan = EvaluationOptions(
         by=record.by,
         selected_on_development=record.selected_on_development,
         bootstrap=record.bootstrap,
@@ -54,7 +54,7 @@ def write_segmentation_study(record: StudyRecord, out: Path) -> dict[str, float]
 
 def write_frames_report(
     predictions: Predictions,
-    plan: Plan,
+    plan: EvaluationOptions,
     provenance: Mapping[str, str],
     out: Path,
     *,

@@ -21,12 +21,12 @@ from chordae.report.performance import performance_sections
 from chordae.report.verdict import verdict
 from chordae.tasks.comparison import Pairing
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 
 
 def write_evaluation_report(
-    predictions: Predictions, plan: Plan, source: Path, out: Path, warnings: Sequence[str] = ()
+    predictions: Predictions, plan: EvaluationOptions, source: Path, out: Path, warnings: Sequence[str] = ()
 ) -> Page:
     evaluation = evaluate(predictions, plan)
     headline = verdict(evaluation, warnings)
@@ -47,7 +47,7 @@ def write_evaluation_report(
 def write_comparison_report(
     pairing: Pairing,
     contrasts: list[Contrast],
-    plan: Plan,
+    plan: EvaluationOptions,
     sources: Sequence[Path],
     synthetic: bool,
     out: Path,
@@ -88,5 +88,5 @@ def _title(labels: Sequence[str]) -> str:
     return f"Predictions of {text.listing(labels) if len(labels) < 4 else text.count(len(labels), 'label')}"
 
 
-def settings_of(plan: Plan) -> dict[str, str]:
+def settings_of(plan: EvaluationOptions) -> dict[str, str]:
     return {"Resamples": text.count(plan.bootstrap), "Seed": str(plan.seed), "chordae": version("chordae")}

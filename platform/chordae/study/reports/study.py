@@ -27,7 +27,7 @@ from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.calibrators import Calibrators, operating_points
 from chordae.tasks.comparison import Pairing, Side, pair_models
 from chordae.tasks.evaluation import evaluate
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 
@@ -87,8 +87,8 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     return tracked_metrics(evaluation)
 
 
-def _plan(record: StudyRecord) -> Plan:
-    plan = Plan(
+def _plan(record: StudyRecord) -> EvaluationOptions:
+    plan = EvaluationOptions(
         by=record.by,
         registered=record.operating,
         selected_on_development=record.selected_on_development,
@@ -101,7 +101,9 @@ def _plan(record: StudyRecord) -> Plan:
     return replace(plan, sensitivity=targets.pop()) if targets else plan
 
 
-def _pairs(record: StudyRecord, predictions: Predictions, plan: Plan) -> tuple[list[Pair], list[str]]:
+def _pairs(
+    record: StudyRecord, predictions: Predictions, plan: EvaluationOptions
+) -> tuple[list[Pair], list[str]]:
     def side(name: str) -> Side:
         variant = choose(name, predictions.variants, "the contrast's variant")
         return Side(variant, f"the variant {variant!r}", predictions, variant)
@@ -110,7 +112,7 @@ def _pairs(record: StudyRecord, predictions: Predictions, plan: Plan) -> tuple[l
     return [pair for each in pairings for pair in each.pairs], [w for each in pairings for w in each.warnings]
 
 
-def _readings(record: StudyRecord, predictions: Predictions, plan: Plan) -> Pairing:
+def _readings(record: StudyRecord, predictions: Predictions, plan: EvaluationOptions) -> Pairing:
     """Each heading of the section gives its number of examinations, so the pairing's warnings add nothing."""
     if record.readers is None:
         return Pairing([], [])

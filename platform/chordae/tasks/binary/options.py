@@ -17,7 +17,7 @@ from chordae.tables.table import Table
 from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint
 from chordae.tasks.calibrators import outputs_of
 from chordae.tasks.comparison import Side
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.masks.frames import holds_frames, parse_frames
 from chordae.tasks.predictions import Predictions, choose, parse_predictions
 
@@ -86,7 +86,7 @@ def own_calibrators(table: Predictions, source: Path) -> dict[str, Calibrator] |
 def sensitivity(given: float | None, table: Predictions) -> float:
     """A study's table states the target that its model's thresholds were fixed for."""
     stated = table.frame.get(TARGET_SENSITIVITY)
-    return given or (Plan.sensitivity if stated is None else float(stated.iloc[0]))
+    return given or (EvaluationOptions.sensitivity if stated is None else float(stated.iloc[0]))
 
 
 def own_thresholds(table: Predictions) -> dict[str, float]:

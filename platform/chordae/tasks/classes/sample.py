@@ -15,7 +15,7 @@ from chordae.tasks.calibrators import (
     calibrated_log_odds,
     outputs_of,
 )
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 
 
@@ -41,7 +41,12 @@ def class_rule(predictions: Predictions, label: str) -> str:
 
 
 def class_risks(
-    rows: pd.DataFrame, labels: Labels, label: str, patient: np.ndarray, plan: Plan, fitted: Calibrators
+    rows: pd.DataFrame,
+    labels: Labels,
+    label: str,
+    patient: np.ndarray,
+    plan: EvaluationOptions,
+    fitted: Calibrators,
 ) -> list[dict[str, Risk]]:
     """Each class's, by calibration. `fitted` must have been fitted on other rows than these."""
     classes, outputs = labels[label], outputs_of(label, labels[label])

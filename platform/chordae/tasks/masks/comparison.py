@@ -13,7 +13,7 @@ from chordae.evaluation.means import Means
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.significance import resolvable_difference
 from chordae.tasks.comparison import Side, common_split
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.masks.frames import (
     FRAME_KEYS,
     MASK,
@@ -25,7 +25,9 @@ from chordae.tasks.masks.frames import (
 )
 
 
-def compare_frames(pairs: Sequence[tuple[Side, Side]], plan: Plan) -> tuple[list[Contrast], list[str]]:
+def compare_frames(
+    pairs: Sequence[tuple[Side, Side]], plan: EvaluationOptions
+) -> tuple[list[Contrast], list[str]]:
     """The contrasts, and warnings."""
     contrasts, warnings = [], []
     for a, b in pairs:

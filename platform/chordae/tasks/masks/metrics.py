@@ -16,14 +16,14 @@ from chordae.evaluation.results import Evaluation, Group, Result
 from chordae.evaluation.small_sample import bounded_mean
 from chordae.evaluation.subgroups import subgroup_levels
 from chordae.tasks.evaluation import count_group, subgroup_rows
-from chordae.tasks.evaluation_options import Plan
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.masks.frames import MASK, NO_PENALTY, SUBGROUPS, WHERE_SEGMENTED, metrics_in, unpenalised
 from chordae.tasks.predictions import Predictions
 
 FAILURE_RATE = "failure_rate"
 
 
-def evaluate_frames(predictions: Predictions, plan: Plan) -> Evaluation:
+def evaluate_frames(predictions: Predictions, plan: EvaluationOptions) -> Evaluation:
     """A result's `n` is its frames, and its `events` are the empty predictions."""
     frame = predictions.frame.reset_index(drop=True)
     described = [name for name in SUBGROUPS if name in frame and frame[name].nunique() > 1]
