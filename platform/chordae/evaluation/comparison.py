@@ -2,136 +2,119 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from chordae.evaluation.difference import auroc_difference, paired_proportions
-from chordae.evaluation.estimate import Estimate, is_ample, percentile, smaller_class
-from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Bootstrap, Figures
+from chordae.evaluation.difference import paired_proportions
+from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
+from chordae.evaluation.metric import LOWER, Metric
+from chordae.evaluation.resampling import Bootstrap, Figures, Statistic
+from chordae.evaluation.sample import Sample
 from chordae.evaluation.significance import bootstrap_p, holm
-from chordae.tasks.binary.metrics import ONE_CLASS, TOO_FEW, BinaryStatistic, Outcome, specificity_name
-from chordae.tasks.classes.metrics import ClassStatistic
-from chordae.tasks.evaluation_options import EvaluationOptions
-
-
-@dataclass(frozen=True)
-class Pair:
-    """Two sides with the same rows in the same order. A reader has calls but no scores."""
-
-    variant_a: str
-    variant_b: str
-    split: str
-    label: str
-    a: Outcome | ClassStatistic
-    b: Outcome | ClassStatistic
-    scored: bool = True
-    of_one_class: bool = False  # against the rest; the label's own pair then tests accuracy, once
-    calls: str = ""  # how the calls were made, in words
 
 
 @dataclass(frozen=True)
 class Contrast:
+    """One test of one metric's difference between A and B."""
+
+    pair: "Pair" = field(repr=False)
     variant_a: str
     variant_b: str
-    split: str
     label: str
-    n: int
     metric: str
     test: str
     a: float
     b: float
     difference: Estimate  # A minus B
     p: float = np.nan
-    p_holm: float = np.nan
     resolvable: float = np.nan  # at 80% power
+    p_holm: float = np.nan
+
+    @property
+    def definition(self) -> Metric:
+        return next(metric for metric in self.pair.a.metrics if metric.name == self.metric)
+
+    @property
+    def advantage(self) -> float:
+        """The difference, signed so that it is positive where A is better."""
+        return -self.difference.value if self.definition.direction == LOWER else self.difference.value
 
 
-def compare(pairs: Sequence[Pair], plan: EvaluationOptions) -> list[Contrast]:
-    """Holm's correction runs over the pairs and labels, for each metric and test on its own."""
-    statistics = [_statistic(side, plan) for pair in pairs for side in (pair.a, pair.b)]
-    bootstrap = Bootstrap(max(int(pair.a.patient.max()) for pair in pairs) + 1, plan.bootstrap, plan.seed)
-    observed, resampled = [bootstrap.observed(each) for each in statistics], bootstrap.resampled(statistics)
-    contrasts = []
-    for index, pair in enumerate(pairs):
-        (a, b), (left, right) = observed[2 * index : 2 * index + 2], resampled[2 * index : 2 * index + 2]
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two samples with the same rows in the same order. A task overrides `contrasts` for better tests."""
+
+    a: Sample
+    b: Sample
+    calls: str = ""  # how the calls were made, in words
+    warnings: Sequence[str] = ()
+    in_verdict: bool = True  # whether its first contrast counts towards the verdict
+    # These are filled in when the tables are joined.
+    variant_a: str = "A"
+    variant_b: str = "B"
+    split: str = ""
+    row: str = "row"  # what one is, in words
+
+    def __call__(self, counts: np.ndarray) -> Figures:
+        """A minus B, in each resample."""
+        a, b = (statistic(counts) for statistic in self._statistics)
         with np.errstate(invalid="ignore"):
-            differences = {name: left[name] - right[name] for name in left}
-        contrasts += _Paired(pair, a, b, differences).contrasts(plan)
-    return with_holm(contrasts)
+            return {name: a[name] - b[name] for name in a if name in b}
+
+    def contrasts(self, differences: Figures) -> list[Contrast]:
+        names = [metric.name for metric in self.a.metrics if metric.key]
+        return [self.bootstrap_test(name, differences) for name in names if name in differences]
+
+    def observed(self, metric: str) -> tuple[float, float]:
+        return self._observed[0][metric], self._observed[1][metric]
+
+    def bootstrap_test(self, metric: str, differences: Figures) -> Contrast:
+        a, b = self.observed(metric)
+        if not self.a.is_ample:
+            return self.contrast(metric, "bootstrap", Estimate(a - b, note=TOO_FEW))
+        estimate = percentile(a - b, differences[metric])
+        p = bootstrap_p(differences[metric]) if estimate.method or a == b else np.nan
+        return self.contrast(metric, "bootstrap", estimate, p)
+
+    def mcnemar_test(self, metric: str, differences: Figures, rows: np.ndarray) -> Contrast:
+        """Of the share of `rows` in which the column `called` equals `truth`."""
+        a, b = ((sample["called"] == sample["truth"])[rows] for sample in (self.a, self.b))
+        found = paired_proportions(a, b, self.a.patient[rows], differences[metric])
+        return self.contrast(metric, "mcnemar", *found)
+
+    def contrast(
+        self, metric: str, test: str, difference: Estimate, p: float = np.nan, resolvable: float = np.nan
+    ) -> Contrast:
+        names = (self.variant_a, self.variant_b, self.a.label)
+        return Contrast(self, *names, metric, test, *self.observed(metric), difference, p, resolvable)
+
+    @cached_property
+    def _statistics(self) -> list[Statistic]:
+        return [self.a.statistic(), self.b.statistic()]
+
+    @cached_property
+    def _observed(self) -> list[dict[str, float]]:
+        return list(map(Bootstrap(int(self.a.patient.max()) + 1).observed, self._statistics))
 
 
-def with_holm(contrasts: list[Contrast]) -> list[Contrast]:
+@dataclass(frozen=True)
+class Comparison:
+    contrasts: Sequence[Contrast] = ()
+    warnings: Sequence[str] = ()
+
+
+def compare(pairs: Sequence[Pair], warnings: Sequence[str], resamples: int, seed: int) -> Comparison:
+    """Holm's correction runs over the pairs and labels, for each metric and test on its own."""
+    patients = max((int(pair.a.patient.max()) + 1 for pair in pairs), default=1)
+    resampled = Bootstrap(patients, resamples, seed).resampled(pairs)
+    contrasts = [each for pair, found in zip(pairs, resampled, strict=True) for each in pair.contrasts(found)]
     families = defaultdict(list)
     for index, contrast in enumerate(contrasts):
         families[contrast.metric, contrast.test].append(index)
     for family in families.values():
         for index, adjusted in zip(family, holm([contrasts[index].p for index in family]), strict=True):
             contrasts[index] = replace(contrasts[index], p_holm=float(adjusted))
-    return contrasts
-
-
-def _statistic(side: Outcome | ClassStatistic, plan: EvaluationOptions) -> BinaryStatistic | ClassStatistic:
-    return (
-        BinaryStatistic(side, np.arange(len(side.y)), plan.sensitivity) if isinstance(side, Outcome) else side
-    )
-
-
-@dataclass(frozen=True)
-class _Paired:
-    pair: Pair
-    a: dict[str, float]
-    b: dict[str, float]
-    differences: Figures
-
-    def contrasts(self, plan: EvaluationOptions) -> list[Contrast]:
-        a, b = self.pair.a, self.pair.b
-        if isinstance(a, Outcome) and isinstance(b, Outcome):
-            return (self._scores(a, b, plan) if self.pair.scored else []) + self._calls(a, b)
-        assert isinstance(a, ClassStatistic)
-        assert isinstance(b, ClassStatistic)
-        accuracy = self._mcnemar("accuracy", a.called == a.truth, b.called == b.truth, a.patient)
-        return [accuracy, self._bootstrap("macro_f1", a.is_ample(0.5))]
-
-    def _scores(self, a: Outcome, b: Outcome, plan: EvaluationOptions) -> list[Contrast]:
-        if not a.has_both_classes:
-            return [self._contrast("auroc", "delong", Estimate(note=ONE_CLASS))]
-        ample = is_ample(smaller_class(a.y, a.patient))
-        metrics = ("auroc", "auprc", specificity_name(plan.sensitivity), f"{RAW} brier")
-        by_delong = self._contrast("auroc", "delong", *auroc_difference(a.y, a.score, b.score, a.patient))
-        return [by_delong, *(self._bootstrap(metric, ample) for metric in metrics)]
-
-    def _calls(self, a: Outcome, b: Outcome) -> list[Contrast]:
-        a_right, b_right = np.asarray(a.called == a.y), np.asarray(b.called == b.y)
-        among = {"accuracy": np.ones_like(a.y), "sensitivity": a.y, "specificity": ~a.y}
-        return [
-            self._mcnemar(metric, a_right[rows], b_right[rows], a.patient[rows])
-            for metric, rows in among.items()
-            if rows.any() and not (metric == "accuracy" and self.pair.of_one_class)
-        ]
-
-    def _mcnemar(
-        self, metric: str, a_right: np.ndarray, b_right: np.ndarray, patient: np.ndarray
-    ) -> Contrast:
-        return self._contrast(
-            metric, "mcnemar", *paired_proportions(a_right, b_right, patient, self.differences[metric])
-        )
-
-    def _bootstrap(self, metric: str, ample: bool) -> Contrast:
-        value, resampled = self.a[metric] - self.b[metric], self.differences[metric]
-        if not ample:
-            return self._contrast(metric, "bootstrap", Estimate(value, note=TOO_FEW))
-        estimate = percentile(value, resampled)
-        p = bootstrap_p(resampled) if estimate.method or value == 0 else np.nan
-        return self._contrast(metric, "bootstrap", estimate, p)
-
-    def _contrast(
-        self, metric: str, test: str, difference: Estimate, p: float = np.nan, resolvable: float = np.nan
-    ) -> Contrast:
-        pair = self.pair
-        place = (pair.variant_a, pair.variant_b, pair.split, pair.label, len(pair.a.patient))
-        name = metric.removeprefix(f"{RAW} ")
-        return Contrast(
-            *place, name, test, self.a[metric], self.b[metric], difference, p, resolvable=resolvable
-        )
+    warnings = [*warnings, *(warning for pair in pairs for warning in pair.warnings)]
+    return Comparison(contrasts, list(dict.fromkeys(warnings)))

@@ -13,6 +13,8 @@ FEW_PATIENTS = 30
 FEW_ERRORS = 3
 
 PERCENTILE = "percentile bootstrap"
+ONE_CLASS = "one class only"
+TOO_FEW = "too few patients for an interval"
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,12 @@
 """Corrections that turn scores into risks. Each starts from the raw scores, never from another."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.logistic import fit_platt
-from chordae.tasks.calibrators import Labels, calibrated_log_odds, fit_calibrators, outputs_of
 
 # The names in the `calibration` column. For exclusive classes, Platt scaling is a temperature with offsets.
 RAW = "none"
@@ -50,21 +47,3 @@ def out_of_fold_platt(y: np.ndarray, raw: Risk, patient: np.ndarray, seed: int) 
         intercept, slope = fit_platt(y[~held_out], raw.log_odds[~held_out])
         log_odds[held_out] = intercept + slope * raw.log_odds[held_out]
     return Risk.of_log_odds(log_odds)
-
-
-def can_cross_fit_label(rows: pd.DataFrame, label: str, classes: Sequence[str]) -> bool:
-    patients = rows.groupby(f"y_{label}")["patient_id"].nunique()
-    return (patients >= FOLDS).sum() == (len(classes) or 2)
-
-
-def out_of_fold_classes(
-    rows: pd.DataFrame, labels: Labels, label: str, folds: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Each class's log odds, by output. They are judged on these very scores, so no noise is allowed for."""
-    rows = rows.filter(regex="^(patient_id$|y_|p_)")
-    log_odds = {output: np.empty(len(rows)) for output in outputs_of(label, labels[label])}
-    for held_out in (folds == each for each in range(FOLDS)):
-        found = calibrated_log_odds(fit_calibrators(rows[~held_out], labels, 1, [label]), rows[held_out])
-        for output, own in log_odds.items():
-            own[held_out] = found[output]
-    return log_odds

@@ -1,16 +1,18 @@
-"""What an evaluation finds."""
+"""The results of an evaluation, by variant, split, label and subgroup."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.metric import Metric
 from chordae.evaluation.names import ALL
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
-from chordae.tasks.binary.metrics import Estimates
-from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.predictions import Predictions
+from chordae.evaluation.recalibration import RAW
+
+Estimates = dict[tuple[str, str], Estimate]  # by calibration and metric
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,19 @@ class Group:
     level: str = ALL
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
-    n: int  # examinations
+    kind: str
+    metrics: Mapping[str, Metric]  # by name
+    n: int  # rows
     patients: int
     events: int | None = None
     smaller_class: float = np.nan  # in effective patients
     withheld: str = ""  # why the group has no figures
     estimates: Estimates = field(default_factory=dict)
+    calibration: str = RAW  # the one that the model's users would see
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as in a Sample
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     def get(self, metric: str, calibration: str = RAW) -> Estimate:
         """A metric that no calibration changes, such as the AUROC, is found under any."""
@@ -39,24 +46,14 @@ class Result:
     def calibrations(self) -> list[str]:
         return list(dict.fromkeys(calibration for calibration, _ in self.estimates))
 
-
-@dataclass(frozen=True)
-class Curves:
-    """For a whole split, of one binary label that has both classes."""
-
-    roc: tuple[np.ndarray, np.ndarray]
-    capacity: pd.DataFrame
-    reliability: dict[str, pd.DataFrame]  # by calibration
-    decision: dict[str, pd.DataFrame]
+    @property
+    def headline(self) -> Metric:
+        return next(metric for metric in self.metrics.values() if metric.key)
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    predictions: Predictions
-    plan: EvaluationOptions
+class Results:
     results: dict[Group, Result]
-    curves: dict[Group, Curves]
-    confusion: dict[Group, pd.DataFrame]  # true classes down, called classes across
 
     @property
     def variants(self) -> list[str]:
@@ -66,15 +63,20 @@ class Evaluation:
     def splits(self) -> list[str]:
         return list(dict.fromkeys(group.split for group in self.results))
 
+    @property
+    def kinds(self) -> list[str]:
+        """One label can have several: each of its classes is also a binary label, against the rest."""
+        return list(dict.fromkeys(result.kind for result in self.results.values()))
+
+    def of_kind(self, kind: str) -> Self:
+        return replace(self, results={g: result for g, result in self.results.items() if result.kind == kind})
+
     def whole(self, variant: str | None = None, split: str | None = None) -> dict[Group, Result]:
-        """The results for whole splits, of binary labels and of single classes."""
+        """The results for whole splits."""
         return {
             group: result
             for group, result in self.results.items()
-            if group.subgroup == ALL
-            and not self.predictions.labels.get(group.label)
-            and variant in (None, group.variant)
-            and split in (None, group.split)
+            if group.subgroup == ALL and variant in (None, group.variant) and split in (None, group.split)
         }
 
     @property
@@ -90,9 +92,11 @@ class Evaluation:
             and (group.variant, group.split, group.label) == (whole.variant, whole.split, whole.label)
         }
 
-    def risk_scale(self, result: Result) -> str:
-        """The calibration that the model's user would see: a study's own, or a shift that was given."""
-        if self.plan.carried is not None:
-            return REGISTERED if REGISTERED in result.calibrations else RAW
-        preferred = (PLATT_DEVELOPMENT, PLATT) if self.plan.registered else (PRIOR_SHIFT,)
-        return next((name for name in preferred if name in result.calibrations), RAW)
+    def reported(self, section: str) -> list[str]:
+        """The names of the metrics that a section of the report shows."""
+        metrics = {name: each for result in self.whole().values() for name, each in result.metrics.items()}
+        return [name for name, metric in metrics.items() if metric.section == section and metric.in_report]
+
+    def notes(self, section: str) -> list[str]:
+        notes = (note for result in self.whole().values() for note in result.notes.get(section, ()))
+        return list(dict.fromkeys(notes))

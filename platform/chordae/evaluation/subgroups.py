@@ -9,11 +9,11 @@ import pandas as pd
 from chordae.core.errors import InputError
 from chordae.evaluation.names import ALL
 from chordae.evaluation.rare_values import MISSING, pool_rare
+from chordae.tables.covariates import most_levels
 from chordae.tables.header import normalise_name
 
 SMALLEST_GROUP = 10  # patients; figures for fewer say little about the model and much about the patients
 MOST_VALUES = 10  # a numeric column with more is banded
-MOST_LEVELS = 50
 IDENTIFIERS = ("patient_id", "exam_id", "path")
 
 
@@ -35,8 +35,14 @@ def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
     return pool_rare(levels(values), frame["patient_id"])
 
 
-def most_levels(patients: int) -> int:
-    return min(MOST_LEVELS, max(patients // 2, 4))
+def subgroup_rows(levels: pd.DataFrame) -> dict[tuple[str, str], np.ndarray]:
+    """Row numbers, by column and level. The first group is all the rows."""
+    members = {(ALL, ALL): np.arange(len(levels), dtype=np.int32)}
+    for column, values in levels.items():
+        codes = values.cat.codes.to_numpy()
+        for code in np.unique(codes):
+            members[column, values.cat.categories[code]] = np.flatnonzero(codes == code).astype(np.int32)
+    return members
 
 
 def levels(values: pd.Series, bands: int = 4, most_values: int = MOST_VALUES) -> pd.Series:

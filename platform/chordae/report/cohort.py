@@ -1,4 +1,4 @@
-"""The section on who is in the cohort."""
+"""Tables that describe a cohort: its flow, and its patients' baseline characteristics."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,49 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from chordae.cohort.flow import FlowStep
-from chordae.evaluation.baseline_table import Characteristic, describe, one_row_a_patient
+from chordae.evaluation.baseline_table import Characteristic, describe
 from chordae.evaluation.rare_values import FEWEST_PATIENTS, POOLED, POOLING
-from chordae.evaluation.results import Evaluation
 from chordae.report import formatting as text
-from chordae.report.blocks import Block, Section, Table
-
-
-def cohort_section(
-    evaluation: Evaluation,
-    covariates: Sequence[str],
-    flow: Sequence[FlowStep] = (),
-    everyone: pd.DataFrame | None = None,
-    usage: Sequence[FlowStep] = (),
-) -> Section:
-    """`everyone` also has those who were only trained on, and the labels by which to describe them."""
-    frame, labels = evaluation.predictions.frame, evaluation.predictions.labels
-    rows = frame[(frame["variant"] == evaluation.variants[0]) & frame["split"].isin(evaluation.splits)]
-    blocks: list[Block] = [flow_table(flow)] if flow else []
-    blocks += [_usage_table(usage)] if usage else []
-    blocks.append(_outcomes(evaluation, rows))
-    if not covariates:
-        return Section("Cohort", blocks)
-    rows = rows if everyone is None else everyone
-    labels = {label: classes for label, classes in labels.items() if f"y_{label}" in rows}
-    patients = one_row_a_patient(rows)
-    scope = (
-        " Each patient counts once, by the examination whose identifier sorts first."
-        if len(patients) < len(rows)
-        else ""
-    )
-    if len(evaluation.splits) > 1:
-        blocks.append(
-            _baseline(patients, covariates, patients["split"].str.capitalize(), f"Patients by split.{scope}")
-        )
-    if len(labels) == 1:
-        (label,) = labels
-        truth = patients[f"y_{label}"]
-        outcome = truth if labels[label] else truth.map({0: "Negative", 1: "Positive"})
-        known = outcome.notna()
-        blocks.append(_baseline(patients[known], covariates, outcome[known], f"Patients by {label}.{scope}"))
-    elif len(evaluation.splits) == 1:
-        blocks.append(_baseline(patients, covariates, pd.Series("All", patients.index), f"Patients.{scope}"))
-    return Section("Cohort", blocks)
+from chordae.report.blocks import Table
 
 
 def flow_table(steps: Sequence[FlowStep]) -> Table:
@@ -61,7 +22,7 @@ def flow_table(steps: Sequence[FlowStep]) -> Table:
     )
 
 
-def _usage_table(usage: Sequence[FlowStep]) -> Table:
+def usage_table(usage: Sequence[FlowStep]) -> Table:
     table = flow_table(usage)
     return replace(
         table,
@@ -72,38 +33,9 @@ def _usage_table(usage: Sequence[FlowStep]) -> Table:
     )
 
 
-def _outcomes(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
-    splits = sorted(evaluation.splits)
-    parts = [rows[rows["split"] == split] for split in splits]
-    cells = [
-        ["Patients", *(text.count(part["patient_id"].nunique()) for part in parts)],
-        [
-            "Examinations" if evaluation.predictions.labels else "Labelled frames",
-            *(text.count(len(part)) for part in parts),
-        ],
-    ]
-    for label, classes in evaluation.predictions.labels.items():
-        truths = [part[f"y_{label}"] for part in parts]
-        several = [part["patient_id"][part[f"y_{label}"].notna()].nunique() > 1 for part in parts]
-        for name, value in {f"{label}: {name}": name for name in classes}.items() or [
-            (f"{label}: positive", 1)
-        ]:
-            shares = (_share(truth.isin([value]).sum(), truth.count()) for truth in truths)
-            cells.append(
-                [name, *(own if shown else text.ABSENT for own, shown in zip(shares, several, strict=True))]
-            )
-        if any(truth.hasnans for truth in truths):
-            cells.append(
-                [f"{label}: unknown, so left out", *(text.count(truth.isna().sum()) for truth in truths)]
-            )
-    return Table(["", *(split.capitalize() for split in splits)], cells, "What was evaluated.")
-
-
-def _share(part: int, whole: int) -> str:
-    return f"{text.count(part)} ({text.percent(part / whole)})" if whole else text.ABSENT
-
-
-def _baseline(patients: pd.DataFrame, covariates: Sequence[str], group: pd.Series, caption: str) -> Table:
+def baseline_table(
+    patients: pd.DataFrame, covariates: Sequence[str], group: pd.Series, caption: str
+) -> Table:
     sizes = group.value_counts().sort_index()
     described = [describe(patients, name, group) for name in covariates]
     tested = len(sizes) > 1
@@ -133,7 +65,7 @@ def _characteristic(found: Characteristic, sizes: pd.Series, tested: bool) -> li
             too_few.append([title, f"{text.count(counts.sum(), 'patient')} in all"])
         else:
             cells[title] = [
-                _share(counts[name], size) if size >= FEWEST_PATIENTS else text.ABSENT
+                text.share(counts[name], size) if size >= FEWEST_PATIENTS else text.ABSENT
                 for name, size in sizes.items()
             ]
     test, blank = [text.p_value(found.p), found.test] * tested, ["", ""] * tested

@@ -26,6 +26,10 @@ def count(value: int | None, noun: str = "") -> str:
     return f"{value:,} {noun}{'' if value == 1 else 's'}" if noun else f"{value:,}"
 
 
+def share(part: int, whole: int) -> str:
+    return f"{count(part)} ({percent(part / whole)})" if whole else ABSENT
+
+
 def p_value(p: float) -> str:
     if not math.isfinite(p):
         return ABSENT

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.estimate import ONE_CLASS, Estimate
+from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.results import Result
 from chordae.report import formatting as text
 from chordae.report.blocks import Table
-from chordae.report.names import metric_name
-from chordae.tasks.binary.metrics import ONE_CLASS
 
 
 @dataclass(frozen=True)
@@ -22,13 +21,15 @@ class Row:
 
 def metric_table(
     rows: Sequence[Row],
-    metrics: Sequence[str],
+    names: Sequence[str],
     caption: str,
     note: str = "",
     *,
     counts: bool = True,
     events: bool = True,
 ) -> Table:
+    declared = {name: metric for row in rows for name, metric in row.result.metrics.items()}
+    metrics = [declared[name] for name in names if name in declared]
     with_events = counts and events and any(row.result.events is not None for row in rows)
     cells, shown, heading = [], [], ""
     for row in rows:
@@ -39,16 +40,15 @@ def metric_table(
         if row.result.withheld:
             cells.append([*start, f"No figures: {row.result.withheld}"])
             continue
-        figures = {metric: row.result.get(metric, row.calibration) for metric in metrics}
-        shown += [(metric_name(metric), figure) for metric, figure in figures.items()]
+        figures = [(metric, row.result.get(metric.name, row.calibration)) for metric in metrics]
+        shown += [(metric.title, figure) for metric, figure in figures]
         start += [text.count(row.result.events)] if with_events else []
-        cells.append(start + [format_metric(metric, figure) for metric, figure in figures.items()])
-    header = ["", *["n"] * counts, *["Events"] * with_events, *map(metric_name, metrics)]
+        cells.append(start + [format_metric(metric, figure) for metric, figure in figures])
+    header = ["", *["n"] * counts, *["Events"] * with_events, *(metric.title for metric in metrics)]
     return Table(header, cells, caption, f"{note} {text.footnote(shown)}".strip())
 
 
-def format_metric(metric: str, figure: Estimate, *, marked: bool = True) -> str:
+def format_metric(metric: Metric, figure: Estimate, *, marked: bool = True) -> str:
     if figure.note == ONE_CLASS:
         return "one class"
-    coarse = metric == "calibration_slope" or metric.endswith(("_mm", "_px"))
-    return text.estimate(figure, 2 if coarse else 3, signed=metric == "cil", marked=marked)
+    return text.estimate(figure, metric.digits, signed=metric.signed, marked=marked)

@@ -2,13 +2,9 @@
 
 from collections.abc import Mapping
 
-from chordae.evaluation.results import Evaluation
-from chordae.report import formatting as text
 from chordae.report.blocks import Paragraph, Section, Table
-from chordae.report.sentences import measures, recalibration_sentences, threshold_sentences
 
 AUTHORS = "For the author to write."
-WHOLE_MODEL = "The study’s model carries its preparation, weights, calibrator and threshold. See Provenance."
 
 # The item, its topic, and the key of the text that a run can supply for it.
 CHECKLIST = {
@@ -59,45 +55,13 @@ CHECKLIST = {
 }
 
 
-def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:
-    recalibration = " ".join(recalibration_sentences(evaluation))
-    numbers = [
-        f"{group.label}, {group.split}: "
-        f"{text.count(result.patients, 'patient')}, {text.count(result.events or 0, 'event')}"
-        for group, result in evaluation.whole(evaluation.variants[0]).items()
-    ]
-    particular = {
-        "measures": measures(evaluation),
-        "recalibration": recalibration,
-        "imbalance": f"Any weighting is under 12c. {recalibration}" if methods.get("training") else "",
-        "output": " ".join(["A probability for each label.", *threshold_sentences(evaluation)]),
-        "numbers": "; ".join(filter(None, [methods.get("training_numbers"), *numbers])) + ".",
-        "specification": WHOLE_MODEL if evaluation.plan.registered else "",
-        "updated": "See Calibration." if recalibration else "",
-    }
-    return checklist(evaluation, methods, summary, particular)
-
-
-def checklist(
-    evaluation: Evaluation, methods: Mapping[str, str], summary: str, particular: Mapping[str, str]
-) -> Section:
-    """`particular` has the answers that depend on what is predicted."""
-    by = evaluation.plan.by
-    filled = {
-        **methods,
-        "building": " ".join(methods[key] for key in ("model", "search", "training") if methods.get(key)),
-        "fairness": f"Performance is reported by {text.listing(by)}." if by else "",
-        "participants": "See Cohort.",
-        "performance": summary,
-        **particular,
-    }
+def model_card_section(filled: Mapping[str, str]) -> Section:
     rows = []
     for heading, items in CHECKLIST.items():
         rows.append([heading])
         rows += [[f"{item}. {topic}", filled.get(key) or AUTHORS] for item, topic, key in items]
     introduction = (
-        "The items of TRIPOD+AI, filled in where the run holds the "
-        "answer. The rest are the author’s to write."
+        "The items of TRIPOD+AI, filled in where the run holds the answer. The author must write the rest."
     )
     return Section(
         "Model card", [Paragraph(introduction), Table(["Item", "This model"], rows, text_columns=2)]
@@ -105,9 +69,5 @@ def checklist(
 
 
 def provenance_section(facts: Mapping[str, str]) -> Section:
-    return Section(
-        "Provenance",
-        [Table(["", ""], [[name, str(value)] for name, value in facts.items()], text_columns=2)]
-        if facts
-        else [],
-    )
+    rows = [[name, str(value)] for name, value in facts.items()]
+    return Section("Provenance", [Table(["", ""], rows, text_columns=2)] if rows else [])

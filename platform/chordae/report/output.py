@@ -29,10 +29,15 @@ def write_report(page: Page, tables: Mapping[str, pd.DataFrame], out: Path) -> N
         raise InputError(f"{out}: the report cannot be written here ({error.strerror or error}).") from None
 
 
+def listed_tables(folder: Path) -> list[str]:
+    """The tables that the folder's report lists as its own. Any other file is the user's."""
+    report = folder / "report.html"
+    html = report.read_text(encoding="utf-8", errors="replace") if report.is_file() else ""
+    listed = re.search(r'<meta name="chordae-tables" content="([\w. ]*)">', html)
+    return [name for name in listed[1].split() if name.endswith(".csv")] if listed else []
+
+
 def _superseded(out: Path, written: Collection[str]) -> set[str]:
-    """Tables that an earlier evaluation lists as its own and this one lacks. Any other file is the user's."""
-    earlier = out / "report.html"
-    head = earlier.read_text(encoding="utf-8", errors="replace") if earlier.is_file() else ""
-    listed = re.search(r'<meta name="chordae-tables" content="([\w. ]*)">', head)
-    names = {name for name in listed[1].split() if name.endswith(".csv")} if listed else set()
+    """Tables of an earlier evaluation that this one lacks."""
+    names = set(listed_tables(out))
     return names.difference(written) if "metrics.csv" in names.intersection(written) else set()

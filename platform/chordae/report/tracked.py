@@ -1,20 +1,18 @@
 """An evaluation as flat metrics for a tracking server."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.rare_values import POOLED
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.results import Evaluation, Result
+from chordae.evaluation.results import Result, Results
 from chordae.report.safe_names import safe_name
-from chordae.tasks.binary.metrics import OF_RISKS
-
-TRACKED_IN_PARTS = ("auroc", "cil", "calibration_slope", "accuracy", "macro_f1", "dice", "hd95_mm", "hd95_px")
 
 
-def tracked_metrics(evaluation: Evaluation) -> dict[str, float]:
+def tracked_metrics(evaluation: Results) -> dict[str, float]:
     """Finite figures, under names that MLflow accepts: `test_auroc`, `subgroup/sex/F/test_auroc`."""
     labels = {group.label for group in evaluation.results}
     metrics: dict[str, float] = {}
@@ -26,20 +24,22 @@ def tracked_metrics(evaluation: Evaluation) -> dict[str, float]:
         if group.subgroup != ALL:
             folder = f"subgroup/{safe_name(group.subgroup)}/{safe_name(group.level)}/"
         stem = safe_name(group.split) + (f"_{safe_name(group.label)}" if len(labels) > 1 else "")
-        for name, figure in _tracked(result, evaluation.risk_scale(result)):
-            if not folder or name in TRACKED_IN_PARTS:
+        for name, figure in _tracked(result):
+            if not folder or (name in result.metrics and result.metrics[name].key):
                 values = {"": figure.value, "_lower": figure.lower, "_upper": figure.upper}
                 metrics |= {f"{folder}{stem}_{name}{end}": value for end, value in values.items()}
-    for split in evaluation.splits:
-        aurocs = [result.get("auroc").value for result in evaluation.whole(MAIN, split).values()]
-        if len(aurocs) > 1:
-            metrics[f"{safe_name(split)}_macro_auroc"] = sum(aurocs) / len(aurocs)
+    by_label = defaultdict(list)
+    for group, result in evaluation.whole(MAIN).items():
+        for name in (name for name, metric in result.metrics.items() if metric.macro):
+            by_label[f"{safe_name(group.split)}_macro_{name}"].append(result.get(name).value)
+    metrics |= {name: sum(values) / len(values) for name, values in by_label.items() if len(values) > 1}
     return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
 
 
-def _tracked(result: Result, risk_scale: str) -> Iterator[tuple[str, Estimate]]:
+def _tracked(result: Result) -> Iterator[tuple[str, Estimate]]:
+    """Under the calibration that users see. Where that matters, the raw figure is `<metric>_raw`."""
     for (calibration, metric), figure in result.estimates.items():
-        if metric not in OF_RISKS or calibration == risk_scale:
+        if calibration == result.calibration:
             yield metric, figure
         elif calibration == RAW:
-            yield f"{metric}_raw", figure
+            yield f"{metric}_raw" if (result.calibration, metric) in result.estimates else metric, figure

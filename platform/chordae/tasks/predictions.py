@@ -1,10 +1,9 @@
-"""The predictions table: one row an examination and variant, typed and checked."""
+"""The predictions table: one row an examination (or a frame) and variant, typed and checked."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from chordae.core.errors import InputError, first_few
@@ -15,26 +14,50 @@ from chordae.tables.covariates import covariate
 from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
+from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.metrics import Metrics
+from chordae.tasks.scores import Scores
+from chordae.tasks.task import TASKS, Target
 
 TEST = "test"
 SOURCE, TARGET = "source", "target"  # the splits of an external validation
 DEVELOPMENT_SPLITS = ("development", "validation", "valid", "val", "dev")
-SUM_TOLERANCE = 0.005  # a class, which allows probabilities rounded to two decimals
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    frame: pd.DataFrame  # patient_id, split, variant, y_*, p_*; perhaps exam_id and covariates
-    labels: dict[str, tuple[str, ...]]  # each label's exclusive classes, or none for a binary label
+    frame: pd.DataFrame  # patient_id, split, variant and the targets' columns; perhaps exam_id and covariates
+    targets: tuple[Target, ...]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Predictions":
-        """From a frame that is already typed, as a study's own is."""
-        columns = list(frame.columns)
-        names = [column[2:] for column in columns if column.startswith("y_")]
-        labels = {name: tuple(_class_columns(name, names, columns)) for name in names}
+    def of(cls, frame: pd.DataFrame, targets: Sequence[Target] = ()) -> "Predictions":
+        """From a frame that is already typed, as a study's is. By default its columns tell its targets."""
         defaults = {name: value for name, value in (("split", ALL), ("variant", MAIN)) if name not in frame}
-        return cls(frame.assign(**defaults), labels)
+        return cls(frame.assign(**defaults), tuple(targets or _find_targets(list(frame.columns))))
+
+    @property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        return {t.name: t.classes for t in self.targets if t.kind != "masks"}
+
+    @property
+    def names(self) -> list[str]:
+        return [target.name for target in self.targets]
+
+    def target(self, name: str) -> Target:
+        return self.targets[self.names.index(name)]
+
+    @property
+    def row_name(self) -> str:
+        return Scores.shared_by(self.targets).rows_name.removesuffix("s")
+
+    @property
+    def row_keys(self) -> tuple[str, ...]:
+        return Scores.shared_by(self.targets).row_keys
+
+    @property
+    def default_subgroups(self) -> list[str]:
+        names = (name for target in self.targets for name in Metrics.of(target).default_subgroups)
+        return [name for name in names if name in self.frame and self.frame[name].nunique() > 1]
 
     @property
     def variants(self) -> list[str]:
@@ -54,9 +77,11 @@ class Predictions:
     def synthetic(self) -> bool:
         return "synthetic" in self.frame and bool(self.frame["synthetic"].any())
 
-    def own_threshold(self, label: str) -> float | None:
-        column = f"threshold_{label}"
-        return float(self.frame[column].iloc[0]) if column in self.frame else None
+    @property
+    def sensitivity(self) -> float:
+        """A study's table states the target that its model's thresholds were fixed for."""
+        stated = self.frame.get(TARGET_SENSITIVITY)
+        return EvaluationOptions.sensitivity if stated is None else float(stated.iloc[0])
 
     def rows(self, variant: str, split: str) -> pd.DataFrame:
         chosen = (self.frame["variant"] == variant) & (self.frame["split"] == split)
@@ -74,7 +99,7 @@ def choose(name: str, names: Iterable[str], what: str) -> str:
     return matches[0]
 
 
-def predictions_table(path: Path, covariates: Sequence[str] = ()) -> Table:
+def predictions_table(path: Path | Table, covariates: Sequence[str] = ()) -> Table:
     return read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
 
 
@@ -85,31 +110,21 @@ def read_predictions(path: Path, covariates: Sequence[str] = ()) -> Predictions:
 def parse_predictions(
     table: Table, covariates: Sequence[str] = (), coding: Coding = UNDECLARED
 ) -> Predictions:
-    columns = key_columns(table)
+    columns, targets = _key_columns(table), _targets_of(table)
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
-    if table.find(TARGET_SENSITIVITY):
-        columns[TARGET_SENSITIVITY] = _constant(table, TARGET_SENSITIVITY)
-        table.refuse(columns[TARGET_SENSITIVITY] == 0, TARGET_SENSITIVITY, "must be above 0")
     for name in covariates:
-        columns.setdefault(name, covariate_column(table, name, coding))
-    # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
-    spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
-    names = [name[2:] for name in spelt if normalise_name(name).startswith("y_")]
-    if not names:
-        raise InputError(
-            f"{table.path}: no label. Each needs the columns y_<label> and p_<label>, and masks need dice, "
-            f"but the table has {first_few(map(repr, table.columns), 20)}."
-        )
-    labels = {name: tuple(_class_columns(name, names, spelt)) for name in names}
-    for name, classes in labels.items():
-        columns |= _exclusive(table, name, classes) if classes else _binary(table, name)
-        if columns[f"y_{name}"].isna().all():
-            raise InputError(f"{table.path}, column 'y_{name}': no row has a label.")
+        columns.setdefault(name, _covariate(table, name, coding))
+    for metrics in map(Metrics.of, targets):
+        columns |= metrics.parse(table)
     frame = pd.DataFrame(columns, copy=False)
+    Metrics.of(targets[0]).refuse_duplicates(table, frame)
+    for target in targets:
+        if (truth := Metrics.of(target).truth(frame)).isna().all():
+            raise InputError(f"{table.path}, column {truth.name!r}: no row has a label.")
     if "variant" in frame and frame["variant"].nunique() == 1:
         frame = frame.drop(columns="variant")
-    return Predictions(Predictions.of(frame).frame, labels)
+    return Predictions.of(frame, targets)
 
 
 def one_spelling(text: pd.Series, *, any_case: bool = False) -> pd.Series:
@@ -122,15 +137,32 @@ def one_spelling(text: pd.Series, *, any_case: bool = False) -> pd.Series:
     )
 
 
-def _class_columns(label: str, labels: Collection[str], columns: Sequence[str]) -> list[str]:
-    prefix, binary = normalise_name(f"p_{label}"), {normalise_name(f"p_{name}") for name in labels}
-    if prefix in map(normalise_name, columns):
-        return []
-    own = [column for column in columns if normalise_name(column).startswith(f"{prefix}_")]
-    return [column[len(prefix) + 1 :] for column in own if normalise_name(column) not in binary]
+def _labels_in(columns: Sequence[str]) -> list[str]:
+    return [column[2:] for column in columns if normalise_name(column).startswith("y_")]
 
 
-def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[str, pd.Series]:
+def _find_targets(columns: Sequence[str]) -> list[Target]:
+    """In the order of their columns."""
+    labels = _labels_in(columns)
+    found = [each for kind in TASKS for each in Metrics.for_kind(kind).find_targets(kind, labels, columns)]
+    return sorted(found, key=lambda target: [*labels, target.name].index(target.name))
+
+
+def _targets_of(table: Table) -> list[Target]:
+    # `Y_DISEASE` has been through a change of case, whereas `y_LVEF` is how its author spells the label.
+    spelt = [(name.lower() if name[0] in "YP" else name) for name in table.columns]
+    targets, labels = _find_targets(spelt), _labels_in(spelt)
+    names = [target.name for target in targets]
+    if (unclear := [label for label in labels if names.count(label) != 1]) or not targets:
+        fault = f"'y_{unclear[0]}' needs the predictions of one kind of label" if unclear else "no label"
+        needed = "; or ".join(Metrics.for_kind(kind).columns_needed for kind in TASKS)
+        raise InputError(
+            f"{table.path}: {fault}. Give {needed}. The table has {first_few(map(repr, table.columns), 20)}."
+        )
+    return targets
+
+
+def _key_columns(table: Table) -> dict[str, pd.Series]:
     keys = {
         name: table.text(name)
         for name in ("patient_id", "exam_id", "split", "variant")
@@ -142,11 +174,6 @@ def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[st
         keys["split"] = one_spelling(keys["split"].str.lower()).replace("testing", TEST)
     if "variant" in keys:
         keys["variant"] = one_spelling(keys["variant"])
-    if "exam_id" in keys and one_row_an_examination:
-        identity = pd.DataFrame({name: keys[name] for name in ("exam_id", "variant") if name in keys})
-        table.refuse(
-            identity.duplicated(keep=False), "exam_id", "a duplicate examination; keep one row of each"
-        )
     if "exam_id" in keys and "variant" in keys:
         for name in sorted(keys.keys() & {"patient_id", "split"}):
             differs = keys[name] != keys[name].groupby(keys["exam_id"]).transform("first")
@@ -154,67 +181,6 @@ def key_columns(table: Table, *, one_row_an_examination: bool = True) -> dict[st
     return keys
 
 
-def covariate_column(table: Table, column: str, coding: Coding = UNDECLARED) -> pd.Series:
+def _covariate(table: Table, column: str, coding: Coding) -> pd.Series:
     values = covariate(table, column, coding, mixed_levels=True)
     return one_spelling(values, any_case=True) if values.dtype == "str" else values
-
-
-def _probability(table: Table, column: str) -> pd.Series:
-    values = table.numbers(column)
-    table.refuse(values.isna(), column, "the probability is missing")
-    table.refuse(~values.between(0, 1), column, "outside 0 to 1; give probabilities, not logits or per cent")
-    return values
-
-
-def _constant(table: Table, column: str) -> pd.Series:
-    values = _probability(table, column)
-    table.refuse(values != values.iloc[0], column, "differs between rows")
-    return values
-
-
-def _scores(table: Table, outputs: Sequence[str]) -> dict[str, pd.Series]:
-    columns = {f"p_{output}": _probability(table, f"p_{output}") for output in outputs}
-    if any(table.find(f"raw_{output}") for output in outputs):
-        # From `chordae predict`, where p_ is calibrated. Shifts and thresholds belong on the raw scale.
-        columns |= {f"risk_{output}": columns[f"p_{output}"] for output in outputs}
-        columns |= {f"p_{output}": _probability(table, f"raw_{output}") for output in outputs}
-    for noise in (f"noise_{output}" for output in outputs if table.find(f"noise_{output}")):
-        columns[noise] = table.numbers(noise)
-        table.refuse(columns[noise] < 0, noise, "a standard deviation cannot be negative")
-    return columns
-
-
-def _binary(table: Table, label: str) -> dict[str, pd.Series]:
-    columns = _scores(table, [label]) | {f"y_{label}": table.binary(f"y_{label}")}
-    if f"risk_{label}" in columns and table.find(threshold := f"threshold_{label}"):
-        columns[threshold] = _constant(table, threshold)
-    return columns
-
-
-def _exclusive(table: Table, label: str, classes: Sequence[str]) -> dict[str, pd.Series]:
-    if len(classes) < 2:
-        raise InputError(
-            f"{table.path}: 'y_{label}' needs 'p_{label}', or 'p_{label}_<class>' for each class."
-        )
-    columns = _scores(table, [f"{label}_{name}" for name in classes])
-    total = sum(columns[f"p_{label}_{name}"] for name in classes)
-    excess = np.abs(total - 1) > SUM_TOLERANCE * len(classes) + 1e-9
-    table.refuse(excess, next(iter(columns)), f"the probabilities of {first_few(classes)} do not sum to 1")
-    if table.find(call := f"call_{label}"):
-        columns[call] = class_names(table, call, classes)
-        table.refuse(columns[call].isna(), call, "the call is missing")
-    return columns | {f"y_{label}": class_names(table, f"y_{label}", classes)}
-
-
-def class_names(table: Table, column: str, classes: Sequence[str]) -> pd.Series:
-    """A column's cells in the spelling of `classes`, and NA where unknown."""
-    text, spelling = table.text(column), {normalise_name(name): name for name in classes}
-    # A class that is a number becomes 1.0 when pandas saves a column with a gap.
-    cells = {
-        cell: spelling.get(normalise_name(cell), spelling.get(cell.removesuffix(".0")))
-        for cell in text.dropna().unique()
-    }
-    names = text.map(cells).astype("str")
-    unknown = table.stated(column).isna()
-    table.refuse(names.isna() & ~unknown, column, f"not one of the classes {first_few(classes, 20)}")
-    return names

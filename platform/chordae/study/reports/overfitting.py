@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from chordae.evaluation.names import MAIN
 from chordae.report import formatting as text
-from chordae.report.names import metric_name
 
 # Held-out figures wander from epoch to epoch, so the best must be both much earlier and much better.
 FEWEST_EPOCHS, SHARE_OF_RUN = 3, 0.25
@@ -13,7 +12,9 @@ LEAST_CHANGE, LOSS_RATIO = 0.05, 1.25
 LOSS = "held_out_loss"
 
 
-def overfitting_warnings(variant: str, curves: Sequence[Mapping[str, float]], goal: str) -> Iterator[str]:
+def overfitting_warnings(
+    variant: str, curves: Sequence[Mapping[str, float]], goal: str, goal_title: str
+) -> Iterator[str]:
     """For a training that keeps its last epoch. `goal` names the figure of `curves` that should be high."""
     kept = curves[-1]
     if LOSS not in kept:  # fitted without gradients, so in no epochs
@@ -22,14 +23,19 @@ def overfitting_warnings(variant: str, curves: Sequence[Mapping[str, float]], go
     highest = max(reversed(curves), key=lambda epoch: epoch[goal])
     lowest = min(reversed(curves), key=lambda epoch: epoch[LOSS])
     declines = (
-        (highest, goal, highest[goal] - kept[goal] >= LEAST_CHANGE),
-        (lowest, LOSS, kept[LOSS] >= max(lowest[LOSS] + LEAST_CHANGE, LOSS_RATIO * lowest[LOSS])),
+        (highest, goal, f"development {goal_title}", highest[goal] - kept[goal] >= LEAST_CHANGE),
+        (
+            lowest,
+            LOSS,
+            "held-out loss",
+            kept[LOSS] >= max(lowest[LOSS] + LEAST_CHANGE, LOSS_RATIO * lowest[LOSS]),
+        ),
     )
     far = max(FEWEST_EPOCHS, SHARE_OF_RUN * kept["epoch"])
     evidence = [
-        f"its {_name(figure)} is {text.number(kept[figure])}, against {text.number(best[figure])} "
+        f"its {title} is {text.number(kept[figure])}, against {text.number(best[figure])} "
         f"at epoch {best['epoch']:g}"
-        for best, figure, declined in declines
+        for best, figure, title, declined in declines
         if declined and kept["epoch"] - best["epoch"] >= far
     ]
     if evidence:
@@ -38,11 +44,3 @@ def overfitting_warnings(variant: str, curves: Sequence[Mapping[str, float]], go
             f"{model} was kept from epoch {kept['epoch']:g}, far past its best: {'; '.join(evidence)}. "
             "Lower train.epochs, or set train.patience."
         )
-
-
-def _name(figure: str) -> str:
-    return (
-        "held-out loss"
-        if figure == LOSS
-        else f"development {metric_name(figure.removeprefix('development_'))}"
-    )

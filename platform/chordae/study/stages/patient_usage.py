@@ -9,7 +9,6 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST
 from chordae.model.ensemble import Ensemble
-from chordae.tasks.data import Data
 from chordae.training.members import plan_members
 
 
@@ -20,7 +19,7 @@ class Usage:
     counts: list[FlowStep]  # by use
 
 
-def usage_of(cohort: Cohort, ensemble: Ensemble, data: Data) -> Usage:
+def usage_of(cohort: Cohort, ensemble: Ensemble) -> Usage:
     exams = cohort.examinations
     development = exams[exams["split"] == DEVELOPMENT]
     members = plan_members(development["fold"].to_numpy(int), ensemble.recipe.train)

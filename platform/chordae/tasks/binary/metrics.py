@@ -1,175 +1,230 @@
-"""Every figure for one binary label, in one group of rows."""
+"""A binary label's metrics, and the risks and calls that its scores become."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from chordae.evaluation import small_sample
-from chordae.evaluation.calibration import Risk, calibration_slope, expected_calibration_error
-from chordae.evaluation.delong import delong
-from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, percentile, smaller_class
-from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Figures, Ranking, weighted_sums
+from chordae.evaluation import recalibration
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.comparison import Pair
+from chordae.evaluation.metric import HIGHER, LOWER, NEITHER, Metric
+from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
+from chordae.evaluation.sample import Sample
+from chordae.tables.table import Table
+from chordae.tasks.binary import intervals
+from chordae.tasks.binary.columns import (
+    constant_probability,
+    parse_probabilities,
+    stated_calibrator,
+    stated_threshold,
+)
+from chordae.tasks.binary.comparison import NO_THRESHOLD, SPECIFICITY_AT, BinaryPair, threshold_of
+from chordae.tasks.binary.intervals import mean_of, right_among
+from chordae.tasks.binary.operating_point import Calibrator
+from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, DISCRIMINATION, BinarySample
+from chordae.tasks.binary.scores import operating_points
+from chordae.tasks.evaluation import LabelledRows
+from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.metrics import Metrics
 
-# The metrics that a recalibration changes.
-OF_RISKS = ("mean_predicted", "cil", "calibration_slope", "brier", "brier_skill", "ece")
+_of_ranking = partial(Metric, section=DISCRIMINATION)
+_of_calls = partial(Metric, section=AT_THRESHOLD)
+_of_risks = partial(Metric, section=CALIBRATION)
 
-ONE_CLASS = "one class only"
-TOO_FEW = "too few patients for an interval"
+# A formula gets the BinarySample `s` and its Rates `r`. `r.mean(values)` serves for any other mean over rows.
+METRICS = (
+    Metric(
+        "prevalence", "Prevalence", NEITHER, lambda s, r: r.prevalence, intervals.prevalence, in_report=False
+    ),
+    _of_ranking(
+        "auroc", "AUROC", HIGHER, lambda s, r: r.ranked["auroc"], intervals.auroc, key=True, macro=True
+    ),
+    _of_ranking("auprc", "AUPRC", HIGHER, lambda s, r: r.ranked["auprc"], intervals.auprc),
+    _of_ranking(
+        "auprc_normalised",
+        "AUPRC, normalised",
+        HIGHER,
+        lambda s, r: (r.ranked["auprc"] - r.prevalence) / (1 - r.prevalence),
+    ),
+    _of_ranking(
+        SPECIFICITY_AT,
+        "Specificity at {}% sensitivity",
+        HIGHER,
+        lambda s, r: r.ranked["specificity"],
+        intervals.specificity,
+    ),
+    _of_ranking("auroc_delong", "AUROC, by DeLong", HIGHER, None, intervals.delong, in_report=False),
+    _of_calls(
+        "sensitivity",
+        "Sensitivity",
+        HIGHER,
+        lambda s, r: r.true_positives / r.prevalence,
+        right_among(lambda s: s.y),
+    ),
+    _of_calls(
+        "specificity",
+        "Specificity",
+        HIGHER,
+        lambda s, r: r.true_negatives / (1 - r.prevalence),
+        right_among(lambda s: ~s.y),
+    ),
+    _of_calls(
+        "ppv",
+        "PPV",
+        HIGHER,
+        lambda s, r: r.true_positives / (r.true_positives + r.false_positives),
+        right_among(lambda s: s["called"]),
+    ),
+    _of_calls(
+        "npv",
+        "NPV",
+        HIGHER,
+        lambda s, r: r.true_negatives / (1 - r.true_positives - r.false_positives),
+        right_among(lambda s: ~s["called"]),
+    ),
+    _of_calls(
+        "accuracy",
+        "Accuracy",
+        HIGHER,
+        lambda s, r: r.true_positives + r.true_negatives,
+        right_among(lambda s: np.ones_like(s.y)),
+        key=True,
+    ),
+    _of_calls(
+        "f1",
+        "F1",
+        HIGHER,
+        lambda s, r: 2 * r.true_positives / (r.prevalence + r.true_positives + r.false_positives),
+        intervals.f1,
+    ),
+    _of_risks("mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)),
+    _of_risks(
+        "cil",
+        "Observed minus predicted",
+        NEITHER,
+        lambda s, r: r.prevalence - r.mean_risk,
+        mean_of(lambda y, p: y - p, low=-1),
+        key=True,
+        signed=True,
+    ),
+    _of_risks(
+        "brier", "Brier score", LOWER, lambda s, r: r.squared_error, mean_of(lambda y, p: (y - p) ** 2)
+    ),
+    _of_risks(
+        "brier_skill",
+        "Brier skill",
+        HIGHER,
+        lambda s, r: 1 - r.squared_error / (r.prevalence * (1 - r.prevalence)),
+        intervals.brier_skill,
+    ),
+    _of_risks("ece", "ECE", LOWER, None, intervals.ece),
+    _of_risks(
+        "calibration_slope",
+        "Calibration slope",
+        NEITHER,
+        None,
+        intervals.calibration_slope,
+        key=True,
+        digits=2,
+    ),
+)
 
-Estimates = dict[tuple[str, str], Estimate]  # by calibration and metric
+
+def binary_sample(
+    label: str,
+    y: np.ndarray,
+    patient: np.ndarray,
+    risks: Mapping[str, Risk],
+    called: np.ndarray | None,
+    options: EvaluationOptions,
+) -> BinarySample:
+    """`risks` are by calibration, with the raw scores first. Other tasks build on this too."""
+    percent = f"{100 * options.sensitivity:g}"
+    # Users see a frozen model's calibration, or a study's, or else a shift that was asked for.
+    fitted = [PLATT_DEVELOPMENT, PLATT] if options.registered else [PRIOR_SHIFT]
+    seen = fitted if options.carried is None else [REGISTERED]
+    return BinarySample(
+        kind="binary",
+        label=label,
+        metrics=[replace(m, name=m.name.format(percent), title=m.title.format(percent)) for m in METRICS],
+        patient=patient,
+        columns={"truth": y} if called is None else {"truth": y, "called": called},
+        risks=risks,
+        sensitivity=options.sensitivity,
+        calibration=next((name for name in seen if name in risks), RAW),
+    )
 
 
-def specificity_name(sensitivity: float) -> str:
-    return f"specificity_at_{100 * sensitivity:g}_sensitivity"
+class BinaryMetrics(Metrics):
+    metrics = METRICS
+    columns_needed = "y_<label> and p_<label>"
 
+    def parse(self, table: Table) -> dict[str, pd.Series]:
+        label = self.target.name
+        columns = parse_probabilities(table, [label]) | {f"y_{label}": table.binary(f"y_{label}")}
+        if f"risk_{label}" in columns and table.find(threshold := f"threshold_{label}"):
+            columns[threshold] = constant_probability(table, threshold)
+        return columns
 
-@dataclass(frozen=True)
-class Outcome:
-    """One model's rows for one label. The label of each is known."""
-
-    y: np.ndarray
-    patient: np.ndarray
-    risks: dict[str, Risk]  # by calibration
-    called: np.ndarray | None = None  # at a threshold that was fixed beforehand
-
-    @property
-    def score(self) -> np.ndarray:
-        return self.risks[RAW].probability
-
-    @property
-    def has_both_classes(self) -> bool:
-        return bool(self.y.any() and not self.y.all())
-
-    def take(self, rows: np.ndarray) -> "Outcome":
-        risks = {name: risk.take(rows) for name, risk in self.risks.items()}
-        return Outcome(
-            self.y[rows], self.patient[rows], risks, None if self.called is None else self.called[rows]
+    def stated_options(
+        self, options: EvaluationOptions, rows: pd.DataFrame, source: str
+    ) -> EvaluationOptions:
+        label = self.target.name
+        if (threshold := stated_threshold(rows, label)) is not None:
+            options = replace(options, thresholds={**options.thresholds, label: threshold})
+        if f"risk_{label}" not in rows:
+            return options
+        return replace(
+            options, carried={**(options.carried or {}), label: stated_calibrator(rows, label, source)}
         )
 
+    def samples(self, labelled: LabelledRows) -> list[Sample]:
+        label, options, patient = self.target.name, labelled.model.options, labelled.patient
+        y, score = _arrays(labelled)
+        point = operating_points(labelled.model.applicable_fit(label)).get(label)
+        risks = {RAW: (raw := Risk.of_probability(score))}
+        if label in options.priors:
+            risks[PRIOR_SHIFT] = recalibration.prior_shift(raw, options.priors[label])
+        if point:
+            risks[PLATT_DEVELOPMENT] = Risk.of_log_odds(point.log_odds(score))
+        if options.carried and isinstance(carried := options.carried.get(label), Calibrator):
+            risks[REGISTERED] = Risk.of_log_odds(carried.log_odds(score))
+        # A study fits nothing on its held-out rows.
+        if not (options.registered and point) and recalibration.can_cross_fit(y, patient):
+            risks[PLATT] = recalibration.out_of_fold_platt(y, raw, patient, options.seed)
+        threshold = options.thresholds.get(label, point.threshold if point else None)
+        return [
+            binary_sample(
+                label, y, patient, risks, None if threshold is None else score >= threshold, options
+            )
+        ]
 
-class BinaryStatistic:
-    """Keeps row numbers, not a copy of the rows: a large evaluation holds hundreds of these at once."""
+    def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
+        first, second = (threshold_of(each.model, each.target.name) for each in (a, b))
+        samples = _raw_sample(a, first.value), _raw_sample(b, second.value)
+        return [BinaryPair(*samples, f"{first.sentence} {second.sentence}", first.warnings + second.warnings)]
 
-    def __init__(self, outcome: Outcome, rows: np.ndarray, sensitivity: float) -> None:
-        self.outcome, self.rows, self.sensitivity = outcome, rows, sensitivity
-        self.ranking = Ranking.of(outcome.y[rows], outcome.score[rows], outcome.patient[rows], sensitivity)
+    def parse_calls(self, table: Table) -> pd.Series:
+        return table.binary("call")
 
-    def __call__(self, counts: np.ndarray) -> Figures:
-        y, called = self.outcome.y[self.rows], self.outcome.called
-        columns = {"rows": np.ones(len(y)), "cases": y}
-        for name, risk in self.outcome.risks.items():
-            probability = risk.probability[self.rows]
-            columns |= {f"{name} risk": probability, f"{name} error": (probability - y) ** 2}
-        if called is not None:
-            columns |= {"hits": called[self.rows] & y, "alarms": called[self.rows] & ~y}
-        totals = weighted_sums(counts, self.outcome.patient[self.rows], list(columns.values()))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            figures = self._figures(dict(zip(columns, totals / totals[0], strict=True)), self.ranking(counts))
-        if y.all() or not y.any():
-            return figures
-        return {
-            name: np.where(np.isnan(figures["auroc"]), np.nan, values) for name, values in figures.items()
-        }
-
-    def _figures(self, mean: Figures, ranked: Figures) -> Figures:
-        prevalence = mean["cases"]
-        figures = {
-            "prevalence": prevalence,
-            "auroc": ranked["auroc"],
-            "auprc": ranked["auprc"],
-            "auprc_normalised": (ranked["auprc"] - prevalence) / (1 - prevalence),
-            specificity_name(self.sensitivity): ranked["specificity"],
-        }
-        for name in self.outcome.risks:
-            figures[f"{name} mean_predicted"] = mean[f"{name} risk"]
-            figures[f"{name} cil"] = prevalence - mean[f"{name} risk"]
-            figures[f"{name} brier"] = mean[f"{name} error"]
-            figures[f"{name} brier_skill"] = 1 - mean[f"{name} error"] / (prevalence * (1 - prevalence))
-        if "hits" in mean:
-            hits, alarms = mean["hits"], mean["alarms"]
-            cleared = 1 - prevalence - alarms
-            figures["sensitivity"], figures["specificity"] = hits / prevalence, cleared / (1 - prevalence)
-            figures["ppv"], figures["npv"] = hits / (hits + alarms), cleared / (1 - hits - alarms)
-            figures["f1"], figures["accuracy"] = 2 * hits / (prevalence + hits + alarms), hits + cleared
-        return figures
-
-    def estimates(self, observed: dict[str, float], resampled: Figures) -> Estimates:
-        group = self.outcome.take(self.rows)
-        raw = {"prevalence": small_sample.proportion(group.y, group.patient, resampled["prevalence"])}
-        raw |= _discrimination(group, self.sensitivity, observed, resampled)
-        if group.called is not None:
-            raw |= _classification(group.y, group.called, group.patient, resampled)
-        estimates = {(RAW, metric): estimate for metric, estimate in raw.items()}
-        for name in group.risks:
-            figures = _calibration(group, name, observed, resampled)
-            estimates |= {(name, metric): estimate for metric, estimate in figures.items()}
-        return estimates
+    def reader_pairs(self, labelled: LabelledRows, calls: pd.Series) -> list[Pair]:
+        threshold = threshold_of(labelled.model, self.target.name)
+        model = _raw_sample(labelled, threshold.value)
+        reader = replace(model, columns={**model.columns, "called": calls.to_numpy(bool)})
+        advice = [f"{threshold.sentence} Give the model's own with --threshold."]
+        warnings = advice if threshold.origin == NO_THRESHOLD else threshold.warnings
+        return [BinaryPair(model, reader, threshold.sentence, warnings, has_scores=False)]
 
 
-def _discrimination(
-    group: Outcome, sensitivity: float, observed: dict[str, float], resampled: Figures
-) -> dict[str, Estimate]:
-    specificity = specificity_name(sensitivity)
-    names = ["auroc", "auprc", "auprc_normalised", specificity]
-    if not group.has_both_classes:
-        return dict.fromkeys(["auroc_delong", *names], Estimate(note=ONE_CLASS))
-    y, score, patient = group.y, group.score, group.patient
-    patients, prevalence = smaller_class(y, patient), observed["prevalence"]
-    found = {name: percentile(observed[name], resampled[name]) for name in names}
-
-    def unsound(name: str, proportion: float) -> bool:
-        return not (found[name].method and is_ample(patients, proportion))
-
-    wald = delong(y, score, patient)
-    found["auroc_delong"] = Estimate(wald.value, max(wald.lower, 0), min(wald.upper, 1), "DeLong")
-    if unsound("auroc", wald.value):
-        found["auroc"] = replace(
-            small_sample.auroc_score(y, score, patient), discarded=found["auroc"].discarded
-        )
-        found["auroc_delong"] = Estimate(wald.value, note=TOO_FEW)
-    if unsound("auprc", max(observed["auprc"], 0.5)):  # a low one is usual for a rare label, and is sound
-        found["auprc"] = small_sample.average_precision_binomial(
-            observed["auprc"], effective_patients(patient[y])
-        )
-        found["auprc_normalised"] = found["auprc"].mapped(
-            lambda value: (value - prevalence) / (1 - prevalence)
-        )
-    if unsound(specificity, observed[specificity]):
-        found[specificity] = small_sample.specificity_by_order(
-            observed[specificity], y, score, patient, sensitivity
-        )
-    return found
+def _arrays(labelled: LabelledRows) -> tuple[np.ndarray, np.ndarray]:
+    rows, label = labelled.rows, labelled.target.name
+    return rows[f"y_{label}"].to_numpy(bool), rows[f"p_{label}"].to_numpy(float)
 
 
-def _classification(
-    y: np.ndarray, called: np.ndarray, patient: np.ndarray, resampled: Figures
-) -> dict[str, Estimate]:
-    right = y == called
-    among = {"sensitivity": y, "specificity": ~y, "ppv": called, "npv": ~called, "accuracy": np.ones_like(y)}
-    found = {
-        name: small_sample.proportion(right[rows], patient[rows], resampled[name])
-        for name, rows in among.items()
-    }
-    return found | {"f1": small_sample.f1(y, called, patient, resampled["f1"])}
-
-
-def _calibration(
-    group: Outcome, name: str, observed: dict[str, float], resampled: Figures
-) -> dict[str, Estimate]:
-    y, patient, risk = group.y, group.patient, group.risks[name].probability
-    ample = is_ample(smaller_class(y, patient))
-    found = {
-        metric: percentile(observed[f"{name} {metric}"], resampled[f"{name} {metric}"])
-        for metric in ("mean_predicted", "cil", "brier", "brier_skill")
-    }
-    if not ample:
-        found["mean_predicted"] = small_sample.bounded_mean(risk, patient)
-        found["cil"] = small_sample.bounded_mean(y - risk, patient, low=-1)
-        found["brier"] = small_sample.bounded_mean((y - risk) ** 2, patient)
-        found["brier_skill"] = Estimate(observed[f"{name} brier_skill"], note=TOO_FEW)
-    # Noise alone raises the ECE, and raises it again in a resample, so a percentile interval would miss.
-    found["ece"] = Estimate(expected_calibration_error(y, risk))
-    if not group.has_both_classes:
-        return found | dict.fromkeys(("brier_skill", "calibration_slope"), Estimate(note=ONE_CLASS))
-    return found | {"calibration_slope": calibration_slope(y, group.risks[name].log_odds, patient)}
+def _raw_sample(labelled: LabelledRows, threshold: float) -> BinarySample:
+    (y, score), label = _arrays(labelled), labelled.target.name
+    risks = {RAW: Risk.of_probability(score)}
+    return binary_sample(label, y, labelled.patient, risks, score >= threshold, labelled.model.options)

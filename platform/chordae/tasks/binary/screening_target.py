@@ -11,11 +11,17 @@ _NAMED_TARGETS = {
 
 
 class ScreeningTarget(Strict):
-    """The least specificity that a screening test must have at a sensitivity."""
+    """The least specificity that a screening test must have at a sensitivity.
+
+    `who-tuberculosis` in its place stands for 60% specificity at 90% sensitivity.
+    """
 
     sensitivity: float = Field(gt=0, lt=1)
+    """The sensitivity at which each variant's specificity is read on the test split."""
     specificity: float = Field(gt=0, lt=1)
+    """The specificity to reach. The target is `met` only if the whole 95% interval reaches it."""
     name: str = "the screening target"
+    """What the report calls this target."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,54 +1,200 @@
-"""Figures for exclusive classes taken together. Each class is also a binary label, against the rest."""
+"""The metrics of exclusive classes taken together. Each class is also a binary label, against the rest."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from chordae.evaluation import small_sample
-from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, percentile
-from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Figures, weighted_sums
-from chordae.tasks.binary.metrics import Estimates
+from chordae.core.errors import first_few
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.comparison import Pair
+from chordae.evaluation.metric import HIGHER, PERFORMANCE, Metric
+from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT, RAW, REGISTERED, patient_folds
+from chordae.evaluation.sample import Sample
+from chordae.tables.header import normalise_name
+from chordae.tables.table import Table
+from chordae.tasks.binary.columns import parse_probabilities
+from chordae.tasks.binary.comparison import BinaryPair
+from chordae.tasks.binary.metrics import binary_sample
+from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, BinarySample
+from chordae.tasks.binary.scores import calibrated_log_odds
+from chordae.tasks.calibration import fit_calibrators
+from chordae.tasks.classes import sample
+from chordae.tasks.classes.sample import ClassesPair, ClassesSample, class_arrays
+from chordae.tasks.evaluation import LabelledRows
+from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.metrics import Metrics
+from chordae.tasks.predictions import choose
+from chordae.tasks.task import Target
+
+SUM_TOLERANCE = 0.005  # a class, which allows probabilities rounded to two decimals
+_PLATT_NOTE = (
+    "For exclusive classes, Platt scaling is one temperature with an offset for each class. "
+    "Calls are made on the raw scores."
+)
 
 
-@dataclass(frozen=True)
-class ClassStatistic:
-    """`truth` and `called` are positions among the label's classes."""
+class ClassesMetrics(Metrics):
+    metrics = (
+        Metric(
+            "accuracy",
+            "Accuracy",
+            HIGHER,
+            lambda s, w: w.mean(s["truth"] == s["called"]),
+            sample.accuracy_interval,
+            key=True,
+        ),
+        Metric("macro_f1", "Macro-F1", HIGHER, sample.macro_f1, sample.macro_f1_interval, key=True),
+    )
+    columns_needed = "y_<label> and p_<label>_<class> for each class"
 
-    truth: np.ndarray
-    called: np.ndarray
-    patient: np.ndarray
-    classes: int
+    @classmethod
+    def find_targets(cls, kind: str, labels: Sequence[str], columns: Sequence[str]) -> list[Target]:
+        binary = {normalise_name(f"p_{label}") for label in labels}
+        found = []
+        for label in labels:
+            prefix = normalise_name(f"p_{label}")
+            named = {column: normalise_name(column) for column in columns}
+            own = [
+                each for each, name in named.items() if name.startswith(f"{prefix}_") and name not in binary
+            ]
+            if len(own) > 1 and prefix not in named.values():
+                found.append(Target(label, kind, tuple(column[len(prefix) + 1 :] for column in own)))
+        return found
 
-    def confusion(self) -> np.ndarray:
-        """Counts (true class, called class)."""
-        cells = np.bincount(self.truth * self.classes + self.called, minlength=self.classes**2)
-        return cells.reshape(self.classes, self.classes)
-
-    def __call__(self, counts: np.ndarray) -> Figures:
-        each = np.arange(self.classes)[:, None]
-        is_true, is_called = self.truth == each, self.called == each
-        actual, calls, hits = (
-            weighted_sums(counts, self.patient, rows) for rows in (is_true, is_called, is_true & is_called)
+    def parse(self, table: Table) -> dict[str, pd.Series]:
+        classes, scores = self.target.classes, self.scores
+        columns = parse_probabilities(table, scores.outputs)
+        total = sum(columns[name] for name in scores.score_columns)
+        excess = np.abs(total - 1) > SUM_TOLERANCE * len(classes) + 1e-9
+        table.refuse(
+            excess, scores.score_columns[0], f"the probabilities of {first_few(classes)} do not sum to 1"
         )
-        with np.errstate(invalid="ignore"):
-            f1 = np.where(actual > 0, 2 * hits / (actual + calls), np.nan)
-            return {"accuracy": hits.sum(axis=0) / actual.sum(axis=0), "macro_f1": f1.mean(axis=0)}
+        if table.find(call := scores.call_column):
+            columns[call] = self._class_names(table, call)
+            table.refuse(columns[call].isna(), call, "the call is missing")
+        return columns | {scores.truth_column: self._class_names(table, scores.truth_column)}
 
-    def is_ample(self, macro_f1: float) -> bool:
-        smallest = min(effective_patients(self.patient[self.truth == each]) for each in range(self.classes))
-        return is_ample(smallest, macro_f1)
+    def stated_options(
+        self, options: EvaluationOptions, rows: pd.DataFrame, source: str
+    ) -> EvaluationOptions:
+        """A table from `predict` has each class's risk, so its calibrator need not be found."""
+        has_risks = f"risk_{self.scores.outputs[0]}" in rows
+        return replace(options, carried=options.carried or {}) if has_risks else options
 
-    def estimates(self, observed: dict[str, float], resampled: Figures) -> Estimates:
-        accuracy = small_sample.proportion(self.truth == self.called, self.patient, resampled["accuracy"])
-        return {(RAW, "accuracy"): accuracy, (RAW, "macro_f1"): self._macro_f1(observed, resampled)}
+    def truth(self, rows: pd.DataFrame) -> pd.Series:
+        truth = super().truth(rows)
+        return truth.map({name: normalise_name(name) for name in truth.dropna().unique()})
 
-    def _macro_f1(self, observed: dict[str, float], resampled: Figures) -> Estimate:
-        value = observed["macro_f1"]
-        if np.isnan(value):  # a mean over fewer classes would pass for the same figure
-            return Estimate(note="a class is absent")
-        if self.is_ample(value):
-            return percentile(value, resampled["macro_f1"])
-        each = [small_sample.f1(self.truth == c, self.called == c, self.patient) for c in range(self.classes)]
-        lower, upper = np.mean([(f1.lower, f1.upper) for f1 in each], axis=0)
-        return Estimate(value, lower, upper, "mean of the classes' exact bounds")
+    def samples(self, labelled: LabelledRows) -> list[Sample]:
+        model, risks = labelled.model, self._calibrated_risks(labelled)
+        calls = [f"For {self.target.name}, the model calls {_rule(labelled)}."]
+        if model.split == model.predictions.development_split and self.scores.call_column in labelled.rows:
+            calls.append(f"A threshold in that rule flatters the {model.split} split, which fixed it.")
+        fits = [_PLATT_NOTE] if {PLATT, PLATT_DEVELOPMENT} & set(risks[self.scores.outputs[0]]) else []
+        notes = {PERFORMANCE: calls, AT_THRESHOLD: calls, CALIBRATION: fits}
+        together, each = self._samples(labelled, risks=risks)
+        return [replace(found, notes=notes) for found in (together, *each)]
+
+    def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
+        calls = " ".join(f"For {self.target.name}, {each.model.name} calls {_rule(each)}." for each in (a, b))
+        (first, ours), (second, theirs) = self._samples(a), self._samples(b)
+        by_class = (BinaryPair(*pair, tests_accuracy=False) for pair in zip(ours, theirs, strict=True))
+        return [ClassesPair(first, second, calls), *by_class]
+
+    def parse_calls(self, table: Table) -> pd.Series:
+        return self._class_names(table, "call")
+
+    def reader_pairs(self, labelled: LabelledRows, calls: pd.Series) -> list[Pair]:
+        called = replace(labelled, rows=labelled.rows.assign(**{self.scores.call_column: calls.to_numpy()}))
+        together, *by_class = self.pairs(labelled, called)
+        return [
+            replace(together, calls=f"The model calls {_rule(labelled)}."),
+            *(
+                replace(pair, has_scores=False, in_verdict=False)
+                for pair in by_class
+                if isinstance(pair, BinaryPair)
+            ),
+        ]
+
+    def _samples(
+        self, labelled: LabelledRows, risks: Mapping[str, Mapping[str, Risk]] | None = None
+    ) -> tuple[ClassesSample, list[BinarySample]]:
+        """In the order of this target's classes, even where the rows are another table's."""
+        label, classes, patient = self.target.name, self.target.classes, labelled.patient
+        spelt = [choose(name, labelled.target.classes, "the class") for name in classes]
+        truth, probabilities, called = class_arrays(labelled.rows, labelled.target.name, spelt)
+        columns = {"truth": truth, "called": called}
+        together = ClassesSample(
+            kind=self.target.kind,
+            label=label,
+            metrics=self.metrics,
+            patient=patient,
+            columns=columns,
+            classes=classes,
+        )
+        each = []
+        for output, raw, (y, calls) in zip(
+            self.scores.outputs, probabilities.T, together.against_rest, strict=True
+        ):
+            own = {RAW: Risk.of_probability(raw), **(risks[output] if risks else {})}
+            each.append(binary_sample(output, y, patient, own, calls, labelled.model.options))
+        return together, each
+
+    def _calibrated_risks(self, labelled: LabelledRows) -> dict[str, dict[str, Risk]]:
+        """By output, and then by calibration."""
+        rows, options = labelled.rows, labelled.model.options
+        fitted = labelled.model.applicable_fit(self.target.name)
+        log_odds = {
+            PLATT_DEVELOPMENT: calibrated_log_odds(fitted, rows),
+            REGISTERED: calibrated_log_odds(options.carried or {}, rows),
+        }
+        patients = rows.groupby(self.scores.truth_column)["patient_id"].nunique()
+        # A study fits nothing on its held-out rows.
+        if not (options.registered and fitted) and (patients >= FOLDS).sum() == len(self.target.classes):
+            log_odds[PLATT] = self._out_of_fold(labelled)
+        risks = {
+            output: {
+                name: Risk.of_log_odds(each[output]) for name, each in log_odds.items() if output in each
+            }
+            for output in self.scores.outputs
+        }
+        for output in risks:
+            if f"risk_{output}" in rows:  # the table is `predict`'s
+                risks[output].setdefault(
+                    REGISTERED, Risk.of_probability(rows[f"risk_{output}"].to_numpy(float))
+                )
+        return risks
+
+    def _out_of_fold(self, labelled: LabelledRows) -> dict[str, np.ndarray]:
+        """Each class's log odds. They are judged on these very scores, so no noise is allowed for."""
+        model, rows = labelled.model, labelled.rows.filter(regex="^(patient_id$|y_|p_)")
+        truth = class_arrays(rows, self.target.name, self.target.classes)[0]
+        folds = patient_folds(truth, labelled.patient, model.options.seed)
+        log_odds = {output: np.empty(len(rows)) for output in self.scores.outputs}
+        for held_out in (folds == each for each in range(FOLDS)):
+            fitted = fit_calibrators(rows[~held_out], model.predictions.targets, 1, [self.target.name])
+            found = calibrated_log_odds(fitted, rows[held_out])
+            for output, values in log_odds.items():
+                values[held_out] = found[output]
+        return log_odds
+
+    def _class_names(self, table: Table, column: str) -> pd.Series:
+        """A column's cells in the spelling of the classes, and NA where unknown."""
+        classes = self.target.classes
+        text, spelling = table.text(column), {normalise_name(name): name for name in classes}
+        # A class that is a number becomes 1.0 when pandas saves a column with a gap.
+        cells = {
+            cell: spelling.get(normalise_name(cell), spelling.get(cell.removesuffix(".0")))
+            for cell in text.dropna().unique()
+        }
+        names = text.map(cells).astype("str")
+        unknown = table.stated(column).isna()
+        table.refuse(names.isna() & ~unknown, column, f"not one of the classes {first_few(classes, 20)}")
+        return names
+
+
+def _rule(labelled: LabelledRows) -> str:
+    has_rule = f"call_{labelled.target.name}" in labelled.rows
+    return "the class that its own rule gives" if has_rule else "its most probable class"

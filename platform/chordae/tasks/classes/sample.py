@@ -1,22 +1,71 @@
-"""DOCSTRING"""
+"""A sample of exclusive classes taken together, and its paired tests."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation import recalibration
-from chordae.evaluation.calibration import Risk
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, RAW, REGISTERED
-from chordae.tasks.binary.metrics import Outcome
-from chordae.tasks.calibrators import (
-    Calibrators,
-    Labels,
-    calibrated_log_odds,
-    outputs_of,
-)
-from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.predictions import Predictions
+from chordae.evaluation import small_sample
+from chordae.evaluation.comparison import Contrast, Pair
+from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, percentile
+from chordae.evaluation.resampling import Figures
+from chordae.evaluation.sample import Sample, Weights
+
+CONFUSION = "confusion.csv"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassesSample(Sample):
+    """Its columns `truth` and `called` are positions among the classes."""
+
+    classes: Sequence[str]
+
+    @property
+    def against_rest(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each class, the rows that are of it, and those that are called so."""
+        return [(self["truth"] == each, self["called"] == each) for each in range(len(self.classes))]
+
+    @property
+    def smallest_class(self) -> float:
+        return min(effective_patients(self.patient[y]) for y, _ in self.against_rest)
+
+    @property
+    def is_ample(self) -> bool:
+        return is_ample(self.smallest_class)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        cells = pd.MultiIndex.from_product([self.classes] * 2, names=["truth", "called"]).to_frame(
+            index=False
+        )
+        counts = np.bincount(self["truth"] * len(self.classes) + self["called"], minlength=len(cells))
+        return {CONFUSION: cells.assign(n=counts)}
+
+
+class ClassesPair(Pair):
+    def contrasts(self, differences: Figures) -> list[Contrast]:
+        accuracy = self.mcnemar_test("accuracy", differences, np.ones(len(self.a.patient), bool))
+        return [accuracy, *(each for each in super().contrasts(differences) if each.metric != "accuracy")]
+
+
+def accuracy_interval(sample: ClassesSample, _: float, resampled: np.ndarray) -> Estimate:
+    return small_sample.proportion(sample["truth"] == sample["called"], sample.patient, resampled)
+
+
+def macro_f1(sample: ClassesSample, weights: Weights) -> np.ndarray:
+    totals = (map(weights.total, (y, called, y & called)) for y, called in sample.against_rest)
+    each = [np.where(actual > 0, 2 * hits / (actual + calls), np.nan) for actual, calls, hits in totals]
+    return np.mean(each, axis=0)
+
+
+def macro_f1_interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
+    if np.isnan(value):  # a mean over fewer classes would pass for the same figure
+        return Estimate(note="a class is absent")
+    if is_ample(sample.smallest_class, value):
+        return percentile(value, resampled)
+    each = [small_sample.f1(y, called, sample.patient) for y, called in sample.against_rest]
+    lower, upper = np.mean([(f1.lower, f1.upper) for f1 in each], axis=0)
+    return Estimate(value, lower, upper, "mean of the classes' exact bounds")
 
 
 def class_arrays(
@@ -30,48 +79,3 @@ def class_arrays(
     probabilities = rows[[f"p_{label}_{name}" for name in classes]].to_numpy(float)
     called = positions(rows[call]) if call in rows else probabilities.argmax(axis=1)
     return positions(rows[f"y_{label}"]), probabilities, called
-
-
-def class_rule(predictions: Predictions, label: str) -> str:
-    return (
-        "the class that its own rule gives"
-        if f"call_{label}" in predictions.frame
-        else "its most probable class"
-    )
-
-
-def class_risks(
-    rows: pd.DataFrame,
-    labels: Labels,
-    label: str,
-    patient: np.ndarray,
-    plan: EvaluationOptions,
-    fitted: Calibrators,
-) -> list[dict[str, Risk]]:
-    """Each class's, by calibration. `fitted` must have been fitted on other rows than these."""
-    classes, outputs = labels[label], outputs_of(label, labels[label])
-    log_odds = {
-        PLATT_DEVELOPMENT: calibrated_log_odds(fitted, rows),
-        REGISTERED: calibrated_log_odds(plan.carried or {}, rows),
-    }
-    if not (plan.registered and fitted) and recalibration.can_cross_fit_label(rows, label, classes):
-        folds = recalibration.patient_folds(class_arrays(rows, label, classes)[0], patient, plan.seed)
-        log_odds[PLATT] = recalibration.out_of_fold_classes(rows, labels, label, folds)
-    risks = [
-        {name: Risk.of_log_odds(own[output]) for name, own in log_odds.items() if output in own}
-        for output in outputs
-    ]
-    for output, own in zip(outputs, risks, strict=True):
-        if f"risk_{output}" in rows:  # the table is `predict`'s
-            own.setdefault(REGISTERED, Risk.of_probability(rows[f"risk_{output}"].to_numpy(float)))
-    return risks
-
-
-def class_outcomes(
-    truth: np.ndarray, probabilities: np.ndarray, called: np.ndarray, patient: np.ndarray
-) -> list[Outcome]:
-    """Each class against the rest."""
-    return [
-        Outcome(truth == position, patient, {RAW: Risk.of_probability(probability)}, called == position)
-        for position, probability in enumerate(probabilities.T)
-    ]

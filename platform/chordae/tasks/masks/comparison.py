@@ -1,103 +1,61 @@
-"""Paired comparison of two segmentations, on the frames that they share."""
+"""Paired comparison of two segmentations, by the mean of their differences over frames."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from chordae.core.errors import InputError, first_few
-from chordae.evaluation.comparison import Contrast, with_holm
+from chordae.core.errors import first_few
+from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.means import Means
-from chordae.evaluation.resampling import Bootstrap, patient_codes
+from chordae.evaluation.resampling import Figures
+from chordae.evaluation.sample import Sample
 from chordae.evaluation.significance import resolvable_difference
-from chordae.tasks.comparison import Side, common_split
-from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.masks.frames import (
-    FRAME_KEYS,
-    MASK,
-    NO_PENALTY,
-    PENALTY_ADVICE,
-    distances_in,
-    metrics_in,
-    unpenalised,
-)
+from chordae.tasks.masks.frames import NO_PENALTY, PENALTY_ADVICE, distances_in, metrics_in
 
 
-def compare_frames(
-    pairs: Sequence[tuple[Side, Side]], plan: EvaluationOptions
-) -> tuple[list[Contrast], list[str]]:
-    """The contrasts, and warnings."""
-    contrasts, warnings = [], []
-    for a, b in pairs:
-        split = common_split([a, b], plan.split)
-        left, right = _joined(a, b, split)
-        if len(left) < max(sizes := [len(side.rows(split)) for side in (a, b)]):
-            warnings.append(
-                f"The cohorts differ: {a.name} has {sizes[0]:,} frames and {b.name} has {sizes[1]:,}. "
-                f"Only the {len(left):,} in both are compared."
-            )
-        shared = [name for name in metrics_in(left) if name in right]
-        if alone := sorted({*metrics_in(left), *metrics_in(right)} - set(shared)):
-            warnings.append(f"Not compared, since only one side has it: {first_few(alone)}.")
-        one, other = _penalised(left, right, shared), _penalised(right, left, shared)
-        lacking = [(side.name, rows) for side, rows in ((a, one), (b, other)) if unpenalised(rows)]
-        warnings += [
-            f"Distances are not compared, since {name} has an empty prediction in "
-            f"{rows['failed'].sum():,} of {len(rows):,} frames. {PENALTY_ADVICE}"
-            for name, rows in lacking
-        ]
-        differences = {name: one[name].to_numpy() - other[name].to_numpy() for name in shared}
-        complete = {name: own for name, own in differences.items() if not np.isnan(own).any()}
-        means = Means(patient_codes(left["patient_id"]), complete)
-        (resampled,) = Bootstrap(means.patients, plan.bootstrap, plan.seed).resampled([means])
+class MasksPair(Pair):
+    def __call__(self, counts: np.ndarray) -> Figures:
+        return self._means(counts)
+
+    def observed(self, metric: str) -> tuple[float, float]:
+        return self.a[metric].mean(), self.b[metric].mean()
+
+    def contrasts(self, differences: Figures) -> list[Contrast]:
+        means, found = self._means, []
         test = "bootstrap" if means.patients >= FEW_PATIENTS else "t"
-        for name in shared:
-            mean_a, mean_b = (rows[name].mean(skipna=False) for rows in (one, other))
-            contrast = Contrast(
-                a.name, b.name, split, MASK, len(left), name, test, mean_a, mean_b, Estimate(note=NO_PENALTY)
-            )
-            if name in complete:
-                difference, p = means.estimate(name, resampled[name])
+        for name in metrics_in(self.a.columns):
+            if name in differences:
                 resolvable = resolvable_difference(means.standard_error(name))
-                contrast = replace(contrast, difference=difference, p=p, resolvable=resolvable)
-            contrasts.append(contrast)
-    return with_holm(contrasts), warnings
+                found.append(self.contrast(name, test, *means.estimate(name, differences[name]), resolvable))
+            else:
+                found.append(self.contrast(name, test, Estimate(note=NO_PENALTY)))
+        return found
+
+    @cached_property
+    def _means(self) -> Means:
+        differences = {name: self.a[name] - self.b[name] for name in metrics_in(self.a.columns)}
+        return Means(self.a.patient, {name: d for name, d in differences.items() if not np.isnan(d).any()})
 
 
-def _penalised(own: pd.DataFrame, rival: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+def frame_pair(a: Sample, b: Sample, *, names: tuple[str, str]) -> MasksPair:
+    alone = sorted(set(a.columns) ^ set(b.columns))
+    warnings = [f"Not compared, since only one side has it: {first_few(alone)}."] if alone else []
+    samples = _penalised(a, b), _penalised(b, a)
+    warnings += [
+        f"Distances are not compared, since {name} has an empty prediction in "
+        f"{sample['failed'].sum():,.0f} of {len(sample.patient):,} frames. {PENALTY_ADVICE}"
+        for name, sample in zip(names, samples, strict=True)
+        if any(np.isnan(values).any() for values in sample.columns.values())
+    ]
+    return MasksPair(*samples, warnings=warnings)
+
+
+def _penalised(sample: Sample, other: Sample) -> Sample:
     """Two tables may state different penalties. A failure never wins its frame."""
-    rows = own[[*metrics, "failed"]].copy()
-    for name in distances_in(rows):
-        beaten = (own["failed"].to_numpy() == 1) & (own[name].to_numpy() < rival[name].to_numpy())
-        rows[name] = np.where(beaten, rival[name], own[name])
-    return rows
-
-
-def _joined(a: Side, b: Side, split: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    left, right = a.rows(split), b.rows(split)
-    keys = [key for key in FRAME_KEYS if key in left and key in right]
-    indexes = []
-    for side, rows in ((a, left), (b, right)):
-        names = (
-            rows[keys]
-            .astype("str")
-            .fillna("")
-            .apply(
-                lambda own: own if own.name in FRAME_KEYS[:2] else own.str.casefold().str.removesuffix(".0")
-            )
-        )
-        if len(repeats := rows.index[names.duplicated(keep=False)]):
-            raise InputError(
-                f"{side.source}, rows {first_few(repeats)}: {first_few(keys, 6)} do not tell these frames "
-                "apart. Both tables need the columns that do, among exam_id, view, phase and frame."
-            )
-        indexes.append(pd.MultiIndex.from_frame(names))
-    position = indexes[1].get_indexer(indexes[0])
-    if not (position >= 0).any():
-        raise InputError(
-            f"{a.source} and {b.source} share no frame, by {first_few(keys, 6)}. Identifiers are text: 007 "
-            "is not 7."
-        )
-    return left[position >= 0], right.iloc[position[position >= 0]]
+    columns = {name: values for name, values in sample.columns.items() if name in other.columns}
+    for name in distances_in(columns):
+        beaten = (sample["failed"] == 1) & (sample[name] < other[name])
+        columns[name] = np.where(beaten, other[name], sample[name])
+    return replace(sample, columns=columns)

@@ -1,82 +1,109 @@
-"""Evaluates a table of frames: every variant, split and subgroup, on the same resamples of patients."""
+"""A segmentation's metrics. Each is a mean over frames of the predictions' column of that name."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from chordae.evaluation.comparison import Pair
 from chordae.evaluation.estimate import Estimate, effective_patients
 from chordae.evaluation.means import Means
-from chordae.evaluation.names import ALL
-from chordae.evaluation.rare_values import levels_among
-from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Bootstrap, patient_codes
-from chordae.evaluation.results import Evaluation, Group, Result
+from chordae.evaluation.metric import HIGHER, LOWER, Metric
+from chordae.evaluation.results import Result
+from chordae.evaluation.sample import Sample, Weights
 from chordae.evaluation.small_sample import bounded_mean
-from chordae.evaluation.subgroups import subgroup_levels
-from chordae.tasks.evaluation import count_group, subgroup_rows
-from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.masks.frames import MASK, NO_PENALTY, SUBGROUPS, WHERE_SEGMENTED, metrics_in, unpenalised
-from chordae.tasks.predictions import Predictions
+from chordae.tables.header import normalise_name
+from chordae.tables.table import Table
+from chordae.tasks.evaluation import LabelledRows
+from chordae.tasks.masks.comparison import frame_pair
+from chordae.tasks.masks.frames import MASK, NO_PENALTY, SUBGROUPS, WHERE_SEGMENTED, parse_frames, unpenalised
+from chordae.tasks.masks.scores import FRAME_KEYS
+from chordae.tasks.metrics import Metrics
+from chordae.tasks.task import Target
 
 FAILURE_RATE = "failure_rate"
 
 
-def evaluate_frames(predictions: Predictions, plan: EvaluationOptions) -> Evaluation:
-    """A result's `n` is its frames, and its `events` are the empty predictions."""
-    frame = predictions.frame.reset_index(drop=True)
-    described = [name for name in SUBGROUPS if name in frame and frame[name].nunique() > 1]
-    plan = replace(plan, by=list(dict.fromkeys([*described, *plan.by])))
-    levels = pd.DataFrame({column: subgroup_levels(frame, column) for column in plan.by}, frame.index)
-    evaluation = Evaluation(replace(predictions, frame=frame), plan, {}, {}, {})
-    splits = [plan.split] if plan.split else predictions.splits
-    for split in splits:
-        ids = frame["patient_id"][frame["split"] == split]
-        patient, statistics = pd.Series(patient_codes(ids), ids.index), []
-        for variant in predictions.variants:
-            rows = evaluation.predictions.rows(variant, split)
-            members = subgroup_rows(levels_among(rows, levels)) if len(rows) else {}
-            for (subgroup, level), kept in members.items():
-                own, group = rows.iloc[kept], Group(variant, split, MASK, subgroup, level)
-                codes = patient[own.index].to_numpy()
-                evaluation.results[group] = result = count_group(subgroup, codes, "dice")
-                # One patient's frames have figures where they are the very subject of the report.
-                if not result.withheld or (split, subgroup) == (splits[0], ALL):
-                    evaluation.results[group] = _counted(result, own, codes)
-                    statistics += [(group, means) for means in _means(own, codes)]
-        bootstrap = Bootstrap(int(patient.max()) + 1, plan.bootstrap, plan.seed)
-        for (group, means), resampled in zip(
-            statistics, bootstrap.resampled([means for _, means in statistics]), strict=True
-        ):
-            for name, values in resampled.items():
-                figure = _within_range(name, means.estimate(name, values)[0])
-                evaluation.results[group].estimates[RAW, name] = replace(figure, rows=len(means.patient))
-    return evaluation
+def _mean(name: str, title: str, direction: int, most: float | None = None, **options: Any) -> Metric:
+    def interval(sample: Sample, _: float, resampled: np.ndarray) -> Estimate:
+        if np.isnan(sample[name]).any():
+            return Estimate(note=NO_PENALTY)
+        found = Means(sample.patient, {name: sample[name]}).estimate(name, resampled)[0]
+        return found.mapped(lambda value: float(np.clip(value, 0, most)))
+
+    return Metric(name, title, direction, lambda s, w: w.mean(s[name]), interval, **options)
 
 
-def _counted(result: Result, rows: pd.DataFrame, patient: np.ndarray) -> Result:
-    """Each metric stays withheld unless `_means` has it."""
-    failed = rows["failed"].to_numpy(float)
-    estimates = {(RAW, name): Estimate(note=NO_PENALTY) for name in metrics_in(rows)}
-    return replace(
-        result,
-        withheld="",
-        events=int(failed.sum()),
-        smaller_class=effective_patients(patient),
-        estimates=estimates | {(RAW, FAILURE_RATE): bounded_mean(failed, patient)},
+def _where_segmented(metric: Metric) -> Metric:
+    """The mean without the empty predictions, for a group in which one of them has no penalty."""
+
+    def formula(sample: Sample, weights: Weights) -> np.ndarray:
+        segmented = sample["failed"] == 0
+        return weights.total(np.where(segmented, sample[metric.name], 0)) / weights.total(segmented)
+
+    def interval(sample: Sample, value: float, resampled: np.ndarray) -> Estimate | None:
+        rest = sample.take(sample["failed"] == 0)
+        if not np.isnan(sample[metric.name]).any() or len(np.unique(rest.patient)) < 2:
+            return None
+        return replace(metric.interval(rest, value, resampled) or Estimate(), rows=len(rest.patient))
+
+    return Metric(metric.name + WHERE_SEGMENTED, metric.title, LOWER, formula, interval, in_report=False)
+
+
+class MasksSample(Sample):
+    def described(self, result: Result) -> Result:
+        """Its events are the empty predictions."""
+        return replace(
+            result, events=int(self["failed"].sum()), smaller_class=effective_patients(self.patient)
+        )
+
+
+class MasksMetrics(Metrics):
+    metrics = (
+        _mean("dice", "Dice", HIGHER, most=1, key=True),
+        _mean("hd95_mm", "HD95, mm", LOWER, digits=2, key=True),
+        _mean("assd_mm", "ASSD, mm", LOWER, digits=2),
+        _mean("hd95_px", "HD95, pixels", LOWER, digits=2, key=True),
+        _mean("assd_px", "ASSD, pixels", LOWER, digits=2),
+        Metric(FAILURE_RATE, "Failure rate", LOWER, None, lambda s, *_: bounded_mean(s["failed"], s.patient)),
     )
+    columns_needed = "dice, for masks"
+    default_subgroups = SUBGROUPS
+    reports_one_patient = True
 
+    @classmethod
+    def find_targets(cls, kind: str, labels: Sequence[str], columns: Sequence[str]) -> list[Target]:
+        return [Target(MASK, kind)] if not labels and "dice" in map(normalise_name, columns) else []
 
-def _means(rows: pd.DataFrame, patient: np.ndarray) -> Iterator[Means]:
-    partial, segmented = unpenalised(rows), rows["failed"].to_numpy() == 0
-    yield Means(
-        patient, {name: rows[name].to_numpy(float) for name in metrics_in(rows) if name not in partial}
-    )
-    if partial and len(np.unique(patient[segmented])) > 1:
-        distances = {name + WHERE_SEGMENTED: rows[name].to_numpy(float)[segmented] for name in partial}
-        yield Means(patient[segmented], distances)
+    def parse(self, table: Table) -> dict[str, pd.Series]:
+        return parse_frames(table)
 
+    @classmethod
+    def refuse_duplicates(cls, table: Table, parsed: pd.DataFrame) -> None:
+        if "frame" in parsed or "phase" in parsed:
+            table.refuse(
+                parsed.filter([*FRAME_KEYS, "variant"]).duplicated(keep=False),
+                "patient_id",
+                "a duplicate frame; keep one row of each, "
+                "or tell them apart by exam_id, view, phase or frame",
+            )
 
-def _within_range(metric: str, figure: Estimate) -> Estimate:
-    return figure.mapped(lambda value: float(np.clip(value, 0, 1 if metric == "dice" else None)))
+    def truth(self, rows: pd.DataFrame) -> pd.Series:
+        """Every frame in the table has a mask."""
+        return pd.Series(True, rows.index)
+
+    def samples(self, labelled: LabelledRows) -> list[Sample]:
+        rows = labelled.rows
+        means = [metric for metric in self.metrics if metric.formula and metric.name in rows]
+        partial = [_where_segmented(metric) for metric in means if metric.name in unpenalised(rows)]
+        metrics = [*means, *(metric for metric in self.metrics if not metric.formula), *partial]
+        columns = {name: rows[name].to_numpy(float) for name in ["failed", *(each.name for each in means)]}
+        kind, label = self.target.kind, self.target.name
+        return [
+            MasksSample(kind=kind, label=label, metrics=metrics, patient=labelled.patient, columns=columns)
+        ]
+
+    def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
+        return [frame_pair(*self.samples(a), *self.samples(b), names=(a.model.name, b.model.name))]

@@ -1,96 +1,129 @@
-"""The sections on overlap and distances."""
+"""The report's part on masks: overlap, distances and empty predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from chordae.evaluation.estimate import FEW_PATIENTS
+from chordae.evaluation.metric import PERFORMANCE, Metric
 from chordae.evaluation.names import ALL
-from chordae.evaluation.results import Evaluation
+from chordae.evaluation.results import Result
 from chordae.report import formatting as text
-from chordae.report.blocks import Block, Chart, Paragraph, Section
-from chordae.report.charts import Forest, forest_chart
-from chordae.report.metric_table import Row, metric_table
-from chordae.report.model_card import checklist
-from chordae.report.names import metric_name, split_name
+from chordae.report.blocks import Chart, Section
+from chordae.report.metric_table import format_metric, metric_table
+from chordae.report.page import Verdict
 from chordae.report.style import PALETTE, panels, shortened
-from chordae.report.subgroups import CAVEAT
-from chordae.tasks.masks.frames import metrics_in
-from chordae.tasks.masks.metrics import FAILURE_RATE
+from chordae.tasks.evaluation import Evaluation
+from chordae.tasks.masks.frames import (
+    NO_PENALTY,
+    PENALTY_ADVICE,
+    WHERE_SEGMENTED,
+    distances_in,
+    metrics_in,
+    unpenalised,
+)
+from chordae.tasks.masks.scores import MILLIMETRES, PIXELS
+from chordae.tasks.report import Report, model_phrase, resampling_phrase, split_rows, weaker_subgroups
 
+POOR_DICE = 0.7
 DEFINITIONS = (
     "Each labelled frame is scored at its label’s own resolution. HD95 and ASSD are the 95th percentile "
     "and the mean of the distances between the two outlines, with both directions pooled."
 )
 
 
-def performance_section(evaluation: Evaluation) -> Section:
-    metrics = [*metrics_in(evaluation.predictions.frame), FAILURE_RATE]
-    rows = [
-        Row(split_name(evaluation, group.split).capitalize(), group.variant, result)
-        for group, result in evaluation.whole().items()
-    ]
-    note = "n counts frames. A failure is an empty prediction: a Dice of 0, and a penalty for each distance."
-    table = metric_table(
-        rows, metrics, "Means over frames, with 95% intervals by patient.", note, events=False
-    )
-    return Section("Overlap and distance", [table, _distributions(evaluation)])
+class MasksReport(Report):
+    row_noun = "labelled frame"
 
-
-def subgroup_section(evaluation: Evaluation) -> Section:
-    ((whole, overall),) = evaluation.leading.items()
-    rows = [Row(group.subgroup, group.level, result) for group, result in evaluation.subgroups(whole).items()]
-    if not rows:
-        return Section("Subgroups", [])
-    metrics, shown = (
-        metrics_in(evaluation.predictions.frame),
-        [row for row in rows if not row.result.withheld],
-    )
-    place = f"{whole.variant}, {split_name(evaluation, whole.split)}"
-    forests = [
-        Forest(metric_name(name), [row.result.get(name) for row in shown], overall.get(name).value)
-        for name in metrics
-    ]
-    blocks: list[Block] = [Paragraph(CAVEAT)]
-    if shown:
-        names = [f"{row.heading}: {row.name}" for row in shown]
-        blocks.append(
-            forest_chart(names, forests, f"Subgroups: {place}. Dashed lines mark the overall means.")
+    @classmethod
+    def verdict(cls, evaluation: Evaluation) -> Verdict:
+        ((group, result),) = evaluation.leading.items()
+        split = "" if group.split == ALL else f" of the {group.split} split"
+        dice = text.estimate(result.get("dice"), marked=False).replace("(", "(95% interval ")
+        cohort = f"{text.count(result.n, cls.row_noun)} of {text.count(result.patients, 'patient')}{split}"
+        figures = [(metric.title, _headline(metric, result)) for metric in cls.key_metrics(result)]
+        return Verdict(
+            f"In {cohort}, {model_phrase(evaluation)} has a mean Dice of {dice}.",
+            [*_warnings(result, evaluation.model.rows), *weaker_subgroups(evaluation)],
+            [*figures, ("Empty predictions", f"{result.events:,} of {result.n:,}")],
         )
-    return Section("Subgroups", [*blocks, metric_table(rows, metrics, f"Subgroups: {place}.", events=False)])
+
+    @classmethod
+    def sections(cls, evaluation: Evaluation) -> list[Section]:
+        rows, metrics = split_rows(evaluation, evaluation.whole()), evaluation.reported(PERFORMANCE)
+        note = (
+            "n counts frames. A failure is an empty prediction: a Dice of 0, and a penalty for each distance."
+        )
+        table = metric_table(
+            rows, metrics, "Means over frames, with 95% intervals by patient.", note, events=False
+        )
+        return [Section("Overlap and distance", [table, _distributions(evaluation)])]
+
+    @classmethod
+    def key_metrics(cls, result: Result) -> list[Metric]:
+        return [result.metrics[name] for name in metrics_in(result.metrics)]
+
+    @classmethod
+    def model_card(cls, evaluation: Evaluation, methods: Mapping[str, str]) -> dict[str, str]:
+        few = f"or t intervals clustered by patient where there are fewer than {FEW_PATIENTS}"
+        return super().model_card(evaluation, methods) | {
+            "measures": f"{DEFINITIONS} {resampling_phrase(evaluation)}, {few}.",
+            "output": "A mask for each frame.",
+        }
 
 
-def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:
-    plan = evaluation.plan
-    numbers = (
-        f"{split_name(evaluation, group.split)}: {text.count(result.patients, 'patient')}, "
-        f"{text.count(result.n, 'labelled frame')}"
-        for group, result in evaluation.whole(evaluation.variants[0]).items()
+def _headline(metric: Metric, result: Result) -> str:
+    figure = result.get(metric.name)
+    return "no mean" if figure.note == NO_PENALTY else format_metric(metric, figure, marked=False)
+
+
+def _warnings(result: Result, rows: pd.DataFrame) -> Iterator[str]:
+    if result.events:
+        yield _failures(result, rows)
+    if poor := int(rows["dice"].between(0, POOR_DICE, "left").sum()) - (result.events or 0):
+        yield f"Dice is under {POOR_DICE} in {text.count(poor, 'frame')} with a mask, which the mean hides."
+    if rows["dice"].min() == 1:
+        yield "Every mask is perfect. Rule out a leak of the labels."
+    if result.patients < FEW_PATIENTS:
+        yield f"With fewer than {FEW_PATIENTS} patients every figure is rough, and has a t interval."
+    if PIXELS[0] in rows and MILLIMETRES[0] not in rows:
+        yield "Distances are in pixels, since not every recording has a pixel spacing."
+
+
+def _failures(result: Result, rows: pd.DataFrame) -> str:
+    opening = f"The prediction is empty in {text.count(result.events, 'frame')}. Each counts as a Dice of 0"
+    if not (partial := unpenalised(rows)):
+        penalty = rows.loc[rows["failed"] == 1, distances_in(rows)].mean()
+        stated = [
+            f"{text.number(value, 2)} for {result.metrics[name].title}" for name, value in penalty.items()
+        ]
+        return f"{opening}, and as a penalty, on average {'; '.join(stated)}." if stated else f"{opening}."
+    rest = [
+        f"{result.metrics[name].title}: {text.number(figure.value, 2)} over the other "
+        f"{text.count(figure.rows, 'frame')}, which flatters the model. "
+        for name in partial
+        if (figure := result.get(name + WHERE_SEGMENTED)).rows
+    ]
+    return (
+        f"{opening}, but has no usable distance, so there is no plain mean. {''.join(rest)}{PENALTY_ADVICE}"
     )
-    filled = {
-        "measures": f"{DEFINITIONS} Intervals are percentiles of "
-        f"{text.count(plan.bootstrap, 'resample')} of patients "
-        f"(seed {plan.seed}), or t intervals clustered by patient where there are fewer than {FEW_PATIENTS}.",
-        "output": "A mask for each frame.",
-        "numbers": "; ".join(filter(None, [methods.get("training_numbers"), *numbers])) + ".",
-        "specification": "The study’s model carries its preparation and weights. See Provenance."
-        if methods
-        else "",
-    }
-    return checklist(evaluation, methods, summary, filled)
 
 
 def _distributions(evaluation: Evaluation) -> Chart:
-    split, metrics = evaluation.splits[0], metrics_in(evaluation.predictions.frame)[:2]
+    split, (result,) = evaluation.splits[0], evaluation.leading.values()
+    metrics = MasksReport.key_metrics(result)[:2]
     variants = [group.variant for group in evaluation.whole(split=split)][: len(PALETTE)]
 
     def draw(figure: Figure) -> None:
         for axes, metric in zip(
-            panels(figure, list(map(metric_name, metrics)), sharey=True), metrics, strict=True
+            panels(figure, [each.title for each in metrics], sharey=True), metrics, strict=True
         ):
-            values = [evaluation.predictions.rows(variant, split)[metric].to_numpy() for variant in variants]
+            values = [
+                evaluation.predictions.rows(variant, split)[metric.name].to_numpy() for variant in variants
+            ]
             known = np.concatenate(values)[np.isfinite(np.concatenate(values))]
             # A round grid, so that the chart holds no frame's own figure. NaN sorts above it all.
             grid = MaxNLocator(60).tick_values(*((known.min(), known.max()) if len(known) else (0, 1)))

@@ -1,7 +1,7 @@
 """The shortcut audit: how much of a model's figure the way of recording alone would give."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
 from chordae.evaluation.names import MAIN
 from chordae.evaluation.recalibration import FOLDS, can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
-from chordae.evaluation.results import Evaluation, Group
 from chordae.evaluation.small_sample import auroc_score, auroc_variance, score_interval, widening
 from chordae.evaluation.subgroups import levels
+from chordae.tasks.binary.scores import BinaryScores
 from chordae.tasks.predictions import Predictions
+from chordae.tasks.scores import Scores
 
 TOGETHER = "all facts together"
 BANDS = 10
@@ -24,7 +25,7 @@ EXACT_VALUES = 40  # a count with no more values than this is matched exactly
 
 
 @dataclass(frozen=True)
-class Audit:
+class FactAudit:
     label: str
     split: str
     fact: str
@@ -36,7 +37,7 @@ class Audit:
     varies: bool  # within this split
 
 
-def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: int) -> list[Audit]:
+def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: int) -> list[FactAudit]:
     """Facts are modelled on development rows: out of fold for their own figure, and whole for the others'."""
     rows = predictions.frame[predictions.frame["variant"] == MAIN].sort_values("exam_id")
     facts = acquisition.loc[rows["exam_id"]].reset_index(drop=True)
@@ -49,8 +50,8 @@ def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: i
         designs[TOGETHER] = sparse.hstack(list(designs.values()), format="csr")
         strata[TOGETHER] = np.unique(np.stack(list(strata.values()), axis=1), axis=0, return_inverse=True)[1]
     patient, split = patient_codes(rows["patient_id"]), rows["split"].to_numpy()
-    audits, targets = [], list(_targets(predictions, rows))
-    for label, known, y, score in targets:
+    audits, outputs = [], list(_outputs(predictions, rows))
+    for label, known, y, score in outputs:
         fitted_on = known & (split == predictions.development_split)
         if not can_cross_fit(y[fitted_on], patient[fitted_on]):
             continue
@@ -61,20 +62,10 @@ def audit_shortcuts(predictions: Predictions, acquisition: pd.DataFrame, seed: i
                 if y[kept].any() and not y[kept].all():
                     alone = auroc_score(y[kept], guess[kept], patient[kept])
                     matched = matched_auroc(y[kept], score[kept], patient[kept], strata[fact][kept])
-                    surely = auroc_score(y[kept], guess[kept], patient[kept], TAIL / len(targets)).lower
+                    surely = auroc_score(y[kept], guess[kept], patient[kept], TAIL / len(outputs)).lower
                     size, varies = int(kept.sum()), bool(np.ptp(strata[fact][kept]))
-                    audits.append(Audit(label, name, fact, alone, *matched, size, surely > 0.5, varies))
+                    audits.append(FactAudit(label, name, fact, alone, *matched, size, surely > 0.5, varies))
     return audits
-
-
-def with_reported_aurocs(audits: Sequence[Audit], evaluation: Evaluation) -> list[Audit]:
-    """Matching on what a whole split shares leaves the model's own AUROC, which has an interval already."""
-    return [
-        audit
-        if audit.varies
-        else replace(audit, matched=evaluation.results[Group(MAIN, audit.split, audit.label)].get("auroc"))
-        for audit in audits
-    ]
 
 
 def matched_auroc(
@@ -107,18 +98,15 @@ def matched_auroc(
     return score_interval(value, cases, controls, weights * factor * np.sqrt(max(repeats, 1))), len(matched)
 
 
-def _targets(
+def _outputs(
     predictions: Predictions, rows: pd.DataFrame
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
-    for label, classes in predictions.labels.items():
-        truth = rows[f"y_{label}"]
-        for name, positive in {f"{label}_{name}": name for name in classes}.items() or [(label, 1)]:
-            yield (
-                name,
-                truth.notna().to_numpy(),
-                truth.isin([positive]).to_numpy(),
-                rows[f"p_{name}"].to_numpy(float),
-            )
+    """Each binary label and class: its name, the rows that have it, the truth and the scores."""
+    for scores in map(Scores.of, predictions.targets):
+        if isinstance(scores, BinaryScores):
+            truth = scores.truth_matrix(rows[scores.truth_column].to_frame(scores.target.name))
+            for output, y, score in zip(scores.outputs, truth.T, scores.raw(rows).T, strict=True):
+                yield output, ~np.isnan(y), y == 1, score
 
 
 def _design(values: pd.Series, stratum: np.ndarray) -> sparse.csr_array:

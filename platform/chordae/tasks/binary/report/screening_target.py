@@ -10,20 +10,19 @@ from matplotlib.figure import Figure
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.results import Evaluation, Group
+from chordae.evaluation.results import Group
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
-from chordae.report.names import metric_name
 from chordae.report.style import INK, MUTED, PALETTE, RULE, shortened
-from chordae.tasks.binary.metrics import specificity_name
+from chordae.tasks.binary.comparison import specificity_name
 from chordae.tasks.binary.screening_target import ScreeningTarget
-from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation import Evaluation, evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 
-def target_sections(evaluation: Evaluation, targets: Mapping[str, ScreeningTarget]) -> list[Section]:
-    binary = [label for label, classes in evaluation.predictions.labels.items() if not classes]
+def screening_sections(evaluation: Evaluation, targets: Mapping[str, ScreeningTarget]) -> list[Section]:
+    binary = [each.name for each in evaluation.predictions.targets if each.kind == "binary"]
     return [
         _section(evaluation, choose(label, binary, "evaluate.targets: the binary label"), target)
         for label, target in targets.items()
@@ -36,10 +35,10 @@ def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Sec
     known = rows.dropna(subset=f"y_{label}")
     if known[f"y_{label}"].nunique() < 2:
         return Section(title, [Paragraph("Not judged: the test split lacks one of the classes.")])
-    plan = EvaluationOptions(
-        sensitivity=target.sensitivity, bootstrap=evaluation.plan.bootstrap, seed=evaluation.plan.seed
+    options = EvaluationOptions(
+        sensitivity=target.sensitivity, bootstrap=evaluation.options.bootstrap, seed=evaluation.options.seed
     )
-    found = evaluate(Predictions.of(rows), plan).results
+    found = evaluate(Predictions.of(rows), options).results
     results = {variant: found[Group(variant, TEST, label)] for variant in evaluation.variants}
     areas = {variant: own.get("auroc") for variant, own in results.items()}
     specificities = {
@@ -52,7 +51,7 @@ def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Sec
         "judges the ranking and not a deployed rule."
     )
     table = _table(areas, specificities, negatives, target)
-    return Section(title, [introduction, table, _chart(known, label, areas, specificities, plan, target)])
+    return Section(title, [introduction, table, _chart(known, label, areas, specificities, options, target)])
 
 
 def target_verdict(specificity: Estimate, needed: float) -> str:
@@ -84,13 +83,8 @@ def _table(
         *(("specificity", each) for each in specificities.values()),
     ]
     note = f"Only contrasts named in advance are tested. {text.footnote(figures)}"
-    header = [
-        "Variant",
-        "AUROC",
-        metric_name(specificity_name(target.sensitivity)),
-        "True negatives",
-        "Target",
-    ]
+    specificity_title = f"Specificity at {100 * target.sensitivity:g}% sensitivity"
+    header = ["Variant", "AUROC", specificity_title, "True negatives", "Target"]
     return Table(header, rows, "Each variant on the test split.", note)
 
 
@@ -99,16 +93,16 @@ def _chart(
     label: str,
     areas: Mapping[str, Estimate],
     specificities: Mapping[str, Estimate],
-    plan: EvaluationOptions,
+    options: EvaluationOptions,
     target: ScreeningTarget,
 ) -> Chart:
     bands, quartiles = {}, {}
     for variant in areas:
         own = rows[rows["variant"] == variant]
         scored = own[f"y_{label}"].to_numpy(bool), own[f"p_{label}"].to_numpy(), own["patient_id"]
-        bands[variant] = roc_band(*scored, resamples=plan.bootstrap, seed=plan.seed)
+        bands[variant] = roc_band(*scored, resamples=options.bootstrap, seed=options.seed)
         resampled = bootstrap_roc(
-            *scored, sensitivity=target.sensitivity, resamples=plan.bootstrap, seed=plan.seed
+            *scored, sensitivity=target.sensitivity, resamples=options.bootstrap, seed=options.seed
         )
         quartiles[variant] = np.quantile(resampled.specificity.values[0], [0.25, 0.75])
     banded = "baseline" if "baseline" in bands else MAIN

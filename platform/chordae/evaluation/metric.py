@@ -1,0 +1,37 @@
+"""How a metric is declared: its name, its direction, its formula and its interval."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
+
+HIGHER, LOWER, NEITHER = 1, -1, 0  # which way is better
+PERFORMANCE = "Performance"
+
+
+def bootstrap_interval(sample: Any, value: float, resampled: np.ndarray) -> Estimate:
+    """With few patients a percentile interval is too narrow, so there is none."""
+    return percentile(value, resampled) if sample.is_ample else Estimate(value, note=TOO_FEW)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One that a task lists in its `Metrics.metrics` is in metrics.csv, the report and MLflow."""
+
+    name: str
+    title: str
+    direction: int
+    # From a `Sample` and its `Weights` to one value a resample. Without one, `interval` finds the value too.
+    formula: Callable[[Any, Any], np.ndarray] | None
+    # From the sample, the observed value and the resampled ones. None leaves the metric out for this sample.
+    interval: Callable[[Any, float, np.ndarray], Estimate | None] = bootstrap_interval
+    _: KW_ONLY
+    key: bool = False  # also shown and tracked for subgroups, and compared. The first leads the verdict
+    section: str = PERFORMANCE  # of the report
+    in_report: bool = True
+    macro: bool = False  # its mean over the labels is tracked too
+    digits: int = 3
+    signed: bool = False

@@ -1,0 +1,83 @@
+"""A sample: one model's predictions of one label beside the truth, as arrays that can be resampled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.estimate import effective_patients, is_ample
+from chordae.evaluation.metric import Metric
+from chordae.evaluation.recalibration import RAW
+from chordae.evaluation.resampling import Figures, Statistic, weighted_sums
+from chordae.evaluation.results import Estimates, Result
+
+Rows = np.ndarray | slice
+EVERY_ROW = slice(None)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How often each resample draws each row. From a value a row, the methods give a value a resample."""
+
+    counts: np.ndarray  # (patients, resamples)
+    patient: np.ndarray  # (rows,)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return weighted_sums(self.counts, self.patient, [values])[0]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.total(values) / self.total(np.ones(len(values)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample:
+    kind: str  # of the task that reports it
+    label: str
+    metrics: Sequence[Metric]
+    patient: np.ndarray  # each row's, from `patient_codes`
+    columns: Mapping[str, np.ndarray]  # a formula reads them as `sample[name]`
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # sentences, by section of the report
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name]
+
+    @property
+    def is_ample(self) -> bool:
+        """Whether there are enough patients for a percentile interval."""
+        return is_ample(effective_patients(self.patient))
+
+    def take(self, rows: Rows) -> Self:
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, patient=self.patient[rows], columns=columns)
+
+    def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
+        """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds at once."""
+
+        def figures(counts: np.ndarray) -> Figures:
+            sample = self.take(rows)
+            return sample.figures(self.metrics, Weights(counts, sample.patient))
+
+        return figures
+
+    def figures(self, metrics: Sequence[Metric], weights: Weights) -> Figures:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return {metric.name: metric.formula(self, weights) for metric in metrics if metric.formula}
+
+    def estimates(self, observed: Mapping[str, float], resampled: Figures) -> Estimates:
+        found = {
+            (RAW, metric.name): metric.interval(
+                self, observed.get(metric.name, np.nan), resampled.get(metric.name, np.empty(0))
+            )
+            for metric in self.metrics
+        }
+        return {name: estimate for name, estimate in found.items() if estimate}
+
+    def described(self, result: Result) -> Result:
+        """With what else the task says of these rows, such as their number of events."""
+        return result
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Curves and matrices, for a whole split. Those named `*.csv` are written beside the report."""
+        return {}

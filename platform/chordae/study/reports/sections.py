@@ -1,0 +1,79 @@
+"""What every report of an evaluation has. Each task gives its part, and they are joined here."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
+
+from chordae.evaluation.rare_values import POOLING
+from chordae.evaluation.subgroups import SMALLEST_GROUP
+from chordae.report import formatting as text
+from chordae.report.blocks import Paragraph, Section
+from chordae.report.model_card import model_card_section
+from chordae.report.page import Verdict
+from chordae.study.reports.warnings import about_design, about_rows
+from chordae.tasks.evaluation import Evaluation
+from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.report import Report
+from chordae.tasks.task import TASKS
+
+SUBGROUP_CAVEAT = (
+    f"These figures are exploratory: no interval allows for how many there are. {POOLING} "
+    f"A group of fewer than {SMALLEST_GROUP} patients has only its size."
+)
+
+
+def by_task(evaluation: Evaluation) -> Iterator[tuple[type[Report], Evaluation]]:
+    for kind in filter(evaluation.kinds.__contains__, TASKS):
+        yield Report.for_kind(kind), evaluation.of_kind(kind)
+
+
+def verdict(evaluation: Evaluation, warnings: Sequence[str] = ()) -> Verdict:
+    parts = [report.verdict(results) for report, results in by_task(evaluation)]
+    of_tasks = (warning for part in parts for warning in part.warnings)
+    return Verdict(
+        " ".join(part.summary for part in parts if part.summary),
+        [*about_design(evaluation), *warnings, *of_tasks, *about_rows(evaluation)],
+        [figure for part in parts for figure in part.figures],
+    )
+
+
+def performance_sections(evaluation: Evaluation) -> list[Section]:
+    sections, subgroups = [], []
+    for report, results in by_task(evaluation):
+        sections += report.sections(results)
+        subgroups += report.subgroups(results)
+    of_variant = f" The figures are for the variant {evaluation.variants[0]}." * (
+        len(evaluation.variants) > 1
+    )
+    caveat = [Paragraph(SUBGROUP_CAVEAT + of_variant)] if evaluation.options.by else []
+    return [*sections, Section("Subgroups", [*caveat, *subgroups])]
+
+
+def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:
+    """`methods` has what is known of the data and the model, by the checklist's keys."""
+    answers = defaultdict(list)
+    for report, results in by_task(evaluation):
+        for key, answer in report.model_card(results, methods).items():
+            answers[key].append(answer)
+    filled = {key: " ".join(dict.fromkeys(filter(None, each))) for key, each in answers.items()}
+    by = evaluation.options.by
+    return model_card_section(
+        {
+            **methods,
+            "building": " ".join(methods[key] for key in ("model", "search", "training") if methods.get(key)),
+            "fairness": f"Performance is reported by {text.listing(by)}." if by else "",
+            "participants": "See Cohort.",
+            "performance": summary,
+            **filled,
+            "numbers": "; ".join(filter(None, [methods.get("training_numbers"), filled.get("numbers")])),
+        }
+    )
+
+
+def settings_of(options: EvaluationOptions) -> dict[str, str]:
+    """For the section on provenance."""
+    return {
+        "Resamples": text.count(options.bootstrap),
+        "Seed": str(options.seed),
+        "chordae": version("chordae"),
+    }

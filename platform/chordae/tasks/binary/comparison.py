@@ -1,0 +1,73 @@
+"""Paired tests for a binary label, and the threshold at which each model's calls are compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from chordae.evaluation.comparison import Contrast, Pair
+from chordae.evaluation.difference import auroc_difference
+from chordae.evaluation.estimate import ONE_CLASS, Estimate
+from chordae.evaluation.names import MAIN
+from chordae.evaluation.resampling import Figures
+from chordae.tables.header import normalise_name
+from chordae.tasks.binary.columns import stated_threshold
+from chordae.tasks.binary.sample import BinarySample
+from chordae.tasks.binary.scores import operating_points
+from chordae.tasks.evaluation import EvaluatedModel
+
+DEFAULT_THRESHOLD = 0.5
+NO_THRESHOLD = "the default, as no threshold was given"
+SPECIFICITY_AT = "specificity_at_{}_sensitivity"
+
+
+def specificity_name(sensitivity: float) -> str:
+    return SPECIFICITY_AT.format(f"{100 * sensitivity:g}")
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryPair(Pair):
+    a: BinarySample
+    b: BinarySample
+    has_scores: bool = True  # a reader has only calls
+    tests_accuracy: bool = True
+
+    def contrasts(self, differences: Figures) -> list[Contrast]:
+        y = self.a.y
+        among = {"accuracy": np.full_like(y, self.tests_accuracy), "sensitivity": y, "specificity": ~y}
+        calls = [self.mcnemar_test(name, differences, rows) for name, rows in among.items() if rows.any()]
+        return self._of_scores(differences) + calls if self.has_scores else calls
+
+    def _of_scores(self, differences: Figures) -> list[Contrast]:
+        a, b = self.a, self.b
+        if not a.has_both_classes:
+            return [self.contrast("auroc", "delong", Estimate(note=ONE_CLASS))]
+        by_delong = self.contrast("auroc", "delong", *auroc_difference(a.y, a.score, b.score, a.patient))
+        metrics = ("auroc", "auprc", specificity_name(a.sensitivity), "brier")
+        return [by_delong, *(self.bootstrap_test(metric, differences) for metric in metrics)]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    value: float
+    origin: str
+    sentence: str
+    warnings: list[str]
+
+
+def threshold_of(model: EvaluatedModel, label: str) -> Threshold:
+    options, point = model.options, operating_points(model.applicable_fit(label)).get(label)
+    given = {normalise_name(name): value for name, value in options.thresholds.items()}
+    if normalise_name(label) in given:
+        value, origin = given[normalise_name(label)], "as given"
+    elif (stated := stated_threshold(model.predictions.frame, label)) is not None:
+        value, origin = stated, "the model's own"
+    elif point is None:
+        value, origin = DEFAULT_THRESHOLD, NO_THRESHOLD
+    elif model.variant == MAIN and label in options.saved_thresholds:
+        value, origin = point.threshold, "the model's own"
+    else:
+        value, origin = point.threshold, f"fixed on development rows for {point.sensitivity:.0%} sensitivity"
+    # A study's verdict has this warning already.
+    warning = point.warning if point and point.threshold == value and not options.registered else ""
+    sentence = f"{model.name} calls a score of {value:.3g} or more positive ({origin})."
+    return Threshold(value, origin, sentence, [f"{model.name}, {label}: {warning}"] if warning else [])

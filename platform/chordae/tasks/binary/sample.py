@@ -1,0 +1,161 @@
+"""A binary label's sample: its scores, the risks under each calibration, and the calls at a threshold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from chordae.evaluation.calibration import Risk, reliability
+from chordae.evaluation.delong import Normal, delong
+from chordae.evaluation.discrimination import roc_curve
+from chordae.evaluation.estimate import ONE_CLASS, PERCENTILE, TOO_FEW, Estimate, is_ample, smaller_class
+from chordae.evaluation.metric import Metric
+from chordae.evaluation.recalibration import RAW
+from chordae.evaluation.resampling import Figures, Ranking, Statistic, weighted_sums
+from chordae.evaluation.results import Estimates, Result
+from chordae.evaluation.sample import EVERY_ROW, Rows, Sample, Weights
+from chordae.evaluation.utility import decision_curve, under_capacity
+
+# Sections of the report. The second's metrics need calls, and the third's depend on a calibration.
+DISCRIMINATION, AT_THRESHOLD, CALIBRATION = "Discrimination", "At the threshold", "Calibration"
+ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision_curve.csv", "capacity.csv"
+
+
+@dataclass(frozen=True)
+class Rates(Weights):
+    """What most formulas need, found in one pass. Each has a value a resample."""
+
+    ranked: Figures  # of the `Ranking`
+    prevalence: np.ndarray
+    mean_risk: np.ndarray
+    squared_error: np.ndarray
+    true_positives: np.ndarray  # as a share of all rows
+    false_positives: np.ndarray
+
+    @property
+    def true_negatives(self) -> np.ndarray:
+        return 1 - self.prevalence - self.false_positives
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BinarySample(Sample):
+    """Its columns are `truth` and, if a threshold was fixed beforehand, `called`."""
+
+    risks: Mapping[str, Risk]  # by calibration
+    sensitivity: float  # at which the specificity is read
+    calibration: str = RAW  # the one that `risk` is under
+
+    @property
+    def y(self) -> np.ndarray:
+        return self["truth"]
+
+    @property
+    def score(self) -> np.ndarray:
+        return self.risks[RAW].probability
+
+    @property
+    def risk(self) -> Risk:
+        return self.risks[self.calibration]
+
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(self.y.any() and not self.y.all())
+
+    @cached_property
+    def smaller_class(self) -> float:
+        return smaller_class(self.y, self.patient)
+
+    @property
+    def is_ample(self) -> bool:
+        return is_ample(self.smaller_class)
+
+    @cached_property
+    def delong(self) -> Normal:
+        return delong(self.y, self.score, self.patient)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(super().take(rows), risks={name: risk.take(rows) for name, risk in self.risks.items()})
+
+    def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
+        ranking = Ranking.of(self.y[rows], self.score[rows], self.patient[rows], self.sensitivity)
+        return lambda counts: self.take(rows)._figures(counts, ranking(counts))
+
+    def estimates(self, observed: Mapping[str, float], resampled: Figures) -> Estimates:
+        found = {
+            (calibration, metric.name): sample._estimate(metric, observed, resampled)
+            for calibration in self.risks
+            for sample in [replace(self, calibration=calibration)]
+            for metric in sample._applicable()
+        }
+        if self.has_both_classes and found[RAW, "auroc"].method != PERCENTILE:
+            found[RAW, "auroc_delong"] = Estimate(found[RAW, "auroc_delong"].value, note=TOO_FEW)
+        if self.has_both_classes and (auprc := found[RAW, "auprc"]).method != PERCENTILE:
+            chance = observed["prevalence"]
+            found[RAW, "auprc_normalised"] = auprc.mapped(lambda value: (value - chance) / (1 - chance))
+        return found
+
+    def described(self, result: Result) -> Result:
+        events = int(self.y.sum())
+        return replace(result, events=events, smaller_class=self.smaller_class, calibration=self.calibration)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        if not self.has_both_classes:
+            return {}
+        y, risks = self.y, {name: risk.probability for name, risk in self.risks.items()}
+        return {
+            ROC: _thinned(*roc_curve(y, self.score)),
+            RELIABILITY: _stacked({name: reliability(y, risk, self.patient) for name, risk in risks.items()}),
+            DECISION_CURVE: _stacked({name: decision_curve(y, risk) for name, risk in risks.items()}),
+            CAPACITY: under_capacity(y, self.score),
+        }
+
+    def _applicable(self) -> list[Metric]:
+        if self.calibration != RAW:
+            return [metric for metric in self.metrics if metric.section == CALIBRATION]
+        metrics = [each for each in self.metrics if each.section != AT_THRESHOLD or "called" in self.columns]
+        # The order of the rows of metrics.csv.
+        return metrics if self.has_both_classes else sorted(metrics, key=lambda metric: metric.in_report)
+
+    def _figure_name(self, metric: str) -> str:
+        return metric if self.calibration == RAW else f"{self.calibration} {metric}"
+
+    def _figures(self, counts: np.ndarray, ranked: Figures) -> Figures:
+        y, called = self.y, self.columns.get("called")
+        columns = [np.ones(len(y)), y, *([] if called is None else [called & y, called & ~y])]
+        for risk in self.risks.values():
+            columns += [risk.probability, (risk.probability - y) ** 2]
+        totals = weighted_sums(counts, self.patient, columns)
+        with np.errstate(invalid="ignore"):
+            _, prevalence, *means = totals / totals[0]
+        calls = [np.empty(0)] * 2 if called is None else [means.pop(0), means.pop(0)]
+        figures: Figures = {}
+        for calibration, mean_risk, error in zip(self.risks, means[::2], means[1::2], strict=True):
+            sample = replace(self, calibration=calibration)
+            rates = Rates(counts, self.patient, ranked, prevalence, mean_risk, error, *calls)
+            found = sample.figures(sample._applicable(), rates)
+            figures |= {sample._figure_name(name): values for name, values in found.items()}
+        # A resample that has lost a class is discarded for every figure.
+        lost = np.isnan(ranked["auroc"]) & self.has_both_classes
+        return {name: np.where(lost, np.nan, values) for name, values in figures.items()}
+
+    def _estimate(self, metric: Metric, observed: Mapping[str, float], resampled: Figures) -> Estimate:
+        if metric.section == DISCRIMINATION and not self.has_both_classes:
+            return Estimate(note=ONE_CLASS)
+        name = self._figure_name(metric.name)
+        return (
+            metric.interval(self, observed.get(name, np.nan), resampled.get(name, np.empty(0))) or Estimate()
+        )
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["calibration"]).reset_index(level=0)
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    """The points of a rising curve that matter on a grid of 500 by 500."""
+    moves = np.diff(np.floor(500 * (x + y))) > 0
+    kept = np.append(True, moves) | np.append(moves, True)
+    return pd.DataFrame({"false_positive_rate": x[kept], "sensitivity": y[kept]})
