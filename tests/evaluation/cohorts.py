@@ -7,6 +7,7 @@ from scipy.special import expit, logit, ndtri
 from chordae.cohort.flow import FlowStep
 from chordae.study.reports.study import StudyRecord
 from chordae.tasks.binary.operating_point import fit_operating_point
+from chordae.tasks.evaluation_options import EvaluationOptions
 
 CLASSES = ("Normal", "ASD", "VSD")
 
@@ -46,7 +47,7 @@ def class_predictions(patients=300, seed=0):
     return keys.assign(y_dx=np.array(CLASSES)[truth], **columns)
 
 
-def study(patients=400, test=100, *, auroc=0.85, **changes):
+def study(patients=400, test=100, *, auroc=0.85, by=("sex", "age"), bootstrap=200, **changes):
     """A model trained with class weights, a weaker baseline, and more recordings for the ill."""
     rng = np.random.default_rng(2)
     main = predictions(patients, auroc=auroc)
@@ -58,23 +59,23 @@ def study(patients=400, test=100, *, auroc=0.85, **changes):
         "device": rng.choice(["probe 1", "probe 2"], patients),
         "height": 480,
     }
+    registered = {"disease": fit_operating_point(fitted_on["y_disease"], fitted_on["p_disease"], 0.9)}
+    options = EvaluationOptions(
+        by=by, registered=registered, selected_on_development=True, bootstrap=bootstrap
+    )
     fields = {
         "name": "example",
         "pipeline": "lung-mil",
         "synthetic": True,
         "predictions": pd.concat([main.assign(variant="main"), weakened(main, 2).assign(variant="baseline")]),
         "covariates": ["age", "sex"],
-        "by": ["sex", "age"],
         "acquisition": pd.DataFrame(facts, index=main["exam_id"]),
-        "operating": {"disease": fit_operating_point(fitted_on["y_disease"], fitted_on["p_disease"], 0.9)},
-        "selected_on_development": True,
+        "options": options,
         "flow": [
             FlowStep("Listed", patients + 2, patients + 2, 4000),
             FlowStep("Readable", patients, patients, 3980),
         ],
         "contrasts": [("main", "baseline")],
-        "bootstrap": 200,
-        "seed": 0,
         "provenance": {"Git commit": "0123abc"},
         "methods": {"data": "A synthetic cohort.", "model": "Attention pooling.", "training": "AdamW."},
     }

@@ -6,9 +6,9 @@ from scipy import stats
 from chordae.core.errors import InputError
 from chordae.evaluation.baseline_table import describe
 from chordae.evaluation.results import Group
-from chordae.evaluation.shortcut import TOGETHER, audit_shortcuts
 from chordae.evaluation.subgroups import levels
 from chordae.report.exports import metric_tables
+from chordae.tasks.binary.shortcut_audit import TOGETHER, audit_shortcuts
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
@@ -95,7 +95,7 @@ def test_the_test_split_decides_neither_threshold_nor_calibrator():
     record = cohorts.study()
     rows = record.predictions.query("variant == 'main' and split == 'test'")
     point, result = (
-        record.operating["disease"],
+        record.options.registered["disease"],
         run(record.predictions).results[Group("main", "test", "disease")],
     )
     assert result.get("specificity").value == pytest.approx(

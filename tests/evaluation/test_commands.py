@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from chordae.cli.evaluation import compare, evaluate
 from chordae.core.errors import InputError
 from chordae.tasks.predictions import read_predictions
+from chordae.tasks.task import Target
 from evaluation import cohorts
 
 
@@ -40,7 +41,7 @@ def test_a_table_as_people_save_it_reads_the_same(save, tmp_path):
     )
     clean, untidy = (read_predictions(path, ["sex", "age"]) for path in (save(frame), tmp_path / "typed.csv"))
     pd.testing.assert_frame_equal(clean.frame.reset_index(drop=True), untidy.frame.reset_index(drop=True))
-    assert clean.labels == untidy.labels == {"disease": ()}
+    assert clean.targets == untidy.targets == (Target("disease", "binary"),)
 
 
 @pytest.mark.parametrize(
@@ -148,8 +149,8 @@ def test_holm_runs_across_labels(compared):
     [
         (lambda b: b.assign(y_disease=1 - b["y_disease"]), "row 2.*two values of y_disease"),
         (lambda b: b.assign(patient_id="someone"), "two values of patient_id"),
-        (lambda b: b.assign(exam_id="x" + b["exam_id"]), "share no exam_id"),
-        (lambda b: b.drop(columns="exam_id"), "need an exam_id"),
+        (lambda b: b.assign(exam_id="x" + b["exam_id"]), "share no examination, by exam_id"),
+        (lambda b: b.drop(columns="exam_id"), "both tables need exam_id"),
         (lambda b: b.rename(columns={"y_disease": "y_other", "p_disease": "p_other"}), "share no label"),
         (lambda b: b.assign(split=np.where(b.index < 9, "one", "two")), "--split"),
     ],

@@ -8,9 +8,10 @@ from scipy.special import expit, ndtr, ndtri
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.difference import auroc_difference
 from chordae.evaluation.resampling import Bootstrap
-from chordae.evaluation.shortcut import matched_auroc
 from chordae.evaluation.small_sample import auroc_score
-from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
+from chordae.tasks.binary.metrics import binary_sample
+from chordae.tasks.binary.shortcut_audit import matched_auroc
+from chordae.tasks.evaluation_options import EvaluationOptions
 
 RUNS = 400
 
@@ -57,12 +58,10 @@ def coverage(cases, controls, auroc, repeats=1):
         drawn = rng.binomial(patients, cases / patients) if cases >= 30 else cases
         y, noise, patient = draw(rng, drawn, patients - drawn, repeats)
         x = noise + gap * y
-        outcome = Outcome(y, patient, {"none": Risk.of_probability(risk_of(x))}, x >= gap / 2)
-        statistic, bootstrap = (
-            BinaryStatistic(outcome, np.arange(len(y)), 0.9),
-            Bootstrap(patients, 400, run),
-        )
-        found = statistic.estimates(bootstrap.observed(statistic), bootstrap.resampled([statistic])[0])
+        risks = {"none": Risk.of_probability(risk_of(x))}
+        sample = binary_sample("disease", y, patient, risks, x >= gap / 2, EvaluationOptions())
+        statistic, bootstrap = sample.statistic(), Bootstrap(patients, 400, run)
+        found = sample.estimates(bootstrap.observed(statistic), bootstrap.resampled([statistic])[0])
         assert not any(each.lower >= each.upper for each in found.values())
         given = {name: found["none", name] for name in truth if np.isfinite(found["none", name].lower)}
         held.append({name: float(each.lower <= truth[name] <= each.upper) for name, each in given.items()})

@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae.cli.evaluation import compare, evaluate
-from chordae.tasks.comparison import Side
+from chordae.tasks import evaluation
+from chordae.tasks.comparison import compare_models
 from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.masks.comparison import compare_frames
-from chordae.tasks.masks.metrics import evaluate_frames
 from chordae.tasks.predictions import Predictions
 
 # They differ in the last patient alone, where one is 71 mm off and the other predicts nothing.
@@ -76,15 +75,16 @@ def test_giving_up_on_one_more_frame_never_lowers_a_distance(data, metric):
     attempt = diagonal * rng.uniform(0.5, 1, 6)
     more = failed | (np.arange(6) == data.draw(st.integers(0, 5)))
 
-    def side(empty):
+    options = EvaluationOptions(bootstrap=20)
+
+    def model(empty):
         rows = {"patient_id": list("abcdef"), "dice": 0.5 * ~empty, "failed": empty.astype(int)}
         frames = Predictions.of(pd.DataFrame(rows | {metric: np.where(empty, diagonal, attempt)}))
-        return Side("model", "model", frames, "main")
+        return evaluation.EvaluatedModel(frames, options, "main")
 
-    plan = EvaluationOptions(bootstrap=20)
     before, after = (
-        next(iter(evaluate_frames(side(empty).predictions, plan).leading.values())).get(metric).value
+        next(iter(evaluation.evaluate(model(empty).predictions, options).leading.values())).get(metric).value
         for empty in (failed, more)
     )
     assert after >= before
-    assert compare_frames([(side(more), side(failed))], plan)[0][-1].difference.value >= 0
+    assert compare_models([(model(more), model(failed))], options).contrasts[-1].difference.value >= 0

@@ -21,7 +21,7 @@ from chordae.evaluation.delong import delong
 from chordae.evaluation.estimate import smaller_class
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Group
-from chordae.tasks.binary.metrics import BinaryStatistic, Outcome
+from chordae.tasks.binary.metrics import binary_sample
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
@@ -74,10 +74,9 @@ def test_63_of_70_is_a_sensitivity_of_90_per_cent():
 @given(samples())
 def test_every_resampled_figure_is_that_of_the_resampled_rows(sample):
     y, score, patient = sample
-    outcome = Outcome(y, patient, {"none": Risk.of_probability(score)}, score >= 0.5)
-    (found,) = Bootstrap(patient.max() + 1, 3, seed=7).resampled(
-        [BinaryStatistic(outcome, np.arange(len(y)), 0.9)]
-    )
+    risks = {"none": Risk.of_probability(score)}
+    statistic = binary_sample("disease", y, patient, risks, score >= 0.5, EvaluationOptions()).statistic()
+    (found,) = Bootstrap(patient.max() + 1, 3, seed=7).resampled([statistic])
     for index, rows in enumerate(resampled_rows(patient, 3, seed=7)):
         truth, risk, called = y[rows], score[rows], score[rows] >= 0.5
         figures = {name: values[index] for name, values in found.items()}
@@ -93,10 +92,10 @@ def test_every_resampled_figure_is_that_of_the_resampled_rows(sample):
                 "auprc": precision,
                 "auprc_normalised": (precision - prevalence) / (1 - prevalence),
                 "specificity_at_90_sensitivity": specificity_at_90(truth, risk),
-                "none mean_predicted": risk.mean(),
-                "none cil": prevalence - risk.mean(),
-                "none brier": metrics.brier_score_loss(truth, risk),
-                "none brier_skill": metrics.d2_brier_score(truth, risk),
+                "mean_predicted": risk.mean(),
+                "cil": prevalence - risk.mean(),
+                "brier": metrics.brier_score_loss(truth, risk),
+                "brier_skill": metrics.d2_brier_score(truth, risk),
                 "sensitivity": recall[1],
                 "specificity": recall[0],
                 "ppv": ppv[1],
@@ -212,7 +211,8 @@ def test_classes():
     truth, group = frame["y_dx"], Group("main", "all", "dx")
     called = frame.filter(like="p_dx_").idxmax(axis=1).str.removeprefix("p_dx_")
     np.testing.assert_array_equal(
-        found.confusion[group], metrics.confusion_matrix(truth, called, labels=cohorts.CLASSES)
+        found.results[group].tables["confusion.csv"]["n"],
+        metrics.confusion_matrix(truth, called, labels=cohorts.CLASSES).ravel(),
     )
     assert found.results[group].get("accuracy").value == pytest.approx(metrics.accuracy_score(truth, called))
     resampled = [

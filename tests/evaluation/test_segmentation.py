@@ -12,7 +12,7 @@ from chordae.evaluation.bland_altman import agreement
 from chordae.evaluation.means import Means
 from chordae.evaluation.overlap import frame_metrics
 from chordae.evaluation.resampling import Bootstrap
-from chordae.tasks.masks.frames import in_one_unit
+from chordae.tasks.masks.scores import MasksScores
 
 spacings = st.tuples(st.floats(0.1, 2), st.floats(0.1, 2))
 
@@ -59,7 +59,7 @@ def test_an_empty_prediction_is_worse_than_any_other(seed, spacing, row, column)
 
 def test_one_frame_without_a_spacing_puts_all_in_pixels():
     rows = pd.DataFrame(frame_metrics(*blobs(0), spacing) for spacing in ((1, 2), None))
-    assert [list(in_one_unit(own).filter(like="hd95")) for own in (rows[:1], rows)] == [
+    assert [list(MasksScores.finished(own).filter(like="hd95")) for own in (rows[:1], rows)] == [
         ["hd95_mm"],
         ["hd95_px"],
     ]

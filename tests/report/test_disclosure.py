@@ -11,8 +11,9 @@ import pytest
 
 from chordae.cli.evaluation import evaluate
 from chordae.cohort.cohort import Cohort
-from chordae.report.cohort import cohort_section
+from chordae.model.optional.warnings import input_warnings
 from chordae.report.exports import metric_tables
+from chordae.study.reports.cohort import cohort_section
 from chordae.study.reports.study import write_study_report
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.evaluation_options import EvaluationOptions
@@ -97,7 +98,7 @@ def test_a_model_stores_no_rare_level_or_site_and_its_notes_name_none():
     views = recordings["view"].mask(recordings["exam_id"] < "P0004", RARE)
     cohort = replace(cohort, cohort=Cohort(cohort.cohort.examinations, recordings.assign(view=views)))
     method = problem(cohort, {"inputs": "early"}).method
-    notes = " ".join(method.unfamiliar(cohort))
+    notes = " ".join(input_warnings(method, cohort))
     assert RARE.lower() not in (json.dumps(method.layout) + notes).lower()
     assert "sex is rare or unknown in 1 examinations" in notes
     new = pd.DataFrame({"sex": ["F", RARE, "new", None]})

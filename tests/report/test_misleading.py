@@ -10,15 +10,15 @@ import pytest
 
 from chordae.core.errors import InputError
 from chordae.evaluation.estimate import Estimate
-from chordae.evaluation.shortcut import matched_auroc
 from chordae.evaluation.small_sample import auroc_score
-from chordae.report.screening_target import target_verdict
-from chordae.report.verdict import verdict
 from chordae.study.loading import parse_study
 from chordae.study.reports.overfitting import overfitting_warnings
+from chordae.study.reports.sections import verdict
 from chordae.study.reports.study import write_study_report
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks import evaluation as analysis
+from chordae.tasks.binary.report.screening_target import target_verdict
+from chordae.tasks.binary.shortcut_audit import matched_auroc
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil import pipeline
@@ -67,13 +67,15 @@ def test_calls_that_do_not_beat_the_majority_class_are_said():
 )
 def test_an_epoch_far_past_its_best_is_said(aurocs, losses, expected):
     curves = pd.DataFrame({"epoch": range(1, 6), "development_auroc": aurocs, "held_out_loss": losses})
-    found = list(overfitting_warnings("main", curves.to_dict("records"), "development_auroc"))
+    found = list(overfitting_warnings("main", curves.to_dict("records"), "development_auroc", "AUROC"))
     assert [expected in each for each in found] == [True] * bool(expected)
 
 
 def test_a_model_that_is_solved_at_once_has_no_best_epoch():
     assert not list(
-        overfitting_warnings("clinical", [{"epoch": 1, "development_auroc": 0.8}], "development_auroc")
+        overfitting_warnings(
+            "clinical", [{"epoch": 1, "development_auroc": 0.8}], "development_auroc", "AUROC"
+        )
     )
 
 
@@ -97,7 +99,7 @@ def written(tmp_path_factory):
     facts = record.acquisition[["device"]].copy()
     facts.iloc[:150] = "probe 1"
     targets = lung_study(targets={"disease": "who-tuberculosis"}).evaluate.targets
-    return write_study_report(replace(record, acquisition=facts, targets=targets), out), out
+    return write_study_report(replace(record, acquisition=facts, screening_targets=targets), out), out
 
 
 def test_the_aurocs_and_their_difference_each_have_one_interval(written):

@@ -14,7 +14,7 @@ from chordae.cli.evaluation import evaluate
 from chordae.core.errors import InputError
 from chordae.report import formatting
 from chordae.report.blocks import Chart, Paragraph, Section, Table
-from chordae.report.verdict import verdict
+from chordae.study.reports.sections import verdict
 from chordae.study.reports.study import write_study_report
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point
@@ -41,9 +41,9 @@ def written(tmp_path_factory):
             Chart(lambda figure: figure.add_subplot(), '"><p>'),
         ],
     )
-    record, out = cohorts.study(sections=[extra]), tmp_path_factory.mktemp("study")
+    record, out = cohorts.study(sections=[extra], by=["sex", "site"]), tmp_path_factory.mktemp("study")
     frame = record.predictions.assign(site=np.tile(HOSTILE, 200))
-    record = replace(record, predictions=frame, by=["sex", "site"], covariates=["age", "site"])
+    record = replace(record, predictions=frame, covariates=["age", "site"])
     tracked = write_study_report(record, out)
     return record, out, tracked, (out / "report.html").read_text()
 
@@ -53,7 +53,9 @@ def test_headline_metrics_are_those_of_the_registered_model(written):
     test = record.predictions.query("variant == 'main' and split == 'test'")
     y, raw = test["y_disease"], test["p_disease"]
     assert tracked["test_auroc_lower"] < tracked["test_auroc"] == pytest.approx(roc_auc_score(y, raw))
-    assert tracked["test_brier"] == pytest.approx(brier_score_loss(y, record.operating["disease"].risk(raw)))
+    assert tracked["test_brier"] == pytest.approx(
+        brier_score_loss(y, record.options.registered["disease"].risk(raw))
+    )
     assert tracked["test_brier_raw"] == pytest.approx(brier_score_loss(y, raw))
     women = test["sex"] == "F"
     assert tracked["subgroup/sex/F/test_auroc"] == pytest.approx(roc_auc_score(y[women], raw[women]))

@@ -60,9 +60,9 @@ def test_a_band_stays_readable_and_a_label_cannot_pass_for_part_of_a_metric():
 def test_distinct_names_never_collide_and_mlflow_accepts_them(drawn):
     names = {*drawn, *ALIKE}
     names |= set(map(safe_name, names))
-    slugs = set(map(safe_name, names))
-    assert len(slugs) == len(names)
-    for each in slugs:
+    safe = set(map(safe_name, names))
+    assert len(safe) == len(names)
+    for each in safe:
         _validate_metric_name(name := f"subgroup/{each}/{each}/development_{each}_calibration_slope_lower")
         assert len(name) <= 250
 
