@@ -28,6 +28,7 @@ class Task:
     gate: Part  # what a challenger must show
     gate_params: Part  # its margins in the `gate` section
     drift: Part  # what is watched once a model is in use
+    transport: Part = Part("chordae.tasks.transport:Transport")  # noqa: RUF009  # what another site adds
 
 
 @dataclass(frozen=True)

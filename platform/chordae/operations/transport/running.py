@@ -11,29 +11,32 @@ from pathlib import Path
 import pandas as pd
 
 from chordae.cohort.eligibility import exclusion_lines
-from chordae.cohort.patient_sets import load_patient_sets, save_patient_set
+from chordae.cohort.patient_sets import PatientSet, load_patient_sets
 from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import folder_hash
 from chordae.evaluation.recalibration import PLATT
 from chordae.model.optional.priors import HasPriors
-from chordae.model.saved import SavedModel, load_model, save_calibrators
+from chordae.model.saved import SavedModel, load_model
 from chordae.operations.external_data import label_columns
-from chordae.operations.transport.analysis import SOURCE, TARGET, Transport, analyse
-from chordae.operations.transport.recalibrating import recalibrated
+from chordae.operations.transport.analysis import analyse
+from chordae.operations.transport.recalibration import recalibrated, register
 from chordae.operations.transport.report import write_transport_report
-from chordae.operations.transport.segmentation import transport_masks
-from chordae.operations.transport.sites import Request, Site, read_site, score_site
+from chordae.operations.transport.sites import Request, read_site, score_site
 from chordae.report import formatting as text
 from chordae.report.page import Page
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import normalise_name
+from chordae.tables.table import Table
 from chordae.tables.writing import write_table
-from chordae.tasks.binary import options
-from chordae.tasks.calibrators import operating_points
+from chordae.tasks.binary import options as binary_options
+from chordae.tasks.binary.scores import at_thresholds, operating_points
 from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.predictions import Predictions
-from chordae.tracking.importing import check_registry, register_folder
+from chordae.tasks.outputs import finished, truth_columns
+from chordae.tasks.predictions import SOURCE, TARGET, Predictions
+from chordae.tasks.scores import EXAMINATIONS, Scores
+from chordae.tasks.transport import ExternalValidation, Site, Transport
+from chordae.tracking.importing import check_registry
 from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.server import any_workspace
 
@@ -45,7 +48,7 @@ class Options:
     labels: Sequence[str] = ()
     priors: Sequence[str] = ()
     thresholds: Sequence[str] = ()
-    source: Path | None = None  # a predictions table or, with `source_dataset`, a data set
+    source: Path | Table | None = None  # a predictions table or, with `source_dataset`, a data set
     source_dataset: str | None = None
     register: str | None = None
     name: str | None = None
@@ -56,62 +59,55 @@ class Options:
 
 
 def transport(reference: str, request: Request, given: Options, out: Path) -> Page:
-    origin = ModelProvenance.of(reference)
-    model = load_model(origin.folder).with_coding(given.coding)
-    plan, name = _plan(model, given), given.name or origin.name
+    provenance = ModelProvenance.of(reference)
+    model = load_model(provenance.folder).with_coding(given.coding)
+    options, name = _evaluation_options(model, given), given.name or provenance.name
     if given.register:
+        if not any(Scores.of(target).fitted_types for target in model.targets):
+            raise InputError("this model has nothing to recalibrate: leave out --register.")
         check_registry(name)
-    inputs = [path if path.is_dir() else path.parent for path in (request.path, given.source) if path]
-    if out.is_file() or out.resolve() in map(Path.resolve, inputs):
+    paths = [path for path in (request.path, given.source) if isinstance(path, Path)]
+    if out.is_file() or out.resolve() in [
+        (path if path.is_dir() else path.parent).resolve() for path in paths
+    ]:
         raise InputError(f"{out}: the report needs a folder apart from its inputs. Choose another --out.")
-    if model.data.masks:
-        if given.source or given.register or given.labels:
-            raise InputError(
-                "a segmenter has no labels or calibrator: leave out --label, --source and --register."
-            )
-        return transport_masks(model, origin, request, plan, out)
-    columns = label_columns(model, given.labels)
     request = replace(
-        request, columns=columns, thresholds=plan.thresholds, developed_on=origin.developed_on()
+        request, columns=label_columns(model, given.labels), developed_on=provenance.developed_on()
     )
+    scorer = replace(model, calibrators=at_thresholds(model.calibrators, options.thresholds))
     with tempfile.TemporaryDirectory() as scratch:
-        target = score_site(model, request, Path(scratch, "data_docs"))
-        for line in (*exclusion_lines(str(request.path), target.excluded, shown=20), *target.notes):
+        target = score_site(scorer, request, data_docs := Path(scratch, "data_docs"))
+        for line in (*exclusion_lines(str(request.location), target.excluded, shown=20), *target.notes):
             say(line)
-        source = _source(model, origin, given, request, target)
-        found = analyse(target, source, plan, moved=bool(model.recalibrated_on))
-        page = _report(found, model, origin, out)
-        write_table(target.predictions.frame.drop(columns=["split", "variant"]), out / "predictions.csv")
-        excluded = [
-            site.excluded.assign(split=name) for name, site in ((TARGET, target), (SOURCE, source)) if site
-        ]
-        write_table(pd.concat([table for table in excluded if "cause" in table]), out / "exclusions.csv")
-        shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        source = _source(scorer, provenance, given, request, target)
+        validation = analyse(target, source, options, recalibrated=bool(model.recalibrated_on))
+        page = _report(validation, model, provenance, request.developed_on, out)
+        _write_tables(target, source, out)
+        if data_docs.exists():  # never the scratch folder itself, whose mode would become that of `out`
+            shutil.copytree(
+                data_docs, out / data_docs.name, dirs_exist_ok=True, copy_function=shutil.copyfile
+            )
     if given.register and name:
         if given.priors:  # the labels that they do not name keep their calibrators
             named = {normalise_name(each.rpartition("=")[0].strip()) for each in given.priors}
-            plan = replace(
-                plan,
-                priors={label: own for label, own in plan.priors.items() if normalise_name(label) in named},
-            )
+            priors = {
+                label: prior for label, prior in options.priors.items() if normalise_name(label) in named
+            }
+            options = replace(options, priors=priors)
+        calibrators = recalibrated(given.register, model.targets, target.predictions, options)
         local = given.register == PLATT or bool(given.priors)
-        _register(given.register, name, origin, target, plan, local=local)
+        register(calibrators, given.register, name, provenance, target, local=local)
     return page
 
 
-def _plan(model: SavedModel, given: Options) -> EvaluationOptions:
-    method = model.ensemble.method
-    known = Predictions(pd.DataFrame(), {each.name: each.classes for each in model.targets})
-    points = operating_points(model.calibrators)
+def _evaluation_options(model: SavedModel, given: Options) -> EvaluationOptions:
+    method, known = model.ensemble.method, Predictions(pd.DataFrame(), model.targets)
+    recorded = method.priors(model.ensemble.network) if isinstance(method, HasPriors) else {}
+    saved = {label: point.threshold for label, point in operating_points(model.calibrators).items()}
     return EvaluationOptions(
         carried=model.calibrators,
-        priors=options.priors(
-            given.priors,
-            known,
-            method.priors(model.ensemble.network) if isinstance(method, HasPriors) else {},
-        ),
-        thresholds={label: point.threshold for label, point in points.items()}
-        | options.thresholds(given.thresholds, known),
+        priors=binary_options.priors(given.priors, known, recorded),
+        thresholds=saved | binary_options.thresholds(given.thresholds, known),
         sensitivity=given.sensitivity,
         bootstrap=given.bootstrap,
         seed=given.seed,
@@ -119,104 +115,84 @@ def _plan(model: SavedModel, given: Options) -> EvaluationOptions:
 
 
 def _source(
-    model: SavedModel, origin: ModelProvenance, given: Options, request: Request, target: Site
+    model: SavedModel, provenance: ModelProvenance, given: Options, request: Request, target: Site
 ) -> Site | None:
     if given.source and given.source_dataset:
-        return score_site(
-            model,
-            Request(
-                dataset=given.source_dataset,
-                path=given.source,
-                thresholds=request.thresholds,
-                developed_on=request.developed_on,
-            ),
-        )
-    if not (path := given.source or origin.predictions()):
+        cohort = Request(dataset=given.source_dataset, path=given.source, developed_on=request.developed_on)
+        return score_site(model, cohort)
+    by_default = Transport.of(model.targets[0]).source_by_default
+    if not (table := given.source or (provenance.predictions() if by_default else None)):
         return None
     name = "a table of predictions" if given.source else "the test split of the model’s own study"
-    site = read_site(path, name, target.covariates, model.data)
-    return _without_stored_calls(site) if given.thresholds else site
+    site = read_site(table, name, target.covariates, model.data)
+    if not given.thresholds:
+        return site
+    # Stored calls were made at the model's own threshold, and would not compare with calls at another.
+    frame, targets = site.predictions.frame, site.predictions.targets
+    called = [each for each in targets if Scores.of(each).call_column in frame]
+    kept = tuple(each for each in targets if each not in called)
+    return replace(site, predictions=Predictions(frame.drop(columns=truth_columns(called)), kept))
 
 
-def _without_stored_calls(site: Site) -> Site:
-    """They were made at the model's own threshold, and would not compare with calls at another."""
-    frame, labels = site.predictions.frame, site.predictions.labels
-    kept = {label: classes for label, classes in labels.items() if f"call_{label}" not in frame}
-    dropped = [f"y_{label}" for label in labels if label not in kept]
-    return replace(site, predictions=Predictions(frame.drop(columns=dropped), kept))
+def _write_tables(target: Site, source: Site | None, out: Path) -> None:
+    rows = target.predictions.frame.drop(columns=["split", "variant"])
+    write_table(finished(target.predictions.targets, rows), out / "predictions.csv")
+    if EXAMINATIONS in target.tables:
+        write_table(target.tables[EXAMINATIONS], out / f"{EXAMINATIONS}.csv")
+    excluded = [
+        site.excluded.assign(split=name) for name, site in ((TARGET, target), (SOURCE, source)) if site
+    ]
+    write_table(pd.concat([table for table in excluded if "cause" in table]), out / "exclusions.csv")
 
 
-def _report(found: Transport, model: SavedModel, origin: ModelProvenance, out: Path) -> Page:
-    target, plan, warnings = found.target, found.evaluation.plan, list(_warnings(found, model))
-    if (development := origin.developed_on()) is None:
-        warnings.append("The model’s development data are not here, so any overlap with them went unchecked.")
-    elif alike := development.patients & set(target.predictions.frame["patient_id"]):
-        warnings.append(
-            f"Taken for other people, though a development patient has the same identifier: {len(alike):,}. "
-            "At the model’s own site, use `chordae predict` and `evaluate`, which leave them out."
-        )
-    methods = {"model": model.ensemble.method.describe(), "preparation": model.preparation}
-    provenance = {
-        "Model": origin.title,
-        "Model, SHA-256": folder_hash(origin.folder),
-        "Target recordings, SHA-256": target.identity,
-        "Resamples": text.count(plan.bootstrap),
-        "Seed": str(plan.seed),
+def _report(
+    validation: ExternalValidation,
+    model: SavedModel,
+    provenance: ModelProvenance,
+    development: PatientSet | None,
+    out: Path,
+) -> Page:
+    options = validation.evaluation.options
+    facts = {
+        "Model": provenance.title,
+        "Model, SHA-256": folder_hash(provenance.folder),
+        "Target recordings, SHA-256": validation.target.identity,
+        "Resamples": text.count(options.bootstrap),
+        "Seed": str(options.seed),
         "chordae": version("chordae"),
     }
     return write_transport_report(
-        found,
-        origin.title,
-        synthetic=model.synthetic,
-        warnings=warnings,
-        methods=methods,
-        provenance=provenance,
+        validation,
+        provenance.title,
+        warnings=list(_warnings(validation.target, model, development)),
+        methods={"model": model.ensemble.method.describe(), "preparation": model.preparation},
+        provenance=facts,
         out=out,
     )
 
 
-def _warnings(found: Transport, model: SavedModel) -> Iterator[str]:
-    yield from found.target.warnings
-    if absent := [label for label in model.data.labels if label not in found.target.labels]:
+def _warnings(target: Site, model: SavedModel, development: PatientSet | None) -> Iterator[str]:
+    yield from target.warnings
+    if absent := [label for label in model.data.labels if label not in target.labels]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
     if model.recalibrated_on:
-        yield from _seen_by_calibrator(found.target, model.recalibrated_on)
-    points, thresholds = operating_points(model.calibrators), found.evaluation.plan.thresholds
-    short = [
-        group.label
-        for group, result in found.evaluation.leading.items()
-        if (point := points.get(group.label)) and point.threshold == thresholds[group.label]
-        if result.get("sensitivity").upper < point.sensitivity
-    ]
-    if short:
-        yield f"{text.listing(short)}: the threshold falls short here of its intended sensitivity."
+        yield from _seen_by_calibrator(target, model.recalibrated_on)
+    if development is None:
+        yield "The model’s development data are not here, so any overlap with them went unchecked."
+    elif alike := development.patients & set(target.predictions.frame["patient_id"]):
+        yield (
+            f"Taken for other people, though a development patient has the same identifier: {len(alike):,}. "
+            "At the model’s own site, use `chordae predict` and `evaluate`, which leave them out."
+        )
 
 
 def _seen_by_calibrator(target: Site, cohorts: Sequence[str]) -> Iterator[str]:
-    roster = None
+    fitted_on = None
     with suppress(NoWorkspaceError):
-        roster = load_patient_sets(any_workspace(), cohorts)
+        fitted_on = load_patient_sets(any_workspace(), cohorts)
     if target.identity in cohorts:
         yield "The model’s calibrator was made for this very cohort, which flatters it here."
-    elif roster is None:
+    elif fitted_on is None:
         yield "The model’s calibrator was refitted on patients not on record. Any overlap flatters it."
-    elif seen := roster.has_recording(pd.Series(target.recordings)).sum():
+    elif seen := fitted_on.has_recording(pd.Series(target.recordings)).sum():
         yield f"The model’s calibrator was fitted on {seen:,} of these recordings, which flatters it here."
-
-
-def _register(
-    method: str, name: str, origin: ModelProvenance, target: Site, plan: EvaluationOptions, *, local: bool
-) -> None:
-    """A `local` calibrator rests on the target's own labels or prevalence."""
-    points = recalibrated(method, target.predictions, plan)
-    patients = target.predictions.frame["patient_id"]
-    cohort = (
-        save_patient_set(any_workspace(), patients, target.recordings, target.identity) if local else None
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
-        synthetic = local and target.predictions.synthetic
-        save_calibrators(folder, points, synthetic=synthetic, other_cohort=cohort)
-        tags = {"kind": "recalibration", "method": method, "parent": origin.title, "cohort": target.name}
-        publication = register_folder(folder, name, tags | origin.citation)
-    say(f"Recalibrated {text.listing(points)}: {publication.reference} ({publication.describe()}).")

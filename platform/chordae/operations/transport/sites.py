@@ -1,6 +1,6 @@
 """One site's cohort as predictions: scored from its files, or read from a table."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,106 +8,77 @@ import pandas as pd
 
 from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
-from chordae.cohort.datasets import MANIFEST, Dataset, Relabelling, check_dataset, read_dataset
+from chordae.cohort.datasets import MANIFEST, check_dataset, read_dataset
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST, split_names
 from chordae.cohort.patient_sets import PatientSet
 from chordae.core.errors import InputError, first_few
-from chordae.core.params import parse_section
 from chordae.evaluation.names import MAIN
-from chordae.model.cohort_scoring import ScoredCohort, manifest_of, score_cohort
+from chordae.model.cohort_scoring import manifest_of, score_cohort
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
 from chordae.operations.external_data import under_model_names, with_dataset_settings
+from chordae.study.loading import parse_section
 from chordae.study.workspace.presets import dataset_changes
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
-from chordae.tables.reading import read_table
 from chordae.tables.table import Table
-from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.data import Data
-from chordae.tasks.predictions import Predictions, choose, parse_predictions
-from chordae_store import key_of
+from chordae.tasks.metrics import Metrics
+from chordae.tasks.outputs import truth_columns
+from chordae.tasks.predictions import Predictions, choose, parse_predictions, predictions_table
+from chordae.tasks.scores import EXAMINATIONS
+from chordae.tasks.transport import Site, Transport
 
 SEEN = "a recording or a patient that the model was developed on"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """Which cohort to score, and how to read it."""
+
     dataset: str
-    path: Path
+    path: Path | Table
     definitions: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # by the model's label
     by: Sequence[str] | None = None  # None: those that the pipeline suggests for this data set
     split: str | None = None
     max_unreadable: float | None = None
-    thresholds: Mapping[str, float] = field(default_factory=dict)  # by label, on the raw scale
     developed_on: PatientSet | None = None
 
-
-@dataclass(frozen=True, kw_only=True)
-class Site:
-    name: str
-    predictions: Predictions  # raw scores, for the labels that this site has
-    covariates: list[str]
-    labels: Collection[str] = ()  # those of the model that a column was found for
-    by: Sequence[str] = ()
-    flow: Sequence[FlowStep] = ()
-    notes: Sequence[str] = ()
-    warnings: Sequence[str] = ()
-    excluded: pd.DataFrame = field(default_factory=pd.DataFrame)
-    relabellings: Sequence[Relabelling] = ()
-    variations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    recordings: Sequence[str] = ()  # their hashes
-
     @property
-    def identity(self) -> str:
-        return key_of(recordings=sorted(self.recordings))
+    def location(self) -> Path:
+        return self.path.path if isinstance(self.path, Table) else self.path
 
 
-@dataclass(frozen=True)
-class Visit:
-    dataset: Dataset
-    scored: ScoredCohort
-    columns: dict[str, str]  # by the model's label
-    covariates: list[str]
-    by: list[str]
-    flow: list[FlowStep]
-
-
-def visit(model: SavedModel, request: Request, data_docs: Path | None = None) -> Visit:
-    dataset = check_dataset(
-        read_dataset(model.pipeline, request.dataset, request.path, request.definitions), data_docs
-    )
-    folder = dataset.table.path.parent if request.dataset == MANIFEST else request.path
+def score_site(model: SavedModel, request: Request, data_docs: Path | None = None) -> Site:
+    dataset = read_dataset(model.pipeline, request.dataset, request.path, request.definitions)
+    dataset = check_dataset(dataset, data_docs)
     columns = _label_columns(model, dataset.table, request.columns)
     table, chosen = _in_split(model, under_model_names(dataset.table, columns), request)
-    model, covariates, by = _described(model, table, request)
+    covariates, by = _covariates(model, table, request)
+    model = with_dataset_settings(model, request.dataset, request.max_unreadable)
+    folder = dataset.table.path.parent if request.dataset == MANIFEST else request.location
     manifest = manifest_of(model, table, folder, covariates)
     cohort = Cohort.of(manifest)
     set_aside = eligibility.duplicates(cohort).mask(_seen(model, cohort, request), SEEN)
     scored = score_cohort(model, cohort, folder, manifest.source, set_aside, with_variations=True)
-    flow = eligibility.joined_flows([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow)
-    return Visit(dataset, scored, columns, covariates, by, flow)
-
-
-def score_site(model: SavedModel, request: Request, data_docs: Path | None = None) -> Site:
-    found = visit(model, request, data_docs)
-    dataset, scored, columns, covariates = found.dataset, found.scored, found.columns, found.covariates
-    called = model.ensemble.with_calls(
-        model.calibrators | {k: OperatingPoint(0, 1, v, 1) for k, v in request.thresholds.items()}, scored.raw
+    called = model.ensemble.with_calls(model.calibrators, scored.raw)
+    rows = called.join(
+        scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]], on="exam_id"
     )
-    context = scored.cohort.examinations.set_index("exam_id")[[*covariates, "synthetic"]]
+    rows["synthetic"] |= model.synthetic
     return Site(
         name=request.dataset,
-        predictions=_labelled(Predictions.of(called.join(context, on="exam_id")), str(dataset.table.path)),
+        predictions=_labelled(Predictions.of(rows, model.targets), dataset.table.path),
         covariates=covariates,
         labels=list(columns),
-        by=found.by,
-        flow=found.flow,
+        by=by,
+        flow=eligibility.joined_flows([*dataset.flow, *(chosen if dataset.flow else [])], scored.flow),
         notes=[*dataset.notes, *scored.notes],
-        warnings=prediction_warnings(model.ensemble.method, called),
+        warnings=prediction_warnings(model.ensemble.method, scored.tables.get(EXAMINATIONS, called)),
         excluded=scored.excluded,
+        tables=scored.tables,
         relabellings=[
             replace(each, label=label)
             for each in dataset.relabellings
@@ -119,14 +90,16 @@ def score_site(model: SavedModel, request: Request, data_docs: Path | None = Non
     )
 
 
-def read_site(path: Path, name: str, covariates: Sequence[str], coding: Coding = UNDECLARED) -> Site:
+def read_site(
+    source: Path | Table, name: str, covariates: Sequence[str], coding: Coding = UNDECLARED
+) -> Site:
     """The main variant of a predictions table, on its test split if it has one."""
-    table = read_table(path, required=("patient_id",), known=("exam_id", "split", "variant", *covariates))
+    table = predictions_table(source, covariates)
     shared = [column for column in covariates if table.find(column)]
     found = parse_predictions(table, shared, coding)
     if TEST not in found.splits and len(found.splits) > 1:
-        raise InputError(f"{path}: it has several splits, and none is called {TEST}.")
-    rows = found.rows(choose(MAIN, found.variants, f"{path}: the variant"), found.splits[0])
+        raise InputError(f"{table.path}: it has several splits, and none is called {TEST}.")
+    rows = found.rows(choose(MAIN, found.variants, f"{table.path}: the variant"), found.splits[0])
     return Site(name=name, predictions=replace(found, frame=rows), covariates=shared)
 
 
@@ -174,8 +147,8 @@ def _in_split(model: SavedModel, table: Table, request: Request) -> tuple[Table,
     ]
 
 
-def _described(model: SavedModel, table: Table, request: Request) -> tuple[SavedModel, list[str], list[str]]:
-    """The model with this site's settings, the columns that describe the cohort, and those that divide it."""
+def _covariates(model: SavedModel, table: Table, request: Request) -> tuple[list[str], list[str]]:
+    """The columns that describe the cohort, and those that divide it."""
     preset = dataset_changes(model.pipeline, request.dataset)
     data = preset.get("data", {})
     usual = [
@@ -189,14 +162,14 @@ def _described(model: SavedModel, table: Table, request: Request) -> tuple[Saved
     by = list(dict.fromkeys(spellings.get(column, column) for column in found))
     covariates = list(dict.fromkeys([*usual, *by]))
     parse_section(Data, {"labels": model.data.labels, "covariates": covariates}, "--by")
-    return with_dataset_settings(model, request.dataset, request.max_unreadable), covariates, by
+    return covariates, by
 
 
-def _labelled(predictions: Predictions, source: str) -> Predictions:
-    frame = predictions.frame
-    labels = {name: classes for name, classes in predictions.labels.items() if frame[f"y_{name}"].count()}
-    if not labels:
-        raise InputError(f"{source}: no scored examination has a label.")
+def _labelled(predictions: Predictions, source: Path) -> Predictions:
+    """Without the targets whose truth no row has."""
+    frame, targets = predictions.frame, predictions.targets
+    if not (kept := tuple(each for each in targets if Metrics.of(each).truth(frame).count())):
+        raise InputError(f"{source}: {Transport.of(targets[0]).no_truth}")
     return Predictions(
-        frame.drop(columns=[f"y_{name}" for name in predictions.labels if name not in labels]), labels
+        frame.drop(columns=truth_columns([each for each in targets if each not in kept])), kept
     )

@@ -12,4 +12,5 @@ task = Task(
     gate=Part("chordae.tasks.binary.gate:BinaryGate"),
     gate_params=Part("chordae.tasks.binary.gate_params:BinaryGateParams"),
     drift=Part("chordae.tasks.binary.drift:BinaryDrift"),
+    transport=Part("chordae.tasks.binary.transport:BinaryTransport"),
 )

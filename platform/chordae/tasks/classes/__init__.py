@@ -12,4 +12,5 @@ task = Task(
     gate=Part("chordae.tasks.classes.gate:ClassesGate"),
     gate_params=Part("chordae.tasks.binary.gate_params:BinaryGateParams"),
     drift=Part("chordae.tasks.classes.drift:ClassesDrift"),
+    transport=Part("chordae.tasks.binary.transport:BinaryTransport"),
 )

@@ -12,4 +12,5 @@ task = Task(
     gate=Part("chordae.tasks.masks.gate:MasksGate"),
     gate_params=Part("chordae.tasks.masks.gate_params:MasksGateParams"),
     drift=Part("chordae.tasks.masks.drift:MasksDrift"),
+    transport=Part("chordae.tasks.masks.transport:MasksTransport"),
 )

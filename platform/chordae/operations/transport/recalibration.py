@@ -1,0 +1,51 @@
+"""Registers a version with calibrators for the target site. Every call stays as it was."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from chordae.cohort.patient_sets import save_patient_set
+from chordae.core.console import say
+from chordae.core.errors import InputError
+from chordae.evaluation.recalibration import FOLDS, PRIOR_SHIFT
+from chordae.model.saved import save_calibrators
+from chordae.report import formatting as text
+from chordae.tasks.calibration import keeping_thresholds
+from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.predictions import Predictions
+from chordae.tasks.scores import Calibrators, Fitted
+from chordae.tasks.task import Target
+from chordae.tasks.transport import Site, Transport
+from chordae.tracking.importing import register_folder
+from chordae.tracking.model_provenance import ModelProvenance
+from chordae.tracking.server import any_workspace
+
+
+def recalibrated(
+    method: str, targets: Sequence[Target], site: Predictions, options: EvaluationOptions
+) -> dict[str, Fitted]:
+    """For those of the model's `targets` that the method can serve."""
+    new: dict[str, Fitted] = {}
+    for target in targets:
+        new |= Transport.of(target).recalibrate(method, site, options)
+    if not new:
+        need = "a prevalence: give --prior" if method == PRIOR_SHIFT else f"{FOLDS} patients in each class"
+        raise InputError(f"--register {method}: no label can be recalibrated, since that needs {need}.")
+    return keeping_thresholds(options.carried or {}, new)
+
+
+def register(
+    calibrators: Calibrators, method: str, name: str, parent: ModelProvenance, site: Site, *, local: bool
+) -> None:
+    """A `local` calibrator rests on the site's own labels or prevalence."""
+    patients = site.predictions.frame["patient_id"]
+    cohort = save_patient_set(any_workspace(), patients, site.recordings, site.identity) if local else None
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(parent.folder, Path(scratch, "model")))
+        save_calibrators(
+            folder, calibrators, synthetic=local and site.predictions.synthetic, other_cohort=cohort
+        )
+        tags = {"kind": "recalibration", "method": method, "parent": parent.title, "cohort": site.name}
+        publication = register_folder(folder, name, tags | parent.citation)
+    say(f"Recalibrated {text.listing(calibrators)}: {publication.reference} ({publication.describe()}).")
