@@ -71,7 +71,9 @@ def test_a_model_with_calibrators_for_some_labels_or_none_says_so():
 
 
 def test_a_segmenter_has_no_such_column(registered, tmp_path):
-    assert MEANING not in predicted("echo-seg@champion", manifest_of(registered("echo-seg")).head(1), tmp_path)
+    assert MEANING not in predicted(
+        "echo-seg@champion", manifest_of(registered("echo-seg")).head(1), tmp_path
+    )
 
 
 def test_the_column_is_stated_in_the_report_and_changes_no_figure(calibrated, tmp_path):

@@ -7,13 +7,13 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from chordae.cli.transport import Recalibration, import_, transport
+from chordae.cli.transport import import_, transport
 from chordae.core.errors import InputError
 from chordae.evaluation.attribution import Attribution, calibration_intercept
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.recalibration import Prior
 from chordae.model.saved import load_model
-from chordae.operations.transport.recalibrating import recalibrated
+from chordae.operations.transport.recalibration import recalibrated
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
@@ -49,7 +49,7 @@ def transported(checkpoint, tmp_path_factory):
             folder / "mimic",
             folder / "out",
             "mimic-iv",
-            register=Recalibration.PRIOR_SHIFT,
+            register="prior_shift",
             **options,
         )
         yield folder / "out"
@@ -114,7 +114,9 @@ def test_a_recalibration_starts_from_raw_scores_and_keeps_every_call():
     target = Predictions.of(frame.assign(y_a=rng.random(4000) < expit(-1 + 2 * logit(raw))))
     before = OperatingPoint(intercept=-3, slope=0.5, threshold=0.4, sensitivity=0.9)
     plan = EvaluationOptions(carried={"a": before}, priors={"a": Prior(0.1)})
-    shifted, fitted = (recalibrated(method, target, plan)["a"] for method in ("prior_shift", "platt"))
+    shifted, fitted = (
+        recalibrated(method, target.targets, target, plan)["a"] for method in ("prior_shift", "platt")
+    )
     assert shifted.risk(0.5) == pytest.approx(0.1)
     assert (fitted.intercept, fitted.slope) == pytest.approx((-1, 2), abs=0.15)
     assert (shifted.decide(raw) == before.decide(raw)).all()
@@ -157,7 +159,7 @@ def test_whose_miscalibration_it_is(target, source, owner):
         ({"label": ["shd=sick"], "split": "test"}, "split"),
         ({"label": ["shd=sick"], "by": ["path"]}, "a meaning of its own"),
         ({"label": ["shd=sick"], "prior": ["shd=2"]}, "between 0 and 1"),
-        ({"label": ["shd=sick"], "register": Recalibration.PLATT}, "give --name"),
+        ({"label": ["shd=sick"], "register": "platt"}, "give --name"),
     ],
 )
 def test_bad_options_write_nothing(released_folder, tmp_path, options, fault):

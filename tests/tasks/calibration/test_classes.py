@@ -9,15 +9,16 @@ from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import assess
 from chordae.operations.drift.recalibration import refit_calibrators, updated_reference
 from chordae.operations.transport.analysis import analyse
-from chordae.operations.transport.recalibrating import recalibrated
-from chordae.operations.transport.sites import Site
+from chordae.operations.transport.recalibration import recalibrated
 from chordae.tasks.binary.scores import calibrated_log_odds
+from chordae.tasks.binary.transport_offsets import attributions
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.gate import ScoredModel
 from chordae.tasks.predictions import Predictions
 from chordae.tasks.task import Target
+from chordae.tasks.transport import Site
 from operations.gate.worlds import judged
 
 CLASSES, SHARES = ("a", "b", "c"), (0.6, 0.3, 0.1)
@@ -113,8 +114,8 @@ def test_transport_lays_their_offset_to_the_new_site_and_recalibrates(fitted):
     )
     plan = EvaluationOptions(carried=fitted, bootstrap=20)
     assert (
-        analyse(target, source, plan, moved=False).attributions["kind_c", "registered"].owner
+        attributions(analyse(target, source, plan, recalibrated=False))["kind_c", "registered"].owner
         == "the new site"
     )
-    local = recalibrated("platt", target.predictions, plan)["kind"]
+    local = recalibrated("platt", TARGETS, target.predictions, plan)["kind"]
     assert local.offsets == pytest.approx(np.log([1, 1, 4 / 3]), abs=0.2)
