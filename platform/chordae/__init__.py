@@ -31,7 +31,8 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        return import_module("chordae.api.exports").exported(name)
+        globals()[name] = import_module("chordae.api.exports").exported(name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -33,7 +33,7 @@ def checked_arguments(
             checked[name] = _validator(function, name).validate_python(plain)
         except ValidationError as error:
             first, *others = error.errors()  # one for each type that would do
-            cause = "a value of this type will not do" if others else first["msg"]
+            cause = f"not a type that {function.__name__} takes here" if others else first["msg"]
             shown = reprlib.repr(plain) if isinstance(plain, str | int | float) else type(value).__name__
             raise InputError(f"{name}={shown}: {cause[0].lower()}{cause[1:]}.") from None
     return checked
@@ -41,7 +41,9 @@ def checked_arguments(
 
 @cache
 def _validator(function: Callable[..., Any], name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(function.__annotations__[name], config=ConfigDict(arbitrary_types_allowed=True))
+    return TypeAdapter(
+        function.__annotations__.get(name, Any), config=ConfigDict(arbitrary_types_allowed=True)
+    )
 
 
 @overload

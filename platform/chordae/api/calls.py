@@ -20,13 +20,14 @@ _BAD_PATHS = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirecto
 
 
 def in_this_process(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Checks the arguments, works in the `workspace` among them, and puts the caller's settings back."""
+    """Checks the arguments, works in their or `self`'s `workspace`, and puts the caller's settings back."""
 
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         with host_preserved(), variables(QUIET_LIBRARIES), _plain_errors():
             arguments = checked_arguments(function, args, kwargs)
-            if (folder := as_path(arguments.get("workspace"))) and not folder.is_dir():
+            folder = as_path(arguments.get("workspace") or getattr(arguments.get("self"), "workspace", None))
+            if folder and not folder.is_dir():
                 raise InputError(f"workspace: {folder} is not a folder.")
             with working_in(folder and folder.resolve()):
                 write_like_the_workspace()

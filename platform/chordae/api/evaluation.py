@@ -105,9 +105,10 @@ def _source(given: TableLike, name: str, variant: str | None, sensitivity: float
 
     if not (isinstance(given, str) and _REFERENCE.fullmatch(given)) or Path(given).exists():
         return Source(as_table(given, name), None, variant, {})
-    from chordae.model.saved import load_model_calibrators
+    from chordae.model.model_json import read_description
+    from chordae.tasks.calibration import load_calibrators
     from chordae.tracking.lookup import download_model, predictions_of
 
     table, is_run = predictions_of(given), given.startswith("runs:/")
-    saved = {} if sensitivity or is_run else load_model_calibrators(download_model(given))
-    return Source(table, given, variant, saved)
+    saved = {} if sensitivity or is_run else read_description(download_model(given))["operating"]
+    return Source(table, given, variant, load_calibrators(saved))

@@ -23,7 +23,7 @@ class Model:
     """A whole model in memory, from `load`. It stays the same version if its alias moves."""
 
     def __init__(self, loaded: "LoadedModel", workspace: Path) -> None:
-        self._loaded, self._workspace = loaded, workspace
+        self._loaded, self.workspace = loaded, workspace
 
     @property
     def reference(self) -> str:
@@ -35,6 +35,7 @@ class Model:
         """The names of what it predicts."""
         return [target.name for target in self._loaded.model.data.targets]
 
+    @in_this_process
     def predict(
         self,
         source: TableLike,
@@ -46,18 +47,27 @@ class Model:
         missing_code: Codes = None,
         true_value: Codes = None,
     ) -> pd.DataFrame:
-        """Score a manifest, a folder or one recording. See `chordae.predict`."""
-        return predict(
-            self,
-            source,
-            out=out,
+        """Score a manifest, a folder or one recording. Returns one row for each examination.
+
+        An examination that cannot be scored keeps its row, with the cause. `out` also writes the table, and
+        `explain` writes attention and overlays beside it. With `log`, the workspace's scoring log gains the
+        examinations, for `drift`.
+        """
+        from chordae.operations.prediction import predict
+
+        if out:
+            protect_copies_of(source)
+        prediction = predict(
+            self._loaded,
+            as_table(source, "source"),
+            as_path(out),
             explain=explain,
             log=log,
             other_site=other_site,
-            missing_code=missing_code,
-            true_value=true_value,
-            workspace=self._workspace,
+            coding=coding_of(missing_code, true_value),
         )
+        say("\n".join(prediction.messages))
+        return prediction.predictions
 
     def __repr__(self) -> str:
         return f"<chordae.Model {self.reference}, which predicts {', '.join(self.labels)}>"
@@ -76,7 +86,7 @@ def load(model: PathLike, *, workspace: PathLike | None = None) -> Model:
 
 @in_this_process
 def predict(
-    model: PathLike | Model,
+    model: PathLike,
     source: TableLike,
     *,
     out: PathLike | None = None,
@@ -87,27 +97,16 @@ def predict(
     true_value: Codes = None,
     workspace: PathLike | None = None,
 ) -> pd.DataFrame:
-    """Score a manifest, a folder or one recording. Returns one row for each examination.
-
-    An examination that cannot be scored keeps its row, with the cause. `out` also writes the table, and
-    `explain` writes attention and overlays beside it. With `log`, the workspace's scoring log gains the
-    examinations, for `drift`.
-    """
-    from chordae.operations.prediction import predict as score
-
-    if out:
-        protect_copies_of(source)
-    prediction = score(
-        (model if isinstance(model, Model) else load(model))._loaded,
-        as_table(source, "source"),
-        as_path(out),
+    """Load a model, and score a manifest, a folder or one recording. See `Model.predict`."""
+    return load(model, workspace=workspace).predict(
+        source,
+        out=out,
         explain=explain,
         log=log,
         other_site=other_site,
-        coding=coding_of(missing_code, true_value),
+        missing_code=missing_code,
+        true_value=true_value,
     )
-    say("\n".join(prediction.messages))
-    return prediction.predictions
 
 
 @in_own_process

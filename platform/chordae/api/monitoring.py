@@ -89,7 +89,7 @@ def transport(
         protect_output(file, (path for each in (cohort, own_site) if each for path in files_of_cohort(each)))
     with report_folder(file) as folder:
         page = running.transport(os.fspath(model), request, given, folder)
-        return Transport._of_page(page, folder, file, folder / "predictions.csv")
+        return Transport._of_page(page, folder, file, "predictions.csv")
 
 
 @in_own_process

@@ -53,7 +53,7 @@ class Report:
         return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 80vh; border: 0"></iframe>'
 
     @classmethod
-    def _of_page(cls, page: "Page", written: Path, out: Path | None, *others: Path) -> Self:
+    def _of_page(cls, page: "Page", written: Path, out: Path | None, *others: str) -> Self:
         verdict = page.verdict
         width = max((len(name) for name, _ in verdict.figures), default=0)
         warnings = [f"warning: {warning}" for warning in verdict.warnings]
@@ -65,7 +65,8 @@ class Report:
             *warnings,
             *([f"Report: {out / 'report.html'}"] if out else []),
         ]
-        return cls(summary="\n".join(lines), folder=out, _files=report_files(written, others))
+        files = report_files(written) | {name: (written / name).read_bytes() for name in others}
+        return cls(summary="\n".join(lines), folder=out, _files=files)
 
 
 class Evaluation(Report):
@@ -136,16 +137,13 @@ def report_folder(out: Path | None) -> Iterator[Path]:
         yield Path(folder, "report")
 
 
-def report_files(folder: Path, others: Iterable[Path] = ()) -> dict[str, bytes]:
-    import re
+def report_files(folder: Path, tables: Iterable[Path] | None = None) -> dict[str, bytes]:
+    """By default with the tables that the report lists, since a user's folder may hold others."""
+    if tables is None:
+        from chordae.report.output import listed_tables
 
-    def listed_tables(folder: Path) -> list[str]:
-        return re.findall(r'"chordae-tables" content="(.*?)"', (folder / "report.html").read_text())[
-            0
-        ].split()
-
-    paths = [*(folder / name for name in ("report.html", *sorted(listed_tables(folder)))), *others]
-    return {path.name: path.read_bytes() for path in paths}
+        tables = [folder / name for name in sorted(listed_tables(folder))]
+    return {path.name: path.read_bytes() for path in (folder / "report.html", *tables)}
 
 
 def _parse(data: bytes) -> pd.DataFrame:

@@ -111,11 +111,12 @@ def run(study: str | None = None, *, workspace: PathLike | None = None) -> dict[
                     publication = publish(found, each)
                 say(summary := summarise(found, each, publication))
                 folder = found.results(each.name)
+                tables = [*sorted(folder.glob("report/*.csv")), folder / "predictions" / "predictions.csv"]
                 results[each.name] = StudyResult(
                     summary=summary.strip(),
                     folder=folder / "report",
                     model=f"{publication.model}/{publication.version}",
-                    _files=report_files(folder / "report", [folder / "predictions" / "predictions.csv"]),
+                    _files=report_files(folder / "report", tables),
                 )
     return results
 
