@@ -21,10 +21,9 @@ from chordae.report import formatting as text
 from chordae.study.loading import parse_study
 from chordae.study.params import Study
 from chordae.study.workspace.presets import preset_params
-from chordae.tasks.comparison import Side
+from chordae.tasks.comparison import compare_variants
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.manifest import examine_manifest
-from chordae.tasks.masks.comparison import compare_frames
 from chordae.tasks.predictions import Predictions
 from chordae.tasks.scores import EXAMINATIONS
 from chordae.training.in_process import train_in_process
@@ -84,9 +83,9 @@ def ablate(study: Study, examinations: Examinations) -> None:
             flush=True,
         )
     table = Predictions.of(pd.concat(frames, ignore_index=True))
-    main, *others = (Side(variant, variant, table, variant) for variant in study.variants)
+    pairs = [(variant, MAIN) for variant in study.variants if variant != MAIN]
     print(f"Against {MAIN}, on {len(validation)} validation patients:")
-    for each in compare_frames([(other, main) for other in others], EvaluationOptions())[0]:
+    for each in compare_variants(table, pairs, EvaluationOptions()).contrasts:
         print(
             f"{each.variant_a:<17} {each.metric:<8} {text.estimate(each.difference, 4, signed=True)}, "
             f"Holm's p {text.p_value(each.p_holm)}"

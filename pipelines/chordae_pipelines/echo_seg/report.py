@@ -1,16 +1,15 @@
 """This pipeline's own part of the report: cardiac function, and steadiness from frame to frame."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from chordae.cohort.manifest import TEST
 from chordae.evaluation.estimate import Estimate
-from chordae.evaluation.means import Means
-from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.report import formatting as text
 from chordae.report.blocks import Paragraph, Section, Table
-from chordae.study.params import Evaluation
-from chordae.study.stages.evaluate import Findings
+from chordae.study.findings import Findings
 from chordae.tables.reading import read_table
 from chordae.tasks.scores import EXAMINATIONS
 from chordae_pipelines.echo_seg.measurement.tables import SERIES
@@ -28,10 +27,10 @@ def sections(findings: Findings) -> list[Section]:
         | {name: table.numbers(name) for name in _TIMINGS}
     )
     videos = series[series["exam_id"].isin(test["exam_id"]) & (series["frames"] >= 3)]
-    return [function_section(test), consistency_section(videos, findings.study.evaluate)]
+    return [function_section(test), consistency_section(videos, findings.mean)]
 
 
-def consistency_section(videos: pd.DataFrame, settings: Evaluation) -> Section:
+def consistency_section(videos: pd.DataFrame, mean: Callable[[pd.Series, pd.Series], Estimate]) -> Section:
     title = "Temporal consistency"
     if videos["patient_id"].nunique() < 2:
         reason = "Not measured: fewer than two test patients have a recording of three frames or more."
@@ -47,11 +46,7 @@ def consistency_section(videos: pd.DataFrame, settings: Evaluation) -> Section:
                 ]
             )
             continue
-        means = Means(patient_codes(cases["patient_id"]), {"jitter": 100 * cases["jitter"].to_numpy()})
-        (resampled,) = Bootstrap(means.patients, settings.bootstrap, settings.seed).resampled([means])
-        jitter: Estimate = means.estimate("jitter", resampled["jitter"])[0].mapped(
-            lambda value: np.maximum(value, 0)
-        )
+        jitter = mean(100 * cases["jitter"], cases["patient_id"]).mapped(lambda value: np.maximum(value, 0))
         errors = (_timing_errors(cases, name).median() for name in ("ed_frame", "es_frame"))
         rows.append(
             [

@@ -2,7 +2,7 @@
 
 from chordae.report import formatting as text
 from chordae.report.blocks import Section, Table
-from chordae.study.stages.evaluate import Findings
+from chordae.study.findings import Findings
 from chordae.tables.reading import read_table
 from chordae.tasks.scores import Scores
 from chordae_pipelines.lung_mil.report_benchmark import benchmark_section

@@ -7,7 +7,7 @@ import pandas as pd
 from chordae.evaluation.estimate import FEW_PATIENTS, percentile
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
-from chordae.study.stages.evaluate import Findings
+from chordae.study.findings import Findings
 from chordae.tasks.scores import Scores
 from chordae_pipelines.lung_mil.benchmark import Benchmark, encoder_spread, normaliser_contrasts
 

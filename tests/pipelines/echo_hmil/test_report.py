@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
 from chordae.model.ensemble import Ensemble
+from chordae.study.findings import Findings
 from chordae.study.loading import parse_study
-from chordae.study.stages.evaluate import Findings
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.training.in_process import train_in_process

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from chordae.report.blocks import Table
+from chordae.study.findings import Findings
 from chordae.study.params import Evaluation
 from chordae_pipelines.echo_seg.measurement.measuring import measure
 from chordae_pipelines.echo_seg.measurement.tables import tables_of
@@ -59,7 +62,8 @@ def test_a_video_with_no_beat_counts_as_the_worst_timing():
     videos = videos.assign(
         ed_frame=[1, 5, np.nan], es_frame=[11, 15, np.nan], reference_ed_frame=0, reference_es_frame=10
     )
-    assert by_name(consistency_section(videos, Evaluation()))["main"]["ED error"] == "5.0"
+    findings = Findings(SimpleNamespace(evaluate=Evaluation()), None, None, None, None, {})
+    assert by_name(consistency_section(videos, findings.mean))["main"]["ED error"] == "5.0"
 
 
 @pytest.mark.parametrize(("systolic_radius", "marked"), [(30, 0), (40, 1), (8, 1), (0, 0)])

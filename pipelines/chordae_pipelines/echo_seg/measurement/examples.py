@@ -8,7 +8,7 @@ from PIL import Image
 
 from chordae.model.method import Examinations, Pictures
 from chordae.tables.writing import write_table
-from chordae.tasks.masks.frames import FRAME_KEYS, metrics_in
+from chordae.tasks.masks.scores import FRAME_KEYS, MILLIMETRES, PIXELS
 from chordae_pipelines.echo_seg.inference import segment
 from chordae_pipelines.echo_seg.measurement.overlays import Canvas
 from chordae_pipelines.echo_seg.measurement.tables import recording_name
@@ -44,4 +44,6 @@ def draw_best_and_worst(
             series.pixels([frame])[0], mask, series.annotation.mask(frame), f"Dice {row.dice:.3f}."
         )
         Image.fromarray(drawn).save(pictures.folder / row.file)
-    write_table(chosen[["file", *FRAME_KEYS, *metrics_in(chosen)]], pictures.folder / "index.csv")
+    write_table(
+        chosen.filter(["file", *FRAME_KEYS, "dice", *MILLIMETRES, *PIXELS]), pictures.folder / "index.csv"
+    )
