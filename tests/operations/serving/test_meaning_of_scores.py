@@ -14,7 +14,7 @@ from chordae.tasks.outputs import finished
 from chordae.tasks.task import Target
 from chordae.tracking.server import as_default_server, connect
 from operations.serving.client import call, running
-from operations.serving.cohorts import manifest_of, predicted, pyfunc, records_of
+from operations.serving.cohorts import manifest_of, predicted, pyfunc, recordings_of, records_of
 
 MEANING, MODEL = "meaning_of_p", "ecg-shd@champion"
 GONE = "the raw_ columns are gone"
@@ -72,7 +72,7 @@ def test_a_model_with_calibrators_for_some_labels_or_none_says_so():
 
 def test_a_segmenter_has_no_such_column(registered, tmp_path):
     assert MEANING not in predicted(
-        "echo-seg@champion", manifest_of(registered("echo-seg")).head(1), tmp_path
+        "echo-seg@champion", recordings_of(registered("echo-seg"), 1)[["patient_id", "path"]], tmp_path
     )
 
 

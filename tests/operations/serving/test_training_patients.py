@@ -71,7 +71,7 @@ def test_training_patients_alone_get_a_report_only_when_asked_for(cohort, tmp_pa
     predicted(LATEST, rows[learnt], tmp_path)
     with pytest.raises(InputError, match="learnt from every one"):
         evaluate(str(tmp_path / "scores.csv"), tmp_path / "report", bootstrap=20)
-    evaluate(str(tmp_path / "scores.csv"), tmp_path / "report", bootstrap=20, with_training=True)
+    evaluate(str(tmp_path / "scores.csv"), tmp_path / "report", bootstrap=20, with_training_patients=True)
     assert "these figures are too good" in capsys.readouterr().out
 
 

@@ -57,8 +57,8 @@ def _missed_sensitivity(evaluation: Evaluation) -> list[str]:
         if (point := points.get(group.label)) and point.threshold == thresholds[group.label]
         if result.get("sensitivity").upper < point.sensitivity
     ]
-    warning = f"{text.listing(short)}: the threshold falls short here of its intended sensitivity."
-    return [warning] if short else []
+    warning = "the threshold falls short here of its intended sensitivity."
+    return [f"{text.listing(short)}: {warning}"] if short else []
 
 
 def _prioritisation(evaluation: Evaluation) -> Section:
