@@ -10,9 +10,8 @@ from chordae.core.errors import InputError
 from chordae.model.recipe import Training
 from chordae.training.engine import LocalEngine
 from chordae.training.in_process import train_in_process
-from chordae.training.loop import assess
+from chordae.training.loop import assess, learning_rate
 from chordae.training.members import epoch_batches, plan_members
-from chordae.training.schedule import learning_rate
 from chordae.training.state import TrainingState
 from support.bags import bag_cohort, problem, trained, with_table
 

@@ -4,12 +4,11 @@ The head only multiplies h by a matrix and takes its weighted mean. Both are lin
 the frozen x. No gradient then has to reach a tensor as large as x, which is most of the cost of training.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
-
-from chordae_pipelines.lung_mil.stacked import StackedLinear
+from torch import Generator, Tensor, nn
 
 
 class Instances(NamedTuple):
@@ -37,6 +36,25 @@ class Instances(NamedTuple):
         with torch.autocast(attention.device.type, enabled=False):
             a = attention.float()[..., None, :]
             return (a @ self.features).squeeze(-2) * self.scale + (a @ self.codes).squeeze(-2) @ self.offsets
+
+
+class StackedLinear(nn.Module):
+    """Every member's layer in one pass. Each has its own generator, so no other changes how it starts."""
+
+    def __init__(self, generators: Sequence[Generator], inputs: int, outputs: int, bias: bool = True) -> None:
+        super().__init__()
+        bound = inputs**-0.5
+        weights = [
+            torch.empty(inputs, outputs).uniform_(-bound, bound, generator=each) for each in generators
+        ]
+        self.weight = nn.Parameter(torch.stack(weights))
+        self.bias = nn.Parameter(torch.zeros(len(generators), 1, outputs)) if bias else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(members, ..., inputs) -> (members, ..., outputs)"""
+        rows = x.flatten(1, -2)
+        y = rows @ self.weight if self.bias is None else torch.baddbmm(self.bias, rows, self.weight)
+        return y.unflatten(1, x.shape[1:-1])
 
 
 class InstanceLinear(StackedLinear):

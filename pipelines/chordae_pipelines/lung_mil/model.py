@@ -9,10 +9,9 @@ from torch.nn import functional as F
 from chordae.model.method import Batch, Output
 from chordae.tasks.joint_loss import JointLoss
 from chordae_pipelines.lung_mil.clinical import ClinicalModel
-from chordae_pipelines.lung_mil.instances import InstanceLinear, Instances
+from chordae_pipelines.lung_mil.instances import InstanceLinear, Instances, StackedLinear
 from chordae_pipelines.lung_mil.normalisers import NORMALISERS, Affine
 from chordae_pipelines.lung_mil.params import LungParams
-from chordae_pipelines.lung_mil.stacked import StackedLinear
 
 
 class SiteEmbedding(nn.Module):

@@ -16,7 +16,6 @@ from chordae.tasks.data import Data
 from chordae.tasks.joint_loss import JointLoss
 from chordae.tasks.loss import Loss
 from chordae.tasks.outputs import truth_matrix
-from chordae.tasks.scores import EXAMINATIONS, Scores, Tables  # noqa: F401
 from chordae.tasks.task import Target
 
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
@@ -127,23 +126,6 @@ class Method(ABC):
     def truth(self, examinations: Examinations) -> np.ndarray:
         """Float32 (cases, outputs), as `joint_loss` takes it."""
         return truth_matrix(self.predicted, self.targets(examinations.cohort.examinations, examinations.data))
-
-    # OLD: until their callers have moved
-    @property
-    def goal(self) -> str:
-        return Scores.shared_by(self.predicted).goal
-
-    def remarks(self, predictions: pd.DataFrame) -> list[str]:
-        return getattr(self, "prediction_warnings", lambda _: [])(predictions)
-
-    def unfamiliar(self, examinations: Examinations) -> list[str]:
-        return getattr(self, "input_warnings", lambda _: [])(examinations)
-
-    def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        return predictions
-
-    def priors(self, network: Any) -> dict[str, Any]:
-        return {}
 
 
 def with_targets(layout: Layout, method: type[Method], data: Data) -> Layout:

@@ -8,10 +8,10 @@ import torch
 
 from chordae.core.errors import InputError
 from chordae.model.method import Inputs, Output
+from chordae.model.recipe import Training
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches
 from chordae.training.plan import TrainingPlan
-from chordae.training.schedule import learning_rate
 from chordae.training.state import TrainingState
 
 
@@ -35,6 +35,18 @@ def train(
         all_stopped = min(state.stale_epochs) >= (settings.patience or math.inf)
         state.finished = all_stopped or epoch == settings.epochs
         yield state
+
+
+def learning_rate(settings: Training, epochs_done: float, step: float, plateaus: int = 0) -> float:
+    """For the step of length `step` that starts at `epochs_done`. It keeps no state, so a run can resume."""
+    if epochs_done < settings.warmup_epochs:
+        return settings.learning_rate * (epochs_done + step) / settings.warmup_epochs
+    if settings.schedule == "cosine":
+        elapsed = (epochs_done - settings.warmup_epochs) / (settings.epochs - settings.warmup_epochs)
+        return settings.learning_rate * (1 + math.cos(math.pi * elapsed)) / 2
+    return settings.learning_rate * (
+        settings.plateau_factor**plateaus if settings.schedule == "plateau" else 1
+    )
 
 
 @torch.no_grad()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,9 +20,8 @@ class Member:
     reported: np.ndarray
 
 
-def plan_members(folds: np.ndarray, *old: Any) -> list[Member]:
+def plan_members(folds: np.ndarray, settings: Training) -> list[Member]:
     """`folds` is each case's."""
-    settings: Training = old[-1]
     names = np.unique(folds).tolist()
     members = []
     for fold in names[: settings.fold_models]:

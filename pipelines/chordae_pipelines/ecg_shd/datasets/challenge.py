@@ -10,7 +10,7 @@ from chordae.core.errors import InputError, first_few
 from chordae.recordings.ecg.reading import read_stated
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
-from chordae_pipelines.ecg_shd.datasets.findings import SHARED_FINDINGS
+from chordae_pipelines.ecg_shd.datasets import SHARED_FINDINGS
 
 _ACRONYMS = "ConditionNames_SNOMED-CT.csv"
 # The Challenge scores these two codes as one diagnosis, and its sets differ in which they use.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
-from chordae_pipelines.ecg_shd.datasets.findings import SHARED_FINDINGS
+from chordae_pipelines.ecg_shd.datasets import SHARED_FINDINGS
 from chordae_pipelines.ecg_shd.tabular import FEMALE, MALE
 
 _REQUIRED = ("ecg_id", "patient_id", "age", "sex", "scp_codes", "strat_fold", "filename_lr", "filename_hr")

@@ -4,6 +4,7 @@ Each trial that ends goes into a journal. A resumed search starts afresh, and tr
 repeat their reports without training, so Optuna and ASHA decide exactly as if nothing had happened.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,7 +88,7 @@ def _run_trial(
             if state.curves[-1]["epoch"] > len(known):
                 report(state.curves[-1] | {"complete": state.finished})
     except DivergedError:
-        report({goal: 0.0, "epoch": 0, "complete": False})
+        report({goal: -math.inf, "epoch": 0, "complete": False})
 
 
 def _trial(point: Settings, reports: list[Report]) -> Trial:
