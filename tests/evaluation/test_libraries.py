@@ -59,14 +59,12 @@ def specificity_at_90(y, score):
 def test_single_figures(sample):
     y, score, _ = sample
     assert discrimination.auroc(y, score) == pytest.approx(metrics.roc_auc_score(y, score))
-    assert discrimination.specificity_at_sensitivity(y, score, 0.9) == pytest.approx(
-        specificity_at_90(y, score)
-    )
+    found = bootstrap_roc(y, score, np.arange(len(y)), resamples=1)
+    assert found.specificity.observed == pytest.approx([specificity_at_90(y, score)])
 
 
 def test_63_of_70_is_a_sensitivity_of_90_per_cent():
     y, score = np.append(np.ones(70), 0), np.append(np.arange(70), 6.5)
-    assert discrimination.specificity_at_sensitivity(y, score, 0.9) == 1
     assert bootstrap_roc(y, score, np.arange(71), resamples=1).specificity.observed == [1]
 
 

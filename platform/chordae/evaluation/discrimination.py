@@ -25,11 +25,6 @@ class Cuts:
     def negatives(self) -> int:
         return int(self.false_positives[-1])
 
-    def first_reaching(self, sensitivity: float) -> int:
-        if not 0 < sensitivity <= 1:
-            raise ValueError(f"a sensitivity lies above 0 and at most at 1, not at {sensitivity}")
-        return int(np.searchsorted(self.true_positives, sensitivity * self.positives - ROUNDING))
-
 
 def checked(y: ArrayLike, score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Labels as booleans and scores as float64. A NaN would otherwise pass for a positive or a rank."""
@@ -65,11 +60,3 @@ def auroc(y: ArrayLike, score: ArrayLike) -> float:
     pairs = at.positives * at.negatives
     area = np.trapezoid(np.append(0, at.true_positives), np.append(0, at.false_positives))
     return float(area / pairs) if pairs else np.nan
-
-
-def specificity_at_sensitivity(y: ArrayLike, score: ArrayLike, sensitivity: float) -> float:
-    """The best specificity among thresholds with at least this sensitivity, without interpolation."""
-    at = cuts(y, score)
-    if not (at.positives and at.negatives):
-        return np.nan
-    return float(1 - at.false_positives[at.first_reaching(sensitivity)] / at.negatives)

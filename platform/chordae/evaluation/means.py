@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from chordae.evaluation.estimate import FEW_PATIENTS, TAIL, Estimate, percentile
-from chordae.evaluation.resampling import Figures, weighted_sums
+from chordae.evaluation.resampling import Figures, Weights
 from chordae.evaluation.significance import bootstrap_p
 
 CLUSTERED_T = "t, clustered by patient"
@@ -20,12 +20,7 @@ class Means:
     values: dict[str, np.ndarray]
 
     def __call__(self, counts: np.ndarray) -> Figures:
-        *sums, frames = weighted_sums(
-            counts, self.patient, [*self.values.values(), np.ones(len(self.patient))]
-        )
-        return {
-            name: own / np.where(frames, frames, np.nan) for name, own in zip(self.values, sums, strict=True)
-        }
+        return {name: Weights(counts, self.patient).mean(values) for name, values in self.values.items()}
 
     @property
     def patients(self) -> int:

@@ -33,5 +33,6 @@ class Metric:
     section: str = PERFORMANCE  # of the report
     in_report: bool = True
     macro: bool = False  # its mean over the labels is tracked too
+    ideal: float | None = None  # the best value, of a metric that is better neither way
     digits: int = 3
     signed: bool = False

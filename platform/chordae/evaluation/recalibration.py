@@ -14,6 +14,13 @@ PRIOR_SHIFT = "prior_shift"
 PLATT = "platt"  # out of fold, within the split that is evaluated
 PLATT_DEVELOPMENT = "platt_development"  # fitted on the development split; a study registers this one
 REGISTERED = "registered"  # at another site: whichever calibrator the frozen model brought with it
+CALIBRATIONS = {
+    RAW: "Raw scores",
+    PRIOR_SHIFT: "Prior shift",
+    PLATT: "Platt, out of fold",
+    PLATT_DEVELOPMENT: "Platt, from development",
+    REGISTERED: "The model’s calibrator",
+}
 
 FOLDS = 5
 

@@ -76,6 +76,21 @@ def weighted_sums(counts: np.ndarray, patient: np.ndarray, values: ArrayLike) ->
 
 
 @dataclass(frozen=True)
+class Weights:
+    """How often each resample draws each row. From a value a row, the methods give a value a resample."""
+
+    counts: np.ndarray  # (patients, resamples)
+    patient: np.ndarray  # (rows,)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return weighted_sums(self.counts, self.patient, [values])[0]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):  # NaN for a resample that draws none of these rows
+            return self.total(values) / self.total(np.ones(len(values)))
+
+
+@dataclass(frozen=True)
 class Ranking:
     """Rows from the highest score down. It is the statistic of the ROC and precision-recall curves."""
 

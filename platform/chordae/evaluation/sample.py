@@ -10,35 +10,21 @@ import pandas as pd
 from chordae.evaluation.estimate import effective_patients, is_ample
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Figures, Statistic, weighted_sums
+from chordae.evaluation.resampling import Figures, Statistic, Weights
 from chordae.evaluation.results import Estimates, Result
 
 Rows = np.ndarray | slice
 EVERY_ROW = slice(None)
 
 
-@dataclass(frozen=True)
-class Weights:
-    """How often each resample draws each row. From a value a row, the methods give a value a resample."""
-
-    counts: np.ndarray  # (patients, resamples)
-    patient: np.ndarray  # (rows,)
-
-    def total(self, values: np.ndarray) -> np.ndarray:
-        return weighted_sums(self.counts, self.patient, [values])[0]
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        return self.total(values) / self.total(np.ones(len(values)))
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     kind: str  # of the task that reports it
     label: str
     metrics: Sequence[Metric]
     patient: np.ndarray  # each row's, from `patient_codes`
     columns: Mapping[str, np.ndarray]  # a formula reads them as `sample[name]`
-    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # sentences, by section of the report
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)  # sentences, by section
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name]

@@ -44,9 +44,8 @@ def _sentence(contrast: Contrast, corrected: bool) -> str:
         return f"{a} and {b} cannot be tested on {contrast.label}: {difference.note}."
     p = text.p_value(contrast.p_holm)
     evidence = (
-        f"{contrast.definition.title} {text.number(contrast.a)} against "
-        f"{text.number(contrast.b)}, a difference "
-        f"of {text.estimate(difference, signed=True, marked=False)}, "
+        f"{contrast.definition.title} {text.number(contrast.a)} against {text.number(contrast.b)}, a "
+        f"difference of {text.estimate(difference, signed=True, marked=False)}, "
         f"{'Holm’s ' if corrected else ''}p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
     )
     if contrast.p_holm < LEVEL:
@@ -54,10 +53,8 @@ def _sentence(contrast: Contrast, corrected: bool) -> str:
         return f"{a} is {side} {b} for {contrast.label}: {evidence}."
     sentence = f"No difference between {a} and {b} is shown for {contrast.label}: {evidence}."
     if math.isfinite(contrast.resolvable):
-        sentence += (
-            " That is not equivalence: a difference under "
-            f"{text.number(contrast.resolvable)} could well be missed."
-        )
+        smallest = text.number(contrast.resolvable)
+        sentence += f" That is not equivalence: a difference under {smallest} could well be missed."
     return sentence
 
 
@@ -104,17 +101,11 @@ def _overview(leading: Sequence[Contrast]) -> list[Block]:
         for e in alike
     ]
     forest = Forest(f"{alike[0].definition.title}, A minus B", [each.difference for each in alike], 0)
-    blocks: list[Block] = [
-        forest_chart(names, [forest], "Paired differences. The intervals are not corrected for their number.")
-    ]
-    if one_pair:
-        differences = [round(each.advantage, 12) for each in alike]
-        blocks.append(
-            Paragraph(
-                f"{alike[0].variant_a} is ahead on "
-                f"{sum(value > 0 for value in differences)} of {len(alike)} labels. The exact "
-                f"sign test’s p-value is {text.p_value(sign_test(differences))}; it takes the labels "
-                "to be independent, so it overstates the evidence where they are related."
-            )
-        )
-    return blocks
+    caption = "Paired differences. The intervals are not corrected for their number."
+    advantages = [round(each.advantage, 12) for each in alike]
+    tally = Paragraph(
+        f"{alike[0].variant_a} is ahead on {sum(value > 0 for value in advantages)} of {len(alike)} labels. "
+        f"The exact sign test’s p-value is {text.p_value(sign_test(advantages))}; it takes the labels to be "
+        "independent, so it overstates the evidence where they are related."
+    )
+    return [forest_chart(names, [forest], caption), *([tally] if one_pair else [])]

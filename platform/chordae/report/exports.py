@@ -33,6 +33,16 @@ def metric_tables(evaluation: Results) -> dict[str, pd.DataFrame]:
     } | {name: pd.concat(frames) for name, frames in parts.items() if name.endswith(".csv")}
 
 
+def headline_table(evaluation: Results) -> pd.DataFrame:
+    """The leading variant's first metric, for each split and label, as `chordae run` prints it."""
+    return pd.DataFrame(
+        {"split": group.split, "label": group.label, "metric": metric.name, "title": metric.title}
+        | {"value": figure.value, "lower": figure.lower, "upper": figure.upper, "n": result.n}
+        for group, result in evaluation.whole(evaluation.variants[0]).items()
+        for metric, figure in [(result.headline, result.get(result.headline.name))]
+    )
+
+
 def comparison_tables(contrasts: Sequence[Contrast]) -> dict[str, pd.DataFrame]:
     if not contrasts:
         return {}

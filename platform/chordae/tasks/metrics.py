@@ -11,7 +11,6 @@ from chordae.evaluation.metric import Metric
 from chordae.evaluation.sample import Sample
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
-from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import Target, TaskPart
 
@@ -55,12 +54,6 @@ class Metrics(TaskPart):
             repeated = parsed.filter(["exam_id", "variant"]).duplicated(keep=False)
             table.refuse(repeated, "exam_id", "a duplicate examination; keep one row of each")
 
-    def stated_options(
-        self, options: EvaluationOptions, rows: pd.DataFrame, source: str
-    ) -> EvaluationOptions:
-        """With what a table says of its own model, such as a threshold."""
-        return options
-
     def truth(self, rows: pd.DataFrame) -> pd.Series:
         """NA where it is unknown. Two tables that are compared must agree on it."""
         return rows[self.scores.truth_column]
@@ -69,10 +62,7 @@ class Metrics(TaskPart):
         """Each becomes a `label` of metrics.csv. One of another `kind` is reported by that task."""
         names = {"truth": self.scores.truth_column, "predicted": self.scores.score_columns[0]}
         columns = {name: labelled.rows[column].to_numpy(float) for name, column in names.items()}
-        kind, label = self.target.kind, self.target.name
-        return [
-            Sample(kind=kind, label=label, metrics=self.metrics, patient=labelled.patient, columns=columns)
-        ]
+        return [Sample(self.target.kind, self.target.name, self.metrics, labelled.patient, columns)]
 
     def pairs(self, a: "LabelledRows", b: "LabelledRows") -> list[Pair]:
         """Two models' samples of the same rows. The target of `b` may be spelt in another case."""

@@ -36,10 +36,6 @@ class Predictions:
         return cls(frame.assign(**defaults), tuple(targets or _find_targets(list(frame.columns))))
 
     @property
-    def labels(self) -> dict[str, tuple[str, ...]]:
-        return {t.name: t.classes for t in self.targets if t.kind != "masks"}
-
-    @property
     def names(self) -> list[str]:
         return [target.name for target in self.targets]
 

@@ -12,12 +12,11 @@ from chordae.evaluation.metric import LOWER, PERFORMANCE, Metric
 from chordae.evaluation.names import ALL
 from chordae.evaluation.results import Group, Result
 from chordae.report import formatting as text
-from chordae.report.blocks import Block, Section
-from chordae.report.charts import Forest, forest_chart
+from chordae.report.blocks import Section
 from chordae.report.metric_table import Row, format_metric, metric_table
 from chordae.report.page import Verdict
 from chordae.tasks.evaluation import Evaluation
-from chordae.tasks.task import TaskPart
+from chordae.tasks.task import TASKS, TaskPart
 
 
 @dataclass(frozen=True)
@@ -32,18 +31,20 @@ class Report(TaskPart):
 
     field = "report"
     row_noun: ClassVar[str] = "examination"
+    shows_events: ClassVar[bool] = False  # whether tables have a column for `Result.events`
 
     @classmethod
     def verdict(cls, evaluation: Evaluation) -> Verdict:
         leading, model, sentences, figures = evaluation.leading, model_phrase(evaluation), [], []
         for group, result in leading.items():
-            metric, of_label = result.headline, f"{group.label}: " * (len(leading) > 1)
-            found = f"is {with_interval(result, metric)}" if not result.withheld else "cannot be given"
             cohort = cohort_phrase(group.split, result.patients, result.n, cls.row_noun)
-            sentences.append(f"In {cohort}, the {metric.title} of {model} for {group.label} {found}.")
+            found = "cannot be given" if result.withheld else f"is {with_interval(result)}"
+            sentences.append(
+                f"In {cohort}, the {result.headline.title} of {model} for {group.label} {found}."
+            )
+            label = f"{group.label}: " if len(evaluation.predictions.targets) > 1 else ""
             figures += [
-                (of_label + each.title, format_metric(each, result.get(each.name), marked=False))
-                for each in cls.key_metrics(result)
+                (label + each.title, headline_figure(result, each)) for each in cls.key_metrics(result)
             ]
         few = any(result.patients < FEW_PATIENTS for result in leading.values())
         rough = [f"With fewer than {FEW_PATIENTS} patients, every figure is rough."] if few else []
@@ -52,31 +53,10 @@ class Report(TaskPart):
     @classmethod
     def sections(cls, evaluation: Evaluation) -> list[Section]:
         """By default one table, of the metrics that name no other section."""
-        caption = " ".join(evaluation.notes(PERFORMANCE)) or "With 95% intervals by patient."
         metrics, rows = evaluation.reported(PERFORMANCE), split_rows(evaluation, evaluation.whole())
-        return [Section(PERFORMANCE, [metric_table(rows, metrics, caption, events=False)] if metrics else [])]
-
-    @classmethod
-    def subgroups(cls, evaluation: Evaluation) -> list[Block]:
-        """Its part of the section on subgroups."""
-        blocks: list[Block] = []
-        for group, whole in evaluation.leading.items():
-            rows, metrics = subgroup_rows(evaluation, group), cls.key_metrics(whole)
-            caption = f"Subgroups for {group.label}, {evaluation.split_name(group.split)}."
-            if shown := [row for row in rows if not row.result.withheld]:
-                forests = [
-                    Forest(
-                        each.title, [row.result.get(each.name) for row in shown], whole.get(each.name).value
-                    )
-                    for each in metrics
-                ]
-                names = [f"{row.heading}: {row.name}" for row in shown]
-                blocks.append(
-                    forest_chart(names, forests, f"{caption} Dashed lines mark the overall figures.")
-                )
-            if rows:
-                blocks.append(metric_table(rows, [each.name for each in metrics], caption, events=False))
-        return blocks
+        caption = " ".join(evaluation.notes(PERFORMANCE)) or "With 95% intervals by patient."
+        table = metric_table(rows, metrics, caption, events=cls.shows_events)
+        return [Section(PERFORMANCE, [table] if metrics else [])]
 
     @classmethod
     def key_metrics(cls, result: Result) -> list[Metric]:
@@ -114,6 +94,11 @@ class Report(TaskPart):
         return self.target.classes
 
 
+def by_task(evaluation: Evaluation) -> Iterator[tuple[type[Report], Evaluation]]:
+    for kind in filter(evaluation.kinds.__contains__, TASKS):
+        yield Report.for_kind(kind), evaluation.of_kind(kind)
+
+
 def split_rows(evaluation: Evaluation, results: Mapping[Group, Result]) -> list[Row]:
     """Named by what tells them apart, under a heading a split."""
     several_variants = len({group.variant for group in results}) > 1
@@ -126,12 +111,6 @@ def split_rows(evaluation: Evaluation, results: Mapping[Group, Result]) -> list[
         )
         for group, result in results.items()
     ]
-
-
-def subgroup_rows(evaluation: Evaluation, whole: Group) -> list[Row]:
-    calibration = evaluation.results[whole].calibration
-    parts = evaluation.subgroups(whole).items()
-    return [Row(group.subgroup, group.level, result, calibration) for group, result in parts]
 
 
 def weaker_subgroups(evaluation: Evaluation) -> Iterator[str]:
@@ -159,11 +138,15 @@ def model_phrase(evaluation: Evaluation) -> str:
     return "the model" if len(evaluation.variants) == 1 else f"the variant {evaluation.variants[0]}"
 
 
-def with_interval(result: Result, metric: Metric) -> str:
-    """`0.841 (95% interval 0.801 to 0.882)`, naming the method unless it is the bootstrap."""
-    figure = result.get(metric.name)
-    method = "" if figure.method in text.USUAL_METHODS else f"{figure.method} "
-    return format_metric(metric, figure, marked=False).replace("(", f"(95% {method}interval ")
+def headline_figure(result: Result, metric: Metric) -> str:
+    return format_metric(metric, result.get(metric.name, result.calibration), marked=False)
+
+
+def with_interval(result: Result) -> str:
+    """The headline metric as `0.841 (95% interval 0.801 to 0.882)`, naming any unusual method."""
+    method = result.get(result.headline.name).method
+    named = "" if method in text.USUAL_METHODS else f"{method} "
+    return headline_figure(result, result.headline).replace("(", f"(95% {named}interval ")
 
 
 def resampling_phrase(evaluation: Evaluation) -> str:

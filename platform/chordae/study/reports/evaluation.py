@@ -1,7 +1,6 @@
 """What `chordae evaluate` does: the report for anyone's predictions, outside a study."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from chordae.report import exports
@@ -18,7 +17,6 @@ from chordae.tasks.binary import options as binary
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.excluded_rows import rows_to_judge
-from chordae.tasks.metrics import Metrics
 from chordae.tasks.predictions import choose, parse_predictions, predictions_table
 from chordae.tasks.scores import Calibrators
 
@@ -43,16 +41,16 @@ def evaluate_table(
     whole = predictions_table(source, by)
     table, left_out = rows_to_judge(whole, with_training=with_training)
     predictions = parse_predictions(table, by, coding)
-    split = split and choose(split, predictions.splits, f"{table.path}: the split")
-    options = EvaluationOptions(by=by, split=split, bootstrap=bootstrap, seed=seed)
-    for metrics in map(Metrics.of, predictions.targets):
-        options = metrics.stated_options(options, predictions.frame, str(table.path))
-    options = replace(
-        options,
+    options = EvaluationOptions(
+        by=by,
+        split=split and choose(split, predictions.splits, f"{table.path}: the split"),
         priors=binary.priors(priors, predictions),
-        thresholds={**options.thresholds, **binary.thresholds(thresholds, predictions)},
+        thresholds=binary.stated_thresholds(predictions) | binary.thresholds(thresholds, predictions),
+        carried=binary.stated_calibrators(predictions, table.path),
         sensitivity=sensitivity or predictions.sensitivity,
         saved_thresholds=binary.saved_thresholds(saved, sensitivity),
+        bootstrap=bootstrap,
+        seed=seed,
     )
     evaluation, names = evaluate(predictions, options), predictions.names
     headline = verdict(evaluation, left_out)

@@ -1,30 +1,18 @@
 """What every report of an evaluation has. Each task gives its part, and they are joined here."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
-from chordae.evaluation.rare_values import POOLING
-from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.report import formatting as text
-from chordae.report.blocks import Paragraph, Section
+from chordae.report.blocks import Section
 from chordae.report.model_card import model_card_section
 from chordae.report.page import Verdict
+from chordae.study.reports.subgroups import subgroup_section
 from chordae.study.reports.warnings import about_design, about_rows
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.report import Report
-from chordae.tasks.task import TASKS
-
-SUBGROUP_CAVEAT = (
-    f"These figures are exploratory: no interval allows for how many there are. {POOLING} "
-    f"A group of fewer than {SMALLEST_GROUP} patients has only its size."
-)
-
-
-def by_task(evaluation: Evaluation) -> Iterator[tuple[type[Report], Evaluation]]:
-    for kind in filter(evaluation.kinds.__contains__, TASKS):
-        yield Report.for_kind(kind), evaluation.of_kind(kind)
+from chordae.tasks.report import by_task
 
 
 def verdict(evaluation: Evaluation, warnings: Sequence[str] = ()) -> Verdict:
@@ -38,15 +26,8 @@ def verdict(evaluation: Evaluation, warnings: Sequence[str] = ()) -> Verdict:
 
 
 def performance_sections(evaluation: Evaluation) -> list[Section]:
-    sections, subgroups = [], []
-    for report, results in by_task(evaluation):
-        sections += report.sections(results)
-        subgroups += report.subgroups(results)
-    of_variant = f" The figures are for the variant {evaluation.variants[0]}." * (
-        len(evaluation.variants) > 1
-    )
-    caveat = [Paragraph(SUBGROUP_CAVEAT + of_variant)] if evaluation.options.by else []
-    return [*sections, Section("Subgroups", [*caveat, *subgroups])]
+    sections = (section for report, results in by_task(evaluation) for section in report.sections(results))
+    return [*sections, subgroup_section(evaluation)]
 
 
 def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:

@@ -17,7 +17,7 @@ from chordae.report.page import Page
 from chordae.report.tracked import tracked_metrics
 from chordae.study.reports.cohort import cohort_section
 from chordae.study.reports.readers import compare_readers
-from chordae.study.reports.sections import by_task, model_card, performance_sections, verdict
+from chordae.study.reports.sections import model_card, performance_sections, verdict
 from chordae.tables.table import Table
 from chordae.tasks.binary.report.screening_target import screening_sections
 from chordae.tasks.binary.screening_target import ScreeningTarget
@@ -25,6 +25,7 @@ from chordae.tasks.comparison import compare_variants
 from chordae.tasks.evaluation import EvaluatedModel, evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import TEST, Predictions
+from chordae.tasks.report import by_task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +78,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     kind = f"Study report · {record.pipeline}"
     page = Page(kind=kind, title=record.name, synthetic=record.synthetic, verdict=headline, sections=sections)
     tables = exports.metric_tables(evaluation) | exports.comparison_tables(variants.contrasts)
+    tables["headlines.csv"] = exports.headline_table(evaluation)
     tables |= {
         f"reader_{name}": table for name, table in exports.comparison_tables(readers.contrasts).items()
     }

@@ -1,13 +1,9 @@
 """Reads probabilities from anyone's predictions table, and what the table says of their model."""
 
-import numpy as np
 import pandas as pd
-from scipy.special import logit
 
-from chordae.core.errors import InputError
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tables.table import Table
-from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.binary.scores import MEANING
 
 
@@ -45,17 +41,3 @@ def constant_probability(table: Table, column: str) -> pd.Series:
 def stated_threshold(rows: pd.DataFrame, label: str) -> float | None:
     column = f"threshold_{label}"
     return float(rows[column].iloc[0]) if column in rows else None
-
-
-def stated_calibrator(rows: pd.DataFrame, label: str, source: str) -> Calibrator:
-    """The line that joins the log odds of a table's raw scores and of its risks."""
-    pairs = rows[[f"p_{label}", f"risk_{label}"]]
-    raw, risk = logit(pairs[((pairs > 1e-9) & (pairs < 1 - 1e-9)).all(axis=1)].to_numpy()).T
-    slope, intercept = np.polyfit(raw, risk, 1) if len(np.unique(raw)) > 1 else (np.nan, np.nan)
-    calibrator = Calibrator(float(intercept), float(slope))
-    if not np.allclose(calibrator.risk(pairs[f"p_{label}"]), pairs[f"risk_{label}"], atol=1e-3):
-        raise InputError(
-            f"{source}: p_{label} is not one model's calibration of raw_{label}. "
-            f"Remove raw_{label} to evaluate p_{label} as it is."
-        )
-    return calibrator

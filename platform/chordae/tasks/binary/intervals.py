@@ -8,6 +8,7 @@ import numpy as np
 from chordae.evaluation import calibration, small_sample
 from chordae.evaluation.estimate import ONE_CLASS, Estimate, effective_patients, is_ample, percentile
 from chordae.evaluation.metric import bootstrap_interval
+from chordae.evaluation.sample import Rows
 from chordae.tasks.binary.sample import BinarySample
 
 Interval = Callable[[BinarySample, float, np.ndarray], Estimate]
@@ -37,7 +38,7 @@ def auprc(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate
     return small_sample.average_precision_binomial(value, effective_patients(sample.patient[sample.y]))
 
 
-def specificity(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
+def at_target(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
     if found.method and is_ample(sample.smaller_class, value):
         return found
@@ -46,7 +47,7 @@ def specificity(sample: BinarySample, value: float, resampled: np.ndarray) -> Es
     )
 
 
-def right_among(chosen: Callable[[BinarySample], np.ndarray]) -> Interval:
+def among(chosen: Callable[[BinarySample], Rows]) -> Interval:
     """For the share of the chosen rows that are called rightly."""
 
     def interval(sample: BinarySample, _: float, resampled: np.ndarray) -> Estimate:
@@ -82,7 +83,7 @@ def ece(sample: BinarySample, *_: object) -> Estimate:
     return Estimate(calibration.expected_calibration_error(sample.y, sample.risk.probability))
 
 
-def calibration_slope(sample: BinarySample, *_: object) -> Estimate:
+def slope(sample: BinarySample, *_: object) -> Estimate:
     if not sample.has_both_classes:
         return Estimate(note=ONE_CLASS)
     return calibration.calibration_slope(sample.y, sample.risk.log_odds, sample.patient)

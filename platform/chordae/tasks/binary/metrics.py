@@ -12,17 +12,12 @@ from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.metric import HIGHER, LOWER, NEITHER, Metric
 from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
-from chordae.evaluation.sample import Sample
+from chordae.evaluation.sample import EVERY_ROW, Sample
 from chordae.tables.table import Table
-from chordae.tasks.binary import intervals
-from chordae.tasks.binary.columns import (
-    constant_probability,
-    parse_probabilities,
-    stated_calibrator,
-    stated_threshold,
-)
+from chordae.tasks.binary import intervals as ci
+from chordae.tasks.binary.columns import constant_probability, parse_probabilities
 from chordae.tasks.binary.comparison import NO_THRESHOLD, SPECIFICITY_AT, BinaryPair, threshold_of
-from chordae.tasks.binary.intervals import mean_of, right_among
+from chordae.tasks.binary.intervals import among, mean_of
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, DISCRIMINATION, BinarySample
 from chordae.tasks.binary.scores import operating_points
@@ -30,106 +25,43 @@ from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.metrics import Metrics
 
-_of_ranking = partial(Metric, section=DISCRIMINATION)
-_of_calls = partial(Metric, section=AT_THRESHOLD)
-_of_risks = partial(Metric, section=CALIBRATION)
+_ranking = partial(Metric, section=DISCRIMINATION)
+_calls = partial(Metric, section=AT_THRESHOLD)
+_risks = partial(Metric, section=CALIBRATION)
 
-# A formula gets the BinarySample `s` and its Rates `r`. `r.mean(values)` serves for any other mean over rows.
+# A formula gets the BinarySample `s` and its Rates `r`. `r.mean(values)` gives any other mean over rows.
 METRICS = (
-    Metric(
-        "prevalence", "Prevalence", NEITHER, lambda s, r: r.prevalence, intervals.prevalence, in_report=False
+    Metric("prevalence", "Prevalence", NEITHER, lambda s, r: r.prevalence, ci.prevalence, in_report=False),
+    _ranking("auroc", "AUROC", HIGHER, lambda s, r: r.auroc, ci.auroc, key=True, macro=True),
+    _ranking("auprc", "AUPRC", HIGHER, lambda s, r: r.auprc, ci.auprc),
+    _ranking("auprc_normalised", "AUPRC, normalised", HIGHER, lambda s, r: r.above_chance(r.auprc)),
+    _ranking(
+        SPECIFICITY_AT, "Specificity at {}% sensitivity", HIGHER, lambda s, r: r.at_target, ci.at_target
     ),
-    _of_ranking(
-        "auroc", "AUROC", HIGHER, lambda s, r: r.ranked["auroc"], intervals.auroc, key=True, macro=True
+    _ranking("auroc_delong", "AUROC, by DeLong", HIGHER, None, ci.delong, in_report=False),
+    _calls("sensitivity", "Sensitivity", HIGHER, lambda s, r: r.tp / r.prevalence, among(lambda s: s.y)),
+    _calls(
+        "specificity", "Specificity", HIGHER, lambda s, r: r.tn / (1 - r.prevalence), among(lambda s: ~s.y)
     ),
-    _of_ranking("auprc", "AUPRC", HIGHER, lambda s, r: r.ranked["auprc"], intervals.auprc),
-    _of_ranking(
-        "auprc_normalised",
-        "AUPRC, normalised",
-        HIGHER,
-        lambda s, r: (r.ranked["auprc"] - r.prevalence) / (1 - r.prevalence),
-    ),
-    _of_ranking(
-        SPECIFICITY_AT,
-        "Specificity at {}% sensitivity",
-        HIGHER,
-        lambda s, r: r.ranked["specificity"],
-        intervals.specificity,
-    ),
-    _of_ranking("auroc_delong", "AUROC, by DeLong", HIGHER, None, intervals.delong, in_report=False),
-    _of_calls(
-        "sensitivity",
-        "Sensitivity",
-        HIGHER,
-        lambda s, r: r.true_positives / r.prevalence,
-        right_among(lambda s: s.y),
-    ),
-    _of_calls(
-        "specificity",
-        "Specificity",
-        HIGHER,
-        lambda s, r: r.true_negatives / (1 - r.prevalence),
-        right_among(lambda s: ~s.y),
-    ),
-    _of_calls(
-        "ppv",
-        "PPV",
-        HIGHER,
-        lambda s, r: r.true_positives / (r.true_positives + r.false_positives),
-        right_among(lambda s: s["called"]),
-    ),
-    _of_calls(
-        "npv",
-        "NPV",
-        HIGHER,
-        lambda s, r: r.true_negatives / (1 - r.true_positives - r.false_positives),
-        right_among(lambda s: ~s["called"]),
-    ),
-    _of_calls(
-        "accuracy",
-        "Accuracy",
-        HIGHER,
-        lambda s, r: r.true_positives + r.true_negatives,
-        right_among(lambda s: np.ones_like(s.y)),
-        key=True,
-    ),
-    _of_calls(
-        "f1",
-        "F1",
-        HIGHER,
-        lambda s, r: 2 * r.true_positives / (r.prevalence + r.true_positives + r.false_positives),
-        intervals.f1,
-    ),
-    _of_risks("mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)),
-    _of_risks(
+    _calls("ppv", "PPV", HIGHER, lambda s, r: r.tp / (r.tp + r.fp), among(lambda s: s["called"])),
+    _calls("npv", "NPV", HIGHER, lambda s, r: r.tn / (1 - r.tp - r.fp), among(lambda s: ~s["called"])),
+    _calls("accuracy", "Accuracy", HIGHER, lambda s, r: r.tp + r.tn, among(lambda s: EVERY_ROW), key=True),
+    _calls("f1", "F1", HIGHER, lambda s, r: 2 * r.tp / (r.prevalence + r.tp + r.fp), ci.f1),
+    _risks("mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)),
+    _risks(
         "cil",
         "Observed minus predicted",
         NEITHER,
         lambda s, r: r.prevalence - r.mean_risk,
         mean_of(lambda y, p: y - p, low=-1),
         key=True,
+        ideal=0,
         signed=True,
     ),
-    _of_risks(
-        "brier", "Brier score", LOWER, lambda s, r: r.squared_error, mean_of(lambda y, p: (y - p) ** 2)
-    ),
-    _of_risks(
-        "brier_skill",
-        "Brier skill",
-        HIGHER,
-        lambda s, r: 1 - r.squared_error / (r.prevalence * (1 - r.prevalence)),
-        intervals.brier_skill,
-    ),
-    _of_risks("ece", "ECE", LOWER, None, intervals.ece),
-    _of_risks(
-        "calibration_slope",
-        "Calibration slope",
-        NEITHER,
-        None,
-        intervals.calibration_slope,
-        key=True,
-        digits=2,
-    ),
+    _risks("brier", "Brier score", LOWER, lambda s, r: r.brier, mean_of(lambda y, p: (y - p) ** 2)),
+    _risks("brier_skill", "Brier skill", HIGHER, lambda s, r: 1 - r.brier / r.variance, ci.brier_skill),
+    _risks("ece", "ECE", LOWER, None, ci.ece),
+    _risks("calibration_slope", "Calibration slope", NEITHER, None, ci.slope, key=True, ideal=1, digits=2),
 )
 
 
@@ -146,16 +78,10 @@ def binary_sample(
     # Users see a frozen model's calibration, or a study's, or else a shift that was asked for.
     fitted = [PLATT_DEVELOPMENT, PLATT] if options.registered else [PRIOR_SHIFT]
     seen = fitted if options.carried is None else [REGISTERED]
-    return BinarySample(
-        kind="binary",
-        label=label,
-        metrics=[replace(m, name=m.name.format(percent), title=m.title.format(percent)) for m in METRICS],
-        patient=patient,
-        columns={"truth": y} if called is None else {"truth": y, "called": called},
-        risks=risks,
-        sensitivity=options.sensitivity,
-        calibration=next((name for name in seen if name in risks), RAW),
-    )
+    calibration = next((name for name in seen if name in risks), RAW)
+    metrics = [replace(m, name=m.name.format(percent), title=m.title.format(percent)) for m in METRICS]
+    columns = {"truth": y} if called is None else {"truth": y, "called": called}
+    return BinarySample("binary", label, metrics, patient, columns, risks, options.sensitivity, calibration)
 
 
 class BinaryMetrics(Metrics):
@@ -168,18 +94,6 @@ class BinaryMetrics(Metrics):
         if f"risk_{label}" in columns and table.find(threshold := f"threshold_{label}"):
             columns[threshold] = constant_probability(table, threshold)
         return columns
-
-    def stated_options(
-        self, options: EvaluationOptions, rows: pd.DataFrame, source: str
-    ) -> EvaluationOptions:
-        label = self.target.name
-        if (threshold := stated_threshold(rows, label)) is not None:
-            options = replace(options, thresholds={**options.thresholds, label: threshold})
-        if f"risk_{label}" not in rows:
-            return options
-        return replace(
-            options, carried={**(options.carried or {}), label: stated_calibrator(rows, label, source)}
-        )
 
     def samples(self, labelled: LabelledRows) -> list[Sample]:
         label, options, patient = self.target.name, labelled.model.options, labelled.patient
@@ -196,11 +110,8 @@ class BinaryMetrics(Metrics):
         if not (options.registered and point) and recalibration.can_cross_fit(y, patient):
             risks[PLATT] = recalibration.out_of_fold_platt(y, raw, patient, options.seed)
         threshold = options.thresholds.get(label, point.threshold if point else None)
-        return [
-            binary_sample(
-                label, y, patient, risks, None if threshold is None else score >= threshold, options
-            )
-        ]
+        called = None if threshold is None else score >= threshold
+        return [binary_sample(label, y, patient, risks, called, options)]
 
     def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
         first, second = (threshold_of(each.model, each.target.name) for each in (a, b))

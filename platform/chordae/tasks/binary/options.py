@@ -1,10 +1,18 @@
-"""The options --prior, --threshold and --sensitivity, which concern binary labels alone."""
+"""Priors, thresholds and calibrators for an evaluation: as the user types them, or as a table states them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
 
 from chordae.core.errors import InputError
 from chordae.evaluation.recalibration import Prior
+from chordae.tasks.binary.columns import stated_threshold
+from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.binary.scores import MEANING, operating_points
+from chordae.tasks.outputs import output_names
 from chordae.tasks.predictions import Predictions, choose
 from chordae.tasks.scores import Calibrators
 
@@ -34,6 +42,31 @@ def thresholds(given: Sequence[str], table: Predictions) -> dict[str, float]:
             raise InputError(f"--threshold {each}: expected one number from 0 to 1.")
         found[label] = numbers[0]
     return found
+
+
+def stated_thresholds(table: Predictions) -> dict[str, float]:
+    return {name: found for name in table.names if (found := stated_threshold(table.frame, name)) is not None}
+
+
+def stated_calibrators(table: Predictions, source: Path) -> Calibrators | None:
+    """If a table has risks beside its raw scores. Those of classes are used as they are."""
+    if not any(f"risk_{output}" in table.frame for output in output_names(table.targets)):
+        return None
+    return {name: _line(table.frame, name, source) for name in table.names if f"risk_{name}" in table.frame}
+
+
+def _line(rows: pd.DataFrame, label: str, source: Path) -> Calibrator:
+    """The line that joins the log odds of a table's raw scores and of its risks."""
+    pairs = rows[[f"p_{label}", f"risk_{label}"]]
+    raw, risk = logit(pairs[((pairs > 1e-9) & (pairs < 1 - 1e-9)).all(axis=1)].to_numpy()).T
+    slope, intercept = np.polyfit(raw, risk, 1) if len(np.unique(raw)) > 1 else (np.nan, np.nan)
+    calibrator = Calibrator(float(intercept), float(slope))
+    if not np.allclose(calibrator.risk(pairs[f"p_{label}"]), pairs[f"risk_{label}"], atol=1e-3):
+        raise InputError(
+            f"{source}: p_{label} is not one model's calibration of raw_{label}. "
+            f"Remove raw_{label} to evaluate p_{label} as it is."
+        )
+    return calibrator
 
 
 def saved_thresholds(saved: Calibrators | None, sensitivity: float | None) -> Calibrators:

@@ -14,9 +14,9 @@ from chordae.evaluation.discrimination import roc_curve
 from chordae.evaluation.estimate import ONE_CLASS, PERCENTILE, TOO_FEW, Estimate, is_ample, smaller_class
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Figures, Ranking, Statistic, weighted_sums
+from chordae.evaluation.resampling import Figures, Ranking, Statistic, Weights, weighted_sums
 from chordae.evaluation.results import Estimates, Result
-from chordae.evaluation.sample import EVERY_ROW, Rows, Sample, Weights
+from chordae.evaluation.sample import EVERY_ROW, Rows, Sample
 from chordae.evaluation.utility import decision_curve, under_capacity
 
 # Sections of the report. The second's metrics need calls, and the third's depend on a calibration.
@@ -28,19 +28,29 @@ ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision
 class Rates(Weights):
     """What most formulas need, found in one pass. Each has a value a resample."""
 
-    ranked: Figures  # of the `Ranking`
+    auroc: np.ndarray
+    auprc: np.ndarray
+    at_target: np.ndarray  # the specificity at the sample's `sensitivity`
     prevalence: np.ndarray
     mean_risk: np.ndarray
-    squared_error: np.ndarray
-    true_positives: np.ndarray  # as a share of all rows
-    false_positives: np.ndarray
+    brier: np.ndarray
+    tp: np.ndarray  # true positives, as a share of all rows
+    fp: np.ndarray
 
     @property
-    def true_negatives(self) -> np.ndarray:
-        return 1 - self.prevalence - self.false_positives
+    def tn(self) -> np.ndarray:
+        return 1 - self.prevalence - self.fp
+
+    @property
+    def variance(self) -> np.ndarray:
+        """Of the label."""
+        return self.prevalence * (1 - self.prevalence)
+
+    def above_chance(self, precision: np.ndarray) -> np.ndarray:
+        return (precision - self.prevalence) / (1 - self.prevalence)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class BinarySample(Sample):
     """Its columns are `truth` and, if a threshold was fixed beforehand, `called`."""
 
@@ -130,15 +140,16 @@ class BinarySample(Sample):
         totals = weighted_sums(counts, self.patient, columns)
         with np.errstate(invalid="ignore"):
             _, prevalence, *means = totals / totals[0]
-        calls = [np.empty(0)] * 2 if called is None else [means.pop(0), means.pop(0)]
+        tp, fp = (np.empty(0), np.empty(0)) if called is None else (means.pop(0), means.pop(0))
+        auroc, auprc, at_target = ranked["auroc"], ranked["auprc"], ranked["specificity"]
         figures: Figures = {}
         for calibration, mean_risk, error in zip(self.risks, means[::2], means[1::2], strict=True):
             sample = replace(self, calibration=calibration)
-            rates = Rates(counts, self.patient, ranked, prevalence, mean_risk, error, *calls)
+            rates = Rates(counts, self.patient, auroc, auprc, at_target, prevalence, mean_risk, error, tp, fp)
             found = sample.figures(sample._applicable(), rates)
             figures |= {sample._figure_name(name): values for name, values in found.items()}
         # A resample that has lost a class is discarded for every figure.
-        lost = np.isnan(ranked["auroc"]) & self.has_both_classes
+        lost = np.isnan(auroc) & self.has_both_classes
         return {name: np.where(lost, np.nan, values) for name, values in figures.items()}
 
     def _estimate(self, metric: Metric, observed: Mapping[str, float], resampled: Figures) -> Estimate:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,6 @@ from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.classes import sample
 from chordae.tasks.classes.sample import ClassesPair, ClassesSample, class_arrays
 from chordae.tasks.evaluation import LabelledRows
-from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.metrics import Metrics
 from chordae.tasks.predictions import choose
 from chordae.tasks.task import Target
@@ -37,27 +37,19 @@ _PLATT_NOTE = (
 
 class ClassesMetrics(Metrics):
     metrics = (
-        Metric(
-            "accuracy",
-            "Accuracy",
-            HIGHER,
-            lambda s, w: w.mean(s["truth"] == s["called"]),
-            sample.accuracy_interval,
-            key=True,
-        ),
+        Metric("accuracy", "Accuracy", HIGHER, sample.accuracy, sample.accuracy_interval, key=True),
         Metric("macro_f1", "Macro-F1", HIGHER, sample.macro_f1, sample.macro_f1_interval, key=True),
     )
     columns_needed = "y_<label> and p_<label>_<class> for each class"
 
     @classmethod
     def find_targets(cls, kind: str, labels: Sequence[str], columns: Sequence[str]) -> list[Target]:
-        binary = {normalise_name(f"p_{label}") for label in labels}
-        found = []
+        binary, found = {normalise_name(f"p_{label}") for label in labels}, []
+        named = {column: normalise_name(column) for column in columns}
         for label in labels:
             prefix = normalise_name(f"p_{label}")
-            named = {column: normalise_name(column) for column in columns}
             own = [
-                each for each, name in named.items() if name.startswith(f"{prefix}_") and name not in binary
+                each for each in named if named[each].startswith(f"{prefix}_") and named[each] not in binary
             ]
             if len(own) > 1 and prefix not in named.values():
                 found.append(Target(label, kind, tuple(column[len(prefix) + 1 :] for column in own)))
@@ -76,13 +68,6 @@ class ClassesMetrics(Metrics):
             table.refuse(columns[call].isna(), call, "the call is missing")
         return columns | {scores.truth_column: self._class_names(table, scores.truth_column)}
 
-    def stated_options(
-        self, options: EvaluationOptions, rows: pd.DataFrame, source: str
-    ) -> EvaluationOptions:
-        """A table from `predict` has each class's risk, so its calibrator need not be found."""
-        has_risks = f"risk_{self.scores.outputs[0]}" in rows
-        return replace(options, carried=options.carried or {}) if has_risks else options
-
     def truth(self, rows: pd.DataFrame) -> pd.Series:
         truth = super().truth(rows)
         return truth.map({name: normalise_name(name) for name in truth.dropna().unique()})
@@ -94,53 +79,39 @@ class ClassesMetrics(Metrics):
             calls.append(f"A threshold in that rule flatters the {model.split} split, which fixed it.")
         fits = [_PLATT_NOTE] if {PLATT, PLATT_DEVELOPMENT} & set(risks[self.scores.outputs[0]]) else []
         notes = {PERFORMANCE: calls, AT_THRESHOLD: calls, CALIBRATION: fits}
-        together, each = self._samples(labelled, risks=risks)
+        together, each = self._samples(labelled, risks)
         return [replace(found, notes=notes) for found in (together, *each)]
 
     def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
         calls = " ".join(f"For {self.target.name}, {each.model.name} calls {_rule(each)}." for each in (a, b))
-        (first, ours), (second, theirs) = self._samples(a), self._samples(b)
-        by_class = (BinaryPair(*pair, tests_accuracy=False) for pair in zip(ours, theirs, strict=True))
-        return [ClassesPair(first, second, calls), *by_class]
+        return self._pairs(a, b, calls, has_scores=True)
 
     def parse_calls(self, table: Table) -> pd.Series:
         return self._class_names(table, "call")
 
     def reader_pairs(self, labelled: LabelledRows, calls: pd.Series) -> list[Pair]:
         called = replace(labelled, rows=labelled.rows.assign(**{self.scores.call_column: calls.to_numpy()}))
-        together, *by_class = self.pairs(labelled, called)
-        return [
-            replace(together, calls=f"The model calls {_rule(labelled)}."),
-            *(
-                replace(pair, has_scores=False, in_verdict=False)
-                for pair in by_class
-                if isinstance(pair, BinaryPair)
-            ),
-        ]
+        return self._pairs(labelled, called, f"The model calls {_rule(labelled)}.", has_scores=False)
+
+    def _pairs(self, a: LabelledRows, b: LabelledRows, calls: str, has_scores: bool) -> list[Pair]:
+        """The accuracy is tested once, for the classes together."""
+        (first, ours), (second, theirs) = self._samples(a, {}), self._samples(b, {})
+        pair = partial(BinaryPair, has_scores=has_scores, in_verdict=has_scores, tests_accuracy=False)
+        return [ClassesPair(first, second, calls), *map(pair, ours, theirs)]
 
     def _samples(
-        self, labelled: LabelledRows, risks: Mapping[str, Mapping[str, Risk]] | None = None
+        self, labelled: LabelledRows, calibrated: Mapping[str, Mapping[str, Risk]]
     ) -> tuple[ClassesSample, list[BinarySample]]:
         """In the order of this target's classes, even where the rows are another table's."""
         label, classes, patient = self.target.name, self.target.classes, labelled.patient
         spelt = [choose(name, labelled.target.classes, "the class") for name in classes]
         truth, probabilities, called = class_arrays(labelled.rows, labelled.target.name, spelt)
-        columns = {"truth": truth, "called": called}
-        together = ClassesSample(
-            kind=self.target.kind,
-            label=label,
-            metrics=self.metrics,
-            patient=patient,
-            columns=columns,
-            classes=classes,
-        )
-        each = []
-        for output, raw, (y, calls) in zip(
-            self.scores.outputs, probabilities.T, together.against_rest, strict=True
-        ):
-            own = {RAW: Risk.of_probability(raw), **(risks[output] if risks else {})}
-            each.append(binary_sample(output, y, patient, own, calls, labelled.model.options))
-        return together, each
+        columns, each = {"truth": truth, "called": called}, []
+        for place, output in enumerate(self.scores.outputs):
+            risks = {RAW: Risk.of_probability(probabilities[:, place]), **calibrated.get(output, {})}
+            y, calls = truth == place, called == place
+            each.append(binary_sample(output, y, patient, risks, calls, labelled.model.options))
+        return ClassesSample(self.target.kind, label, self.metrics, patient, columns, classes), each
 
     def _calibrated_risks(self, labelled: LabelledRows) -> dict[str, dict[str, Risk]]:
         """By output, and then by calibration."""
@@ -154,17 +125,14 @@ class ClassesMetrics(Metrics):
         # A study fits nothing on its held-out rows.
         if not (options.registered and fitted) and (patients >= FOLDS).sum() == len(self.target.classes):
             log_odds[PLATT] = self._out_of_fold(labelled)
-        risks = {
-            output: {
+        risks = {}
+        for output in self.scores.outputs:
+            found = {
                 name: Risk.of_log_odds(each[output]) for name, each in log_odds.items() if output in each
             }
-            for output in self.scores.outputs
-        }
-        for output in risks:
             if f"risk_{output}" in rows:  # the table is `predict`'s
-                risks[output].setdefault(
-                    REGISTERED, Risk.of_probability(rows[f"risk_{output}"].to_numpy(float))
-                )
+                found.setdefault(REGISTERED, Risk.of_probability(rows[f"risk_{output}"].to_numpy(float)))
+            risks[output] = found
         return risks
 
     def _out_of_fold(self, labelled: LabelledRows) -> dict[str, np.ndarray]:

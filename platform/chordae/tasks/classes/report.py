@@ -6,7 +6,6 @@ import pandas as pd
 
 from chordae.report import formatting as text
 from chordae.report.blocks import Section, Table
-from chordae.report.metric_table import format_metric
 from chordae.report.page import Verdict
 from chordae.tasks.binary.report.warnings import against_majority
 from chordae.tasks.classes.sample import CONFUSION
@@ -18,13 +17,7 @@ class ClassesReport(Report):
     @classmethod
     def verdict(cls, evaluation: Evaluation) -> Verdict:
         """The classes' AUROCs give the summary."""
-        figures = [
-            (f"{group.label}: {metric.title}", format_metric(metric, result.get(metric.name), marked=False))
-            for group, result in evaluation.leading.items()
-            if not result.withheld
-            for metric in cls.key_metrics(result)
-        ]
-        return Verdict("", list(against_majority(evaluation)), figures)
+        return Verdict("", list(against_majority(evaluation)), super().verdict(evaluation).figures)
 
     @classmethod
     def sections(cls, evaluation: Evaluation) -> list[Section]:

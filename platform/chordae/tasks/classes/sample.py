@@ -9,13 +9,13 @@ import pandas as pd
 from chordae.evaluation import small_sample
 from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, percentile
-from chordae.evaluation.resampling import Figures
-from chordae.evaluation.sample import Sample, Weights
+from chordae.evaluation.resampling import Figures, Weights
+from chordae.evaluation.sample import Sample
 
 CONFUSION = "confusion.csv"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class ClassesSample(Sample):
     """Its columns `truth` and `called` are positions among the classes."""
 
@@ -46,6 +46,10 @@ class ClassesPair(Pair):
     def contrasts(self, differences: Figures) -> list[Contrast]:
         accuracy = self.mcnemar_test("accuracy", differences, np.ones(len(self.a.patient), bool))
         return [accuracy, *(each for each in super().contrasts(differences) if each.metric != "accuracy")]
+
+
+def accuracy(sample: ClassesSample, weights: Weights) -> np.ndarray:
+    return weights.mean(sample["truth"] == sample["called"])
 
 
 def accuracy_interval(sample: ClassesSample, _: float, resampled: np.ndarray) -> Estimate:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.estimate import Estimate, effective_patients
+from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.means import Means
 from chordae.evaluation.metric import HIGHER, LOWER, Metric
+from chordae.evaluation.resampling import Weights
 from chordae.evaluation.results import Result
-from chordae.evaluation.sample import Sample, Weights
+from chordae.evaluation.sample import Sample
 from chordae.evaluation.small_sample import bounded_mean
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
@@ -55,9 +56,7 @@ def _where_segmented(metric: Metric) -> Metric:
 class MasksSample(Sample):
     def described(self, result: Result) -> Result:
         """Its events are the empty predictions."""
-        return replace(
-            result, events=int(self["failed"].sum()), smaller_class=effective_patients(self.patient)
-        )
+        return replace(result, events=int(self["failed"].sum()))
 
 
 class MasksMetrics(Metrics):
@@ -100,10 +99,7 @@ class MasksMetrics(Metrics):
         partial = [_where_segmented(metric) for metric in means if metric.name in unpenalised(rows)]
         metrics = [*means, *(metric for metric in self.metrics if not metric.formula), *partial]
         columns = {name: rows[name].to_numpy(float) for name in ["failed", *(each.name for each in means)]}
-        kind, label = self.target.kind, self.target.name
-        return [
-            MasksSample(kind=kind, label=label, metrics=metrics, patient=labelled.patient, columns=columns)
-        ]
+        return [MasksSample(self.target.kind, self.target.name, metrics, labelled.patient, columns)]
 
     def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
         return [frame_pair(*self.samples(a), *self.samples(b), names=(a.model.name, b.model.name))]

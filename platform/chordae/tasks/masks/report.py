@@ -13,7 +13,7 @@ from chordae.evaluation.names import ALL
 from chordae.evaluation.results import Result
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Section
-from chordae.report.metric_table import format_metric, metric_table
+from chordae.report.metric_table import metric_table
 from chordae.report.page import Verdict
 from chordae.report.style import PALETTE, panels, shortened
 from chordae.tasks.evaluation import Evaluation
@@ -26,7 +26,14 @@ from chordae.tasks.masks.frames import (
     unpenalised,
 )
 from chordae.tasks.masks.scores import MILLIMETRES, PIXELS
-from chordae.tasks.report import Report, model_phrase, resampling_phrase, split_rows, weaker_subgroups
+from chordae.tasks.report import (
+    Report,
+    headline_figure,
+    model_phrase,
+    resampling_phrase,
+    split_rows,
+    weaker_subgroups,
+)
 
 POOR_DICE = 0.7
 DEFINITIONS = (
@@ -57,9 +64,8 @@ class MasksReport(Report):
         note = (
             "n counts frames. A failure is an empty prediction: a Dice of 0, and a penalty for each distance."
         )
-        table = metric_table(
-            rows, metrics, "Means over frames, with 95% intervals by patient.", note, events=False
-        )
+        caption = "Means over frames, with 95% intervals by patient."
+        table = metric_table(rows, metrics, caption, note, events=False)
         return [Section("Overlap and distance", [table, _distributions(evaluation)])]
 
     @classmethod
@@ -76,8 +82,7 @@ class MasksReport(Report):
 
 
 def _headline(metric: Metric, result: Result) -> str:
-    figure = result.get(metric.name)
-    return "no mean" if figure.note == NO_PENALTY else format_metric(metric, figure, marked=False)
+    return "no mean" if result.get(metric.name).note == NO_PENALTY else headline_figure(result, metric)
 
 
 def _warnings(result: Result, rows: pd.DataFrame) -> Iterator[str]:

@@ -4,22 +4,26 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from chordae.report.blocks import Block, Section
+from chordae.evaluation.metric import Metric
+from chordae.evaluation.recalibration import PRIOR_SHIFT, RAW
+from chordae.evaluation.results import Result
+from chordae.report import formatting as text
+from chordae.report.blocks import Section
 from chordae.report.page import Verdict
-from chordae.tasks.binary.report import methods_text, sections, shortcuts, subgroups, summary, warnings
+from chordae.tasks.binary.comparison import specificity_name
+from chordae.tasks.binary.report import methods_text, sections, shortcuts
+from chordae.tasks.binary.report.warnings import warnings
+from chordae.tasks.binary.sample import CALIBRATION
 from chordae.tasks.evaluation import Evaluation
-from chordae.tasks.report import Audit, Report
+from chordae.tasks.report import Audit, Report, cohort_phrase, headline_figure, model_phrase, with_interval
 
 
 class BinaryReport(Report):
+    shows_events = True
+
     @classmethod
     def verdict(cls, evaluation: Evaluation) -> Verdict:
-        found = [
-            *warnings.about_fits(evaluation),
-            *warnings.about_performance(evaluation),
-            *warnings.about_scores(evaluation),
-        ]
-        return Verdict(summary.sentence(evaluation), found, summary.headline_figures(evaluation))
+        return Verdict(_summary(evaluation), list(warnings(evaluation)), _headline_figures(evaluation))
 
     @classmethod
     def sections(cls, evaluation: Evaluation) -> list[Section]:
@@ -27,8 +31,12 @@ class BinaryReport(Report):
         return [*(part(evaluation) for part in parts), *super().sections(evaluation)]
 
     @classmethod
-    def subgroups(cls, evaluation: Evaluation) -> list[Block]:
-        return subgroups.blocks(evaluation)
+    def key_metrics(cls, result: Result) -> list[Metric]:
+        """The accuracy depends on a threshold, and on each subgroup's prevalence."""
+        return [
+            result.metrics["prevalence"],
+            *(m for m in super().key_metrics(result) if m.name != "accuracy"),
+        ]
 
     @classmethod
     def model_card(cls, evaluation: Evaluation, methods: Mapping[str, str]) -> dict[str, str]:
@@ -43,3 +51,30 @@ class BinaryReport(Report):
 
     def counted_outcomes(self) -> Sequence[str]:
         return ["Positive"]
+
+
+def _summary(evaluation: Evaluation) -> str:
+    leading, rows, model = evaluation.leading, evaluation.model.rows, model_phrase(evaluation)
+    first, *others = leading.values()
+    size = (rows["patient_id"].nunique(), len(rows)) if others else (first.patients, first.n)
+    cohort = cohort_phrase(evaluation.splits[0], *size)
+    ranked = sorted((r.get("auroc").value, group.label, r) for group, r in leading.items() if r.tables)
+    if not ranked:
+        return f"Among {cohort}, no label has both classes, so {model} cannot be judged."
+    aurocs = [f"{with_interval(result)} for {label}" for _, label, result in ranked]
+    if len(ranked) > 1:
+        return f"In {cohort}, {model}’s {len(ranked)} AUROCs run from {aurocs[0]} to {aurocs[-1]}."
+    result = ranked[0][-1]
+    events = f"{text.count(result.events)} of {text.count(result.n)} examinations are positive"
+    return f"In {cohort}, {model} has an AUROC of {aurocs[0]}; {events}."
+
+
+def _headline_figures(evaluation: Evaluation) -> list[tuple[str, str]]:
+    result, *others = evaluation.leading.values()
+    if others:
+        return [(f"{g.label}: AUROC", headline_figure(r, r.headline)) for g, r in evaluation.leading.items()]
+    of_ranking = ["auprc", specificity_name(evaluation.options.sensitivity)]
+    middle = ["sensitivity", "specificity"] if (RAW, "f1") in result.estimates else of_ranking
+    metrics = [result.metrics[name] for name in ("auroc", *middle, "cil", "brier_skill") if result.tables]
+    shifted = ", shifted" if result.calibration == PRIOR_SHIFT else ""
+    return [(m.title + shifted * (m.section == CALIBRATION), headline_figure(result, m)) for m in metrics]

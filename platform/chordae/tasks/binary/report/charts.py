@@ -5,20 +5,13 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.axes import Axes
 
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
+from chordae.evaluation.recalibration import CALIBRATIONS
 from chordae.evaluation.results import Result
 from chordae.report.blocks import Chart
 from chordae.report.charts import square_panels
 from chordae.report.style import MUTED, PALETTE, RULE, shortened
 from chordae.tasks.binary.sample import DECISION_CURVE, RELIABILITY, ROC
 
-CALIBRATIONS = {
-    RAW: "Raw scores",
-    PRIOR_SHIFT: "Prior shift",
-    PLATT: "Platt, out of fold",
-    PLATT_DEVELOPMENT: "Platt, from development",
-    REGISTERED: "The model’s calibrator",
-}
 _COLOURS = dict(zip(CALIBRATIONS, (PALETTE[index] for index in (1, 3, 2, 0, 0)), strict=True))
 
 
@@ -39,8 +32,8 @@ def roc_chart(curves: Mapping[str, Mapping[str, Result]], caption: str) -> Chart
         _diagonal(axes, 1)
         for variant, curve in curves[title].items():
             rank = variants.index(variant)
-            style = {"color": PALETTE[rank], "linewidth": 1.1 if rank else 1.8, "zorder": 2 if rank else 3}
-            axes.plot(*curve.tables[ROC].to_numpy().T, label=shortened(variant), gid="named", **style)  # type: ignore[arg-type]
+            (line,) = axes.plot(*curve.tables[ROC].to_numpy().T, label=shortened(variant), gid="named")
+            line.set(color=PALETTE[rank], linewidth=1.1 if rank else 1.8, zorder=2 if rank else 3)
 
     return square_panels(list(curves), fill, "1 − specificity", "Sensitivity", caption)
 
@@ -63,16 +56,8 @@ def reliability_chart(curves: Mapping[str, Result], caption: str) -> Chart:
         for name, bins in tables.items():
             x, colour = bins["predicted"], _COLOURS[name]
             axes.vlines(x, bins["lower"], bins["upper"], color=colour, linewidth=0.8, alpha=0.45)
-            axes.plot(
-                x,
-                bins["observed"],
-                "o-",
-                color=colour,
-                linewidth=1.1,
-                markersize=3,
-                label=CALIBRATIONS[name],
-                gid="named",
-            )
+            (line,) = axes.plot(x, bins["observed"], "o-", color=colour, linewidth=1.1, markersize=3)
+            line.set(label=CALIBRATIONS[name], gid="named")
 
     return square_panels(list(curves), fill, "Predicted risk", "Observed frequency", caption)
 

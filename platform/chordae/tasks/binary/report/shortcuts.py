@@ -53,20 +53,13 @@ def _section(evaluation: Evaluation, audits: Sequence[FactAudit], facts: Sequenc
         "their own figure). The model is then scored only on pairs of a case and a control that share the "
         "fact: if its AUROC falls towards 0.5 there, it leans on the shortcut."
     ) + (f" The same in every examination: {text.listing(constant)}." if constant else "")
-    header = [
-        "Fact",
-        "AUROC of the fact alone",
-        "Model’s AUROC",
-        "Model’s AUROC, matched",
-        "Examinations matched",
-    ]
+    header = ["Fact", "AUROC of the fact alone", "Model’s AUROC", "Model’s AUROC, matched"]
     note = (
         "The fact's and the matched intervals are Newcombe's score intervals. Where the whole split shares "
         "a fact, the matched figure is the model's own. A fact with many values is matched by decile."
     )
-    return Section(
-        TITLE, [Paragraph(introduction), Table(header, rows, "Acquisition facts against the model.", note)]
-    )
+    table = Table([*header, "Examinations matched"], rows, "Acquisition facts against the model.", note)
+    return Section(TITLE, [Paragraph(introduction), table])
 
 
 def _warnings(evaluation: Evaluation, audits: Sequence[FactAudit]) -> Iterator[str]:

@@ -1,14 +1,14 @@
 """The verdict's warnings about binary labels."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from chordae.core.errors import first_few
 from chordae.evaluation.discrimination import ROUNDING
-from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
+from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.logistic import MINIMUM_SLOPE
 from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT
-from chordae.evaluation.results import Group, Result
+from chordae.evaluation.results import Result
 from chordae.report import formatting as text
 from chordae.tasks.binary.report.methods_text import development_points
 from chordae.tasks.binary.scores import MEANING, RAW_SCORE, operating_points
@@ -20,12 +20,20 @@ TOLERATED_RISK_ERROR = 0.1  # of the prevalence
 TOLERATED_SLOPES = (0.8, 1.25)
 
 
-def about_fits(evaluation: Evaluation) -> Iterator[str]:
+def warnings(evaluation: Evaluation) -> Iterator[str]:
+    yield from _about_fits(evaluation)
+    yield from _about_performance(evaluation)
+    advice = " A threshold that is set for sensitivity can cost that: see the decision curve."
+    yield from (warning + advice for warning in against_majority(evaluation))
+    yield from weaker_subgroups(evaluation)
+    yield from _about_scores(evaluation)
+
+
+def _about_fits(evaluation: Evaluation) -> Iterator[str]:
     """Calibrators and thresholds that rest on too little."""
     predictions, options, points = evaluation.predictions, evaluation.options, development_points(evaluation)
-    for group, result in evaluation.whole(
-        evaluation.variants[0], predictions.development_split or ""
-    ).items():
+    development = evaluation.whole(evaluation.variants[0], predictions.development_split or "")
+    for group, result in development.items():
         point, auroc = points.get(group.label), result.get("auroc").value
         if point and (auroc < 0.5 or point.slope <= MINIMUM_SLOPE):
             yield (
@@ -42,79 +50,44 @@ def about_fits(evaluation: Evaluation) -> Iterator[str]:
     yield from (f"{text.listing(names)}: {warning}" for warning, names in labels.items())
 
 
-def about_performance(evaluation: Evaluation) -> Iterator[str]:
+def _about_performance(evaluation: Evaluation) -> Iterator[str]:
     leading, options = evaluation.leading, evaluation.options
+    # The labels whose threshold was fixed for a sensitivity, and not given.
+    fixed = set(evaluation.predictions.names) - set(options.thresholds)
+    found = {g.label: _faults(r, options.sensitivity, g.label in fixed) for g, r in leading.items()}
+    for warning in next(iter(found.values())):
+        if labels := [label for label, faults in found.items() if faults[warning]]:
+            yield f"{text.listing(labels)}: {warning}" if len(found) > 1 else warning[0].upper() + warning[1:]
 
-    def where(test: Callable[[Group, Result], bool], warning: str) -> Iterator[str]:
-        if labels := [group.label for group, result in leading.items() if test(group, result)]:
-            yield (
-                f"{text.listing(labels)}: {warning}" if len(leading) > 1 else warning[0].upper() + warning[1:]
-            )
 
-    def risk(result: Result, metric: str) -> Estimate:
-        return result.get(metric, result.calibration)
-
-    def mean_risk_is_off(result: Result, sign: int) -> bool:
-        cil, prevalence = risk(result, "cil"), result.get("prevalence").value
-        return (
-            min(sign * cil.lower, sign * cil.upper) > 0 and abs(cil.value) > TOLERATED_RISK_ERROR * prevalence
-        )
-
-    def slope_is_off(result: Result) -> bool:
-        slope, (low, high) = risk(result, "calibration_slope"), TOLERATED_SLOPES
-        return (slope.upper < 1 and slope.value < low) or (slope.lower > 1 and slope.value > high)
-
-    def few(_: Group, result: Result) -> bool:
-        return bool(result.tables) and result.smaller_class < FEW_PATIENTS
-
-    def misses_target(group: Group, result: Result) -> bool:
-        fitted = PLATT_DEVELOPMENT in result.calibrations and group.label not in options.thresholds
-        return (
-            fitted
-            and group.label in evaluation.predictions.names
-            and result.get("sensitivity").upper < options.sensitivity
-        )
-
-    yield from where(lambda _, r: not r.tables, "one class only, or no label, so ranking cannot be judged.")
-    yield from where(
-        few,
-        f"a class has fewer than {FEW_PATIENTS} patients’ worth of rows, so every figure is "
-        "rough. Small-sample intervals replace the bootstrap’s.",
+def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str, bool]:
+    """Each warning, and whether it applies."""
+    auroc, cil, slope, skill = (
+        result.get(name, result.calibration) for name in ("auroc", "cil", "calibration_slope", "brier_skill")
     )
-    yield from where(
-        lambda _, r: r.get("auroc").upper < 0.5,
-        "the scores rank worse than chance. Is the label, or the score, reversed?",
-    )
-    yield from where(
-        lambda _, r: r.get("auroc").lower <= 0.5 <= r.get("auroc").upper,
-        "the AUROC’s interval includes 0.5, so the model is not shown to beat chance.",
-    )
-    yield from where(
-        lambda _, r: r.get("auroc").value == 1, "the ranking is perfect. Rule out a leak of the label."
-    )
-    yield from where(
-        lambda _, r: mean_risk_is_off(r, -1),
-        "predicted risks are too high on average. Recalibrate before reading them as risks.",
-    )
-    yield from where(
-        lambda _, r: mean_risk_is_off(r, 1),
-        "predicted risks are too low on average. Recalibrate before reading them as risks.",
-    )
-    yield from where(
-        lambda _, r: slope_is_off(r),
-        "the calibration slope is far from 1, so risks are too extreme or too close together.",
-    )
-    yield from where(
-        lambda _, r: risk(r, "brier_skill").value < 0,
-        "the Brier score is worse than that of giving everyone the prevalence.",
-    )
-    yield from where(
-        misses_target,
-        f"the threshold falls short of the {options.sensitivity:.0%} sensitivity that it was fixed for.",
-    )
-    advice = " A threshold that is set for sensitivity can cost that: see the decision curve."
-    yield from (warning + advice for warning in against_majority(evaluation))
-    yield from weaker_subgroups(evaluation)
+    far_off = abs(cil.value) > TOLERATED_RISK_ERROR * result.get("prevalence").value
+    too_flat, too_steep = slope.value < TOLERATED_SLOPES[0], slope.value > TOLERATED_SLOPES[1]
+    fitted = fixed_for_it and PLATT_DEVELOPMENT in result.calibrations
+    advice = "Recalibrate before reading them as risks."
+    return {
+        "one class only, or no label, so ranking cannot be judged.": not result.tables,
+        f"a class has fewer than {FEW_PATIENTS} patients’ worth of rows, so every figure is rough. "
+        "Small-sample intervals replace the bootstrap’s.": 0 < result.smaller_class < FEW_PATIENTS,
+        "the scores rank worse than chance. Is the label, or the score, reversed?": auroc.upper < 0.5,
+        "the AUROC’s interval includes 0.5, so the model is not shown to beat chance.": (
+            auroc.lower <= 0.5 <= auroc.upper
+        ),
+        "the ranking is perfect. Rule out a leak of the label.": auroc.value == 1,
+        f"predicted risks are too high on average. {advice}": far_off and cil.upper < 0,
+        f"predicted risks are too low on average. {advice}": far_off and cil.lower > 0,
+        "the calibration slope is far from 1, so risks are too extreme or too close together.": (
+            (too_flat and slope.upper < 1) or (too_steep and slope.lower > 1)
+        ),
+        "the Brier score is worse than that of giving everyone the prevalence.": skill.value < 0,
+        f"the threshold falls short of the {sensitivity:.0%} sensitivity that it was fixed for.": (
+            fitted and result.get("sensitivity").upper < sensitivity
+        ),
+    }
 
 
 def against_majority(evaluation: Evaluation) -> Iterator[str]:
@@ -128,7 +101,7 @@ def against_majority(evaluation: Evaluation) -> Iterator[str]:
         yield f"The accuracy is no better than that of always calling the majority class: {listed}."
 
 
-def about_scores(evaluation: Evaluation) -> Iterator[str]:
+def _about_scores(evaluation: Evaluation) -> Iterator[str]:
     rows, leading = evaluation.model.rows, evaluation.leading
     if MEANING in rows and (rows[MEANING].dropna() != RAW_SCORE).any() and evaluation.options.carried is None:
         yield (
