@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from chordae.core.errors import InputError
 from chordae.core.params import Strict
@@ -24,7 +24,10 @@ def check_class_name(name: str) -> str:
     return name
 
 
-ClassName = Annotated[str, AfterValidator(check_class_name)]
+# Left out of a dump when null, so that a study without one keeps the identity of its versions.
+OptionalClassName = Annotated[
+    Annotated[str, AfterValidator(check_class_name)] | None, Field(exclude_if=lambda name: name is None)
+]
 
 
 class ModelParams(Strict):
@@ -42,7 +45,7 @@ class ModelParams(Strict):
 
     @property
     def custom_network(self) -> str | None:
-        """The `ClassName` that takes the place of the pipeline's network, if any."""
+        """The name of a user's class that takes the place of the pipeline's network, if any."""
         return None
 
     @property

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -60,6 +61,18 @@ def test_a_search_that_loses_its_worker_repeats_one_trial_and_ends_the_same(undi
     trials, trained, _ = searched(tmp_path, dies_in=7)
     assert trials == undisturbed[0]
     assert trained == [*undisturbed[1][:7], *undisturbed[1][6:]]
+
+
+def test_a_trial_that_diverges_ends_no_search_and_is_never_chosen(tmp_path):
+    def plan_for(point):
+        cohort = bags.bag_cohort()
+        scaled = {key: array * point["scale"] for key, array in cohort.arrays.items()}
+        return bags.problem(replace(cohort, arrays=scaled), epochs=1)
+
+    space, goal = {"scale": Choice((1e39, 1.0))}, BinaryScores.goal
+    trials = search(plan_for, space, Search(trials=4), goal, TrialResources(), tmp_path)
+    assert not trials[0].complete
+    assert best_trial(trials, goal, BinaryScores.tie_break).settings == {"scale": 1.0}
 
 
 def test_asha_stops_poor_trials_and_the_best_complete_one_is_chosen(undisturbed):

@@ -6,7 +6,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from chordae.core.params import Strict
-from chordae.pipeline import ClassName, ModelParams
+from chordae.pipeline import ModelParams, OptionalClassName
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
 from chordae_pipelines.ecg_shd.tabular import Feature
@@ -22,7 +22,7 @@ class Preparation(Strict):
 
 
 class EcgParams(ModelParams):
-    network: ClassName | None = None
+    network: OptionalClassName = None
     """Your own class in place of EchoNext-Mini, as `file.py:Class` or `package.module:Class`.
 
     `Class(outputs, tabular)` maps standardised waveforms (cases, 12, 2500) and features (cases, tabular) to

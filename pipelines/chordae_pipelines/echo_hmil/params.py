@@ -8,7 +8,7 @@ from pydantic import model_validator as rule
 
 from chordae.core.params import Share
 from chordae.encoders.names import local_weights
-from chordae.pipeline import ClassName, ModelParams
+from chordae.pipeline import ModelParams, OptionalClassName
 from chordae.tasks.data import NORMAL_CLASSES, Data
 
 VIDEO_BACKBONES = ("swin3d_t", "r2plus1d_18", "x3d_m")
@@ -20,7 +20,7 @@ ABNORMAL, SUBTYPE = "abnormal", "subtype"
 class EchoParams(ModelParams):
     backbone: str = "swin3d_t"
     """`swin3d_t`, `r2plus1d_18` or `x3d_m`; or any encoder, which is frozen and averaged over each clip."""
-    network: ClassName | None = None
+    network: OptionalClassName = None
     """Your own class in place of `backbone`, as `file.py:Class` or `package.module:Class`.
 
     `Class()` has an attribute `width`, and maps clips (clips, 3, frames, size, size), from 0 to 1, to a

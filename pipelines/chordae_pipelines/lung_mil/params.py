@@ -8,7 +8,7 @@ from pydantic import model_validator as rule
 
 from chordae.core.errors import first_few
 from chordae.encoders.names import local_weights
-from chordae.pipeline import ClassName, ModelParams
+from chordae.pipeline import ModelParams, OptionalClassName
 from chordae.tasks.data import Data
 
 NormaliserName = Literal["none", "standardise", "batch_norm", "layer_norm"]
@@ -21,7 +21,7 @@ class LungParams(ModelParams):
     """How the encoder's features are conditioned before the head."""
     head: Literal["attention", "baseline"] = "attention"
     """Attention pooling and a linear classifier. `baseline` puts one MLP before the pooling and one after."""
-    network: ClassName | None = None
+    network: OptionalClassName = None
     """Your own class in place of `head`, as `file.py:Class` or `package.module:Class`.
 
     `Class(width, outputs)` maps normalised features with their site embedding (cases, recordings, width), and
