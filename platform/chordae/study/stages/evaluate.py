@@ -41,7 +41,7 @@ def run(context: Context) -> str:
     flows = (
         [FlowStep(**step) for step in steps] for steps in (source["flow"], context.read("prepare/flow.json"))
     )
-    ensemble = Ensemble.load(study.pipeline, results / "model")
+    ensemble = Ensemble.load(study.pipeline, results / "model", study.data)
     usage = usage_of(cohort, ensemble)
     methods = describe_methods(study, cohort, ensemble, usage, trials)
     methods["data"] = " ".join([methods["data"], *source["notes"]])
