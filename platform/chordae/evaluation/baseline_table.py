@@ -21,7 +21,7 @@ class Characteristic:
     p: float
 
 
-def one_row_a_patient(rows: pd.DataFrame) -> pd.DataFrame:
+def one_row_per_patient(rows: pd.DataFrame) -> pd.DataFrame:
     """The tests assume independent rows. Choosing by identifier makes the rows' order irrelevant."""
     keys = ["exam_id"] if "exam_id" in rows else list(rows.columns)
     return rows.sort_values(keys).drop_duplicates("patient_id")

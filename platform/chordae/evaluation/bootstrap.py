@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chordae.evaluation.discrimination import checked
+from chordae.evaluation.discrimination import labels_and_scores
 from chordae.evaluation.resampling import Bootstrap, Ranking, patient_codes
 
 
@@ -45,7 +45,7 @@ def bootstrap_roc(
     patient = patient_codes(patient_ids)
     bootstrap = Bootstrap(patient.max() + 1, resamples, seed)
     columns = np.atleast_2d(np.asarray(scores).T)
-    rankings = [Ranking.of(*checked(y, score), patient, sensitivity) for score in columns]
+    rankings = [Ranking.of(*labels_and_scores(y, score), patient, sensitivity) for score in columns]
     observed = [bootstrap.observed(ranking) for ranking in rankings]
     resampled = bootstrap.resampled(rankings)
     kept = ~np.isnan(resampled[0]["auroc"])
@@ -61,7 +61,7 @@ def roc_band(
     y: ArrayLike, score: ArrayLike, patient_ids: ArrayLike, *, resamples: int = 2000, seed: int = 0
 ) -> RocBand:
     """The best sensitivity at each achievable false-positive rate, or at 101 rates if there are more."""
-    labels, scores = checked(y, score)
+    labels, scores = labels_and_scores(y, score)
     patient = patient_codes(patient_ids)
     rates = np.linspace(0, 1, min(int((~labels).sum()), 100) + 1)
     ranking = Ranking.of(labels, scores, patient, sensitivity=1)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from chordae.evaluation.delong import Normal
-from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, smaller_class
+from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, smaller_class
 from chordae.evaluation.logistic import fit_line
 from chordae.evaluation.small_sample import bounded_mean
 
@@ -51,7 +51,7 @@ def calibration_slope(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) 
     information = np.sum(weight * centred**2)
     by_patient = np.bincount(patient, centred * (y - risk))
     # A few patients cannot show how alike their own rows are, so take them to be wholly alike.
-    repeats = 1.0 if is_ample(smaller_class(y, patient)) else len(y) / effective_patients(patient)
+    repeats = 1.0 if enough_patients(smaller_class(y, patient)) else len(y) / effective_patients(patient)
     wald = Normal(slope, np.sqrt(max(repeats * information, np.sum(by_patient**2))) / information)
     return Estimate(slope, wald.lower, wald.upper, "Wald")
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from chordae.evaluation.discrimination import checked
+from chordae.evaluation.discrimination import labels_and_scores
 
 Z = float(ndtri(0.975))
 
@@ -43,13 +43,13 @@ class Normal:
 
 def delong(y: ArrayLike, score: ArrayLike, patient_ids: ArrayLike) -> Normal:
     """The AUROC and its standard error. As in any Wald interval, the bounds can pass 0 or 1."""
-    labels, scores = checked(y, score)
+    labels, scores = labels_and_scores(y, score)
     return _mean_placement(labels, _placements(labels, scores), patient_ids)
 
 
 def paired_delong(y: ArrayLike, a: ArrayLike, b: ArrayLike, patient_ids: ArrayLike) -> Normal:
     """The AUROC of `a` minus that of `b`, on the same rows."""
-    (labels, a), (_, b) = checked(y, a), checked(y, b)
+    (labels, a), (_, b) = labels_and_scores(y, a), labels_and_scores(y, b)
     return _mean_placement(labels, _placements(labels, a) - _placements(labels, b), patient_ids)
 
 

@@ -9,7 +9,7 @@ from chordae.evaluation.estimate import (
     TAIL,
     Estimate,
     effective_patients,
-    is_ample,
+    enough_patients,
     percentile,
     smaller_class,
 )
@@ -25,7 +25,7 @@ def auroc_difference(
 ) -> tuple[Estimate, float, float]:
     """The difference, its p-value, and the difference that these rows resolve at 80% power."""
     paired = paired_delong(y, a, b, patient)
-    if not is_ample(smaller_class(y, patient)):
+    if not enough_patients(smaller_class(y, patient)):
         return _recovered(y, a, b, patient)
     if not paired.standard_error > 0:
         return Estimate(paired.value, note="the difference has no variance"), paired.p, np.nan

@@ -26,7 +26,7 @@ class Cuts:
         return int(self.false_positives[-1])
 
 
-def checked(y: ArrayLike, score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def labels_and_scores(y: ArrayLike, score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Labels as booleans and scores as float64. A NaN would otherwise pass for a positive or a rank."""
     labels, scores = np.asarray(y), np.asarray(score, dtype=float)
     if labels.ndim != 1 or labels.shape != scores.shape or not len(labels):
@@ -39,7 +39,7 @@ def checked(y: ArrayLike, score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cuts(y: ArrayLike, score: ArrayLike) -> Cuts:
-    labels, scores = checked(y, score)
+    labels, scores = labels_and_scores(y, score)
     order = np.argsort(-scores)
     ranked = scores[order]
     last_of_tie = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))

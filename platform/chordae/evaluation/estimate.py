@@ -54,6 +54,6 @@ def smaller_class(y: np.ndarray, patient: np.ndarray) -> float:
     return min(effective_patients(patient[y]), effective_patients(patient[~y]))
 
 
-def is_ample(patients: float, proportion: float = 0.5) -> bool:
+def enough_patients(patients: float, proportion: float = 0.5) -> bool:
     """Whether a large-sample interval holds its level for a figure between 0 and 1."""
     return patients >= FEW_PATIENTS and patients * min(proportion, 1 - proportion) >= FEW_ERRORS

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.estimate import effective_patients, is_ample
+from chordae.evaluation.estimate import effective_patients, enough_patients
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Figures, Statistic, Weights
@@ -30,9 +30,9 @@ class Sample:
         return self.columns[name]
 
     @property
-    def is_ample(self) -> bool:
+    def enough_patients(self) -> bool:
         """Whether there are enough patients for a percentile interval."""
-        return is_ample(effective_patients(self.patient))
+        return enough_patients(effective_patients(self.patient))
 
     def take(self, rows: Rows) -> Self:
         columns = {name: values[rows] for name, values in self.columns.items()}

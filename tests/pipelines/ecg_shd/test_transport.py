@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.cli.transport import import_, transport
 from chordae.core.errors import InputError
-from chordae.evaluation.attribution import Attribution, calibration_intercept
+from chordae.evaluation.calibration_offset import Attribution, calibration_intercept
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.recalibration import Prior
 from chordae.model.saved import load_model

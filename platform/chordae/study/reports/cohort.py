@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from chordae.cohort.flow import FlowStep
-from chordae.evaluation.baseline_table import one_row_a_patient
+from chordae.evaluation.baseline_table import one_row_per_patient
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Section, Table
 from chordae.report.cohort import baseline_table, flow_table, usage_table
@@ -64,7 +64,7 @@ def _share(outcomes: pd.Series, name: str, rows: pd.DataFrame) -> str:
 
 
 def _baselines(evaluation: Evaluation, covariates: Sequence[str], rows: pd.DataFrame) -> list[Table]:
-    patients, labels = one_row_a_patient(rows), _labels(evaluation, rows)
+    patients, labels = one_row_per_patient(rows), _labels(evaluation, rows)
     groupings = {" by split": patients["split"].str.capitalize()} if len(evaluation.splits) > 1 else {}
     for target, column in labels.items() if len(labels) == 1 else ():
         if (outcomes := Report.of(target).outcomes(patients[column])) is not None:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.attribution import calibration_intercept
+from chordae.evaluation.calibration_offset import calibration_intercept
 from chordae.evaluation.delong import Z
 from chordae.evaluation.drift_checks import FEWEST_PATIENTS_NOW, PREVALENCE, Check
 from chordae.evaluation.estimate import Estimate

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import logit, ndtr
 
 from chordae.core.params import Strict
-from chordae.evaluation.attribution import TOLERATED_ODDS_RATIO, calibration_intercept
 from chordae.evaluation.calibration import calibration_slope
+from chordae.evaluation.calibration_offset import TOLERATED_ODDS_RATIO, calibration_intercept
 from chordae.evaluation.delong import Normal, Z, delong
 from chordae.evaluation.drift_checks import (
     CALIBRATION,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from chordae.evaluation import calibration, small_sample
-from chordae.evaluation.estimate import ONE_CLASS, Estimate, effective_patients, is_ample, percentile
+from chordae.evaluation.estimate import ONE_CLASS, Estimate, effective_patients, enough_patients, percentile
 from chordae.evaluation.metric import bootstrap_interval
 from chordae.evaluation.sample import Rows
 from chordae.tasks.binary.sample import BinarySample
@@ -20,7 +20,7 @@ def prevalence(sample: BinarySample, _: float, resampled: np.ndarray) -> Estimat
 
 def auroc(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
-    if found.method and is_ample(sample.smaller_class, sample.delong.value):
+    if found.method and enough_patients(sample.smaller_class, sample.delong.value):
         return found
     return replace(
         small_sample.auroc_score(sample.y, sample.score, sample.patient), discarded=found.discarded
@@ -33,14 +33,16 @@ def delong(sample: BinarySample, *_: object) -> Estimate:
 
 def auprc(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
-    if found.method and is_ample(sample.smaller_class, max(value, 0.5)):  # a rare label's is low, and sound
+    if found.method and enough_patients(
+        sample.smaller_class, max(value, 0.5)
+    ):  # a rare label's is low, and sound
         return found
     return small_sample.average_precision_binomial(value, effective_patients(sample.patient[sample.y]))
 
 
 def at_target(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
-    if found.method and is_ample(sample.smaller_class, value):
+    if found.method and enough_patients(sample.smaller_class, value):
         return found
     return small_sample.specificity_by_order(
         value, sample.y, sample.score, sample.patient, sample.sensitivity

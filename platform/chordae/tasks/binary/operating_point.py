@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from chordae.evaluation.discrimination import checked
+from chordae.evaluation.discrimination import labels_and_scores
 from chordae.evaluation.estimate import effective_patients
 from chordae.evaluation.logistic import fit_platt, raw_log_odds
 from chordae.evaluation.member_noise import without_noise
@@ -71,7 +71,7 @@ def fit_operating_point(
 
     Without `patient` codes each row is a patient, and without `noise` the scores are the whole model's.
     """
-    labels, scores = checked(y, raw)
+    labels, scores = labels_and_scores(y, raw)
     if labels.all() or not labels.any():
         raise ValueError("an operating point needs both classes")
     if scores.min() < 0 or scores.max() > 1:

@@ -11,7 +11,14 @@ import pandas as pd
 from chordae.evaluation.calibration import Risk, reliability
 from chordae.evaluation.delong import Normal, delong
 from chordae.evaluation.discrimination import roc_curve
-from chordae.evaluation.estimate import ONE_CLASS, PERCENTILE, TOO_FEW, Estimate, is_ample, smaller_class
+from chordae.evaluation.estimate import (
+    ONE_CLASS,
+    PERCENTILE,
+    TOO_FEW,
+    Estimate,
+    enough_patients,
+    smaller_class,
+)
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Figures, Ranking, Statistic, Weights, weighted_sums
@@ -79,8 +86,8 @@ class BinarySample(Sample):
         return smaller_class(self.y, self.patient)
 
     @property
-    def is_ample(self) -> bool:
-        return is_ample(self.smaller_class)
+    def enough_patients(self) -> bool:
+        return enough_patients(self.smaller_class)
 
     @cached_property
     def delong(self) -> Normal:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from chordae.evaluation.attribution import (
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.calibration_offset import (
     NEITHER,
     TOLERATED_ODDS_RATIO,
     UNSETTLED,
     Attribution,
     calibration_intercept,
 )
-from chordae.evaluation.calibration import Risk
 from chordae.evaluation.delong import Normal
 from chordae.evaluation.recalibration import RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes

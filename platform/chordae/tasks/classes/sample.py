@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.evaluation import small_sample
 from chordae.evaluation.comparison import Contrast, Pair
-from chordae.evaluation.estimate import Estimate, effective_patients, is_ample, percentile
+from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, percentile
 from chordae.evaluation.resampling import Figures, Weights
 from chordae.evaluation.sample import Sample
 
@@ -31,8 +31,8 @@ class ClassesSample(Sample):
         return min(effective_patients(self.patient[y]) for y, _ in self.against_rest)
 
     @property
-    def is_ample(self) -> bool:
-        return is_ample(self.smallest_class)
+    def enough_patients(self) -> bool:
+        return enough_patients(self.smallest_class)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         cells = pd.MultiIndex.from_product([self.classes] * 2, names=["truth", "called"]).to_frame(
@@ -65,7 +65,7 @@ def macro_f1(sample: ClassesSample, weights: Weights) -> np.ndarray:
 def macro_f1_interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
     if np.isnan(value):  # a mean over fewer classes would pass for the same figure
         return Estimate(note="a class is absent")
-    if is_ample(sample.smallest_class, value):
+    if enough_patients(sample.smallest_class, value):
         return percentile(value, resampled)
     each = [small_sample.f1(y, called, sample.patient) for y, called in sample.against_rest]
     lower, upper = np.mean([(f1.lower, f1.upper) for f1 in each], axis=0)
