@@ -3,7 +3,7 @@
 from chordae_store.directories import (
     Directory,
     StorageError,
-    directory_at,  # noqa: F401
+    directory_at,
     is_s3,
 )
 from chordae_store.entries import DamagedEntryError, Entry, MissingEntryError
@@ -12,11 +12,13 @@ from chordae_store.store import Pruned, Store, store_at
 
 __all__ = [
     "DamagedEntryError",
+    "Directory",
     "Entry",
     "MissingEntryError",
     "Pruned",
     "StorageError",
     "Store",
+    "directory_at",
     "is_s3",
     "key_of",
     "store_at",

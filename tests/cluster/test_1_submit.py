@@ -126,11 +126,11 @@ def test_a_job_without_the_token_is_refused(cluster, undisturbed):
 
 
 def test_a_client_with_other_code_is_refused(cluster, undisturbed, tmp_path):
-    changed = (cluster.common / "probed_parts.py").read_text() + "# changed\n"
+    changed = (cluster.common / "probed_parts.py").read_text() + "print(end='')\n"
     (tmp_path / "probed_parts.py").write_text(changed)
     path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
     output = chordae(undisturbed[0], "submit", "--address", DASHBOARD, status=2, PYTHONPATH=path)
-    assert "the cluster's code differs from the client's, in probed_parts." in output
+    assert "the cluster's code differs from the client's, in the stage " in output
     assert chordae(undisturbed[0], "job", "status", "--address", DASHBOARD).endswith("failed with status 2\n")
 
 

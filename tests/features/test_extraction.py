@@ -13,7 +13,6 @@ import torch
 from PIL import Image
 
 from chordae.core.errors import InputError
-from chordae.core.fingerprint import code_inventory
 from chordae.core.hashing import file_hash
 from chordae.encoders.loading import load_encoder
 from chordae.features import extraction
@@ -102,9 +101,14 @@ def test_an_unknown_encoder_stops_everything_before_any_work(cohort, tmp_path, n
     assert not Store(tmp_path).keys()
 
 
-def test_weights_that_give_no_numbers_stop_everything_before_any_work(cohort, tmp_path, no_work):
-    name = write_echojepa(tmp_path / "nan.pt", native_weights() | {"norm.bias": torch.full([128], torch.nan)})
-    with pytest.raises(InputError, match="not finite"):
+@pytest.mark.parametrize(
+    ("value", "cause"), [(torch.nan, "not finite .*bias"), (3e38, "features .*not finite")]
+)
+def test_weights_that_give_no_numbers_stop_everything_before_any_work(
+    cohort, tmp_path, no_work, value, cause
+):
+    name = write_echojepa(tmp_path / "nan.pt", native_weights() | {"norm.bias": torch.full([128], value)})
+    with pytest.raises(InputError, match=cause):
         extract(cohort, [name], PREPARATION, Store(tmp_path))
 
 
@@ -136,12 +140,6 @@ def test_another_preparation_is_never_served_from_the_store(cohort, filled, no_w
         extract(cohort, [RESNET], PREPARATION.model_copy(update=change), filled[0])
 
 
-def test_the_key_covers_the_code_that_shapes_the_array_and_not_the_registry():
-    covered = code_inventory("chordae.features.encoding", "chordae.encoders.timm_models").keys()
-    assert covered >= {"chordae.recordings.video", "chordae.features.winograd", "av", "PIL", "timm", "torch"}
-    assert not covered & {"mlflow", "ray", "transformers"}
-
-
 def test_a_file_that_changed_is_not_stored_under_its_old_hash(ray_cluster, cohort, tmp_path):
     first, second, *_ = cohort.values()
     store = Store(tmp_path)
@@ -155,7 +153,7 @@ import sys
 from pathlib import Path
 from chordae.features import extraction
 from chordae.features.params import Preparation
-from chordae.fingerprint import file_hash
+from chordae.core.hashing import file_hash
 from chordae_store import Store
 
 extraction.SECONDS_TO_START = 0

@@ -1,5 +1,5 @@
 import json
-import os
+import re
 import shutil
 from pathlib import Path
 
@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-import chordae_pipelines
 from chordae.cohort.cohort import Cohort
 from chordae.core.workspace import Workspace
 from chordae.operations.gate.scoring import score_versions
@@ -18,6 +17,7 @@ from chordae_pipelines.lung_mil.synthetic import synthesise
 from chordae_store import Store
 from support.commands import call, set_params, stages_run
 from support.forked import chordae
+from support.source_edits import SourceCopy
 
 pytestmark = pytest.mark.study
 RESULTS, DATA = Path("results/lung-mil"), Path("data/lung-mil")
@@ -97,12 +97,19 @@ def test_another_encoder_needs_preparation(workspace):
 
 
 def test_changed_model_code_reruns_the_stages_that_use_it(workspace, tmp_path):
-    edited = shutil.copytree(Path(chordae_pipelines.__file__).parent, tmp_path / "code" / "chordae_pipelines")
-    path = os.pathsep.join([str(edited.parent), os.environ.get("PYTHONPATH", "")])
-    assert stale_stages(workspace, PYTHONPATH=path) == set(), "where the code lies does not matter"
-    with (edited / "lung_mil" / "model.py").open("a") as source:
-        source.write("CHANGED = True\n")
-    assert stale_stages(workspace, PYTHONPATH=path) == {"tune", "train", "predict", "evaluate"}
+    source = SourceCopy(tmp_path / "code")
+    source.change_class("chordae_pipelines/lung_mil/method.py", "LungMethod")
+    assert stale_stages(workspace, **source.environment) == {"tune", "train", "predict", "evaluate"}
+
+
+def test_harmless_edits_and_upgrades_rerun_nothing_and_another_resize_encodes_again(workspace, tmp_path):
+    source = SourceCopy(tmp_path / "code")
+    source.edit_harmlessly()
+    assert stages_run(call(workspace, "chordae", "run", **source.environment)) == []
+    source.change_the_resize()
+    output = call(workspace, "dvc", "repro", "prepare@lung-mil", **source.environment)
+    assert re.search(r" (\d+) of \1 recordings encoded", output)
+    assert "train" in stale_stages(workspace, **source.environment)
 
 
 def test_run_registers_again_with_a_server_that_lacks_the_model(workspace, tmp_path):

@@ -34,7 +34,7 @@ def epoch(engine, seed):
     engine.learn(engine.forward({"x": cases[engine.rank]}).loss.mean())
     engine.network.eval()
     with torch.no_grad():
-        return engine.forward({"x": cases[2]}).probability
+        return engine.forward({"x": cases[2]}).scores
 
 
 def main(rank, folder):

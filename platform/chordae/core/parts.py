@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Generic, TypeVar
+from importlib.metadata import entry_points
+from typing import Any, Generic, TypeVar
+
+from chordae.core.errors import InputError
 
 ENTRY_POINT_GROUP = "chordae.pipelines"
 Value = TypeVar("Value")
@@ -20,3 +23,11 @@ class Part(Generic[Value]):
 
     def load(self) -> Value:
         return getattr(import_module(self.module), self.reference.partition(":")[2])
+
+
+def load_plugin(group: str, name: str, noun: str) -> Any:
+    """What an installed package offers under this name, in a group of entry points."""
+    installed = entry_points(group=group)
+    if name not in installed.names:
+        raise InputError(f"there is no {noun} {name!r}. Installed: {', '.join(sorted(installed.names))}.")
+    return installed[name].load()

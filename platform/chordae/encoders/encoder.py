@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -84,20 +84,21 @@ def identity_of(architecture: object, preprocessing: object, weights: Mapping[st
     return digest.hexdigest()
 
 
-def load_strictly(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+def load_strictly(model: nn.Module, weights: Mapping[str, Tensor], *, copy: bool = False) -> None:
+    """Every key and shape must match. The model takes the tensors themselves, unless it is to `copy` them."""
     expected = model.state_dict()
+    shared = expected.keys() & weights.keys()
     require_matching_keys(
-        missing=expected.keys() - weights.keys(),
-        unexpected=weights.keys() - expected.keys(),
-        misshapen=[
-            key for key in expected.keys() & weights.keys() if expected[key].shape != weights[key].shape
-        ],
+        missing=expected.keys() - shared,
+        unexpected=weights.keys() - shared,
+        misshapen=[key for key in shared if expected[key].shape != weights[key].shape],
+        not_finite=[key for key in shared if not weights[key].isfinite().all()],
     )
-    model.load_state_dict(weights, assign=True)
+    model.load_state_dict(weights, assign=not copy)
 
 
-def require_matching_keys(**faults: Iterable[str]) -> None:
-    found = [f"{fault} {first_few(sorted(keys))}" for fault, keys in faults.items() if keys]
+def require_matching_keys(**faults: Collection[str]) -> None:
+    found = [f"{fault.replace('_', ' ')} {first_few(sorted(keys))}" for fault, keys in faults.items() if keys]
     if found:
         raise UnusableEncoderError(f"the weights do not match the architecture: {'; '.join(found)}")
 

@@ -1,5 +1,8 @@
 """From a name in params.yaml to an encoder."""
 
+from importlib.metadata import entry_points
+from pathlib import Path
+
 import torch
 
 from chordae.core.errors import InputError
@@ -9,6 +12,8 @@ from chordae.encoders.saving import load_saved_encoder, save_encoder
 
 __all__ = ["Encoder", "load_encoder", "load_saved_encoder", "save_encoder"]
 
+# Each entry point, such as `registry`, turns the rest of a name into a folder that holds `encoder/`.
+SOURCES_GROUP = "chordae.encoder_sources"
 _FORMS = "a timm name, hf:OWNER/MODEL, hf:FOLDER, echojepa:FILE or registry:NAME/VERSION#SHA256"
 
 
@@ -38,18 +43,17 @@ def _load(name: str) -> Encoder:
         from chordae.encoders.echojepa import load_echojepa
 
         return load_echojepa(path)
-    if source == "registry" and rest:
-        return _registered(rest)
+    if rest and source in (installed := entry_points(group=SOURCES_GROUP)).names:
+        return _pinned(name, installed[source].load()(rest.partition("#")[0]) / "encoder")
     raise UnusableEncoderError(f"an encoder's name is {_FORMS}")
 
 
-def _registered(pinned: str) -> Encoder:
-    from chordae.tracking.lookup import download_model
-
-    reference, _, pin = pinned.partition("#")
-    encoder = load_saved_encoder(download_model(reference) / "encoder")
+def _pinned(name: str, folder: Path) -> Encoder:
+    (unpinned, _, pin), encoder = name.partition("#"), load_saved_encoder(folder)
     if not pin:
-        raise UnusableEncoderError(f"pin it by its hash, as registry:{reference}#{encoder.identity}")
+        raise UnusableEncoderError(f"pin it by its hash, as {unpinned}#{encoder.identity}")
     if pin.lower() != encoder.identity:
-        raise UnusableEncoderError(f"the encoder of {reference} has another hash, {encoder.identity}")
+        raise UnusableEncoderError(
+            f"the encoder of {split_name(unpinned)[1]} has another hash, {encoder.identity}"
+        )
     return encoder

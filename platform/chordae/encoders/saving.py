@@ -1,6 +1,7 @@
 """An encoder in a folder of its own, which loads with no network and holds no path."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from safetensors.torch import save_file
 
 from chordae.core.errors import InputError
+from chordae.core.parts import ENTRY_POINT_GROUP, load_plugin
 from chordae.encoders.encoder import (
     Encoder,
     Network,
@@ -18,7 +20,6 @@ from chordae.encoders.encoder import (
     identity_of,
 )
 from chordae.encoders.weight_files import read_weights
-from chordae.pipeline import find_pipeline
 
 FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "encoder.json", "weights.safetensors"
@@ -73,20 +74,26 @@ def _load(folder: Path) -> Encoder:
 
 
 def _build(architecture: dict[str, Any]) -> Network:
-    # Each library takes seconds to import, so only the one that is needed is.
+    build, settings = builder_of(architecture)
     with torch.random.fork_rng(devices=[]):
-        if architecture["library"] == "timm":
-            from chordae.encoders.timm_models import build_timm
-
-            model: Network = build_timm(architecture["name"])
-        elif architecture["library"] == "pipeline":
-            if not (pretraining := find_pipeline(architecture["name"]).pretraining):
-                raise UnusableEncoderError(f"the pipeline {architecture['name']} trains no encoder")
-            model = pretraining.load().untrained_encoder(architecture["config"])
-        else:
-            from chordae.encoders.transformers_models import build_transformers
-
-            model = build_transformers(architecture["config"])
+        model = build(settings)
     # As recorded: settings that a later release of the library adds must not change the identity.
     model.architecture = architecture
     return model
+
+
+def builder_of(architecture: dict[str, Any]) -> tuple[Callable[[Any], Network], Any]:
+    """The function that builds this network without its weights, and that function's argument."""
+    # Each library takes seconds to import, so only the one that is needed is.
+    if architecture["library"] == "timm":
+        from chordae.encoders.timm_models import build_timm
+
+        return build_timm, architecture["name"]
+    if architecture["library"] == "pipeline":
+        pipeline = load_plugin(ENTRY_POINT_GROUP, architecture["name"], "pipeline")
+        if not pipeline.pretraining:
+            raise UnusableEncoderError(f"the pipeline {architecture['name']} trains no encoder")
+        return pipeline.pretraining.load().untrained_encoder, architecture["config"]
+    from chordae.encoders.transformers_models import build_transformers
+
+    return build_transformers, architecture["config"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.core.fingerprint import code_fingerprint
+from chordae.core.code.functions import function_fingerprint
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 from chordae.features.store_writer import Extraction, store_decoded
@@ -23,6 +23,6 @@ def decode_clip(path: Path, preparation: Preparation) -> np.ndarray:
 def store_clips(sources: Mapping[str, Path], preparation: Preparation, store: Store) -> Extraction:
     recipe = {
         "preparation": preparation.model_dump(include={"frames", "size", "mask", "revision"}),
-        "code": code_fingerprint(__name__),
+        "code": function_fingerprint(decode_clip, settings=preparation),
     }
     return store_decoded([CLIPS], sources, partial(decode_clip, preparation=preparation), recipe, store)

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
+from chordae.core.code.functions import function_fingerprint
 from chordae.core.console import progress
 from chordae.core.errors import InputError
-from chordae.core.fingerprint import code_fingerprint
 from chordae.core.shared_storage import on_cluster
+from chordae.encoders.encoder import Encoder, Preprocessing
 from chordae.encoders.loading import load_encoder
+from chordae.encoders.saving import builder_of
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
@@ -77,6 +79,12 @@ def extract(
     )
 
 
+def encoding_fingerprint(encoder: Encoder, preparation: Preparation) -> dict[str, str]:
+    """What builds the network counts, since the encoder's identity covers only weights and settings."""
+    build, _ = builder_of(encoder.model.architecture)
+    return function_fingerprint(encode_recording, Preprocessing, build, settings=preparation)
+
+
 def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, store: Store) -> _Plan:
     encoder = load_encoder(name)
     recipe = {
@@ -84,7 +92,7 @@ def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, stor
         "preparation": preparation.model_dump(
             exclude=None if encoder.model.takes_clips else _CLIP_PARAMETERS
         ),
-        "code": code_fingerprint("chordae.features.encoding", type(encoder.model).__module__),
+        "code": encoding_fingerprint(encoder, preparation),
     }
     keys = {source: key_of(source=source, **recipe) for source in sources}
     missing = [source for source, key in keys.items() if not store.intact(key)]

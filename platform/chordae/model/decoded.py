@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from chordae.core.fingerprint import code_fingerprint
+from chordae.core.code.functions import function_fingerprint
 from chordae.features.store_writer import Extraction, store_decoded
 from chordae.model.representation import Representation
 from chordae.model.summaries import Summarise, summarise_any
@@ -20,18 +20,15 @@ def decoded_by(
 ) -> Representation:
     """`decode` takes a file and the `prepare` section, in any thread, and may raise UnreadableRecordingError.
 
-    Its arrays are made again when that section changes, or its module, or any code that the module imports.
+    Its arrays are made again when that section changes, or any code or library that `decode` reaches.
     """
 
     def unpack(folder: Path, settings: Any) -> Callable[[Path], np.ndarray]:
         return lambda path: decode(path, settings)
 
     def store(sources: Mapping[str, Path], names: Sequence[str], settings: Any, into: Store) -> Extraction:
-        recipe = {
-            "preparation": settings.model_dump(mode="json"),
-            "function": decode.__qualname__,
-            "code": code_fingerprint(decode.__module__),
-        }
+        code = function_fingerprint(decode, settings=settings)
+        recipe = {"preparation": settings.model_dump(mode="json"), "code": code}
         return store_decoded(names, sources, lambda path: decode(path, settings), recipe, into)
 
     return Representation(

@@ -123,10 +123,10 @@ def test_an_interval_in_seconds_gets_no_score(released, tmp_path):
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
-        (lambda state: state.pop("bn1.bias"), "it lacks bn1.bias"),
-        (lambda state: state.update(extra=torch.zeros(1)), "it also has extra"),
-        (lambda state: state.update({"output.bias": torch.zeros(1)}), "another shape for output.bias"),
-        (lambda state: state["output.bias"].fill_(np.nan), "not finite in output.bias"),
+        (lambda state: state.pop("bn1.bias"), "missing bn1.bias"),
+        (lambda state: state.update(extra=torch.zeros(1)), "unexpected extra"),
+        (lambda state: state.update({"output.bias": torch.zeros(1)}), "misshapen output.bias"),
+        (lambda state: state["output.bias"].fill_(np.nan), "not finite output.bias"),
         (lambda state: state.update(code=range(3)), "not safe to load"),
     ],
 )

@@ -10,14 +10,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 
 from chordae.core.errors import InputError, first_few
-from chordae.core.fingerprint import code_inventory
 from chordae.core.hashing import file_hash
 from chordae.core.privacy import withheld
 from chordae.core.workspace import Workspace
 from chordae.operations.jobs.secrets import refuse_credentials_in
 from chordae.study.loading import load_study
 from chordae.study.params import Study
-from chordae.study.stages.catalogue import STAGES, modules_of
+from chordae.study.stages.catalogue import STAGES, stage_code
 from chordae.tracking.git import git, git_commit
 
 FORMAT = 2
@@ -31,7 +30,7 @@ _SECRET_OPTION = re.compile(r"^\s*(\w*(?:secret\w*|password|token|_key|connectio
 class Bundle:
     commit: str
     project: str  # the hash of .dvc/config, whose remote tells two studies of one name apart
-    code: dict[str, str]  # the sender's hash of each module, and version of each library
+    code: dict[str, str]  # the sender's hash of each stage's code, and version of each library
     withheld: int  # the permissions that the sender's workspace denies, as for `umask`
 
 
@@ -91,7 +90,8 @@ def unpack(folder: Path, into: Path) -> None:
 
 
 def code_of(study: Study) -> dict[str, str]:
-    return code_inventory(*(module for stage in STAGES for module in modules_of(stage, study)))
+    each = ((stage, *pair) for stage in STAGES for pair in stage_code(stage, study).fingerprint.items())
+    return {f"the stage {stage}" if name == "code" else name: value for stage, name, value in each}
 
 
 def require_same_code(bundle: Bundle, study: Study) -> None:

@@ -1,7 +1,14 @@
-"""The stages in order, and the code that each one runs."""
+"""The stages in order, and the code that each one can run."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+
+from chordae.core.code.reach import Reach
 from chordae.core.parts import Part
+from chordae.core.workspace import Workspace
+from chordae.study.context import Context
 from chordae.study.params import Study
+from chordae.tasks.task import TASKS, Task
 
 STAGES = (
     "synthesise",
@@ -16,24 +23,45 @@ STAGES = (
     "evaluate",
     "register",
 )
+# Parts that a stage never runs, though its code names them. The store's keys stand for the representation.
+_UNUSED = {"pretrain": {"representation", "method"}, "tune": {"representation"}, "train": {"representation"}}
 
 
-def modules_of(stage: str, study: Study) -> list[str]:
-    """The stage's own module, and the parts of the pipeline that it loads."""
-    pipeline = study.pipeline
-    preparing: list[Part | None] = [
-        pipeline.preparation_params,
-        pipeline.model_params,
-        pipeline.representation,
+def stage_code(stage: str, study: Study) -> Reach:
+    """What its `run` reaches, with the parts of the study, the pipeline and the tasks that it uses."""
+    by_attribute = vars(study) | vars(study.pipeline)
+    by_attribute["datasets"] = study.pipeline.datasets.get(study.data.dataset)
+    networks = (recipe.model.custom_network for recipe in study.all_candidates())
+    by_attribute["method"] = [study.pipeline.method, *map(Part, dict.fromkeys(filter(None, networks)))]
+    given = [f"{each.__module__}:{each.__name__}" for each in (Context, Workspace, Study)]
+    # Which other tasks there are changes nothing.
+    reach = Reach([f"chordae.study.stages.{stage}:run", *given], ignored=["chordae.tasks.task:TASKS"])
+    while True:
+        before, named = len(reach.definitions), reach.attributes - _UNUSED.get(stage, set())
+        reach.add(_references([value for name, value in by_attribute.items() if name in named]))
+        reach.add(_task_parts(reach, {target.kind for target in study.data.targets}))
+        if len(reach.definitions) == before:
+            return reach
+
+
+def _references(value: object) -> Iterator[str]:
+    if isinstance(value, Part):
+        yield value.reference
+    elif isinstance(value, list | Mapping):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _references(each)
+    elif type(value).__module__ not in ("builtins", "pathlib"):
+        yield f"{type(value).__module__}:{type(value).__name__}"
+
+
+def _task_parts(reach: Reach, kinds: set[str]) -> list[str]:
+    """Code that reaches `Loss` can run the `loss` of the study's tasks, and of any task that those name."""
+    folders = tuple(f"{TASKS[kind].module}." for kind in kinds)
+    named = (each.syntax().strings for each in reach.definitions if each.module.name.startswith(folders))
+    if others := (TASKS.keys() & set().union(*named)) - kinds:
+        return _task_parts(reach, kinds | others)
+    declared = [
+        each.members["field"].syntax().strings for each in reach.definitions if "field" in each.members
     ]
-    parts: dict[str, list[Part | None]] = {
-        "synthesise": [pipeline.synthesise],
-        "ingest": [pipeline.datasets.get(study.data.dataset), pipeline.complete],
-        "prepare": preparing,
-        "pretrain": [*preparing, pipeline.pretraining_params, pipeline.pretraining],
-        "tune": [*preparing, pipeline.method],
-        "train": [*preparing, pipeline.method],
-        "predict": [*preparing, pipeline.method],
-        "evaluate": [*preparing, pipeline.method, pipeline.sections],
-    }
-    return [f"chordae.study.stages.{stage}", *(part.module for part in parts.get(stage, []) if part)]
+    used = [each.name for each in fields(Task) if {each.name} in declared]
+    return list(_references([getattr(TASKS[kind].load(), name) for kind in sorted(kinds) for name in used]))

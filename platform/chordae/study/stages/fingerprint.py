@@ -1,34 +1,34 @@
 """Always runs, and first: DVC cannot see installed code, and bad parameters must stop before outputs go."""
 
 from chordae.core.files import write_json
-from chordae.core.fingerprint import code_inventory
 from chordae.core.hashing import file_hash, folder_hash
 from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.study.stages.catalogue import STAGES, modules_of
+from chordae.study.stages.catalogue import STAGES, stage_code
+from chordae.study.workspace.inventory import verify_inventory
 from chordae.study.workspace.tracked import require_tracked
 
 
 def run(context: Context) -> None:
     require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
-        from chordae.study.workspace.inventory import verify_inventory
-
         verify_inventory(context.workspace, context.study.name)
-    inventories = {stage: code_inventory(*modules_of(stage, context.study)) for stage in STAGES}
+    fingerprints = {stage: stage_code(stage, context.study).fingerprint for stage in STAGES}
     if context.definitions:
-        inventories["ingest"]["definitions"] = file_hash(context.definitions)
+        fingerprints["ingest"]["definitions"] = file_hash(context.definitions)
+    elif shipped := context.study.pipeline.definitions.get(context.study.data.dataset):
+        fingerprints["ingest"]["shipped definitions"] = file_hash(shipped)
     if in_place and context.readers:  # elsewhere the stage depends on the folder that holds them
-        inventories["evaluate"]["readers"] = file_hash(context.readers)
+        fingerprints["evaluate"]["readers"] = file_hash(context.readers)
     # A backbone's weights are read in training, and no key of the store covers them.
     weights = _weight_hashes(context.study)
     for stage in ("tune", "train"):
-        inventories[stage] |= {f"weights {place}": digest for place, digest in enumerate(weights)}
+        fingerprints[stage] |= {f"weights {place}": digest for place, digest in enumerate(weights)}
     # Drift's reference allows for every trial, and another search may well choose the same one.
-    inventories["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
+    fingerprints["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
     with context.output("code") as out:
-        for stage, inventory in inventories.items():
-            write_json(out / f"{stage}.json", inventory)
+        for stage, fingerprint in fingerprints.items():
+            write_json(out / f"{stage}.json", fingerprint)
         write_json(out / "weights.json", weights)
         # The section is optional, so dvc.yaml cannot name it; and most of `model` does not affect it.
         write_json(out / "pretexts.json", {name: repr(own) for name, own in context.study.pretexts().items()})

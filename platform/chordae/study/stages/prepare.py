@@ -1,6 +1,6 @@
 """Fills the store for every representation that the study can need, and excludes what cannot be used."""
 
-from chordae.cohort import eligibility as screening
+from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.core.console import say
 from chordae.core.errors import InputError
@@ -16,25 +16,25 @@ def run(context: Context) -> str:
     recordings, source = cohort.recordings, f"data/{study.name}"
     refuse_test_leakage(study.representations(), cohort)
     models = (recipe.model for recipe in study.all_candidates())
-    set_aside = screening.ineligible(cohort, dict.fromkeys(models)).fillna(screening.duplicates(cohort))
-    set_aside = set_aside.fillna(screening.crossing(cohort))
+    set_aside = eligibility.ineligible(cohort, dict.fromkeys(models)).fillna(eligibility.duplicates(cohort))
+    set_aside = set_aside.fillna(eligibility.crossing_split(cohort))
     sources = cohort.without(recordings["unreadable"].notna() | set_aside.notna()).sources(context.data)
     stored = study.pipeline.representation.load().store(
         sources, study.representations(), study.prepare, context.workspace.store()
     )
     unreadable = recordings["unreadable"].fillna(recordings["sha256"].map(stored.unreadable).astype("str"))
-    screening.limit_unreadable(source, cohort, unreadable, study.data.max_unreadable)
+    eligibility.limit_unreadable(source, cohort, unreadable, study.data.max_unreadable)
     causes = unreadable.fillna(set_aside)
     if causes.notna().all():
         raise InputError(f"{source}: every recording is excluded, the first for {causes.iloc[0]}.")
-    excluded = screening.exclusion_table(cohort, causes)
-    for line in screening.exclusion_lines(source, excluded, shown=20):
+    excluded = eligibility.exclusion_table(cohort, causes)
+    for line in eligibility.exclusion_lines(source, excluded, shown=20):
         say(f"  {line}")
     with context.output("prepare") as out:
         cohort.without(causes.notna()).save(out)
         write_json(out / KEYS_FILE, {name: dict(sorted(keys.items())) for name, keys in stored.keys.items()})
         write_table(excluded, out / "exclusions.csv")
-        write_json(out / "flow.json", list(map(vars, screening.flow_of(cohort, unreadable, set_aside))))
+        write_json(out / "flow.json", list(map(vars, eligibility.flow_of(cohort, unreadable, set_aside))))
     return "; ".join(
         f"{name}: {count} of {len(sources)} recordings encoded" for name, count in stored.encoded.items()
     )

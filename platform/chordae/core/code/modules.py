@@ -1,0 +1,162 @@
+"""The definitions in a module, read from its source without importing it."""
+
+import ast
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import decode_source, find_spec
+from pathlib import Path
+from typing import Any
+
+from chordae.core.code.syntax import Syntax, imported_names
+from chordae.core.errors import InputError
+from chordae.core.hashing import file_hash
+
+
+@dataclass(eq=False)
+class Definition:
+    """A top-level statement, or a member of a class."""
+
+    module: "Module"
+    name: str
+    nodes: Any
+    bases: list[str] = field(default_factory=list)  # of a class, with its decorators
+    members: dict[str, "Definition"] = field(default_factory=dict)
+    annotations: "Definition | None" = None  # of a class's fields
+
+    def syntax(self, error_messages: bool = True) -> Syntax:
+        return _syntax(self, error_messages)
+
+    def data_files(self) -> list[Path]:
+        """What it names beside its module, such as templates, if the module looks for files there."""
+        if not (self.module.file and self.module.reads_files):
+            return []
+        names = {name for name in self.syntax().strings if re.fullmatch(r"\w[\w./-]{0,99}", name)}
+        names |= {"templates" for use in self.syntax().uses if use.endswith("PackageLoader")}
+        paths = [self.module.file.parent / name for name in sorted(names)]
+        files = (file for path in paths for file in (path, *sorted(path.rglob("*"))))
+        return [file for file in files if file.is_file() and file.suffix not in (".py", ".pyc")]
+
+
+@cache
+def _syntax(definition: Definition, error_messages: bool) -> Syntax:
+    return Syntax(definition.nodes, definition.module.name, definition.module.package, error_messages)
+
+
+class Module:
+    def __init__(self, name: str, file: Path | None, folders: Sequence[str] = ()) -> None:
+        self.name, self.file = name, file
+        self.package = name if folders else name.rpartition(".")[0]
+        self.definitions: dict[str, list[Definition]] = defaultdict(list)
+        self.imports: dict[str, list[str]] = defaultdict(list)  # dotted names, by the name that each takes
+        self.type_imports: dict[str, str] = {}
+        self.side_effects: list[Definition] = []  # they run on import, and may change anything
+        self.is_compiled = bool(file and file.suffix != ".py")
+        self._source = decode_source(file.read_bytes()) if file and not self.is_compiled else ""
+        self.reads_files = any(sign in self._source for sign in ("__file__", "PackageLoader", "importlib"))
+        if file and self.is_compiled:
+            self.side_effects.append(Definition(self, "", file_hash(file)))
+        try:
+            for statement in ast.parse(self._source).body:
+                self._add(statement)
+        except SyntaxError as error:
+            raise InputError(f"{file}, line {error.lineno}: {error.msg}.") from None
+
+    def _add(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                for name, origin in imported_names(node, self.package):
+                    self.imports[name].append(origin)
+                    if name == origin and not self._mentions(f"{name}."):  # a plug-in, which registers itself
+                        self.side_effects.append(Definition(self, "", ast.Name(name, ast.Load())))
+            case ast.Expr(ast.Constant()) | ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), orelse=[]):
+                pass
+            case ast.If(ast.Name("TYPE_CHECKING") | ast.Attribute(_, "TYPE_CHECKING"), for_types, otherwise):
+                self.type_imports |= Definition(self, "", for_types).syntax().imports
+                for statement in otherwise:
+                    self._add(statement)
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                self.definitions[name].append(Definition(self, name, value))
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                found = self._class(node) if isinstance(node, ast.ClassDef) else Definition(self, name, node)
+                self.definitions[name].append(found)
+                if any(map(self._may_register, node.decorator_list)):
+                    self.side_effects.append(found)
+            case _:
+                found = Definition(self, "", [node])
+                for name in found.syntax().assigned:
+                    self.definitions[name].append(found)
+                for name, origin in found.syntax().imports:
+                    self.imports[name].append(origin)
+                if not (isinstance(node, ast.Assign) and found.syntax().assigned):
+                    self.side_effects.append(found)
+
+    def _class(self, node: ast.ClassDef) -> Definition:
+        head: list[Any] = [node.name, node.bases, node.keywords, node.decorator_list]
+        members: dict[str, Definition] = {}
+        for part in node.body:
+            match part:
+                case ast.AnnAssign() if node.decorator_list:  # a dataclass's field
+                    head.append(part)
+                case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+                    members.setdefault(name, Definition(self, f"{node.name}.{name}", [])).nodes.append(part)
+                case _:
+                    head.append(part)
+        hints = [part.annotation for part in node.body if isinstance(part, ast.AnnAssign)]
+        hints = [ast.parse(str(hint.value)) if isinstance(hint, ast.Constant) else hint for hint in hints]  # type: ignore[misc]
+        bases = [*map(_dotted_name, [*node.bases, *node.decorator_list])]
+        return Definition(self, node.name, head, bases, members, Definition(self, node.name, hints))
+
+    def _mentions(self, text: str) -> bool:
+        return any(text in line.partition("#")[0] for line in self._source.splitlines() if text in line)
+
+    def _may_register(self, decorator: ast.expr) -> bool:
+        """A library's decorator wraps. One from this package may enter the definition in a table."""
+        name, _, attribute = _dotted_name(decorator).partition(".")
+        if self.name.startswith("chordae.") and not attribute:
+            return False
+        packages = {origin.partition(".")[0] for origin in self.imports.get(name, ())}
+        return name in self.definitions or self.name.partition(".")[0] in packages
+
+
+def _dotted_name(node: ast.expr) -> str:
+    """Of `a.b`, `a.b(...)` or `a.b[...]`."""
+    return re.split(r"[(\[]", ast.unparse(node))[0]
+
+
+def read_script(file: Path) -> Module:
+    """As it is at present, since whoever runs it reads it afresh too."""
+    return _script(file.absolute(), file_hash(file)) if file.is_file() else Module(file.stem, None)
+
+
+@cache
+def _script(file: Path, content_hash: str) -> Module:
+    return Module(file.stem, file)
+
+
+@cache
+def find_module(name: str) -> Module | None:
+    """Read once in a process, as an import is."""
+    location = locate(name)
+    return Module(name, *location) if location else None
+
+
+@cache
+def locate(name: str) -> tuple[Path | None, list[str]] | None:
+    """A module's file, and a package's folders."""
+    if name == "__main__":
+        file = getattr(sys.modules[name], "__file__", None)
+        return (Path(file), []) if file else None
+    package, _, last = name.rpartition(".")
+    if package:  # which `find_spec` would import
+        spec = PathFinder.find_spec(last, parent[1]) if (parent := locate(package)) else None
+    else:
+        spec = find_spec(name)
+    if spec is None:
+        return None
+    file = Path(spec.origin) if spec.origin and spec.has_location else None
+    return file, list(spec.submodule_search_locations or ())
