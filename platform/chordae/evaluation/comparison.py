@@ -72,7 +72,7 @@ class Pair:
 
     def bootstrap_test(self, metric: str, differences: Figures) -> Contrast:
         a, b = self.observed(metric)
-        if not self.a.is_ample:
+        if not self.a.has_enough_patients:
             return self.contrast(metric, "bootstrap", Estimate(a - b, note=TOO_FEW))
         estimate = percentile(a - b, differences[metric])
         p = bootstrap_p(differences[metric]) if estimate.method or a == b else np.nan

@@ -14,7 +14,7 @@ PERFORMANCE = "Performance"
 
 def bootstrap_interval(sample: Any, value: float, resampled: np.ndarray) -> Estimate:
     """With few patients a percentile interval is too narrow, so there is none."""
-    return percentile(value, resampled) if sample.is_ample else Estimate(value, note=TOO_FEW)
+    return percentile(value, resampled) if sample.has_enough_patients else Estimate(value, note=TOO_FEW)
 
 
 @dataclass(frozen=True)

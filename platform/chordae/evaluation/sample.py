@@ -30,7 +30,7 @@ class Sample:
         return self.columns[name]
 
     @property
-    def enough_patients(self) -> bool:
+    def has_enough_patients(self) -> bool:
         """Whether there are enough patients for a percentile interval."""
         return enough_patients(effective_patients(self.patient))
 

@@ -67,7 +67,7 @@ def mean_of(values: Callable[[np.ndarray, np.ndarray], np.ndarray], low: float =
     """For the mean of a function of truth and risk, which lies between `low` and 1."""
 
     def interval(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
-        if sample.is_ample:
+        if sample.has_enough_patients:
             return percentile(value, resampled)
         return small_sample.bounded_mean(values(sample.y, sample.risk.probability), sample.patient, low)
 

@@ -86,7 +86,7 @@ class BinarySample(Sample):
         return smaller_class(self.y, self.patient)
 
     @property
-    def enough_patients(self) -> bool:
+    def has_enough_patients(self) -> bool:
         return enough_patients(self.smaller_class)
 
     @cached_property

@@ -31,7 +31,7 @@ class ClassesSample(Sample):
         return min(effective_patients(self.patient[y]) for y, _ in self.against_rest)
 
     @property
-    def enough_patients(self) -> bool:
+    def has_enough_patients(self) -> bool:
         return enough_patients(self.smallest_class)
 
     def tables(self) -> dict[str, pd.DataFrame]:
