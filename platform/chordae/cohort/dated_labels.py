@@ -8,8 +8,7 @@ import pandas as pd
 
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.linking import Link, link
-from chordae.cohort.manifest import file_paths, read_manifest
-from chordae.cohort.relative_paths import paths_from
+from chordae.cohort.manifest import file_paths, paths_from, read_manifest
 from chordae.core.errors import InputError, first_few
 from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table

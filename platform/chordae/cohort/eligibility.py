@@ -95,4 +95,4 @@ def describe_repairs(cohort: Cohort) -> list[str]:
     return [f"Short runs of missing samples were bridged in {gaps:,} of the recordings."] if gaps else []
 
 
-after, repairs, crossing = joined_flows, describe_repairs, crossing_split
+crossing = crossing_split

@@ -9,10 +9,10 @@ import pandas as pd
 
 from chordae.cohort.dicom_tags import KEY_TAGS
 from chordae.cohort.folders import find_recordings, infer_patients, patient_in_name, view_in_name
+from chordae.cohort.manifest import paths_from
 from chordae.cohort.mask_files import masks_among
 from chordae.cohort.path_matching import canonical_key, keys_from_paths, loose_key
 from chordae.cohort.reader_agreement import consensus_labels
-from chordae.cohort.relative_paths import paths_from
 from chordae.cohort.tag_matching import columns_from_tags, keys_from_tags
 from chordae.core.errors import InputError, first_few
 from chordae.recordings.files import looks_like_recording

@@ -1,7 +1,9 @@
 """The manifest, one row a recording, with its values typed."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
@@ -75,6 +77,15 @@ def file_paths(table: Table, column: str = "path") -> pd.Series:
 
 def escapes_folder(path: str) -> bool:
     return Path(path).is_absolute() or ".." in Path(path).parts
+
+
+def paths_from(out: Path | None, folder: Path, inputs: Iterable[Path]) -> PurePosixPath:
+    """The way to `folder` from the manifest `out`, or from the current folder for one that is not written."""
+    target = out and out.resolve()
+    if target and target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{out}: the manifest would overwrite one of its inputs. Choose another --out.")
+    # Both ends are resolved, since `..` in a linked folder leads somewhere else than it seems to.
+    return PurePosixPath(os.path.relpath(folder.resolve(), (out.parent if out else Path()).resolve()))
 
 
 def split_names(table: Table) -> pd.Series:

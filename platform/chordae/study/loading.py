@@ -167,7 +167,8 @@ def _check_references(study: Study) -> None:
         "gate.by": (study.gate.by or (), study.data.covariates, "data.covariates"),
         "evaluate.contrasts": (sum(study.evaluate.contrasts, ()), list(study.variants), "the variants"),
     }
-    if not any(Labels.of(target).derives_labels for target in study.data.targets):
+    # From classes, a pipeline may derive binary labels of its own.
+    if not any(Labels.of(target).has_classes for target in study.data.targets):
         references["evaluate.targets"] = (list(study.evaluate.targets), study.data.labels, "data.labels")
     for key, (names, known, where) in references.items():
         with _at(f"{study.name}.{key}"):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from chordae.cohort.expectations import class_counts
 from chordae.cohort.manifest import label_candidates, read_manifest
 from chordae.cohort.unreadable import describe_unreadable
 from chordae.cohort.validation import enforce
@@ -13,8 +14,8 @@ from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
 from chordae.tasks.choosing import declare_labels, split_option
 from chordae.tasks.expectations import manifest_suite, split_suite
-from chordae.tasks.labels import Labels, file_label_kinds
-from chordae.tasks.manifest import examine_manifest
+from chordae.tasks.labels import file_label_kinds
+from chordae.tasks.manifest import classes_of, examine_manifest
 
 
 def check_manifest(
@@ -35,10 +36,9 @@ def check_manifest(
     unreadable = describe_unreadable(
         manifest.source, rows["path"], manifest.files["unreadable"], data.max_unreadable
     )
-    summaries = {target.name: Labels.of(target).summary(examinations) for target in data.targets}
     return [
         f"Valid: {len(rows)} recordings in {len(examinations)} examinations of {patients} patients.",
-        *(f"{label}: {summary}." for label, summary in summaries.items() if summary),
+        *(f"{name}: {class_counts(examinations[name], each)}." for name, each in classes_of(data).items()),
         *advice,
         *([] if data.targets else ["No label was checked: name one with --label."]),
         *(f"A study would exclude {line}" for line in unreadable),

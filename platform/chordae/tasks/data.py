@@ -30,7 +30,8 @@ class Data(Coding):
     labels: tuple[str, ...]
     """The manifest's columns to predict. A segmentation study has none."""
     tasks: dict[str, str] = Field(default_factory=dict, exclude_if=lambda tasks: not tasks)
-    """The kind of task, by label. Any other label is `classes` if its classes are listed, else `binary`."""
+    """The kind of task by label, as `--label COLUMN:KIND` writes it. Any other label is `classes` if its
+    classes are listed, and else `binary`."""
     classes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The ordered classes of each label that is not binary."""
     masks: Masks | None = None

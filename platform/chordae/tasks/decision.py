@@ -5,4 +5,4 @@ from chordae.core.params import Share, Strict
 
 class Decision(Strict):
     sensitivity: Share = 0.9
-    """The sensitivity on development patients that sets each binary label's registered threshold."""
+    """The sensitivity that each binary label's threshold is set to reach on new patients, on average."""

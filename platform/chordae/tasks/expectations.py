@@ -7,6 +7,7 @@ from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, Manifest
 from chordae.cohort.validation import Suite
 from chordae.tasks.data import Data
 from chordae.tasks.labels import Labels
+from chordae.tasks.manifest import classes_of
 
 
 def manifest_suite(manifest: Manifest, data: Data) -> Suite:
@@ -16,9 +17,14 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
         *cohort.file_checks(manifest),
         *cohort.patient_checks(rows),
         *(cohort.same_within_examination(rows, column) for column in (*labels, *covariates)),
-        *(check for target in data.targets for check in Labels.of(target).checks(manifest, covariates)),
+        *(
+            check
+            for label, classes in classes_of(data).items()
+            for check in cohort.class_checks(rows, label, classes, covariates)
+        ),
         *(cohort.few_levels(rows, column) for column in covariates if rows[column].dtype == "str"),
         *(cohort.in_range(rows, column, *limits) for column, limits in data.ranges.items()),
+        *(check for target in data.targets for check in Labels.of(target).checks(manifest)),
     ]
     return Suite("manifest", manifest.source, rows, checks)
 
@@ -26,6 +32,8 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
 def split_suite(examinations: pd.DataFrame, data: Data, source: str) -> Suite:
     checks, splits = [cohort.one_split_a_patient(examinations)], examinations["split"]
     for split, in_split in ((DEVELOPMENT, ~splits.isin([TEST, GATE])), (TEST, splits == TEST)):
-        of_labels = (Labels.of(target).split_checks(examinations, in_split, split) for target in data.targets)
-        checks += [check for each in of_labels for check in each] or [cohort.has_patients(in_split, split)]
+        checks += [
+            cohort.every_class_in_split(examinations[label].where(in_split), classes, split)
+            for label, classes in classes_of(data).items()
+        ] or [cohort.has_patients(in_split, split)]
     return Suite("splits", source, examinations, checks)

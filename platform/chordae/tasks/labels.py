@@ -1,8 +1,8 @@
 """The `labels` part of a task: reading and checking a manifest's labels, and their strata for splits."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -19,7 +19,6 @@ class Labels(TaskPart):
 
     field = "labels"
     has_classes: ClassVar[bool] = False  # whether `data.classes` lists its values
-    derives_labels: ClassVar[bool] = False  # whether a pipeline may report further labels made from it
     refused_params: ClassVar[Mapping[str, str]] = {}  # by key, such as "search.grid", why it cannot be set
     # For the model card.
     labelled: ClassVar[str] = "for {labels}"
@@ -36,29 +35,24 @@ class Labels(TaskPart):
         return []
 
     @property
-    def dtype(self) -> pd.CategoricalDtype | type:
-        """Of what `parse` gives."""
-        return float
+    def classes(self) -> Mapping[Any, str]:
+        """Each value that `parse` can give, with its name, if they are few.
+
+        Every one must then occur in each split, and no covariate may give one away.
+        """
+        return {}
 
     def parse(self, table: Table) -> pd.Series:
-        """The typed column, NA where unknown. A bad cell is refused with `table.refuse`."""
+        """Floats, or the categories of `target.classes`; NA where unknown. Bad cells go to `table.refuse`."""
         raise NotImplementedError
 
-    def checks(self, manifest: Manifest, covariates: Sequence[str]) -> Iterable["Check"]:
-        """Beyond the checks that every label gets: filled in, and the same within an examination."""
+    def checks(self, manifest: Manifest) -> Iterable["Check"]:
+        """Beyond those of `classes`, and that a label is filled in and the same within an examination."""
         return ()
 
     def strata(self, rows: pd.DataFrame) -> pd.Series | None:
         """What splits and folds keep in proportion: 0 or 1, or categories. None balances nothing."""
-        return None
-
-    def split_checks(self, examinations: pd.DataFrame, in_split: pd.Series, split: str) -> Iterable["Check"]:
-        """What a split must hold. Where no label says, it must only have patients."""
-        return ()
-
-    def summary(self, examinations: pd.DataFrame) -> str | None:
-        """For `chordae validate`, such as "31 negative, 9 positive"."""
-        return f"known in {examinations[self.target.name].count()} examinations"
+        return rows[self.target.name] if self.classes else None
 
     def events(self, examinations: pd.DataFrame) -> str | None:
         """For the model card's account of the training data, such as "9 events of tb"."""
@@ -87,9 +81,6 @@ class FileLabels(Labels):
     def faults(self, manifest: Manifest) -> pd.Series:
         """By row, why a recording's labels cannot be used, or NA."""
         raise NotImplementedError
-
-    def summary(self, examinations: pd.DataFrame) -> None:
-        return None
 
 
 def file_label_kinds() -> dict[str, type[FileLabels]]:

@@ -1,7 +1,8 @@
 """Reads a manifest with its labels, each through its task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,25 +35,25 @@ def typed_rows(
 
 def typed_labels(table: Table, data: Data, *, required: bool = False) -> pd.DataFrame:
     """A column for each of `data.labels`. Unless they are required, one that the table lacks is unknown."""
-    columns = {
-        target.name: labels.parse(table)
-        if required or table.find(target.name)
-        else pd.Series(np.nan, table.frame.index, labels.dtype)
-        for target in data.targets
-        if not isinstance(labels := Labels.of(target), FileLabels)
-    }
+    columns = {}
+    for target in (target for target in data.targets if target.name in data.labels):
+        if required or table.find(target.name):
+            columns[target.name] = Labels.of(target).parse(table)
+        else:
+            dtype = pd.CategoricalDtype(target.classes) if target.classes else float
+            columns[target.name] = pd.Series(np.nan, table.frame.index, dtype)
     return pd.DataFrame(columns, table.frame.index)
-
-
-def no_examinations(data: Data) -> pd.DataFrame:
-    """The columns that labels have, and no row."""
-    return typed_labels(Table(Path(), pd.DataFrame()), data)
 
 
 def strata_of(rows: pd.DataFrame, data: Data) -> dict[str, pd.Series]:
     """By label, what splits and folds keep in proportion."""
     strata = {target.name: Labels.of(target).strata(rows) for target in data.targets}
     return {name: values for name, values in strata.items() if values is not None}
+
+
+def classes_of(data: Data) -> dict[str, Mapping[Any, str]]:
+    """Of each label that has any."""
+    return {target.name: classes for target in data.targets if (classes := Labels.of(target).classes)}
 
 
 def label_faults(manifest: Manifest, data: Data) -> dict[str, pd.Series]:

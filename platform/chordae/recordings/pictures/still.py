@@ -11,8 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from chordae.recordings.pictures.bit_depth import eight_bit
-from chordae.recordings.pictures.png_16_bit import deep_samples, is_deep, png_depth
+from chordae.recordings.pictures.bit_depth import depth_in_use, eight_bit
 from chordae.recordings.recording import (
     RecordingFacts,
     UnreadableRecordingError,
@@ -23,6 +22,7 @@ from chordae.recordings.recording import (
 
 _DENSITIES = ("jfif_density", "aspect", "dpi")  # Pillow's names, each for (across, down)
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF's orientations that swap rows and columns
+_FIRST_CHUNK_AT, _BIT_DEPTH_AT = 8, 24
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,9 @@ def open_png(file: BinaryIO) -> Iterator[_Still]:
         file.seek(0)
         image = PngImageFile(file)
         image.load()
-        still = _deep_png(image, file) if is_deep(file) else _as_still(image)
+        still = (
+            _deep_png(image, file) if bytes_at(file, _BIT_DEPTH_AT, 1) == bytes([16]) else _as_still(image)
+        )
     yield still
 
 
@@ -92,10 +94,10 @@ def _as_still(image: Image.Image) -> _Still:
 
 
 def _deep_png(image: Image.Image, file: BinaryIO) -> _Still:
-    samples = _upright(deep_samples(image, file), image)
+    samples = _upright(_deep_samples(image, file), image)
     colours = 3 if samples.shape[-1] >= 3 else 1
     values, alpha = samples[..., :colours], eight_bit(samples[..., colours:], 16)
-    shown = np.dstack([eight_bit(values, png_depth(values, file)), alpha])
+    shown = np.dstack([eight_bit(values, _png_depth(values, file)), alpha])
     values = values * alpha.all(axis=-1, keepdims=True)
     pixels = _over_black(Image.fromarray(shown if shown.shape[-1] > 1 else shown[..., 0]))
     return _Still(pixels, values if colours == 3 else values[..., 0], _aspect(image))
@@ -120,3 +122,29 @@ def _aspect(image: Image.Image) -> float | None:
     across, down = next((image.info[key] for key in _DENSITIES if key in image.info), (1, 1))
     turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
     return aspect_of(across, down) if turned else aspect_of(down, across)
+
+
+def _deep_samples(image: Image.Image, file: BinaryIO) -> np.ndarray:
+    """Uint16 (height, width, channels). Of several channels, Pillow would keep only the high bytes."""
+    if image.mode == "I;16":
+        return np.asarray(image)[..., None]
+    (frame,) = av.CodecContext.create("png", "r").decode(av.Packet(bytes_at(file, 0, -1)))
+    rows = np.frombuffer(bytes(frame.planes[0]), ">u2").reshape(frame.height, -1)
+    row_length = frame.width * len(frame.format.components)
+    return rows[:, :row_length].reshape(frame.height, frame.width, -1).astype(np.uint16)
+
+
+def _png_depth(values: np.ndarray, file: BinaryIO) -> int:
+    """With an sBIT chunk, the values are to fill all 16 bits. Some writers leave them at its own depth."""
+    if not (stated := _significant_bits(file)):
+        return depth_in_use([values])
+    return stated if int(values.max()) < 2**stated else 16
+
+
+def _significant_bits(file: BinaryIO) -> int | None:
+    offset = _FIRST_CHUNK_AT
+    while (chunk := bytes_at(file, offset, 9))[4:8] not in (b"IDAT", b""):
+        if chunk[4:8] == b"sBIT":
+            return min(chunk[8], 16)
+        offset += 12 + int.from_bytes(chunk[:4])  # its length, type and checksum take 4 bytes each
+    return None

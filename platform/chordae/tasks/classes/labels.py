@@ -1,17 +1,16 @@
-"""A label with several classes in a manifest. Its checks and strata are a binary label's, for each class."""
+"""A label with several classes in a manifest."""
 
 import pandas as pd
 
 from chordae.tables.table import Table, binary_value
-from chordae.tasks.binary.labels import BinaryLabels
 from chordae.tasks.data import NORMAL_CLASSES
+from chordae.tasks.labels import Labels
 
 _MOST_CLASSES = 20
 
 
-class ClassesLabels(BinaryLabels):
+class ClassesLabels(Labels):
     has_classes = True
-    derives_labels = True
 
     @classmethod
     def recognises(cls, table: Table, column: str) -> bool:
@@ -31,16 +30,9 @@ class ClassesLabels(BinaryLabels):
     def classes(self) -> dict[str, str]:
         return {name: name for name in self.target.classes}
 
-    @property
-    def dtype(self) -> pd.CategoricalDtype:
-        return pd.CategoricalDtype(self.target.classes)
-
     def parse(self, table: Table) -> pd.Series:
         label, classes = self.target.name, self.target.classes
         named = table.text(label).str.casefold().map({each.casefold(): each for each in classes})
         unlisted = table.stated(label).notna() & named.isna()
         table.refuse(unlisted, label, f"not one of the classes {', '.join(classes)}")
-        return named.astype(self.dtype)
-
-    def events(self, examinations: pd.DataFrame) -> None:
-        return None
+        return named.astype(pd.CategoricalDtype(classes))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chordae.cohort.files import examine_files
 from chordae.core.console import progress
 from chordae.recordings.pictures.bit_depth import USUAL_DEPTHS
 from chordae.recordings.pictures.grey_frames import orientation_of
@@ -32,10 +33,9 @@ class _FaultError(Exception):
     """Its arguments are what it is about, and the cause."""
 
 
-def with_masks(
-    files: pd.DataFrame, paths: pd.Series, stated: pd.DataFrame, folder: Path, params: Masks
-) -> pd.DataFrame:
-    """`files` and `paths` have a row a recording. `stated` has `path` and `mask_columns`, a row a mask."""
+def examine_masks(paths: pd.Series, stated: pd.DataFrame, folder: Path, params: Masks) -> pd.DataFrame:
+    """`examine_files`, with the masks. `paths` has a row a recording, and `stated` a row a mask."""
+    files = examine_files(paths, folder)
     rows_of: dict[str, list[Any]] = {}
     for row in stated.itertuples():
         rows_of.setdefault(row.path, []).append(row)
