@@ -93,6 +93,3 @@ def joined_flows(adapter: Sequence[FlowStep], flow: Sequence[FlowStep]) -> list[
 def describe_repairs(cohort: Cohort) -> list[str]:
     gaps = int((cohort.recordings["missing_samples"] > 0).sum())
     return [f"Short runs of missing samples were bridged in {gaps:,} of the recordings."] if gaps else []
-
-
-crossing = crossing_split

@@ -51,8 +51,8 @@ def join_labels(
     table = _one_row_a_key(table, key)
     remarks = []
     if readers:
-        agreement = consensus_labels(table, readers, consensus)
-        table, remarks = agreement.table, [agreement.describe()]
+        table, agreement = consensus_labels(table, readers, consensus)
+        remarks.append(agreement)
     tags, others = find_recordings(folder)
     paths = list(tags)
     base = paths_from(out, folder, inputs=(table.path, *(folder / path for path in paths)))

@@ -1,7 +1,7 @@
 """Two readers' labels: how well they agree, and the label that results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,11 @@ from chordae.core.errors import InputError
 from chordae.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Agreement:
-    table: Table  # with the final label in place of the readers' columns, which would give it away
-    both_read: int
-    disagreements: int
-    overruled: int  # the readers agree, and the adjudicated label differs
-    kappa: float
+def consensus_labels(table: Table, readers: Sequence[str], label: str) -> tuple[Table, str]:
+    """The table with one label in place of the readers' columns, which would give it away, and a summary.
 
-    def describe(self) -> str:
-        kappa = "undefined" if np.isnan(self.kappa) else f"{self.kappa:.3f}"
-        return (
-            f"Readers: Cohen's kappa is {kappa} over {self.both_read:,} rows. "
-            f"Disagreements, all resolved: {self.disagreements:,}"
-        ) + (f". Agreed labels that the consensus overrules: {self.overruled:,}" if self.overruled else "")
-
-
-def consensus_labels(table: Table, readers: Sequence[str], label: str) -> Agreement:
-    """The column `label`, if there is one, holds the adjudicated label. It is needed where readers differ."""
+    The column `label`, if there is one, holds the adjudicated label. It is needed where readers differ.
+    """
     columns = [str(table.text(name).name) for name in readers]
     final = table.find(label) or label
     if len(readers) != 2 or len({*columns, final}) != 3:
@@ -49,9 +36,11 @@ def consensus_labels(table: Table, readers: Sequence[str], label: str) -> Agreem
         f"Give the adjudicated label of these rows in a column {final!r}",
     )
     frame = table.frame.drop(columns=columns).assign(**{final: settled})
-    return Agreement(
-        replace(table, frame=frame), int(both.sum()), int((both & ~agreed).sum()), overruled, kappa
-    )
+    summary = (
+        f"Readers: Cohen's kappa is {'undefined' if np.isnan(kappa) else f'{kappa:.3f}'} over {both.sum():,} "
+        f"rows. Disagreements, all resolved: {(both & ~agreed).sum():,}"
+    ) + (f". Agreed labels that the consensus overrules: {overruled:,}" if overruled else "")
+    return replace(table, frame=frame), summary
 
 
 def cohens_kappa(one: pd.Series, other: pd.Series) -> float:

@@ -70,8 +70,9 @@ def test_two_sites_spellings_of_sex_are_one():
 
 def test_na_is_no_adjudication_and_an_overruled_agreement_is_counted():
     readers = {"one": ["VSD", "Normal"], "other": ["VSD", "Normal"]}
-    agreement = consensus_labels(table_of(**readers, final=["NA", "ASD"]), ["one", "other"], "final")
-    assert (agreement.table.text("final").tolist(), agreement.overruled) == (["VSD", "ASD"], 1)
+    table, summary = consensus_labels(table_of(**readers, final=["NA", "ASD"]), ["one", "other"], "final")
+    assert table.text("final").tolist() == ["VSD", "ASD"]
+    assert summary.endswith("the consensus overrules: 1")
     with pytest.raises(InputError, match="adjudicated"):
         consensus_labels(table_of(one=["VSD"], other=["ASD"], final=["NA"]), ["one", "other"], "final")
 
