@@ -38,9 +38,8 @@ def describe(patients: pd.DataFrame, name: str, group: pd.Series) -> Characteris
 def _number(name: str, values: pd.Series, group: pd.Series) -> Characteristic:
     grouped = values.groupby(group, observed=True)
     quartiles = grouped.quantile([0.25, 0.5, 0.75]).unstack().T
-    quartiles.loc[:, grouped.count() < FEWEST_PATIENTS] = (
-        np.nan
-    )  # the quartiles of so few are their own values
+    # The quartiles of so few are their own values.
+    quartiles.loc[:, grouped.count() < FEWEST_PATIENTS] = np.nan
     missing = values.isna().groupby(group, observed=True).sum().to_frame(MISSING).T
     samples = [sample.dropna() for _, sample in grouped if sample.count()]
     p = float(stats.kruskal(*samples).pvalue) if len(samples) > 1 else np.nan

@@ -12,7 +12,7 @@ from chordae.evaluation.logistic import fit_line
 from chordae.evaluation.small_sample import bounded_mean
 
 BINS = 10
-ROWS_A_BIN = 10  # a small cohort has fewer bins, down to two
+ROWS_PER_BIN = 10  # a small cohort has fewer bins, down to two
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def calibration_slope(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) 
 
 def quantile_bins(probability: np.ndarray) -> np.ndarray:
     """Each row's bin. Tied scores share one, so some bins can be empty."""
-    bins = int(np.clip(len(probability) // ROWS_A_BIN, 2, BINS))
+    bins = int(np.clip(len(probability) // ROWS_PER_BIN, 2, BINS))
     # As scikit-learn rounds them, so that a score on an edge falls in the same bin there.
     edges = np.percentile(probability, np.linspace(0, 1, bins + 1)[1:-1] * 100)
     return np.searchsorted(edges, probability)

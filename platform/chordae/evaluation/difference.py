@@ -26,14 +26,14 @@ def auroc_difference(
     """The difference, its p-value, and the difference that these rows resolve at 80% power."""
     paired = paired_delong(y, a, b, patient)
     if not enough_patients(smaller_class(y, patient)):
-        return _recovered(y, a, b, patient)
+        return _by_mover(y, a, b, patient)
     if not paired.standard_error > 0:
         return Estimate(paired.value, note="the difference has no variance"), paired.p, np.nan
     estimate = Estimate(paired.value, max(paired.lower, -1), min(paired.upper, 1), "DeLong")
     return estimate, paired.p, resolvable_difference(paired.standard_error)
 
 
-def _recovered(
+def _by_mover(
     y: np.ndarray, a: np.ndarray, b: np.ndarray, patient: np.ndarray
 ) -> tuple[Estimate, float, float]:
     """Zou and Yue's MOVER: the two score intervals, combined with DeLong's correlation."""
@@ -75,6 +75,5 @@ def paired_proportions(
     gain = a_right.astype(float) - b_right
     many_disagree = effective_patients(patient[gain != 0]) >= FEW_PATIENTS
     estimate = percentile(gain.mean(), resampled) if many_disagree else Estimate()
-    return estimate if estimate.method else bounded_mean(gain, patient, low=-1), mcnemar(
-        a_right, b_right, patient
-    )
+    interval = estimate if estimate.method else bounded_mean(gain, patient, low=-1)
+    return interval, mcnemar(a_right, b_right, patient)

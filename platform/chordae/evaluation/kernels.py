@@ -46,26 +46,24 @@ def walk_roc(
     at which `needed` true positives were reached. `sums` (2, resamples): twice the concordant pairs, and
     precision summed over the positives.
     """
-    hits, alarms, last_hits, last_alarms, alarms_needed = (
-        tallies[0], tallies[1], tallies[2], tallies[3], tallies[4]
-    )  # fmt: skip
+    tp, fp, last_tp, last_fp, fp_needed = tallies[0], tallies[1], tallies[2], tallies[3], tallies[4]
     area, precision = sums[0], sums[1]
     for row in range(len(patient)):
-        drawn, total = counts[patient[row]], hits if positive[row] else alarms
+        drawn, total = counts[patient[row]], tp if positive[row] else fp
         for r in range(len(drawn)):
             total[r] += drawn[r]
         if not ends_step[row]:
             continue
         # Separate loops, since one with this many arrays defeats the compiler's aliasing checks.
         for r in range(len(drawn)):
-            area[r] += float(np.int32(alarms[r] - last_alarms[r])) * float(np.int32(hits[r] + last_hits[r]))
+            area[r] += float(np.int32(fp[r] - last_fp[r])) * float(np.int32(tp[r] + last_tp[r]))
         for r in range(len(drawn)):
-            called = max(float(np.int32(hits[r] + alarms[r])), 1.0)
-            precision[r] += float(np.int32(hits[r] - last_hits[r])) * float(hits[r]) / called
+            called = max(float(np.int32(tp[r] + fp[r])), 1.0)
+            precision[r] += float(np.int32(tp[r] - last_tp[r])) * float(tp[r]) / called
         for r in range(len(drawn)):
-            alarms_needed[r] = alarms[r] if last_hits[r] < needed[r] else alarms_needed[r]
+            fp_needed[r] = fp[r] if last_tp[r] < needed[r] else fp_needed[r]
         for r in range(len(drawn)):
-            last_hits[r], last_alarms[r] = hits[r], alarms[r]
+            last_tp[r], last_fp[r] = tp[r], fp[r]
 
 
 @compiled
@@ -79,15 +77,15 @@ def trace_roc(
 ) -> None:
     """Fill `found` with the most true positives at `allowed` false positives; both are (resamples, rates)."""
     for resample in range(counts.shape[1]):
-        hits = alarms = last_hits = rate = 0
+        tp = fp = last_tp = rate = 0
         for row in range(len(patient)):
             drawn = counts[patient[row], resample]
-            hits += drawn * positive[row]
-            alarms += drawn * (not positive[row])
+            tp += drawn * positive[row]
+            fp += drawn * (not positive[row])
             if ends_step[row]:
-                while rate < allowed.shape[1] and alarms > allowed[resample, rate]:
-                    found[resample, rate] = last_hits
+                while rate < allowed.shape[1] and fp > allowed[resample, rate]:
+                    found[resample, rate] = last_tp
                     rate += 1
-                last_hits = hits
+                last_tp = tp
         for remaining in range(rate, allowed.shape[1]):
-            found[resample, remaining] = hits
+            found[resample, remaining] = tp

@@ -29,11 +29,9 @@ class Means:
     def standard_error(self, name: str) -> float:
         values, patients = self.values[name], self.patients
         residuals = np.bincount(self.patient, values - values.mean())
-        return (
-            float(np.sqrt(np.square(residuals).sum() * patients / (patients - 1)) / len(values))
-            if patients > 1
-            else np.nan
-        )
+        if patients < 2:
+            return np.nan
+        return float(np.sqrt(np.square(residuals).sum() * patients / (patients - 1)) / len(values))
 
     def estimate(self, name: str, resampled: np.ndarray) -> tuple[Estimate, float]:
         """With the p-value that the mean is zero. Few patients make a percentile interval too narrow."""

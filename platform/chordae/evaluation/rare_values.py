@@ -1,4 +1,4 @@
-"""What an aggregate may name. Reports, tracked metrics, the gate and saved models share this rule."""
+"""Pools values that few patients share. Reports, tracked metrics, the gate and saved models all do so."""
 
 import pandas as pd
 

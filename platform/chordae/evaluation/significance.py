@@ -22,9 +22,8 @@ def mcnemar(a_right: np.ndarray, b_right: np.ndarray, patient: np.ndarray) -> fl
 def _sign_flip(differences: np.ndarray) -> float:
     """The chance that whole numbers, each given a random sign, sum to as far from zero as these."""
     distribution = np.ones(1)  # of the sum of the numbers that come out positive
-    for size, count in zip(
-        *np.unique(np.abs(differences[differences != 0]), return_counts=True), strict=True
-    ):
+    sizes, counts = np.unique(np.abs(differences[differences != 0]), return_counts=True)
+    for size, count in zip(sizes, counts, strict=True):
         group = np.zeros(size * count + 1)
         group[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
         distribution = np.convolve(distribution, group)

@@ -64,11 +64,7 @@ def auroc_variance(auroc: float, cases: np.ndarray | float, controls: np.ndarray
 
 
 def score_interval(
-    auroc: float,
-    cases: ArrayLike,
-    controls: ArrayLike,
-    weights: ArrayLike,
-    tail: float = TAIL,
+    auroc: float, cases: ArrayLike, controls: ArrayLike, weights: ArrayLike, tail: float = TAIL
 ) -> Estimate:
     """The true values that a weighted mean of the strata's AUROCs does not reject."""
     sizes, squares = (np.asarray(cases), np.asarray(controls)), np.square(weights)

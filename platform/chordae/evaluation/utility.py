@@ -11,12 +11,12 @@ CAPACITIES = np.array([0.05, 0.1, 0.2, 0.3, 0.5])
 
 def decision_curve(y: np.ndarray, risk: np.ndarray) -> pd.DataFrame:
     """Net benefit of acting on risks at or above each threshold, and of acting on everyone."""
-    hits, alarms = (rows.sum() - np.searchsorted(np.sort(risk[rows]), RISK_THRESHOLDS) for rows in (y, ~y))
+    tp, fp = (rows.sum() - np.searchsorted(np.sort(risk[rows]), RISK_THRESHOLDS) for rows in (y, ~y))
     harm = RISK_THRESHOLDS / (1 - RISK_THRESHOLDS)
     return pd.DataFrame(
         {
             "threshold": RISK_THRESHOLDS,
-            "net_benefit": (hits - harm * alarms) / len(y),
+            "net_benefit": (tp - harm * fp) / len(y),
             "net_benefit_all": y.mean() - harm * (1 - y.mean()),
         }
     )

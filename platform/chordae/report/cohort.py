@@ -1,7 +1,6 @@
 """Tables that describe a cohort: its flow, and its patients' baseline characteristics."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -13,24 +12,18 @@ from chordae.report.blocks import Table
 
 
 def flow_table(steps: Sequence[FlowStep]) -> Table:
-    rows = [
-        [step.description, *map(text.count, (step.patients, step.examinations, step.recordings))]
-        for step in steps
-    ]
-    return Table(
-        ["Step", "Patients", "Examinations", "Recordings"], rows, "Cohort flow: what remains after each step."
-    )
+    header = ["Step", "Patients", "Examinations", "Recordings"]
+    rows = [[s.description, *map(text.count, (s.patients, s.examinations, s.recordings))] for s in steps]
+    return Table(header, rows, "Cohort flow: what remains after each step.")
 
 
 def usage_table(usage: Sequence[FlowStep]) -> Table:
-    table = flow_table(usage)
-    return replace(
-        table,
-        header=["Use", *table.header[1:]],
-        caption="What the patients were used for.",
-        note="Where several folds have a model, a patient can train one and be scored by another. Only "
-        "those who are scored have figures below.",
+    counts = flow_table(usage)
+    note = (
+        "Where several folds have a model, a patient can train one and be scored by another. Only those who "
+        "are scored have figures below."
     )
+    return Table(["Use", *counts.header[1:]], counts.rows, "What the patients were used for.", note)
 
 
 def baseline_table(
@@ -48,11 +41,8 @@ def baseline_table(
 def _characteristic(found: Characteristic, sizes: pd.Series, tested: bool) -> list[list[str]]:
     cells: dict[str, list[str]] = {}
     if found.quartiles is not None:
-        digits = next(
-            d
-            for d, limit in enumerate((100, 10, 0.1, 0.01, -1))
-            if not found.quartiles.abs().max(axis=None) <= limit
-        )
+        largest = found.quartiles.abs().max(axis=None)
+        digits = next(d for d, limit in enumerate((100, 10, 0.1, 0.01, -1)) if not largest <= limit)
         for name in sizes.index:
             low, median, high = (text.number(value, digits) for value in found.quartiles[name])
             cells.setdefault(found.name, []).append(

@@ -16,7 +16,7 @@ INK, MUTED, RULE = "#1c2530", "#66717e", "#d5dae0"
 # Distinct in the common kinds of colour blindness; the first is the page's accent.
 PALETTE = ("#12587a", "#d9822b", "#2a9d8f", "#b0457b", "#7a6fbe", "#8a8f3a")
 SYNTHETIC = "#b3401e"
-PANELS_A_ROW = 4
+PANELS_PER_ROW = 4
 
 _RC: dict[str, Any] = {
     "font.size": 8.5,
@@ -64,7 +64,7 @@ def svg(chart: Chart, synthetic: bool) -> str:
 
 
 def panel_rows(panels: int) -> int:
-    return math.ceil(panels / PANELS_A_ROW)
+    return math.ceil(panels / PANELS_PER_ROW)
 
 
 def panels(figure: Figure, titles: list[str], **sharing: Any) -> list[Axes]:

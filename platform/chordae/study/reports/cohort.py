@@ -19,17 +19,17 @@ def cohort_section(
     evaluation: Evaluation,
     covariates: Sequence[str],
     flow: Sequence[FlowStep] = (),
-    everyone: pd.DataFrame | None = None,
+    examinations: pd.DataFrame | None = None,
     usage: Sequence[FlowStep] = (),
 ) -> Section:
-    """`everyone` also has those who were only trained on, and the labels by which to describe them."""
+    """`examinations` also has the patients who were only trained on, and their labels."""
     frame = evaluation.predictions.frame
     rows = frame[(frame["variant"] == evaluation.variants[0]) & frame["split"].isin(evaluation.splits)]
     blocks: list[Block] = [flow_table(flow)] if flow else []
     blocks += [usage_table(usage)] if usage else []
     blocks.append(_counts(evaluation, rows))
     if covariates:
-        blocks += _baselines(evaluation, covariates, rows if everyone is None else everyone)
+        blocks += _baselines(evaluation, covariates, rows if examinations is None else examinations)
     return Section("Cohort", blocks)
 
 

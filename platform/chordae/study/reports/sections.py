@@ -53,8 +53,5 @@ def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str)
 
 def settings_of(options: EvaluationOptions) -> dict[str, str]:
     """For the section on provenance."""
-    return {
-        "Resamples": text.count(options.bootstrap),
-        "Seed": str(options.seed),
-        "chordae": version("chordae"),
-    }
+    resamples = text.count(options.bootstrap)
+    return {"Resamples": resamples, "Seed": str(options.seed), "chordae": version("chordae")}

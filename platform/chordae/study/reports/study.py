@@ -41,7 +41,7 @@ class StudyRecord:
     contrasts: list[tuple[str, str]]
     provenance: dict[str, str]
     methods: dict[str, str]
-    everyone: pd.DataFrame | None = None  # each examination, scored or not: keys, covariates and truth
+    examinations: pd.DataFrame | None = None  # all of them, scored or not: keys, covariates and truth
     readers: tuple[str, Table] | None = None  # a label, and readers' calls of it
     sections: list[Section] = field(default_factory=list)
     usage: list[FlowStep] = field(default_factory=list)  # the patients, by what they were used for
@@ -65,7 +65,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     warnings = [*record.warnings, *(each for audit in audits for each in audit.warnings), *variants.warnings]
     headline = replace(verdict(evaluation, warnings), detail=contrast_summary(variants.contrasts))
     sections = [
-        cohort_section(evaluation, record.covariates, record.flow, record.everyone, record.usage),
+        cohort_section(evaluation, record.covariates, record.flow, record.examinations, record.usage),
         *performance_sections(evaluation),
         *screening_sections(evaluation, record.screening_targets),
         contrast_section("Contrasts named in advance", variants.contrasts),
@@ -79,10 +79,9 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     page = Page(kind=kind, title=record.name, synthetic=record.synthetic, verdict=headline, sections=sections)
     tables = exports.metric_tables(evaluation) | exports.comparison_tables(variants.contrasts)
     tables["headlines.csv"] = exports.headline_table(evaluation)
-    tables |= {
-        f"reader_{name}": table for name, table in exports.comparison_tables(readers.contrasts).items()
-    }
-    write_report(
-        page, tables | {name: table for audit in audits for name, table in audit.tables.items()}, out
-    )
+    for name, table in exports.comparison_tables(readers.contrasts).items():
+        tables[f"reader_{name}"] = table
+    for audit in audits:
+        tables |= audit.tables
+    write_report(page, tables, out)
     return tracked_metrics(evaluation)

@@ -64,7 +64,7 @@ def run(context: Context) -> str:
         contrasts=list(study.evaluate.contrasts),
         provenance=_provenance(context),
         methods=methods,
-        everyone=_everyone(cohort, study),
+        examinations=_examinations(cohort, study),
         readers=(study.data.labels[0], read_calls(context.readers)) if context.readers else None,
         sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
         usage=usage.counts,
@@ -98,7 +98,7 @@ def _prediction_warnings(findings: Findings, method: Method) -> list[str]:
     ]
 
 
-def _everyone(cohort: Cohort, study: Study) -> pd.DataFrame:
+def _examinations(cohort: Cohort, study: Study) -> pd.DataFrame:
     table, labels = (
         cohort.examinations,
         [each for each in study.data.targets if each.name in study.data.labels],

@@ -33,9 +33,8 @@ def delong(sample: BinarySample, *_: object) -> Estimate:
 
 def auprc(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
-    if found.method and enough_patients(
-        sample.smaller_class, max(value, 0.5)
-    ):  # a rare label's is low, and sound
+    # A low AUPRC is usual for a rare label, and its interval is sound.
+    if found.method and enough_patients(sample.smaller_class, max(value, 0.5)):
         return found
     return small_sample.average_precision_binomial(value, effective_patients(sample.patient[sample.y]))
 

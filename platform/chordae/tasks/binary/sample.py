@@ -163,9 +163,8 @@ class BinarySample(Sample):
         if metric.section == DISCRIMINATION and not self.has_both_classes:
             return Estimate(note=ONE_CLASS)
         name = self._figure_name(metric.name)
-        return (
-            metric.interval(self, observed.get(name, np.nan), resampled.get(name, np.empty(0))) or Estimate()
-        )
+        value, values = observed.get(name, np.nan), resampled.get(name, np.empty(0))
+        return metric.interval(self, value, values) or Estimate()
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

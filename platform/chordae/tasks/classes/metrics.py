@@ -45,14 +45,12 @@ class ClassesMetrics(Metrics):
     @classmethod
     def find_targets(cls, kind: str, labels: Sequence[str], columns: Sequence[str]) -> list[Target]:
         binary, found = {normalise_name(f"p_{label}") for label in labels}, []
-        named = {column: normalise_name(column) for column in columns}
+        names = {normalise_name(column): column for column in columns}
         for label in labels:
             prefix = normalise_name(f"p_{label}")
-            own = [
-                each for each in named if named[each].startswith(f"{prefix}_") and named[each] not in binary
-            ]
-            if len(own) > 1 and prefix not in named.values():
-                found.append(Target(label, kind, tuple(column[len(prefix) + 1 :] for column in own)))
+            scores = [names[name] for name in names if name.startswith(f"{prefix}_") and name not in binary]
+            if len(scores) > 1 and prefix not in names:
+                found.append(Target(label, kind, tuple(column[len(prefix) + 1 :] for column in scores)))
         return found
 
     def parse(self, table: Table) -> dict[str, pd.Series]:
@@ -60,9 +58,8 @@ class ClassesMetrics(Metrics):
         columns = parse_probabilities(table, scores.outputs)
         total = sum(columns[name] for name in scores.score_columns)
         excess = np.abs(total - 1) > SUM_TOLERANCE * len(classes) + 1e-9
-        table.refuse(
-            excess, scores.score_columns[0], f"the probabilities of {first_few(classes)} do not sum to 1"
-        )
+        cause = f"the probabilities of {first_few(classes)} do not sum to 1"
+        table.refuse(excess, scores.score_columns[0], cause)
         if table.find(call := scores.call_column):
             columns[call] = self._class_names(table, call)
             table.refuse(columns[call].isna(), call, "the call is missing")

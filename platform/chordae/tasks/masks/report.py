@@ -132,8 +132,8 @@ def _distributions(evaluation: Evaluation) -> Chart:
             known = np.concatenate(values)[np.isfinite(np.concatenate(values))]
             # A round grid, so that the chart holds no frame's own figure. NaN sorts above it all.
             grid = MaxNLocator(60).tick_values(*((known.min(), known.max()) if len(known) else (0, 1)))
-            for rank, (variant, own) in enumerate(zip(variants, values, strict=True)):
-                shares = np.searchsorted(np.sort(own), grid, "right") / len(own)
+            for rank, (variant, frames) in enumerate(zip(variants, values, strict=True)):
+                shares = np.searchsorted(np.sort(frames), grid, "right") / len(frames)
                 axes.plot(grid, shares, linewidth=1.1 if rank else 1.8, label=shortened(variant))
             axes.grid()
         figure.axes[0].set_ylabel("Share of frames at or below")

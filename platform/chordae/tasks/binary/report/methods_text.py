@@ -34,16 +34,14 @@ def threshold_sentences(evaluation: Evaluation) -> list[str]:
     ]
     if fitted:
         rule = (
-            f"fixed on the {predictions.development_split} split for an expected "
-            f"sensitivity of at least {options.sensitivity:.0%} on new patients"
+            f"fixed on the {predictions.development_split} split for an expected sensitivity of at least "
+            f"{options.sensitivity:.0%} on new patients"
         )
-        own, others = (
-            ("is the version’s own", rule) if options.saved_thresholds else (f"was {rule}", "fixed likewise")
-        )
-        sentences.append(
-            f"The threshold {own}, at a raw score of {'; '.join(fitted)}."
-            + (f" Each other variant has its own, {others}." if len(evaluation.variants) > 1 else "")
-        )
+        origin = "is the version’s own" if options.saved_thresholds else f"was {rule}"
+        sentences.append(f"The threshold {origin}, at a raw score of {'; '.join(fitted)}.")
+        if len(evaluation.variants) > 1:
+            others = rule if options.saved_thresholds else "fixed likewise"
+            sentences.append(f"Each other variant has its own, {others}.")
     return sentences + evaluation.notes(AT_THRESHOLD)
 
 

@@ -49,8 +49,8 @@ def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Sec
     for (group, result), colour in zip(
         evaluate(Predictions.of(rows), options).results.items(), cycle(PALETTE)
     ):
-        own = known[known["variant"] == group.variant]
-        scored = own[f"y_{label}"].to_numpy(bool), own[f"p_{label}"].to_numpy(), own["patient_id"]
+        part = known[known["variant"] == group.variant]
+        scored = part[f"y_{label}"].to_numpy(bool), part[f"p_{label}"].to_numpy(), part["patient_id"]
         resampled = bootstrap_roc(*scored, sensitivity=sensitivity, resamples=resamples, seed=seed)
         quartiles = np.quantile(resampled.specificity.values[0], [0.25, 0.75])
         figures = result.get("auroc"), result.get(specificity_name(sensitivity))
