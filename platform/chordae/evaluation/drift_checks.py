@@ -1,15 +1,18 @@
-"""One comparison of new data with a reference, and the correction that keeps all to one false-alarm rate."""
+"""Tests of new data against a stored distribution, and the correction that keeps to one false-alarm rate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import hypergeom
 
+from chordae.evaluation.distributions import Distribution
 from chordae.evaluation.significance import holm
 
 PREVALENCE, DISCRIMINATION, CALIBRATION = "prevalence", "discrimination", "calibration"
 PERFORMANCE = (DISCRIMINATION, CALIBRATION)
 FEWEST_PATIENTS_NOW = 10  # among the new examinations
+TOLERATED_SIZE = 0.2  # Cohen's h
 
 
 @dataclass(frozen=True)
@@ -72,3 +75,57 @@ def holm_by_group(checks: Sequence[Check], alpha: float) -> list[Check]:
         for position, p in zip(positions, adjusted.tolist(), strict=True):
             result[position] = replace(checks[position], p_adjusted=p, significant=p <= alpha)
     return result
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of the same shares, in the reference and now."""
+
+    before: np.ndarray
+    of_before: int
+    now: np.ndarray
+    of_now: int
+
+    def p(self, towards: int = 0) -> np.ndarray:
+        """Fisher's exact test of each share: that it rose (1), fell (-1) or did either (0)."""
+        urn = (self.of_before + self.of_now, self.before + self.now, self.of_now)
+        rose, fell = hypergeom.sf(self.now - 1, *urn), hypergeom.cdf(self.now, *urn)
+        return {1: rose, -1: fell, 0: np.minimum(1, 2 * np.minimum(rose, fell))}[towards]
+
+    def sizes(self) -> np.ndarray:
+        """Cohen's h, signed: 0.2 is a move from 50% to 60%, or from none to 1%."""
+        before, now = np.sqrt(self.before / self.of_before), np.sqrt(self.now / self.of_now)
+        return 2 * (np.arcsin(now) - np.arcsin(before))
+
+
+def distribution_check(
+    group: str, name: str, before: Distribution, values: np.ndarray, towards: int = 0
+) -> Check:
+    """With `towards`, only a rise (1) or a fall (-1) of the values counts."""
+    if len(values) < FEWEST_PATIENTS_NOW:
+        note = f"known for fewer than {FEWEST_PATIENTS_NOW} patients" if len(values) else "not given"
+        return Check(group, name, patients=len(values), note=note)
+    names, stored = zip(*((each.describe(), each.patients) for each in before.shares), strict=True)
+    counts = Counts(np.array(stored), before.patients, before.count(values), len(values))
+    # As values rise, the share below each cut falls.
+    check = _strongest_change(group, name, names, counts, before.candidates, -towards)
+    return check if before.median is None else replace(check, medians=(before.median, np.median(values)))
+
+
+def missing_check(group: str, name: str, before: Distribution, missing: int, patients: int) -> Check:
+    counts = Counts(
+        np.array([before.missing]), before.patients + before.missing, np.array([missing]), patients
+    )
+    return _strongest_change(group, name, ["missing"], counts, 1)
+
+
+def _strongest_change(
+    group: str, name: str, shares: Sequence[str], counts: Counts, candidates: int, towards: int = 0
+) -> Check:
+    """The best evidenced of the shares that moved enough to matter, or else of all, with Bonferroni's p."""
+    p, sizes = counts.p(towards), counts.sizes()
+    material = (towards * sizes if towards else np.abs(sizes)) >= TOLERATED_SIZE
+    chosen = np.lexsort((-sizes, p, ~material))[0]
+    before, now = counts.before[chosen] / counts.of_before, counts.now[chosen] / counts.of_now
+    measure, corrected = f"share: {shares[chosen]}", min(1.0, candidates * p[chosen])
+    return Check(group, name, measure, before, now, counts.of_now, corrected, bool(material[chosen]))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from chordae.evaluation.distributions import distributions_of
-from chordae.evaluation.optimism import optimism
 from chordae.model.drift_observations import observe
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
@@ -20,6 +20,7 @@ from chordae.tasks.scores import Calibrators, Scores, Tables
 from chordae.tasks.task import Target
 
 MOST_PATIENTS = 20_000  # more would sharpen no test, and each costs a reading of their arrays
+_TOO_FAR_BEHIND = 4  # standard errors: such a trial would not have won on other patients
 
 
 def training_reference(
@@ -36,9 +37,8 @@ def training_reference(
     chosen = replace(development, cohort=development.cohort.where(table["exam_id"].isin(sample)))
     # The model's calibrators are for the ensemble's scores, and would find a single member's too extreme.
     noise = [column for target in targets for column in Scores.of(target).noise_columns]
-    rows = out_of_fold[0][out_of_fold[0]["exam_id"].isin(table["exam_id"])].drop(
-        columns=noise, errors="ignore"
-    )
+    rows = out_of_fold[0].drop(columns=noise, errors="ignore")
+    rows = rows[rows["exam_id"].isin(table["exam_id"])]
     for_members = keeping_thresholds(calibrators, fit_calibrators(rows, targets_of(calibrators), 1))
     return reference_of(observe(pipeline, ensemble, chosen, out_of_fold), targets, for_members, trials)
 
@@ -50,12 +50,23 @@ def reference_of(
     patients, goal = one_per_patient(observed), Scores.shared_by(targets).goal
     inputs = {group: distributions_of(in_group(patients, group)) for group in INPUTS}
     reference = Reference(patients=len(patients), distributions=inputs | {ACCURACY: {}}, outcomes={})
-    searched = [target for target in targets if len(trials) > 1 and Scores.of(target).goal == goal]
+    drifts = [Drift.of(target) for target in targets]
+    searched = [drift for drift in drifts if len(trials) > 1 and Scores.of(drift.target).goal == goal]
     # A trial's figure is a mean over outputs, of which the least certain had most of the luck.
-    errors = [error for target in searched for error in Drift.of(target).search_errors(observed).values()]
+    errors = [error for drift in searched for error in drift.search_errors(observed).values()]
     luck = optimism(trials, error := float(np.mean(errors))) / error if errors else None
-    for target in targets:
-        reference = Drift.of(target).added_to(
-            reference, observed, calibrators, luck if target in searched else None
-        )
+    for drift in drifts:
+        drift.add_to(reference, observed, calibrators, luck if drift in searched else None)
     return reference
+
+
+def optimism(trials: Sequence[float], standard_error: float) -> float:
+    """The most by which the best of these figures is expected to overstate its own trial.
+
+    That trial is no worse than the mean of those that could have won, and had no more luck than the luckiest
+    of so many independent draws, which is Blom's approximation.
+    """
+    behind = np.max(trials) - np.array(trials)
+    close = behind[behind <= _TOO_FAR_BEHIND * standard_error]
+    luckiest = ndtri((len(close) - 0.375) / (len(close) + 0.25))
+    return float(min(close.mean(), luckiest * standard_error))

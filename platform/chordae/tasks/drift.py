@@ -10,10 +10,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from chordae.evaluation.delong import Normal
 from chordae.evaluation.distributions import Distribution, distributions_of, median_interval
-from chordae.evaluation.drift_checks import DISCRIMINATION, FEWEST_PATIENTS_NOW, Check
+from chordae.evaluation.drift_checks import DISCRIMINATION, FEWEST_PATIENTS_NOW, Check, distribution_check
 from chordae.evaluation.estimate import Estimate
-from chordae.evaluation.proportion_tests import distribution_check
 from chordae.tasks.drift_reference import Reference
 from chordae.tasks.observations import ACCURACY, RAW, SCORES, TRUTH, in_group, one_per_patient
 from chordae.tasks.scores import Calibrators, Scores, Tables
@@ -25,7 +25,7 @@ MEDIAN = "median"
 class TimelinePoint(NamedTuple):
     name: str  # a variable, or an output
     measure: str
-    estimate: Estimate
+    estimate: Estimate | Normal
     patients: int
     reference: float | None
 
@@ -64,15 +64,15 @@ class Drift(TaskPart):
         searched = self._accuracy(observed).filter(list(self.worse)[:1])
         return {str(name): values.sem() for name, values in searched.items() if values.var() > 0}
 
-    def added_to(
+    def add_to(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators, luck: float | None
-    ) -> Reference:
+    ) -> None:
         """`observed` are the development data, which flatter a search's choice by `luck` standard errors."""
         accuracy = self._accuracy(observed)
         for name, error in self.search_errors(observed).items():
             slopes = accuracy.cov()[name].fillna(0) / accuracy[name].var()  # the others move by regression
             accuracy = (accuracy + slopes * (self.worse[name] * error * (luck or 0))).clip(lower=0)
-        return reference.updated(accuracy=distributions_of(accuracy))
+        reference.distributions[ACCURACY] |= distributions_of(accuracy)
 
     def checks(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
@@ -97,9 +97,8 @@ class Drift(TaskPart):
         """After an alarm of `CALIBRATION`: its new calibrator, and any that it rests on. Empty if too few."""
         return {}
 
-    def updated(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> Reference:
-        """The reference of a version whose `calibrators` were fitted on `observed`."""
-        return reference
+    def update(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> None:
+        """Makes it the reference of a version whose `calibrators` were fitted on `observed`."""
 
     def _accuracy(self, observed: pd.DataFrame) -> pd.DataFrame:
         return in_group(one_per_patient(self.with_accuracy(observed)), ACCURACY).filter(list(self.worse))

@@ -2,12 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from chordae.core.errors import InputError, require_format
 from chordae.core.params import Strict
 from chordae.evaluation.distributions import Distribution
-from chordae.tasks.observations import ACCURACY
 
 FORMAT = 1
 REFERENCE_FILE = "reference.json"
@@ -18,11 +17,6 @@ class Reference(Strict):
     patients: int
     distributions: dict[str, dict[str, Distribution]]  # by group, then by variable
     outcomes: dict[str, dict[str, Any]]  # by output: whatever else its task compares
-
-    def updated(self, *, outcomes: dict | None = None, accuracy: dict | None = None) -> Self:
-        distributions = self.distributions | {ACCURACY: self.distributions[ACCURACY] | (accuracy or {})}
-        outcomes = self.outcomes | (outcomes or {})
-        return self.model_copy(update={"distributions": distributions, "outcomes": outcomes})
 
     def save(self, folder: Path) -> None:
         (folder / REFERENCE_FILE).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")

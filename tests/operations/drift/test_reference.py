@@ -6,8 +6,7 @@ import pytest
 from scipy.special import expit, ndtr
 
 from chordae.evaluation.discrimination import auroc
-from chordae.evaluation.optimism import optimism
-from chordae.model.drift_reference import reference_of
+from chordae.model.drift_reference import optimism, reference_of
 from chordae.tasks.binary.drift_outcomes import Outcome, auroc_change
 from chordae.tasks.binary.operating_point import fit_operating_point
 from chordae.tasks.task import Target

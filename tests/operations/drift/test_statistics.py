@@ -14,10 +14,11 @@ from chordae.evaluation.drift_checks import (
     CALIBRATION,
     DISCRIMINATION,
     Check,
+    Counts,
+    distribution_check,
     holm_by_group,
     with_significance,
 )
-from chordae.evaluation.proportion_tests import Counts, distribution_check
 from chordae.model.drift_reference import reference_of
 from chordae.operations.drift.assessment import Assessment, assess
 from chordae.operations.drift.recalibration import refit_calibrators, updated_reference
@@ -190,8 +191,8 @@ def test_a_task_that_overrides_nothing_watches_its_absolute_error():
             {"patient_id": range(200), "truth:age": truth, "raw:age": rng.normal(truth, error)}
         )
 
-    empty = Reference(patients=200, distributions={"accuracy": {}}, outcomes={})
-    reference = drift.added_to(empty, estimates(5), {}, None)
+    reference = Reference(patients=200, distributions={"accuracy": {}}, outcomes={})
+    drift.add_to(reference, estimates(5), {}, None)
     better, worse = (
         with_significance(list(drift.checks(reference, estimates(each), {})), 0.05) for each in (3, 9)
     )
@@ -205,7 +206,7 @@ def test_a_task_that_overrides_nothing_watches_its_absolute_error():
 def test_shares_are_compared_as_scipy_and_statsmodels_do(data, of_before, of_now):
     before, now = data.draw(st.integers(0, of_before)), data.draw(st.integers(0, of_now))
     counts, table = (
-        Counts.of([before], of_before, [now], of_now),
+        Counts(np.array([before]), of_before, np.array([now]), of_now),
         [[now, of_now - now], [before, of_before - before]],
     )
     for towards, alternative in ((1, "greater"), (-1, "less")):

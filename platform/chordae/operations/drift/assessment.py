@@ -7,16 +7,8 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.drift_checks import (
-    CALIBRATION,
-    DISCRIMINATION,
-    FEWEST_PATIENTS_NOW,
-    PERFORMANCE,
-    Check,
-    holm_by_group,
-    with_significance,
-)
-from chordae.evaluation.proportion_tests import Counts, distribution_check, strongest_change
+from chordae.evaluation import drift_checks
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check
 from chordae.tasks.drift import Drift
 from chordae.tasks.drift_reference import Reference
 from chordae.tasks.observations import ACQUISITION, COVARIATES, INPUTS, one_per_patient
@@ -64,7 +56,9 @@ class Assessment:
         false alarm, and keeps a model that has lost its ranking from passing for a miscalibrated one.
         """
         rankings = [check for check in self.checks if check.group == DISCRIMINATION]
-        suspect = holm_by_group([each for each in rankings if each.name in self.miscalibrated], self.alpha)
+        suspect = drift_checks.holm_by_group(
+            [each for each in rankings if each.name in self.miscalibrated], self.alpha
+        )
         lost = {check.name for check in (*rankings, *suspect) if check.alarm}
         return [check for check in rankings if check.name in lost]
 
@@ -88,12 +82,12 @@ def assess(
     alpha: float = 0.05,
 ) -> Assessment:
     """`read` are the covariates that the model takes, and `alpha` is the false-alarm rate over all checks."""
-    if observed["patient_id"].nunique() < FEWEST_PATIENTS_NOW:
+    if observed["patient_id"].nunique() < drift_checks.FEWEST_PATIENTS_NOW:
         return Assessment([], alpha)
     checks = list(_input_checks(reference, one_per_patient(observed), read))
     for target in targets:
         checks += Drift.of(target).checks(reference, observed, calibrators)
-    return Assessment(with_significance(checks, alpha), alpha)
+    return Assessment(drift_checks.with_significance(checks, alpha), alpha)
 
 
 def _input_checks(reference: Reference, patients: pd.DataFrame, read: Collection[str]) -> Iterator[Check]:
@@ -102,9 +96,9 @@ def _input_checks(reference: Reference, patients: pd.DataFrame, read: Collection
     for group in INPUTS:
         for name, before in reference.distributions[group].items():
             values = before.values_in(patients.get(f"{group}:{name}", absent))
-            yield distribution_check(group, name, before, values)
-            if group == ACQUISITION or (group == COVARIATES and name in read):
-                total = before.patients + before.missing
-                counts = Counts.of([before.missing], total, [len(patients) - len(values)], len(patients))
-                if counts.before.any() or counts.now.any():
-                    yield strongest_change(group, name, ["missing"], counts, 1)
+            yield drift_checks.distribution_check(group, name, before, values)
+            missing = len(patients) - len(values)
+            if (missing or before.missing) and (
+                group == ACQUISITION or (group == COVARIATES and name in read)
+            ):
+                yield drift_checks.missing_check(group, name, before, missing, len(patients))

@@ -36,8 +36,9 @@ def refit_calibrators(
 
 
 def updated_reference(reference: Reference, observed: pd.DataFrame, refitted: Calibrators) -> Reference:
+    reference = reference.model_copy(deep=True)
     for target in targets_of(refitted):
-        reference = Drift.of(target).updated(reference, observed, refitted)
+        Drift.of(target).update(reference, observed, refitted)
     return reference
 
 

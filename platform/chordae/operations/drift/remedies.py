@@ -46,16 +46,16 @@ class Remedies:
             raise InputError(f"--recalibrate needs the outputs of {name}: run `dvc pull` or `chordae run`.")
         return cls(allowed, loaded, workspace, study)
 
-    def apply(self, result: DriftResult, *, same_identifiers: bool) -> dict[str, Any] | None:
+    def apply(self, result: DriftResult, same_identifiers: bool) -> dict[str, Any] | None:
         """The summary of what was done, if the finding called for anything that is allowed."""
         if (finding := result.assessment.finding) not in self.allowed:
             return None
         name = self.study.name
         try:
-            retraining = finding == Finding.RETRAIN
-            summary = (
-                retrain(self.workspace, name) if retraining else self._recalibrate(result, same_identifiers)
-            )
+            if finding == Finding.RETRAIN:
+                summary = retrain(self.workspace, name)
+            else:
+                summary = self._recalibrate(result, same_identifiers)
         except BusyError as error:
             summary = Summary(name, Outcome.BUSY, str(error))
         except Exception as error:  # the finding must still reach the scheduler. The cause may name a patient
@@ -64,19 +64,17 @@ class Remedies:
         return {"kind": finding.value, **summary.as_json()}
 
     def _recalibrate(self, result: DriftResult, same_identifiers: bool) -> Summary:
-        name, observed = self.study.name, result.window.observed
+        name, champion, observed = self.study.name, self.champion, result.window.observed
         held_out = PatientSet.of_ledger(Ledger.load(ledger_path(self.workspace, name)), development=False)
         observed = observed[~held_out.has_patient(observed, same_identifiers=same_identifiers)]
-        refitted = refit_calibrators(result.assessment.alarms, observed, self.champion.model.calibrators)
+        refitted = refit_calibrators(result.assessment.alarms, observed, champion.model.calibrators)
         if not refitted:
             headline = "nothing was recalibrated: too few labels are left without the test and gate patients."
             return Summary(name, Outcome.UNCHANGED, headline)
-        version = register_recalibrated(
-            self.champion.origin, name, result.reference, observed, refitted
-        ).version
+        version = register_recalibrated(champion.origin, name, result.reference, observed, refitted).version
         with noise_to(self.workspace.log("drift")):
             summary = gate_version(self.workspace, self.study, version)
-        made = f"Version {version} is {self.champion.pinned.title}, recalibrated for {listing(refitted)}."
+        made = f"Version {version} is {champion.pinned.title}, recalibrated for {listing(refitted)}."
         warnings = [
             f"{target.name}: {warning}"
             for target in targets_of(refitted)

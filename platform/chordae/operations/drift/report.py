@@ -103,11 +103,8 @@ def _input_row(check: Check) -> list[str]:
 
 
 def _judgement(check: Check) -> list[str]:
-    return [
-        text.count(check.patients),
-        text.p_value(check.p_adjusted),
-        "ALARM" if check.alarm else check.state,
-    ]
+    state = "ALARM" if check.alarm else check.state
+    return [text.count(check.patients), text.p_value(check.p_adjusted), state]
 
 
 def _over_time(timeline: pd.DataFrame, drifts: Sequence[Drift]) -> Section:

@@ -11,7 +11,6 @@ from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.hashing import folder_hash
 from chordae.core.workspace import Workspace
-from chordae.model.saved import SavedModel
 from chordae.operations.drift.assessment import Finding, assess
 from chordae.operations.drift.late_labels import read_labels, with_labels
 from chordae.operations.drift.remedies import Remedies
@@ -19,15 +18,7 @@ from chordae.operations.drift.report import drift_page
 from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.scoring_log import ScoringLog, network_key, now
 from chordae.operations.drift.timeline import timeline
-from chordae.operations.drift.window import (
-    Span,
-    Window,
-    cohort_window,
-    logged_window,
-    without_development,
-    without_labels_of,
-    without_synthetic,
-)
+from chordae.operations.drift.window import Span, Window, cohort_window, logged_window, without_synthetic
 from chordae.operations.external_data import label_columns, with_dataset_settings
 from chordae.report.output import write_report
 from chordae.tables.coding import UNDECLARED, Coding
@@ -50,9 +41,9 @@ class Request:
     recalibrate: bool = False  # if that is the finding
     retrain: bool = False
 
-    def same_identifiers(self, model: SavedModel) -> bool:
+    def same_identifiers(self, loaded: LoadedModel) -> bool:
         """Whether a patient_id here means what it does in the model's study."""
-        return not self.other_site and self.dataset in (MANIFEST, model.data.dataset)
+        return not self.other_site and self.dataset in (MANIFEST, loaded.model.data.dataset)
 
 
 def check_drift(model: str, request: Request, out: Path | None) -> tuple[dict[str, Any], Path]:
@@ -70,9 +61,7 @@ def check_drift(model: str, request: Request, out: Path | None) -> tuple[dict[st
     warnings = (f"warning: {warning}" for warning in result.window.warnings)
     for line in (*result.window.notes, document["text"], *warnings, f"Report: {out / 'report.html'}"):
         complain(line)
-    if remedies and (
-        action := remedies.apply(result, same_identifiers=request.same_identifiers(loaded.model))
-    ):
+    if remedies and (action := remedies.apply(result, request.same_identifiers(loaded))):
         complain(action["text"])
         document |= {"action": action, "text": f"{document['text']}\n{action['text']}"}
         write_json(out / "drift.json", document)
@@ -88,18 +77,16 @@ def _compare_with_reference(loaded: LoadedModel, request: Request) -> DriftResul
     if truth is not None:
         window = with_labels(window, truth)
     window = _without_learnt_patients(without_synthetic(window), loaded, request)
-    observed = window.observed
+    observed, targets, calibrators = window.observed, model.targets, model.calibrators
     return DriftResult(
         model=loaded.pinned,
-        targets=model.targets,
+        targets=targets,
         sha256=folder_hash(folder),
         synthetic=model.synthetic or bool(observed["synthetic"].any()),
         reference=reference,
         window=window,
-        assessment=assess(
-            reference, observed, model.targets, model.calibrators, model.covariates, request.alpha
-        ),
-        timeline=timeline(reference, observed, model.targets, model.calibrators),
+        assessment=assess(reference, observed, targets, calibrators, model.covariates, request.alpha),
+        timeline=timeline(reference, observed, targets, calibrators),
         at=now(),
     )
 
@@ -115,15 +102,15 @@ def _window(loaded: LoadedModel, request: Request, columns: Mapping[str, str]) -
 
 
 def _without_learnt_patients(window: Window, loaded: LoadedModel, request: Request) -> Window:
-    development, recalibration = loaded.origin.developed_on(), loaded.recalibrated_on()
-    window = without_development(window, development)
-    if development:
-        window = without_labels_of(
-            window, development, "developed", same_identifiers=request.same_identifiers(loaded.model)
-        )
-    if recalibration:
-        return without_labels_of(
-            window, recalibration, "recalibrated", same_identifiers=not request.other_site
-        )
+    """The very recordings that the model learnt from say nothing of what comes in."""
+    if development := loaded.origin.developed_on():
+        learnt, same = development.has_recording(window.observed["content"]), request.same_identifiers(loaded)
+        window = window.without(learnt, "the model was developed on them")
+        window = window.without_labels_of(development, "developed", same_identifiers=same)
+    else:
+        unchecked = "The model’s ledger is not here, so any overlap with its training data went unchecked."
+        window = window.with_rows(window.observed, unchecked)
+    if patients := loaded.recalibrated_on():
+        return window.without_labels_of(patients, "recalibrated", same_identifiers=not request.other_site)
     unknown = "Whom the model was recalibrated on is not known here. Their labels would flatter it."
     return window.with_rows(window.observed, unknown)

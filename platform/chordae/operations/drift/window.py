@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -31,7 +32,7 @@ class Span:
     until: datetime | None = None  # not included
 
     @classmethod
-    def of(cls, since: str | None, until: str | None) -> "Span":
+    def of(cls, since: str | None, until: str | None) -> Self:
         span = cls(_moment(since, "--since"), _moment(until, "--until"))
         if span.since and span.until and span.since >= span.until:
             raise InputError(f"--since {since} is not before --until {until}.")
@@ -51,8 +52,23 @@ class Window:
     warnings: Sequence[str] = ()  # aggregates
     notes: Sequence[str] = ()  # these may name files, so they are for the terminal alone
 
-    def with_rows(self, observed: pd.DataFrame, *warnings: str) -> "Window":
+    def with_rows(self, observed: pd.DataFrame, *warnings: str) -> Self:
         return replace(self, observed=observed, warnings=[*self.warnings, *warnings])
+
+    def without(self, rows: pd.Series, reason: str) -> Self:
+        return self.with_rows(self.observed[~rows], *_left_out(rows.sum(), f"as {reason}"))
+
+    def without_labels_of(self, patients: PatientSet, verb: str, *, same_identifiers: bool) -> Self:
+        """They would flatter the model that was `verb` on them. Their inputs still count."""
+        observed, labels = self.observed.copy(), label_columns_in(self.observed)
+        used = patients.has_patient(observed, same_identifiers=same_identifiers)
+        if not (used := used & observed[labels].notna().any(axis=1)).any():
+            return self
+        observed.loc[used, labels] = float("nan")
+        whose = count(observed["patient_id"][used].nunique(), "patient")
+        advice = " If they only share an identifier, give --other-site." * same_identifiers
+        warning = f"The labels of {whose} are not used, as the model was {verb} on them.{advice}"
+        return self.with_rows(observed, warning)
 
 
 def logged_window(log: ScoringLog, network: str, span: Span) -> Window:
@@ -79,56 +95,26 @@ def cohort_window(
     describe_unreadable(str(table.path), table.text("path"), faults, model.data.max_unreadable)
     if observed.empty:
         raise InputError(f"nothing could be scored: {' '.join(scored.notes[:5])}")
-    warnings, unscored = _shared_files(observed), scored.unscored.sum()
-    warnings += [f"Left out, having no score: {count(unscored, 'examination')}."] if unscored else []
+    warnings = _shared_files(observed) + _left_out(scored.unscored.sum(), "having no score")
     known = observed = _each_once(observed)
     if span.since:
         observed = observed[observed["acquired_at"] >= span.since]
     if span.until:
         observed = observed[observed["acquired_at"] < span.until]
-    undated = known["acquired_at"].isna().sum() if span != Span() else 0
-    warnings += [f"Left out, having no date: {count(undated, 'examination')}."] if undated else []
+    if span != Span():
+        warnings += _left_out(known["acquired_at"].isna().sum(), "having no date")
     source = "a cohort" if dataset == MANIFEST else dataset
     return Window(source, span, observed, known, warnings, [*notes, *scored.notes])
-
-
-def without_development(window: Window, developed_on: PatientSet | None) -> Window:
-    """The very recordings that the model learnt from say nothing of what comes in."""
-    if developed_on is None:
-        unchecked = "The model’s ledger is not here, so any overlap with its training data went unchecked."
-        return window.with_rows(window.observed, unchecked)
-    return _without(
-        window, developed_on.has_recording(window.observed["content"]), "the model was developed on them"
-    )
-
-
-def without_labels_of(
-    window: Window, patient_set: PatientSet, verb: str, *, same_identifiers: bool
-) -> Window:
-    """They would flatter the model that was `verb` on them. Their inputs still count."""
-    observed, truths = window.observed.copy(), label_columns_in(window.observed)
-    used = patient_set.has_patient(observed, same_identifiers=same_identifiers) & observed[
-        truths
-    ].notna().any(axis=1)
-    if not used.any():
-        return window
-    observed.loc[used, truths] = float("nan")
-    patients = count(observed["patient_id"][used].nunique(), "patient")
-    advice = " If they only share an identifier, give --other-site." * same_identifiers
-    return window.with_rows(
-        observed, f"The labels of {patients} are not used, as the model was {verb} on them.{advice}"
-    )
 
 
 def without_synthetic(window: Window) -> Window:
     """Among real examinations, a synthetic one is somebody's test of the service."""
     synthetic = window.observed["synthetic"].astype(bool)
-    return window if synthetic.all() else _without(window, synthetic, "they are synthetic")
+    return window if synthetic.all() else window.without(synthetic, "they are synthetic")
 
 
-def _without(window: Window, rows: pd.Series, reason: str) -> Window:
-    warnings = [f"Left out, as {reason}: {count(rows.sum(), 'examination')}."] if rows.any() else []
-    return window.with_rows(window.observed[~rows], *warnings)
+def _left_out(examinations: int, reason: str) -> list[str]:
+    return [f"Left out, {reason}: {count(examinations, 'examination')}."] if examinations else []
 
 
 def _each_once(observed: pd.DataFrame) -> pd.DataFrame:

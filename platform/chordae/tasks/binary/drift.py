@@ -9,7 +9,6 @@ import pandas as pd
 from chordae.evaluation.calibration_offset import calibration_intercept
 from chordae.evaluation.delong import Z
 from chordae.evaluation.drift_checks import FEWEST_PATIENTS_NOW, PREVALENCE, Check
-from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.rare_values import FEWEST_PATIENTS
 from chordae.evaluation.small_sample import auroc_score, clopper_pearson
 from chordae.tasks.binary.drift_outcomes import AUROC, INTERCEPT, SENSITIVITY, Labelled, Outcome, compare
@@ -43,20 +42,17 @@ class BinaryDrift(Drift):
         }
         return {name: max(it.value - it.lower, it.upper - it.value) / Z for name, it in aurocs.items()}
 
-    def added_to(
+    def add_to(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators, luck: float | None
-    ) -> Reference:
-        outcomes = {}
+    ) -> None:
+        errors = self.search_errors(observed)
         for output, rows in self.labelled(observed, calibrators).items():
-            outcomes[output] = rows.outcome(FEWEST_PATIENTS).model_dump(exclude_none=True)
+            outcome = reference.outcomes[output] = rows.outcome(FEWEST_PATIENTS).model_dump(exclude_none=True)
             # The cases that set a threshold all but clear it. New ones are promised only the target.
-            if rows.point and (found := outcomes[output].get("sensitivity")):
+            if rows.point and (found := outcome.get("sensitivity")):
                 found["count"] = min(found["count"], round(rows.point.sensitivity * found["of"]))
-        if luck is not None:
-            for output, error in self.search_errors(observed).items():
-                auroc = outcomes[output]["auroc"]
-                auroc["value"] = round(max(auroc["value"] - luck * error, 0), 6)
-        return reference.updated(outcomes=outcomes)
+            if luck is not None and (auroc := outcome.get("auroc")):
+                auroc["value"] = round(max(auroc["value"] - luck * errors[output], 0), 6)
 
     def checks(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
@@ -79,9 +75,7 @@ class BinaryDrift(Drift):
                 yield TimelinePoint(output, AUROC, auroc, count, before.auroc.value if before.auroc else None)
                 if rows.log_odds is not None:
                     fit = calibration_intercept(rows.y, rows.log_odds, rows.patient)
-                    yield TimelinePoint(
-                        output, INTERCEPT, Estimate(fit.value, fit.lower, fit.upper), count, 0
-                    )
+                    yield TimelinePoint(output, INTERCEPT, fit, count, 0)
 
     def recalibrated(
         self, alarms: Sequence[Check], observed: pd.DataFrame, calibrators: Calibrators
@@ -102,14 +96,12 @@ class BinaryDrift(Drift):
         is_insensitive = any(check.measure == SENSITIVITY for check in alarms)
         return fitted if is_insensitive else keeping_thresholds(calibrators, fitted)
 
-    def updated(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> Reference:
+    def update(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> None:
         """The window is a calibrator's new normal. AUROC and sensitivity stay, so losses cannot add up."""
-        outcomes = {}
         for output, rows in self.labelled(observed, calibrators).items():
             before = Outcome(**reference.outcomes[output])
-            kept = {"auroc": before.auroc, "sensitivity": before.sensitivity}
-            outcomes[output] = rows.outcome().model_copy(update=kept).model_dump(exclude_none=True)
-        return reference.updated(outcomes=outcomes)
+            now = rows.outcome().model_copy(update={"auroc": before.auroc, "sensitivity": before.sensitivity})
+            reference.outcomes[output] = now.model_dump(exclude_none=True)
 
     def label_from(self, truth: pd.DataFrame) -> pd.Series:
         """The inverse of `truth`."""
@@ -121,10 +113,8 @@ class BinaryDrift(Drift):
         for output in Scores.of(self.target).outputs:
             y, raw = observed.reindex(columns=[f"{TRUTH}:{output}", f"{RAW}:{output}"]).to_numpy(float).T
             known = observed.filter(IDENTIFIERS).reset_index(drop=True)[~np.isnan(y)]
-            point = operating_points(calibrators).get(output)
-            found[output] = Labelled(y == 1, raw, log_odds.get(output), point).take(
-                one_per_patient(known).index
-            )
+            rows = Labelled(y == 1, raw, log_odds.get(output), operating_points(calibrators).get(output))
+            found[output] = rows.take(one_per_patient(known).index)
         return found
 
 

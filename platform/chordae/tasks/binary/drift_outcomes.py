@@ -17,8 +17,8 @@ from chordae.evaluation.drift_checks import (
     FEWEST_PATIENTS_NOW,
     PREVALENCE,
     Check,
+    Counts,
 )
-from chordae.evaluation.proportion_tests import Counts
 from chordae.evaluation.small_sample import auroc_variance
 from chordae.tasks.binary.operating_point import OperatingPoint
 
@@ -114,13 +114,12 @@ def compare(output: str, before: Outcome, now: Outcome) -> Iterator[Check]:
         return
     then, auroc, change = before.auroc.value, now.auroc.value, auroc_change(before.auroc, now.auroc)
     p, material = float(ndtr(change.z)) if change.standard_error else 1, change.value <= -TOLERATED_AUROC_FALL
-    yield Check(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_fall=-change.lower)
+    most_fall = Z * change.standard_error - change.value
+    yield Check(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_fall=most_fall)
     if before.sensitivity and now.sensitivity:
         then, share = before.sensitivity.share, now.sensitivity.share
-        p, material = (
-            _fisher(before.sensitivity, now.sensitivity, -1),
-            then - share >= TOLERATED_SENSITIVITY_FALL,
-        )
+        p = _fisher(before.sensitivity, now.sensitivity, -1)
+        material = then - share >= TOLERATED_SENSITIVITY_FALL
         yield Check(CALIBRATION, output, SENSITIVITY, then, share, now.sensitivity.of, p, material)
     for measure, old, new, ideal, tolerance in (
         (INTERCEPT, before.intercept, now.intercept, 0, least_log_odds),
@@ -145,7 +144,7 @@ def auroc_change(before: Auroc, now: Auroc) -> Normal:
 
 
 def _fisher(before: Fraction, now: Fraction, towards: int) -> float:
-    return Counts.of([before.count], before.of, [now.count], now.of).p(towards)[0]
+    return Counts(np.array([before.count]), before.of, np.array([now.count]), now.of).p(towards)[0]
 
 
 def _calibration_error(before: Figure, now: Figure, ideal: float) -> Normal:
