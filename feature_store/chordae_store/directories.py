@@ -1,4 +1,4 @@
-"""Somewhere to keep named files: a folder, or a prefix of an S3 bucket."""
+"""One interface to the files in a folder, and to those under a prefix of an S3 bucket."""
 
 import shutil
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Directory(Protocol):
         """Raises `FileNotFoundError`."""
 
     def listing(self) -> dict[str, FileInfo]:
-        """Every file below this place, by its relative name."""
+        """Every file below this directory, by its relative name."""
 
     def remove(self, name: str) -> None: ...
 
@@ -60,7 +60,7 @@ class LocalDirectory:
     def listing(self) -> dict[str, FileInfo]:
         whole = (path for path in self.path.rglob("*") if path.is_file() and path.suffix != ".partial")
         statuses = {path.relative_to(self.path).as_posix(): path.stat() for path in whole}
-        return {name: FileInfo(own.st_size, str(own.st_mtime_ns)) for name, own in statuses.items()}
+        return {name: FileInfo(each.st_size, str(each.st_mtime_ns)) for name, each in statuses.items()}
 
     def remove(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
@@ -77,6 +77,6 @@ def directory_at(location: str) -> Directory:
     """`s3://BUCKET/PREFIX`, or a folder."""
     if not is_s3(location):
         return LocalDirectory(Path(location).absolute())
-    from chordae_store.s3_directory import S3Directory  # late, since boto3 is slow to import
+    from chordae_store.s3_directory import S3Directory  # late, since s3fs is slow to import
 
-    return S3Directory.at(location)
+    return S3Directory(location.rstrip("/"))

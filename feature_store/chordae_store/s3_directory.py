@@ -1,126 +1,94 @@
-"""A prefix of an S3 bucket. The endpoint and the credentials are boto3's usual settings, on each machine."""
+"""A prefix of an S3 bucket. The endpoint and the credentials are AWS's usual settings, on each machine."""
 
-import io
 import itertools
+import os
+import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from threading import Lock
-from typing import Any, BinaryIO, Self, TypeVar
+from typing import BinaryIO, Self, TypeVar
 
-import boto3
 from botocore import exceptions
-from botocore.config import Config
+from s3fs import S3FileSystem
+from s3fs.core import S3_RETRYABLE_ERRORS
+from s3fs.utils import FileExpired
 
 from chordae_store.directories import FileInfo, RefusedError, StorageError
 
 Result = TypeVar("Result")
 
-PATIENCE = 120  # seconds for which a request is tried again
-PAGE = 1000
-_PASSING = (
-    exceptions.ConnectionError,
-    exceptions.HTTPClientError,
-    exceptions.IncompleteReadError,
-)
-_creating = Lock()
+RETRY_SECONDS = 120
+_PART_BYTES = 2**23
 
 
 @dataclass(frozen=True)
 class S3Directory:
-    name: str
-    prefix: str  # empty, or ending in a slash
-
-    @classmethod
-    def at(cls, url: str) -> Self:
-        name, _, prefix = url.removeprefix("s3://").partition("/")
-        return cls(name, "") / prefix
+    url: str  # with no slash at its end
 
     def __truediv__(self, name: str) -> Self:
-        return type(self)(self.name, f"{self.prefix}{name.strip('/')}/".lstrip("/"))
+        return type(self)(f"{self}/{name}")
 
     def __str__(self) -> str:
-        return f"s3://{self.name}/{self.prefix}".rstrip("/")
+        return self.url
 
     def upload(self, name: str, content: BinaryIO) -> None:
-        def request(client: Any) -> None:
-            content.seek(0)
-            client.upload_fileobj(_KeptOpen(content), self.name, self.prefix + name)
-
-        self._patiently(request)
+        content.seek(0)
+        data = content.read()  # a file of s3fs would be published even if writing it failed halfway
+        self._retrying(lambda s3: s3.pipe_file(f"{self}/{name}", data, chunksize=_PART_BYTES))
 
     def download(self, name: str, into: BinaryIO) -> None:
-        def request(client: Any) -> None:
+        def request(s3: S3FileSystem) -> None:
             into.seek(0)
             into.truncate()
-            body = client.get_object(S3Directory=self.name, Key=self.prefix + name)["Body"]
-            into.writelines(body.iter_chunks(2**20))
+            with s3.open(f"{self}/{name}", cache_type="none") as file:
+                shutil.copyfileobj(file, into, _PART_BYTES)
 
-        self._patiently(request)
+        self._retrying(request)
 
-    def tail(self, name: str, size: int) -> bytes:
-        """The last bytes of a file."""
-        where = {"Bucket": self.name, "Key": self.prefix + name, "Range": f"bytes=-{size}"}
-        return self._patiently(lambda client: client.get_object(**where)["Body"].read())
+    def read_from(self, name: str, start: int) -> bytes:
+        return self._retrying(lambda s3: s3.cat_file(f"{self}/{name}", start=start))
 
     def listing(self) -> dict[str, FileInfo]:
-        found, query = {}, {"Bucket": self.name, "Prefix": self.prefix, "MaxKeys": PAGE}
-        while True:
-            page = self._patiently(lambda client: client.list_objects_v2(**query))
-            for each in page.get("Contents", ()):
-                if not each["Key"].endswith("/"):  # a console's marker for a folder
-                    found[each["Key"].removeprefix(self.prefix)] = FileInfo(each["Size"], each["ETag"])
-            if not page["IsTruncated"]:
-                return found
-            query["ContinuationToken"] = page["NextContinuationToken"]
+        prefix = f"{self.url.removeprefix('s3://')}/"
+        return {
+            path.removeprefix(prefix): FileInfo(info["size"], info["ETag"])
+            for path, info in self._retrying(lambda s3: s3.find(self.url, detail=True)).items()
+            if path.startswith(prefix) and not path.endswith("/")  # a console's marker for a folder
+        }
 
     def remove(self, name: str) -> None:
-        self._patiently(lambda client: client.delete_object(S3Directory=self.name, Key=self.prefix + name))
+        self._retrying(lambda s3: s3.rm_file(f"{self}/{name}"))
 
     def clear(self) -> None:
         for name in self.listing():
             self.remove(name)
 
-    def _patiently(self, request: Callable[[Any], Result]) -> Result:
-        """boto3's own retries draw on a quota that an outage empties, and miss a body that breaks off."""
-        deadline = time.monotonic() + PATIENCE
+    def _retrying(self, request: Callable[[S3FileSystem], Result]) -> Result:
+        """The libraries' own retries give up within seconds, and a server may take longer to restart."""
+        deadline = time.monotonic() + RETRY_SECONDS
         for attempt in itertools.count():
             try:
-                with _creating:
-                    client = _client()
-                return request(client)
-            except exceptions.ClientError as error:
-                code, status = error.response["Error"]["Code"], error.response["ResponseMetadata"]
-                if code == "NoSuchKey":
-                    raise FileNotFoundError(2, "S3 has no such file", str(self)) from None
-                if status["HTTPStatusCode"] < 500 and code not in ("RequestTimeout", "TooManyRequests"):
-                    raise RefusedError(f"{self}: S3 refused the request ({code}).") from None
-                cause = code
-            except _PASSING as error:
+                return request(_file_system(os.getpid()))
+            except (exceptions.ConnectionError, FileExpired, *S3_RETRYABLE_ERRORS) as error:
                 cause = type(error).__name__
             except exceptions.BotoCoreError as error:
                 raise RefusedError(f"{self}: {error}") from None
+            except OSError as error:
+                response = getattr(error.__cause__, "response", None)
+                if not response or (cause := response["Error"]["Code"]) == "NoSuchKey":
+                    raise  # a missing file, or this machine's disk
+                busy = cause in ("RequestTimeout", "TooManyRequests")
+                if response["ResponseMetadata"]["HTTPStatusCode"] < 500 and not busy:
+                    raise RefusedError(f"{self}: S3 refused the request ({cause}).") from None
             if time.monotonic() > deadline:
                 break
             time.sleep(min(0.25 * 2**attempt, 4))
-        raise StorageError(f"{self}: S3 has been out of reach for {PATIENCE} s ({cause}).")
-
-
-class _KeptOpen(io.RawIOBase):
-    """boto3 closes what it uploads, which a second attempt would need."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self.read, self.seek, self.tell = file.read, file.seek, file.tell  # type: ignore[method-assign]
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
+        raise StorageError(f"{self}: S3 has been out of reach for {RETRY_SECONDS} s ({cause}).")
 
 
 @cache
-def _client() -> Any:
-    settings = Config(retries={"total_max_attempts": 1}, connect_timeout=10, max_pool_connections=32)
-    return boto3.Session().client("s3", config=settings)
+def _file_system(process: int) -> S3FileSystem:
+    """A forked process needs its own. Listings are never kept, since other machines write too."""
+    settings = {"retries": {"total_max_attempts": 1}, "max_pool_connections": 32}
+    return S3FileSystem(use_listings_cache=False, skip_instance_cache=True, config_kwargs=settings)

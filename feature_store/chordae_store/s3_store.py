@@ -31,22 +31,22 @@ _DESCRIPTION_BYTES = 2**14
 class S3Store(Store):
     """`root` is the cache. S3 alone says what the store holds."""
 
-    def __init__(self, bucket: S3Directory, cache: Cache | None = None) -> None:
-        self.bucket, self.cache = bucket, cache or Cache.of_this_node()
+    def __init__(self, remote: S3Directory, cache: Cache | None = None) -> None:
+        self.remote, self.cache = remote, cache or Cache.of_this_node()
         self._listed: dict[str, set[str]] = {}  # names, by the first two characters of their keys
         super().__init__(self.cache.folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker that receives the store uses the cache of its own node."""
-        return S3Store, (self.bucket,)
+        return S3Store, (self.remote,)
 
     def __str__(self) -> str:
-        return str(self.bucket)
+        return str(self.remote)
 
     def __contains__(self, key: str) -> bool:
         """By a listing that is made once, since a request for each of 100,000 keys would take an hour."""
         if key[:2] not in self._listed:
-            self._listed[key[:2]] = set(self._shelf(key).listing())
+            self._listed[key[:2]] = set(self._directory_of(key).listing())
         return self.path(key).name in self._listed[key[:2]]
 
     def intact(self, key: str) -> bool:
@@ -55,9 +55,9 @@ class S3Store(Store):
 
     def put(self, key: str, array: np.ndarray, about: Mapping[str, str]) -> None:
         write_entry(content := io.BytesIO(), key, array, about)
-        self._shelf(key).upload(self.path(key).name, content)
+        self._directory_of(key).upload(self.path(key).name, content)
         self.path(key).unlink(missing_ok=True)
-        self._listed.get(key[:2], set()).add(self.path(key).name)
+        self._listed.get(key[:2], set()).add(f"{key}.npy")
 
     def get(self, key: str, *, check: bool = True) -> np.ndarray:
         with suppress(MissingEntryError):
@@ -67,8 +67,8 @@ class S3Store(Store):
         return self._fetch(key)
 
     def remove(self, key: str) -> None:
-        self._shelf(key).remove(self.path(key).name)
-        self._listed.get(key[:2], set()).discard(self.path(key).name)
+        self._directory_of(key).remove(self.path(key).name)
+        self._listed.get(key[:2], set()).discard(f"{key}.npy")
         super().remove(key)
 
     def keys(self) -> list[str]:
@@ -76,7 +76,11 @@ class S3Store(Store):
 
     def entries(self) -> list[Entry]:
         def describe(key: str, size: int) -> Entry:
-            end = self._shelf(key).tail(self.path(key).name, min(size, _DESCRIPTION_BYTES)) if size else b""
+            end = (
+                self._directory_of(key).read_from(f"{key}.npy", max(0, size - _DESCRIPTION_BYTES))
+                if size
+                else b""
+            )
             return replace(describe_entry(io.BytesIO(end), key), size=size)
 
         sizes = dict(sorted(self._sizes().items()))
@@ -89,7 +93,7 @@ class S3Store(Store):
     def _fetch(self, key: str) -> np.ndarray:
         with unfinished.writing(self.path(key), self._unfinished) as file:
             try:
-                self._shelf(key).download(self.path(key).name, file)
+                self._directory_of(key).download(f"{key}.npy", file)
                 file.flush()
                 # Before it has its name, under which another process could evict it.
                 array = map_entry(Path(file.name), key)
@@ -101,11 +105,11 @@ class S3Store(Store):
             self.cache.make_room(file.tell())
         return array
 
-    def _shelf(self, key: str) -> S3Directory:
-        return self.bucket / FORMAT / key[:2]
+    def _directory_of(self, key: str) -> S3Directory:
+        return self.remote / FORMAT / key[:2]
 
     def _sizes(self) -> dict[str, int]:
-        listed = {Path(name): own.size for name, own in (self.bucket / FORMAT).listing().items()}
+        listed = {Path(name): info.size for name, info in (self.remote / FORMAT).listing().items()}
         return {
             name.stem: size
             for name, size in listed.items()

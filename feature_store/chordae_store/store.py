@@ -120,7 +120,6 @@ def store_at(location: str) -> Store:
     """`s3://BUCKET/PREFIX`, or a folder."""
     if not is_s3(location):
         return Store(Path(location))
-    from chordae_store.s3_directory import S3Directory  # late, since boto3 is slow to import
-    from chordae_store.s3_store import S3Store
+    from chordae_store.s3_store import S3Directory, S3Store  # late, since s3fs is slow to import
 
-    return S3Store(S3Directory.at(location))
+    return S3Store(S3Directory(location.rstrip("/")))
