@@ -132,6 +132,13 @@ def test_a_name_that_a_package_imports_on_demand_is_followed(fingerprint):
     assert "jinja2" not in found
 
 
+def test_a_package_may_import_its_own_modules_under_their_names(fingerprint):
+    added = {"mine/__init__.py": "import mine\nfrom mine import shapes\nfrom mine.late import late"}
+    whole = ("return 2", "import mine\n    return vars(mine)")
+    assert fingerprint(added=added) != fingerprint("return 16", "return 15", added=added)
+    assert fingerprint(*whole, added=added) != fingerprint(*whole, "metrics.auc", "metrics.det", added=added)
+
+
 def test_a_key_ignores_the_wording_of_errors_but_not_their_kind(fingerprint):
     key = partial(fingerprint, error_messages=False)
     assert key("no size", "a size of 0") == key() != key("ValueError", "KeyError")
@@ -188,7 +195,7 @@ def test_a_file_that_is_no_module_is_read_afresh_each_time(tmp_path):
         == of("class Net:  # Why.\n    width = 1")
         != of("class Net: width = 2")
     )
-    with pytest.raises(InputError, match=r"networks\.py, line 2: "):
+    with pytest.raises(InputError, match=r"networks\.py, line 2"):
         of("class Net:\n    width = =")
 
 

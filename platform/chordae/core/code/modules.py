@@ -56,15 +56,16 @@ class Module:
         self.type_imports: dict[str, str] = {}
         self.side_effects: list[Definition] = []  # they run on import, and may change anything
         self.is_compiled = bool(file and file.suffix != ".py")
-        self._source = decode_source(file.read_bytes()) if file and not self.is_compiled else ""
-        self.reads_files = any(sign in self._source for sign in ("__file__", "PackageLoader", "importlib"))
         if file and self.is_compiled:
             self.side_effects.append(Definition(self, "", file_hash(file)))
         try:
-            for statement in ast.parse(self._source).body:
-                self._add(statement)
-        except SyntaxError as error:
-            raise InputError(f"{file}, line {error.lineno}: {error.msg}.") from None
+            self._source = decode_source(file.read_bytes()) if file and not self.is_compiled else ""
+            tree = ast.parse(self._source, file or "")
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"cannot read {file}: {error}.") from None
+        self.reads_files = any(sign in self._source for sign in ("__file__", "PackageLoader", "importlib"))
+        for statement in tree.body:
+            self._add(statement)
 
     def _add(self, node: ast.stmt) -> None:
         match node:

@@ -50,9 +50,7 @@ def _global(module: Module, use: str) -> list[Link]:
 
 
 @cache
-def _absolute(path: tuple[str, ...], seen: tuple[tuple[str, ...], ...] = ()) -> list[Link]:
-    if path in seen:
-        return []
+def _absolute(path: tuple[str, ...], seen: tuple[str, ...] = ()) -> list[Link]:
     if not is_read_as_source(".".join(path)):
         return [("", path[-1:]) if path[0].startswith("chordae") else (".".join(path), ())]
     links: list[Link] = []
@@ -60,22 +58,26 @@ def _absolute(path: tuple[str, ...], seen: tuple[tuple[str, ...], ...] = ()) -> 
         if not (module := find_module(".".join(path[:length]))):
             break
         rest = path[length:]
-        links += _in_module(module, rest, (*seen, path))
+        links += _in_module(module, rest, seen)
         if not links and "__getattr__" in module.definitions and not locate(".".join(path[: length + 1])):
             origin = module.type_imports.get(rest[0], f"{module.name}.__getattr__")  # imported on demand
-            links += _absolute((*origin.split("."), *rest[1:]))
+            links += _absolute((*origin.split("."), *rest[1:]), seen)
     return links
 
 
-def _in_module(module: Module, path: tuple[str, ...], seen: tuple[tuple[str, ...], ...] = ()) -> list[Link]:
+def _in_module(module: Module, path: tuple[str, ...], seen: tuple[str, ...] = ()) -> list[Link]:
     if module.is_compiled:
         return [(module.side_effects[0], path)]
-    if not path:
+    if not path and module.name not in seen:
         names = sorted({*module.definitions, *module.imports} - {""})
-        return [link for name in names for link in _in_module(module, (name,), seen)]
+        return [link for name in names for link in _in_module(module, (name,), (*seen, module.name))]
+    if not path:
+        return []
     # A statement with no name may define several, so the link keeps the one that is meant.
     links: list[Link] = [(each, path[bool(each.name) :]) for each in module.definitions.get(path[0], ())]
     origins = [(*origin.split("."), *path[1:]) for origin in dict.fromkeys(module.imports.get(path[0], ()))]
     if not (links or origins):
         origins = [(*origin.split("."), *path) for origin in module.imports.get("*", ())]
-    return links + [link for origin in origins for link in _absolute(origin, seen)]
+    if (name := f"{module.name}.{path[0]}") in seen:  # as where a package imports its own module
+        return links
+    return links + [link for origin in origins for link in _absolute(origin, (*seen, name))]

@@ -164,7 +164,7 @@ def imported_names(node: ast.Import | ast.ImportFrom, package: str) -> Iterator[
     """Each name that the statement binds, and the dotted name that it stands for."""
     for alias in node.names:
         if isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), package)
+            origin = resolve_name("." * node.level + (node.module or ""), package or "no_package")
             yield alias.asname or alias.name, f"{origin}.{alias.name}".removesuffix(".*")
         elif alias.asname:
             yield alias.asname, alias.name
