@@ -53,7 +53,7 @@ def recalibrate(workspace, parent):
     )
     with TemporaryDirectory(dir=ROOT.parent) as scratch:
         folder = Path(shutil.copytree(origin.folder, Path(scratch, "model")))
-        points = load_model(folder).operating
+        points = load_model(folder).calibrators
         save_calibrators(
             folder, points, synthetic=True, other_cohort=save_observed_patients(workspace, fitted)
         )
