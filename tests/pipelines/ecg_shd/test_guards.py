@@ -21,6 +21,7 @@ from chordae.tables.table import Table
 from chordae.tasks.binary.options import priors
 from chordae.tasks.data import Data
 from chordae.tasks.predictions import Predictions
+from chordae.tasks.task import Target
 from chordae_pipelines.ecg_shd import pipeline
 from chordae_pipelines.ecg_shd.tabular import tabular_matrix
 
@@ -41,10 +42,10 @@ def test_one_patients_time_of_day_does_not_change_anothers_link():
 
 
 def test_a_model_that_records_no_training_prevalence_needs_it_stated():
-    known = Predictions(pd.DataFrame(), {"tb": ()})
+    known = Predictions(pd.DataFrame(), (Target("tb", "binary"),))
     with pytest.raises(InputError, match="Give P:Q"):
-        priors(["tb=0.2"], known, own={})
-    assert priors(["tb=0.2:0.3"], known, own={})["tb"].seen == 0.3
+        priors(["tb=0.2"], known, recorded={})
+    assert priors(["tb=0.2:0.3"], known, recorded={})["tb"].seen == 0.3
 
 
 def test_a_development_patients_other_ecg_is_recognised_on_the_models_own_data_set():
