@@ -2,48 +2,94 @@
 
 import inspect
 import os
-import reprlib
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, overload
-
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, ForwardRef, Literal, Union, get_args, get_origin, overload
 
 from chordae.core.errors import InputError
+from chordae.core.privacy import PRIVATE, narrow_umask
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from chordae.tables.coding import Coding
+    from chordae.tables.table import Table
 
 PathLike = str | os.PathLike[str]
+TableLike = Union[PathLike, "DataFrame"]
 Names = str | Sequence[str] | None
-# As the option takes them, such as "tb=0.5", or as a mapping, such as {"tb": 0.5}.
-Pairs = str | Sequence[str] | Mapping[str, str | float] | None
-Share = Annotated[float, Field(ge=0, le=1)]
-Sensitivity = Annotated[float, Field(ge=0.01, le=1)]
-Resamples = Annotated[int, Field(ge=20)]
-Seed = Annotated[int, Field(ge=0)]
+Pairs = Names | Mapping[str, str | float]  # "tb=0.5" or {"tb": 0.5}
+Codes = Pairs | float | Sequence[str | float]  # -99 for every column, or as Pairs
+
+
+@dataclass(frozen=True)
+class Option:
+    """Describes an argument, in its annotation, both for Python and for the command."""
+
+    help: str
+    metavar: str | None = None
+    min: float | None = None
+    max: float | None = None
+    envvar: str | None = None  # stands in for None
+    panel: str | None = None  # of --help
+
+
+def declaration(parameter: inspect.Parameter) -> tuple[tuple[Any, ...], Option]:
+    """The types that it takes, and its description."""
+    hint, option = get_args(parameter.annotation)
+    return _alternatives(hint), option
 
 
 def checked_arguments(
     function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Those given, by name, checked against the function's annotations."""
-    checked = {}
-    for name, value in inspect.signature(function).bind(*args, **kwargs).arguments.items():
-        plain = value.tolist() if hasattr(type(value), "tolist") else value  # NumPy's values, and an Index
-        try:
-            checked[name] = _validator(function, name).validate_python(plain)
-        except ValidationError as error:
-            first, *others = error.errors()  # one for each type that would do
-            cause = f"not a type that {function.__name__} takes here" if others else first["msg"]
-            shown = reprlib.repr(plain) if isinstance(plain, str | int | float) else type(value).__name__
-            raise InputError(f"{name}={shown}: {cause[0].lower()}{cause[1:]}.") from None
-    return checked
+    """All of the function's, by name."""
+    signature = inspect.signature(function)
+    (bound := signature.bind(*args, **kwargs)).apply_defaults()
+    return {name: _checked(signature.parameters[name], value) for name, value in bound.arguments.items()}
 
 
-@cache
-def _validator(function: Callable[..., Any], name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(
-        function.__annotations__.get(name, Any), config=ConfigDict(arbitrary_types_allowed=True)
-    )
+def _checked(parameter: inspect.Parameter, given: Any) -> Any:
+    if get_origin(parameter.annotation) is not Annotated:
+        return given
+    types, option = declaration(parameter)
+    value = given.tolist() if hasattr(type(given), "tolist") else given  # NumPy's values, and an Index
+    if value is None:
+        value = option.envvar and os.environ.get(option.envvar)
+    if not any(_is_a(value, each) for each in types):
+        shown = repr(value) if isinstance(value, str | int | float | None) else f"this {type(given).__name__}"
+        choices = " or ".join(map(repr, get_args(types[0]))) if get_origin(types[0]) is Literal else None
+        raise InputError(
+            f"{parameter.name} cannot be {shown}. " + (f"Give {choices}." if choices else option.help)
+        )
+    low, high = option.min, option.max
+    if value is not None and low is not None and not low <= value <= (value if high is None else high):
+        limits = f"at least {low:g}" if high is None else f"from {low:g} to {high:g}"
+        raise InputError(f"{parameter.name} must be {limits}, and not {value}.")
+    return value
+
+
+def _alternatives(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def _is_a(value: Any, hint: Any) -> bool:
+    origin = get_origin(hint) or hint
+    if isinstance(hint, ForwardRef):
+        return is_frame(value)
+    if origin is Literal:
+        return isinstance(value, str) and value in get_args(hint)
+    if origin in (Sequence, Mapping) and isinstance(value, origin):
+        items = value.values() if isinstance(value, Mapping) else value
+        return all(any(_is_a(item, each) for each in _alternatives(get_args(hint)[-1])) for item in items)
+    return isinstance(value, int | float if origin is float else origin)
+
+
+def is_frame(value: object) -> bool:
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
 @overload
@@ -51,11 +97,53 @@ def as_path(given: PathLike) -> Path: ...
 @overload
 def as_path(given: None) -> None: ...
 def as_path(given: PathLike | None) -> Path | None:
-    return None if given is None else Path(os.path.expanduser(given))  # noqa: PTH111 (Path's can raise)
+    return None if given is None else Path(as_text(given))
 
 
-def as_list(given: str | float | Sequence[str | float] | Mapping[str, str | float] | None) -> list[str]:
+def as_text(given: PathLike) -> str:
+    """For what may be an address, such as s3://, which a Path would spoil."""
+    return os.path.expanduser(given)  # noqa: PTH111
+
+
+def as_list(given: Codes) -> list[str]:
     if isinstance(given, Mapping):
         return [f"{name}={value}" for name, value in given.items()]
-    values = [given] if isinstance(given, str | int | float) else given or ()
-    return list(map(str, values))
+    return list(map(str, [given] if isinstance(given, str | int | float) else given or ()))
+
+
+@overload
+def as_table(given: None, name: str) -> None: ...
+@overload
+def as_table(given: TableLike, name: str) -> "Path | Table": ...
+def as_table(given: TableLike | None, name: str) -> "Path | Table | None":
+    if given is None or isinstance(given, str | os.PathLike):
+        return as_path(given)
+    from chordae.tables.reading import table_of
+
+    named = [level for level in given.index.names if level is not None and level not in given.columns]
+    return table_of(given.reset_index(named) if named else given, f"DataFrame {name}")
+
+
+def path_of(table: "Path | Table") -> Path:
+    return table if isinstance(table, Path) else table.path
+
+
+def protect_copies_of(*tables: TableLike | None) -> None:
+    """Nothing tells who may read a DataFrame's source, so only its owner may read what is written from it."""
+    if any(map(is_frame, tables)):
+        narrow_umask(PRIVATE)
+
+
+def coding_of(missing_code: Codes, true_value: Codes, kind: Pairs = None) -> "Coding":
+    from chordae.core.params import parse_section
+    from chordae.tables.coding import Coding
+
+    pairs = [each.rpartition("=") for each in as_list(kind)]
+    if not all(column for column, _, _ in pairs):
+        raise InputError("--kind: expected COLUMN=number or COLUMN=category.")
+    declared = {
+        "missing_codes": as_list(missing_code),
+        "true_values": as_list(true_value),
+        "kinds": {column: value for column, _, value in pairs},
+    }
+    return parse_section(Coding, declared, "the options")

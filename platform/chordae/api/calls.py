@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from chordae.api.arguments import as_path, checked_arguments
 from chordae.api.host import host_preserved
@@ -47,9 +47,7 @@ def in_own_process(function: Callable[Parameters, Result]) -> Callable[Parameter
             return here(*args, **kwargs)
         from chordae.api.child import call_in_child
 
-        with host_preserved():
-            arguments: dict[str, Any] = checked_arguments(function, args, kwargs)
-        return call_in_child(call, arguments)
+        return call_in_child(call, checked_arguments(function, args, kwargs))
 
     return call
 

@@ -2,42 +2,53 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from chordae.api.arguments import Names, Pairs, PathLike, Resamples, Seed, Sensitivity, as_list, as_path
+from chordae.api import options
+from chordae.api.arguments import (
+    Names,
+    Option,
+    TableLike,
+    as_list,
+    as_path,
+    as_table,
+    coding_of,
+)
 from chordae.api.calls import in_this_process
 from chordae.api.results import Comparison, Evaluation, report_folder
-from chordae.api.tables import Codes, TableLike, as_table, coding_of
 
 if TYPE_CHECKING:
     from chordae.study.reports.comparison import Source
 
 _REFERENCE = re.compile(r"runs:/.+|[^/\\]+@[\w-]+")
 
+Sensitivity = Annotated[
+    float | None, Option(f"{options.SENSITIVITY} Default: the study's, or 0.9.", min=0.01, max=1)
+]
+WithTraining = Annotated[bool, Option("Keep the model's training patients, who inflate its results.")]
+
 
 @in_this_process
 def evaluate(
-    predictions: TableLike,
+    predictions: Annotated[
+        TableLike, Option("A table with patient_id, the labels and the predictions; runs:/ID; or NAME@ALIAS.")
+    ],
     *,
-    out: PathLike | None = None,
-    by: Names = None,
-    prior: Pairs = None,
-    threshold: Pairs = None,
-    split: str | None = None,
-    sensitivity: Sensitivity | None = None,
-    bootstrap: Resamples = 2000,
-    seed: Seed = 0,
-    with_training_patients: bool = False,
-    missing_code: Codes = None,
-    true_value: Codes = None,
-    kind: Pairs = None,
-    workspace: PathLike | None = None,
+    out: options.Out = None,
+    by: options.By = None,
+    prior: options.Priors = None,
+    threshold: options.Thresholds = None,
+    split: Annotated[str | None, Option("Only this split. Default: each on its own.", "NAME")] = None,
+    sensitivity: Sensitivity = None,
+    bootstrap: options.Resamples = 2000,
+    seed: options.Seed = 0,
+    with_training_patients: WithTraining = False,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
+    kind: options.Kinds = None,
+    workspace: options.Workspace = None,
 ) -> Evaluation:
-    """Evaluate any model's predictions: a DataFrame, a table's path, runs:/ID or NAME@ALIAS.
-
-    `by` names columns for subgroups. `prior` and `threshold` are by label, as {"tb": 0.5} or "tb=0.5".
-    `out` is a folder for the report and its tables.
-    """
+    """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
     from chordae.study.reports.evaluation import evaluate_table
 
     source, file = _source(predictions, "predictions", None, sensitivity), as_path(out)
@@ -61,26 +72,22 @@ def evaluate(
 
 @in_this_process
 def compare(
-    a: TableLike,
-    b: TableLike,
+    a: Annotated[TableLike, Option("A table of predictions, runs:/ID or NAME@ALIAS.")],
+    b: Annotated[TableLike, Option("Another, or a table of readers' calls: exam_id, reader, call.")],
     *,
-    out: PathLike | None = None,
-    label: Names = None,
-    threshold: Pairs = None,
-    split: str | None = None,
-    variant_a: str | None = None,
-    variant_b: str | None = None,
-    sensitivity: Sensitivity | None = None,
-    bootstrap: Resamples = 2000,
-    seed: Seed = 0,
-    with_training_patients: bool = False,
-    workspace: PathLike | None = None,
+    out: options.Out = None,
+    label: Annotated[Names, Option("Only this label.", "NAME")] = None,
+    threshold: options.Thresholds = None,
+    split: Annotated[str | None, Option("Only this split. Default: test, if any.", "NAME")] = None,
+    variant_a: Annotated[str | None, Option("A's variant. Default: main.", "NAME")] = None,
+    variant_b: Annotated[str | None, Option("B's variant. Default: main.", "NAME")] = None,
+    sensitivity: Sensitivity = None,
+    bootstrap: options.Resamples = 2000,
+    seed: options.Seed = 0,
+    with_training_patients: WithTraining = False,
+    workspace: options.Workspace = None,
 ) -> Comparison:
-    """Compare two models' predictions, given as for `evaluate`, on the examinations that they share.
-
-    `b` may be human readers' calls instead, with the columns exam_id, reader and call. `out` is a folder
-    for the report and its tables.
-    """
+    """Compare two models, or a model and human readers, on the examinations that they share."""
     from chordae.study.reports.comparison import compare_tables
 
     with report_folder(file := as_path(out)) as folder:

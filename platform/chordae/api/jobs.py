@@ -1,11 +1,13 @@
-"""Studies as jobs on a Ray cluster. `address` is its dashboard's URL, by default RAY_API_SERVER_ADDRESS."""
+"""Studies as jobs on a Ray cluster."""
 
-import os
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from chordae.api.arguments import PathLike
+from chordae.api import options
+from chordae.api.arguments import (
+    Option,
+)
 from chordae.api.calls import at_workspace_root, in_own_process
 from chordae.core.console import complain, noise_to, say
 from chordae.core.errors import BAD_INPUT_STATUS, InputError, error_for
@@ -15,23 +17,29 @@ from chordae.core.workspace import Workspace
 if TYPE_CHECKING:
     from chordae.operations.jobs.client import Jobs
 
+Address = Annotated[str | None, Option("The URL of Ray's dashboard.", "URL", envvar="RAY_API_SERVER_ADDRESS")]
+Job = Annotated[str, Option("The name that `submit` printed.")]
+Retrain = Annotated[bool, Option("Run `chordae retrain` in place of `chordae run`.")]
+Source = Annotated[
+    str | None, Option("Where the head node finds data that was left in place: s3://... or a folder.")
+]
+
 
 @in_own_process
 def submit(
-    study: str | None = None,
+    study: options.Studies = None,
     *,
-    address: str | None = None,
-    retrain: bool = False,
-    source: str | None = None,
-    detach: bool = False,
-    fetch: bool = True,
-    check: bool = True,
-    workspace: PathLike | None = None,
+    address: Address = None,
+    retrain: Retrain = False,
+    source: Source = None,
+    detach: Annotated[bool, Option("Return at once, and leave the job running.")] = False,
+    fetch: Annotated[bool, Option("Bring the results into this workspace.")] = True,
+    check: options.Check = True,
+    workspace: options.Workspace = None,
 ) -> dict[str, int | None]:
-    """Run one committed study, or all in turn, on a Ray cluster. Follow the log, and fetch the results.
+    """Run the committed study on a Ray cluster, follow its log, and fetch its results.
 
-    `address` is the URL of Ray's dashboard, by default RAY_API_SERVER_ADDRESS. Returns each job's exit
-    status by its name, or None with `detach`. A job that fails raises an error, unless `check` is false.
+    Returns each job's exit status by its name, or None for one that was detached.
     """
     from chordae.operations.jobs.results import COMPLETE
     from chordae.study.loading import load_study
@@ -56,25 +64,27 @@ def submit(
 
 
 @in_own_process
-def job_status(job: str | None = None, *, address: str | None = None) -> list[str]:
-    """The state of one job, or of all of chordae's, with one line for each."""
+def job_status(
+    job: Annotated[str | None, Option("One job. Default: all of them.")] = None, *, address: Address = None
+) -> list[str]:
+    """Show the state of jobs, with one line for each."""
     return _jobs(address).statuses(job)
 
 
 @in_own_process
-def job_follow(job: str, *, address: str | None = None) -> int:
-    """Print a job's log until it ends, and return its exit status. An interrupt leaves it running."""
+def job_follow(job: Job, *, address: Address = None) -> int:
+    """Print a job's log until it ends, and give its exit status. Ctrl-C leaves the job running."""
     return _jobs(address).follow(job)
 
 
 @in_own_process
-def job_stop(job: str, *, address: str | None = None) -> None:
+def job_stop(job: Job, *, address: Address = None) -> None:
     """Stop a job, and wait until it has ended. Submitting again resumes it."""
     _jobs(address).stop(job)
 
 
 @in_own_process
-def job_fetch(study: str | None = None, *, workspace: PathLike | None = None) -> None:
+def job_fetch(study: options.Studies = None, *, workspace: options.Workspace = None) -> None:
     """Bring the last job's dvc.lock, outputs and history from the DVC remote into the workspace."""
     with at_workspace_root() as found, noise_to(found.log("fetch")):
         for name in _names(found, study):
@@ -83,14 +93,19 @@ def job_fetch(study: str | None = None, *, workspace: PathLike | None = None) ->
 
 @in_own_process
 def job_run(
-    study: str,
+    study: Annotated[str, Option("The study to run.")],
     *,
-    retrain: bool = False,
-    source: str | None = None,
-    repository: str | None = None,
-    revision: str = "HEAD",
+    retrain: Retrain = False,
+    source: Source = None,
+    repository: Annotated[
+        str | None, Option("The workspace's git URL, for a job that a scheduler starts.")
+    ] = None,
+    revision: Annotated[str, Option("The branch, tag or commit of --repository.")] = "HEAD",
 ) -> int:
-    """What a job does on the head node: pull, reproduce, push and publish. Returns the exit status."""
+    """What a job does on the head node: pull, reproduce, push and publish.
+
+    Returns the exit status.
+    """
     from chordae.operations.jobs.bundle import packed_from
     from chordae.operations.jobs.running import run_job
     from chordae.operations.jobs.secrets import without_secrets
@@ -106,7 +121,7 @@ def job_run(
 def _jobs(address: str | None) -> "Jobs":
     from chordae.operations.jobs.client import Jobs
 
-    return Jobs(address or os.environ.get("RAY_API_SERVER_ADDRESS", ""))
+    return Jobs(address or "")
 
 
 def _names(workspace: Workspace, study: str | None) -> list[str]:

@@ -1,12 +1,14 @@
 """Retraining, moving the champion, and keeping the registry and its backups."""
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field
-
-from chordae.api.arguments import PathLike, as_path
+from chordae.api import options
+from chordae.api.arguments import (
+    Option,
+    PathLike,
+    as_path,
+)
 from chordae.api.calls import in_own_process, in_this_process
 from chordae.core.console import noise_to
 from chordae.core.errors import error_for
@@ -15,6 +17,9 @@ from chordae.study.workspace.access import protect_output
 
 if TYPE_CHECKING:
     from chordae.operations.promotion.summary import Summary
+
+Reason = Annotated[str | None, Option("The reason, which is recorded in MLflow.", "TEXT")]
+By = Annotated[str | None, Option("Who decided. Default: git's user, or the account.", "NAME")]
 
 
 @dataclass(frozen=True)
@@ -25,51 +30,51 @@ class RegisteredModel:
 
 @in_own_process
 def retrain(
-    study: str | None = None,
+    study: options.Studies = None,
     *,
-    force: bool = False,
-    webhook: str | None = None,
-    check: bool = True,
-    workspace: PathLike | None = None,
+    force: Annotated[
+        bool, Option("Retrain even if the data and parameters are unchanged, as after an upgrade.")
+    ] = False,
+    webhook: options.Webhook = None,
+    check: options.Check = True,
+    workspace: options.Workspace = None,
 ) -> "dict[str, Summary]":
-    """Train one study, or all, on whatever is new, and promote each result that passes the gate.
+    """Train on whatever is new, and promote the result if it passes the gate.
 
     Returns a summary by study, with its `outcome`, `reasons`, `champion` and `challenger`. A refusal by the
-    gate is an outcome, and no error. A retrain that reaches no decision raises one, unless `check` is false.
+    gate is an outcome, and not a failure.
     """
     from chordae.operations.promotion import retraining
-    from chordae.operations.promotion.webhook import post
+    from chordae.operations.promotion.webhook import check_address, post
 
-    address, found, summaries = webhook_address(webhook), Workspace.find(), {}
+    if webhook:
+        check_address(webhook)
+    found, summaries = Workspace.find(), {}
     for name in [study] if study else retraining.studies_in(found):
         summaries[name] = summary = retraining.retrain(found, name, force=force)
-        if address:
-            post(address, summary.as_json())
+        if webhook:
+            post(webhook, summary.as_json())
         if check and not summary.outcome.is_decision:
             raise error_for(summary.status, summary.text)
     return summaries
 
 
-def webhook_address(given: str | None) -> str | None:
-    from chordae.operations.promotion.webhook import check_address
-
-    if address := os.environ.get("CHORDAE_WEBHOOK_URL") if given is None else given:
-        check_address(address)
-    return address
-
-
 @in_own_process
 def promote(
-    model: str | None = None,
+    model: Annotated[
+        str | None, Option("NAME/VERSION or NAME@ALIAS. Default: the study's challenger.")
+    ] = None,
     *,
-    reason: str | None = None,
-    override: bool = False,
-    by: str | None = None,
-    workspace: PathLike | None = None,
+    reason: Reason = None,
+    override: Annotated[
+        bool, Option("Promote it even if it has not passed the gate. Needs --reason.")
+    ] = False,
+    by: By = None,
+    workspace: options.Workspace = None,
 ) -> "Summary":
-    """Make a version the champion, if it passes the gate. By default, the study's challenger.
+    """Make a version the champion, if it passes the gate.
 
-    `override` promotes it anyway, and needs a `reason`. Returns a summary, as `retrain` does.
+    Returns a summary, as `retrain` does.
     """
     from chordae.operations.promotion import manual
     from chordae.tracking.server import any_workspace
@@ -80,14 +85,17 @@ def promote(
 
 @in_own_process
 def rollback(
-    name: str | None = None,
+    name: Annotated[str | None, Option("The model. Default: the workspace's only study.")] = None,
     *,
-    reason: str | None = None,
-    to: Annotated[int, Field(ge=1)] | None = None,
-    by: str | None = None,
-    workspace: PathLike | None = None,
+    reason: Reason = None,
+    to: Annotated[int | None, Option("A former champion. Default: the one before.", "VERSION", min=1)] = None,
+    by: By = None,
+    workspace: options.Workspace = None,
 ) -> "Summary":
-    """Return to a former champion: version `to`, or else the one before. It needs a `reason`."""
+    """Return to a former champion. It needs a reason.
+
+    Returns a summary, as `retrain` does.
+    """
     from chordae.operations.promotion import manual
     from chordae.tracking.server import any_workspace
 
@@ -96,8 +104,11 @@ def rollback(
 
 
 @in_own_process
-def sync(*, workspace: PathLike | None = None) -> dict[str, RegisteredModel]:
-    """Bring MLflow and registry/ into agreement. Returns each model's `versions` and `champion`."""
+def sync(*, workspace: options.Workspace = None) -> dict[str, RegisteredModel]:
+    """Bring MLflow and registry/, which git and DVC carry, up to date with each other.
+
+    Returns each model's `versions` and `champion`.
+    """
     from chordae.tracking.history.recording import record_history
     from chordae.tracking.registry import champion_of, versions_of
     from chordae.tracking.server import connect
@@ -113,8 +124,15 @@ def sync(*, workspace: PathLike | None = None) -> dict[str, RegisteredModel]:
 
 
 @in_this_process
-def backup(file: PathLike, *, workspace: PathLike | None = None) -> str:
-    """Save the scoring log, and whom recalibrations were fitted on, in a new ZIP file. Says what it holds."""
+def backup(
+    file: Annotated[PathLike, Option("A new ZIP file. It will name patients.")],
+    *,
+    workspace: options.Workspace = None,
+) -> str:
+    """Save what git and DVC do not carry: the scoring log, and the patients of each recalibration.
+
+    Returns what it holds, in words.
+    """
     from chordae.operations.drift.backup import back_up
 
     protect_output(as_path(file), [(found := Workspace.find()).state])
@@ -122,8 +140,15 @@ def backup(file: PathLike, *, workspace: PathLike | None = None) -> str:
 
 
 @in_this_process
-def restore(file: PathLike, *, workspace: PathLike | None = None) -> str:
-    """Add what `backup` saved to the workspace. Nothing is removed. Says what was added."""
+def restore(
+    file: Annotated[PathLike, Option("The file that `chordae backup` wrote.")],
+    *,
+    workspace: options.Workspace = None,
+) -> str:
+    """Add a backup's scoring log and recalibrations to this workspace's. Nothing is removed.
+
+    Returns what was added, in words.
+    """
     from chordae.operations.drift.backup import restore_from
 
     return restore_from(Workspace.find(), as_path(file))

@@ -1,37 +1,56 @@
 """Building and checking manifests."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import pandas as pd
-from pydantic import Field
-
-from chordae.api.arguments import Names, Pairs, PathLike, as_list, as_path
+from chordae.api import options
+from chordae.api.arguments import (
+    Names,
+    Option,
+    PathLike,
+    TableLike,
+    as_list,
+    as_path,
+    as_table,
+    coding_of,
+    path_of,
+    protect_copies_of,
+)
 from chordae.api.calls import in_own_process, in_this_process
-from chordae.api.tables import Codes, TableLike, as_table, coding_of, path_of, protect_copies_of
 from chordae.core.console import say
 from chordae.study.workspace.access import protect_output
-from chordae.tables.writing import write_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Out = Annotated[PathLike | None, Option("The manifest to write.")]
 
 
 @in_this_process
 def manifest(
-    folder: PathLike,
+    folder: Annotated[PathLike, Option("The folder of recordings.")],
     *,
-    labels: TableLike,
-    on: str,
-    out: PathLike | None = None,
-    match: Literal["name", "folder", "file", "patient", "accession", "study"] | None = None,
-    reader: Names = None,
-    consensus: str = "diagnosis",
-) -> pd.DataFrame:
-    """Build a manifest from a folder of recordings and a table of labels, and print what was left out.
+    labels: Annotated[TableLike, Option("The table of labels: CSV, TSV, XLSX or Parquet.")],
+    on: Annotated[
+        str, Option("Its column that holds the patient, the accession number, the study or the file's name.")
+    ],
+    out: Out = None,
+    match: Annotated[
+        Literal["name", "folder", "file", "patient", "accession", "study"] | None,
+        Option("The part of each path, or the DICOM tag, that matches --on. Default: inferred."),
+    ] = None,
+    reader: Annotated[Names, Option("One reader's labels. Give it twice, for two readers.", "COLUMN")] = None,
+    consensus: Annotated[
+        str, Option("The final label: given where the readers differ, filled in elsewhere.", "COLUMN")
+    ] = "diagnosis",
+) -> "DataFrame":
+    """Build a manifest from a folder of recordings and a table of labels.
 
-    `on` is the column that holds the patient, the accession number, the study or the file's name. The
-    manifest's cells are text. Its paths start from the folder of `out`, or else from the current one.
+    Returns it with its cells as text. Its paths start from the folder of `out`, or else from the current one.
     """
     from chordae.cohort.join_summary import summarise_join
     from chordae.cohort.joining import join_labels
     from chordae.study.workspace.sources import files_in
+    from chordae.tables.writing import write_table
 
     recordings, table, file = as_path(folder), as_table(labels, "labels"), as_path(out)
     joined = join_labels(recordings, table, on, file, match, as_list(reader), consensus)
@@ -46,23 +65,25 @@ def manifest(
 
 @in_this_process
 def link(
-    manifest: TableLike,
+    manifest: Annotated[TableLike, Option("A table with patient_id, path and acquired_at.")],
     *,
-    labels: TableLike,
-    date: str,
-    out: PathLike | None = None,
-    days: Annotated[int, Field(ge=0)] = 365,
-    direction: Literal["after", "before", "either"] = "after",
-    every: bool = False,
-    exact_times: bool = False,
-) -> pd.DataFrame:
-    """Give each recording the nearest label within `days`, and print how many remain at each step.
+    labels: Annotated[TableLike, Option("A table with patient_id, a date and the labels.")],
+    date: Annotated[str, Option("Its column of dates.", "COLUMN")],
+    out: Out = None,
+    days: Annotated[int, Option("The most days between a recording and its label.", min=0)] = 365,
+    direction: Annotated[
+        Literal["after", "before", "either"], Option("Whether the label comes after or before the recording.")
+    ] = "after",
+    every: Annotated[bool, Option("Keep every examination, not only a patient's latest.")] = False,
+    exact_times: Annotated[bool, Option("Compare times of day, and not only calendar days.")] = False,
+) -> "DataFrame":
+    """Give each recording the nearest label in a window of time.
 
-    `date` is the labels' column of dates. Only a patient's latest examination is kept, unless `every` is
-    set. The new manifest's paths start from the folder of `out`, or else from the current one.
+    Returns the new manifest, whose paths start from the folder of `out`, or else from the current one.
     """
     from chordae.cohort.dated_labels import link_labels
     from chordae.cohort.linking import Link
+    from chordae.tables.writing import write_table
 
     rule = Link(days=days, direction=direction, one_a_patient=not every, calendar_days=not exact_times)
     recordings, table, file = as_table(manifest, "manifest"), as_table(labels, "labels"), as_path(out)
@@ -78,18 +99,20 @@ def link(
 
 @in_own_process
 def validate(
-    manifest: TableLike,
+    manifest: Annotated[TableLike, Option("A table with one row for each recording.")],
     *,
-    label: Names = None,
-    covariate: Names = None,
-    docs: PathLike | None = None,
-    missing_code: Codes = None,
-    true_value: Codes = None,
-    kind: Pairs = None,
+    label: Annotated[Names, Option("A label to check, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    covariate: Annotated[
+        Names, Option("A covariate to check. May be repeated. Default: age and sex.")
+    ] = None,
+    docs: Annotated[PathLike | None, Option("A folder for Great Expectations' Data Docs.", "DIR")] = None,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
+    kind: options.Kinds = None,
 ) -> list[str]:
-    """Check a manifest and its files. Raises InputError if it is invalid, or returns a summary in lines.
+    """Check a manifest and its files.
 
-    `docs` is a folder for Great Expectations' Data Docs.
+    Raises InputError if it is invalid, and otherwise returns a summary in lines.
     """
     from chordae.study.manifest_check import check_manifest
 

@@ -1,22 +1,36 @@
 """Loading, using and importing models."""
 
-import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import pandas as pd
-from pydantic import Field
-
-from chordae.api.arguments import PathLike, as_path
+from chordae.api import options
+from chordae.api.arguments import (
+    Option,
+    PathLike,
+    TableLike,
+    as_path,
+    as_table,
+    as_text,
+    coding_of,
+    protect_copies_of,
+)
 from chordae.api.calls import in_own_process, in_this_process
-from chordae.api.tables import Codes, TableLike, as_table, coding_of, protect_copies_of
 from chordae.core.console import say
 from chordae.core.environment import working_folder
 from chordae.core.errors import InputError
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from chordae.tracking.loaded_model import LoadedModel
+
+Input = Annotated[TableLike, Option("A manifest, a folder or one recording.", "INPUT")]
+Out = Annotated[
+    PathLike | None, Option("The table to write: CSV, TSV, XLSX or Parquet. For masks, a folder will do.")
+]
+Explain = Annotated[bool, Option("Also write attention and any overlays, into a new folder beside --out.")]
+Log = Annotated[bool, Option("Add to the workspace's scoring log, which `chordae drift` reads.")]
 
 
 class Model:
@@ -38,21 +52,16 @@ class Model:
     @in_this_process
     def predict(
         self,
-        source: TableLike,
+        source: Input,
         *,
-        out: PathLike | None = None,
-        explain: bool = False,
-        log: bool = True,
-        other_site: bool = False,
-        missing_code: Codes = None,
-        true_value: Codes = None,
-    ) -> pd.DataFrame:
-        """Score a manifest, a folder or one recording. Returns one row for each examination.
-
-        An examination that cannot be scored keeps its row, with the cause. `out` also writes the table, and
-        `explain` writes attention and overlays beside it. With `log`, the workspace's scoring log gains the
-        examinations, for `drift`.
-        """
+        out: Out = None,
+        explain: Explain = False,
+        log: Log = True,
+        other_site: options.OtherSite = False,
+        missing_code: options.MissingCodes = None,
+        true_value: options.TrueValues = None,
+    ) -> "DataFrame":
+        """Score raw files, with one row for each examination. One that cannot be scored says why."""
         from chordae.operations.prediction import predict
 
         if out:
@@ -74,30 +83,33 @@ class Model:
 
 
 @in_this_process
-def load(model: PathLike, *, workspace: PathLike | None = None) -> Model:
-    """Load NAME@ALIAS, NAME/VERSION or a model's folder. No code that is stored with it is run."""
+def load(model: options.Model, *, workspace: options.Workspace = None) -> Model:
+    """Load a model, to predict with it. No code that is stored with it is run."""
     from chordae.tracking.loaded_model import LoadedModel
 
     folder = as_path(model)
     # In full, since the caller may change folder before it predicts.
     reference = folder.absolute() if folder.is_dir() else model
-    return Model(LoadedModel.of(os.fspath(reference)), working_folder())
+    return Model(LoadedModel.of(as_text(reference)), working_folder())
 
 
 @in_this_process
 def predict(
-    model: PathLike,
-    source: TableLike,
+    model: options.Model,
+    source: Input,
     *,
-    out: PathLike | None = None,
-    explain: bool = False,
-    log: bool = True,
-    other_site: bool = False,
-    missing_code: Codes = None,
-    true_value: Codes = None,
-    workspace: PathLike | None = None,
-) -> pd.DataFrame:
-    """Load a model, and score a manifest, a folder or one recording. See `Model.predict`."""
+    out: Out = None,
+    explain: Explain = False,
+    log: Log = True,
+    other_site: options.OtherSite = False,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
+    workspace: options.Workspace = None,
+) -> "DataFrame":
+    """Score raw files with a registered model.
+
+    The same as `load`, and then `Model.predict`.
+    """
     return load(model, workspace=workspace).predict(
         source,
         out=out,
@@ -111,30 +123,39 @@ def predict(
 
 @in_own_process
 def serve(
-    model: PathLike,
+    model: options.Model,
     *,
-    host: str = "127.0.0.1",
-    port: Annotated[int, Field(ge=0, le=65535)] = 8000,
-    max_upload: Annotated[int, Field(ge=1)] = 512,
-    refresh: Annotated[float, Field(ge=0, le=86400)] = 30,
-    log: bool = True,
-    token_file: PathLike | None = None,
-    workspace: PathLike | None = None,
+    host: Annotated[str, Option("The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Option("The port to listen on. 0 takes any free one.", min=0, max=65535)] = 8000,
+    max_upload: Annotated[int, Option("The largest request, in mebibytes.", "MIB", min=1)] = 512,
+    refresh: Annotated[
+        float, Option("How often to look up an alias again. 0: never.", "SECONDS", min=0, max=86400)
+    ] = 30,
+    log: Log = True,
+    token_file: Annotated[
+        PathLike | None, Option("Holds the token that clients send. Default: CHORDAE_SERVE_TOKEN.", "FILE")
+    ] = None,
+    workspace: options.Workspace = None,
 ) -> None:
-    """Score uploaded examinations over HTTP, until interrupted.
-
-    `max_upload` is in mebibytes. An alias is looked up again every `refresh` seconds. Any `host` but
-    loopback needs a token, from `token_file` or CHORDAE_SERVE_TOKEN.
-    """
+    """Score uploaded examinations over HTTP, until interrupted."""
     from chordae.operations.serving import running
 
     most_bytes, token = max_upload * 2**20, as_path(token_file)
-    running.serve(os.fspath(model), host, port, most_bytes, refresh, logged=log, token_file=token)
+    running.serve(as_text(model), host, port, most_bytes, refresh, logged=log, token_file=token)
 
 
 @in_own_process
-def import_(file: PathLike, *, pipeline: str, name: str, workspace: PathLike | None = None) -> str:
-    """Register someone else's checkpoint as a version of the model `name`. Returns NAME/VERSION."""
+def import_(
+    file: Annotated[PathLike, Option("A checkpoint, as its authors released it.")],
+    *,
+    pipeline: Annotated[str, Option("The pipeline whose network it is, such as ecg-shd.")],
+    name: Annotated[str, Option("The name to register it under.")],
+    workspace: options.Workspace = None,
+) -> str:
+    """Register someone else's checkpoint as a model version.
+
+    Returns NAME/VERSION.
+    """
     from chordae.core.hashing import file_hash
     from chordae.model.saved import save_imported
     from chordae.pipeline import find_pipeline

@@ -1,61 +1,62 @@
 """A model on other examinations: validation on another cohort, and drift."""
 
-import os
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import Field
-
+from chordae.api import options
 from chordae.api.arguments import (
-    Names,
-    Pairs,
+    Option,
     PathLike,
-    Resamples,
-    Seed,
-    Sensitivity,
-    Share,
+    TableLike,
     as_list,
     as_path,
+    as_table,
+    as_text,
+    coding_of,
+    protect_copies_of,
 )
 from chordae.api.calls import in_own_process
-from chordae.api.life_cycle import webhook_address
 from chordae.api.results import Drift, Transport, report_files, report_folder
-from chordae.api.tables import Codes, TableLike, as_table, coding_of, protect_copies_of
 from chordae.core.errors import InputError
 from chordae.study.workspace.access import protect_output
 
 
 @in_own_process
 def transport(
-    model: PathLike,
+    model: options.Model,
     *,
-    data: TableLike,
-    out: PathLike | None = None,
-    dataset: str = "manifest",
-    label: Pairs = None,
-    definitions: PathLike | None = None,
-    source: TableLike | None = None,
-    source_dataset: str | None = None,
-    register: Literal["platt", "prior_shift"] | None = None,
-    name: str | None = None,
-    max_unreadable: Share | None = None,
-    by: Names = None,
-    prior: Pairs = None,
-    threshold: Pairs = None,
-    split: str | None = None,
-    sensitivity: Sensitivity = 0.9,
-    bootstrap: Resamples = 2000,
-    seed: Seed = 0,
-    missing_code: Codes = None,
-    true_value: Codes = None,
-    kind: Pairs = None,
-    workspace: PathLike | None = None,
+    data: Annotated[TableLike, Option("The other cohort: a manifest or a data set.")],
+    out: options.Out = None,
+    dataset: options.Dataset = "manifest",
+    label: options.LabelColumns = None,
+    definitions: Annotated[
+        PathLike | None, Option("Label definitions, in place of the data set's own.", "FILE")
+    ] = None,
+    source: Annotated[
+        TableLike | None, Option("Predictions at the model's own site. Default: its study's test split.")
+    ] = None,
+    source_dataset: Annotated[
+        str | None, Option("Score --source as a data set with this layout.", "NAME")
+    ] = None,
+    register: Annotated[
+        Literal["platt", "prior_shift"] | None,
+        Option("Also register a version that is recalibrated in this way."),
+    ] = None,
+    name: Annotated[str | None, Option("The name to register it under. Default: the model's.")] = None,
+    max_unreadable: options.MaxUnreadable = None,
+    by: options.By = None,
+    prior: options.Priors = None,
+    threshold: options.Thresholds = None,
+    split: Annotated[str | None, Option("Only this split of the cohort.", "NAME")] = None,
+    sensitivity: Annotated[float, Option(options.SENSITIVITY, min=0.01, max=1)] = 0.9,
+    bootstrap: options.Resamples = 2000,
+    seed: options.Seed = 0,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
+    kind: options.Kinds = None,
+    workspace: options.Workspace = None,
 ) -> Transport:
-    """Validate a frozen model on another cohort, `data`, beside its results at its own site, `source`.
-
-    `label` maps the model's labels to the cohort's columns. `register` also registers a version that is
-    recalibrated in that way. `out` is a folder for the report, its tables and the predictions.
-    """
+    """Validate a frozen model on another cohort, and recalibrate it."""
     from chordae.operations.transport import running
     from chordae.operations.transport.sites import Request
     from chordae.study.workspace.sources import files_of_cohort
@@ -88,42 +89,48 @@ def transport(
         protect_copies_of(data, source)
         protect_output(file, (path for each in (cohort, own_site) if each for path in files_of_cohort(each)))
     with report_folder(file) as folder:
-        page = running.transport(os.fspath(model), request, given, folder)
+        page = running.transport(as_text(model), request, given, folder)
         return Transport._of_page(page, folder, file, "predictions.csv")
 
 
 @in_own_process
 def drift(
-    model: PathLike,
+    model: options.Model,
     *,
-    data: TableLike | None = None,
-    dataset: str = "manifest",
-    labels: TableLike | None = None,
-    label: Pairs = None,
-    since: str | date | None = None,
-    until: str | date | None = None,
-    out: PathLike | None = None,
-    alpha: Annotated[float, Field(ge=1e-6, le=0.5)] = 0.05,
-    other_site: bool = False,
-    max_unreadable: Share | None = None,
-    recalibrate: bool = False,
-    retrain: bool = False,
-    webhook: str | None = None,
-    missing_code: Codes = None,
-    true_value: Codes = None,
-    workspace: PathLike | None = None,
+    data: Annotated[TableLike | None, Option("A cohort to score now. Default: use the scoring log.")] = None,
+    dataset: options.Dataset = "manifest",
+    labels: Annotated[
+        TableLike | None, Option("Labels that came later, by patient_id or exam_id.", "TABLE")
+    ] = None,
+    label: options.LabelColumns = None,
+    since: Annotated[
+        str | date | None, Option("A date, or days ago such as 30d. Default for the log: 90d.", "WHEN")
+    ] = None,
+    until: Annotated[str | date | None, Option("Only examinations before this.", "WHEN")] = None,
+    out: Annotated[
+        PathLike | None, Option("The report's folder. Default: results/<name>/drift.", "DIR")
+    ] = None,
+    alpha: Annotated[
+        float, Option("The chance of any false alarm, over all the checks.", min=1e-6, max=0.5)
+    ] = 0.05,
+    other_site: options.OtherSite = False,
+    max_unreadable: options.MaxUnreadable = None,
+    recalibrate: Annotated[
+        bool, Option("If the model needs it, send a recalibrated version to the gate.")
+    ] = False,
+    retrain: Annotated[bool, Option("If the model needs it, run `chordae retrain`.")] = False,
+    webhook: options.Webhook = None,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
+    workspace: options.Workspace = None,
 ) -> Drift:
-    """Compare new examinations, from `data` or the scoring log, with those that a model was developed on.
-
-    `labels` is a table of labels that came later. `since` and `until` are dates, or days ago such as "30d".
-    The report goes to `out`, by default results/<name>/drift. `recalibrate` and `retrain` allow that action
-    if the finding calls for it.
-    """
+    """Compare new examinations with those that a model was developed on."""
     from chordae.operations.drift import running
     from chordae.operations.drift.window import Span
-    from chordae.operations.promotion.webhook import post
+    from chordae.operations.promotion.webhook import check_address, post
 
-    address = webhook_address(webhook)
+    if webhook:
+        check_address(webhook)
     request = running.Request(
         span=Span.of(*(when.isoformat() if isinstance(when, date) else when for when in (since, until))),
         data=as_table(data, "data"),
@@ -137,7 +144,7 @@ def drift(
         recalibrate=recalibrate,
         retrain=retrain,
     )
-    document, folder = running.check_drift(os.fspath(model), request, as_path(out))
-    if address:
-        post(address, document)
+    document, folder = running.check_drift(as_text(model), request, as_path(out))
+    if webhook:
+        post(webhook, document)
     return Drift(summary=document["text"], folder=folder, details=document, _files=report_files(folder))

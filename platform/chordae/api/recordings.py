@@ -3,22 +3,30 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
-import numpy as np
-
-from chordae.api.arguments import PathLike, as_path
+from chordae.api.arguments import (
+    Option,
+    PathLike,
+    as_path,
+)
 from chordae.api.calls import in_this_process
 from chordae.core.errors import InputError
 from chordae.core.privacy import create
 from chordae.study.workspace.access import protect_output
+
+if TYPE_CHECKING:
+    import numpy as np
+
+File = Annotated[PathLike, Option("A video, a still, a DICOM file or an ECG.")]
+Masked = Annotated[bool, Option("Remove burned-in text first, as a study does.")]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Recording:
     """A video, a still or an ECG, before any resizing or filtering. `np.asarray` gives its `array`."""
 
-    array: np.ndarray
+    array: "np.ndarray"
     """Uint8 RGB (frames, height, width, 3), or float32 millivolts (12, samples), from lead I to V6."""
     rate: float | None
     """Frames or samples a second. None for a still."""
@@ -27,23 +35,37 @@ class Recording:
     summary: str
     """What `chordae inspect` prints."""
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.array, dtype, copy=copy)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> "np.ndarray":
+        return self.array.__array__(dtype, copy=copy)
 
     def __repr__(self) -> str:
         return self.summary
 
 
-def read(file: PathLike, *, masked: bool = False) -> Recording:
-    """Read a video, a still, a DICOM file or an ECG. With `masked`, burned-in text is removed."""
+def read(file: File, *, masked: Masked = False) -> Recording:
+    """Read one recording as an array."""
     return inspect(file, masked=masked)
 
 
 @in_this_process
 def inspect(
-    file: PathLike, *, masked: bool = False, npy: PathLike | None = None, png: PathLike | None = None
+    file: File,
+    *,
+    masked: Masked = False,
+    npy: Annotated[
+        PathLike | None,
+        Option("Save uint8 RGB (frames, height, width, 3), or float32 mV (12, samples).", "OUT"),
+    ] = None,
+    png: Annotated[
+        PathLike | None, Option("Draw the still, up to nine frames of a video, or an ECG's leads.", "OUT")
+    ] = None,
 ) -> Recording:
-    """As `read`, and save the array as `npy`, or a picture of it as `png`."""
+    """Show how one recording is read, before any resizing or filtering.
+
+    Returns what `read` does.
+    """
+    import numpy as np
+
     from chordae.recordings.files import files_of
     from chordae.recordings.inspection import inspect_file
 

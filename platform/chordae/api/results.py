@@ -1,26 +1,20 @@
 """What the interface returns: reports, with their tables as DataFrames."""
 
-import io
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
-
-import pandas as pd
 
 from chordae.core.console import complain
 from chordae.core.environment import owns_process
-from chordae.tables.formulas import unescape
-from chordae.tables.number_patterns import PLAIN
 
 if TYPE_CHECKING:
-    from chordae.report.page import Page
+    from pandas import DataFrame
 
-# Text, however much their values look like numbers.
-_NAMES = {"patient_id", "exam_id", "split", "label", "subgroup", "level", "variant", "variant_a", "variant_b"}
+    from chordae.report.page import Page
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -40,9 +34,11 @@ class Report:
         return self._files["report.html"].decode()
 
     @cached_property
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self) -> dict[str, "DataFrame"]:
         """Every table, by its file's name without `.csv`."""
-        return {name[:-4]: _parse(data) for name, data in self._files.items() if name.endswith(".csv")}
+        from chordae.api.typed_tables import parse_table
+
+        return {name[:-4]: parse_table(data) for name, data in self._files.items() if name.endswith(".csv")}
 
     def __repr__(self) -> str:
         return self.summary
@@ -73,7 +69,7 @@ class Evaluation(Report):
     """What `evaluate` returns."""
 
     @property
-    def metrics(self) -> pd.DataFrame:
+    def metrics(self) -> "DataFrame":
         """One row for each metric of each split, label and subgroup, with its 95% confidence interval."""
         return self.tables["metrics"]
 
@@ -82,7 +78,7 @@ class Comparison(Report):
     """What `compare` returns."""
 
     @property
-    def comparison(self) -> pd.DataFrame:
+    def comparison(self) -> "DataFrame":
         """One row for each paired difference, with its 95% confidence interval and p-value."""
         return self.tables["comparison"]
 
@@ -91,7 +87,7 @@ class Transport(Evaluation):
     """What `transport` returns."""
 
     @property
-    def predictions(self) -> pd.DataFrame:
+    def predictions(self) -> "DataFrame":
         """The model's predictions for the other cohort."""
         return self.tables["predictions"]
 
@@ -104,7 +100,7 @@ class StudyResult(Evaluation):
     """The registered version that these results belong to, as NAME/VERSION."""
 
     @property
-    def predictions(self) -> pd.DataFrame:
+    def predictions(self) -> "DataFrame":
         """The out-of-fold and held-out predictions of every variant."""
         return self.tables["predictions"]
 
@@ -122,7 +118,7 @@ class Drift(Report):
         return self.details["finding"]
 
     @property
-    def checks(self) -> pd.DataFrame:
+    def checks(self) -> "DataFrame":
         """One row for each check."""
         return self.tables["checks"]
 
@@ -133,7 +129,7 @@ def report_folder(out: Path | None) -> Iterator[Path]:
     if out:
         yield out
         return
-    with TemporaryDirectory(prefix="chordae-report-") as folder:
+    with tempfile.TemporaryDirectory(prefix="chordae-report-") as folder:
         yield Path(folder, "report")
 
 
@@ -144,21 +140,3 @@ def report_files(folder: Path, tables: Iterable[Path] | None = None) -> dict[str
 
         tables = [folder / name for name in sorted(listed_tables(folder))]
     return {path.name: path.read_bytes() for path in (folder / "report.html", *tables)}
-
-
-def _parse(data: bytes) -> pd.DataFrame:
-    cells = pd.read_csv(io.BytesIO(data), dtype="str", keep_default_na=False, na_values=[""])
-    return pd.DataFrame({name: _typed(unescape(text)) for name, text in cells.items()})
-
-
-def _typed(text: pd.Series) -> pd.Series:
-    """Numbers only where nothing is lost: 007, a long identifier, and 1.1 beside 1.10 stay text."""
-    values = text.dropna()
-    if text.name in _NAMES or values.str.fullmatch(r"[-+]?(0\d.*|\d{16,})").any():
-        return text
-    if len(values) == len(text) > 0 and values.isin(["True", "False"]).all():
-        return text == "True"
-    if not values.str.fullmatch(f"{PLAIN}|-?inf").all():
-        return text
-    numbers = text.astype("int64" if text.str.fullmatch(r"-?\d+").all() else "float64")
-    return numbers if numbers.nunique() == values.replace("-0.0", "0.0").nunique() else text

@@ -1,17 +1,23 @@
 """Making, opening and running a study."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field
-
-from chordae.api import life_cycle, models
-from chordae.api.arguments import Names, PathLike, as_list, as_path
+from chordae.api import life_cycle, models, options
+from chordae.api.arguments import (
+    Names,
+    Option,
+    PathLike,
+    TableLike,
+    as_list,
+    as_path,
+    as_table,
+    as_text,
+    protect_copies_of,
+)
 from chordae.api.calls import at_workspace_root, in_own_process, in_this_process
 from chordae.api.results import StudyResult, report_files
-from chordae.api.tables import TableLike, as_table, protect_copies_of
 from chordae.core.console import noise_to, say
 from chordae.core.errors import InputError, first_few
 from chordae.core.params_file import read_params
@@ -48,26 +54,26 @@ class Study:
 
 @in_own_process
 def init(
-    folder: PathLike,
+    folder: Annotated[PathLike, Option("A new or empty folder.", "DIR")],
     *,
-    pipeline: str,
-    dataset: str = "manifest",
-    data: TableLike | None = None,
-    label: Names = None,
-    preset: str = "small",
-    in_place: bool = False,
+    pipeline: Annotated[str, Option("The pipeline, such as lung-mil. The study takes its name.")],
+    dataset: options.Dataset = "manifest",
+    data: Annotated[
+        TableLike | None,
+        Option("A manifest or a data set, here or under s3://. Default: a synthetic cohort."),
+    ] = None,
+    label: Annotated[Names, Option("A column to predict, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    preset: Annotated[str, Option("The starting parameters: small, for two CPU cores, or paper.")] = "small",
+    in_place: Annotated[
+        bool, Option("Track the files' hashes and copy nothing, as for any data set over 5 GiB.")
+    ] = False,
 ) -> Study:
-    """Make a git and DVC workspace with one study, in a new or empty folder.
-
-    `data` is a manifest, or the folder of a public `dataset`. Without it, the cohort is synthetic. `label`
-    names the columns to predict, each as COLUMN or COLUMN:KIND. The study takes the pipeline's name.
-    """
+    """Make a git and DVC workspace with one study."""
     from chordae.study.workspace.creation import create_workspace
 
     root = as_path(folder)
     protect_copies_of(data)
-    # Text stays text, since a Path would spoil s3://.
-    given = os.path.expanduser(data) if isinstance(data, str) else as_table(data, "data")  # noqa: PTH111
+    given = as_text(data) if isinstance(data, str) else as_table(data, "data")
     account = create_workspace(root, pipeline, dataset, given, as_list(label), preset, in_place=in_place)
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))
@@ -75,8 +81,11 @@ def init(
 
 
 @in_this_process
-def open(workspace: PathLike = ".", study: str | None = None) -> Study:
-    """A study in an existing workspace. Name the `study` if the workspace has several."""
+def open(
+    workspace: options.Workspace = None,
+    study: Annotated[str | None, Option("Its name. Default: the workspace's only study.")] = None,
+) -> Study:
+    """Open a study in an existing workspace."""
     found = Workspace.find()
     names = list(read_params(found.params))
     if study not in names and (study or len(names) > 1):
@@ -86,11 +95,11 @@ def open(workspace: PathLike = ".", study: str | None = None) -> Study:
 
 
 @in_own_process
-def run(study: str | None = None, *, workspace: PathLike | None = None) -> dict[str, StudyResult]:
-    """Bring one study up to date, or all of them, and register the models. Returns the results by study.
+def run(study: options.Studies = None, *, workspace: options.Workspace = None) -> dict[str, StudyResult]:
+    """Bring studies up to date with `dvc repro`, register them, and summarise.
 
-    Only the stages that are out of date run. One that fails raises InputError or StageError, and the next
-    call resumes from there.
+    Returns the results by study. Only the stages that are out of date run. One that fails raises InputError
+    or StageError, and the next call resumes from there.
     """
     from chordae.study.loading import load_study
     from chordae.study.publishing import check_histories, publish
@@ -122,7 +131,12 @@ def run(study: str | None = None, *, workspace: PathLike | None = None) -> dict[
 
 
 @in_own_process
-def stage(name: str, study: str, *, workspace: PathLike | None = None) -> None:
+def stage(
+    name: Annotated[str, Option("The stage, such as train.")],
+    study: Annotated[str, Option("The study that it belongs to.")],
+    *,
+    workspace: options.Workspace = None,
+) -> None:
     """Run one stage of a study, as dvc.yaml does. DVC records nothing of it, so prefer `run`."""
     from chordae.study.stages.running import run_stage
 
@@ -131,10 +145,16 @@ def stage(name: str, study: str, *, workspace: PathLike | None = None) -> None:
 
 
 @in_own_process
-def source(study: str, folder: PathLike, *, update: bool = False, workspace: PathLike | None = None) -> int:
-    """Say where the data of a study made with `in_place` is, and check it against its inventory.
+def source(
+    study: Annotated[str, Option("A study whose data was left in place.")],
+    folder: Annotated[PathLike, Option("Where that data is: on this machine, or under s3://.")],
+    *,
+    update: Annotated[bool, Option("Accept changed, new and missing files.")] = False,
+    workspace: options.Workspace = None,
+) -> int:
+    """Say where data that was too large to copy is, and check it against its inventory.
 
-    With `update`, changed, new and missing files are accepted. Returns the number of files.
+    Returns the number of files.
     """
     from chordae.study.workspace.inventory import link_source
     from chordae.tracking.dvc import dvc_repo
@@ -142,7 +162,7 @@ def source(study: str, folder: PathLike, *, update: bool = False, workspace: Pat
     found = Workspace.find()
     if not found.inventory(study).exists():
         raise InputError(f"data/{study} holds no inventory. Its data was copied, or awaits `dvc pull`.")
-    files = link_source(found, study, os.path.expanduser(folder), accept_changes=update)  # noqa: PTH111
+    files = link_source(found, study, as_text(folder), accept_changes=update)
     if update:
         with noise_to(found.log("source")), dvc_repo(found) as repo:
             repo.add(str(found.data(study)))
@@ -150,8 +170,12 @@ def source(study: str, folder: PathLike, *, update: bool = False, workspace: Pat
 
 
 @in_own_process
-def ui(*, port: Annotated[int, Field(ge=1, le=65535)] = 5000, workspace: PathLike | None = None) -> None:
-    """Serve the workspace's runs and models in MLflow, on 127.0.0.1, until interrupted."""
+def ui(
+    *,
+    port: Annotated[int, Option("A port on 127.0.0.1.", min=1, max=65535)] = 5000,
+    workspace: options.Workspace = None,
+) -> None:
+    """Show this workspace's runs and models in MLflow, until interrupted."""
     from chordae.tracking.ui import serve_ui
 
     serve_ui(port)

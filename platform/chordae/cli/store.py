@@ -1,24 +1,22 @@
 """`chordae store`."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+from typer import Typer
 
 import chordae
+from chordae.cli.signatures import command
 from chordae.core.console import say
 
 if TYPE_CHECKING:
     from chordae_store import Entry
 
-app = typer.Typer(
-    help="List, verify and prune the workspace's store of prepared arrays.", no_args_is_help=True
-)
+app = Typer(name="store", help="List, verify and prune the workspace's store of prepared arrays.")
 
 
-@app.command("list")
-def list_entries() -> None:
-    """Show what the store holds, and how much of it the studies cite."""
+@command(app)
+def store_list() -> None:
     store = chordae.store_list()
     entries, cited = store.entries, store.cited
     say(f"{store.location}: {_entries(len(entries))}, {_size(sum(entry.size for entry in entries))}")
@@ -33,9 +31,8 @@ def list_entries() -> None:
         say(f"{folder} holds another release's entries, which are left alone.")
 
 
-@app.command()
-def verify() -> None:
-    """Check every entry against its checksum, and remove the damaged ones."""
+@command(app)
+def store_verify() -> None:
     checked = chordae.store_verify()
     damaged = [key for key, is_sound in checked.items() if not is_sound]
     say(f"Checked {_entries(len(checked))}: {len(damaged) or 'none'} damaged.")
@@ -45,11 +42,8 @@ def verify() -> None:
         say("The next stage that needs a removed entry rebuilds it.")
 
 
-@app.command()
-def prune(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be removed.")] = False,
-) -> None:
-    """Remove the entries that no study cites, and what interrupted writers left behind."""
+@command(app)
+def store_prune(dry_run: bool) -> None:
     pruned = chordae.store_prune(dry_run=dry_run)
     verb = "Would remove" if dry_run else "Removed"
     say(f"{verb} {_entries(len(pruned.entries))}, freeing {_size(pruned.size)}.")
