@@ -43,7 +43,7 @@ def test_a_fresh_interpreter_keeps_its_settings(prepare, fresh_python, tmp_path)
         with contextlib.suppress(chordae.InputError):
             chordae.run()
         open("later.txt", "w").close()
-        assert host.changed_since(before) == []
+        assert not (changed := host.changed_since(before)), changed
     """
     fresh_python(script, MODEL, PREDICTIONS, video)
     modes = {path.name: path.stat().st_mode & stat.S_IROTH for path in tmp_path.iterdir() if path.is_file()}

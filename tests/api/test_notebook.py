@@ -115,7 +115,7 @@ def test_two_workspaces_in_turn_keep_their_own_registries_and_logs(study, folder
                 chordae.load("lung-mil@champion", workspace="other")
             assert len(model.predict(sys.argv[1])) == 4
         assert chordae.evaluate("lung-mil@champion", workspace="lungs", bootstrap=20).metrics.size
-        assert host.changed_since(before) == []
+        assert not (changed := host.changed_since(before)), changed
     """
     (study.workspace / ".chordae" / "scoring-log.db").unlink()
     fresh_python(script, folder / "new-patients")

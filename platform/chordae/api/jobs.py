@@ -11,7 +11,6 @@ from chordae.api.arguments import (
 from chordae.api.calls import at_workspace_root, in_own_process
 from chordae.core.console import complain, noise_to, say
 from chordae.core.errors import BAD_INPUT_STATUS, InputError, error_for
-from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -125,6 +124,8 @@ def _jobs(address: str | None) -> "Jobs":
 
 
 def _names(workspace: Workspace, study: str | None) -> list[str]:
+    from chordae.core.params_file import check_name, read_params
+
     if study:
         check_name(study)
     return [study] if study else list(read_params(workspace.params))

@@ -20,7 +20,6 @@ from chordae.api.calls import at_workspace_root, in_own_process, in_this_process
 from chordae.api.results import StudyResult, report_files
 from chordae.core.console import noise_to, say
 from chordae.core.errors import InputError, first_few
-from chordae.core.params_file import read_params
 from chordae.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -86,6 +85,8 @@ def open(
     study: Annotated[str | None, Option("Its name. Default: the workspace's only study.")] = None,
 ) -> Study:
     """Open a study in an existing workspace."""
+    from chordae.core.params_file import read_params
+
     found = Workspace.find()
     names = list(read_params(found.params))
     if study not in names and (study or len(names) > 1):
@@ -101,6 +102,7 @@ def run(study: options.Studies = None, *, workspace: options.Workspace = None) -
     Returns the results by study. Only the stages that are out of date run. One that fails raises InputError
     or StageError, and the next call resumes from there.
     """
+    from chordae.core.params_file import read_params
     from chordae.study.loading import load_study
     from chordae.study.publishing import check_histories, publish
     from chordae.study.reproduction import reproduce

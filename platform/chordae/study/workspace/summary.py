@@ -8,14 +8,12 @@ from chordae.model.model_json import read_description
 from chordae.study.params import Study
 from chordae.tracking.last_publication import Publication
 
-_HEADLINES = {"auroc": "AUROC", "dice": "Dice"}
-
 
 def summarise(workspace: Workspace, study: Study, publication: Publication) -> str:
     results = workspace.results(study.name)
     synthetic = read_description(results / "model")["synthetic"]
-    with (results / "report" / "metrics.csv").open(newline="", encoding="utf-8-sig") as file:
-        headlines = [row for row in csv.DictReader(file) if _is_headline(row)]
+    with (results / "report" / "headlines.csv").open(newline="", encoding="utf-8-sig") as file:
+        headlines = list(csv.DictReader(file))
     if len({row["label"] for row in headlines}) > 1:
         headlines = [row for row in headlines if row["split"] == "test"]
     searched = len(json.loads((results / "tune" / "trials.json").read_bytes())) > 1
@@ -24,7 +22,7 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
     for row in sorted(headlines, key=lambda row: row["split"] != "test"):
         value, lower, upper = (float(row[name] or "nan") for name in ("value", "lower", "upper"))
         lines.append(
-            f"  {row['split'].capitalize() + ' ' + _HEADLINES[row['metric']]:<18} {value:.3f} (95% CI "
+            f"  {row['split'].capitalize() + ' ' + row['title']:<18} {value:.3f} (95% CI "
             f"{lower:.3f} to {upper:.3f}) for {row['label']}, n = "
             f"{row['n']}{'' if row['split'] == 'test' else ', ' + development}"
         )
@@ -36,8 +34,3 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
             f"  {'MLflow':<18} run `chordae ui`, then open http://127.0.0.1:5000",
         ]
     )
-
-
-def _is_headline(row: dict[str, str]) -> bool:
-    whole = (row["variant"], row["calibration"], row["subgroup"]) == ("main", "none", "all")
-    return whole and row["metric"] in _HEADLINES
