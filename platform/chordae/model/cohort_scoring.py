@@ -12,8 +12,7 @@ from chordae.cohort.datasets import complete_manifest
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
-from chordae.model.chunk_scorer import ChunkScorer, input_notes, joined, joined_tables
-from chordae.model.chunked_reading import map_chunks
+from chordae.model.chunked_scoring import ChunkScorer, input_notes, joined, joined_tables
 from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import row_faults
 from chordae.tables.table import Table
@@ -61,9 +60,7 @@ def score_cohort(
     causes = causes if set_aside is None else causes.fillna(set_aside)
     eligibility.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     usable = cohort.without(unreadable.notna() | causes.notna())
-    chunks, failures = map_chunks(
-        ChunkScorer(model, folder, with_variations=with_variations), model, usable, folder
-    )
+    chunks, failures = ChunkScorer(model, folder, with_variations=with_variations).score(usable)
     unreadable = unreadable.fillna(cohort.recordings["sha256"].map(failures).astype("str"))
     eligibility.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     excluded = eligibility.exclusion_table(cohort, unreadable.fillna(causes))

@@ -11,8 +11,7 @@ from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.unreadable import faults
 from chordae.core.errors import InputError
-from chordae.model.chunk_scorer import ChunkScorer, Observer, ScoredChunk, input_notes, joined
-from chordae.model.chunked_reading import map_chunks
+from chordae.model.chunked_scoring import ChunkScorer, Observer, ScoredChunk, input_notes, joined
 from chordae.model.model_json import empty_predictions
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
@@ -71,7 +70,7 @@ def score_files(
     recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
     if manifest:
         recordings = manifest.rows[["patient_id"]].assign(sha256=manifest.files["sha256"].array).dropna()
-        scorer = ChunkScorer(model, folder, pictures, observer)
+        scorer = ChunkScorer(model, folder, pictures, observer, skip_incomplete=True)
         found = _score_complete(scorer, request, Cohort.of(manifest), faulty)
     scores, tables = _outputs(model, found.chunks)
     causes = pd.concat([found.faults, found.excluded])
@@ -108,9 +107,9 @@ def with_context(predictions: pd.DataFrame, table: Table, model: SavedModel) -> 
 
 
 def _score_complete(
-    work: ChunkScorer, request: ScoringManifest, cohort: Cohort, faulty: pd.Series
+    scorer: ChunkScorer, request: ScoringManifest, cohort: Cohort, faulty: pd.Series
 ) -> _ScoredChunks:
-    model, recordings = work.model, cohort.recordings
+    model, recordings = scorer.model, cohort.recordings
     paths, ineligible = recordings.set_index("row")["path"], [model.ensemble.recipe.model]
     excluded = recordings["unreadable"].fillna(eligibility.ineligible(cohort, ineligible))
 
@@ -122,9 +121,7 @@ def _score_complete(
         return found, causes.mask(faulty_exam), cohort.without(faulty_exam | causes.notna())
 
     found, causes, usable = split_off(recordings["unreadable"])
-    chunks, failures = map_chunks(
-        work, model, usable, work.folder, local=bool(work.pictures), skip_incomplete=True
-    )
+    chunks, failures = scorer.score(usable)
     if failures:  # some damage shows only in decoding
         late = recordings["sha256"].map(failures).astype("str")
         found, causes, usable = split_off(recordings["unreadable"].fillna(late))

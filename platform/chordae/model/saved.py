@@ -45,10 +45,6 @@ class SavedModel:
     outputs: dict[str, str]  # NumPy's kind of each column that the method gives
 
     @property
-    def operating(self) -> dict:
-        return self.calibrators
-
-    @property
     def targets(self) -> tuple[Target, ...]:
         """Those of `data`, and any that the method derives from them."""
         return self.ensemble.method.predicted
@@ -105,7 +101,9 @@ def save_calibrators(
 ) -> None:
     """Replace those of these targets. `synthetic` and `other_cohort` say what they were fitted on."""
     saved = read_description(folder)
-    saved["operating"] |= {name: asdict(fitted) for name, fitted in calibrators.items()}
+    saved["operating"] |= {
+        name: {"kind": fitted.kind, **asdict(fitted)} for name, fitted in calibrators.items()
+    }
     saved["synthetic"] |= synthetic
     if other_cohort:
         saved["recalibrated_on"] = sorted({*saved.get("recalibrated_on", ()), other_cohort})

@@ -23,8 +23,7 @@ from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tasks.scores import EXAMINATIONS, SideFiles
-from chordae.tracking.loaded_model import LoadedModel
-from chordae.tracking.training_patients import TrainingPatients
+from chordae.tracking.loaded_model import LoadedModel, TrainingPatients
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ def for_users(
 
 def _loaded(name: str, saved: Mapping[str, Any]) -> Fitted:
     fields = {field: tuple(value) if isinstance(value, list) else value for field, value in saved.items()}
-    for kind in TASKS:
+    stated = fields.pop("kind", None)  # 0.1.0 stated none, and its types differ in their fields
+    for kind in (kind for kind in TASKS if stated in (kind, None)):
         for fitted_type in Scores.for_kind(kind).fitted_types:
             with suppress(TypeError):  # it has other fields
                 return fitted_type(**fields)

@@ -21,9 +21,14 @@ TRUTH_PREFIX = "y_"
 
 @dataclass(frozen=True)
 class Fitted:
-    """What is fitted on one target's development scores. `model.json` holds its fields, and not its type."""
+    """What is fitted on one target's development scores. `model.json` holds its kind and its fields."""
 
     kind: ClassVar[str]  # of the task
+
+    @property
+    def warning(self) -> str:
+        """What the maker of the study should know about it, if anything."""
+        return ""
 
     def target(self, name: str) -> Target:
         return Target(name, self.kind, getattr(self, "classes", ()))
@@ -123,10 +128,6 @@ class Scores(TaskPart):
     def study_table(self, rows: pd.DataFrame, fitted: Any) -> pd.DataFrame:
         """A study's predictions, with their `calls`, as they are stored."""
         return rows
-
-    def warnings(self, fitted: Any) -> list[str]:
-        """What the maker of the study should know about `fitted`."""
-        return []
 
     @classmethod
     def finished(cls, table: pd.DataFrame) -> pd.DataFrame:

@@ -25,9 +25,8 @@ class ChordaeModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         from chordae.model.model_json import HASHES, read_description, require_as_registered
         from chordae.model.saved import load_model
-        from chordae.tracking.loaded_model import LoadedModel
+        from chordae.tracking.loaded_model import LoadedModel, TrainingPatients
         from chordae.tracking.pinning import Pinned
-        from chordae.tracking.training_patients import TrainingPatients
 
         provenance, sha256 = _registered(folder := Path(context.artifacts["model"]))
         if HASHES not in read_description(folder):

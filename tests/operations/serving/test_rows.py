@@ -21,8 +21,7 @@ from chordae.model.file_scoring import score_files
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service
 from chordae.tables.reading import table_of
-from chordae.tracking.loaded_model import LoadedModel
-from chordae.tracking.training_patients import TrainingPatients
+from chordae.tracking.loaded_model import LoadedModel, TrainingPatients
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from operations.drift.commands import run_drift
 from operations.serving.client import call, running

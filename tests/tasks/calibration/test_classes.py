@@ -76,7 +76,7 @@ def test_evaluate_calibrates_from_development_and_out_of_fold_and_changes_no_cal
     test = patients(3000, 1).assign(split="test")
     table = Predictions.of(pd.concat([patients(3000, 0).assign(split="development"), test]))
     found = evaluate(table, EvaluationOptions(split="test", bootstrap=20))
-    for group, result in found.leading.items():
+    for group, result in found.of_kind("binary").leading.items():
         assert result.get("calibration_slope").value < 0.6
         for name in ("platt_development", "platt"):
             assert result.get("calibration_slope", name).value == pytest.approx(1, abs=0.12)

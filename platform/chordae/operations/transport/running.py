@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -25,6 +24,7 @@ from chordae.operations.transport.report import write_transport_report
 from chordae.operations.transport.sites import Request, read_site, score_site
 from chordae.report import formatting as text
 from chordae.report.page import Page
+from chordae.study.reports.sections import settings_of
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
@@ -152,14 +152,11 @@ def _report(
     development: PatientSet | None,
     out: Path,
 ) -> Page:
-    options = validation.evaluation.options
     facts = {
         "Model": provenance.title,
         "Model, SHA-256": folder_hash(provenance.folder),
         "Target recordings, SHA-256": validation.target.identity,
-        "Resamples": text.count(options.bootstrap),
-        "Seed": str(options.seed),
-        "chordae": version("chordae"),
+        **settings_of(validation.evaluation.options),
     }
     return write_transport_report(
         validation,

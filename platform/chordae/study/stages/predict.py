@@ -11,7 +11,7 @@ from chordae.cohort.manifest import DEVELOPMENT, TEST
 from chordae.core.errors import InputError
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.names import MAIN
-from chordae.model.chunk_scorer import caption_for, joined_tables
+from chordae.model.chunked_scoring import caption_for, joined_tables
 from chordae.model.drift_reference import training_reference
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Pictures
@@ -26,6 +26,7 @@ from chordae.tasks.outputs import finished
 from chordae.tasks.scores import EXAMINATIONS, Calibrators, Scores
 
 PREDICTIONS = "predictions"
+_MAIN_TABLES = {PREDICTIONS, EXAMINATIONS}  # the others are explanations
 NamedTables = dict[str, pd.DataFrame]
 
 
@@ -49,18 +50,14 @@ def run(context: Context) -> str:
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
-            if name in (PREDICTIONS, EXAMINATIONS):
+            if name in _MAIN_TABLES:
                 table.to_parquet(out / f"{name}.parquet")
         # The gate may find `prepare` run again since, with other settings.
         shutil.copyfile(context.results / "prepare" / KEYS_FILE, out / KEYS_FILE)
         of_main = {name: table[table["variant"] == MAIN] for name, table in tables.items()}
         _draw_examples(context, main, prepared, of_main[PREDICTIONS], out / "overlays")
         _save(context, main, prepared, calibrators[MAIN], scored[MAIN], of_main, model)
-    warnings = [
-        f"warning: {target.name}: {warning}"
-        for target in targets_of(calibrators[MAIN])
-        for warning in Scores.of(target).warnings(calibrators[MAIN][target.name])
-    ]
+    warnings = [f"warning: {name}: {fit.warning}" for name, fit in calibrators[MAIN].items() if fit.warning]
     return "\n".join([f"{predictions['exam_id'].nunique()} examinations scored", *warnings])
 
 
@@ -83,12 +80,8 @@ def _score(ensembles: dict[str, Ensemble], prepared: Prepared) -> dict[str, Name
 def _with_context(tables: NamedTables, prepared: Prepared, variant: str) -> NamedTables:
     columns = ["split", "fold", "synthetic", *prepared.data.covariates]
     context = prepared.cohort.examinations.set_index("exam_id")[columns]
-    return {
-        name: (table.join(context, on="exam_id") if name in (PREDICTIONS, EXAMINATIONS) else table).assign(
-            variant=variant
-        )
-        for name, table in tables.items()
-    }
+    joined = {name: tables[name].join(context, on="exam_id") for name in tables.keys() & _MAIN_TABLES}
+    return {name: table.assign(variant=variant) for name, table in (tables | joined).items()}
 
 
 def _with_noise(rows: pd.DataFrame, ensemble: Ensemble, prepared: Prepared) -> pd.DataFrame:

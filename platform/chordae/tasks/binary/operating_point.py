@@ -45,10 +45,6 @@ class OperatingPoint(Calibrator):
         return np.asarray(raw, dtype=float) >= self.threshold
 
     @property
-    def shortfall(self) -> str:
-        return self.warning
-
-    @property
     def warning(self) -> str:
         """In words, if the cases were too few for any threshold to be expected to reach the target."""
         if self.cases is None or allowed_misses(self.sensitivity, self.cases) >= 0:

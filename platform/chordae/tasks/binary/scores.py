@@ -83,9 +83,6 @@ class BinaryScores(Scores):
         """The calls follow from the scores and the target sensitivity."""
         return rows.drop(columns=self.call_column).assign(**{TARGET_SENSITIVITY: fitted.sensitivity})
 
-    def warnings(self, fitted: Fitted) -> list[str]:
-        return [fitted.warning] if isinstance(fitted, OperatingPoint) and fitted.warning else []
-
     @classmethod
     def finished(cls, table: pd.DataFrame) -> pd.DataFrame:
         calibrated = [f"raw_{name[2:]}" in table for name in table.columns if name.startswith(cls.prefix)]

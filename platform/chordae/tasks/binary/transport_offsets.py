@@ -13,11 +13,10 @@ from chordae.evaluation.calibration_offset import (
     calibration_intercept,
 )
 from chordae.evaluation.delong import Normal
-from chordae.evaluation.recalibration import RAW, REGISTERED
+from chordae.evaluation.recalibration import CALIBRATIONS, RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes
 from chordae.report import formatting as text
 from chordae.report.blocks import Table
-from chordae.tasks.binary.report.charts import CALIBRATIONS
 from chordae.tasks.binary.scores import BinaryScores, calibrated_log_odds
 from chordae.tasks.scores import Calibrators, Scores
 from chordae.tasks.transport import ExternalValidation, Site
