@@ -28,14 +28,14 @@ _MOST_LINES = 20
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredFiles:
     predictions: pd.DataFrame  # of every examination, scored or not, in the manifest's order
     tables: dict[str, pd.DataFrame]  # the method's explanations
     notes: list[str]  # what was left unscored, passed over, imputed or unknown to the model
     manifest: Table  # with an exam_id, and with no row twice
     faults: pd.Series  # by the manifest's row: what is wrong with its file or its values
     recordings: pd.DataFrame  # patient_id and sha256 of each that was opened
-    watched: Sequence[pd.DataFrame] = ()
+    observations: Sequence[pd.DataFrame] = ()
 
     @property
     def unscored(self) -> pd.Series:
@@ -57,7 +57,7 @@ def score_files(
     pictures: Path | None = None,
     observer: Observer | None = None,
     refused: Mapping[int, str] | None = None,
-) -> Scored:
+) -> ScoredFiles:
     """`table` is a manifest whose paths start from `folder`. Labels are copied where it has them.
 
     An examination with a bad file or value is not scored: a result from a part would pass for the whole's.
@@ -78,7 +78,7 @@ def score_files(
     if (details := model.task.rows_name) in tables:
         tables[details] = with_unscored(tables[details], predictions)
     warnings = prediction_warnings(model.ensemble.method, scores) if found.chunks else []
-    return Scored(
+    return ScoredFiles(
         predictions,
         tables,
         [*_lines(table, causes), *found.notes, *warnings],

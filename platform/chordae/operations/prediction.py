@@ -67,7 +67,7 @@ def predict(
             for name, explanation in scored.tables.items():
                 write_table(explanation, draft / f"{name}.csv")
     if scoring_log:
-        scoring_log.append(network_key(loaded.origin.folder), loaded.pinned.title, "predict", observed)
+        scoring_log.append(network_key(loaded.provenance.folder), loaded.pinned.title, "predict", observed)
     messages = _messages([*notes, *scored.notes], predictions, out, synthetic=model.synthetic)
     if explanations:
         files = sum(path.is_file() for path in explanations.rglob("*"))

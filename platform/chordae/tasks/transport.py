@@ -9,10 +9,11 @@ import pandas as pd
 from chordae.cohort.datasets import Relabelling
 from chordae.cohort.flow import FlowStep
 from chordae.evaluation.recalibration import FOLDS, PLATT
-from chordae.report.blocks import Block, Section
+from chordae.report.blocks import Block
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
+from chordae.tasks.report import Audit
 from chordae.tasks.scores import Calibrators, Scores
 from chordae.tasks.task import TaskPart
 from chordae_store import key_of
@@ -48,14 +49,11 @@ class ExternalValidation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Additions:
+class Additions(Audit):
     """To the report."""
 
     sentences: Sequence[str] = ()  # of the verdict
-    warnings: Sequence[str] = ()
     blocks: Sequence[Block] = ()  # of the section that sets the source beside the target
-    sections: Sequence[Section] = ()
-    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by file name
 
 
 class Transport(TaskPart):

@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.cohort.patient_sets import PatientSet, load_patient_sets
 from chordae.core.errors import NoWorkspaceError
 from chordae.encoders.lineage import recording_digest
-from chordae.model.file_scoring import Scored
+from chordae.model.file_scoring import ScoredFiles
 from chordae.model.saved import SavedModel, load_model
 from chordae.report.formatting import count
 from chordae.tasks.excluded_rows import LEARNT_FROM
@@ -21,13 +21,13 @@ from chordae.tracking.server import any_workspace
 @dataclass(frozen=True)
 class LoadedModel:
     pinned: Pinned
-    origin: ModelProvenance
+    provenance: ModelProvenance
     model: SavedModel
 
     @classmethod
     def of(cls, reference: str) -> Self:
-        origin = ModelProvenance.of((pinned := Pinned.of(reference)).reference)
-        return cls(pinned, origin, load_model(origin.folder))
+        provenance = ModelProvenance.of((pinned := Pinned.of(reference)).reference)
+        return cls(pinned, provenance, load_model(provenance.folder))
 
     def recalibrated_on(self) -> PatientSet | None:
         if not (keys := self.model.recalibrated_on):
@@ -39,7 +39,7 @@ class LoadedModel:
 
     def pretrained_on(self) -> frozenset[str]:
         """The digests of the recordings that its encoder, which another study may have made, learnt from."""
-        file = self.origin.folder / "encoder" / "encoder.json"
+        file = self.provenance.folder / "encoder" / "encoder.json"
         return frozenset(json.loads(file.read_bytes())["trained_on"] if file.exists() else ())
 
 
@@ -56,7 +56,7 @@ class TrainingPatients:
     def of(cls, loaded: LoadedModel) -> Self:
         gaps = []
         try:
-            development = loaded.origin.developed_on()
+            development = loaded.provenance.developed_on()
         except Exception as error:  # a DVC remote that is out of reach must not cost the scores
             development, gaps = None, [f"The model’s ledger could not be fetched: {error}"]
         by_verb = {"trained": development, "recalibrated": loaded.recalibrated_on()}
@@ -68,7 +68,7 @@ class TrainingPatients:
         on_record = [known for known in by_verb.values() if known]
         return cls(on_record, loaded.pretrained_on(), gaps, loaded.model.task.rows_name)
 
-    def marked(self, scored: Scored, *, same_identifiers: bool) -> Scored:
+    def marked(self, scored: ScoredFiles, *, same_identifiers: bool) -> ScoredFiles:
         """A patient is known by any of their recordings or, within one site, by their identifier."""
         recordings, patients = scored.recordings, set(scored.predictions["patient_id"].dropna())
         seen = recordings["sha256"].map(recording_digest).isin(self.pretrained_on)

@@ -129,7 +129,7 @@ def test_a_lower_prevalence_is_recalibrated_but_only_the_gate_could_promote_that
     score(rarer)
     scores = pd.read_csv("scores.csv").merge(rarer[["exam_id", "finding"]])
     expected = fit_operating_point(scores["finding"], scores["raw_finding"], 0.9)  # without the test patients
-    old, new = (load_model(download_model(f"{NAME}/{each}")).operating["finding"] for each in (1, 2))
+    old, new = (load_model(download_model(f"{NAME}/{each}")).calibrators["finding"] for each in (1, 2))
     assert (new.intercept, new.slope, new.threshold) == pytest.approx(
         (expected.intercept, expected.slope, old.threshold)
     )

@@ -179,7 +179,7 @@ def test_a_recording_that_the_encoder_was_pretrained_on_marks_its_patient(lungs,
     (tmp_path / "encoder").mkdir()
     digests = [recording_digest(file_hash(Path(rows["path"].iloc[2])))]
     (tmp_path / "encoder" / "encoder.json").write_text(json.dumps({"trained_on": digests}))
-    learnt = TrainingPatients.of(replace(subject, origin=replace(subject.origin, folder=tmp_path)))
+    learnt = TrainingPatients.of(replace(subject, provenance=replace(subject.provenance, folder=tmp_path)))
     scored = score_files(subject.model, table_of(rows, "rows"), tmp_path)
     marks = learnt.marked(scored, same_identifiers=True).predictions["learnt_from"]
     assert marks.fillna(-1).tolist() == [-1, 1, -1]

@@ -19,8 +19,6 @@ from chordae.operations.promotion.summary import Summary
 from chordae.report.formatting import listing
 from chordae.study.loading import load_study
 from chordae.study.params import Study
-from chordae.tasks.calibration import targets_of
-from chordae.tasks.scores import Scores
 from chordae.tracking.decisions.records import Outcome
 from chordae.tracking.loaded_model import LoadedModel
 from chordae.tracking.pinning import Pinned
@@ -71,13 +69,11 @@ class Remedies:
         if not refitted:
             headline = "nothing was recalibrated: too few labels are left without the test and gate patients."
             return Summary(name, Outcome.UNCHANGED, headline)
-        version = register_recalibrated(champion.origin, name, result.reference, observed, refitted).version
+        version = register_recalibrated(
+            champion.provenance, name, result.reference, observed, refitted
+        ).version
         with noise_to(self.workspace.log("drift")):
             summary = gate_version(self.workspace, self.study, version)
         made = f"Version {version} is {champion.pinned.title}, recalibrated for {listing(refitted)}."
-        warnings = [
-            f"{target.name}: {warning}"
-            for target in targets_of(refitted)
-            for warning in Scores.of(target).warnings(refitted[target.name])
-        ]
+        warnings = [f"{label}: {fitted.warning}" for label, fitted in refitted.items() if fitted.warning]
         return replace(summary, reasons=(made, *warnings, *summary.reasons))

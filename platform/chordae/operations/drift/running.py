@@ -69,7 +69,7 @@ def check_drift(model: str, request: Request, out: Path | None) -> tuple[dict[st
 
 
 def _compare_with_reference(loaded: LoadedModel, request: Request) -> DriftResult:
-    model, folder = loaded.model, loaded.origin.folder
+    model, folder = loaded.model, loaded.provenance.folder
     reference = load_reference(folder, loaded.pinned.reference)
     columns = label_columns(model, request.columns)
     truth = read_labels(request.labels, model, columns) if request.labels else None
@@ -98,12 +98,12 @@ def _window(loaded: LoadedModel, request: Request, columns: Mapping[str, str]) -
         return cohort_window(model, request.dataset, request.data, columns, request.span)
     if columns or request.dataset != MANIFEST:
         raise InputError("--dataset needs --data, and --label needs --data or --labels.")
-    return logged_window(ScoringLog.of(Workspace.find()), network_key(loaded.origin.folder), request.span)
+    return logged_window(ScoringLog.of(Workspace.find()), network_key(loaded.provenance.folder), request.span)
 
 
 def _without_learnt_patients(window: Window, loaded: LoadedModel, request: Request) -> Window:
     """The very recordings that the model learnt from say nothing of what comes in."""
-    if development := loaded.origin.developed_on():
+    if development := loaded.provenance.developed_on():
         learnt, same = development.has_recording(window.observed["content"]), request.same_identifiers(loaded)
         window = window.without(learnt, "the model was developed on them")
         window = window.without_labels_of(development, "developed", same_identifiers=same)

@@ -10,7 +10,7 @@ import pandas as pd
 from chordae.cohort.datasets import complete_manifest
 from chordae.core.errors import InputError
 from chordae.model.drift_observations import observe
-from chordae.model.file_scoring import Scored, score_files
+from chordae.model.file_scoring import ScoredFiles, score_files
 from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import NAMES
 from chordae.tables.covariates import covariate
@@ -24,13 +24,13 @@ def score_and_observe(
     folder: Path,
     pictures: Path | None = None,
     refused: Mapping[int, str] | None = None,
-) -> tuple[Scored, pd.DataFrame]:
+) -> tuple[ScoredFiles, pd.DataFrame]:
     """As `score_files`, with an observation of each examination that got its scores."""
     watch = partial(observe, model.pipeline, model.ensemble)
     scored = score_files(model, table, folder, pictures, watch, refused)
-    if not scored.watched:
+    if not scored.observations:
         return scored, pd.DataFrame(columns=[*NAMES, "content"], dtype="str")
-    observed, notes = pd.concat(scored.watched, ignore_index=True), list(scored.notes)
+    observed, notes = pd.concat(scored.observations, ignore_index=True), list(scored.notes)
     table = scored.manifest
     table = replace(table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])])
     unread = [name for name in model.data.covariates if name not in model.covariates]
