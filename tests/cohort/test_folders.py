@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from chordae.cli.manifest import manifest
+from chordae.cli.commands import manifest
 from chordae.cohort.folders import patient_in_name, scan_folder, view_in_name
 from chordae.cohort.joining import join_labels
 from chordae.cohort.manifest import read_manifest

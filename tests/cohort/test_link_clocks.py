@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chordae.cli.sources import link as link_command
+from chordae.cli.commands import link as link_command
 from chordae.cohort.dated_labels import link_labels
 from chordae.cohort.linking import Link, link
 from chordae.core.errors import InputError

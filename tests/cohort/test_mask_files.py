@@ -1,6 +1,6 @@
 import pytest
 
-from chordae.cli.manifest import manifest
+from chordae.cli.commands import manifest
 from chordae.cohort.folders import find_recordings
 from chordae.core.errors import InputError
 from chordae.model.input_manifest import manifest_for

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from chordae.cli.evaluation import compare, evaluate
+from chordae.cli.commands import compare, evaluate
 
 REFERENCE = Path(__file__).with_name("reference")
 EXPECTED = json.loads((REFERENCE / "expected.json").read_text())

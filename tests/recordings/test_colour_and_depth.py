@@ -11,7 +11,7 @@ from pydicom.data import get_palette_files
 from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut
 
-from chordae.cli.recordings import inspect
+from chordae.cli.commands import inspect
 from chordae.recordings.reading import read_frames
 from chordae.recordings.recording import UnreadableRecordingError
 from recordings.samples import SAMPLES, write_png

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from chordae.cli.recordings import inspect
+from chordae.cli.commands import inspect
 from chordae.core.errors import InputError
 from recordings.samples import SAMPLES
 from recordings.videos import drifting_frames, write_video

@@ -23,7 +23,7 @@ CINE = np.random.default_rng(0).integers(256, size=(2, 32, 32, 3), dtype=np.uint
 CAPPED = """
 import json, resource, sys
 from pathlib import Path
-from chordae.cli.recordings import inspect
+from chordae.cli.commands import inspect
 from chordae.core.errors import InputError
 from chordae.recordings import files
 from chordae.tables.reading import read_table

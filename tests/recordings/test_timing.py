@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.cli.recordings import inspect
+from chordae.cli.commands import inspect
 from chordae.recordings.reading import probe, read_frames
 from chordae.recordings.recording import UnreadableRecordingError
 from recordings.samples import SAMPLES

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+
 from motion_map.synthetic import synthesise
 
 COLUMNS = ("weak", "diagnosis", "ejection_fraction")

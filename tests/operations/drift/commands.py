@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 import pytest
 import typer
 
-from chordae.cli.drift import drift
+from chordae.cli.commands import drift
 
 
 def run_drift(model, **options):

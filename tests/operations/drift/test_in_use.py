@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cli.prediction import predict
-from chordae.cli.transport import transport
+from chordae.cli.commands import predict, transport
 from chordae.core.errors import InputError
 from chordae.model.saved import load_model
 from chordae.operations.drift.scoring_log import now

@@ -7,7 +7,7 @@ from pathlib import Path
 import mlflow
 import pandas as pd
 
-from chordae.cli.prediction import predict
+from chordae.cli.commands import predict
 from chordae.recordings.files import files_of
 from chordae.tracking.server import as_default_server, connect
 

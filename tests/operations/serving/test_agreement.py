@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from chordae.cli.prediction import predict
+from chordae.cli.commands import predict
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service
 from chordae.tasks.drift_reference import load_reference

@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from huggingface_hub import constants
 
-from chordae.cli.prediction import predict
-from chordae.cli.transport import transport
+from chordae.cli.commands import predict, transport
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import UnusableEncoderError
 from chordae.encoders.weight_files import hub_file

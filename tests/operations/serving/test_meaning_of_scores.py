@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from mlflow.models import get_model_info
 
-from chordae.cli.evaluation import compare, evaluate
-from chordae.cli.transport import transport
+from chordae.cli.commands import compare, evaluate, transport
 from chordae.operations.serving.service import Service
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.calibration import for_users

@@ -12,8 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom import uid
 
-from chordae.cli.evaluation import evaluate
-from chordae.cli.prediction import predict
+from chordae.cli.commands import evaluate, predict
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 from chordae.encoders.lineage import recording_digest

@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from chordae.cli.evaluation import compare, evaluate
-from chordae.cli.transport import Recalibration, transport
+from chordae.cli.commands import compare, evaluate, transport
 from chordae.core.errors import InputError
 from chordae.tracking.importing import register_folder
 from chordae.tracking.model_provenance import ModelProvenance
@@ -110,7 +109,7 @@ def test_those_whom_a_calibrator_was_fitted_on_are_marked(cohort, tmp_path):
     paths = [write_wfdb(tmp_path / f"n{at}", microvolts(500 + at) * (1 + at % 2)) for at in range(25)]
     site = pd.DataFrame({"patient_id": range(25), "path": paths, "age": 50, "tall": np.arange(25) % 2})
     site[:24].to_csv(tmp_path / "site.csv", index=False)
-    options = {"register": Recalibration("platt"), "name": "local", "bootstrap": 20}
+    options = {"register": "platt", "name": "local", "bootstrap": 20}
     transport(LATEST, tmp_path / "site.csv", tmp_path / "out", **options)
     assert predicted("local/1", site[-3:], tmp_path)["learnt_from"].tolist() == [1, 1, 0]
 

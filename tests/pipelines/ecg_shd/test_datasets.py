@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 
-from chordae.cli.transport import transport
+from chordae.cli.commands import transport
 from chordae.cohort import eligibility as screening
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset

@@ -5,7 +5,7 @@ import wfdb
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.cli.recordings import inspect
+from chordae.cli.commands import inspect
 from chordae.cohort.folders import scan_folder
 from chordae.recordings.ecg.leads import Channel, assemble
 from chordae.recordings.ecg.reading import read_ecg

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from chordae.cli.transport import import_, transport
+from chordae.cli.commands import import_, transport
 from chordae.core.errors import InputError
 from chordae.evaluation.calibration_offset import Attribution, calibration_intercept
 from chordae.evaluation.delong import Normal

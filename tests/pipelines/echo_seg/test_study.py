@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cli.prediction import predict
-from chordae.cli.transport import transport
+from chordae.cli.commands import predict, transport
 from chordae.cohort.cohort import Cohort
 from chordae.evaluation.overlap import dice
 from chordae.recordings.reading import probe

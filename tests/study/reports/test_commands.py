@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
-from chordae.cli.evaluation import compare, evaluate
+from chordae.cli.commands import compare, evaluate
 from chordae.core.errors import InputError
 from chordae.tasks.predictions import read_predictions
 from chordae.tasks.task import Target

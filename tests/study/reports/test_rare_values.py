@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cli.evaluation import evaluate
+from chordae.cli.commands import evaluate
 from chordae.cohort.cohort import Cohort
 from chordae.model.optional.warnings import input_warnings
 from chordae.report.exports import metric_tables

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
-from chordae.cli.evaluation import evaluate
+from chordae.cli.commands import evaluate
 from chordae.core.errors import InputError
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from chordae.cli.evaluation import evaluate
+from chordae.cli.commands import evaluate
 from chordae.core.errors import InputError
 from chordae.report import formatting
 from chordae.report.blocks import Chart, Paragraph, Section, Table

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.cli.evaluation import evaluate as evaluate_command
+from chordae.cli.commands import evaluate as evaluate_command
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.files import write_json
 from chordae.core.workspace import Workspace

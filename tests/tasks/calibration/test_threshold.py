@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit, ndtr
 
-from chordae.cli.evaluation import compare, evaluate
+from chordae.cli.commands import compare, evaluate
 from chordae.evaluation.names import MAIN
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point

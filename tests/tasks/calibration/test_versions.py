@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from chordae.cli.evaluation import compare, evaluate
+from chordae.cli.commands import compare, evaluate
 from chordae.model.saved import load_model_calibrators, save_calibrators
 from chordae.tracking.importing import register_folder
 from chordae.tracking.model_provenance import ModelProvenance

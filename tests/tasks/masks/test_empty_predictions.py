@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae.cli.evaluation import compare, evaluate
+from chordae.cli.commands import compare, evaluate
 from chordae.tasks import evaluation
 from chordae.tasks.comparison import compare_models
 from chordae.tasks.evaluation_options import EvaluationOptions

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from medpy.metric import binary as medpy
 from scipy import ndimage, stats
 
-from chordae.cli.evaluation import compare, evaluate
+from chordae.cli.commands import compare, evaluate
 from chordae.core.errors import InputError
 from chordae.evaluation.bland_altman import agreement
 from chordae.evaluation.means import Means
