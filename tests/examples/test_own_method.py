@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 from torch.nn import functional as F
 
+from chordae.core.errors import InputError
 from chordae.core.parts import Part
 from chordae.model.classifier import Classifier
 from chordae.model.ensemble import Ensemble
@@ -59,6 +60,11 @@ def test_a_network_its_batches_and_a_description_are_enough():
     assert roc_auc_score(predictions["y_sick"], predictions["p_sick"]) == pytest.approx(
         figures["development_auroc"]
     )
+
+
+def test_a_hook_that_is_gone_is_refused_and_not_ignored():
+    with pytest.raises(InputError, match=r"Old\.score is never used: `explain`"):
+        type("Old", (Plain,), {"score": lambda self: None})
 
 
 class NumberLoss(Loss):

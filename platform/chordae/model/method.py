@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -12,6 +12,7 @@ import pandas as pd
 from torch import Tensor, nn
 
 from chordae.cohort.cohort import Cohort
+from chordae.core.errors import InputError
 from chordae.tasks.data import Data
 from chordae.tasks.joint_loss import JointLoss
 from chordae.tasks.loss import Loss
@@ -24,6 +25,15 @@ Batch = dict[str, Tensor]
 Layout = dict[str, Any]
 # The platform's entries in a layout: what the network predicts and, by target, its `Loss.constants`.
 _TARGETS, LOSS_CONSTANTS = "chordae.targets", "chordae.loss"
+# Hooks that 0.1.0 called, and what took the place of each. Ignoring one would change results in silence.
+_REPLACED = {
+    "score": "`explain`",
+    "pool": "`adjust_pooled`",
+    "unfamiliar": "`input_warnings`",
+    "remarks": "`prediction_warnings`",
+    "exhibit": "`draw_examples`",
+    **dict.fromkeys(("goal", "tie_break", "figures", "stopping_error"), "the task's own"),
+}
 
 
 class Inputs(Protocol):
@@ -74,6 +84,10 @@ class Method(ABC):
     """
 
     cases_at_once = 32  # in scoring
+
+    def __init_subclass__(cls) -> None:
+        for hook in filter(partial(hasattr, cls), _REPLACED):
+            raise InputError(f"{cls.__name__}.{hook} is never used: {_REPLACED[hook]} has taken its place.")
 
     def __init__(self, params: Any, layout: Layout) -> None:
         self.params, self.layout = params, layout

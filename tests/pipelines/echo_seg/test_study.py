@@ -23,14 +23,14 @@ USE_THE_ENCODER = """
 import sys, mlflow, pandas as pd
 from pathlib import Path
 from chordae.cohort.cohort import Cohort
-from chordae.encoders.lineage import refuse_exposed
+from chordae.encoders.lineage import refuse_test_leakage
 from chordae.errors import InputError
 
 cohort = Cohort.load(Path("results/echo-seg/prepare"))
-refuse_exposed(sys.argv[1:], cohort)
+refuse_test_leakage(sys.argv[1:], cohort)
 cohort.examinations.loc[cohort.examinations.query("fold == 2").index[:3], "split"] = "test"
 try:
-    refuse_exposed(sys.argv[1:], cohort)
+    refuse_test_leakage(sys.argv[1:], cohort)
 except InputError as error:
     print(error)
 video = pd.DataFrame({"path": ["data/echo-seg/videos/phantom0001_2CH.avi"]})
