@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -82,12 +83,16 @@ class Weights:
     counts: np.ndarray  # (patients, resamples)
     patient: np.ndarray  # (rows,)
 
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.total(np.ones(len(self.patient)))
+
     def total(self, values: np.ndarray) -> np.ndarray:
         return weighted_sums(self.counts, self.patient, [values])[0]
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # NaN for a resample that draws none of these rows
-            return self.total(values) / self.total(np.ones(len(values)))
+            return self.total(values) / self.rows
 
 
 @dataclass(frozen=True)
