@@ -16,7 +16,7 @@ class EvaluationOptions:
     registered: Calibrators = field(default_factory=dict)  # a study's, for `main`
     # Of the version whose table this is, for `main`. Their thresholds replace any that are fitted here.
     saved_thresholds: Calibrators = field(default_factory=dict)
-    carried: Calibrators | None = None  # those that a frozen model brings to new patients
+    frozen: Calibrators | None = None  # those that a frozen model brings to new patients
     selected_on_development: bool = False  # then a report labels that split's figures as biased
     sensitivity: float = 0.9
     bootstrap: int = 2000

@@ -113,7 +113,7 @@ def test_a_recalibration_starts_from_raw_scores_and_keeps_every_call():
     frame = pd.DataFrame({"patient_id": np.arange(4000).astype(str), "p_a": raw})
     target = Predictions.of(frame.assign(y_a=rng.random(4000) < expit(-1 + 2 * logit(raw))))
     before = OperatingPoint(intercept=-3, slope=0.5, threshold=0.4, sensitivity=0.9)
-    plan = EvaluationOptions(carried={"a": before}, priors={"a": Prior(0.1)})
+    plan = EvaluationOptions(frozen={"a": before}, priors={"a": Prior(0.1)})
     shifted, fitted = (
         recalibrated(method, target.targets, target, plan)["a"] for method in ("prior_shift", "platt")
     )

@@ -112,7 +112,7 @@ def test_transport_lays_their_offset_to_the_new_site_and_recalibrates(fitted):
         Site(name="site", predictions=Predictions.of(patients(2000, seed, shares)), covariates=[])
         for seed, shares in ((1, SHARES), (2, (0.3, 0.3, 0.4)))
     )
-    plan = EvaluationOptions(carried=fitted, bootstrap=20)
+    plan = EvaluationOptions(frozen=fitted, bootstrap=20)
     assert (
         attributions(analyse(target, source, plan, recalibrated=False))["kind_c", "registered"].owner
         == "the new site"

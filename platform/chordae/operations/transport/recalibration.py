@@ -32,7 +32,7 @@ def recalibrated(
     if not new:
         need = "a prevalence: give --prior" if method == PRIOR_SHIFT else f"{FOLDS} patients in each class"
         raise InputError(f"--register {method}: no label can be recalibrated, since that needs {need}.")
-    return keeping_thresholds(options.carried or {}, new)
+    return keeping_thresholds(options.frozen or {}, new)
 
 
 def register(

@@ -105,7 +105,7 @@ def _evaluation_options(model: SavedModel, given: Options) -> EvaluationOptions:
     recorded = method.priors(model.ensemble.network) if isinstance(method, HasPriors) else {}
     saved = {label: point.threshold for label, point in operating_points(model.calibrators).items()}
     return EvaluationOptions(
-        carried=model.calibrators,
+        frozen=model.calibrators,
         priors=binary_options.priors(given.priors, known, recorded),
         thresholds=saved | binary_options.thresholds(given.thresholds, known),
         sensitivity=given.sensitivity,

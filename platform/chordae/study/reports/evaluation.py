@@ -46,7 +46,7 @@ def evaluate_table(
         split=split and choose(split, predictions.splits, f"{table.path}: the split"),
         priors=binary.priors(priors, predictions),
         thresholds=binary.stated_thresholds(predictions) | binary.thresholds(thresholds, predictions),
-        carried=binary.stated_calibrators(predictions, table.path),
+        frozen=binary.stated_calibrators(predictions, table.path),
         sensitivity=sensitivity or predictions.sensitivity,
         saved_thresholds=binary.saved_thresholds(saved, sensitivity),
         bootstrap=bootstrap,

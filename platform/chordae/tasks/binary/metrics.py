@@ -77,7 +77,7 @@ def binary_sample(
     percent = f"{100 * options.sensitivity:g}"
     # Users see a frozen model's calibration, or a study's, or else a shift that was asked for.
     fitted = [PLATT_DEVELOPMENT, PLATT] if options.registered else [PRIOR_SHIFT]
-    seen = fitted if options.carried is None else [REGISTERED]
+    seen = fitted if options.frozen is None else [REGISTERED]
     calibration = next((name for name in seen if name in risks), RAW)
     metrics = [replace(m, name=m.name.format(percent), title=m.title.format(percent)) for m in METRICS]
     columns = {"truth": y} if called is None else {"truth": y, "called": called}
@@ -104,8 +104,8 @@ class BinaryMetrics(Metrics):
             risks[PRIOR_SHIFT] = recalibration.prior_shift(raw, options.priors[label])
         if point:
             risks[PLATT_DEVELOPMENT] = Risk.of_log_odds(point.log_odds(score))
-        if options.carried and isinstance(carried := options.carried.get(label), Calibrator):
-            risks[REGISTERED] = Risk.of_log_odds(carried.log_odds(score))
+        if options.frozen and isinstance(frozen := options.frozen.get(label), Calibrator):
+            risks[REGISTERED] = Risk.of_log_odds(frozen.log_odds(score))
         # A study fits nothing on its held-out rows.
         if not (options.registered and point) and recalibration.can_cross_fit(y, patient):
             risks[PLATT] = recalibration.out_of_fold_platt(y, raw, patient, options.seed)

@@ -50,7 +50,7 @@ class BinaryTransport(Transport):
 
 
 def _missed_sensitivity(evaluation: Evaluation) -> list[str]:
-    points, thresholds = operating_points(evaluation.options.carried or {}), evaluation.options.thresholds
+    points, thresholds = operating_points(evaluation.options.frozen or {}), evaluation.options.thresholds
     short = [
         group.label
         for group, result in evaluation.leading.items()

@@ -26,9 +26,9 @@ _SUBJECTS = {RAW: "The raw scores", REGISTERED: "The model’s calibrated risks"
 
 
 def attributions(validation: ExternalValidation) -> Attributions:
-    carried = validation.evaluation.options.carried or {}
+    frozen = validation.evaluation.options.frozen or {}
     target, source = (
-        _offsets(site, carried) if site else {} for site in (validation.target, validation.source)
+        _offsets(site, frozen) if site else {} for site in (validation.target, validation.source)
     )
     if validation.recalibrated:
         source = {key: offset for key, offset in source.items() if key[1] == RAW}

@@ -116,7 +116,7 @@ class ClassesMetrics(Metrics):
         fitted = labelled.model.applicable_fit(self.target.name)
         log_odds = {
             PLATT_DEVELOPMENT: calibrated_log_odds(fitted, rows),
-            REGISTERED: calibrated_log_odds(options.carried or {}, rows),
+            REGISTERED: calibrated_log_odds(options.frozen or {}, rows),
         }
         patients = rows.groupby(self.scores.truth_column)["patient_id"].nunique()
         # A study fits nothing on its held-out rows.

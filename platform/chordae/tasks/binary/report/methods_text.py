@@ -24,7 +24,7 @@ def development_points(evaluation: Evaluation) -> dict[str, OperatingPoint]:
 def threshold_sentences(evaluation: Evaluation) -> list[str]:
     options, predictions = evaluation.options, evaluation.predictions
     given = [f"{value:g} for {label}" for label, value in options.thresholds.items()]
-    origin = "the threshold given" if options.carried is None else "the model’s threshold, or else one given"
+    origin = "the threshold given" if options.frozen is None else "the model’s threshold, or else one given"
     sentences = [f"A raw score is called positive from {origin}: {text.listing(given)}."] if given else []
     fitted = [
         f"{point.threshold:.3g} for {label}, a calibrated risk of "

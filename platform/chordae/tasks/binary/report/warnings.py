@@ -42,7 +42,7 @@ def _about_fits(evaluation: Evaluation) -> Iterator[str]:
                 f"The calibrator keeps the ranking as it is, with a slope of {point.slope:.2g}, "
                 "but its risks and the threshold are unreliable."
             )
-    points, labels = points | operating_points(options.carried or {}), defaultdict(list)
+    points, labels = points | operating_points(options.frozen or {}), defaultdict(list)
     for label in filter(points.__contains__, predictions.names):
         point = points[label]
         if point.warning and options.thresholds.get(label, point.threshold) == point.threshold:
@@ -103,7 +103,7 @@ def against_majority(evaluation: Evaluation) -> Iterator[str]:
 
 def _about_scores(evaluation: Evaluation) -> Iterator[str]:
     rows, leading = evaluation.model.rows, evaluation.leading
-    if MEANING in rows and (rows[MEANING].dropna() != RAW_SCORE).any() and evaluation.options.carried is None:
+    if MEANING in rows and (rows[MEANING].dropna() != RAW_SCORE).any() and evaluation.options.frozen is None:
         yield (
             f"The column {MEANING} says that p_ holds calibrated risks, and the raw_ columns are gone. "
             "What this report calls raw scores are those risks."
