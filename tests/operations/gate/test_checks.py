@@ -53,7 +53,7 @@ def test_a_sensitivity_at_the_floor_passes_no_more_often_than_the_level_by_exact
     found = np.arange(cases + 1) / cases
     figures = (Figure(share, np.sqrt(share * (1 - share) / cases), cases, 1 / cases) for share in found)
     passing = [above("", figure, floor, level).verdict == "passed" for figure in figures]
-    assert binom.pmf(np.arange(cases + 1), cases, floor) @ passing <= level * 1.15
+    assert binom.pmf(np.arange(cases + 1), cases, floor) @ passing <= level
 
 
 def test_the_resampled_difference_is_delongs_with_patients_as_clusters(rng):

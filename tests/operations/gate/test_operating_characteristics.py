@@ -1,23 +1,47 @@
-"""Seeded simulation. `python tests/gate/worlds.py` runs the same with more trials."""
+"""Seeded simulation. `python tests/operations/gate/worlds.py` runs the same with more trials."""
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from operations.gate import worlds
 
+PROMISED, DOUBT, MOST_TRIALS = 0.05, 0.01, 5000
+
+
+def shows_rate(trial, alternative):
+    """Whether the trials pass at a rate that is shown to lie on the side of 5% where `alternative` does.
+
+    This is Wald's sequential test, on seeds 0, 1, 2 and so on. By Ville's inequality, a rate of 5% or one on
+    the other side is accepted with a chance of at most `DOUBT`, however many trials it takes.
+    """
+    ratio = 1
+    for seed in range(MOST_TRIALS):
+        passed = trial(np.random.default_rng(seed))
+        ratio *= alternative / PROMISED if passed else (1 - alternative) / (1 - PROMISED)
+        if ratio >= 1 / DOUBT:
+            return True
+    return False
+
+
+def test_the_sequential_test_accepts_no_rate_above_5_per_cent():
+    accepted = [shows_rate(lambda rng, rate=rate: rng.random() < rate, 0.025) for rate in (0.02, 0.055, 0.09)]
+    assert accepted == [True, False, False]
+
 
 @pytest.mark.parametrize("scenario", worlds.WORSE)
-def test_a_model_that_is_worse_by_the_margin_passes_no_more_than_5_per_cent_of_the_time(scenario):
-    passes = worlds.count_passes(worlds.WORSE[scenario], 100)
-    assert binomtest(passes, 100, 0.05, "greater").pvalue > 0.05
+def test_a_model_that_is_worse_by_the_margin_passes_less_than_5_per_cent_of_the_time(scenario):
+    assert shows_rate(worlds.WORSE[scenario], alternative=0.025)
 
 
-def test_that_holds_over_repeated_looks_and_would_not_without_the_allowance():
-    allowed_for, ignored = (worlds.count_passes(worlds.weekly(12, level), 40) for level in (None, 0.05))
-    assert binomtest(allowed_for, 40, 0.05, "greater").pvalue > 0.05
-    assert binomtest(ignored, 40, 0.05, "greater").pvalue < 0.05
+@pytest.mark.slow
+@pytest.mark.parametrize("looks", [worlds.weekly, worlds.renewed])
+def test_that_holds_over_repeated_looks(looks):
+    assert shows_rate(looks(12), alternative=0.025)
+
+
+def test_it_would_not_without_the_allowance_for_looks():
+    assert shows_rate(worlds.renewed(12, level=0.05), alternative=0.1)
 
 
 @pytest.mark.parametrize("scenario", worlds.EQUAL)

@@ -187,6 +187,19 @@ def weekly(weeks, level=None):
     return trial
 
 
+def renewed(weeks, level=None):
+    """A sensitivity at the floor, on new patients each week. The looks' errors then add up."""
+
+    def trial(rng):
+        for week in range(1, weeks + 1):
+            model = Labels(rng, 1000).model(sensitivity=FLOOR)
+            if passes(judged(model, look=week, level=level), "Sensitivity"):
+                return True
+        return False
+
+    return trial
+
+
 def three_labels(rng, count):
     return Labels(rng, count, ("a", "b", "c"))
 
@@ -222,7 +235,12 @@ def count_passes(trial, trials):
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 1000
-    looks = {"AUROC, any of 12 looks": weekly(12), "The same, each look at 5%": weekly(12, level=0.05)}
+    looks = {
+        "AUROC, any of 12 looks": weekly(12),
+        "The same, each look at 5%": weekly(12, level=0.05),
+        "Sensitivity, any of 12 looks at new patients": renewed(12),
+        "The same on new patients, each look at 5%": renewed(12, level=0.05),
+    }
     for title, scenarios in (("Equal", EQUAL), ("Worse by the margin", WORSE | looks)):
         for name, trial in scenarios.items():
             print(f"{title}: {name}: {count_passes(trial, trials) / trials:.1%} pass", flush=True)

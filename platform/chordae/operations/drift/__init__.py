@@ -1,1 +1,1 @@
-"""Watching a model in use: its training reference, the scoring log, and drift."""
+"""Compares a model's new examinations with its training reference. Start at `running.py`."""

@@ -1,1 +1,1 @@
-"""The statistics that decide whether a challenger may replace the champion."""
+"""Decides whether a challenger may replace the champion. `checks.py` has the statistics."""
