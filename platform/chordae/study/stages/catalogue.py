@@ -23,8 +23,9 @@ STAGES = (
     "evaluate",
     "register",
 )
-# Parts that a stage never runs, though its code names them. The store's keys stand for the representation.
-_UNUSED = {"pretrain": {"representation", "method"}, "tune": {"representation"}, "train": {"representation"}}
+# What training never runs, whatever attributes it names. The store's keys stand for the representation.
+_NOT_IN_TRAINING = {"representation", "sections", "decision", "evaluate", "gate"}
+_UNUSED = {"pretrain": _NOT_IN_TRAINING | {"method"}, "tune": _NOT_IN_TRAINING, "train": _NOT_IN_TRAINING}
 
 
 def stage_code(stage: str, study: Study) -> Reach:
