@@ -33,7 +33,7 @@ class Cache:
             raise RefusedError(f"CHORDAE_CACHE_GB must be a number of gigabytes, and is {gigabytes!r}.")
         return cls(node_folder() / "store", int(float(gigabytes) * 1e9))
 
-    def used(self, path: Path) -> None:
+    def mark_used(self, path: Path) -> None:
         with suppress(FileNotFoundError):  # evicted meanwhile
             os.utime(path)
 
@@ -51,7 +51,9 @@ class Cache:
             counter.write(str(total))
 
     def _evict_to(self, wanted: float) -> int:
-        for path in [path for own in self.folder.glob("*/unfinished") for path in unfinished.abandoned(own)]:
+        for path in [
+            path for folder in self.folder.glob("*/unfinished") for path in unfinished.abandoned(folder)
+        ]:
             path.unlink(missing_ok=True)
         files = {}
         for path in self.folder.glob("*/??/*.npy"):

@@ -62,7 +62,7 @@ class S3Store(Store):
     def get(self, key: str, *, check: bool = True) -> np.ndarray:
         with suppress(MissingEntryError):
             array = super().get(key, check=check)
-            self.cache.used(self.path(key))
+            self.cache.mark_used(self.path(key))
             return array
         return self._fetch(key)
 

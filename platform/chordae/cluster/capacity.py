@@ -15,18 +15,18 @@ import ray
 from chordae.core.errors import ClusterError, InputError
 
 Resources = Mapping[str, float]
-Nodes = list[tuple[Resources, float]]  # each kind of node, and how many there can be
+NodeGroups = list[tuple[Resources, float]]  # each kind of node, and how many there can be
 
 # Seconds in which a lost node may come back, and in which an autoscaler must find its nodes.
 GRACE, AUTOSCALER_GRACE = 30, 1800
 _GROUP = re.compile(r" *(\d+) x CPU=(\d+),GPU=(\d+),GB=(\d+) *")
 
 
-def living_nodes() -> Nodes:
+def living_nodes() -> NodeGroups:
     return [(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
 
 
-def autoscaled_nodes() -> Nodes:
+def autoscaled_nodes() -> NodeGroups:
     """The most workers that an autoscaler may start. Ray tells a driver nothing of its limits."""
     stated = os.environ.get("CHORDAE_AUTOSCALE")
     groups = [_GROUP.fullmatch(group) for group in stated.split(";")] if stated else []
@@ -36,11 +36,11 @@ def autoscaled_nodes() -> Nodes:
     return [({"CPU": cpus, "GPU": gpus, "memory": gb * 1e9}, count) for count, cpus, gpus, gb in sizes]
 
 
-def possible_nodes() -> Nodes:
+def possible_nodes() -> NodeGroups:
     return autoscaled_nodes() or living_nodes()
 
 
-def workers_that_fit(each: Resources, nodes: Nodes) -> float:
+def workers_that_fit(each: Resources, nodes: NodeGroups) -> float:
     """How many such workers fit. A worker cannot span nodes, nor a share of a GPU two GPUs."""
 
     def fitting(has: float, wanted: float) -> float:
@@ -60,8 +60,8 @@ def gpus_or_default(stated: float | None) -> float:
 @contextmanager
 def requiring_capacity(each: Resources, count: int, asked_by: str) -> Iterator[None]:
     """Refuse what can never fit, and interrupt the block if the cluster stays too small for it."""
-    if shortfall := _shortfall(each, count, possible_nodes()):
-        raise InputError(f"{asked_by}: {shortfall}.")
+    if reason := _why_too_small(each, count, possible_nodes()):
+        raise InputError(f"{asked_by}: {reason}.")
     finished, lost = Event(), list[str]()
     grace, cause = (
         (AUTOSCALER_GRACE, "the autoscaler found too few nodes")
@@ -72,10 +72,10 @@ def requiring_capacity(each: Resources, count: int, asked_by: str) -> Iterator[N
     def watch() -> None:
         last_met = time.monotonic()
         while not finished.wait(2):
-            if not (shortfall := _shortfall(each, count, living_nodes())):
+            if not (reason := _why_too_small(each, count, living_nodes())):
                 last_met = time.monotonic()
             elif time.monotonic() - last_met > grace:
-                lost.append(shortfall)
+                lost.append(reason)
                 _thread.interrupt_main()
                 return
 
@@ -108,7 +108,7 @@ def _interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _shortfall(each: Resources, count: int, nodes: Nodes) -> str | None:
+def _why_too_small(each: Resources, count: int, nodes: NodeGroups) -> str | None:
     if (room := workers_that_fit(each, nodes)) >= count:
         return None
     size = " and ".join(f"{amount:g} {kind}" for kind, amount in each.items() if amount)

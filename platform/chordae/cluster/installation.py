@@ -20,9 +20,9 @@ def driver_installation() -> Installation:
     return _installation() if on_cluster() else {}
 
 
-def require_same_installation(drivers: Installation) -> None:
+def require_same_installation(driver: Installation) -> None:
     """The store's keys and DVC's fingerprints are made by the driver, and vouch for what a worker does."""
-    if different := [name for name in drivers if _installation().get(name) != drivers[name]]:
+    if different := [name for name in driver if _installation().get(name) != driver[name]]:
         raise InputError(
             f"the node {os.uname().nodename} has other code than the driver, in {first_few(different)}. "
             "Install the same release on every node."

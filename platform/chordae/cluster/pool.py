@@ -21,15 +21,15 @@ Result = TypeVar("Result")
 # Decoding is the slow part beside a GPU, so several processes share each.
 _WORKERS_PER_GPU = 4
 _BYTES_BESIDE_WEIGHTS = 2**30
-_DEATHS = 3  # on one item, which is then taken for their cause
+_MOST_CRASHES = 3  # on one item, which is then taken for their cause
 
 
 class _Worker:
-    def __init__(self, drivers: Installation) -> None:
-        self.drivers = drivers
+    def __init__(self, driver: Installation) -> None:
+        self.driver = driver
 
     def load(self, function: Callable[[Any], Any]) -> None:
-        require_same_installation(self.drivers)
+        require_same_installation(self.driver)
         self.function = function
 
     def run(self, item: object) -> object:
@@ -48,12 +48,12 @@ class Pool:
         self, function: Callable[[Item], Result], names: Iterable[Name], item_of: Callable[[Name], Item]
     ) -> Iterator[tuple[Name, Result]]:
         """Each result as it is finished. An item is made when a worker is free, and again if that dies."""
-        shared, waiting = ray.put(function), deque(names)
+        stored, waiting = ray.put(function), deque(names)
         unfinished, idle = len(waiting), list[int]()
-        deaths: Counter[Hashable] = Counter()
+        crashes: Counter[Hashable] = Counter()
         # Only a worker that has answered gets work, so one that a busy cluster never starts delays nothing.
         running: dict[Any, tuple[int, Name | None]] = {
-            worker.load.remote(shared): (slot, None) for slot, worker in enumerate(self.workers)
+            worker.load.remote(stored): (slot, None) for slot, worker in enumerate(self.workers)
         }
         while unfinished:
             (finished,), _ = ray.wait(list(running))
@@ -63,15 +63,15 @@ class Pool:
                 result = ray.get(finished)
             except (InputError, OSError) as error:
                 raise getattr(error, "cause", error) from None  # Ray's wrapper has a traceback for a message
-            except _LOSSES as error:
-                blamed = f"the start of worker {slot}" if name is None else name
-                deaths[blamed] += 1
-                if deaths[blamed] == _DEATHS:
-                    raise WorkerLostError(f"{_DEATHS} workers died on {blamed}.") from error
+            except _WORKER_LOST as error:
+                suspect = f"the start of worker {slot}" if name is None else name
+                crashes[suspect] += 1
+                if crashes[suspect] == _MOST_CRASHES:
+                    raise WorkerLostError(f"{_MOST_CRASHES} workers died on {suspect}.") from error
                 waiting.extendleft([] if name is None else [name])
                 ray.kill(self.workers[slot])
                 self.workers[slot] = self._start()
-                running[self.workers[slot].load.remote(shared)] = (slot, None)
+                running[self.workers[slot].load.remote(stored)] = (slot, None)
             else:
                 idle.append(slot)
                 done = [] if name is None else [(name, result)]
@@ -82,7 +82,7 @@ class Pool:
             yield from done
 
 
-_LOSSES = (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError, ray.exceptions.OutOfMemoryError)
+_WORKER_LOST = (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError, ray.exceptions.OutOfMemoryError)
 
 
 @contextmanager
@@ -109,7 +109,7 @@ def map_in_order(
     on_done: Callable[[Task], None] = lambda task: None,
 ) -> list[Result]:
     """For scoring, whose results are small, and whose networks use a GPU if they are given one."""
-    named, results = {f"part {place + 1}": task for place, task in enumerate(tasks)}, {}
+    named, results = {f"part {index + 1}": task for index, task in enumerate(tasks)}, {}
     with worker_pool(len(tasks), use_gpus=True) as pool:
         for name, result in pool.map(function, named, lambda name: item_of(named[name])):
             results[name] = result

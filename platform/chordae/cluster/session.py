@@ -33,16 +33,16 @@ _LOCAL = {
 }
 _TOKEN = secrets.token_hex(32)  # Ray remembers the first that a process gives it
 
-# Where `keeping_ray` holds a session open past the end of the block that began it.
-_keepers: list[ExitStack] = []
+# Where `reusing_ray` holds a session open past the end of the block that began it.
+_holders: list[ExitStack] = []
 
 
 @contextmanager
 def reusing_ray() -> Iterator[None]:
     """Every session within shares the first one's start-up. Where there is none, Ray never starts."""
-    with ExitStack() as keeper:
-        _keepers.append(keeper)
-        keeper.callback(_keepers.pop)
+    with ExitStack() as holder:
+        _holders.append(holder)
+        holder.callback(_holders.pop)
         yield
 
 
@@ -54,8 +54,8 @@ def ray_session() -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    with ExitStack() as own:
-        (_keepers[0] if _keepers else own).enter_context(_new_session())
+    with ExitStack() as stack:
+        (_holders[0] if _holders else stack).enter_context(_new_session())
         yield
 
 
@@ -103,7 +103,7 @@ def _join(address: str) -> None:
             "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
             "From elsewhere, unset it and use `chordae submit --address URL`."
         )
-    ray.init(runtime_env=_workers(RAY_ADDRESS=address))
+    ray.init(runtime_env=_worker_environment(RAY_ADDRESS=address))
 
 
 def _start_local(private_home: Path) -> None:
@@ -113,14 +113,16 @@ def _start_local(private_home: Path) -> None:
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
     loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
     # Workers get the real home back, for the user's caches and credentials.
-    workers = _workers(HOME=str(Path.home()), GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    workers = _worker_environment(
+        HOME=str(Path.home()), GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback
+    )
     with variables({"HOME": str(private_home)}):
         ray.init(address="local", include_dashboard=False, runtime_env=workers)
 
 
-def _workers(**own: str) -> dict[str, object]:
+def _worker_environment(**extra: str) -> dict[str, object]:
     hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
     return {
-        "env_vars": NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | {"CHORDAE_UMASK": str(umask())} | own,
+        "env_vars": NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | {"CHORDAE_UMASK": str(umask())} | extra,
         "worker_process_setup_hook": "chordae.cluster.session.start_worker",
     }

@@ -63,12 +63,12 @@ def _scratch() -> Iterator[str]:
             if any(folder.iterdir()):  # or its owner may be just about to lock it
                 with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
                     shutil.rmtree(folder, ignore_errors=True)
-    own = tempfile.mkdtemp(dir=parent)
-    with _locked(own, fcntl.LOCK_EX):
+    scratch = tempfile.mkdtemp(dir=parent)
+    with _locked(scratch, fcntl.LOCK_EX):
         try:
-            yield own
+            yield scratch
         finally:
-            shutil.rmtree(own)
+            shutil.rmtree(scratch)
 
 
 @contextmanager

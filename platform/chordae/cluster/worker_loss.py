@@ -8,22 +8,22 @@ from chordae.core.errors import ClusterError
 
 Result = TypeVar("Result")
 
-_FRUITLESS_ATTEMPTS = 3
+_ATTEMPTS_WITHOUT_PROGRESS = 3
 
 
 class WorkerLostError(ClusterError):
     pass
 
 
-def resume_after_worker_loss(work: Callable[[], Result], kept: Callable[[], object]) -> Result:
-    """`work` resumes from what `kept` describes. It is tried again for as long as that advances."""
-    fruitless = 0
+def resume_after_worker_loss(work: Callable[[], Result], progress: Callable[[], object]) -> Result:
+    """`work` resumes from what `progress` describes. It is tried again for as long as that advances."""
+    stalled = 0
     while True:
-        before = kept()
+        before = progress()
         try:
             return work()
         except WorkerLostError:
-            fruitless = 1 if kept() != before else fruitless + 1
-            if fruitless == _FRUITLESS_ATTEMPTS:
+            stalled = 1 if progress() != before else stalled + 1
+            if stalled == _ATTEMPTS_WITHOUT_PROGRESS:
                 raise
             say("  A worker failed. Resuming from what was kept.")

@@ -1,4 +1,4 @@
-"""Python's garbage collector, set for processes that import large libraries."""
+"""Makes Python's garbage collector run less often, in chordae's own processes."""
 
 import atexit
 import gc

@@ -15,7 +15,11 @@ def folder_hash(folder: Path) -> str:
 
 
 def combined_hash(hashes: dict[str, str]) -> str:
-    return hashlib.sha256(repr(sorted(hashes.items())).encode()).hexdigest()
+    return text_hash(repr(sorted(hashes.items())))
+
+
+def text_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def dvc_hash(file: Path) -> str:

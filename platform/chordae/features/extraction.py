@@ -34,7 +34,7 @@ _CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _EncoderPlan:
     """What is kept of an encoder until its turn, so that the weights of all are never in memory together."""
 
     name: str
@@ -50,7 +50,7 @@ def extract(
     """Afterwards each key holds float32 (instances, width): a row for each sampled frame or clip."""
     plans = [_plan(name, sources, preparation, store) for name in dict.fromkeys(encoders)]
     missing = {source: sources[source] for plan in plans for source in plan.missing}
-    unreadable, encoded = _leading_unreadable(missing, preparation), {}
+    unreadable, encoded = _unreadable_at_start(missing, preparation), {}
     largest = max((plan.weight_bytes for plan in plans if plan.missing), default=0)
     with ExitStack() as running:
 
@@ -67,7 +67,7 @@ def extract(
                 for source in plan.missing
                 if source not in unreadable and not store.intact(plan.keys[source])
             }
-            failures = _fill(plan, todo, workers, preparation, store) if todo else {}
+            failures = _encode_missing(plan, todo, workers, preparation, store) if todo else {}
             encoded[plan.name] = len(todo) - len(failures)
             unreadable |= failures
     readable = [source for source in sources if source not in unreadable]
@@ -85,7 +85,7 @@ def encoding_fingerprint(encoder: Encoder, preparation: Preparation) -> dict[str
     return function_fingerprint(encode_recording, Preprocessing, build, settings=preparation)
 
 
-def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, store: Store) -> _Plan:
+def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, store: Store) -> _EncoderPlan:
     encoder = load_encoder(name)
     recipe = {
         "encoder": encoder.identity,
@@ -99,10 +99,10 @@ def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, stor
     if len(missing) == len(keys):  # else an entry proves that it can
         check_encoder(name, encoder, preparation)
     weight_bytes = sum(tensor.nbytes for tensor in encoder.model.state_dict().values())
-    return _Plan(name, encoder.identity, weight_bytes, keys, missing)
+    return _EncoderPlan(name, encoder.identity, weight_bytes, keys, missing)
 
 
-def _leading_unreadable(missing: Mapping[str, Path], preparation: Preparation) -> dict[str, str]:
+def _unreadable_at_start(missing: Mapping[str, Path], preparation: Preparation) -> dict[str, str]:
     """Try sources until one reads. Unreadable ones stay missing, and are no reason to start Ray."""
     causes = {}
     for source, path in missing.items():
@@ -116,8 +116,8 @@ def _leading_unreadable(missing: Mapping[str, Path], preparation: Preparation) -
     return causes
 
 
-def _fill(
-    plan: _Plan,
+def _encode_missing(
+    plan: _EncoderPlan,
     sources: Mapping[str, Path],
     workers: Callable[[], "Pool"],
     preparation: Preparation,
@@ -131,13 +131,15 @@ def _fill(
     encode = partial(encode_recording, encoder=encoder, preparation=preparation)
     causes: dict[str, str] = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
-        for source, cause in _spread(store_writer(encode, plan.keys, about, store), sources, workers):
+        for source, cause in _map_here_or_on_ray(
+            store_writer(encode, plan.keys, about, store), sources, workers
+        ):
             causes |= {source: cause} if cause else {}
             advance()
     return causes
 
 
-def _spread(
+def _map_here_or_on_ray(
     function: Callable[[str, Path], Result], sources: Mapping[str, Path], workers: Callable[[], "Pool"]
 ) -> Iterator[tuple[str, Result]]:
     """In this process, for as long as it would finish before Ray's workers had started."""

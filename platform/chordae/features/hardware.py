@@ -1,4 +1,4 @@
-"""What this machine computes fastest."""
+"""The precision that this machine computes fastest."""
 
 import torch
 

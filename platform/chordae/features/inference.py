@@ -1,4 +1,4 @@
-"""A frozen model, rearranged to compute the same function sooner."""
+"""A copy of a frozen encoder that runs faster: folded batch norms, channels last, Winograd convolutions."""
 
 import copy
 from functools import lru_cache

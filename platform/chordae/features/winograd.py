@@ -84,9 +84,9 @@ def _transform_output(products: np.ndarray, pixels: np.ndarray) -> None:
     for image in range(batch):
         for top in range(0, height, 4):
             for left in range(0, width, 4):
-                for place in range(36):
+                for cell in range(36):
                     for channel in range(channels):
-                        tile[place, channel] = products[place, index, channel]
+                        tile[cell, channel] = products[cell, index, channel]
                 _times_a(tile.reshape(6, -1), half.reshape(4, -1))
                 for row in range(min(4, height - top)):
                     _times_a(half[row], line)

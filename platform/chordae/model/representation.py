@@ -3,32 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from chordae.model.summaries import Summarise, summarise_any
 from chordae_store import Store
 
-
-class Stored(Protocol):
-    @property
-    def keys(self) -> dict[str, dict[str, str]]:
-        """By representation, then by the hash of the file."""
-
-    @property
-    def unreadable(self) -> dict[str, str]:
-        """The cause, by the hash of the file."""
-
-    @property
-    def encoded(self) -> dict[str, int]:
-        """How many recordings were not already in the store, by representation."""
+if TYPE_CHECKING:  # it imports the decoders, which training has no use for
+    from chordae.features.store_writer import Extraction
 
 
 @dataclass(frozen=True)
 class Representation:
     # (files by hash, names, the `prepare` section, store): stores whatever is missing or damaged
-    store: Callable[[Mapping[str, Path], Sequence[str], Any, Store], Stored]
+    store: Callable[[Mapping[str, Path], Sequence[str], Any, Store], "Extraction"]
     # (name, folder): writes all that a registered model needs to prepare raw files
     pack: Callable[[str, Path], None]
     # (folder, the `prepare` section): a function from a raw file to the array that the store would hold

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 _LATEST, _PROGRESS, _SHARDS, _FINISHED = "latest.json", "progress.pt", "shards", "finished.pt"
 
 
-def latest_epoch(place: Directory) -> int | None:
-    return read_json(place, _LATEST)
+def latest_epoch(directory: Directory) -> int | None:
+    return read_json(directory, _LATEST)
 
 
-def save_checkpoint(place: Directory, engine: "DeepSpeedEngine", progress: TrainingState) -> None:
+def save_checkpoint(directory: Directory, engine: "DeepSpeedEngine", progress: TrainingState) -> None:
     """The optimiser is in the shards, and early stopping in `progress`. The epoch implies the rest."""
     epoch = len(progress.curves)
     with _scratch() as folder:
@@ -37,40 +37,42 @@ def save_checkpoint(place: Directory, engine: "DeepSpeedEngine", progress: Train
             progress.save(folder / _PROGRESS)
         for path in folder.rglob("*.pt"):
             with path.open("rb") as file:
-                (place / f"epoch-{epoch}").upload(path.relative_to(folder).as_posix(), file)
+                (directory / f"epoch-{epoch}").upload(path.relative_to(folder).as_posix(), file)
     engine.gather(epoch)  # waits for every shard
     if engine.rank == 0:
-        previous = latest_epoch(place)
-        write_json(place, _LATEST, epoch)
+        previous = latest_epoch(directory)
+        write_json(directory, _LATEST, epoch)
         if previous and previous < epoch:
-            (place / f"epoch-{previous}").clear()
+            (directory / f"epoch-{previous}").clear()
 
 
-def restore_checkpoint(place: Directory, engine: "DeepSpeedEngine") -> TrainingState | None:
-    if (epoch := engine.gather(latest_epoch(place))[0]) is None:
+def restore_checkpoint(directory: Directory, engine: "DeepSpeedEngine") -> TrainingState | None:
+    if (epoch := engine.gather(latest_epoch(directory))[0]) is None:
         return None
     with _scratch() as folder:
         (folder / _SHARDS).mkdir()
-        for name in (place / f"epoch-{epoch}").listing():
+        for name in (directory / f"epoch-{epoch}").listing():
             with (folder / name).open("wb") as file:
-                (place / f"epoch-{epoch}").download(name, file)
+                (directory / f"epoch-{epoch}").download(name, file)
         # DeepSpeed only warns of a missing shard, and would train on with a new optimiser.
         shards = len(list(folder.glob(f"{_SHARDS}/*_optim_states.pt")))
         if shards != (engine.workers if engine.deepspeed.zero_optimization() else 0):
-            raise FileNotFoundError(errno.ENOENT, "A checkpoint lacks a shard: delete its folder", str(place))
+            raise FileNotFoundError(
+                errno.ENOENT, "A checkpoint lacks a shard: delete its folder", str(directory)
+            )
         engine.load_shards(folder, _SHARDS)
         return TrainingState.load(folder / _PROGRESS)
 
 
-def save_finished(place: Directory, progress: TrainingState) -> None:
+def save_finished(directory: Directory, progress: TrainingState) -> None:
     with _scratch() as folder:
         progress.save(folder / _FINISHED)
         with (folder / _FINISHED).open("rb") as file:
-            place.upload(_FINISHED, file)
+            directory.upload(_FINISHED, file)
 
 
-def load_finished(place: Directory) -> TrainingState | None:
-    content = read_bytes(place, _FINISHED)
+def load_finished(directory: Directory) -> TrainingState | None:
+    content = read_bytes(directory, _FINISHED)
     return TrainingState.load(io.BytesIO(content)) if content else None
 
 

@@ -16,49 +16,49 @@ FORMAT = "v1"
 
 
 def run_directory(run_folder: Path) -> Directory:
-    return _whole(run_folder) / FORMAT
+    return _all_formats(run_folder) / FORMAT
 
 
 def delete_run(run_folder: Path) -> None:
-    _whole(run_folder).clear()
+    _all_formats(run_folder).clear()
 
 
 def mark_finished(study: str, *run_folders: Path) -> None:
     """A stage's output is not safe until DVC has recorded it and, in a job, published it."""
     for folder in run_folders:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with (folder.parent / f"{study}.spent").open("a") as spent:
-            print(folder.name, file=spent)
+        with (folder.parent / f"{study}.spent").open("a") as record:
+            print(folder.name, file=record)
 
 
 def delete_finished(checkpoints: Path, study: str) -> None:
     """Once the whole study is safe."""
-    if (spent := checkpoints / f"{study}.spent").exists():
-        for name in re.findall(r"(?m)^\w[\w-]*$", spent.read_text(errors="replace")):  # it may be damaged
+    if (record := checkpoints / f"{study}.spent").exists():
+        for name in re.findall(r"(?m)^\w[\w-]*$", record.read_text(errors="replace")):  # it may be damaged
             delete_run(checkpoints / name)
-        spent.unlink()
+        record.unlink()
 
 
-def read_bytes(place: Directory, name: str) -> bytes | None:
+def read_bytes(directory: Directory, name: str) -> bytes | None:
     try:
-        place.download(name, content := io.BytesIO())
+        directory.download(name, content := io.BytesIO())
     except FileNotFoundError:
         return None
     return content.getvalue()
 
 
-def read_json(place: Directory, name: str) -> Any:
+def read_json(directory: Directory, name: str) -> Any:
     """None if it is absent or damaged, and the work is then done again."""
     try:
-        return json.loads(read_bytes(place, name) or "null")
+        return json.loads(read_bytes(directory, name) or "null")
     except ValueError:
         return None
 
 
-def write_json(place: Directory, name: str, value: object) -> None:
-    place.upload(name, io.BytesIO(json.dumps(value).encode()))
+def write_json(directory: Directory, name: str, value: object) -> None:
+    directory.upload(name, io.BytesIO(json.dumps(value).encode()))
 
 
-def _whole(run_folder: Path) -> Directory:
+def _all_formats(run_folder: Path) -> Directory:
     """On shared storage, if there is any, under the folder's name."""
     return directory_at(shared(f"checkpoints/{run_folder.name}") or str(run_folder))

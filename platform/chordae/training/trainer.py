@@ -39,7 +39,7 @@ class LeanTrainer(DataParallelTrainer):
     def _create_default_callbacks(self) -> list[Any]:
         """The cleaner is also detached, and would outlive a job that is stopped as it starts."""
         unused = (DatasetsCallback, PlacementGroupCleanerCallback)
-        return [own for own in super()._create_default_callbacks() if not isinstance(own, unused)]
+        return [each for each in super()._create_default_callbacks() if not isinstance(each, unused)]
 
     def _initialize_and_run_controller(self, **arguments: Any) -> Any:
         policy = _Uncoordinated(arguments["scaling_policy"].scaling_config)

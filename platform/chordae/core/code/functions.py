@@ -1,6 +1,5 @@
 """The part of a store key that stands for the code that makes an array."""
 
-import hashlib
 import inspect
 import pickle
 import sys
@@ -11,6 +10,7 @@ from typing import Any
 from chordae.core.code.modules import locate
 from chordae.core.code.reach import Reach
 from chordae.core.errors import InputError
+from chordae.core.hashing import text_hash
 
 
 def function_fingerprint(*functions: object, settings: object = None) -> dict[str, str]:
@@ -18,17 +18,14 @@ def function_fingerprint(*functions: object, settings: object = None) -> dict[st
 
     An error's wording is left out, since it changes no array.
     """
-    values: list[bytes] = []
-    reach = Reach(
-        [each for function in functions for each in _references(function, values, ())], error_messages=False
-    )
+    values: list[object] = []
+    references = [each for function in functions for each in _references(function, values, ())]
+    reach = Reach(references, error_messages=False)
     reach.add_methods(f"{type(settings).__module__}:{type(settings).__qualname__}")
-    return reach.fingerprint | (
-        {"values": hashlib.sha256(repr(values).encode()).hexdigest()} if values else {}
-    )
+    return reach.fingerprint | ({"values": text_hash(repr(values))} if values else {})
 
 
-def _references(value: Any, values: list[bytes], within: tuple[int, ...]) -> Iterator[str]:
+def _references(value: Any, values: list[object], within: tuple[int, ...]) -> Iterator[str]:
     """Adds to `values` what the source does not say: which lambda it is, and what a closure holds."""
     held: list[object] = []
     module, name = getattr(value, "__module__", ""), getattr(value, "__qualname__", "")
@@ -38,17 +35,13 @@ def _references(value: Any, values: list[bytes], within: tuple[int, ...]) -> Ite
         raise InputError(f"{value!r} is in no file, so edits to it would go unseen. Move it to a module.")
     if isinstance(value, partial):
         held = [value.func, *value.args, *(each for pair in value.keywords.items() for each in pair)]
-    elif (
-        reduce(lambda owner, part: getattr(owner, part, None), name.split("."), sys.modules.get(module))
-        is value
-        and name
-    ):
+    elif name and value is _lookup(module, name):
         yield f"{module}:{name}"
     elif inspect.isfunction(value):
         yield f"{module}:"
         code = value.__code__
         constants = [each for each in code.co_consts if not inspect.iscode(each)]
-        values.append(repr([name, code.co_code, code.co_names, constants]).encode())
+        values.append([name, code.co_code, code.co_names, constants])
         held = [*(cell.cell_contents for cell in value.__closure__ or ()), *(value.__defaults__ or ())]
     elif inspect.ismodule(value):
         yield f"{value.__name__}:"
@@ -56,7 +49,11 @@ def _references(value: Any, values: list[bytes], within: tuple[int, ...]) -> Ite
         try:
             values.append(pickle.dumps(value))
         except (TypeError, AttributeError, pickle.PicklingError):
-            values.append(repr(value).encode())
+            values.append(repr(value))
         yield f"{type(getattr(value, '__self__', value)).__module__}:"
     for each in held:
         yield from _references(each, values, (*within, id(value)))
+
+
+def _lookup(module: str, name: str) -> object:
+    return reduce(lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module))

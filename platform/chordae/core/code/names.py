@@ -60,9 +60,16 @@ def _absolute(path: tuple[str, ...], seen: tuple[str, ...] = ()) -> list[Link]:
         rest = path[length:]
         links += _in_module(module, rest, seen)
         if not links and "__getattr__" in module.definitions and not locate(".".join(path[: length + 1])):
-            origin = module.type_imports.get(rest[0], f"{module.name}.__getattr__")  # imported on demand
-            links += _absolute((*origin.split("."), *rest[1:]), seen)
+            links = _on_demand(module, rest, seen)
     return links
+
+
+def _on_demand(module: Module, path: tuple[str, ...], seen: tuple[str, ...]) -> list[Link]:
+    """A name from a module's `__getattr__`, whose origin the module may tell type checkers."""
+    hints = module.type_imports
+    origin = hints.get(path[0]) or (f"{hints['*']}.{path[0]}" if "*" in hints else "")
+    links = _absolute((*origin.split("."), *path[1:]), seen) if origin else []
+    return links or _in_module(module, ("__getattr__",))
 
 
 def _in_module(module: Module, path: tuple[str, ...], seen: tuple[str, ...] = ()) -> list[Link]:

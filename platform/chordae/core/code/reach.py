@@ -5,7 +5,6 @@ nor what else it holds has any effect.
 """
 
 import ast
-import hashlib
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from functools import cache
 from chordae.core.code.libraries import is_read_as_source, versions
 from chordae.core.code.modules import Definition, Module, find_module
 from chordae.core.code.names import Link, ancestors, resolve, resolve_use
-from chordae.core.hashing import file_hash
+from chordae.core.hashing import file_hash, text_hash
 
 # Bases and decorators that call no method of a class, so that only the code in reach can.
 _INERT = {"abc.ABC", "dataclasses.dataclass", "typing.Generic", "typing.Protocol"}
@@ -57,7 +56,7 @@ class Reach:
     @property
     def fingerprint(self) -> dict[str, str]:
         """The code's hash, and each library's version."""
-        code = hashlib.sha256("\n".join([*self._library_roots, *self._texts]).encode()).hexdigest()
+        code = text_hash(repr([*self._library_roots, *self._texts]))
         return {"code": code} | dict(sorted(self.libraries.items()))
 
     def _finish(self) -> None:
@@ -117,7 +116,8 @@ def _summarise(definition: Definition, error_messages: bool) -> _Summary:
     for template in (file for file in files if file.suffix in (".html", ".j2", ".jinja")):
         attributes.update(re.findall(r"\.(\w+)", template.read_text(errors="replace")))
     outside = [[(isinstance(target, str) and target, names) for target, names in use] for use in uses]
-    digest = hashlib.sha256(repr([syntax.tokens, outside, [*map(file_hash, files)]]).encode()).hexdigest()
+    member_of = definition.name.rpartition(".")[0]
+    digest = text_hash(repr([member_of, syntax.tokens, outside, [*map(file_hash, files)]]))
     always, when_named = _split_members(definition)
     modules = [definition.module, *_modules_along(origin for _, origin in syntax.imports)]
     return _Summary(digest, [*(target for target, _ in links), *always], when_named, attributes, modules)
@@ -132,14 +132,13 @@ def _split_members(definition: Definition) -> tuple[list[Definition], list[tuple
         has_typed_fields = any(not name.startswith("torch.") for name in outside)  # as pydantic's classes do
         return [*members.values(), *([definition.annotations] if has_typed_fields else [])], []
     classes = [each for each in lineage if isinstance(each, Definition)]
-    theirs = [each for each in classes if not each.module.name.startswith("chordae.") or each.name[0] == "_"]
-    whole = theirs == classes or any(
-        member.syntax().reads_attributes_by_name for each in theirs for member in each.members.values()
+    opaque = [each for each in classes if not each.module.name.startswith("chordae.") or each.name[0] == "_"]
+    # Such a class may be handed to a library, or build the name of a method.
+    whole = opaque == classes or any(
+        member.syntax().reads_attributes_by_name for each in opaque for member in each.members.values()
     )
-    always = [name for name in sorted(members) if whole or name.startswith("__")]
-    return [members[name] for name in always], [
-        pair for pair in sorted(members.items()) if pair[0] not in always
-    ]
+    when_named = {name: members[name] for name in sorted(members) if not (whole or name.startswith("__"))}
+    return [members[name] for name in sorted(members) if name not in when_named], [*when_named.items()]
 
 
 @cache

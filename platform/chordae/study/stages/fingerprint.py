@@ -23,7 +23,7 @@ def run(context: Context) -> None:
     # A backbone's weights are read in training, and no key of the store covers them.
     weights = _weight_hashes(context.study)
     for stage in ("tune", "train"):
-        fingerprints[stage] |= {f"weights {place}": digest for place, digest in enumerate(weights)}
+        fingerprints[stage] |= {f"weights {index}": digest for index, digest in enumerate(weights)}
     # Drift's reference allows for every trial, and another search may well choose the same one.
     fingerprints["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
     with context.output("code") as out:
@@ -31,7 +31,9 @@ def run(context: Context) -> None:
             write_json(out / f"{stage}.json", fingerprint)
         write_json(out / "weights.json", weights)
         # The section is optional, so dvc.yaml cannot name it; and most of `model` does not affect it.
-        write_json(out / "pretexts.json", {name: repr(own) for name, own in context.study.pretexts().items()})
+        write_json(
+            out / "pretexts.json", {name: repr(recipe) for name, recipe in context.study.pretexts().items()}
+        )
 
 
 def _weight_hashes(study: Study) -> list[str]:

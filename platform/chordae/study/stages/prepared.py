@@ -55,7 +55,7 @@ class Prepared:
                 ["exam_id", "view", "sha256", "phase", "annotation"]
             ).to_csv(),
             pretrained=self._start_of(recipe).sha256,
-            classes=self.data.classes,
+            targets=repr(self.data.targets),
             arrays=self._keys_for(recipe),
             code=code,
         )

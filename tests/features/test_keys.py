@@ -1,0 +1,76 @@
+"""The code in the keys of the built-in representations: none is left out, and none changes unnoticed."""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from chordae.core.code.functions import function_fingerprint
+from chordae.core.code.reach import Reach
+from chordae.encoders.encoder import Preprocessing
+from chordae.encoders.timm_models import build_timm
+from chordae.encoders.transformers_models import build_transformers
+from chordae.features.clips import decode_clip
+from chordae.features.encoding import encode_recording
+from chordae.features.params import Preparation
+from chordae.recordings.recording import UnreadableRecordingError
+from chordae_pipelines.ecg_shd import params as ecg_params
+from chordae_pipelines.ecg_shd.preparation import prepare_file
+from chordae_pipelines.echo_seg import params as seg_params
+from chordae_pipelines.echo_seg.representation import decode
+
+PINS = Path(__file__).with_name("pinned_keys.json")
+SAMPLES = Path(__file__).parents[1] / "recordings" / "samples"
+REPRESENTATIONS = {
+    "clips": ([decode_clip], Preparation),
+    "timm features": ([encode_recording, Preprocessing, build_timm], Preparation),
+    "transformers features": ([encode_recording, Preprocessing, build_transformers], Preparation),
+    "ECG waveforms": ([prepare_file], ecg_params.Preparation),
+    "grey frames": ([decode], seg_params.Preparation),
+}
+
+
+def code_hashes():
+    return {
+        name: function_fingerprint(*functions, settings=settings())["code"]
+        for name, (functions, settings) in REPRESENTATIONS.items()
+    }
+
+
+def test_no_change_costs_users_their_store_unnoticed():
+    assert code_hashes() == json.loads(PINS.read_text()), (
+        "After this change, users must encode their recordings again. If it is worth that, say so in the "
+        f"changelog and run `python {__file__}`."
+    )
+
+
+@pytest.mark.parametrize("name", ["clips", "ECG waveforms", "grey frames"])
+def test_every_function_that_decodes_a_sample_is_in_the_key(name):
+    (function,), settings = REPRESENTATIONS[name]
+    preparation, called = settings(), set()
+
+    def decode_samples():
+        for path in sorted(SAMPLES.glob("*/*")):
+            with suppress(UnreadableRecordingError):
+                function(path, preparation)
+
+    def note(frame, event, argument):
+        module = frame.f_globals.get("__name__", "")
+        if module.startswith("chordae") and frame.f_code.co_filename != "<string>":  # made by dataclasses
+            called.add((module, frame.f_code.co_qualname.partition(".<")[0]))
+
+    decode_samples()  # so that late imports are over
+    sys.settrace(note)
+    try:
+        decode_samples()
+    finally:
+        sys.settrace(None)
+    reach = Reach([f"{function.__module__}:{function.__name__}"])
+    assert len(called) > 20
+    assert called <= {(each.module.name, each.name) for each in reach.definitions}
+
+
+if __name__ == "__main__":
+    PINS.write_text(json.dumps(code_hashes(), indent=2) + "\n")
