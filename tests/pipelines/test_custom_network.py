@@ -166,7 +166,8 @@ def test_a_study_searches_and_trains_it_reruns_for_an_edit_and_registers_it_whol
 
     file.unlink()
     arguments = ["--dataset", "mimic-iv", "--data", "../mimic", "--bootstrap", "50", "--out", "../report"]
-    chordae(workspace, "transport", "ecg-shd@2", *arguments)
+    chordae(workspace, "transport", "ecg-shd/2", *arguments)
     tested = pd.read_csv(model.parent / "predictions" / "predictions.csv").query("split == 'test'")
     scores = pd.read_csv(tmp_path / "report" / "predictions.csv").set_index("exam_id")["p_shd"]
     np.testing.assert_allclose(scores[tested["exam_id"]], tested["p_shd"], atol=1e-6)
+    assert "my_networks.py" in chordae(workspace, "run", status=2)
