@@ -63,7 +63,7 @@ def test_with_a_token_only_health_is_public(service, record, tmp_path, monkeypat
         patch.setattr("signal.signal", lambda *_: None)
         patch.setattr("uvicorn.Server.run", lambda server, _: apps.append(server.config.app))
         serve("ecg-shd@champion", "localhost", 0, 2**20, 0, logged=False, token_file=tmp_path / "token")
-    monkeypatch.setattr("serving.client.make_app", lambda *_: apps[0])
+    monkeypatch.setattr("operations.serving.client.make_app", lambda *_: apps[0])
     with running(service) as url:
         for sent in (None, TOKEN, f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", "Bearer é", f"Basic {TOKEN}"):
             for method, route in (("POST", "score"), ("POST", "invocations"), ("GET", "model")):

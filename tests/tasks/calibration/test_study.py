@@ -139,3 +139,8 @@ def test_the_terminal_and_the_report_say_that_its_cases_are_too_few(study):
     context, said = study
     assert "abnormal: too few cases" in said
     assert "abnormal: too few cases" in (context.results / "report" / "report.html").read_text()
+
+
+def test_the_studys_table_says_that_it_holds_raw_scores(study):
+    table = pd.read_csv(study[0].results / "predictions" / "predictions.csv")
+    assert set(table["meaning_of_p"]) == {"raw score"}
