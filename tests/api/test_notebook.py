@@ -29,7 +29,7 @@ set_params(
     split={"folds": 3},
     train={"epochs": 2},
     search={"trials": 1},
-    evaluate={"bootstrap": 50},
+    evaluate={"bootstrap": 100},
 )
 (own_ray := contextlib.ExitStack()).enter_context(ray_session())
 kept = ray.put("the host's")
@@ -69,7 +69,9 @@ def study(outputs, folder, tmp_path, as_host):
 
 def test_the_notebook_shows_each_stage_and_then_the_report(outputs):
     *printed, shown = outputs
-    assert {"ingest", "train", "evaluate"} <= set(stages_run("".join(each.text for each in printed)))
+    text = "".join(each.text for each in printed)
+    assert {"ingest", "train", "evaluate"} <= set(stages_run(text))
+    assert "\x1b" not in text
     assert "Test AUROC" in shown.data["text/plain"]
     assert re.match(
         r"<iframe sandbox srcdoc=\"<!doctype html>[^\"]*AUROC[^\"]*\" ", shown.data["text/html"], re.I
@@ -143,7 +145,7 @@ def test_transport_and_drift_take_a_dataframe(study, folder):
     manifest = pd.read_csv(folder / "cohort" / "manifest.csv")
     manifest["path"] = [folder / "cohort" / path for path in manifest["path"]]
     options = {"data": manifest, "workspace": study.workspace}
-    moved = chordae.transport("lung-mil/1", **options, split=None, bootstrap=20)
+    moved = chordae.transport("lung-mil/1", **options, bootstrap=20)
     assert (moved.folder, "auroc" in set(moved.metrics["metric"])) == (None, True)
     assert set(moved.predictions["patient_id"]) <= set(manifest["patient_id"])
     drift = chordae.drift("lung-mil/1", **options)

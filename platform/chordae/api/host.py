@@ -19,7 +19,14 @@ _ONE_CALL = threading.RLock()
 def host_preserved() -> Iterator[None]:
     with _ONE_CALL, restoring_umask(), warnings.catch_warnings(), ExitStack() as undo:
         undo.callback(_restore_environment, dict(os.environ))
-        for logger in (logging.root, *logging.root.manager.loggerDict.values()):
+        for name in ("stdout", "stderr"):  # DVC wraps them as it is imported
+            undo.callback(setattr, sys, name, getattr(sys, name))
+        # Chordae silences DVC's progress bars, perhaps before anyone else has named their logger.
+        for logger in (
+            logging.root,
+            logging.getLogger("dvc.progress"),
+            *logging.root.manager.loggerDict.values(),
+        ):
             if isinstance(logger, logging.Logger):
                 saved = logger.level, list(logger.handlers), logger.propagate, logger.disabled
                 undo.callback(_restore_logger, logger, *saved)

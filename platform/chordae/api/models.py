@@ -84,7 +84,10 @@ class Model:
 
 @in_this_process
 def load(model: options.Model, *, workspace: options.Workspace = None) -> Model:
-    """Load a model, to predict with it. No code that is stored with it is run."""
+    """Load a model, to predict with it.
+
+    One that was trained with a network from your own file runs that code, so load only models that you trust.
+    """
     from chordae.tracking.loaded_model import LoadedModel
 
     folder = as_path(model)

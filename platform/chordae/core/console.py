@@ -33,7 +33,8 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
     from rich import progress as bars
     from rich.console import Console
 
-    console = Console(file=user_streams()["stderr"])
+    relayed = RELAYED in os.environ  # Jupyter sets FORCE_COLOR, which passes a pipe off as a terminal
+    console = Console(file=user_streams()["stderr"], force_terminal=False if relayed else None)
     with bars.Progress(
         bars.TextColumn("  {task.description}", markup=False),
         bars.BarColumn(),
@@ -50,7 +51,7 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         def advance(steps: int = 1) -> None:
             nonlocal told
             bar.advance(task, steps)
-            if (in_job() or RELAYED in os.environ) and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
+            if (in_job() or relayed) and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
                 told = time.monotonic()
                 say(f"  {description}: {bar.tasks[0].completed:.0f} of {total}")
 

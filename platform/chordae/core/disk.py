@@ -7,8 +7,8 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
+from chordae.core.environment import working_folder
 from chordae.core.errors import ClusterError, InputError, StageError
 
 _SAYS_SO = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
@@ -57,7 +57,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 def _free_space() -> dict[str, int]:
     free = {}
-    for place in (Path.cwd, tempfile.gettempdir):
+    for place in (working_folder, tempfile.gettempdir):
         with suppress(OSError):
             if not os.statvfs(folder := str(place())).f_flag & os.ST_RDONLY:
                 free[folder] = shutil.disk_usage(folder).free
