@@ -10,6 +10,7 @@ from tempfile import mkdtemp
 import numpy as np
 import pytest
 
+from chordae.core.code.cache import until_code_changes
 from chordae.core.code.functions import function_fingerprint
 from chordae.core.code.reach import Reach
 from chordae.core.errors import InputError
@@ -197,6 +198,35 @@ def test_a_file_that_is_no_module_is_read_afresh_each_time(tmp_path):
     )
     with pytest.raises(InputError, match=r"networks\.py, line 2"):
         of("class Net:\n    width = =")
+
+
+def test_a_kept_fingerprint_lasts_until_a_file_or_a_version_changes(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(code := write_files(tmp_path / "code", FILES))
+    references, computed = ["mine.main:run", f"{tmp_path}/later/networks.py:Net"], []
+
+    def after(files, key=""):
+        write_files(code, files)
+        invalidate_caches()
+        forget_source()
+        until_code_changes(
+            tmp_path / "kept" / "record", key, lambda: computed.append(Reach(references).fingerprint)
+        )
+        return len(computed)
+
+    assert after({}) == after({}) == 1
+    for files in (
+        {"neighbour.py": "def help_out():\n    return 9"},
+        {"mine/queries/all.sql": "select 2"},
+        {"mine/queries/more.sql": "select 3"},
+        {"numpy-99.dist-info/METADATA": "Name: numpy\nVersion: 99"},
+        {"../later/networks.py": "class Net: ..."},
+        {"mine/named/__init__.py": "thing = 0"},
+    ):
+        assert after(files) == after({}), files
+        assert computed[-1] != computed[-2], files
+    assert after({}) == 7
+    assert after({"../kept/record": "[damaged"}) == 8
+    assert after({}, key="another study") == 9
 
 
 def scaled(factor):

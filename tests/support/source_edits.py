@@ -20,6 +20,7 @@ def write_files(folder, texts):
 
 def forget_source():
     """As in a new process."""
+    modules.FILES_READ.clear()
     for module in (libraries, modules, names, reach):
         for cached in vars(module).values():
             if hasattr(cached, "cache_clear") and cached is not libraries._distributions:

@@ -16,6 +16,17 @@ from chordae.core.code.syntax import Syntax, imported_names
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 
+FILES_READ: dict[str, str | None] = {}  # the hash of each as this process read it. None if it was absent
+
+
+def hash_if_present(file: Path) -> str | None:
+    return file_hash(file) if file.is_file() else None
+
+
+def _note(file: Path) -> str | None:
+    FILES_READ[str(file)] = hash_if_present(file)
+    return FILES_READ[str(file)]
+
 
 @dataclass(eq=False)
 class Definition:
@@ -31,15 +42,15 @@ class Definition:
     def syntax(self, error_messages: bool = True) -> Syntax:
         return _syntax(self, error_messages)
 
-    def data_files(self) -> list[Path]:
-        """What it names beside its module, such as templates, if the module looks for files there."""
+    def data_files(self) -> dict[Path, str | None]:
+        """The hashes of what it names beside its module, such as templates, if the module reads files."""
         if not (self.module.file and self.module.reads_files):
-            return []
+            return {}
         names = {name for name in self.syntax().strings if re.fullmatch(r"\w[\w./-]{0,99}", name)}
         names |= {"templates" for use in self.syntax().uses if use.endswith("PackageLoader")}
         paths = [self.module.file.parent / name for name in sorted(names)]
         files = (file for path in paths for file in (path, *sorted(path.rglob("*"))))
-        return [file for file in files if file.is_file() and file.suffix not in (".py", ".pyc")]
+        return {file: _note(file) for file in files if file.is_file() and file.suffix not in (".py", ".pyc")}
 
 
 @cache
@@ -56,8 +67,9 @@ class Module:
         self.type_imports: dict[str, str] = {}
         self.side_effects: list[Definition] = []  # they run on import, and may change anything
         self.is_compiled = bool(file and file.suffix != ".py")
-        if file and self.is_compiled:
-            self.side_effects.append(Definition(self, "", file_hash(file)))
+        content_hash = file and _note(file)
+        if self.is_compiled:
+            self.side_effects.append(Definition(self, "", content_hash))
         try:
             self._source = decode_source(file.read_bytes()) if file and not self.is_compiled else ""
             tree = ast.parse(self._source, file or "")
@@ -131,12 +143,12 @@ def _dotted_name(node: ast.expr) -> str:
 
 def read_script(file: Path) -> Module:
     """As it is at present, since whoever runs it reads it afresh too."""
-    return _script(file.absolute(), file_hash(file)) if file.is_file() else Module(file.stem, None)
+    return _script(file.absolute(), _note(file.absolute()))
 
 
 @cache
-def _script(file: Path, content_hash: str) -> Module:
-    return Module(file.stem, file)
+def _script(file: Path, content_hash: str | None) -> Module:
+    return Module(file.stem, file if content_hash else None)
 
 
 @cache

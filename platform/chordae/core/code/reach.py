@@ -13,7 +13,7 @@ from functools import cache
 from chordae.core.code.libraries import is_read_as_source, versions
 from chordae.core.code.modules import Definition, Module, find_module
 from chordae.core.code.names import Link, ancestors, resolve, resolve_use
-from chordae.core.hashing import file_hash, text_hash
+from chordae.core.hashing import text_hash
 
 # Bases and decorators that call no method of a class, so that only the code in reach can.
 _INERT = {"abc.ABC", "dataclasses.dataclass", "typing.Generic", "typing.Protocol"}
@@ -117,7 +117,7 @@ def _summarise(definition: Definition, error_messages: bool) -> _Summary:
         attributes.update(re.findall(r"\.(\w+)", template.read_text(errors="replace")))
     outside = [[(isinstance(target, str) and target, names) for target, names in use] for use in uses]
     member_of = definition.name.rpartition(".")[0]
-    digest = text_hash(repr([member_of, syntax.tokens, outside, [*map(file_hash, files)]]))
+    digest = text_hash(repr([member_of, syntax.tokens, outside, [*files.values()]]))
     always, when_named = _split_members(definition)
     modules = [definition.module, *_modules_along(origin for _, origin in syntax.imports)]
     return _Summary(digest, [*(target for target, _ in links), *always], when_named, attributes, modules)

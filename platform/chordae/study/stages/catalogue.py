@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
+from chordae.core.code.cache import until_code_changes
 from chordae.core.code.reach import Reach
 from chordae.core.parts import Part
 from chordae.core.workspace import Workspace
@@ -26,6 +27,14 @@ STAGES = (
 # What training never runs, whatever attributes it names. The store's keys stand for the representation.
 _NOT_IN_TRAINING = {"representation", "sections", "decision", "evaluate", "gate"}
 _UNUSED = {"pretrain": _NOT_IN_TRAINING | {"method"}, "tune": _NOT_IN_TRAINING, "train": _NOT_IN_TRAINING}
+
+
+def stage_fingerprints(study: Study, workspace: Workspace) -> dict[str, dict[str, str]]:
+    return until_code_changes(
+        workspace.state / "fingerprints" / f"{study.name}.json",
+        repr([study, study.data.targets]),
+        lambda: {stage: stage_code(stage, study).fingerprint for stage in STAGES},
+    )
 
 
 def stage_code(stage: str, study: Study) -> Reach:

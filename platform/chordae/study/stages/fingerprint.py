@@ -4,7 +4,7 @@ from chordae.core.files import write_json
 from chordae.core.hashing import file_hash, folder_hash
 from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.study.stages.catalogue import STAGES, stage_code
+from chordae.study.stages.catalogue import stage_fingerprints
 from chordae.study.workspace.inventory import verify_inventory
 from chordae.study.workspace.tracked import require_tracked
 
@@ -13,7 +13,7 @@ def run(context: Context) -> None:
     require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
         verify_inventory(context.workspace, context.study.name)
-    fingerprints = {stage: stage_code(stage, context.study).fingerprint for stage in STAGES}
+    fingerprints = stage_fingerprints(context.study, context.workspace)
     if context.definitions:
         fingerprints["ingest"]["definitions"] = file_hash(context.definitions)
     elif shipped := context.study.pipeline.definitions.get(context.study.data.dataset):
