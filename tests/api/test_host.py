@@ -6,6 +6,7 @@ import signal
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -16,7 +17,9 @@ import pytest
 
 import chordae
 from chordae.api.calls import in_this_process
+from chordae.core import environment
 from chordae.core.environment import NO_TELEMETRY
+from chordae.core.privacy import umask
 from support import child_calls
 
 STORED = Path(__file__).parents[1] / "released" / "0.1.0"
@@ -53,8 +56,8 @@ def test_a_fresh_interpreter_keeps_its_settings(prepare, fresh_python, tmp_path)
 def test_telemetry_is_off_during_a_call_and_in_a_child(monkeypatch, child):
     for name in NO_TELEMETRY:
         monkeypatch.delenv(name)
-    for environment in (in_this_process(lambda: dict(os.environ))(), child.environment()):
-        assert NO_TELEMETRY.items() <= environment.items()
+    for variables in (in_this_process(lambda: dict(os.environ))(), child.environment()):
+        assert NO_TELEMETRY.items() <= variables.items()
     assert not NO_TELEMETRY.keys() & os.environ.keys()
 
 
@@ -75,6 +78,23 @@ def test_a_workspace_from_a_dataframe_is_its_owners_alone_and_has_the_same_manif
         chordae.open("study", "lungs")
     with pytest.raises(chordae.InputError, match="is not a folder"):
         chordae.store_list(workspace="study/misspelt")
+
+
+def test_transport_is_as_closed_as_its_table_of_predictions(monkeypatch):
+    """The recordings are open to all, so only that table can close the report."""
+
+    def transport(model, request, given, out):
+        raise chordae.InputError(f"umask {umask():o}")
+
+    monkeypatch.setattr(environment, "_owns_process", True)
+    monkeypatch.setattr("chordae.operations.transport.running.transport", transport)
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o755)
+        data, source = shutil.copytree(RECORDINGS, Path(name, "data")), shutil.copy(PREDICTIONS, name)
+        for mode, mask in ((0o644, 22), (0o600, 77)):
+            Path(source).chmod(mode)
+            with pytest.raises(chordae.InputError, match=f"umask {mask}"):
+                chordae.transport(MODEL, data=data, source=source, out=Path(name, "out"))
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from chordae.api.arguments import (
     as_table,
     as_text,
     coding_of,
+    path_of,
     protect_copies_of,
 )
 from chordae.api.calls import in_own_process
@@ -87,7 +88,9 @@ def transport(
     )
     if file:
         protect_copies_of(data, source)
-        protect_output(file, (path for each in (cohort, own_site) if each for path in files_of_cohort(each)))
+        protect_output(file, files_of_cohort(cohort))
+        if own_site:  # a data set, or else a table of predictions, which lists no files
+            protect_output(file, files_of_cohort(own_site) if source_dataset else [path_of(own_site)])
     with report_folder(file) as folder:
         page = running.transport(as_text(model), request, given, folder)
         return Transport._of_page(page, folder, file, "predictions.csv")
