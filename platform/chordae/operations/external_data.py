@@ -27,6 +27,8 @@ def with_dataset_settings(model: SavedModel, dataset: str, max_unreadable: float
 
 
 def label_columns(model: SavedModel, given: Sequence[str]) -> dict[str, str]:
+    if given and not model.data.labels:
+        raise InputError("this model has no label to map to a column: leave out --label.")
     columns = {}
     for each in given:
         label, equals, column = each.partition("=")
