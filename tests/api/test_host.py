@@ -103,7 +103,8 @@ def child(monkeypatch, hosts_environment):
     return child_calls
 
 
-def test_a_childs_output_reaches_the_hosts_streams(child, capsys):
+def test_a_childs_output_reaches_the_hosts_streams(child, capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as Jupyter does
     assert child.talk("é" * 100_000) == "done"
     assert tuple(capsys.readouterr()) == ("é" * 100_000 + "\n", "a warning\n")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chordae.api.arguments import PathLike
 from chordae.api.calls import in_own_process
-from chordae.core.console import complain, say
+from chordae.core.console import complain, progress, say
 from chordae.core.files import atomic_file
 
 
@@ -18,7 +18,8 @@ def environment():
 
 @in_own_process
 def talk(text: str):
-    say(text)
+    with progress("Talking", 1):
+        say(text)
     complain("a warning")
     return "done"
 
