@@ -71,12 +71,3 @@ class LocalDirectory:
 
 def is_s3(location: object) -> bool:
     return str(location).startswith("s3://")
-
-
-def directory_at(location: str) -> Directory:
-    """`s3://BUCKET/PREFIX`, or a folder."""
-    if not is_s3(location):
-        return LocalDirectory(Path(location).absolute())
-    from chordae_store.s3_directory import S3Directory  # late, since s3fs is slow to import
-
-    return S3Directory(location.rstrip("/"))

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from chordae_store import unfinished
-from chordae_store.directories import is_s3
 from chordae_store.entries import (
     FORMAT,
     DamagedEntryError,
@@ -114,12 +113,3 @@ class Store:
     @property
     def _unfinished(self) -> Path:
         return self.root / FORMAT / "unfinished"
-
-
-def store_at(location: str) -> Store:
-    """`s3://BUCKET/PREFIX`, or a folder."""
-    if not is_s3(location):
-        return Store(Path(location))
-    from chordae_store.s3_store import S3Directory, S3Store  # late, since s3fs is slow to import
-
-    return S3Store(S3Directory(location.rstrip("/")))

@@ -16,8 +16,8 @@ from chordae.core.workspace import Workspace
 from chordae.model.model_json import read_description
 from chordae.study.params import Study
 from chordae.tracking.git import git_commit, has_uncommitted_changes
-from chordae.tracking.lookup import PREDICTIONS_TAG
 from chordae.tracking.runs import experiment_named, fail_abandoned, new_run
+from chordae.tracking.versions import PREDICTIONS_TAG
 
 
 @contextmanager

@@ -19,9 +19,9 @@ from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tracking.dvc import dvc_hashes, was_registered
 from chordae.tracking.last_publication import Publication, read_last_publication, write_last_publication
-from chordae.tracking.lookup import LATEST_RUN_TAG
 from chordae.tracking.registry import add_version, version_of
 from chordae.tracking.server import is_server_down, server_uri
+from chordae.tracking.versions import LATEST_RUN_TAG
 from chordae_store import key_of
 
 if TYPE_CHECKING:

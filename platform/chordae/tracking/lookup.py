@@ -5,26 +5,23 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-from chordae.model.model_json import require_as_registered
 from chordae.tracking.dvc import fetch_by_hash
 from chordae.tracking.server import any_workspace, connect
+from chordae.tracking.versions import (
+    LATEST_RUN_TAG,
+    PREDICTIONS_TAG,
+    download_version,
+)
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities.model_registry import ModelVersion
 
-HASH_TAG = "chordae.model_sha256"
-PREDICTIONS_TAG = "dvc.predictions.csv"
-LEDGER_TAG = "dvc.ledger.json"
-DATA_TAG = "dvc.data"
-LATEST_RUN_TAG = "chordae.latest_run"
 _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+))")
-_DOWNLOADS: dict[tuple[str, str], TemporaryDirectory[str]] = {}  # by server and location
 
 
 def download_model(reference: str) -> Path:
@@ -32,19 +29,6 @@ def download_model(reference: str) -> Path:
     with _as_input_error(reference):
         client = _registry()
         return download_version(client, _version(client, reference))
-
-
-def download_version(client: "MlflowClient", version: "ModelVersion") -> Path:
-    location = client.tracking_uri, client.get_model_version_download_uri(version.name, version.version)
-    if location not in _DOWNLOADS:
-        _DOWNLOADS[location] = _download(*location)
-    folder = Path(_DOWNLOADS[location].name) / "artifacts" / "model"
-    try:
-        require_as_registered(folder, version.tags.get(HASH_TAG), f"{version.name}/{version.version}")
-    except InputError:
-        _DOWNLOADS.pop(location).cleanup()  # a server tries again, and must find a restored copy
-        raise
-    return folder
 
 
 def name_and_number(reference: str) -> tuple[str, int]:
@@ -58,14 +42,6 @@ def _registry() -> "MlflowClient":
 
     restore_history(client := connect(workspace := any_workspace()), workspace, to_read=True)
     return client
-
-
-def _download(server: str, location: str) -> TemporaryDirectory[str]:
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    folder = TemporaryDirectory(prefix="chordae-model-")
-    get_artifact_repository(location, server).download_artifacts("", folder.name)
-    return folder
 
 
 def model_name(reference: str) -> str:

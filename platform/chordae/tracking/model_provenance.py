@@ -10,14 +10,8 @@ from chordae.core.errors import NoWorkspaceError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.tracking.dvc import fetch_by_hash
-from chordae.tracking.lookup import (
-    LEDGER_TAG,
-    PREDICTIONS_TAG,
-    download_model,
-    model_name,
-    predictions_of,
-    run_tags,
-)
+from chordae.tracking.lookup import download_model, model_name, predictions_of, run_tags
+from chordae.tracking.versions import LEDGER_TAG, PREDICTIONS_TAG
 
 STUDY_TAG = "chordae.study"
 

@@ -102,8 +102,8 @@ def _by_examination(names: pd.Series, given: pd.Series) -> pd.Index:
 
 def _registered(folder: Path) -> "tuple[ModelProvenance, str | None]":
     """Its provenance, and its hash in the registry. MLflow does not say which version it is loading."""
-    from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
     from chordae.tracking.model_provenance import ModelProvenance
+    from chordae.tracking.versions import HASH_TAG, LATEST_RUN_TAG
 
     provenance, sha256 = ModelProvenance.of(str(folder)), None
     # With no registry named, MLflow would make a database in the caller's folder.

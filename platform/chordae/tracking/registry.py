@@ -12,9 +12,9 @@ from mlflow.models import Model
 
 from chordae.core.hashing import folder_hash
 from chordae.model.model_json import read_description, require_as_registered
-from chordae.tracking.lookup import HASH_TAG
 from chordae.tracking.server import as_default_server
 from chordae.tracking.signature import ENCODER_SIGNATURE, signature_of
+from chordae.tracking.versions import HASH_TAG
 
 CREATED_TAG = "chordae.created"  # on a registered model that was rebuilt: when it was first made
 

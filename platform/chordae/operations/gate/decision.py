@@ -21,7 +21,8 @@ from chordae.tracking.decisions.journal import FORMAT, REFERENCE, Journal
 from chordae.tracking.decisions.leakage import leakage_of
 from chordae.tracking.decisions.records import ChampionChange, GateDecision
 from chordae.tracking.decisions.version_pages import update_version_page
-from chordae.tracking.lookup import HASH_TAG, download_model
+from chordae.tracking.lookup import download_model
+from chordae.tracking.versions import HASH_TAG
 from chordae_store import key_of
 
 

@@ -20,7 +20,8 @@ from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, Journal
 from chordae.tracking.decisions.locks import retrain_lock
 from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision, Outcome
 from chordae.tracking.history.restoring import open_registry
-from chordae.tracking.lookup import PREDICTIONS_TAG, run_tags
+from chordae.tracking.lookup import run_tags
+from chordae.tracking.versions import PREDICTIONS_TAG
 
 
 def gate_version(workspace: Workspace, study: Study, version: int) -> Summary:

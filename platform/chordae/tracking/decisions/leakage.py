@@ -11,7 +11,7 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.hashing import dvc_hash
 from chordae.tracking.decisions.journal import Journal
 from chordae.tracking.dvc import fetch_by_hash
-from chordae.tracking.lookup import LEDGER_TAG
+from chordae.tracking.versions import LEDGER_TAG
 
 
 @dataclass(frozen=True)

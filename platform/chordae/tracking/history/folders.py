@@ -18,7 +18,7 @@ from chordae.tracking.dvc_writes import atomic_dvc_writes
 from chordae.tracking.history.document import History, Run, model_folder, run_folder
 from chordae.tracking.history.reading import MlflowHistory
 from chordae.tracking.history.runs import copy_of, restore_run
-from chordae.tracking.lookup import LEDGER_TAG, PREDICTIONS_TAG, download_version
+from chordae.tracking.versions import LEDGER_TAG, PREDICTIONS_TAG, download_version
 
 # DVC would take /*/*/* to cover the folder of the pointers too, and never see them.
 _IGNORED = "/*/*/?*\n!/*/*/*.dvc\n*.partial\n"

@@ -10,8 +10,8 @@ from chordae.core.hashing import dvc_hash
 from chordae.core.params_file import check_name, read_params
 from chordae.core.workspace import Workspace
 from chordae.tracking.dvc import fetch_by_hash
-from chordae.tracking.lookup import DATA_TAG, LEDGER_TAG
 from chordae.tracking.registry import versions_of
+from chordae.tracking.versions import DATA_TAG, LEDGER_TAG
 
 
 def refuse_name_clashes(client: MlflowClient, workspace: Workspace) -> None:

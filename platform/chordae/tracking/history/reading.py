@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from chordae.tracking.history.document import History, Version
 from chordae.tracking.history.runs import copy_with_documents, first_id, runs_in
-from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
 from chordae.tracking.registry import CREATED_TAG, creation_of, versions_of
+from chordae.tracking.versions import HASH_TAG, LATEST_RUN_TAG
 
 BOOKMARK_TAG = "chordae.history"
 

@@ -13,8 +13,8 @@ from chordae.tracking.history.folders import add_folders, remove_spare_folders
 from chordae.tracking.history.name_clashes import studies_of
 from chordae.tracking.history.reading import Bookmark, read_history
 from chordae.tracking.history.restoring import history_lock, restore_history
-from chordae.tracking.lookup import HASH_TAG
 from chordae.tracking.registry import model_named
+from chordae.tracking.versions import HASH_TAG
 
 
 def record_history(client: MlflowClient, workspace: Workspace, *names: str) -> list[str]:

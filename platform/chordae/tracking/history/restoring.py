@@ -15,8 +15,8 @@ from chordae.tracking.history.document import History, model_folder, run_folder
 from chordae.tracking.history.name_clashes import refuse_name_clashes
 from chordae.tracking.history.reading import BOOKMARK_TAG, Bookmark, MlflowHistory, read_history
 from chordae.tracking.history.runs import restore_run
-from chordae.tracking.lookup import HASH_TAG, LATEST_RUN_TAG
 from chordae.tracking.registry import CREATED_TAG, add_version, create_model, model_named, versions_of
+from chordae.tracking.versions import HASH_TAG, LATEST_RUN_TAG
 
 _PLACEHOLDER = "chordae:/deleted"  # the source of a version that only uses up a number
 
