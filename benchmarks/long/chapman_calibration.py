@@ -16,7 +16,7 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.datasets import read_dataset
-from chordae.evaluation.logistic import fit_line
+from chordae.evaluation.logistic import fit_logistic
 from chordae.model.ensemble import Ensemble
 from chordae.model.inference import score_members
 from chordae.model.method import Examinations
@@ -68,9 +68,9 @@ def holds(ensemble: Ensemble, development: Examinations, new: Examinations) -> b
     held = []
     for place, label in enumerate(labels):
         y, members = new.cohort.examinations[label].to_numpy(), scores.members[..., place]
-        slope = fit_line(y, shipped[label].log_odds(pooled[f"p_{label}"]))[1]
+        slope = fit_logistic(y, shipped[label].log_odds(pooled[f"p_{label}"]))[1]
         *own, of_mean = (
-            fit_line(y, plain[label].log_odds(raw))[1] for raw in (*members, members.mean(axis=0))
+            fit_logistic(y, plain[label].log_odds(raw))[1] for raw in (*members, members.mean(axis=0))
         )
         print(
             f"{label}, {y.sum():.0f} cases in {len(y)}: ensemble {slope:.2f}, members {min(own):.2f} to "

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 import chordae
-from chordae.api.calls import in_this_process
+from chordae.api.decorators import in_this_process
 from chordae.core import environment
 from chordae.core.environment import NO_TELEMETRY
 from chordae.core.privacy import umask

@@ -16,7 +16,7 @@ from chordae.core.errors import InputError
 from chordae.recordings.writing import mask_writer
 from chordae.study.manifest_check import check_manifest
 from chordae.study.workspace.sources import copy_manifest
-from chordae.tasks.masks.annotations import Annotation, edges_of
+from chordae.tasks.masks.annotations import Annotation, run_length_boundaries
 from chordae.tasks.masks.outlines import filled
 from support.phantoms import cohort_in
 
@@ -41,7 +41,9 @@ def manifest(folder, *rows):
 
 @given(arrays(bool, (5, 7)))
 def test_a_mask_survives_as_text(mask):
-    assert np.array_equal(Annotation.parse(Annotation((5, 7), {3: edges_of(mask)}, {}).text()).mask(3), mask)
+    assert np.array_equal(
+        Annotation.parse(Annotation((5, 7), {3: run_length_boundaries(mask)}, {}).text()).mask(3), mask
+    )
 
 
 @given(st.integers(0, 999), st.integers(3, 9))
@@ -69,7 +71,7 @@ def test_every_way_to_give_a_mask_gives_the_same_one(tmp_path):
     ]
     for way in ways:
         (recording,) = cohort_in(read_manifest(manifest(tmp_path, way)), tmp_path).recordings.itertuples()
-        assert Annotation.parse(recording.annotation).edges == {1: edges_of(SQUARE > 0)}, way
+        assert Annotation.parse(recording.annotation).edges == {1: run_length_boundaries(SQUARE > 0)}, way
         assert (recording.row_mm, recording.column_mm) == pytest.approx(SPACING)
 
 

@@ -13,9 +13,9 @@ from chordae.core.errors import InputError
 from chordae.study.manifest_check import check_manifest
 from chordae.study.workspace.presets import preset_params
 from chordae.tables.reading import table_of
-from chordae.tasks.choosing import declare_labels
 from chordae.tasks.data import Data
 from chordae.tasks.expectations import manifest_suite
+from chordae.tasks.kind_inference import declare_labels
 from chordae.tasks.manifest import typed_labels, typed_rows
 from chordae_pipelines.lung_mil import covid_blues, pipeline
 

@@ -10,9 +10,9 @@ from tempfile import mkdtemp
 import numpy as np
 import pytest
 
-from chordae.core.code.cache import until_code_changes
-from chordae.core.code.functions import function_fingerprint
-from chordae.core.code.reach import Reach
+from chordae.core.code_hashing.cache import until_code_changes
+from chordae.core.code_hashing.dependencies import CodeDependencies
+from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.core.errors import InputError
 from support.source_edits import forget_source, write_files
 
@@ -66,7 +66,7 @@ def fingerprint(tmp_path, monkeypatch):
             patch.syspath_prepend(write_files(mkdtemp(dir=tmp_path), files | (added or {})))
             invalidate_caches()
             forget_source()
-            return Reach([reference], **options).fingerprint
+            return CodeDependencies([reference], **options).fingerprint
 
     yield compute
     forget_source()
@@ -189,7 +189,7 @@ def test_an_unknown_library_counts_and_plumbing_does_not(fingerprint):
 def test_a_file_that_is_no_module_is_read_afresh_each_time(tmp_path):
     def of(text):
         (tmp_path / "networks.py").write_text(text)
-        return Reach([f"{tmp_path}/networks.py:Net"]).fingerprint
+        return CodeDependencies([f"{tmp_path}/networks.py:Net"]).fingerprint
 
     assert (
         of("class Net:\n    width = 1")
@@ -209,7 +209,9 @@ def test_a_kept_fingerprint_lasts_until_a_file_or_a_version_changes(tmp_path, mo
         invalidate_caches()
         forget_source()
         until_code_changes(
-            tmp_path / "kept" / "record", key, lambda: computed.append(Reach(references).fingerprint)
+            tmp_path / "kept" / "record",
+            key,
+            lambda: computed.append(CodeDependencies(references).fingerprint),
         )
         return len(computed)
 
@@ -245,7 +247,9 @@ def test_lambdas_closures_and_partials_are_told_apart():
 
 
 def test_a_function_that_is_in_no_file_is_refused():
-    script = "from chordae.core.code.functions import *\ndef decode(): ...\nfunction_fingerprint(decode)"
+    script = (
+        "from chordae.core.code_hashing.functions import *\ndef decode(): ...\nfunction_fingerprint(decode)"
+    )
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "is in no file" in failed.stderr
 

@@ -204,7 +204,7 @@ def test_only_the_named_file_is_kept_out_of_git(tmp_path, name):
 )
 @given(outer=MODES, inner=MODES, file=MODES, groups=st.tuples(*[st.sampled_from([0, COLLEAGUES])] * 3))
 def test_the_kernel_lets_nobody_read_a_copy_who_cannot_read_its_source(outer, inner, file, groups):
-    from chordae.core.privacy import mask_for
+    from chordae.core.privacy import umask_for
 
     def can_read(group, path):  # subprocess's own `user` would fork this whole large process
         other = ["setpriv", f"--reuid={NOBODY}", f"--regid={group}", "--clear-groups"]
@@ -223,6 +223,6 @@ def test_the_kernel_lets_nobody_read_a_copy_who_cannot_read_its_source(outer, in
         (link := base / "link").symlink_to(source)
         (copy := base / "copy").touch()
         os.chown(copy, 0, COLLEAGUES)
-        copy.chmod(0o644 & ~mask_for([link], COLLEAGUES))
+        copy.chmod(0o644 & ~umask_for([link], COLLEAGUES))
         assert readers(copy) <= readers(source)
         assert len(readers(source)) < 3 or len(readers(copy)) == 3

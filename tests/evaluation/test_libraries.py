@@ -14,11 +14,11 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from statsmodels.stats import contingency_tables, multitest, proportion
 
-from chordae.evaluation import calibration, discrimination, significance, small_sample, utility
+from chordae.evaluation import calibration, clinical_utility, discrimination, significance, small_sample
 from chordae.evaluation.bootstrap import bootstrap_roc, roc_band
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.delong import delong
-from chordae.evaluation.estimate import smaller_class
+from chordae.evaluation.estimate import minority_class_patients
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Group
 from chordae.tasks.binary.metrics import binary_sample
@@ -160,7 +160,7 @@ def test_calibration_slope(sample):
         tol=1e-12, cov_type="cluster", cov_kwds={"groups": patient, "use_correction": False}
     )
     rows = np.bincount(patient)
-    few = smaller_class(y, patient) < 30
+    few = minority_class_patients(y, patient) < 30
     margin = 1.959964 * max(plain.bse[1] * np.sqrt(rows @ rows / len(y) if few else 1), clustered.bse[1])
     slope = plain.params[1]
     assert [found.value, found.lower, found.upper] == pytest.approx(
@@ -187,7 +187,7 @@ def test_reliability_and_ece(sample):
 @given(samples())
 def test_decision_curve(sample):
     y, score, _ = sample
-    found = utility.decision_curve(y, score)[::6]
+    found = clinical_utility.decision_curve(y, score)[::6]
     data = pd.DataFrame({"y": y.astype(int), "risk": score})
     expected = dcurves.dca(data, "y", ["risk"], thresholds=list(found["threshold"])).groupby("model")[
         "net_benefit"
@@ -198,7 +198,7 @@ def test_decision_curve(sample):
 
 def test_capacity_shares_a_tie_at_the_cut():
     y, score = np.array([1, 1, 0, 0, 0, 1, 0, 0, 0, 0]), np.array([9, 5, 5, 5, 5, 1, 1, 1, 1, 1])
-    found = utility.under_capacity(y, score).set_index("capacity")
+    found = clinical_utility.yield_at_top_fractions(y, score).set_index("capacity")
     assert list(found.loc[0.3]) == pytest.approx([1.5 / 3, 1.5 / 3, 0.5 / 0.3])
     assert list(found.loc[0.5]) == pytest.approx([2 / 3, 2 / 5, 4 / 3])
 

@@ -14,7 +14,7 @@ from chordae.core.parts import Part
 from chordae.model.classifier import Classifier
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Method, Output
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae.model.targets import as_matrix
 from chordae.tasks.loss import Loss
 from chordae.tasks.scores import Scores

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chordae.core.code.functions import function_fingerprint
-from chordae.core.code.reach import Reach
+from chordae.core.code_hashing.dependencies import CodeDependencies
+from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.encoders.encoder import Preprocessing
 from chordae.encoders.timm_models import build_timm
 from chordae.encoders.transformers_models import build_transformers
@@ -67,7 +67,7 @@ def test_every_function_that_decodes_a_sample_is_in_the_key(name):
         decode_samples()
     finally:
         sys.settrace(None)
-    reach = Reach([f"{function.__module__}:{function.__name__}"])
+    reach = CodeDependencies([f"{function.__module__}:{function.__name__}"])
     assert len(called) > 20
     assert called <= {(each.module.name, each.name) for each in reach.definitions}
 

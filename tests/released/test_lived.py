@@ -27,7 +27,7 @@ from chordae.study.workspace.inventory import _listed
 from chordae.tracking import server
 from chordae.tracking.decisions.locks import run_lock
 from chordae.tracking.dvc import in_cache
-from chordae.tracking.history.recording import record_history
+from chordae.tracking.history.saving import record_history
 from chordae.tracking.lookup import download_model, predictions_of
 from released.living import ARCHIVE, NAME
 from support.clinic import client_of

@@ -4,8 +4,8 @@ import pytest
 
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
+from chordae.study.dvc_repro import reproduce
 from chordae.study.loading import load_study
-from chordae.study.reproduction import reproduce
 from chordae.study.stages import ingest
 from chordae.study.workspace.creation import create_workspace
 from support.commands import set_params

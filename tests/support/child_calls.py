@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from chordae.api.arguments import PathLike
-from chordae.api.calls import in_own_process
+from chordae.api.decorators import in_own_process
 from chordae.core.console import complain, progress, say
 from chordae.core.files import atomic_file
 

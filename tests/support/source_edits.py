@@ -8,7 +8,7 @@ from pathlib import Path
 
 import chordae
 import chordae_pipelines
-from chordae.core.code import libraries, modules, names, reach
+from chordae.core.code_hashing import dependencies, libraries, modules, names
 
 
 def write_files(folder, texts):
@@ -21,7 +21,7 @@ def write_files(folder, texts):
 def forget_source():
     """As in a new process."""
     modules.FILES_READ.clear()
-    for module in (libraries, modules, names, reach):
+    for module in (libraries, modules, names, dependencies):
         for cached in vars(module).values():
             if hasattr(cached, "cache_clear") and cached is not libraries._distributions:
                 cached.cache_clear()

@@ -22,7 +22,7 @@ from chordae.pipeline import find_pipeline
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.stages import ingest, predict, prepare, split, validate
-from chordae.study.stages.prepared import load_prepared
+from chordae.study.stages.prepare_outputs import load_prepared
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.tables.reading import read_table
 from chordae.tasks.labels import FileLabels, Labels

@@ -10,7 +10,7 @@ from chordae.core.errors import InputError
 from chordae.model.recipe import Training
 from chordae.training.engine import LocalEngine
 from chordae.training.in_process import train_in_process
-from chordae.training.loop import assess, learning_rate
+from chordae.training.loop import learning_rate, predict_members
 from chordae.training.members import epoch_batches, plan_members
 from chordae.training.state import TrainingState
 from support.bags import bag_cohort, problem, trained, with_table
@@ -48,8 +48,8 @@ def test_early_stopping_keeps_each_members_best_epoch():
     network, inputs = task.start()
     network.load_state_dict(last.weights)
     engine = LocalEngine(network, task.settings)
-    stopping = assess(engine, inputs, [member.stopping for member in task.members], 8)
-    reported = assess(engine, inputs, [member.reported for member in task.members], 8)
+    stopping = predict_members(engine, inputs, [member.stopping for member in task.members], 8)
+    reported = predict_members(engine, inputs, [member.reported for member in task.members], 8)
     assert len(last.curves) < 60
     assert [output.loss.mean().item() for output in stopping] == pytest.approx(last.best_loss, abs=1e-6)
     torch.testing.assert_close([output.scores for output in reported], last.scores, atol=1e-6, rtol=0)

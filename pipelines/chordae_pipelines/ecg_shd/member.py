@@ -10,7 +10,7 @@ from chordae_pipelines.ecg_shd.model import LEADS, EchoNextMini
 from chordae_pipelines.ecg_shd.params import EcgParams
 
 
-class Member(nn.Module):
+class EcgModel(nn.Module):
     def __init__(self, params: EcgParams, loss: JointLoss, network: nn.Module | None = None) -> None:
         super().__init__()
         features, self.loss = len(params.tabular), loss

@@ -9,10 +9,10 @@ import torch
 from chordae.evaluation.recalibration import Prior
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.method import Batch, Examinations, Inputs, Method
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae.report.formatting import count
 from chordae_pipelines.ecg_shd.eligibility import RULES
-from chordae_pipelines.ecg_shd.member import Member
+from chordae_pipelines.ecg_shd.member import EcgModel
 from chordae_pipelines.ecg_shd.params import EcgParams
 from chordae_pipelines.ecg_shd.tabular import NEVER_ZERO, tabular_matrix
 
@@ -42,9 +42,9 @@ class EcgMethod(Method):
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
         width, features = self.joint_loss.width, len(self.params.tabular)
 
-        def member() -> Member:
+        def member() -> EcgModel:
             network = custom_network(self, lambda x, _: (len(x), width), outputs=width, tabular=features)
-            return Member(self.params, self.joint_loss, network)
+            return EcgModel(self.params, self.joint_loss, network)
 
         return SeparateMembers(member, seeds)
 
@@ -121,5 +121,5 @@ class EcgMethod(Method):
         return tabular_matrix(table, self.params.tabular, self._zero_filled)
 
 
-def _members(network: SeparateMembers) -> list[Member]:
-    return [member for member in network.members if isinstance(member, Member)]
+def _members(network: SeparateMembers) -> list[EcgModel]:
+    return [member for member in network.members if isinstance(member, EcgModel)]

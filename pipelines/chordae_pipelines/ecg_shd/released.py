@@ -8,11 +8,11 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.imported import Imported, load_checkpoint
 from chordae.model.method import with_targets
 from chordae.model.recipe import Recipe, Training
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd import constants
 from chordae_pipelines.ecg_shd.eligibility import RULES
-from chordae_pipelines.ecg_shd.member import Member
+from chordae_pipelines.ecg_shd.member import EcgModel
 from chordae_pipelines.ecg_shd.method import EcgMethod
 from chordae_pipelines.ecg_shd.params import EcgParams, Preparation
 from chordae_pipelines.ecg_shd.tabular import FEATURES
@@ -25,7 +25,7 @@ def import_checkpoint(path: Path) -> Imported:
     covariates = RELEASED.covariates(Data(labels=labels))
     data = Data(dataset="echonext", labels=labels, unknown_labels=True, covariates=covariates)
     method = EcgMethod(RELEASED, with_targets({}, EcgMethod, data))
-    member = Member(RELEASED, method.joint_loss)
+    member = EcgModel(RELEASED, method.joint_loss)
     load_checkpoint(member.network, path, under="model")
     member.waveform.assign(
         lower=constants.LEAD_LOWER,

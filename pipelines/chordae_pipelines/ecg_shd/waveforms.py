@@ -1,9 +1,9 @@
 """Prepared waveforms as the arrays that the store holds."""
 
 from chordae.model.decoded import decoded_by
+from chordae_pipelines.ecg_shd.drift_features import summarise_waveform
 from chordae_pipelines.ecg_shd.params import Preparation
 from chordae_pipelines.ecg_shd.preparation import prepare_file
-from chordae_pipelines.ecg_shd.summary import summarise_waveform
 
 
 def _describe(settings: Preparation) -> str:

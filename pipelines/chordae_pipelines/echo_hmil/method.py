@@ -12,7 +12,7 @@ from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Layout, Method
 from chordae.model.optional.explanations import MemberScores
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.data import Data
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import Target

@@ -51,10 +51,10 @@ class HierarchicalHeads(nn.Module):
     def loss(self, logits: Logits, diagnosis: Tensor, counts: Tensor) -> Tensor:
         """The gated multi-task objective. The gate multiplies: ZeRO fails if a worker skips a head."""
         lesion = diagnosis > 0
-        binary_weights = balanced(torch.stack([counts[0], counts[1:].sum()]))
+        binary_weights = balanced_class_weights(torch.stack([counts[0], counts[1:].sum()]))
         binary = F.binary_cross_entropy_with_logits(logits.binary, lesion.float(), reduction="none")
         subtype = F.cross_entropy(
-            logits.subtype, (diagnosis - 1).clamp(min=0), balanced(counts[1:]), reduction="none"
+            logits.subtype, (diagnosis - 1).clamp(min=0), balanced_class_weights(counts[1:]), reduction="none"
         )
         return binary_weights[lesion.long()] * binary + self.subtype_weight * lesion * subtype
 
@@ -73,10 +73,10 @@ class FlatHead(nn.Module):
     def loss(self, logits: Logits, diagnosis: Tensor, counts: Tensor) -> Tensor:
         normal = logits.subtype.logsumexp(dim=1) - logits.binary
         every = torch.cat([normal[:, None], logits.subtype], dim=1)
-        return F.cross_entropy(every, diagnosis, balanced(counts), reduction="none")
+        return F.cross_entropy(every, diagnosis, balanced_class_weights(counts), reduction="none")
 
 
-def balanced(counts: Tensor) -> Tensor:
+def balanced_class_weights(counts: Tensor) -> Tensor:
     """Class weights under which every class counts alike, and the mean case has a weight of 1."""
     return counts.sum() / (len(counts) * counts)
 

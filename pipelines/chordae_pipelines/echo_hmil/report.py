@@ -15,7 +15,7 @@ from chordae.evaluation.subgroups import levels
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.style import MUTED, PALETTE, panels
-from chordae.study.findings import Findings
+from chordae.study.report_inputs import ReportInputs
 from chordae.tasks.binary.scores import operating_points
 from chordae.tasks.scores import Scores
 from chordae_pipelines.echo_hmil.method import EchoMethod
@@ -30,7 +30,7 @@ class _Measure:
     metric: str
 
 
-def sections(findings: Findings) -> list[Section]:
+def sections(findings: ReportInputs) -> list[Section]:
     study, targets = findings.study, EchoMethod.predicts(findings.study.data)
     triage, diagnosis = Scores.of(targets[0]), Scores.of(targets[-1])
     measures = [_Measure("Triage AUROC", triage.target.name, "auroc")]

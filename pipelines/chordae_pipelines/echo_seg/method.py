@@ -10,7 +10,7 @@ import torch
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Method, Pictures
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.scores import Tables
 from chordae_pipelines.echo_seg.clips import Clips
 from chordae_pipelines.echo_seg.inference import segment

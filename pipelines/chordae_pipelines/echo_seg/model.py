@@ -15,9 +15,9 @@ from chordae_pipelines.echo_seg.network.encoder import Encoder
 from chordae_pipelines.echo_seg.network.layers import (
     as_maps,
     as_points,
-    closing,
     convolution,
     heads_for,
+    residual_output_layer,
     resized,
 )
 from chordae_pipelines.echo_seg.network.unet import UNet
@@ -30,7 +30,7 @@ class TransitionToSemantics(nn.Module):
     def __init__(self, channels: int, window: Window) -> None:
         super().__init__()
         self.window, self.heads = window, (heads_for(channels), -1)
-        self.norm, self.out = nn.LayerNorm(channels), closing(channels, channels)
+        self.norm, self.out = nn.LayerNorm(channels), residual_output_layer(channels, channels)
         self.linear1, self.linear2, self.value = (nn.Linear(channels, channels) for _ in range(3))
         self.query, self.key = (nn.Linear(window.size, channels) for _ in range(2))
 
@@ -55,7 +55,7 @@ class SemanticsToTexture(nn.Module):
         self.window, self.heads = window, (heads_for(channels), -1)
         self.proj = nn.Sequential(nn.Linear(2 * channels, channels), nn.LayerNorm(channels))
         self.query, self.key, self.value = (nn.Linear(channels, channels) for _ in range(3))
-        self.out = closing(channels, channels)
+        self.out = residual_output_layer(channels, channels)
 
     def forward(self, texture: Tensor, semantics: Tensor, frames: int) -> Tensor:
         f = as_points(texture, frames)

@@ -43,7 +43,7 @@ class Preparation(PicturePreparation):
     """Frames are made grey and stretched to this square. Masks are measured and drawn in the true shape."""
 
 
-class Encoding(Strict):
+class EncoderParams(Strict):
     """Tuples run over the four stages, at strides 4 to 32."""
 
     widths: tuple[Width, Width, Width, Width] = (80, 160, 256, 512)
@@ -60,13 +60,13 @@ class Encoding(Strict):
     """How much wider each block's MLP is than its input."""
 
 
-class Start(Encoding):
+class PretrainedEncoderParams(EncoderParams):
     """What a pretrained encoder depends on."""
 
     task: Task
 
 
-class SegParams(ModelParams, Encoding):
+class SegParams(ModelParams, EncoderParams):
     network: Annotated[str, AfterValidator(_known_network)] = "cisr"
     """`cisr`; `u-net`, which sees each frame alone; or yours, as `file.py:Class` or `package.module:Class`.
 
@@ -129,10 +129,12 @@ class SegParams(ModelParams, Encoding):
         return self.network if ":" in self.network else None
 
     @property
-    def pretext(self) -> Start | None:
+    def pretext(self) -> PretrainedEncoderParams | None:
         if self.network != "cisr" or self.pretraining == "none":
             return None
-        return Start(task=self.pretraining, **self.model_dump(include=set(Encoding.model_fields)))
+        return PretrainedEncoderParams(
+            task=self.pretraining, **self.model_dump(include=set(EncoderParams.model_fields))
+        )
 
 
 class Corruption(Strict):
@@ -152,7 +154,7 @@ class Corruption(Strict):
         return self
 
 
-class RestorationParams(ModelParams, Start, Corruption):
+class RestorationParams(ModelParams, PretrainedEncoderParams, Corruption):
     @property
     def representation(self) -> str:
         return FRAMES

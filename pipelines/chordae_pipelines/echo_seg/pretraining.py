@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from chordae.encoders.encoder import Network, Preprocessing, require_whole_patches
 from chordae.model.method import Batch, Examinations, Output
 from chordae.model.pretext import Pretext
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae_pipelines.echo_seg.corruptions import corrupt, dct
 from chordae_pipelines.echo_seg.network.encoder import Encoder
 from chordae_pipelines.echo_seg.network.layers import ChannelNorm, as_maps
-from chordae_pipelines.echo_seg.params import STRIDE, Encoding, RestorationParams
+from chordae_pipelines.echo_seg.params import STRIDE, EncoderParams, RestorationParams
 from chordae_pipelines.echo_seg.series import series_of
 
 _MOST_VIEWS = 2
@@ -94,12 +94,12 @@ class Restoration(Pretext):
         return SeparateMembers(lambda: Restorer(self.params), seeds)
 
     def encoder(self, network: Any) -> tuple[dict[str, Any], Network]:
-        config = self.params.model_dump(mode="json", include=set(Encoding.model_fields))
+        config = self.params.model_dump(mode="json", include=set(EncoderParams.model_fields))
         return config, PooledEncoder(network.members[0].encoder)
 
     @staticmethod
     def untrained_encoder(config: dict[str, Any]) -> Network:
-        return PooledEncoder(Encoder(Encoding(**config)))
+        return PooledEncoder(Encoder(EncoderParams(**config)))
 
     def describe(self) -> str:
         return f"CISR-Net's encoder, pretrained on the {self.params.task} task."

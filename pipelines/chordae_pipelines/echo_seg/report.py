@@ -9,7 +9,7 @@ from chordae.cohort.manifest import TEST
 from chordae.evaluation.estimate import Estimate
 from chordae.report import formatting as text
 from chordae.report.blocks import Paragraph, Section, Table
-from chordae.study.findings import Findings
+from chordae.study.report_inputs import ReportInputs
 from chordae.tables.reading import read_table
 from chordae.tasks.scores import EXAMINATIONS
 from chordae_pipelines.echo_seg.measurement.tables import SERIES
@@ -18,7 +18,7 @@ from chordae_pipelines.echo_seg.report_agreement import function_section
 _TIMINGS = ("frames", "jitter", "ed_frame", "es_frame", "reference_ed_frame", "reference_es_frame")
 
 
-def sections(findings: Findings) -> list[Section]:
+def sections(findings: ReportInputs) -> list[Section]:
     examinations = pd.read_parquet(findings.tables / f"{EXAMINATIONS}.parquet")
     test = examinations[examinations["split"] == TEST]
     table = read_table(findings.tables / f"{SERIES}.csv")

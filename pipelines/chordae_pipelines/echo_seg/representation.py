@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from chordae.features.masking import describe_masking, prepared_frames
+from chordae.features.text_removal import describe_masking, prepared_frames
 from chordae.model.decoded import decoded_by
 from chordae.model.memory_mapping import stack_on_disk
 from chordae.recordings.reading import open_recording

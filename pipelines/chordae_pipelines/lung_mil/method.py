@@ -13,7 +13,7 @@ from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import score_in_batches
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.optional.explanations import MemberScores
-from chordae.model.separate import seeded
+from chordae.model.separate_members import seeded
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily
 from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
 from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, is_pooled, levels_of

@@ -7,7 +7,7 @@ import pandas as pd
 from chordae.evaluation.estimate import FEW_PATIENTS, percentile
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
-from chordae.study.findings import Findings
+from chordae.study.report_inputs import ReportInputs
 from chordae.tables.reading import read_table
 from chordae.tasks.scores import Scores
 from chordae_pipelines.lung_mil.benchmark import Benchmark, encoder_spread, normaliser_contrasts
@@ -21,7 +21,7 @@ _NAMES = {
 _LEVEL = 0.05
 
 
-def sections(findings: Findings) -> list[Section]:
+def sections(findings: ReportInputs) -> list[Section]:
     targets = findings.study.data.targets
     by_label = [
         _benchmark_section(findings, Scores.of(each), f": {each.name}" * (len(targets) > 1))
@@ -30,7 +30,7 @@ def sections(findings: Findings) -> list[Section]:
     return [*by_label, _selection_section(findings)]
 
 
-def _selection_section(findings: Findings) -> Section:
+def _selection_section(findings: ReportInputs) -> Section:
     title, path = "Clinical variables", findings.tables / "selection.csv"
     if not path.exists():
         return Section(title, [])
@@ -45,7 +45,7 @@ def _selection_section(findings: Findings) -> Section:
     return Section(title, [Table(["Variable", *shares], rows, caption, note)])
 
 
-def _benchmark_section(findings: Findings, label: Scores, suffix: str) -> Section:
+def _benchmark_section(findings: ReportInputs, label: Scores, suffix: str) -> Section:
     """Which encoder and which normaliser matter, and whether the cohort can tell."""
     title, study = f"Encoders and normalisers{suffix}", findings.study
     inputs = study.recipe({}).model.model_dump()["inputs"]
@@ -70,7 +70,7 @@ def _benchmark_section(findings: Findings, label: Scores, suffix: str) -> Sectio
     return Section(title, blocks)
 
 
-def _named_cells(findings: Findings, grid: pd.DataFrame) -> pd.DataFrame:
+def _named_cells(findings: ReportInputs, grid: pd.DataFrame) -> pd.DataFrame:
     """Any further setting that the grid varies becomes part of the encoder's name."""
     default = findings.study.recipe({}).model.model_dump()
     encoder, normaliser = (grid.get(f"model.{name}", default[name]) for name in ("encoder", "normaliser"))

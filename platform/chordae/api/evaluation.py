@@ -14,7 +14,7 @@ from chordae.api.arguments import (
     as_table,
     coding_of,
 )
-from chordae.api.calls import in_this_process
+from chordae.api.decorators import in_this_process
 from chordae.api.results import Comparison, Evaluation, report_folder
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from chordae.api import options
 from chordae.api.arguments import (
     Option,
 )
-from chordae.api.calls import at_workspace_root, in_own_process
+from chordae.api.decorators import at_workspace_root, in_own_process
 from chordae.core.console import complain, noise_to, say
 from chordae.core.errors import BAD_INPUT_STATUS, InputError, error_for
 from chordae.core.workspace import Workspace

@@ -9,7 +9,7 @@ from chordae.api.arguments import (
     PathLike,
     as_path,
 )
-from chordae.api.calls import in_own_process, in_this_process
+from chordae.api.decorators import in_own_process, in_this_process
 from chordae.core.console import noise_to
 from chordae.core.errors import error_for
 from chordae.core.workspace import Workspace
@@ -80,7 +80,7 @@ def promote(
     from chordae.tracking.server import any_workspace
 
     with noise_to((found := any_workspace()).log("promote")):
-        return manual.promote(found, model, manual.Signature(by, reason), override=override)
+        return manual.promote(found, model, manual.SignOff(by, reason), override=override)
 
 
 @in_own_process
@@ -100,7 +100,7 @@ def rollback(
     from chordae.tracking.server import any_workspace
 
     with noise_to((found := any_workspace()).log("rollback")):
-        return manual.rollback(found, name, manual.Signature(by, reason), to)
+        return manual.rollback(found, name, manual.SignOff(by, reason), to)
 
 
 @in_own_process
@@ -109,7 +109,7 @@ def sync(*, workspace: options.Workspace = None) -> dict[str, RegisteredModel]:
 
     Returns each model's `versions` and `champion`.
     """
-    from chordae.tracking.history.recording import record_history
+    from chordae.tracking.history.saving import record_history
     from chordae.tracking.registry import champion_of, versions_of
     from chordae.tracking.server import connect
 

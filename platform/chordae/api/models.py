@@ -15,7 +15,7 @@ from chordae.api.arguments import (
     coding_of,
     protect_copies_of,
 )
-from chordae.api.calls import in_own_process, in_this_process
+from chordae.api.decorators import in_own_process, in_this_process
 from chordae.core.console import say
 from chordae.core.environment import working_folder
 from chordae.core.errors import InputError

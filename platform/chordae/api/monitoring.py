@@ -16,7 +16,7 @@ from chordae.api.arguments import (
     path_of,
     protect_copies_of,
 )
-from chordae.api.calls import in_own_process
+from chordae.api.decorators import in_own_process
 from chordae.api.results import Drift, Transport, report_files, report_folder
 from chordae.core.errors import InputError
 from chordae.study.workspace.access import protect_output

@@ -10,7 +10,7 @@ from chordae.api.arguments import (
     PathLike,
     as_path,
 )
-from chordae.api.calls import in_this_process
+from chordae.api.decorators import in_this_process
 from chordae.core.errors import InputError
 from chordae.core.privacy import create
 from chordae.study.workspace.access import protect_output

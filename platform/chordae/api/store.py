@@ -8,7 +8,7 @@ from chordae.api import options
 from chordae.api.arguments import (
     Option,
 )
-from chordae.api.calls import in_this_process
+from chordae.api.decorators import in_this_process
 from chordae.core.console import progress
 from chordae.core.workspace import Workspace
 

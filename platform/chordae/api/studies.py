@@ -16,7 +16,7 @@ from chordae.api.arguments import (
     as_text,
     protect_copies_of,
 )
-from chordae.api.calls import at_workspace_root, in_own_process, in_this_process
+from chordae.api.decorators import at_workspace_root, in_own_process, in_this_process
 from chordae.api.results import StudyResult, report_files
 from chordae.core.console import noise_to, say
 from chordae.core.errors import InputError, first_few
@@ -103,9 +103,9 @@ def run(study: options.Studies = None, *, workspace: options.Workspace = None) -
     or StageError, and the next call resumes from there.
     """
     from chordae.core.params_file import read_params
+    from chordae.study.dvc_repro import reproduce
     from chordae.study.loading import load_study
     from chordae.study.publishing import check_histories, publish
-    from chordae.study.reproduction import reproduce
     from chordae.study.workspace.summary import summarise
     from chordae.tracking.decisions.locks import run_lock
 

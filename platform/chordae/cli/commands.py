@@ -101,7 +101,7 @@ def retrain(study: str | None, **options: Any) -> None:
     2 on bad input, 3 if refused, 4 if undecided, 5 if awaiting approval, and 75 if another is running.
     """
     from chordae.operations.promotion.retraining import studies_in
-    from chordae.tracking.decisions.records import Outcome
+    from chordae.tracking.decisions.records import RetrainOutcome
 
     summaries = []
     for name in [study] if study else studies_in(Workspace.find()):  # each is printed as soon as it ends
@@ -109,7 +109,7 @@ def retrain(study: str | None, **options: Any) -> None:
             summaries.append(summary := chordae.retrain(name, **options, check=False)[name])
         complain(summary.text)
         say(json.dumps(summary.as_json()))
-    raise Exit(min(summaries, key=lambda each: list(Outcome).index(each.outcome)).status)
+    raise Exit(min(summaries, key=lambda each: list(RetrainOutcome).index(each.outcome)).status)
 
 
 @command(app, LIFE_CYCLE)

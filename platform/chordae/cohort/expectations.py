@@ -8,24 +8,26 @@ import pandas as pd
 
 from chordae.cohort.label_leakage import find_leakage
 from chordae.cohort.manifest import REQUIRED_COLUMNS, Manifest
-from chordae.cohort.validation import Check
+from chordae.cohort.validation import DataCheck
 from chordae.tables.covariates import most_levels
 
 Classes = Mapping[Any, str]  # each value that a column can hold, with its name
 
 
-def table_checks(labels: Sequence[str], *, may_be_empty: bool) -> Iterator[Check]:
-    yield Check(
+def table_checks(labels: Sequence[str], *, may_be_empty: bool) -> Iterator[DataCheck]:
+    yield DataCheck(
         expect.ExpectTableColumnsToMatchSet(column_set=[*REQUIRED_COLUMNS, *labels], exact_match=False),
         rule="The required columns are present",
         fault="a required column is missing",
     )
-    yield Check(expect.ExpectTableRowCountToBeBetween(min_value=1), "The table has rows", "it has no rows")
+    yield DataCheck(
+        expect.ExpectTableRowCountToBeBetween(min_value=1), "The table has rows", "it has no rows"
+    )
     yield from map(_filled, (*REQUIRED_COLUMNS, "exam_id", *([] if may_be_empty else labels)))
 
 
-def has_patients(in_split: pd.Series, split: str) -> Check:
-    return Check(
+def has_patients(in_split: pd.Series, split: str) -> DataCheck:
+    return DataCheck(
         expect.ExpectColumnMaxToBeBetween(column=f"in the {split} split", min_value=1),
         rule=f"The {split} split has patients",
         fault=f"the {split} split is empty. Add patients, or choose the split another way",
@@ -33,10 +35,10 @@ def has_patients(in_split: pd.Series, split: str) -> Check:
     )
 
 
-def every_class_in_split(values: pd.Series, classes: Classes, split: str) -> Check:
+def every_class_in_split(values: pd.Series, classes: Classes, split: str) -> DataCheck:
     """`values` are a label's, and empty outside the split."""
     column = f"{values.name} in the {split} split"
-    return Check(
+    return DataCheck(
         expect.ExpectColumnDistinctValuesToContainSet(column=column, value_set=list(classes)),
         rule=f"The {split} split has every class of {values.name}",
         fault=f"the {split} split lacks a class of {values.name!r}: it has {class_counts(values, classes)}. "
@@ -49,8 +51,8 @@ def class_counts(values: pd.Series, classes: Classes) -> str:
     return ", ".join(f"{(values == value).sum()} {name}" for value, name in classes.items())
 
 
-def _filled(column: str) -> Check:
-    return Check(
+def _filled(column: str) -> DataCheck:
+    return DataCheck(
         expect.ExpectColumnValuesToNotBeNull(column=column),
         rule=f"Every row has a value for {column}",
         fault=f"{column!r} is empty. Fill it in, or remove the row",
@@ -58,13 +60,15 @@ def _filled(column: str) -> Check:
     )
 
 
-def _at_most_one(column: str, counts: pd.Series, rule: str, fault: str, shown: tuple[str, ...]) -> Check:
-    return Check(expect.ExpectColumnValuesToBeBetween(column=column, max_value=1), rule, fault, shown, counts)
+def _at_most_one(column: str, counts: pd.Series, rule: str, fault: str, shown: tuple[str, ...]) -> DataCheck:
+    return DataCheck(
+        expect.ExpectColumnValuesToBeBetween(column=column, max_value=1), rule, fault, shown, counts
+    )
 
 
-def file_checks(manifest: Manifest) -> Iterator[Check]:
+def file_checks(manifest: Manifest) -> Iterator[DataCheck]:
     rows, files = manifest.rows, manifest.files
-    yield Check(
+    yield DataCheck(
         expect.ExpectColumnValuesToBeInSet(column="file exists", value_set=[True]),
         rule="Every file exists",
         fault="the file does not exist. Paths are relative to the manifest",
@@ -89,7 +93,7 @@ def file_checks(manifest: Manifest) -> Iterator[Check]:
     )
 
 
-def patient_checks(rows: pd.DataFrame) -> Iterator[Check]:
+def patient_checks(rows: pd.DataFrame) -> Iterator[DataCheck]:
     yield one_split_a_patient(rows)
     yield _at_most_one(
         "spellings of this patient",
@@ -107,7 +111,7 @@ def patient_checks(rows: pd.DataFrame) -> Iterator[Check]:
     )
 
 
-def one_split_a_patient(rows: pd.DataFrame) -> Check:
+def one_split_a_patient(rows: pd.DataFrame) -> DataCheck:
     return _at_most_one(
         "splits of this patient",
         rows.groupby("patient_id")["split"].transform("nunique"),
@@ -117,7 +121,7 @@ def one_split_a_patient(rows: pd.DataFrame) -> Check:
     )
 
 
-def same_within_examination(rows: pd.DataFrame, column: str) -> Check:
+def same_within_examination(rows: pd.DataFrame, column: str) -> DataCheck:
     return _at_most_one(
         f"values of {column} in this examination",
         rows.groupby(["patient_id", "exam_id"])[column].transform("nunique"),
@@ -130,17 +134,17 @@ def same_within_examination(rows: pd.DataFrame, column: str) -> Check:
 
 def class_checks(
     rows: pd.DataFrame, label: str, names: Classes, covariates: Sequence[str]
-) -> Iterator[Check]:
+) -> Iterator[DataCheck]:
     """Every class occurs, and no covariate gives one away."""
     classes = list(names)
-    yield Check(
+    yield DataCheck(
         expect.ExpectColumnValuesToBeInSet(column=label, value_set=classes),
         rule=f"{label} is one of {', '.join(map(str, classes))}",
         fault=f"{label!r} is not one of its classes",
         shown=(label,),
     )
     patients = rows.dropna(subset=label).groupby("exam_id").first().drop_duplicates("patient_id")
-    yield Check(
+    yield DataCheck(
         expect.ExpectColumnDistinctValuesToContainSet(column=label, value_set=classes),
         rule=f"Every class of {label} occurs",
         fault=f"{label!r} lacks a class, which cannot then be learnt: {class_counts(patients[label], names)}",
@@ -150,7 +154,7 @@ def class_checks(
         how = next(
             filter(None, (find_leakage(patients[covariate], each) for each in each_against_rest)), None
         )
-        yield Check(
+        yield DataCheck(
             expect.ExpectColumnMaxToBeBetween(column=f"{covariate} gives {label} away", max_value=0),
             rule=f"{covariate} does not give {label} away",
             fault=f"the covariate {covariate!r} gives the label {label!r} away: {how}. "
@@ -159,9 +163,9 @@ def class_checks(
         )
 
 
-def few_levels(rows: pd.DataFrame, column: str) -> Check:
+def few_levels(rows: pd.DataFrame, column: str) -> DataCheck:
     most = most_levels(rows["patient_id"][rows[column].notna()].nunique())
-    return Check(
+    return DataCheck(
         expect.ExpectColumnUniqueValueCountToBeBetween(column=column, max_value=most),
         rule=f"{column} has at most {most} levels",
         fault=f"the covariate {column!r} has {rows[column].nunique()} different values, which could identify "
@@ -170,14 +174,14 @@ def few_levels(rows: pd.DataFrame, column: str) -> Check:
     )
 
 
-def in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> Check:
+def in_range(rows: pd.DataFrame, column: str, low: float, high: float) -> DataCheck:
     if not pd.api.types.is_numeric_dtype(rows[column]):
-        return Check(
+        return DataCheck(
             expect.ExpectColumnValuesToBeOfType(column=column, type_="float64"),
             rule=f"{column} holds numbers",
             fault=f"{column!r} has a range, but holds text or codes. For amounts, see data.kinds",
         )
-    return Check(
+    return DataCheck(
         expect.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high),
         rule=f"{column} lies between {low:g} and {high:g}",
         fault=f"{column!r} is outside {low:g} to {high:g}. Correct it, or list it in data.missing_codes",

@@ -25,14 +25,14 @@ _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae 
 
 
 @dataclass(frozen=True)
-class Scan:
+class FolderListing:
     """`recordings` has patient_id, view, path and, from DICOM, exam_id. Paths start from the folder."""
 
     recordings: pd.DataFrame
     skipped: list[PurePosixPath]
 
 
-def scan_folder(folder: Path) -> Scan:
+def scan_folder(folder: Path) -> FolderListing:
     """Go by DICOM tags, `<patient>_<VIEW>[_<n>]` names or one folder a patient; refuse what is ambiguous."""
     found, skipped = find_recordings(folder)
     tagged = {path: tags for path, tags in found.items() if tags and tags.patient}
@@ -45,7 +45,7 @@ def scan_folder(folder: Path) -> Scan:
         patient = unicodedata.normalize("NFC", patient)
         rows[path] = {"patient_id": patient, "exam_id": patient, **view_and_phase(path, None)}
     frame = pd.DataFrame([rows[path] | {"path": str(path)} for path in found], dtype="str")
-    return Scan(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
+    return FolderListing(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
 
 
 def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:

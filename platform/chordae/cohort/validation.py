@@ -17,7 +17,7 @@ _COUNTS_ONLY = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
 
 
 @dataclass(frozen=True)
-class Check:
+class DataCheck:
     expectation: Expectation
     rule: str  # what should hold, for Data Docs
     fault: str  # what is wrong and how to fix it, for the user
@@ -32,7 +32,7 @@ class Suite:
     name: str
     source: str
     rows: pd.DataFrame
-    checks: list[Check]
+    checks: list[DataCheck]
 
 
 def enforce(suite: Suite, data_docs: Path | None = None) -> list[str]:
@@ -67,7 +67,7 @@ def enforce(suite: Suite, data_docs: Path | None = None) -> list[str]:
     return [f"{check.fault}." for check in failed]
 
 
-def _describe(suite: Suite, check: Check, batch: Batch) -> str:
+def _describe(suite: Suite, check: DataCheck, batch: Batch) -> str:
     if not check.shown:
         return f"{suite.source}: {check.fault}."
     positions = batch.validate(check.expectation, result_format="COMPLETE").result["unexpected_index_list"]

@@ -18,7 +18,7 @@ PRIVATE = stat.S_IRWXG | stat.S_IRWXO
 _withheld = 0
 
 
-def mask_for(sources: Iterable[Path], group: int) -> int:
+def umask_for(sources: Iterable[Path], group: int) -> int:
     """For a copy that belongs to `group`. A source is as closed as any folder above it."""
 
     @cache
@@ -38,7 +38,7 @@ def mask_for(sources: Iterable[Path], group: int) -> int:
 def close_folder(folder: Path, mask: int) -> bool:
     """Whether it was open. DVC and git choose their own files' modes, so only the folder can guard them."""
     status = folder.stat()
-    exposed = mask & ~mask_for([folder], status.st_gid)
+    exposed = mask & ~umask_for([folder], status.st_gid)
     if exposed:
         folder.chmod(stat.S_IMODE(status.st_mode) & ~mask)
     return bool(exposed)

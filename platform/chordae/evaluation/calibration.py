@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from chordae.evaluation.delong import Normal
-from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, smaller_class
-from chordae.evaluation.logistic import fit_line
-from chordae.evaluation.small_sample import bounded_mean
+from chordae.evaluation.delong import NormalEstimate
+from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, minority_class_patients
+from chordae.evaluation.logistic import fit_logistic
+from chordae.evaluation.small_sample import bounded_mean_interval
 
 BINS = 10
 ROWS_PER_BIN = 10  # a small cohort has fewer bins, down to two
@@ -44,15 +44,17 @@ def calibration_slope(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) 
         return Estimate(note="every score is the same")
     if cases.min() >= controls.max() or cases.max() <= controls.min():
         return Estimate(note="the scores separate the classes, so the slope is infinite")
-    intercept, slope = fit_line(y, log_odds)
+    intercept, slope = fit_logistic(y, log_odds)
     risk = expit(intercept + slope * log_odds)
     weight = risk * (1 - risk)
     centred = log_odds - np.average(log_odds, weights=weight)  # makes the slope independent of the intercept
     information = np.sum(weight * centred**2)
     by_patient = np.bincount(patient, centred * (y - risk))
     # A few patients cannot show how alike their own rows are, so take them to be wholly alike.
-    repeats = 1.0 if enough_patients(smaller_class(y, patient)) else len(y) / effective_patients(patient)
-    wald = Normal(slope, np.sqrt(max(repeats * information, np.sum(by_patient**2))) / information)
+    repeats = (
+        1.0 if enough_patients(minority_class_patients(y, patient)) else len(y) / effective_patients(patient)
+    )
+    wald = NormalEstimate(slope, np.sqrt(max(repeats * information, np.sum(by_patient**2))) / information)
     return Estimate(slope, wald.lower, wald.upper, "Wald")
 
 
@@ -72,7 +74,7 @@ def reliability(y: np.ndarray, probability: np.ndarray, patient: np.ndarray) -> 
     """A bin of one patient has only its size."""
     bins, records = quantile_bins(probability), []
     for rows in (bins == each for each in np.unique(bins)):
-        observed = bounded_mean(y[rows].astype(float), patient[rows])
+        observed = bounded_mean_interval(y[rows].astype(float), patient[rows])
         figures = (probability[rows].mean(), observed.value, observed.lower, observed.upper)
         records.append((rows.sum(), *(figures if np.ptp(patient[rows]) else [np.nan] * len(figures))))
     return pd.DataFrame(records, columns=["n", "predicted", "observed", "lower", "upper"])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from chordae.evaluation.delong import Normal
+from chordae.evaluation.delong import NormalEstimate
 
 # An offset counts when its interval excludes zero and it changes the odds by at least this factor.
 TOLERATED_ODDS_RATIO = 1.25
@@ -17,18 +17,18 @@ NEITHER, UNSETTLED = "no clear offset", "unsettled"
 
 
 @dataclass(frozen=True)
-class Attribution:
+class InterceptDecomposition:
     """Offsets in log odds, negative where risks are too high. The target's is the model's plus the site's."""
 
-    target: Normal
-    model: Normal | None  # the offset at the source, where that is known
+    target: NormalEstimate
+    model: NormalEstimate | None  # the offset at the source, where that is known
 
     @property
-    def site(self) -> Normal | None:
+    def site(self) -> NormalEstimate | None:
         if self.model is None:
             return None
         error = np.hypot(self.target.standard_error, self.model.standard_error)
-        return Normal(self.target.value - self.model.value, float(error))
+        return NormalEstimate(self.target.value - self.model.value, float(error))
 
     @property
     def owner(self) -> str:
@@ -49,7 +49,7 @@ class Attribution:
         return f"mostly {larger}" if sizes[larger] >= _DOMINANT * min(sizes.values()) else BOTH
 
 
-def calibration_intercept(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) -> Normal:
+def calibration_intercept(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) -> NormalEstimate:
     """The shift that makes the mean risk the prevalence. Unlike their difference, it compares across sites.
 
     Its error is the wider of the model's and the patient-clustered one. `y` must hold both classes.
@@ -58,8 +58,8 @@ def calibration_intercept(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarr
     shift = brentq(lambda shift: np.mean(expit(log_odds + shift) - y), -reach, reach)
     risk = expit(log_odds + shift)
     information, by_patient = np.sum(risk * (1 - risk)), np.bincount(patient, y - risk)
-    return Normal(shift, float(np.sqrt(max(information, np.sum(by_patient**2))) / information))
+    return NormalEstimate(shift, float(np.sqrt(max(information, np.sum(by_patient**2))) / information))
 
 
-def _counts(offset: Normal) -> bool:
+def _counts(offset: NormalEstimate) -> bool:
     return offset.lower * offset.upper > 0 and abs(offset.value) >= np.log(TOLERATED_ODDS_RATIO)

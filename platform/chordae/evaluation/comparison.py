@@ -10,7 +10,7 @@ import numpy as np
 from chordae.evaluation.difference import paired_proportions
 from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
 from chordae.evaluation.metric import LOWER, Metric
-from chordae.evaluation.resampling import Bootstrap, Figures, Statistic
+from chordae.evaluation.resampling import Bootstrap, MetricValues, Statistic
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.significance import bootstrap_p, holm
 
@@ -57,20 +57,20 @@ class Pair:
     split: str = ""
     row: str = "row"  # what one is, in words
 
-    def __call__(self, counts: np.ndarray) -> Figures:
+    def __call__(self, counts: np.ndarray) -> MetricValues:
         """A minus B, in each resample."""
         a, b = (statistic(counts) for statistic in self._statistics)
         with np.errstate(invalid="ignore"):
             return {name: a[name] - b[name] for name in a if name in b}
 
-    def contrasts(self, differences: Figures) -> list[Contrast]:
+    def contrasts(self, differences: MetricValues) -> list[Contrast]:
         names = [metric.name for metric in self.a.metrics if metric.key]
         return [self.bootstrap_test(name, differences) for name in names if name in differences]
 
     def observed(self, metric: str) -> tuple[float, float]:
         return self._observed[0][metric], self._observed[1][metric]
 
-    def bootstrap_test(self, metric: str, differences: Figures) -> Contrast:
+    def bootstrap_test(self, metric: str, differences: MetricValues) -> Contrast:
         a, b = self.observed(metric)
         if not self.a.has_enough_patients:
             return self.contrast(metric, "bootstrap", Estimate(a - b, note=TOO_FEW))
@@ -78,7 +78,7 @@ class Pair:
         p = bootstrap_p(differences[metric]) if estimate.method or a == b else np.nan
         return self.contrast(metric, "bootstrap", estimate, p)
 
-    def mcnemar_test(self, metric: str, differences: Figures, rows: np.ndarray) -> Contrast:
+    def mcnemar_test(self, metric: str, differences: MetricValues, rows: np.ndarray) -> Contrast:
         """Of the share of `rows` in which the column `called` equals `truth`."""
         a, b = ((sample["called"] == sample["truth"])[rows] for sample in (self.a, self.b))
         found = paired_proportions(a, b, self.a.patient[rows], differences[metric])

@@ -13,7 +13,7 @@ Z = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
-class Normal:
+class NormalEstimate:
     """An estimate that is taken to be normal. Without a spread, its bounds are NaN, not of zero width."""
 
     value: float
@@ -41,13 +41,13 @@ class Normal:
         return 1.0 if self.value == 0 else float(2 * ndtr(-abs(self.z)))
 
 
-def delong(y: ArrayLike, score: ArrayLike, patient_ids: ArrayLike) -> Normal:
+def delong(y: ArrayLike, score: ArrayLike, patient_ids: ArrayLike) -> NormalEstimate:
     """The AUROC and its standard error. As in any Wald interval, the bounds can pass 0 or 1."""
     labels, scores = labels_and_scores(y, score)
     return _mean_placement(labels, _placements(labels, scores), patient_ids)
 
 
-def paired_delong(y: ArrayLike, a: ArrayLike, b: ArrayLike, patient_ids: ArrayLike) -> Normal:
+def paired_delong(y: ArrayLike, a: ArrayLike, b: ArrayLike, patient_ids: ArrayLike) -> NormalEstimate:
     """The AUROC of `a` minus that of `b`, on the same rows."""
     (labels, a), (_, b) = labels_and_scores(y, a), labels_and_scores(y, b)
     return _mean_placement(labels, _placements(labels, a) - _placements(labels, b), patient_ids)
@@ -64,7 +64,7 @@ def _placements(y: np.ndarray, score: np.ndarray) -> np.ndarray:
     return np.where(y, controls_below[level], cases_above[level])
 
 
-def _mean_placement(y: np.ndarray, placements: np.ndarray, patient_ids: ArrayLike) -> Normal:
+def _mean_placement(y: np.ndarray, placements: np.ndarray, patient_ids: ArrayLike) -> NormalEstimate:
     patient, identifiers = pd.factorize(pd.Series(patient_ids))
     patients = len(identifiers)
     value = float(np.round(placements[y].mean(), 14))  # so that equal AUROCs differ by exactly zero
@@ -72,9 +72,9 @@ def _mean_placement(y: np.ndarray, placements: np.ndarray, patient_ids: ArrayLik
     for rows in (y, ~y):
         contributing = np.count_nonzero(np.bincount(patient[rows]))
         if contributing < 2:
-            return Normal(value, np.nan)
+            return NormalEstimate(value, np.nan)
         shares.append(np.bincount(patient[rows], placements[rows] - value, patients) / rows.sum())
         variance += contributing / (contributing - 1) * np.sum(shares[-1] ** 2)
     # Only patients with rows of both classes add to this.
     variance += 2 * patients / (patients - 1) * np.sum(shares[0] * shares[1])
-    return Normal(value, float(np.sqrt(variance)) if variance > 1e-24 else 0.0)
+    return NormalEstimate(value, float(np.sqrt(variance)) if variance > 1e-24 else 0.0)

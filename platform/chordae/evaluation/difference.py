@@ -10,11 +10,11 @@ from chordae.evaluation.estimate import (
     Estimate,
     effective_patients,
     enough_patients,
+    minority_class_patients,
     percentile,
-    smaller_class,
 )
 from chordae.evaluation.significance import mcnemar, resolvable_difference
-from chordae.evaluation.small_sample import auroc_score, bounded_mean
+from chordae.evaluation.small_sample import auroc_score, bounded_mean_interval
 
 MOVER = "MOVER of Newcombe scores"
 SMALLEST_TAIL = 5e-7
@@ -25,7 +25,7 @@ def auroc_difference(
 ) -> tuple[Estimate, float, float]:
     """The difference, its p-value, and the difference that these rows resolve at 80% power."""
     paired = paired_delong(y, a, b, patient)
-    if not enough_patients(smaller_class(y, patient)):
+    if not enough_patients(minority_class_patients(y, patient)):
         return _by_mover(y, a, b, patient)
     if not paired.standard_error > 0:
         return Estimate(paired.value, note="the difference has no variance"), paired.p, np.nan
@@ -43,7 +43,7 @@ def _by_mover(
     if error_a > 0 and error_b > 0:
         observed = (error_a**2 + error_b**2 - paired.standard_error**2) / (2 * error_a * error_b)
         # A few patients can look perfectly correlated by chance, which would leave no width.
-        correlation = min(observed, 1 - 1 / smaller_class(y, patient))
+        correlation = min(observed, 1 - 1 / minority_class_patients(y, patient))
 
     def combined(first: float, second: float) -> float:
         return float(np.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0)))
@@ -75,5 +75,5 @@ def paired_proportions(
     gain = a_right.astype(float) - b_right
     many_disagree = effective_patients(patient[gain != 0]) >= FEW_PATIENTS
     estimate = percentile(gain.mean(), resampled) if many_disagree else Estimate()
-    interval = estimate if estimate.method else bounded_mean(gain, patient, low=-1)
+    interval = estimate if estimate.method else bounded_mean_interval(gain, patient, low=-1)
     return interval, mcnemar(a_right, b_right, patient)

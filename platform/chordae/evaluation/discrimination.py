@@ -10,7 +10,7 @@ ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Cuts:
+class ThresholdCounts:
     """Cumulative counts at each distinct score, from the highest down."""
 
     threshold: np.ndarray
@@ -38,13 +38,13 @@ def labels_and_scores(y: ArrayLike, score: ArrayLike) -> tuple[np.ndarray, np.nd
     return labels.astype(bool), scores
 
 
-def cuts(y: ArrayLike, score: ArrayLike) -> Cuts:
+def cuts(y: ArrayLike, score: ArrayLike) -> ThresholdCounts:
     labels, scores = labels_and_scores(y, score)
     order = np.argsort(-scores)
     ranked = scores[order]
     last_of_tie = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
     true_positives = np.cumsum(labels[order])[last_of_tie]
-    return Cuts(ranked[last_of_tie], true_positives, last_of_tie + 1 - true_positives)
+    return ThresholdCounts(ranked[last_of_tie], true_positives, last_of_tie + 1 - true_positives)
 
 
 def roc_curve(y: ArrayLike, score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ TOLERATED_SIZE = 0.2  # Cohen's h
 
 
 @dataclass(frozen=True)
-class Check:
+class DriftCheck:
     """A check that could not be made has no p, and a `note` that says why."""
 
     group: str
@@ -48,7 +48,7 @@ class Check:
         return "alarm" if self.alarm else "slight" if self.significant else "steady"
 
 
-def with_significance(checks: Sequence[Check], alpha: float) -> list[Check]:
+def with_significance(checks: Sequence[DriftCheck], alpha: float) -> list[DriftCheck]:
     """Once anything else has raised the alarm, the checks of performance share `alpha` among themselves.
 
     That adds no false alarm where nothing has changed, and a needless remedy stays within `alpha` too.
@@ -60,7 +60,7 @@ def with_significance(checks: Sequence[Check], alpha: float) -> list[Check]:
     return [next(apart) if check.group in PERFORMANCE else check for check in together]
 
 
-def holm_by_group(checks: Sequence[Check], alpha: float) -> list[Check]:
+def holm_by_group(checks: Sequence[DriftCheck], alpha: float) -> list[DriftCheck]:
     """Each group has an equal part of `alpha`, so that forty features do not drown one AUROC.
 
     Holm's method shares it out within the group.
@@ -100,11 +100,11 @@ class Counts:
 
 def distribution_check(
     group: str, name: str, before: Distribution, values: np.ndarray, towards: int = 0
-) -> Check:
+) -> DriftCheck:
     """With `towards`, only a rise (1) or a fall (-1) of the values counts."""
     if len(values) < FEWEST_PATIENTS_NOW:
         note = f"known for fewer than {FEWEST_PATIENTS_NOW} patients" if len(values) else "not given"
-        return Check(group, name, patients=len(values), note=note)
+        return DriftCheck(group, name, patients=len(values), note=note)
     names, stored = zip(*((each.describe(), each.patients) for each in before.shares), strict=True)
     counts = Counts(np.array(stored), before.patients, before.count(values), len(values))
     # As values rise, the share below each cut falls.
@@ -112,7 +112,7 @@ def distribution_check(
     return check if before.median is None else replace(check, medians=(before.median, np.median(values)))
 
 
-def missing_check(group: str, name: str, before: Distribution, missing: int, patients: int) -> Check:
+def missing_check(group: str, name: str, before: Distribution, missing: int, patients: int) -> DriftCheck:
     counts = Counts(
         np.array([before.missing]), before.patients + before.missing, np.array([missing]), patients
     )
@@ -121,11 +121,11 @@ def missing_check(group: str, name: str, before: Distribution, missing: int, pat
 
 def _strongest_change(
     group: str, name: str, shares: Sequence[str], counts: Counts, candidates: int, towards: int = 0
-) -> Check:
+) -> DriftCheck:
     """The best evidenced of the shares that moved enough to matter, or else of all, with Bonferroni's p."""
     p, sizes = counts.p(towards), counts.sizes()
     material = (towards * sizes if towards else np.abs(sizes)) >= TOLERATED_SIZE
     chosen = np.lexsort((-sizes, p, ~material))[0]
     before, now = counts.before[chosen] / counts.of_before, counts.now[chosen] / counts.of_now
     measure, corrected = f"share: {shares[chosen]}", min(1.0, candidates * p[chosen])
-    return Check(group, name, measure, before, now, counts.of_now, corrected, bool(material[chosen]))
+    return DriftCheck(group, name, measure, before, now, counts.of_now, corrected, bool(material[chosen]))

@@ -50,7 +50,7 @@ def effective_patients(patient: np.ndarray) -> float:
     return len(patient) ** 2 / int(np.square(np.bincount(patient)).sum())
 
 
-def smaller_class(y: np.ndarray, patient: np.ndarray) -> float:
+def minority_class_patients(y: np.ndarray, patient: np.ndarray) -> float:
     return min(effective_patients(patient[y]), effective_patients(patient[~y]))
 
 

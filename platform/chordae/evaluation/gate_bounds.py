@@ -12,7 +12,7 @@ from chordae.evaluation.resampling import Bootstrap, Ranking, patient_codes, wei
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 
 
-def level_of_look(alpha: float, look: int) -> float:
+def alpha_spent_at_look(alpha: float, look: int) -> float:
     """These sum to `alpha` over any number of looks, so it does not matter how many patients they share."""
     return alpha / (look * (look + 1))
 
@@ -27,14 +27,14 @@ OfRows = Callable[[np.ndarray], Resampled | None]  # from a mask of rows; None i
 
 
 @dataclass(frozen=True)
-class Figure:
+class GateEstimate:
     value: float
     standard_error: float
     patients: float
     leverage: float  # how far one patient could move it
 
     @classmethod
-    def of(cls, values: np.ndarray, patients: float, leverage: float = 0) -> "Figure":
+    def of(cls, values: np.ndarray, patients: float, leverage: float = 0) -> "GateEstimate":
         """`values` is the observed figure, and then that of each resample."""
         resampled = values[1:][np.isfinite(values[1:])]
         return cls(float(values[0]), float(resampled.std(ddof=1)), patients, leverage)

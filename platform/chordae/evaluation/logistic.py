@@ -20,7 +20,7 @@ def raw_logits(raw: ArrayLike) -> np.ndarray:
     return np.log(np.maximum(np.asarray(raw, dtype=float), EDGE))
 
 
-def fit_line(target: np.ndarray, x: np.ndarray) -> tuple[float, float]:
+def fit_logistic(target: np.ndarray, x: np.ndarray) -> tuple[float, float]:
     """Unpenalised (intercept, slope) by damped Newton steps. The caller ensures that a maximum exists."""
     centre, scale = x.mean(), x.std()
     z = (x - centre) / scale
@@ -56,7 +56,7 @@ def fit_platt(y: np.ndarray, log_odds: np.ndarray) -> tuple[float, float]:
     target = np.where(y, (positives + 1) / (positives + 2), 1 / (len(y) - positives + 2))
     target, log_odds = np.broadcast_to(target, log_odds.shape).ravel(), log_odds.ravel()
     if np.ptp(log_odds) > 0:
-        intercept, slope = fit_line(target, log_odds)
+        intercept, slope = fit_logistic(target, log_odds)
         if slope >= MINIMUM_SLOPE:
             return intercept, slope
     offset = MINIMUM_SLOPE * log_odds

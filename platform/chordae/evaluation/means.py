@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from chordae.evaluation.estimate import FEW_PATIENTS, TAIL, Estimate, percentile
-from chordae.evaluation.resampling import Figures, Weights
+from chordae.evaluation.resampling import BootstrapWeights, MetricValues
 from chordae.evaluation.significance import bootstrap_p
 
 CLUSTERED_T = "t, clustered by patient"
@@ -19,8 +19,10 @@ class Means:
     patient: np.ndarray
     values: dict[str, np.ndarray]
 
-    def __call__(self, counts: np.ndarray) -> Figures:
-        return {name: Weights(counts, self.patient).mean(values) for name, values in self.values.items()}
+    def __call__(self, counts: np.ndarray) -> MetricValues:
+        return {
+            name: BootstrapWeights(counts, self.patient).mean(values) for name, values in self.values.items()
+        }
 
     @property
     def patients(self) -> int:

@@ -24,7 +24,7 @@ class Metric:
     name: str
     title: str
     direction: int
-    # From a `Sample` and its `Weights` to one value a resample. Without one, `interval` finds the value too.
+    # From a `Sample` and its `BootstrapWeights` to one value a resample. If None, `interval` gives it.
     formula: Callable[[Any, Any], np.ndarray] | None
     # From the sample, the observed value and the resampled ones. None leaves the metric out for this sample.
     interval: Callable[[Any, float, np.ndarray], Estimate | None] = bootstrap_interval

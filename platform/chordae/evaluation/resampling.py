@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from chordae.evaluation import kernels
+from chordae.evaluation import bootstrap_kernels
 from chordae.evaluation.discrimination import ROUNDING
 
-Figures = dict[str, np.ndarray]  # by name, one value a resample; NaN where the figure is undefined
-Statistic = Callable[[np.ndarray], Figures]  # of counts (patients, resamples)
+MetricValues = dict[str, np.ndarray]  # by name, one value a resample; NaN where the figure is undefined
+Statistic = Callable[[np.ndarray], MetricValues]  # of counts (patients, resamples)
 
 BLOCK = 256  # resamples held at once for a large cohort, which bounds the memory
 DRAWS_AT_ONCE = 2**18
@@ -41,16 +41,18 @@ class Bootstrap:
             counts = np.zeros((min(block, self.resamples - start), self.patients), np.uint8)
             for first in range(0, len(counts), batch):
                 part = counts[first : first + batch]
-                kernels.tally(generator.integers(self.patients, size=part.shape, dtype=np.uint32), part)
+                bootstrap_kernels.tally(
+                    generator.integers(self.patients, size=part.shape, dtype=np.uint32), part
+                )
             yield _transposed(counts)
 
     def observed(self, statistic: Statistic) -> dict[str, float]:
         everyone_once = np.ones((self.patients, 1), np.uint8)
         return {name: float(values[0]) for name, values in statistic(everyone_once).items()}
 
-    def resampled(self, statistics: Sequence[Statistic]) -> list[Figures]:
+    def resampled(self, statistics: Sequence[Statistic]) -> list[MetricValues]:
         """Each statistic's figures, all on the same resamples."""
-        results: list[Figures] = [defaultdict(lambda: np.empty(self.resamples)) for _ in statistics]
+        results: list[MetricValues] = [defaultdict(lambda: np.empty(self.resamples)) for _ in statistics]
         start = 0
         for counts in self.counts():
             for result, statistic in zip(results, statistics, strict=True):
@@ -72,12 +74,12 @@ def weighted_sums(counts: np.ndarray, patient: np.ndarray, values: ArrayLike) ->
     """The sum of each of `values` (columns, rows) over each resample's rows: (columns, resamples)."""
     columns = np.ascontiguousarray(values, dtype=float)
     sums = np.zeros((len(columns), counts.shape[1]))
-    kernels.add_weighted(counts, patient, columns, sums)
+    bootstrap_kernels.add_weighted(counts, patient, columns, sums)
     return sums
 
 
 @dataclass(frozen=True)
-class Weights:
+class BootstrapWeights:
     """How often each resample draws each row. From a value a row, the methods give a value a resample."""
 
     counts: np.ndarray  # (patients, resamples)
@@ -115,12 +117,12 @@ class Ranking:
         ends_step[starts[1:][has_positive[1:] | has_positive[:-1]] - 1] = ends_step[-1] = True
         return cls(patient[order], positive, ends_step, sensitivity)
 
-    def __call__(self, counts: np.ndarray) -> Figures:
+    def __call__(self, counts: np.ndarray) -> MetricValues:
         cases = self.patient[self.positive]
         positives = weighted_sums(counts, cases, np.ones((1, len(cases))))[0]
         needed = np.ceil(self.sensitivity * positives - ROUNDING).astype(np.int32)
         tallies, sums = np.zeros((5, counts.shape[1]), np.int32), np.zeros((2, counts.shape[1]))
-        kernels.walk_roc(counts, self.patient, self.positive, self.ends_step, needed, tallies, sums)
+        bootstrap_kernels.walk_roc(counts, self.patient, self.positive, self.ends_step, needed, tallies, sums)
         negatives = tallies[1]
         positives[positives * negatives == 0] = np.nan  # discards the resamples with one class
         return {
@@ -134,5 +136,5 @@ class Ranking:
         positives, negatives = weighted_sums(counts, self.patient, [self.positive, ~self.positive])
         allowed = np.outer(negatives, false_positive_rates) + ROUNDING
         found = np.zeros(allowed.shape)
-        kernels.trace_roc(counts, self.patient, self.positive, self.ends_step, allowed, found)
+        bootstrap_kernels.trace_roc(counts, self.patient, self.positive, self.ends_step, allowed, found)
         return (found.T / np.where(positives * negatives > 0, positives, np.nan)).astype(np.float32)

@@ -31,7 +31,7 @@ class Result:
     n: int  # rows
     patients: int
     events: int | None = None
-    smaller_class: float = np.nan  # in effective patients
+    minority_class_patients: float = np.nan  # in effective patients
     withheld: str = ""  # why the group has no figures
     estimates: Estimates = field(default_factory=dict)
     calibration: str = RAW  # the one that the model's users would see

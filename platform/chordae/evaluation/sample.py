@@ -10,7 +10,7 @@ import pandas as pd
 from chordae.evaluation.estimate import effective_patients, enough_patients
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Figures, Statistic, Weights
+from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Statistic
 from chordae.evaluation.results import Estimates, Result
 
 Rows = np.ndarray | slice
@@ -41,17 +41,17 @@ class Sample:
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
         """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds at once."""
 
-        def figures(counts: np.ndarray) -> Figures:
+        def figures(counts: np.ndarray) -> MetricValues:
             sample = self.take(rows)
-            return sample.figures(self.metrics, Weights(counts, sample.patient))
+            return sample.figures(self.metrics, BootstrapWeights(counts, sample.patient))
 
         return figures
 
-    def figures(self, metrics: Sequence[Metric], weights: Weights) -> Figures:
+    def figures(self, metrics: Sequence[Metric], weights: BootstrapWeights) -> MetricValues:
         with np.errstate(invalid="ignore", divide="ignore"):
             return {metric.name: metric.formula(self, weights) for metric in metrics if metric.formula}
 
-    def estimates(self, observed: Mapping[str, float], resampled: Figures) -> Estimates:
+    def estimates(self, observed: Mapping[str, float], resampled: MetricValues) -> Estimates:
         found = {
             (RAW, metric.name): metric.interval(
                 self, observed.get(metric.name, np.nan), resampled.get(metric.name, np.empty(0))

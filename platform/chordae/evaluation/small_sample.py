@@ -14,8 +14,8 @@ from chordae.evaluation.estimate import (
     TAIL,
     Estimate,
     effective_patients,
+    minority_class_patients,
     percentile,
-    smaller_class,
 )
 
 
@@ -26,7 +26,9 @@ def clopper_pearson(proportion: float, patients: float) -> Estimate:
     return Estimate(float(proportion), float(lower), float(upper), "Clopper-Pearson")
 
 
-def bounded_mean(values: np.ndarray, patient: np.ndarray, low: float = 0, high: float = 1) -> Estimate:
+def bounded_mean_interval(
+    values: np.ndarray, patient: np.ndarray, low: float = 0, high: float = 1
+) -> Estimate:
     """Gaffke's interval for a mean, with his Dirichlet mixture replaced by the beta of the same moments.
 
     Each bound supposes one more patient, at that end of the range. For values of 0 and 1, one a patient,
@@ -82,11 +84,13 @@ def auroc_score(y: np.ndarray, score: np.ndarray, patient: np.ndarray, tail: flo
     observed = delong(y, score, patient)
     cases, controls = effective_patients(patient[y]), effective_patients(patient[~y])
     expected = float(np.sqrt(auroc_variance(observed.value, cases, controls)))
-    factor = widening(observed.standard_error, expected, min(cases, controls) - 1)
+    factor = standard_error_inflation(observed.standard_error, expected, min(cases, controls) - 1)
     return score_interval(observed.value, [cases], [controls], [factor], tail)
 
 
-def widening(observed_error: float, expected_error: float, degrees_of_freedom: float) -> float:
+def standard_error_inflation(
+    observed_error: float, expected_error: float, degrees_of_freedom: float
+) -> float:
     """DeLong's standard error is itself estimated from the few patients, which Student's t allows for."""
     spread = observed_error * stdtrit(max(degrees_of_freedom, 1), TAIL) / ndtri(TAIL)
     return spread / expected_error if spread > expected_error > 0 else 1
@@ -117,9 +121,9 @@ def proportion(hit: np.ndarray, patient: np.ndarray, resampled: np.ndarray | Non
     """A share of rows: by the resamples where both outcomes are common, and exactly otherwise."""
     if not len(hit):
         return Estimate(note="no examination counts towards it")
-    if resampled is not None and smaller_class(hit, patient) >= FEW_PATIENTS:
+    if resampled is not None and minority_class_patients(hit, patient) >= FEW_PATIENTS:
         return percentile(hit.mean(), resampled)
-    return bounded_mean(hit.astype(float), patient)
+    return bounded_mean_interval(hit.astype(float), patient)
 
 
 def f1(

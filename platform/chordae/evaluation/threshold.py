@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from chordae.evaluation.discrimination import ROUNDING
+from chordae.evaluation.ensemble_calibration import noisier
 from chordae.evaluation.estimate import effective_patients
 from chordae.evaluation.logistic import raw_log_odds
-from chordae.evaluation.member_noise import noisier
 
 TARGET_SENSITIVITY = "target_sensitivity"  # the column in which a study's table states it
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.core.code.functions import function_fingerprint
+from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 from chordae.features.store_writer import Extraction, store_decoded

@@ -9,7 +9,7 @@ import torch
 
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
-from chordae.features.inference import optimised_for_inference
+from chordae.features.encoder_optimisation import optimised_for_inference
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import torch
 
-from chordae.core.code.functions import function_fingerprint
+from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster

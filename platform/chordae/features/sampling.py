@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.features.masking import prepared_frames
 from chordae.features.params import Preparation
+from chordae.features.text_removal import prepared_frames
 from chordae.recordings.geometry import Interpolation, pad_and_resize
 from chordae.recordings.reading import evenly_spaced, open_recording
 

@@ -21,7 +21,7 @@ from chordae.model.optional.warnings import input_warnings
 from chordae.model.saved import SavedModel
 from chordae.recordings.parallel import PackedRecording
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.tasks.outputs import finished
+from chordae.tasks.outputs import postprocess_predictions
 from chordae.tasks.scores import Tables
 
 RECORDINGS_A_CHUNK = 256  # and the rest of the last examination
@@ -121,7 +121,7 @@ def caption_for(*, synthetic: bool) -> str:
 
 def joined(model: SavedModel, chunks: list[ScoredChunk]) -> Tables:
     raw = pd.concat([chunk.raw for chunk in chunks], ignore_index=True)
-    return finished(model.targets, raw), joined_tables([chunk.tables for chunk in chunks])
+    return postprocess_predictions(model.targets, raw), joined_tables([chunk.tables for chunk in chunks])
 
 
 def joined_tables(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from chordae.model.method import Batch, Examinations, Inputs, Method, Output
-from chordae.model.separate import SeparateMembers
+from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.joint_loss import JointLoss
 
 

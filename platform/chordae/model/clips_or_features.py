@@ -7,12 +7,12 @@ import numpy as np
 
 from chordae.features.clips import CLIPS, decode_clip, store_clips
 from chordae.features.extraction import Extraction, extract
-from chordae.features.masking import describe_masking
 from chordae.features.params import Preparation
+from chordae.features.text_removal import describe_masking
+from chordae.model.drift_features import summarise_clip, summarise_features
 from chordae.model.frozen_features import FROZEN_FEATURES
 from chordae.model.memory_mapping import stack_on_disk
 from chordae.model.representation import Representation
-from chordae.model.summaries import summarise_clip, summarise_features
 from chordae_store import Store
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from chordae.core.code.functions import function_fingerprint
+from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.features.store_writer import Extraction, store_decoded
+from chordae.model.drift_features import Summarise, summarise_any
 from chordae.model.representation import Representation
-from chordae.model.summaries import Summarise, summarise_any
 from chordae_store import Store
 
 

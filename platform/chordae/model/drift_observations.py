@@ -1,4 +1,4 @@
-"""Observes scored examinations for drift. `tasks/observations.py` describes the table."""
+"""Observes scored examinations for drift. `tasks/drift_observations.py` describes the table."""
 
 from dataclasses import replace
 
@@ -7,13 +7,13 @@ import pandas as pd
 
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.patient_sets import HASH_LENGTH
+from chordae.model.drift_features import Summarise
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
-from chordae.model.summaries import Summarise
 from chordae.pipeline import Pipeline
 from chordae.tasks.data import Data
 from chordae.tasks.drift import Drift
-from chordae.tasks.observations import ACQUISITION, COVARIATES, FEATURES, named, row_hashes
+from chordae.tasks.drift_observations import ACQUISITION, COVARIATES, FEATURES, named, row_hashes
 from chordae.tasks.scores import Tables
 
 

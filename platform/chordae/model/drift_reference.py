@@ -14,8 +14,8 @@ from chordae.model.method import Examinations
 from chordae.pipeline import Pipeline
 from chordae.tasks.calibration import fit_calibrators, keeping_thresholds, targets_of
 from chordae.tasks.drift import Drift
+from chordae.tasks.drift_observations import ACCURACY, INPUTS, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import ACCURACY, INPUTS, in_group, one_per_patient
 from chordae.tasks.scores import Calibrators, Scores, Tables
 from chordae.tasks.task import Target
 

@@ -19,7 +19,7 @@ from chordae.model.optional.explanations import OwnTables
 from chordae.model.optional.pictures import Illustrates
 from chordae.model.recipe import Recipe, Training, held_out_folds
 from chordae.pipeline import Pipeline
-from chordae.tasks.calibration import for_users, with_calls
+from chordae.tasks.calibration import calibrated_predictions, with_calls
 from chordae.tasks.data import Data
 from chordae.tasks.outputs import LOG_ODDS, POOLING, member_noise, pool_members, prediction_columns
 from chordae.tasks.scores import Calibrators, Scores, Tables, weighted_mean
@@ -86,9 +86,9 @@ class Ensemble:
         """With each target's calls, and any decision that the method builds on those."""
         return self.decide(with_calls(calibrators, raw))
 
-    def for_users(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
+    def calibrated_predictions(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
         """With the calls, and with calibrated scores."""
-        return for_users(calibrators, raw, self.decide)
+        return calibrated_predictions(calibrators, raw, self.decide)
 
     def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
         return self.method.decide(predictions) if isinstance(self.method, DecisionRule) else predictions

@@ -140,4 +140,4 @@ def _outputs(model: SavedModel, chunks: list[ScoredChunk]) -> Tables:
     raw, tables = empty_predictions(model.outputs), dict[str, pd.DataFrame]()
     if chunks:
         raw, tables = model.task.user_tables(joined(model, chunks))
-    return model.ensemble.for_users(model.calibrators, raw), tables
+    return model.ensemble.calibrated_predictions(model.calibrators, raw), tables

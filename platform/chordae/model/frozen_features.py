@@ -10,10 +10,10 @@ from chordae.encoders.loading import load_encoder
 from chordae.encoders.saving import load_saved_encoder, save_encoder
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
-from chordae.features.masking import describe_masking
 from chordae.features.params import Preparation
+from chordae.features.text_removal import describe_masking
+from chordae.model.drift_features import summarise_features
 from chordae.model.representation import Representation
-from chordae.model.summaries import summarise_features
 
 
 def _pack(name: str, folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from chordae.model.summaries import Summarise, summarise_any
+from chordae.model.drift_features import Summarise, summarise_any
 from chordae_store import Store
 
 if TYPE_CHECKING:  # it imports the decoders, which training has no use for

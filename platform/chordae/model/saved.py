@@ -18,11 +18,11 @@ from chordae.tables.coding import Coding
 from chordae.tasks.calibration import load_calibrators
 from chordae.tasks.data import Data
 from chordae.tasks.outputs import score_columns, truth_columns
-from chordae.tasks.scores import EXAMINATIONS, Calibrators, Fitted, Scores
+from chordae.tasks.scores import EXAMINATIONS, Calibrators, FittedPostprocessor, Scores
 from chordae.tasks.task import Target
 
 
-class TrainedData(Data):
+class TrainingDataParams(Data):
     """Judges a code such as 999 by the training values, so that no score depends on the rest of its batch."""
 
     quantiles: dict[str, list[float]]  # of each covariate that the model reads; empty where not known
@@ -38,7 +38,7 @@ class SavedModel:
     synthetic: bool
     prepare: Callable[[Path], np.ndarray] | None  # None for a model that reads no recording
     ensemble: Ensemble
-    calibrators: dict[str, Fitted]  # by target, with any threshold. An imported model has none
+    calibrators: dict[str, FittedPostprocessor]  # by target, with any threshold. An imported model has none
     settings: Strict  # of the preparation
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
@@ -139,7 +139,7 @@ def load_model(folder: Path) -> SavedModel:
     # A later table is read as the training table was, whatever its own few rows suggest.
     kinds = {name: "number" if numeric else "category" for name, numeric in saved["covariates"].items()}
     known = training_quantiles(folder)
-    data = TrainedData(**saved["data"], quantiles={name: known.get(name, []) for name in kinds})
+    data = TrainingDataParams(**saved["data"], quantiles={name: known.get(name, []) for name in kinds})
     return SavedModel(
         pipeline=pipeline,
         data=data.updated(Coding.model_validate({"kinds": kinds})),
@@ -154,5 +154,5 @@ def load_model(folder: Path) -> SavedModel:
     )
 
 
-def load_model_calibrators(folder: Path) -> dict[str, Fitted]:
+def load_model_calibrators(folder: Path) -> dict[str, FittedPostprocessor]:
     return load_calibrators(read_description(folder)["operating"])

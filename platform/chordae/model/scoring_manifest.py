@@ -21,7 +21,7 @@ from chordae.tables.identifiers import ROUNDED, is_rounded
 from chordae.tables.table import CellError, Table
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tasks.manifest import examine_manifest, label_faults, typed_labels
-from chordae.tasks.outputs import finished, output_names, prediction_columns, truth_columns
+from chordae.tasks.outputs import output_names, postprocess_predictions, prediction_columns, truth_columns
 
 NAMES = ["patient_id", "exam_id"]
 # No score depends on these. A bad cell there is the table's fault, and stops the work.
@@ -60,7 +60,9 @@ class ScoringManifest:
             unscored[UNSCORED_CAUSE] = by_key.groupby("key")["cause"].agg(first_few)
             rows = _with_rows(rows, unscored)
         unlabelled = [name for name in rows.filter(truth_columns(model.targets)) if rows[name].isna().all()]
-        return finished(model.targets, rows.drop(columns=unlabelled).loc[self.order].reset_index(drop=True))
+        return postprocess_predictions(
+            model.targets, rows.drop(columns=unlabelled).loc[self.order].reset_index(drop=True)
+        )
 
     def _by_key(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.groupby(self.keys.to_numpy()).first()

@@ -15,11 +15,11 @@ from chordae.core.params_file import check_name, read_params
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
 from chordae.pipeline import find_pipeline
-from chordae.study.params import Evaluation, Study
-from chordae.tasks.choosing import check_labels
+from chordae.study.params import EvaluateParams, Study
 from chordae.tasks.data import Data
-from chordae.tasks.decision import Decision
+from chordae.tasks.decision_params import Decision
 from chordae.tasks.gate_section import GateSection
+from chordae.tasks.kind_inference import check_labels
 from chordae.tasks.labels import Labels
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
@@ -81,7 +81,7 @@ def parse_study(name: str, values: object) -> Study:
         search=parse_section(Search, sections.search, f"{name}.search"),
         variants={MAIN: {}} | {key: flatten(value.model_dump()) for key, value in sections.variants.items()},
         decision=parse_section(Decision, sections.decision, f"{name}.decision"),
-        evaluate=parse_section(Evaluation, sections.evaluate, f"{name}.evaluate"),
+        evaluate=parse_section(EvaluateParams, sections.evaluate, f"{name}.evaluate"),
         gate=parse_section(GateSection, sections.gate, f"{name}.gate"),
         pretrain=parse_section(pretraining.load(), sections.pretrain, f"{name}.pretrain")
         if pretraining

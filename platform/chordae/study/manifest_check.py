@@ -12,8 +12,8 @@ from chordae.study.loading import parse_data
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
-from chordae.tasks.choosing import declare_labels, split_option
 from chordae.tasks.expectations import manifest_suite, split_suite
+from chordae.tasks.kind_inference import declare_labels, split_option
 from chordae.tasks.labels import file_label_kinds
 from chordae.tasks.manifest import classes_of, examine_manifest
 

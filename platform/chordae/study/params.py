@@ -13,13 +13,13 @@ from chordae.model.recipe import Pretraining, Recipe, Training
 from chordae.pipeline import Pipeline
 from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.data import Data
-from chordae.tasks.decision import Decision
+from chordae.tasks.decision_params import Decision
 from chordae.tasks.gate_params import GateParams
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, flatten, section_of
 
 
-class Evaluation(Strict):
+class EvaluateParams(Strict):
     """What the report adds to the headline figures."""
 
     by: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Study:
     search: Search
     variants: dict[str, Settings]  # what each changes in the chosen recipe; `main` changes nothing
     decision: Decision
-    evaluate: Evaluation
+    evaluate: EvaluateParams
     gate: GateParams
     pretrain: Pretraining | None = None
 

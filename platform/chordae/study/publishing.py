@@ -50,8 +50,8 @@ def publish(workspace: Workspace, study: Study) -> Publication:
         return publication
 
     from chordae.study.mlflow_run import study_run
-    from chordae.tracking.history.recording import record_history
     from chordae.tracking.history.restoring import open_registry
+    from chordae.tracking.history.saving import record_history
     from chordae.tracking.registry import champion_of, register
 
     client, results = open_registry(workspace), workspace.results(study.name)

@@ -8,22 +8,22 @@ import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.tasks.outputs import score_columns
-from chordae.tasks.scores import Calibrators, Fitted, Scores
+from chordae.tasks.scores import Calibrators, FittedPostprocessor, Scores
 from chordae.tasks.task import TASKS, Target
 
 
 def fit_calibrators(
     rows: pd.DataFrame, targets: Sequence[Target], sensitivity: float, wanted: Collection[str] | None = None
-) -> dict[str, Fitted]:
+) -> dict[str, FittedPostprocessor]:
     """For the targets `wanted`, or all, and any that they rest on. One that the rows cannot fit gets none."""
-    fitted: dict[str, Fitted] = {}
+    fitted: dict[str, FittedPostprocessor] = {}
     for target in targets:
         if target.name not in fitted and (wanted is None or target.name in wanted):
             fitted |= Scores.of(target).fit(rows, targets, sensitivity)
     return fitted
 
 
-def load_calibrators(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, Fitted]:
+def load_calibrators(saved: Mapping[str, Mapping[str, Any]]) -> dict[str, FittedPostprocessor]:
     """From the fields of each, as JSON holds them."""
     return {name: _loaded(name, fields) for name, fields in saved.items()}
 
@@ -32,7 +32,7 @@ def targets_of(calibrators: Calibrators) -> tuple[Target, ...]:
     return tuple(fitted.target(name) for name, fitted in calibrators.items())
 
 
-def keeping_thresholds(old: Calibrators, new: Calibrators) -> dict[str, Fitted]:
+def keeping_thresholds(old: Calibrators, new: Calibrators) -> dict[str, FittedPostprocessor]:
     """The new calibrators with the old thresholds, if any, so that every call stays as it was."""
     return {name: fitted.keeping_threshold(old.get(name)) for name, fitted in new.items()}
 
@@ -44,7 +44,7 @@ def with_calls(calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
     return raw
 
 
-def for_users(
+def calibrated_predictions(
     calibrators: Calibrators,
     raw: pd.DataFrame,
     decide: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows,
@@ -57,7 +57,7 @@ def for_users(
     return decide(with_calls(calibrators, raw.assign(**columns))).assign(**calibrated)
 
 
-def _loaded(name: str, saved: Mapping[str, Any]) -> Fitted:
+def _loaded(name: str, saved: Mapping[str, Any]) -> FittedPostprocessor:
     fields = {field: tuple(value) if isinstance(value, list) else value for field, value in saved.items()}
     stated = fields.pop("kind", None)  # 0.1.0 stated none, and its types differ in their fields
     for kind in (kind for kind in TASKS if stated in (kind, None)):

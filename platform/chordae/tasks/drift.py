@@ -1,7 +1,7 @@
 """The `Drift` part of a task: what is watched of one target once its model is in use.
 
 `model/drift_reference.py` applies it in training, and `operations/drift/` to new examinations. Covariates,
-acquisition and features are watched whatever the task. Each `observed` is a table of `observations.py`.
+acquisition and features are watched whatever the task. Each `observed` is a table of `drift_observations.py`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,12 +10,17 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.delong import Normal
+from chordae.evaluation.delong import NormalEstimate
 from chordae.evaluation.distributions import Distribution, distributions_of, median_interval
-from chordae.evaluation.drift_checks import DISCRIMINATION, FEWEST_PATIENTS_NOW, Check, distribution_check
+from chordae.evaluation.drift_checks import (
+    DISCRIMINATION,
+    FEWEST_PATIENTS_NOW,
+    DriftCheck,
+    distribution_check,
+)
 from chordae.evaluation.estimate import Estimate
+from chordae.tasks.drift_observations import ACCURACY, RAW, SCORES, TRUTH, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import ACCURACY, RAW, SCORES, TRUTH, in_group, one_per_patient
 from chordae.tasks.scores import Calibrators, Scores, Tables
 from chordae.tasks.task import TaskPart
 
@@ -25,7 +30,7 @@ MEDIAN = "median"
 class TimelinePoint(NamedTuple):
     name: str  # a variable, or an output
     measure: str
-    estimate: Estimate | Normal
+    estimate: Estimate | NormalEstimate
     patients: int
     reference: float | None
 
@@ -76,7 +81,7 @@ class Drift(TaskPart):
 
     def checks(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
-    ) -> Iterator[Check]:
+    ) -> Iterator[DriftCheck]:
         """Those that need labels. An alarm of `DISCRIMINATION` asks to retrain, of `CALIBRATION` to refit."""
         observed = self.with_accuracy(observed)
         for name, towards in self.worse.items():
@@ -92,7 +97,7 @@ class Drift(TaskPart):
         return medians(self._accuracy(observed), reference.distributions[ACCURACY])
 
     def recalibrated(
-        self, alarms: Sequence[Check], observed: pd.DataFrame, calibrators: Calibrators
+        self, alarms: Sequence[DriftCheck], observed: pd.DataFrame, calibrators: Calibrators
     ) -> Calibrators:
         """After an alarm of `CALIBRATION`: its new calibrator, and any that it rests on. Empty if too few."""
         return {}

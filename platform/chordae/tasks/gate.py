@@ -1,6 +1,6 @@
 """The `Gate` part of a task: what a challenger must show for one target before it replaces the champion.
 
-To add a check, yield one more `Measure` from the task's `measures`, or one more `Check` from its
+To add a check, yield one more `Measure` from the task's `measures`, or one more `GateCheck` from its
 `requirements`. A limit that users may set is a field in the task's `gate_params.py`.
 `operations/gate/checks.py` does the rest: comparators, subgroups, levels and the verdict.
 """
@@ -15,7 +15,7 @@ import pandas as pd
 
 from chordae.evaluation.gate_bounds import OfRows, Resamples
 from chordae.tasks.calibration import with_calls
-from chordae.tasks.gate_checks import Check
+from chordae.tasks.gate_checks import GateCheck
 from chordae.tasks.gate_params import GateParams
 from chordae.tasks.scores import Calibrators
 from chordae.tasks.task import Target, TaskPart
@@ -83,10 +83,10 @@ class Gate(TaskPart):
         """Why a look would be wasted. It must not read the challenger's scores, or it would be one."""
         return ()
 
-    def requirements(self, evidence: Evidence, level: float) -> Iterable[Check]:
+    def requirements(self, evidence: Evidence, level: float) -> Iterable[GateCheck]:
         """What the challenger must show on its own for a primary target, each one-sided at `level`."""
         return ()
 
-    def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterable[Check]:
+    def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterable[GateCheck]:
         """Any signs, in the scores of the comparator `title`, that the gate's labels are wrong."""
         return ()

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from chordae.evaluation.gate_bounds import Figure
+from chordae.evaluation.gate_bounds import GateEstimate
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.report import formatting as text
 
 
 @dataclass(frozen=True)
-class Check:
+class GateCheck:
     """A requirement must be shown to hold. A guard holds unless it is shown to be broken."""
 
     name: str
@@ -22,7 +22,7 @@ class Check:
     upper: float | None = None
 
     @classmethod
-    def of(cls, name: str, verdict: Verdict, figure: Figure, level: float, remark: str) -> Self:
+    def of(cls, name: str, verdict: Verdict, figure: GateEstimate, level: float, remark: str) -> Self:
         lower, upper = figure.interval(level)
         finding = f"{text.interval(figure.value, lower, upper, signed=True)}; {remark}"
         return cls(name, verdict, finding, False, figure.value, lower, upper)
@@ -31,19 +31,19 @@ class Check:
         return f"{self.name}: {self.finding}."
 
 
-def verdict_of(checks: Iterable[Check]) -> Verdict:
+def verdict_of(checks: Iterable[GateCheck]) -> Verdict:
     return min((check.verdict for check in checks), key=list(Verdict).index)
 
 
-def above(name: str, proportion: Figure, floor: float, level: float) -> Check:
+def above(name: str, proportion: GateEstimate, floor: float, level: float) -> GateCheck:
     lower, upper = proportion.interval(level)
     verdict = Verdict.of(holds=lower > floor, fails=upper < floor)
     value, lower, upper = proportion.value, max(lower, 0), min(upper, 1)
     finding = f"{text.interval(value, lower, upper)}; must lie above {floor:g}"
-    return Check(name, verdict, finding, False, value, lower, upper)
+    return GateCheck(name, verdict, finding, False, value, lower, upper)
 
 
-def within(name: str, error: Figure, tolerance: float, level: float) -> Check:
+def within(name: str, error: GateEstimate, tolerance: float, level: float) -> GateCheck:
     lower, upper = error.interval(level)
     verdict = Verdict.of(holds=max(-lower, upper) < tolerance, fails=max(lower, -upper) > tolerance)
-    return Check.of(name, verdict, error, level, f"must lie within ±{tolerance:g}")
+    return GateCheck.of(name, verdict, error, level, f"must lie within ±{tolerance:g}")

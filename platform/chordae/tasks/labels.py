@@ -11,7 +11,7 @@ from chordae.tables.table import Table
 from chordae.tasks.task import TASKS, TaskPart
 
 if TYPE_CHECKING:  # Great Expectations takes seconds to import, so a task imports it inside its checks
-    from chordae.cohort.validation import Check
+    from chordae.cohort.validation import DataCheck
 
 
 class Labels(TaskPart):
@@ -46,7 +46,7 @@ class Labels(TaskPart):
         """Floats, or the categories of `target.classes`; NA where unknown. Bad cells go to `table.refuse`."""
         raise NotImplementedError
 
-    def checks(self, manifest: Manifest) -> Iterable["Check"]:
+    def checks(self, manifest: Manifest) -> Iterable["DataCheck"]:
         """Beyond those of `classes`, and that a label is filled in and the same within an examination."""
         return ()
 

@@ -47,7 +47,7 @@ def prediction_columns(targets: Sequence[Target], truth: pd.DataFrame, scores: n
     return pd.DataFrame(columns, truth.index)[sorted(columns, key=last.__contains__)]
 
 
-def finished(targets: Sequence[Target], table: pd.DataFrame) -> pd.DataFrame:
+def postprocess_predictions(targets: Sequence[Target], table: pd.DataFrame) -> pd.DataFrame:
     """See `Scores.finished`."""
     for kind in dict.fromkeys(target.kind for target in targets):
         table = Scores.for_kind(kind).finished(table)
@@ -73,7 +73,7 @@ def member_noise(
     return columns
 
 
-def search_figures(targets: Sequence[Target], scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+def search_metrics(targets: Sequence[Target], scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """Of out-of-fold `scores` and the `truth_matrix`. Targets with the same goal are judged together."""
     goals = np.array([part.goal for part, _ in _spans(targets) for _ in part.outputs])
     figures: dict[str, float] = {}

@@ -20,7 +20,7 @@ TRUTH_PREFIX = "y_"
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedPostprocessor:
     """What is fitted on one target's development scores. `model.json` holds its kind and its fields."""
 
     kind: ClassVar[str]  # of the task
@@ -33,12 +33,12 @@ class Fitted:
     def target(self, name: str) -> Target:
         return Target(name, self.kind, getattr(self, "classes", ()))
 
-    def keeping_threshold(self, old: "Fitted | None") -> "Fitted":
+    def keeping_threshold(self, old: "FittedPostprocessor | None") -> "FittedPostprocessor":
         """As a recalibration of `old`, which must change no call."""
         return self
 
 
-Calibrators = Mapping[str, Fitted]  # by the target's name
+Calibrators = Mapping[str, FittedPostprocessor]  # by the target's name
 
 
 class SideFiles(NamedTuple):
@@ -57,7 +57,7 @@ class Scores(TaskPart):
     goal: ClassVar[str]  # of `figures`: a search raises this one...
     tie_break: ClassVar[str]  # ...and then lowers this one
     goal_title: ClassVar[str]
-    fitted_types: ClassVar[tuple[type[Fitted], ...]] = ()  # all that `fit` may give
+    fitted_types: ClassVar[tuple[type[FittedPostprocessor], ...]] = ()  # all that `fit` may give
     needs_fit: ClassVar[bool] = False  # whether a study stops if `fit` gives nothing
     rows_name: ClassVar[str] = EXAMINATIONS  # what a row of the predictions is
     row_keys: ClassVar[tuple[str, ...]] = ("exam_id",)  # the columns that tell those rows apart

@@ -22,8 +22,8 @@ def register_folder(folder: Path, name: str, tags: Mapping[str, str]) -> Publica
     """Doing it twice adds nothing. Only a name's first version becomes its champion."""
     from chordae.tracking.decisions.champion import set_first_champion
     from chordae.tracking.decisions.journal import Journal
-    from chordae.tracking.history.recording import record_history
     from chordae.tracking.history.restoring import open_registry
+    from chordae.tracking.history.saving import record_history
     from chordae.tracking.registry import champion_of, register, version_of
     from chordae.tracking.runs import experiment_named, new_run
 

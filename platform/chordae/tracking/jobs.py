@@ -12,15 +12,15 @@ _ENDINGS = dict.fromkeys((0, 3, 4, 5, 75), "FINISHED") | {130: "KILLED"}
 
 
 @dataclass
-class Outcome:
+class JobExit:
     status: int = 1
 
 
 @contextmanager
-def job_run(workspace: Workspace, study: str, commit: str) -> Iterator[Outcome]:
+def job_run(workspace: Workspace, study: str, commit: str) -> Iterator[JobExit]:
     from chordae.tracking.runs import experiment_named, fail_abandoned
 
-    client, outcome = connect(workspace), Outcome()
+    client, outcome = connect(workspace), JobExit()
     experiment = experiment_named(client, study)
     fail_abandoned(client, experiment, "tags.kind = 'job'")  # killed outright, or lost with the head node
     tags = {"kind": "job", "mlflow.source.git.commit": commit}

@@ -21,9 +21,9 @@ from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
 from chordae.training.plan import TrainingPlan
 from chordae.training.process_group import process_group
+from chordae.training.ray_trainer import LeanTrainer, NoGroupConfig
 from chordae.training.resumption import run_directory
 from chordae.training.state import TrainingState
-from chordae.training.trainer import LeanTrainer, NoGroupConfig
 from chordae.training.weight_files import weights_for
 from chordae_store import Directory
 

@@ -6,7 +6,7 @@ import torch
 
 from chordae.model.optional.fitting import needs_gradients
 from chordae.training.engine import LocalEngine, copy_of_state
-from chordae.training.loop import assess, train
+from chordae.training.loop import predict_members, train
 from chordae.training.plan import TrainingPlan
 from chordae.training.state import TrainingState
 
@@ -27,6 +27,6 @@ def _epochs(plan: TrainingPlan) -> Iterator[TrainingState]:
         yield from train(plan, inputs, engine)
         return
     reported = [member.reported for member in plan.members]
-    scores = [output.scores for output in assess(engine, inputs, reported, plan.settings.batch_size)]
+    scores = [output.scores for output in predict_members(engine, inputs, reported, plan.settings.batch_size)]
     curves = [{"epoch": plan.settings.epochs, **plan.figures(scores)}]
     yield TrainingState(copy_of_state(network), scores, [], [], curves=curves, finished=True)

@@ -50,7 +50,9 @@ def learning_rate(settings: Training, epochs_done: float, step: float, plateaus:
 
 
 @torch.no_grad()
-def assess(engine: Engine, inputs: Inputs, cases: Sequence[np.ndarray], batch_size: int) -> list[Output]:
+def predict_members(
+    engine: Engine, inputs: Inputs, cases: Sequence[np.ndarray], batch_size: int
+) -> list[Output]:
     """Each member's output for its own cases, each case once, however they divide among the workers."""
     engine.network.eval()
     # ZeRO-3 needs every worker in every forward pass, so the batches are padded and the padding is cut off.
@@ -86,7 +88,7 @@ def _keep_improvements(plan: TrainingPlan, inputs: Inputs, engine: Engine, state
     """Returns the mean loss on the cases that each member does not train on."""
     members, settings = plan.members, plan.settings
     held_out = [np.concatenate([member.stopping, member.reported]) for member in members]
-    outputs = assess(engine, inputs, held_out, settings.batch_size // settings.accumulation)
+    outputs = predict_members(engine, inputs, held_out, settings.batch_size // settings.accumulation)
     weights = engine.weights()
     for index, (member, output) in enumerate(zip(members, outputs, strict=True)):
         stopping = len(member.stopping)

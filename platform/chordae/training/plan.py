@@ -16,7 +16,7 @@ from chordae.model.method import LOSS_CONSTANTS, Examinations, Inputs, Method, w
 from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.loss import Loss
-from chordae.tasks.outputs import LOG_ODDS, POOLING, search_figures, truth_matrix
+from chordae.tasks.outputs import LOG_ODDS, POOLING, search_metrics, truth_matrix
 from chordae.training.members import Member, plan_members
 
 
@@ -62,7 +62,7 @@ class TrainingPlan:
 
     def figures(self, scores: Sequence[Tensor]) -> dict[str, float]:
         """Of each member's scores for the fold that it reports."""
-        return search_figures(self.method.predicted, self.out_of_fold(scores), self.truth)
+        return search_metrics(self.method.predicted, self.out_of_fold(scores), self.truth)
 
     @torch.no_grad()
     def conclude(self, trained: nn.Module) -> None:

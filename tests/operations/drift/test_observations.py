@@ -8,13 +8,13 @@ import pytest
 from scipy.special import expit, logit
 
 from chordae.core.errors import InputError
+from chordae.model.drift_features import summarise_any
 from chordae.model.drift_observations import observe
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
-from chordae.model.summaries import summarise_any
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.drift.window import Span, logged_window, without_synthetic
-from chordae_pipelines.ecg_shd.summary import summarise_waveform
+from chordae_pipelines.ecg_shd.drift_features import summarise_waveform
 from chordae_pipelines.lung_mil import pipeline
 from operations.drift.worlds import world
 from support import bags

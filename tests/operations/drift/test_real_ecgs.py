@@ -9,14 +9,14 @@ import pytest
 
 from chordae.core.errors import InputError
 from chordae.tables.writing import write_table
-from chordae_pipelines.ecg_shd.datasets import challenge
+from chordae_pipelines.ecg_shd.datasets import physionet_challenge
 from operations.drift.commands import run_drift
 from support.models import small_study, train_whole_model
 
 
 @pytest.fixture(scope="module")
 def folder(real_ecgs, tmp_path_factory):
-    folder, table = tmp_path_factory.mktemp("halves"), challenge.read(real_ecgs / "chapman")
+    folder, table = tmp_path_factory.mktemp("halves"), physionet_challenge.read(real_ecgs / "chapman")
     study = small_study(
         "ecg-shd", "physionet-challenge", split={"folds": 2}, model={"width": 4}, train={"epochs": 3}
     )

@@ -7,7 +7,7 @@ from scipy.special import expit, ndtr
 
 from chordae.evaluation.discrimination import auroc
 from chordae.model.drift_reference import optimism, reference_of
-from chordae.tasks.binary.drift_outcomes import Outcome, auroc_change
+from chordae.tasks.binary.drift_outcomes import Performance, auroc_change
 from chordae.tasks.binary.operating_point import fit_operating_point
 from chordae.tasks.task import Target
 
@@ -20,7 +20,7 @@ def observed(y, score):
 
 
 def outcome(rows, calibrators=None, trials=()):
-    return Outcome(**reference_of(rows, [Target("a", "binary")], calibrators or {}, trials).outcomes["a"])
+    return Performance(**reference_of(rows, [Target("a", "binary")], calibrators or {}, trials).outcomes["a"])
 
 
 def searched(seed, trials, agreement):

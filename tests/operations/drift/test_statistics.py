@@ -13,8 +13,8 @@ from chordae.evaluation.distributions import distribution_of
 from chordae.evaluation.drift_checks import (
     CALIBRATION,
     DISCRIMINATION,
-    Check,
     Counts,
+    DriftCheck,
     distribution_check,
     holm_by_group,
     with_significance,
@@ -24,8 +24,8 @@ from chordae.operations.drift.assessment import Assessment, assess
 from chordae.operations.drift.recalibration import refit_calibrators, updated_reference
 from chordae.operations.drift.timeline import timeline
 from chordae.tasks.drift import Drift
+from chordae.tasks.drift_observations import one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import one_per_patient
 from chordae.tasks.task import Target
 from operations.drift.worlds import CHANGES, READ, TARGETS, simulate, trained, world
 
@@ -115,8 +115,8 @@ def test_recalibration_mends_what_it_is_said_to_in_new_patients(developed, chang
 
 
 def test_a_lost_ranking_does_not_pass_for_miscalibration():
-    fall = Check(DISCRIMINATION, "a", p=0.02, material=True)
-    off = Check(CALIBRATION, "a", p=1e-6, material=True, significant=True)
+    fall = DriftCheck(DISCRIMINATION, "a", p=0.02, material=True)
+    off = DriftCheck(CALIBRATION, "a", p=1e-6, material=True, significant=True)
     assert [Assessment(checks, 0.05).finding for checks in ([fall], [off], [fall, off])] == [
         "stable",
         "recalibrate",
@@ -126,8 +126,10 @@ def test_a_lost_ranking_does_not_pass_for_miscalibration():
 
 def test_many_miscalibrated_labels_do_not_add_up_to_a_retrain():
     def finding(chances):
-        falls = [Check(DISCRIMINATION, str(label), p=p, material=True) for label, p in enumerate(chances)]
-        off = [Check(CALIBRATION, own.name, p=1e-9, material=True) for own in falls]
+        falls = [
+            DriftCheck(DISCRIMINATION, str(label), p=p, material=True) for label, p in enumerate(chances)
+        ]
+        off = [DriftCheck(CALIBRATION, own.name, p=1e-9, material=True) for own in falls]
         return Assessment(with_significance([*falls, *off], 0.05), 0.05).finding
 
     assert not_above_5_per_cent(
@@ -239,15 +241,18 @@ def test_rare_levels_and_extremes_are_not_stored_and_spellings_agree():
 
 
 def test_groups_share_alpha_and_holm_divides_each_part():
-    checks = [Check("a", "", p=p) for p in (0.04, 0.001, 0.01)] + [Check("b", "", p=0.02), Check("c", "")]
+    checks = [DriftCheck("a", "", p=p) for p in (0.04, 0.001, 0.01)] + [
+        DriftCheck("b", "", p=0.02),
+        DriftCheck("c", ""),
+    ]
     expected = [*2 * multipletests([0.04, 0.001, 0.01], method="holm")[1], 0.04, np.nan]
     assert [check.p_adjusted for check in holm_by_group(checks, 0.05)] == pytest.approx(expected, nan_ok=True)
 
 
 def test_performance_has_its_own_alpha_only_once_something_else_has_moved():
-    off = Check(CALIBRATION, "a", p=0.04, material=True)
+    off = DriftCheck(CALIBRATION, "a", p=0.04, material=True)
     quiet, moved = (
-        Assessment(with_significance([Check("b", "", p=p, material=True), off], 0.05), 0.05)
+        Assessment(with_significance([DriftCheck("b", "", p=p, material=True), off], 0.05), 0.05)
         for p in (0.03, 0.02)
     )
     assert (quiet.finding, len(quiet.near_alarms), moved.finding) == ("stable", 1, "recalibrate")

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.core.errors import InputError
 from chordae.evaluation.delong import paired_delong
-from chordae.evaluation.gate_bounds import Figure, Resamples, level_of_look
+from chordae.evaluation.gate_bounds import GateEstimate, Resamples, alpha_spent_at_look
 from chordae.operations.gate.checks import TOO_FEW, obstacles
 from chordae.tasks.binary.operating_point import Calibrator, fit_operating_point
 from chordae.tasks.gate import Evidence, ScoredModel
@@ -39,7 +39,7 @@ def changed(model, **columns):
 
 @given(st.integers(1, 2000))
 def test_the_levels_of_any_number_of_looks_stay_within_alpha(looks):
-    assert sum(level_of_look(0.05, look) for look in range(1, looks + 1)) == pytest.approx(
+    assert sum(alpha_spent_at_look(0.05, look) for look in range(1, looks + 1)) == pytest.approx(
         0.05 * looks / (looks + 1)
     )
 
@@ -51,7 +51,7 @@ def test_a_sensitivity_at_the_floor_passes_no_more_often_than_the_level_by_exact
     cases, floor, level
 ):
     found = np.arange(cases + 1) / cases
-    figures = (Figure(share, np.sqrt(share * (1 - share) / cases), cases, 1 / cases) for share in found)
+    figures = (GateEstimate(share, np.sqrt(share * (1 - share) / cases), cases, 1 / cases) for share in found)
     passing = [above("", figure, floor, level).verdict == "passed" for figure in figures]
     assert binom.pmf(np.arange(cases + 1), cases, floor) @ passing <= level
 
@@ -61,7 +61,7 @@ def test_the_resampled_difference_is_delongs_with_patients_as_clusters(rng):
     a, b = (cohort.model(auroc).rows["p_sick"].to_numpy() for auroc in (0.8, 0.85))
     y, ids = cohort.y["sick"], cohort.patients.ids
     resamples, everyone = Resamples.of(ids, 4000, 0), np.ones(len(y), bool)
-    figure = Figure.of(resamples.auroc(everyone, y, a) - resamples.auroc(everyone, y, b), 180)
+    figure = GateEstimate.of(resamples.auroc(everyone, y, a) - resamples.auroc(everyone, y, b), 180)
     assert figure.value == pytest.approx(roc_auc_score(y, a) - roc_auc_score(y, b))
     assert figure.standard_error == pytest.approx(paired_delong(y, a, b, ids).standard_error, rel=0.04)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri, softmax
 
-from chordae.evaluation.gate_bounds import level_of_look
+from chordae.evaluation.gate_bounds import alpha_spent_at_look
 from chordae.operations.gate.checks import obstacles, run_checks
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
 from chordae.tasks.calibration import fit_calibrators
@@ -131,7 +131,7 @@ def judged(challenger, *comparators, groups=None, look=1, level=None, policy=POL
     titles = dict(zip(("the champion", "the reference"), comparators, strict=False))
     evidence = Evidence(challenger, titles, groups or {}, policy, SENSITIVITY)
     assert not list(obstacles(evidence))
-    return run_checks(evidence, level or level_of_look(policy.alpha, look))
+    return run_checks(evidence, level or alpha_spent_at_look(policy.alpha, look))
 
 
 def passes(checks, name=""):

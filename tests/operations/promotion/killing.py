@@ -23,7 +23,7 @@ from chordae.cli import app
 from chordae.operations.promotion import (
     versioning,
 )
-from chordae.study import reproduction
+from chordae.study import dvc_repro
 from chordae.study.stages import (
     split,  # noqa: F401
 )
@@ -69,7 +69,7 @@ def main(pattern, *arguments):
     for name in dir(MlflowClient):
         if name.startswith(("create_", "set_", "log_", "update_", "delete_")):
             fatal_after(MlflowClient, name, pattern, caller_of_journal)
-    fatal_after(reproduction, "run_stage", pattern, lambda arguments: arguments[1])
+    fatal_after(dvc_repro, "run_stage", pattern, lambda arguments: arguments[1])
     fatal_after(_common, "_dump_data", pattern)
     fatal_after(versioning, "commit_files", pattern)
     fatal_after(History, "save", pattern)

@@ -16,7 +16,7 @@ from mlflow.exceptions import MlflowException
 
 from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
-from chordae.operations.promotion.manual import Signature, promote, rollback
+from chordae.operations.promotion.manual import SignOff, promote, rollback
 from chordae.operations.promotion.webhook import check_address, post
 from chordae.tracking import server
 from chordae.tracking.decisions import lease
@@ -26,7 +26,7 @@ from chordae.tracking.decisions.locks import retrain_lock
 from chordae.tracking.decisions.records import Action, ChampionChange
 from support.commands import call
 
-SIGNED = Signature("A reviewer", "A drill")
+SIGNED = SignOff("A reviewer", "A drill")
 
 
 def register(client, versions=4):
@@ -87,7 +87,7 @@ def test_a_rollback_passes_over_a_deleted_version(journal):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        (lambda here: rollback(here, "heart", Signature()), "give --reason"),
+        (lambda here: rollback(here, "heart", SignOff()), "give --reason"),
         (lambda here: rollback(here, "heart", SIGNED, to=4), "not a former champion"),
         (lambda here: rollback(here, "lung", SIGNED), "no model 'lung'"),
         (lambda here: rollback(here, "heart' or 1", SIGNED), "cannot be a name"),
@@ -95,7 +95,7 @@ def test_a_rollback_passes_over_a_deleted_version(journal):
         (lambda here: promote(here, "heart/9", SIGNED, override=True), "not found"),
         (lambda here: promote(here, "heart@champion", SIGNED), "champion already"),
         (lambda here: promote(here, "heart/2", SIGNED), "the gate has not compared"),
-        (lambda here: promote(here, "heart/2", Signature(why="x" * 501), override=True), "at most 500"),
+        (lambda here: promote(here, "heart/2", SignOff(why="x" * 501), override=True), "at most 500"),
     ],
 )
 def test_what_cannot_be_done_is_refused_and_moves_nothing(journal, command, cause):
@@ -117,7 +117,7 @@ def test_a_move_is_dropped_if_the_champion_has_changed_since_it_was_decided(jour
 
 def test_a_page_keeps_what_a_person_wrote_and_shows_a_reason_as_text(journal):
     journal.client.update_model_version("heart", "2", "Trained for the northern clinics.")
-    promote(journal.workspace, "heart/2", Signature(why="<img src=x> | [a](b)\n# c"), override=True)
+    promote(journal.workspace, "heart/2", SignOff(why="<img src=x> | [a](b)\n# c"), override=True)
     rollback(journal.workspace, "heart", SIGNED)
     page = journal.client.get_model_version("heart", "2").description
     assert page.startswith("Rolled back")

@@ -22,11 +22,11 @@ from chordae.model.file_scoring import score_files
 from chordae.model.saved import load_model, save_calibrators
 from chordae.operations.promotion import versioning
 from chordae.operations.promotion.automatic import gate_version
-from chordae.operations.promotion.manual import Signature, promote, rollback
+from chordae.operations.promotion.manual import SignOff, promote, rollback
 from chordae.operations.promotion.retraining import retrain
+from chordae.study.dvc_repro import reproduce
 from chordae.study.loading import load_study
 from chordae.study.publishing import publish
-from chordae.study.reproduction import reproduce
 from chordae.tables.table import Table
 from chordae.tracking.decisions.journal import Journal
 from chordae.tracking.decisions.leakage import leakage_of, ledger_hash
@@ -220,14 +220,14 @@ def test_a_refusal_is_not_tried_again_and_only_a_reason_overrides_it(revisit):
     journal, _ = revisit("corrupted labels")
     workspace = journal.workspace
     assert "last decided as: refused" in retrain(workspace, NAME).text
-    assert promote(workspace, None, Signature(why="It looks fine")).status == 3
+    assert promote(workspace, None, SignOff(why="It looks fine")).status == 3
     assert len(journal.all(GateDecision)) == 2, "the same evidence is no further look"
     with pytest.raises(InputError, match="needs a reason"):
-        promote(workspace, None, Signature(why=" "), override=True)
+        promote(workspace, None, SignOff(why=" "), override=True)
     with pytest.raises(InputError, match="names the patient WARD-00031"):
-        promote(workspace, None, Signature(why="It gets ward-00031 right"), override=True)
+        promote(workspace, None, SignOff(why="It gets ward-00031 right"), override=True)
     assert journal.alias("champion") == 2
-    promote(workspace, None, Signature(why="A drill"), override=True)
+    promote(workspace, None, SignOff(why="A drill"), override=True)
     assert journal.client.get_model_version(NAME, "3").tags["standing"] == "champion by override"
 
 
@@ -240,7 +240,7 @@ def test_approval_and_an_earlier_rollback_each_hold_a_version_that_passes(revisi
     assert "was once rolled back" in gate_version(workspace, study, 2).text
     assert (gate_version(workspace, cautious, 2).status, journal.alias("champion")) == (5, 1)
     set_params(workspace.root, gate={"sensitivity_floor": 0.88, "alpha": 0.001})
-    assert promote(workspace, NAME, Signature()).outcome == "undecided", "a pass under another policy is none"
+    assert promote(workspace, NAME, SignOff()).outcome == "undecided", "a pass under another policy is none"
     set_params(workspace.root, gate={"sensitivity_floor": None, "alpha": 0.05})
     command("promote", "--by", "A reviewer")
     assert journal.alias("champion") == 2
@@ -284,7 +284,7 @@ def test_a_champion_that_has_seen_a_test_patient_is_detected(revisit):
     finding = f"was developed on {leaked} of the test patients"
     assert f"the champion is still version 1, which {finding}" in output
     assert journal.client.get_model_version(NAME, "1").tags["leak"] == f"It {finding}."
-    summary = promote(journal.workspace, f"{NAME}/2", Signature())
+    summary = promote(journal.workspace, f"{NAME}/2", SignOff())
     assert (summary.outcome, summary.reasons) == (
         "undecided",
         (f"Independence of the champion: version 1 {finding}.",),
@@ -328,7 +328,7 @@ def test_a_second_retrain_or_a_run_is_turned_away_and_a_rollback_is_not(revisit)
     with FileLock(workspace.state / "locks" / "retrain.lock"):
         assert retrain(workspace, NAME, force=True).status == 75
         assert "another retrain or run is under way" in command("run", status=75)[0]
-        assert rollback(workspace, None, Signature(why="It cannot wait")).champion == 1
+        assert rollback(workspace, None, SignOff(why="It cannot wait")).champion == 1
     assert retrain(workspace, NAME).outcome == "unchanged", "the same data do not undo the rollback"
     assert journal.alias("champion") == 1
 

@@ -8,8 +8,8 @@ from mlflow.models import get_model_info
 from chordae.cli.commands import compare, evaluate, transport
 from chordae.operations.serving.service import Service
 from chordae.tasks.binary.operating_point import Calibrator
-from chordae.tasks.calibration import for_users
-from chordae.tasks.outputs import finished
+from chordae.tasks.calibration import calibrated_predictions
+from chordae.tasks.outputs import postprocess_predictions
 from chordae.tasks.task import Target
 from chordae.tracking.server import as_default_server, connect
 from operations.serving.client import call, running
@@ -62,7 +62,9 @@ def test_transport_says_raw_score_and_leaves_the_mode_of_its_folder(registered, 
 def test_a_model_with_calibrators_for_some_labels_or_none_says_so():
     raw, targets = pd.DataFrame({"p_a": [0.2], "p_b": [0.4]}), [Target(name, "binary") for name in "ab"]
     meanings = [
-        finished(targets, for_users(dict.fromkeys(labels, Calibrator(1, 1)), raw))[MEANING].item()
+        postprocess_predictions(
+            targets, calibrated_predictions(dict.fromkeys(labels, Calibrator(1, 1)), raw)
+        )[MEANING].item()
         for labels in ("", "a", "ab")
     ]
     mixed = "calibrated risk where there is a raw_ column; otherwise raw score"

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 from chordae.cli.commands import import_, transport
 from chordae.core.errors import InputError
-from chordae.evaluation.calibration_offset import Attribution, calibration_intercept
-from chordae.evaluation.delong import Normal
+from chordae.evaluation.calibration_offset import InterceptDecomposition, calibration_intercept
+from chordae.evaluation.delong import NormalEstimate
 from chordae.evaluation.recalibration import Prior
 from chordae.model.saved import load_model
 from chordae.operations.transport.recalibration import recalibrated
@@ -136,18 +136,18 @@ def test_the_calibration_intercept_is_that_of_statsmodels():
 @pytest.mark.parametrize(
     ("target", "source", "owner"),
     [
-        (-2, Normal(-1.9, 0.05), "the model"),
-        (-2, Normal(-2.6, 0.05), "the model"),
-        (-2, Normal(-1.6, 0.05), "mostly the model"),
-        (-2, Normal(-1, 0.05), "both the model and the new site"),
-        (-2, Normal(0.1, 0.05), "the new site"),
-        (-2, Normal(-1, 0.8), "unsettled"),
+        (-2, NormalEstimate(-1.9, 0.05), "the model"),
+        (-2, NormalEstimate(-2.6, 0.05), "the model"),
+        (-2, NormalEstimate(-1.6, 0.05), "mostly the model"),
+        (-2, NormalEstimate(-1, 0.05), "both the model and the new site"),
+        (-2, NormalEstimate(0.1, 0.05), "the new site"),
+        (-2, NormalEstimate(-1, 0.8), "unsettled"),
         (-2, None, "unsettled"),
-        (0.15, Normal(0.1, 0.05), "no clear offset"),
+        (0.15, NormalEstimate(0.1, 0.05), "no clear offset"),
     ],
 )
 def test_whose_miscalibration_it_is(target, source, owner):
-    assert Attribution(Normal(target, 0.05), source).owner == owner
+    assert InterceptDecomposition(NormalEstimate(target, 0.05), source).owner == owner
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
 from chordae.model.ensemble import Ensemble
-from chordae.study.findings import Findings
 from chordae.study.loading import parse_study
+from chordae.study.report_inputs import ReportInputs
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.binary.operating_point import OperatingPoint
 from chordae.training.in_process import train_in_process
@@ -34,7 +34,7 @@ def test_the_paper_presets_variants_train_and_fill_table_5():
         parts.append(ensemble.method.decide(rows.assign(call_abnormal=np.arange(12) % 3 > 0)))
     facts = pd.DataFrame({"recordings": 2, "views": 2}, parts[0]["exam_id"])
     operating = {"abnormal": OperatingPoint(0, 1, 0.5, 0.92)}
-    findings = Findings(study, pd.concat(parts, ignore_index=True), None, None, facts, operating)
+    findings = ReportInputs(study, pd.concat(parts, ignore_index=True), None, None, facts, operating)
 
     (table,) = next(section for section in sections(findings) if section.title == "Ablations").blocks
     shown = {

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from chordae.model.method import Examinations
 from chordae_pipelines.echo_seg.datasets import camus
 from chordae_pipelines.echo_seg.measurement.beats import jitter, largest_jump, typical_beat
-from chordae_pipelines.echo_seg.measurement.cardiac_function import Contraction, chambers_in, function_of
+from chordae_pipelines.echo_seg.measurement.cardiac_function import Contraction, chambers_in, volumes_and_ef
 from chordae_pipelines.echo_seg.measurement.measuring import reference_contraction
 from chordae_pipelines.echo_seg.measurement.simpson import discs_of, volume
 from chordae_pipelines.echo_seg.series import series_of
@@ -36,15 +36,15 @@ def test_without_a_spacing_there_is_a_fraction_and_no_volume():
     four = Contraction(4, half_ellipse(80, 25), half_ellipse(72, 18), in_mm=True)
     two = Contraction(2, half_ellipse(80, 22), half_ellipse(72, 17), in_mm=True)
     in_pixels = Contraction(2, two.ed.scaled(3), two.es.scaled(3), in_mm=False)
-    measured, unscaled = function_of([four, two]), function_of([four, in_pixels])
+    measured, unscaled = volumes_and_ef([four, two]), volumes_and_ef([four, in_pixels])
     assert measured["method"] == "biplane"
     assert measured["edv_ml"] == pytest.approx(2 / 3 * np.pi * 80 * 25 * 22 / 1000, rel=0.02)
     assert measured["ef_percent"] == pytest.approx(100 * (1 - 72 * 18 * 17 / (80 * 25 * 22)), abs=1)
     assert unscaled["ef_percent"] == pytest.approx(measured["ef_percent"], abs=0.01)
     assert np.isnan(unscaled["edv_ml"])
-    assert [function_of(views)["method"] for views in ([four, four], [])] == ["single plane, 4CH", "none"]
+    assert [volumes_and_ef(views)["method"] for views in ([four, four], [])] == ["single plane, 4CH", "none"]
     unnamed = replace(four, chambers=None)
-    assert [function_of([unnamed] * count)["method"] for count in (1, 2)] == [
+    assert [volumes_and_ef([unnamed] * count)["method"] for count in (1, 2)] == [
         "single plane, view not stated",
         "none",
     ]
@@ -69,7 +69,7 @@ def test_the_experts_masks_give_the_reference_ejection_fraction(real_data):
     cohort = cohort_in(camus.read(folder).table, folder)
     contractions = (map(reference_contraction, own) for own in series_of(Examinations(cohort, {}, DATA)))
     ours = pd.DataFrame(
-        [function_of(list(filter(None, own))) for own in contractions], cohort.examinations["patient_id"]
+        [volumes_and_ef(list(filter(None, own))) for own in contractions], cohort.examinations["patient_id"]
     )
     errors = ours["ef_percent"] - pd.read_csv(folder / "ef_from_masks.csv", index_col="patient_id")["ef"]
     print(f"within 3 points: {(errors.abs() <= 3).sum()} of {len(errors)}; mean error {errors.mean():.2f}")

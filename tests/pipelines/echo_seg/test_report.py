@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from chordae.report.blocks import Table
-from chordae.study.findings import Findings
-from chordae.study.params import Evaluation
+from chordae.study.params import EvaluateParams
+from chordae.study.report_inputs import ReportInputs
 from chordae_pipelines.echo_seg.measurement.measuring import measure
 from chordae_pipelines.echo_seg.measurement.tables import tables_of
 from chordae_pipelines.echo_seg.report import consistency_section, function_section
@@ -62,7 +62,7 @@ def test_a_video_with_no_beat_counts_as_the_worst_timing():
     videos = videos.assign(
         ed_frame=[1, 5, np.nan], es_frame=[11, 15, np.nan], reference_ed_frame=0, reference_es_frame=10
     )
-    findings = Findings(SimpleNamespace(evaluate=Evaluation()), None, None, None, None, {})
+    findings = ReportInputs(SimpleNamespace(evaluate=EvaluateParams()), None, None, None, None, {})
     assert by_name(consistency_section(videos, findings.mean))["main"]["ED error"] == "5.0"
 
 

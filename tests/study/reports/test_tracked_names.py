@@ -10,7 +10,7 @@ from chordae.evaluation.gate_verdict import Verdict
 from chordae.operations.gate.findings import metrics
 from chordae.report.safe_names import safe_name
 from chordae.study.reports.study import write_study_report
-from chordae.tasks.gate_checks import Check
+from chordae.tasks.gate_checks import GateCheck
 from evaluation import cohorts
 
 ALIKE = [
@@ -70,7 +70,10 @@ def test_distinct_names_never_collide_and_mlflow_accepts_them(drawn):
 def test_the_gate_keeps_the_metrics_of_alike_labels_apart():
     values = {"finding": 0.7, "心": 0.8, "肺": 0.9}
     found = metrics(
-        [Check(f"Sensitivity for {label}", Verdict.PASSED, "", value=own) for label, own in values.items()]
+        [
+            GateCheck(f"Sensitivity for {label}", Verdict.PASSED, "", value=own)
+            for label, own in values.items()
+        ]
     )
     assert list(found.values()) == list(values.values())
     assert found["sensitivity_for_finding"] == 0.7

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from chordae.evaluation.logistic import fit_line
+from chordae.evaluation.logistic import fit_logistic
 from chordae.tasks.binary.operating_point import fit_operating_point
 from chordae.tasks.outputs import pool_members
 from chordae.tasks.scores import Scores
@@ -71,7 +71,7 @@ class World:
             point, plain = self.developed(np.random.default_rng([cases, each]), cases)
             found.append(
                 [
-                    fit_line(y, own.log_odds(raw))[1]
+                    fit_logistic(y, own.log_odds(raw))[1]
                     for own, raw in zip((point, plain, plain), scores, strict=True)
                 ]
             )

@@ -19,7 +19,7 @@ from chordae.operations.gate.scoring import score_versions
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.stages import evaluate, ingest, predict, prepare, split
-from chordae.study.stages.prepared import load_prepared
+from chordae.study.stages.prepare_outputs import load_prepared
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_params
 from chordae.tables.reading import read_table
 from chordae.tasks.drift_reference import load_reference

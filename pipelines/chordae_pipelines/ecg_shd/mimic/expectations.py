@@ -6,7 +6,7 @@ import great_expectations.expectations as expect
 import pandas as pd
 from scipy.stats import binom
 
-from chordae.cohort.validation import Check, Suite
+from chordae.cohort.validation import DataCheck, Suite
 from chordae_pipelines.ecg_shd.eligibility import ADULT_AGE
 from chordae_pipelines.ecg_shd.mimic.definitions import Definitions
 from chordae_pipelines.ecg_shd.mimic.rules import Studies
@@ -34,13 +34,13 @@ def cohort_suite(
     checks = [
         *(_in_range(column, *limits) for column, limits in _RANGES.items()),
         _in_range("days_to_echo", *window),
-        Check(
+        DataCheck(
             expect.ExpectColumnPairValuesToBeEqual(column_A=composite.name, column_B="any component"),
             rule=f"{composite.name} is positive exactly where a component is",
             fault=f"{composite.name} disagrees with its components",
             shown=("exam_id",),
         ),
-        Check(
+        DataCheck(
             expect.ExpectColumnValuesToBeUnique(column="patient_id" if link.one_a_patient else "exam_id"),
             rule=f"Each {'patient' if link.one_a_patient else 'ECG'} appears once",
             fault="listed twice",
@@ -53,8 +53,8 @@ def cohort_suite(
     return Suite("cohort", source, rows.assign(**{"any component": any_component}), checks)
 
 
-def _in_range(column: str, low: float, high: float) -> Check:
-    return Check(
+def _in_range(column: str, low: float, high: float) -> DataCheck:
+    return DataCheck(
         expect.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high),
         rule=f"{column} lies between {low:g} and {high:g}",
         fault=f"{column} is outside {low:g} to {high:g}",
@@ -62,9 +62,9 @@ def _in_range(column: str, low: float, high: float) -> Check:
     )
 
 
-def _availability(found: pd.DataFrame, studies: Studies, definitions: Definitions) -> Iterator[Check]:
+def _availability(found: pd.DataFrame, studies: Studies, definitions: Definitions) -> Iterator[DataCheck]:
     for label, truth in found.items():
-        yield Check(
+        yield DataCheck(
             expect.ExpectColumnMeanToBeBetween(
                 column=f"{label} is ascertained", min_value=0, strict_min=True
             ),
@@ -76,7 +76,7 @@ def _availability(found: pd.DataFrame, studies: Studies, definitions: Definition
     for field, (low, high) in definitions.ranges.items():
         filled, legible = studies.text[field].notna(), studies.numbers[field].notna()
         if filled.any():
-            yield Check(
+            yield DataCheck(
                 expect.ExpectColumnMeanToBeBetween(column=f"{field} is plausible", min_value=_LEGIBLE_SHARE),
                 rule=f"{field} is a number from {low:g} to {high:g}",
                 fault=f"{(filled & ~legible).sum():,} of {filled.sum():,} values of {field} are not numbers "
@@ -86,11 +86,11 @@ def _availability(found: pd.DataFrame, studies: Studies, definitions: Definition
             )
 
 
-def _prevalence(truth: pd.Series, reference: float) -> Check:
+def _prevalence(truth: pd.Series, reference: float) -> DataCheck:
     """Within a factor of the reference, widened by what chance allows in a cohort of this size."""
     low = binom.ppf(_BY_CHANCE, len(truth), reference / _PREVALENCE_FACTOR) / len(truth)
     high = binom.isf(_BY_CHANCE, len(truth), min(reference * _PREVALENCE_FACTOR, 1)) / len(truth)
-    return Check(
+    return DataCheck(
         expect.ExpectColumnMeanToBeBetween(
             column=str(truth.name), min_value=float(low), max_value=float(high)
         ),

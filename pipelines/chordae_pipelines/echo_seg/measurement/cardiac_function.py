@@ -40,7 +40,7 @@ def is_implausible(ef_percent: float) -> bool:
     return ef_percent < PLAUSIBLE_FRACTIONS[0] or ef_percent > PLAUSIBLE_FRACTIONS[1]
 
 
-def function_of(contractions: Sequence[Contraction]) -> dict[str, Any]:
+def volumes_and_ef(contractions: Sequence[Contraction]) -> dict[str, Any]:
     """Without a spacing there is still an ejection fraction."""
     views = measured(contractions)
     if not views:

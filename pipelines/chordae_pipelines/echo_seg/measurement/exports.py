@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from chordae.features.masking import shown_frames
+from chordae.features.text_removal import shown_frames
 from chordae.model.method import Pictures
 from chordae.recordings.reading import open_recording, probe
 from chordae.recordings.writing import mask_writer, video_writer

@@ -11,9 +11,9 @@ from chordae.tasks.scores import EXAMINATIONS, Tables
 from chordae_pipelines.echo_seg.measurement.beats import largest_jump
 from chordae_pipelines.echo_seg.measurement.cardiac_function import (
     chambers_in,
-    function_of,
     is_implausible,
     measured,
+    volumes_and_ef,
 )
 from chordae_pipelines.echo_seg.measurement.measuring import Measurement, reference_contraction
 from chordae_pipelines.echo_seg.series import Series
@@ -95,9 +95,9 @@ def _examination(patient: str, results: Sequence[Measurement]) -> dict[str, obje
         ),
     )
     contractions = [each.contraction for each in results if each.contraction]
-    reference = function_of([found for each in results if (found := reference_contraction(each.series))])
+    reference = volumes_and_ef([found for each in results if (found := reference_contraction(each.series))])
     used = [each for each in results if any(each.contraction is chosen for chosen in measured(contractions))]
-    leading, function = _series(results[0]), function_of(contractions)
+    leading, function = _series(results[0]), volumes_and_ef(contractions)
     return {
         "patient_id": patient,
         "exam_id": results[0].series.first.exam_id,

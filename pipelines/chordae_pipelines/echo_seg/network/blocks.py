@@ -13,10 +13,10 @@ from chordae_pipelines.echo_seg.network.layers import (
     SqueezeExcite,
     as_maps,
     as_points,
-    closing,
     convolution,
     heads_for,
     mlp,
+    residual_output_layer,
 )
 
 REGIONS = 7  # a side, to which the context is pooled
@@ -54,7 +54,7 @@ class DynamicBlock(nn.Module):
         )
         self.query, self.key, self.value, self.gate = (nn.Linear(channels, channels) for _ in range(4))
         self.kernels = nn.ModuleList(nn.Linear(REGIONS**2, window.size) for window in self.windows)
-        self.out = closing(channels, channels)
+        self.out = residual_output_layer(channels, channels)
         self.mlp = nn.Sequential(ChannelNorm(channels), mlp(channels, expansion))
 
     def forward(self, x: Tensor, context: Tensor) -> Tensor:

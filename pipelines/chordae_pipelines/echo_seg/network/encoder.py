@@ -4,11 +4,11 @@ from torch import Tensor, nn
 
 from chordae_pipelines.echo_seg.network.blocks import BasicBlock, DynamicBlock
 from chordae_pipelines.echo_seg.network.layers import convolution, resized
-from chordae_pipelines.echo_seg.params import Encoding
+from chordae_pipelines.echo_seg.params import EncoderParams
 
 
 class Focus(nn.Module):
-    def __init__(self, channels: int, context_channels: int, depth: int, params: Encoding) -> None:
+    def __init__(self, channels: int, context_channels: int, depth: int, params: EncoderParams) -> None:
         super().__init__()
         self.prompt = convolution(context_channels, channels, 1)
         self.blocks = nn.ModuleList(
@@ -23,7 +23,7 @@ class Focus(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, params: Encoding) -> None:
+    def __init__(self, params: EncoderParams) -> None:
         super().__init__()
         widths = params.widths
         half = widths[0] // 2

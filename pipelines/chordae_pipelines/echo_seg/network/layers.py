@@ -66,11 +66,14 @@ class GlobalResponseNorm(nn.Module):
 def mlp(channels: int, expansion: int) -> nn.Sequential:
     wide = channels * expansion
     return nn.Sequential(
-        nn.Conv2d(channels, wide, 1), nn.GELU(), GlobalResponseNorm(wide), closing(wide, channels)
+        nn.Conv2d(channels, wide, 1),
+        nn.GELU(),
+        GlobalResponseNorm(wide),
+        residual_output_layer(wide, channels),
     )
 
 
-def closing(inputs: int, outputs: int) -> nn.Sequential:
+def residual_output_layer(inputs: int, outputs: int) -> nn.Sequential:
     """The end of a residual branch. It starts small, so that a deep network starts near the identity."""
     layers = convolution(inputs, outputs, 1)
     nn.init.constant_(layers.get_parameter("1.weight"), 0.1)

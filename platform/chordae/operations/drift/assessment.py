@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation import drift_checks
-from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PERFORMANCE, Check
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PERFORMANCE, DriftCheck
 from chordae.tasks.drift import Drift
+from chordae.tasks.drift_observations import ACQUISITION, COVARIATES, INPUTS, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import ACQUISITION, COVARIATES, INPUTS, one_per_patient
 from chordae.tasks.scores import Calibrators
 from chordae.tasks.task import Target
 
@@ -30,15 +30,15 @@ class Finding(StrEnum):
 
 @dataclass(frozen=True)
 class Assessment:
-    checks: list[Check]
+    checks: list[DriftCheck]
     alpha: float
 
     @property
-    def alarms(self) -> list[Check]:
+    def alarms(self) -> list[DriftCheck]:
         return [check for check in self.checks if check.alarm]
 
     @property
-    def near_alarms(self) -> list[Check]:
+    def near_alarms(self) -> list[DriftCheck]:
         """Checks of performance that would be alarms but for the correction."""
         performance = (check for check in self.checks if check.group in PERFORMANCE and not check.alarm)
         return [check for check in performance if check.material and check.p <= self.alpha]
@@ -49,7 +49,7 @@ class Assessment:
         return list(dict.fromkeys(check.name for check in self.alarms if check.group == CALIBRATION))
 
     @property
-    def degraded(self) -> list[Check]:
+    def degraded(self) -> list[DriftCheck]:
         """What no calibrator can mend.
 
         Where calibration has already raised the alarm, only those outputs' AUROCs share `alpha`. That adds no
@@ -90,7 +90,9 @@ def assess(
     return Assessment(drift_checks.with_significance(checks, alpha), alpha)
 
 
-def _input_checks(reference: Reference, patients: pd.DataFrame, read: Collection[str]) -> Iterator[Check]:
+def _input_checks(
+    reference: Reference, patients: pd.DataFrame, read: Collection[str]
+) -> Iterator[DriftCheck]:
     """Those that need no label. That a covariate outside `read` is left out harms no score."""
     absent = pd.Series(np.nan, patients.index)
     for group in INPUTS:

@@ -7,12 +7,12 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from chordae.evaluation.drift_checks import Check
+from chordae.evaluation.drift_checks import DriftCheck
 from chordae.report.blocks import Chart
 from chordae.report.style import MUTED, PALETTE, RULE, panel_rows, panels, shortened
 
 
-def share_chart(checks: Sequence[Check], caption: str) -> Chart:
+def share_chart(checks: Sequence[DriftCheck], caption: str) -> Chart:
     """Each check's share of patients, in the reference and now."""
     before, now = [check.reference for check in checks], [check.current for check in checks]
     rows = range(len(checks))

@@ -13,8 +13,8 @@ from chordae.report.formatting import count
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.drift import Drift
+from chordae.tasks.drift_observations import TRUTH, named
 from chordae.tasks.manifest import typed_labels
-from chordae.tasks.observations import TRUTH, named
 
 _KEYS = ("patient_id", "exam_id")
 

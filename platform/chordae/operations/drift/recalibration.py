@@ -9,24 +9,24 @@ import pandas as pd
 
 from chordae.cohort.patient_sets import save_observed_patients
 from chordae.core.workspace import Workspace
-from chordae.evaluation.drift_checks import CALIBRATION, Check
+from chordae.evaluation.drift_checks import CALIBRATION, DriftCheck
 from chordae.model.saved import save_calibrators
 from chordae.tasks.calibration import targets_of
 from chordae.tasks.drift import Drift
+from chordae.tasks.drift_observations import TRUTH
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import TRUTH
 from chordae.tasks.outputs import output_names
-from chordae.tasks.scores import Calibrators, Fitted
+from chordae.tasks.scores import Calibrators, FittedPostprocessor
 from chordae.tracking.importing import register_folder
 from chordae.tracking.last_publication import Publication
 from chordae.tracking.model_provenance import ModelProvenance
 
 
 def refit_calibrators(
-    alarms: Sequence[Check], observed: pd.DataFrame, calibrators: Calibrators
-) -> dict[str, Fitted]:
+    alarms: Sequence[DriftCheck], observed: pd.DataFrame, calibrators: Calibrators
+) -> dict[str, FittedPostprocessor]:
     """For each miscalibrated target, and any that it rests on."""
-    refitted: dict[str, Fitted] = {}
+    refitted: dict[str, FittedPostprocessor] = {}
     for target in targets_of(calibrators):
         about = [each for each in alarms if each.group == CALIBRATION and each.name in output_names([target])]
         if about and (new := Drift.of(target).recalibrated(about, observed, calibrators)):

@@ -19,7 +19,7 @@ from chordae.operations.promotion.summary import Summary
 from chordae.report.formatting import listing
 from chordae.study.loading import load_study
 from chordae.study.params import Study
-from chordae.tracking.decisions.records import Outcome
+from chordae.tracking.decisions.records import RetrainOutcome
 from chordae.tracking.loaded_model import LoadedModel
 from chordae.tracking.pinning import Pinned
 
@@ -55,10 +55,12 @@ class Remedies:
             else:
                 summary = self._recalibrate(result, same_identifiers)
         except BusyError as error:
-            summary = Summary(name, Outcome.BUSY, str(error))
+            summary = Summary(name, RetrainOutcome.BUSY, str(error))
         except Exception as error:  # the finding must still reach the scheduler. The cause may name a patient
             complain(f"error: {error}" if isinstance(error, InputError) else traceback.format_exc())
-            summary = Summary(name, Outcome.FAILED, "the recalibration failed. The output has the cause.")
+            summary = Summary(
+                name, RetrainOutcome.FAILED, "the recalibration failed. The output has the cause."
+            )
         return {"kind": finding.value, **summary.as_json()}
 
     def _recalibrate(self, result: DriftResult, same_identifiers: bool) -> Summary:
@@ -68,7 +70,7 @@ class Remedies:
         refitted = refit_calibrators(result.assessment.alarms, observed, champion.model.calibrators)
         if not refitted:
             headline = "nothing was recalibrated: too few labels are left without the test and gate patients."
-            return Summary(name, Outcome.UNCHANGED, headline)
+            return Summary(name, RetrainOutcome.UNCHANGED, headline)
         version = register_recalibrated(
             champion.provenance, name, result.reference, observed, refitted
         ).version

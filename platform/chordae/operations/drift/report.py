@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PREVALENCE, Check
+from chordae.evaluation.drift_checks import CALIBRATION, DISCRIMINATION, PREVALENCE, DriftCheck
 from chordae.operations.drift.charts import share_chart, time_chart
 from chordae.operations.drift.result import DriftResult
 from chordae.report import formatting as text
@@ -13,7 +13,7 @@ from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.model_card import provenance_section
 from chordae.report.page import Page, Verdict
 from chordae.tasks.drift import MEDIAN, Drift
-from chordae.tasks.observations import ACQUISITION, COVARIATES, FEATURES, SCORES
+from chordae.tasks.drift_observations import ACQUISITION, COVARIATES, FEATURES, SCORES
 
 _INPUTS = {COVARIATES: "Covariates", ACQUISITION: "Acquisition", FEATURES: "Features", SCORES: "Scores"}
 _SHOWN = 8  # of a group's checks
@@ -51,7 +51,7 @@ def drift_page(result: DriftResult) -> Page:
     )
 
 
-def _performance(checks: Sequence[Check], drifts: Sequence[Drift]) -> Section:
+def _performance(checks: Sequence[DriftCheck], drifts: Sequence[Drift]) -> Section:
     checks = [check for check in checks if check.group in (PREVALENCE, DISCRIMINATION, CALIBRATION)]
     rows: list[list[str]] = []
     for output in dict.fromkeys(check.name for check in checks):
@@ -66,14 +66,14 @@ def _performance(checks: Sequence[Check], drifts: Sequence[Drift]) -> Section:
     return Section("Performance", [table] if rows else [])
 
 
-def _performance_row(check: Check) -> list[str]:
+def _performance_row(check: DriftCheck) -> list[str]:
     if not check.made:
         return [check.measure, f"Not checked: {check.note}."]
     figures = map(text.number, check.medians or (check.reference, check.current))
     return ["median" if check.medians else check.measure, *figures, *_judgement(check)]
 
 
-def _inputs(checks: Sequence[Check]) -> Section:
+def _inputs(checks: Sequence[DriftCheck]) -> Section:
     rows: list[Sequence[str]] = []
     alarms = []
     for group, title in _INPUTS.items():
@@ -94,7 +94,7 @@ def _inputs(checks: Sequence[Check]) -> Section:
     return Section("Inputs and scores", [*chart, table] if rows else [])
 
 
-def _input_row(check: Check) -> list[str]:
+def _input_row(check: DriftCheck) -> list[str]:
     if not check.made:
         return [check.name, f"Not checked: {check.note}."]
     medians = " → ".join(f"{median:.3g}" for median in check.medians) if check.medians else ""
@@ -102,7 +102,7 @@ def _input_row(check: Check) -> list[str]:
     return [check.name, medians, check.measure.removeprefix("share: "), *shares, *_judgement(check)]
 
 
-def _judgement(check: Check) -> list[str]:
+def _judgement(check: DriftCheck) -> list[str]:
     state = "ALARM" if check.alarm else check.state
     return [text.count(check.patients), text.p_value(check.p_adjusted), state]
 

@@ -13,13 +13,13 @@ from chordae.evaluation.drift_checks import (
     FEWEST_PATIENTS_NOW,
     PERFORMANCE,
     PREVALENCE,
-    Check,
+    DriftCheck,
 )
 from chordae.operations.drift.assessment import Assessment, Finding
 from chordae.operations.drift.window import Window
 from chordae.report import formatting as text
+from chordae.tasks.drift_observations import FEATURES, SCORES, label_columns_in
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import FEATURES, SCORES, label_columns_in
 from chordae.tasks.task import Target
 from chordae.tracking.pinning import Pinned
 
@@ -123,7 +123,7 @@ class DriftResult:
         return pd.DataFrame(map(_record, self.assessment.checks), columns=list(_FIELDS))
 
 
-def _record(check: Check) -> dict[str, Any]:
+def _record(check: DriftCheck) -> dict[str, Any]:
     values = {name: getattr(check, name) for name in _FIELDS}
     return {name: None if pd.isna(value) else value for name, value in values.items()}
 
@@ -132,13 +132,13 @@ def _stamp(moment: datetime | None) -> str | None:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
 
 
-def _moved(alarms: Iterable[Check]) -> str:
+def _moved(alarms: Iterable[DriftCheck]) -> str:
     wholes = {FEATURES: "the recordings’ features", SCORES: "the scores", PREVALENCE: "the prevalence"}
     names = list(dict.fromkeys(wholes.get(check.group, check.name.replace("_", " ")) for check in alarms))
     return text.listing(names) if len(names) <= 8 else first_few(names, 7)
 
 
-def _fall(check: Check) -> str:
+def _fall(check: DriftCheck) -> str:
     if check.medians:
         return f"the median {check.name} went from {check.medians[0]:.3g} to {check.medians[1]:.3g}"
     return f"the {check.measure} of {check.name} fell from {check.reference:.2f} to {check.current:.2f}"

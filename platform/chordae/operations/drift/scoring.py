@@ -15,7 +15,7 @@ from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import NAMES
 from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
-from chordae.tasks.observations import COVARIATES, named
+from chordae.tasks.drift_observations import COVARIATES, named
 
 
 def score_and_observe(

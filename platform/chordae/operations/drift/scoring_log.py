@@ -16,7 +16,7 @@ from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import file_hash
 from chordae.core.privacy import PRIVATE
 from chordae.core.workspace import Workspace
-from chordae.tasks.observations import IDENTIFIERS
+from chordae.tasks.drift_observations import IDENTIFIERS
 from chordae_store import key_of
 
 FORMAT = 1

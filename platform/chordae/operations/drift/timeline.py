@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from chordae.tasks.drift import Drift, medians
+from chordae.tasks.drift_observations import SCORES, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import SCORES, in_group, one_per_patient
 from chordae.tasks.scores import Calibrators
 from chordae.tasks.task import Target
 

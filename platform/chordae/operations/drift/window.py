@@ -21,7 +21,7 @@ from chordae.operations.external_data import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.dates import parse_date
 from chordae.tables.table import Table
-from chordae.tasks.observations import label_columns_in
+from chordae.tasks.drift_observations import label_columns_in
 
 USUAL_DAYS = 90  # of the log; over all of it, a recent change would be lost among the past
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chordae.core.errors import InputError, first_few
-from chordae.evaluation.gate_bounds import Figure
+from chordae.evaluation.gate_bounds import GateEstimate
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.tasks.gate import Evidence, Gate, Measure, Role
-from chordae.tasks.gate_checks import Check
+from chordae.tasks.gate_checks import GateCheck
 from chordae.tasks.task import Target
 
 TOO_FEW = "Too few to pass"
@@ -22,7 +22,7 @@ _Measures = Sequence[tuple[Target, Measure]]
 class _Guard:
     name: str
     measure: Measure
-    difference: Figure | None  # None where too few patients allow one
+    difference: GateEstimate | None  # None where too few patients allow one
 
 
 def obstacles(evidence: Evidence) -> Iterator[str]:
@@ -40,12 +40,12 @@ def obstacles(evidence: Evidence) -> Iterator[str]:
         yield from Gate.of(target).obstacles(evidence)
 
 
-def run_checks(evidence: Evidence, level: float) -> list[Check]:
+def run_checks(evidence: Evidence, level: float) -> list[GateCheck]:
     """The requirements, each one-sided at `level`, and then the guards. There must be no `obstacles`."""
     gates = [Gate.of(target) for target in evidence.challenger.targets]
     primary_gates = [gate for gate in gates if evidence.is_primary(gate.target)]
     everyone, alpha = np.ones(len(evidence.challenger.rows), bool), evidence.params.alpha
-    required: list[Check] = []
+    required: list[GateCheck] = []
     guards: list[_Guard] = []
     for title, comparator in evidence.comparators.items():
         measures = [(gate.target, each) for gate in gates for each in gate.measures(evidence, comparator)]
@@ -103,7 +103,9 @@ def _subgroups(evidence: Evidence) -> Iterator[tuple[str, np.ndarray]]:
                 yield f" where {column} is {'a rare level' if is_rare else level}", rows
 
 
-def _mean_difference(members: _Measures, rows: np.ndarray, *, with_leverage: bool = False) -> Figure | None:
+def _mean_difference(
+    members: _Measures, rows: np.ndarray, *, with_leverage: bool = False
+) -> GateEstimate | None:
     """The mean over targets, each the mean over its outputs. Those with too few patients are left out."""
     found = [(target, each.span, result) for target, each in members if (result := each.difference(rows))]
     if not found:
@@ -114,23 +116,27 @@ def _mean_difference(members: _Measures, rows: np.ndarray, *, with_leverage: boo
         weight = 1 / (outputs[target] * len(outputs))
         mean = mean + weight * difference.values
         leverage += weight * span / difference.patients
-    return Figure.of(mean, min(difference.patients for *_, difference in found), leverage * with_leverage)
+    return GateEstimate.of(
+        mean, min(difference.patients for *_, difference in found), leverage * with_leverage
+    )
 
 
-def _non_inferiority(name: str, measure: Measure, difference: Figure, level: float) -> Iterator[Check]:
+def _non_inferiority(
+    name: str, measure: Measure, difference: GateEstimate, level: float
+) -> Iterator[GateCheck]:
     """Refused only if it also is significantly worse. Otherwise more patients may yet settle it."""
     margin = measure.margin
     worst, best = sorted(measure.sign * bound for bound in difference.interval(level))
     needed = f"above −{margin:g}" if measure.sign > 0 else f"below +{margin:g}"
     verdict = Verdict.of(holds=worst > -margin, fails=best < 0)
-    yield Check.of(name, verdict, difference, level, f"must lie {needed}")
+    yield GateCheck.of(name, verdict, difference, level, f"must lie {needed}")
     # Where not even a flawless copy could pass, the gate can only refuse, and that spends no look.
     if (times := replace(difference, value=0, standard_error=0).interval(level)[1] / margin) >= 1:
         finding = f"to pass at this margin and look takes at least {times:.1f} times as many gate patients"
-        yield Check(TOO_FEW, Verdict.UNDECIDED, finding)
+        yield GateCheck(TOO_FEW, Verdict.UNDECIDED, finding)
 
 
-def _guard_checks(guards: Sequence[_Guard], alpha: float) -> list[Check]:
+def _guard_checks(guards: Sequence[_Guard], alpha: float) -> list[GateCheck]:
     """Bonferroni over the guards. Looks are not counted, since that would make it easier to pass."""
     assessed = [(guard.name, guard.measure, guard.difference) for guard in guards if guard.difference]
     checks = []
@@ -139,7 +145,7 @@ def _guard_checks(guards: Sequence[_Guard], alpha: float) -> list[Check]:
         best = max(measure.sign * bound for bound in difference.interval(level))
         broken = measure.sign * difference.value < -measure.margin and best < -measure.harmless
         verdict, remark = (Verdict.REFUSED, "") if broken else (Verdict.PASSED, "not ")
-        checks.append(Check.of(name, verdict, difference, level, f"{remark}clearly worse"))
+        checks.append(GateCheck.of(name, verdict, difference, level, f"{remark}clearly worse"))
     unassessed = (guard.name for guard in guards if not guard.difference)
-    checks += [Check(name, Verdict.PASSED, "too few patients to assess") for name in unassessed]
+    checks += [GateCheck(name, Verdict.PASSED, "too few patients to assess") for name in unassessed]
     return [replace(check, is_guard=True) for check in checks]

@@ -9,14 +9,14 @@ from mlflow.entities import Metric
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import GATE
 from chordae.core.errors import InputError
-from chordae.evaluation.gate_bounds import level_of_look
+from chordae.evaluation.gate_bounds import alpha_spent_at_look
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.operations.gate import findings
 from chordae.operations.gate.checks import TOO_FEW, obstacles, run_checks
 from chordae.report import formatting as text
 from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.tasks.gate_checks import Check, verdict_of
+from chordae.tasks.gate_checks import GateCheck, verdict_of
 from chordae.tracking.decisions.journal import FORMAT, REFERENCE, Journal
 from chordae.tracking.decisions.leakage import leakage_of
 from chordae.tracking.decisions.records import ChampionChange, GateDecision
@@ -88,7 +88,7 @@ def _gate_split(cohort: Cohort, study: Study) -> Cohort:
     return cohort.where((exams["split"] == GATE) & recent)
 
 
-def _independence(journal: Journal, title: str, version: int, cohort: Cohort) -> Check:
+def _independence(journal: Journal, title: str, version: int, cohort: Cohort) -> GateCheck:
     """A comparator from elsewhere may be flattered here, but that could only make the gate harder."""
     leakage, is_comparator = leakage_of(journal, version, cohort), title != "the challenger"
     if leakage.seen:
@@ -96,11 +96,11 @@ def _independence(journal: Journal, title: str, version: int, cohort: Cohort) ->
     else:
         clear = leakage.seen is not None or (is_comparator and not leakage.cites_ledger)
         verdict = Verdict.PASSED if clear else Verdict.UNDECIDED
-    return Check(f"Independence of {title}", verdict, f"version {version} {leakage}")
+    return GateCheck(f"Independence of {title}", verdict, f"version {version} {leakage}")
 
 
 def _evidence_hash(
-    journal: Journal, study: Study, versions: Mapping[str, int], gate: Cohort, checks: Sequence[Check]
+    journal: Journal, study: Study, versions: Mapping[str, int], gate: Cohort, checks: Sequence[GateCheck]
 ) -> str:
     found = (journal.client.get_model_version(study.name, str(number)) for number in versions.values())
     return key_of(
@@ -116,22 +116,22 @@ def _evidence_hash(
 
 def _compare(
     context: Context, gate: Cohort, versions: Mapping[str, int], look: int
-) -> tuple[list[Check], bool]:
+) -> tuple[list[GateCheck], bool]:
     """The checks, and whether they took a look."""
     policy, patients = context.study.gate, gate.counts()["patients"]
     if patients < policy.min_patients:
         few = f"the gate split has {text.count(patients, 'patient')}, too few to look at"
-        return [Check("Evidence", Verdict.UNDECIDED, few)], False
+        return [GateCheck("Evidence", Verdict.UNDECIDED, few)], False
     from chordae.operations.gate.scoring import IncomparableError, score_versions  # imports torch
 
     folders = {title: download_model(f"{context.study.name}/{number}") for title, number in versions.items()}
     try:
         evidence = score_versions(context, gate, folders.pop("the challenger"), folders)
     except IncomparableError as error:
-        return [Check("Evidence", Verdict.UNDECIDED, str(error))], False
-    if checks := [Check("Evidence", Verdict.UNDECIDED, each) for each in obstacles(evidence)]:
+        return [GateCheck("Evidence", Verdict.UNDECIDED, str(error))], False
+    if checks := [GateCheck("Evidence", Verdict.UNDECIDED, each) for each in obstacles(evidence)]:
         return checks, False
-    rows, level = evidence.challenger.rows, level_of_look(policy.alpha, look)
+    rows, level = evidence.challenger.rows, alpha_spent_at_look(policy.alpha, look)
     checks = run_checks(evidence, level)
     looked = all(check.name != TOO_FEW for check in checks)
     size = (
@@ -139,10 +139,12 @@ def _compare(
         f"{rows['patient_id'].nunique():,} patients; {f'look {look}' if looked else 'no look is spent'}, "
         f"and each bound is at {100 * level:.2g}%"
     )
-    return [Check("Evidence", Verdict.PASSED, size), *checks], looked
+    return [GateCheck("Evidence", Verdict.PASSED, size), *checks], looked
 
 
-def _record(journal: Journal, decision: GateDecision, checks: Sequence[Check], study: Study) -> GateDecision:
+def _record(
+    journal: Journal, decision: GateDecision, checks: Sequence[GateCheck], study: Study
+) -> GateDecision:
     decision = journal.begin(decision)
     document = {
         "format": FORMAT,

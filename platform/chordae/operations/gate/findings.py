@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.report.safe_names import safe_name
-from chordae.tasks.gate_checks import Check, verdict_of
+from chordae.tasks.gate_checks import GateCheck, verdict_of
 from chordae.tracking.decisions.version_pages import escape_markdown
 
 _MOST_REASONS = 8
 _LONGEST_TABLE = 3000  # characters, which leaves room in a version's description
 
 
-def reasons(checks: Sequence[Check]) -> str:
+def reasons(checks: Sequence[GateCheck]) -> str:
     """What stood in the way or, if nothing did, the figures that were required."""
     passed = verdict_of(checks) == Verdict.PASSED
     shown = [
@@ -24,7 +24,7 @@ def reasons(checks: Sequence[Check]) -> str:
     return "\n".join([*map(str, shown[:_MOST_REASONS]), *[f"And {rest} more."] * (rest > 0)])
 
 
-def table(checks: Sequence[Check], versions: Mapping[str, int]) -> str:
+def table(checks: Sequence[GateCheck], versions: Mapping[str, int]) -> str:
     who = "; ".join(f"{title} is version {number}" for title, number in versions.items())
     lines = [f"{who.capitalize()}.", "", "| Check | Result | Finding |", "|---|---|---|"]
     for check in _ordered(checks):
@@ -39,7 +39,7 @@ def table(checks: Sequence[Check], versions: Mapping[str, int]) -> str:
     return "\n".join(lines)
 
 
-def metrics(checks: Sequence[Check]) -> dict[str, float]:
+def metrics(checks: Sequence[GateCheck]) -> dict[str, float]:
     """Named as MLflow allows, so that it can chart each from week to week."""
     return {
         _metric_name(check) + suffix: value
@@ -49,18 +49,18 @@ def metrics(checks: Sequence[Check]) -> dict[str, float]:
     }
 
 
-def _metric_name(check: Check) -> str:
+def _metric_name(check: GateCheck) -> str:
     """What follows "for" is a user's label, which must not be taken for another."""
     question, _, label = check.name.partition(" for ")
     stem = re.sub(r"[^a-z0-9]+", "_", question.lower()).strip("_")
     return f"{stem}_for_{safe_name(label)}" if label else stem
 
 
-def _ordered(checks: Sequence[Check]) -> list[Check]:
+def _ordered(checks: Sequence[GateCheck]) -> list[GateCheck]:
     held = [check for check in checks if check.is_guard and check.verdict == Verdict.PASSED]
     shown = [check for check in checks if not check.is_guard or check.verdict != Verdict.PASSED]
     if held:
         unassessed = sum(check.value is None for check in held)
         finding = f"{len(held) - unassessed} not clearly worse; {unassessed} too small to assess"
-        shown.append(Check("Subgroups and other guards", Verdict.PASSED, finding))
+        shown.append(GateCheck("Subgroups and other guards", Verdict.PASSED, finding))
     return sorted(shown, key=lambda check: list(Verdict).index(check.verdict))

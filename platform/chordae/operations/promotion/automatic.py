@@ -18,7 +18,7 @@ from chordae.tracking.decisions.champion import (
 )
 from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, Journal
 from chordae.tracking.decisions.locks import retrain_lock
-from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision, Outcome
+from chordae.tracking.decisions.records import Action, ChampionChange, GateDecision, RetrainOutcome
 from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.lookup import run_tags
 from chordae.tracking.versions import PREDICTIONS_TAG
@@ -41,14 +41,18 @@ def gate_and_promote(
     name, champion = study.name, journal.alias(CHAMPION)
     if version == champion:
         return Summary(
-            name, Outcome.UNCHANGED, f"the model is still version {version}, the champion.", (), champion
+            name,
+            RetrainOutcome.UNCHANGED,
+            f"the model is still version {version}, the champion.",
+            (),
+            champion,
         )
     require_held()
     journal.set_alias(CHALLENGER, version)
     approve = f"awaits approval: `chordae promote {name}/{version}`."
     if champion is None:
         headline = f"there is no champion, and version {version} {approve}"
-        return Summary(name, Outcome.AWAITING_APPROVAL, headline, challenger=version)
+        return Summary(name, RetrainOutcome.AWAITING_APPROVAL, headline, challenger=version)
     decision = run_gate(journal, study, version, champion)
     if decision.verdict != Verdict.PASSED:
         return refusal_summary(name, decision)
@@ -57,7 +61,7 @@ def gate_and_promote(
         return gate_summary(
             name,
             decision,
-            Outcome.AWAITING_APPROVAL,
+            RetrainOutcome.AWAITING_APPROVAL,
             f"version {version}{history} passed the gate, and {approve}",
         )
     require_held()
@@ -95,14 +99,14 @@ def refusal_summary(name: str, decision: GateDecision) -> Summary:
     headline = (
         f"the gate {what} version {decision.version}. The champion is still version {decision.champion}."
     )
-    return gate_summary(name, decision, Outcome(decision.verdict), headline)
+    return gate_summary(name, decision, RetrainOutcome(decision.verdict), headline)
 
 
 def promotion_summary(name: str, move: ChampionChange, decision: GateDecision | None = None) -> Summary:
     instead = f", in place of version {move.previous}" if move.previous else ""
     return Summary(
         name,
-        Outcome.PROMOTED,
+        RetrainOutcome.PROMOTED,
         f"version {move.version} is the champion{instead}.",
         reasons=(move.why, *(decision.reasons.splitlines() if decision else ())),
         champion=move.version,
@@ -113,7 +117,7 @@ def promotion_summary(name: str, move: ChampionChange, decision: GateDecision | 
     )
 
 
-def gate_summary(name: str, decision: GateDecision, outcome: Outcome, headline: str) -> Summary:
+def gate_summary(name: str, decision: GateDecision, outcome: RetrainOutcome, headline: str) -> Summary:
     return Summary(
         name,
         outcome,

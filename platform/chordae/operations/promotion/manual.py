@@ -36,12 +36,12 @@ _SHORTEST_IDENTIFIER = 5  # shorter ones cannot be told from a count or a year
 
 
 @dataclass(frozen=True)
-class Signature:
+class SignOff:
     who: str | None = None
     why: str | None = None
 
 
-def promote(workspace: Workspace, model: str | None, signed: Signature, *, override: bool = False) -> Summary:
+def promote(workspace: Workspace, model: str | None, signed: SignOff, *, override: bool = False) -> Summary:
     """`model` is a version, or a name for its challenger."""
     journal, who, why = _open_journal(workspace, model and model_name(model), signed)
     name, champion = journal.name, journal.alias(CHAMPION)
@@ -72,7 +72,7 @@ def promote(workspace: Workspace, model: str | None, signed: Signature, *, overr
     return promotion_summary(name, move, decision)
 
 
-def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int | None = None) -> Summary:
+def rollback(workspace: Workspace, name: str | None, signed: SignOff, to: int | None = None) -> Summary:
     """To the latest former champion that was not itself rolled back, or to the one that is named."""
     journal, who, why = _open_journal(workspace, name, signed)
     if not why:
@@ -97,7 +97,7 @@ def rollback(workspace: Workspace, name: str | None, signed: Signature, to: int 
     return promotion_summary(name, move)
 
 
-def _open_journal(workspace: Workspace, name: str | None, signed: Signature) -> tuple[Journal, str, str]:
+def _open_journal(workspace: Workspace, name: str | None, signed: SignOff) -> tuple[Journal, str, str]:
     if not name:
         studies = _studies(workspace)
         if len(studies) != 1:

@@ -14,22 +14,22 @@ from chordae.operations.promotion import versioning
 from chordae.operations.promotion.automatic import gate_and_promote, latest_gate_decision, promotion_summary
 from chordae.operations.promotion.summary import Summary
 from chordae.study.context import Context
+from chordae.study.dvc_repro import reproduce
 from chordae.study.loading import load_study
 from chordae.study.publishing import inputs_hash, publish
-from chordae.study.reproduction import reproduce
 from chordae.study.stages import fingerprint
 from chordae.study.workspace.inventory import refresh_inventory
 from chordae.tracking.decisions.champion import finish_interrupted_change
 from chordae.tracking.decisions.journal import CHALLENGER, CHAMPION, FAILED, FINISHED, Journal
 from chordae.tracking.decisions.locks import retrain_lock
-from chordae.tracking.decisions.records import Action, ChampionChange, Outcome, Retrain
+from chordae.tracking.decisions.records import Action, ChampionChange, Retrain, RetrainOutcome
 from chordae.tracking.dvc import dvc_hashes
 from chordae.tracking.history.restoring import open_registry
 
 # The causes can name patients, so they go to the terminal and not into a summary.
 _STOPPED = {
-    Outcome.INVALID: "the retrain stopped at bad data or parameters. Its output has the cause.",
-    Outcome.FAILED: "the retrain failed. Its output has the cause.",
+    RetrainOutcome.INVALID: "the retrain stopped at bad data or parameters. Its output has the cause.",
+    RetrainOutcome.FAILED: "the retrain failed. Its output has the cause.",
 }
 
 
@@ -50,7 +50,7 @@ def retrain(workspace: Workspace, name: str, *, force: bool = False) -> Summary:
             with retrain_lock(journal) as require_held:
                 return _retrain(context, journal, require_held, force)
     except BusyError as error:
-        return Summary(name, Outcome.BUSY, str(error))
+        return Summary(name, RetrainOutcome.BUSY, str(error))
     except Exception as error:
         return _stopped(name, _explain(error, workspace))
 
@@ -69,7 +69,7 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
         headline = f"nothing is new. These data and parameters were last decided as: {decided}."
         return Summary(
             name,
-            Outcome.UNCHANGED,
+            RetrainOutcome.UNCHANGED,
             headline,
             champion=journal.alias(CHAMPION),
             challenger=journal.alias(CHALLENGER),
@@ -80,7 +80,7 @@ def _retrain(context: Context, journal: Journal, require_held: Callable[[], None
         with naming_a_full_disk():
             summary, inputs = _train_and_gate(context, journal, require_held, inputs, is_repeat=bool(decided))
     except BusyError as error:
-        summary = Summary(name, Outcome.BUSY, str(error))
+        summary = Summary(name, RetrainOutcome.BUSY, str(error))
     except Exception as error:
         summary = _stopped(name, _explain(error, workspace))
     state = FINISHED if summary.outcome.is_decision else FAILED
@@ -126,18 +126,18 @@ def _decision_on(journal: Journal, inputs: str) -> str | None:
     return next(first, None)
 
 
-def _explain(error: Exception, workspace: Workspace) -> Outcome:
+def _explain(error: Exception, workspace: Workspace) -> RetrainOutcome:
     if isinstance(error, InputError | StageError):
         complain(f"error: {error}")
-        return Outcome.INVALID if isinstance(error, InputError) else Outcome.FAILED
+        return RetrainOutcome.INVALID if isinstance(error, InputError) else RetrainOutcome.FAILED
     log = workspace.log("retrain-failure")
     complain(f"error: {type(error).__name__}: {error}")
     with suppress(OSError):  # the disk may be full
         log.parent.mkdir(parents=True, exist_ok=True)
         log.write_text("".join(traceback.format_exception(error)))
         complain(f"The traceback is in {log}")
-    return Outcome.FAILED
+    return RetrainOutcome.FAILED
 
 
-def _stopped(name: str, outcome: Outcome) -> Summary:
+def _stopped(name: str, outcome: RetrainOutcome) -> Summary:
     return Summary(name, outcome, _STOPPED[outcome])

@@ -4,25 +4,25 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from chordae.core.errors import BAD_INPUT_STATUS
-from chordae.tracking.decisions.records import Outcome
+from chordae.tracking.decisions.records import RetrainOutcome
 
 FORMAT = 1
 
 
 _STATUSES = {
-    Outcome.FAILED: 1,
-    Outcome.INVALID: BAD_INPUT_STATUS,
-    Outcome.REFUSED: 3,
-    Outcome.UNDECIDED: 4,
-    Outcome.AWAITING_APPROVAL: 5,
-    Outcome.BUSY: 75,  # EX_TEMPFAIL
+    RetrainOutcome.FAILED: 1,
+    RetrainOutcome.INVALID: BAD_INPUT_STATUS,
+    RetrainOutcome.REFUSED: 3,
+    RetrainOutcome.UNDECIDED: 4,
+    RetrainOutcome.AWAITING_APPROVAL: 5,
+    RetrainOutcome.BUSY: 75,  # EX_TEMPFAIL
 }
 
 
 @dataclass(frozen=True)
 class Summary:
     study: str
-    outcome: Outcome
+    outcome: RetrainOutcome
     headline: str
     reasons: tuple[str, ...] = ()
     champion: int | None = None  # afterwards

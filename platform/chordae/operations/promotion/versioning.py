@@ -14,7 +14,7 @@ from chordae.tracking.decisions.journal import CHAMPION, Journal
 from chordae.tracking.decisions.leakage import ledger_hash
 from chordae.tracking.dvc import dvc_repo, fetch_by_hash
 from chordae.tracking.git import commit_files, is_committed
-from chordae.tracking.history.recording import record_history
+from chordae.tracking.history.saving import record_history
 
 _LEDGER_TAG = "chordae.ledger"  # on the registered model: DVC's hash of the last retrain's ledger
 

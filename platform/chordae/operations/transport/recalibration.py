@@ -14,7 +14,7 @@ from chordae.report import formatting as text
 from chordae.tasks.calibration import keeping_thresholds
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
-from chordae.tasks.scores import Calibrators, Fitted
+from chordae.tasks.scores import Calibrators, FittedPostprocessor
 from chordae.tasks.task import Target
 from chordae.tasks.transport import Site, Transport
 from chordae.tracking.importing import register_folder
@@ -24,9 +24,9 @@ from chordae.tracking.server import any_workspace
 
 def recalibrated(
     method: str, targets: Sequence[Target], site: Predictions, options: EvaluationOptions
-) -> dict[str, Fitted]:
+) -> dict[str, FittedPostprocessor]:
     """For those of the model's `targets` that the method can serve."""
-    new: dict[str, Fitted] = {}
+    new: dict[str, FittedPostprocessor] = {}
     for target in targets:
         new |= Transport.of(target).recalibrate(method, site, options)
     if not new:

@@ -32,7 +32,7 @@ from chordae.tables.writing import write_table
 from chordae.tasks.binary import options as binary_options
 from chordae.tasks.binary.scores import at_thresholds, operating_points
 from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.outputs import finished, truth_columns
+from chordae.tasks.outputs import postprocess_predictions, truth_columns
 from chordae.tasks.predictions import SOURCE, TARGET, Predictions
 from chordae.tasks.scores import EXAMINATIONS, Scores
 from chordae.tasks.transport import ExternalValidation, Site, Transport
@@ -136,7 +136,7 @@ def _source(
 
 def _write_tables(target: Site, source: Site | None, out: Path) -> None:
     rows = target.predictions.frame.drop(columns=["split", "variant"])
-    write_table(finished(target.predictions.targets, rows), out / "predictions.csv")
+    write_table(postprocess_predictions(target.predictions.targets, rows), out / "predictions.csv")
     if EXAMINATIONS in target.tables:
         write_table(target.tables[EXAMINATIONS], out / f"{EXAMINATIONS}.csv")
     excluded = [

@@ -52,7 +52,7 @@ def open_dicom(file: BinaryIO) -> Iterator[_Dicom]:
             height,
             width,
             rate,
-            *geometry.calibration_of(dataset),
+            *geometry.spacing_and_region_of(dataset),
             _device(dataset),
             stated_aspect=geometry.stated_aspect_of(dataset),
         )

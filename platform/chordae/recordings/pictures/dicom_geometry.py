@@ -52,7 +52,7 @@ def stated_aspect_of(dataset: Dataset) -> float | None:
     return aspect_of(sides[1], sides[0]) if len(sides) == 2 else None
 
 
-def calibration_of(dataset: Dataset) -> tuple[tuple[float, float] | None, Box | None]:
+def spacing_and_region_of(dataset: Dataset) -> tuple[tuple[float, float] | None, Box | None]:
     """The spacing, and the box round every two-dimensional region."""
     regions = _regions(dataset, _TWO_DIMENSIONAL)
     if not regions:

@@ -11,10 +11,10 @@ from chordae.evaluation.names import MAIN
 from chordae.report import exports
 from chordae.report.blocks import Section
 from chordae.report.contrasts import contrast_section, contrast_summary
+from chordae.report.mlflow_metrics import tracked_metrics
 from chordae.report.model_card import provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page
-from chordae.report.tracked import tracked_metrics
 from chordae.study.reports.cohort import cohort_section
 from chordae.study.reports.readers import compare_readers
 from chordae.study.reports.sections import model_card, performance_sections, verdict

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
-from chordae.core.code.cache import until_code_changes
-from chordae.core.code.reach import Reach
+from chordae.core.code_hashing.cache import until_code_changes
+from chordae.core.code_hashing.dependencies import CodeDependencies
 from chordae.core.parts import Part
 from chordae.core.workspace import Workspace
 from chordae.study.context import Context
@@ -37,7 +37,7 @@ def stage_fingerprints(study: Study, workspace: Workspace) -> dict[str, dict[str
     )
 
 
-def stage_code(stage: str, study: Study) -> Reach:
+def stage_code(stage: str, study: Study) -> CodeDependencies:
     """What its `run` reaches, with the parts of the study, the pipeline and the tasks that it uses."""
     by_attribute = vars(study) | vars(study.pipeline)
     by_attribute["datasets"] = study.pipeline.datasets.get(study.data.dataset)
@@ -45,7 +45,9 @@ def stage_code(stage: str, study: Study) -> Reach:
     by_attribute["method"] = [study.pipeline.method, *map(Part, dict.fromkeys(filter(None, networks)))]
     given = [f"{each.__module__}:{each.__name__}" for each in (Context, Workspace, Study)]
     # Which other tasks there are changes nothing.
-    reach = Reach([f"chordae.study.stages.{stage}:run", *given], ignored=["chordae.tasks.task:TASKS"])
+    reach = CodeDependencies(
+        [f"chordae.study.stages.{stage}:run", *given], ignored=["chordae.tasks.task:TASKS"]
+    )
     while True:
         before, named = len(reach.definitions), reach.attributes - _UNUSED.get(stage, set())
         reach.add(_references([value for name, value in by_attribute.items() if name in named]))
@@ -64,7 +66,7 @@ def _references(value: object) -> Iterator[str]:
         yield f"{type(value).__module__}:{type(value).__name__}"
 
 
-def _task_parts(reach: Reach, kinds: set[str]) -> list[str]:
+def _task_parts(reach: CodeDependencies, kinds: set[str]) -> list[str]:
     """Code that reaches `Loss` can run the `loss` of the study's tasks, and of any task that those name."""
     folders = tuple(f"{TASKS[kind].module}." for kind in kinds)
     named = (each.syntax().strings for each in reach.definitions if each.module.name.startswith(folders))

@@ -16,8 +16,8 @@ from chordae.model.method import Method
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import load_model_calibrators
 from chordae.study.context import Context
-from chordae.study.findings import Findings
 from chordae.study.params import Study
+from chordae.study.report_inputs import ReportInputs
 from chordae.study.reports.overfitting import overfitting_warnings
 from chordae.study.reports.readers import read_calls
 from chordae.study.reports.study import StudyRecord, write_study_report
@@ -35,7 +35,9 @@ def run(context: Context) -> str:
     predictions = pd.read_parquet(results / "predictions" / "predictions.parquet")
     grid = pd.read_parquet(results / "tune" / "grid.parquet") if study.search.grid else None
     calibrators = load_model_calibrators(results / "model")
-    findings = Findings(study, predictions, grid, results / "predictions", cohort.acquisition(), calibrators)
+    findings = ReportInputs(
+        study, predictions, grid, results / "predictions", cohort.acquisition(), calibrators
+    )
     trials = len(context.read("tune/trials.json"))
     source = context.read("ingest/source.json")
     flows = (
@@ -87,7 +89,7 @@ def _overfitting(context: Context, method: Method) -> Iterator[str]:
             )
 
 
-def _prediction_warnings(findings: Findings, method: Method) -> list[str]:
+def _prediction_warnings(findings: ReportInputs, method: Method) -> list[str]:
     """The method's, about what it measured of the test patients. Only some methods have such a table."""
     if not (path := findings.tables / f"{EXAMINATIONS}.parquet").exists():
         return []

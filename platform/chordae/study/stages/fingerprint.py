@@ -5,8 +5,8 @@ from chordae.core.hashing import file_hash, folder_hash
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.stages.catalogue import stage_fingerprints
+from chordae.study.workspace.dvc_tracking import require_tracked
 from chordae.study.workspace.inventory import verify_inventory
-from chordae.study.workspace.tracked import require_tracked
 
 
 def run(context: Context) -> None:

@@ -9,8 +9,8 @@ from chordae.core.console import say
 from chordae.core.files import write_json
 from chordae.study.context import Context
 from chordae.study.workspace.access import close_workspace
+from chordae.study.workspace.dvc_tracking import hidden_from_dvc
 from chordae.study.workspace.sources import files_in
-from chordae.study.workspace.tracked import hidden_from_dvc
 from chordae.tasks.manifest import examine_manifest, file_columns
 
 

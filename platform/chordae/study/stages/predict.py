@@ -19,10 +19,10 @@ from chordae.model.optional.pictures import DrawsExamples
 from chordae.model.saved import save_model
 from chordae.model.sharding import map_tasks, shards_of
 from chordae.study.context import Context
-from chordae.study.stages.prepared import Prepared, load_prepared, restore
+from chordae.study.stages.prepare_outputs import Prepared, load_prepared, restore
 from chordae.tables.writing import write_table
 from chordae.tasks.calibration import fit_calibrators, targets_of
-from chordae.tasks.outputs import finished
+from chordae.tasks.outputs import postprocess_predictions
 from chordae.tasks.scores import EXAMINATIONS, Calibrators, Scores
 
 PREDICTIONS = "predictions"
@@ -46,7 +46,7 @@ def run(context: Context) -> str:
         calibrators[variant] = fit_calibrators(development, targets, study.decision.sensitivity)
         stored.append(tables | {PREDICTIONS: _with_calls(rows, ensemble, calibrators[variant])})
     tables = joined_tables(stored)
-    predictions = tables[PREDICTIONS] = finished(targets, tables[PREDICTIONS])
+    predictions = tables[PREDICTIONS] = postprocess_predictions(targets, tables[PREDICTIONS])
     with context.output("predictions") as out, context.output("model") as model:
         for name, table in tables.items():
             write_table(table, out / f"{name}.csv")
@@ -129,7 +129,7 @@ def _save(
 ) -> None:
     """The model, with its reference for drift. `raw` is as the ensemble gave it."""
     study, task = context.study, Scores.shared_by(ensemble.method.predicted)
-    outputs = ensemble.for_users(calibrators, raw.get(EXAMINATIONS, raw[PREDICTIONS]))
+    outputs = ensemble.calibrated_predictions(calibrators, raw.get(EXAMINATIONS, raw[PREDICTIONS]))
     save_model(folder, study, ensemble, calibrators, prepared.cohort.examinations, outputs)
     development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
     trials = [trial["curves"][-1][task.goal] for trial in context.read("tune/trials.json") if trial["curves"]]

@@ -7,7 +7,7 @@ from chordae.study.context import Context
 
 def run(context: Context) -> str | None:
     if context.study.pretexts():
-        from chordae.study.stages.pretraining import pretrain  # late, since torch and Ray take seconds
+        from chordae.study.stages.pretrain_encoders import pretrain  # late, since torch and Ray take seconds
 
         return pretrain(context)
     with context.output("pretrain") as out:

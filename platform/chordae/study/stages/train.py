@@ -12,7 +12,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.optional.fitting import FitsAfterTraining, needs_gradients
 from chordae.model.sharding import map_tasks
 from chordae.study.context import Context
-from chordae.study.stages.prepared import load_prepared
+from chordae.study.stages.prepare_outputs import load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan

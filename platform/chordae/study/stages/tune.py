@@ -11,8 +11,8 @@ from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.model.method import Method
 from chordae.study.context import Context
-from chordae.study.stages.prepared import Prepared, load_prepared
-from chordae.tasks.outputs import finished, prediction_columns, score_columns
+from chordae.study.stages.prepare_outputs import Prepared, load_prepared
+from chordae.tasks.outputs import postprocess_predictions, prediction_columns, score_columns
 from chordae.tasks.scores import Scores
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
@@ -73,4 +73,6 @@ def _grid_scores(method: type[Method], development: Prepared, cells: dict[str, S
         keys.join(prediction_columns(targets, truth, development.store.get(key))).assign(**cell)
         for key, cell in cells.items()
     ]
-    return finished(targets, pd.concat(rows).dropna(subset=score_columns(targets)[0], ignore_index=True))
+    return postprocess_predictions(
+        targets, pd.concat(rows).dropna(subset=score_columns(targets)[0], ignore_index=True)
+    )

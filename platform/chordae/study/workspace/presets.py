@@ -12,7 +12,7 @@ from chordae.core.errors import InputError, first_few
 from chordae.pipeline import Pipeline
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
-from chordae.tasks.choosing import declare_labels, split_option
+from chordae.tasks.kind_inference import declare_labels, split_option
 from chordae.tasks.labels import file_label_kinds
 
 SYNTHETIC = "synthetic"

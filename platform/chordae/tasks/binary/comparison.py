@@ -8,7 +8,7 @@ from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.difference import auroc_difference
 from chordae.evaluation.estimate import ONE_CLASS, Estimate
 from chordae.evaluation.names import MAIN
-from chordae.evaluation.resampling import Figures
+from chordae.evaluation.resampling import MetricValues
 from chordae.tables.header import normalise_name
 from chordae.tasks.binary.columns import stated_threshold
 from chordae.tasks.binary.sample import BinarySample
@@ -31,13 +31,13 @@ class BinaryPair(Pair):
     has_scores: bool = True  # a reader has only calls
     tests_accuracy: bool = True
 
-    def contrasts(self, differences: Figures) -> list[Contrast]:
+    def contrasts(self, differences: MetricValues) -> list[Contrast]:
         y = self.a.y
         among = {"accuracy": np.full_like(y, self.tests_accuracy), "sensitivity": y, "specificity": ~y}
         calls = [self.mcnemar_test(name, differences, rows) for name, rows in among.items() if rows.any()]
         return self._of_scores(differences) + calls if self.has_scores else calls
 
-    def _of_scores(self, differences: Figures) -> list[Contrast]:
+    def _of_scores(self, differences: MetricValues) -> list[Contrast]:
         a, b = self.a, self.b
         if not a.has_both_classes:
             return [self.contrast("auroc", "delong", Estimate(note=ONE_CLASS))]

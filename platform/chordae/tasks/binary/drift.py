@@ -8,15 +8,15 @@ import pandas as pd
 
 from chordae.evaluation.calibration_offset import calibration_intercept
 from chordae.evaluation.delong import Z
-from chordae.evaluation.drift_checks import FEWEST_PATIENTS_NOW, PREVALENCE, Check
+from chordae.evaluation.drift_checks import FEWEST_PATIENTS_NOW, PREVALENCE, DriftCheck
 from chordae.evaluation.rare_values import FEWEST_PATIENTS
 from chordae.evaluation.small_sample import auroc_score, clopper_pearson
-from chordae.tasks.binary.drift_outcomes import AUROC, INTERCEPT, SENSITIVITY, Labelled, Outcome, compare
+from chordae.tasks.binary.drift_outcomes import AUROC, INTERCEPT, SENSITIVITY, Labelled, Performance, compare
 from chordae.tasks.binary.scores import calibrated_log_odds, operating_points
 from chordae.tasks.calibration import fit_calibrators, keeping_thresholds, targets_of
 from chordae.tasks.drift import Drift, TimelinePoint
+from chordae.tasks.drift_observations import IDENTIFIERS, RAW, TRUTH, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.observations import IDENTIFIERS, RAW, TRUTH, in_group, one_per_patient
 from chordae.tasks.scores import Calibrators, Scores
 
 
@@ -38,7 +38,7 @@ class BinaryDrift(Drift):
         aurocs = {
             output: auroc_score(rows.y, rows.raw, rows.patient)
             for output, rows in scored.items()
-            if rows.smaller_class >= FEWEST_PATIENTS
+            if rows.minority_class_patients >= FEWEST_PATIENTS
         }
         return {name: max(it.value - it.lower, it.upper - it.value) / Z for name, it in aurocs.items()}
 
@@ -56,10 +56,10 @@ class BinaryDrift(Drift):
 
     def checks(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
-    ) -> Iterator[Check]:
+    ) -> Iterator[DriftCheck]:
         for output, rows in self.labelled(observed, calibrators).items():
             if len(rows.y):
-                yield from compare(output, Outcome(**reference.outcomes[output]), rows.outcome())
+                yield from compare(output, Performance(**reference.outcomes[output]), rows.outcome())
 
     def timeline(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators
@@ -67,10 +67,10 @@ class BinaryDrift(Drift):
         for output, rows in self.labelled(observed, calibrators).items():
             if (count := len(rows.y)) < FEWEST_PATIENTS_NOW:
                 continue
-            before = Outcome(**reference.outcomes[output])
+            before = Performance(**reference.outcomes[output])
             prevalence = before.prevalence.share if before.prevalence.of else None
             yield TimelinePoint(output, PREVALENCE, clopper_pearson(rows.y.mean(), count), count, prevalence)
-            if rows.smaller_class >= FEWEST_PATIENTS:
+            if rows.minority_class_patients >= FEWEST_PATIENTS:
                 auroc = auroc_score(rows.y, rows.raw, rows.patient)
                 yield TimelinePoint(output, AUROC, auroc, count, before.auroc.value if before.auroc else None)
                 if rows.log_odds is not None:
@@ -78,7 +78,7 @@ class BinaryDrift(Drift):
                     yield TimelinePoint(output, INTERCEPT, fit, count, 0)
 
     def recalibrated(
-        self, alarms: Sequence[Check], observed: pd.DataFrame, calibrators: Calibrators
+        self, alarms: Sequence[DriftCheck], observed: pd.DataFrame, calibrators: Calibrators
     ) -> Calibrators:
         """Its threshold moves only if it has lost sensitivity."""
         label, targets = self.target.name, targets_of(calibrators)
@@ -99,7 +99,7 @@ class BinaryDrift(Drift):
     def update(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> None:
         """The window is a calibrator's new normal. AUROC and sensitivity stay, so losses cannot add up."""
         for output, rows in self.labelled(observed, calibrators).items():
-            before = Outcome(**reference.outcomes[output])
+            before = Performance(**reference.outcomes[output])
             now = rows.outcome().model_copy(update={"auroc": before.auroc, "sensitivity": before.sensitivity})
             reference.outcomes[output] = now.model_dump(exclude_none=True)
 

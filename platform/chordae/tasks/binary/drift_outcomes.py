@@ -10,14 +10,14 @@ from scipy.special import logit, ndtr
 from chordae.core.params import Strict
 from chordae.evaluation.calibration import calibration_slope
 from chordae.evaluation.calibration_offset import TOLERATED_ODDS_RATIO, calibration_intercept
-from chordae.evaluation.delong import Normal, Z, delong
+from chordae.evaluation.delong import NormalEstimate, Z, delong
 from chordae.evaluation.drift_checks import (
     CALIBRATION,
     DISCRIMINATION,
     FEWEST_PATIENTS_NOW,
     PREVALENCE,
-    Check,
     Counts,
+    DriftCheck,
 )
 from chordae.evaluation.small_sample import auroc_variance
 from chordae.tasks.binary.operating_point import OperatingPoint
@@ -47,7 +47,7 @@ class Fraction(Strict):
         return self.count / self.of
 
 
-class Outcome(Strict):
+class Performance(Strict):
     """A figure is None where it cannot be had."""
 
     prevalence: Fraction
@@ -71,7 +71,7 @@ class Labelled:
         return np.arange(len(self.y))
 
     @property
-    def smaller_class(self) -> int:
+    def minority_class_patients(self) -> int:
         return min(self.y.sum(), (~self.y).sum())
 
     def take(self, rows: Any) -> "Labelled":
@@ -81,17 +81,17 @@ class Labelled:
     def scored(self) -> "Labelled":
         return self.take(~np.isnan(self.raw))
 
-    def outcome(self, fewest: int = FEWEST_PATIENTS_NOW) -> Outcome:
+    def outcome(self, fewest: int = FEWEST_PATIENTS_NOW) -> Performance:
         """More than a prevalence needs `fewest` scored patients in each class."""
         prevalence, scored = Fraction(count=self.y.sum(), of=len(self.y)), self.scored()
-        if scored.smaller_class < fewest:
-            return Outcome(prevalence=prevalence)
+        if scored.minority_class_patients < fewest:
+            return Performance(prevalence=prevalence)
         y, raw, log_odds, patient = scored.y, scored.raw, scored.log_odds, scored.patient
         auroc = Auroc(**vars(delong(y, raw, patient)), cases=y.sum(), controls=(~y).sum())
         if log_odds is None:
-            return Outcome(prevalence=prevalence, auroc=auroc)
+            return Performance(prevalence=prevalence, auroc=auroc)
         slope = calibration_slope(y, log_odds, patient)
-        return Outcome(
+        return Performance(
             prevalence=prevalence,
             auroc=auroc,
             sensitivity=Fraction(count=self.point.decide(raw[y]).sum(), of=y.sum()) if self.point else None,
@@ -100,27 +100,27 @@ class Labelled:
         )
 
 
-def compare(output: str, before: Outcome, now: Outcome) -> Iterator[Check]:
+def compare(output: str, before: Performance, now: Performance) -> Iterator[DriftCheck]:
     patients, least_log_odds = now.prevalence.of, np.log(TOLERATED_ODDS_RATIO)
     if patients >= FEWEST_PATIENTS_NOW and before.prevalence.of:
         then, share = before.prevalence.share, now.prevalence.share
         material = then != share and abs(logit(share) - logit(then)) >= least_log_odds
         p = _fisher(before.prevalence, now.prevalence, 0)
-        yield Check(PREVALENCE, output, PREVALENCE, then, share, patients, p, material)
+        yield DriftCheck(PREVALENCE, output, PREVALENCE, then, share, patients, p, material)
     if not (before.auroc and now.auroc):
         too_few = f"fewer than {FEWEST_PATIENTS_NOW} patients in a class"
         note = too_few if before.auroc else "too few cases in the reference"
-        yield Check(DISCRIMINATION, output, AUROC, patients=patients, note=note)
+        yield DriftCheck(DISCRIMINATION, output, AUROC, patients=patients, note=note)
         return
     then, auroc, change = before.auroc.value, now.auroc.value, auroc_change(before.auroc, now.auroc)
     p, material = float(ndtr(change.z)) if change.standard_error else 1, change.value <= -TOLERATED_AUROC_FALL
     most_fall = Z * change.standard_error - change.value
-    yield Check(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_fall=most_fall)
+    yield DriftCheck(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_fall=most_fall)
     if before.sensitivity and now.sensitivity:
         then, share = before.sensitivity.share, now.sensitivity.share
         p = _fisher(before.sensitivity, now.sensitivity, -1)
         material = then - share >= TOLERATED_SENSITIVITY_FALL
-        yield Check(CALIBRATION, output, SENSITIVITY, then, share, now.sensitivity.of, p, material)
+        yield DriftCheck(CALIBRATION, output, SENSITIVITY, then, share, now.sensitivity.of, p, material)
     for measure, old, new, ideal, tolerance in (
         (INTERCEPT, before.intercept, now.intercept, 0, least_log_odds),
         (SLOPE, before.slope, now.slope, 1, TOLERATED_SLOPE_ERROR),
@@ -128,29 +128,33 @@ def compare(output: str, before: Outcome, now: Outcome) -> Iterator[Check]:
         if old and new:
             error = _calibration_error(old, new, ideal)
             material = abs(error.value) >= tolerance
-            yield Check(CALIBRATION, output, measure, old.value, new.value, patients, error.p, material)
+            yield DriftCheck(CALIBRATION, output, measure, old.value, new.value, patients, error.p, material)
         elif now.intercept:
-            yield Check(CALIBRATION, output, measure, patients=patients, note="it has no finite estimate")
+            yield DriftCheck(
+                CALIBRATION, output, measure, patients=patients, note="it has no finite estimate"
+            )
 
 
-def auroc_change(before: Auroc, now: Auroc) -> Normal:
+def auroc_change(before: Auroc, now: Auroc) -> NormalEstimate:
     """DeLong's variance vanishes near an AUROC of 1, so it is never taken below that of the pooled AUROC."""
     both = (before, now)
     pooled = np.average([each.value for each in both], weights=[min(it.cases, it.controls) for it in both])
     variance = sum(
         max(each.standard_error**2, float(auroc_variance(pooled, each.cases, each.controls))) for each in both
     )
-    return Normal(now.value - before.value, float(np.sqrt(variance)))
+    return NormalEstimate(now.value - before.value, float(np.sqrt(variance)))
 
 
 def _fisher(before: Fraction, now: Fraction, towards: int) -> float:
     return Counts(np.array([before.count]), before.of, np.array([now.count]), now.of).p(towards)[0]
 
 
-def _calibration_error(before: Figure, now: Figure, ideal: float) -> Normal:
+def _calibration_error(before: Figure, now: Figure, ideal: float) -> NormalEstimate:
     """How far it lies beyond both the ideal and the reference, whose error the calibrator shares."""
     nearest = np.clip(now.value, min(ideal, before.value), max(ideal, before.value))
-    return Normal(float(now.value - nearest), float(np.hypot(before.standard_error, now.standard_error)))
+    return NormalEstimate(
+        float(now.value - nearest), float(np.hypot(before.standard_error, now.standard_error))
+    )
 
 
 def _figure(value: float, standard_error: float) -> Figure | None:

@@ -9,14 +9,14 @@ import numpy as np
 from scipy.special import expit
 
 from chordae.evaluation.discrimination import ROUNDING
-from chordae.evaluation.estimate import effective_patients, smaller_class
-from chordae.evaluation.gate_bounds import Figure, Resampled, Resamples
+from chordae.evaluation.estimate import effective_patients, minority_class_patients
+from chordae.evaluation.gate_bounds import GateEstimate, Resampled, Resamples
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.tasks.binary.gate_params import BinaryGateParams
 from chordae.tasks.binary.scores import calibrated_log_odds, operating_points
 from chordae.tasks.gate import Evidence, Gate, Measure, Role, ScoredModel
-from chordae.tasks.gate_checks import Check, above, within
+from chordae.tasks.gate_checks import GateCheck, above, within
 
 _BRIER_MARGIN = 0.01
 
@@ -39,7 +39,7 @@ class Output:
 
     def patients(self, resamples: Resamples, rows: np.ndarray) -> float:
         """Of the smaller class among `rows`, whose labels are known."""
-        return smaller_class(self.y[rows], resamples.patient[rows])
+        return minority_class_patients(self.y[rows], resamples.patient[rows])
 
 
 class BinaryGate(Gate):
@@ -78,26 +78,26 @@ class BinaryGate(Gate):
                     change, margin = resamples.row_mean(right, side), params.call_margin
                     yield Measure(metric, name, change, margin, Role.SUBGROUP_GUARD, harmless=margin)
 
-    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[Check]:
+    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
         (output,), resamples, params = self.outputs(evidence.challenger), evidence.resamples, evidence.params
         for kind, error in calibration_errors(resamples, output).items():
             yield within(f"Calibration {kind} for {output.name}", error, params.calibration_error, level)
         name = f"Sensitivity for {output.name}"
         if output.called is None:
-            yield Check(name, Verdict.UNDECIDED, "the model has no threshold")
+            yield GateCheck(name, Verdict.UNDECIDED, "the model has no threshold")
             return
         cases = effective_patients(resamples.patient[output.y])
-        sensitivity = Figure.of(resamples.mean(output.y, output.called), cases, 1 / cases)
+        sensitivity = GateEstimate.of(resamples.mean(output.y, output.called), cases, 1 / cases)
         yield above(name, sensitivity, params.floor(evidence.sensitivity), level)
 
-    def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterator[Check]:
+    def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterator[GateCheck]:
         """If a label's coding is swapped everywhere, the gate's labels would vouch for a reversed model."""
         for output in self.outputs(evidence.comparators[title]):
             areas = evidence.resamples.auroc(output.known, output.y, output.raw)
-            area = Figure.of(areas, output.patients(evidence.resamples, output.known))
+            area = GateEstimate.of(areas, output.patients(evidence.resamples, output.known))
             if area.interval(alpha)[1] < 0.5:
                 finding = f"{title} has an AUROC of {area.value:.3f} on them, so they may be miscoded"
-                yield Check(f"The gate's labels for {output.name}", Verdict.UNDECIDED, finding)
+                yield GateCheck(f"The gate's labels for {output.name}", Verdict.UNDECIDED, finding)
 
 
 def at_target_sensitivity(comparator: ScoredModel, challenger: ScoredModel) -> ScoredModel:
@@ -116,7 +116,7 @@ def at_target_sensitivity(comparator: ScoredModel, challenger: ScoredModel) -> S
     return replace(comparator, calibrators=calibrators)
 
 
-def calibration_errors(resamples: Resamples, output: Output) -> dict[str, Figure]:
+def calibration_errors(resamples: Resamples, output: Output) -> dict[str, GateEstimate]:
     """Predicted less observed events, as a share of the rarer class.
 
     Unlike the calibration slope, the spread stays finite for a model that separates the classes.
@@ -129,7 +129,7 @@ def calibration_errors(resamples: Resamples, output: Output) -> dict[str, Figure
             "in the large": resamples.total(known, excess) / rarer,
             "in spread": resamples.total(known, excess * side) / rarer,
         }
-    return {kind: Figure.of(error, patients, 1 / patients) for kind, error in errors.items()}
+    return {kind: GateEstimate.of(error, patients, 1 / patients) for kind, error in errors.items()}
 
 
 def _auroc_gain(resamples: Resamples, ours: Output, theirs: Output, rows: np.ndarray) -> Resampled | None:

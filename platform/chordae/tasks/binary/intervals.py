@@ -20,7 +20,7 @@ def prevalence(sample: BinarySample, _: float, resampled: np.ndarray) -> Estimat
 
 def auroc(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
-    if found.method and enough_patients(sample.smaller_class, sample.delong.value):
+    if found.method and enough_patients(sample.minority_class_patients, sample.delong.value):
         return found
     return replace(
         small_sample.auroc_score(sample.y, sample.score, sample.patient), discarded=found.discarded
@@ -34,21 +34,23 @@ def delong(sample: BinarySample, *_: object) -> Estimate:
 def auprc(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
     found = percentile(value, resampled)
     # A low AUPRC is usual for a rare label, and its interval is sound.
-    if found.method and enough_patients(sample.smaller_class, max(value, 0.5)):
+    if found.method and enough_patients(sample.minority_class_patients, max(value, 0.5)):
         return found
     return small_sample.average_precision_binomial(value, effective_patients(sample.patient[sample.y]))
 
 
-def at_target(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
+def specificity_at_sensitivity_interval(
+    sample: BinarySample, value: float, resampled: np.ndarray
+) -> Estimate:
     found = percentile(value, resampled)
-    if found.method and enough_patients(sample.smaller_class, value):
+    if found.method and enough_patients(sample.minority_class_patients, value):
         return found
     return small_sample.specificity_by_order(
         value, sample.y, sample.score, sample.patient, sample.sensitivity
     )
 
 
-def among(chosen: Callable[[BinarySample], Rows]) -> Interval:
+def proportion_interval(chosen: Callable[[BinarySample], Rows]) -> Interval:
     """For the share of the chosen rows that are called rightly."""
 
     def interval(sample: BinarySample, _: float, resampled: np.ndarray) -> Estimate:
@@ -68,7 +70,9 @@ def mean_of(values: Callable[[np.ndarray, np.ndarray], np.ndarray], low: float =
     def interval(sample: BinarySample, value: float, resampled: np.ndarray) -> Estimate:
         if sample.has_enough_patients:
             return percentile(value, resampled)
-        return small_sample.bounded_mean(values(sample.y, sample.risk.probability), sample.patient, low)
+        return small_sample.bounded_mean_interval(
+            values(sample.y, sample.risk.probability), sample.patient, low
+        )
 
     return interval
 

@@ -17,7 +17,7 @@ from chordae.tables.table import Table
 from chordae.tasks.binary import intervals as ci
 from chordae.tasks.binary.columns import constant_probability, parse_probabilities
 from chordae.tasks.binary.comparison import NO_THRESHOLD, SPECIFICITY_AT, BinaryPair, threshold_of
-from chordae.tasks.binary.intervals import among, mean_of
+from chordae.tasks.binary.intervals import mean_of, proportion_interval
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, DISCRIMINATION, BinarySample
 from chordae.tasks.binary.scores import operating_points
@@ -36,16 +36,45 @@ METRICS = (
     _ranking("auprc", "AUPRC", HIGHER, lambda s, r: r.auprc, ci.auprc),
     _ranking("auprc_normalised", "AUPRC, normalised", HIGHER, lambda s, r: r.above_chance(r.auprc)),
     _ranking(
-        SPECIFICITY_AT, "Specificity at {}% sensitivity", HIGHER, lambda s, r: r.at_target, ci.at_target
+        SPECIFICITY_AT,
+        "Specificity at {}% sensitivity",
+        HIGHER,
+        lambda s, r: r.at_target,
+        ci.specificity_at_sensitivity_interval,
     ),
     _ranking("auroc_delong", "AUROC, by DeLong", HIGHER, None, ci.delong, in_report=False),
-    _calls("sensitivity", "Sensitivity", HIGHER, lambda s, r: r.tp / r.prevalence, among(lambda s: s.y)),
     _calls(
-        "specificity", "Specificity", HIGHER, lambda s, r: r.tn / (1 - r.prevalence), among(lambda s: ~s.y)
+        "sensitivity",
+        "Sensitivity",
+        HIGHER,
+        lambda s, r: r.tp / r.prevalence,
+        proportion_interval(lambda s: s.y),
     ),
-    _calls("ppv", "PPV", HIGHER, lambda s, r: r.tp / (r.tp + r.fp), among(lambda s: s["called"])),
-    _calls("npv", "NPV", HIGHER, lambda s, r: r.tn / (1 - r.tp - r.fp), among(lambda s: ~s["called"])),
-    _calls("accuracy", "Accuracy", HIGHER, lambda s, r: r.tp + r.tn, among(lambda s: EVERY_ROW), key=True),
+    _calls(
+        "specificity",
+        "Specificity",
+        HIGHER,
+        lambda s, r: r.tn / (1 - r.prevalence),
+        proportion_interval(lambda s: ~s.y),
+    ),
+    _calls(
+        "ppv", "PPV", HIGHER, lambda s, r: r.tp / (r.tp + r.fp), proportion_interval(lambda s: s["called"])
+    ),
+    _calls(
+        "npv",
+        "NPV",
+        HIGHER,
+        lambda s, r: r.tn / (1 - r.tp - r.fp),
+        proportion_interval(lambda s: ~s["called"]),
+    ),
+    _calls(
+        "accuracy",
+        "Accuracy",
+        HIGHER,
+        lambda s, r: r.tp + r.tn,
+        proportion_interval(lambda s: EVERY_ROW),
+        key=True,
+    ),
     _calls("f1", "F1", HIGHER, lambda s, r: 2 * r.tp / (r.prevalence + r.tp + r.fp), ci.f1),
     _risks("mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)),
     _risks(

@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from chordae.evaluation.discrimination import labels_and_scores
+from chordae.evaluation.ensemble_calibration import without_noise
 from chordae.evaluation.estimate import effective_patients
 from chordae.evaluation.logistic import fit_platt, raw_log_odds
-from chordae.evaluation.member_noise import without_noise
 from chordae.evaluation.threshold import allowed_misses, fit_threshold
-from chordae.tasks.scores import Fitted
+from chordae.tasks.scores import FittedPostprocessor
 
 
 @dataclass(frozen=True)
-class Calibrator(Fitted):
+class Calibrator(FittedPostprocessor):
     """risk = expit(intercept + slope * logit(raw))"""
 
     kind = "binary"
@@ -28,7 +28,7 @@ class Calibrator(Fitted):
     def risk(self, raw: ArrayLike) -> np.ndarray:
         return expit(self.log_odds(raw))
 
-    def keeping_threshold(self, old: Fitted | None) -> "Calibrator":
+    def keeping_threshold(self, old: FittedPostprocessor | None) -> "Calibrator":
         kept = old if isinstance(old, Calibrator) else Calibrator(0, 1)
         return replace(kept, intercept=self.intercept, slope=self.slope)
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.calibration import Risk, reliability
-from chordae.evaluation.delong import Normal, delong
+from chordae.evaluation.clinical_utility import decision_curve, yield_at_top_fractions
+from chordae.evaluation.delong import NormalEstimate, delong
 from chordae.evaluation.discrimination import roc_curve
 from chordae.evaluation.estimate import (
     ONE_CLASS,
@@ -17,14 +18,13 @@ from chordae.evaluation.estimate import (
     TOO_FEW,
     Estimate,
     enough_patients,
-    smaller_class,
+    minority_class_patients,
 )
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Figures, Ranking, Statistic, Weights, weighted_sums
+from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Ranking, Statistic, weighted_sums
 from chordae.evaluation.results import Estimates, Result
 from chordae.evaluation.sample import EVERY_ROW, Rows, Sample
-from chordae.evaluation.utility import decision_curve, under_capacity
 
 # Sections of the report. The second's metrics need calls, and the third's depend on a calibration.
 DISCRIMINATION, AT_THRESHOLD, CALIBRATION = "Discrimination", "At the threshold", "Calibration"
@@ -32,7 +32,7 @@ ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision
 
 
 @dataclass(frozen=True)
-class Rates(Weights):
+class BootstrapStatistics(BootstrapWeights):
     """What most formulas need, found in one pass. Each has a value a resample."""
 
     auroc: np.ndarray
@@ -82,15 +82,15 @@ class BinarySample(Sample):
         return bool(self.y.any() and not self.y.all())
 
     @cached_property
-    def smaller_class(self) -> float:
-        return smaller_class(self.y, self.patient)
+    def minority_class_patients(self) -> float:
+        return minority_class_patients(self.y, self.patient)
 
     @property
     def has_enough_patients(self) -> bool:
-        return enough_patients(self.smaller_class)
+        return enough_patients(self.minority_class_patients)
 
     @cached_property
-    def delong(self) -> Normal:
+    def delong(self) -> NormalEstimate:
         return delong(self.y, self.score, self.patient)
 
     def take(self, rows: Rows) -> Self:
@@ -100,7 +100,7 @@ class BinarySample(Sample):
         ranking = Ranking.of(self.y[rows], self.score[rows], self.patient[rows], self.sensitivity)
         return lambda counts: self.take(rows)._figures(counts, ranking(counts))
 
-    def estimates(self, observed: Mapping[str, float], resampled: Figures) -> Estimates:
+    def estimates(self, observed: Mapping[str, float], resampled: MetricValues) -> Estimates:
         found = {
             (calibration, metric.name): sample._estimate(metric, observed, resampled)
             for calibration in self.risks
@@ -116,7 +116,12 @@ class BinarySample(Sample):
 
     def described(self, result: Result) -> Result:
         events = int(self.y.sum())
-        return replace(result, events=events, smaller_class=self.smaller_class, calibration=self.calibration)
+        return replace(
+            result,
+            events=events,
+            minority_class_patients=self.minority_class_patients,
+            calibration=self.calibration,
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         if not self.has_both_classes:
@@ -126,7 +131,7 @@ class BinarySample(Sample):
             ROC: _thinned(*roc_curve(y, self.score)),
             RELIABILITY: _stacked({name: reliability(y, risk, self.patient) for name, risk in risks.items()}),
             DECISION_CURVE: _stacked({name: decision_curve(y, risk) for name, risk in risks.items()}),
-            CAPACITY: under_capacity(y, self.score),
+            CAPACITY: yield_at_top_fractions(y, self.score),
         }
 
     def _applicable(self) -> list[Metric]:
@@ -139,7 +144,7 @@ class BinarySample(Sample):
     def _figure_name(self, metric: str) -> str:
         return metric if self.calibration == RAW else f"{self.calibration} {metric}"
 
-    def _figures(self, counts: np.ndarray, ranked: Figures) -> Figures:
+    def _figures(self, counts: np.ndarray, ranked: MetricValues) -> MetricValues:
         y, called = self.y, self.columns.get("called")
         columns = [np.ones(len(y)), y, *([] if called is None else [called & y, called & ~y])]
         for risk in self.risks.values():
@@ -149,17 +154,19 @@ class BinarySample(Sample):
             _, prevalence, *means = totals / totals[0]
         tp, fp = (np.empty(0), np.empty(0)) if called is None else (means.pop(0), means.pop(0))
         auroc, auprc, at_target = ranked["auroc"], ranked["auprc"], ranked["specificity"]
-        figures: Figures = {}
+        figures: MetricValues = {}
         for calibration, mean_risk, error in zip(self.risks, means[::2], means[1::2], strict=True):
             sample = replace(self, calibration=calibration)
-            rates = Rates(counts, self.patient, auroc, auprc, at_target, prevalence, mean_risk, error, tp, fp)
+            rates = BootstrapStatistics(
+                counts, self.patient, auroc, auprc, at_target, prevalence, mean_risk, error, tp, fp
+            )
             found = sample.figures(sample._applicable(), rates)
             figures |= {sample._figure_name(name): values for name, values in found.items()}
         # A resample that has lost a class is discarded for every figure.
         lost = np.isnan(auroc) & self.has_both_classes
         return {name: np.where(lost, np.nan, values) for name, values in figures.items()}
 
-    def _estimate(self, metric: Metric, observed: Mapping[str, float], resampled: Figures) -> Estimate:
+    def _estimate(self, metric: Metric, observed: Mapping[str, float], resampled: MetricValues) -> Estimate:
         if metric.section == DISCRIMINATION and not self.has_both_classes:
             return Estimate(note=ONE_CLASS)
         name = self._figure_name(metric.name)

@@ -9,11 +9,11 @@ from scipy.special import expit
 
 from chordae.core.errors import InputError
 from chordae.evaluation.discrimination import auroc
+from chordae.evaluation.ensemble_calibration import out_of_fold_noise
 from chordae.evaluation.logistic import raw_log_odds
-from chordae.evaluation.member_noise import out_of_fold_noise
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint, fit_operating_point
-from chordae.tasks.scores import Calibrators, Fitted, Scores, weighted_mean
+from chordae.tasks.scores import Calibrators, FittedPostprocessor, Scores, weighted_mean
 from chordae.tasks.task import Target
 
 # The column in which every table says what its p_ columns hold, and its values.
@@ -25,7 +25,7 @@ MIXED = "calibrated risk where there is a raw_ column; otherwise raw score"
 class BinaryScores(Scores):
     prefix = "p_"
     goal, tie_break, goal_title = "development_auroc", "development_brier", "AUROC"
-    fitted_types: ClassVar[tuple[type[Fitted], ...]] = (Calibrator, OperatingPoint)
+    fitted_types: ClassVar[tuple[type[FittedPostprocessor], ...]] = (Calibrator, OperatingPoint)
     needs_fit, truth_type = True, "Int64"
 
     @property
@@ -67,7 +67,7 @@ class BinaryScores(Scores):
         raw, noise, patient = self.raw(known), self.noise(known), patient_codes(known["patient_id"])
         return {self.target.name: fit_operating_point(truth, raw[:, 0], sensitivity, patient, noise[:, 0])}
 
-    def calls(self, raw: pd.DataFrame, fitted: Fitted) -> dict[str, Any]:
+    def calls(self, raw: pd.DataFrame, fitted: FittedPostprocessor) -> dict[str, Any]:
         if not isinstance(fitted, OperatingPoint):
             return {}
         return {self.call_column: fitted.decide(self.raw(raw)[:, 0]).astype(int)}
@@ -121,6 +121,8 @@ def operating_points(calibrators: Calibrators) -> dict[str, OperatingPoint]:
     return {label: point for label, point in calibrators.items() if isinstance(point, OperatingPoint)}
 
 
-def at_thresholds(calibrators: Calibrators, thresholds: Mapping[str, float]) -> dict[str, Fitted]:
+def at_thresholds(
+    calibrators: Calibrators, thresholds: Mapping[str, float]
+) -> dict[str, FittedPostprocessor]:
     """For making calls alone, at these thresholds in place of the model's."""
     return {**calibrators, **{label: OperatingPoint(0, 1, value, 1) for label, value in thresholds.items()}}

@@ -13,7 +13,12 @@ from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
 from chordae.evaluation.names import MAIN
 from chordae.evaluation.recalibration import FOLDS, can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
-from chordae.evaluation.small_sample import auroc_score, auroc_variance, score_interval, widening
+from chordae.evaluation.small_sample import (
+    auroc_score,
+    auroc_variance,
+    score_interval,
+    standard_error_inflation,
+)
 from chordae.evaluation.subgroups import levels
 from chordae.tasks.binary.scores import BinaryScores
 from chordae.tasks.predictions import Predictions
@@ -90,7 +95,9 @@ def matched_auroc(
     observed = np.square([area.standard_error for area in areas])  # NaN where a class has one patient
     squares = np.where(np.isnan(observed), 0, weights**2)
     freedom = (np.minimum(cases, controls) - 1).sum()
-    factor = widening(np.sqrt(squares @ np.nan_to_num(observed)), np.sqrt(squares @ expected), freedom)
+    factor = standard_error_inflation(
+        np.sqrt(squares @ np.nan_to_num(observed)), np.sqrt(squares @ expected), freedom
+    )
     # A patient who appears in several strata counts once.
     repeats = (cases + controls).sum() / sum(
         effective_patients(patient[matched][side]) for side in (y[matched], ~y[matched])

@@ -9,10 +9,10 @@ from chordae.evaluation.calibration_offset import (
     NEITHER,
     TOLERATED_ODDS_RATIO,
     UNSETTLED,
-    Attribution,
+    InterceptDecomposition,
     calibration_intercept,
 )
-from chordae.evaluation.delong import Normal
+from chordae.evaluation.delong import NormalEstimate
 from chordae.evaluation.recalibration import CALIBRATIONS, RAW, REGISTERED
 from chordae.evaluation.resampling import patient_codes
 from chordae.report import formatting as text
@@ -21,7 +21,7 @@ from chordae.tasks.binary.scores import BinaryScores, calibrated_log_odds
 from chordae.tasks.scores import Calibrators, Scores
 from chordae.tasks.transport import ExternalValidation, Site
 
-Attributions = dict[tuple[str, str], Attribution]  # by output and calibration
+Attributions = dict[tuple[str, str], InterceptDecomposition]  # by output and calibration
 _SUBJECTS = {RAW: "The raw scores", REGISTERED: "The model’s calibrated risks"}
 
 
@@ -32,7 +32,7 @@ def attributions(validation: ExternalValidation) -> Attributions:
     )
     if validation.recalibrated:
         source = {key: offset for key, offset in source.items() if key[1] == RAW}
-    return {key: Attribution(offset, source.get(key)) for key, offset in target.items()}
+    return {key: InterceptDecomposition(offset, source.get(key)) for key, offset in target.items()}
 
 
 def sentences(attributions: Attributions) -> Iterator[str]:
@@ -58,7 +58,7 @@ def export(attributions: Attributions) -> pd.DataFrame:
 
 
 def report_table(attributions: Attributions) -> Table:
-    def shown(offset: Normal | None) -> str:
+    def shown(offset: NormalEstimate | None) -> str:
         return (
             text.interval(offset.value, offset.lower, offset.upper, 2, signed=True) if offset else text.ABSENT
         )
@@ -81,14 +81,14 @@ def report_table(attributions: Attributions) -> Table:
     return Table(header, rows, "Whose miscalibration it is.", note, text_columns=2)
 
 
-def _whose(found: Attribution) -> str:
+def _whose(found: InterceptDecomposition) -> str:
     if found.owner != UNSETTLED:
         return f"that belongs to {found.owner}"
     reason = "too few cases" if found.model else "no source to compare with"
     return f"with {reason}, that cannot be laid to the model or to the new site"
 
 
-def _offsets(site: Site, calibrators: Calibrators) -> dict[tuple[str, str], Normal]:
+def _offsets(site: Site, calibrators: Calibrators) -> dict[tuple[str, str], NormalEstimate]:
     """By output and calibration. It needs cases and controls here."""
     offsets = {}
     parts = [part for part in map(Scores.of, site.predictions.targets) if isinstance(part, BinaryScores)]

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 
+from chordae.evaluation.ensemble_calibration import without_noise
 from chordae.evaluation.logistic import fit_temperature, raw_logits
-from chordae.evaluation.member_noise import without_noise
-from chordae.tasks.scores import Fitted
+from chordae.tasks.scores import FittedPostprocessor
 
 
 @dataclass(frozen=True)
-class ClassCalibrator(Fitted):
+class ClassCalibrator(FittedPostprocessor):
     """risk = softmax(offsets + slope * log(raw)). The offsets undo class weights."""
 
     kind = "classes"
@@ -26,7 +26,7 @@ class ClassCalibrator(Fitted):
 
 
 @dataclass(frozen=True)
-class NestedCalibrator(Fitted):
+class NestedCalibrator(FittedPostprocessor):
     """For classes whose scores are the product of two other labels'. So are their risks, and all agree."""
 
     kind = "classes"

@@ -6,7 +6,7 @@ from chordae.tasks.binary.gate import BinaryGate, Output, calibration_errors
 from chordae.tasks.binary.gate_params import BinaryGateParams
 from chordae.tasks.binary.scores import calibrated_log_odds
 from chordae.tasks.gate import Evidence, ScoredModel
-from chordae.tasks.gate_checks import Check, within
+from chordae.tasks.gate_checks import GateCheck, within
 
 
 class ClassesGate(BinaryGate):
@@ -30,7 +30,7 @@ class ClassesGate(BinaryGate):
             for name in classes
         ]
 
-    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[Check]:
+    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
         resamples = evidence.resamples
         others = [output for model in evidence.comparators.values() for output in self.outputs(model)]
         for output in self.outputs(evidence.challenger):

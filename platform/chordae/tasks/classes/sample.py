@@ -9,7 +9,7 @@ import pandas as pd
 from chordae.evaluation import small_sample
 from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, percentile
-from chordae.evaluation.resampling import Figures, Weights
+from chordae.evaluation.resampling import BootstrapWeights, MetricValues
 from chordae.evaluation.sample import Sample
 
 CONFUSION = "confusion.csv"
@@ -43,12 +43,12 @@ class ClassesSample(Sample):
 
 
 class ClassesPair(Pair):
-    def contrasts(self, differences: Figures) -> list[Contrast]:
+    def contrasts(self, differences: MetricValues) -> list[Contrast]:
         accuracy = self.mcnemar_test("accuracy", differences, np.ones(len(self.a.patient), bool))
         return [accuracy, *(each for each in super().contrasts(differences) if each.metric != "accuracy")]
 
 
-def accuracy(sample: ClassesSample, weights: Weights) -> np.ndarray:
+def accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
     return weights.mean(sample["truth"] == sample["called"])
 
 
@@ -56,7 +56,7 @@ def accuracy_interval(sample: ClassesSample, _: float, resampled: np.ndarray) ->
     return small_sample.proportion(sample["truth"] == sample["called"], sample.patient, resampled)
 
 
-def macro_f1(sample: ClassesSample, weights: Weights) -> np.ndarray:
+def macro_f1(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
     totals = (map(weights.total, (y, called, y & called)) for y, called in sample.against_rest)
     each = [np.where(actual > 0, 2 * hits / (actual + calls), np.nan) for actual, calls, hits in totals]
     return np.mean(each, axis=0)

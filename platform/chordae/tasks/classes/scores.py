@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_expit, softmax
 
+from chordae.evaluation.ensemble_calibration import out_of_fold_noise
 from chordae.evaluation.logistic import raw_logits
-from chordae.evaluation.member_noise import out_of_fold_noise
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.binary.scores import BinaryScores
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.classes.calibrators import ClassCalibrator, NestedCalibrator, fit_class_calibrator
-from chordae.tasks.scores import Calibrators, Fitted, weighted_mean
+from chordae.tasks.scores import Calibrators, FittedPostprocessor, weighted_mean
 from chordae.tasks.task import Target
 
 _SINGLE_PRECISION = 1e-6
@@ -51,7 +51,7 @@ class ClassesScores(BinaryScores):
         likeliest = raw[self.score_columns].set_axis(list(self.target.classes), axis=1).idxmax(axis=1)
         return super().user_columns(raw, calibrators) | {self.call_column: likeliest}
 
-    def study_table(self, rows: pd.DataFrame, fitted: Fitted) -> pd.DataFrame:
+    def study_table(self, rows: pd.DataFrame, fitted: FittedPostprocessor) -> pd.DataFrame:
         return rows
 
     def log_odds(self, rows: pd.DataFrame, calibrators: Calibrators) -> dict[str, np.ndarray]:

@@ -31,7 +31,7 @@ class Annotation:
         return (np.arange(len(runs)) % 2 == 1).repeat(runs).reshape(self.shape)
 
 
-def edges_of(mask: np.ndarray) -> list[int]:
+def run_length_boundaries(mask: np.ndarray) -> list[int]:
     return np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False)).tolist()
 
 

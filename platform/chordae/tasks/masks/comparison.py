@@ -9,20 +9,20 @@ from chordae.core.errors import first_few
 from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.estimate import FEW_PATIENTS, Estimate
 from chordae.evaluation.means import Means
-from chordae.evaluation.resampling import Figures
+from chordae.evaluation.resampling import MetricValues
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.significance import resolvable_difference
 from chordae.tasks.masks.frames import NO_PENALTY, PENALTY_ADVICE, distances_in, metrics_in
 
 
 class MasksPair(Pair):
-    def __call__(self, counts: np.ndarray) -> Figures:
+    def __call__(self, counts: np.ndarray) -> MetricValues:
         return self._means(counts)
 
     def observed(self, metric: str) -> tuple[float, float]:
         return self.a[metric].mean(), self.b[metric].mean()
 
-    def contrasts(self, differences: Figures) -> list[Contrast]:
+    def contrasts(self, differences: MetricValues) -> list[Contrast]:
         means, found = self._means, []
         test = "bootstrap" if means.patients >= FEW_PATIENTS else "t"
         for name in metrics_in(self.a.columns):

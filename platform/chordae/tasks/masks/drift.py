@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from chordae.tasks.drift import Drift
-from chordae.tasks.observations import ACCURACY, SCORES
+from chordae.tasks.drift_observations import ACCURACY, SCORES
 from chordae.tasks.scores import EXAMINATIONS, Tables
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import great_expectations.expectations as expect
 
 from chordae.cohort.manifest import Manifest
-from chordae.cohort.validation import Check
+from chordae.cohort.validation import DataCheck
 from chordae.tasks.masks import reading as masks
 
 _RULES = {
@@ -20,13 +20,15 @@ _RULES = {
 }
 
 
-def mask_checks(manifest: Manifest) -> Iterator[Check]:
+def mask_checks(manifest: Manifest) -> Iterator[DataCheck]:
     files = manifest.files
     for about, (rule, fault) in _RULES.items():
         sound = expect.ExpectColumnValuesToBeInSet(column=f"mask {about} is sound", value_set=[True])
-        yield Check(sound, rule, fault, ("path",), files["mask_fault"] != about, causes=files["mask_cause"])
+        yield DataCheck(
+            sound, rule, fault, ("path",), files["mask_fault"] != about, causes=files["mask_cause"]
+        )
     examined = files["exists"] & files["unreadable"].isna() & files["mask_fault"].isna()
-    yield Check(
+    yield DataCheck(
         expect.ExpectColumnValuesToBeInSet(column="has a mask", value_set=[True]),
         rule="Every recording has a mask",
         fault="the recording has no mask. Name one in the column mask_path, or remove the row",
@@ -34,7 +36,7 @@ def mask_checks(manifest: Manifest) -> Iterator[Check]:
         derived=files["annotation"].notna() | ~examined,
     )
     unspaced = examined & files["row_mm"].isna()
-    yield Check(
+    yield DataCheck(
         expect.ExpectColumnValuesToBeInSet(column="has a spacing", value_set=[True]),
         rule="Every recording has a pixel spacing",
         fault=f"{unspaced.sum():,} of {examined.sum():,} recordings have no pixel spacing, "

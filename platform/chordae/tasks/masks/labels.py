@@ -13,7 +13,7 @@ from chordae.tasks.masks.annotations import BETWEEN, ED, ES
 from chordae.tasks.masks.params import Masks
 
 if TYPE_CHECKING:
-    from chordae.cohort.validation import Check
+    from chordae.cohort.validation import DataCheck
 
 _RESERVED = ("mask_path", "mask", "outline", "frame", "phase", "ed_frame", "es_frame", "quality")
 _SPACING = ("row_spacing_mm", "column_spacing_mm")
@@ -52,7 +52,7 @@ class MasksLabels(FileLabels):
     def faults(self, manifest: Manifest) -> pd.Series:
         return manifest.files["mask_cause"]
 
-    def checks(self, manifest: Manifest) -> Iterable["Check"]:
+    def checks(self, manifest: Manifest) -> Iterable["DataCheck"]:
         from chordae.tasks.masks.expectations import mask_checks
 
         return mask_checks(manifest)

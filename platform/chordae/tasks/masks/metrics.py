@@ -11,10 +11,10 @@ from chordae.evaluation.comparison import Pair
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.means import Means
 from chordae.evaluation.metric import HIGHER, LOWER, Metric
-from chordae.evaluation.resampling import Weights
+from chordae.evaluation.resampling import BootstrapWeights
 from chordae.evaluation.results import Result
 from chordae.evaluation.sample import Sample
-from chordae.evaluation.small_sample import bounded_mean
+from chordae.evaluation.small_sample import bounded_mean_interval
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 from chordae.tasks.evaluation import LabelledRows
@@ -40,7 +40,7 @@ def _mean(name: str, title: str, direction: int, most: float | None = None, **op
 def _where_segmented(metric: Metric) -> Metric:
     """The mean without the empty predictions, for a group in which one of them has no penalty."""
 
-    def formula(sample: Sample, weights: Weights) -> np.ndarray:
+    def formula(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
         segmented = sample["failed"] == 0
         return weights.total(np.where(segmented, sample[metric.name], 0)) / weights.total(segmented)
 
@@ -66,7 +66,13 @@ class MasksMetrics(Metrics):
         _mean("assd_mm", "ASSD, mm", LOWER, digits=2),
         _mean("hd95_px", "HD95, pixels", LOWER, digits=2, key=True),
         _mean("assd_px", "ASSD, pixels", LOWER, digits=2),
-        Metric(FAILURE_RATE, "Failure rate", LOWER, None, lambda s, *_: bounded_mean(s["failed"], s.patient)),
+        Metric(
+            FAILURE_RATE,
+            "Failure rate",
+            LOWER,
+            None,
+            lambda s, *_: bounded_mean_interval(s["failed"], s.patient),
+        ),
     )
     columns_needed = "dice, for masks"
     default_subgroups = SUBGROUPS

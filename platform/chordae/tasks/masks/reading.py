@@ -14,7 +14,7 @@ from chordae.recordings.pictures.bit_depth import USUAL_DEPTHS
 from chordae.recordings.pictures.grey_frames import orientation_of
 from chordae.recordings.reading import open_recording
 from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts, UnreadableRecordingError
-from chordae.tasks.masks.annotations import ED, ES, Annotation, edges_of, phases_by_area
+from chordae.tasks.masks.annotations import ED, ES, Annotation, phases_by_area, run_length_boundaries
 from chordae.tasks.masks.outlines import outline_mask
 from chordae.tasks.masks.params import Masks
 
@@ -67,7 +67,7 @@ def _examine(recording: Any, rows: list[Any], folder: Path, params: Masks) -> di
                     raise _FaultError(
                         LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge"
                     )
-                edges[frame] = edges_of(mask)
+                edges[frame] = run_length_boundaries(mask)
         facts["row_mm"], facts["column_mm"] = _spacing(
             [(row.row_mm, row.column_mm) for row in rows], spacings
         )

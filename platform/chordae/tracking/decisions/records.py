@@ -71,7 +71,7 @@ class GateDecision(Record):
         )
 
 
-class Outcome(StrEnum):
+class RetrainOutcome(StrEnum):
     FAILED = "failed"  # the gravest comes first
     INVALID = "invalid"
     BUSY = "busy"
@@ -83,7 +83,7 @@ class Outcome(StrEnum):
 
     @property
     def is_decision(self) -> bool:
-        return self not in (Outcome.FAILED, Outcome.INVALID, Outcome.BUSY)
+        return self not in (RetrainOutcome.FAILED, RetrainOutcome.INVALID, RetrainOutcome.BUSY)
 
 
 class Retrain(Record):
@@ -91,5 +91,5 @@ class Retrain(Record):
 
     kind = "retrain"
     inputs: str | None = None
-    outcome: Outcome | None = None
+    outcome: RetrainOutcome | None = None
     version: int | None = None

@@ -72,7 +72,7 @@ def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str,
     return {
         "one class only, or no label, so ranking cannot be judged.": not result.tables,
         f"a class has fewer than {FEW_PATIENTS} patients’ worth of rows, so every figure is rough. "
-        "Small-sample intervals replace the bootstrap’s.": 0 < result.smaller_class < FEW_PATIENTS,
+        "Small-sample intervals replace the bootstrap’s.": 0 < result.minority_class_patients < FEW_PATIENTS,
         "the scores rank worse than chance. Is the label, or the score, reversed?": auroc.upper < 0.5,
         "the AUROC’s interval includes 0.5, so the model is not shown to beat chance.": (
             auroc.lower <= 0.5 <= auroc.upper

@@ -6,7 +6,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from chordae.api.arguments import as_path, checked_arguments
-from chordae.api.host import host_preserved
+from chordae.api.host_state import host_preserved
 from chordae.core.disk import naming_a_full_disk
 from chordae.core.environment import QUIET_LIBRARIES, owns_process, variables, working_in
 from chordae.core.errors import ClusterError, InputError
@@ -45,7 +45,7 @@ def in_own_process(function: Callable[Parameters, Result]) -> Callable[Parameter
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if owns_process():
             return here(*args, **kwargs)
-        from chordae.api.child import call_in_child
+        from chordae.api.child_process import call_in_child
 
         return call_in_child(call, checked_arguments(function, args, kwargs))
 

@@ -10,16 +10,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from chordae.core.code.libraries import is_read_as_source, versions
-from chordae.core.code.modules import Definition, Module, find_module
-from chordae.core.code.names import Link, ancestors, resolve, resolve_use
+from chordae.core.code_hashing.libraries import is_read_as_source, versions
+from chordae.core.code_hashing.modules import Definition, Module, find_module
+from chordae.core.code_hashing.names import Link, ancestors, resolve, resolve_use
 from chordae.core.hashing import text_hash
 
 # Bases and decorators that call no method of a class, so that only the code in reach can.
 _INERT = {"abc.ABC", "dataclasses.dataclass", "typing.Generic", "typing.Protocol"}
 
 
-class Reach:
+class CodeDependencies:
     """Starts from references, `module:name`, and never enters those that are `ignored`."""
 
     def __init__(

@@ -19,7 +19,7 @@ from chordae.tasks.scores import Calibrators
 
 
 @dataclass(frozen=True)
-class Findings:
+class ReportInputs:
     study: Study
     predictions: pd.DataFrame
     grid: pd.DataFrame | None  # out-of-fold predictions, with a column for each setting that the grid varies

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from chordae.core.code.libraries import is_read_as_source
-from chordae.core.code.modules import Definition, Module, find_module, locate, read_script
+from chordae.core.code_hashing.libraries import is_read_as_source
+from chordae.core.code_hashing.modules import Definition, Module, find_module, locate, read_script
 
 # A definition or a library's dotted name, then the attributes read from it. All else is attributes of "".
 Link = tuple[Definition | str, tuple[str, ...]]

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Any
 
-from chordae.core.code.modules import locate
-from chordae.core.code.reach import Reach
+from chordae.core.code_hashing.dependencies import CodeDependencies
+from chordae.core.code_hashing.modules import locate
 from chordae.core.errors import InputError
 from chordae.core.hashing import text_hash
 
@@ -20,7 +20,7 @@ def function_fingerprint(*functions: object, settings: object = None) -> dict[st
     """
     values: list[object] = []
     references = [each for function in functions for each in _references(function, values, ())]
-    reach = Reach(references, error_messages=False)
+    reach = CodeDependencies(references, error_messages=False)
     reach.add_methods(f"{type(settings).__module__}:{type(settings).__qualname__}")
     return reach.fingerprint | ({"values": text_hash(repr(values))} if values else {})
 

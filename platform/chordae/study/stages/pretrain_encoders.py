@@ -18,7 +18,7 @@ from chordae.encoders.saving import save_encoder
 from chordae.features.params import save_encoder_preparation
 from chordae.model.pretext import Pretext
 from chordae.study.context import Context
-from chordae.study.stages.prepared import PRETRAINED_FILE, load_prepared
+from chordae.study.stages.prepare_outputs import PRETRAINED_FILE, load_prepared
 from chordae.training.distributed import train_on_ray
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import delete_run

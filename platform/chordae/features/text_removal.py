@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from chordae.features import revision_1
+from chordae.features import text_removal_revision_1
 from chordae.features.params import PicturePreparation
 from chordae.recordings.masking import masked_frames
 from chordae.recordings.reading import is_dicom, open_recording
@@ -18,7 +18,7 @@ def prepared_frames(
     """For a model: these frames of the open `recording`, at their own size, as uint8 RGB."""
     if preparation.mask == "none" or (_masks_dicom_alone(preparation) and not is_dicom(path)):
         return recording.frames(numbers)
-    return (revision_1.masked_frames if preparation.revision == 1 else masked_frames)(
+    return (text_removal_revision_1.masked_frames if preparation.revision == 1 else masked_frames)(
         path, recording, numbers
     )
 

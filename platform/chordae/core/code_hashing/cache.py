@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chordae.core.code.modules import FILES_READ, hash_if_present
+from chordae.core.code_hashing.modules import FILES_READ, hash_if_present
 from chordae.core.files import write_json
 from chordae.core.hashing import text_hash
 

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from chordae.core.code.modules import locate
+from chordae.core.code_hashing.modules import locate
 from chordae.core.parts import ENTRY_POINT_GROUP
 
 # What moves, schedules or shows data, and computes none. Any other library counts.
@@ -13,7 +13,13 @@ PLUMBING = {
     *("aiobotocore", "boto3", "botocore", "fsspec", "huggingface_hub", "requests", "s3fs", "safetensors"),
     *("dvc", "dvc_data", "filelock", "mlflow", "psutil", "ray", "sqlalchemy"),
     *("pydantic", "pydantic_core", "rich", "tqdm", "typer", "typing_extensions"),
-    *("chordae_store", "chordae.cluster", "chordae.core.code", "chordae.core.console", "chordae.core.files"),
+    *(
+        "chordae_store",
+        "chordae.cluster",
+        "chordae.core.code_hashing",
+        "chordae.core.console",
+        "chordae.core.files",
+    ),
 }
 _DISTRIBUTIONS = {"PIL": "pillow", "ruamel": "ruamel.yaml", "sklearn": "scikit-learn", "yaml": "pyyaml"}
 # The distributions that do a library's work, though no caller imports them.

@@ -12,7 +12,7 @@ from importlib.util import decode_source, find_spec
 from pathlib import Path
 from typing import Any
 
-from chordae.core.code.syntax import Syntax, imported_names
+from chordae.core.code_hashing.syntax import Syntax, imported_names
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 

@@ -22,7 +22,7 @@ def decision_curve(y: np.ndarray, risk: np.ndarray) -> pd.DataFrame:
     )
 
 
-def under_capacity(y: np.ndarray, score: np.ndarray) -> pd.DataFrame:
+def yield_at_top_fractions(y: np.ndarray, score: np.ndarray) -> pd.DataFrame:
     """What is found if only a share of the rows, those ranked highest, can be referred.
 
     A tie at the cut is shared evenly, which is the expectation of breaking it by lot.

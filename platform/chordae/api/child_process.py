@@ -16,7 +16,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import IO, Any
 
-from chordae.api.host import host_preserved
+from chordae.api.host_state import host_preserved
 from chordae.core.environment import RELAYED, configure_process
 from chordae.core.errors import ClusterError, InputError, StageError
 from chordae.core.garbage import collect_seldom

@@ -1,1 +1,0 @@
-"""Hashes of the code that a function can reach, for store keys and stages. Start at `reach.py`."""
