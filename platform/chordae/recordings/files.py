@@ -7,16 +7,17 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from chordae.recordings.array_rows import array_file_of, read_row
-from chordae.recordings.ecg.reading import ECG_SUFFIXES, is_ecg, read_ecg, signal_hash
+from chordae.recordings.ecg.reading import ECG_FORMATS, is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
+from chordae.recordings.file_format import Format
 from chordae.recordings.formats import FORMATS
 from chordae.recordings.pictures.grey_frames import orientation_of
 from chordae.recordings.pictures.metaimage import pixel_files
 from chordae.recordings.reading import is_dicom, picture_hash, probe
 from chordae.recordings.recording import UnreadableRecordingError
 
-RECORDING_SUFFIXES = {suffix for known in FORMATS for suffix in known.suffixes} | {*ECG_SUFFIXES}
-_XML_PROLOGUE_BYTES = 2**16  # an export may hold its whole DTD before the first element
+_FORMATS: tuple[Format, ...] = (*FORMATS, *ECG_FORMATS)
+RECORDING_SUFFIXES = {suffix for known in _FORMATS for suffix in known.suffixes}
 
 
 def files_of(path: Path) -> list[Path]:
@@ -35,10 +36,8 @@ def without_gz(path: PurePath) -> PurePath:
 
 def looks_like_recording(path: Path) -> bool:
     """Whether a scan of a folder takes this file for a recording. Ultrasound exports bring other XML."""
-    if path.suffix.lower() != ".xml":
-        return without_gz(path).suffix.lower() in RECORDING_SUFFIXES or is_dicom(path)
-    with path.open("rb") as file:
-        return b"RestingECG" in file.read(_XML_PROLOGUE_BYTES)
+    formats = [known for known in _FORMATS if without_gz(path).suffix.lower() in known.suffixes]
+    return any(known.has_marker(path) for known in formats) if formats else is_dicom(path)
 
 
 def examine(path: Path) -> dict[str, object]:

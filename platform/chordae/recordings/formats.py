@@ -3,31 +3,20 @@
 To add one, write a module in `pictures/` that opens a file as a `Recording`, and list it in `FORMATS`.
 """
 
-import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import BinaryIO
 
+from chordae.recordings.file_format import Format
 from chordae.recordings.pictures import dicom, metaimage, nifti, still, video
 from chordae.recordings.recording import Recording
 
 SIGNATURE_BYTES = 256
+Opener = Callable[[BinaryIO], AbstractContextManager[Recording]]
 
-
-@dataclass(frozen=True)
-class Format:
-    name: str
-    suffixes: tuple[str, ...]  # by which a folder's recordings are found
-    signature: bytes  # a regular expression over the start of the file, which alone chooses the reader
-    open: Callable[[BinaryIO], AbstractContextManager[Recording]]
-
-    def matches(self, start: bytes) -> bool:
-        return bool(re.match(self.signature, start, re.DOTALL))
-
-
-DICOM = Format("DICOM", (".dcm", ".dicom"), rb".{128}DICM", dicom.open_dicom)
-FORMATS = (
+# The first signature that matches wins, whatever the file's suffix.
+DICOM: Format[Opener] = Format("DICOM", (".dcm", ".dicom"), rb".{128}DICM", dicom.open_dicom)
+FORMATS: tuple[Format[Opener], ...] = (
     DICOM,  # first, since its preamble may be another format's header
     Format("MP4", (".mp4",), rb"....(ftyp|moov|mdat|free|wide)", video.open_mp4),
     Format("AVI", (".avi",), rb"RIFF....AVI ", video.open_avi),

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from chordae.core.hashing import file_hash
+from chordae.recordings.file_format import any_of
 from chordae.recordings.formats import DICOM, FORMATS, SIGNATURE_BYTES
 from chordae.recordings.pictures import metaimage
 from chordae.recordings.recording import (
@@ -76,8 +77,7 @@ def open_recording(path: Path) -> Iterator[Recording]:
             raise UnreadableRecordingError(f"a file of more than {MAX_FILE_BYTES // 2**30} GiB")
         found = next((known for known in FORMATS if known.matches(start)), None)
         if found is None:
-            *names, last = (known.name for known in FORMATS)
-            raise UnreadableRecordingError(f"not a {', '.join(names)} or {last} file")
+            raise UnreadableRecordingError(f"not a {any_of(FORMATS)} file")
         with found.open(file) as recording:
             yield recording
 

@@ -1,16 +1,17 @@
 """Reads a 12-lead ECG. To add a format, write its reader in this folder and list it in `ECG_FORMATS`."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 from chordae.recordings.ecg.leads import Ecg
 from chordae.recordings.ecg.muse import read_muse
 from chordae.recordings.ecg.wfdb_record import header_of, read_comments, read_wfdb
+from chordae.recordings.file_format import Format, any_of
 from chordae.recordings.recording import UnreadableRecordingError
 
-ECG_SUFFIXES = (".hea", ".xml")
+Opener = Callable[[Path], Ecg]
+_XML = rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE RestingECG|RestingECG)"
 
 
 def _read_dicom(path: Path) -> Ecg:
@@ -19,27 +20,32 @@ def _read_dicom(path: Path) -> Ecg:
     return read_dicom_waveform(path)
 
 
-# By a regular expression over the start of the file. A WFDB record is known by its header instead.
-ECG_FORMATS = {
+# A path that names a WFDB header is that record. Any other file goes to the first format whose signature
+# matches its first 512 bytes and whose marker it has, or else to the first whose signature matches.
+# A file that none of them matches is taken for a picture.
+WFDB: Format[Opener] = Format("WFDB", (".hea",), None, read_wfdb)
+ECG_FORMATS: tuple[Format[Opener], ...] = (
     # A DICOM file names its class near its start, and every class of ECG waveform lies under this prefix.
-    rb".{128}DICM.{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.1\.": _read_dicom,
-    rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE RestingECG|RestingECG)": read_muse,
-}
+    Format("DICOM", (".dcm",), rb".{128}DICM.{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.1\.", _read_dicom),
+    Format("MUSE XML", (".xml",), _XML, read_muse, marker=b"RestingECG"),
+    WFDB,
+)
 
 
 def is_ecg(path: Path) -> bool:
-    return bool(header_of(path) or _reader_by_content(path))
+    return bool(header_of(path) or _format_by_content(path))
 
 
 def read_ecg(path: Path) -> Ecg:
     try:
         if header := header_of(path):
-            return read_wfdb(header)
-        if reader := _reader_by_content(path):
-            return reader(path)
+            return WFDB.open(header)
+        if found := _format_by_content(path):
+            return found.open(path)
     except OSError as error:
         raise UnreadableRecordingError(str(error.strerror).lower()) from error
-    raise UnreadableRecordingError("not a WFDB, MUSE XML or DICOM ECG" if path.exists() else "missing file")
+    unknown = f"not a {any_of(reversed(ECG_FORMATS))} ECG"  # the most usual first
+    raise UnreadableRecordingError(unknown if path.exists() else "missing file")
 
 
 def read_stated(path: Path) -> dict[str, str]:
@@ -57,9 +63,10 @@ def signal_hash(ecg: Ecg) -> str:
     return digest.hexdigest()
 
 
-def _reader_by_content(path: Path) -> Callable[[Path], Ecg] | None:
+def _format_by_content(path: Path) -> Format[Opener] | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
         start = file.read(512)
-    return next((read for pattern, read in ECG_FORMATS.items() if re.match(pattern, start, re.DOTALL)), None)
+    matching = (known for known in ECG_FORMATS if known.matches(start))
+    return max(matching, key=lambda known: known.has_marker(path), default=None)
