@@ -16,7 +16,7 @@ from chordae.core.files import write_json
 from chordae.core.workspace import Workspace
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.model.ensemble import Ensemble
-from chordae.operations.gate.checks import obstacles, run_checks
+from chordae.operations.gate.checks import run_checks, unmet_preconditions
 from chordae.operations.gate.scoring import score_versions
 from chordae.pipeline import find_pipeline
 from chordae.study.context import Context
@@ -185,7 +185,7 @@ def test_the_gate_refuses_a_worse_model_and_no_equal_one(context, challenger, is
 
     champion = {"it": repeated(evidence.comparators["it"])}
     evidence = replace(evidence, challenger=repeated(evidence.challenger), comparators=champion, groups={})
-    assert list(obstacles(evidence)) == []
+    assert list(unmet_preconditions(evidence)) == []
     compared = [check for check in run_checks(evidence, 0.025) if check.name.endswith("against it")]
     assert compared
     assert (Verdict.REFUSED in {check.verdict for check in compared}) == is_worse

@@ -1,12 +1,12 @@
 """The `Gate` part of a task: what a challenger must show for one target before it replaces the champion.
 
 To add a check, yield one more `Measure` from the task's `measures`, or one more `GateCheck` from its
-`requirements`. A limit that users may set is a field in the task's `gate_params.py`.
+`standalone_checks`. A limit that users may set is a field in the task's `gate_params.py`.
 `operations/gate/checks.py` does the rest: comparators, subgroups, levels and the verdict.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
@@ -14,6 +14,7 @@ from typing import ClassVar, Generic, TypeVar
 import pandas as pd
 
 from chordae.evaluation.gate_bounds import OfRows, Resamples
+from chordae.evaluation.metric import HIGHER, LOWER
 from chordae.tasks.calibration import with_calls
 from chordae.tasks.gate_checks import GateCheck
 from chordae.tasks.gate_params import GateParams
@@ -67,9 +68,14 @@ class Measure:
     difference: OfRows  # the challenger's figure less the comparator's
     margin: float
     role: Role = Role.PRIMARY
-    sign: int = 1  # -1 where lower is better
-    span: float = 0  # the most that one patient can differ by, which allows for unseen, rare failures
+    _: KW_ONLY
+    direction: int  # which way is better: HIGHER or LOWER
+    max_patient_difference: float = 0  # the most that one can differ by, to allow for unseen, rare failures
     harmless: float = 0  # a guard is broken only if its interval excludes a loss of this much
+
+    def __post_init__(self) -> None:
+        if self.direction not in (HIGHER, LOWER):
+            raise ValueError(f"The direction of {self.metric} must be HIGHER or LOWER.")
 
 
 class Gate(TaskPart):
@@ -79,11 +85,11 @@ class Gate(TaskPart):
     def measures(self, evidence: Evidence, comparator: ScoredModel) -> Iterator[Measure]:
         raise NotImplementedError
 
-    def obstacles(self, evidence: Evidence) -> Iterable[str]:
+    def unmet_preconditions(self, evidence: Evidence) -> Iterable[str]:
         """Why a look would be wasted. It must not read the challenger's scores, or it would be one."""
         return ()
 
-    def requirements(self, evidence: Evidence, level: float) -> Iterable[GateCheck]:
+    def standalone_checks(self, evidence: Evidence, level: float) -> Iterable[GateCheck]:
         """What the challenger must show on its own for a primary target, each one-sided at `level`."""
         return ()
 

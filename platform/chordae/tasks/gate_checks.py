@@ -1,4 +1,4 @@
-"""One finding of the gate, and the two forms that a task's requirements take."""
+"""One finding of the gate, and the two forms that a task's standalone checks take."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from chordae.core.errors import InputError
 from chordae.evaluation.delong import paired_delong
 from chordae.evaluation.gate_bounds import GateEstimate, Resamples, alpha_spent_at_look
-from chordae.operations.gate.checks import TOO_FEW, obstacles
+from chordae.operations.gate.checks import TOO_FEW, unmet_preconditions
 from chordae.tasks.binary.operating_point import Calibrator, fit_operating_point
 from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.gate_checks import above, verdict_of
@@ -201,18 +201,18 @@ def test_masks_are_judged_on_the_mean_patient_and_an_empty_one_counts_at_the_cap
 
 
 def test_too_few_patients_or_other_labels_are_named_before_any_look(rng):
-    def named_obstacles(challenger, champion, **policy):
+    def unmet(challenger, champion, **policy):
         params = GateSection(**policy)
-        return list(obstacles(Evidence(challenger, {"the champion": champion}, {}, params, SENSITIVITY)))
+        return list(
+            unmet_preconditions(Evidence(challenger, {"the champion": champion}, {}, params, SENSITIVITY))
+        )
 
     model, masks = Labels(rng, 300, ("a", "b")).model(), Masks(rng, 29).model()
     rare = changed(model, y_b=(model.rows["patient_id"] < 3).astype(int))
-    assert [each.split()[0] for each in named_obstacles(rare, rare)] == ["b"]
-    assert named_obstacles(rare, rare, labels=["a"]) == []
-    assert named_obstacles(model, Labels(rng, 300).model()) == [
-        "the champion predicts other labels or classes"
-    ]
-    assert named_obstacles(masks, masks) == ["29 patients have a mask, and 30 are needed"]
-    assert "reach gate.hd95_cap" in named_obstacles(masks, masks, min_patients=10, hd95_cap=4)[0]
+    assert [each.split()[0] for each in unmet(rare, rare)] == ["b"]
+    assert unmet(rare, rare, labels=["a"]) == []
+    assert unmet(model, Labels(rng, 300).model()) == ["the champion predicts other labels or classes"]
+    assert unmet(masks, masks) == ["29 patients have a mask, and 30 are needed"]
+    assert "reach gate.hd95_cap" in unmet(masks, masks, min_patients=10, hd95_cap=4)[0]
     with pytest.raises(InputError, match="predicts a, b, and not 'c'"):
-        named_obstacles(model, model, labels=["c"])
+        unmet(model, model, labels=["c"])

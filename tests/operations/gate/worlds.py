@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri, softmax
 
 from chordae.evaluation.gate_bounds import alpha_spent_at_look
-from chordae.operations.gate.checks import obstacles, run_checks
+from chordae.operations.gate.checks import run_checks, unmet_preconditions
 from chordae.tasks.binary.operating_point import OperatingPoint, fit_operating_point
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.gate import Evidence, ScoredModel
@@ -130,7 +130,7 @@ class Masks:
 def judged(challenger, *comparators, groups=None, look=1, level=None, policy=POLICY):
     titles = dict(zip(("the champion", "the reference"), comparators, strict=False))
     evidence = Evidence(challenger, titles, groups or {}, policy, SENSITIVITY)
-    assert not list(obstacles(evidence))
+    assert not list(unmet_preconditions(evidence))
     return run_checks(evidence, level or alpha_spent_at_look(policy.alpha, look))
 
 

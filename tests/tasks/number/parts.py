@@ -42,4 +42,4 @@ class NumberGate(Gate):
             for model in (evidence.challenger, comparator)
         )
         difference = evidence.resamples.row_mean(ours - theirs, np.isfinite(ours))
-        yield Measure("MAE", name, difference, evidence.params.mae_margin, sign=-1)
+        yield Measure("MAE", name, difference, evidence.params.mae_margin, direction=LOWER)

@@ -1,4 +1,4 @@
-"""Every check of a challenger, from the measures and requirements that its targets' tasks give."""
+"""Every check of a challenger, from the measures and standalone checks that its targets' tasks give."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.gate_bounds import GateEstimate
 from chordae.evaluation.gate_verdict import Verdict
+from chordae.evaluation.metric import HIGHER
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.tasks.gate import Evidence, Gate, Measure, Role
 from chordae.tasks.gate_checks import GateCheck
@@ -25,7 +26,7 @@ class _Guard:
     difference: GateEstimate | None  # None where too few patients allow one
 
 
-def obstacles(evidence: Evidence) -> Iterator[str]:
+def unmet_preconditions(evidence: Evidence) -> Iterator[str]:
     """Why a look would be wasted."""
     targets = evidence.challenger.targets
     predicted = [target.name for target in targets]
@@ -37,11 +38,11 @@ def obstacles(evidence: Evidence) -> Iterator[str]:
         if set(comparator.targets) != set(targets):
             yield f"{title} predicts other labels or classes"
     for target in filter(evidence.is_primary, targets):
-        yield from Gate.of(target).obstacles(evidence)
+        yield from Gate.of(target).unmet_preconditions(evidence)
 
 
 def run_checks(evidence: Evidence, level: float) -> list[GateCheck]:
-    """The requirements, each one-sided at `level`, and then the guards. There must be no `obstacles`."""
+    """The requirements, each one-sided at `level`, and then the guards. Every precondition must be met."""
     gates = [Gate.of(target) for target in evidence.challenger.targets]
     primary_gates = [gate for gate in gates if evidence.is_primary(gate.target)]
     everyone, alpha = np.ones(len(evidence.challenger.rows), bool), evidence.params.alpha
@@ -52,7 +53,7 @@ def run_checks(evidence: Evidence, level: float) -> list[GateCheck]:
         means = _primary_means(evidence, measures)
         for name, members in means.items():
             difference = _mean_difference(members, everyone, with_leverage=True)
-            assert difference, "obstacles() should have found too few patients"
+            assert difference, "unmet_preconditions() should have found too few patients"
             required += _non_inferiority(f"{name} against {title}", members[0][1], difference, level)
         outputs = {measure.output for members in means.values() for _, measure in members}
         for gate in primary_gates:
@@ -62,7 +63,7 @@ def run_checks(evidence: Evidence, level: float) -> list[GateCheck]:
             for name, members, rows in _guarded(evidence, measures, means, everyone)
         ]
     for gate in primary_gates:
-        required += gate.requirements(evidence, level)
+        required += gate.standalone_checks(evidence, level)
     return list(dict.fromkeys(required)) + _guard_checks(guards, alpha)
 
 
@@ -107,15 +108,15 @@ def _mean_difference(
     members: _Measures, rows: np.ndarray, *, with_leverage: bool = False
 ) -> GateEstimate | None:
     """The mean over targets, each the mean over its outputs. Those with too few patients are left out."""
-    found = [(target, each.span, result) for target, each in members if (result := each.difference(rows))]
+    found = [(target, each, result) for target, each in members if (result := each.difference(rows))]
     if not found:
         return None
     outputs = Counter(target for target, _, _ in found)
     mean, leverage = np.zeros(1), 0.0
-    for target, span, difference in found:
+    for target, measure, difference in found:
         weight = 1 / (outputs[target] * len(outputs))
         mean = mean + weight * difference.values
-        leverage += weight * span / difference.patients
+        leverage += weight * measure.max_patient_difference / difference.patients
     return GateEstimate.of(
         mean, min(difference.patients for *_, difference in found), leverage * with_leverage
     )
@@ -126,8 +127,8 @@ def _non_inferiority(
 ) -> Iterator[GateCheck]:
     """Refused only if it also is significantly worse. Otherwise more patients may yet settle it."""
     margin = measure.margin
-    worst, best = sorted(measure.sign * bound for bound in difference.interval(level))
-    needed = f"above −{margin:g}" if measure.sign > 0 else f"below +{margin:g}"
+    worst, best = sorted(measure.direction * bound for bound in difference.interval(level))
+    needed = f"above −{margin:g}" if measure.direction == HIGHER else f"below +{margin:g}"
     verdict = Verdict.of(holds=worst > -margin, fails=best < 0)
     yield GateCheck.of(name, verdict, difference, level, f"must lie {needed}")
     # Where not even a flawless copy could pass, the gate can only refuse, and that spends no look.
@@ -142,8 +143,8 @@ def _guard_checks(guards: Sequence[_Guard], alpha: float) -> list[GateCheck]:
     checks = []
     for name, measure, difference in assessed:
         level = alpha / len(assessed)
-        best = max(measure.sign * bound for bound in difference.interval(level))
-        broken = measure.sign * difference.value < -measure.margin and best < -measure.harmless
+        best = max(measure.direction * bound for bound in difference.interval(level))
+        broken = measure.direction * difference.value < -measure.margin and best < -measure.harmless
         verdict, remark = (Verdict.REFUSED, "") if broken else (Verdict.PASSED, "not ")
         checks.append(GateCheck.of(name, verdict, difference, level, f"{remark}clearly worse"))
     unassessed = (guard.name for guard in guards if not guard.difference)

@@ -12,11 +12,12 @@ from chordae.core.errors import InputError
 from chordae.evaluation.gate_bounds import alpha_spent_at_look
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.operations.gate import findings
-from chordae.operations.gate.checks import TOO_FEW, obstacles, run_checks
+from chordae.operations.gate.checks import TOO_FEW, run_checks, unmet_preconditions
 from chordae.report import formatting as text
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tasks.gate_checks import GateCheck, verdict_of
+from chordae.tasks.gate_section import hashed_policy
 from chordae.tracking.decisions.journal import FORMAT, REFERENCE, Journal
 from chordae.tracking.decisions.leakage import leakage_of
 from chordae.tracking.decisions.records import ChampionChange, GateDecision
@@ -107,7 +108,7 @@ def _evidence_hash(
         models=[each.tags.get(HASH_TAG) for each in found],
         examinations=gate.examinations.to_csv(),
         recordings=gate.recordings.drop(columns=["row", "path"]).to_csv(),
-        policy=study.gate.model_dump(mode="json", exclude={"approval"}),
+        policy=hashed_policy(study.gate),
         by=study.evaluate.by,
         independence=list(map(str, checks)),
         **study.gate.implied(study.decision.sensitivity),
@@ -129,7 +130,7 @@ def _compare(
         evidence = score_versions(context, gate, folders.pop("the challenger"), folders)
     except IncomparableError as error:
         return [GateCheck("Evidence", Verdict.UNDECIDED, str(error))], False
-    if checks := [GateCheck("Evidence", Verdict.UNDECIDED, each) for each in obstacles(evidence)]:
+    if checks := [GateCheck("Evidence", Verdict.UNDECIDED, each) for each in unmet_preconditions(evidence)]:
         return checks, False
     rows, level = evidence.challenger.rows, alpha_spent_at_look(policy.alpha, look)
     checks = run_checks(evidence, level)

@@ -12,6 +12,7 @@ from chordae.evaluation.discrimination import ROUNDING
 from chordae.evaluation.estimate import effective_patients, minority_class_patients
 from chordae.evaluation.gate_bounds import GateEstimate, Resampled, Resamples
 from chordae.evaluation.gate_verdict import Verdict
+from chordae.evaluation.metric import HIGHER, LOWER
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 from chordae.tasks.binary.gate_params import BinaryGateParams
 from chordae.tasks.binary.scores import calibrated_log_odds, operating_points
@@ -53,7 +54,7 @@ class BinaryGate(Gate):
         known, y = truth.notna().to_numpy(), truth.isin([1]).to_numpy(bool)
         return [Output(label, known, y, raw, calibrated, point.decide(raw) if point else None)]
 
-    def obstacles(self, evidence: Evidence) -> Iterator[str]:
+    def unmet_preconditions(self, evidence: Evidence) -> Iterator[str]:
         needed = evidence.params.min_patients
         for output in self.outputs(evidence.challenger):
             if (count := output.patients(evidence.resamples, output.known)) < needed:
@@ -63,32 +64,30 @@ class BinaryGate(Gate):
         challenger, resamples, params = evidence.challenger, evidence.resamples, evidence.params
         others = {each.name: each for each in self.outputs(at_target_sensitivity(comparator, challenger))}
         # Calibrators keep the order of scores, so one network has no unseen failure to allow for.
-        span = 0 if challenger.network and challenger.network == comparator.network else 1
+        most = 0 if challenger.network and challenger.network == comparator.network else 1
         for ours in self.outputs(challenger):
             name, theirs = ours.name, others[ours.name]
             gain = partial(_auroc_gain, resamples, ours, theirs)
-            yield Measure("AUROC", name, gain, params.auroc_margin, span=span)
+            yield Measure(
+                "AUROC", name, gain, params.auroc_margin, direction=HIGHER, max_patient_difference=most
+            )
             if self.always_guards_brier or not evidence.is_primary(self.target):
                 loss = resamples.row_mean((ours.risk - ours.y) ** 2 - (theirs.risk - ours.y) ** 2, ours.known)
-                yield Measure("Brier score", name, loss, _BRIER_MARGIN, Role.GUARD, sign=-1)
+                yield Measure("Brier score", name, loss, _BRIER_MARGIN, Role.GUARD, direction=LOWER)
             if ours.called is not None and theirs.called is not None:
                 right = (ours.called == ours.y).astype(float) - (theirs.called == ours.y)
                 for metric, side in (("Sensitivity", ours.y), ("Specificity", ours.known & ~ours.y)):
                     # Two thresholds always trade a little of one for the other, so the margin is harmless.
                     change, margin = resamples.row_mean(right, side), params.call_margin
-                    yield Measure(metric, name, change, margin, Role.SUBGROUP_GUARD, harmless=margin)
+                    yield Measure(
+                        metric, name, change, margin, Role.SUBGROUP_GUARD, direction=HIGHER, harmless=margin
+                    )
 
-    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
+    def standalone_checks(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
         (output,), resamples, params = self.outputs(evidence.challenger), evidence.resamples, evidence.params
         for kind, error in calibration_errors(resamples, output).items():
             yield within(f"Calibration {kind} for {output.name}", error, params.calibration_error, level)
-        name = f"Sensitivity for {output.name}"
-        if output.called is None:
-            yield GateCheck(name, Verdict.UNDECIDED, "the model has no threshold")
-            return
-        cases = effective_patients(resamples.patient[output.y])
-        sensitivity = GateEstimate.of(resamples.mean(output.y, output.called), cases, 1 / cases)
-        yield above(name, sensitivity, params.floor(evidence.sensitivity), level)
+        yield _sensitivity_check(resamples, output, params.floor(evidence.sensitivity), level)
 
     def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterator[GateCheck]:
         """If a label's coding is swapped everywhere, the gate's labels would vouch for a reversed model."""
@@ -130,6 +129,15 @@ def calibration_errors(resamples: Resamples, output: Output) -> dict[str, GateEs
             "in spread": resamples.total(known, excess * side) / rarer,
         }
     return {kind: GateEstimate.of(error, patients, 1 / patients) for kind, error in errors.items()}
+
+
+def _sensitivity_check(resamples: Resamples, output: Output, floor: float, level: float) -> GateCheck:
+    name = f"Sensitivity for {output.name}"
+    if output.called is None:
+        return GateCheck(name, Verdict.UNDECIDED, "the model has no threshold")
+    cases = effective_patients(resamples.patient[output.y])
+    sensitivity = GateEstimate.of(resamples.mean(output.y, output.called), cases, 1 / cases)
+    return above(name, sensitivity, floor, level)
 
 
 def _auroc_gain(resamples: Resamples, ours: Output, theirs: Output, rows: np.ndarray) -> Resampled | None:

@@ -30,7 +30,7 @@ class ClassesGate(BinaryGate):
             for name in classes
         ]
 
-    def requirements(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
+    def standalone_checks(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
         resamples = evidence.resamples
         others = [output for model in evidence.comparators.values() for output in self.outputs(model)]
         for output in self.outputs(evidence.challenger):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from chordae.evaluation.metric import HIGHER, LOWER
 from chordae.tasks.gate import Evidence, Gate, Measure, ScoredModel
 from chordae.tasks.masks.frames import SUBGROUPS
 from chordae.tasks.masks.gate_params import MasksGateParams
@@ -14,7 +15,7 @@ _MOST_CAPPED = 0.2
 class MasksGate(Gate):
     subgroup_columns = SUBGROUPS
 
-    def obstacles(self, evidence: Evidence[MasksGateParams]) -> Iterator[str]:
+    def unmet_preconditions(self, evidence: Evidence[MasksGateParams]) -> Iterator[str]:
         count, needed = evidence.challenger.rows["patient_id"].nunique(), evidence.params.min_patients
         if count < needed:
             yield f"{count} patients have a mask, and {needed} are needed"
@@ -29,9 +30,13 @@ class MasksGate(Gate):
         challenger, params, mean = evidence.challenger, evidence.params, evidence.resamples.patient_mean
         name, unit, cap = self.target.name, _unit(challenger), params.hd95_cap
         dice = (challenger.rows["dice"] - comparator.rows["dice"]).to_numpy(float)
-        yield Measure("Dice", name, mean(dice), params.dice_margin, span=1)
-        hd95 = _hd95(challenger, unit, cap) - _hd95(comparator, unit, cap)
-        yield Measure(f"HD95 ({unit})", name, mean(hd95), params.hd95_margin, sign=-1, span=cap)
+        yield Measure(
+            "Dice", name, mean(dice), params.dice_margin, direction=HIGHER, max_patient_difference=1
+        )
+        hd95 = mean(_hd95(challenger, unit, cap) - _hd95(comparator, unit, cap))
+        yield Measure(
+            f"HD95 ({unit})", name, hd95, params.hd95_margin, direction=LOWER, max_patient_difference=cap
+        )
 
 
 def _unit(model: ScoredModel) -> str:
