@@ -63,14 +63,18 @@ class Pair:
         with np.errstate(invalid="ignore"):
             return {name: a[name] - b[name] for name in a if name in b}
 
+    @property
+    def compared(self) -> list[Metric]:
+        return [each for each in self.a.metrics if (each.key if each.compared is None else each.compared)]
+
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
-        names = [metric.name for metric in self.a.metrics if metric.key]
-        return [self.bootstrap_test(name, differences) for name in names if name in differences]
+        return [self.bootstrap_test(metric.name, differences) for metric in self.compared]
 
     def observed(self, metric: str) -> tuple[float, float]:
         return self._observed[0][metric], self._observed[1][metric]
 
     def bootstrap_test(self, metric: str, differences: MetricValues) -> Contrast:
+        assert metric in differences, f"{metric} has no formula to resample: declare it compared=False"
         a, b = self.observed(metric)
         if not self.a.has_enough_patients:
             return self.contrast(metric, "bootstrap", Estimate(a - b, note=TOO_FEW))

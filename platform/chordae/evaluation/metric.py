@@ -29,7 +29,8 @@ class Metric:
     # From the sample, the observed value and the resampled ones. None leaves the metric out for this sample.
     interval: Callable[[Any, float, np.ndarray], Estimate | None] = bootstrap_interval
     _: KW_ONLY
-    key: bool = False  # also shown and tracked for subgroups, and compared. The first leads the verdict
+    key: bool = False  # also shown and tracked for subgroups. The first leads the verdict
+    compared: bool | None = None  # tested between two models, which takes a formula. None: if it is `key`
     section: str = PERFORMANCE  # of the report
     in_report: bool = True
     macro: bool = False  # its mean over the labels is tracked too

@@ -11,6 +11,7 @@ from chordae.evaluation.names import MAIN
 from chordae.evaluation.resampling import MetricValues
 from chordae.tables.header import normalise_name
 from chordae.tasks.binary.columns import stated_threshold
+from chordae.tasks.binary.metric_types import CallMetric
 from chordae.tasks.binary.sample import BinarySample
 from chordae.tasks.binary.scores import operating_points
 from chordae.tasks.evaluation import EvaluatedModel
@@ -34,7 +35,11 @@ class BinaryPair(Pair):
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
         y = self.a.y
         among = {"accuracy": np.full_like(y, self.tests_accuracy), "sensitivity": y, "specificity": ~y}
-        calls = [self.mcnemar_test(name, differences, rows) for name, rows in among.items() if rows.any()]
+        names = [metric.name for metric in self.compared if isinstance(metric, CallMetric)]
+        # McNemar's test suits a share of rows that are called rightly. The bootstrap tests any other metric.
+        shares = [name for name, rows in among.items() if name in names and rows.any()]
+        calls = [self.mcnemar_test(name, differences, among[name]) for name in shares]
+        calls += [self.bootstrap_test(name, differences) for name in names if name not in among]
         return self._of_scores(differences) + calls if self.has_scores else calls
 
     def _of_scores(self, differences: MetricValues) -> list[Contrast]:
@@ -42,8 +47,8 @@ class BinaryPair(Pair):
         if not a.has_both_classes:
             return [self.contrast("auroc", "delong", Estimate(note=ONE_CLASS))]
         by_delong = self.contrast("auroc", "delong", *auroc_difference(a.y, a.score, b.score, a.patient))
-        metrics = ("auroc", "auprc", specificity_name(a.sensitivity), "brier")
-        return [by_delong, *(self.bootstrap_test(metric, differences) for metric in metrics)]
+        names = [metric.name for metric in self.compared if not isinstance(metric, CallMetric)]
+        return [by_delong, *(self.bootstrap_test(name, differences) for name in names)]
 
 
 @dataclass(frozen=True)

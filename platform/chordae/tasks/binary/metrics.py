@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,79 +17,112 @@ from chordae.tasks.binary import intervals as ci
 from chordae.tasks.binary.columns import constant_probability, parse_probabilities
 from chordae.tasks.binary.comparison import NO_THRESHOLD, SPECIFICITY_AT, BinaryPair, threshold_of
 from chordae.tasks.binary.intervals import mean_of, proportion_interval
+from chordae.tasks.binary.metric_types import CallMetric, RankingMetric, RiskMetric
 from chordae.tasks.binary.operating_point import Calibrator
-from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, DISCRIMINATION, BinarySample
+from chordae.tasks.binary.sample import BinarySample
 from chordae.tasks.binary.scores import operating_points
 from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.metrics import Metrics
 
-_ranking = partial(Metric, section=DISCRIMINATION)
-_calls = partial(Metric, section=AT_THRESHOLD)
-_risks = partial(Metric, section=CALIBRATION)
-
-# A formula gets the BinarySample `s` and its Rates `r`. `r.mean(values)` gives any other mean over rows.
+# A formula gets the BinarySample `s`, and the statistics `r` that `metric_types.py` lists for its type.
+# `r.mean(values)` gives any other mean over rows.
 METRICS = (
     Metric("prevalence", "Prevalence", NEITHER, lambda s, r: r.prevalence, ci.prevalence, in_report=False),
-    _ranking("auroc", "AUROC", HIGHER, lambda s, r: r.auroc, ci.auroc, key=True, macro=True),
-    _ranking("auprc", "AUPRC", HIGHER, lambda s, r: r.auprc, ci.auprc),
-    _ranking("auprc_normalised", "AUPRC, normalised", HIGHER, lambda s, r: r.above_chance(r.auprc)),
-    _ranking(
+    RankingMetric("auroc", "AUROC", HIGHER, lambda s, r: r.auroc, ci.auroc, key=True, macro=True),
+    RankingMetric("auprc", "AUPRC", HIGHER, lambda s, r: r.auprc, ci.auprc, compared=True),
+    RankingMetric(
+        "auprc_normalised",
+        "AUPRC, normalised",
+        HIGHER,
+        lambda s, r: (r.auprc - r.prevalence) / (1 - r.prevalence),
+    ),
+    RankingMetric(
         SPECIFICITY_AT,
         "Specificity at {}% sensitivity",
         HIGHER,
-        lambda s, r: r.at_target,
+        lambda s, r: r.specificity,
         ci.specificity_at_sensitivity_interval,
+        compared=True,
     ),
-    _ranking("auroc_delong", "AUROC, by DeLong", HIGHER, None, ci.delong, in_report=False),
-    _calls(
+    RankingMetric("auroc_delong", "AUROC, by DeLong", HIGHER, None, ci.delong, in_report=False),
+    CallMetric(
         "sensitivity",
         "Sensitivity",
         HIGHER,
-        lambda s, r: r.tp / r.prevalence,
+        lambda s, r: r.tp_share / r.prevalence,
         proportion_interval(lambda s: s.y),
+        compared=True,
     ),
-    _calls(
+    CallMetric(
         "specificity",
         "Specificity",
         HIGHER,
-        lambda s, r: r.tn / (1 - r.prevalence),
+        lambda s, r: r.tn_share / (1 - r.prevalence),
         proportion_interval(lambda s: ~s.y),
+        compared=True,
     ),
-    _calls(
-        "ppv", "PPV", HIGHER, lambda s, r: r.tp / (r.tp + r.fp), proportion_interval(lambda s: s["called"])
+    CallMetric(
+        "ppv",
+        "PPV",
+        HIGHER,
+        lambda s, r: r.tp_share / (r.tp_share + r.fp_share),
+        proportion_interval(lambda s: s["called"]),
     ),
-    _calls(
+    CallMetric(
         "npv",
         "NPV",
         HIGHER,
-        lambda s, r: r.tn / (1 - r.tp - r.fp),
+        lambda s, r: r.tn_share / (1 - r.tp_share - r.fp_share),
         proportion_interval(lambda s: ~s["called"]),
     ),
-    _calls(
+    CallMetric(
         "accuracy",
         "Accuracy",
         HIGHER,
-        lambda s, r: r.tp + r.tn,
+        lambda s, r: r.tp_share + r.tn_share,
         proportion_interval(lambda s: EVERY_ROW),
         key=True,
     ),
-    _calls("f1", "F1", HIGHER, lambda s, r: 2 * r.tp / (r.prevalence + r.tp + r.fp), ci.f1),
-    _risks("mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)),
-    _risks(
+    CallMetric(
+        "f1", "F1", HIGHER, lambda s, r: 2 * r.tp_share / (r.prevalence + r.tp_share + r.fp_share), ci.f1
+    ),
+    RiskMetric(
+        "mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)
+    ),
+    RiskMetric(
         "cil",
         "Observed minus predicted",
         NEITHER,
         lambda s, r: r.prevalence - r.mean_risk,
         mean_of(lambda y, p: y - p, low=-1),
         key=True,
+        compared=False,
         ideal=0,
         signed=True,
     ),
-    _risks("brier", "Brier score", LOWER, lambda s, r: r.brier, mean_of(lambda y, p: (y - p) ** 2)),
-    _risks("brier_skill", "Brier skill", HIGHER, lambda s, r: 1 - r.brier / r.variance, ci.brier_skill),
-    _risks("ece", "ECE", LOWER, None, ci.ece),
-    _risks("calibration_slope", "Calibration slope", NEITHER, None, ci.slope, key=True, ideal=1, digits=2),
+    RiskMetric(
+        "brier", "Brier score", LOWER, lambda s, r: r.brier, mean_of(lambda y, p: (y - p) ** 2), compared=True
+    ),
+    RiskMetric(
+        "brier_skill",
+        "Brier skill",
+        HIGHER,
+        lambda s, r: 1 - r.brier / (r.prevalence * (1 - r.prevalence)),
+        ci.brier_skill,
+    ),
+    RiskMetric("ece", "ECE", LOWER, None, ci.ece),
+    RiskMetric(
+        "calibration_slope",
+        "Calibration slope",
+        NEITHER,
+        None,
+        ci.slope,
+        key=True,
+        compared=False,
+        ideal=1,
+        digits=2,
+    ),
 )
 
 

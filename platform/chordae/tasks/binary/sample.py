@@ -22,39 +22,12 @@ from chordae.evaluation.estimate import (
 )
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Ranking, Statistic, weighted_sums
+from chordae.evaluation.resampling import MetricValues, Ranking, Statistic, weighted_sums
 from chordae.evaluation.results import Estimates, Result
 from chordae.evaluation.sample import EVERY_ROW, Rows, Sample
+from chordae.tasks.binary import metric_types as types
 
-# Sections of the report. The second's metrics need calls, and the third's depend on a calibration.
-DISCRIMINATION, AT_THRESHOLD, CALIBRATION = "Discrimination", "At the threshold", "Calibration"
 ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision_curve.csv", "capacity.csv"
-
-
-@dataclass(frozen=True)
-class BootstrapStatistics(BootstrapWeights):
-    """What most formulas need, found in one pass. Each has a value a resample."""
-
-    auroc: np.ndarray
-    auprc: np.ndarray
-    at_target: np.ndarray  # the specificity at the sample's `sensitivity`
-    prevalence: np.ndarray
-    mean_risk: np.ndarray
-    brier: np.ndarray
-    tp: np.ndarray  # true positives, as a share of all rows
-    fp: np.ndarray
-
-    @property
-    def tn(self) -> np.ndarray:
-        return 1 - self.prevalence - self.fp
-
-    @property
-    def variance(self) -> np.ndarray:
-        """Of the label."""
-        return self.prevalence * (1 - self.prevalence)
-
-    def above_chance(self, precision: np.ndarray) -> np.ndarray:
-        return (precision - self.prevalence) / (1 - self.prevalence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +109,8 @@ class BinarySample(Sample):
 
     def _applicable(self) -> list[Metric]:
         if self.calibration != RAW:
-            return [metric for metric in self.metrics if metric.section == CALIBRATION]
-        metrics = [each for each in self.metrics if each.section != AT_THRESHOLD or "called" in self.columns]
+            return [metric for metric in self.metrics if isinstance(metric, types.RiskMetric)]
+        metrics = [m for m in self.metrics if "called" in self.columns or not isinstance(m, types.CallMetric)]
         # The order of the rows of metrics.csv.
         return metrics if self.has_both_classes else sorted(metrics, key=lambda metric: metric.in_report)
 
@@ -152,22 +125,28 @@ class BinarySample(Sample):
         totals = weighted_sums(counts, self.patient, columns)
         with np.errstate(invalid="ignore"):
             _, prevalence, *means = totals / totals[0]
-        tp, fp = (np.empty(0), np.empty(0)) if called is None else (means.pop(0), means.pop(0))
-        auroc, auprc, at_target = ranked["auroc"], ranked["auprc"], ranked["specificity"]
+        shared, auroc = (counts, self.patient, prevalence), ranked["auroc"]
+        statistics = {
+            Metric: types.LabelStatistics(*shared),
+            types.RankingMetric: types.RankingStatistics(*shared, **ranked),
+        }
+        if called is not None:
+            tp, fp, *means = means
+            tn, fn = 1 - prevalence - fp, prevalence - tp
+            statistics[types.CallMetric] = types.CallStatistics(*shared, tp, fp, tn, fn)
         figures: MetricValues = {}
-        for calibration, mean_risk, error in zip(self.risks, means[::2], means[1::2], strict=True):
+        for calibration, mean_risk, brier in zip(self.risks, means[::2], means[1::2], strict=True):
             sample = replace(self, calibration=calibration)
-            rates = BootstrapStatistics(
-                counts, self.patient, auroc, auprc, at_target, prevalence, mean_risk, error, tp, fp
-            )
-            found = sample.figures(sample._applicable(), rates)
-            figures |= {sample._figure_name(name): values for name, values in found.items()}
+            statistics[types.RiskMetric] = types.RiskStatistics(*shared, mean_risk, brier)
+            for metric in sample._applicable():
+                found = sample.figures([metric], statistics[type(metric)])
+                figures |= {sample._figure_name(name): values for name, values in found.items()}
         # A resample that has lost a class is discarded for every figure.
         lost = np.isnan(auroc) & self.has_both_classes
         return {name: np.where(lost, np.nan, values) for name, values in figures.items()}
 
     def _estimate(self, metric: Metric, observed: Mapping[str, float], resampled: MetricValues) -> Estimate:
-        if metric.section == DISCRIMINATION and not self.has_both_classes:
+        if isinstance(metric, types.RankingMetric) and not self.has_both_classes:
             return Estimate(note=ONE_CLASS)
         name = self._figure_name(metric.name)
         value, values = observed.get(name, np.nan), resampled.get(name, np.empty(0))

@@ -17,8 +17,9 @@ from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 from chordae.tasks.binary.columns import parse_probabilities
 from chordae.tasks.binary.comparison import BinaryPair
+from chordae.tasks.binary.metric_types import AT_THRESHOLD, CALIBRATION
 from chordae.tasks.binary.metrics import binary_sample
-from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, BinarySample
+from chordae.tasks.binary.sample import BinarySample
 from chordae.tasks.binary.scores import calibrated_log_odds
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.classes import sample

@@ -25,7 +25,7 @@ class MasksPair(Pair):
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
         means, found = self._means, []
         test = "bootstrap" if means.patients >= FEW_PATIENTS else "t"
-        for name in metrics_in(self.a.columns):
+        for name in (metric.name for metric in self.compared if metric.name in self.a.columns):
             if name in differences:
                 resolvable = resolvable_difference(means.standard_error(name))
                 found.append(self.contrast(name, test, *means.estimate(name, differences[name]), resolvable))

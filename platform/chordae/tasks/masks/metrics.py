@@ -34,7 +34,7 @@ def _mean(name: str, title: str, direction: int, most: float | None = None, **op
         found = Means(sample.patient, {name: sample[name]}).estimate(name, resampled)[0]
         return found.mapped(lambda value: float(np.clip(value, 0, most)))
 
-    return Metric(name, title, direction, lambda s, w: w.mean(s[name]), interval, **options)
+    return Metric(name, title, direction, lambda s, w: w.mean(s[name]), interval, compared=True, **options)
 
 
 def _where_segmented(metric: Metric) -> Metric:

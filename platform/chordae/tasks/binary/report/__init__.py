@@ -11,9 +11,9 @@ from chordae.report import formatting as text
 from chordae.report.blocks import Section
 from chordae.report.page import Verdict
 from chordae.tasks.binary.comparison import specificity_name
+from chordae.tasks.binary.metric_types import CALIBRATION
 from chordae.tasks.binary.report import methods_text, sections, shortcuts
 from chordae.tasks.binary.report.warnings import warnings
-from chordae.tasks.binary.sample import CALIBRATION
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.report import Audit, Report, cohort_phrase, headline_figure, model_phrase, with_interval
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from chordae.evaluation.recalibration import CALIBRATIONS, PLATT, PLATT_DEVELOPMENT, REGISTERED
 from chordae.report import formatting as text
+from chordae.tasks.binary.metric_types import AT_THRESHOLD, CALIBRATION
 from chordae.tasks.binary.operating_point import OperatingPoint
-from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION
 from chordae.tasks.binary.scores import operating_points
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.report import resampling_phrase

@@ -6,9 +6,10 @@ from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.metric_table import Row, metric_table
 from chordae.report.style import PALETTE
+from chordae.tasks.binary.metric_types import AT_THRESHOLD, CALIBRATION, DISCRIMINATION
 from chordae.tasks.binary.report.charts import decision_chart, reliability_chart, roc_chart
 from chordae.tasks.binary.report.methods_text import recalibration_sentences, threshold_sentences
-from chordae.tasks.binary.sample import AT_THRESHOLD, CALIBRATION, CAPACITY, DISCRIMINATION
+from chordae.tasks.binary.sample import CAPACITY
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.report import split_rows
 
