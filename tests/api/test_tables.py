@@ -42,7 +42,7 @@ def test_compare_takes_dataframes_and_a_mapping_of_thresholds():
     paths = REFERENCE / "model_a.csv", str(REFERENCE / "model_b.csv")
     of_files = chordae.compare(*paths, threshold=f"{label}=0.4", bootstrap=20).comparison
     of_frames = chordae.compare(
-        reference(), reference("model_b"), threshold={label: 0.4}, bootstrap=20
+        reference(), reference("model_b"), threshold={label: np.array(0.4)}, bootstrap=20
     ).comparison
     pd.testing.assert_frame_equal(of_frames.iloc[:, 2:], of_files.iloc[:, 2:], check_exact=True)
     assert of_frames["variant_a"].iloc[0] != of_frames["variant_b"].iloc[0]
@@ -111,6 +111,7 @@ def test_a_manifest_goes_from_a_folder_through_link_to_predictions_in_memory(tmp
     model = chordae.load(STORED / "models" / "lung-mil")
     predictions = model.predict(linked, missing_code=-99)
     assert [path.name for path in tmp_path.iterdir()] == ["scans"]
+    assert predictions[["patient_id", "age", "temperature"]].values.tolist() == [["12345678902", 50, 37.5]]
     linked.to_parquet("linked.parquet")
     pd.testing.assert_frame_equal(predictions, model.predict("linked.parquet", missing_code={"crp": -99}))
 

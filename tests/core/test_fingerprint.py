@@ -200,6 +200,24 @@ def test_a_file_that_is_no_module_is_read_afresh_each_time(tmp_path):
         of("class Net:\n    width = =")
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "Path(__file__).with_name('gain.txt')",
+        "Path(__file__).with_suffix('.txt')",
+        "Path(__file__).parent / f'{site}.txt'",
+        "HERE / 'gain.txt'",
+    ],
+)
+def test_a_data_file_beside_a_module_counts(tmp_path, path):
+    def of(gain):
+        write_files(tmp_path, {"gain.py": f"def read(site):\n    return {path}", "gain.txt": gain})
+        forget_source()
+        return CodeDependencies([f"{tmp_path}/gain.py:read"]).fingerprint
+
+    assert of("1") == of("1") != of("2")
+
+
 def test_a_kept_fingerprint_lasts_until_a_file_or_a_version_changes(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(code := write_files(tmp_path / "code", FILES))
     references, computed = ["mine.main:run", f"{tmp_path}/later/networks.py:Net"], []

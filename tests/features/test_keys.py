@@ -10,8 +10,7 @@ import pytest
 from chordae.core.code_hashing.dependencies import CodeDependencies
 from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.encoders.encoder import Preprocessing
-from chordae.encoders.timm_models import build_timm
-from chordae.encoders.transformers_models import build_transformers
+from chordae.encoders.loading import network_makers
 from chordae.features.clips import decode_clip
 from chordae.features.encoding import encode_recording
 from chordae.features.params import Preparation
@@ -21,12 +20,17 @@ from chordae_pipelines.ecg_shd.preparation import prepare_file
 from chordae_pipelines.echo_seg import params as seg_params
 from chordae_pipelines.echo_seg.representation import decode
 
+
+def makers(library):
+    return network_makers({"library": library, "name": "", "config": {}})
+
+
 PINS = Path(__file__).with_name("pinned_keys.json")
 SAMPLES = Path(__file__).parents[1] / "recordings" / "samples"
 REPRESENTATIONS = {
     "clips": ([decode_clip], Preparation),
-    "timm features": ([encode_recording, Preprocessing, build_timm], Preparation),
-    "transformers features": ([encode_recording, Preprocessing, build_transformers], Preparation),
+    "timm features": ([encode_recording, Preprocessing, *makers("timm")], Preparation),
+    "transformers features": ([encode_recording, Preprocessing, *makers("transformers")], Preparation),
     "ECG waveforms": ([prepare_file], ecg_params.Preparation),
     "grey frames": ([decode], seg_params.Preparation),
 }
@@ -70,6 +74,14 @@ def test_every_function_that_decodes_a_sample_is_in_the_key(name):
     reach = CodeDependencies([f"{function.__module__}:{function.__name__}"])
     assert len(called) > 20
     assert called <= {(each.module.name, each.name) for each in reach.definitions}
+
+
+@pytest.mark.parametrize(
+    ("library", "loader"), [("timm", "load_timm"), ("transformers", "load_transformers")]
+)
+def test_the_code_that_loads_an_encoder_is_in_its_features_key(library, loader):
+    code = CodeDependencies([f"{each.__module__}:{each.__name__}" for each in makers(library)])
+    assert {loader, "frozen"} <= {each.name for each in code.definitions}
 
 
 if __name__ == "__main__":

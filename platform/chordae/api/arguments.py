@@ -56,7 +56,7 @@ def _checked(parameter: inspect.Parameter, given: Any) -> Any:
     if get_origin(parameter.annotation) is not Annotated:
         return given
     types, option = declaration(parameter)
-    value = given.tolist() if hasattr(type(given), "tolist") else given  # NumPy's values, and an Index
+    value = _plain(given)
     if value is None:
         value = option.envvar and os.environ.get(option.envvar)
     if not any(_is_a(value, each) for each in types):
@@ -70,6 +70,15 @@ def _checked(parameter: inspect.Parameter, given: Any) -> Any:
         limits = f"at least {low:g}" if high is None else f"from {low:g} to {high:g}"
         raise InputError(f"{parameter.name} must be {limits}, and not {value}.")
     return value
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's values, and an Index, as Python's own."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(type(value), "tolist") else value
 
 
 def _alternatives(hint: Any) -> tuple[Any, ...]:

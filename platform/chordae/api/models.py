@@ -62,6 +62,7 @@ class Model:
         true_value: options.TrueValues = None,
     ) -> "DataFrame":
         """Score raw files, with one row for each examination. One that cannot be scored says why."""
+        from chordae.api.typed_tables import with_numbers
         from chordae.operations.prediction import predict
 
         if out:
@@ -76,7 +77,7 @@ class Model:
             coding=coding_of(missing_code, true_value),
         )
         say("\n".join(prediction.messages))
-        return prediction.predictions
+        return with_numbers(prediction.predictions)
 
     def __repr__(self) -> str:
         return f"<chordae.Model {self.reference}, which predicts {', '.join(self.labels)}>"

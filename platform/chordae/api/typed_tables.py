@@ -16,6 +16,12 @@ def parse_table(data: bytes) -> pd.DataFrame:
     return pd.DataFrame({name: _typed(unescape(text)) for name, text in cells.items()})
 
 
+def with_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """For columns that were copied from a manifest, as text."""
+    text = (cells for _, cells in table.items() if cells.dtype == "str" and cells.notna().any())
+    return table.assign(**{str(cells.name): _typed(cells) for cells in text})
+
+
 def _typed(text: pd.Series) -> pd.Series:
     """Numbers only where nothing is lost: 007, a long identifier, and 1.1 beside 1.10 stay text."""
     values = text.dropna()

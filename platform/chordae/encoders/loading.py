@@ -1,19 +1,26 @@
 """From a name in params.yaml to an encoder."""
 
+from collections.abc import Callable
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from chordae.core.errors import InputError
-from chordae.encoders.encoder import Encoder, UnusableEncoderError
+from chordae.core.parts import Part
+from chordae.encoders.encoder import Encoder, UnusableEncoderError, frozen
 from chordae.encoders.names import local_weights, split_name
-from chordae.encoders.saving import load_saved_encoder, save_encoder
+from chordae.encoders.saving import builder_of, load_saved_encoder, save_encoder
 
 __all__ = ["Encoder", "load_encoder", "load_saved_encoder", "save_encoder"]
 
 # Each entry point, such as `registry`, turns the rest of a name into a folder that holds `encoder/`.
 SOURCES_GROUP = "chordae.encoder_sources"
+_PUBLISHED_LOADERS: dict[str, Part[Callable[..., Encoder]]] = {
+    "timm": Part("chordae.encoders.timm_models:load_timm"),
+    "transformers": Part("chordae.encoders.hugging_face:load_transformers"),
+}
 _FORMS = "a timm name, hf:OWNER/MODEL, hf:FOLDER, echojepa:FILE or registry:NAME/VERSION#SHA256"
 
 
@@ -24,6 +31,12 @@ def load_encoder(name: str) -> Encoder:
             return _load(name)
     except UnusableEncoderError as error:
         raise InputError(f"Encoder {name}: {error}.") from error
+
+
+def network_makers(architecture: dict[str, Any]) -> list[Callable[..., object]]:
+    """The functions that can make this network: from a saved encoder, or from published weights."""
+    published = _PUBLISHED_LOADERS.get(architecture["library"])
+    return [builder_of(architecture)[0], published.load() if published else frozen]
 
 
 def _load(name: str) -> Encoder:

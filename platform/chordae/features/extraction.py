@@ -15,8 +15,7 @@ from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
 from chordae.encoders.encoder import Encoder, Preprocessing
-from chordae.encoders.loading import load_encoder
-from chordae.encoders.saving import builder_of
+from chordae.encoders.loading import load_encoder, network_makers
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
@@ -80,9 +79,9 @@ def extract(
 
 
 def encoding_fingerprint(encoder: Encoder, preparation: Preparation) -> dict[str, str]:
-    """What builds the network counts, since the encoder's identity covers only weights and settings."""
-    build, _ = builder_of(encoder.model.architecture)
-    return function_fingerprint(encode_recording, Preprocessing, build, settings=preparation)
+    """What makes the network counts, since the encoder's identity covers only weights and settings."""
+    makers = network_makers(encoder.model.architecture)
+    return function_fingerprint(encode_recording, Preprocessing, *makers, settings=preparation)
 
 
 def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, store: Store) -> _EncoderPlan:

@@ -11,7 +11,8 @@ from chordae.cli.commands import compare, evaluate
 from chordae.evaluation.names import MAIN
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.operating_point import fit_operating_point
-from chordae.tasks.evaluation_options import EvaluationOptions, operating_point
+from chordae.tasks.evaluation import EvaluatedModel
+from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions, read_predictions
 
 
@@ -54,7 +55,8 @@ def test_patients_with_several_examinations_are_no_more_patients(visits):
         y = patient < 25
         score = y + 0.96 * rng.normal(size=100)[patient] + 0.28 * rng.normal(size=len(y))
         rows = {"patient_id": patient, "split": "development", "y_a": y.astype(int), "p_a": expit(score)}
-        point = operating_point(Predictions.of(pd.DataFrame(rows)), EvaluationOptions(), MAIN, "a")
+        model = EvaluatedModel(Predictions.of(pd.DataFrame(rows)), EvaluationOptions(), MAIN)
+        point = model.development_fit("a")["a"]
         found.append(ndtr(1 - logit(point.threshold)))
     assert 0.9 <= np.mean(found) < 0.98
 

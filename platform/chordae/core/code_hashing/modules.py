@@ -43,13 +43,18 @@ class Definition:
         return _syntax(self, error_messages)
 
     def data_files(self) -> dict[Path, str | None]:
-        """The hashes of what it names beside its module, such as templates, if the module reads files."""
-        if not (self.module.file and self.module.reads_files):
+        """The hashes of the files beside its module that it may read, such as templates."""
+        if not self.module.file:
             return {}
-        names = {name for name in self.syntax().strings if re.fullmatch(r"\w[\w./-]{0,99}", name)}
-        names |= {"templates" for use in self.syntax().uses if use.endswith("PackageLoader")}
-        paths = [self.module.file.parent / name for name in sorted(names)]
-        files = (file for path in paths for file in (path, *sorted(path.rglob("*"))))
+        syntax, folder = self.syntax(), self.module.file.parent
+        names = {name for name in syntax.strings if re.fullmatch(r"\w[\w./-]{0,99}", name)}
+        names |= {"templates" for use in syntax.uses if use.endswith("PackageLoader")}
+        files = [folder / name for name in sorted(names) if self.module.reads_files or "." in name]
+        if self.module.reads_files:
+            files += [file for path in files for file in sorted(path.rglob("*"))]
+            # As in `with_suffix(".txt")` or f"gain_{site}.txt", where only the ending is written out.
+            endings = sorted(each for each in syntax.strings if re.fullmatch(r"[\w-]*\.\w+", each))
+            files += [file for ending in endings for file in sorted(folder.glob(f"?*{ending}"))]
         return {file: _note(file) for file in files if file.is_file() and file.suffix not in (".py", ".pyc")}
 
 

@@ -3,15 +3,11 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from chordae.core import privacy
 from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
-
-if TYPE_CHECKING:
-    pass
 
 
 def write_like_the_workspace() -> None:
