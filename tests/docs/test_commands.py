@@ -1,28 +1,11 @@
 """Every `chordae` command in the docs is parsed by the real command line. None is run."""
 
 import re
-import shlex
-from contextlib import suppress
 
 import pytest
-import typer
 
-from chordae.cli.app import app
+from support.command_lines import parse, resolve
 from support.pages import code_blocks, each_page, inline_code
-
-
-def resolve(line):
-    """The command that a line names, and its arguments."""
-    command, words = typer.main.get_command(app), shlex.split(line, comments=True)[1:]
-    while words and hasattr(command, "commands") and not words[0].startswith("-"):
-        command = command.commands[words.pop(0)]
-    return command, words
-
-
-def parse(line):
-    command, words = resolve(line)
-    with suppress(typer.Exit):  # as after --version
-        command.make_context("chordae", words)
 
 
 def commands_in(script):
