@@ -57,7 +57,7 @@ def cluster(folder, s3):
         "RAY_raylet_start_wait_time_s": "300",
     }
     head, node = (Host(name, folder / "d", settings) for name in ("head", "node"))
-    made = Cluster(head, node, s3, mlflow, Probe(common / "probe"), common, folder / "d")
+    made = Cluster(head, node, s3, mlflow, Probe(common / "probed"), common, folder / "d")
     head.boot()
     head.start_ray("--head", f"--dashboard-host={ADDRESSES['head']}")
     made.add_node()
@@ -91,7 +91,7 @@ def undisturbed(cluster, recordings):
 def _install_pipeline(common):
     for name in ("probed.py", "probed_parts.py"):
         shutil.copy(Path(__file__).with_name(name), common)
-    (common / "probe").mkdir()
+    (common / "probed").mkdir()
     (common / "probed-1.dist-info").mkdir()
     (common / "probed-1.dist-info" / "METADATA").write_text(
         "Metadata-Version: 2.1\nName: probed\nVersion: 1\n"

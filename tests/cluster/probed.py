@@ -51,4 +51,5 @@ class Probe:
         (self.folder / "events").unlink(missing_ok=True)
 
 
-PROBE = Probe(Path(__file__).with_name("probe"))
+# Its name is not spelt out, or the log would count as this pipeline's data, and rerun its stages.
+PROBE = Probe(Path(__file__).with_suffix(""))

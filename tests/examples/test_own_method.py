@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
@@ -16,6 +17,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import Method, Output
 from chordae.model.separate_members import SeparateMembers
 from chordae.model.targets import as_matrix
+from chordae.tasks.labels import Labels
 from chordae.tasks.loss import Loss
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import TASKS, Target
@@ -60,6 +62,60 @@ def test_a_network_its_batches_and_a_description_are_enough():
     assert roc_auc_score(predictions["y_sick"], predictions["p_sick"]) == pytest.approx(
         figures["development_auroc"]
     )
+
+
+class Derived(Plain):
+    @staticmethod
+    def targets(table, data):
+        return pd.DataFrame({"well": 1 - table["sick"], "sick": table["sick"]})
+
+    def network(self, seeds):
+        return SeparateMembers(lambda: Logistic(12, 2), seeds)
+
+
+def test_the_outputs_follow_from_targets_alone():
+    predictions, _ = predictions_of(Derived, bags.bag_cohort())
+    assert (predictions["y_well"] == 1 - predictions["y_sick"]).all()
+    for label in ("well", "sick"):
+        assert roc_auc_score(predictions[f"y_{label}"], predictions[f"p_{label}"]) > 0.95
+
+
+def test_a_categorical_target_has_an_output_for_each_class():
+    class Graded(Plain):
+        @staticmethod
+        def targets(table, data):
+            return pd.DataFrame({"grade": pd.Categorical(table["sick"].map({0: 3, 1: 1}), [3, 1])})
+
+    assert Graded.predicts(bags.DATA) == (Target("grade", "classes", ("3", "1")),)
+    truth = Graded.targets(pd.DataFrame({"sick": [1, 0, np.nan]}), bags.DATA)
+    np.testing.assert_array_equal(as_matrix(truth), [[0, 1], [1, 0], [np.nan, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("hook", "function", "message"),
+    [
+        ("predicts", lambda data: data.targets, r"gives \['well', 'sick'\], but .* \['sick'\]"),
+        ("predicts", lambda data: (*data.targets, Target("well", "binary")), r"predicts \['sick', 'well'\]"),
+        ("targets", lambda table, data: 2 * table[["sick"]], r"'sick' the values \[0, 1\]"),
+    ],
+)
+def test_targets_that_are_not_the_predicted_ones_are_refused(hook, function, message):
+    with pytest.raises(InputError, match=message):
+        predictions_of(type("Wrong", (Derived,), {hook: staticmethod(function)}), bags.bag_cohort())
+
+
+def test_scores_of_another_width_are_refused():
+    class Wide(Logistic):
+        def forward(self, batch):
+            output = super().forward(batch)
+            return Output(output.probability.repeat(1, 2), output.loss)
+
+    class Widened(Plain):
+        def network(self, seeds):
+            return SeparateMembers(lambda: Wide(12, 1), seeds)
+
+    with pytest.raises(InputError, match=r"2 scores a case, but its outputs are \['sick'\]"):
+        predictions_of(Widened, bags.bag_cohort())
 
 
 def test_a_hook_that_is_gone_is_refused_and_not_ignored():
@@ -113,7 +169,9 @@ class Mixed(Classifier):
 
 
 def test_a_classifier_learns_a_new_task_beside_a_known_one(monkeypatch):
-    task = replace(TASKS["binary"].load(), loss=Given(NumberLoss), scores=Given(NumberScores))
+    task = replace(
+        TASKS["binary"].load(), labels=Given(Labels), loss=Given(NumberLoss), scores=Given(NumberScores)
+    )
     monkeypatch.setitem(TASKS, "number", Given(task))
     examinations = bags.bag_cohort(120)
     first = [examinations.arrays[f"{exam}-0"][0, 5] for exam in examinations.cohort.examinations["exam_id"]]

@@ -1,6 +1,7 @@
 """A user's class, named in `model.network`, in each pipeline."""
 
 import hashlib
+import inspect
 import pickle
 import shutil
 from contextlib import chdir
@@ -15,14 +16,18 @@ from pydantic import ValidationError
 from ray import cloudpickle
 
 from chordae.core.errors import InputError
+from chordae.core.hashing import file_hash
+from chordae.model.custom_network import save_network_code, with_network_code
 from chordae.model.ensemble import Ensemble
 from chordae.model.recipe import Recipe, Training
+from chordae.operations.gate.scoring import _preparation
 from chordae.pipeline import find_pipeline
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae_pipelines.ecg_shd.params import EcgParams
 from chordae_pipelines.ecg_shd.synthetic import cohort as ecg_cohort
 from chordae_pipelines.echo_seg.synthetic import cohort as seg_cohort
+from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_pipelines.lung_mil.params import LungParams
 from support import bags, echo, phantoms
 from support.commands import set_params, stages_run
@@ -122,6 +127,9 @@ def test_an_installed_class_is_imported_and_not_copied(workspace, tmp_path, monk
             "from my_networks import MaxPooling as Net",
             "imports my_networks from the workspace",
         ),
+        ("other.py:Net", "from helpers import blocks", "imports helpers from the workspace"),
+        ("other.py:Net", "import helpers.blocks", "imports helpers.blocks from the workspace"),
+        ("helpers.blocks:Net", "", "helpers.blocks lies in the workspace"),
         ("my_networks.py:Typo", "", "no subclass of torch.nn.Module called Typo"),
         ("my_networks:MaxPooling", "", "lies in the workspace.*my_networks.py:TinyNet"),
         ("not_installed.networks:Net", "", "cannot import not_installed.networks"),
@@ -131,8 +139,33 @@ def test_an_installed_class_is_imported_and_not_copied(workspace, tmp_path, monk
 )
 def test_a_mistake_is_named(workspace, name, code, message):
     (workspace / "other.py").write_text(code)
+    (workspace / "helpers").mkdir()
+    (workspace / "helpers" / "blocks.py").touch()
     with pytest.raises(InputError, match=f"model.network: .*{message}"):
         bags.trained(bags.problem(bags.bag_cohort(), {"network": name}))
+
+
+def test_its_source_is_the_models_copy_whatever_the_file_holds(workspace):
+    plan = bags.problem(bags.bag_cohort(), {"network": "my_networks.py:MaxPooling"})
+    (workspace / FILE.name).write_text("def forward(): ...\n" * 200)
+    source = inspect.getsource(plan.start()[0].images.members[0].forward)
+    assert "return" in source
+    assert source in FILE.read_text()
+
+
+def test_a_file_that_was_edited_since_its_fingerprint_is_refused(workspace):
+    recipe, hashes = bags.recipe({"network": "my_networks.py:MaxPooling"}), {FILE.name: file_hash(FILE)}
+    TrainingPlan.of(LungMethod, recipe, bags.bag_cohort(), hashes)
+    (workspace / FILE.name).write_text(FILE.read_text().replace(".relu()", ".abs()"))
+    with pytest.raises(InputError, match=r"my_networks\.py changed while the study ran"):
+        TrainingPlan.of(LungMethod, recipe, bags.bag_cohort(), hashes)
+
+
+def test_the_gate_does_not_take_its_code_for_preparation(tmp_path):
+    released = Path(__file__).parents[1] / "released" / "0.1.0" / "models" / "lung-mil"
+    model = shutil.copytree(released, tmp_path / "model")
+    save_network_code(with_network_code({}, LungParams(network=f"{FILE}:MaxPooling")), model)
+    assert _preparation(model) == _preparation(released)
 
 
 def test_a_name_needs_its_class():

@@ -15,7 +15,6 @@ from chordae.model.optional.explanations import MemberScores
 from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.data import Data
 from chordae.tasks.scores import Scores
-from chordae.tasks.task import Target
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
@@ -40,17 +39,8 @@ class EchoMethod(Method):
         return {"feature_width": 0 if params.reads_pixels else development.arrays[first].shape[1]}
 
     @staticmethod
-    def predicts(data: Data) -> tuple[Target, ...]:
-        """Whether there is a lesion; which, among those who have one; and the diagnosis end to end."""
-        (diagnosis,) = data.targets
-        if not diagnosis.classes:
-            return (diagnosis,)
-        subtypes = diagnosis.classes[1:]
-        subtype = [Target(SUBTYPE, "classes", subtypes)] if len(subtypes) > 1 else []
-        return Target(ABNORMAL, "binary"), *subtype, diagnosis
-
-    @staticmethod
     def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
+        """Whether there is a lesion; which, among those who have one; and the diagnosis end to end."""
         diagnosis = table[data.labels[0]]
         if not data.targets[0].classes:
             return diagnosis.to_frame()

@@ -13,6 +13,7 @@ from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import score_in_batches
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.optional.explanations import MemberScores
+from chordae.model.optional.warnings import MEDIAN_IMPUTATION
 from chordae.model.separate_members import seeded
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily
 from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
@@ -113,7 +114,7 @@ class LungMethod(Method):
 
     def imputation(self) -> str:
         pooled = any(POOLED in (levels or ()) for levels in self.levels.values())
-        return "A missing clinical value takes the training median." + f" {POOLING}" * pooled
+        return MEDIAN_IMPUTATION + f" {POOLING}" * pooled
 
     def describe(self) -> str:
         params = self.params

@@ -6,10 +6,13 @@ A file's code is kept in the layout, and so goes wherever the model does: to wor
 import ast
 import hashlib
 import inspect
+import linecache
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib import import_module
+from importlib.util import decode_source
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,6 +21,7 @@ from torch import Tensor, nn
 
 from chordae.core.errors import InputError
 from chordae.model.method import Layout, Method
+from chordae.model.model_json import NETWORK_FILE
 from chordae.pipeline import ModelParams
 
 _CODE, _COPY = "chordae.network_code", "chordae.network_file"  # in a layout: in memory, and as it is saved
@@ -50,27 +54,29 @@ def describe_network(params: ModelParams) -> str:
     return f"user's network {params.custom_network}{copied if params.network_file else ''}"
 
 
-def with_network_code(layout: Layout, params: ModelParams) -> Layout:
-    """Reads the file that the parameters name, if any, from the working folder."""
+def with_network_code(layout: Layout, params: ModelParams, hashes: Mapping[str, str] | None = None) -> Layout:
+    """Reads any file that the parameters name. `hashes` has, by path, those that a run's keys stand for."""
     if not (path := params.network_file):
         # Some processes would find such a module, and a registered model would not.
-        if (name := params.custom_network) and (stray := Path(f"{name.partition(':')[0]}.py")).is_file():
-            raise InputError(f"model.network: {stray.stem} lies in the workspace. {_ADVICE}")
+        if params.custom_network and _is_in(Path(), stray := params.custom_network.partition(":")[0]):
+            raise InputError(f"model.network: {stray} lies in the workspace. {_ADVICE}")
         return layout
     try:
-        code = path.read_text(encoding="utf-8-sig")
-        tree = ast.parse(code, str(path))
+        content = path.read_bytes()
+        tree = ast.parse(code := decode_source(content), str(path))
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"model.network: cannot read {path} ({error}).") from None
+    if hashes and hashes[str(path)] != hashlib.sha256(content).hexdigest():
+        raise InputError(f"{path} changed while the study ran. Run again: finished work is kept.")
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for imported in node.names:
-                module = getattr(node, "module", None) or imported.name
-                if _is_in(path.parent, module) or _is_in(Path(), module):
-                    raise InputError(
-                        f"model.network: {path} imports {module} from the workspace, which a registered "
-                        "model would lack. Keep the code in one file, or install it as a package."
-                    )
+        for imported in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            module = getattr(node, "module", None)
+            name = f"{module}.{imported.name}" if module else imported.name
+            if _is_in(path.parent, name) or _is_in(Path(), name):
+                raise InputError(
+                    f"model.network: {path} imports {module or name} from the workspace, which a registered "
+                    "model would lack. Keep the code in one file, or install it as a package."
+                )
     return layout | {_CODE: code}
 
 
@@ -78,7 +84,7 @@ def save_network_code(layout: Layout, folder: Path) -> Layout:
     """Writes any code to a file that is named by its hash, and gives the layout that refers to it."""
     saved = dict(layout)
     if code := saved.pop(_CODE, "").encode():
-        saved[_COPY] = f"network-{hashlib.sha256(code).hexdigest()}.py"
+        saved[_COPY] = NETWORK_FILE.format(hashlib.sha256(code).hexdigest())
         (folder / saved[_COPY]).write_bytes(code)
     return saved
 
@@ -91,8 +97,11 @@ def load_network_code(saved: Layout, folder: Path) -> Layout:
 def _run(code: str, path: str) -> ModuleType:
     """The module does not stay importable, so Ray sends its classes whole, and not by name."""
     module = sys.modules["_chordae_network"] = ModuleType("_chordae_network")  # dataclasses look it up
+    # TorchScript and `inspect` read a function's source by its file name, and the file may have changed.
+    name = f"<{path} {hashlib.sha256(code.encode()).hexdigest()[:12]}>"
+    linecache.cache[name] = len(code), None, code.splitlines(keepends=True), name
     try:
-        exec(compile(code, path, "exec"), vars(module))
+        exec(compile(code, name, "exec"), vars(module))
     except ImportError as error:
         raise InputError(f"model.network: {path} needs a package that is not installed ({error}).") from None
     finally:
@@ -107,9 +116,10 @@ def _import(module: str) -> ModuleType:
         raise InputError(f"model.network: cannot import {module} ({error}). {_ADVICE}") from None
 
 
-def _is_in(folder: Path, module: str) -> bool:
-    path = folder.joinpath(*module.split("."))
-    return path.with_suffix(".py").is_file() or (path / "__init__.py").is_file()
+def _is_in(folder: Path, name: str) -> bool:
+    """Whether any part of a dotted name is code there. The folders above it need no `__init__.py`."""
+    paths = accumulate(map(Path, name.split(".")), Path.joinpath, initial=folder)
+    return any(Path(f"{path}.py").is_file() or (path / "__init__.py").is_file() for path in list(paths)[1:])
 
 
 def _check_output(name: str, shape: Shape, _: nn.Module, inputs: tuple[Tensor, ...], output: object) -> None:

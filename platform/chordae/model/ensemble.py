@@ -21,6 +21,7 @@ from chordae.model.recipe import Recipe, Training, held_out_folds
 from chordae.pipeline import Pipeline
 from chordae.tasks.calibration import calibrated_predictions, with_calls
 from chordae.tasks.data import Data
+from chordae.tasks.derived_targets import require_matching
 from chordae.tasks.outputs import LOG_ODDS, POOLING, member_noise, pool_members, prediction_columns
 from chordae.tasks.scores import Calibrators, Scores, Tables, weighted_mean
 
@@ -79,6 +80,7 @@ class Ensemble:
         if pictures and isinstance(method, Illustrates):
             method.illustrate(self.network, examinations, pictures.folder, pictures.caption)
         truth, pooled = method.targets(table, examinations.data), pool(method, scores.members, shares)
+        require_matching(method.predicted, truth)
         columns = prediction_columns(method.predicted, truth, pooled)
         return table[["patient_id", "exam_id"]].join(columns).assign(**scores.columns), scores.tables
 

@@ -137,7 +137,6 @@ def _lines(table: Table, causes: pd.Series) -> list[str]:
 
 def _outputs(model: SavedModel, chunks: list[ScoredChunk]) -> Tables:
     """A row for each scored examination, and the other tables. With no chunk, the columns alone."""
-    raw, tables = empty_predictions(model.outputs), dict[str, pd.DataFrame]()
-    if chunks:
-        raw, tables = model.task.user_tables(joined(model, chunks))
+    scored = joined(model, chunks) if chunks else (empty_predictions(model.outputs), {})
+    raw, tables = model.task.user_tables(scored)
     return model.ensemble.calibrated_predictions(model.calibrators, raw), tables

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from chordae.cohort.cohort import Cohort
 from chordae.core.errors import InputError
 from chordae.tasks.data import Data
+from chordae.tasks.derived_targets import derived_targets
 from chordae.tasks.joint_loss import JointLoss
 from chordae.tasks.loss import Loss
 from chordae.tasks.outputs import truth_matrix
@@ -52,6 +54,8 @@ class Output(_Output):
     def __new__(cls, scores: Any = None, loss: Any = None, *, probability: Any = None) -> Self:
         return super().__new__(cls, probability if scores is None else scores, loss)
 
+    probability = property(itemgetter(0))
+
 
 @dataclass(frozen=True)
 class Examinations:
@@ -84,6 +88,7 @@ class Method(ABC):
     """
 
     cases_at_once = 32  # in scoring
+    needs_gradients = True  # False where `adapt` fits the whole model
 
     def __init_subclass__(cls) -> None:
         for hook in filter(partial(hasattr, cls), _REPLACED):
@@ -115,14 +120,14 @@ class Method(ABC):
     ) -> None:
         """Before training: fit to one member's training cases whatever gradients do not learn."""
 
-    @staticmethod
-    def predicts(data: Data) -> tuple[Target, ...]:
-        """Override this and `targets` to predict something that is derived from the study's labels."""
-        return data.targets
+    @classmethod
+    def predicts(cls, data: Data) -> tuple[Target, ...]:
+        """It follows from `targets`. Override it too if a derived column is neither 0/1 nor categorical."""
+        return data.targets if cls.targets is Method.targets else derived_targets(cls.targets, data)
 
     @staticmethod
     def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
-        """A column for each label that it `predicts`, from a table of examinations."""
+        """What is predicted, a column each, from a table of the study's labels, which may be unknown."""
         return table[list(data.labels)]
 
     @property

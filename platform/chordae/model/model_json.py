@@ -14,6 +14,8 @@ from chordae_store import key_of
 FORMAT = 2  # format 1 is read as it is
 FILE = "model.json"
 HASHES = "sha256"  # by file. A model that 0.1.0 saved has none
+LEARNT_FILES = ("ensemble.json", "weights.safetensors")
+NETWORK_FILE = "network-{}.py"  # a user's code, by its hash, which ensemble.json holds
 _REFERENCE = "reference.json"
 # Drift's reference changes no score, and an encoder's description holds the hash of its weights.
 _NOT_HASHED = (FILE, _REFERENCE, "encoder/weights.safetensors")

@@ -18,7 +18,7 @@ from chordae.tables.coding import Coding
 from chordae.tasks.calibration import load_calibrators
 from chordae.tasks.data import Data
 from chordae.tasks.outputs import score_columns, truth_columns
-from chordae.tasks.scores import EXAMINATIONS, Calibrators, FittedPostprocessor, Scores
+from chordae.tasks.scores import Calibrators, FittedPostprocessor, Scores
 from chordae.tasks.task import Target
 
 
@@ -84,8 +84,8 @@ def save_model(
     """Of the examinations in `table` and the predictions in `outputs`, only the kinds of column are kept."""
     covariates = ensemble.recipe.model.covariates(study.data)
     numeric = {name: pd.api.types.is_numeric_dtype(table[name]) for name in covariates}
-    targets, empty = ensemble.method.predicted, outputs.head(0)
-    unlabelled, _ = Scores.shared_by(targets).user_tables((empty, {EXAMINATIONS: empty}))
+    targets = ensemble.method.predicted
+    unlabelled, _ = Scores.shared_by(targets).user_tables((outputs.head(0), {}))
     unlabelled = unlabelled.drop(columns=truth_columns(targets), errors="ignore")
     kinds = {str(name): column.dtype.kind for name, column in unlabelled.items()}
     _save(folder, study.pipeline_name, Imported(study.data, study.prepare, ensemble, numeric), kinds)

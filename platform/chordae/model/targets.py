@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from chordae.tasks.derived_targets import targets_in
+from chordae.tasks.outputs import truth_matrix
+
 
 def as_matrix(targets: pd.DataFrame) -> np.ndarray:
     """Float32 (cases, columns), NaN where unknown. A categorical column becomes one-hot."""
-    columns = [
-        pd.get_dummies(column, dtype=float).mask(column.isna()) if column.dtype == "category" else column
-        for _, column in targets.items()
-    ]
-    return np.column_stack(columns).astype(np.float32)
+    return truth_matrix(targets_in(targets), targets)

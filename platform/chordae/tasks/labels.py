@@ -46,6 +46,11 @@ class Labels(TaskPart):
         """Floats, or the categories of `target.classes`; NA where unknown. Bad cells go to `table.refuse`."""
         raise NotImplementedError
 
+    def unknown(self, index: pd.Index) -> pd.Series:
+        """As `parse` would give empty cells."""
+        dtype = pd.CategoricalDtype(self.target.classes) if self.target.classes else float
+        return pd.Series(float("nan"), index, dtype)
+
     def checks(self, manifest: Manifest) -> Iterable["DataCheck"]:
         """Beyond those of `classes`, and that a label is filled in and the same within an examination."""
         return ()

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from chordae.cohort.files import examine_files
@@ -35,13 +34,11 @@ def typed_rows(
 
 def typed_labels(table: Table, data: Data, *, required: bool = False) -> pd.DataFrame:
     """A column for each of `data.labels`. Unless they are required, one that the table lacks is unknown."""
-    columns = {}
-    for target in (target for target in data.targets if target.name in data.labels):
-        if required or table.find(target.name):
-            columns[target.name] = Labels.of(target).parse(table)
-        else:
-            dtype = pd.CategoricalDtype(target.classes) if target.classes else float
-            columns[target.name] = pd.Series(np.nan, table.frame.index, dtype)
+    parts = {target.name: Labels.of(target) for target in data.targets if target.name in data.labels}
+    columns = {
+        name: part.parse(table) if required or table.find(name) else part.unknown(table.frame.index)
+        for name, part in parts.items()
+    }
     return pd.DataFrame(columns, table.frame.index)
 
 

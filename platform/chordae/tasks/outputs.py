@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from chordae.core.errors import InputError
 from chordae.tasks.scores import TRUTH_PREFIX, Scores, weighted_mean
 from chordae.tasks.task import TASKS, Target
 
@@ -40,7 +41,7 @@ def prediction_columns(targets: Sequence[Target], truth: pd.DataFrame, scores: n
     """Every target's truth, and then their raw scores."""
     columns = {
         name: values
-        for part, span in _spans(targets)
+        for part, span in _spans(targets, scores)
         for name, values in part.columns(truth, scores[:, span]).items()
     }
     last = score_columns(targets)
@@ -57,7 +58,7 @@ def postprocess_predictions(targets: Sequence[Target], table: pd.DataFrame) -> p
 def pool_members(targets: Sequence[Target], members: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """From (members, cases, outputs) to (cases, outputs). A lone member's scores stay exactly as they are."""
     pooled, several = weighted_mean(members, shares), shares.max(axis=0) < 1
-    for part, span in _spans(targets):
+    for part, span in _spans(targets, members):
         pooled[several, span] = part.pool(members[:, several][..., span], shares[:, several])
     return pooled
 
@@ -67,7 +68,7 @@ def member_noise(
 ) -> dict[str, np.ndarray]:
     """By column: see `Scores.member_noise`."""
     columns: dict[str, np.ndarray] = {}
-    for part, span in _spans(targets):
+    for part, span in _spans(targets, members):
         if names := part.noise_columns:
             columns |= zip(names, part.member_noise(members[..., span], folds, trained).T, strict=True)
     return columns
@@ -75,15 +76,18 @@ def member_noise(
 
 def search_metrics(targets: Sequence[Target], scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """Of out-of-fold `scores` and the `truth_matrix`. Targets with the same goal are judged together."""
-    goals = np.array([part.goal for part, _ in _spans(targets) for _ in part.outputs])
+    parts = [part for part, _ in _spans(targets, scores)]
+    goals = np.array([part.goal for part in parts for _ in part.outputs])
     figures: dict[str, float] = {}
-    for goal, part in {part.goal: part for part, _ in _spans(targets)}.items():
+    for goal, part in {part.goal: part for part in parts}.items():
         chosen = goals == goal
         figures |= part.figures(scores.compress(chosen, axis=1), truth.compress(chosen, axis=1))
     return figures
 
 
-def _spans(targets: Sequence[Target]) -> Iterator[tuple[Scores, slice]]:
+def _spans(targets: Sequence[Target], scores: np.ndarray) -> Iterator[tuple[Scores, slice]]:
+    if (names := output_names(targets)) and scores.shape[-1] != len(names):
+        raise InputError(f"the network gives {scores.shape[-1]} scores a case, but its outputs are {names}.")
     start = 0
     for part in map(Scores.of, targets):
         yield part, slice(start, start := start + len(part.outputs))

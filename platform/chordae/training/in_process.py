@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import torch
 
-from chordae.model.optional.fitting import needs_gradients
 from chordae.training.engine import LocalEngine, copy_of_state
 from chordae.training.loop import predict_members, train
 from chordae.training.plan import TrainingPlan
@@ -23,7 +22,7 @@ def train_in_process(plan: TrainingPlan) -> Iterator[TrainingState]:
 def _epochs(plan: TrainingPlan) -> Iterator[TrainingState]:
     network, inputs = plan.start()
     engine = LocalEngine(network, plan.settings)
-    if needs_gradients(plan.method):
+    if plan.method.needs_gradients:
         yield from train(plan, inputs, engine)
         return
     reported = [member.reported for member in plan.members]

@@ -1,6 +1,6 @@
 """A recipe bound to the development examinations: all that a launcher needs to train it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
@@ -15,6 +15,7 @@ from chordae.model.ensemble import pool
 from chordae.model.method import LOSS_CONSTANTS, Examinations, Inputs, Method, with_targets
 from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.recipe import Recipe, Training
+from chordae.tasks.derived_targets import require_matching
 from chordae.tasks.loss import Loss
 from chordae.tasks.outputs import LOG_ODDS, POOLING, search_metrics, truth_matrix
 from chordae.training.members import Member, plan_members
@@ -29,9 +30,16 @@ class TrainingPlan:
     settings: Training
 
     @classmethod
-    def of(cls, method: type[Method], recipe: Recipe, development: Examinations) -> Self:
+    def of(
+        cls,
+        method: type[Method],
+        recipe: Recipe,
+        development: Examinations,
+        network_hashes: Mapping[str, str] | None = None,
+    ) -> Self:
         table, data = development.cohort.examinations, development.data
         targets, labels = method.predicts(data), method.targets(table, data)
+        require_matching(targets, labels)
         truths = [(Loss.of(target), truth_matrix([target], labels)) for target in targets]
         members = plan_members(table["fold"].to_numpy(int), recipe.train)
         for member, (loss, truth) in product(members, truths):
@@ -39,7 +47,7 @@ class TrainingPlan:
                 raise InputError(f"the model of development fold {member.fold} would train {lack}.")
         constants = {loss.target.name: fitted for loss, truth in truths if (fitted := loss.fit(truth))}
         layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS, LOSS_CONSTANTS: constants}
-        layout = with_network_code(with_targets(layout, method, data), recipe.model)
+        layout = with_network_code(with_targets(layout, method, data), recipe.model, network_hashes)
         return cls(
             method(recipe.model, layout), development, truth_matrix(targets, labels), members, recipe.train
         )

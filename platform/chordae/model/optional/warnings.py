@@ -6,6 +6,8 @@ import pandas as pd
 
 from chordae.model.method import Examinations, Method
 
+MEDIAN_IMPUTATION = "A missing clinical value takes the training median."
+
 
 @runtime_checkable
 class WarnsOfInputs(Protocol):
@@ -34,5 +36,4 @@ def prediction_warnings(method: Method, predictions: pd.DataFrame) -> list[str]:
 
 
 def imputation(method: Method) -> str:
-    usual = "A missing clinical value takes the training median."
-    return method.imputation() if isinstance(method, Imputes) else usual
+    return method.imputation() if isinstance(method, Imputes) else MEDIAN_IMPUTATION

@@ -16,6 +16,7 @@ from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import file_hash
 from chordae.core.privacy import PRIVATE
 from chordae.core.workspace import Workspace
+from chordae.model.model_json import LEARNT_FILES
 from chordae.tasks.drift_observations import IDENTIFIERS
 from chordae_store import key_of
 
@@ -33,7 +34,7 @@ _SCHEMA = f"""
 
 def network_key(folder: Path) -> str:
     """The same for a model and its recalibrations, whose raw scores are the same."""
-    return key_of(files=[file_hash(folder / name) for name in ("ensemble.json", "weights.safetensors")])
+    return key_of(files=[file_hash(folder / name) for name in LEARNT_FILES])
 
 
 def now() -> datetime:

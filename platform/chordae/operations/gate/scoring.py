@@ -12,7 +12,7 @@ from chordae.core.hashing import file_hash
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.subgroups import levels
 from chordae.model.cohort_scoring import score_cohort
-from chordae.model.model_json import read_description
+from chordae.model.model_json import FILE, LEARNT_FILES, NETWORK_FILE, read_description
 from chordae.model.saved import SavedModel, load_model
 from chordae.study.context import Context
 from chordae.tasks.drift_reference import REFERENCE_FILE
@@ -20,7 +20,7 @@ from chordae.tasks.gate import Evidence, Gate, ScoredModel
 from chordae.tasks.scores import Scores
 from chordae_store import key_of
 
-_LEARNT = ("ensemble.json", "weights.safetensors")
+_NOT_PREPARATION = (*LEARNT_FILES, NETWORK_FILE.format("*"), FILE, REFERENCE_FILE)
 
 
 class IncomparableError(Exception):
@@ -78,7 +78,8 @@ def _score(context: Context, gate: Cohort, folder: Path, title: str) -> ScoredMo
     if absent := [column for column in model.covariates if column not in data.covariates]:
         raise IncomparableError(f"{title} needs {absent[0]!r}, which is not among data.covariates")
     scored = score_cohort(_from_store(context, gate, model, folder), gate, context.data, "the gate split")
-    network = key_of(preparation=_preparation(folder), learnt=[file_hash(folder / name) for name in _LEARNT])
+    learnt = [file_hash(folder / name) for name in LEARNT_FILES]
+    network = key_of(preparation=_preparation(folder), learnt=learnt)
     return ScoredModel(model.targets, scored.raw, model.calibrators, network, model.ensemble.with_calls)
 
 
@@ -101,10 +102,7 @@ def _from_store(context: Context, gate: Cohort, model: SavedModel, folder: Path)
 
 def _preparation(folder: Path) -> dict[str, object]:
     """The `prepare` section, and whatever the representation packed, such as an encoder."""
-    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    packed = {
-        name: file_hash(path)
-        for name, path in files.items()
-        if name not in (*_LEARNT, "model.json", REFERENCE_FILE)
-    }
-    return packed | {"model.json": read_description(folder)["prepare"]}
+    files = {path for path in folder.rglob("*") if path.is_file()}
+    files -= {path for pattern in _NOT_PREPARATION for path in folder.glob(pattern)}
+    packed = {path.relative_to(folder).as_posix(): file_hash(path) for path in sorted(files)}
+    return packed | {FILE: read_description(folder)["prepare"]}

@@ -24,6 +24,7 @@ STAGES = (
     "evaluate",
     "register",
 )
+PARSED = "parsed parameters"  # an entry of a fingerprint
 # What training never runs, whatever attributes it names. The store's keys stand for the representation.
 _NOT_IN_TRAINING = {"representation", "sections", "decision", "evaluate", "gate"}
 _UNUSED = {"pretrain": _NOT_IN_TRAINING | {"method"}, "tune": _NOT_IN_TRAINING, "train": _NOT_IN_TRAINING}

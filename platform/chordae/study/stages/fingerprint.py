@@ -4,7 +4,7 @@ from chordae.core.files import write_json
 from chordae.core.hashing import file_hash, folder_hash
 from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.study.stages.catalogue import stage_fingerprints
+from chordae.study.stages.catalogue import PARSED, stage_fingerprints
 from chordae.study.workspace.dvc_tracking import require_tracked
 from chordae.study.workspace.inventory import verify_inventory
 
@@ -13,6 +13,9 @@ def run(context: Context) -> None:
     require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
         verify_inventory(context.workspace, context.study.name)
+    # Before the fingerprints, so that an edit between the two stops the run too.
+    files = {recipe.model.network_file for recipe in context.study.all_candidates()}
+    networks = {str(path): path.is_file() and file_hash(path) for path in sorted(filter(None, files))}
     fingerprints = stage_fingerprints(context.study, context.workspace)
     if context.definitions:
         fingerprints["ingest"]["definitions"] = file_hash(context.definitions)
@@ -24,12 +27,18 @@ def run(context: Context) -> None:
     weights = _weight_hashes(context.study)
     for stage in ("tune", "train"):
         fingerprints[stage] |= {f"weights {index}": digest for index, digest in enumerate(weights)}
+    # DVC sees only the text of params.yaml, and another release may read that text otherwise.
+    searched = repr((context.study.fixed, context.study.space))
+    fingerprints["tune"][PARSED] = searched
+    fingerprints["train"][PARSED] = searched + repr(context.study.variants)
+    fingerprints["predict"]["pipeline format"] = str(context.study.pipeline.format)
     # Drift's reference allows for every trial, and another search may well choose the same one.
     fingerprints["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
     with context.output("code") as out:
         for stage, fingerprint in fingerprints.items():
             write_json(out / f"{stage}.json", fingerprint)
         write_json(out / "weights.json", weights)
+        write_json(out / "networks.json", networks)
         # The section is optional, so dvc.yaml cannot name it; and most of `model` does not affect it.
         write_json(
             out / "pretexts.json", {name: repr(recipe) for name, recipe in context.study.pretexts().items()}

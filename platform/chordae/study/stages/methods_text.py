@@ -5,7 +5,6 @@ from chordae.cohort.eligibility import describe_repairs
 from chordae.cohort.manifest import GATE
 from chordae.cohort.split_params import Split
 from chordae.model.ensemble import Ensemble
-from chordae.model.optional.fitting import needs_gradients
 from chordae.model.optional.warnings import imputation
 from chordae.model.recipe import Training
 from chordae.report.formatting import count
@@ -39,7 +38,7 @@ def describe_methods(
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
-        "training": _training(recipe.train, usage, needs_gradients(ensemble.method)),
+        "training": _training(recipe.train, usage, ensemble.method.needs_gradients),
         "training_numbers": _numbers(usage.training, study.data),
         "missing_data": " ".join(missing),
     }

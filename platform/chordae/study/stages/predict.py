@@ -129,7 +129,7 @@ def _save(
 ) -> None:
     """The model, with its reference for drift. `raw` is as the ensemble gave it."""
     study, task = context.study, Scores.shared_by(ensemble.method.predicted)
-    outputs = ensemble.calibrated_predictions(calibrators, raw.get(EXAMINATIONS, raw[PREDICTIONS]))
+    outputs = ensemble.calibrated_predictions(calibrators, raw.get(EXAMINATIONS, raw[PREDICTIONS]).head(1))
     save_model(folder, study, ensemble, calibrators, prepared.cohort.examinations, outputs)
     development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
     trials = [trial["curves"][-1][task.goal] for trial in context.read("tune/trials.json") if trial["curves"]]

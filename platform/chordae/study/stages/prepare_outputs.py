@@ -14,6 +14,7 @@ from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe
 from chordae.model.representation import StoredArrays
 from chordae.study.context import Context
+from chordae.study.stages.catalogue import PARSED
 from chordae.tasks.data import Data
 from chordae_store import Store, key_of
 
@@ -44,7 +45,7 @@ class Prepared:
         arrays, start = StoredArrays(self.store, self._keys_for(recipe)), self._start_of(recipe)
         return Examinations(self.cohort, arrays, self.data, start.weights)
 
-    def training_key(self, recipe: Recipe, code: object) -> str:
+    def training_key(self, recipe: Recipe, code: dict[str, str]) -> str:
         """Covers everything that training this recipe on this cohort can depend on."""
         columns = ["patient_id", "exam_id", "fold", *self.data.labels, *recipe.model.covariates(self.data)]
         return key_of(
@@ -57,7 +58,7 @@ class Prepared:
             pretrained=self._start_of(recipe).sha256,
             targets=repr(self.data.targets),
             arrays=self._keys_for(recipe),
-            code=code,
+            code={name: value for name, value in code.items() if name != PARSED},  # of other recipes too
         )
 
     def _start_of(self, recipe: Recipe) -> Pretrained:

@@ -9,7 +9,7 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.console import progress
 from chordae.core.files import write_json
 from chordae.model.ensemble import Ensemble
-from chordae.model.optional.fitting import FitsAfterTraining, needs_gradients
+from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.sharding import map_tasks
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import load_prepared
@@ -24,7 +24,8 @@ def run(context: Context) -> str:
     study, chosen = context.study, context.read("tune/chosen.json")
     recipes = {variant: study.recipe(chosen, variant) for variant in study.variants}
     development = load_prepared(context, list(recipes.values())).in_split(DEVELOPMENT)
-    code = context.read("code/train.json")
+    code, networks = context.read("code/train.json"), context.read("code/networks.json")
+    method = study.pipeline.method.load()
     run_folders = {
         variant: context.workspace.checkpoints / development.training_key(recipe, code)
         for variant, recipe in recipes.items()
@@ -35,7 +36,7 @@ def run(context: Context) -> str:
             if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
                 shutil.copytree(out / twin, out / variant)
                 continue
-            plan = TrainingPlan.of(study.pipeline.method.load(), recipe, development.examinations(recipe))
+            plan = TrainingPlan.of(method, recipe, development.examinations(recipe), networks)
             trained = _train(variant, plan, run_folders[variant])
             folds = [member.fold for member in plan.members]
             ensemble = Ensemble.of(study.pipeline, recipe, plan.method.layout, folds, trained.weights)
@@ -48,7 +49,7 @@ def run(context: Context) -> str:
 
 
 def _train(variant: str, plan: TrainingPlan, run_folder: Path) -> TrainingState:
-    if not needs_gradients(plan.method):
+    if not plan.method.needs_gradients:
         return next(train_in_process(plan))
     with ray_session(), progress(f"Training {variant}", plan.settings.epochs) as advance:
         return train_on_ray(plan, run_folder, advance)

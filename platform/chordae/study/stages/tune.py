@@ -28,12 +28,12 @@ def run(context: Context) -> str:
     development = load_prepared(context, study.candidates()).in_split(DEVELOPMENT)
     method = study.pipeline.method.load()
     task = Scores.shared_by(method.predicts(study.data))
+    code, networks = context.read("code/tune.json"), context.read("code/networks.json")
 
     def plan_for(point: Settings) -> TrainingPlan:
         recipe = study.recipe(point)
-        return TrainingPlan.of(method, recipe, development.examinations(recipe))
+        return TrainingPlan.of(method, recipe, development.examinations(recipe), networks)
 
-    code = context.read("code/tune.json")
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
     space, candidates = study.open_dimensions, study.candidates()
     resources = TrialResources(

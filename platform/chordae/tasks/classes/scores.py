@@ -28,7 +28,8 @@ class ClassesScores(BinaryScores):
         return [f"{self.target.name}_{name}" for name in self.target.classes]
 
     def truth_matrix(self, truth: pd.DataFrame) -> np.ndarray:
-        position = pd.Index(self.target.classes).get_indexer(truth[self.target.name])[:, None]
+        names = truth[self.target.name].astype(object).map(str, na_action="ignore")
+        position = pd.Index(self.target.classes).get_indexer(names)[:, None]
         return np.where(position < 0, np.nan, position == np.arange(len(self.target.classes)))
 
     def pool(self, members: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class MasksScores(Scores):
     def user_tables(cls, tables: Tables) -> Tables:
         """Measurements of the reference masks, and the frames, only if the manifest has any."""
         frames, others = tables[0], dict(tables[1])
-        examinations = others.pop(EXAMINATIONS)
+        examinations = others.pop(EXAMINATIONS, frames)  # a lone table is the examinations' columns
         if len(frames):
             return examinations, others | {cls.rows_name: frames}
         return examinations.filter(regex="^(?!reference_)"), others
