@@ -37,9 +37,9 @@ MIMIC = {"ecgs": 800_000, "patients": 160_000, "echoes": 200_000, "rows_an_echo"
 BUILD = """
 import sys
 from pathlib import Path
-from chordae.cohort.datasets import checked, read_dataset
+from chordae.cohort.datasets import check_dataset, read_dataset
 from chordae_pipelines.ecg_shd import pipeline
-cohort = checked(read_dataset(pipeline, "mimic-iv", Path(sys.argv[1])), None)
+cohort = check_dataset(read_dataset(pipeline, "mimic-iv", Path(sys.argv[1])), None)
 print(f"{cohort.flow[-1].patients:,} patients", end=", ")
 """
 

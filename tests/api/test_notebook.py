@@ -13,7 +13,7 @@ from nbclient import NotebookClient
 import chordae
 from support.commands import set_params, stages_run
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "first_study.py"
 # The example invites an edit of params.yaml. This one makes it quick.

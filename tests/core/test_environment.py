@@ -17,7 +17,7 @@ import json, os, sys
 import ray  # first, so that it has read the host's settings
 before = dict(os.environ)
 import chordae, chordae.cli.app, chordae_store
-from chordae.cluster import ray_session
+from chordae.cluster.session import ray_session
 imported = dict(os.environ)
 os.umask(0o027)
 with ray_session():

@@ -53,6 +53,13 @@ FILES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _real_source_afterwards():
+    """A made-up library version must not reach the keys of later tests."""
+    yield
+    forget_source()
+
+
 @pytest.fixture
 def fingerprint(tmp_path, monkeypatch):
     """Of a fresh copy of the files, with pairs of old and new text replaced in them."""
@@ -68,8 +75,7 @@ def fingerprint(tmp_path, monkeypatch):
             forget_source()
             return CodeDependencies([reference], **options).fingerprint
 
-    yield compute
-    forget_source()
+    return compute
 
 
 def test_libraries_count_by_version_and_nothing_is_imported(fingerprint):

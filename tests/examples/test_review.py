@@ -16,7 +16,7 @@ from motion_map.synthetic import synthesise
 from support.commands import set_params
 from support.forked import chordae
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 PATIENCE = 120  # seconds
 FIRST, SECOND = (f"v{version} motion-map (synthetic)" for version in (1, 2))
 

@@ -162,6 +162,7 @@ extraction.extract(sources, ["resnet18.a1_in1k"], Preparation(), Store(Path(sys.
 """
 
 
+@pytest.mark.slow
 def test_extraction_that_is_killed_resumes_where_it_was(tmp_path, monkeypatch):
     monkeypatch.setattr(extraction, "SECONDS_TO_START", math.inf)
     for seed in range(40):

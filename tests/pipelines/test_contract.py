@@ -4,4 +4,4 @@ import pytest
 
 from chordae.contract import *  # noqa: F403
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]

@@ -35,6 +35,7 @@ from support.commands import call
 from support.forked import chordae
 from support.histories import clone_of, commit, standing_of
 
+pytestmark = pytest.mark.slow
 STORED = Path(__file__).with_name("0.1.0")
 RECORDING, SCORES = STORED / "recordings" / NAME, json.loads((STORED / "lived.json").read_bytes())
 ROLL_FORWARD = "rollback", "--to", "2", "--reason", "It was sound"

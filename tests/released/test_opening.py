@@ -3,10 +3,14 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from chordae.model.file_scoring import score_files
+from chordae.model.saved import load_model
 from chordae.study.workspace import creation
 from chordae.study.workspace.presets import commented_yaml
+from chordae.tables.reading import table_of
 from released.reading import READINGS
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/readings.json"))
@@ -42,3 +46,11 @@ def test_its_stages_depend_on_all_that_todays_do(stored):
     assert commented_yaml().load(stored / "workspace" / "dvc.yaml") == commented_yaml().load(
         creation._TEMPLATE
     )
+
+
+def test_a_segmenter_that_scores_nothing_has_no_columns_of_a_reference(stored, tmp_path):
+    (damaged := tmp_path / "damaged.avi").write_bytes(b"not a recording")
+    table = table_of(pd.DataFrame({"patient_id": ["a"], "path": [damaged.name]}), "the input")
+    columns = score_files(load_model(stored / "models" / "echo-seg"), table, tmp_path).predictions.columns
+    assert "ef_percent" in columns
+    assert not columns.str.startswith("reference_").any()

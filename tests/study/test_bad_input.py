@@ -8,7 +8,7 @@ from chordae.core.hashing import folder_hash
 from support.commands import call, set_params
 from support.forked import chordae
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 MANIFEST = "data/lung-mil/manifest.csv"
 
 

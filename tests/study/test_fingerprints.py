@@ -16,13 +16,14 @@ TRAINING = {"pretrain", "tune", "train"}
 SCRIPT = """
 import json, sys
 from pathlib import Path
-from chordae.core.code.reach import Reach
+from chordae.core.code_hashing.dependencies import CodeDependencies
 from chordae.study.loading import load_study
 from chordae.study.stages.catalogue import STAGES, stage_code
 
 study = load_study(Path(sys.argv[1]), "lung-mil")
-keys = {"clips": "clips:decode_clip", "features": "encoding:encode_recording"}
-found = {name: Reach([f"chordae.features.{each}"], error_messages=False) for name, each in keys.items()}
+keys = {"clips": "chordae.features.clips:decode_clip"}
+keys["features"] = "chordae.features.encoding:encode_recording"
+found = {name: CodeDependencies([each], error_messages=False) for name, each in keys.items()}
 found |= {stage: stage_code(stage, study) for stage in STAGES}
 print(json.dumps({name: reach.fingerprint for name, reach in found.items()}))
 """

@@ -19,7 +19,7 @@ from support.commands import call, set_params, stages_run
 from support.forked import chordae
 from support.source_edits import SourceCopy
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 RESULTS, DATA = Path("results/lung-mil"), Path("data/lung-mil")
 
 

@@ -11,7 +11,7 @@ from chordae.training.resumption import delete_run
 from chordae_pipelines.lung_mil.method import LungMethod
 from support.bags import bag_cohort, problem, trained
 
-pytestmark = [pytest.mark.study, pytest.mark.usefixtures("ray_cluster")]
+pytestmark = [pytest.mark.study, pytest.mark.slow, pytest.mark.usefixtures("ray_cluster")]
 
 
 def assert_same_training(actual, expected, tolerance=2e-5):

@@ -13,7 +13,7 @@ from chordae.training.search.tuning import TrialResources
 from chordae_store import Store, key_of
 from support import bags
 
-pytestmark = [pytest.mark.study, pytest.mark.usefixtures("ray_cluster")]
+pytestmark = [pytest.mark.study, pytest.mark.slow, pytest.mark.usefixtures("ray_cluster")]
 
 
 @pytest.fixture(scope="module", autouse=True)

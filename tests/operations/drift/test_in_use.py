@@ -20,7 +20,7 @@ from support.clinic import NAME, admit, aliases_of, client_of, manifest_of, spli
 from support.commands import call
 from support.forked import chordae
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 CHAMPION = f"{NAME}@champion"
 
 

@@ -134,6 +134,7 @@ def test_a_model_that_is_deleted_and_made_again_starts_with_no_history(journal):
 
 
 @pytest.mark.study
+@pytest.mark.slow
 def test_a_kill_after_any_write_of_a_move_leaves_one_champion_and_a_true_record(journal):
     root, killing = journal.workspace.root, Path(__file__).with_name("killing.py")
     output = call(

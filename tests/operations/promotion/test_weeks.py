@@ -50,7 +50,7 @@ from support.commands import call, set_params, stages_run
 from support.forked import chordae
 from support.histories import clone_of, commit, standing_of
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from support.forked import chordae
 
 
 @pytest.mark.study
+@pytest.mark.slow
 def test_a_study_on_a_download_left_in_place_and_its_transport_to_the_grown_cohort(tmp_path):
     synthesise(tmp_path / "mimic", patients=70)
     options = ["--dataset", "mimic-iv", "--data", "mimic", "--label", "shd", "--in-place"]

@@ -30,6 +30,7 @@ from chordae_pipelines.echo_hmil.synthetic import synthesise
 from chordae_store import Store
 from support.forked import chordae
 
+pytestmark = pytest.mark.slow
 STUDY = parse_study("echo", preset_params(pipeline, "small", "synthetic"))
 
 

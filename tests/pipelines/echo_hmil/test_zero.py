@@ -6,12 +6,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 
 from chordae.model.recipe import Training
 from chordae.training.engine import LocalEngine
 from support.echo import untrained
 from support.zero_worker import EXAMINATIONS, two_steps
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_adds_nothing_to_the_subtype_loss():

@@ -17,14 +17,14 @@ from chordae_pipelines.echo_seg.synthetic.phantom import SPACING, draw_view
 from support.commands import call, set_params
 from support.forked import chordae
 
-pytestmark = pytest.mark.study
+pytestmark = [pytest.mark.study, pytest.mark.slow]
 
 USE_THE_ENCODER = """
 import sys, mlflow, pandas as pd
 from pathlib import Path
 from chordae.cohort.cohort import Cohort
 from chordae.encoders.lineage import refuse_test_leakage
-from chordae.errors import InputError
+from chordae.core.errors import InputError
 
 cohort = Cohort.load(Path("results/echo-seg/prepare"))
 refuse_test_leakage(sys.argv[1:], cohort)
