@@ -40,6 +40,8 @@ def main(rank, folder):
         engine = DeepSpeedEngine(network, Training(batch_size=4, workers=2, zero_stage=stage))
         losses = two_steps(engine, method.inputs(EXAMINATIONS), np.arange(2) + 2 * rank)
         torch.save((losses, engine.weights()), folder / f"{stage}-{rank}.pt")
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()  # or gloo's threads can abort the process as it exits
 
 
 if __name__ == "__main__":

@@ -22,22 +22,22 @@ REGISTRY = 'TASKS: dict[str, Part["Task"]] = {\n'
 def extended(tmp_path_factory):
     """The environment in which the copy is imported."""
     copy = shutil.copytree(Path(chordae.__file__).parent, tmp_path_factory.mktemp("code") / "chordae")
-    shutil.copytree(HERE / "number", copy / "tasks" / "number")
+    shutil.copytree(HERE / "number", copy / "tasks" / "added")
     before, after = (copy / "tasks" / "task.py").read_text().split(REGISTRY)
-    line = '    "number": Part("chordae.tasks.number:task"),\n'
+    line = '    "added": Part("chordae.tasks.added:task"),\n'
     (copy / "tasks" / "task.py").write_text(before + REGISTRY + line + after)
     return {"PYTHONPATH": os.pathsep.join(filter(None, [str(copy.parent), os.environ.get("PYTHONPATH")]))}
 
 
 def test_it_passes_the_contract(extended):
     contract = HERE / "test_contract.py"
-    output = call(HERE, sys.executable, "-m", "pytest", "-q", contract, "-k", "number", **extended)
+    output = call(HERE, sys.executable, "-m", "pytest", "-q", contract, "-k", "added", **extended)
     assert " passed" in output
 
 
 def test_it_is_searched_trained_registered_and_gated(extended, tmp_path):
     root, data = tmp_path / "study", write_cohort(tmp_path / "data", patients=80)
-    options = "--pipeline", "motion-map", "--data", data, "--label", "ejection_fraction"
+    options = "--pipeline", "motion-map", "--data", data, "--label", "ejection_fraction:added"
     call(tmp_path, "chordae", "init", root, *options, **extended)
     set_params(root, train={"fold_models": 1}, search={"trials": 2}, evaluate={"bootstrap": 100})
     assert "best of 2 trials has R²" in call(root, "chordae", "run", **extended)

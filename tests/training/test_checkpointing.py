@@ -58,6 +58,8 @@ def main(rank, folder):
         scores = first.gather(undisturbed) + second.gather(epoch(second, 3))
         assert all(torch.equal(own, undisturbed) for own in scores), stage
         assert {name.partition("/")[0] for name in place.listing()} == {"epoch-2", "latest.json"}
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()  # or gloo's threads can abort the process as it exits
 
 
 def test_every_stage_of_zero_resumes_exactly_and_with_one_set_of_batch_statistics(tmp_path):

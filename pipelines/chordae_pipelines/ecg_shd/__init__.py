@@ -12,7 +12,7 @@ pipeline = Pipeline(
         "mimic-iv": Part(f"{__name__}.mimic.cohort:read"),
         "echonext": Part(f"{__name__}.datasets.echonext:read"),
         "ptbxl": Part(f"{__name__}.datasets.ptbxl:read"),
-        "physionet-challenge": Part(f"{__name__}.datasets.challenge:read"),
+        "physionet-challenge": Part(f"{__name__}.datasets.physionet_challenge:read"),
     },
     definitions={"mimic-iv": Path(__file__).parent / "mimic" / "templates" / "definitions.yaml"},
     complete=Part(f"{__name__}.columns:complete"),

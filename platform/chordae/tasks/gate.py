@@ -86,7 +86,7 @@ class Gate(TaskPart):
         raise NotImplementedError
 
     def unmet_preconditions(self, evidence: Evidence) -> Iterable[str]:
-        """Why a look would be wasted. It must not read the challenger's scores, or it would be one."""
+        """Why the gate cannot test yet. Each test spends alpha, so this must read no challenger's score."""
         return ()
 
     def standalone_checks(self, evidence: Evidence, level: float) -> Iterable[GateCheck]:

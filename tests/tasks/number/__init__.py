@@ -1,4 +1,4 @@
-"""A bare task of numbers. `test_new_task.py` adds it to a copy of chordae, as `chordae.tasks.number`."""
+"""A bare task of numbers. `test_new_task.py` adds it to a copy of chordae."""
 
 from chordae.core.parts import Part
 from chordae.tasks.task import Task
