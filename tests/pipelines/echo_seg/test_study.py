@@ -34,6 +34,7 @@ try:
 except InputError as error:
     print(error)
 video = pd.DataFrame({"path": ["data/echo-seg/videos/phantom0001_2CH.avi"]})
+mlflow.set_tracking_uri("sqlite:///.chordae/mlflow/mlflow.db")
 print("features", mlflow.pyfunc.load_model("models:/echo-seg-encoder/1").predict(video).shape)
 """
 
