@@ -278,6 +278,12 @@ def test_a_function_that_is_in_no_file_is_refused():
     assert "is in no file" in failed.stderr
 
 
+def test_a_run_with_nothing_to_do_imports_no_mlflow():
+    script = "import sys, chordae.study.dvc_repro, chordae.study.stages.fingerprint; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert set(loaded.split()) & {"mlflow", "pydicom", "ray", "torch"} == set()
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, chordae.cli.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mlflow import MlflowClient
-
 from chordae.core.console import complain, say
 from chordae.core.workspace import Workspace, in_experiment
 from chordae.model.model_json import read_description
@@ -19,7 +17,6 @@ from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tracking.dvc import dvc_hashes, was_registered
 from chordae.tracking.last_publication import Publication, read_last_publication, write_last_publication
-from chordae.tracking.registry import add_version, version_of
 from chordae.tracking.server import is_server_down, server_uri
 from chordae.tracking.versions import LATEST_RUN_TAG
 from chordae_store import key_of
@@ -123,8 +120,10 @@ def inputs_hash(context: Context, data: str) -> str:
     )
 
 
-def register_encoder(client: MlflowClient, study: Study, results: Path, run_id: str) -> None:
+def register_encoder(client: "MlflowClient", study: Study, results: Path, run_id: str) -> None:
     """That of the variant `main`, if it has one."""
+    from chordae.tracking.registry import add_version, version_of
+
     pretext = study.recipe(json.loads((results / "tune" / "chosen.json").read_bytes())).pretext
     if pretext is None:
         return

@@ -6,12 +6,13 @@ from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.stages.catalogue import PARSED, stage_fingerprints
 from chordae.study.workspace.dvc_tracking import require_tracked
-from chordae.study.workspace.inventory import verify_inventory
 
 
 def run(context: Context) -> None:
     require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
+        from chordae.study.workspace.inventory import verify_inventory  # late, since it is slow to import
+
         verify_inventory(context.workspace, context.study.name)
     # Before the fingerprints, so that an edit between the two stops the run too.
     files = {recipe.model.network_file for recipe in context.study.all_candidates()}
