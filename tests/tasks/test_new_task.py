@@ -22,7 +22,7 @@ REGISTRY = 'TASKS: dict[str, Part["Task"]] = {\n'
 def extended(tmp_path_factory):
     """The environment in which the copy is imported."""
     copy = shutil.copytree(Path(chordae.__file__).parent, tmp_path_factory.mktemp("code") / "chordae")
-    shutil.copytree(HERE / "number", copy / "tasks" / "added")
+    shutil.copytree(HERE / "toy", copy / "tasks" / "added")
     before, after = (copy / "tasks" / "task.py").read_text().split(REGISTRY)
     line = '    "added": Part("chordae.tasks.added:task"),\n'
     (copy / "tasks" / "task.py").write_text(before + REGISTRY + line + after)
@@ -43,7 +43,7 @@ def test_it_is_searched_trained_registered_and_gated(extended, tmp_path):
     assert "best of 2 trials has R²" in call(root, "chordae", "run", **extended)
 
     write_cohort(root / "data" / "motion-map", patients=300)
-    set_params(root, model={"width": 8}, train={"learning_rate": 0.01}, gate={"mae_margin": 5})
+    set_params(root, model={"width": 8}, train={"learning_rate": 0.01}, gate={"guess_margin": 5})
     summary = json.loads(call(root, "chordae", "retrain", **extended).splitlines()[-1])
     assert (summary["outcome"], summary["champion"]) == ("promoted", 2)
     assert "MAE against the champion" in summary["text"]
@@ -51,4 +51,4 @@ def test_it_is_searched_trained_registered_and_gated(extended, tmp_path):
     call(root, "chordae", "predict", "motion-map@champion", data, "--out", tmp_path / "new.csv", **extended)
     rows = pd.read_csv(tmp_path / "new.csv")
     truth = rows["y_ejection_fraction"]
-    assert (rows["estimate_ejection_fraction"] - truth).abs().mean() < (truth - truth.mean()).abs().mean() / 2
+    assert (rows["guess_ejection_fraction"] - truth).abs().mean() < (truth - truth.mean()).abs().mean() / 2

@@ -3,7 +3,7 @@ import numpy as np
 from chordae.tasks.loss import Loss
 
 
-class NumberLoss(Loss):
+class ToyLoss(Loss):
     def fit(self, truth):
         return [float(np.nanmean(truth)), float(np.nanstd(truth))]
 

@@ -7,7 +7,7 @@ from chordae.tasks.metrics import Metrics
 from chordae.tasks.scores import Scores
 
 
-class NumberLabels(Labels):
+class ToyLabels(Labels):
     @classmethod
     def recognises(cls, table, column):
         return table.is_numeric(column) and table.numbers(column).nunique() > 20
@@ -16,9 +16,9 @@ class NumberLabels(Labels):
         return table.numbers(self.target.name)
 
 
-class NumberScores(Scores):
-    prefix = "estimate_"
-    goal, tie_break, goal_title = "development_r2", "held_out_loss", "R²"
+class ToyScores(Scores):
+    prefix = "guess_"
+    goal, tie_break, goal_title = "development_fit", "held_out_loss", "R²"
 
     @classmethod
     def figures(cls, scores, truth):
@@ -29,17 +29,17 @@ def _mae(sample, weights):
     return weights.mean(abs(sample["predicted"] - sample["truth"]))
 
 
-class NumberMetrics(Metrics):
+class ToyMetrics(Metrics):
     metrics = (Metric("mae", "mean absolute error", LOWER, _mae, key=True),)
-    columns_needed = "y_<label> and estimate_<label>"
+    columns_needed = "y_<label> and guess_<label>"
 
 
-class NumberGate(Gate):
+class ToyGate(Gate):
     def measures(self, evidence, comparator):
         name = self.target.name
         ours, theirs = (
-            abs(model.rows[f"estimate_{name}"] - model.rows[f"y_{name}"]).to_numpy(float)
+            abs(model.rows[f"guess_{name}"] - model.rows[f"y_{name}"]).to_numpy(float)
             for model in (evidence.challenger, comparator)
         )
         difference = evidence.resamples.row_mean(ours - theirs, np.isfinite(ours))
-        yield Measure("MAE", name, difference, evidence.params.mae_margin, direction=LOWER)
+        yield Measure("MAE", name, difference, evidence.params.guess_margin, direction=LOWER)

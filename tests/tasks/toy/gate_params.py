@@ -1,6 +1,6 @@
 from chordae.tasks.gate_params import GateParams
 
 
-class NumberGateParams(GateParams):
-    mae_margin: float = 3.0
+class ToyGateParams(GateParams):
+    guess_margin: float = 3.0
     """The mean absolute error must be shown to be less than this far above the champion's."""
