@@ -21,7 +21,7 @@ def covariate(table: Table, name: str, coding: Coding, *, mixed_levels: bool = F
     into categories. With `mixed_levels`, a few values such as 1, 2 and `3 or more` are categories.
     """
     kind = coding.kind_of(name, str(table.text(name).name)) or _kind(table.stated(name), mixed_levels)
-    return _numbers(table, name, coding) if kind == "number" else _categories(table, name, coding)
+    return _categories(table, name, coding) if kind == "category" else _numbers(table, name, coding)
 
 
 def most_levels(patients: int) -> int:
