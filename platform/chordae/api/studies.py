@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from chordae.api import life_cycle, models, options
 from chordae.api.arguments import (
@@ -63,6 +63,10 @@ def init(
     ] = None,
     label: Annotated[Names, Option("A column to predict, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
     preset: Annotated[str, Option("The starting parameters: small, for two CPU cores, or paper.")] = "small",
+    split: Annotated[
+        Literal["cross-validation", "held-out"] | None,
+        Option("Test every patient once, or hold some out. Default: cross-validation for a small cohort."),
+    ] = None,
     in_place: Annotated[
         bool, Option("Track the files' hashes and copy nothing, as for any data set over 5 GiB.")
     ] = False,
@@ -73,7 +77,9 @@ def init(
     root = as_path(folder)
     protect_copies_of(data)
     given = as_text(data) if isinstance(data, str) else as_table(data, "data")
-    account = create_workspace(root, pipeline, dataset, given, as_list(label), preset, in_place=in_place)
+    account = create_workspace(
+        root, pipeline, dataset, given, as_list(label), preset, in_place=in_place, split=split
+    )
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))
     return Study(root.resolve(), pipeline)

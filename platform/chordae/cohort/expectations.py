@@ -47,6 +47,17 @@ def every_class_in_split(values: pd.Series, classes: Classes, split: str) -> Dat
     )
 
 
+def in_enough_folds(folds: pd.Series, who: str, fewest: int) -> DataCheck:
+    """`folds` are those of the patients whom `who` describes, and empty for the others."""
+    return DataCheck(
+        expect.ExpectColumnUniqueValueCountToBeBetween(column=f"folds with {who}", min_value=fewest),
+        rule=f"At least {fewest} folds have {who}",
+        fault=f"cross-validation needs {who} in {fewest} folds or more, but they are in {folds.nunique()}. "
+        "Add patients",
+        derived=folds.astype(float),
+    )
+
+
 def class_counts(values: pd.Series, classes: Classes) -> str:
     return ", ".join(f"{(values == value).sum()} {name}" for value, name in classes.items())
 

@@ -8,14 +8,18 @@ from pydantic import model_validator as rule
 
 from chordae.core.params import Share, Strict
 
+CROSS_VALIDATION = "cross-validation"
+FEWEST_OUTER_FOLDS = 3  # one to test on, one to choose and calibrate on, and one to learn from
+
 
 class Split(Strict):
     """Who is held out, and the development folds. A patient's split never changes once it is drawn."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    by: Literal["patient", "time", "site"] = "patient"
-    """Hold out patients at random within each class, all from a date on, or all from some sites."""
+    by: Literal["patient", "time", "site", "cross-validation"] = "patient"
+    """Hold out patients at random within each class, all from a date on, or all from some sites. With
+    `cross-validation`, each fold is held out in turn, and the registered model learns from everyone."""
     test_share: Share = 0.2
     """The share of patients that a split by patient holds out."""
     gate_share: Share = 0.3
@@ -27,9 +31,13 @@ class Split(Strict):
     test_sites: tuple[str, ...] = ()
     """The sites that a split by site holds out."""
     folds: Annotated[int, Field(ge=2, le=20)] = 5
-    """The number of development folds."""
+    """The number of development folds. In cross-validation, these are also the outer folds."""
     seed: NonNegativeInt = 0
     """Sets the order in which patients are drawn into splits and folds."""
+
+    @property
+    def cross_validates(self) -> bool:
+        return self.by == CROSS_VALIDATION
 
     @rule(mode="after")
     def _settings_match_the_rule(self) -> Self:
@@ -37,4 +45,6 @@ class Split(Strict):
             raise ValueError("`by: time` and `test_from` (a date) go together")
         if not (self.by == "site") == bool(self.site_column) == bool(self.test_sites):
             raise ValueError("`by: site`, `site_column` and `test_sites` go together")
+        if self.cross_validates and self.folds < FEWEST_OUTER_FOLDS:
+            raise ValueError(f"nested cross-validation needs {FEWEST_OUTER_FOLDS} folds or more")
         return self

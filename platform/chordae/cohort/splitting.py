@@ -27,6 +27,8 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
                 f"split.{key} is {value!r}, but the ledger was drawn with {drawn_with[key]!r}, and a "
                 "patient's split never changes. Restore the value, or start a new study."
             )
+    if rule.cross_validates:
+        _refuse_stated_hold_out(rows)
     ledger = _with_recordings(ledger, rows)
     splits = _stated_splits(rows, ledger) | ledger.splits
     strata = _strata(rows, labels)
@@ -36,7 +38,9 @@ def extend_ledger(ledger: Ledger | None, rows: pd.DataFrame, labels: Sequence[st
         gated, owed = _draw_gate(_open_to_gate(new_rows, rows, rule), owed, strata, rule.gate_share)
         splits |= dict.fromkeys(gated, GATE)
         new_rows = new_rows[~new_rows["patient_id"].isin(gated)]
-    if rule.by == "patient":
+    if rule.cross_validates:
+        splits |= dict.fromkeys(new_rows["patient_id"], DEVELOPMENT)
+    elif rule.by == "patient":
         splits |= _draw_splits(_shuffled(new_rows["patient_id"], rule.seed), splits, strata, rule.test_share)
     else:
         held_out = _held_out(new_rows, rows, rule).groupby(new_rows["patient_id"].to_numpy()).any()
@@ -88,6 +92,14 @@ def _stated_splits(rows: pd.DataFrame, ledger: Ledger) -> dict[str, str]:
             "A patient's split never changes: correct the column, or start a new study."
         )
     return dict(stated.to_numpy().tolist())
+
+
+def _refuse_stated_hold_out(rows: pd.DataFrame) -> None:
+    if len(stated := rows.index[rows["split"].isin([TEST, VALIDATION])]):
+        raise InputError(
+            f"the split column holds out row {first_few(dict.fromkeys(stated))}, but cross-validation tests "
+            "and learns from every patient. Remove the column, or use `split.by: patient`."
+        )
 
 
 def _require_same_validation(rows: pd.DataFrame, folds: dict[str, int]) -> None:

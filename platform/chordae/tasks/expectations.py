@@ -4,6 +4,7 @@ import pandas as pd
 
 from chordae.cohort import expectations as cohort
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, Manifest
+from chordae.cohort.split_params import FEWEST_OUTER_FOLDS
 from chordae.cohort.validation import Suite
 from chordae.tasks.data import Data
 from chordae.tasks.labels import Labels
@@ -37,3 +38,16 @@ def split_suite(examinations: pd.DataFrame, data: Data, source: str) -> Suite:
             for label, classes in classes_of(data).items()
         ] or [cohort.has_patients(in_split, split)]
     return Suite("splits", source, examinations, checks)
+
+
+def cross_validation_suite(examinations: pd.DataFrame, data: Data, source: str) -> Suite:
+    groups = {
+        f"patients whose {label} is {name}": examinations[label] == value
+        for label, classes in classes_of(data).items()
+        for value, name in classes.items()
+    } or {"patients": examinations["fold"].notna()}
+    checks = [
+        cohort.in_enough_folds(examinations["fold"].where(rows), who, FEWEST_OUTER_FOLDS)
+        for who, rows in groups.items()
+    ]
+    return Suite("splits", source, examinations, [cohort.one_split_a_patient(examinations), *checks])

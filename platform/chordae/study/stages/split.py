@@ -12,7 +12,7 @@ from chordae.core.errors import InputError
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.study.context import Context
-from chordae.tasks.expectations import split_suite
+from chordae.tasks.expectations import cross_validation_suite, split_suite
 from chordae.tasks.manifest import strata_of
 from chordae.tracking.dvc import in_cache, locked_hash, was_registered
 
@@ -38,13 +38,16 @@ def run(context: Context) -> str:
         fold=patients.map(ledger.folds).astype("Int64"),
     )
     examinations["crosses_split"] = crosses_split(examinations, study.split)
+    suite = cross_validation_suite if study.split.cross_validates else split_suite
     with context.output("split") as out:
-        enforce(split_suite(examinations, study.data, manifest.source), out / "data_docs")
+        enforce(suite(examinations, study.data, manifest.source), out / "data_docs")
         (out / "cohort").mkdir()
         replace(cohort, examinations=examinations).save(out / "cohort")
         ledger.save(path)
     sizes = examinations.groupby("split")["patient_id"].nunique()
     gated = f", {sizes[GATE]} for the gate" if GATE in sizes else ""
+    if study.split.cross_validates:
+        return f"{sizes[DEVELOPMENT]} patients in {study.split.folds} folds, each held out in turn{gated}"
     folded = f"{sizes[DEVELOPMENT]} development patients in {study.split.folds} folds"
     return f"{folded}, {sizes[TEST]} held out{gated}"
 

@@ -21,6 +21,7 @@ from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.inventory import as_folder, link_source, too_large_to_copy
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_in, files_of_manifest
+from chordae.study.workspace.split_choice import choose_split
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
 from chordae.tracking.dvc import close_site_cache
@@ -45,6 +46,7 @@ def create_workspace(
     preset: str,
     *,
     in_place: bool = False,
+    split: str | None = None,
 ) -> list[str]:
     """Says, in lines, which of the data's columns the study takes."""
     pipeline = find_pipeline(name)
@@ -57,6 +59,7 @@ def create_workspace(
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
         columns = name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
+        choose_split(params, split)
         if "precision" in params["prepare"]:
             params["prepare"]["precision"] = best_precision()
         if rules := pipeline.definitions.get(dataset):
