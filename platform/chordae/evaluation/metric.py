@@ -10,6 +10,7 @@ from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
 
 HIGHER, LOWER, NEITHER = 1, -1, 0  # which way is better
 PERFORMANCE = "Performance"
+SHARE, CORRELATION, POSITIVE, UNLIMITED = (0.0, 1.0), (-1.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
 
 
 def bootstrap_interval(sample: Any, value: float, resampled: np.ndarray) -> Estimate:
@@ -35,5 +36,7 @@ class Metric:
     in_report: bool = True
     macro: bool = False  # its mean over the labels is tracked too
     ideal: float | None = None  # the best value, of a metric that is better neither way
+    limits: tuple[float, float] = UNLIMITED  # which an interval keeps to, once cross-validation widens it
+    within_folds: bool = False  # it ranks or correlates, so the folds' own scales must first be removed
     digits: int = 3
     signed: bool = False
