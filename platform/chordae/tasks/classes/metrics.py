@@ -50,9 +50,14 @@ class ClassesMetrics(Metrics):
         for label in labels:
             prefix = normalise_name(f"p_{label}")
             scores = [names[name] for name in names if name.startswith(f"{prefix}_") and name not in binary]
-            if len(scores) > 1 and prefix not in names:
+            if len(scores) > 1 and prefix not in names and cls.is_marked(label, list(names)):
                 found.append(Target(label, kind, tuple(column[len(prefix) + 1 :] for column in scores)))
         return found
+
+    @classmethod
+    def is_marked(cls, label: str, columns: Sequence[str]) -> bool:
+        """Grades have the same columns, and one more that states their order."""
+        return normalise_name(f"grades_{label}") not in columns
 
     def parse(self, table: Table) -> dict[str, pd.Series]:
         classes, scores = self.target.classes, self.scores

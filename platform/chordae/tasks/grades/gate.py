@@ -1,0 +1,7 @@
+"""The gate for grades."""
+
+from chordae.tasks.classes.gate import ClassesGate
+
+
+class GradesGate(ClassesGate):
+    pass

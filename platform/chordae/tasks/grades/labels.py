@@ -1,0 +1,10 @@
+"""A label with ordered grades in a manifest."""
+
+from chordae.tables.table import Table
+from chordae.tasks.classes.labels import ClassesLabels
+
+
+class GradesLabels(ClassesLabels):
+    @classmethod
+    def recognises(cls, table: Table, column: str) -> bool:
+        return table.is_numeric(column) and set(table.numbers(column).dropna()) == {0, 1, 2, 3}

@@ -1,0 +1,7 @@
+"""The ordinal head."""
+
+from chordae.tasks.classes.loss import ClassesLoss
+
+
+class GradesLoss(ClassesLoss):
+    pass
