@@ -5,7 +5,7 @@ import pandas as pd
 
 from motion_map.synthetic import synthesise
 
-COLUMNS = ("weak", "diagnosis", "ejection_fraction")
+COLUMNS = ("weak", "diagnosis", "ejection_fraction", "severity")
 
 
 def write_cohort(folder, patients, seed=0):
@@ -14,6 +14,7 @@ def write_cohort(folder, patients, seed=0):
     number = rows["patient_id"].str[-4:].astype(int)
     rows["diagnosis"] = np.where(rows["weak"], np.where(number % 4 == 1, "dilated", "ischaemic"), "normal")
     rows["ejection_fraction"] = 60 - 25 * rows["weak"] + (4 * np.sin(number)).round(2)
+    rows["severity"] = np.where(rows["weak"], np.where(number % 4 == 1, "moderate", "severe"), "mild")
     rows["sex"] = np.where(number % 3, "F", "M")
     rows.to_csv(folder / "manifest.csv", index=False)
     return folder

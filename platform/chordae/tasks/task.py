@@ -9,6 +9,7 @@ from chordae.core.parts import Part
 TASKS: dict[str, Part["Task"]] = {
     "binary": Part("chordae.tasks.binary:task"),
     "classes": Part("chordae.tasks.classes:task"),
+    "grades": Part("chordae.tasks.grades:task"),
     "number": Part("chordae.tasks.number:task"),
     "masks": Part("chordae.tasks.masks:task"),
 }

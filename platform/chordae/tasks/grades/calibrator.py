@@ -42,7 +42,7 @@ class GradeCalibrator(FittedPostprocessor):
 def fit_grade_calibrator(
     classes: tuple[str, ...], truth: np.ndarray, raw: np.ndarray, noise: np.ndarray
 ) -> GradeCalibrator:
-    """`truth` holds positions among `classes`, `raw` is (rows, grades), and `noise` is that of the severity."""
+    """`truth` holds positions among `classes`, `raw` is (rows, grades), and `noise` is the severity's."""
     scores, reached = severity(raw), truth[:, None] >= np.arange(1, len(classes))
     *intercepts, slope = without_noise(
         lambda copies: _proportional_odds(reached, copies[..., 0]), scores[:, None], noise[:, None]
@@ -66,7 +66,10 @@ def _proportional_odds(reached: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return (np.logaddexp(0, log_odds) - target * log_odds).sum() / z.size, gradient / z.size
 
     least = MINIMUM_SLOPE * scale
-    start, bounds = np.append(logit(target.mean(axis=0)), least), [(None, None)] * len(above) + [(least, None)]
+    start, bounds = (
+        np.append(logit(target.mean(axis=0)), least),
+        [(None, None)] * len(above) + [(least, None)],
+    )
     precision = {"ftol": 1e-14, "gtol": 1e-8}
     beta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision).x
     return np.append(beta[:-1] - beta[-1] * centre / scale, beta[-1] / scale)

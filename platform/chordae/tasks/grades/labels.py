@@ -7,4 +7,4 @@ from chordae.tasks.classes.labels import ClassesLabels
 class GradesLabels(ClassesLabels):
     @classmethod
     def recognises(cls, table: Table, column: str) -> bool:
-        return table.is_numeric(column) and set(table.numbers(column).dropna()) == {0, 1, 2, 3}
+        return set(table.stated(column).dropna()) == {"mild", "moderate", "severe"}

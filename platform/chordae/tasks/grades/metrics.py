@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from chordae.evaluation.metric import HIGHER, Metric
+from chordae.tables.table import Table
 from chordae.tasks.classes.metrics import ClassesMetrics
 from chordae.tasks.grades import sample
+from chordae.tasks.grades.scores import ORDER_PREFIX
 
 
 class GradesMetrics(ClassesMetrics):
     metrics = (
-        Metric("kappa_quadratic", "Quadratic kappa", HIGHER, sample.kappa_quadratic, key=True),
+        Metric(
+            "kappa_quadratic",
+            "Quadratic kappa",
+            HIGHER,
+            sample.kappa_quadratic,
+            sample.kappa_interval,
+            key=True,
+        ),
         Metric("within_one", "Within one grade", HIGHER, sample.within_one, key=True),
         *ClassesMetrics.metrics,
     )
@@ -17,3 +28,7 @@ class GradesMetrics(ClassesMetrics):
     @classmethod
     def is_marked(cls, label: str, columns: Sequence[str]) -> bool:
         return not super().is_marked(label, columns)
+
+    def parse(self, table: Table) -> dict[str, pd.Series]:
+        column = ORDER_PREFIX + self.target.name
+        return super().parse(table) | {column: table.text(column)}

@@ -2,16 +2,24 @@
 
 import numpy as np
 
+from chordae.evaluation.estimate import Estimate, percentile
 from chordae.evaluation.resampling import BootstrapWeights
 from chordae.evaluation.sample import Sample
 
 
-def kappa_quadratic(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
-    """Of the columns `truth` and `called`, which are positions among the grades."""
-    truth, called = sample["truth"].astype(float), sample["called"].astype(float)
+def quadratic_kappa(truth: np.ndarray, called: np.ndarray, weights: BootstrapWeights) -> np.ndarray:
+    """Of positions among the grades."""
     chance = weights.mean(truth**2 + called**2) - 2 * weights.mean(truth) * weights.mean(called)
     return 1 - weights.mean((truth - called) ** 2) / chance
 
 
+def kappa_quadratic(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
+    return quadratic_kappa(sample["truth"], sample["called"], weights)
+
+
 def within_one(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
     return weights.mean(np.abs(sample["truth"] - sample["called"]) <= 1)
+
+
+def kappa_interval(sample: Sample, value: float, resampled: np.ndarray) -> Estimate:
+    return percentile(value, resampled)

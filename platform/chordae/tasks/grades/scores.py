@@ -41,7 +41,9 @@ class GradesScores(ClassesScores):
         if known[self.truth_column].nunique() < 2:
             return {}
         truth = pd.Index(grades).get_indexer(known[self.truth_column])
-        return {self.target.name: fit_grade_calibrator(grades, truth, self.raw(known), self.noise(known)[:, 0])}
+        return {
+            self.target.name: fit_grade_calibrator(grades, truth, self.raw(known), self.noise(known)[:, 0])
+        }
 
     def calls(self, raw: pd.DataFrame, fitted: FittedPostprocessor) -> dict[str, Any]:
         assert isinstance(fitted, GradeCalibrator)
