@@ -6,11 +6,11 @@ import pytest
 from scipy.special import expit, ndtr, ndtri
 
 from chordae.evaluation.calibration import Risk
+from chordae.evaluation.concordance import matched_auroc
 from chordae.evaluation.difference import auroc_difference
 from chordae.evaluation.resampling import Bootstrap
 from chordae.evaluation.small_sample import auroc_score
 from chordae.tasks.binary.metrics import binary_sample
-from chordae.tasks.binary.shortcut_audit import matched_auroc
 from chordae.tasks.evaluation_options import EvaluationOptions
 
 RUNS = 400

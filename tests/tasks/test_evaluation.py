@@ -8,10 +8,10 @@ from chordae.evaluation.baseline_table import describe
 from chordae.evaluation.results import Group
 from chordae.evaluation.subgroups import levels
 from chordae.report.exports import metric_tables
-from chordae.tasks.binary.shortcut_audit import TOGETHER, audit_shortcuts
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
+from chordae.tasks.shortcut_audit import TOGETHER, audit_shortcuts
 from evaluation import cohorts
 
 WHOLE = Group("main", "all", "disease")
@@ -157,7 +157,8 @@ def test_the_audit_tells_a_model_that_counts_clips_from_one_that_does_not():
     counting = honest.assign(p_disease=(record.acquisition["recordings"].to_numpy() + noise) / 100)
 
     def audit(frame):
-        found = audit_shortcuts(Predictions.of(frame), record.acquisition, seed=0)
+        evaluation = evaluate(Predictions.of(frame), EvaluationOptions(bootstrap=100))
+        found = audit_shortcuts(evaluation, record.acquisition)
         return {each.fact: each for each in found if each.split == "test"}
 
     fair, shortcut = audit(honest), audit(counting)

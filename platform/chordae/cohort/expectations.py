@@ -6,7 +6,7 @@ from typing import Any
 import great_expectations.expectations as expect
 import pandas as pd
 
-from chordae.cohort.label_leakage import find_leakage
+from chordae.cohort.label_leakage import find_leakage, find_number_leakage
 from chordae.cohort.manifest import REQUIRED_COLUMNS, Manifest
 from chordae.cohort.validation import DataCheck
 from chordae.tables.covariates import most_levels
@@ -154,7 +154,7 @@ def class_checks(
         fault=f"{label!r} is not one of its classes",
         shown=(label,),
     )
-    patients = rows.dropna(subset=label).groupby("exam_id").first().drop_duplicates("patient_id")
+    patients = _one_row_a_patient(rows, label)
     yield DataCheck(
         expect.ExpectColumnDistinctValuesToContainSet(column=label, value_set=classes),
         rule=f"Every class of {label} occurs",
@@ -165,13 +165,28 @@ def class_checks(
         how = next(
             filter(None, (find_leakage(patients[covariate], each) for each in each_against_rest)), None
         )
-        yield DataCheck(
-            expect.ExpectColumnMaxToBeBetween(column=f"{covariate} gives {label} away", max_value=0),
-            rule=f"{covariate} does not give {label} away",
-            fault=f"the covariate {covariate!r} gives the label {label!r} away: {how}. "
-            "Remove it from the covariates",
-            derived=pd.Series(int(how is not None), rows.index),
-        )
+        yield _no_leak(rows, label, covariate, how)
+
+
+def number_checks(rows: pd.DataFrame, label: str, covariates: Sequence[str]) -> Iterator[DataCheck]:
+    """No covariate gives the number away."""
+    patients = _one_row_a_patient(rows, label)
+    for covariate in covariates:
+        yield _no_leak(rows, label, covariate, find_number_leakage(patients[covariate], patients[label]))
+
+
+def _one_row_a_patient(rows: pd.DataFrame, label: str) -> pd.DataFrame:
+    return rows.dropna(subset=label).groupby("exam_id").first().drop_duplicates("patient_id")
+
+
+def _no_leak(rows: pd.DataFrame, label: str, covariate: str, how: str | None) -> DataCheck:
+    return DataCheck(
+        expect.ExpectColumnMaxToBeBetween(column=f"{covariate} gives {label} away", max_value=0),
+        rule=f"{covariate} does not give {label} away",
+        fault=f"the covariate {covariate!r} gives the label {label!r} away: {how}. "
+        "Remove it from the covariates",
+        derived=pd.Series(int(how is not None), rows.index),
+    )
 
 
 def few_levels(rows: pd.DataFrame, column: str) -> DataCheck:

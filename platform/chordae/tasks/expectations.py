@@ -23,6 +23,12 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
             for label, classes in classes_of(data).items()
             for check in cohort.class_checks(rows, label, classes, covariates)
         ),
+        *(
+            check
+            for label in labels
+            if label not in classes_of(data)
+            for check in cohort.number_checks(rows, label, covariates)
+        ),
         *(cohort.few_levels(rows, column) for column in covariates if rows[column].dtype == "str"),
         *(cohort.in_range(rows, column, *limits) for column, limits in data.ranges.items()),
         *(check for target in data.targets for check in Labels.of(target).checks(manifest)),

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from chordae.core.errors import first_few
@@ -16,6 +17,7 @@ from chordae.report.blocks import Section
 from chordae.report.metric_table import Row, format_metric, metric_table
 from chordae.report.page import Verdict
 from chordae.tasks.evaluation import Evaluation
+from chordae.tasks.scores import Scores
 from chordae.tasks.task import TASKS, TaskPart
 
 
@@ -24,6 +26,12 @@ class Audit:
     sections: Sequence[Section] = ()
     warnings: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # by file name
+
+
+class Ranked(NamedTuple):
+    label: str
+    truth: np.ndarray  # NaN where unknown
+    score: np.ndarray  # which should rise with the truth
 
 
 class Report(TaskPart):
@@ -80,10 +88,13 @@ class Report(TaskPart):
             "specification": whole_model if methods else "",
         }
 
-    @classmethod
-    def audit(cls, evaluation: Evaluation, acquisition: pd.DataFrame) -> Audit:
-        """Whether the way of recording would give a study's figures. `acquisition` is indexed by exam_id."""
-        return Audit()
+    def ranked(self, rows: pd.DataFrame) -> list[Ranked]:
+        """What the shortcut audit examines in these predictions: by default, each output."""
+        scores = Scores.of(self.target)
+        if scores.truth_column not in rows:  # as where the truth is in files
+            return []
+        truth = scores.truth_matrix(rows[scores.truth_column].to_frame(self.target.name))
+        return list(map(Ranked, scores.outputs, truth.T, rows[scores.score_columns].to_numpy(float).T))
 
     def outcomes(self, truth: pd.Series) -> pd.Series | None:
         """Each row's outcome as a category, if there are any. The cohort is described by them."""

@@ -8,7 +8,7 @@ from chordae.study.workspace.presets import preset_params
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
-from chordae.tasks.report import Report
+from chordae.tasks.shortcut_report import shortcut_report
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.phantom import DEFECTS
 from chordae_pipelines.echo_hmil.synthetic import NORMAL, TABLE_2, draw_views, synthesise
@@ -36,7 +36,7 @@ def test_the_papers_clip_counts_alone_make_the_audit_warn(as_in_table_2):
     split = np.where(facts.index < 500, "development", "test")
     predictions = Predictions.of(rows.assign(p_abnormal=rng.random(1000), split=split))
     evaluation = evaluate(predictions, EvaluationOptions(bootstrap=100))
-    assert any(Report.for_kind("binary").audit(evaluation, facts).warnings) == as_in_table_2
+    assert any(shortcut_report(evaluation, facts).warnings) == as_in_table_2
 
 
 def test_the_paper_preset_has_the_published_settings():

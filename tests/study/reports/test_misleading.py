@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from chordae.core.errors import InputError
+from chordae.evaluation.concordance import matched_auroc
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.small_sample import auroc_score
 from chordae.study.loading import parse_study
@@ -18,7 +19,6 @@ from chordae.study.reports.study import write_study_report
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks import evaluation as analysis
 from chordae.tasks.binary.report.screening_target import target_verdict
-from chordae.tasks.binary.shortcut_audit import matched_auroc
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 from chordae_pipelines.lung_mil import pipeline

@@ -25,7 +25,7 @@ from chordae.tasks.comparison import compare_variants
 from chordae.tasks.evaluation import EvaluatedModel, evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import TEST, Predictions
-from chordae.tasks.report import by_task
+from chordae.tasks.shortcut_report import shortcut_report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     predictions = Predictions.of(record.predictions)
     options = replace(record.options, sensitivity=predictions.sensitivity)
     evaluation, on_test = evaluate(predictions, options), replace(options, split=TEST)
-    audits = [report.audit(results, record.acquisition) for report, results in by_task(evaluation)]
+    audit = shortcut_report(evaluation, record.acquisition)
     variants = compare_variants(predictions, record.contrasts, on_test)
     # Each heading of the readers' section gives its number of examinations, so their warnings add nothing.
     readers = Comparison()
@@ -62,7 +62,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
         label, calls = record.readers
         model = EvaluatedModel(predictions, on_test, MAIN, name=MAIN, source="the study")
         readers = compare_readers(model, calls, [label])
-    warnings = [*record.warnings, *(each for audit in audits for each in audit.warnings), *variants.warnings]
+    warnings = [*record.warnings, *audit.warnings, *variants.warnings]
     headline = replace(verdict(evaluation, warnings), detail=contrast_summary(variants.contrasts))
     sections = [
         cohort_section(evaluation, record.covariates, record.flow, record.examinations, record.usage),
@@ -70,7 +70,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
         *screening_sections(evaluation, record.screening_targets),
         contrast_section("Contrasts named in advance", variants.contrasts),
         contrast_section("The model against readers", readers.contrasts),
-        *(section for audit in audits for section in audit.sections),
+        *audit.sections,
         *record.sections,
         provenance_section(record.provenance),
         model_card(evaluation, record.methods, headline.summary),
@@ -81,7 +81,5 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     tables["headlines.csv"] = exports.headline_table(evaluation)
     for name, table in exports.comparison_tables(readers.contrasts).items():
         tables[f"reader_{name}"] = table
-    for audit in audits:
-        tables |= audit.tables
-    write_report(page, tables, out)
+    write_report(page, tables | dict(audit.tables), out)
     return tracked_metrics(evaluation)

@@ -12,10 +12,10 @@ from chordae.report.blocks import Section
 from chordae.report.page import Verdict
 from chordae.tasks.binary.comparison import specificity_name
 from chordae.tasks.binary.metric_types import CALIBRATION
-from chordae.tasks.binary.report import methods_text, sections, shortcuts
+from chordae.tasks.binary.report import methods_text, sections
 from chordae.tasks.binary.report.warnings import warnings
 from chordae.tasks.evaluation import Evaluation
-from chordae.tasks.report import Audit, Report, cohort_phrase, headline_figure, model_phrase, with_interval
+from chordae.tasks.report import Report, cohort_phrase, headline_figure, model_phrase, with_interval
 
 
 class BinaryReport(Report):
@@ -41,10 +41,6 @@ class BinaryReport(Report):
     @classmethod
     def model_card(cls, evaluation: Evaluation, methods: Mapping[str, str]) -> dict[str, str]:
         return methods_text.model_card_answers(evaluation, methods)
-
-    @classmethod
-    def audit(cls, evaluation: Evaluation, acquisition: pd.DataFrame) -> Audit:
-        return shortcuts.audit(evaluation, acquisition)
 
     def outcomes(self, truth: pd.Series) -> pd.Series:
         return truth.map({0: "Negative", 1: "Positive"})
