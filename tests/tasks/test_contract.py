@@ -28,7 +28,7 @@ from chordae.tables.reading import read_table
 from chordae.tasks.labels import FileLabels, Labels
 from chordae.tasks.manifest import examine_manifest, label_faults
 from chordae.tasks.metrics import Metrics
-from chordae.tasks.scores import Scores
+from chordae.tasks.search_goal import search_goal
 from chordae.tasks.task import TASKS
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
@@ -90,7 +90,7 @@ def plan_of(context):
 
 def trained(plan):
     *_, state = train_in_process(plan)
-    assert np.isfinite(state.curves[-1][Scores.shared_by(plan.method.predicted).goal]), "a search needs it"
+    assert np.isfinite(state.curves[-1][search_goal(plan.method.predicted).name]), "a search needs it"
     return state.weights
 
 

@@ -17,6 +17,7 @@ from chordae.tasks.drift import Drift
 from chordae.tasks.drift_observations import ACCURACY, INPUTS, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
 from chordae.tasks.scores import Calibrators, Scores, Tables
+from chordae.tasks.search_goal import is_mixed
 from chordae.tasks.task import Target
 
 MOST_PATIENTS = 20_000  # more would sharpen no test, and each costs a reading of their arrays
@@ -47,16 +48,18 @@ def reference_of(
     observed: pd.DataFrame, targets: Sequence[Target], calibrators: Calibrators, trials: Sequence[float] = ()
 ) -> Reference:
     """`calibrators` were fitted on these rows, and `trials` are the figures on them of a search's trials."""
-    patients, goal = one_per_patient(observed), Scores.shared_by(targets).goal
+    patients = one_per_patient(observed)
     inputs = {group: distributions_of(in_group(patients, group)) for group in INPUTS}
     reference = Reference(patients=len(patients), distributions=inputs | {ACCURACY: {}}, outcomes={})
     drifts = [Drift.of(target) for target in targets]
-    searched = [drift for drift in drifts if len(trials) > 1 and Scores.of(drift.target).goal == goal]
+    searched = drifts if len(trials) > 1 else []
     # A trial's figure is a mean over outputs, of which the least certain had most of the luck.
     errors = [error for drift in searched for error in drift.search_errors(observed).values()]
     luck = optimism(trials, error := float(np.mean(errors))) / error if errors else None
+    if errors and is_mixed(targets):  # errors have no common unit, so each label may have had all the luck
+        luck = _luckiest(len(trials))
     for drift in drifts:
-        drift.add_to(reference, observed, calibrators, luck if drift in searched else None)
+        drift.add_to(reference, observed, calibrators, luck)
     return reference
 
 
@@ -68,5 +71,9 @@ def optimism(trials: Sequence[float], standard_error: float) -> float:
     """
     behind = np.max(trials) - np.array(trials)
     close = behind[behind <= _TOO_FAR_BEHIND * standard_error]
-    luckiest = ndtri((len(close) - 0.375) / (len(close) + 0.25))
-    return float(min(close.mean(), luckiest * standard_error))
+    return float(min(close.mean(), _luckiest(len(close)) * standard_error))
+
+
+def _luckiest(draws: int) -> float:
+    """In standard errors."""
+    return float(ndtri((draws - 0.375) / (draws + 0.25)))

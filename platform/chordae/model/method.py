@@ -25,8 +25,9 @@ from chordae.tasks.task import Target
 Batch = dict[str, Tensor]
 # What a model depends on besides its parameters, such as a vocabulary. It is stored as JSON.
 Layout = dict[str, Any]
-# The platform's entries in a layout: what the network predicts and, by target, its `Loss.constants`.
-_TARGETS, LOSS_CONSTANTS = "chordae.targets", "chordae.loss"
+# The platform's entries in a layout: what the network predicts and, by target, its `Loss.constants` and its
+# weight in the loss, which only a model of mixed labels has.
+_TARGETS, LOSS_CONSTANTS, LOSS_WEIGHTS = "chordae.targets", "chordae.loss", "chordae.loss_weights"
 # Hooks that 0.1.0 called, and what took the place of each. Ignoring one would change results in silence.
 _REPLACED = {
     "score": "`explain`",
@@ -139,7 +140,8 @@ class Method(ABC):
         """From the tasks: the width of the head, the scores of its logits, and their loss."""
         constants = self.layout.get(LOSS_CONSTANTS, {})
         return JointLoss(
-            [replace(Loss.of(each), constants=constants.get(each.name, ())) for each in self.predicted]
+            [replace(Loss.of(each), constants=constants.get(each.name, ())) for each in self.predicted],
+            self.layout.get(LOSS_WEIGHTS),
         )
 
     def truth(self, examinations: Examinations) -> np.ndarray:

@@ -28,6 +28,14 @@ class Loss(TaskPart, ABC):
     def loss(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
         """(...), and 0 where the truth is unknown. `positive_weight` weighs each output's positive cases."""
 
+    def balancing(self, means: Tensor) -> Tensor:
+        """The `positive_weight` under which classes weigh alike, from the truth's means (..., outputs)."""
+        return means.new_ones(means.shape)
+
+    def prevalence(self, means: Tensor) -> float | None:
+        """From the same means (outputs,), if the label has one that another site's can replace."""
+        return None
+
     def fit(self, truth: np.ndarray) -> list[float]:
         """Constants to take from the development labels and save with the model, such as their scale."""
         return []

@@ -12,6 +12,7 @@ from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
 from chordae.tasks.data import Data
 from chordae.tasks.labels import FileLabels, Labels, file_label_kinds
+from chordae.tasks.search_goal import is_mixed
 
 
 def examine_manifest(
@@ -43,9 +44,18 @@ def typed_labels(table: Table, data: Data, *, required: bool = False) -> pd.Data
 
 
 def strata_of(rows: pd.DataFrame, data: Data) -> dict[str, pd.Series]:
-    """By label, what splits and folds keep in proportion."""
-    strata = {target.name: Labels.of(target).strata(rows) for target in data.targets}
-    return {name: values for name, values in strata.items() if values is not None}
+    """By label, what splits and folds keep in proportion.
+
+    A patient's stratum is their rarest, and a number's bins would be rarer than any common finding. So a
+    label without classes divides only the rows that have no finding or class.
+    """
+    targets = sorted(data.targets, key=lambda each: each.name) if is_mixed(data.targets) else data.targets
+    found = {target.name: Labels.of(target).strata(rows) for target in targets}
+    strata = {name: values for name, values in found.items() if values is not None}
+    if not (first := {name: strata[name] for name in classes_of(data) if name in strata}):
+        return strata
+    taken = (pd.get_dummies(pd.DataFrame(first)) == 1).any(axis=1)
+    return {name: values if name in first else values.mask(taken) for name, values in strata.items()}
 
 
 def classes_of(data: Data) -> dict[str, Mapping[Any, str]]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.tasks.scores import TRUTH_PREFIX, Scores, weighted_mean
+from chordae.tasks.search_goal import is_mixed, skill_figures
 from chordae.tasks.task import TASKS, Target
 
 # In the layout of every model that is trained. One that was saved without it takes the `weighted_mean` of
@@ -82,7 +83,7 @@ def search_metrics(targets: Sequence[Target], scores: np.ndarray, truth: np.ndar
     for goal, part in {part.goal: part for part in parts}.items():
         chosen = goals == goal
         figures |= part.figures(scores.compress(chosen, axis=1), truth.compress(chosen, axis=1))
-    return figures
+    return figures | skill_figures(targets, figures) if is_mixed(targets) else figures
 
 
 def _spans(targets: Sequence[Target], scores: np.ndarray) -> Iterator[tuple[Scores, slice]]:

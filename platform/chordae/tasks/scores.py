@@ -57,6 +57,7 @@ class Scores(TaskPart):
     goal: ClassVar[str]  # of `figures`: a search raises this one...
     tie_break: ClassVar[str]  # ...and then lowers this one
     goal_title: ClassVar[str]
+    chance: ClassVar[float] = 0  # the goal of a model that knows nothing. That of a perfect one must be 1
     fitted_types: ClassVar[tuple[type[FittedPostprocessor], ...]] = ()  # all that `fit` may give
     needs_fit: ClassVar[bool] = False  # whether a study stops if `fit` gives nothing
     rows_name: ClassVar[str] = EXAMINATIONS  # what a row of the predictions is
@@ -141,7 +142,7 @@ class Scores(TaskPart):
 
     @classmethod
     def shared_by(cls, targets: Sequence[Target]) -> type[Self]:
-        """For what all of a model's targets have in common: their rows, and the goal of its search."""
+        """For what all of a model's targets have in common: their rows, and the files beside them."""
         return cls.for_kind(targets[0].kind)
 
 

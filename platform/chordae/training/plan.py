@@ -1,7 +1,7 @@
 """A recipe bound to the development examinations: all that a launcher needs to train it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
 
@@ -12,12 +12,14 @@ from torch import Tensor, nn
 from chordae.core.errors import InputError
 from chordae.model.custom_network import with_network_code
 from chordae.model.ensemble import pool
-from chordae.model.method import LOSS_CONSTANTS, Examinations, Inputs, Method, with_targets
+from chordae.model.method import LOSS_CONSTANTS, LOSS_WEIGHTS, Examinations, Inputs, Method, with_targets
 from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.recipe import Recipe, Training
 from chordae.tasks.derived_targets import require_matching
+from chordae.tasks.joint_loss import equalising_weight
 from chordae.tasks.loss import Loss
 from chordae.tasks.outputs import LOG_ODDS, POOLING, search_metrics, truth_matrix
+from chordae.tasks.search_goal import is_mixed
 from chordae.training.members import Member, plan_members
 
 
@@ -47,6 +49,11 @@ class TrainingPlan:
                 raise InputError(f"the model of development fold {member.fold} would train {lack}.")
         constants = {loss.target.name: fitted for loss, truth in truths if (fitted := loss.fit(truth))}
         layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS, LOSS_CONSTANTS: constants}
+        if is_mixed(targets):
+            layout[LOSS_WEIGHTS] = {
+                loss.target.name: equalising_weight(replace(loss, constants=loss.fit(truth)), truth)
+                for loss, truth in truths
+            }
         layout = with_network_code(with_targets(layout, method, data), recipe.model, network_hashes)
         return cls(
             method(recipe.model, layout), development, truth_matrix(targets, labels), members, recipe.train

@@ -25,6 +25,7 @@ from chordae.study.stages.methods_text import describe_methods
 from chordae.study.stages.patient_usage import usage_of
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.scores import EXAMINATIONS, Scores
+from chordae.tasks.search_goal import search_goal
 from chordae.tracking.dvc import dvc_hashes
 from chordae.tracking.git import git_commit, has_uncommitted_changes
 
@@ -81,11 +82,11 @@ def run(context: Context) -> str:
 def _overfitting(context: Context, method: Method) -> Iterator[str]:
     """The curves need not be among this stage's dependencies: they change only with the predictions."""
     study, chosen = context.study, context.read("tune/chosen.json")
-    scores = Scores.shared_by(method.predicted)
+    goal = search_goal(method.predicted)
     for variant in study.variants:
         if not study.recipe(chosen, variant).train.patience:  # early stopping keeps the best epoch
             yield from overfitting_warnings(
-                variant, context.read(f"train/{variant}/curves.json"), scores.goal, scores.goal_title
+                variant, context.read(f"train/{variant}/curves.json"), goal.name, goal.title
             )
 
 

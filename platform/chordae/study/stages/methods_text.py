@@ -7,13 +7,15 @@ from chordae.cohort.split_params import Split
 from chordae.model.ensemble import Ensemble
 from chordae.model.optional.warnings import imputation
 from chordae.model.recipe import Training
-from chordae.report.formatting import count
+from chordae.report.formatting import count, listing
 from chordae.study.params import Study
 from chordae.study.stages.patient_usage import Usage
 from chordae.tasks.data import Data
 from chordae.tasks.labels import Labels
 from chordae.tasks.manifest import strata_of
-from chordae.tasks.scores import Scores
+from chordae.tasks.search_goal import is_mixed, search_goal, task_goals
+
+_EQUAL_WEIGHTS = " Each label’s loss was scaled to be 1 before training, so that all labels count alike."
 
 
 def describe_methods(
@@ -38,7 +40,8 @@ def describe_methods(
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
-        "training": _training(recipe.train, usage, ensemble.method.needs_gradients),
+        "training": _training(recipe.train, usage, ensemble.method.needs_gradients)
+        + _EQUAL_WEIGHTS * is_mixed(ensemble.method.predicted),
         "training_numbers": _numbers(usage.training, study.data),
         "missing_data": " ".join(missing),
     }
@@ -69,12 +72,14 @@ def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
 def _search(study: Study, trials: int) -> str:
     if not trials:
         return "Nothing was searched."
-    goal = Scores.shared_by(study.data.targets).goal_title
+    targets = study.data.targets
+    titles = listing([goal.title for goal in task_goals(targets)])
+    skill = f" A label’s skill is its goal ({titles}), scaled so that chance is 0 and perfection is 1."
     searched = ", ".join(key.partition(".")[2] for key in study.open_dimensions)
     return (
         f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. The trial with "
-        f"the highest out-of-fold development {goal} was chosen."
-    )
+        f"the highest out-of-fold development {search_goal(targets).title} was chosen."
+    ) + skill * is_mixed(targets)
 
 
 def _numbers(training: Cohort, data: Data) -> str:

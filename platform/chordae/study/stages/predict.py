@@ -24,6 +24,7 @@ from chordae.tables.writing import write_table
 from chordae.tasks.calibration import fit_calibrators, targets_of
 from chordae.tasks.outputs import postprocess_predictions
 from chordae.tasks.scores import EXAMINATIONS, Calibrators, Scores
+from chordae.tasks.search_goal import search_goal
 
 PREDICTIONS = "predictions"
 _MAIN_TABLES = {PREDICTIONS, EXAMINATIONS}  # the others are explanations
@@ -128,10 +129,10 @@ def _save(
     folder: Path,
 ) -> None:
     """The model, with its reference for drift. `raw` is as the ensemble gave it."""
-    study, task = context.study, Scores.shared_by(ensemble.method.predicted)
+    study, goal = context.study, search_goal(ensemble.method.predicted)
     outputs = ensemble.calibrated_predictions(calibrators, raw.get(EXAMINATIONS, raw[PREDICTIONS]).head(1))
     save_model(folder, study, ensemble, calibrators, prepared.cohort.examinations, outputs)
     development = prepared.in_split(DEVELOPMENT).examinations(ensemble.recipe)
-    trials = [trial["curves"][-1][task.goal] for trial in context.read("tune/trials.json") if trial["curves"]]
+    trials = [trial["curves"][-1][goal.name] for trial in context.read("tune/trials.json") if trial["curves"]]
     out_of_fold = stored[PREDICTIONS], stored
     training_reference(study.pipeline, ensemble, development, out_of_fold, calibrators, trials).save(folder)

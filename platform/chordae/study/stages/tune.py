@@ -13,7 +13,7 @@ from chordae.model.method import Method
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import Prepared, load_prepared
 from chordae.tasks.outputs import postprocess_predictions, prediction_columns, score_columns
-from chordae.tasks.scores import Scores
+from chordae.tasks.search_goal import search_goal
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
 from chordae.training.search.grid import fill_grid
@@ -27,7 +27,7 @@ def run(context: Context) -> str:
     study = context.study
     development = load_prepared(context, study.candidates()).in_split(DEVELOPMENT)
     method = study.pipeline.method.load()
-    task = Scores.shared_by(method.predicts(study.data))
+    goal = search_goal(method.predicts(study.data))
     code, networks = context.read("code/tune.json"), context.read("code/networks.json")
 
     def plan_for(point: Settings) -> TrainingPlan:
@@ -46,8 +46,8 @@ def run(context: Context) -> str:
     )
     with ray_session() if space else nullcontext():
         trained = fill_grid(plan_for, cells, development.store, resources)
-        trials = search(plan_for, space, study.search, task.goal, resources, run_folder) if space else []
-    best = best_trial(trials, task.goal, task.tie_break) if trials else None
+        trials = search(plan_for, space, study.search, goal.name, resources, run_folder) if space else []
+    best = best_trial(trials, goal.name, goal.tie_break) if trials else None
     with context.output("tune") as out:
         write_json(out / "chosen.json", best.settings if best else {})
         write_json(out / "trials.json", [asdict(trial) | {"chosen": trial is best} for trial in trials])
@@ -57,7 +57,7 @@ def run(context: Context) -> str:
     mark_finished(study.name, run_folder)
     grid = [f"{trained} of {len(cells)} grid cells trained"] if cells else []
     found = (
-        f"best of {len(trials)} trials has {task.goal_title} {best.curves[-1][task.goal]:.3f}"
+        f"best of {len(trials)} trials has {goal.title} {best.curves[-1][goal.name]:.3f}"
         if best
         else "nothing to search"
     )

@@ -17,6 +17,12 @@ class BinaryLoss(Loss):
         )
         return (each * truth.isfinite()).squeeze(-1)
 
+    def balancing(self, means: Tensor) -> Tensor:
+        return (1 - means) / means
+
+    def prevalence(self, means: Tensor) -> float | None:
+        return None if self.target.classes else means.item()
+
     def untrainable(self, truth: np.ndarray) -> str | None:
         if all((truth == value).any(axis=0).all() for value in (0, 1)):
             return None

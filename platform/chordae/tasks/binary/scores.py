@@ -25,6 +25,7 @@ MIXED = "calibrated risk where there is a raw_ column; otherwise raw score"
 class BinaryScores(Scores):
     prefix = "p_"
     goal, tie_break, goal_title = "development_auroc", "development_brier", "AUROC"
+    chance = 0.5
     fitted_types: ClassVar[tuple[type[FittedPostprocessor], ...]] = (Calibrator, OperatingPoint)
     needs_fit, truth_type = True, "Int64"
 

@@ -15,6 +15,9 @@ class ClassesLoss(BinaryLoss):
     def scores(self, logits: Tensor) -> Tensor:
         return logits.softmax(-1)
 
+    def balancing(self, means: Tensor) -> Tensor:
+        return 1 / (means.shape[-1] * means)
+
     def loss(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
         weighted = truth if positive_weight is None else truth * positive_weight
         return -(weighted.nan_to_num() * logits.log_softmax(-1)).sum(-1)
