@@ -102,6 +102,7 @@ def validate(
     manifest: Annotated[TableLike, Option("A table with one row for each recording.")],
     *,
     label: Annotated[Names, Option("A label to check, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    unit: options.Unit = None,
     covariate: Annotated[
         Names, Option("A covariate to check. May be repeated. Default: age and sex.")
     ] = None,
@@ -117,4 +118,4 @@ def validate(
     from chordae.study.manifest_check import check_manifest
 
     table, coding = as_table(manifest, "manifest"), coding_of(missing_code, true_value, kind)
-    return check_manifest(table, as_list(label), as_list(covariate), as_path(docs), coding)
+    return check_manifest(table, as_list(label), as_list(covariate), as_path(docs), coding, unit)

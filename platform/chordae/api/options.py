@@ -1,6 +1,6 @@
 """The arguments that several functions share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from chordae.api.arguments import Codes, Names, Option, Pairs, PathLike
 
@@ -10,6 +10,10 @@ Model = Annotated[PathLike, Option("NAME@ALIAS, NAME/VERSION, or a model's folde
 Studies = Annotated[str | None, Option("One study. Default: all of them, in turn.")]
 Dataset = Annotated[
     str, Option("The layout of --data: manifest, or a data set such as covid-blues or mimic-iv.", "NAME")
+]
+Unit = Annotated[
+    Literal["examination", "recording"] | None,
+    Option("What a label describes. Default: each recording, if it plainly varies within examinations."),
 ]
 LabelColumns = Annotated[
     Pairs, Option("The column for one of the model's labels. Default: its own name.", "MODEL=COLUMN")

@@ -62,6 +62,7 @@ def init(
         Option("A manifest or a data set, here or under s3://. Default: a synthetic cohort."),
     ] = None,
     label: Annotated[Names, Option("A column to predict, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    unit: options.Unit = None,
     preset: Annotated[str, Option("The starting parameters: small, for two CPU cores, or paper.")] = "small",
     split: Annotated[
         Literal["cross-validation", "held-out"] | None,
@@ -78,7 +79,7 @@ def init(
     protect_copies_of(data)
     given = as_text(data) if isinstance(data, str) else as_table(data, "data")
     account = create_workspace(
-        root, pipeline, dataset, given, as_list(label), preset, in_place=in_place, split=split
+        root, pipeline, dataset, given, as_list(label), preset, in_place=in_place, split=split, unit=unit
     )
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))

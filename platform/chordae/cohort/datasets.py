@@ -9,9 +9,9 @@ import pandas as pd
 
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import read_manifest
+from chordae.cohort.units import Unit, in_units
 from chordae.core.errors import InputError
 from chordae.core.parts import Part
-from chordae.tables.coding import Coding
 from chordae.tables.table import Table
 
 if TYPE_CHECKING:
@@ -50,6 +50,15 @@ class Adapters(Protocol):
     def complete(self) -> Part[Any] | None: ...
 
 
+class DataParams(Protocol):
+    """The fields of a study's `data` section that complete a manifest."""
+
+    @property
+    def missing_codes(self) -> Sequence[float | str]: ...
+    @property
+    def unit(self) -> Unit: ...
+
+
 def check_dataset_name(pipeline: Adapters, name: str) -> None:
     if name not in (known := [MANIFEST, *pipeline.datasets]):
         raise InputError(f"this pipeline has no data set {name!r}. It reads: {', '.join(known)}.")
@@ -74,9 +83,10 @@ def read_dataset(
 
 
 def complete_manifest(
-    pipeline: Adapters, table: Table, folder: Path, data: Coding, covariates: Sequence[str]
+    pipeline: Adapters, table: Table, folder: Path, data: DataParams, covariates: Sequence[str]
 ) -> Table:
-    """With whatever the pipeline adds to a manifest, such as the covariates that the files state."""
+    """In the study's units, with whatever the pipeline adds, such as the covariates that the files state."""
+    table = in_units(table, data.unit)
     return (
         pipeline.complete.load()(table, folder, covariates, data.missing_codes)
         if pipeline.complete

@@ -11,6 +11,7 @@ import pandas as pd
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from chordae.cohort.units import case_names
 from chordae.model.custom_network import load_network_code, save_network_code
 from chordae.model.inference import score_members
 from chordae.model.method import Examinations, Layout, Method, Pictures, with_targets
@@ -82,7 +83,7 @@ class Ensemble:
         truth, pooled = method.targets(table, examinations.data), pool(method, scores.members, shares)
         require_matching(method.predicted, truth)
         columns = prediction_columns(method.predicted, truth, pooled)
-        return table[["patient_id", "exam_id"]].join(columns).assign(**scores.columns), scores.tables
+        return case_names(table, examinations.data.unit).join(columns).assign(**scores.columns), scores.tables
 
     def with_calls(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
         """With each target's calls, and any decision that the method builds on those."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.units import RECORDING
 from chordae.cohort.unreadable import faults
 from chordae.core.errors import InputError
 from chordae.model.chunked_scoring import ChunkScorer, Observer, ScoredChunk, input_notes, joined
@@ -93,7 +94,8 @@ def with_context(predictions: pd.DataFrame, table: Table, model: SavedModel) -> 
     """Add the manifest's columns that describe whole examinations, for `evaluate` to group by."""
     table = with_exam_ids(model, table, table.path.parent)
     labels = (*model.data.labels, *reserved_columns(model.data))
-    taken = set(map(normalise_name, (*predictions.columns, *labels, "path", "view", "synthetic", "variant")))
+    of_recordings = () if model.data.unit == RECORDING else ("path", "view")
+    taken = set(map(normalise_name, (*predictions.columns, *labels, *of_recordings, "synthetic", "variant")))
     context = table.frame[[]].copy()
     for name in table.columns:
         if normalise_name(name) not in taken and not normalise_name(name).startswith(reserved_prefixes()):

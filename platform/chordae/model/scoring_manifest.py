@@ -14,6 +14,7 @@ import pandas as pd
 
 from chordae.cohort.datasets import complete_manifest
 from chordae.cohort.manifest import Manifest
+from chordae.cohort.units import case_names, in_units
 from chordae.core.errors import first_few
 from chordae.model.saved import SavedModel
 from chordae.tables.header import normalise_name
@@ -56,7 +57,7 @@ class ScoringManifest:
         rows = keyed.assign(**{UNSCORED_CAUSE: pd.Series(dtype="str")})
         if len(unscored := names.drop(keyed.index)):
             by_key = causes.to_frame("cause").join(self.keys.rename("key")).drop_duplicates()
-            unscored = unscored.join(self._truth(model))
+            unscored = case_names(unscored, model.data.unit).join(self._truth(model))
             unscored[UNSCORED_CAUSE] = by_key.groupby("key")["cause"].agg(first_few)
             rows = _with_rows(rows, unscored)
         unlabelled = [name for name in rows.filter(truth_columns(model.targets)) if rows[name].isna().all()]
@@ -105,8 +106,8 @@ class ScoringManifest:
 
 
 def with_exam_ids(model: SavedModel, table: Table, folder: Path) -> Table:
-    """The table's own, or else those that the pipeline gives, or else the patients'."""
-    named = table
+    """The table's own, or else those that the pipeline gives, or else the patients'. See `in_units` too."""
+    named = table = in_units(table, model.data.unit)
     with suppress(CellError):  # it comes again once the examinations are known
         named = complete_manifest(model.pipeline, table, folder, model.data, ())
     exams = named.text("exam_id" if named.find("exam_id") and named.text("exam_id").count() else "patient_id")

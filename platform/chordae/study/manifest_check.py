@@ -1,21 +1,24 @@
 """`chordae validate`: checks a manifest on its own, outside any study."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from chordae.cohort.expectations import class_counts
 from chordae.cohort.manifest import label_candidates, read_manifest
+from chordae.cohort.units import EXAMINATION, Unit, in_units
 from chordae.cohort.unreadable import describe_unreadable
 from chordae.cohort.validation import enforce
 from chordae.study.loading import parse_data
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
-from chordae.tables.table import Table
+from chordae.tables.table import CellError, Table
 from chordae.tasks.expectations import manifest_suite, split_suite
 from chordae.tasks.kind_inference import declare_labels, split_option
 from chordae.tasks.labels import file_label_kinds
 from chordae.tasks.manifest import classes_of, examine_manifest
+from chordae.tasks.unit_inference import declare_unit
 
 
 def check_manifest(
@@ -24,11 +27,15 @@ def check_manifest(
     covariates: Sequence[str],
     data_docs: Path | None,
     coding: Coding = UNDECLARED,
+    unit: Unit | None = None,
 ) -> list[str]:
     """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
     table = read_manifest(source)
-    data = parse_data(_data_section(table, labels, covariates), "the options").updated(coding)
-    manifest = examine_manifest(table, table.path.parent, data, data.covariates)
+    section, chosen = _data_section(table, labels, covariates), []
+    with suppress(CellError):  # the checks below name those rows, with every other fault
+        chosen = declare_unit(section, table, parse_data(section, "the options"), unit)
+    data = parse_data(section, "the options").updated(coding)
+    manifest = examine_manifest(in_units(table, data.unit), table.path.parent, data, data.covariates)
     rows, advice = manifest.rows, enforce(manifest_suite(manifest, data), data_docs)
     examinations, patients = rows.drop_duplicates("exam_id"), rows["patient_id"].nunique()
     if rows["split"].notna().all():
@@ -36,8 +43,10 @@ def check_manifest(
     unreadable = describe_unreadable(
         manifest.source, rows["path"], manifest.files["unreadable"], data.max_unreadable
     )
+    within = f" in {len(examinations)} examinations" * (data.unit == EXAMINATION)
     return [
-        f"Valid: {len(rows)} recordings in {len(examinations)} examinations of {patients} patients.",
+        f"Valid: {len(rows)} recordings{within} of {patients} patients.",
+        *chosen,
         *(f"{name}: {class_counts(examinations[name], each)}." for name, each in classes_of(data).items()),
         *advice,
         *([] if data.targets else ["No label was checked: name one with --label."]),

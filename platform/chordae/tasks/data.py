@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from pydantic import model_validator as rule
 
 from chordae.cohort.columns import DERIVED_COLUMNS, MANIFEST_COLUMNS
+from chordae.cohort.units import EXAMINATION, Unit
 from chordae.tables.coding import Coding
 from chordae.tasks.masks.params import Masks
 from chordae.tasks.task import TASKS, Target
@@ -34,6 +35,9 @@ class Data(Coding):
     classes are listed, and else `binary`."""
     classes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The ordered classes of each label that is not binary."""
+    unit: Unit = Field(EXAMINATION, exclude_if=lambda unit: unit == EXAMINATION)
+    """What the labels describe. With `recording`, each recording is a case of its own, in the study and
+    wherever its model is used. Splits, folds and intervals are by patient in either case."""
     masks: Masks | None = None
     """The values in a mask's file, for a segmentation study. Null in a study of labels."""
     unknown_labels: bool = False
@@ -71,6 +75,8 @@ class Data(Coding):
 
     @rule(mode="after")
     def _settings_name_a_column(self) -> Self:
+        if self.masks and self.unit != EXAMINATION:
+            raise ValueError("`unit` is for a study of labels: a mask always belongs to its recording")
         for label, kind in self.tasks.items():
             if label not in self.labels or kind not in TASKS:
                 raise ValueError(f"the task of {label!r} must be {' or '.join(TASKS)}, for one of the labels")

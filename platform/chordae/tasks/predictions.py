@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.units import RECORDING
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
@@ -44,6 +45,9 @@ class Predictions:
 
     @property
     def row_name(self) -> str:
+        """A table whose `exam_id` is its `path` has a row for each recording."""
+        if "path" in self.frame and self.frame["path"].equals(self.frame.get("exam_id")):
+            return RECORDING
         return Scores.shared_by(self.targets).rows_name.removesuffix("s")
 
     @property
@@ -109,6 +113,8 @@ def parse_predictions(
     columns, targets = _key_columns(table), _targets_of(table)
     if table.find("synthetic"):
         columns["synthetic"] = table.binary("synthetic")
+    if "path" in table.columns and table.text("path").equals(columns.get("exam_id")):
+        columns["path"] = columns["exam_id"]
     for name in covariates:
         columns.setdefault(name, _covariate(table, name, coding))
     for metrics in map(Metrics.of, targets):

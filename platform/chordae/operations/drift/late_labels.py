@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.units import RECORDING, Unit, in_units
 from chordae.core.errors import InputError, first_few
 from chordae.model.saved import SavedModel
 from chordae.operations.drift.window import Window
@@ -21,11 +22,12 @@ _KEYS = ("patient_id", "exam_id")
 
 def read_labels(source: Path | Table, model: SavedModel, columns: Mapping[str, str]) -> pd.DataFrame:
     """The truth of each output, indexed by whichever of patient_id and exam_id the table has."""
-    table, data = under_model_names(read_table(source, known=_KEYS), columns), model.data
+    table, data = under_model_names(read_table(source, known=(*_KEYS, "path")), columns), model.data
+    table = in_units(table, data.unit) if table.find("path") else table
     keys = [key for key in _KEYS if table.find(key) and table.text(key).count()]
     if not keys or not any(map(table.find, data.labels)):
         raise InputError(
-            f"{table.path}: it needs patient_id or exam_id, and one of the model's labels "
+            f"{table.path}: it needs patient_id or {_case_column(data.unit)}, and one of the model's labels "
             f"({first_few(data.labels, 12) or 'it has none'}), which --label MODEL=COLUMN can map. "
             f"It has {first_few(table.columns, 20)}."
         )
@@ -38,7 +40,7 @@ def read_labels(source: Path | Table, model: SavedModel, columns: Mapping[str, s
     return named(TRUTH, pd.concat([Drift.of(target).truth(labels) for target in model.targets], axis=1))
 
 
-def with_labels(window: Window, truth: pd.DataFrame) -> Window:
+def with_labels(window: Window, truth: pd.DataFrame, unit: Unit) -> Window:
     """They replace any that came with the scoring. One that could be for two examinations is not used."""
     keys, observed = [str(key) for key in truth.index.names], window.observed
     examinations = window.known.groupby(keys).size().rename("examinations")
@@ -50,12 +52,16 @@ def with_labels(window: Window, truth: pd.DataFrame) -> Window:
     warnings = []
     if unclear.any():
         warnings.append(
-            f"No label was joined to {count(unclear.sum(), 'examination')}, since it could be that of "
-            "another of the patient’s. Give exam_id when scoring, and with the labels."
+            f"No label was joined to {count(unclear.sum(), unit)}, since it could be that of "
+            f"another of the patient’s. Give {_case_column(unit)} when scoring, and with the labels."
         )
     if unmatched := (~truth.index.isin(examinations.index)).sum():
         warnings.append(f"{unmatched:,} of the {len(truth):,} labelled {keys[-1]}s were never scored.")
     return window.with_rows(labelled, *warnings)
+
+
+def _case_column(unit: Unit) -> str:
+    return "path" if unit == RECORDING else "exam_id"
 
 
 def _filled(table: Table, key: str) -> pd.Series:

@@ -75,7 +75,7 @@ def _compare_with_reference(loaded: LoadedModel, request: Request) -> DriftResul
     truth = read_labels(request.labels, model, columns) if request.labels else None
     window = _window(loaded, request, {} if request.labels else columns)
     if truth is not None:
-        window = with_labels(window, truth)
+        window = with_labels(window, truth, model.data.unit)
     window = _without_learnt_patients(without_synthetic(window), loaded, request)
     observed, targets, calibrators = window.observed, model.targets, model.calibrators
     return DriftResult(

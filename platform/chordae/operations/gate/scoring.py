@@ -73,6 +73,8 @@ def _score(context: Context, gate: Cohort, folder: Path, title: str) -> ScoredMo
     model, data = load_model(folder), context.study.data
     if set(model.data.targets) != set(data.targets):
         raise IncomparableError(f"{title} has other labels, classes or masks than the study")
+    if model.data.unit != data.unit:
+        raise IncomparableError(f"{title} scores each {model.data.unit}, and the study each {data.unit}")
     if model.pipeline != context.study.pipeline:
         raise IncomparableError(f"{title} is of another pipeline")
     if absent := [column for column in model.covariates if column not in data.covariates]:

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from dvc.repo import Repo
 
-from chordae.cohort.datasets import MANIFEST, check_dataset_name, read_dataset
+from chordae.cohort.datasets import MANIFEST, check_dataset_name, complete_manifest, read_dataset
 from chordae.cohort.manifest import escapes_folder, file_paths, manifests_in
+from chordae.cohort.units import Unit
 from chordae.core.console import noise_to
 from chordae.core.errors import InputError
 from chordae.core.privacy import umask
 from chordae.core.workspace import Workspace
 from chordae.features.hardware import best_precision
 from chordae.pipeline import find_pipeline
-from chordae.study.loading import load_study
+from chordae.study.loading import load_study, parse_data
 from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.inventory import as_folder, link_source, too_large_to_copy
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
@@ -24,6 +25,7 @@ from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_i
 from chordae.study.workspace.split_choice import choose_split
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
+from chordae.tasks.unit_inference import declare_unit
 from chordae.tracking.dvc import close_site_cache
 from chordae.tracking.git import FALLBACK_IDENTITY
 from chordae_store import is_s3
@@ -47,6 +49,7 @@ def create_workspace(
     *,
     in_place: bool = False,
     split: str | None = None,
+    unit: Unit | None = None,
 ) -> list[str]:
     """Says, in lines, which of the data's columns the study takes."""
     pipeline = find_pipeline(name)
@@ -58,7 +61,12 @@ def create_workspace(
     workspace = Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
-        columns = name_columns(params, _fill_data(workspace, name, dataset, source, in_place), labels)
+        table = _fill_data(workspace, name, dataset, source, in_place)
+        columns = name_columns(params, table, labels)
+        data = parse_data(params["data"], f"{name}.data")
+        # A pipeline may tell examinations apart in its own way, as one of ECGs does.
+        table = complete_manifest(pipeline, table, workspace.data(name), data, ())
+        columns += declare_unit(params["data"], table, data, unit)
         choose_split(params, split)
         if "precision" in params["prepare"]:
             params["prepare"]["precision"] = best_precision()
