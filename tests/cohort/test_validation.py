@@ -15,7 +15,7 @@ from chordae.study.workspace.presets import preset_params
 from chordae.tables.reading import table_of
 from chordae.tasks.data import Data
 from chordae.tasks.expectations import manifest_suite
-from chordae.tasks.kind_inference import declare_labels
+from chordae.tasks.kind_inference import Choice, declare_labels
 from chordae.tasks.manifest import typed_labels, typed_rows
 from chordae_pipelines.lung_mil import covid_blues, pipeline
 
@@ -124,7 +124,7 @@ def test_covid_blues_is_given_away_by_its_cycle_threshold_and_by_no_preset_covar
     [
         ("yes no pending", []),
         ("TRUE FALSE ?", []),
-        ("1.0 0.0 2.0", []),
+        ("1.0 0.0 1 0 pending", []),
         ("yes Y 1", []),
         ("Normal VSD vsd NA", ["Normal", "VSD"]),
         ("negative VSD ASD #N/A", ["negative", "ASD", "VSD"]),
@@ -133,7 +133,7 @@ def test_covid_blues_is_given_away_by_its_cycle_threshold_and_by_no_preset_covar
 def test_neither_a_stray_word_nor_a_missing_marker_becomes_a_class(cells, classes):
     table = table_of(pd.DataFrame({"label": cells.split()}), "labels")
     section = {"labels": ["label"]}
-    declare_labels(section, table, [("label", None)])
+    declare_labels(section, table, [Choice("label")])
     assert Data(**section).targets[0].classes == tuple(classes)
     if classes:
         assert typed_labels(table, Data(**section))["label"].isna().tolist() == [False] * 3 + [True]

@@ -113,5 +113,5 @@ def test_a_held_out_site_is_found_with_its_leading_zero():
 
 def test_init_says_which_columns_it_took_and_which_it_left(manifest):
     said = chordae("init", "../study", "--pipeline=lung-mil", "--data", manifest, "--label=finding")
-    assert "Labels: finding.\nCovariates: Age (years), Gender.\n" in said
+    assert "Labels: finding (binary).\nCovariates: Age (years), Gender.\n" in said
     assert "data.covariates: finding_visible, temperature, crp, hospital, region, software." in said

@@ -72,9 +72,9 @@ def test_a_kind_is_stated_or_inferred_and_written_only_where_it_is_not_implied(o
 
 
 def test_a_registered_task_is_inferred_where_it_alone_recognises_the_column():
-    assert initialised("ef", ef=[f"{value}.5" for value in range(30)]).tasks == {"ef": "amount"}
-    with pytest.raises(InputError, match="with --label ef:classes or --label ef:amount"):
-        initialised("ef")
+    assert initialised("ef").tasks == {"ef": "amount"}
+    with pytest.raises(InputError, match="with --label ef:number or --label ef:amount"):
+        initialised("ef", ef=[f"{value}.5" for value in range(30)])
 
 
 @pytest.mark.parametrize("kind", ["amont", "masks"])

@@ -120,6 +120,18 @@ def as_list(given: Codes) -> list[str]:
     return list(map(str, [given] if isinstance(given, str | int | float) else given or ()))
 
 
+def grade_options(given: Names | Mapping[str, str | Sequence[str | float]]) -> list[str]:
+    """As `LABEL=A,B,C` each."""
+    from chordae.tasks.grades.order import write_order
+
+    if not isinstance(given, Mapping):
+        return as_list(given)
+    return [
+        f"{label}={order if isinstance(order, str) else write_order(list(map(str, order)))}"
+        for label, order in given.items()
+    ]
+
+
 @overload
 def as_table(given: None, name: str) -> None: ...
 @overload

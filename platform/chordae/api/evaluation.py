@@ -13,6 +13,7 @@ from chordae.api.arguments import (
     as_path,
     as_table,
     coding_of,
+    grade_options,
 )
 from chordae.api.decorators import in_this_process
 from chordae.api.results import Comparison, Evaluation, report_folder
@@ -36,6 +37,7 @@ def evaluate(
     *,
     out: options.Out = None,
     by: options.By = None,
+    grades: options.Grades = None,
     prior: options.Priors = None,
     threshold: options.Thresholds = None,
     split: Annotated[str | None, Option("Only this split. Default: each on its own.", "NAME")] = None,
@@ -57,6 +59,7 @@ def evaluate(
             source.table,
             folder,
             by=as_list(by),
+            grades=grade_options(grades),
             priors=as_list(prior),
             thresholds=as_list(threshold),
             split=split,
@@ -77,6 +80,7 @@ def compare(
     *,
     out: options.Out = None,
     label: Annotated[Names, Option("Only this label.", "NAME")] = None,
+    grades: options.Grades = None,
     threshold: options.Thresholds = None,
     split: Annotated[str | None, Option("Only this split. Default: test, if any.", "NAME")] = None,
     variant_a: Annotated[str | None, Option("A's variant. Default: main.", "NAME")] = None,
@@ -96,6 +100,7 @@ def compare(
             _source(b, "b", variant_b, sensitivity),
             folder,
             labels=as_list(label),
+            grades=grade_options(grades),
             thresholds=as_list(threshold),
             split=split,
             sensitivity=sensitivity,

@@ -12,6 +12,7 @@ from chordae.api.arguments import (
     as_path,
     as_table,
     coding_of,
+    grade_options,
     path_of,
     protect_copies_of,
 )
@@ -102,6 +103,7 @@ def validate(
     manifest: Annotated[TableLike, Option("A table with one row for each recording.")],
     *,
     label: Annotated[Names, Option("A label to check, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    grades: options.Grades = None,
     unit: options.Unit = None,
     covariate: Annotated[
         Names, Option("A covariate to check. May be repeated. Default: age and sex.")
@@ -118,4 +120,6 @@ def validate(
     from chordae.study.manifest_check import check_manifest
 
     table, coding = as_table(manifest, "manifest"), coding_of(missing_code, true_value, kind)
-    return check_manifest(table, as_list(label), as_list(covariate), as_path(docs), coding, unit)
+    return check_manifest(
+        table, as_list(label), as_list(covariate), as_path(docs), coding, unit, grade_options(grades)
+    )

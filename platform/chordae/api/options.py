@@ -1,5 +1,6 @@
 """The arguments that several functions share."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from chordae.api.arguments import Codes, Names, Option, Pairs, PathLike
@@ -26,6 +27,10 @@ MaxUnreadable = Annotated[
     ),
 ]
 Webhook = Annotated[str | None, Option("Also post each summary here.", "URL", envvar="CHORDAE_WEBHOOK_URL")]
+Grades = Annotated[
+    Names | Mapping[str, str | Sequence[str | float]],
+    Option("This label's grades, lowest first. May be repeated.", "LABEL=A,B,C"),
+]
 
 Out = Annotated[PathLike | None, Option("The folder for report.html and the tables.", "DIR")]
 By = Annotated[Names, Option("Also report subgroups by this column.", "COLUMN")]

@@ -14,6 +14,7 @@ from chordae.api.arguments import (
     as_path,
     as_table,
     as_text,
+    grade_options,
     protect_copies_of,
 )
 from chordae.api.decorators import at_workspace_root, in_own_process, in_this_process
@@ -62,6 +63,7 @@ def init(
         Option("A manifest or a data set, here or under s3://. Default: a synthetic cohort."),
     ] = None,
     label: Annotated[Names, Option("A column to predict, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    grades: options.Grades = None,
     unit: options.Unit = None,
     preset: Annotated[str, Option("The starting parameters: small, for two CPU cores, or paper.")] = "small",
     split: Annotated[
@@ -79,7 +81,16 @@ def init(
     protect_copies_of(data)
     given = as_text(data) if isinstance(data, str) else as_table(data, "data")
     account = create_workspace(
-        root, pipeline, dataset, given, as_list(label), preset, in_place=in_place, split=split, unit=unit
+        root,
+        pipeline,
+        dataset,
+        given,
+        as_list(label),
+        preset,
+        grades=grade_options(grades),
+        in_place=in_place,
+        split=split,
+        unit=unit,
     )
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))

@@ -15,7 +15,7 @@ from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import CellError, Table
 from chordae.tasks.expectations import manifest_suite, split_suite
-from chordae.tasks.kind_inference import declare_labels, split_option
+from chordae.tasks.kind_inference import Choice, declare_labels, label_choices
 from chordae.tasks.labels import file_label_kinds
 from chordae.tasks.manifest import classes_of, examine_manifest
 from chordae.tasks.unit_inference import declare_unit
@@ -28,10 +28,14 @@ def check_manifest(
     data_docs: Path | None,
     coding: Coding = UNDECLARED,
     unit: Unit | None = None,
+    grades: Sequence[str] = (),
 ) -> list[str]:
     """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
     table = read_manifest(source)
-    section, chosen = _data_section(table, labels, covariates), []
+    section, chosen = (
+        _data_section(table, list(label_choices(table, labels, grades).values()), covariates),
+        [],
+    )
     with suppress(CellError):  # the checks below name those rows, with every other fault
         chosen = declare_unit(section, table, parse_data(section, "the options"), unit)
     data = parse_data(section, "the options").updated(coding)
@@ -54,13 +58,13 @@ def check_manifest(
     ]
 
 
-def _data_section(table: Table, options: Sequence[str], covariates: Sequence[str]) -> dict[str, Any]:
+def _data_section(table: Table, labels: Sequence[Choice], covariates: Sequence[str]) -> dict[str, Any]:
     section: dict[str, Any] = {}
-    if not (labels := [split_option(table, option) for option in options]):
+    if not labels:
         section = {kind: {} for kind, task in file_label_kinds().items() if task.found_in(table)}
         candidates = [name for name in label_candidates(table) if name not in map(table.find, covariates)]
-        labels = [(candidates[0], None)] if len(candidates) == 1 and not section else []
+        labels = [Choice(candidates[0])] if len(candidates) == 1 and not section else []
     declare_labels(section, table, labels)
-    names, demographics = [name for name, _ in labels], filter(None, map(table.find, DEMOGRAPHICS))
+    names, demographics = [each.column for each in labels], filter(None, map(table.find, DEMOGRAPHICS))
     covariates = covariates or [column for column in demographics if column not in map(table.find, names)]
     return section | {"labels": names, "covariates": covariates}

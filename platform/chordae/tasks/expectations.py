@@ -1,5 +1,8 @@
 """The Great Expectations suites of a study: the cohort's checks, and those of each label's task."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from chordae.cohort import expectations as cohort
@@ -20,14 +23,14 @@ def manifest_suite(manifest: Manifest, data: Data) -> Suite:
         *(cohort.same_within_examination(rows, column) for column in (*labels, *covariates)),
         *(
             check
-            for label, classes in classes_of(data).items()
+            for label, classes in _needed_classes(data).items()
             for check in cohort.class_checks(rows, label, classes, covariates)
         ),
         *(
             check
             for label in labels
-            if label not in classes_of(data)
-            for check in cohort.number_checks(rows, label, covariates)
+            if label not in _needed_classes(data)
+            for check in cohort.number_checks(_in_order(rows, label), label, covariates)
         ),
         *(cohort.few_levels(rows, column) for column in covariates if rows[column].dtype == "str"),
         *(cohort.in_range(rows, column, *limits) for column, limits in data.ranges.items()),
@@ -41,7 +44,7 @@ def split_suite(examinations: pd.DataFrame, data: Data, source: str) -> Suite:
     for split, in_split in ((DEVELOPMENT, ~splits.isin([TEST, GATE])), (TEST, splits == TEST)):
         checks += [
             cohort.every_class_in_split(examinations[label].where(in_split), classes, split)
-            for label, classes in classes_of(data).items()
+            for label, classes in _needed_classes(data).items()
         ] or [cohort.has_patients(in_split, split)]
     return Suite("splits", source, examinations, checks)
 
@@ -49,7 +52,7 @@ def split_suite(examinations: pd.DataFrame, data: Data, source: str) -> Suite:
 def cross_validation_suite(examinations: pd.DataFrame, data: Data, source: str) -> Suite:
     groups = {
         f"patients whose {label} is {name}": examinations[label] == value
-        for label, classes in classes_of(data).items()
+        for label, classes in _needed_classes(data).items()
         for value, name in classes.items()
     } or {"patients": examinations["fold"].notna()}
     checks = [
@@ -57,3 +60,15 @@ def cross_validation_suite(examinations: pd.DataFrame, data: Data, source: str) 
         for who, rows in groups.items()
     ]
     return Suite("splits", source, examinations, [cohort.one_split_a_patient(examinations), *checks])
+
+
+def _needed_classes(data: Data) -> dict[str, Mapping[Any, str]]:
+    names = [target.name for target in data.targets if Labels.of(target).needs_every_class]
+    return {label: classes for label, classes in classes_of(data).items() if label in names}
+
+
+def _in_order(rows: pd.DataFrame, label: str) -> pd.DataFrame:
+    """With the positions of a label's ordered categories in place of their names."""
+    if rows[label].dtype != "category":
+        return rows
+    return rows.assign(**{label: rows[label].cat.codes.where(rows[label].notna())})

@@ -19,6 +19,7 @@ class Labels(TaskPart):
 
     field = "labels"
     has_classes: ClassVar[bool] = False  # whether `data.classes` lists its values
+    needs_every_class: ClassVar[bool] = True  # whether each of `classes` must occur in every split
     refused_params: ClassVar[Mapping[str, str]] = {}  # by key, such as "search.grid", why it cannot be set
     # For the model card.
     labelled: ClassVar[str] = "for {labels}"
@@ -36,10 +37,7 @@ class Labels(TaskPart):
 
     @property
     def classes(self) -> Mapping[Any, str]:
-        """Each value that `parse` can give, with its name, if they are few.
-
-        Every one must then occur in each split, and no covariate may give one away.
-        """
+        """Each value that `parse` can give, with its name, if they are few."""
         return {}
 
     def parse(self, table: Table) -> pd.Series:
@@ -86,6 +84,11 @@ class FileLabels(Labels):
     def faults(self, manifest: Manifest) -> pd.Series:
         """By row, why a recording's labels cannot be used, or NA."""
         raise NotImplementedError
+
+
+def is_mostly(cells: pd.Series) -> bool:
+    """Whether so many of a column's cells are marked that the others are taken for faults."""
+    return bool(cells.mean() >= 0.8)
 
 
 def file_label_kinds() -> dict[str, type[FileLabels]]:

@@ -41,6 +41,10 @@ class Metrics(TaskPart):
         prefix, folded = Scores.for_kind(kind).prefix, set(map(normalise_name, columns))
         return [Target(label, kind) for label in labels if normalise_name(prefix + label) in folded]
 
+    def stated_target(self, table: Table) -> Target:
+        """With what the table's cells add to the names of its columns, such as an order."""
+        return self.target
+
     def parse(self, table: Table) -> dict[str, pd.Series]:
         """The target's columns, typed and checked."""
         columns = {name: table.numbers(name) for name in self.scores.score_columns}

@@ -161,7 +161,7 @@ def _targets_of(table: Table) -> list[Target]:
         raise InputError(
             f"{table.path}: {fault}. Give {needed}. The table has {first_few(map(repr, table.columns), 20)}."
         )
-    return targets
+    return [Metrics.of(target).stated_target(table) for target in targets]
 
 
 def _key_columns(table: Table) -> dict[str, pd.Series]:

@@ -24,6 +24,7 @@ from chordae.tasks.comparison import compare_models
 from chordae.tasks.evaluation import EvaluatedModel
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.excluded_rows import rows_to_judge
+from chordae.tasks.grades.options import with_grades
 from chordae.tasks.predictions import choose, parse_predictions
 from chordae.tasks.scores import Calibrators
 
@@ -45,6 +46,7 @@ def compare_tables(
     out: Path,
     *,
     labels: Sequence[str] = (),
+    grades: Sequence[str] = (),
     thresholds: Sequence[str] = (),
     split: str | None = None,
     sensitivity: float | None = None,
@@ -55,6 +57,7 @@ def compare_tables(
     """The options are as typed."""
     tables = [read_table(each.table, known=_KNOWN_COLUMNS) for each in (a, b)]
     (first, of_a), (second, of_b) = (rows_to_judge(table, with_training=with_training) for table in tables)
+    first, second = with_grades([first, second], grades)
     name_a, name_b = _names(a, b, first.path, second.path)
     models = [_model(name_a, first, a.variant)]
     predictions = models[0].predictions

@@ -17,6 +17,7 @@ from chordae.tasks.binary import options as binary
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.excluded_rows import rows_to_judge
+from chordae.tasks.grades.options import with_grades
 from chordae.tasks.predictions import choose, parse_predictions, predictions_table
 from chordae.tasks.scores import Calibrators
 
@@ -26,6 +27,7 @@ def evaluate_table(
     out: Path,
     *,
     by: Sequence[str] = (),
+    grades: Sequence[str] = (),
     priors: Sequence[str] = (),
     thresholds: Sequence[str] = (),
     split: str | None = None,
@@ -40,7 +42,7 @@ def evaluate_table(
     by = list(dict.fromkeys(by))
     whole = predictions_table(source, by)
     table, left_out = rows_to_judge(whole, with_training=with_training)
-    predictions = parse_predictions(table, by, coding)
+    predictions = parse_predictions(with_grades([table], grades)[0], by, coding)
     options = EvaluationOptions(
         by=by,
         split=split and choose(split, predictions.splits, f"{table.path}: the split"),

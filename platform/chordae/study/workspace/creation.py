@@ -47,6 +47,7 @@ def create_workspace(
     labels: Sequence[str],
     preset: str,
     *,
+    grades: Sequence[str] = (),
     in_place: bool = False,
     split: str | None = None,
     unit: Unit | None = None,
@@ -62,7 +63,7 @@ def create_workspace(
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
         table = _fill_data(workspace, name, dataset, source, in_place)
-        columns = name_columns(params, table, labels)
+        columns = name_columns(params, table, labels, grades)
         data = parse_data(params["data"], f"{name}.data")
         # A pipeline may tell examinations apart in its own way, as one of ECGs does.
         table = complete_manifest(pipeline, table, workspace.data(name), data, ())

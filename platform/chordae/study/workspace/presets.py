@@ -12,7 +12,7 @@ from chordae.core.errors import InputError, first_few
 from chordae.pipeline import Pipeline
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
-from chordae.tasks.kind_inference import declare_labels, split_option
+from chordae.tasks.kind_inference import Choice, declare_labels, describe_label, label_choices
 from chordae.tasks.labels import file_label_kinds
 
 SYNTHETIC = "synthetic"
@@ -54,19 +54,19 @@ def dataset_changes(pipeline: Pipeline, dataset: str) -> dict[str, Any]:
     return commented_yaml().load(path) if path.is_file() else {}
 
 
-def name_columns(params: dict[str, Any], table: Table, options: Sequence[str]) -> list[str]:
+def name_columns(
+    params: dict[str, Any], table: Table, options: Sequence[str], grades: Sequence[str] = ()
+) -> list[str]:
     """Fill in the labels and their kinds; and age and sex, for a cohort that names no covariates.
 
     Says, in lines, which columns were taken and which were left.
     """
     data = params["data"]
     in_files = [task for kind, task in file_label_kinds().items() if kind in data]
-    kinds = {
-        str(table.text(name).name): kind for name, kind in (split_option(table, each) for each in options)
-    }
-    if options or not (data["labels"] or in_files):
-        data["labels"] = list(kinds) or [_only_label(table)]
-    declare_labels(data, table, [(label, kinds.get(label)) for label in data["labels"]])
+    choices = label_choices(table, options, grades)
+    if choices or not (data["labels"] or in_files):
+        data["labels"] = list(choices) or [_only_label(table)]
+    declare_labels(data, table, [choices.get(label, Choice(label)) for label in data["labels"]])
     if not data["covariates"]:
         data["covariates"] = [column for column in map(table.find, DEMOGRAPHICS) if column]
         params["evaluate"]["by"] = list(data["covariates"])
@@ -77,10 +77,9 @@ def name_columns(params: dict[str, Any], table: Table, options: Sequence[str]) -
 
 
 def _describe_columns(data: dict[str, Any], table: Table, read: Sequence[str]) -> list[str]:
-    tasks = data.get("tasks", {})
     used = {table.find(name) for name in (*read, *data["labels"], *data["covariates"])}
     listed = {
-        "Labels": [f"{label} ({tasks[label]})" if label in tasks else label for label in data["labels"]],
+        "Labels": [describe_label(data, label) for label in data["labels"]],
         "Covariates": data["covariates"] or ["none, since no column is named for age in years or for sex"],
         "Not used, unless you list them under data.covariates": [
             column for column in table.columns if column not in used

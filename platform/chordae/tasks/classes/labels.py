@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from chordae.tables.numbers import is_number
 from chordae.tables.table import Table, binary_value
 from chordae.tasks.data import NORMAL_CLASSES
-from chordae.tasks.labels import Labels
+from chordae.tasks.labels import Labels, is_mostly
 
-_MOST_CLASSES = 20
+MOST_CLASSES = 20
 
 
 class ClassesLabels(Labels):
@@ -14,10 +15,12 @@ class ClassesLabels(Labels):
 
     @classmethod
     def recognises(cls, table: Table, column: str) -> bool:
+        if is_mostly(is_number(table.stated(column).dropna())):
+            return False
         names = cls.classes_in(table, column)
         # A stray word beside yes and no is a fault, and must not become a class.
         truths = set(map(binary_value, names))
-        return 2 <= len(names) <= _MOST_CLASSES and None in truths and not truths >= {0, 1}
+        return 2 <= len(names) <= MOST_CLASSES and None in truths and not truths >= {0, 1}
 
     @classmethod
     def classes_in(cls, table: Table, column: str) -> list[str]:

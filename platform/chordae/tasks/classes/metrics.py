@@ -1,8 +1,10 @@
 """The metrics of exclusive classes taken together. Each class is also a binary label, against the rest."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,7 @@ from chordae.tasks.binary.scores import calibrated_log_odds
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.classes import sample
 from chordae.tasks.classes.sample import ClassesPair, ClassesSample, class_arrays
+from chordae.tasks.classes.scores import ORDER_PREFIX
 from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.metrics import Metrics
 from chordae.tasks.predictions import choose
@@ -42,22 +45,25 @@ class ClassesMetrics(Metrics):
         Metric("macro_f1", "Macro-F1", HIGHER, sample.macro_f1, sample.macro_f1_interval, key=True),
     )
     columns_needed = "y_<label> and p_<label>_<class> for each class"
+    is_ordered: ClassVar[bool] = False
 
     @classmethod
     def find_targets(cls, kind: str, labels: Sequence[str], columns: Sequence[str]) -> list[Target]:
-        binary, found = {normalise_name(f"p_{label}") for label in labels}, []
-        names = {normalise_name(column): column for column in columns}
-        for label in labels:
-            prefix = normalise_name(f"p_{label}")
-            scores = [names[name] for name in names if name.startswith(f"{prefix}_") and name not in binary]
-            if len(scores) > 1 and prefix not in names and cls.is_marked(label, list(names)):
-                found.append(Target(label, kind, tuple(column[len(prefix) + 1 :] for column in scores)))
-        return found
-
-    @classmethod
-    def is_marked(cls, label: str, columns: Sequence[str]) -> bool:
-        """Grades have the same columns, and one more that states their order."""
-        return normalise_name(f"grades_{label}") not in columns
+        names = {column: normalise_name(column) for column in columns}
+        prefixes = {label: normalise_name(f"p_{label}") for label in labels}
+        owners = {label: prefix for label, prefix in prefixes.items() if prefix not in names.values()}
+        classes = defaultdict(list)
+        for column, name in names.items():
+            # Beside a label `b_left`, the column p_b_left_2 is no class of the label `b`.
+            fitting = [label for label, prefix in owners.items() if name.startswith(f"{prefix}_")]
+            if fitting and name not in prefixes.values():
+                label = max(fitting, key=len)
+                classes[label].append(column[len(owners[label]) + 1 :])
+        return [
+            Target(label, kind, tuple(found))
+            for label, found in classes.items()
+            if len(found) > 1 and cls.is_ordered == (normalise_name(ORDER_PREFIX + label) in names.values())
+        ]
 
     def parse(self, table: Table) -> dict[str, pd.Series]:
         classes, scores = self.target.classes, self.scores

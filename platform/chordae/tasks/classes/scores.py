@@ -16,6 +16,7 @@ from chordae.tasks.classes.calibrators import ClassCalibrator, NestedCalibrator,
 from chordae.tasks.scores import Calibrators, FittedPostprocessor, weighted_mean
 from chordae.tasks.task import Target
 
+ORDER_PREFIX = "grades_"  # of the column that makes a label's classes grades, as in "none, mild, severe"
 _SINGLE_PRECISION = 1e-6
 
 

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.ensemble_calibration import out_of_fold_noise
-from chordae.tasks.classes.scores import ClassesScores
+from chordae.tasks.classes.scores import ORDER_PREFIX, ClassesScores
 from chordae.tasks.grades.calibrator import GradeCalibrator, fit_grade_calibrator
 from chordae.tasks.grades.cuts import cut_labels, cut_log_odds, log_probabilities, severity
+from chordae.tasks.grades.order import write_order
 from chordae.tasks.scores import Calibrators, FittedPostprocessor, weighted_mean
 from chordae.tasks.task import Target
-
-ORDER_PREFIX = "grades_"  # of the column that states a label's order, as in "none < mild < severe"
 
 
 class GradesScores(ClassesScores):
@@ -28,7 +27,7 @@ class GradesScores(ClassesScores):
         return ORDER_PREFIX + self.target.name
 
     def columns(self, truth: pd.DataFrame, scores: np.ndarray) -> dict[str, Any]:
-        return super().columns(truth, scores) | {self.order_column: " < ".join(self.target.classes)}
+        return super().columns(truth, scores) | {self.order_column: write_order(self.target.classes)}
 
     def pool(self, members: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return np.exp(log_probabilities(weighted_mean(cut_log_odds(members), shares)))
