@@ -145,7 +145,7 @@ def test_its_predictions_are_evaluated_and_reported(context, target, tmp_path):
     assert "sex" in set(result.metrics["subgroup"])
     page = (tmp_path / "report" / "report.html").read_text()
     assert Metrics.of(target).headline.title.casefold() in page.casefold()
-    assert f"{figure['value']:.3f}" in page
+    assert any(f"{figure['value']:.{digits}f}" in page for digits in (2, 3))
 
 
 def test_training_improves_its_first_metric_in_a_paired_comparison(context, target):

@@ -40,6 +40,7 @@ def evaluate(
     grades: options.Grades = None,
     prior: options.Priors = None,
     threshold: options.Thresholds = None,
+    cut_off: options.CutOffs = None,
     split: Annotated[str | None, Option("Only this split. Default: each on its own.", "NAME")] = None,
     sensitivity: Sensitivity = None,
     bootstrap: options.Resamples = 2000,
@@ -62,6 +63,7 @@ def evaluate(
             grades=grade_options(grades),
             priors=as_list(prior),
             thresholds=as_list(threshold),
+            cut_offs=as_list(cut_off),
             split=split,
             sensitivity=sensitivity,
             bootstrap=bootstrap,
@@ -82,6 +84,7 @@ def compare(
     label: Annotated[Names, Option("Only this label.", "NAME")] = None,
     grades: options.Grades = None,
     threshold: options.Thresholds = None,
+    cut_off: options.CutOffs = None,
     split: Annotated[str | None, Option("Only this split. Default: test, if any.", "NAME")] = None,
     variant_a: Annotated[str | None, Option("A's variant. Default: main.", "NAME")] = None,
     variant_b: Annotated[str | None, Option("B's variant. Default: main.", "NAME")] = None,
@@ -89,6 +92,8 @@ def compare(
     bootstrap: options.Resamples = 2000,
     seed: options.Seed = 0,
     with_training_patients: WithTraining = False,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
     workspace: options.Workspace = None,
 ) -> Comparison:
     """Compare two models, or a model and human readers, on the examinations that they share."""
@@ -102,11 +107,13 @@ def compare(
             labels=as_list(label),
             grades=grade_options(grades),
             thresholds=as_list(threshold),
+            cut_offs=as_list(cut_off),
             split=split,
             sensitivity=sensitivity,
             bootstrap=bootstrap,
             seed=seed,
             with_training=with_training_patients,
+            coding=coding_of(missing_code, true_value),
         )
         return Comparison._of_page(page, folder, file)
 

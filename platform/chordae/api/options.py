@@ -47,6 +47,9 @@ Thresholds = Annotated[
         "Call a raw score of T or more positive. Default: chosen on the development rows, if any.", "LABEL=T"
     ),
 ]
+CutOffs = Annotated[
+    Names, Option("Also treat a number as a binary label, such as 'ef<50' or 'age>=65'.", "'LABEL<N'")
+]
 SENSITIVITY = "The sensitivity at which specificity is measured and thresholds are chosen."
 # With fewer, the 2.5th percentile is little more than the smallest resample.
 Resamples = Annotated[int, Option("The number of bootstrap resamples of the patients.", "N", min=20)]

@@ -14,6 +14,7 @@ from chordae.api.arguments import (
     as_path,
     as_table,
     as_text,
+    coding_of,
     grade_options,
     protect_copies_of,
 )
@@ -64,6 +65,7 @@ def init(
     ] = None,
     label: Annotated[Names, Option("A column to predict, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
     grades: options.Grades = None,
+    cut_off: options.CutOffs = None,
     unit: options.Unit = None,
     preset: Annotated[str, Option("The starting parameters: small, for two CPU cores, or paper.")] = "small",
     split: Annotated[
@@ -73,6 +75,8 @@ def init(
     in_place: Annotated[
         bool, Option("Track the files' hashes and copy nothing, as for any data set over 5 GiB.")
     ] = False,
+    missing_code: options.MissingCodes = None,
+    true_value: options.TrueValues = None,
 ) -> Study:
     """Make a git and DVC workspace with one study."""
     from chordae.study.workspace.creation import create_workspace
@@ -88,6 +92,8 @@ def init(
         as_list(label),
         preset,
         grades=grade_options(grades),
+        cut_offs=as_list(cut_off),
+        coding=coding_of(missing_code, true_value),
         in_place=in_place,
         split=split,
         unit=unit,

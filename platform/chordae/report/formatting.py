@@ -7,7 +7,7 @@ from chordae.evaluation.estimate import PERCENTILE, Estimate
 
 ABSENT = "–"
 MARK = "†"
-USUAL_METHODS = ("", PERCENTILE, "DeLong", "Wald")
+USUAL_METHODS = ("", PERCENTILE, "DeLong", "Wald", "jackknife", "Wilson")
 
 
 def number(value: float, digits: int = 3, *, signed: bool = False) -> str:

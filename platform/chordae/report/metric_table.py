@@ -40,7 +40,8 @@ def metric_table(
         if row.result.withheld:
             cells.append([*start, f"No figures: {row.result.withheld}"])
             continue
-        figures = [(metric, row.result.get(metric.name, row.calibration)) for metric in metrics]
+        own = (row.result.metrics.get(metric.name, metric) for metric in metrics)  # a label has its digits
+        figures = [(metric, row.result.get(metric.name, row.calibration)) for metric in own]
         shown += [(metric.title, figure) for metric, figure in figures]
         start += [text.count(row.result.events)] if with_events else []
         cells.append(start + [format_metric(metric, figure) for metric, figure in figures])

@@ -25,7 +25,7 @@ Code = Annotated[float | str, AfterValidator(_as_code)]
 
 class Coding(Strict):
     missing_codes: tuple[Code, ...] = ()
-    """Numbers that stand for a missing covariate: `-99` in every one, or `bmi=-99` in one."""
+    """Numbers that stand for an unknown covariate or number label: `-99` in all, or `bmi=-99` in one."""
     true_values: tuple[Code, ...] = ()
     """Numbers that only look like codes for a missing value, in the same form."""
     kinds: dict[str, Kind] = Field(default_factory=dict)

@@ -21,7 +21,7 @@ def covariate(table: Table, name: str, coding: Coding, *, mixed_levels: bool = F
     into categories. With `mixed_levels`, a few values such as 1, 2 and `3 or more` are categories.
     """
     kind = coding.kind_of(name, str(table.text(name).name)) or _kind(table.stated(name), mixed_levels)
-    return _categories(table, name, coding) if kind == "category" else _numbers(table, name, coding)
+    return _categories(table, name, coding) if kind == "category" else coded_numbers(table, name, coding)
 
 
 def most_levels(patients: int) -> int:
@@ -53,7 +53,8 @@ def _kind(stated: pd.Series, mixed_levels: bool) -> Kind:
     return "number" if stated.dropna().str.fullmatch(_NUMBER_LIKE).mean() >= 0.5 else "category"
 
 
-def _numbers(table: Table, name: str, coding: Coding) -> pd.Series:
+def coded_numbers(table: Table, name: str, coding: Coding) -> pd.Series:
+    """NaN where missing. A value that looks like a code for that is refused, unless it is declared."""
     values = table.numbers(name, coding.missing_codes)
     declared = map(float, codes_for(coding.true_values, name, str(values.name)))
     for code in suspected_codes(values.mask(values.isin(list(declared))), coding.quantiles_of(name)):

@@ -17,6 +17,7 @@ from chordae.tasks.task import TASKS, Target
 
 # Usual names for the class with no finding, which `init` lists first.
 NORMAL_CLASSES = ("normal", "control", "healthy", "none", "negative", "0")
+_OF_NUMBERS = ("estimate", "lower", "upper")  # their columns in the predictions
 
 
 class Data(Coding):
@@ -45,7 +46,7 @@ class Data(Coding):
     covariates: tuple[str, ...] = ()
     """Columns for the baseline table, subgroups and clinical models."""
     ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
-    """The allowed `[low, high]`, by covariate. A value outside it is refused."""
+    """The allowed `[low, high]`, by covariate or number label. A value outside it is refused."""
     max_unreadable: Annotated[float, Field(ge=0, lt=1)] = 0.01
     """The share of unreadable recordings above which the study stops."""
 
@@ -68,8 +69,9 @@ class Data(Coding):
     @rule(mode="after")
     def _columns_are_distinct(self) -> Self:
         require_distinct((*self.labels, *self.covariates), reserved=(*MANIFEST_COLUMNS, *DERIVED_COLUMNS))
+        estimates = {f"{kind}_{label}".casefold() for label in self.tasks for kind in _OF_NUMBERS}
         for column in self.covariates:
-            if column.casefold().startswith(("y_", "p_")):
+            if column.casefold().startswith(("y_", "p_")) or column.casefold() in estimates:
                 raise ValueError(f"the covariate {column!r} would pass for a label or a score: rename it")
         return self
 
@@ -84,8 +86,8 @@ class Data(Coding):
             if label not in self.labels or not 2 <= len(classes) == len(set(map(str.casefold, classes))):
                 raise ValueError(f"the classes of {label!r} must be two or more names for one of the labels")
         for column, (low, high) in self.ranges.items():
-            if column not in self.covariates or low > high:
-                raise ValueError(f"the range of {column!r} must be [low, high] for one of the covariates")
+            if column not in (*self.covariates, *self.labels) or column in self.classes or low > high:
+                raise ValueError(f"the range of {column!r} must be [low, high], for a covariate or a number")
         for column in self.kinds:
             if column not in self.covariates:
                 raise ValueError(f"{column!r} has a kind, but is not one of the covariates")

@@ -1,12 +1,14 @@
 """The `labels` part of a task: reading and checking a manifest's labels, and their strata for splits."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from chordae.cohort.manifest import Manifest
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.table import Table
 from chordae.tasks.task import TASKS, TaskPart
 
@@ -14,10 +16,12 @@ if TYPE_CHECKING:  # Great Expectations takes seconds to import, so a task impor
     from chordae.cohort.validation import DataCheck
 
 
+@dataclass(frozen=True)
 class Labels(TaskPart):
     """A label in the manifest's column `target.name`, one value an examination. Only `parse` is required."""
 
     field = "labels"
+    coding: Coding = UNDECLARED  # the user's codes for an unknown value
     has_classes: ClassVar[bool] = False  # whether `data.classes` lists its values
     needs_every_class: ClassVar[bool] = True  # whether each of `classes` must occur in every split
     refused_params: ClassVar[Mapping[str, str]] = {}  # by key, such as "search.grid", why it cannot be set

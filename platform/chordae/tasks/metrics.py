@@ -1,6 +1,7 @@
 """The `Metrics` part of a task: reading anyone's predictions, their metrics, and paired comparisons."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
@@ -9,6 +10,7 @@ from chordae.core.errors import InputError
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.sample import Sample
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 from chordae.tasks.scores import Scores
@@ -18,10 +20,12 @@ if TYPE_CHECKING:
     from chordae.tasks.evaluation import LabelledRows
 
 
+@dataclass(frozen=True)
 class Metrics(TaskPart):
     """A task must give `metrics` and `columns_needed`. The defaults suit one number for each examination."""
 
     field = "metrics"
+    coding: Coding = UNDECLARED  # the user's codes for an unknown value
     metrics: ClassVar[Sequence[Metric]]  # at least one is `key`
     columns_needed: ClassVar[str]  # in words, for a table that lacks them
     default_subgroups: ClassVar[Sequence[str]] = ()  # columns that are reported unasked, where they vary

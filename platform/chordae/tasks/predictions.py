@@ -1,7 +1,7 @@
 """The predictions table: one row an examination (or a frame) and variant, typed and checked."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -118,7 +118,7 @@ def parse_predictions(
     for name in covariates:
         columns.setdefault(name, _covariate(table, name, coding))
     for metrics in map(Metrics.of, targets):
-        columns |= metrics.parse(table)
+        columns |= replace(metrics, coding=coding).parse(table)
     frame = pd.DataFrame(columns, copy=False)
     Metrics.of(targets[0]).refuse_duplicates(table, frame)
     for target in targets:

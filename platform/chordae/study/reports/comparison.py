@@ -17,6 +17,7 @@ from chordae.report.output import write_report
 from chordae.report.page import Page, Verdict
 from chordae.study.reports.readers import compare_readers, holds_calls
 from chordae.study.reports.sections import settings_of
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.reading import read_table, table_hash
 from chordae.tables.table import Table
 from chordae.tasks.binary import options as binary
@@ -25,6 +26,7 @@ from chordae.tasks.evaluation import EvaluatedModel
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.excluded_rows import rows_to_judge
 from chordae.tasks.grades.options import with_grades
+from chordae.tasks.number.options import with_cut_offs
 from chordae.tasks.predictions import choose, parse_predictions
 from chordae.tasks.scores import Calibrators
 
@@ -48,18 +50,20 @@ def compare_tables(
     labels: Sequence[str] = (),
     grades: Sequence[str] = (),
     thresholds: Sequence[str] = (),
+    cut_offs: Sequence[str] = (),
     split: str | None = None,
     sensitivity: float | None = None,
     bootstrap: int = 2000,
     seed: int = 0,
     with_training: bool = False,
+    coding: Coding = UNDECLARED,
 ) -> Page:
     """The options are as typed."""
     tables = [read_table(each.table, known=_KNOWN_COLUMNS) for each in (a, b)]
     (first, of_a), (second, of_b) = (rows_to_judge(table, with_training=with_training) for table in tables)
     first, second = with_grades([first, second], grades)
     name_a, name_b = _names(a, b, first.path, second.path)
-    models = [_model(name_a, first, a.variant)]
+    models = [_model(name_a, first, a.variant, coding, cut_offs)]
     predictions = models[0].predictions
     labels = [choose(name, predictions.names, f"{first.path}: the label") for name in labels]
     options = EvaluationOptions(
@@ -69,7 +73,7 @@ def compare_tables(
         bootstrap=bootstrap,
         seed=seed,
     )
-    models += [] if holds_calls(second) else [_model(name_b, second, b.variant)]
+    models += [] if holds_calls(second) else [_model(name_b, second, b.variant, coding)]
     provenance = {
         f"Table {side}, SHA-256": table_hash(table) for side, table in zip("AB", tables, strict=True)
     }
@@ -108,12 +112,14 @@ def _names(a: Source, b: Source, *paths: Path) -> list[str]:
     return names if names[0] != names[1] else ["A", "B"]
 
 
-def _model(name: str, table: Table, variant: str | None) -> EvaluatedModel:
+def _model(
+    name: str, table: Table, variant: str | None, coding: Coding, cut_offs: Sequence[str] = ()
+) -> EvaluatedModel:
     if holds_calls(table):
         raise InputError(
             f"{table.path}: these are readers' calls. Give the model first, and the readers second."
         )
-    predictions = parse_predictions(table)
+    predictions = with_cut_offs(cut_offs, parse_predictions(table, coding=coding))
     if variant is None and MAIN not in predictions.variants:
         raise InputError(
             f"{table.path}: no variant is 'main'. Choose among "

@@ -18,6 +18,7 @@ from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.excluded_rows import rows_to_judge
 from chordae.tasks.grades.options import with_grades
+from chordae.tasks.number.options import with_cut_offs
 from chordae.tasks.predictions import choose, parse_predictions, predictions_table
 from chordae.tasks.scores import Calibrators
 
@@ -30,6 +31,7 @@ def evaluate_table(
     grades: Sequence[str] = (),
     priors: Sequence[str] = (),
     thresholds: Sequence[str] = (),
+    cut_offs: Sequence[str] = (),
     split: str | None = None,
     sensitivity: float | None = None,
     bootstrap: int = 2000,
@@ -42,7 +44,7 @@ def evaluate_table(
     by = list(dict.fromkeys(by))
     whole = predictions_table(source, by)
     table, left_out = rows_to_judge(whole, with_training=with_training)
-    predictions = parse_predictions(with_grades([table], grades)[0], by, coding)
+    predictions = with_cut_offs(cut_offs, parse_predictions(with_grades([table], grades)[0], by, coding))
     options = EvaluationOptions(
         by=by,
         split=split and choose(split, predictions.splits, f"{table.path}: the split"),

@@ -39,7 +39,9 @@ def subgroup_section(evaluation: Evaluation) -> Section:
 def _blocks(report: type[Report], evaluation: Evaluation, split: str) -> Iterator[Block]:
     wholes = evaluation.whole(evaluation.variants[0], split)
     place = "" if split == ALL else f", {evaluation.split_name(split)}"
-    yield from _forest(report, evaluation, list(wholes), place)
+    for headline in dict.fromkeys(whole.headline.name for whole in wholes.values()):
+        alike = [group for group, whole in wholes.items() if whole.headline.name == headline]
+        yield from _forest(report, evaluation, alike, place)
     for group, whole in wholes.items():
         parts = evaluation.subgroups(group).items()
         if rows := [Row(part.subgroup, part.level, result, whole.calibration) for part, result in parts]:
@@ -74,7 +76,8 @@ def _forest(report: type[Report], evaluation: Evaluation, groups: list[Group], p
     first = evaluation.results[groups[0]]
     if len(groups) == 1:
         forests = [panel(each.title, groups[0], each) for each in report.key_metrics(first) if each.in_report]
-        caption = f"Subgroups{place}. Dashed lines mark the overall figure or, if any, the ideal."
+        of_label = f" for {groups[0].label}" * (len(evaluation.leading) > 1)
+        caption = f"Subgroups{of_label}{place}. Dashed lines mark the overall figure or, if any, the ideal."
     else:
         forests = [panel(group.label, group, first.headline) for group in groups]
         caption = (

@@ -23,8 +23,10 @@ from chordae.study.workspace.inventory import as_folder, link_source, too_large_
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_in, files_of_manifest
 from chordae.study.workspace.split_choice import choose_split
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
+from chordae.tasks.number.options import declare_cut_offs
 from chordae.tasks.unit_inference import declare_unit
 from chordae.tracking.dvc import close_site_cache
 from chordae.tracking.git import FALLBACK_IDENTITY
@@ -48,6 +50,8 @@ def create_workspace(
     preset: str,
     *,
     grades: Sequence[str] = (),
+    cut_offs: Sequence[str] = (),
+    coding: Coding = UNDECLARED,
     in_place: bool = False,
     split: str | None = None,
     unit: Unit | None = None,
@@ -64,7 +68,10 @@ def create_workspace(
         dataset = params["data"]["dataset"]
         table = _fill_data(workspace, name, dataset, source, in_place)
         columns = name_columns(params, table, labels, grades)
+        for key, codes in coding.model_dump(mode="json", exclude_defaults=True).items():
+            params["data"][key] = [*params["data"].get(key, ()), *codes]
         data = parse_data(params["data"], f"{name}.data")
+        columns += declare_cut_offs(params["decision"], cut_offs, data.targets)
         # A pipeline may tell examinations apart in its own way, as one of ECGs does.
         table = complete_manifest(pipeline, table, workspace.data(name), data, ())
         columns += declare_unit(params["data"], table, data, unit)

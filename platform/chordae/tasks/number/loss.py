@@ -1,6 +1,7 @@
 """One output, and Huber's loss on the standardised label."""
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
@@ -8,8 +9,20 @@ from chordae.tasks.loss import Loss
 
 
 class NumberLoss(Loss):
+    """An error beyond one standard deviation pulls no harder, so a mistyped label does little harm.
+
+    Predicting the mean costs about 0.42, and the slope is at most 1: much as for cross-entropy.
+    """
+
     def fit(self, truth: np.ndarray) -> list[float]:
-        return [float(np.nanmean(truth)), float(np.nanstd(truth))]
+        """The scale is the standard deviation, but found from the mean deviation, which resists outliers."""
+        known = truth[np.isfinite(truth)].astype(float)
+        return [float(known.mean()), float(np.abs(known - known.mean()).mean() * np.sqrt(np.pi / 2))]
+
+    def untrainable(self, truth: np.ndarray) -> str | None:
+        if len(np.unique(truth[np.isfinite(truth)])) < 2:
+            return f"on fewer than two different values of {self.target.name!r}"
+        return None
 
     def scores(self, logits: Tensor) -> Tensor:
         centre, scale = self.constants
@@ -17,5 +30,5 @@ class NumberLoss(Loss):
 
     def loss(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
         centre, scale = self.constants
-        error = (logits - (truth.nan_to_num() - centre) / scale) * truth.isfinite()
-        return huber_loss(error, error.new_zeros(()).expand_as(error), reduction="none").sum(dim=-1)
+        error = torch.where(truth.isfinite(), logits - (truth.nan_to_num() - centre) / scale, 0)
+        return huber_loss(error, torch.zeros_like(error), reduction="none").sum(dim=-1)

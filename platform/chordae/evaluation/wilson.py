@@ -1,0 +1,18 @@
+"""Wilson's interval for a share of rows, where patients may repeat."""
+
+import numpy as np
+
+from chordae.evaluation.delong import Z
+from chordae.evaluation.estimate import Estimate, effective_patients
+
+WILSON = "Wilson"
+
+
+def clustered_wilson(hit: np.ndarray, patient: np.ndarray) -> Estimate:
+    """On as many independent rows as would give the share's variance between patients (Kish, 1965)."""
+    share, fewest = float(hit.mean()), effective_patients(patient)
+    variance = np.square(np.bincount(patient, hit - share)).sum() / len(hit) ** 2
+    n = float(np.clip(share * (1 - share) / variance, fewest, len(hit))) if variance > 0 else fewest
+    centre, reach = share + Z**2 / (2 * n), Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
+    lower, upper = (np.array([centre - reach, centre + reach]) / (1 + Z**2 / n)).tolist()
+    return Estimate(share, max(min(lower, share), 0), min(max(upper, share), 1), WILSON)
