@@ -36,12 +36,17 @@ from chordae.study.params import Study
 from chordae.study.stages import ingest, prepare, split, validate
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.tasks.calibration import fit_calibrators
+from chordae.tasks.data import Data, declare
+from chordae.tasks.labels import Labels, file_label_kinds
 from chordae.tasks.outputs import score_columns
 from chordae.tasks.scores import Scores
+from chordae.tasks.search_goal import search_goal
+from chordae.tasks.task import TASKS
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 
 _PATIENTS = 40
+_KINDS = [kind for kind in TASKS if kind not in file_label_kinds()]
 
 
 @pytest.fixture(scope="module", params=sorted(entry_points(group=ENTRY_POINT_GROUP).names))
@@ -148,6 +153,28 @@ def test_a_score_depends_on_no_label_and_no_other_examination(context: Context, 
     pd.testing.assert_frame_equal(apart, together, atol=1e-4)
 
 
+@pytest.mark.parametrize("kinds", [*([kind] for kind in _KINDS), _KINDS], ids="+".join)
+def test_labels_of_any_kind_are_learnt_or_refused(context: Context, kinds: list[str]) -> None:
+    """Alone and mixed, with some unknown. A pipeline that cannot take them says so in its `check`."""
+    study, development = context.study, _relabelled(_examinations(context, DEVELOPMENT), kinds)
+    recipe = study.recipe({})
+    try:
+        development.data.check_pipeline(study.name, segments=study.pipeline.segments)
+        recipe.model.check(development.data)
+    except ValueError as refusal:
+        pytest.skip(str(refusal))
+    train = recipe.train.model_copy(update={"epochs": 1, "fold_models": 1, "seeds": (0,), "patience": None})
+    plan = TrainingPlan.of(study.pipeline.method.load(), replace(recipe, train=train), development)
+    (trained,), targets = train_in_process(plan), plan.method.predicted
+    assert np.isfinite(trained.curves[-1][search_goal(targets).name])
+    ensemble = Ensemble.of(study.pipeline, recipe, plan.method.layout, [0], trained.weights)
+    plan.conclude(ensemble.network)
+    reported = development.cohort.where(development.cohort.examinations["fold"] == 0)
+    predictions = ensemble.predict(replace(development, cohort=reported))[0]
+    np.testing.assert_allclose(predictions[score_columns(targets)], trained.scores[0], atol=1e-3)
+    assert ensemble.method.describe()
+
+
 def test_the_saved_model_gives_those_scores_from_raw_files(
     context: Context, ensemble: Ensemble, tmp_path: Path
 ) -> None:
@@ -195,6 +222,21 @@ def _examinations(context: Context, split: str) -> Examinations:
     cohort, name = Cohort.load(context.results / "prepare"), context.study.recipe({}).model.representation
     arrays = StoredArrays(context.workspace.store(), context.read(f"prepare/{KEYS_FILE}").get(name, {}))
     return Examinations(cohort.where(cohort.examinations["split"] == split), arrays, context.study.data)
+
+
+def _relabelled(examinations: Examinations, kinds: list[str]) -> Examinations:
+    """With a made-up label of each kind. Every fold has every value, and one case in seven lacks it."""
+    table, names = examinations.cohort.examinations, [f"some_{kind}" for kind in kinds]
+    section = examinations.data.model_dump() | {"labels": names, "tasks": {}, "classes": {}, "masks": None}
+    for name, kind in zip(names, kinds, strict=True):
+        declare(section, name, kind, ["normal", "mild", "severe"] * Labels.for_kind(kind).has_classes)
+    data, place, columns = Data(**section | {"unknown_labels": True}), table.groupby("fold").cumcount(), {}
+    for shift, labels in enumerate(map(Labels.of, data.targets)):
+        values = np.array(list(labels.classes) or np.linspace(20, 70, 11))
+        column = pd.Series(values[place % len(values)], table.index).mask((place + shift) % 7 == 6)
+        columns[labels.target.name] = column.astype(labels.unknown(table.index).dtype)
+    cohort = replace(examinations.cohort, examinations=table.assign(**columns))
+    return replace(examinations, cohort=cohort, data=data)
 
 
 def _scores(ensemble: Ensemble, predictions: pd.DataFrame) -> pd.DataFrame:

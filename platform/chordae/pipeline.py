@@ -86,6 +86,8 @@ class Pipeline:
     definitions: Mapping[str, Path] = field(default_factory=dict)
     # (manifest, its folder, wanted covariates, missing codes): the manifest as the model needs it
     complete: Part | None = None
+    # (a new study's parameters): changes them to suit its labels, and yields a line for each change
+    for_labels: Part | None = None
     segments: bool = False  # whether it learns masks, and not labels
     pretraining_params: Part | None = None  # a subclass of Pretraining
     pretraining: Part | None = None  # a subclass of Pretext

@@ -19,6 +19,9 @@ def synthesise(folder: Path, patients: int = 80, seed: int = 0) -> None:
             beat = rng.uniform(0, 1.5) + (0 if weak else 2.5)
             radius = rng.uniform(14, 22) + beat * np.sin(np.linspace(0, 2 * np.pi, 8))
             ring = np.exp(-((distance - radius[:, None, None]) ** 2) / 18)
-            rows.append(patient | {"path": (name := f"{patient['patient_id']}_{clip}.avi")})
+            rows.append(patient | {"path": (name := f"{patient['patient_id']}_{clip}.avi"), "beat": beat})
             write_video(folder / name, (200 * ring + rng.uniform(0, 40, ring.shape)).astype(np.uint8))
-    write_table(pd.DataFrame(rows), folder / "manifest.csv")
+    table = pd.DataFrame(rows)
+    table["beat"] = table.groupby("patient_id")["beat"].transform("mean").round(2)  # in pixels
+    table["vigour"] = np.digitize(table["beat"], [0.75, 2, 3.25])
+    write_table(table, folder / "manifest.csv")

@@ -20,7 +20,7 @@ class EcgModel(nn.Module):
             else EchoNextMini(loss.width, features, params.width, params.blocks, params.dropout)
         )
         self.waveform, self.tabular = Scaler(LEADS, 1), Scaler(features)
-        self.prevalence = nn.Buffer(torch.full((loss.outputs,), 0.5))
+        self.prevalence = nn.Buffer(torch.full((loss.outputs,), 0.5))  # the mean truth of each output
         self.balanced = params.balanced
 
     def logits(self, batch: Batch) -> Tensor:
@@ -30,5 +30,5 @@ class EcgModel(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         logits, prevalence = self.logits(batch), self.prevalence.float()
-        weight = (1 - prevalence) / prevalence if self.balanced else torch.ones_like(prevalence)
+        weight = self.loss.balancing(prevalence) if self.balanced else torch.ones_like(prevalence)
         return Output(self.loss.scores(logits), self.loss(logits, batch["labels"], weight))

@@ -61,13 +61,15 @@ class EcgMethod(Method):
         fitted.waveform.fit(np.hstack(list(inputs(sample[None])["waveform"][0].numpy())), clip=True)
         if self.params.tabular:
             fitted.tabular.fit(self._tabular(table).T, clip=False)
-        fitted.prevalence.copy_(torch.tensor(self.targets(table, examinations.data).mean().to_numpy()))
+        fitted.prevalence.copy_(
+            torch.tensor(np.nanmean(self.truth(examinations)[cases], axis=0, dtype=float))
+        )
 
     def priors(self, network: SeparateMembers) -> dict[str, Prior]:
-        shares = torch.stack([member.prevalence for member in _members(network)]).mean(dim=0).tolist()
+        means = torch.stack([member.prevalence for member in _members(network)]).mean(dim=0)
         return {
-            target.name: Prior(round(share, 6), 0.5 if self.params.balanced else round(share, 6))
-            for target, share in zip(self.predicted, shares, strict=True)
+            label: Prior(round(share, 6), 0.5 if self.params.balanced else round(share, 6))
+            for label, share in self.joint_loss.prevalences(means).items()
         }
 
     def variations(self) -> dict[str, Method]:
@@ -100,7 +102,7 @@ class EcgMethod(Method):
         params = self.params
         where = "" if params.network else " before the linear output"
         tabular = f", joined by {', '.join(params.tabular)}{where}" if params.tabular else ""
-        weights = "Each label's classes weigh the same" if params.balanced else "Classes are not weighted"
+        weights = "Any classes of a label weigh the same" if params.balanced else "Classes are not weighted"
         excluded = "; ".join(RULES[name].cause for name in params.exclude) or "none beyond the signal's rules"
         network = (
             f"EchoNext-Mini's one-dimensional ResNet, with {sum(params.blocks)} blocks and a first width of "

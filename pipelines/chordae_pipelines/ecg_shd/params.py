@@ -1,5 +1,6 @@
 """The `prepare` and `model` sections of an ecg-shd study."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 import pandas as pd
@@ -7,6 +8,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from chordae.core.params import Strict
 from chordae.pipeline import ModelParams, OptionalClassName
+from chordae.report.formatting import listing
+from chordae.tables.header import normalise_name
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
 from chordae_pipelines.ecg_shd.tabular import Feature
@@ -35,9 +38,9 @@ class EcgParams(ModelParams):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
     """The dropout rate in each block, and after the pooling."""
     balanced: bool = True
-    """Weigh each label's two classes alike. Raw scores then overstate risks, until they are calibrated."""
+    """Weigh each label's classes alike. Raw scores then overstate risks, until they are calibrated."""
     tabular: tuple[Feature, ...] = ()
-    """The features that join the pooled waveform."""
+    """The features that join the pooled waveform. None may be a label."""
     atrial_rate_fill: Literal["zero", "median"] = "zero"
     """What a missing atrial rate becomes: 0 before scaling, or the training median."""
     exclude: tuple[RuleName, ...] = ()
@@ -52,12 +55,24 @@ class EcgParams(ModelParams):
         return "waveform"
 
     def check(self, data: Data) -> None:
-        if any(target.kind != "binary" for target in data.targets):
-            raise ValueError("ecg-shd needs binary labels: give each class a column of its own.")
+        for key, names in self.reading(data.labels).items():
+            if names:
+                raise ValueError(f"model.{key} would give away a label: remove {listing(names)} from it.")
+
+    def reading(self, labels: Iterable[str]) -> dict[str, list[str]]:
+        """By parameter, the entries that need a label's value, which a new ECG lacks."""
+        named = set(map(normalise_name, labels))
+        return {
+            "tabular": [name for name in self.tabular if name in named],
+            "exclude": [name for name in self.exclude if named.intersection(RULES[name].needs)],
+        }
 
     def covariates(self, data: Data) -> tuple[str, ...]:
         for_rules = (column for name in self.exclude for column in RULES[name].columns)
-        return tuple(dict.fromkeys((*self.tabular, *for_rules)))
+        labels = set(map(normalise_name, data.labels))
+        return tuple(name for name in dict.fromkeys((*self.tabular, *for_rules)) if name not in labels)
 
     def exclusions(self, examinations: pd.DataFrame) -> dict[str, pd.Series]:
-        return {RULES[name].cause: RULES[name].excludes(examinations) for name in self.exclude}
+        """Where age is the label, a minor is excluded if the age is known."""
+        table = examinations if "age" in examinations else examinations.rename(columns=normalise_name)
+        return {RULES[name].cause: RULES[name].excludes(table) for name in self.exclude}

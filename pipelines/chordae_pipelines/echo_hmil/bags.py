@@ -1,5 +1,7 @@
 """From examinations to bags of clips: drawn afresh in each epoch of training, and whole otherwise."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import torch
@@ -14,14 +16,30 @@ from chordae_pipelines.echo_hmil.params import EchoParams
 class Bags:
     """The method's `Inputs`. A clip goes by its row among the cohort's recordings."""
 
-    def __init__(self, examinations: Examinations, params: EchoParams) -> None:
+    def __init__(
+        self,
+        examinations: Examinations,
+        params: EchoParams,
+        truth: np.ndarray | None = None,
+        views: Sequence[str] = (),
+    ) -> None:
+        """`truth` is for a plain head, and `views` are those that the model pools apart."""
         table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
         rows = recordings.groupby("exam_id").indices
-        self.params, self.diagnoses = params, diagnosis_codes(table[examinations.data.labels[0]])
+        self.params, self.places = params, pd.Index(views).get_indexer(view_names(recordings))
+        self._labels = (
+            {"diagnosis": diagnosis_codes(table[examinations.data.labels[0]])}
+            if truth is None
+            else {"labels": truth}
+        )
         self._hashes, self._views = recordings["sha256"].to_numpy(), pd.factorize(recordings["view"])[0]
         # In the order of their hashes, which says nothing of views or names.
         self._rows = [bag[np.argsort(self._hashes[bag])] for bag in map(rows.get, table["exam_id"])]
         self.cohort, self._stored = examinations.cohort, examinations.arrays
+
+    @property
+    def diagnoses(self) -> np.ndarray:
+        return self._labels["diagnosis"]
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         generators = [
@@ -30,15 +48,17 @@ class Bags:
         bags = [self.rows(case, generator) for case, generator in zip(cases.flat, generators, strict=True)]
         example, shape = self._clip(bags[0][0], 0.5), (cases.size, max(map(len, bags)))
         clips, present = np.zeros((*shape, *example.shape), example.dtype), np.zeros(shape, bool)
-        jitter = np.zeros((*shape, JITTERS), np.float32)
+        jitter, views = np.zeros((*shape, JITTERS), np.float32), np.full(shape, UNKNOWN)
         for at, (bag, generator) in enumerate(zip(bags, generators, strict=True)):
+            views[at, : len(bag)] = self.places[bag]
             for slot, row in enumerate(bag):
                 clips[at, slot], present[at, slot] = (
                     self._clip(row, generator.random() if generator else 0.5),
                     True,
                 )
                 jitter[at, slot] = generator.uniform(-1, 1, JITTERS) if generator else 0
-        batch = {"clips": clips, "present": present, "diagnosis": self.diagnoses[cases.ravel()]}
+        batch = {"clips": clips, "present": present, "views": views}
+        batch |= {name: values[cases.ravel()] for name, values in self._labels.items()}
         if draws is not None and self.params.augment:
             batch["jitter"] = jitter
         return {name: torch.from_numpy(array).unflatten(0, cases.shape) for name, array in batch.items()}
@@ -73,6 +93,10 @@ def balanced_draw(views: np.ndarray, count: int, generator: np.random.Generator)
 def frame_indices(stored: int, frames: int, phase: float) -> np.ndarray:
     """One frame from each of `frames` equal parts, at `phase` from 0 to 1. A short clip repeats frames."""
     return ((np.arange(frames) + phase) * stored / frames).astype(int).clip(max=stored - 1)
+
+
+def view_names(recordings: pd.DataFrame) -> pd.Series:
+    return recordings["view"].astype("str").str.casefold()
 
 
 def diagnosis_codes(label: pd.Series) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""CAMUS (Leclerc et al., IEEE TMI 2019), as triage by ejection fraction."""
+"""CAMUS (Leclerc et al., IEEE TMI 2019), with the ejection fraction as classes and as a number."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,19 @@ _CLASSES = {"reduced": 0, "mild": 40, "normal": 50}
 
 def read(folder: Path) -> Dataset:
     """One row a sequence or, in a copy that has none, a row for each of the ED and ES frames."""
+    return _read(folder, _sequence_or_frames)
+
+
+def read_phases(folder: Path) -> Dataset:
+    """The ED and ES frames as views of their own, such as `2CH ED`, so that a model can tell them apart."""
+    return _read(folder, lambda view: [(view.expected(phase), f"{view.name} {phase}") for phase in PHASES])
+
+
+def _sequence_or_frames(view: View) -> list[tuple[Path, str]]:
+    return [(path, view.name) for path in ([view.sequence] if view.sequence else map(view.expected, PHASES))]
+
+
+def _read(folder: Path, recordings: Callable[[View], list[tuple[Path, str]]]) -> Dataset:
     listed, rows = _listed_fractions(folder), []
     for view in views_in(folder):
         fraction = listed[view.patient_id] if view.patient_id in listed else _stated_fraction(view)
@@ -25,11 +39,11 @@ def read(folder: Path) -> Dataset:
             (name for name, bound in _CLASSES.items() if fraction >= bound), key=_CLASSES.__getitem__
         )
         rows += [
-            (view.patient_id, path.relative_to(folder).as_posix(), view.name, view.split, function)
-            for path in ([view.sequence] if view.sequence else map(view.expected, PHASES))
+            (view.patient_id, path.relative_to(folder).as_posix(), name, view.split, function, fraction)
+            for path, name in recordings(view)
         ]
     return dataset_of(
-        pd.DataFrame(rows, columns=["patient_id", "path", "view", "split", "function"]), folder, {}
+        pd.DataFrame(rows, columns=["patient_id", "path", "view", "split", "function", "ef"]), folder, {}
     )
 
 

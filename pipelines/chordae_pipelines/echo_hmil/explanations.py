@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -16,7 +17,7 @@ from chordae.model.inference import on_best_device
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import VideoEncoder, as_pixels
 from chordae_pipelines.echo_hmil.inference import embed_clips, infer, pool_whole
-from chordae_pipelines.echo_hmil.model import EchoHMIL
+from chordae_pipelines.echo_hmil.model import BagNetwork
 
 _CLIPS_SHOWN, _TILE, _LINE = 3, 224, 18  # the last two in pixels
 
@@ -28,16 +29,16 @@ def rank_clips(bags: Bags, attention: np.ndarray) -> pd.DataFrame:
 
 
 @torch.enable_grad()
-def grad_cam(member: EchoHMIL, bags: Bags, case: int, slots: Sequence[int], subtype: int) -> Tensor:
-    """(2, slots, T, H, W): for the binary head, and for this subtype against the mean of the subtypes.
+def grad_cam(member: BagNetwork, bags: Bags, case: int, slots: Sequence[int], choice: Any) -> Tensor:
+    """(maps, slots, T, H, W): one for each of the member's `explained` logits.
 
     The gradient is the examination's, through the pooling. It is taken to each embedding first, and from
     there into one clip at a time, so that only one clip's activations are ever held.
     """
     assert isinstance(member.f, VideoEncoder)
     backbone, z = member.f.backbone, embed_clips(member, bags, case).requires_grad_()
-    logits = member.heads(pool_whole(member, z)[0])
-    explained = logits.binary[0], logits.subtype[0, subtype] - logits.subtype.mean()
+    logits = member.heads(pool_whole(member, bags, case, z)[0])
+    explained = member.explained(logits, choice)
     by_head = [torch.autograd.grad(logit, z, retain_graph=True)[0] for logit in explained]
     maps = []
     for slot in slots:
@@ -49,17 +50,15 @@ def grad_cam(member: EchoHMIL, bags: Bags, case: int, slots: Sequence[int], subt
             (gradient,) = torch.autograd.grad(embedding, activations, outer[slot], retain_graph=True)
             coarse = (gradient.mean(dim=(2, 3, 4), keepdim=True) * activations.detach()).sum(1, keepdim=True)
             maps.append(backbone.to_pixels(coarse[0, 0].relu().cpu(), pixels.shape[2:]))
-    return torch.stack(maps).unflatten(0, (len(slots), 2)).transpose(0, 1)
+    return torch.stack(maps).unflatten(0, (len(slots), -1)).transpose(0, 1)
 
 
-def draw_overlays(
-    members: Sequence[EchoHMIL], bags: Bags, subtypes: Sequence[str], folder: Path, caption: str
-) -> None:
+def draw_overlays(members: Sequence[BagNetwork], bags: Bags, folder: Path, caption: str) -> None:
     """One picture an examination, with a row for each of its most attended clips."""
     cohort = bags.cohort
     with progress("Drawing overlays", len(cohort.examinations)) as advance:
         for case, exam_id in enumerate(cohort.examinations["exam_id"]):
-            attention, slots, subtype, maps = _explain(members, bags, case, len(subtypes))
+            attention, slots, heads, maps = _explain(members, bags, case)
             rows = bags.rows(case)[slots]
             titles = [
                 f"{rank}. attention {attention[slot]:.2f}, {Path(path).name}"
@@ -67,16 +66,15 @@ def draw_overlays(
                     zip(slots, cohort.recordings["path"][rows], strict=True), 1
                 )
             ]
-            heads = ["Triage", *([f"Subtype, if a lesion: {subtypes[subtype]}"] if len(subtypes) > 1 else [])]
             sheet = _sheet(bags.clips(rows).numpy(), maps[: len(heads)], heads, titles, caption)
             sheet.save(folder / f"{quote(exam_id, safe='')}.png")
             advance()
 
 
 def _explain(
-    members: Sequence[EchoHMIL], bags: Bags, case: int, subtypes: int
-) -> tuple[np.ndarray, list[int], int, np.ndarray]:
-    """The attention, the clips to show, the most probable subtype and the maps, each over all members."""
+    members: Sequence[BagNetwork], bags: Bags, case: int
+) -> tuple[np.ndarray, list[int], list[str], np.ndarray]:
+    """The attention, the clips to show, the maps' headings and the maps, each over all members."""
     results, maps = [], []
     for member in members:
         with on_best_device(member):
@@ -84,17 +82,17 @@ def _explain(
     outputs = np.mean([result.outputs.cpu().numpy() for result in results], axis=0)
     attention = np.mean([result.attention.cpu().numpy() for result in results], axis=0)
     slots = np.argsort(-attention, kind="stable")[:_CLIPS_SHOWN].tolist()
-    subtype = int(outputs[-max(subtypes, 1) :].argmax())
+    choice, headings = members[0].to_explain(outputs)
     for member in members:
         with on_best_device(member):
-            maps.append(grad_cam(member, bags, case, slots, subtype))
-    return attention, slots, subtype, torch.stack(maps).mean(dim=0).numpy()
+            maps.append(grad_cam(member, bags, case, slots, choice))
+    return attention, slots, headings, torch.stack(maps).mean(dim=0).numpy()
 
 
 def _sheet(
     clips: np.ndarray, maps: np.ndarray, heads: Sequence[str], titles: Sequence[str], caption: str
 ) -> Image.Image:
-    """Each row shows the frame in which the triage map peaks. A head's colours share one scale."""
+    """Each row shows the frame in which the first map peaks. A head's colours share one scale."""
     sheet = Image.new("RGB", (_TILE * (1 + len(heads)), 2 * _LINE + len(clips) * (_LINE + _TILE)))
     pen = ImageDraw.Draw(sheet)
     pen.text((4, sheet.height - _LINE + 3), caption)

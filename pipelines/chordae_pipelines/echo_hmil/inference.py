@@ -8,7 +8,7 @@ from torch import Tensor
 
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import as_pixels
-from chordae_pipelines.echo_hmil.model import EchoHMIL
+from chordae_pipelines.echo_hmil.model import BagNetwork
 from chordae_pipelines.echo_hmil.novelty import appearance
 
 
@@ -18,26 +18,27 @@ class Inference(NamedTuple):
     descriptors: list[Tensor]  # what each of the model's `novelties` measures
 
 
-def _chunks(member: EchoHMIL, bags: Bags, case: int) -> Iterator[Tensor]:
+def _chunks(member: BagNetwork, bags: Bags, case: int) -> Iterator[Tensor]:
     rows, step = bags.rows(case), bags.params.clips_at_once
     for start in range(0, len(rows), step):
-        yield bags.clips(rows[start : start + step]).to(member.counts.device)
+        yield bags.clips(rows[start : start + step]).to(next(member.heads.parameters()).device)
 
 
 @torch.no_grad()
-def embed_clips(member: EchoHMIL, bags: Bags, case: int) -> Tensor:
+def embed_clips(member: BagNetwork, bags: Bags, case: int) -> Tensor:
     """(clips, d)"""
     return torch.cat([member.f(chunk) for chunk in _chunks(member, bags, case)])
 
 
-def pool_whole(member: EchoHMIL, z: Tensor) -> tuple[Tensor, Tensor]:
-    return member.pool(z[None], z.new_ones(1, len(z), dtype=torch.bool))
+def pool_whole(member: BagNetwork, bags: Bags, case: int, z: Tensor) -> tuple[Tensor, Tensor]:
+    views = torch.from_numpy(bags.places[bags.rows(case)]).to(z.device)
+    return member.pool(z[None], z.new_ones(1, len(z), dtype=torch.bool), views[None])
 
 
 @torch.no_grad()
-def infer(member: EchoHMIL, bags: Bags, case: int) -> Inference:
+def infer(member: BagNetwork, bags: Bags, case: int) -> Inference:
     z = embed_clips(member, bags, case)
-    h, attention = pool_whole(member, z)
+    h, attention = pool_whole(member, bags, case, z)
     # The mean too, since attention may shun what is strange.
     descriptors = [torch.cat([h[0], z.mean(dim=0)])]
     if bags.params.reads_pixels:

@@ -8,19 +8,22 @@ import numpy as np
 import pandas as pd
 import torch
 
+from chordae.core.errors import InputError, first_few
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Layout, Method
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.separate_members import SeparateMembers
+from chordae.report.formatting import count
 from chordae.tasks.data import Data
 from chordae.tasks.scores import Scores
-from chordae_pipelines.echo_hmil.bags import Bags
+from chordae_pipelines.echo_hmil.bags import Bags, view_names
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
 from chordae_pipelines.echo_hmil.inference import infer
-from chordae_pipelines.echo_hmil.model import EchoHMIL
-from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams
+from chordae_pipelines.echo_hmil.model import UNKNOWN, BagNetwork, EchoHMIL
+from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams, is_triage
+from chordae_pipelines.echo_hmil.plain_head import PlainNetwork
 from chordae_pipelines.echo_hmil.pretrained import load_pretrained
 
 
@@ -29,18 +32,28 @@ class EchoMethod(Method):
 
     def __init__(self, params: EchoParams, layout: Layout) -> None:
         super().__init__(params, layout)
+        self.is_plain, self.views = layout.get("plain_head", False), layout.get("views", [])
         # Of a binary label, these are one and the same.
         self.triage, self.diagnosis = Scores.of(self.predicted[0]), Scores.of(self.predicted[-1])
         self.classes = self.diagnosis.target.classes
 
     @staticmethod
     def layout_for(params: EchoParams, development: Examinations) -> Layout:
-        first = development.cohort.recordings["sha256"].iloc[0]
-        return {"feature_width": 0 if params.reads_pixels else development.arrays[first].shape[1]}
+        recordings = development.cohort.recordings
+        width = 0 if params.reads_pixels else development.arrays[recordings["sha256"].iloc[0]].shape[1]
+        layout: Layout = {"feature_width": width, "plain_head": not is_triage(development.data)}
+        if params.pooling != "views":
+            return layout
+        if (views := view_names(recordings)).hasnans:
+            unnamed = first_few(recordings["path"][views.isna()])
+            raise InputError(f"`pooling: views` needs each recording's view, and these have none: {unnamed}.")
+        return layout | {"views": sorted(views.unique())}
 
     @staticmethod
     def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
         """Whether there is a lesion; which, among those who have one; and the diagnosis end to end."""
+        if not is_triage(data):
+            return table[list(data.labels)]
         diagnosis = table[data.labels[0]]
         if not data.targets[0].classes:
             return diagnosis.to_frame()
@@ -51,21 +64,27 @@ class EchoMethod(Method):
         return pd.DataFrame(targets).join(diagnosis)
 
     def inputs(self, examinations: Examinations) -> Bags:
-        return Bags(examinations, self.params)
+        return Bags(
+            examinations, self.params, self.truth(examinations) if self.is_plain else None, self.views
+        )
 
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
-        def member() -> EchoHMIL:
+        def member() -> BagNetwork:
             backbone: Any = custom_network(self, lambda clips: (len(clips), backbone.width, "t", "h", "w"))
-            return EchoHMIL(self.params, len(self.classes), self.layout["feature_width"], backbone)
+            body = self.layout["feature_width"], backbone, len(self.views)
+            if self.is_plain:
+                return PlainNetwork(self.params, self.joint_loss, *body)
+            return EchoHMIL(self.params, self.classes, *body)
 
         return SeparateMembers(member, seeds)
 
     def adapt(
         self, network: Any, member: int, inputs: Any, examinations: Examinations, cases: np.ndarray
     ) -> None:
-        model: EchoHMIL = network.members[member]
-        counts = np.bincount(inputs.diagnoses[cases], minlength=len(model.counts))
-        model.counts.copy_(torch.from_numpy(counts))
+        model: BagNetwork = network.members[member]
+        if isinstance(model, EchoHMIL):
+            known = inputs.diagnoses[cases][inputs.diagnoses[cases] != UNKNOWN]
+            model.counts.copy_(torch.from_numpy(np.bincount(known, minlength=len(model.counts))))
         if isinstance(model.f, StoredFeatures):
             model.f.adapt(torch.cat([inputs.clips(inputs.rows(case)) for case in cases]))
         elif self.params.weights:
@@ -97,18 +116,21 @@ class EchoMethod(Method):
                     novelty[case] += share * distances.max().item()
                     attention[bags.rows(case)] += share * result.attention.cpu().numpy()
         # The margin is for rounding in the examination that set the limit. NaN counts as unfamiliar.
-        columns = {"novelty": novelty, "unfamiliar": (~(novelty <= 1 + 1e-4)).astype(int)}
+        unfamiliar = ~(novelty <= 1 + 1e-4) | self._lacks_every_view(examinations)
+        columns = {"novelty": novelty, "unfamiliar": unfamiliar.astype(int)}
         return MemberScores(scores, columns, {"attention": rank_clips(bags, attention)})
 
     def adjust_pooled(self, pooled: np.ndarray) -> np.ndarray:
         """The diagnosis stays the product of the two heads, which a mean of its own log odds is not."""
-        if (classes := len(self.classes)) > 2:
+        if not self.is_plain and (classes := len(self.classes)) > 2:
             lesion, subtype = pooled[:, :1], pooled[:, 1:classes]
             pooled[:, classes:] = np.hstack([1 - lesion, lesion * subtype])
         return pooled
 
     def decide(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """Normal below τ, and otherwise the likeliest subtype. A flat head calls its likeliest class."""
+        if self.is_plain:
+            return predictions
         lesion = predictions[self.triage.call_column] == 1
         if self.classes:
             classes = np.array(self.classes)
@@ -120,20 +142,35 @@ class EchoMethod(Method):
             lesion |= called > 0
         return predictions.assign(refer=(lesion | (predictions["unfamiliar"] == 1)).astype(int))
 
+    def input_warnings(self, examinations: Examinations) -> list[str]:
+        if not self.views:
+            return []
+        recordings = examinations.cohort.recordings
+        views = view_names(recordings).where(view_names(recordings).isin(self.views))
+        lacking = int((views.groupby(recordings["exam_id"]).nunique() < len(self.views)).sum())
+        faults = {
+            f"Left out, since the model knows no such view: {count(views.isna().sum(), 'recording')}. It "
+            f"reads {first_few(self.views, 12)}.": views.hasnans,
+            f"Scored without all of the model's views: {count(lacking, 'examination')}.": lacking,
+        }
+        return [warning for warning, applies in faults.items() if applies]
+
     def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
         unfamiliar = predictions["unfamiliar"] == 1
         if not unfamiliar.any():
             return []
+        flagged = f"Unlike the training data: {unfamiliar.sum()} of {len(predictions)} examinations"
+        if self.is_plain:
+            return [f"{flagged}. Their scores may mean nothing: see the column `unfamiliar`."]
         below = (unfamiliar & (predictions[self.triage.call_column] == 0)).sum()
         return [
-            f"Unlike the training data: {unfamiliar.sum()} of {len(predictions)} examinations, {below} of "
-            "them below the threshold. Their scores may mean nothing: see the columns `unfamiliar` and "
-            "`refer`."
+            f"{flagged}, {below} of them below the threshold. Their scores may mean nothing: see the columns "
+            "`unfamiliar` and `refer`."
         ]
 
     def illustrate(self, network: Any, examinations: Examinations, folder: Path, caption: str) -> None:
         if self.params.reads_pixels:
-            draw_overlays(network.members, self.inputs(examinations), self.classes[1:], folder, caption)
+            draw_overlays(network.members, self.inputs(examinations), folder, caption)
 
     def describe(self) -> str:
         params = self.params
@@ -148,13 +185,21 @@ class EchoMethod(Method):
             )
         pooling = "One arbitrary clip stands for the examination."
         if params.pooling != "single":
+            how = "the mean of each view side by side" if self.views else f"{params.pooling} pooling"
             pooling = (
                 f"Training draws up to {params.clips} clips an examination, balanced over views, and "
-                f"inference uses all, with {params.pooling} pooling."
+                f"inference uses all, with {how}."
             )
         heads = {
             "flat": "One softmax covers every class, with class-weighted cross-entropy.",
             "hierarchical": "A binary head and a subtype head have class-weighted losses; the second counts "
             f"for lesions alone, with λ = {params.subtype_weight:g}.",
         }[params.head]
-        return f"{encoding} {pooling} {heads} Views are no input."
+        heads = "One linear layer gives every label, with no class weights." if self.is_plain else heads
+        return f"{encoding} {pooling} {heads}{'' if self.views else ' Views are no input.'}"
+
+    def _lacks_every_view(self, examinations: Examinations) -> np.ndarray:
+        """The head then sees nothing of the examination."""
+        recordings, exams = examinations.cohort.recordings, examinations.cohort.examinations["exam_id"]
+        seen = exams.isin(recordings["exam_id"][view_names(recordings).isin(self.views)])
+        return ~seen.to_numpy() & bool(self.views)

@@ -1,7 +1,10 @@
 """EchoHMIL (Zhang et al.), under the paper's names and the numbers of its equations."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -11,7 +14,7 @@ from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, VideoEncod
 from chordae_pipelines.echo_hmil.novelty import APPEARANCE_WIDTH, Novelty
 from chordae_pipelines.echo_hmil.params import EchoParams
 
-UNKNOWN = -1  # a diagnosis is its place among the classes, and 0 is normal
+UNKNOWN = -1  # a diagnosis is its place among the classes, where 0 is normal; and a view, among the views
 
 
 class Logits(NamedTuple):
@@ -38,6 +41,16 @@ class AttentionPooling(nn.Module):
 class MeanPooling(nn.Module):
     def forward(self, z: Tensor, present: Tensor) -> Tensor:
         return present / present.sum(dim=1, keepdim=True)
+
+
+def side_by_side(z: Tensor, views: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Not in the paper: the mean of each view, (cases, count * d), and the clips' shares in them.
+
+    Any one weighted mean loses what differs between two clips, such as end-diastole and end-systole.
+    """
+    belongs = views[:, None] == torch.arange(count, device=z.device)[:, None]  # (cases, count, clips)
+    weights = (belongs / belongs.sum(dim=2, keepdim=True).clamp(min=1)).to(z.dtype)
+    return (weights @ z).flatten(1), F.normalize(weights.sum(dim=1), p=1)
 
 
 class HierarchicalHeads(nn.Module):
@@ -81,42 +94,89 @@ def balanced_class_weights(counts: Tensor) -> Tensor:
     return counts.sum() / (len(counts) * counts)
 
 
-class EchoHMIL(nn.Module):
-    counts: Tensor  # of each class, among the training examinations
+class BagNetwork(nn.Module, ABC):
+    """From a bag of clips to the examination's embedding. A subclass adds the `heads`."""
+
+    heads: nn.Module
 
     def __init__(
-        self, params: EchoParams, classes: int, feature_width: int, backbone: nn.Module | None = None
+        self, params: EchoParams, feature_width: int, backbone: nn.Module | None, views: int
     ) -> None:
-        """`classes` is 0 for a binary label, which is triage with a single subtype."""
+        """With `views`, so many are pooled apart."""
         super().__init__()
         self.f = VideoEncoder(params, backbone) if params.reads_pixels else StoredFeatures(feature_width)
-        d, subtypes = self.f.width, max(classes - 1, 1)
-        attends = params.pooling == "attention"
+        d, attends = self.f.width, params.pooling == "attention"
         self.pooling = AttentionPooling(d, params.attention_width) if attends else MeanPooling()
-        flat = params.head == "flat"
-        self.heads = FlatHead(d, subtypes) if flat else HierarchicalHeads(d, subtypes, params.subtype_weight)
-        self.classes, described = classes, (2 * d, APPEARANCE_WIDTH) if params.reads_pixels else (2 * d,)
+        self.views, self.pooled_width = views, d * max(views, 1)
+        described = (self.pooled_width + d, *[APPEARANCE_WIDTH] * params.reads_pixels)
         self.novelties = nn.ModuleList(map(Novelty, described))
-        self.register_buffer("counts", torch.ones(1 + subtypes))
 
     def forward(self, batch: Batch) -> Output:
         present = batch["present"]  # (cases, clips): the bag of equation 1, padded
         jitter = batch["jitter"][present] if "jitter" in batch else None
         embeddings = self.f(batch["clips"][present], jitter).float()  # equation 2
         z = embeddings.new_zeros(*present.shape, self.f.width).index_put((present,), embeddings)
-        logits = self.heads(self.pool(z, present)[0])
-        known = batch["diagnosis"] != UNKNOWN
-        return Output(
-            self.outputs(logits), known * self.heads.loss(logits, known * batch["diagnosis"], self.counts)
-        )
+        logits = self.heads(self.pool(z, present, batch.get("views"))[0])
+        return Output(self.outputs(logits), self.loss(logits, batch))
 
-    def pool(self, z: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+    def pool(self, z: Tensor, present: Tensor, views: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The examination's embedding H (equation 5), and the weights that gave it."""
+        if self.views and views is not None:
+            return side_by_side(z, views.masked_fill(~present, UNKNOWN), self.views)
         attention = self.pooling(z, present)
         return (attention[..., None] * z).sum(dim=1), attention
 
-    def outputs(self, logits: Logits) -> Tensor:
+    @abstractmethod
+    def outputs(self, logits: Any) -> Tensor:
         """In the order of the method's targets."""
+
+    @abstractmethod
+    def loss(self, logits: Any, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def to_explain(self, outputs: np.ndarray) -> tuple[Any, list[str]]:
+        """From an ensemble's outputs for one case, the choice for `explained`, and each map's heading."""
+
+    @abstractmethod
+    def explained(self, logits: Any, choice: Any) -> list[Tensor]:
+        """The scalars of one case whose Grad-CAM maps are drawn."""
+
+
+class EchoHMIL(BagNetwork):
+    heads: HierarchicalHeads | FlatHead
+    counts: Tensor  # of each class, among the training examinations
+
+    def __init__(
+        self,
+        params: EchoParams,
+        classes: Sequence[str],
+        feature_width: int,
+        backbone: nn.Module | None = None,
+        views: int = 0,
+    ) -> None:
+        """A binary label has no `classes`, and is triage with a single subtype."""
+        super().__init__(params, feature_width, backbone, views)
+        d, subtypes, flat = self.pooled_width, max(len(classes) - 1, 1), params.head == "flat"
+        self.heads = FlatHead(d, subtypes) if flat else HierarchicalHeads(d, subtypes, params.subtype_weight)
+        self.classes = classes
+        self.register_buffer("counts", torch.ones(1 + subtypes))
+
+    def outputs(self, logits: Logits) -> Tensor:
         lesion, subtype, diagnosis = logits.probabilities()
-        wanted = {0: [lesion], 2: [lesion, diagnosis]}.get(self.classes, [lesion, subtype, diagnosis])
+        wanted = {0: [lesion], 2: [lesion, diagnosis]}.get(len(self.classes), [lesion, subtype, diagnosis])
         return torch.cat(wanted, dim=1)
+
+    def loss(self, logits: Logits, batch: Batch) -> Tensor:
+        known = batch["diagnosis"] != UNKNOWN
+        return known * self.heads.loss(logits, known * batch["diagnosis"], self.counts)
+
+    def to_explain(self, outputs: np.ndarray) -> tuple[int, list[str]]:
+        """The most probable subtype, if there are several."""
+        if len(subtypes := self.classes[1:]) < 2:
+            return 0, ["Triage"]
+        subtype = int(outputs[-len(subtypes) :].argmax())
+        return subtype, ["Triage", f"Subtype, if a lesion: {subtypes[subtype]}"]
+
+    def explained(self, logits: Logits, choice: int) -> list[Tensor]:
+        """The binary head, and this subtype against the mean of the subtypes."""
+        return [logits.binary[0], logits.subtype[0, choice] - logits.subtype.mean()]

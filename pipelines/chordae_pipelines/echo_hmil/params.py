@@ -17,6 +17,11 @@ KINETICS = "kinetics400"
 ABNORMAL, SUBTYPE = "abnormal", "subtype"
 
 
+def is_triage(data: Data) -> bool:
+    """Whether the study has one diagnosis, binary or with classes. Any other labels get a plain head."""
+    return len(data.labels) == 1 and not data.tasks
+
+
 class EchoParams(ModelParams):
     backbone: str = "swin3d_t"
     """`swin3d_t`, `r2plus1d_18` or `x3d_m`; or any encoder, which is frozen and averaged over each clip."""
@@ -41,12 +46,18 @@ class EchoParams(ModelParams):
     """The paper's T: frames a clip, from the `prepare.frames` that the store keeps."""
     augment: bool = True
     """Turn, zoom, shift and brighten training clips. Nothing is mirrored."""
-    pooling: Literal["attention", "mean", "single"] = "attention"
-    """Over clips. `single` takes a random clip in training, and an arbitrary fixed one in inference."""
+    pooling: Literal["attention", "mean", "single", "views"] = "attention"
+    """Over clips. `single` takes a random clip in training, and an arbitrary fixed one in inference.
+
+    `views` puts the mean of each view side by side, so every recording needs its `view`.
+    """
     attention_width: PositiveInt = 128
     """The paper's r: the attention's hidden width."""
     head: Literal["hierarchical", "flat"] = "hierarchical"
-    """A binary head and a subtype head, or one flat softmax, which calls its most probable class."""
+    """A binary head and a subtype head, or one flat softmax, which calls its most probable class.
+
+    It applies to a single diagnosis. Any other labels share one linear layer.
+    """
     subtype_weight: NonNegativeFloat = 1.0
     """The paper's λ: the weight of the subtype head's loss."""
     normal: str | None = None
@@ -91,16 +102,16 @@ class EchoParams(ModelParams):
         return Path(self.weights).expanduser()
 
     def check(self, data: Data) -> None:
-        if len(data.labels) != 1 or data.unknown_labels:
-            raise ValueError("echo-hmil needs one label, the diagnosis, known for every examination.")
+        if not is_triage(data):
+            if self.head == "flat" or self.subtype_weight != 1 or self.normal:
+                raise ValueError(
+                    "`head`, `subtype_weight` and `normal` need a single diagnosis: remove them."
+                )
+            return
         (target,) = data.targets
         label, classes = target.name, target.classes
-        if target.kind == "binary":
+        if not classes:
             return
-        if target.kind != "classes":
-            raise ValueError(
-                f"echo-hmil needs a binary label or classes, and {label} is of the kind {target.kind}."
-            )
         if label.casefold() in (ABNORMAL, SUBTYPE):
             raise ValueError(f"{label!r} is the name of a target that echo-hmil derives: rename the column.")
         if classes[0].casefold() not in ([self.normal.casefold()] if self.normal else NORMAL_CLASSES):

@@ -1,6 +1,7 @@
 """What echo-hmil adds to the report: the paper's Figure 4, its Tables 5 and 6, and the out-of-set flag."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from chordae.study.report_inputs import ReportInputs
 from chordae.tasks.binary.scores import operating_points
 from chordae.tasks.scores import Scores
 from chordae_pipelines.echo_hmil.method import EchoMethod
+from chordae_pipelines.echo_hmil.params import is_triage
 
 _FULL_COVERAGE = 4  # views, as in Table 6
 
@@ -31,7 +33,32 @@ class _Measure:
 
 
 def sections(findings: ReportInputs) -> list[Section]:
-    study, targets = findings.study, EchoMethod.predicts(findings.study.data)
+    test = findings.predictions[findings.predictions["split"] == TEST]
+    strata = _strata(findings.acquisition, test).join(test[list(findings.study.evaluate.by)])
+    return (_of_triage if is_triage(findings.study.data) else _of_plain_head)(findings, test, strata)
+
+
+def _of_plain_head(findings: ReportInputs, test: pd.DataFrame, strata: pd.DataFrame) -> list[Section]:
+    """Each label by its task's headline metric."""
+    evaluation = findings.evaluate(test.assign(**strata), by=list(strata))
+    headlines = {
+        label: evaluation.results[Group(MAIN, TEST, label)].headline for label in findings.study.data.labels
+    }
+    measures = [_Measure(f"{label}: {each.title}", label, each.name) for label, each in headlines.items()]
+    flagged = test["unfamiliar"][test["variant"] == MAIN]
+    summary = (
+        f"Flagged as unlike the training data: {flagged.sum():,} of {len(flagged):,} test examinations. "
+        "Every figure of this report includes them, at their scores."
+    )
+    return [
+        _ablation_section(findings, evaluation, measures, "Each variant on the test split"),
+        _strata_section(evaluation, measures),
+        Section("Unfamiliar examinations", [Paragraph(summary)]),
+    ]
+
+
+def _of_triage(findings: ReportInputs, test: pd.DataFrame, strata: pd.DataFrame) -> list[Section]:
+    targets = EchoMethod.predicts(findings.study.data)
     triage, diagnosis = Scores.of(targets[0]), Scores.of(targets[-1])
     measures = [_Measure("Triage AUROC", triage.target.name, "auroc")]
     columns = ["patient_id", "exam_id", "variant", "split", triage.truth_column, *triage.score_columns]
@@ -39,17 +66,20 @@ def sections(findings: ReportInputs) -> list[Section]:
         label = diagnosis.target.name
         measures += [_Measure("Accuracy", label, "accuracy"), _Measure("Macro-F1", label, "macro_f1")]
         columns += [diagnosis.truth_column, diagnosis.call_column, *diagnosis.score_columns]
-    test = findings.predictions[findings.predictions["split"] == TEST]
-    strata = _strata(findings.acquisition, test).join(test[list(study.evaluate.by)])
+    if cross_validates := findings.study.split.cross_validates:
+        columns += ["fold", triage.call_column]
     evaluation = findings.evaluate(test[columns].join(strata), by=list(strata))
     main = findings.predictions[findings.predictions["variant"] == MAIN]
     main = main.assign(lesion=main[triage.truth_column], score=main[triage.score_columns[0]])
     threshold = operating_points(findings.calibrators)[triage.target.name].threshold
+    # In cross-validation, each fold has a threshold of its own, and the table holds its calls.
+    called = main[triage.call_column] == 1 if cross_validates else main["score"] >= threshold
+    subject = "Each variant on the test split, end to end and at its own threshold"
     return [
-        _threshold_section(main, threshold),
-        _ablation_section(evaluation, findings.differences(evaluation), list(study.variants), measures),
+        *([] if cross_validates else [_threshold_section(main.dropna(subset="lesion"), threshold)]),
+        _ablation_section(findings, evaluation, measures, subject),
         _strata_section(evaluation, measures),
-        _unfamiliar_section(main[main["split"] == TEST], threshold),
+        _unfamiliar_section(main.assign(called=called)[main["split"] == TEST]),
     ]
 
 
@@ -84,15 +114,12 @@ def _threshold_section(rows: pd.DataFrame, threshold: float) -> Section:
 
 
 def _ablation_section(
-    evaluation: Results,
-    differences: dict[tuple[str, str, str], Estimate],
-    variants: list[str],
-    measures: list[_Measure],
+    findings: ReportInputs, evaluation: Any, measures: list[_Measure], subject: str
 ) -> Section:
-    title = "Ablations"
+    title, variants = "Ablations", list(findings.study.variants)
     if len(variants) == 1:
         return Section(title, [])
-    rows, shown = [], []
+    rows, shown, differences = [], [], findings.differences(evaluation)
     for name in variants:
         figures = [evaluation.results[Group(name, TEST, each.label)].get(each.metric) for each in measures]
         paired = [differences[name, each.label, each.metric] for each in measures if name != MAIN]
@@ -101,7 +128,7 @@ def _ablation_section(
         shown += [*zip(measures, figures, strict=True), *zip(measures, paired, strict=False)]
     note = "Differences are paired by patient, and their intervals are not corrected for their number. "
     footnote = text.footnote((measure.heading, figure) for measure, figure in shown)
-    caption = "Each variant on the test split, end to end and at its own threshold, with 95% intervals."
+    caption = f"{subject}, with 95% intervals."
     return Section(
         title, [Table(["Variant", *(each.heading for each in measures)], rows, caption, note + footnote)]
     )
@@ -148,9 +175,9 @@ def _strata_section(evaluation: Results, measures: list[_Measure]) -> Section:
     return Section("Acquisition strata", [Table(header, rows, caption, note)] if rows else [])
 
 
-def _unfamiliar_section(test: pd.DataFrame, threshold: float) -> Section:
+def _unfamiliar_section(test: pd.DataFrame) -> Section:
     flagged = test[test["unfamiliar"] == 1]
-    quiet = flagged[flagged["score"] < threshold]
+    quiet = flagged[~flagged["called"]]
     lesions = int(quiet["lesion"].sum())
     summary = (
         f"Flagged as unlike the training data: {len(flagged):,} of {len(test):,} test examinations. Of "

@@ -22,7 +22,7 @@ class JointLoss:
         self._widths = [sum(each.width for each in group) for group in self._groups]
         self._outputs = [sum(len(Scores.of(each.target).outputs) for each in group) for group in self._groups]
         self._weights = [weights[each.target.name] for each in losses] if weights else []
-        self.width, self.outputs = sum(self._widths), sum(self._outputs)
+        self.losses, self.width, self.outputs = losses, sum(self._widths), sum(self._outputs)
 
     def scores(self, logits: Tensor) -> Tensor:
         """In double precision: in single, a probability near 1 would no longer tell its logit."""
@@ -31,13 +31,17 @@ class JointLoss:
 
     def __call__(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
         """(...): the mean over the targets. One that is unknown adds nothing."""
+        losses = self.each(logits, truth, positive_weight)
+        return (losses * losses.new_tensor(self._weights) if self._weights else losses).mean(dim=-1)
+
+    def each(self, logits: Tensor, truth: Tensor, positive_weight: Tensor | None = None) -> Tensor:
+        """(..., targets): as each would have it alone."""
         truths = self._split(truth.to(logits.dtype), self._outputs)
         weights = (
             [None] * len(truths) if positive_weight is None else self._split(positive_weight, self._outputs)
         )
         parts = zip(self._groups, self._split(logits, self._widths), truths, weights, strict=True)
-        losses = torch.cat([group[0].loss(part, known, weight) for group, part, known, weight in parts], -1)
-        return (losses * losses.new_tensor(self._weights) if self._weights else losses).mean(dim=-1)
+        return torch.cat([group[0].loss(part, known, weight) for group, part, known, weight in parts], -1)
 
     def balancing(self, means: Tensor) -> Tensor:
         """The `positive_weight` under which each label's classes weigh alike. `means` are of the truth."""
@@ -49,10 +53,6 @@ class JointLoss:
         found = ((loss.target.name, loss.prevalence(part)) for loss, part in self._by_target(means))
         return {name: share for name, share in found if share is not None}
 
-    def logits_by_target(self, logits: Tensor) -> Iterator[tuple[Loss, Tensor]]:
-        """Each with its (..., width)."""
-        return self._by_target(logits, self._widths)
-
     def stopping_error(self, scores: Tensor, loss: Tensor) -> Tensor:
         """The mean over the targets. `loss` is the joint one, so it heeds them all."""
         if len(self._groups) < 2:
@@ -60,8 +60,8 @@ class JointLoss:
         errors = [each.stopping_error(part, loss) for each, part in self._by_target(scores)]
         return torch.stack(errors).mean(dim=0)
 
-    def _by_target(self, tensor: Tensor, sizes: list[int] | None = None) -> Iterator[tuple[Loss, Tensor]]:
-        for group, part in zip(self._groups, self._split(tensor, sizes or self._outputs), strict=True):
+    def _by_target(self, tensor: Tensor) -> Iterator[tuple[Loss, Tensor]]:
+        for group, part in zip(self._groups, self._split(tensor, self._outputs), strict=True):
             yield from zip(group, part.unbind(-2), strict=True)
 
     def _split(self, tensor: Tensor, sizes: list[int]) -> list[Tensor]:

@@ -12,6 +12,7 @@ from chordae.report.formatting import count, listing
 from chordae.tables.table import Table
 from chordae.tasks.data import Data
 from chordae.tasks.manifest import typed_labels
+from chordae.tasks.unknown_labels import declare_unknown_labels
 
 # A label plainly belongs to recordings if it varies in so many of the examinations that have several.
 _FEWEST_VARYING, _LEAST_SHARE = 3, 0.1
@@ -50,7 +51,10 @@ class Variation:
 
 
 def declare_unit(section: dict[str, Any], table: Table, data: Data, asked: Unit | None) -> list[str]:
-    """Write the unit into a `data` section, which `data` was read from. Says, in lines, what follows."""
+    """Write the unit, and whether labels may be unknown, into the `data` section that `data` came from.
+
+    Says, in lines, what follows.
+    """
     if not data.labels and asked != RECORDING:
         return []
     labels, rows = typed_labels(table, data), pd.DataFrame(standard_columns(table))
@@ -60,11 +64,9 @@ def declare_unit(section: dict[str, Any], table: Table, data: Data, asked: Unit 
             if each.varying and (asked == EXAMINATION or not each.is_plain):
                 table.refuse(each.odd_rows, each.label, _ways_out(each))
         if not any(each.varying for each in variations):
-            return []
+            return list(declare_unknown_labels(section, labels, data))
     section["unit"] = RECORDING
-    if labels.isna().any(axis=None):
-        section["unknown_labels"] = True
-    return list(_consequences(variations, labels))
+    return [*_consequences(variations), *declare_unknown_labels(section, labels, data)]
 
 
 def _ways_out(found: Variation) -> str:
@@ -76,7 +78,7 @@ def _ways_out(found: Variation) -> str:
     )
 
 
-def _consequences(variations: list[Variation], labels: pd.DataFrame) -> Iterator[str]:
+def _consequences(variations: list[Variation]) -> Iterator[str]:
     varying = [f"{each.label} varies in {each.extent}" for each in variations if each.varying]
     reason = f", since {listing(varying)}" if varying else ""
     yield (
@@ -87,9 +89,4 @@ def _consequences(variations: list[Variation], labels: pd.DataFrame) -> Iterator
         yield (
             f"The same throughout an examination, so repeated on each recording, and predicted from that "
             f"recording alone: {listing(constant)}."
-        )
-    if unknown := [f"{name} in {count(n, RECORDING)}" for name, n in labels.isna().sum().items() if n]:
-        yield (
-            f"Unknown, so left out of that label's loss and figures, but still scored: {listing(unknown)}. "
-            "data.unknown_labels allows this."
         )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,3 +63,21 @@ def test_scalers_and_class_weights_see_the_training_cases_alone():
 def test_the_shared_trainer_learns_with_unknown_labels():
     *_, last = train_in_process(problem())
     assert last.curves[-1]["development_auroc"] > 0.95
+
+
+def test_a_number_and_classes_learn_beside_a_finding_which_alone_has_a_prior():
+    plain, classes = problem(), ("low", "high")
+    table, arrays = plain.development.cohort.examinations, plain.development.arrays
+    table["axis"] = pd.Categorical.from_codes(np.arange(96) // 6 % 2, classes)
+    for exam, age, axis in zip(table["exam_id"], table["age"], table["axis"].cat.codes, strict=True):
+        arrays[exam][1:3] += np.float32([[(age - 60) / 4], [3 * axis]])
+    data = Data(labels=("age", "sick", "axis"), tasks={"age": "number"}, classes={"axis": classes})
+    model = plain.method.params.model_copy(update={"tabular": ()})
+    settings = plain.settings.model_copy(update={"epochs": 20})
+    mixed = TrainingPlan.of(EcgMethod, Recipe(model, settings), replace(plain.development, data=data))
+    *_, last = train_in_process(mixed)
+    assert (last.curves[-1]["development_r2"] > 0.5, last.curves[-1]["development_auroc"] > 0.9) == (
+        True,
+        True,
+    )
+    assert list(mixed.method.priors(mixed.start()[0])) == ["sick"]

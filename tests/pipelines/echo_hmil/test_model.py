@@ -28,7 +28,7 @@ def feature_batch():
 
 
 def on_features(**changes):
-    network = EchoHMIL(params(backbone="stored", **changes), len(CLASSES), 6)
+    network = EchoHMIL(params(backbone="stored", **changes), CLASSES, 6)
     network.counts.copy_(torch.tensor(COUNTS))
     return network, {name: tensor.numpy() for name, tensor in network.state_dict().items()}
 

@@ -67,14 +67,14 @@ def test_calls_that_do_not_beat_the_majority_class_are_said():
 )
 def test_an_epoch_far_past_its_best_is_said(aurocs, losses, expected):
     curves = pd.DataFrame({"epoch": range(1, 6), "development_auroc": aurocs, "held_out_loss": losses})
-    found = list(overfitting_warnings("main", curves.to_dict("records"), "development_auroc", "AUROC"))
+    found = list(overfitting_warnings("main", curves.to_dict("records"), {"development_auroc": "AUROC"}))
     assert [expected in each for each in found] == [True] * bool(expected)
 
 
 def test_a_model_that_is_solved_at_once_has_no_best_epoch():
     assert not list(
         overfitting_warnings(
-            "clinical", [{"epoch": 1, "development_auroc": 0.8}], "development_auroc", "AUROC"
+            "clinical", [{"epoch": 1, "development_auroc": 0.8}], {"development_auroc": "AUROC"}
         )
     )
 

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.cohort.datasets import Dataset
+from chordae.report.formatting import count
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd.datasets import SHARED_FINDINGS
 from chordae_pipelines.ecg_shd.tabular import FEMALE, MALE
 
 _REQUIRED = ("ecg_id", "patient_id", "age", "sex", "scp_codes", "strat_fold", "filename_lr", "filename_hr")
-_OLDEST = 90  # later releases write 300 for anyone over 89
+_HIDDEN_AGE, _OLDEST = 300, 90  # later releases write 300 for anyone over 89
 _HELD_OUT_FOLDS = {9: "validation", 10: "test"}  # as its authors recommend
 
 
-def read(folder: Path) -> Table:
+def read(folder: Path) -> Dataset:
     """The 500 Hz records where they were downloaded. A statement counts whatever its likelihood."""
     table = read_table(folder / "ptbxl_database.csv", required=_REQUIRED)
     sex, age = table.numbers("sex"), table.numbers("age")
@@ -25,7 +27,7 @@ def read(folder: Path) -> Table:
         "exam_id": table.text("ecg_id"),
         "path": table.text("filename_hr" if (folder / "records500").is_dir() else "filename_lr") + ".hea",
         "split": table.numbers("strat_fold").map(_HELD_OUT_FOLDS).fillna("train"),
-        "age": age.mask(age == 300, _OLDEST),
+        "age": age.mask(age == _HIDDEN_AGE, _OLDEST),
         "sex": sex.map({0: MALE, 1: FEMALE}),
         **{name: table.text(name) for name in ("device", "site") if table.find(name)},
     }
@@ -33,7 +35,10 @@ def read(folder: Path) -> Table:
         columns["acquired_at"] = table.text("recording_date")
     statements = _statements(table, folder)
     columns["paced"] = statements["PACE"]
-    return replace(table, frame=pd.DataFrame(columns | statements).astype("str"), separator=None)
+    hidden = int((age == _HIDDEN_AGE).sum())
+    notes = [f"PTB-XL hides ages over 89, so the age is taken as {_OLDEST} for {count(hidden, 'ECG')}."]
+    frame = pd.DataFrame(columns | statements).astype("str")
+    return Dataset(replace(table, frame=frame, separator=None), notes=notes if hidden else ())
 
 
 def _statements(table: Table, folder: Path) -> dict[str, pd.Series]:

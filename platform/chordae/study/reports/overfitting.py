@@ -1,6 +1,7 @@
 """The warning that a model was kept from an epoch far past its best."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from chordae.evaluation.names import MAIN
 from chordae.report import formatting as text
@@ -13,17 +14,20 @@ LOSS = "held_out_loss"
 
 
 def overfitting_warnings(
-    variant: str, curves: Sequence[Mapping[str, float]], goal: str, goal_title: str
+    variant: str, curves: Sequence[Mapping[str, float]], goals: Mapping[str, str]
 ) -> Iterator[str]:
-    """For a training that keeps its last epoch. `goal` names the figure of `curves` that should be high."""
+    """For a training that keeps its last epoch. `goals` has the title of each figure that should be high."""
     kept = curves[-1]
     if LOSS not in kept:  # fitted without gradients, so in no epochs
         return
     # Of equally good epochs, the latest.
-    highest = max(reversed(curves), key=lambda epoch: epoch[goal])
-    lowest = min(reversed(curves), key=lambda epoch: epoch[LOSS])
+    highest = {goal: max(reversed(curves), key=itemgetter(goal)) for goal in goals}
+    lowest = min(reversed(curves), key=itemgetter(LOSS))
     declines = (
-        (highest, goal, f"development {goal_title}", highest[goal] - kept[goal] >= LEAST_CHANGE),
+        *(
+            (best, goal, f"development {goals[goal]}", best[goal] - kept[goal] >= LEAST_CHANGE)
+            for goal, best in highest.items()
+        ),
         (
             lowest,
             LOSS,

@@ -25,7 +25,7 @@ from chordae.study.stages.methods_text import describe_methods
 from chordae.study.stages.patient_usage import usage_of
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.scores import EXAMINATIONS, Scores
-from chordae.tasks.search_goal import search_goal
+from chordae.tasks.search_goal import task_goals
 from chordae.tracking.dvc import dvc_hashes
 from chordae.tracking.git import git_commit, has_uncommitted_changes
 
@@ -82,12 +82,10 @@ def run(context: Context) -> str:
 def _overfitting(context: Context, method: Method) -> Iterator[str]:
     """The curves need not be among this stage's dependencies: they change only with the predictions."""
     study, chosen = context.study, context.read("tune/chosen.json")
-    goal = search_goal(method.predicted)
+    goals = {goal.name: goal.title for goal in task_goals(method.predicted)}
     for variant in study.variants:
         if not study.recipe(chosen, variant).train.patience:  # early stopping keeps the best epoch
-            yield from overfitting_warnings(
-                variant, context.read(f"train/{variant}/curves.json"), goal.name, goal.title
-            )
+            yield from overfitting_warnings(variant, context.read(f"train/{variant}/curves.json"), goals)
 
 
 def _prediction_warnings(findings: ReportInputs, method: Method) -> list[str]:

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from chordae.cohort.columns import MANIFEST_COLUMNS
 from chordae.cohort.manifest import label_candidates
 from chordae.core.errors import InputError, first_few
-from chordae.pipeline import Pipeline
+from chordae.pipeline import Pipeline, find_pipeline
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import Table
 from chordae.tasks.kind_inference import Choice, declare_labels, describe_label, label_choices
@@ -66,14 +66,19 @@ def name_columns(
     choices = label_choices(table, options, grades)
     if choices or not (data["labels"] or in_files):
         data["labels"] = list(choices) or [_only_label(table)]
+    for by_label in (data.get("classes", {}), data.get("tasks", {})):  # of the preset's own labels
+        for label in set(by_label) - set(data["labels"]):
+            del by_label[label]
     declare_labels(data, table, [choices.get(label, Choice(label)) for label in data["labels"]])
     if not data["covariates"]:
         data["covariates"] = [column for column in map(table.find, DEMOGRAPHICS) if column]
         params["evaluate"]["by"] = list(data["covariates"])
     for listed in (data["covariates"], params["evaluate"]["by"]):
         listed[:] = [column for column in listed if column not in data["labels"]]
+    for_labels = find_pipeline(params["pipeline"]).for_labels
+    changes = list(for_labels.load()(params)) if for_labels else []
     read = [column for task in in_files for column in (*task.reserved_columns, *task.other_columns)]
-    return _describe_columns(data, table, [*MANIFEST_COLUMNS, *read])
+    return _describe_columns(data, table, [*MANIFEST_COLUMNS, *read]) + changes
 
 
 def _describe_columns(data: dict[str, Any], table: Table, read: Sequence[str]) -> list[str]:
