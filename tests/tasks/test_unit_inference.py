@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from chordae.cohort.split_params import Split
+from chordae.cohort.splitting import extend_ledger
 from chordae.cohort.units import in_units
 from chordae.core.errors import InputError
 from chordae.tables.table import Table
 from chordae.tasks.data import Data
+from chordae.tasks.manifest import strata_of
 from chordae.tasks.unit_inference import declare_unit
 
 PATIENT = np.arange(80) // 4
@@ -79,3 +82,28 @@ def test_a_recording_is_named_by_its_path_and_keeps_its_examination():
 def test_masks_take_no_unit():
     with pytest.raises(ValueError, match="a mask always belongs"):
         Data(labels=(), masks={}, unit="recording")
+
+
+def test_folds_are_balanced_though_each_patient_has_many_grades():
+    rng, grades = np.random.default_rng(0), ("0", "1", "2", "3", "4")
+    level = np.clip(np.repeat(rng.normal(1.5, 0.7, 60), 8) + rng.normal(0, 1, 480), 0, 3).round().astype(int)
+    level[:40:8] = 4  # which five patients have
+    rows = pd.DataFrame(
+        {
+            "patient_id": (np.arange(480) // 8).astype(str),
+            "grade": pd.Categorical.from_codes(level, grades),
+            "split": None,
+            "sha256": None,
+        }
+    )
+
+    def folds(unit, seed):
+        strata = strata_of(rows, Data(labels=["grade"], classes={"grade": grades}, unit=unit))
+        ledger = extend_ledger(None, rows.assign(**strata), list(strata), Split(seed=seed))
+        return pd.Series(level).groupby(rows["patient_id"].map(ledger.folds).fillna(-1))
+
+    def imbalance(unit):
+        return np.mean([folds(unit, seed).mean().std() for seed in range(8)])
+
+    assert imbalance("recording") < 0.8 * imbalance("examination")
+    assert (folds("recording", 0).max() == 4).sum() == 5

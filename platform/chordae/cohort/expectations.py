@@ -138,7 +138,8 @@ def same_within_examination(rows: pd.DataFrame, column: str) -> DataCheck:
         rows.groupby(["patient_id", "exam_id"])[column].transform("nunique"),
         rule=f"Each examination has one value of {column}",
         fault=f"one examination has different values of {column!r}. Correct them, or tell the visits "
-        "apart with an exam_id column",
+        "apart with an exam_id column. If each recording has its own, give the unit `recording`, by --unit "
+        "or data.unit",
         shown=("exam_id", column),
     )
 

@@ -4,15 +4,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest, file_paths, standard_columns
+from chordae.cohort.units import RECORDING
 from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
 from chordae.tasks.data import Data
 from chordae.tasks.labels import FileLabels, Labels, file_label_kinds
 from chordae.tasks.search_goal import is_mixed
+
+_BANDS = 5
 
 
 def examine_manifest(
@@ -52,6 +56,9 @@ def strata_of(rows: pd.DataFrame, data: Data) -> dict[str, pd.Series]:
     targets = sorted(data.targets, key=lambda each: each.name) if is_mixed(data.targets) else data.targets
     found = {target.name: Labels.of(target).strata(rows) for target in targets}
     strata = {name: values for name, values in found.items() if values is not None}
+    if data.unit == RECORDING:
+        bands = {f"mean {name}": _band_of_patient(each, rows["patient_id"]) for name, each in strata.items()}
+        return strata | bands
     if not (first := {name: strata[name] for name in classes_of(data) if name in strata}):
         return strata
     taken = (pd.get_dummies(pd.DataFrame(first)) == 1).any(axis=1)
@@ -77,6 +84,17 @@ def file_columns(table: Table) -> dict[str, pd.Series]:
     """The paths of recordings, and of any files of labels."""
     columns = ("path", *(labels.path_column(table) for labels in file_label_kinds().values()))
     return {column: file_paths(table, column) for column in columns if column}
+
+
+def _band_of_patient(strata: pd.Series, patients: pd.Series) -> pd.Series:
+    """The quantile band of each patient's mean.
+
+    A patient with many recordings has most of the common grades, so having one says little. A band is rarer
+    than those, and takes their place, while a rare grade still comes first.
+    """
+    codes = strata.astype("category").cat.codes.where(strata.notna())
+    means = codes.groupby(patients.to_numpy()).mean()
+    return patients.map(np.ceil(_BANDS * means.rank(pct=True))).astype("category")
 
 
 def _in_files(data: Data) -> list[FileLabels]:
