@@ -1,10 +1,10 @@
-"""The clinical model: imputation, standardisation, greedy selection and ridge logistic regression.
+"""The clinical model: imputation, standardisation, greedy selection and a ridge model.
 
 All of it is fitted on one member's training patients. The fit is convex, so it is solved and not trained.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,19 @@ import torch
 from torch import Tensor, nn
 
 from chordae.model.scaler import Scaler
+from chordae.tasks.joint_loss import JointLoss
 
 _INNER_FOLDS = 5
+_LEAST_GAIN = 1e-4  # in the summed loss: more than the solver's own error
+_SOLVER = {"ftol": 0, "gtol": 1e-8, "maxiter": 1000}
 
 
 class ClinicalModel(nn.Module):
-    def __init__(self, members: int, columns: int, labels: int) -> None:
+    def __init__(self, members: int, columns: int, logits: int) -> None:
         super().__init__()
         self.standardised = Scaler(members, 1, columns)
-        self.weight = nn.Buffer(torch.zeros(members, columns, labels))
-        self.bias = nn.Buffer(torch.zeros(members, 1, labels))
+        self.weight = nn.Buffer(torch.zeros(members, columns, logits))
+        self.bias = nn.Buffer(torch.zeros(members, 1, logits))
 
     @property
     def kept(self) -> Tensor:
@@ -38,57 +41,80 @@ class ClinicalModel(nn.Module):
         self.standardised.fit(filled.T.numpy(), member, clip=False)
         return self.standardised(values)[member].double().numpy()
 
-    def adapt_regression(self, member: int, x: np.ndarray, labels: np.ndarray, penalty: float) -> None:
-        for index, y in enumerate(labels.T):
-            fit = _ridge(penalty).fit(x, y)
-            self.weight[member, :, index] = torch.from_numpy(fit.coef_[0])
-            self.bias[member, :, index] = fit.intercept_[0]
+    def adapt_regression(self, member: int, x: np.ndarray, truth: np.ndarray, ridge: "Ridge") -> None:
+        self.weight[member], self.bias[member] = ridge.fit(torch.tensor(x), torch.tensor(truth))
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A linear model under the tasks' own losses. For a binary label it is logistic regression."""
+
+    loss: JointLoss
+    penalty: float
+
+    def fit(self, x: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+        """The weight and the bias of each problem. `x` is (..., cases, columns): all are solved at once."""
+        from scipy.optimize import minimize
+
+        shape = (*x.shape[:-2], x.shape[-1] + 1, self.loss.width)
+
+        @torch.enable_grad()
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            point = torch.tensor(flat, requires_grad=True)
+            weight, bias = point.view(shape).split([x.shape[-1], 1], dim=-2)
+            total = self.total_loss(x @ weight + bias, truth).sum() + self.penalty / 2 * weight.square().sum()
+            return total.item(), torch.autograd.grad(total, point)[0].numpy()
+
+        found = minimize(objective, np.zeros(np.prod(shape)), method="L-BFGS-B", jac=True, options=_SOLVER).x
+        weight, bias = torch.from_numpy(found).view(shape).split([x.shape[-1], 1], dim=-2)
+        return weight, bias
+
+    def total_loss(self, logits: Tensor, truth: Tensor) -> Tensor:
+        """Over the cases and the targets. A case whose truth is NaN adds nothing."""
+        return self.loss.each(logits, truth.expand(*logits.shape[:-1], -1)).sum(dim=(-2, -1))
 
 
 def select_greedily(
-    x: np.ndarray,
-    labels: np.ndarray,
-    patients: np.ndarray,
-    variables: Sequence[str],
-    most: int,
-    penalty: float,
+    x: np.ndarray, truth: np.ndarray, patients: np.ndarray, variables: Sequence[str], most: int, ridge: Ridge
 ) -> np.ndarray:
-    """A mask of columns. Adds the variable that most lowers a cross-validated log loss, while one does.
+    """A mask of columns. Adds the variable that most lowers a cross-validated loss, while one does.
 
     `variables` names the variable of each column, since the levels of a category come and go together.
     """
-    from sklearn.model_selection import StratifiedGroupKFold
-
-    inner_folds = max(2, min(_INNER_FOLDS, pd.Series(labels[:, 0]).value_counts().min()))
-    splits = list(StratifiedGroupKFold(inner_folds).split(x, labels[:, 0], patients))
+    fitted, held = _inner_folds(truth, patients)
     owners = np.asarray(variables)
+
+    def held_out_losses(candidates: list[list[str]]) -> np.ndarray:
+        columns = [x[:, np.isin(owners, names)] for names in candidates]
+        widest = max(each.shape[1] for each in columns)
+        padded = np.stack([np.pad(each, ((0, 0), (0, widest - each.shape[1]))) for each in columns])
+        inputs = torch.tensor(padded)[:, None].expand(-1, len(fitted), -1, -1)  # (candidates, folds, ...)
+        weight, bias = ridge.fit(inputs, fitted)
+        return ridge.total_loss(inputs @ weight + bias, held).sum(dim=1).numpy()
+
     chosen: list[str] = []
-    best = _held_out_loss(np.zeros((len(x), 1)), labels, splits, penalty)  # of the intercept alone
-    while len(chosen) < most and (left := [name for name in dict.fromkeys(variables) if name not in chosen]):
-        loss, name = min(
-            (_held_out_loss(x[:, np.isin(owners, [*chosen, name])], labels, splits, penalty), name)
-            for name in left
-        )
-        if loss > best - 1e-6:
+    (best,) = held_out_losses([[]])  # of the intercept alone
+    while len(chosen) < most and (left := sorted(set(variables) - set(chosen))):
+        losses = held_out_losses([[*chosen, name] for name in left])
+        if losses.min() > best - _LEAST_GAIN:
             break
-        best = loss
-        chosen.append(name)
+        best = losses.min()
+        chosen.append(left[losses.argmin()])
     return np.isin(owners, chosen)
 
 
-def _held_out_loss(
-    x: np.ndarray, labels: np.ndarray, splits: list[tuple[np.ndarray, np.ndarray]], penalty: float
-) -> float:
-    total = 0.0
-    for y in labels.T:
-        for fitted, held in splits:
-            if np.ptp(y[fitted]) and len(held):
-                logit = _ridge(penalty).fit(x[fitted], y[fitted]).decision_function(x[held])
-                total += np.logaddexp(0, logit * (1 - 2 * y[held])).sum()
-    return total
+def _inner_folds(truth: np.ndarray, patients: np.ndarray) -> tuple[Tensor, Tensor]:
+    """The truth to fit, and the truth to hold out: (folds, cases, outputs), and NaN for the other cases."""
+    from sklearn.model_selection import (
+        StratifiedGroupKFold,
+    )  # late: it takes a second, and scoring needs none
 
-
-def _ridge(penalty: float) -> Any:
-    from sklearn.linear_model import LogisticRegression  # late: it takes a second, and scoring needs none
-
-    return LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-8)
+    high = truth[:, 0] > np.nanmean(truth[:, 0])
+    folds = max(2, min(_INNER_FOLDS, pd.Series(high).value_counts().min()))
+    fitted, held = np.full((2, folds, *truth.shape), np.nan)
+    for fold, (seen, unseen) in enumerate(StratifiedGroupKFold(folds).split(truth, high, patients)):
+        fitted[fold, seen], held[fold, unseen] = truth[seen], truth[unseen]
+        # No variable can predict a class that the fit never saw, and its loss would drown all others.
+        least, most = np.fmin.reduce(truth[seen]), np.fmax.reduce(truth[seen])
+        held[fold, ((least == most) & (np.abs(truth - most) > 0)).any(axis=1)] = np.nan
+    return torch.tensor(fitted), torch.tensor(held)

@@ -15,11 +15,13 @@ from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.optional.warnings import MEDIAN_IMPUTATION
 from chordae.model.separate_members import seeded
-from chordae_pipelines.lung_mil.clinical import ClinicalModel, select_greedily
+from chordae_pipelines.lung_mil.clinical import ClinicalModel, Ridge, select_greedily
 from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
 from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, is_pooled, levels_of
 from chordae_pipelines.lung_mil.model import CustomHead, ImageHead, LungNetwork
 from chordae_pipelines.lung_mil.params import LungParams
+
+_RIDGE = "a linear model with a ridge penalty and the label’s own loss, on"
 
 
 class LungMethod(Method):
@@ -28,6 +30,7 @@ class LungMethod(Method):
     def __init__(self, params: LungParams, layout: Layout) -> None:
         super().__init__(params, layout)
         self.needs_gradients = params.inputs != "clinical"
+        self.stacks_members = not params.custom_network
         self.width, self.sites, self.levels = layout["width"], layout["sites"], layout["clinical"]
 
     @staticmethod
@@ -73,19 +76,21 @@ class LungMethod(Method):
         if network.images:
             network.images.normaliser.adapt(member, training["features"][training["mask"]])
         if network.clinical:
-            values, labels = training["clinical"][0], training["labels"][0].numpy()
-            x, penalty = network.clinical.adapt_scaling(member, values), self.params.clinical_penalty
+            values, truth = training["clinical"][0], training["labels"][0].numpy()
+            x = network.clinical.adapt_scaling(member, values)
+            ridge = Ridge(self.joint_loss, self.params.clinical_penalty)
             if self.params.select:
                 patients = examinations.cohort.examinations["patient_id"].to_numpy()[cases]
                 kept = select_greedily(
-                    x, labels, patients, column_owners(self.levels), self.params.select, penalty
+                    x, truth, patients, column_owners(self.levels), self.params.select, ridge
                 )
                 x = network.clinical.adapt_scaling(member, values * torch.from_numpy(kept))
-            network.clinical.adapt_regression(member, x, labels, penalty)
+            network.clinical.adapt_regression(member, x, truth, ridge)
 
     def explain(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> MemberScores:
         tables = {}
-        if isinstance(network.images, ImageHead):
+        # A recording that is a case of its own has all of the attention.
+        if isinstance(network.images, ImageHead) and examinations.data.unit == "examination":
             bags = Bags.of(examinations, self.sites)
             tables["attention"] = attention_by_site(network.images, bags, examinations, shares)
         if network.clinical and self.params.select:
@@ -93,7 +98,7 @@ class LungMethod(Method):
         return MemberScores(score_in_batches(self, network, examinations, len(shares)), tables=tables)
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
-        notes = []
+        notes, cases = [], f"{examinations.data.unit}s"
         views = examinations.cohort.recordings["view"]
         if self.width and self.sites and (unknown := ~views.isin(self.sites)).any():
             # These notes also go into reports.
@@ -107,9 +112,9 @@ class LungMethod(Method):
         for name, levels in self.levels.items():
             values = clinical_matrix(examinations.cohort.examinations, {name: levels})
             if count := int(values.isnan().any(dim=1).sum()):
-                notes.append(f"{name} is missing or unknown in {count} examinations, which get its median.")
+                notes.append(f"{name} is missing or unknown in {count} {cases}, which get its median.")
             if count := int(is_pooled(examinations.cohort.examinations[name], levels).sum()):
-                notes.append(f"{name} is rare or unknown in {count} examinations, which count as “{POOLED}”.")
+                notes.append(f"{name} is rare or unknown in {count} {cases}, which count as “{POOLED}”.")
         return notes
 
     def imputation(self) -> str:
@@ -119,7 +124,7 @@ class LungMethod(Method):
     def describe(self) -> str:
         params = self.params
         head = "masked attention pooling " + (
-            "between two MLPs" if params.head == "baseline" else "to a linear classifier"
+            "between two MLPs" if params.head == "baseline" else "to a linear layer"
         )
         images = (
             f"Features of the frozen encoder {params.encoder}, averaged over each recording, pass through "
@@ -131,9 +136,9 @@ class LungMethod(Method):
             variables = f"at most {params.select} of {variables}, selected greedily inside each fold"
         return {
             "images": images,
-            "clinical": f"Ridge logistic regression on {variables}.",
-            "average": f"{images} That score is averaged with a ridge logistic regression on {variables}.",
-            "early": f"{images} The classifier also takes {variables}.",
+            "clinical": f"{_RIDGE.capitalize()} {variables}.",
+            "average": f"{images} That score is averaged with {_RIDGE} {variables}.",
+            "early": f"{images} The last layer also takes {variables}.",
         }[params.inputs]
 
 

@@ -52,7 +52,7 @@ class ImageHead(nn.Module):
     """
 
     def __init__(
-        self, params: LungParams, seeds: Sequence[int], width: int, sites: int, fused: int, labels: int
+        self, params: LungParams, seeds: Sequence[int], width: int, sites: int, fused: int, logits: int
     ) -> None:
         super().__init__()
         generators, hidden = [Generator().manual_seed(seed) for seed in seeds], params.hidden
@@ -63,11 +63,11 @@ class ImageHead(nn.Module):
         if params.head == "baseline":
             self.projection = _mlp(generators, width, hidden, hidden)
             self.pooling = AttentionPooling(generators, hidden, hidden)
-            self.classifier = _mlp(generators, hidden + fused, hidden, labels)
+            self.classifier = _mlp(generators, hidden + fused, hidden, logits)
         else:
             self.projection = nn.Identity()
             self.pooling = AttentionPooling(generators, width, hidden)
-            self.classifier = StackedLinear(generators, width + fused, labels)
+            self.classifier = StackedLinear(generators, width + fused, logits)
 
     def pool(self, batch: Batch) -> tuple[Tensor, Tensor]:
         h = self.site_embedding(self.normaliser(batch["features"], batch["mask"]), batch["sites"])

@@ -6,7 +6,6 @@ from typing import Literal, Self
 from pydantic import PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
-from chordae.core.errors import first_few
 from chordae.encoders.names import local_weights
 from chordae.pipeline import ModelParams, OptionalClassName
 from chordae.tasks.data import Data
@@ -30,13 +29,13 @@ class LungParams(ModelParams):
     hidden: PositiveInt = 64
     """The width of the attention and of the MLPs."""
     positive_weight: PositiveFloat = 1.0
-    """The weight of a positive case in the loss."""
+    """The weight of a positive case in the loss of a binary label."""
     inputs: Literal["images", "clinical", "average", "early"] = "images"
     """Images, clinical variables, the average of those two scores, or early fusion at the classifier."""
     clinical: tuple[str, ...] | None = None
     """The clinical variables. Null is all of `data.covariates`."""
     clinical_penalty: PositiveFloat = 1.0
-    """The ridge penalty of the clinical logistic regression."""
+    """The ridge penalty of the clinical model, which is linear."""
     select: PositiveInt | None = None
     """Keep at most so many clinical variables, chosen greedily inside each fold. Null keeps all."""
 
@@ -57,16 +56,6 @@ class LungParams(ModelParams):
     @property
     def weight_files(self) -> Path | None:
         return local_weights(self.encoder) if self.representation else None
-
-    def check(self, data: Data) -> None:
-        for target in data.targets:
-            if target.kind != "binary":
-                has = first_few(target.classes) or f"the kind {target.kind}"
-                raise ValueError(
-                    f"lung-mil needs binary labels, such as yes/no, and {target.name} has {has}."
-                )
-        if data.unknown_labels:
-            raise ValueError("lung-mil needs labels that are known for every examination.")
 
     def covariates(self, data: Data) -> tuple[str, ...]:
         if self.inputs == "images":

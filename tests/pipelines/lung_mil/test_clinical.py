@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from chordae.core.errors import InputError
-from chordae_pipelines.lung_mil.clinical import select_greedily
+from chordae_pipelines.lung_mil.clinical import Ridge, select_greedily
 from support.bags import bag_cohort, problem, trained, with_table
 
 
@@ -39,10 +39,10 @@ def test_greedy_selection_takes_the_informative_variables_with_all_their_levels(
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 6))
     labels = (2 * x[:, 1] + x[:, 4] + rng.normal(size=300) > 0).astype(float)[:, None]
-    variables = ["a", "b", "c", "d", "d", "e"]
-    assert select_greedily(x, labels, np.arange(300), variables, 1, 1).tolist() == [0, 1, 0, 0, 0, 0]
-    assert select_greedily(x, labels, np.arange(300), variables, 2, 1).tolist() == [0, 1, 0, 1, 1, 0]
-    assert not select_greedily(np.ones((300, 1)), labels, np.arange(300), ["constant"], 1, 1).any()
+    variables, ridge = ["a", "b", "c", "d", "d", "e"], Ridge(problem(bag_cohort()).method.joint_loss, 1)
+    assert select_greedily(x, labels, np.arange(300), variables, 1, ridge).tolist() == [0, 1, 0, 0, 0, 0]
+    assert select_greedily(x, labels, np.arange(300), variables, 2, ridge).tolist() == [0, 1, 0, 1, 1, 0]
+    assert not select_greedily(np.ones((300, 1)), labels, np.arange(300), ["constant"], 1, ridge).any()
 
 
 def test_a_variable_that_selection_left_out_cannot_move_a_score():
