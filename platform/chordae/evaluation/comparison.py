@@ -7,8 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from chordae.evaluation.cross_validated_pair import CrossValidatedPair
 from chordae.evaluation.difference import paired_proportions
 from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
+from chordae.evaluation.folds import Folds
 from chordae.evaluation.metric import LOWER, Metric
 from chordae.evaluation.resampling import Bootstrap, MetricValues, Statistic
 from chordae.evaluation.sample import Sample
@@ -56,6 +58,7 @@ class Pair:
     variant_b: str = "B"
     split: str = ""
     row: str = "row"  # what one is, in words
+    folds: tuple[Folds | None, Folds | None] = (None, None)  # of each side that is cross-validated
 
     def __call__(self, counts: np.ndarray) -> MetricValues:
         """A minus B, in each resample."""
@@ -112,8 +115,11 @@ class Comparison:
 def compare(pairs: Sequence[Pair], warnings: Sequence[str], resamples: int, seed: int) -> Comparison:
     """Holm's correction runs over the pairs and labels, for each metric and test on its own."""
     patients = max((int(pair.a.patient.max()) + 1 for pair in pairs), default=1)
-    resampled = Bootstrap(patients, resamples, seed).resampled(pairs)
-    contrasts = [each for pair, found in zip(pairs, resampled, strict=True) for each in pair.contrasts(found)]
+    tested: list[Pair | CrossValidatedPair] = [CrossValidatedPair(p) if any(p.folds) else p for p in pairs]
+    resampled = Bootstrap(patients, resamples, seed).resampled(tested)
+    contrasts = [
+        each for pair, found in zip(tested, resampled, strict=True) for each in pair.contrasts(found)
+    ]
     families = defaultdict(list)
     for index, contrast in enumerate(contrasts):
         families[contrast.metric, contrast.test].append(index)

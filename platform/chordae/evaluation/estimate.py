@@ -31,6 +31,26 @@ class Estimate:
         value, lower, upper = map(increasing, (self.value, self.lower, self.upper))
         return replace(self, value=value, lower=lower, upper=upper)
 
+    def widened(self, inflation: float, limits: tuple[float, float]) -> "Estimate":
+        if inflation == 1:
+            return self
+        lower, upper = stretched(np.array([self.lower, self.upper]), self.value, inflation, limits).tolist()
+        return replace(self, lower=lower, upper=upper)
+
+
+def stretched(
+    values: np.ndarray, centre: np.ndarray | float, inflation: float, limits: tuple[float, float]
+) -> np.ndarray:
+    """As if their variance about `centre` were `inflation` times as large.
+
+    Between two limits they stretch on the arcsine scale, on which a share's variance is constant.
+    """
+    (low, high), factor = limits, np.sqrt(inflation)
+    if np.isinf(span := high - low):
+        return np.clip(centre + factor * (values - centre), low, high)
+    angles, middle = (np.arcsin(np.sqrt(np.clip((each - low) / span, 0, 1))) for each in (values, centre))
+    return low + span * np.sin(np.clip(middle + factor * (angles - middle), 0, np.pi / 2)) ** 2
+
 
 def percentile(value: float, resampled: np.ndarray) -> Estimate:
     """The percentile interval, withheld if it would have no width."""

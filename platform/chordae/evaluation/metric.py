@@ -10,6 +10,7 @@ from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
 
 HIGHER, LOWER, NEITHER = 1, -1, 0  # which way is better
 PERFORMANCE = "Performance"
+SHARED_TRAINING = 1.6  # times a cross-validated figure's variance: see cross_validation.py
 SHARE, CORRELATION, POSITIVE, UNLIMITED = (0.0, 1.0), (-1.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
 
 
@@ -37,6 +38,7 @@ class Metric:
     macro: bool = False  # its mean over the labels is tracked too
     ideal: float | None = None  # the best value, of a metric that is better neither way
     limits: tuple[float, float] = UNLIMITED  # which an interval keeps to, once cross-validation widens it
+    inflation: float = SHARED_TRAINING  # 1 for a figure that training does not affect
     within_folds: bool = False  # it ranks or correlates, so the folds' own scales must first be removed
     digits: int = 3
     signed: bool = False

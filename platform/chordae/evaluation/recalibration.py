@@ -14,12 +14,14 @@ PRIOR_SHIFT = "prior_shift"
 PLATT = "platt"  # out of fold, within the split that is evaluated
 PLATT_DEVELOPMENT = "platt_development"  # fitted on the development split; a study registers this one
 REGISTERED = "registered"  # at another site: whichever calibrator the frozen model brought with it
+OWN_FOLD = "fold"  # in cross-validation: whichever was fitted on the training patients of the row's fold
 CALIBRATIONS = {
     RAW: "Raw scores",
     PRIOR_SHIFT: "Prior shift",
     PLATT: "Platt, out of fold",
     PLATT_DEVELOPMENT: "Platt, from development",
     REGISTERED: "The model’s calibrator",
+    OWN_FOLD: "Each fold’s calibrator",
 }
 
 FOLDS = 5

@@ -13,6 +13,7 @@ from chordae.evaluation.names import ALL
 from chordae.evaluation.recalibration import RAW
 
 Estimates = dict[tuple[str, str], Estimate]  # by calibration and metric
+_NO_FOLDS = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Result:
     calibration: str = RAW  # the one that the model's users would see
     notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as in a Sample
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    folds: pd.DataFrame = field(default_factory=lambda: _NO_FOLDS)  # each one's headline figure
 
     def get(self, metric: str, calibration: str = RAW) -> Estimate:
         """A metric that no calibration changes, such as the AUROC, is found under any."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from chordae.evaluation.estimate import effective_patients, enough_patients
+from chordae.evaluation.folds import standardised_within_folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Statistic
@@ -19,6 +20,8 @@ EVERY_ROW = slice(None)
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    ranked_tables: ClassVar[Sequence[str]] = ()  # those of `tables` that are taken within folds
+
     kind: str  # of the task that reports it
     label: str
     metrics: Sequence[Metric]
@@ -37,6 +40,11 @@ class Sample:
     def take(self, rows: Rows) -> Self:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, patient=self.patient[rows], columns=columns)
+
+    def aligned(self, fold: np.ndarray) -> Self:
+        """With every fold's scores on one scale, for metrics that are `within_folds`. Each has two labels."""
+        predicted = standardised_within_folds(self["truth"], self["predicted"], fold)
+        return replace(self, columns={**self.columns, "predicted": predicted})
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
         """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds at once."""

@@ -49,7 +49,7 @@ def levels(values: pd.Series, bands: int = 4, most_values: int = MOST_VALUES) ->
     """Text as it is; numbers as they are or in quantile bands; and missing as a level of its own."""
     if pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values):
         text = values.astype("str")
-        named = text.astype(pd.CategoricalDtype(sorted(sorted(text.dropna().unique()), key=_natural)))
+        named = text.astype(pd.CategoricalDtype(sorted(sorted(text.dropna().unique()), key=natural_order)))
     elif values.nunique() <= most_values:
         named = values.astype(float).astype("category").cat.rename_categories(_plain)
     else:
@@ -74,7 +74,7 @@ def _banded(values: pd.Series, bands: int) -> pd.Series:
     return pd.cut(values, [-np.inf, *edges, np.inf], right=False, labels=labels)
 
 
-def _natural(level: str) -> list[str | int]:
+def natural_order(level: str) -> list[str | int]:
     """Site 2 comes before site 10, and version 1.2 before 1.10."""
     parts = re.split(r"(\d{1,18})", level)
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]

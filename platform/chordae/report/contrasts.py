@@ -78,6 +78,11 @@ def contrast_section(title: str, contrasts: Sequence[Contrast]) -> Section:
         "is the smallest true difference that these patients would show at 80% power, before correction. "
         "All tests keep a patient’s rows together. "
     )
+    if any(any(each.pair.folds) for each in contrasts):
+        note += (
+            "Cross-validated scores are ranked within their folds, and the intervals and tests are widened "
+            "for the folds’ shared training data. "
+        )
     note += text.footnote((each.definition.title, each.difference) for each in contrasts)
     table = Table(header, rows, "Paired differences, with 95% intervals.", note, text_columns=2)
     about_calls = [Paragraph(f"McNemar’s tests compare calls. {calls}")] if calls else []

@@ -25,7 +25,8 @@ def metric_tables(evaluation: Results) -> dict[str, pd.DataFrame]:
     parts = defaultdict(list)
     for group, result in evaluation.results.items():
         keys = {"variant": group.variant, "split": group.split, "label": group.label}
-        for name, table in result.tables.items():
+        folds = {"folds.csv": result.folds} if len(result.folds) else {}
+        for name, table in {**result.tables, **folds}.items():
             parts[name].append(table.assign(**keys)[[*keys, *table.columns]])
     return {
         "metrics.csv": rows[[*METRIC_KEYS, "value", "lower", "upper", "n", "events"]],

@@ -8,6 +8,7 @@ import pandas as pd
 
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.means import Means
+from chordae.evaluation.metric import SHARED_TRAINING, UNLIMITED
 from chordae.evaluation.names import MAIN
 from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.study.params import Study
@@ -28,7 +29,7 @@ class ReportInputs:
     calibrators: Calibrators  # of the variant `main`
 
     def evaluate(self, rows: pd.DataFrame, by: Sequence[str] = ()) -> Evaluation:
-        """Any table of predictions, with the study's bootstrap."""
+        """Any table of predictions, with the study's bootstrap. Keep the column `fold`."""
         settings = self.study.evaluate
         options = EvaluationOptions(by=by, bootstrap=settings.bootstrap, seed=settings.seed)
         return evaluate(Predictions.of(rows), options)
@@ -41,7 +42,8 @@ class ReportInputs:
         return {(each.variant_a, each.label, each.metric): each.difference for each in reversed(contrasts)}
 
     def mean(self, values: pd.Series, patients: pd.Series) -> Estimate:
-        """With an interval from the study's bootstrap of patients."""
+        """With an interval from the study's bootstrap of patients, which is widened if it cross-validates."""
         means, settings = Means(patient_codes(patients), {"value": values.to_numpy()}), self.study.evaluate
         (resampled,) = Bootstrap(means.patients, settings.bootstrap, settings.seed).resampled([means])
-        return means.estimate("value", resampled["value"])[0]
+        found = means.estimate("value", resampled["value"])[0]
+        return found.widened(SHARED_TRAINING if self.study.split.cross_validates else 1, UNLIMITED)

@@ -12,6 +12,7 @@ from chordae.evaluation.resampling import patient_codes
 from chordae.tables.header import normalise_name
 from chordae.tasks.evaluation import EvaluatedModel, LabelledRows
 from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.folds import FOLD
 from chordae.tasks.metrics import Metrics
 from chordae.tasks.predictions import TEST, Predictions, choose
 from chordae.tasks.task import Target
@@ -81,6 +82,7 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
             f"The cohorts differ: {a.name} has {len(a.rows):,} {a.predictions.row_name}s and {b.name} has "
             f"{len(b.rows):,}. Only the {len(left):,} in both are compared."
         )
+    warnings += _about_folds(a, left, b, right)
     if alone := sorted(
         {normalise_name(label) for label in labels or [*ours, *theirs]} - set(map(normalise_name, shared))
     ):
@@ -100,12 +102,31 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
             )
         if known.any():
             first = LabelledRows(a, one, left[known], patient[known])
-            pairs += Metrics.of(one).pairs(first, LabelledRows(b, other, right[known], patient[known]))
+            second = LabelledRows(b, other, right[known], patient[known])
+            folds = first.folds, second.folds
+            pairs += [replace(pair, folds=folds) for pair in Metrics.of(one).pairs(first, second)]
         else:
             warnings.append(f"{label} is not compared: no shared examination has this label.")
     if not pairs:
         raise InputError(f"{a.source} and {b.source} share no labelled examination.")
     return named(pairs, a, b.name), warnings
+
+
+def _about_folds(a: EvaluatedModel, left: pd.DataFrame, b: EvaluatedModel, right: pd.DataFrame) -> list[str]:
+    if a.is_cross_validated != b.is_cross_validated:
+        folded, fixed = (a, b) if a.is_cross_validated else (b, a)
+        return [
+            f"{folded.name} is cross-validated, and {fixed.name} is not. The comparison is fair only if "
+            f"{fixed.name} learnt from none of these patients."
+        ]
+    if a.is_cross_validated:
+        ours, theirs = (pd.factorize(rows[FOLD])[0] for rows in (left, right))
+        if (ours != theirs).any():
+            return [
+                f"{a.name} and {b.name} were cross-validated in different folds. Each is judged in its own, "
+                "so some of their difference comes of how the folds were drawn."
+            ]
+    return []
 
 
 def _definition(target: Target) -> tuple[str, set[str]]:

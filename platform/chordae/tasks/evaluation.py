@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from chordae.evaluation.cross_validation import CrossValidated
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.folds import Folds
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.rare_values import levels_among
 from chordae.evaluation.recalibration import RAW
@@ -17,8 +19,9 @@ from chordae.evaluation.sample import Sample
 from chordae.evaluation.subgroups import SMALLEST_GROUP, subgroup_levels, subgroup_rows
 from chordae.tasks.calibration import fit_calibrators, keeping_thresholds
 from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.folds import FOLD, has_folds
 from chordae.tasks.metrics import Metrics
-from chordae.tasks.predictions import Predictions
+from chordae.tasks.predictions import HELD_OUT, Predictions
 from chordae.tasks.scores import Calibrators
 from chordae.tasks.task import Target
 
@@ -43,9 +46,24 @@ class EvaluatedModel:
         """A table with no splits is taken whole, so that it can be joined with a split of another."""
         return self.predictions.rows(self.variant, ALL if self.predictions.splits == [ALL] else self.split)
 
+    @cached_property
+    def is_cross_validated(self) -> bool:
+        """Then each row has its own fold's calls, risks and intervals, and no other fit applies to it."""
+        is_held_out = self.split in HELD_OUT or self.predictions.splits == [ALL]
+        return is_held_out and has_folds(self.rows)
+
+    @cached_property
+    def folds(self) -> Folds | None:
+        return self.folds_of(self.rows, patient_codes(self.rows["patient_id"]))
+
+    def folds_of(self, rows: pd.DataFrame, patient: np.ndarray) -> Folds | None:
+        return Folds.of(rows[FOLD], patient) if self.is_cross_validated else None
+
     def development_fit(self, label: str) -> Calibrators:
         """The study's calibrators and thresholds, or else those that the table's development rows give."""
         predictions, options, is_main = self.predictions, self.options, self.variant == MAIN
+        if self.is_cross_validated:
+            return {}
         if is_main and label in options.registered:
             return options.registered
         if predictions.development_split is None:
@@ -69,6 +87,10 @@ class LabelledRows:
     target: Target
     rows: pd.DataFrame
     patient: np.ndarray  # each row's, from `patient_codes`
+
+    @property
+    def folds(self) -> Folds | None:
+        return self.model.folds_of(self.rows, self.patient)
 
 
 @dataclass(frozen=True)
@@ -98,34 +120,40 @@ def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation
     for split in splits:
         ids = frame["patient_id"][frame["split"] == split]
         patient, wanted = pd.Series(patient_codes(ids), ids.index), []
-        for group, sample, rows in _groups(predictions, options, split, patient, levels):
+        for group, sample, rows, folds in _groups(predictions, options, split, patient, levels):
             is_subject = (split, group.subgroup) == (splits[0], ALL)
             results[group] = _counted(sample, rows, group.subgroup, is_subject)
             if not results[group].withheld:
-                wanted.append((group, sample, rows, sample.statistic(rows)))
+                whole = CrossValidated(sample, folds) if folds else sample
+                wanted.append((group, whole, rows, whole.statistic(rows)))
         bootstrap = Bootstrap(int(patient.max()) + 1, options.bootstrap, options.seed)
         resampled = bootstrap.resampled([statistic for *_, statistic in wanted])
         for (group, whole, rows, statistic), figures in zip(wanted, resampled, strict=True):
-            sample = whole.take(rows)
-            estimates = sample.estimates(bootstrap.observed(statistic), figures)
-            tables = sample.tables() if group.subgroup == ALL else {}
-            results[group] = sample.described(replace(results[group], estimates=estimates, tables=tables))
+            part = whole.take(rows)
+            result = replace(results[group], estimates=part.estimates(bootstrap.observed(statistic), figures))
+            if group.subgroup == ALL:
+                result = replace(result, tables=part.tables())
+                if isinstance(part, CrossValidated):
+                    result = replace(result, folds=part.by_fold(result.headline))
+            results[group] = part.described(result)
     return Evaluation(results, predictions, options)
 
 
 def _groups(
     predictions: Predictions, options: EvaluationOptions, split: str, patient: pd.Series, levels: pd.DataFrame
-) -> Iterator[tuple[Group, Sample, np.ndarray]]:
-    """Each with the sample of its whole split, and its row numbers in that."""
+) -> Iterator[tuple[Group, Sample, np.ndarray, Folds | None]]:
+    """Each with the sample of its whole split, its row numbers in that, and any folds."""
     for variant in predictions.variants:
         model = EvaluatedModel(predictions, options, variant, split)
         for target in predictions.targets if len(model.rows) else ():
             metrics = Metrics.of(target)
             rows = model.rows[metrics.truth(model.rows).notna()]
             members = subgroup_rows(levels_among(rows, levels))
-            for sample in metrics.samples(LabelledRows(model, target, rows, patient[rows.index].to_numpy())):
+            labelled = LabelledRows(model, target, rows, patient[rows.index].to_numpy())
+            folds = labelled.folds
+            for sample in metrics.samples(labelled):
                 for (subgroup, level), kept in members.items():
-                    yield Group(variant, split, sample.label, subgroup, level), sample, kept
+                    yield Group(variant, split, sample.label, subgroup, level), sample, kept, folds
 
 
 def _counted(sample: Sample, rows: np.ndarray, subgroup: str, is_subject: bool) -> Result:

@@ -56,6 +56,10 @@ class Metrics(TaskPart):
             table.refuse(values.isna(), name, "the prediction is missing")
         return columns | {self.scores.truth_column: table.numbers(self.scores.truth_column)}
 
+    def parse_fold_columns(self, table: Table) -> dict[str, pd.Series]:
+        """Of cross-validated rows: what their own folds' fits gave, where `parse` has not read it."""
+        return {}
+
     @classmethod
     def refuse_duplicates(cls, table: Table, parsed: pd.DataFrame) -> None:
         if "exam_id" in parsed:

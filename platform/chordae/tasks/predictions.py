@@ -1,6 +1,6 @@
 """The predictions table: one row an examination (or a frame) and variant, typed and checked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,12 +16,14 @@ from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.folds import FOLD, has_folds, parse_folds
 from chordae.tasks.metrics import Metrics
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import TASKS, Target
 
 TEST = "test"
 SOURCE, TARGET = "source", "target"  # the splits of an external validation
+HELD_OUT = (TEST, ALL, SOURCE)  # the splits whose folds mean cross-validation
 DEVELOPMENT_SPLITS = ("development", "validation", "valid", "val", "dev")
 
 
@@ -74,6 +76,10 @@ class Predictions:
         return next((name for name in DEVELOPMENT_SPLITS if name in self.splits), None)
 
     @property
+    def is_cross_validated(self) -> bool:
+        return FOLD in self.frame and has_folds(self.frame[self.frame["split"].isin(HELD_OUT)])
+
+    @property
     def synthetic(self) -> bool:
         return "synthetic" in self.frame and bool(self.frame["synthetic"].any())
 
@@ -119,6 +125,8 @@ def parse_predictions(
         columns.setdefault(name, _covariate(table, name, coding))
     for metrics in map(Metrics.of, targets):
         columns |= replace(metrics, coding=coding).parse(table)
+    if table.find(FOLD):
+        columns |= _cross_validated_columns(table, columns, targets)
     frame = pd.DataFrame(columns, copy=False)
     Metrics.of(targets[0]).refuse_duplicates(table, frame)
     for target in targets:
@@ -181,6 +189,23 @@ def _key_columns(table: Table) -> dict[str, pd.Series]:
             differs = keys[name] != keys[name].groupby(keys["exam_id"]).transform("first")
             table.refuse(differs, name, "another variant's row for this examination has a different value")
     return keys
+
+
+def _cross_validated_columns(
+    table: Table, columns: Mapping[str, pd.Series], targets: Sequence[Target]
+) -> dict[str, pd.Series]:
+    """Empty unless the held-out rows are in several folds. Other rows have none of these."""
+    keys = pd.DataFrame(
+        {name: columns[name] for name in ("patient_id", "split", "variant") if name in columns}
+    )
+    folds = parse_folds(table, keys[keys["split"].isin(HELD_OUT)] if "split" in keys else keys)
+    if folds.isna().all():
+        return {}
+    folded, found = replace(table, frame=table.frame[folds.notna()]), {FOLD: folds}
+    for metrics in map(Metrics.of, targets):
+        for name, values in metrics.parse_fold_columns(folded).items():
+            found[name] = values.reindex(folds.index)
+    return found
 
 
 def _covariate(table: Table, column: str, coding: Coding) -> pd.Series:

@@ -162,4 +162,5 @@ def with_interval(result: Result) -> str:
 
 def resampling_phrase(evaluation: Evaluation) -> str:
     resamples = text.count(evaluation.options.bootstrap, "resample")
-    return f"Intervals are percentiles of {resamples} of patients (seed {evaluation.options.seed})"
+    widened = ", widened for the folds’ shared training data" * evaluation.model.is_cross_validated
+    return f"Intervals are percentiles of {resamples} of patients (seed {evaluation.options.seed}){widened}"

@@ -44,7 +44,8 @@ def compare_readers(model: EvaluatedModel, table: Table, labels: Sequence[str] =
     pairs: list[Pair] = []
     for reader, called in usable.assign(patient=patient).groupby("reader"):
         labelled = LabelledRows(model, metrics.target, rows.iloc[called["row"]], called["patient"].to_numpy())
-        pairs += named(metrics.reader_pairs(labelled, called["call"]), model, reader)
+        found = metrics.reader_pairs(labelled, called["call"])
+        pairs += named((replace(pair, folds=(labelled.folds, None)) for pair in found), model, reader)
     warnings = []
     if left_out := len(calls) - len(usable):
         warnings.append(

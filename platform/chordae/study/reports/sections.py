@@ -8,6 +8,7 @@ from chordae.report import formatting as text
 from chordae.report.blocks import Section
 from chordae.report.model_card import model_card_section
 from chordae.report.page import Verdict
+from chordae.study.reports import cross_validation
 from chordae.study.reports.subgroups import subgroup_section
 from chordae.study.reports.warnings import about_design, about_rows
 from chordae.tasks.evaluation import Evaluation
@@ -19,15 +20,21 @@ def verdict(evaluation: Evaluation, warnings: Sequence[str] = ()) -> Verdict:
     parts = [report.verdict(results) for report, results in by_task(evaluation)]
     of_tasks = (warning for part in parts for warning in part.warnings)
     return Verdict(
-        " ".join(part.summary for part in parts if part.summary),
-        [*about_design(evaluation), *warnings, *of_tasks, *about_rows(evaluation)],
+        " ".join(filter(None, [cross_validation.summary(evaluation), *(part.summary for part in parts)])),
+        [
+            *about_design(evaluation),
+            *cross_validation.warnings(evaluation),
+            *warnings,
+            *of_tasks,
+            *about_rows(evaluation),
+        ],
         [figure for part in parts for figure in part.figures],
     )
 
 
 def performance_sections(evaluation: Evaluation) -> list[Section]:
     sections = (section for report, results in by_task(evaluation) for section in report.sections(results))
-    return [*sections, subgroup_section(evaluation)]
+    return [*sections, cross_validation.section(evaluation), subgroup_section(evaluation)]
 
 
 def model_card(evaluation: Evaluation, methods: Mapping[str, str], summary: str) -> Section:

@@ -34,11 +34,12 @@ def about_design(evaluation: Evaluation) -> Iterator[str]:
     if evaluation.splits[0].startswith("train") or evaluation.splits[0] == predictions.development_split:
         yield (
             f"No test split is evaluated. "
-            f"Figures from the {evaluation.splits[0]} split may flatter the model."
+            f"Figures from the {evaluation.splits[0]} split may flatter the model. "
+            "If its rows are cross-validated, call it test, and give each row's fold."
         )
     if options.bootstrap < FEW_RESAMPLES:
         yield f"With only {options.bootstrap} resamples, bootstrap intervals are unsteady and too narrow."
-    if options.selected_on_development:
+    if options.selected_on_development and predictions.development_split:
         yield (
             "Development figures are biased by selection: the same rows chose the settings. "
             "Judge by the test split."

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from chordae.evaluation.calibration import Risk
+from chordae.evaluation.recalibration import OWN_FOLD
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tables.table import Table
 from chordae.tasks.binary.scores import MEANING
@@ -23,6 +25,20 @@ def parse_probabilities(table: Table, outputs: list[str]) -> dict[str, pd.Series
     if table.find(MEANING):
         columns[MEANING] = table.text(MEANING)
     return columns
+
+
+def parse_risks(table: Table, outputs: list[str]) -> dict[str, pd.Series]:
+    """What each fold's own calibrator gave, for every output or for none."""
+    names = [f"risk_{output}" for output in outputs]
+    return {name: _probability(table, name) for name in names} if any(map(table.find, names)) else {}
+
+
+def fold_risks(rows: pd.DataFrame, output: str) -> dict[str, Risk]:
+    """By calibration, for cross-validated rows. Empty if they state none."""
+    risks = rows.get(f"risk_{output}")
+    return (
+        {} if risks is None or risks.isna().any() else {OWN_FOLD: Risk.of_probability(risks.to_numpy(float))}
+    )
 
 
 def _probability(table: Table, column: str) -> pd.Series:

@@ -8,6 +8,7 @@ from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.difference import auroc_difference
 from chordae.evaluation.estimate import ONE_CLASS, Estimate
 from chordae.evaluation.names import MAIN
+from chordae.evaluation.recalibration import OWN_FOLD
 from chordae.evaluation.resampling import MetricValues
 from chordae.tables.header import normalise_name
 from chordae.tasks.binary.columns import stated_threshold
@@ -53,7 +54,7 @@ class BinaryPair(Pair):
 
 @dataclass(frozen=True)
 class Threshold:
-    value: float
+    value: float | None  # None where each fold has its own
     origin: str
     sentence: str
     warnings: list[str]
@@ -64,6 +65,8 @@ def threshold_of(model: EvaluatedModel, label: str) -> Threshold:
     given = {normalise_name(name): value for name, value in options.thresholds.items()}
     if normalise_name(label) in given:
         value, origin = given[normalise_name(label)], "as given"
+    elif model.is_cross_validated and f"call_{label}" in model.rows:
+        return Threshold(None, OWN_FOLD, f"{model.name} calls each row at its own fold’s threshold.", [])
     elif (stated := stated_threshold(model.predictions.frame, label)) is not None:
         value, origin = stated, "the model's own"
     elif point is None:

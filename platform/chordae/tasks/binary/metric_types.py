@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from chordae.evaluation.metric import Metric
+from chordae.evaluation.metric import SHARE, Metric
 from chordae.evaluation.resampling import BootstrapWeights
 
 DISCRIMINATION, AT_THRESHOLD, CALIBRATION = "Discrimination", "At the threshold", "Calibration"
@@ -16,6 +16,8 @@ class RankingMetric(Metric):
     """Of the order of the scores. It needs both classes, and its formula gets `RankingStatistics`."""
 
     section: str = DISCRIMINATION
+    limits: tuple[float, float] = SHARE
+    within_folds: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,7 @@ class CallMetric(Metric):
     """Of the calls. It is left out where no threshold was fixed, and its formula gets `CallStatistics`."""
 
     section: str = AT_THRESHOLD
+    limits: tuple[float, float] = SHARE
 
 
 @dataclass(frozen=True, kw_only=True)

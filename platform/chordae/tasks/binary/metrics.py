@@ -9,12 +9,12 @@ import pandas as pd
 from chordae.evaluation import recalibration
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.metric import HIGHER, LOWER, NEITHER, Metric
-from chordae.evaluation.recalibration import PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
+from chordae.evaluation.metric import HIGHER, LOWER, NEITHER, SHARE, Metric
+from chordae.evaluation.recalibration import OWN_FOLD, PLATT, PLATT_DEVELOPMENT, PRIOR_SHIFT, RAW, REGISTERED
 from chordae.evaluation.sample import EVERY_ROW, Sample
 from chordae.tables.table import Table
 from chordae.tasks.binary import intervals as ci
-from chordae.tasks.binary.columns import constant_probability, parse_probabilities
+from chordae.tasks.binary.columns import constant_probability, fold_risks, parse_probabilities, parse_risks
 from chordae.tasks.binary.comparison import NO_THRESHOLD, SPECIFICITY_AT, BinaryPair, threshold_of
 from chordae.tasks.binary.intervals import mean_of, proportion_interval
 from chordae.tasks.binary.metric_types import CallMetric, RankingMetric, RiskMetric
@@ -28,7 +28,15 @@ from chordae.tasks.metrics import Metrics
 # A formula gets the BinarySample `s`, and the statistics `r` that `metric_types.py` lists for its type.
 # `r.mean(values)` gives any other mean over rows.
 METRICS = (
-    Metric("prevalence", "Prevalence", NEITHER, lambda s, r: r.prevalence, ci.prevalence, in_report=False),
+    Metric(
+        "prevalence",
+        "Prevalence",
+        NEITHER,
+        lambda s, r: r.prevalence,
+        ci.prevalence,
+        in_report=False,
+        inflation=1,
+    ),
     RankingMetric("auroc", "AUROC", HIGHER, lambda s, r: r.auroc, ci.auroc, key=True, macro=True),
     RankingMetric("auprc", "AUPRC", HIGHER, lambda s, r: r.auprc, ci.auprc, compared=True),
     RankingMetric(
@@ -36,6 +44,7 @@ METRICS = (
         "AUPRC, normalised",
         HIGHER,
         lambda s, r: (r.auprc - r.prevalence) / (1 - r.prevalence),
+        limits=(-np.inf, 1),
     ),
     RankingMetric(
         SPECIFICITY_AT,
@@ -88,7 +97,12 @@ METRICS = (
         "f1", "F1", HIGHER, lambda s, r: 2 * r.tp_share / (r.prevalence + r.tp_share + r.fp_share), ci.f1
     ),
     RiskMetric(
-        "mean_predicted", "Mean predicted", NEITHER, lambda s, r: r.mean_risk, mean_of(lambda y, p: p)
+        "mean_predicted",
+        "Mean predicted",
+        NEITHER,
+        lambda s, r: r.mean_risk,
+        mean_of(lambda y, p: p),
+        limits=SHARE,
     ),
     RiskMetric(
         "cil",
@@ -99,10 +113,18 @@ METRICS = (
         key=True,
         compared=False,
         ideal=0,
+        limits=(-1, 1),
+        inflation=1,
         signed=True,
     ),
     RiskMetric(
-        "brier", "Brier score", LOWER, lambda s, r: r.brier, mean_of(lambda y, p: (y - p) ** 2), compared=True
+        "brier",
+        "Brier score",
+        LOWER,
+        lambda s, r: r.brier,
+        mean_of(lambda y, p: (y - p) ** 2),
+        compared=True,
+        limits=SHARE,
     ),
     RiskMetric(
         "brier_skill",
@@ -110,6 +132,7 @@ METRICS = (
         HIGHER,
         lambda s, r: 1 - r.brier / (r.prevalence * (1 - r.prevalence)),
         ci.brier_skill,
+        limits=(-np.inf, 1),
     ),
     RiskMetric("ece", "ECE", LOWER, None, ci.ece),
     RiskMetric(
@@ -139,7 +162,7 @@ def binary_sample(
     # Users see a frozen model's calibration, or a study's, or else a shift that was asked for.
     fitted = [PLATT_DEVELOPMENT, PLATT] if options.registered else [PRIOR_SHIFT]
     seen = fitted if options.frozen is None else [REGISTERED]
-    calibration = next((name for name in seen if name in risks), RAW)
+    calibration = next((name for name in [OWN_FOLD, *seen] if name in risks), RAW)
     metrics = [replace(m, name=m.name.format(percent), title=m.title.format(percent)) for m in METRICS]
     columns = {"truth": y} if called is None else {"truth": y, "called": called}
     return BinarySample("binary", label, metrics, patient, columns, risks, options.sensitivity, calibration)
@@ -152,8 +175,15 @@ class BinaryMetrics(Metrics):
     def parse(self, table: Table) -> dict[str, pd.Series]:
         label = self.target.name
         columns = parse_probabilities(table, [label]) | {f"y_{label}": table.binary(f"y_{label}")}
-        if f"risk_{label}" in columns and table.find(threshold := f"threshold_{label}"):
+        if table.find(f"raw_{label}") and table.find(threshold := f"threshold_{label}"):
             columns[threshold] = constant_probability(table, threshold)
+        return columns
+
+    def parse_fold_columns(self, table: Table) -> dict[str, pd.Series]:
+        columns = parse_risks(table, self.scores.outputs)
+        if table.find(call := self.scores.call_column):
+            columns[call] = table.binary(call)
+            table.refuse(columns[call].isna(), call, "the call is missing")
         return columns
 
     def samples(self, labelled: LabelledRows) -> list[Sample]:
@@ -163,6 +193,11 @@ class BinaryMetrics(Metrics):
         risks = {RAW: (raw := Risk.of_probability(score))}
         if label in options.priors:
             risks[PRIOR_SHIFT] = recalibration.prior_shift(raw, options.priors[label])
+        if labelled.model.is_cross_validated:
+            risks |= fold_risks(labelled.rows, label)
+            # A frozen model's threshold is for its own scores, not for those of the folds' models.
+            called = _calls(labelled, options.thresholds.get(label) if options.frozen is None else None)
+            return [binary_sample(label, y, patient, risks, called, options)]
         if point:
             risks[PLATT_DEVELOPMENT] = Risk.of_log_odds(point.log_odds(score))
         if options.frozen and isinstance(frozen := options.frozen.get(label), Calibrator):
@@ -196,7 +231,17 @@ def _arrays(labelled: LabelledRows) -> tuple[np.ndarray, np.ndarray]:
     return rows[f"y_{label}"].to_numpy(bool), rows[f"p_{label}"].to_numpy(float)
 
 
-def _raw_sample(labelled: LabelledRows, threshold: float) -> BinarySample:
+def _calls(labelled: LabelledRows, threshold: float | None) -> np.ndarray | None:
+    """Without a threshold, those that each row's own fold made, if the table has them."""
+    if threshold is not None:
+        return _arrays(labelled)[1] >= threshold
+    calls = labelled.rows.get(f"call_{labelled.target.name}")
+    return None if calls is None else calls.to_numpy(bool)
+
+
+def _raw_sample(labelled: LabelledRows, threshold: float | None) -> BinarySample:
     (y, score), label = _arrays(labelled), labelled.target.name
     risks = {RAW: Risk.of_probability(score)}
-    return binary_sample(label, y, labelled.patient, risks, score >= threshold, labelled.model.options)
+    return binary_sample(
+        label, y, labelled.patient, risks, _calls(labelled, threshold), labelled.model.options
+    )

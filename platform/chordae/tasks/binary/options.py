@@ -50,6 +50,8 @@ def stated_thresholds(table: Predictions) -> dict[str, float]:
 
 def stated_calibrators(table: Predictions, source: Path) -> Calibrators | None:
     """If a table has risks beside its raw scores. Those of classes are used as they are."""
+    if table.is_cross_validated:
+        return None
     if not any(f"risk_{output}" in table.frame for output in output_names(table.targets)):
         return None
     return {name: _line(table.frame, name, source) for name in table.names if f"risk_{name}" in table.frame}

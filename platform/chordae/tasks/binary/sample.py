@@ -20,6 +20,7 @@ from chordae.evaluation.estimate import (
     enough_patients,
     minority_class_patients,
 )
+from chordae.evaluation.folds import ranks_within_folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import MetricValues, Ranking, Statistic, weighted_sums
@@ -33,6 +34,8 @@ ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision
 @dataclass(frozen=True, eq=False)
 class BinarySample(Sample):
     """Its columns are `truth` and, if a threshold was fixed beforehand, `called`."""
+
+    ranked_tables = (ROC, CAPACITY)
 
     risks: Mapping[str, Risk]  # by calibration
     sensitivity: float  # at which the specificity is read
@@ -68,6 +71,10 @@ class BinarySample(Sample):
 
     def take(self, rows: Rows) -> Self:
         return replace(super().take(rows), risks={name: risk.take(rows) for name, risk in self.risks.items()})
+
+    def aligned(self, fold: np.ndarray) -> Self:
+        ranks = Risk.of_probability(ranks_within_folds(self.y, self.score, fold))
+        return replace(self, risks={RAW: ranks}, calibration=RAW)
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
         ranking = Ranking.of(self.y[rows], self.score[rows], self.patient[rows], self.sensitivity)

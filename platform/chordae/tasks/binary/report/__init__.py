@@ -1,5 +1,6 @@
 """The report's part on binary labels, and on each class against the rest."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -54,9 +55,14 @@ def _summary(evaluation: Evaluation) -> str:
     first, *others = leading.values()
     size = (rows["patient_id"].nunique(), len(rows)) if others else (first.patients, first.n)
     cohort = cohort_phrase(evaluation.splits[0], *size)
-    ranked = sorted((r.get("auroc").value, group.label, r) for group, r in leading.items() if r.tables)
+    ranked = sorted(
+        (r.get("auroc").value, group.label, r)
+        for group, r in leading.items()
+        if math.isfinite(r.get("auroc").value)
+    )
     if not ranked:
-        return f"Among {cohort}, no label has both classes, so {model} cannot be judged."
+        place = " in one fold" * evaluation.model.is_cross_validated
+        return f"Among {cohort}, no label has both classes{place}, so {model} cannot be judged."
     aurocs = [f"{with_interval(result)} for {label}" for _, label, result in ranked]
     if len(ranked) > 1:
         return f"In {cohort}, {model}’s {len(ranked)} AUROCs run from {aurocs[0]} to {aurocs[-1]}."

@@ -12,7 +12,7 @@ from chordae.report.charts import square_panels
 from chordae.report.style import MUTED, PALETTE, RULE, shortened
 from chordae.tasks.binary.sample import DECISION_CURVE, RELIABILITY, ROC
 
-_COLOURS = dict(zip(CALIBRATIONS, (PALETTE[index] for index in (1, 3, 2, 0, 0)), strict=True))
+_COLOURS = dict(zip(CALIBRATIONS, (PALETTE[index] for index in (1, 3, 2, 0, 0, 0)), strict=True))
 
 
 def _by_calibration(result: Result, table: str) -> dict[str, pd.DataFrame]:

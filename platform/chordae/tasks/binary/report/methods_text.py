@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from chordae.evaluation.recalibration import CALIBRATIONS, PLATT, PLATT_DEVELOPMENT, REGISTERED
+from chordae.evaluation.recalibration import CALIBRATIONS, OWN_FOLD, PLATT, PLATT_DEVELOPMENT, REGISTERED
+from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.report import formatting as text
 from chordae.tasks.binary.metric_types import AT_THRESHOLD, CALIBRATION
 from chordae.tasks.binary.operating_point import OperatingPoint
@@ -19,6 +20,17 @@ def development_points(evaluation: Evaluation) -> dict[str, OperatingPoint]:
     labels = [target.name for target in evaluation.predictions.targets if target.kind == OperatingPoint.kind]
     points = {label: operating_points(model.development_fit(label)).get(label) for label in labels}
     return {label: point for label, point in points.items() if point}
+
+
+def fold_calls(evaluation: Evaluation) -> list[str]:
+    """The binary labels that are called at each fold's own threshold."""
+    model, given = evaluation.model, evaluation.options.thresholds
+    labels = [target.name for target in evaluation.predictions.targets if target.kind == OperatingPoint.kind]
+    return [
+        each
+        for each in labels
+        if model.is_cross_validated and f"call_{each}" in model.rows and each not in given
+    ]
 
 
 def threshold_sentences(evaluation: Evaluation) -> list[str]:
@@ -42,6 +54,13 @@ def threshold_sentences(evaluation: Evaluation) -> list[str]:
         if len(evaluation.variants) > 1:
             others = rule if options.saved_thresholds else "fixed likewise"
             sentences.append(f"Each other variant has its own, {others}.")
+    if labels := fold_calls(evaluation):
+        stated = TARGET_SENSITIVITY in predictions.frame
+        aim = f" for an expected sensitivity of at least {predictions.sensitivity:.0%}" * stated
+        sentences.append(
+            f"For {text.listing(labels)}, each row has its own fold’s call, at a threshold that was fixed "
+            f"without that fold{aim}."
+        )
     return sentences + evaluation.notes(AT_THRESHOLD)
 
 
@@ -69,6 +88,11 @@ def recalibration_sentences(evaluation: Evaluation) -> list[str]:
     if REGISTERED in present:
         sentences.append(
             f"“{CALIBRATIONS[REGISTERED]}” came with it, and gives the risks that its users see."
+        )
+    if OWN_FOLD in present:
+        sentences.append(
+            f"Under “{CALIBRATIONS[OWN_FOLD]}”, each row has the risk that its own fold’s model gave, with a "
+            "calibrator that was fitted without that fold."
         )
     if PLATT in present:
         sentences.append(

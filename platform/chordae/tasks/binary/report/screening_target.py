@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.names import MAIN
+from chordae.evaluation.results import Group
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
 from chordae.report.style import INK, MUTED, PALETTE, RULE, shortened
@@ -17,6 +18,7 @@ from chordae.tasks.binary.comparison import specificity_name
 from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.evaluation import Evaluation, evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.folds import FOLD, has_folds
 from chordae.tasks.predictions import TEST, Predictions, choose
 
 
@@ -40,10 +42,14 @@ class _Variant:
 
 def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Section:
     title, frame = f"Against {target.name}: {label}", evaluation.predictions.frame
-    rows = frame.loc[frame["split"] == TEST, ["patient_id", "variant", "split", f"y_{label}", f"p_{label}"]]
+    rows = frame[frame["split"] == TEST].filter(
+        ["patient_id", "variant", "split", FOLD, f"y_{label}", f"p_{label}"]
+    )
     known = rows.dropna(subset=f"y_{label}")
     if known[f"y_{label}"].nunique() < 2:
         return Section(title, [Paragraph("Not judged: the test split lacks one of the classes.")])
+    if not np.isfinite(evaluation.results[Group(MAIN, TEST, label)].get("auroc").value):
+        return Section(title, [Paragraph("Not judged: no fold has both classes.")])
     resamples, seed, sensitivity = evaluation.options.bootstrap, evaluation.options.seed, target.sensitivity
     options, variants = EvaluationOptions(sensitivity=sensitivity, bootstrap=resamples, seed=seed), []
     for (group, result), colour in zip(
@@ -51,16 +57,21 @@ def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Sec
     ):
         part = known[known["variant"] == group.variant]
         scored = part[f"y_{label}"].to_numpy(bool), part[f"p_{label}"].to_numpy(), part["patient_id"]
-        resampled = bootstrap_roc(*scored, sensitivity=sensitivity, resamples=resamples, seed=seed)
+        folds = part[FOLD] if has_folds(part) else None
+        resampled = bootstrap_roc(
+            *scored, sensitivity=sensitivity, resamples=resamples, seed=seed, folds=folds
+        )
         quartiles = np.quantile(resampled.specificity.values[0], [0.25, 0.75])
         figures = result.get("auroc"), result.get(specificity_name(sensitivity))
-        band = roc_band(*scored, resamples=resamples, seed=seed)
+        band = roc_band(*scored, resamples=resamples, seed=seed, folds=folds)
         variants.append(_Variant(group.variant, colour, *figures, quartiles, band))
     negatives = int((known.loc[known["variant"] == MAIN, f"y_{label}"] == 0).sum())
     introduction = Paragraph(
         f"The target is at least {100 * target.specificity:g}% specificity at {100 * target.sensitivity:g}% "
         "sensitivity. The threshold here is found on the test split, and again in each resample, so this "
         "judges the ranking and not a deployed rule."
+        + " The scores are cross-validated, so it is a threshold on their ranks within folds."
+        * has_folds(known)
     )
     return Section(title, [introduction, _table(variants, negatives, target), _chart(variants, target)])
 

@@ -40,7 +40,10 @@ def discrimination(evaluation: Evaluation) -> Section:
 def at_threshold(evaluation: Evaluation) -> Section:
     called = {group: r for group, r in evaluation.whole().items() if (RAW, "f1") in r.estimates}
     if not called:
-        advice = "Give one with --threshold, or include development rows."
+        other = (
+            "each fold’s calls as call_<label>" if evaluation.model.is_cross_validated else "development rows"
+        )
+        advice = f"Give one with --threshold, or include {other}."
         return Section(AT_THRESHOLD, [Paragraph(f"No threshold was fixed, so no call is scored. {advice}")])
     rows, metrics = split_rows(evaluation, called), evaluation.reported(AT_THRESHOLD)
     note = "PPV, NPV, F1 and accuracy hold only at this cohort's prevalence."

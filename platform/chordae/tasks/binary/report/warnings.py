@@ -9,8 +9,9 @@ from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.logistic import MINIMUM_SLOPE
 from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT
 from chordae.evaluation.results import Result
+from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.report import formatting as text
-from chordae.tasks.binary.report.methods_text import development_points
+from chordae.tasks.binary.report.methods_text import development_points, fold_calls
 from chordae.tasks.binary.scores import MEANING, RAW_SCORE, operating_points
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.report import weaker_subgroups
@@ -54,7 +55,11 @@ def _about_performance(evaluation: Evaluation) -> Iterator[str]:
     leading, options = evaluation.leading, evaluation.options
     # The labels whose threshold was fixed for a sensitivity, and not given.
     fixed = set(evaluation.predictions.names) - set(options.thresholds)
-    found = {g.label: _faults(r, options.sensitivity, g.label in fixed) for g, r in leading.items()}
+    fixed &= {g.label for g, result in leading.items() if PLATT_DEVELOPMENT in result.calibrations}
+    sensitivity = options.sensitivity
+    if TARGET_SENSITIVITY in evaluation.predictions.frame and (by_fold := fold_calls(evaluation)):
+        fixed, sensitivity = set(by_fold), evaluation.predictions.sensitivity
+    found = {g.label: _faults(r, sensitivity, g.label in fixed) for g, r in leading.items()}
     for warning in next(iter(found.values())):
         if labels := [label for label, faults in found.items() if faults[warning]]:
             yield f"{text.listing(labels)}: {warning}" if len(found) > 1 else warning[0].upper() + warning[1:]
@@ -67,7 +72,6 @@ def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str,
     )
     far_off = abs(cil.value) > TOLERATED_RISK_ERROR * result.get("prevalence").value
     too_flat, too_steep = slope.value < TOLERATED_SLOPES[0], slope.value > TOLERATED_SLOPES[1]
-    fitted = fixed_for_it and PLATT_DEVELOPMENT in result.calibrations
     advice = "Recalibrate before reading them as risks."
     return {
         "one class only, or no label, so ranking cannot be judged.": not result.tables,
@@ -85,7 +89,7 @@ def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str,
         ),
         "the Brier score is worse than that of giving everyone the prevalence.": skill.value < 0,
         f"the threshold falls short of the {sensitivity:.0%} sensitivity that it was fixed for.": (
-            fitted and result.get("sensitivity").upper < sensitivity
+            fixed_for_it and result.get("sensitivity").upper < sensitivity
         ),
     }
 
@@ -119,5 +123,5 @@ def _about_scores(evaluation: Evaluation) -> Iterator[str]:
         if group.label in evaluation.predictions.names and result.tables
         if not {PLATT, PLATT_DEVELOPMENT} & set(result.calibrations)
     ]
-    if uncalibrated:
+    if uncalibrated and not evaluation.model.is_cross_validated:
         yield f"No Platt scaling for {text.listing(uncalibrated)}: it needs {FOLDS} patients in each class."
