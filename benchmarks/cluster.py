@@ -41,7 +41,7 @@ def epoch_seconds(folder: Path, workers: int) -> float:
     """With a checkpoint after each."""
     settings, marks = Training(epochs=14, batch_size=8, fold_models=1, workers=workers, zero_stage=2), []
     problem = small_problem(folder, settings)
-    train_on_ray(problem, folder / f"run-{workers}", lambda _: marks.append(time.perf_counter()))
+    train_on_ray({folder / f"run-{workers}": problem}, lambda _: marks.append(time.perf_counter()))
     return float(np.median(np.diff(marks)))
 
 

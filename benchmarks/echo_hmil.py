@@ -139,7 +139,7 @@ def training(folder: Path) -> None:
                 marks.append(time.perf_counter())
 
     with ray_session():
-        train_on_ray(problem, folder / "run", take_turn)
+        train_on_ray({folder / "run": problem}, take_turn)
     alone, launched = np.sum(turns[1:], axis=0) / len(turns[1:])  # the first epoch warms up
     say("The small preset's model on 32 examinations of 4 clips, one core, the mean of 20 epochs:")
     say(f"  bare PyTorch                    {alone * 1000:6.0f} ms")

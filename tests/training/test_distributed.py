@@ -6,12 +6,17 @@ import pytest
 import torch
 
 from chordae.core.errors import ClusterError, InputError
-from chordae.training.distributed import train_on_ray
+from chordae.training.distributed import finished_training, train_on_ray
 from chordae.training.resumption import delete_run
 from chordae_pipelines.lung_mil.method import LungMethod
 from support.bags import bag_cohort, problem, trained
 
 pytestmark = [pytest.mark.study, pytest.mark.slow, pytest.mark.usefixtures("ray_cluster")]
+
+
+def trained_on_ray(plan, folder, advance):
+    train_on_ray({folder: plan}, advance)
+    return finished_training(folder)
 
 
 def assert_same_training(actual, expected, tolerance=2e-5):
@@ -30,14 +35,14 @@ def test_two_deepspeed_workers_match_one_process(zero_stage, accumulation, offlo
     shared = {"patience": 2, "accumulation": accumulation}
     task = problem(cohort, model, workers=2, zero_stage=zero_stage, offload=offload, **shared)
     epochs = []
-    result = train_on_ray(task, tmp_path / "run", epochs.append)
+    result = trained_on_ray(task, tmp_path / "run", epochs.append)
     assert [len(scores) for scores in result.scores] == [21, 21, 21]
     assert sum(epochs) == len(result.curves)
     assert_same_training(result, trained(problem(cohort, model, **shared)))
 
 
 def test_bf16_is_close_to_fp32_and_not_the_same(tmp_path):
-    lowered = train_on_ray(problem(bag_cohort(), precision="bf16"), tmp_path / "run", print)
+    lowered = trained_on_ray(problem(bag_cohort(), precision="bf16"), tmp_path / "run", print)
     difference = (torch.cat(lowered.scores) - torch.cat(trained(problem(bag_cohort())).scores)).abs().max()
     assert 1e-5 < difference < 0.05
 
@@ -60,9 +65,9 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
             return counted
 
     fragile = replace(task, method=DiesOnce(task.method.params, task.method.layout))
-    result = train_on_ray(fragile, tmp_path / "run", print)
+    result = trained_on_ray(fragile, tmp_path / "run", print)
     assert_same_training(result, trained(task))
-    assert_same_training(train_on_ray(fragile, tmp_path / "run", print), result, tolerance=0)
+    assert_same_training(trained_on_ray(fragile, tmp_path / "run", print), result, tolerance=0)
     assert log.stat().st_size == 5 * 3 + 2
     delete_run(tmp_path / "run")
     assert not (tmp_path / "run").exists()
@@ -70,9 +75,9 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
 
 def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path):
     with pytest.raises(InputError, match=r"train\.workers.*needs 4096 x 1 CPU"):
-        train_on_ray(problem(bag_cohort(), workers=4096, batch_size=4096), tmp_path / "run", print)
+        trained_on_ray(problem(bag_cohort(), workers=4096, batch_size=4096), tmp_path / "run", print)
     with pytest.raises(InputError, match=r"needs 1 x 4096 CPU and 1 GPU, and the cluster has room for 0"):
-        train_on_ray(problem(bag_cohort(), threads=4096, gpus=1), tmp_path / "run", print)
+        trained_on_ray(problem(bag_cohort(), threads=4096, gpus=1), tmp_path / "run", print)
 
 
 def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(tmp_path, monkeypatch, request):
@@ -81,6 +86,6 @@ def test_an_autoscalers_nodes_are_awaited_and_not_for_ever(tmp_path, monkeypatch
     monkeypatch.setenv("CHORDAE_AUTOSCALE", "2 x CPU=4096,GPU=0,GB=48")
     monkeypatch.setattr("chordae.cluster.capacity.AUTOSCALER_GRACE", 15)
     with pytest.raises(InputError, match="has room for 2"):
-        train_on_ray(problem(bag_cohort(), threads=4096, workers=4), tmp_path / "run", print)
+        trained_on_ray(problem(bag_cohort(), threads=4096, workers=4), tmp_path / "run", print)
     with pytest.raises(ClusterError, match="the autoscaler found too few nodes"):
-        train_on_ray(problem(bag_cohort(), threads=4096, workers=2), tmp_path / "run", print)
+        trained_on_ray(problem(bag_cohort(), threads=4096, workers=2), tmp_path / "run", print)

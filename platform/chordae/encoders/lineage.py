@@ -16,7 +16,7 @@ def recording_digest(sha256: str) -> str:
     return hashlib.sha256(f"trained on {sha256}".encode()).hexdigest()[:16]
 
 
-def refuse_test_leakage(names: Iterable[str], cohort: Cohort) -> None:
+def refuse_test_leakage(names: Iterable[str], cohort: Cohort, *, everyone_tested: bool = False) -> None:
     """Only a registered encoder says what it saw."""
     for name in (name for name in names if split_name(name)[0] == "registry"):
         from chordae.encoders.loading import load_encoder  # late, since it imports torch
@@ -25,10 +25,16 @@ def refuse_test_leakage(names: Iterable[str], cohort: Cohort) -> None:
         seen = (
             recordings["sha256"].map(recording_digest, na_action="ignore").isin(load_encoder(name).trained_on)
         )
-        exposed = exams[exams["exam_id"].isin(recordings["exam_id"][seen]) & (exams["split"] != DEVELOPMENT)]
+        held_out = (exams["split"] != DEVELOPMENT) | everyone_tested
+        exposed = exams[exams["exam_id"].isin(recordings["exam_id"][seen]) & held_out]
+        advice = (
+            ", since cross-validation tests everyone"
+            if everyone_tested
+            else ", or give both studies the same split column"
+        )
         if patients := exposed["patient_id"].nunique():
             raise InputError(
                 f"the encoder {name.partition('#')[0]} was trained on {patients} of this study's held-out "
-                "patients, which would flatter its figures. Choose another encoder, or give both studies "
-                "the same split column."
+                "patients, which would flatter its figures. "
+                f"Choose another encoder{advice}."
             )

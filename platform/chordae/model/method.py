@@ -90,6 +90,9 @@ class Method(ABC):
 
     cases_at_once = 32  # in scoring
     needs_gradients = True  # False where `adapt` fits the whole model
+    # True lets a search train many outer folds' members as one network. They must then be small and have no
+    # dropout, and neither `inputs` nor `adapt` may take anything from cases that are not its own.
+    stacks_members = False
 
     def __init_subclass__(cls) -> None:
         for hook in filter(partial(hasattr, cls), _REPLACED):

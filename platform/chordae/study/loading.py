@@ -149,8 +149,8 @@ def _check_recipes(study: Study) -> None:
             with _at(f"{prefix}.model"):
                 model.check(study.data)
                 _require_among(model.covariates(study.data), study.data.covariates, "data.covariates")
-            if train.patience and study.split.folds < 3:
-                raise InputError(f"{prefix}.train.patience: early stopping needs 3 folds or more.")
+            if train.patience and study.split.folds < (fewest := 3 + study.split.cross_validates):
+                raise InputError(f"{prefix}.train.patience: early stopping needs {fewest} folds or more.")
 
 
 def _check_references(study: Study) -> None:

@@ -1,4 +1,4 @@
-"""A study's MLflow run, with a nested run for each trial. Aggregates only: nothing here names a patient."""
+"""A study's MLflow run, with a nested run for each trial and outer fold. Nothing here names a patient."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from mlflow.entities import Metric, Param
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.model.model_json import read_description
+from chordae.study.choices import fold_folder, read_choices
 from chordae.study.params import Study
 from chordae.tracking.git import git_commit, has_uncommitted_changes
 from chordae.tracking.runs import experiment_named, fail_abandoned, new_run
@@ -36,22 +37,29 @@ def study_run(
     tags = {"kind": "study", "chordae.results": identity, **shared, **_provenance(workspace, results, hashes)}
     name = f"{study.name} (synthetic)" if synthetic else study.name
     with new_run(client, experiment, name, tags) as run_id:
-        curves = [
-            metric
-            for variant in study.variants
-            for metric in _curves(_read(results / "train" / variant / "curves.json"), f"curves/{variant}/")
-        ]
-        if pretext := study.recipe(_read(results / "tune" / "chosen.json")).pretext:
+        curves, choices = _training_curves(results, study), read_choices(results)
+        if pretext := study.recipe(chosen := choices.pop(None)).pretext:
             curves += _curves(_read(results / "pretrain" / pretext / "curves.json"), "pretraining/")
         figures = [_metric(key, value) for key, value in _read(results / "metrics.json").items()]
-        _log(client, run_id, study.flattened(_read(results / "tune" / "chosen.json")), [*figures, *curves])
+        _log(client, run_id, study.flattened(chosen), [*figures, *curves])
         client.log_artifacts(run_id, str(results / "report"))
         for number, trial in enumerate(_read(results / "tune" / "trials.json"), start=1):
             outcome = "chosen" if trial["chosen"] else "complete" if trial["complete"] else "stopped"
             nested = {"kind": "trial", "outcome": outcome, "mlflow.parentRunId": run_id, **shared}
             with new_run(client, experiment, f"trial {number} ({outcome})", nested) as trial_id:
                 _log(client, trial_id, trial["settings"], _curves(trial["curves"], ""))
+        for fold, settings in choices.items():
+            nested = {"kind": "outer fold", "mlflow.parentRunId": run_id, **shared}
+            with new_run(client, experiment, f"outer fold {fold}", nested) as fold_id:
+                _log(client, fold_id, settings, _training_curves(results, study, fold))
         yield run_id
+
+
+def _training_curves(results: Path, study: Study, outer_fold: int | None = None) -> list[Metric]:
+    files = {
+        name: results / "train" / fold_folder(name, outer_fold) / "curves.json" for name in study.variants
+    }
+    return [metric for name, file in files.items() for metric in _curves(_read(file), f"curves/{name}/")]
 
 
 def _provenance(workspace: Workspace, results: Path, hashes: Mapping[str, str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from chordae.core.console import complain, say
 from chordae.core.workspace import Workspace, in_experiment
 from chordae.model.model_json import read_description
+from chordae.study.choices import read_choices
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.tracking.dvc import dvc_hashes, was_registered
@@ -124,7 +125,7 @@ def register_encoder(client: "MlflowClient", study: Study, results: Path, run_id
     """That of the variant `main`, if it has one."""
     from chordae.tracking.registry import add_version, version_of
 
-    pretext = study.recipe(json.loads((results / "tune" / "chosen.json").read_bytes())).pretext
+    pretext = study.recipe(read_choices(results)[None]).pretext
     if pretext is None:
         return
     name, folder = f"{study.name}-encoder", results / "pretrain" / pretext

@@ -126,6 +126,10 @@ class Scores(TaskPart):
         """What else `predict` gives, if this target has a calibrator. They may replace the score columns."""
         return {}
 
+    def outer_fold_columns(self, raw: pd.DataFrame, calibrators: Calibrators) -> dict[str, Any]:
+        """What an outer fold's own calibrators give. No one calibrator could give them again later."""
+        return self.calls(raw, calibrators[self.target.name])
+
     def study_table(self, rows: pd.DataFrame, fitted: Any) -> pd.DataFrame:
         """A study's predictions, with their `calls`, as they are stored."""
         return rows

@@ -71,6 +71,13 @@ def save_finished(directory: Directory, progress: TrainingState) -> None:
             directory.upload(_FINISHED, file)
 
 
+def is_finished(directory: Directory) -> bool:
+    try:
+        return _FINISHED in directory.listing()
+    except FileNotFoundError:  # a checkpoint was cleared as it was listed
+        return is_finished(directory)
+
+
 def load_finished(directory: Directory) -> TrainingState | None:
     content = read_bytes(directory, _FINISHED)
     return TrainingState.load(io.BytesIO(content)) if content else None

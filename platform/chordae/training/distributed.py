@@ -1,9 +1,12 @@
 """The loop, launched on Ray Train with DeepSpeed."""
 
+import gc
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any
@@ -13,6 +16,7 @@ import torch
 
 from chordae.cluster.capacity import gpus_or_default, requiring_capacity
 from chordae.cluster.installation import driver_installation, require_same_installation
+from chordae.cluster.task_files import TaskFiles
 from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
@@ -28,16 +32,34 @@ from chordae.training.weight_files import weights_for
 from chordae_store import Directory
 
 _SECONDS_BETWEEN_LOOKS = 1
+_RESOURCES = attrgetter("workers", "threads", "gpus")
+Run = tuple[Directory, TrainingPlan]
 
 
-def train_on_ray(plan: TrainingPlan, run_folder: Path, advance: Callable[[int], None]) -> TrainingState:
-    """Resumes the work in `run_folder`, so its name must cover the data, the recipe and the code.
+def train_on_ray(plans: Mapping[Path, TrainingPlan], advance: Callable[[int], None]) -> None:
+    """Trains them in turn, in one launch. Each resumes the work in its folder, and leaves its result there.
 
-    The result stays there too, until the caller has saved it and retires it.
+    So a folder's name must cover the data, the recipe and the code.
     """
-    place, settings = run_directory(run_folder), plan.settings
-    if finished := checkpointing.load_finished(place):
+    runs = [(run_directory(folder), plan) for folder, plan in plans.items()]
+    with _followed([place for place, _ in _unfinished(runs)], advance):
+        for _, alike in groupby(_unfinished(runs), lambda run: _RESOURCES(run[1].settings)):
+            _launch(list(alike))
+
+
+def finished_training(run_folder: Path) -> TrainingState:
+    """It stays in its folder, until the caller has saved it and retires it."""
+    if finished := checkpointing.load_finished(place := run_directory(run_folder)):
         return finished
+    raise InputError(f"the workers' results are not in {place}. Every node must reach it.")
+
+
+def _unfinished(runs: Sequence[Run]) -> list[Run]:
+    return [(place, plan) for place, plan in runs if not checkpointing.is_finished(place)]
+
+
+def _launch(runs: Sequence[Run]) -> None:
+    settings = runs[0][1].settings
     each = {"CPU": settings.threads, "GPU": gpus_or_default(settings.gpus)}
     scaling = ray.train.ScalingConfig(
         num_workers=settings.workers,
@@ -46,23 +68,18 @@ def train_on_ray(plan: TrainingPlan, run_folder: Path, advance: Callable[[int], 
         # GPUs of one node talk fastest, and CPU workers gain from a memory bus each.
         placement_strategy="PACK" if each["GPU"] else "SPREAD",
     )
-    with (
-        requiring_capacity(each, settings.workers, "train.workers, threads and gpus"),
-        _followed(place, advance) as reach,
-    ):
+
+    def attempt() -> None:
+        if unfinished := [(place, ray.put(plan)) for place, plan in _unfinished(runs)]:
+            _fit(config | {"runs": unfinished}, scaling)
+
+    with requiring_capacity(each, settings.workers, "train.workers, threads and gpus"):
         config = {
-            "plan": ray.put(plan),
-            "weights": ray.put(weights_for([plan.method.params])),
-            "place": place,
+            "weights": ray.put(weights_for([plan.method.params for _, plan in runs])),
             "installation": driver_installation(),
             "on_cluster": on_cluster(),
         }
-        resume_after_worker_loss(lambda: _fit(config, scaling), lambda: checkpointing.latest_epoch(place))
-    finished = checkpointing.load_finished(place)
-    if finished is None:
-        raise InputError(f"the workers' results are not in {place}. Every node must reach it.")
-    reach(len(finished.curves))
-    return finished
+        resume_after_worker_loss(attempt, lambda: _epochs_kept([place for place, _ in runs]))
 
 
 def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
@@ -96,43 +113,57 @@ def _cause_of(error: Exception) -> Exception:
     return WorkerLostError(f"a training worker keeps failing: {str(failures[0]).strip().splitlines()[-1]}")
 
 
+def _epochs_kept(places: Sequence[Directory]) -> int:
+    """The last epoch has no checkpoint."""
+    return sum(
+        (checkpointing.latest_epoch(place) or 0) + checkpointing.is_finished(place) for place in places
+    )
+
+
 @contextmanager
-def _followed(place: Directory, advance: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
-    """Advances with the checkpoints. Yields a function for the last epoch, which has none."""
+def _followed(places: Sequence[Directory], advance: Callable[[int], None]) -> Iterator[None]:
+    """Advances with the checkpoints."""
     stopped, shown = Event(), 0
 
-    def reach(epoch: int) -> None:
+    def catch_up() -> None:
         nonlocal shown
-        if epoch > shown:
-            advance(epoch - shown)
-            shown = epoch
+        with suppress(OSError):  # the workers will say so, if storage stays out of reach
+            if (epochs := _epochs_kept(places)) > shown:
+                advance(epochs - shown)
+                shown = epochs
 
     def follow() -> None:
         while not stopped.wait(_SECONDS_BETWEEN_LOOKS):
-            with suppress(OSError):  # the workers will say so, if storage stays out of reach
-                reach(checkpointing.latest_epoch(place) or 0)
+            catch_up()
 
     (follower := Thread(target=follow, daemon=True)).start()
     try:
-        yield reach
+        yield
     finally:
         stopped.set()
         follower.join(5)
+    catch_up()
 
 
 def _worker(config: dict[str, Any]) -> None:
     require_same_installation(config["installation"])
-    plan: TrainingPlan = ray.get(config["plan"])
-    torch.set_num_threads(plan.settings.threads)
     with process_group(config["on_cluster"]):
-        import_deepspeed()  # late, since it picks its accelerator then
-        from chordae.training.deepspeed_engine import DeepSpeedEngine
+        for place, plan in config["runs"]:
+            _train(ray.get(plan), place, ray.get(config["weights"]))
+            gc.collect()  # an engine has cycles, and the next network needs its memory
 
-        with ray.get(config["weights"]).as_working_folder():
-            network, inputs = plan.start()
-        engine, place = DeepSpeedEngine(network, plan.settings), config["place"]
-        for state in train(plan, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
-            if not state.finished:
-                checkpointing.save_checkpoint(place, engine, state)
-            elif engine.rank == 0:
-                checkpointing.save_finished(place, state)
+
+def _train(plan: TrainingPlan, place: Directory, weights: TaskFiles) -> None:
+    torch.set_num_threads(plan.settings.threads)
+    import_deepspeed()  # late, since it picks its accelerator then
+    from chordae.training.deepspeed_engine import DeepSpeedEngine
+
+    with weights.as_working_folder():
+        network, inputs = plan.start()
+    engine = DeepSpeedEngine(network, plan.settings)
+    for state in train(plan, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
+        if not state.finished:
+            checkpointing.save_checkpoint(place, engine, state)
+        elif engine.rank == 0:
+            checkpointing.save_finished(place, state)
+    engine.deepspeed.destroy()

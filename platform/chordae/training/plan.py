@@ -20,7 +20,7 @@ from chordae.tasks.joint_loss import equalising_weight
 from chordae.tasks.loss import Loss
 from chordae.tasks.outputs import LOG_ODDS, POOLING, search_metrics, truth_matrix
 from chordae.tasks.search_goal import is_mixed
-from chordae.training.members import Member, plan_members
+from chordae.training.members import HELD_OUT, Member, Role, plan_members
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,18 @@ class TrainingPlan:
         recipe: Recipe,
         development: Examinations,
         network_hashes: Mapping[str, str] | None = None,
+        role: Role = HELD_OUT,
     ) -> Self:
         table, data = development.cohort.examinations, development.data
         targets, labels = method.predicts(data), method.targets(table, data)
         require_matching(targets, labels)
         truths = [(Loss.of(target), truth_matrix([target], labels)) for target in targets]
-        members = plan_members(table["fold"].to_numpy(int), recipe.train)
+        members = plan_members(table["fold"].to_numpy(int), recipe.train, role)
         for member, (loss, truth) in product(members, truths):
             if lack := loss.untrainable(truth[member.training]):
-                raise InputError(f"the model of development fold {member.fold} would train {lack}.")
+                raise InputError(
+                    f"{role.where}the model of development fold {member.fold} would train {lack}."
+                )
         constants = {loss.target.name: fitted for loss, truth in truths if (fitted := loss.fit(truth))}
         layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS, LOSS_CONSTANTS: constants}
         if is_mixed(targets):

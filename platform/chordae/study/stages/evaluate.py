@@ -15,14 +15,17 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import Method
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import load_model_calibrators
+from chordae.study.choices import read_choices
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.report_inputs import ReportInputs
+from chordae.study.reports.outer_folds import choices_section
 from chordae.study.reports.overfitting import overfitting_warnings
 from chordae.study.reports.readers import read_calls
 from chordae.study.reports.study import StudyRecord, write_study_report
 from chordae.study.stages.methods_text import describe_methods
 from chordae.study.stages.patient_usage import usage_of
+from chordae.study.stages.prepare_outputs import role_of
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.scores import EXAMINATIONS, Scores
 from chordae.tasks.search_goal import task_goals
@@ -45,7 +48,7 @@ def run(context: Context) -> str:
         [FlowStep(**step) for step in steps] for steps in (source["flow"], context.read("prepare/flow.json"))
     )
     ensemble = Ensemble.load(study.pipeline, results / "model", study.data)
-    usage = usage_of(cohort, ensemble)
+    usage = usage_of(cohort, ensemble, role_of(context))
     methods = describe_methods(study, cohort, ensemble, usage, trials)
     methods["data"] = " ".join([methods["data"], *source["notes"]])
     options = EvaluationOptions(
@@ -69,7 +72,10 @@ def run(context: Context) -> str:
         methods=methods,
         examinations=_examinations(cohort, study),
         readers=(study.data.labels[0], read_calls(context.readers)) if context.readers else None,
-        sections=study.pipeline.sections.load()(findings) if study.pipeline.sections else [],
+        sections=[
+            choices_section(read_choices(results)),
+            *(study.pipeline.sections.load()(findings) if study.pipeline.sections else []),
+        ],
         usage=usage.counts,
         screening_targets=study.evaluate.targets,
         warnings=[*_overfitting(context, ensemble.method), *_prediction_warnings(findings, ensemble.method)],
@@ -81,7 +87,7 @@ def run(context: Context) -> str:
 
 def _overfitting(context: Context, method: Method) -> Iterator[str]:
     """The curves need not be among this stage's dependencies: they change only with the predictions."""
-    study, chosen = context.study, context.read("tune/chosen.json")
+    study, chosen = context.study, read_choices(context.results)[None]
     goals = {goal.name: goal.title for goal in task_goals(method.predicted)}
     for variant in study.variants:
         if not study.recipe(chosen, variant).train.patience:  # early stopping keeps the best epoch

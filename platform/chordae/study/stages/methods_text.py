@@ -3,7 +3,7 @@
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.eligibility import describe_repairs
 from chordae.cohort.manifest import GATE
-from chordae.cohort.split_params import Split
+from chordae.cohort.split_params import CROSS_VALIDATION, Split
 from chordae.model.ensemble import Ensemble
 from chordae.model.optional.warnings import imputation
 from chordae.model.recipe import Training
@@ -40,7 +40,7 @@ def describe_methods(
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
         "search": _search(study, trials),
-        "training": _training(recipe.train, usage, ensemble.method.needs_gradients)
+        "training": _training(recipe.train, usage, ensemble.method.needs_gradients, study.split)
         + _EQUAL_WEIGHTS * is_mixed(ensemble.method.predicted),
         "training_numbers": _numbers(usage.training, study.data),
         "missing_data": " ".join(missing),
@@ -52,10 +52,23 @@ def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
         "patient": f"at random{' within each class' * by_class}, with {split.test_share:.0%} held out",
         "time": f"by time, holding out each patient examined on or after {split.test_from}",
         "site": f"by site, holding out each patient seen at {', '.join(split.test_sites)}",
+        CROSS_VALIDATION: "",
     }[split.by]
     stated = cohort.examinations.groupby("patient_id")["split_is_stated"].any()
     how = f"Patients were split {rule}."
-    if stated.any():
+    folds = f"{split.folds} {'stratified ' * by_class}folds"
+    ending = f"Development patients lie in {folds}. A patient's split never changes."
+    if split.cross_validates:
+        how = (
+            f"Patients were drawn at random into {folds}, for nested cross-validation. Each fold was "
+            "tested once, by a model whose search, training, stopping and calibration used the other "
+            "folds alone."
+        )
+        ending = (
+            "The registered model was made in the same way from all folds, so no patient was left to test "
+            "that very model. A patient's fold does not change as the cohort grows."
+        )
+    elif stated.any():
         how = (
             "The manifest states each patient's split."
             if stated.all()
@@ -65,8 +78,7 @@ def _split(split: Split, cohort: Cohort, *, by_class: bool) -> str:
         how += (
             f" Another {gated} patients decide promotions alone, and are neither trained on nor scored here."
         )
-    folds = f"{split.folds} {'stratified ' * by_class}folds"
-    return f"{how} Development patients lie in {folds}. A patient's split never changes."
+    return f"{how} {ending}"
 
 
 def _search(study: Study, trials: int) -> str:
@@ -76,10 +88,17 @@ def _search(study: Study, trials: int) -> str:
     titles = listing([goal.title for goal in task_goals(targets)])
     skill = f" A label’s skill is its goal ({titles}), scaled so that chance is 0 and perfection is 1."
     searched = ", ".join(key.partition(".")[2] for key in study.open_dimensions)
-    return (
-        f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. The trial with "
-        f"the highest out-of-fold development {search_goal(targets).title} was chosen."
-    ) + skill * is_mixed(targets)
+    best = f"trial with the highest out-of-fold development {search_goal(targets).title}"
+    how = (
+        f"Optuna proposed {trials} trials over {searched}, and ASHA stopped poor ones early. "
+        f"The {best} was chosen."
+    )
+    if study.split.cross_validates:
+        how = (
+            f"Optuna drew {trials} trials over {searched}, blind to all results, and each ran to its end. "
+            f"Each outer fold, and the registered model, took the {best} on its own training patients."
+        )
+    return how + skill * is_mixed(targets)
 
 
 def _numbers(training: Cohort, data: Data) -> str:
@@ -91,7 +110,7 @@ def _numbers(training: Cohort, data: Data) -> str:
     return ", ".join([patients, *filter(None, events)])
 
 
-def _training(train: Training, usage: Usage, by_gradients: bool) -> str:
+def _training(train: Training, usage: Usage, by_gradients: bool, split: Split) -> str:
     members, sizes = len(usage.member_sizes), sorted({min(usage.member_sizes), max(usage.member_sizes)})
     patients, fold_models = f"{' to '.join(map(count, sizes))} patients", members // len(train.seeds)
     folds = "the first development fold" if fold_models == 1 else f"each of {fold_models} development folds"
@@ -104,6 +123,17 @@ def _training(train: Training, usage: Usage, by_gradients: bool) -> str:
         ensemble = (
             f"One model was fitted, on {patients}. Development scores are those of the first fold, which it "
             "never saw."
+        )
+    if split.cross_validates:
+        each = (
+            f"{train.fold_models} of the other folds"
+            if (train.fold_models or split.folds) < split.folds - 1
+            else "each other fold"
+        )
+        ensemble = (
+            f"Each outer fold had a model for {each} and each seed, which left out both folds, and a test "
+            f"score is their mean. The registered ensemble has {count(members, 'model')}, each fitted on "
+            f"{patients}."
         )
     if not by_gradients:
         return ensemble

@@ -9,7 +9,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST
 from chordae.model.ensemble import Ensemble
-from chordae.training.members import plan_members
+from chordae.training.members import Role, plan_members
 
 
 @dataclass(frozen=True)
@@ -19,19 +19,22 @@ class Usage:
     counts: list[FlowStep]  # by use
 
 
-def usage_of(cohort: Cohort, ensemble: Ensemble) -> Usage:
+def usage_of(cohort: Cohort, ensemble: Ensemble, role: Role) -> Usage:
     exams = cohort.examinations
     development = exams[exams["split"] == DEVELOPMENT]
-    members = plan_members(development["fold"].to_numpy(int), ensemble.recipe.train)
+    members = plan_members(development["fold"].to_numpy(int), ensemble.recipe.train, role)
 
     def in_any(cases: list[np.ndarray]) -> pd.Series:
         return exams["exam_id"].isin(development["exam_id"].iloc[np.concatenate(cases)])
 
     training = in_any([member.training for member in members])
+    part = "Registered model" if role.learns_from_everyone else "Development"
     uses = {
-        "Development: training": training,
-        "Development: early stopping": in_any([member.stopping for member in members]),
-        "Development: scored out of fold": in_any([member.reported for member in members]),
+        "Tested once, by their outer fold’s model": (exams["split"] == DEVELOPMENT)
+        & role.learns_from_everyone,
+        f"{part}: training": training,
+        f"{part}: early stopping": in_any([member.stopping for member in members]),
+        f"{part}: scored out of fold": in_any([member.reported for member in members]),
         "Test": exams["split"] == TEST,
         "Gate": exams["split"] == GATE,
     }

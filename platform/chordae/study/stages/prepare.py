@@ -14,7 +14,7 @@ from chordae.tables.writing import write_table
 def run(context: Context) -> str:
     study, cohort = context.study, Cohort.load(context.results / "split" / "cohort")
     recordings, source = cohort.recordings, f"data/{study.name}"
-    refuse_test_leakage(study.representations(), cohort)
+    refuse_test_leakage(study.representations(), cohort, everyone_tested=study.split.cross_validates)
     models = (recipe.model for recipe in study.all_candidates())
     set_aside = eligibility.ineligible(cohort, dict.fromkeys(models)).fillna(eligibility.duplicates(cohort))
     set_aside = set_aside.fillna(eligibility.crossing_split(cohort))

@@ -7,15 +7,18 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from chordae.cohort.cohort import Cohort
+from chordae.cohort.manifest import TEST
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import KEYS_FILE
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe
 from chordae.model.representation import StoredArrays
+from chordae.study.choices import fold_folder
 from chordae.study.context import Context
 from chordae.study.stages.catalogue import PARSED
 from chordae.tasks.data import Data
+from chordae.training.members import HELD_OUT, Role
 from chordae_store import Store, key_of
 
 PRETRAINED_FILE = "weights.safetensors"
@@ -34,6 +37,7 @@ class Prepared:
     store: Store
     data: Data
     pretrained: dict[str, Pretrained] = field(default_factory=dict)  # by `Recipe.pretext`
+    role: Role = HELD_OUT
 
     def in_split(self, split: str) -> "Prepared":
         return replace(self, cohort=self.cohort.where(self.cohort.examinations["split"] == split))
@@ -57,6 +61,7 @@ class Prepared:
             ).to_csv(),
             pretrained=self._start_of(recipe).sha256,
             targets=repr(self.data.targets),
+            role=list(self.role),
             arrays=self._keys_for(recipe),
             code={name: value for name, value in code.items() if name != PARSED},  # of other recipes too
         )
@@ -73,21 +78,47 @@ class Prepared:
         )
 
 
-def load_prepared(context: Context, recipes: Sequence[Recipe]) -> Prepared:
-    """The store is a cache, so whatever these recipes need and it has lost is rebuilt."""
+def outer_folds(context: Context) -> list[int]:
+    """None in a held-out study."""
+    if not context.study.split.cross_validates:
+        return []
+    return sorted(map(int, Cohort.load(context.results / "prepare").examinations["fold"].dropna().unique()))
+
+
+def role_of(context: Context, outer_fold: int | None = None) -> Role:
+    return Role(outer_fold, learns_from_everyone=context.study.split.cross_validates and outer_fold is None)
+
+
+def load_prepared(context: Context, recipes: Sequence[Recipe], outer_fold: int | None = None) -> Prepared:
+    """The store is a cache, so whatever these recipes need and it has lost is rebuilt.
+
+    An outer fold is a held-out study of its own, whose test split is that fold.
+    """
     cohort, keys = Cohort.load(context.results / "prepare"), context.read(f"prepare/{KEYS_FILE}")
     files = {
-        name: context.results / "pretrain" / name / PRETRAINED_FILE
+        name: context.results / "pretrain" / fold_folder(name, outer_fold) / PRETRAINED_FILE
         for each in recipes
         if (name := each.pretext)
     }
     pretrained = {name: Pretrained(file_hash(file), load_file(file)) for name, file in files.items()}
-    prepared = Prepared(cohort, keys, context.workspace.store(), context.study.data, pretrained)
+    cohort, role = _holding_out(cohort, outer_fold), role_of(context, outer_fold)
+    prepared = Prepared(cohort, keys, context.workspace.store(), context.study.data, pretrained, role)
     names = {name for recipe in recipes if (name := recipe.model.representation)}
     for name in sorted(names):
         if not all(map(prepared.store.intact, keys[name].values())):
             restore(context, prepared, name)
     return prepared
+
+
+def _holding_out(cohort: Cohort, outer_fold: int | None) -> Cohort:
+    if outer_fold is None:
+        return cohort
+    table = cohort.examinations
+    tested = table["fold"].isin([outer_fold])
+    return replace(
+        cohort,
+        examinations=table.assign(split=table["split"].mask(tested, TEST), fold=table["fold"].mask(tested)),
+    )
 
 
 def restore(context: Context, prepared: Prepared, name: str) -> None:

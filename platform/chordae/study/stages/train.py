@@ -1,6 +1,6 @@
-"""Trains each variant on Ray Train with DeepSpeed."""
+"""Trains each variant on Ray Train with DeepSpeed: the registered ensemble, and that of any outer fold."""
 
-import shutil
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,49 +10,57 @@ from chordae.core.console import progress
 from chordae.core.files import write_json
 from chordae.model.ensemble import Ensemble
 from chordae.model.optional.fitting import FitsAfterTraining
+from chordae.model.recipe import Recipe
 from chordae.model.sharding import map_tasks
+from chordae.study.choices import fold_folder, read_choices
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import load_prepared
-from chordae.training.distributed import train_on_ray
+from chordae.training.distributed import finished_training, train_on_ray
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
-from chordae.training.state import TrainingState
 
 
 def run(context: Context) -> str:
-    study, chosen = context.study, context.read("tune/chosen.json")
-    recipes = {variant: study.recipe(chosen, variant) for variant in study.variants}
-    development = load_prepared(context, list(recipes.values())).in_split(DEVELOPMENT)
-    code, networks = context.read("code/train.json"), context.read("code/networks.json")
-    method = study.pipeline.method.load()
-    run_folders = {
-        variant: context.workspace.checkpoints / development.training_key(recipe, code)
-        for variant, recipe in recipes.items()
-    }
+    study, choices, run_folders = context.study, read_choices(context.results), list[Path]()
     with reusing_ray(), context.output("train") as out:
-        for variant, recipe in recipes.items():
-            # A variant may name the very setting that the search then chose.
-            if (twin := next(name for name, other in recipes.items() if other == recipe)) != variant:
-                shutil.copytree(out / twin, out / variant)
-                continue
-            plan = TrainingPlan.of(method, recipe, development.examinations(recipe), networks)
-            trained = _train(variant, plan, run_folders[variant])
-            folds = [member.fold for member in plan.members]
-            ensemble = Ensemble.of(study.pipeline, recipe, plan.method.layout, folds, trained.weights)
-            if isinstance(plan.method, FitsAfterTraining):  # on a cluster, the head may have no GPU
-                (ensemble,) = map_tasks(partial(_concluded, plan), [ensemble])
-            ensemble.save(out / variant)
-            write_json(out / variant / "curves.json", trained.curves)
-    mark_finished(study.name, *run_folders.values())
-    return f"trained {', '.join(recipes)}"
+        for variant in study.variants:
+            recipes = {fold: study.recipe(chosen, variant) for fold, chosen in choices.items()}
+            # A variant that names the very setting that the search chose finds its run finished.
+            plans = dict(_plans(context, recipes))
+            _launch(variant, {folder: plan for folder, plan in plans.items() if plan.method.needs_gradients})
+            for (fold, recipe), (run_folder, plan) in zip(recipes.items(), plans.items(), strict=True):
+                _save(context, recipe, plan, run_folder, out / fold_folder(variant, fold))
+            run_folders += plans
+    mark_finished(study.name, *run_folders)
+    outer = f", on everyone and for each of {len(choices) - 1} outer folds" * (len(choices) > 1)
+    return f"trained {', '.join(study.variants)}{outer}"
 
 
-def _train(variant: str, plan: TrainingPlan, run_folder: Path) -> TrainingState:
-    if not plan.method.needs_gradients:
-        return next(train_in_process(plan))
-    with ray_session(), progress(f"Training {variant}", plan.settings.epochs) as advance:
-        return train_on_ray(plan, run_folder, advance)
+def _plans(context: Context, recipes: dict[int | None, Recipe]) -> Iterator[tuple[Path, TrainingPlan]]:
+    """Each after the folder of its run."""
+    code, networks = context.read("code/train.json"), context.read("code/networks.json")
+    method = context.study.pipeline.method.load()
+    for fold, recipe in recipes.items():
+        development = load_prepared(context, [recipe], fold).in_split(DEVELOPMENT)
+        plan = TrainingPlan.of(method, recipe, development.examinations(recipe), networks, development.role)
+        yield context.workspace.checkpoints / development.training_key(recipe, code), plan
+
+
+def _launch(variant: str, plans: dict[Path, TrainingPlan]) -> None:
+    if epochs := sum(plan.settings.epochs for plan in plans.values()):
+        with ray_session(), progress(f"Training {variant}", epochs) as advance:
+            train_on_ray(plans, advance)
+
+
+def _save(context: Context, recipe: Recipe, plan: TrainingPlan, run_folder: Path, folder: Path) -> None:
+    trained = finished_training(run_folder) if plan.method.needs_gradients else next(train_in_process(plan))
+    folds = [member.fold for member in plan.members]
+    ensemble = Ensemble.of(context.study.pipeline, recipe, plan.method.layout, folds, trained.weights)
+    if isinstance(plan.method, FitsAfterTraining):  # on a cluster, the head may have no GPU
+        (ensemble,) = map_tasks(partial(_concluded, plan), [ensemble])
+    ensemble.save(folder)
+    write_json(folder / "curves.json", trained.curves)
 
 
 def _concluded(plan: TrainingPlan, ensemble: Ensemble) -> Ensemble:

@@ -1,4 +1,4 @@
-"""Runs the grid and the search on the development folds."""
+"""Runs the grid and the search on the development folds. Each outer fold makes its own choice."""
 
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -10,8 +10,9 @@ from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.model.method import Method
+from chordae.study.choices import write_choices
 from chordae.study.context import Context
-from chordae.study.stages.prepare_outputs import Prepared, load_prepared
+from chordae.study.stages.prepare_outputs import Prepared, load_prepared, outer_folds
 from chordae.tasks.outputs import postprocess_predictions, prediction_columns, score_columns
 from chordae.tasks.search_goal import search_goal
 from chordae.training.plan import TrainingPlan
@@ -25,31 +26,40 @@ from chordae_store import key_of
 
 def run(context: Context) -> str:
     study = context.study
-    development = load_prepared(context, study.candidates()).in_split(DEVELOPMENT)
+    space, candidates, outer = study.open_dimensions, study.candidates(), outer_folds(context)
+    developments = {
+        fold: load_prepared(context, candidates, fold).in_split(DEVELOPMENT) for fold in (None, *outer)
+    }
+    development = developments[None]
     method = study.pipeline.method.load()
     goal = search_goal(method.predicts(study.data))
     code, networks = context.read("code/tune.json"), context.read("code/networks.json")
 
-    def plan_for(point: Settings) -> TrainingPlan:
-        recipe = study.recipe(point)
-        return TrainingPlan.of(method, recipe, development.examinations(recipe), networks)
+    def plan_for(point: Settings, outer_fold: int | None = None) -> TrainingPlan:
+        recipe, own = study.recipe(point), developments[outer_fold]
+        return TrainingPlan.of(method, recipe, own.examinations(recipe), networks, own.role)
+
+    for fold in outer:  # one that cannot be trained must stop the study before the others are
+        plan_for({}, fold)
 
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
-    space, candidates = study.open_dimensions, study.candidates()
     resources = TrialResources(
         study.recipe({}).train.threads, study.search.gpus, [each.model for each in candidates]
     )
     run_folder = context.workspace.checkpoints / key_of(
-        recipes=[development.training_key(recipe, code) for recipe in candidates],
+        recipes=[each.training_key(recipe, code) for each in developments.values() for recipe in candidates],
         space=repr(space),
         search=study.search.model_dump(mode="json"),
     )
     with ray_session() if space else nullcontext():
         trained = fill_grid(plan_for, cells, development.store, resources)
-        trials = search(plan_for, space, study.search, goal.name, resources, run_folder) if space else []
-    best = best_trial(trials, goal.name, goal.tie_break) if trials else None
+        trials = (
+            search(plan_for, space, study.search, goal.name, resources, run_folder, outer) if space else []
+        )
+    bests = {fold: best_trial(trials, goal.name, goal.tie_break, fold) for fold in developments if trials}
+    best = bests.get(None)
     with context.output("tune") as out:
-        write_json(out / "chosen.json", best.settings if best else {})
+        write_choices(out, {fold: bests[fold].settings if trials else {} for fold in developments})
         write_json(out / "trials.json", [asdict(trial) | {"chosen": trial is best} for trial in trials])
         write_json(out / KEYS_FILE, {"grid": {key: key for key in cells}})
         if cells:

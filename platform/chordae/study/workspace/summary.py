@@ -18,13 +18,14 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
         headlines = [row for row in headlines if row["split"] == "test"]
     searched = len(json.loads((results / "tune" / "trials.json").read_bytes())) > 1
     development = "out of fold; biased by the search" if searched else "out of fold"
+    tested = ", cross-validated" * study.split.cross_validates
     lines = [f"\n{study.name}{' (synthetic cohort)' if synthetic else ''}"]
     for row in sorted(headlines, key=lambda row: row["split"] != "test"):
         value, lower, upper = (float(row[name] or "nan") for name in ("value", "lower", "upper"))
         lines.append(
             f"  {row['split'].capitalize() + ' ' + row['title']:<18} {value:.3f} (95% CI "
             f"{lower:.3f} to {upper:.3f}) for {row['label']}, n = "
-            f"{row['n']}{'' if row['split'] == 'test' else ', ' + development}"
+            f"{row['n']}{tested if row['split'] == 'test' else ', ' + development}"
         )
     return "\n".join(
         [

@@ -80,6 +80,10 @@ class BinaryScores(Scores):
             columns[f"threshold_{self.target.name}"] = point.threshold
         return columns | {f"p_{name}": expit(odds) for name, odds in self.log_odds(raw, calibrators).items()}
 
+    def outer_fold_columns(self, raw: pd.DataFrame, calibrators: Calibrators) -> dict[str, Any]:
+        risks = {f"risk_{name}": expit(odds) for name, odds in self.log_odds(raw, calibrators).items()}
+        return super().outer_fold_columns(raw, calibrators) | risks
+
     def study_table(self, rows: pd.DataFrame, fitted: OperatingPoint) -> pd.DataFrame:
         """The calls follow from the scores and the target sensitivity."""
         return rows.drop(columns=self.call_column).assign(**{TARGET_SENSITIVITY: fitted.sensitivity})

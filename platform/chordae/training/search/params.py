@@ -9,7 +9,7 @@ from chordae.core.params import Gpus, Strict
 
 class Search(Strict):
     trials: PositiveInt = 8
-    """How many settings Optuna tries."""
+    """How many settings Optuna tries. In cross-validation it draws them at random, and ASHA stops none."""
     min_epochs: PositiveInt = 5
     """The epochs that every trial gets before ASHA may stop it."""
     reduction: Annotated[int, Field(ge=2)] = 3

@@ -20,7 +20,7 @@ from chordae.pipeline import ModelParams
 from chordae.training.weight_files import weights_for
 
 Report = dict[str, Any]
-# (a trial's settings, all that it reported), as it ends
+# (a trial's settings, all that it reported)
 OnEnd = Callable[[dict[str, Any], list[Report]], None]
 
 
@@ -34,14 +34,16 @@ class TrialResources:
 
 
 class _Relay(tune.Callback):
-    def __init__(self, on_end: OnEnd, advance: Callable[[], None]) -> None:
-        self._on_end, self._advance = on_end, advance
+    def __init__(self, on_end: OnEnd, on_report: OnEnd | None, advance: Callable[[], None]) -> None:
+        self._on_end, self._on_report, self._advance = on_end, on_report, advance
         self._reports: dict[str, list[Report]] = {}
 
     def on_trial_result(
         self, iteration: int, trials: list[Any], trial: Any, result: Report, **_: Any
     ) -> None:
         self._reports.setdefault(trial.trial_id, []).append(result["report"])
+        if self._on_report:
+            self._on_report(trial.config, self._reports[trial.trial_id])
 
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
         self._on_end(trial.config, self._reports.pop(trial.trial_id))
@@ -65,6 +67,7 @@ def run_trials(
     count: int,
     resources: TrialResources,
     on_end: OnEnd,
+    on_report: OnEnd | None = None,
 ) -> None:
     on_interrupt = signal.getsignal(signal.SIGINT)
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
@@ -80,7 +83,7 @@ def run_trials(
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
-                callbacks=[_Relay(on_end, advance)],
+                callbacks=[_Relay(on_end, on_report, advance)],
                 failure_config=tune.FailureConfig(fail_fast=True),
             ),
         )
