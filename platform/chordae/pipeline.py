@@ -89,6 +89,8 @@ class Pipeline:
     # (a new study's parameters): changes them to suit its labels, and yields a line for each change
     for_labels: Part | None = None
     segments: bool = False  # whether it learns masks, and not labels
+    # By data set, the structures that `--label NAME` knows, each with what would follow `NAME=`.
+    structures: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     pretraining_params: Part | None = None  # a subclass of Pretraining
     pretraining: Part | None = None  # a subclass of Pretext
     importer: Part | None = None  # (a released checkpoint's path): an Imported model

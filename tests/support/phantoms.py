@@ -26,8 +26,8 @@ def tiny(**changes):
     return SegParams(**TINY | {"pretraining": "none"} | changes)
 
 
-def cohort_in(table, folder):
-    return Cohort.of(examine_manifest(table, folder, DATA, (), labels_required=False))
+def cohort_in(table, folder, data=DATA):
+    return Cohort.of(examine_manifest(table, folder, data, (), labels_required=False))
 
 
 def examinations_in(folder, folds=4):

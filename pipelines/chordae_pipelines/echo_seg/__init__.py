@@ -4,6 +4,9 @@ from pathlib import Path
 
 from chordae.pipeline import Part, Pipeline
 
+# CAMUS's values, which the phantoms have too.
+_HEART = {"cavity": "1", "myocardium": "2", "atrium": "3", "epicardium": "cavity+myocardium"}
+
 pipeline = Pipeline(
     presets=Path(__file__).parent / "presets",
     preparation_params=Part(f"{__name__}.params:Preparation"),
@@ -17,6 +20,7 @@ pipeline = Pipeline(
     method=Part(f"{__name__}.method:SegMethod"),
     sections=Part(f"{__name__}.report:sections"),
     segments=True,
+    structures={"camus": _HEART, "synthetic": _HEART},
     pretraining_params=Part(f"{__name__}.params:PretrainParams"),
     pretraining=Part(f"{__name__}.pretraining:Restoration"),
 )

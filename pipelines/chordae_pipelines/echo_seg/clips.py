@@ -39,7 +39,7 @@ class Clips:
         self.params, self.series = params, series_of(examinations)
         self.clips = min(params.clips, max(map(len, self.series)))
         self.length = min(params.frames, max(len(each) for runs in self.series for each in runs))
-        self._mask = lru_cache(4096)(_small_mask)
+        self._masks = lru_cache(4096)(_small_masks)
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         seeds = np.zeros_like(cases) if draws is None else draws
@@ -71,9 +71,9 @@ class Clips:
         labelled = np.pad(np.isin(frames, known), (0, self.length - len(frames)))
         frames = np.pad(frames, (0, self.length - len(frames)), "edge").tolist()
         pixels = as_intensities(series.pixels(frames))
-        masks = torch.zeros_like(pixels)
+        masks = pixels.new_zeros(self.length, series.annotation.structures, *pixels.shape[1:])
         for slot in np.flatnonzero(labelled):
-            masks[slot] = as_intensities(self._mask(series, frames[slot], pixels.shape[-1]))
+            masks[slot] = as_intensities(self._masks(series, frames[slot], pixels.shape[-1]))
         if augmented:
             pixels, masks = augment(pixels, masks, self.params, rng)
         return pixels, masks, torch.from_numpy(labelled)
@@ -86,16 +86,17 @@ def as_intensities(pixels: np.ndarray) -> Tensor:
 def augment(
     pixels: Tensor, masks: Tensor, params: SegParams, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    """The same for all of a clip's frames, (frames, size, size)."""
+    """The same for all of a clip's frames, (frames, size, size), and their structures' masks."""
     turn, zoom, down, across, gain = torch.from_numpy(rng.uniform(-1, 1, (5, 1))).float()
-    both = torch.cat([pixels, masks])[None]
+    both = torch.cat([pixels, masks.flatten(0, -3)])[None]
     both = both.flip(-1) if rng.random() < params.flip else both
     angle, scale = math.radians(params.rotation) * turn, 1 + params.zoom * zoom
-    pixels, masks = warped(both, angle, scale, params.zoom * across, params.zoom * down)[0].chunk(2)
+    both = warped(both, angle, scale, params.zoom * across, params.zoom * down)[0]
+    pixels, masks = both[: len(pixels)], both[len(pixels) :].reshape_as(masks)
     return (pixels * (1 + params.brightness * gain)).clamp(max=1), masks
 
 
-def _small_mask(series: Series, frame: int, size: int) -> np.ndarray:
-    """Uint8, with grey edges that keep the outline's place within a pixel."""
-    mask = Image.fromarray(series.annotation.mask(frame) * np.uint8(255))
-    return np.asarray(mask.resize((size, size), Image.Resampling.BILINEAR))
+def _small_masks(series: Series, frame: int, size: int) -> np.ndarray:
+    """Uint8 (structures, size, size), with grey edges that keep an outline's place within a pixel."""
+    masks = map(Image.fromarray, series.annotation.masks(frame) * np.uint8(255))
+    return np.stack([mask.resize((size, size), Image.Resampling.BILINEAR) for mask in masks])

@@ -1,6 +1,7 @@
 """Joins CISR-Net to the platform's trainer and scorer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import torch
 
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
-from chordae.model.method import Examinations, Method, Pictures
+from chordae.model.method import Examinations, Layout, Method, Pictures
 from chordae.model.separate_members import SeparateMembers
+from chordae.report.formatting import listing
+from chordae.tasks.masks.params import Masks
 from chordae.tasks.scores import Tables
 from chordae_pipelines.echo_seg.clips import Clips
 from chordae_pipelines.echo_seg.inference import segment
@@ -20,6 +23,7 @@ from chordae_pipelines.echo_seg.measurement.warnings import measurement_warnings
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.params import SegParams
 from chordae_pipelines.echo_seg.series import Series, series_of
+from chordae_pipelines.echo_seg.structures import Structures
 
 _TASKS = {"frequency": "frequency-aware denoising", "masked-frequency": "masked frequency modelling"}
 
@@ -27,12 +31,26 @@ _TASKS = {"frequency": "frequency-aware denoising", "masked-frequency": "masked 
 class SegMethod(Method):
     params: SegParams
 
+    @staticmethod
+    def layout_for(params: SegParams, development: Examinations) -> Layout:
+        masks = development.data.masks
+        return {"masks": masks.model_dump(mode="json")} if masks and masks.structures else {}
+
+    @property
+    def masks(self) -> Masks:
+        return Masks(**self.layout.get("masks", {}))
+
     def inputs(self, examinations: Examinations) -> Clips:
         return Clips(examinations, self.params)
 
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
-        return SeparateMembers(
-            lambda: Segmenter(self.params, custom_network(self, lambda clips: clips.shape)), seeds
+        return SeparateMembers(lambda: Segmenter(self.params, self._custom_network(), self.masks), seeds)
+
+    def _custom_network(self) -> torch.nn.Module | None:
+        if (count := len(self.masks.values)) == 1:
+            return custom_network(self, lambda clips: clips.shape)
+        return custom_network(
+            self, lambda clips: (*clips.shape[:2], count, *clips.shape[2:]), structures=count
         )
 
     def adapt(
@@ -56,8 +74,8 @@ class SegMethod(Method):
         def results(case: int, runs: list[Series]) -> Iterator[Measurement]:
             members = [network.members[at] for at in np.flatnonzero(shares[:, case])]
             for series in runs:
-                masks = segment(members, series)
-                yield measure_and_export(series, masks, pictures) if pictures else measure(series, masks)
+                given = series, segment(members, series), Structures(self.masks)
+                yield measure_and_export(*given, pictures) if pictures else measure(*given)
 
         cases = enumerate(
             zip(examinations.cohort.examinations["patient_id"], series_of(examinations), strict=True)
@@ -79,8 +97,11 @@ class SegMethod(Method):
     def describe(self) -> str:
         params = self.params
         frames = "ED and ES" if params.supervision == "ed-es" else "labelled"
-        loss = f"The loss, {params.bce_weight:g} BCE + {params.dice_weight:g} Dice, is on {frames} frames."
-        tidying = " Only each mask's largest part is kept, with its holes filled." * params.largest_part
+        entropy = "BCE" if len(self.masks.values) == 1 else "cross-entropy"
+        loss = (
+            f"The loss, {params.bce_weight:g} {entropy} + {params.dice_weight:g} Dice, is on {frames} frames."
+        )
+        tidying = self._describe_structures()
         if params.custom_network:
             clips = f"clips of up to {params.frames} frames"
             return f"The {describe_network(params)} learnt from {clips}. {loss}{tidying}"
@@ -94,4 +115,16 @@ class SegMethod(Method):
         return (
             f"CISR-Net, with {guidance}, learnt from clips of up to {params.frames} frames. "
             f"Its encoder {start}. {loss}{tidying}"
+        )
+
+    def _describe_structures(self) -> str:
+        names, tidied = list(self.masks.structures), self.params.largest_part
+        if not names:
+            return " Only each mask's largest part is kept, with its holes filled." * tidied
+        solid = list(compress(names, self.params.solid_among(self.masks)))
+        filled = (
+            f", and only the largest part of {listing(solid)} is kept, with its holes filled" if solid else ""
+        )
+        return (
+            f" It segments {listing(names)}, which share no pixel." + f" Specks are removed{filled}." * tidied
         )

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from chordae.model.method import Batch, Output
-from chordae.tasks.masks.loss import cross_entropy, dice
+from chordae.tasks.masks.loss import dice, likeliest, probabilities, softmax_cross_entropy
+from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_seg.attention.neighbours import Window
 from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
 from chordae_pipelines.echo_seg.network.encoder import Encoder
@@ -81,7 +82,7 @@ class DecoderStage(nn.Module):
 
 
 class CISRNet(nn.Module):
-    def __init__(self, params: SegParams) -> None:
+    def __init__(self, params: SegParams, structures: int = 1) -> None:
         super().__init__()
         widths, sides = params.widths, (params.window_frames, params.window, params.window)
         near, dilated = Window(sides), Window(sides, (1, params.dilation, params.dilation))
@@ -93,34 +94,53 @@ class CISRNet(nn.Module):
             DecoderStage(widths[level], widths[level + 1], dilated if params.stg and level < 2 else None)
             for level in (2, 1, 0)
         )
-        self.head = nn.Sequential(nn.Conv2d(widths[0], 4, 3, padding=1), nn.PixelShuffle(2))  # to stride 2
+        # To stride 2.
+        self.head = nn.Sequential(nn.Conv2d(widths[0], 4 * structures, 3, padding=1), nn.PixelShuffle(2))
 
     def forward(self, clips: Tensor) -> Tensor:
-        """(clips, frames, size, size) to logits of the same shape."""
+        """(clips, frames, size, size) to logits (clips, frames, structures, size, size)."""
         frames, features = clips.shape[1], list(self.encoder(as_maps(clips[..., None])))
         for level, tsg in enumerate(self.tsg, start=2):
             features[level] = tsg(features[level], frames)
         deep = features.pop()
         for stage in self.decoder:
             deep = stage(features.pop(), deep, frames)
-        return resized(self.head(deep).float(), clips).reshape(clips.shape)
+        return resized(self.head(deep).float(), clips).unflatten(0, clips.shape[:2])
 
 
 class Segmenter(nn.Module):
     """One member of the ensemble."""
 
-    def __init__(self, params: SegParams, network: nn.Module | None = None) -> None:
+    def __init__(
+        self, params: SegParams, network: nn.Module | None = None, masks: Masks | None = None
+    ) -> None:
         super().__init__()
+        self.params, self.masks = params, masks or Masks()
+        count = len(self.masks.values)
         if network is None:
-            network = CISRNet(params) if params.network == "cisr" else UNet(params.unet_widths)
-        self.params, self.network = params, network
+            network = CISRNet(params, count) if params.network == "cisr" else UNet(params.unet_widths, count)
+        self.network = network
+
+    def logits(self, clips: Tensor) -> Tensor:
+        """(clips, frames, structures, size, size). A user's network of one structure has no axis for it."""
+        return self.network(clips).float().reshape(*clips.shape[:2], -1, *clips.shape[2:])
 
     def forward(self, batch: Batch) -> Output:
-        """`pixels` and `masks` are (cases, clips, frames, size, size); `labelled` marks what counts."""
+        """`masks` is (cases, clips, frames, structures, size, size); `labelled` marks what counts."""
         pixels, masks, labelled = batch["pixels"], batch["masks"], batch["labelled"]
-        logits = self.network(pixels.flatten(0, 1)).float().reshape_as(pixels)
-        bce = cross_entropy(logits, masks)
-        loss = self.params.bce_weight * bce + self.params.dice_weight * (1 - dice(logits.sigmoid(), masks))
-        overlap = dice((logits > 0).float(), masks.round())
+        logits = self.logits(pixels.flatten(0, 1)).reshape_as(masks)
+        entropy, overlap = (
+            softmax_cross_entropy(logits, masks),
+            dice(probabilities(logits), masks).mean(dim=-1),
+        )
+        loss = self.params.bce_weight * entropy + self.params.dice_weight * (1 - overlap)
         share = labelled / labelled.sum(dim=(1, 2), keepdim=True)
-        return Output((share * overlap).sum(dim=(1, 2))[:, None], (share * loss).sum(dim=(1, 2)))
+        return Output(self._scores(logits.detach(), masks, labelled), (share * loss).sum(dim=(1, 2)))
+
+    def _scores(self, logits: Tensor, masks: Tensor, labelled: Tensor) -> Tensor:
+        """Each structure's Dice, over the frames in which either side has it. A union has no score."""
+        predicted, truth = likeliest(logits).float(), masks.round()
+        counts = labelled[..., None] & ((predicted + truth).sum(dim=(-2, -1)) > 0)
+        share = counts / counts.sum(dim=(1, 2), keepdim=True)
+        scores = (share * dice(predicted, truth)).sum(dim=(1, 2))
+        return F.pad(scores, (0, len(self.masks.unions)), value=torch.nan)

@@ -11,12 +11,14 @@ from chordae.features.params import PicturePreparation
 from chordae.model.recipe import Pretraining
 from chordae.pipeline import ModelParams, check_class_name
 from chordae.tasks.data import Data
+from chordae.tasks.masks.params import MASK, Masks
 
 FRAMES = "grey frames"
+_CHAMBERS = ("cavity", "atrium")
 STRIDE = 32  # of the deepest stage
 _OUTPUTS = re.compile(
     r"(?i)reference_.*|(hd95|assd)_(mm|px)|e[ds]v_ml|ef_percent|dice|failed|recording|method|beats|jitter"
-    r"|largest_jump|empty_frames"
+    r"|largest_jump|empty_frames|structure|absent|atrial_volume_ml|area_(px|cm2)_.*"
 )
 Task = Literal["frequency", "super-resolution", "deblurring", "denoising", "masked-frequency"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -71,7 +73,8 @@ class SegParams(ModelParams, EncoderParams):
     """`cisr`; `u-net`, which sees each frame alone; or yours, as `file.py:Class` or `package.module:Class`.
 
     `Class()` maps grey clips (clips, frames, size, size), from 0 to 1, to logits of the same shape. If other
-    frames can change a frame's logits, its attribute `reach` says how many on either side.
+    frames can change a frame's logits, its attribute `reach` says how many on either side. For several
+    structures it is `Class(structures=N)`, and its logits are (clips, frames, N, size, size).
     """
     pretraining: Task | Literal["none"] = "frequency"
     """The task that CISR-Net's encoder learns first, on the training patients. Other networks have none."""
@@ -106,7 +109,9 @@ class SegParams(ModelParams, EncoderParams):
     zoom: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     """The most that a training clip is zoomed, and shifted, as a share."""
     largest_part: bool = True
-    """Keep each mask's largest part, and fill its holes."""
+    """Keep the largest part of a solid structure, and fill its holes. Any other loses only its specks."""
+    solid: tuple[str, ...] = Field(_CHAMBERS, exclude_if=lambda names: names == _CHAMBERS)
+    """The structures that are one piece without holes. A lone structure that has no name always is."""
 
     @rule(mode="after")
     def _has_a_loss(self) -> Self:
@@ -119,6 +124,13 @@ class SegParams(ModelParams, EncoderParams):
             raise ValueError(
                 f"the covariate {name!r} has the name of a column that echo-seg writes: rename it."
             )
+        named = {name.casefold() for name in (*_CHAMBERS, *(data.masks.structures if data.masks else ()))}
+        if unknown := [name for name in self.solid if name.casefold() not in named]:
+            raise ValueError(f"solid: {unknown[0]!r} is not among data.masks.structures.")
+
+    def solid_among(self, masks: Masks) -> list[bool]:
+        solid = set(map(str.casefold, self.solid))
+        return [name.casefold() in solid or name == MASK for name in masks.values]
 
     @property
     def representation(self) -> str:

@@ -27,7 +27,7 @@ def sections(findings: ReportInputs) -> list[Section]:
         | {name: table.numbers(name) for name in _TIMINGS}
     )
     videos = series[series["exam_id"].isin(test["exam_id"]) & (series["frames"] >= 3)]
-    return [function_section(test), consistency_section(videos, findings.mean)]
+    return [function_section(test, findings.evaluate), consistency_section(videos, findings.mean)]
 
 
 def consistency_section(videos: pd.DataFrame, mean: Callable[[pd.Series, pd.Series], Estimate]) -> Section:

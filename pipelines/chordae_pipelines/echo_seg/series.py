@@ -61,7 +61,7 @@ class Series:
             return parts[0]
         edges = {frame: part.edges[0] for frame, part in enumerate(parts) if part.edges}
         phases = {frame: each.phase for frame, each in enumerate(self.recordings) if pd.notna(each.phase)}
-        return Annotation(self.shape, edges, phases)
+        return Annotation(self.shape, edges, phases, max(part.structures for part in parts))
 
     def phase(self, frame: int) -> str | None:
         phases = self.annotation.phases

@@ -102,7 +102,10 @@ def link(
 def validate(
     manifest: Annotated[TableLike, Option("A table with one row for each recording.")],
     *,
-    label: Annotated[Names, Option("A label to check, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    label: Annotated[
+        Names,
+        Option("A label to check, as COLUMN[:KIND], or a mask's structure, as NAME=VALUE. May be repeated."),
+    ] = None,
     grades: options.Grades = None,
     unit: options.Unit = None,
     covariate: Annotated[

@@ -63,7 +63,12 @@ def init(
         TableLike | None,
         Option("A manifest or a data set, here or under s3://. Default: a synthetic cohort."),
     ] = None,
-    label: Annotated[Names, Option("A column to predict, as COLUMN or COLUMN:KIND. May be repeated.")] = None,
+    label: Annotated[
+        Names,
+        Option(
+            "A column to predict, as COLUMN[:KIND], or a mask's structure, as NAME=VALUE. May be repeated."
+        ),
+    ] = None,
     grades: options.Grades = None,
     cut_off: options.CutOffs = None,
     unit: options.Unit = None,

@@ -1,6 +1,7 @@
 """Dice and surface distances of one frame, as MedPy defines them."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import ndimage
@@ -13,24 +14,36 @@ def dice(a: np.ndarray, b: np.ndarray) -> float:
     return 2 * int(np.count_nonzero(a & b)) / max(int(np.count_nonzero(a) + np.count_nonzero(b)), 1)
 
 
+# Every metric of a frame, by name, with its title. One more entry here reaches every table and report.
+# An overlap is of the two masks, from 0 to 1. A distance is of the gaps between their outlines, both ways.
+OVERLAPS: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], float]]] = {"dice": ("Dice", dice)}
+DISTANCES: dict[str, tuple[str, Callable[[np.ndarray], float]]] = {
+    "hd95": ("HD95", lambda gaps: np.percentile(gaps, 95)),
+    "assd": ("ASSD", np.mean),
+}
+
+
 def border(mask: np.ndarray) -> np.ndarray:
     """The pixels that have background, or the picture's edge, on one of their four sides."""
     return mask & ~ndimage.binary_erosion(mask)
 
 
 def frame_metrics(predicted: np.ndarray, truth: np.ndarray, spacing: Spacing | None) -> dict[str, float]:
-    """An empty prediction gets the picture's diagonal, which no other prediction's distances can exceed."""
-    failed = not predicted.any()
-    metrics = {"dice": dice(predicted, truth), "failed": int(failed)}
+    """If one mask is empty, the frame has failed. If both are, there is nothing to measure.
+
+    A failure's distances are the picture's diagonal, which no other prediction's can exceed.
+    """
+    failed, is_blank = predicted.any() != truth.any(), not (predicted.any() or truth.any())
+    metrics = {name: math.nan if is_blank else of(predicted, truth) for name, (_, of) in OVERLAPS.items()}
     outlines = [np.argwhere(border(mask)) for mask in (predicted, truth)]
     for unit, scale in {"mm": spacing, "px": (1.0, 1.0)}.items():
-        if scale is None:
-            hd95 = assd = math.nan
+        if scale is None or is_blank:
+            found = dict.fromkeys(DISTANCES, math.nan)
         elif failed:
-            hd95 = assd = math.hypot(*np.multiply(truth.shape, scale))
+            found = dict.fromkeys(DISTANCES, math.hypot(*np.multiply(truth.shape, scale)))
         else:
             a, b = (outline * scale for outline in outlines)
             distances = np.concatenate([KDTree(b).query(a)[0], KDTree(a).query(b)[0]])
-            hd95, assd = float(np.percentile(distances, 95)), float(distances.mean())
-        metrics |= {f"hd95_{unit}": hd95, f"assd_{unit}": assd}
-    return metrics
+            found = {name: float(of(distances)) for name, (_, of) in DISTANCES.items()}
+        metrics |= {f"{name}_{unit}": value for name, value in found.items()}
+    return metrics | {"failed": int(failed)}

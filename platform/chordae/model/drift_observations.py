@@ -33,7 +33,8 @@ def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, 
         groups |= {ACQUISITION: [cohort.acquisition()], FEATURES: [_features(examinations, summarise)]}
     known = table[["patient_id", "acquired_at", "synthetic"]].assign(content=_contents(cohort))
     parts = [named(group, each).reindex(table.index) for group, frames in groups.items() for each in frames]
-    return pd.concat([known, *parts], axis=1).reset_index()
+    observed = pd.concat([known, *parts], axis=1)
+    return observed.loc[:, ~observed.columns.duplicated()].reset_index()  # targets may watch the same figure
 
 
 def covariates_of(ensemble: Ensemble, data: Data) -> list[str]:

@@ -15,8 +15,8 @@ from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import CellError, Table
 from chordae.tasks.expectations import manifest_suite, split_suite
+from chordae.tasks.file_labels import declare_file_labels, describe_file_labels, file_label_sections
 from chordae.tasks.kind_inference import Choice, declare_labels, label_choices
-from chordae.tasks.labels import file_label_kinds
 from chordae.tasks.manifest import classes_of, examine_manifest
 from chordae.tasks.unit_inference import declare_unit
 
@@ -32,10 +32,9 @@ def check_manifest(
 ) -> list[str]:
     """What was found, in lines. Without `labels` or `covariates`, those that `init` would take."""
     table = read_manifest(source)
-    section, chosen = (
-        _data_section(table, list(label_choices(table, labels, grades).values()), covariates),
-        [],
-    )
+    in_files, chosen = file_label_sections(table, [*labels, *(each.partition("=")[0] for each in grades)]), []
+    choices = label_choices(table, declare_file_labels(in_files, labels, {}), grades)
+    section = _data_section(table, in_files, list(choices.values()), covariates)
     with suppress(CellError):  # the checks below name those rows, with every other fault
         chosen = declare_unit(section, table, parse_data(section, "the options"), unit)
     data = parse_data(section, "the options").updated(coding)
@@ -52,16 +51,17 @@ def check_manifest(
         f"Valid: {len(rows)} recordings{within} of {patients} patients.",
         *chosen,
         *(f"{name}: {class_counts(examinations[name], each)}." for name, each in classes_of(data).items()),
+        *describe_file_labels(data),
         *advice,
         *([] if data.targets else ["No label was checked: name one with --label."]),
         *(f"A study would exclude {line}" for line in unreadable),
     ]
 
 
-def _data_section(table: Table, labels: Sequence[Choice], covariates: Sequence[str]) -> dict[str, Any]:
-    section: dict[str, Any] = {}
+def _data_section(
+    table: Table, section: dict[str, Any], labels: Sequence[Choice], covariates: Sequence[str]
+) -> dict[str, Any]:
     if not labels:
-        section = {kind: {} for kind, task in file_label_kinds().items() if task.found_in(table)}
         candidates = [name for name in label_candidates(table) if name not in map(table.find, covariates)]
         labels = [Choice(candidates[0])] if len(candidates) == 1 and not section else []
     declare_labels(section, table, labels)

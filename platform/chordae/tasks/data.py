@@ -53,7 +53,7 @@ class Data(Coding):
     @property
     def targets(self) -> tuple[Target, ...]:
         if self.masks:
-            return (Target("mask", "masks", settings=self.masks),)
+            return tuple(Target(name, "masks", settings=self.masks) for name in self.masks.parts)
         classes = {label: self.classes.get(label, ()) for label in self.labels}
         return tuple(
             Target(label, self.tasks.get(label, implied_kind(names)), names)

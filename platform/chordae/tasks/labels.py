@@ -1,6 +1,6 @@
 """The `labels` part of a task: reading and checking a manifest's labels, and their strata for splits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -67,7 +67,10 @@ class Labels(TaskPart):
 
 
 class FileLabels(Labels):
-    """Labels that belong to each recording and lie in files of their own. They have no `parse`."""
+    """Labels that belong to each recording and lie in files of their own. They have no `parse`.
+
+    A study's targets share their files, so the first target reads, checks and describes them for all.
+    """
 
     reserved_columns: ClassVar[tuple[str, ...]] = ()  # of the manifest: no covariate may have these names
     other_columns: ClassVar[tuple[str, ...]] = ()  # which it reads too
@@ -80,6 +83,15 @@ class FileLabels(Labels):
     def path_column(cls, table: Table) -> str | None:
         """The column that names the files, so that they are copied and protected with the recordings."""
         raise NotImplementedError
+
+    @classmethod
+    def declare(cls, section: dict[str, Any], options: Sequence[str], known: Mapping[str, str]) -> None:
+        """Write the `--label` options into the task's section of `data`. `known` is the data set's own."""
+        raise NotImplementedError
+
+    def describe(self) -> list[str]:
+        """What is read from the files, in lines for the user."""
+        return []
 
     def examine(self, table: Table, rows: pd.DataFrame, folder: Path) -> Manifest:
         """A row a recording, with its labels in `Manifest.files`. `rows` are the table's, typed."""

@@ -53,7 +53,7 @@ def test_a_frame_is_changed_by_just_the_frames_within_reach(changes, reach):
 
 def test_unlabelled_frames_change_the_output_and_add_nothing_to_the_loss():
     member, labelled = segmenter(), torch.tensor([[[True, False, False, True]]])
-    pixels, masks = torch.rand(1, 1, 4, 64, 64), (torch.rand(1, 1, 4, 64, 64) > 0.5).float()
+    pixels, masks = torch.rand(1, 1, 4, 64, 64), (torch.rand(1, 1, 4, 1, 64, 64) > 0.5).float()
 
     def loss(pixels, masks):
         return member({"pixels": pixels, "masks": masks, "labelled": labelled}).loss.item()
@@ -64,7 +64,7 @@ def test_unlabelled_frames_change_the_output_and_add_nothing_to_the_loss():
         0.8 * F.binary_cross_entropy(p, y).item() + 1.2 * (1 - overlap), 1e-5
     )
     elsewhere = ~labelled[..., None, None]
-    assert loss(pixels, masks.where(~elsewhere, 1 - masks)) == loss(pixels, masks)
+    assert loss(pixels, masks.where(~elsewhere[..., None], 1 - masks)) == loss(pixels, masks)
     assert loss(pixels.where(~elsewhere, 0), masks) != pytest.approx(loss(pixels, masks), 1e-5)
 
 
@@ -101,7 +101,7 @@ def test_the_largest_part_is_kept_with_its_holes_filled():
     mask[0:5, 0:5], mask[7:, 7:] = True, True
     expected = mask & (np.arange(9) < 5)
     mask[2, 2] = False
-    assert np.array_equal(inference.largest_part(mask), expected)
+    assert np.array_equal(inference.tidied(mask[None], [True]), expected)
 
 
 def test_the_paper_preset_is_near_the_published_size():
@@ -128,7 +128,7 @@ def test_masks_follow_their_frames_through_augmentation(phantoms):
     pixels, masks = (batch[name][batch["labelled"]] for name in ("pixels", "masks"))
     assert batch["labelled"].sum(dim=-1).unique().tolist() == [2]
     assert not batch["masks"][~batch["labelled"]].any()
-    assert pixels[masks > 0.9].mean() * 255 == pytest.approx(22, abs=4)  # the grey level of blood
+    assert pixels[masks[:, 0] > 0.9].mean() * 255 == pytest.approx(22, abs=4)  # the grey level of blood
     assert torch.equal(clips(cases, cases + 1)["pixels"], batch["pixels"])
     assert not torch.equal(clips(cases, cases + 2)["pixels"], batch["pixels"])
 

@@ -12,6 +12,15 @@ from chordae_pipelines.echo_seg.measurement.tables import tables_of
 from chordae_pipelines.echo_seg.report import consistency_section, function_section
 from chordae_pipelines.echo_seg.series import Series
 
+FINDINGS = ReportInputs(
+    SimpleNamespace(evaluate=EvaluateParams(bootstrap=100), split=SimpleNamespace(cross_validates=False)),
+    None,
+    None,
+    None,
+    None,
+    {},
+)
+
 
 def examinations(**last):
     """Ten that are within 2 points of the reference, of which the last is changed."""
@@ -23,13 +32,17 @@ def examinations(**last):
     return rows.assign(edv_ml=np.nan, esv_ml=np.nan, reference_edv_ml=np.nan, reference_esv_ml=np.nan)
 
 
+def agreement(rows):
+    return function_section(rows, FINDINGS.evaluate)
+
+
 def by_name(section):
     (table,) = (block for block in section.blocks if isinstance(block, Table))
     return {row[0]: dict(zip(table.header, row, strict=False)) for row in table.rows}
 
 
 def test_an_implausible_fraction_is_marked_and_counts():
-    row = by_name(function_section(examinations(ef_percent=-33, implausible_ef=1)))["main"]
+    row = by_name(agreement(examinations(ef_percent=-33, implausible_ef=1)))["main"]
     assert (row["n"], row["Implausible"], row["Mean absolute error"]) == ("10", "1", "11.8")
 
 
@@ -43,7 +56,7 @@ def test_an_implausible_fraction_is_marked_and_counts():
     ids=["no view", "one view", "no volume"],
 )
 def test_a_fraction_that_could_not_be_computed_leaves_no_plain_agreement(failure):
-    rows = by_name(function_section(examinations(**failure)))
+    rows = by_name(agreement(examinations(**failure)))
     assert (rows["main"]["n"], rows["main"].get("Mean absolute error")) == ("10", None)
     assert (rows["main, where measured"]["n"], rows["main, where measured"]["Mean absolute error"]) == (
         "9",
@@ -51,8 +64,17 @@ def test_a_fraction_that_could_not_be_computed_leaves_no_plain_agreement(failure
     )
 
 
+def test_an_atrium_that_was_not_found_leaves_no_plain_agreement_of_its_volume():
+    volumes = {"esv_ml": 50.0, "reference_atrial_volume_ml": np.arange(40.0, 50)}
+    rows = by_name(
+        agreement(examinations(empty_frames=0).assign(**volumes, atrial_volume_ml=[*range(43, 52), np.nan]))
+    )
+    assert rows["main"].get("Mean absolute error") is None
+    assert rows["main, where measured"]["Mean absolute error"] == "3.0"
+
+
 def test_a_view_that_has_no_label_is_no_failure():
-    assert by_name(function_section(examinations(reference_method="single plane, 2CH")))["main"]["n"] == "9"
+    assert by_name(agreement(examinations(reference_method="single plane, 2CH")))["main"]["n"] == "9"
 
 
 def test_a_video_with_no_beat_counts_as_the_worst_timing():
@@ -62,8 +84,7 @@ def test_a_video_with_no_beat_counts_as_the_worst_timing():
     videos = videos.assign(
         ed_frame=[1, 5, np.nan], es_frame=[11, 15, np.nan], reference_ed_frame=0, reference_es_frame=10
     )
-    findings = ReportInputs(SimpleNamespace(evaluate=EvaluateParams()), None, None, None, None, {})
-    assert by_name(consistency_section(videos, findings.mean))["main"]["ED error"] == "5.0"
+    assert by_name(consistency_section(videos, FINDINGS.mean))["main"]["ED error"] == "5.0"
 
 
 @pytest.mark.parametrize(("systolic_radius", "marked"), [(30, 0), (40, 1), (8, 1), (0, 0)])

@@ -10,6 +10,7 @@ from chordae_pipelines.echo_seg.measurement.simpson import Discs, volume
 
 BIPLANE, UNSTATED, NONE = "biplane", "single plane, view not stated", "none"
 _SINGLE_PLANE = {2: "single plane, 2CH", 4: "single plane, 4CH", None: UNSTATED}
+ATRIAL_VOLUME = "atrial_volume_ml"
 PLAUSIBLE_FRACTIONS = (5, 90)  # per cent
 _APICAL = re.compile(r"(?:A|AP|APICAL)?(2|4|TWO|FOUR)(?:C|CH|CHAMBERS?)?(?:VIEW)?")
 
@@ -20,6 +21,7 @@ class Contraction:
     ed: Discs
     es: Discs
     in_mm: bool
+    atrium: Discs | None = None  # at ES, when it is fullest
 
 
 def chambers_in(view: str) -> int | None:
@@ -57,3 +59,10 @@ def volumes_and_ef(contractions: Sequence[Contraction]) -> dict[str, Any]:
         "esv_ml": esv * to_ml,
         "ef_percent": 100 * (1 - esv / edv) if edv else math.nan,
     }
+
+
+def atrial_volume(contractions: Sequence[Contraction]) -> float:
+    """In ml, from the views that give the ejection fraction. Each needs an atrium and a spacing."""
+    views = measured(contractions)
+    atria = [view.atrium for view in views if view.atrium and view.in_mm]
+    return volume(*atria) / 1000 if views and len(atria) == len(views) else math.nan

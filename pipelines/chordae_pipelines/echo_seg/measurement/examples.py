@@ -8,12 +8,13 @@ from PIL import Image
 
 from chordae.model.method import Examinations, Pictures
 from chordae.tables.writing import write_table
-from chordae.tasks.masks.scores import FRAME_KEYS, MILLIMETRES, PIXELS
+from chordae.tasks.masks.scores import FRAME_KEYS, FRAME_METRICS
 from chordae_pipelines.echo_seg.inference import segment
 from chordae_pipelines.echo_seg.measurement.overlays import Canvas
 from chordae_pipelines.echo_seg.measurement.tables import recording_name
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.series import series_of
+from chordae_pipelines.echo_seg.structures import Structures
 
 PATIENTS_SHOWN = 5  # at each end
 
@@ -21,7 +22,9 @@ PATIENTS_SHOWN = 5  # at each end
 def draw_best_and_worst(
     members: Sequence[Segmenter], examinations: Examinations, frames: pd.DataFrame, pictures: Pictures
 ) -> None:
-    ranked = frames.sort_values("dice", kind="stable")
+    """A frame is ranked by its worst structure."""
+    structures, keys = Structures(members[0].masks), ["exam_id", "recording", "frame"]
+    ranked = frames.dropna(subset="dice").sort_values("dice", kind="stable").drop_duplicates(keys)
     ends = {"worst": ranked, "best": ranked[::-1]}
     chosen = pd.concat(
         shown.assign(file=[f"{end}-{rank}.png" for rank in range(1, len(shown) + 1)])
@@ -39,11 +42,10 @@ def draw_best_and_worst(
         series, position = places[row.exam_id, row.recording]
         frame = position + row.frame
         mask = next(islice(segment(members, series), frame, None))
-        canvas = Canvas(series.shape, series.pixel, pictures.caption)
+        canvas = Canvas(series, structures, pictures.caption)
+        which = f" ({row.structure})" if structures.are_named else ""
         drawn = canvas.draw(
-            series.pixels([frame])[0], mask, series.annotation.mask(frame), f"Dice {row.dice:.3f}."
+            series.pixels([frame])[0], mask, series.annotation.labels(frame), f"Dice {row.dice:.3f}{which}."
         )
         Image.fromarray(drawn).save(pictures.folder / row.file)
-    write_table(
-        chosen.filter(["file", *FRAME_KEYS, "dice", *MILLIMETRES, *PIXELS]), pictures.folder / "index.csv"
-    )
+    write_table(chosen.filter(["file", *FRAME_KEYS, *FRAME_METRICS]), pictures.folder / "index.csv")

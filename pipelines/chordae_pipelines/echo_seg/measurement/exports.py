@@ -16,13 +16,18 @@ from chordae_pipelines.echo_seg.measurement.measuring import Measurement, measur
 from chordae_pipelines.echo_seg.measurement.overlays import Canvas, area_curve
 from chordae_pipelines.echo_seg.measurement.tables import recording_name
 from chordae_pipelines.echo_seg.series import Series
+from chordae_pipelines.echo_seg.structures import Structures
 
 _USUAL_RATE = 25.0  # frames a second, where the file states none
 
 
-def measure_and_export(series: Series, masks: Iterable[np.ndarray], pictures: Pictures) -> Measurement:
-    canvas = Canvas(series.shape, series.pixel, pictures.caption)
-    measurement = measure(series, (_video if series.is_video else _stills)(series, masks, pictures, canvas))
+def measure_and_export(
+    series: Series, masks: Iterable[np.ndarray], structures: Structures, pictures: Pictures
+) -> Measurement:
+    """`masks` are label maps."""
+    canvas = Canvas(series, structures, pictures.caption)
+    written = (_video if series.is_video else _stills)(series, masks, pictures, canvas)
+    measurement = measure(series, written, structures)
     if series.is_video:
         folder = _folder(series.first, pictures)
         area_curve(measurement, pictures.caption).savefig(
@@ -42,7 +47,7 @@ def _folder(recording: Any, pictures: Pictures) -> Path:
 
 
 def _labelled(series: Series, frame: int) -> np.ndarray | None:
-    return series.annotation.mask(frame) if frame in series.annotation.edges else None
+    return series.annotation.labels(frame) if frame in series.annotation.edges else None
 
 
 def _video(
@@ -58,7 +63,7 @@ def _video(
     ):
         frames = shown_frames(source, range(len(series)), pictures.preparation)
         for number, (frame, mask) in enumerate(zip(frames, masks, strict=True)):
-            write_mask(mask)
+            write_mask(canvas.structures.file_values[mask])
             show(canvas.draw(frame, mask, _labelled(series, number), f"Frame {number}."))
             yield mask
 
@@ -70,7 +75,7 @@ def _stills(
         folder, source = _folder(recording, pictures), pictures.sources / recording.path
         (frame,), affine = shown_frames(source, [0], pictures.preparation), probe(source).affine
         with mask_writer(folder / "masks.nii.gz", (1, *series.shape), series.spacing, affine) as write_mask:
-            write_mask(mask)
+            write_mask(canvas.structures.file_values[mask])
         Image.fromarray(canvas.draw(frame, mask, _labelled(series, number), "")).save(folder / "overlay.png")
         yield mask
 
@@ -80,8 +85,9 @@ def _key_frames(series: Series, phases: dict[int, str], pictures: Pictures, canv
     folder, numbers = _folder(series.first, pictures), sorted(phases)
     frames = shown_frames(pictures.sources / series.first.path, numbers, pictures.preparation)
     with open_recording(folder / "masks.nii.gz") as masks:
-        for number, frame, mask in zip(numbers, frames, masks.frames(numbers), strict=True):
+        for number, frame, mask in zip(numbers, frames, masks.stored_values(numbers), strict=True):
+            labels = np.searchsorted(canvas.structures.file_values, mask)
             drawn = canvas.draw(
-                frame, mask[..., 0] > 0, _labelled(series, number), f"{phases[number]}, frame {number}."
+                frame, labels, _labelled(series, number), f"{phases[number]}, frame {number}."
             )
             Image.fromarray(drawn).save(folder / f"{phases[number]}.png")

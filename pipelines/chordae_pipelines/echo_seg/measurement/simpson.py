@@ -14,9 +14,9 @@ _CLEAR_TAPER = 0.05  # a skewness; that of CAMUS's cavities points the wrong way
 
 @dataclass(frozen=True)
 class Discs:
-    """A cavity in one view, in the unit of its spacing."""
+    """A chamber in one view, in the unit of its spacing."""
 
-    length: float  # from the middle of the mitral plane to the apex
+    length: float  # from the middle of the mitral plane to the apex, or to the atrium's far wall
     diameters: np.ndarray  # from the base up
 
     def scaled(self, factor: float) -> "Discs":
@@ -33,22 +33,37 @@ def discs_of(mask: np.ndarray, spacing: Spacing) -> Discs:
     """The mask must not be empty. It may lie in any direction."""
     box = ndimage.find_objects(mask.view(np.uint8))[0]
     cavity = np.pad(mask[box], 1)
-    base, apex = _long_axis(np.argwhere(cavity) * spacing, np.argwhere(border(cavity)) * spacing)
+    return _discs_along(cavity, spacing, *_long_axis(cavity, spacing))
+
+
+def atrial_discs(atrium: np.ndarray, cavity: np.ndarray, spacing: Spacing) -> Discs:
+    """An atrium can be round, so its axis runs from the middle of the mitral plane through its centre."""
+    both = ndimage.find_objects((atrium | cavity).view(np.uint8))[0]
+    atrium, cavity = np.pad(atrium[both], 1), np.pad(cavity[both], 1)
+    points, valve = np.argwhere(atrium) * spacing, _long_axis(cavity, spacing)[0]
+    direction = points.mean(axis=0) - valve
+    direction /= max(np.linalg.norm(direction), 1e-9)
+    places = (points - valve) @ direction
+    return _discs_along(atrium, spacing, valve + places.min() * direction, valve + places.max() * direction)
+
+
+def _discs_along(chamber: np.ndarray, spacing: Spacing, base: np.ndarray, apex: np.ndarray) -> Discs:
     direction = (apex - base) / max(np.linalg.norm(apex - base), 1e-9)
     # From edge to edge, where the outline's pixels have their centres half a pixel inside.
     margin = direction * np.linalg.norm(direction * spacing) / 2
     base, apex = base - margin, apex + margin
-    reach = float(np.linalg.norm(np.multiply(cavity.shape, spacing)))
+    reach = float(np.linalg.norm(np.multiply(chamber.shape, spacing)))
     along, step = np.linspace(-reach, reach, 2 * _SAMPLES + 1, retstep=True)
     centres = base + np.outer((np.arange(DISCS) + 0.5) / DISCS, apex - base)
     chords = centres[:, None] + np.outer(along, [-direction[1], direction[0]])  # (discs, samples, 2)
     inside = ndimage.map_coordinates(
-        cavity.astype(np.float32), (chords / spacing).transpose(2, 0, 1), order=1
+        chamber.astype(np.float32), (chords / spacing).transpose(2, 0, 1), order=1
     )
     return Discs(float(np.linalg.norm(apex - base)), inside.sum(axis=1) * step)
 
 
-def _long_axis(points: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _long_axis(cavity: np.ndarray, spacing: Spacing) -> tuple[np.ndarray, np.ndarray]:
+    points, outline = np.argwhere(cavity) * spacing, np.argwhere(border(cavity)) * spacing
     centre = points.mean(axis=0)
     across, along = np.linalg.eigh((points - centre).T @ (points - centre))[1].T
     places = (points - centre) @ along

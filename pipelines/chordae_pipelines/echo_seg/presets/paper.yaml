@@ -2,7 +2,7 @@ pipeline: echo-seg
 data:
   dataset: manifest
   labels: []
-  masks: {label: 1, others: [2, 3]}  # the cavity's value in a mask, and those that count as background
+  masks: {label: 1, others: [2, 3]}  # a mask's values: what to segment, and what counts as background
   covariates: []
   max_unreadable: 0.01
 split:

@@ -13,6 +13,7 @@ from chordae.recordings.speckle import speckle
 HEIGHT, WIDTH = 96, 80
 SPACING = (1.4, 1.7)  # mm between rows, then columns
 _WALL = 9.0  # mm
+_ATRIUM = 21  # mm, half its length
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,25 @@ class Heart:
     def end_diastolic_ml(self) -> float:
         return 2 / 3 * np.pi * self.length * float(np.prod(list(self.half_widths.values()))) / 1000
 
+    @property
+    def atrial_ml(self) -> float:
+        return (
+            4
+            / 3
+            * np.pi
+            * _ATRIUM
+            * float(np.prod([0.9 * each for each in self.half_widths.values()]))
+            / 1000
+        )
+
 
 def draw_view(
     rng: np.random.Generator, heart: Heart, view: str, systole: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Uint8 frames and bool masks, both (frames, HEIGHT, WIDTH). `systole` is 0 at ED and 1 at ES."""
+    """Uint8 frames and masks, both (frames, HEIGHT, WIDTH). `systole` is 0 at ED and 1 at ES.
+
+    A mask has CAMUS's values: 1 for the cavity, 2 for the myocardium and 3 for the atrium.
+    """
     remaining = (1 - heart.ejection_fraction * systole)[:, None, None]
     length, half_width = heart.length * remaining**0.2, heart.half_widths[view] * remaining**0.4
     down, across = np.mgrid[:HEIGHT, :WIDTH] * np.reshape(SPACING, (2, 1, 1))
@@ -44,7 +59,8 @@ def draw_view(
 
     cavity = ellipse(0, length, half_width) & (above_base > 0)
     wall = ellipse(0, length + _WALL, half_width + _WALL) & (above_base > -3)
-    blood = cavity | ellipse(-24, 21, 0.9 * heart.half_widths[view])
+    atrium = ellipse(-24, _ATRIUM, 0.9 * heart.half_widths[view])
+    blood = cavity | atrium
     if view == "4CH":  # the right ventricle, as a decoy
         blood |= ellipse(0.3 * length, 0.4 * length, 13, -half_width - _WALL - 12) & ~wall
     echo = ndimage.gaussian_filter(np.where(blood, 22.0, np.where(wall, 135.0, 70.0)), (0, 0.7, 0.7))
@@ -54,4 +70,5 @@ def draw_view(
         echo[frame] += hidden * (22 - echo[frame])
     grain = 1 + heart.noise * (speckle(rng, echo.shape, blur=(0, 0.4, 0.7)) - 1)
     sector = (abs(bearing) < 0.62) & (abs(from_probe) < HEIGHT * SPACING[0] + 4)
-    return (rng.uniform(0.8, 1.2) * echo * grain * sector).clip(0, 255).astype(np.uint8), cavity
+    masks = np.select([cavity, wall & (above_base > 0), atrium], [1, 2, 3]).astype(np.uint8)
+    return (rng.uniform(0.8, 1.2) * echo * grain * sector).clip(0, 255).astype(np.uint8), masks

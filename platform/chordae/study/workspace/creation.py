@@ -26,6 +26,7 @@ from chordae.study.workspace.split_choice import choose_split
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
+from chordae.tasks.file_labels import declare_file_labels, describe_file_labels
 from chordae.tasks.number.options import declare_cut_offs
 from chordae.tasks.unit_inference import declare_unit
 from chordae.tracking.dvc import close_site_cache
@@ -63,6 +64,8 @@ def create_workspace(
         option = "--in-place" if in_place else f"--dataset {dataset}"
         raise InputError(f"{option} needs --data, the folder that holds it.")
     params = preset_params(pipeline, preset, dataset if source else SYNTHETIC)
+    known = pipeline.structures.get(dataset if source else SYNTHETIC, {})
+    labels = declare_file_labels(params["data"], labels, known)
     workspace = Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
@@ -72,6 +75,7 @@ def create_workspace(
             params["data"][key] = [*params["data"].get(key, ()), *codes]
         data = parse_data(params["data"], f"{name}.data")
         columns += declare_cut_offs(params["decision"], cut_offs, data.targets)
+        columns += describe_file_labels(data)
         # A pipeline may tell examinations apart in its own way, as one of ECGs does.
         table = complete_manifest(pipeline, table, workspace.data(name), data, ())
         columns += declare_unit(params["data"], table, data, unit)

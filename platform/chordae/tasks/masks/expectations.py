@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 import great_expectations.expectations as expect
+import pandas as pd
 
 from chordae.cohort.manifest import Manifest
 from chordae.cohort.validation import DataCheck
 from chordae.tasks.masks import reading as masks
+from chordae.tasks.masks.annotations import Annotation
+from chordae.tasks.masks.params import Masks
 
 _RULES = {
     masks.FILE: ("Every mask can be read", "the mask cannot be read. Paths are relative to the manifest"),
@@ -20,7 +23,7 @@ _RULES = {
 }
 
 
-def mask_checks(manifest: Manifest) -> Iterator[DataCheck]:
+def mask_checks(manifest: Manifest, params: Masks) -> Iterator[DataCheck]:
     files = manifest.files
     for about, (rule, fault) in _RULES.items():
         sound = expect.ExpectColumnValuesToBeInSet(column=f"mask {about} is sound", value_set=[True])
@@ -35,6 +38,15 @@ def mask_checks(manifest: Manifest) -> Iterator[DataCheck]:
         shown=("path",),
         derived=files["annotation"].notna() | ~examined,
     )
+    for name in _never_held(files["annotation"].dropna(), params):
+        yield DataCheck(
+            expect.ExpectColumnValuesToBeInSet(column=f"some mask holds {name}", value_set=[True]),
+            rule=f"Some mask holds the structure {name}",
+            fault=f"no mask holds the structure {name}, whose value is given as {params.structures[name]}. "
+            "Correct the value, or do not name the structure",
+            shown=("path",),
+            derived=files["annotation"].isna(),
+        )
     unspaced = examined & files["row_mm"].isna()
     yield DataCheck(
         expect.ExpectColumnValuesToBeInSet(column="has a spacing", value_set=[True]),
@@ -44,3 +56,11 @@ def mask_checks(manifest: Manifest) -> Iterator[DataCheck]:
         derived=~unspaced,
         advisory=True,
     )
+
+
+def _never_held(annotations: pd.Series, params: Masks) -> list[str]:
+    lacking = dict(enumerate(params.structures)) if len(annotations) else {}
+    for annotation in map(Annotation.parse, annotations):
+        for planes in map(annotation.masks, annotation.edges if lacking else ()):
+            lacking = {at: name for at, name in lacking.items() if not planes[at].any()}
+    return list(lacking.values())

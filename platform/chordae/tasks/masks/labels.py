@@ -1,8 +1,8 @@
 """Masks in a manifest: a file or an outline for some frames of each recording."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from chordae.cohort.manifest import Manifest, file_paths
 from chordae.tables.table import Table
 from chordae.tasks.labels import FileLabels
 from chordae.tasks.masks.annotations import BETWEEN, ED, ES
+from chordae.tasks.masks.declaration import declare_structures, describe_structures
 from chordae.tasks.masks.params import Masks
 
 if TYPE_CHECKING:
@@ -41,12 +42,19 @@ class MasksLabels(FileLabels):
         holds_files = named and table.text(named).str.contains(r"\.[A-Za-z]\w*$").any()
         return table.find("mask_path") or (named if holds_files else None)
 
+    @classmethod
+    def declare(cls, section: dict[str, Any], options: Sequence[str], known: Mapping[str, str]) -> None:
+        declare_structures(section, options, known)
+
+    def describe(self) -> list[str]:
+        return describe_structures(self._params)
+
     def examine(self, table: Table, rows: pd.DataFrame, folder: Path) -> Manifest:
         from chordae.tasks.masks.reading import examine_masks  # late: the decoders are slow to import
 
         # A video has a row for each of its masks.
         stated, rows = _mask_columns(table).assign(path=rows["path"].to_numpy()), rows.drop_duplicates()
-        files = examine_masks(rows["path"], stated, folder, cast(Masks, self.target.settings))
+        files = examine_masks(rows["path"], stated, folder, self._params)
         return Manifest(str(table.path), rows, files)
 
     def faults(self, manifest: Manifest) -> pd.Series:
@@ -55,7 +63,12 @@ class MasksLabels(FileLabels):
     def checks(self, manifest: Manifest) -> Iterable["DataCheck"]:
         from chordae.tasks.masks.expectations import mask_checks
 
-        return mask_checks(manifest)
+        is_first = self.target.name == next(iter(self._params.values))
+        return mask_checks(manifest, self._params) if is_first else ()
+
+    @property
+    def _params(self) -> Masks:
+        return cast(Masks, self.target.settings)
 
 
 def _mask_columns(table: Table) -> pd.DataFrame:

@@ -14,7 +14,14 @@ from chordae.recordings.pictures.bit_depth import USUAL_DEPTHS
 from chordae.recordings.pictures.grey_frames import orientation_of
 from chordae.recordings.reading import open_recording
 from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts, UnreadableRecordingError
-from chordae.tasks.masks.annotations import ED, ES, Annotation, phases_by_area, run_length_boundaries
+from chordae.tasks.masks.annotations import (
+    ED,
+    ES,
+    Annotation,
+    cavity_among,
+    phases_by_area,
+    run_length_boundaries,
+)
 from chordae.tasks.masks.outlines import outline_mask
 from chordae.tasks.masks.params import Masks
 
@@ -54,29 +61,23 @@ def _examine(recording: Any, rows: list[Any], folder: Path, params: Masks) -> di
         return {"mask_fault": SHAPE, "mask_cause": "the recording is no picture"}
     spacings = [(recording.row_mm, recording.column_mm)]
     edges: dict[int, list[int]] = {}
+    areas: dict[int, np.ndarray] = {}
     try:
         for row in rows:
-            for frame, mask in _masks(row, recording, folder, params, spacings):
+            for frame, masks in _masks(row, recording, folder, params, spacings):
                 if frame in edges:
                     raise _FaultError(SHAPE, f"frame {frame} has two masks")
-                if not mask.any():
-                    raise _FaultError(
-                        EMPTINESS, f"the mask of frame {frame} has no pixel of value {params.label}"
-                    )
-                if np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > 0.5:
-                    raise _FaultError(
-                        LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge"
-                    )
-                edges[frame] = run_length_boundaries(mask)
+                _require_structures(masks, frame, params)
+                edges[frame], areas[frame] = run_length_boundaries(masks), masks.sum(axis=(1, 2))
         facts["row_mm"], facts["column_mm"] = _spacing(
             [(row.row_mm, row.column_mm) for row in rows], spacings
         )
         if edges:
             shape = (int(recording.height), int(recording.width))
-            phases = _phases(rows, int(recording.frames)) or (
-                phases_by_area(edges) if len(edges) == recording.frames else {}
-            )
-            facts["annotation"] = Annotation(shape, edges, phases).text()
+            phases, cavity = _phases(rows, int(recording.frames)), cavity_among(params.values)
+            if not phases and len(edges) == recording.frames and cavity is not None:
+                phases = phases_by_area({frame: each[cavity] for frame, each in areas.items()})
+            facts["annotation"] = Annotation(shape, edges, phases, len(params.values)).text()
     except _FaultError as fault:
         facts["mask_fault"], facts["mask_cause"] = fault.args
     return facts
@@ -85,12 +86,12 @@ def _examine(recording: Any, rows: list[Any], folder: Path, params: Masks) -> di
 def _masks(
     row: Any, recording: Any, folder: Path, params: Masks, spacings: list[tuple[float, float]]
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """A mask's file adds its own spacing to `spacings`."""
+    """Each frame's are bool (structures, height, width). A mask's file adds its own spacing to `spacings`."""
     shape, frames = (int(recording.height), int(recording.width)), int(recording.frames)
     if pd.notna(row.outline):
         _require_plain_numbering(recording)
         try:
-            yield _frame_of(row, frames), outline_mask(row.outline, shape)
+            yield _frame_of(row, frames), outline_mask(row.outline, shape)[None]
         except ValueError as error:
             raise _FaultError(SHAPE, str(error)) from None
     if pd.isna(row.mask_path):
@@ -122,6 +123,19 @@ def _masks(
                 raise _FaultError(EMPTINESS, "every frame of the mask is blank")
     except UnreadableRecordingError as error:
         raise _FaultError(FILE, str(error)) from None
+
+
+def _require_structures(masks: np.ndarray, frame: int, params: Masks) -> None:
+    """A frame may lack some of them."""
+    values = " or ".join(map(str, params.values.values()))
+    if len(masks) != len(params.values):
+        raise _FaultError(
+            LABELS, f"an outline, or a mask of one colour, cannot say if it is of value {values}"
+        )
+    if not masks.any():
+        raise _FaultError(EMPTINESS, f"the mask of frame {frame} has no pixel of value {values}")
+    if np.hstack([masks[:, 0], masks[:, -1], masks[..., 0], masks[..., -1]]).mean(axis=1).max() > 0.5:
+        raise _FaultError(LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge")
 
 
 def _require_plain_numbering(recording: Any) -> None:
@@ -173,17 +187,20 @@ def _structure(pixels: np.ndarray, params: Masks) -> np.ndarray:
             raise _FaultError(
                 LABELS, "the mask has several colours: save it with a grey level for each structure"
             )
-        return painted
+        return painted[None]
     return _labelled(grey, params)
 
 
 def _labelled(grey: np.ndarray, params: Masks) -> np.ndarray:
-    values, known = set(np.flatnonzero(np.bincount(grey.ravel())).tolist()), {0, params.label, *params.others}
+    values, known = (
+        set(np.flatnonzero(np.bincount(grey.ravel())).tolist()),
+        {0, *params.values.values(), *params.others},
+    )
     if values == {0, white := max(values)} and white in _WHITES - known:
-        return grey == white
+        return (grey == white)[None]
     if unlisted := sorted(values - known):
         raise _FaultError(LABELS, f"the mask holds the value {unlisted[0]}, which data.masks does not list")
-    return grey == params.label
+    return np.stack([grey == value for value in params.values.values()])
 
 
 def _phases(rows: list[Any], frames: int) -> dict[int, str]:

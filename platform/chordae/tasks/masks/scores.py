@@ -1,19 +1,24 @@
-"""A segmenter's predictions have a row for each labelled frame, with its Dice and its distances."""
+"""A segmenter's predictions have a row for each labelled frame and structure, with Dice and distances."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from chordae.evaluation.overlap import DISTANCES, OVERLAPS
+from chordae.tasks.masks.params import MASK
 from chordae.tasks.scores import EXAMINATIONS, Scores, SideFiles, Tables
 
-MILLIMETRES, PIXELS = ("hd95_mm", "assd_mm"), ("hd95_px", "assd_px")
+MILLIMETRES, PIXELS = (tuple(f"{name}_{unit}" for name in DISTANCES) for unit in ("mm", "px"))
+FRAME_METRICS = (*OVERLAPS, *MILLIMETRES, *PIXELS)
+# Columns of named structures: which one a row is about, and 1 where the frame's reference lacks it.
+STRUCTURE, ABSENT = "structure", "absent"
 # Those that a table has must tell its frames apart.
-FRAME_KEYS = ("patient_id", "exam_id", "view", "recording", "phase", "frame")
+FRAME_KEYS = ("patient_id", "exam_id", "view", "recording", "phase", "frame", STRUCTURE)
 
 
 class MasksScores(Scores):
-    """Masks are too large to pool or to keep, so a network's one output is its Dice. Nothing is fitted."""
+    """Masks are too large to pool or to keep, so a structure's one output is its Dice. Nothing is fitted."""
 
     prefix = ""
     goal, tie_break, goal_title = "development_dice", "held_out_loss", "Dice"
@@ -23,7 +28,7 @@ class MasksScores(Scores):
 
     @property
     def outputs(self) -> list[str]:
-        return ["dice"]
+        return ["dice" if self.target.name == MASK else f"dice_{self.target.name}"]
 
     def truth_matrix(self, truth: pd.DataFrame) -> np.ndarray:
         return np.full((len(truth), 1), np.nan)
@@ -41,7 +46,14 @@ class MasksScores(Scores):
         """Millimetres if every row has them, so that no mean mixes units or leaves frames out."""
         if not {*MILLIMETRES, *PIXELS} <= set(table):
             return table
-        return table.drop(columns=list(MILLIMETRES if table["hd95_mm"].hasnans else PIXELS))
+        if ABSENT in table:
+            # A structure that no reference holds was not outlined, so a model that draws it has not erred.
+            outlined = table[STRUCTURE].isin(table[STRUCTURE][table[ABSENT] == 0])
+            table = table.assign(
+                **table[list(FRAME_METRICS)].where(outlined), failed=table["failed"] * outlined
+            )
+        unspaced = table["hd95_mm"].isna() & table["hd95_px"].notna()
+        return table.drop(columns=list(MILLIMETRES if unspaced.any() else PIXELS))
 
     @classmethod
     def user_tables(cls, tables: Tables) -> Tables:
