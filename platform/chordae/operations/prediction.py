@@ -13,6 +13,7 @@ from chordae.core.console import say
 from chordae.core.errors import InputError, first_few
 from chordae.model.file_scoring import score_files, with_context
 from chordae.model.input_manifest import manifest_for
+from chordae.model.saved import SavedModel
 from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
 from chordae.report.formatting import count
@@ -68,7 +69,7 @@ def predict(
                 write_table(explanation, draft / f"{name}.csv")
     if scoring_log:
         scoring_log.append(network_key(loaded.provenance.folder), loaded.pinned.title, "predict", observed)
-    messages = _messages([*notes, *scored.notes], predictions, out, synthetic=model.synthetic)
+    messages = _messages([*notes, *scored.notes], predictions, out, model)
     if explanations:
         files = sum(path.is_file() for path in explanations.rglob("*"))
         messages.append(f"{model.task.side_files.title}: {files} files in {explanations}.")
@@ -82,7 +83,7 @@ def _side_folder(files: SideFiles, out: Path, *, explain: bool) -> Path | None:
     return out.with_name(f"{out.stem}-{files.suffix}") if explain or files.always else None
 
 
-def _messages(notes: list[str], predictions: pd.DataFrame, out: Path | None, *, synthetic: bool) -> list[str]:
+def _messages(notes: list[str], predictions: pd.DataFrame, out: Path | None, model: SavedModel) -> list[str]:
     causes = predictions[UNSCORED_CAUSE]
     done, why = (
         predictions[causes.isna()],
@@ -92,10 +93,10 @@ def _messages(notes: list[str], predictions: pd.DataFrame, out: Path | None, *, 
         for note in notes:
             say(note)
         raise InputError(f"nothing could be scored: {first_few(causes)}." + f" {why}" * bool(out))
-    examinations, patients = count(len(done), "examination"), count(done["patient_id"].nunique(), "patient")
+    examinations, patients = count(len(done), model.data.unit), count(done["patient_id"].nunique(), "patient")
     summary = f"Scored {examinations} of {patients}{f' into {out}' if out else ''}."
-    unscored = f"warning: {count(causes.count(), 'examination')} could not be scored. {why}"
-    summary += " The model was trained on synthetic data." * synthetic
+    unscored = f"warning: {count(causes.count(), model.data.unit)} could not be scored. {why}"
+    summary += " The model was trained on synthetic data." * model.synthetic
     return [*notes, summary, *[unscored] * bool(causes.count())]
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from chordae.cohort.units import EXAMINATION, RECORDING
 from chordae.core.errors import InputError, first_few
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table, binary_value
@@ -25,7 +26,7 @@ def _scored(table: Table) -> tuple[Table, list[str]]:
     if unscored.all():
         raise InputError(f"{table.path}: no examination has a score. The column {UNSCORED_CAUSE} says why.")
     exams = table.text("exam_id" if table.find("exam_id") else "patient_id")
-    count = int(unscored.sum())
+    count, by_path = int(unscored.sum()), table.find("path") and table.text("path").equals(exams)
     positive = [
         f"{cases:,} positive for {name[2:]}"
         for name in table.columns
@@ -33,7 +34,8 @@ def _scored(table: Table) -> tuple[Table, list[str]]:
         if (cases := table.text(name)[unscored].dropna().map(binary_value).eq(1).sum())
     ]
     warning = (
-        f"Not scored, and so in no figure: {count:,} of {count + exams[~unscored].nunique():,} examinations"
+        f"Not scored, and so in no figure: {count:,} of {count + exams[~unscored].nunique():,} "
+        f"{RECORDING if by_path else EXAMINATION}s"
         f"{f' ({first_few(positive)})' if positive else ''}. The table’s column {UNSCORED_CAUSE} says why."
     )
     return replace(table, frame=table.frame[~unscored]), [warning]

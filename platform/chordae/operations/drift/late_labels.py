@@ -40,7 +40,7 @@ def read_labels(source: Path | Table, model: SavedModel, columns: Mapping[str, s
     return named(TRUTH, pd.concat([Drift.of(target).truth(labels) for target in model.targets], axis=1))
 
 
-def with_labels(window: Window, truth: pd.DataFrame, unit: Unit) -> Window:
+def with_labels(window: Window, truth: pd.DataFrame) -> Window:
     """They replace any that came with the scoring. One that could be for two examinations is not used."""
     keys, observed = [str(key) for key in truth.index.names], window.observed
     examinations = window.known.groupby(keys).size().rename("examinations")
@@ -52,8 +52,8 @@ def with_labels(window: Window, truth: pd.DataFrame, unit: Unit) -> Window:
     warnings = []
     if unclear.any():
         warnings.append(
-            f"No label was joined to {count(unclear.sum(), unit)}, since it could be that of "
-            f"another of the patient’s. Give {_case_column(unit)} when scoring, and with the labels."
+            f"No label was joined to {count(unclear.sum(), window.unit)}, since it could be that of "
+            f"another of the patient’s. Give {_case_column(window.unit)} when scoring, and with the labels."
         )
     if unmatched := (~truth.index.isin(examinations.index)).sum():
         warnings.append(f"{unmatched:,} of the {len(truth):,} labelled {keys[-1]}s were never scored.")

@@ -45,7 +45,7 @@ def drift_page(result: DriftResult) -> Page:
             _performance(assessment.checks, drifts),
             _inputs(assessment.checks),
             _over_time(result.timeline, drifts),
-            _method(assessment.alpha, drifts),
+            _method(assessment.alpha, result.window.unit, drifts),
             provenance_section(provenance),
         ],
     )
@@ -122,9 +122,9 @@ def _over_time(timeline: pd.DataFrame, drifts: Sequence[Drift]) -> Section:
     return Section("Over time", [lead, *charts] if charts else [])
 
 
-def _method(alpha: float, drifts: Sequence[Drift]) -> Section:
+def _method(alpha: float, unit: str, drifts: Sequence[Drift]) -> Section:
     sentences = (
-        "Each patient counts once, by one examination that is drawn by lot. Shares of patients are "
+        f"Each patient counts once, by one {unit} that is drawn by lot. Shares of patients are "
         "compared by Fisher’s exact test.",
         *(drift.tests for drift in drifts),
         "The p-values are corrected for all the checks together, so that where nothing has changed, at most "

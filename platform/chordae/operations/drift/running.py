@@ -75,7 +75,7 @@ def _compare_with_reference(loaded: LoadedModel, request: Request) -> DriftResul
     truth = read_labels(request.labels, model, columns) if request.labels else None
     window = _window(loaded, request, {} if request.labels else columns)
     if truth is not None:
-        window = with_labels(window, truth, model.data.unit)
+        window = with_labels(window, truth)
     window = _without_learnt_patients(without_synthetic(window), loaded, request)
     observed, targets, calibrators = window.observed, model.targets, model.calibrators
     return DriftResult(
@@ -98,7 +98,8 @@ def _window(loaded: LoadedModel, request: Request, columns: Mapping[str, str]) -
         return cohort_window(model, request.dataset, request.data, columns, request.span)
     if columns or request.dataset != MANIFEST:
         raise InputError("--dataset needs --data, and --label needs --data or --labels.")
-    return logged_window(ScoringLog.of(Workspace.find()), network_key(loaded.provenance.folder), request.span)
+    log, network = ScoringLog.of(Workspace.find()), network_key(loaded.provenance.folder)
+    return logged_window(log, network, request.span, loaded.model.data.unit)
 
 
 def _without_learnt_patients(window: Window, loaded: LoadedModel, request: Request) -> Window:

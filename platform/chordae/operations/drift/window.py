@@ -11,6 +11,7 @@ import pandas as pd
 
 from chordae.cohort.datasets import MANIFEST, read_dataset
 from chordae.cohort.patient_sets import PatientSet
+from chordae.cohort.units import EXAMINATION, Unit
 from chordae.cohort.unreadable import describe_unreadable
 from chordae.core.errors import InputError
 from chordae.model.input_manifest import manifest_for
@@ -51,12 +52,13 @@ class Window:
     known: pd.DataFrame  # every examination of the source, which a label might be meant for
     warnings: Sequence[str] = ()  # aggregates
     notes: Sequence[str] = ()  # these may name files, so they are for the terminal alone
+    unit: Unit = EXAMINATION
 
     def with_rows(self, observed: pd.DataFrame, *warnings: str) -> Self:
         return replace(self, observed=observed, warnings=[*self.warnings, *warnings])
 
     def without(self, rows: pd.Series, reason: str) -> Self:
-        return self.with_rows(self.observed[~rows], *_left_out(rows.sum(), f"as {reason}"))
+        return self.with_rows(self.observed[~rows], *_left_out(rows.sum(), self.unit, f"as {reason}"))
 
     def without_labels_of(self, patients: PatientSet, verb: str, *, same_identifiers: bool) -> Self:
         """They would flatter the model that was `verb` on them. Their inputs still count."""
@@ -71,11 +73,12 @@ class Window:
         return self.with_rows(observed, warning)
 
 
-def logged_window(log: ScoringLog, network: str, span: Span) -> Window:
+def logged_window(log: ScoringLog, network: str, span: Span, unit: Unit = EXAMINATION) -> Window:
     """The span is of the times of scoring."""
     span = replace(span, since=span.since or (span.until or now()) - timedelta(USUAL_DAYS))
     observed, known = log.read(network, span.since, span.until), log.names()
-    return Window("the scoring log", span, _each_once(observed), _each_once(known), _shared_files(observed))
+    warnings = _shared_files(observed, unit)
+    return Window("the scoring log", span, _each_once(observed), _each_once(known), warnings, unit=unit)
 
 
 def cohort_window(
@@ -95,16 +98,17 @@ def cohort_window(
     describe_unreadable(str(table.path), table.text("path"), faults, model.data.max_unreadable)
     if observed.empty:
         raise InputError(f"nothing could be scored: {' '.join(scored.notes[:5])}")
-    warnings = _shared_files(observed) + _left_out(scored.unscored.sum(), "having no score")
+    unit = model.data.unit
+    warnings = _shared_files(observed, unit) + _left_out(scored.unscored.sum(), unit, "having no score")
     known = observed = _each_once(observed)
     if span.since:
         observed = observed[observed["acquired_at"] >= span.since]
     if span.until:
         observed = observed[observed["acquired_at"] < span.until]
     if span != Span():
-        warnings += _left_out(known["acquired_at"].isna().sum(), "having no date")
+        warnings += _left_out(known["acquired_at"].isna().sum(), unit, "having no date")
     source = "a cohort" if dataset == MANIFEST else dataset
-    return Window(source, span, observed, known, warnings, [*notes, *scored.notes])
+    return Window(source, span, observed, known, warnings, [*notes, *scored.notes], unit)
 
 
 def without_synthetic(window: Window) -> Window:
@@ -113,8 +117,8 @@ def without_synthetic(window: Window) -> Window:
     return window if synthetic.all() else window.without(synthetic, "they are synthetic")
 
 
-def _left_out(examinations: int, reason: str) -> list[str]:
-    return [f"Left out, {reason}: {count(examinations, 'examination')}."] if examinations else []
+def _left_out(cases: int, unit: Unit, reason: str) -> list[str]:
+    return [f"Left out, {reason}: {count(cases, unit)}."] if cases else []
 
 
 def _each_once(observed: pd.DataFrame) -> pd.DataFrame:
@@ -125,9 +129,9 @@ def _each_once(observed: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(files.index[files.duplicated(keep="last")]).reset_index(drop=True)
 
 
-def _shared_files(observed: pd.DataFrame) -> list[str]:
+def _shared_files(observed: pd.DataFrame, unit: Unit) -> list[str]:
     shared = (observed.groupby("content")["patient_id"].nunique() > 1).sum()
-    return [f"Counted once, though under several patients: {count(shared, 'examination')}."] if shared else []
+    return [f"Counted once, though under several patients: {count(shared, unit)}."] if shared else []
 
 
 def _moment(text: str | None, option: str) -> datetime | None:

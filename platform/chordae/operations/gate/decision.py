@@ -136,7 +136,7 @@ def _compare(
     checks = run_checks(evidence, level)
     looked = all(check.name != TOO_FEW for check in checks)
     size = (
-        f"{rows['exam_id'].nunique():,} of {len(gate.examinations):,} gate examinations, from "
+        f"{rows['exam_id'].nunique():,} of {len(gate.examinations):,} gate {context.study.data.unit}s, from "
         f"{rows['patient_id'].nunique():,} patients; {f'look {look}' if looked else 'no look is spent'}, "
         f"and each bound is at {100 * level:.2g}%"
     )

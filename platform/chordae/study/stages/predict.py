@@ -45,7 +45,8 @@ def run(context: Context) -> str:
     warnings = [
         f"warning: {name}: {fit.warning}" for name, fit in registered.calibrators.items() if fit.warning
     ]
-    return "\n".join([f"{tables[PREDICTIONS]['exam_id'].nunique()} examinations scored", *warnings])
+    cases = tables[PREDICTIONS]["exam_id"].nunique()
+    return "\n".join([f"{cases} {context.study.data.unit}s scored", *warnings])
 
 
 def _tested(context: Context, registered: Scored, out: Path) -> NamedTables:
