@@ -26,7 +26,7 @@ from support.commands import set_params
 set_params(
     study.workspace,
     prepare={"frames": 1, "size": 64},
-    split={"folds": 3},
+    split={"by": "patient", "folds": 3},
     train={"epochs": 2},
     search={"trials": 1},
     evaluate={"bootstrap": 100},

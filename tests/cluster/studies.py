@@ -66,7 +66,18 @@ def commit(workspace):
 
 def make_study(cluster, name, source):
     workspace = cluster.laptop / name
-    chordae(cluster.laptop, "init", workspace, "--pipeline", name, "--data", source, "--label", "finding")
+    chordae(
+        cluster.laptop,
+        "init",
+        workspace,
+        "--pipeline",
+        name,
+        "--data",
+        source,
+        "--label",
+        "finding",
+        "--split=held-out",
+    )
     set_params(
         workspace,
         prepare={"frames": 1, "size": 32, "precision": "fp32"},

@@ -15,7 +15,18 @@ def test_run_and_transport_spread_from_a_nodes_shell(cluster):
         return head.run("sh", "-c", f"cd echo && chordae {arguments}", RAY_ADDRESS="auto", **environment)
 
     synthesise(head.disk / "cines", patients=40)
-    head.run("chordae", "init", "echo", "--pipeline", "echo-hmil", "--data", "cines", "--label", "diagnosis")
+    head.run(
+        "chordae",
+        "init",
+        "echo",
+        "--pipeline",
+        "echo-hmil",
+        "--data",
+        "cines",
+        "--label",
+        "diagnosis",
+        "--split=held-out",
+    )
     set_params(
         root, prepare={"frames": 4}, model={"clips": 2}, train={"epochs": 2}, evaluate={"bootstrap": 100}
     )

@@ -177,7 +177,7 @@ def test_a_name_needs_its_class():
 @pytest.mark.slow
 def test_a_study_searches_and_trains_it_reruns_for_an_edit_and_registers_it_whole(tmp_path):
     ecg_cohort.synthesise(tmp_path / "mimic", patients=70)
-    options = ["--dataset", "mimic-iv", "--data", "mimic", "--label", "shd"]
+    options = ["--dataset", "mimic-iv", "--data", "mimic", "--label", "shd", "--split=held-out"]
     chordae(tmp_path, "init", "study", "--pipeline", "ecg-shd", *options)
     workspace, model = tmp_path / "study", tmp_path / "study" / "results" / "ecg-shd" / "model"
     file = Path(shutil.copy(FILE, workspace))

@@ -64,7 +64,7 @@ def recalibrate(workspace, parent):
 
 def live():
     write_cohort(SOURCE, 30)
-    options = ["--pipeline", NAME, "--data", SOURCE, "--label", "tall", "--in-place"]
+    options = ["--pipeline", NAME, "--data", SOURCE, "--label", "tall", "--in-place", "--split=held-out"]
     call(ROOT.parent, "chordae", "init", ROOT, *options)
     call(ROOT, "dvc", "remote", "add", "--default", "shelf", REMOTE)
     call(ROOT, "git", "config", "user.name", "chordae")

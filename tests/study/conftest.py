@@ -35,6 +35,7 @@ def finished(tmp_path_factory, sources):
         sources,
         "--label",
         "finding",
+        "--split=held-out",
     )
     set_params(
         root,

@@ -28,10 +28,10 @@ def admit(folder, first, count, visit=1):
     return pd.DataFrame(rows)
 
 
-def start_study(root, patients=300):
+def start_study(root, patients=300, options=("--split=held-out",)):
     sources = root.with_name("sources")
     admit(sources, 0, patients).to_csv(sources / "manifest.csv", index=False)
-    chordae(root.parent, "init", root, "--pipeline", NAME, "--data", sources, "--label", "finding")
+    chordae(root.parent, "init", root, "--pipeline", NAME, "--data", sources, "--label", "finding", *options)
     set_params(
         root,
         data={"covariates": ["fever", "crp", "sex"]},

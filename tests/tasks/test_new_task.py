@@ -38,7 +38,7 @@ def test_it_passes_the_contract(extended):
 def test_it_is_searched_trained_registered_and_gated(extended, tmp_path):
     root, data = tmp_path / "study", write_cohort(tmp_path / "data", patients=80)
     options = "--pipeline", "motion-map", "--data", data, "--label", "ejection_fraction:added"
-    call(tmp_path, "chordae", "init", root, *options, **extended)
+    call(tmp_path, "chordae", "init", root, *options, "--split=held-out", **extended)
     set_params(root, train={"fold_models": 1}, search={"trials": 2}, evaluate={"bootstrap": 100})
     assert "best of 2 trials has R²" in call(root, "chordae", "run", **extended)
 

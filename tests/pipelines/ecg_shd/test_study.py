@@ -11,7 +11,7 @@ from support.forked import chordae
 @pytest.mark.slow
 def test_a_study_on_a_download_left_in_place_and_its_transport_to_the_grown_cohort(tmp_path):
     synthesise(tmp_path / "mimic", patients=70)
-    options = ["--dataset", "mimic-iv", "--data", "mimic", "--label", "shd", "--in-place"]
+    options = ["--dataset", "mimic-iv", "--data", "mimic", "--label", "shd", "--in-place", "--split=held-out"]
     chordae(tmp_path, "init", "study", "--pipeline", "ecg-shd", *options)
     workspace, results = tmp_path / "study", tmp_path / "study" / "results" / "ecg-shd"
     set_params(workspace, model={"width": 4}, train={"epochs": 2}, evaluate={"by": [], "bootstrap": 100})

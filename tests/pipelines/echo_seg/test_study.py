@@ -43,7 +43,7 @@ print("features", mlflow.pyfunc.load_model("models:/echo-seg-encoder/1").predict
 def study(tmp_path_factory):
     root = tmp_path_factory.mktemp("segmentation")
     synthesise(root / "phantoms", patients=40)
-    chordae(root, "init", "study", "--pipeline", "echo-seg", "--data", "phantoms")
+    chordae(root, "init", "study", "--pipeline", "echo-seg", "--data", "phantoms", "--split=held-out")
     set_params(
         root / "study",
         prepare={"size": 64},

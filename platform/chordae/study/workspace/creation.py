@@ -22,7 +22,7 @@ from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.inventory import as_folder, link_source, too_large_to_copy
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_in, files_of_manifest
-from chordae.study.workspace.split_choice import choose_split
+from chordae.study.workspace.split_choice import HELD_OUT, choose_split
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
@@ -79,7 +79,8 @@ def create_workspace(
         # A pipeline may tell examinations apart in its own way, as one of ECGs does.
         table = complete_manifest(pipeline, table, workspace.data(name), data, ())
         columns += declare_unit(params["data"], table, data, unit)
-        choose_split(params, split)
+        # The synthetic cohort shows the usual study, and quickly.
+        columns += choose_split(params["split"], data, table, split or (None if source else HELD_OUT))
         if "precision" in params["prepare"]:
             params["prepare"]["precision"] = best_precision()
         if rules := pipeline.definitions.get(dataset):
