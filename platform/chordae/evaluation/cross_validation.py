@@ -2,7 +2,7 @@
 
 Each patient trains the models that test the others, so their errors are correlated, and resampling patients
 does not see it. The correlation can double a figure's variance, and no table reveals by how much. The factors
-here and in `Metric` come from benchmarks/cross_validation.py.
+here and in `Metric` come from benchmarks/long/cross_validated_intervals.py.
 """
 
 from collections.abc import Mapping

@@ -14,7 +14,7 @@ from chordae.evaluation.estimate import (
     percentile,
 )
 from chordae.evaluation.significance import mcnemar, resolvable_difference
-from chordae.evaluation.small_sample import auroc_score, bounded_mean_interval
+from chordae.evaluation.small_sample import auroc_score_by_tail, bounded_mean_interval
 
 MOVER = "MOVER of Newcombe scores"
 SMALLEST_TAIL = 5e-7
@@ -39,6 +39,7 @@ def _by_mover(
     """Zou and Yue's MOVER: the two score intervals, combined with DeLong's correlation."""
     paired = paired_delong(y, a, b, patient)
     error_a, error_b = (delong(y, score, patient).standard_error for score in (a, b))
+    of_a, of_b = (auroc_score_by_tail(y, score, patient) for score in (a, b))
     correlation = 0.0
     if error_a > 0 and error_b > 0:
         observed = (error_a**2 + error_b**2 - paired.standard_error**2) / (2 * error_a * error_b)
@@ -49,7 +50,7 @@ def _by_mover(
         return float(np.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0)))
 
     def bounds(tail: float) -> tuple[float, float]:
-        one, other = auroc_score(y, a, patient, tail), auroc_score(y, b, patient, tail)
+        one, other = of_a(tail), of_b(tail)
         below = combined(one.value - one.lower, other.upper - other.value)
         above = combined(one.upper - one.value, other.value - other.lower)
         return max(paired.value - below, -1), min(paired.value + above, 1)

@@ -58,10 +58,11 @@ def ranks_within_folds(y: np.ndarray, score: np.ndarray, fold: np.ndarray) -> np
     """Each score's mid-rank in its fold, from 0 to 1, as if every fold had the prevalence of them all.
 
     Without that weighting, the best control of a fold with few cases would outrank the worst case of a fold
-    with many, and a perfect model would look flawed. Every fold needs both classes.
+    with many, and a perfect model would look flawed. A fold with one class has NaN.
     """
-    ranks, prevalence = np.zeros(len(y)), y.mean()
-    for rows in (fold == each for each in np.unique(fold)):
+    mixed = _varies_within(y, fold)
+    ranks, prevalence = np.where(mixed, 0, np.nan), y[mixed].sum() / max(mixed.sum(), 1)
+    for rows in (fold == each for each in np.unique(fold[mixed])):
         for share, members in ((prevalence, rows & y), (1 - prevalence, rows & ~y)):
             ordered = np.sort(score[members])
             below = sum(np.searchsorted(ordered, score[rows], side) for side in ("left", "right")) / 2

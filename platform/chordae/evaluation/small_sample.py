@@ -1,6 +1,8 @@
 """Intervals that hold their level with few patients, and have a width even when the model makes no error."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,12 +82,16 @@ def score_interval(
 
 
 def auroc_score(y: np.ndarray, score: np.ndarray, patient: np.ndarray, tail: float = TAIL) -> Estimate:
+    return auroc_score_by_tail(y, score, patient)(tail)
+
+
+def auroc_score_by_tail(y: np.ndarray, score: np.ndarray, patient: np.ndarray) -> Callable[[float], Estimate]:
     """Newcombe's score interval, widened where DeLong's variance shows more spread than the formula."""
     observed = delong(y, score, patient)
     cases, controls = effective_patients(patient[y]), effective_patients(patient[~y])
     expected = float(np.sqrt(auroc_variance(observed.value, cases, controls)))
     factor = standard_error_inflation(observed.standard_error, expected, min(cases, controls) - 1)
-    return score_interval(observed.value, [cases], [controls], [factor], tail)
+    return partial(score_interval, observed.value, [cases], [controls], [factor])
 
 
 def standard_error_inflation(
