@@ -12,7 +12,8 @@ import pandas as pd
 from chordae.core.errors import first_few
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
-from chordae.evaluation.metric import HIGHER, PERFORMANCE, Metric
+from chordae.evaluation.jackknife import jackknife_metric
+from chordae.evaluation.metric import HIGHER, PERFORMANCE, SHARE, Metric
 from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT, RAW, REGISTERED, patient_folds
 from chordae.evaluation.sample import Sample
 from chordae.tables.header import normalise_name
@@ -30,22 +31,48 @@ from chordae.tasks.classes.scores import ORDER_PREFIX
 from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.metrics import Metrics
 from chordae.tasks.predictions import choose
+from chordae.tasks.scores import Calibrators
 from chordae.tasks.task import Target
 
 SUM_TOLERANCE = 0.005  # a class, which allows probabilities rounded to two decimals
-_PLATT_NOTE = (
-    "For exclusive classes, Platt scaling is one temperature with an offset for each class. "
-    "Calls are made on the raw scores."
+METRICS = (
+    Metric("accuracy", "Accuracy", HIGHER, sample.accuracy, sample.accuracy_interval, key=True, limits=SHARE),
+    Metric("macro_f1", "Macro-F1", HIGHER, sample.macro_f1, sample.macro_f1_interval, key=True, limits=SHARE),
+    sample.or_else(
+        sample.balanced_accuracy_bounds,
+        jackknife_metric(
+            "balanced_accuracy",
+            "Balanced accuracy",
+            HIGHER,
+            sample.balanced_accuracy,
+            compared=True,
+            limits=SHARE,
+        ),
+    ),
+    sample.or_else(
+        sample.macro_auroc_bounds,
+        jackknife_metric(
+            "macro_auroc",
+            "Macro-AUROC",
+            HIGHER,
+            sample.macro_auroc,
+            compared=True,
+            limits=SHARE,
+            within_folds=True,
+        ),
+    ),
 )
 
 
 class ClassesMetrics(Metrics):
-    metrics = (
-        Metric("accuracy", "Accuracy", HIGHER, sample.accuracy, sample.accuracy_interval, key=True),
-        Metric("macro_f1", "Macro-F1", HIGHER, sample.macro_f1, sample.macro_f1_interval, key=True),
-    )
+    metrics: ClassVar[Sequence[Metric]] = METRICS
     columns_needed = "y_<label> and p_<label>_<class> for each class"
     is_ordered: ClassVar[bool] = False
+    noun: ClassVar[str] = "class"
+    platt_note: ClassVar[str] = (
+        "For exclusive classes, Platt scaling is one temperature with an offset for each class. "
+        "Calls are made on the raw scores."
+    )
 
     @classmethod
     def find_targets(cls, kind: str, labels: Sequence[str], columns: Sequence[str]) -> list[Target]:
@@ -81,81 +108,101 @@ class ClassesMetrics(Metrics):
         truth = super().truth(rows)
         return truth.map({name: normalise_name(name) for name in truth.dropna().unique()})
 
+    @property
+    def binary_labels(self) -> dict[str, np.ndarray]:
+        """Each one that is reported too, with a mask of the classes that are its positive side."""
+        return dict(zip(self.scores.outputs, np.eye(len(self.target.classes), dtype=bool), strict=True))
+
     def samples(self, labelled: LabelledRows) -> list[Sample]:
         model, risks = labelled.model, self._calibrated_risks(labelled)
-        calls = [f"For {self.target.name}, the model calls {_rule(labelled)}."]
+        calls = [f"For {self.target.name}, the model calls {self._rule(labelled)}."]
         if model.split == model.predictions.development_split and self.scores.call_column in labelled.rows:
             calls.append(f"A threshold in that rule flatters the {model.split} split, which fixed it.")
-        fits = [_PLATT_NOTE] if {PLATT, PLATT_DEVELOPMENT} & set(risks[self.scores.outputs[0]]) else []
+        fits = [self.platt_note] if {PLATT, PLATT_DEVELOPMENT} & set(next(iter(risks.values()))) else []
         notes = {PERFORMANCE: calls, AT_THRESHOLD: calls, CALIBRATION: fits}
         together, each = self._samples(labelled, risks)
         return [replace(found, notes=notes) for found in (together, *each)]
 
     def pairs(self, a: LabelledRows, b: LabelledRows) -> list[Pair]:
-        calls = " ".join(f"For {self.target.name}, {each.model.name} calls {_rule(each)}." for each in (a, b))
-        return self._pairs(a, b, calls, has_scores=True)
+        calls = (f"For {self.target.name}, {each.model.name} calls {self._rule(each)}." for each in (a, b))
+        return self._pairs(a, b, " ".join(calls), has_scores=True)
 
     def parse_calls(self, table: Table) -> pd.Series:
         return self._class_names(table, "call")
 
     def reader_pairs(self, labelled: LabelledRows, calls: pd.Series) -> list[Pair]:
         called = replace(labelled, rows=labelled.rows.assign(**{self.scores.call_column: calls.to_numpy()}))
-        return self._pairs(labelled, called, f"The model calls {_rule(labelled)}.", has_scores=False)
+        return self._pairs(labelled, called, f"The model calls {self._rule(labelled)}.", has_scores=False)
 
     def _pairs(self, a: LabelledRows, b: LabelledRows, calls: str, has_scores: bool) -> list[Pair]:
         """The accuracy is tested once, for the classes together."""
         (first, ours), (second, theirs) = self._samples(a, {}), self._samples(b, {})
-        pair = partial(BinaryPair, has_scores=has_scores, in_verdict=has_scores, tests_accuracy=False)
-        return [ClassesPair(first, second, calls), *map(pair, ours, theirs)]
+        in_verdict = has_scores and not self.is_ordered
+        pair = partial(BinaryPair, has_scores=has_scores, in_verdict=in_verdict, tests_accuracy=False)
+        return [ClassesPair(first, second, calls, has_scores=has_scores), *map(pair, ours, theirs)]
 
     def _samples(
         self, labelled: LabelledRows, calibrated: Mapping[str, Mapping[str, Risk]]
     ) -> tuple[ClassesSample, list[BinarySample]]:
         """In the order of this target's classes, even where the rows are another table's."""
-        label, classes, patient = self.target.name, self.target.classes, labelled.patient
-        spelt = [choose(name, labelled.target.classes, "the class") for name in classes]
-        truth, probabilities, called = class_arrays(labelled.rows, labelled.target.name, spelt)
-        columns, each = {"truth": truth, "called": called}, []
-        for place, output in enumerate(self.scores.outputs):
-            risks = {RAW: Risk.of_probability(probabilities[:, place]), **calibrated.get(output, {})}
-            y, calls = truth == place, called == place
-            each.append(binary_sample(output, y, patient, risks, calls, labelled.model.options))
-        return ClassesSample(self.target.kind, label, self.metrics, patient, columns, classes), each
+        truth, scores, called = class_arrays(
+            labelled.rows, labelled.target.name, self._spelt(labelled.target)
+        )
+        patient, options, each = labelled.patient, labelled.model.options, []
+        for label, side in self.binary_labels.items():
+            risks = {RAW: _risk_of(scores, side), **calibrated.get(label, {})}
+            each.append(binary_sample(label, side[truth], patient, risks, side[called], options))
+        return self._together(patient, {"truth": truth, "called": called, "scores": scores}), each
+
+    def _together(self, patient: np.ndarray, columns: dict[str, np.ndarray]) -> ClassesSample:
+        target = self.target
+        return ClassesSample(target.kind, target.name, self.metrics, patient, columns, target.classes)
+
+    def _spelt(self, other: Target) -> Sequence[str]:
+        """This target's classes, as another table names them."""
+        return [choose(name, other.classes, "the class") for name in self.target.classes]
 
     def _calibrated_risks(self, labelled: LabelledRows) -> dict[str, dict[str, Risk]]:
-        """By output, and then by calibration."""
+        """By binary label, and then by calibration."""
         rows, options = labelled.rows, labelled.model.options
         fitted = labelled.model.applicable_fit(self.target.name)
         log_odds = {
-            PLATT_DEVELOPMENT: calibrated_log_odds(fitted, rows),
-            REGISTERED: calibrated_log_odds(options.frozen or {}, rows),
+            PLATT_DEVELOPMENT: self._log_odds(fitted, rows),
+            REGISTERED: self._log_odds(options.frozen or {}, rows),
         }
         patients = rows.groupby(self.scores.truth_column)["patient_id"].nunique()
+        needed = 2 if self.is_ordered else len(self.target.classes)
         # A study fits nothing on its held-out rows.
-        if not (options.registered and fitted) and (patients >= FOLDS).sum() == len(self.target.classes):
+        if not (options.registered and fitted) and (patients >= FOLDS).sum() >= needed:
             log_odds[PLATT] = self._out_of_fold(labelled)
-        risks = {}
-        for output in self.scores.outputs:
-            found = {
-                name: Risk.of_log_odds(each[output]) for name, each in log_odds.items() if output in each
-            }
-            if f"risk_{output}" in rows:  # the table is `predict`'s
-                found.setdefault(REGISTERED, Risk.of_probability(rows[f"risk_{output}"].to_numpy(float)))
-            risks[output] = found
+        given, risks = [f"risk_{output}" for output in self.scores.outputs], {}
+        for label, side in self.binary_labels.items():
+            found = {name: Risk.of_log_odds(each[label]) for name, each in log_odds.items() if label in each}
+            if {*given} <= {*rows}:  # the table is `predict`'s
+                found.setdefault(REGISTERED, _risk_of(rows[given].to_numpy(float), side))
+            risks[label] = found
         return risks
 
+    def _log_odds(self, calibrators: Calibrators, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Calibrated, by binary label."""
+        return calibrated_log_odds(calibrators, rows)
+
     def _out_of_fold(self, labelled: LabelledRows) -> dict[str, np.ndarray]:
-        """Each class's log odds. They are judged on these very scores, so no noise is allowed for."""
+        """By binary label. The log odds are judged on these very scores, so no noise is allowed for."""
         model, rows = labelled.model, labelled.rows.filter(regex="^(patient_id$|y_|p_)")
         truth = class_arrays(rows, self.target.name, self.target.classes)[0]
         folds = patient_folds(truth, labelled.patient, model.options.seed)
-        log_odds = {output: np.empty(len(rows)) for output in self.scores.outputs}
+        log_odds = {label: np.empty(len(rows)) for label in self.binary_labels}
         for held_out in (folds == each for each in range(FOLDS)):
             fitted = fit_calibrators(rows[~held_out], model.predictions.targets, 1, [self.target.name])
-            found = calibrated_log_odds(fitted, rows[held_out])
-            for output, values in log_odds.items():
-                values[held_out] = found[output]
+            found = self._log_odds(fitted, rows[held_out])
+            for label, values in log_odds.items():
+                values[held_out] = found[label]
         return log_odds
+
+    def _rule(self, labelled: LabelledRows) -> str:
+        has_rule = f"call_{labelled.target.name}" in labelled.rows
+        return f"the {self.noun} that its own rule gives" if has_rule else f"its most probable {self.noun}"
 
     def _class_names(self, table: Table, column: str) -> pd.Series:
         """A column's cells in the spelling of the classes, and NA where unknown."""
@@ -172,6 +219,7 @@ class ClassesMetrics(Metrics):
         return names
 
 
-def _rule(labelled: LabelledRows) -> str:
-    has_rule = f"call_{labelled.target.name}" in labelled.rows
-    return "the class that its own rule gives" if has_rule else "its most probable class"
+def _risk_of(probabilities: np.ndarray, side: np.ndarray) -> Risk:
+    """Sums that are equal as written must tie, whatever their rounding errors."""
+    total = probabilities[:, side].sum(axis=1)
+    return Risk.of_probability(total.round(14).clip(0, 1) if side.sum() > 1 else total)

@@ -1,6 +1,6 @@
 """The report's part on exclusive classes together. Each class against the rest is in the binary part."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -21,17 +21,8 @@ class ClassesReport(Report):
 
     @classmethod
     def sections(cls, evaluation: Evaluation) -> list[Section]:
-        (performance,), model = super().sections(evaluation), evaluation.model
-        scope = [f"variant {model.variant}"] * (len(evaluation.variants) > 1)
-        scope += [f"{model.split} split"] * (len(evaluation.splits) > 1)
-        matrices = [
-            _confusion(
-                result.tables[CONFUSION], f"{group.label} ({', '.join(scope)})" if scope else group.label
-            )
-            for group, result in evaluation.leading.items()
-            if result.tables
-        ]
-        return [Section("Classes", [*performance.blocks, *matrices])]
+        (performance,) = super().sections(evaluation)
+        return [Section("Classes", [*performance.blocks, *confusion_matrices(evaluation, "class")])]
 
     @classmethod
     def model_card(cls, evaluation: Evaluation, methods: Mapping[str, str]) -> dict[str, str]:
@@ -41,7 +32,14 @@ class ClassesReport(Report):
         return truth.astype("str")
 
 
-def _confusion(cells: pd.DataFrame, subject: str) -> Table:
-    rows = [[truth, *map(text.count, row["n"])] for truth, row in cells.groupby("truth", sort=False)]
-    header = ["True class", *(f"Called {name}" for name, *_ in rows)]
-    return Table(header, rows, f"Confusion matrix of {subject}.")
+def confusion_matrices(evaluation: Evaluation, noun: str) -> Iterator[Table]:
+    model = evaluation.model
+    scope = [f"variant {model.variant}"] * (len(evaluation.variants) > 1)
+    scope += [f"{model.split} split"] * (len(evaluation.splits) > 1)
+    for group, result in evaluation.leading.items():
+        if result.tables:
+            by_truth = result.tables[CONFUSION].groupby("truth", sort=False)
+            rows = [[truth, *map(text.count, row["n"])] for truth, row in by_truth]
+            header = [f"True {noun}", *(f"Called {name}" for name, *_ in rows)]
+            subject = f"{group.label} ({', '.join(scope)})" if scope else group.label
+            yield Table(header, rows, f"Confusion matrix of {subject}.")

@@ -1,7 +1,8 @@
 """A sample of exclusive classes taken together, and its paired tests."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,17 @@ import pandas as pd
 from chordae.evaluation import small_sample
 from chordae.evaluation.comparison import Contrast, Pair
 from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, percentile
-from chordae.evaluation.resampling import BootstrapWeights, MetricValues
+from chordae.evaluation.metric import Metric
+from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Ranking
 from chordae.evaluation.sample import Sample
 
 CONFUSION = "confusion.csv"
+ABSENT = "a class is absent"  # a mean over fewer classes would pass for the same figure
 
 
 @dataclass(frozen=True, eq=False)
 class ClassesSample(Sample):
-    """Its columns `truth` and `called` are positions among the classes."""
+    """Its columns `truth` and `called` are positions among the classes. `scores` is (rows, classes)."""
 
     classes: Sequence[str]
 
@@ -42,10 +45,17 @@ class ClassesSample(Sample):
         return {CONFUSION: cells.assign(n=counts)}
 
 
+@dataclass(frozen=True, eq=False)
 class ClassesPair(Pair):
+    has_scores: bool = True  # a reader has only calls
+
+    @property
+    def compared(self) -> list[Metric]:
+        return [metric for metric in super().compared if self.has_scores or not metric.within_folds]
+
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
-        accuracy = self.mcnemar_test("accuracy", differences, np.ones(len(self.a.patient), bool))
-        return [accuracy, *(each for each in super().contrasts(differences) if each.metric != "accuracy")]
+        by_jackknife = JackknifePair.contrasts(self, differences)
+        return by_jackknife
 
 
 def accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
@@ -63,12 +73,54 @@ def macro_f1(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
 
 
 def macro_f1_interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
-    if np.isnan(value):  # a mean over fewer classes would pass for the same figure
-        return Estimate(note="a class is absent")
     if enough_patients(sample.smallest_class, value):
         return percentile(value, resampled)
-    each = [small_sample.f1(y, called, sample.patient) for y, called in sample.against_rest]
-    lower, upper = np.mean([(f1.lower, f1.upper) for f1 in each], axis=0)
+    return _mean_of_bounds(sample, value, lambda _, y, called: small_sample.f1(y, called, sample.patient))
+
+
+def balanced_accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
+    return np.mean(
+        [weights.total(y & called) / weights.total(y) for y, called in sample.against_rest], axis=0
+    )
+
+
+def balanced_accuracy_bounds(sample: ClassesSample, value: float) -> Estimate:
+    return _mean_of_bounds(
+        sample, value, lambda _, y, called: small_sample.proportion(called[y], sample.patient[y])
+    )
+
+
+def macro_auroc(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
+    """Each class is ranked against the rest."""
+    ranked = zip(sample.against_rest, sample["scores"].T, strict=True)
+    rankings = (Ranking.of(y, score, weights.patient, sensitivity=1) for (y, _), score in ranked)
+    return np.mean([ranking(weights.counts)["auroc"] for ranking in rankings], axis=0)
+
+
+def macro_auroc_bounds(sample: ClassesSample, value: float) -> Estimate:
+    return _mean_of_bounds(
+        sample, value, lambda score, y, _: small_sample.auroc_score(y, score, sample.patient)
+    )
+
+
+def or_else(bounds: Callable[[Any, float], Estimate], metric: Metric) -> Metric:
+    """With these cautious `bounds` where its own interval has too few patients, or too few errors."""
+
+    def interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
+        found = metric.interval(sample, value, resampled)
+        return found if found and found.method else bounds(sample, value)
+
+    return replace(metric, interval=interval)
+
+
+def _mean_of_bounds(sample: ClassesSample, value: float, of_class: Callable[..., Estimate]) -> Estimate:
+    """`of_class` takes a class's scores, its rows, and the rows that are called so."""
+    if np.isnan(value):
+        return Estimate(note=ABSENT)
+    each = [
+        of_class(score, *rows) for score, rows in zip(sample["scores"].T, sample.against_rest, strict=True)
+    ]
+    lower, upper = np.mean([(found.lower, found.upper) for found in each], axis=0)
     return Estimate(value, lower, upper, "mean of the classes' exact bounds")
 
 

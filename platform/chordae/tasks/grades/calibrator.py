@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from chordae.evaluation.ensemble_calibration import without_noise
+from chordae.evaluation.ensemble_calibration import MOST_SHARPENING, without_noise
 from chordae.evaluation.logistic import MINIMUM_SLOPE
 from chordae.tasks.grades.cuts import log_probabilities, severity
 from chordae.tasks.scores import FittedPostprocessor
+
+_NEVER = 100.0  # beyond any severity, and a number that JSON can hold
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,17 @@ def fit_grade_calibrator(
     *intercepts, slope = without_noise(
         lambda copies: _proportional_odds(reached, copies[..., 0]), scores[:, None], noise[:, None]
     ).tolist()
-    thresholds = np.quantile(scores, 1 - reached.mean(axis=0))
+    # The whole ensemble's scores spread less than one fold's, by the noise.
+    spread = np.sqrt(max(1 - np.mean(noise**2) / (scores.var() or 1), 1 / MOST_SHARPENING))
+    thresholds = matching_thresholds(scores.mean() + spread * (scores - scores.mean()), truth, len(classes))
     falling = np.minimum.accumulate(intercepts)
     return GradeCalibrator(classes, tuple(falling.tolist()), slope, tuple(thresholds.tolist()))
+
+
+def matching_thresholds(scores: np.ndarray, truth: np.ndarray, grades: int) -> np.ndarray:
+    """Each grade is called as often as it occurs. Kappa is highest where calls spread as the truth does."""
+    below = (truth[:, None] < np.arange(1, grades)).mean(axis=0)
+    return np.select([below == 0, below == 1], [-_NEVER, _NEVER], np.quantile(scores, below))
 
 
 def _proportional_odds(reached: np.ndarray, scores: np.ndarray) -> np.ndarray:

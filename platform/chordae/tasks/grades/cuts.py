@@ -1,4 +1,7 @@
-"""Between each grade's probability and the cuts: "at least this grade", for every grade but the lowest."""
+"""Arithmetic on grades and their cuts. A cut is "at least this grade", for every grade but the lowest."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,3 +44,8 @@ def expected_grade(probabilities: ArrayLike) -> np.ndarray:
     """As a position among the grades, from 0."""
     values = np.asarray(probabilities, float)
     return (values * np.arange(values.shape[-1])).sum(axis=-1)
+
+
+def kappa(one: np.ndarray, other: np.ndarray, mean: Callable[[np.ndarray], Any]) -> Any:
+    """Cohen's kappa with quadratic weights, of positions. It is NaN where both are always the same grade."""
+    return 1 - mean((one - other) ** 2) / (mean(one**2 + other**2) - 2 * mean(one) * mean(other))

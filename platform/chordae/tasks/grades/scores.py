@@ -6,17 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from chordae.core.errors import InputError
 from chordae.evaluation.ensemble_calibration import out_of_fold_noise
 from chordae.tasks.classes.scores import ORDER_PREFIX, ClassesScores
-from chordae.tasks.grades.calibrator import GradeCalibrator, fit_grade_calibrator
-from chordae.tasks.grades.cuts import cut_labels, cut_log_odds, log_probabilities, severity
+from chordae.tasks.grades.calibrator import GradeCalibrator, fit_grade_calibrator, matching_thresholds
+from chordae.tasks.grades.cuts import (
+    cut_labels,
+    cut_log_odds,
+    expected_grade,
+    kappa,
+    log_probabilities,
+    severity,
+)
 from chordae.tasks.grades.order import write_order
 from chordae.tasks.scores import Calibrators, FittedPostprocessor, weighted_mean
 from chordae.tasks.task import Target
 
 
 class GradesScores(ClassesScores):
-    fitted_types = (GradeCalibrator,)
+    goal, tie_break, goal_title = "development_kappa", "development_grade_error", "quadratic kappa"
+    chance, fitted_types = 0, (GradeCalibrator,)
 
     @property
     def noise_columns(self) -> list[str]:
@@ -34,6 +43,24 @@ class GradesScores(ClassesScores):
 
     def member_noise(self, members: np.ndarray, folds: np.ndarray, trained: np.ndarray) -> np.ndarray:
         return out_of_fold_noise(severity(members)[..., None], folds, trained)
+
+    def searched(self, outputs: np.ndarray) -> np.ndarray:
+        return expected_grade(outputs)[:, None]
+
+    @classmethod
+    def figures(cls, scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+        """Grades are called as the calibrator would call them. The error is the expected grade's, squared."""
+        errors, kappas = scores - truth, []
+        for expected, grade, known in zip(scores.T, truth.T, np.isfinite(errors).T, strict=True):
+            expected, grade = expected[known], grade[known]
+            if len(np.unique(grade)) > 1:
+                thresholds = matching_thresholds(expected, grade, int(grade.max()) + 1)
+                kappas.append(kappa(grade, np.searchsorted(thresholds, expected, side="right"), np.mean))
+        if not kappas:
+            raise InputError(
+                "the reported folds hold one grade only. Raise train.fold_models, or add patients."
+            )
+        return {cls.goal: float(np.mean(kappas)), cls.tie_break: float(np.nanmean(errors**2))}
 
     def fit(self, rows: pd.DataFrame, targets: Sequence[Target], sensitivity: float) -> Calibrators:
         grades, known = self.target.classes, rows.dropna(subset=self.truth_column)
