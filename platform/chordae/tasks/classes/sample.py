@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation import small_sample
-from chordae.evaluation.comparison import Contrast, Pair
+from chordae.evaluation.comparison import Contrast
 from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, percentile
+from chordae.evaluation.jackknife import JackknifePair
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Ranking
 from chordae.evaluation.sample import Sample
@@ -46,7 +47,7 @@ class ClassesSample(Sample):
 
 
 @dataclass(frozen=True, eq=False)
-class ClassesPair(Pair):
+class ClassesPair(JackknifePair):
     has_scores: bool = True  # a reader has only calls
 
     @property
@@ -54,8 +55,11 @@ class ClassesPair(Pair):
         return [metric for metric in super().compared if self.has_scores or not metric.within_folds]
 
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
-        by_jackknife = JackknifePair.contrasts(self, differences)
-        return by_jackknife
+        own_tests = {
+            "accuracy": self.mcnemar_test("accuracy", differences, np.ones(len(self.a.patient), bool)),
+            "macro_f1": self.bootstrap_test("macro_f1", differences),
+        }
+        return [own_tests.get(each.metric, each) for each in super().contrasts(differences)]
 
 
 def accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
