@@ -152,9 +152,9 @@ class ClassesMetrics(Metrics):
         for label, side in self.binary_labels.items():
             risks = {RAW: _risk_of(scores, side), **calibrated.get(label, {})}
             each.append(binary_sample(label, side[truth], patient, risks, side[called], options))
-        return self._together(patient, {"truth": truth, "called": called, "scores": scores}), each
+        return self.together(patient, {"truth": truth, "called": called, "scores": scores}), each
 
-    def _together(self, patient: np.ndarray, columns: dict[str, np.ndarray]) -> ClassesSample:
+    def together(self, patient: np.ndarray, columns: dict[str, np.ndarray]) -> ClassesSample:
         target = self.target
         return ClassesSample(target.kind, target.name, self.metrics, patient, columns, target.classes)
 

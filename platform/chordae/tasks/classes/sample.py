@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,9 @@ class ClassesPair(JackknifePair):
         return [metric for metric in super().compared if self.has_scores or not metric.within_folds]
 
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
-        own_tests = {
-            "accuracy": self.mcnemar_test("accuracy", differences, np.ones(len(self.a.patient), bool)),
-            "macro_f1": self.bootstrap_test("macro_f1", differences),
-        }
-        return [own_tests.get(each.metric, each) for each in super().contrasts(differences)]
+        every_row = np.ones(len(self.a.patient), bool)
+        own = {"accuracy": partial(self.mcnemar_test, rows=every_row), "macro_f1": self.bootstrap_test}
+        return [own[each.metric](each.metric, differences) if each.metric in own else each for each in super().contrasts(differences)]
 
 
 def accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:

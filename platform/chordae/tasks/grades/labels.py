@@ -16,6 +16,7 @@ from chordae.tasks.labels import is_mostly
 if TYPE_CHECKING:
     from chordae.cohort.validation import DataCheck
 
+_MOST_WITH_PLUS = 10
 _WIDEST_GAP = 4  # in steps between neighbouring grades
 
 
@@ -29,7 +30,9 @@ class GradesLabels(ClassesLabels):
         is_word, is_number = keys.isin(SEVERITY), keys.map(grade_number).notna()
         if is_mostly(is_word):
             return keys[is_word].nunique() >= 3 and natural_order(keys[is_word].unique()) is not None
-        return is_mostly(is_number) and any(key.endswith("+") for key in keys[is_number].unique())
+        numbers = keys[is_number].unique()
+        # One "90+" among ages is a fault.
+        return is_mostly(is_number) and len(numbers) <= _MOST_WITH_PLUS and any("+" in key for key in numbers)
 
     @classmethod
     def classes_in(cls, table: Table, column: str) -> list[str]:

@@ -77,7 +77,7 @@ class GradesMetrics(ClassesMetrics):
         keys = {name: grade_key(name) for name in self.target.classes}
         return rows[self.scores.truth_column].map(keys)
 
-    def _together(self, patient: np.ndarray, columns: dict[str, np.ndarray]) -> GradesSample:
+    def together(self, patient: np.ndarray, columns: dict[str, np.ndarray]) -> GradesSample:
         # Rounded, so that expected grades that are equal as written tie.
         target, expected = self.target, {"predicted": expected_grade(columns["scores"]).round(13)}
         return GradesSample(
