@@ -10,11 +10,12 @@ import numpy as np
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.jackknife import FEWEST_PATIENTS, jackknife_metric
 from chordae.evaluation.metric import CORRELATION, HIGHER, UNLIMITED
+from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Bootstrap, BootstrapWeights
 from chordae.evaluation.sample import Sample
 
 TRUTH, MODEL, READERS, EACH_OTHER = "truth", "model", "readers", "each other"
-DIFFERENCE = "model less readers"
+DIFFERENCE = "difference"
 
 Raters = tuple[str, str]
 _Term = tuple[float, Raters, Raters]  # a weight, who agrees, and whose shared rows it is taken on
@@ -43,37 +44,38 @@ class Agreement:
     estimate: Estimate
 
 
-def agreements(label: str, ratings: Ratings, patient: np.ndarray, resamples: int, seed: int) -> list[Agreement]:
+def agreements(
+    label: str, ratings: Ratings, patient: np.ndarray, bootstrap: Bootstrap, is_cross_validated: bool
+) -> list[Agreement]:
     """Of every two raters, on the rows that both have. Then, as means over pairs of readers, a paired figure.
 
     That sets each pair's agreement beside the model's with the same two readers, on the same rows.
     """
     readers = {f"reader {name}": values for name, values in ratings.readers.items()}
-    columns = {TRUTH: ratings.truth, MODEL: ratings.model, **readers}
-    whole = Sample("", label, (), patient, columns)
-    shared = {pair: np.isfinite(whole[pair[0]] + whole[pair[1]]) for pair in combinations(columns, 2)}
-    bootstrap = Bootstrap(int(patient.max()) + 1, resamples, seed)
+    whole = Sample("", label, (), patient, {MODEL: ratings.model, **readers, TRUTH: ratings.truth})
+    shared = {pair: np.isfinite(whole[pair[0]] + whole[pair[1]]) for pair in combinations(whole.columns, 2)}
 
-    def found(names: Raters, rows: np.ndarray, terms: Sequence[_Term], limits: tuple[float, float]) -> Agreement:
+    def found(names: Raters, terms: Sequence[_Term], limits: tuple[float, float] = CORRELATION) -> Agreement:
+        rows = np.any([shared[pair] for *_, pair in terms], axis=0)
         metric = jackknife_metric("", "", HIGHER, partial(_mean, ratings, terms), limits=limits)
-        sample = replace(whole.take(rows), metrics=[metric])
-        statistic = sample.statistic()
-        (estimate,) = sample.estimates(bootstrap.observed(statistic), *bootstrap.resampled([statistic])).values()
+        statistic = (sample := replace(whole.take(rows), metrics=[metric])).statistic()
+        estimate = sample.estimates(bootstrap.observed(statistic), *bootstrap.resampled([statistic]))[RAW, ""]
+        if is_cross_validated and any(MODEL in raters for _, raters, _ in terms):
+            estimate = estimate.widened(metric.inflation, limits)
         return Agreement(label, ratings.metric, ratings.title, *names, int(rows.sum()), estimate)
 
-    each = [found(pair[::-1] if pair[0] == TRUTH else pair, rows, [(1, pair, pair)], CORRELATION) for pair, rows in shared.items() if rows.any()]
-    pairs = [pair for pair in combinations(readers, 2) if len(np.unique(patient[shared[pair]])) >= FEWEST_PATIENTS]
+    with_truth_first = sorted(shared, key=lambda pair: TRUTH not in pair)
+    each = [found(pair, [(1, pair, pair)]) for pair in with_truth_first if shared[pair].any()]
+    pairs = [pair for pair in combinations(readers, 2) if len({*patient[shared[pair]]}) >= FEWEST_PATIENTS]
     if not pairs:
         return each
-    rows = np.any([shared[pair] for pair in pairs], axis=0)
     of_model = [(0.5 / len(pairs), (MODEL, reader), pair) for pair in pairs for reader in pair]
-    of_readers = [(1 / len(pairs), pair, pair) for pair in pairs]
-    less_readers = [(-1 / len(pairs), pair, pair) for pair in pairs]
+    of_readers, less_readers = ([(sign / len(pairs), pair, pair) for pair in pairs] for sign in (1, -1))
     return [
         *each,
-        found((MODEL, READERS), rows, of_model, CORRELATION),
-        found((READERS, EACH_OTHER), rows, of_readers, CORRELATION),
-        found((DIFFERENCE, READERS), rows, [*of_model, *less_readers], UNLIMITED),
+        found((MODEL, READERS), of_model),
+        found((READERS, EACH_OTHER), of_readers),
+        found((DIFFERENCE, READERS), [*of_model, *less_readers], UNLIMITED),
     ]
 
 

@@ -1,6 +1,6 @@
 """The `Metrics` part of a task: reading anyone's predictions, their metrics, and paired comparisons."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -9,6 +9,7 @@ import pandas as pd
 from chordae.core.errors import InputError
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.metric import Metric
+from chordae.evaluation.rater_agreement import Ratings
 from chordae.evaluation.sample import Sample
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.header import normalise_name
@@ -89,3 +90,7 @@ class Metrics(TaskPart):
     def reader_pairs(self, labelled: "LabelledRows", calls: pd.Series) -> list[Pair]:
         """The model against one reader, who has a call for each row. It goes with `parse_calls`."""
         raise NotImplementedError
+
+    def ratings(self, labelled: "LabelledRows", calls: Mapping[str, pd.Series]) -> Ratings | None:
+        """For a table of everyone's agreement with everyone. Each reader has a call, or NA, for each row."""
+        return None

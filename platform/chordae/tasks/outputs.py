@@ -1,5 +1,6 @@
 """A network's outputs, which are those of its targets side by side: their truth, pooling and columns."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -77,12 +78,12 @@ def member_noise(
 
 def search_metrics(targets: Sequence[Target], scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """Of out-of-fold `scores` and the `truth_matrix`. Targets with the same goal are judged together."""
-    parts = [part for part, _ in _spans(targets, scores)]
-    goals = np.array([part.goal for part in parts for _ in part.outputs])
-    figures: dict[str, float] = {}
-    for goal, part in {part.goal: part for part in parts}.items():
-        chosen = goals == goal
-        figures |= part.figures(scores.compress(chosen, axis=1), truth.compress(chosen, axis=1))
+    by_goal, figures = defaultdict(list), dict[str, float]()
+    for part, span in _spans(targets, scores):
+        by_goal[part.goal].append((part, part.searched(scores[:, span]), part.searched(truth[:, span])))
+    for alike in by_goal.values():
+        parts, their_scores, their_truth = zip(*alike, strict=True)
+        figures |= parts[0].figures(np.hstack(their_scores), np.hstack(their_truth))
     return figures | skill_figures(targets, figures) if is_mixed(targets) else figures
 
 

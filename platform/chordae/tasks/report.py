@@ -1,7 +1,7 @@
 """The `Report` part of a task: its verdict, its sections, and its answers in the model card."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from chordae.report.blocks import Section
 from chordae.report.metric_table import Row, format_metric, metric_table
 from chordae.report.page import Verdict
 from chordae.tasks.evaluation import Evaluation
+from chordae.tasks.outputs import output_names
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import TASKS, TaskPart
 
@@ -106,8 +107,18 @@ class Report(TaskPart):
 
 
 def by_task(evaluation: Evaluation) -> Iterator[tuple[type[Report], Evaluation]]:
-    for kind in filter(evaluation.kinds.__contains__, TASKS):
-        yield Report.for_kind(kind), evaluation.of_kind(kind)
+    parts = [(Report.for_kind(kind), evaluation.of_kind(kind)) for kind in TASKS if kind in evaluation.kinds]
+    yield from sorted(parts, key=lambda part: not own_and_derived(part[1])[0].results)
+
+
+def own_and_derived(evaluation: Evaluation) -> tuple[Evaluation, Evaluation]:
+    """The results for what the model predicts, and for labels that are derived from it, such as cuts."""
+    own = {*evaluation.predictions.names, *output_names(evaluation.predictions.targets)}
+    first, second = (
+        replace(evaluation, results={g: r for g, r in evaluation.results.items() if (g.label in own) == is_own})
+        for is_own in (True, False)
+    )
+    return first, second
 
 
 def split_rows(evaluation: Evaluation, results: Mapping[Group, Result]) -> list[Row]:

@@ -15,6 +15,8 @@ from chordae.report.contrasts import contrast_section, contrast_summary, primary
 from chordae.report.model_card import provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page, Verdict
+from chordae.evaluation.rater_agreement import Agreement
+from chordae.report.rater_agreement import agreement_section, agreement_tables
 from chordae.study.reports.readers import compare_readers, holds_calls
 from chordae.study.reports.sections import settings_of
 from chordae.tables.coding import UNDECLARED, Coding
@@ -82,9 +84,9 @@ def compare_tables(
         models[index] = replace(model, options=replace(options, saved_thresholds=saved))
         provenance |= binary.meaning_of_scores(f"Scores of {model.name}", model.predictions)
     if len(models) == 2:
-        comparison = compare_models([(models[0], models[1])], options, labels)
+        comparison, agreements = compare_models([(models[0], models[1])], options, labels), list[Agreement]()
     else:
-        comparison = compare_readers(models[0], second, labels)
+        comparison, agreements = compare_readers(models[0], second, labels)
     left_out = [f"{name}: {each}" for name, found in ((name_a, of_a), (name_b, of_b)) for each in found]
     contrasts, split = comparison.contrasts, comparison.contrasts[0].pair.split
     page = Page(
@@ -94,10 +96,11 @@ def compare_tables(
         verdict=_verdict(contrasts, [*left_out, *comparison.warnings]),
         sections=[
             contrast_section("Differences", contrasts),
+            agreement_section(agreements),
             provenance_section(provenance | settings_of(options)),
         ],
     )
-    write_report(page, exports.comparison_tables(contrasts), out)
+    write_report(page, exports.comparison_tables(contrasts) | agreement_tables(agreements), out)
     return page
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.comparison import Comparison, Pair, compare
-from chordae.evaluation.resampling import patient_codes
+from chordae.evaluation.rater_agreement import Agreement, agreements
+from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.comparison import common_split, named
@@ -25,7 +26,7 @@ def read_calls(path: Path) -> Table:
     return read_table(path, required=("exam_id", "reader", "call"))
 
 
-def compare_readers(model: EvaluatedModel, table: Table, labels: Sequence[str] = ()) -> Comparison:
+def compare_readers(model: EvaluatedModel, table: Table, labels: Sequence[str] = ()) -> tuple[Comparison, list[Agreement]]:
     label, *others = labels = labels or model.predictions.names
     if others:
         raise InputError(f"{table.path}: say with --label which of {first_few(labels)} the readers called.")
@@ -57,7 +58,14 @@ def compare_readers(model: EvaluatedModel, table: Table, labels: Sequence[str] =
             f"The cohorts differ: of the model's {len(rows):,} examinations, "
             "each comparison uses only those that its reader called."
         )
-    return compare(pairs, warnings, model.options.bootstrap, model.options.seed)
+    by_reader = usable.pivot(index="row", columns="reader", values="call")
+    read = rows.iloc[by_reader.index]
+    labelled, options = LabelledRows(model, metrics.target, read, patient_codes(read["patient_id"])), model.options
+    comparison = compare(pairs, warnings, options.bootstrap, options.seed)
+    if not (ratings := metrics.ratings(labelled, {str(name): each for name, each in by_reader.items()})):
+        return comparison, []
+    bootstrap = Bootstrap(int(labelled.patient.max()) + 1, options.bootstrap, options.seed)
+    return comparison, agreements(label, ratings, labelled.patient, bootstrap, model.is_cross_validated)
 
 
 def _reader_keys(table: Table) -> pd.DataFrame:

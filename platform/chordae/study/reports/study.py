@@ -15,6 +15,8 @@ from chordae.report.mlflow_metrics import tracked_metrics
 from chordae.report.model_card import provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page
+from chordae.evaluation.rater_agreement import Agreement
+from chordae.report.rater_agreement import agreement_section, agreement_tables
 from chordae.study.reports.cohort import cohort_section
 from chordae.study.reports.readers import compare_readers
 from chordae.study.reports.sections import model_card, performance_sections, verdict
@@ -57,11 +59,11 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     audit = shortcut_report(evaluation, record.acquisition)
     variants = compare_variants(predictions, record.contrasts, on_test)
     # Each heading of the readers' section gives its number of examinations, so their warnings add nothing.
-    readers = Comparison()
+    readers, agreements = Comparison(), list[Agreement]()
     if record.readers:
         label, calls = record.readers
         model = EvaluatedModel(predictions, on_test, MAIN, name=MAIN, source="the study")
-        readers = compare_readers(model, calls, [label])
+        readers, agreements = compare_readers(model, calls, [label])
     warnings = [*record.warnings, *audit.warnings, *variants.warnings]
     headline = replace(verdict(evaluation, warnings), detail=contrast_summary(variants.contrasts))
     sections = [
@@ -70,6 +72,7 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
         *screening_sections(evaluation, record.screening_targets),
         contrast_section("Contrasts named in advance", variants.contrasts),
         contrast_section("The model against readers", readers.contrasts),
+        agreement_section(agreements),
         *audit.sections,
         *record.sections,
         provenance_section(record.provenance),
@@ -81,5 +84,5 @@ def write_study_report(record: StudyRecord, out: Path) -> dict[str, float]:
     tables["headlines.csv"] = exports.headline_table(evaluation)
     for name, table in exports.comparison_tables(readers.contrasts).items():
         tables[f"reader_{name}"] = table
-    write_report(page, tables | dict(audit.tables), out)
+    write_report(page, tables | agreement_tables(agreements) | dict(audit.tables), out)
     return tracked_metrics(evaluation)

@@ -14,11 +14,11 @@ from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.jackknife import jackknife_metric
 from chordae.evaluation.metric import HIGHER, PERFORMANCE, SHARE, Metric
-from chordae.evaluation.recalibration import FOLDS, PLATT, PLATT_DEVELOPMENT, RAW, REGISTERED, patient_folds
+from chordae.evaluation.recalibration import FOLDS, OWN_FOLD, PLATT, PLATT_DEVELOPMENT, RAW, REGISTERED, patient_folds
 from chordae.evaluation.sample import Sample
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
-from chordae.tasks.binary.columns import parse_probabilities
+from chordae.tasks.binary.columns import parse_probabilities, parse_risks
 from chordae.tasks.binary.comparison import BinaryPair
 from chordae.tasks.binary.metric_types import AT_THRESHOLD, CALIBRATION
 from chordae.tasks.binary.metrics import binary_sample
@@ -48,6 +48,7 @@ METRICS = (
             compared=True,
             limits=SHARE,
         ),
+        fewest_in_a_class=3,  # with fewer, a class's calls are often all alike, and show no variance
     ),
     sample.or_else(
         sample.macro_auroc_bounds,
@@ -103,6 +104,9 @@ class ClassesMetrics(Metrics):
             columns[call] = self._class_names(table, call)
             table.refuse(columns[call].isna(), call, "the call is missing")
         return columns | {scores.truth_column: self._class_names(table, scores.truth_column)}
+
+    def parse_fold_columns(self, table: Table) -> dict[str, pd.Series]:
+        return parse_risks(table, self.scores.outputs)
 
     def truth(self, rows: pd.DataFrame) -> pd.Series:
         truth = super().truth(rows)
@@ -164,6 +168,20 @@ class ClassesMetrics(Metrics):
 
     def _calibrated_risks(self, labelled: LabelledRows) -> dict[str, dict[str, Risk]]:
         """By binary label, and then by calibration."""
+        given = labelled.rows.reindex(columns=[f"risk_{output}" for output in self.scores.outputs]).to_numpy(float)
+        risks: dict[str, dict[str, Risk]] = {label: {} for label in self.binary_labels}
+        if not labelled.model.is_cross_validated:
+            for name, by_label in self._fitted_log_odds(labelled).items():
+                for label in risks.keys() & by_label.keys():
+                    risks[label][name] = Risk.of_log_odds(by_label[label])
+        if np.isfinite(given).all():  # from each row's own fold, or from `predict`
+            name = OWN_FOLD if labelled.model.is_cross_validated else REGISTERED
+            for label, side in self.binary_labels.items():
+                risks[label].setdefault(name, _risk_of(given, side))
+        return risks
+
+    def _fitted_log_odds(self, labelled: LabelledRows) -> dict[str, dict[str, np.ndarray]]:
+        """By calibration, and then by binary label."""
         rows, options = labelled.rows, labelled.model.options
         fitted = labelled.model.applicable_fit(self.target.name)
         log_odds = {
@@ -175,13 +193,7 @@ class ClassesMetrics(Metrics):
         # A study fits nothing on its held-out rows.
         if not (options.registered and fitted) and (patients >= FOLDS).sum() >= needed:
             log_odds[PLATT] = self._out_of_fold(labelled)
-        given, risks = [f"risk_{output}" for output in self.scores.outputs], {}
-        for label, side in self.binary_labels.items():
-            found = {name: Risk.of_log_odds(each[label]) for name, each in log_odds.items() if label in each}
-            if {*given} <= {*rows}:  # the table is `predict`'s
-                found.setdefault(REGISTERED, _risk_of(rows[given].to_numpy(float), side))
-            risks[label] = found
-        return risks
+        return log_odds
 
     def _log_odds(self, calibrators: Calibrators, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         """Calibrated, by binary label."""

@@ -1,9 +1,9 @@
 """A sample of exclusive classes taken together, and its paired tests."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,13 @@ import pandas as pd
 from chordae.evaluation import small_sample
 from chordae.evaluation.comparison import Contrast
 from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, percentile
+from chordae.evaluation.folds import ranks_within_folds
 from chordae.evaluation.jackknife import JackknifePair
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Ranking
 from chordae.evaluation.sample import Sample
 
 CONFUSION = "confusion.csv"
-ABSENT = "a class is absent"  # a mean over fewer classes would pass for the same figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,21 @@ class ClassesSample(Sample):
     @property
     def has_enough_patients(self) -> bool:
         return enough_patients(self.smallest_class)
+
+    def aligned(self, fold: np.ndarray) -> Self:
+        """Each class's scores as its own binary label has them: NaN in a fold that lacks one of its sides."""
+        ranks = np.full(self["scores"].shape, np.nan)
+        for place, (y, _) in enumerate(self.against_rest):
+            kept = np.isin(fold, fold[y]) & np.isin(fold, fold[~y])
+            if kept.any():
+                ranks[kept, place] = ranks_within_folds(y[kept], self["scores"][kept, place], fold[kept])
+        return replace(self, columns={**self.columns, "scores": ranks})
+
+    @property
+    def ranked(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each class: which rows have a score, and then their truth and their scores."""
+        for (y, _), scores in zip(self.against_rest, self["scores"].T, strict=True):
+            yield (rows := np.isfinite(scores)), y[rows], scores[rows]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         cells = pd.MultiIndex.from_product([self.classes] * 2, names=["truth", "called"]).to_frame(
@@ -78,52 +93,48 @@ def macro_f1(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
 def macro_f1_interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
     if enough_patients(sample.smallest_class, value):
         return percentile(value, resampled)
-    return _mean_of_bounds(sample, value, lambda _, y, called: small_sample.f1(y, called, sample.patient))
+    return _mean_of_bounds(value, (small_sample.f1(*rows, sample.patient) for rows in sample.against_rest))
 
 
 def balanced_accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
-    return np.mean(
-        [weights.total(y & called) / weights.total(y) for y, called in sample.against_rest], axis=0
-    )
+    recalls = [weights.total(y & called) / weights.total(y) for y, called in sample.against_rest]
+    return np.mean(recalls, axis=0)
 
 
 def balanced_accuracy_bounds(sample: ClassesSample, value: float) -> Estimate:
-    return _mean_of_bounds(
-        sample, value, lambda _, y, called: small_sample.proportion(called[y], sample.patient[y])
-    )
+    each = (small_sample.proportion(called[y], sample.patient[y]) for y, called in sample.against_rest)
+    return _mean_of_bounds(value, each)
 
 
 def macro_auroc(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:
-    """Each class is ranked against the rest."""
-    ranked = zip(sample.against_rest, sample["scores"].T, strict=True)
-    rankings = (Ranking.of(y, score, weights.patient, sensitivity=1) for (y, _), score in ranked)
-    return np.mean([ranking(weights.counts)["auroc"] for ranking in rankings], axis=0)
+    areas = [
+        Ranking.of(y, scores, weights.patient[rows], sensitivity=1)(weights.counts)["auroc"]
+        if y.any()
+        else np.full(weights.counts.shape[1], np.nan)
+        for rows, y, scores in sample.ranked
+    ]
+    return np.mean(areas, axis=0)
 
 
 def macro_auroc_bounds(sample: ClassesSample, value: float) -> Estimate:
-    return _mean_of_bounds(
-        sample, value, lambda score, y, _: small_sample.auroc_score(y, score, sample.patient)
-    )
+    each = (small_sample.auroc_score(y, scores, sample.patient[rows]) for rows, y, scores in sample.ranked)
+    return _mean_of_bounds(value, each)
 
 
-def or_else(bounds: Callable[[Any, float], Estimate], metric: Metric) -> Metric:
+def or_else(bounds: Callable[[Any, float], Estimate], metric: Metric, fewest_in_a_class: int = 0) -> Metric:
     """With these cautious `bounds` where its own interval has too few patients, or too few errors."""
 
     def interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
-        found = metric.interval(sample, value, resampled)
+        found = sample.smallest_class >= fewest_in_a_class and metric.interval(sample, value, resampled)
         return found if found and found.method else bounds(sample, value)
 
     return replace(metric, interval=interval)
 
 
-def _mean_of_bounds(sample: ClassesSample, value: float, of_class: Callable[..., Estimate]) -> Estimate:
-    """`of_class` takes a class's scores, its rows, and the rows that are called so."""
-    if np.isnan(value):
-        return Estimate(note=ABSENT)
-    each = [
-        of_class(score, *rows) for score, rows in zip(sample["scores"].T, sample.against_rest, strict=True)
-    ]
-    lower, upper = np.mean([(found.lower, found.upper) for found in each], axis=0)
+def _mean_of_bounds(value: float, of_classes: Iterable[Estimate]) -> Estimate:
+    if np.isnan(value):  # a mean over fewer classes would pass for the same figure
+        return Estimate(note="a class is absent")
+    lower, upper = np.mean([(each.lower, each.upper) for each in of_classes], axis=0)
     return Estimate(value, lower, upper, "mean of the classes' exact bounds")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
@@ -16,11 +16,13 @@ from chordae.tasks.grades.labels import parse_grades
 from chordae.tasks.grades.options import stated_order
 from chordae.tasks.grades.order import grade_key, write_order
 from chordae.evaluation.jackknife import jackknife_metric
-from chordae.tasks.classes.sample import or_else
+from chordae.tasks.classes.sample import class_arrays, or_else
 from chordae.tasks.grades.cuts import cut_labels, expected_grade
 from chordae.tasks.grades.sample import GradesSample
 from chordae.tasks.grades.scores import GradesScores
 from chordae.tasks.scores import Calibrators
+from chordae.evaluation.rater_agreement import Ratings
+from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.task import Target
 
 
@@ -76,6 +78,12 @@ class GradesMetrics(ClassesMetrics):
     def truth(self, rows: pd.DataFrame) -> pd.Series:
         keys = {name: grade_key(name) for name in self.target.classes}
         return rows[self.scores.truth_column].map(keys)
+
+    def ratings(self, labelled: LabelledRows, calls: Mapping[str, pd.Series]) -> Ratings:
+        truth, _, model = class_arrays(labelled.rows, self.target.name, self.target.classes)
+        positions = {name: place for place, name in enumerate(self.target.classes)}
+        readers = {reader: called.map(positions).to_numpy(float) for reader, called in calls.items()}
+        return Ratings(KAPPA.name, KAPPA.title, sample.quadratic_kappa, truth, model, readers)
 
     def together(self, patient: np.ndarray, columns: dict[str, np.ndarray]) -> GradesSample:
         # Rounded, so that expected grades that are equal as written tie.

@@ -1,12 +1,14 @@
 """A sample of grades, the formulas of its metrics, and their intervals with very few patients or errors."""
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from chordae.evaluation import rank_correlation, small_sample
 from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients
 from chordae.evaluation.resampling import BootstrapWeights
+from chordae.evaluation.sample import Sample
 from chordae.tasks.classes.sample import ClassesSample
 from chordae.tasks.grades.cuts import kappa
 
@@ -18,6 +20,9 @@ class GradesSample(ClassesSample):
     def has_enough_patients(self) -> bool:
         """A rare grade does not weaken a figure of all the grades."""
         return enough_patients(effective_patients(self.patient))
+
+    def aligned(self, fold: np.ndarray) -> Self:
+        return Sample.aligned(super().aligned(fold), fold)
 
     @property
     def is_near(self) -> np.ndarray:

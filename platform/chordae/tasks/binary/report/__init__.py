@@ -14,9 +14,9 @@ from chordae.report.page import Verdict
 from chordae.tasks.binary.comparison import specificity_name
 from chordae.tasks.binary.metric_types import CALIBRATION
 from chordae.tasks.binary.report import methods_text, sections
-from chordae.tasks.binary.report.warnings import warnings
+from chordae.tasks.binary.report.warnings import about_risks, warnings
 from chordae.tasks.evaluation import Evaluation
-from chordae.tasks.report import Report, cohort_phrase, headline_figure, model_phrase, with_interval
+from chordae.tasks.report import Report, cohort_phrase, headline_figure, model_phrase, own_and_derived, with_interval
 
 
 class BinaryReport(Report):
@@ -24,7 +24,13 @@ class BinaryReport(Report):
 
     @classmethod
     def verdict(cls, evaluation: Evaluation) -> Verdict:
-        return Verdict(_summary(evaluation), list(warnings(evaluation)), _headline_figures(evaluation))
+        """A grade's cuts get one sentence, and warnings about their risks alone."""
+        own, cuts = own_and_derived(evaluation)
+        verdict = Verdict(_summary(own), list(warnings(own)), _headline_figures(own)) if own.results else Verdict("", [], [])
+        if not cuts.results:
+            return verdict
+        summary = f"{verdict.summary} {_summary_of_cuts(cuts)}".strip()
+        return Verdict(summary, [*verdict.warnings, *about_risks(cuts)], verdict.figures)
 
     @classmethod
     def sections(cls, evaluation: Evaluation) -> list[Section]:
@@ -69,6 +75,14 @@ def _summary(evaluation: Evaluation) -> str:
     result = ranked[0][-1]
     events = f"{text.count(result.events)} of {text.count(result.n)} examinations are positive"
     return f"In {cohort}, {model} has an AUROC of {aurocs[0]}; {events}."
+
+
+def _summary_of_cuts(cuts: Evaluation) -> str:
+    aurocs = ((result.get("auroc").value, group.label) for group, result in cuts.leading.items())
+    ranked = [f"{text.number(value)} for {label}" for value, label in sorted(each for each in aurocs if math.isfinite(each[0]))]
+    if len(ranked) > 1:
+        return f"At the cuts between grades, the AUROC runs from {ranked[0]} to {ranked[-1]}."
+    return f"The AUROC is {ranked[0]}." if ranked else ""
 
 
 def _headline_figures(evaluation: Evaluation) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """The verdict's warnings about binary labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from chordae.core.errors import first_few
 from chordae.evaluation.discrimination import ROUNDING
@@ -59,7 +59,15 @@ def _about_performance(evaluation: Evaluation) -> Iterator[str]:
     sensitivity = options.sensitivity
     if TARGET_SENSITIVITY in evaluation.predictions.frame and (by_fold := fold_calls(evaluation)):
         fixed, sensitivity = set(by_fold), evaluation.predictions.sensitivity
-    found = {g.label: _faults(r, sensitivity, g.label in fixed) for g, r in leading.items()}
+    return _grouped({g.label: _faults(r, sensitivity, g.label in fixed) for g, r in leading.items()})
+
+
+def about_risks(evaluation: Evaluation) -> Iterator[str]:
+    return _grouped({group.label: _faults_of_risks(result) for group, result in evaluation.leading.items()})
+
+
+def _grouped(found: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:
+    """Each warning once, with the labels that it applies to."""
     for warning in next(iter(found.values())):
         if labels := [label for label, faults in found.items() if faults[warning]]:
             yield f"{text.listing(labels)}: {warning}" if len(found) > 1 else warning[0].upper() + warning[1:]
@@ -67,12 +75,7 @@ def _about_performance(evaluation: Evaluation) -> Iterator[str]:
 
 def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str, bool]:
     """Each warning, and whether it applies."""
-    auroc, cil, slope, skill = (
-        result.get(name, result.calibration) for name in ("auroc", "cil", "calibration_slope", "brier_skill")
-    )
-    far_off = abs(cil.value) > TOLERATED_RISK_ERROR * result.get("prevalence").value
-    too_flat, too_steep = slope.value < TOLERATED_SLOPES[0], slope.value > TOLERATED_SLOPES[1]
-    advice = "Recalibrate before reading them as risks."
+    auroc, skill = (result.get(name, result.calibration) for name in ("auroc", "brier_skill"))
     return {
         "one class only, or no label, so ranking cannot be judged.": not result.tables,
         f"a class has fewer than {FEW_PATIENTS} patients’ worth of rows, so every figure is rough. "
@@ -82,14 +85,24 @@ def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str,
             auroc.lower <= 0.5 <= auroc.upper
         ),
         "the ranking is perfect. Rule out a leak of the label.": auroc.value == 1,
+        **_faults_of_risks(result),
+        "the Brier score is worse than that of giving everyone the prevalence.": skill.value < 0,
+        f"the threshold falls short of the {sensitivity:.0%} sensitivity that it was fixed for.": (
+            fixed_for_it and result.get("sensitivity").upper < sensitivity
+        ),
+    }
+
+
+def _faults_of_risks(result: Result) -> dict[str, bool]:
+    cil, slope = (result.get(name, result.calibration) for name in ("cil", "calibration_slope"))
+    far_off = abs(cil.value) > TOLERATED_RISK_ERROR * result.get("prevalence").value
+    too_flat, too_steep = slope.value < TOLERATED_SLOPES[0], slope.value > TOLERATED_SLOPES[1]
+    advice = "Recalibrate before reading them as risks."
+    return {
         f"predicted risks are too high on average. {advice}": far_off and cil.upper < 0,
         f"predicted risks are too low on average. {advice}": far_off and cil.lower > 0,
         "the calibration slope is far from 1, so risks are too extreme or too close together.": (
             (too_flat and slope.upper < 1) or (too_steep and slope.lower > 1)
-        ),
-        "the Brier score is worse than that of giving everyone the prevalence.": skill.value < 0,
-        f"the threshold falls short of the {sensitivity:.0%} sensitivity that it was fixed for.": (
-            fixed_for_it and result.get("sensitivity").upper < sensitivity
         ),
     }
 
