@@ -83,5 +83,7 @@ def _mean(ratings: Ratings, terms: Sequence[_Term], sample: Sample, weights: Boo
     total = np.zeros(weights.counts.shape[1])
     for weight, (one, other), (first, second) in terms:
         rows = np.isfinite(sample[first] + sample[second])
-        total += weight * ratings.formula(sample[one][rows], sample[other][rows], replace(weights, patient=weights.patient[rows]))
+        total += weight * ratings.formula(
+            sample[one][rows], sample[other][rows], replace(weights, patient=weights.patient[rows])
+        )
     return total

@@ -115,7 +115,9 @@ def own_and_derived(evaluation: Evaluation) -> tuple[Evaluation, Evaluation]:
     """The results for what the model predicts, and for labels that are derived from it, such as cuts."""
     own = {*evaluation.predictions.names, *output_names(evaluation.predictions.targets)}
     first, second = (
-        replace(evaluation, results={g: r for g, r in evaluation.results.items() if (g.label in own) == is_own})
+        replace(
+            evaluation, results={g: r for g, r in evaluation.results.items() if (g.label in own) == is_own}
+        )
         for is_own in (True, False)
     )
     return first, second

@@ -109,6 +109,10 @@ class Scores(TaskPart):
         """
         raise NotImplementedError
 
+    def searched(self, outputs: np.ndarray) -> np.ndarray:
+        """The columns that `figures` gets of this target's scores, or of its truth, (cases, outputs)."""
+        return outputs
+
     @classmethod
     def figures(cls, scores: np.ndarray, truth: np.ndarray) -> dict[str, float]:
         """Of all outputs with this goal. The scores are out of fold, and NaN where not reported."""

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import logit
 from scipy.stats import norm
 
-from chordae.evaluation.resampling import Bootstrap
 from chordae.evaluation.recalibration import RAW
+from chordae.evaluation.resampling import Bootstrap
 from chordae.tasks.classes.sample import ClassesPair
 from chordae.tasks.grades.cuts import at_least, log_probabilities
 from chordae.tasks.metrics import Metrics
@@ -41,9 +41,14 @@ class Population:
 
     def table(self, patients, seed=0, model=0):
         patient, truth, models = self.draw(patients, np.random.default_rng(seed))
-        columns = {"patient_id": [f"p{each}" for each in patient], "exam_id": [f"e{n}" for n in range(len(truth))]}
+        columns = {
+            "patient_id": [f"p{each}" for each in patient],
+            "exam_id": [f"e{n}" for n in range(len(truth))],
+        }
         columns |= {"y_mr": np.take(GRADES, truth), "call_mr": np.take(GRADES, models[model]["called"])}
-        return pd.DataFrame(columns | {f"p_mr_{g}": p for g, p in zip(GRADES, models[model]["scores"].T, strict=True)})
+        return pd.DataFrame(
+            columns | {f"p_mr_{g}": p for g, p in zip(GRADES, models[model]["scores"].T, strict=True)}
+        )
 
     def samples(self, patients, generator):
         patient, truth, models = self.draw(patients, generator)
@@ -64,9 +69,17 @@ def coverage(population, patients, cohorts, resamples=200, seed=0):
     for _ in range(cohorts):
         sample, other = population.samples(patients, generator)
         bootstrap, pair = Bootstrap(patients, resamples), ClassesPair(sample, other)
-        found = sample.estimates(bootstrap.observed(sample.statistic()), *bootstrap.resampled([sample.statistic()]))
+        found = sample.estimates(
+            bootstrap.observed(sample.statistic()), *bootstrap.resampled([sample.statistic()])
+        )
         found = {name: (found[RAW, name], true[name]) for name in NAMES}
         for each in pair.contrasts(*bootstrap.resampled([pair])):
             found[f"difference in {each.metric}"] = (each.difference, true[each.metric] - worse[each.metric])
-        hits.append({name: it.lower <= value <= it.upper for name, (it, value) in found.items() if np.isfinite(it.value)})
+        hits.append(
+            {
+                name: it.lower <= value <= it.upper
+                for name, (it, value) in found.items()
+                if np.isfinite(it.value)
+            }
+        )
     return pd.DataFrame(hits, dtype=float).mean()

@@ -9,13 +9,13 @@ from chordae.evaluation.comparison import Contrast
 from chordae.evaluation.difference import MOVER
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.names import ALL, MAIN
+from chordae.evaluation.rater_agreement import Agreement
 from chordae.report import exports
 from chordae.report import formatting as text
 from chordae.report.contrasts import contrast_section, contrast_summary, primary
 from chordae.report.model_card import provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page, Verdict
-from chordae.evaluation.rater_agreement import Agreement
 from chordae.report.rater_agreement import agreement_section, agreement_tables
 from chordae.study.reports.readers import compare_readers, holds_calls
 from chordae.study.reports.sections import settings_of

@@ -26,7 +26,9 @@ def read_calls(path: Path) -> Table:
     return read_table(path, required=("exam_id", "reader", "call"))
 
 
-def compare_readers(model: EvaluatedModel, table: Table, labels: Sequence[str] = ()) -> tuple[Comparison, list[Agreement]]:
+def compare_readers(
+    model: EvaluatedModel, table: Table, labels: Sequence[str] = ()
+) -> tuple[Comparison, list[Agreement]]:
     label, *others = labels = labels or model.predictions.names
     if others:
         raise InputError(f"{table.path}: say with --label which of {first_few(labels)} the readers called.")
@@ -60,7 +62,10 @@ def compare_readers(model: EvaluatedModel, table: Table, labels: Sequence[str] =
         )
     by_reader = usable.pivot(index="row", columns="reader", values="call")
     read = rows.iloc[by_reader.index]
-    labelled, options = LabelledRows(model, metrics.target, read, patient_codes(read["patient_id"])), model.options
+    labelled, options = (
+        LabelledRows(model, metrics.target, read, patient_codes(read["patient_id"])),
+        model.options,
+    )
     comparison = compare(pairs, warnings, options.bootstrap, options.seed)
     if not (ratings := metrics.ratings(labelled, {str(name): each for name, each in by_reader.items()})):
         return comparison, []

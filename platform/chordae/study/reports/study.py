@@ -8,6 +8,7 @@ import pandas as pd
 from chordae.cohort.flow import FlowStep
 from chordae.evaluation.comparison import Comparison
 from chordae.evaluation.names import MAIN
+from chordae.evaluation.rater_agreement import Agreement
 from chordae.report import exports
 from chordae.report.blocks import Section
 from chordae.report.contrasts import contrast_section, contrast_summary
@@ -15,7 +16,6 @@ from chordae.report.mlflow_metrics import tracked_metrics
 from chordae.report.model_card import provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page
-from chordae.evaluation.rater_agreement import Agreement
 from chordae.report.rater_agreement import agreement_section, agreement_tables
 from chordae.study.reports.cohort import cohort_section
 from chordae.study.reports.readers import compare_readers

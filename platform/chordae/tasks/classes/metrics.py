@@ -14,7 +14,15 @@ from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.jackknife import jackknife_metric
 from chordae.evaluation.metric import HIGHER, PERFORMANCE, SHARE, Metric
-from chordae.evaluation.recalibration import FOLDS, OWN_FOLD, PLATT, PLATT_DEVELOPMENT, RAW, REGISTERED, patient_folds
+from chordae.evaluation.recalibration import (
+    FOLDS,
+    OWN_FOLD,
+    PLATT,
+    PLATT_DEVELOPMENT,
+    RAW,
+    REGISTERED,
+    patient_folds,
+)
 from chordae.evaluation.sample import Sample
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
@@ -168,7 +176,9 @@ class ClassesMetrics(Metrics):
 
     def _calibrated_risks(self, labelled: LabelledRows) -> dict[str, dict[str, Risk]]:
         """By binary label, and then by calibration."""
-        given = labelled.rows.reindex(columns=[f"risk_{output}" for output in self.scores.outputs]).to_numpy(float)
+        given = labelled.rows.reindex(columns=[f"risk_{output}" for output in self.scores.outputs]).to_numpy(
+            float
+        )
         risks: dict[str, dict[str, Risk]] = {label: {} for label in self.binary_labels}
         if not labelled.model.is_cross_validated:
             for name, by_label in self._fitted_log_odds(labelled).items():

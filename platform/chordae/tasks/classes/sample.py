@@ -73,7 +73,10 @@ class ClassesPair(JackknifePair):
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
         every_row = np.ones(len(self.a.patient), bool)
         own = {"accuracy": partial(self.mcnemar_test, rows=every_row), "macro_f1": self.bootstrap_test}
-        return [own[each.metric](each.metric, differences) if each.metric in own else each for each in super().contrasts(differences)]
+        return [
+            own[each.metric](each.metric, differences) if each.metric in own else each
+            for each in super().contrasts(differences)
+        ]
 
 
 def accuracy(sample: ClassesSample, weights: BootstrapWeights) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A label with ordered grades in a manifest."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -83,11 +84,12 @@ def parse_grades(table: Table, column: str, grades: Sequence[str]) -> pd.Series:
 
 
 def _far_off(grades: list[str]) -> list[str]:
-    """Those beyond a gap that is wider than all the rest, as a code such as 9 or -99 is."""
+    """Codes such as 9 or -99, beyond a gap that is wider than all the other gaps together."""
     values = np.array(list(map(grade_number, grades)), float)
     if len(gaps := np.diff(values)) < 2 or np.isnan(gaps).any() or not gaps.any():
         return []
     widest = int(gaps.argmax())
     if gaps[widest] <= max(gaps.sum() - gaps[widest], _WIDEST_GAP * gaps[gaps > 0].min()):
         return []
-    return grades[: widest + 1] if abs(values[widest]) > abs(values[widest + 1]) else grades[widest + 1 :]
+    far = grades[: widest + 1] if abs(values[widest]) > abs(values[widest + 1]) else grades[widest + 1 :]
+    return far if all(re.fullmatch(r"-.+|[789]+|9\d+", grade) for grade in far) else []

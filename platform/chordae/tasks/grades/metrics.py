@@ -1,30 +1,29 @@
 """The metrics of grades. Each cut, "at least this grade", is also a binary label."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.evaluation.jackknife import jackknife_metric
 from chordae.evaluation.metric import CORRELATION, HIGHER, SHARE
+from chordae.evaluation.rater_agreement import Ratings
 from chordae.tables.table import Table
 from chordae.tasks.classes.metrics import METRICS, ClassesMetrics
+from chordae.tasks.classes.sample import class_arrays, or_else
 from chordae.tasks.classes.scores import ORDER_PREFIX
+from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.grades import sample
+from chordae.tasks.grades.cuts import cut_labels, expected_grade
 from chordae.tasks.grades.labels import parse_grades
 from chordae.tasks.grades.options import stated_order
 from chordae.tasks.grades.order import grade_key, write_order
-from chordae.evaluation.jackknife import jackknife_metric
-from chordae.tasks.classes.sample import class_arrays, or_else
-from chordae.tasks.grades.cuts import cut_labels, expected_grade
 from chordae.tasks.grades.sample import GradesSample
 from chordae.tasks.grades.scores import GradesScores
 from chordae.tasks.scores import Calibrators
-from chordae.evaluation.rater_agreement import Ratings
-from chordae.tasks.evaluation import LabelledRows
 from chordae.tasks.task import Target
-
 
 KAPPA = or_else(
     sample.kappa_bounds,

@@ -50,7 +50,7 @@ class GradesReport(Report):
         return {
             "measures": "For grades: quadratic kappa, the share within one grade and Spearman’s correlation, "
             "with intervals by the jackknife over patients; and each cut as a binary label.",
-            "output": f"A probability for each grade, and a called grade. {_orders(evaluation)} {rule}".strip(),
+            "output": f"A probability for each grade, and a call. {_orders(evaluation)} {rule}".strip(),
         }
 
     def ranked(self, rows: pd.DataFrame) -> list[Ranked]:
@@ -87,6 +87,6 @@ def _about_rare_grades(evaluation: Evaluation, label: str) -> Iterator[str]:
     patients = rows.groupby(f"y_{label}")["patient_id"].nunique().reindex(grades, fill_value=0)
     if len(rare := patients.index[patients < RARE]):
         yield (
-            f"fewer than {RARE} of these patients have the grade {' or '.join(rare)}, so little is known of how "
-            "the model calls it. Consider joining a rare grade with its neighbour."
+            f"fewer than {RARE} of these patients have the grade {' or '.join(rare)}, so little is known "
+            "of how the model calls it. Consider joining a rare grade with its neighbour."
         )

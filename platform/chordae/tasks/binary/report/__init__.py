@@ -16,7 +16,14 @@ from chordae.tasks.binary.metric_types import CALIBRATION
 from chordae.tasks.binary.report import methods_text, sections
 from chordae.tasks.binary.report.warnings import about_risks, warnings
 from chordae.tasks.evaluation import Evaluation
-from chordae.tasks.report import Report, cohort_phrase, headline_figure, model_phrase, own_and_derived, with_interval
+from chordae.tasks.report import (
+    Report,
+    cohort_phrase,
+    headline_figure,
+    model_phrase,
+    own_and_derived,
+    with_interval,
+)
 
 
 class BinaryReport(Report):
@@ -26,7 +33,11 @@ class BinaryReport(Report):
     def verdict(cls, evaluation: Evaluation) -> Verdict:
         """A grade's cuts get one sentence, and warnings about their risks alone."""
         own, cuts = own_and_derived(evaluation)
-        verdict = Verdict(_summary(own), list(warnings(own)), _headline_figures(own)) if own.results else Verdict("", [], [])
+        verdict = (
+            Verdict(_summary(own), list(warnings(own)), _headline_figures(own))
+            if own.results
+            else Verdict("", [], [])
+        )
         if not cuts.results:
             return verdict
         summary = f"{verdict.summary} {_summary_of_cuts(cuts)}".strip()
@@ -79,7 +90,10 @@ def _summary(evaluation: Evaluation) -> str:
 
 def _summary_of_cuts(cuts: Evaluation) -> str:
     aurocs = ((result.get("auroc").value, group.label) for group, result in cuts.leading.items())
-    ranked = [f"{text.number(value)} for {label}" for value, label in sorted(each for each in aurocs if math.isfinite(each[0]))]
+    ranked = [
+        f"{text.number(value)} for {label}"
+        for value, label in sorted(each for each in aurocs if math.isfinite(each[0]))
+    ]
     if len(ranked) > 1:
         return f"At the cuts between grades, the AUROC runs from {ranked[0]} to {ranked[-1]}."
     return f"The AUROC is {ranked[0]}." if ranked else ""
