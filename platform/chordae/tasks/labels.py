@@ -27,7 +27,7 @@ class Labels(TaskPart):
     refused_params: ClassVar[Mapping[str, str]] = {}  # by key, such as "search.grid", why it cannot be set
     # For the model card.
     labelled: ClassVar[str] = "for {labels}"
-    none_unknown: ClassVar[str] = "Every examination has its labels."
+    none_unknown: ClassVar[str] = "No label is unknown."
 
     @classmethod
     def recognises(cls, table: Table, column: str) -> bool:
