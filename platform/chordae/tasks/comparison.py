@@ -92,7 +92,8 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
         one, other = a.predictions.target(label), theirs[normalise_name(label)]
         if _definition(one) != _definition(other):
             raise InputError(f"{a.source} and {b.source} have different classes or kinds for {label!r}.")
-        truth_a, truth_b = Metrics.of(one).truth(left), Metrics.of(other).truth(right)
+        rows_a, rows_b = Metrics.of(one).beside(left, right), Metrics.of(other).beside(right, left)
+        truth_a, truth_b = Metrics.of(one).truth(rows_a), Metrics.of(other).truth(rows_b)
         known_a, known_b = truth_a.notna().to_numpy(), truth_b.notna().to_numpy()
         known = known_a & known_b
         _refuse_disagreement(a, truth_a[known], b, truth_b[known])
@@ -101,8 +102,8 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
                 f"{label}: {unpaired:,} examinations are labelled on one side only, and are left out."
             )
         if known.any():
-            first = LabelledRows(a, one, left[known], patient[known])
-            second = LabelledRows(b, other, right[known], patient[known])
+            first = LabelledRows(a, one, rows_a[known], patient[known])
+            second = LabelledRows(b, other, rows_b[known], patient[known])
             folds = first.folds, second.folds
             pairs += [replace(pair, folds=folds) for pair in Metrics.of(one).pairs(first, second)]
         else:

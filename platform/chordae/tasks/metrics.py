@@ -71,6 +71,23 @@ class Metrics(TaskPart):
         """NA where it is unknown. Two tables that are compared must agree on it."""
         return rows[self.scores.truth_column]
 
+    def divided(self, rows: pd.DataFrame) -> list[Target]:
+        """The targets that share this one's columns, where a table has a row for each of them."""
+        return [self.target]
+
+    @classmethod
+    def cases(cls, rows: pd.DataFrame) -> int:
+        """How many examinations, or frames, one variant's rows are about."""
+        return len(rows)
+
+    def unknown(self, rows: pd.DataFrame) -> int:
+        """The rows that are left out for want of a label."""
+        return int(self.truth(rows).isna().sum())
+
+    def beside(self, rows: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+        """The rows as they are compared with another model's of the same cases, in the same order."""
+        return rows
+
     def samples(self, labelled: "LabelledRows") -> list[Sample]:
         """Each becomes a `label` of metrics.csv. One of another `kind` is reported by that task."""
         names = {"truth": self.scores.truth_column, "predicted": self.scores.score_columns[0]}

@@ -36,7 +36,9 @@ class Predictions:
     def of(cls, frame: pd.DataFrame, targets: Sequence[Target] = ()) -> "Predictions":
         """From a frame that is already typed, as a study's is. By default its columns tell its targets."""
         defaults = {name: value for name, value in (("split", ALL), ("variant", MAIN)) if name not in frame}
-        return cls(frame.assign(**defaults), tuple(targets or _find_targets(list(frame.columns))))
+        return cls(
+            frame.assign(**defaults), tuple(targets or _divided(_find_targets(list(frame.columns)), frame))
+        )
 
     @property
     def names(self) -> list[str]:
@@ -129,6 +131,7 @@ def parse_predictions(
         columns |= _cross_validated_columns(table, columns, targets)
     frame = pd.DataFrame(columns, copy=False)
     Metrics.of(targets[0]).refuse_duplicates(table, frame)
+    targets = _divided(targets, frame)
     for target in targets:
         if (truth := Metrics.of(target).truth(frame)).isna().all():
             raise InputError(f"{table.path}, column {truth.name!r}: no row has a label.")
@@ -156,6 +159,10 @@ def _find_targets(columns: Sequence[str]) -> list[Target]:
     labels = _labels_in(columns)
     found = [each for kind in TASKS for each in Metrics.for_kind(kind).find_targets(kind, labels, columns)]
     return sorted(found, key=lambda target: [*labels, target.name].index(target.name))
+
+
+def _divided(targets: Sequence[Target], frame: pd.DataFrame) -> list[Target]:
+    return [each for target in targets for each in Metrics.of(target).divided(frame)]
 
 
 def _targets_of(table: Table) -> list[Target]:

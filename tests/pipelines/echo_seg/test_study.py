@@ -125,7 +125,7 @@ def test_a_video_gets_masks_an_overlay_and_its_function(study, tmp_path):
     (folder,) = out.glob("4CH-*")
     masks = nibabel.load(folder / "masks.nii.gz")
     assert masks.header.get_zooms()[:2] == pytest.approx(SPACING[::-1])
-    assert dice(masks.get_fdata().T > 0, truth["4CH"]) > 0.85
+    assert dice(masks.get_fdata().T > 0, truth["4CH"] == 1) > 0.85
     assert (
         pd.read_csv(out / "areas.csv").query("view == '4CH'")["area_px"].tolist()
         == masks.get_fdata().sum(axis=(0, 1)).tolist()
