@@ -15,10 +15,8 @@ _PHASES = Path(__file__).parent / "presets" / "datasets" / "camus-phases.yaml"
 
 def suit_labels(params: dict[str, Any]) -> Iterator[str]:
     data = params["data"]
-    if data["dataset"] == "camus" and "ef" in data["labels"] and params["model"].get("narrow"):
-        for section, changes in YAML(typ="safe").load(_PHASES).items():
-            params[section].update({key: value for key, value in changes.items() if key != "labels"})
-        yield "Data set: camus-phases, so that a frozen encoder sees the ED and ES frames side by side."
+    if data["dataset"].startswith("camus") and "ef" in data["labels"]:
+        yield from _for_ejection_fraction(params)
     if is_triage(Data(**data)):
         (label,) = data["labels"]
         classes = data["classes"].get(label)
@@ -36,3 +34,11 @@ def suit_labels(params: dict[str, Any]) -> Iterator[str]:
         del variants[name]
         contrasts[:] = [pair for pair in contrasts if name not in pair]
     yield "Head: one linear layer. The paper's triage, with `refer`, needs a single diagnosis."
+
+
+def _for_ejection_fraction(params: dict[str, Any]) -> Iterator[str]:
+    params["decision"]["cut_offs"] = ["ef<50"]
+    if params["model"].get("narrow"):  # such a backbone, from random weights, learns too little here
+        for section, changes in YAML(typ="safe").load(_PHASES).items():
+            params[section].update({key: value for key, value in changes.items() if key != "labels"})
+        yield "Data set: camus-phases, so that a frozen encoder sees the ED and ES frames side by side."
