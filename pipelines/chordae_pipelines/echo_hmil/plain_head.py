@@ -18,6 +18,9 @@ class PlainNetwork(BagNetwork):
     ) -> None:
         super().__init__(params, feature_width, backbone, views)
         self.heads, self.joint_loss = nn.Linear(self.pooled_width, loss.width), loss
+        # Random weights on thousands of features would add noise that a short training does not remove.
+        for parameter in self.heads.parameters():
+            nn.init.zeros_(parameter)
 
     def outputs(self, logits: Tensor) -> Tensor:
         return self.joint_loss.scores(logits)

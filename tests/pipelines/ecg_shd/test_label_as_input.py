@@ -9,6 +9,7 @@ from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd import pipeline
+from chordae_pipelines.ecg_shd.datasets import ptbxl
 from chordae_pipelines.ecg_shd.for_labels import suit_labels
 from chordae_pipelines.ecg_shd.params import EcgParams
 
@@ -42,3 +43,18 @@ def test_a_known_minor_is_excluded_and_an_ecg_of_unknown_age_is_scored(label):
     (excluded,) = model.exclusions(pd.DataFrame({label: [12, 40, np.nan]})).values()
     assert excluded.tolist() == [True, False, False]
     assert model.covariates(Data(labels=(label,), tasks={label: "number"})) == ()
+
+
+def test_ptbxl_says_how_many_ages_it_hides_and_a_missing_one_is_unknown(tmp_path):
+    fixed = {
+        "sex": 0,
+        "scp_codes": "{'NORM': 100.0}",
+        "strat_fold": 1,
+        "filename_lr": "a",
+        "filename_hr": "a",
+    }
+    rows = pd.DataFrame({"ecg_id": [1, 2, 3], "patient_id": [1, 2, 3], "age": [300, None, 41]} | fixed)
+    rows.to_csv(tmp_path / "ptbxl_database.csv", index=False)
+    found = ptbxl.read(tmp_path)
+    np.testing.assert_array_equal(found.table.numbers("age"), [90, np.nan, 41])
+    assert found.notes == ["PTB-XL hides ages over 89, so the age is taken as 90 for 1 ECG."]

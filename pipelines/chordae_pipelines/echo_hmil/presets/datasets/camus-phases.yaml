@@ -11,6 +11,6 @@ model:
   pooling: views  # the ejection fraction lies in the change from one frame to another
 train:
   optimiser: adam  # whose weight decay is a ridge penalty
-  weight_decay: 8.0
+  weight_decay: 3.0
   learning_rate: 1e-4
   batch_size: 32
