@@ -102,7 +102,9 @@ class EcgMethod(Method):
         params = self.params
         where = "" if params.network else " before the linear output"
         tabular = f", joined by {', '.join(params.tabular)}{where}" if params.tabular else ""
-        weights = "Any classes of a label weigh the same" if params.balanced else "Classes are not weighted"
+        weights = (
+            "A label's unordered classes weigh the same" if params.balanced else "Classes are not weighted"
+        )
         excluded = "; ".join(RULES[name].cause for name in params.exclude) or "none beyond the signal's rules"
         network = (
             f"EchoNext-Mini's one-dimensional ResNet, with {sum(params.blocks)} blocks and a first width of "

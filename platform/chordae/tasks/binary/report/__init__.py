@@ -107,4 +107,7 @@ def _headline_figures(evaluation: Evaluation) -> list[tuple[str, str]]:
     middle = ["sensitivity", "specificity"] if (RAW, "f1") in result.estimates else of_ranking
     metrics = [result.metrics[name] for name in ("auroc", *middle, "cil", "brier_skill") if result.tables]
     shifted = ", shifted" if result.calibration == PRIOR_SHIFT else ""
-    return [(m.title + shifted * (m.section == CALIBRATION), headline_figure(result, m)) for m in metrics]
+    label = f"{next(iter(evaluation.leading)).label}: " * (len(evaluation.predictions.targets) > 1)
+    return [
+        (label + m.title + shifted * (m.section == CALIBRATION), headline_figure(result, m)) for m in metrics
+    ]
