@@ -15,6 +15,7 @@ def write_cohort(folder, patients, seed=0):
     rows["diagnosis"] = np.where(rows["weak"], np.where(number % 4 == 1, "dilated", "ischaemic"), "normal")
     rows["ejection_fraction"] = 60 - 25 * rows["weak"] + (4 * np.sin(number)).round(2)
     rows["severity"] = np.where(rows["weak"], np.where(number % 4 == 1, "moderate", "severe"), "mild")
+    rows.loc[number == 2, "severity"] = "trace"  # a grade with one patient
     rows["sex"] = np.where(number % 3, "F", "M")
     rows.to_csv(folder / "manifest.csv", index=False)
     return folder

@@ -1,6 +1,7 @@
 """Two readers' labels: how well they agree, and the label that results."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,7 @@ def consensus_labels(table: Table, readers: Sequence[str], label: str) -> tuple[
     frame = table.frame.drop(columns=columns).assign(**{final: settled})
     summary = (
         f"Readers: Cohen's kappa is {'undefined' if np.isnan(kappa) else f'{kappa:.3f}'} over {both.sum():,} "
-        f"rows. Disagreements, all resolved: {(both & ~agreed).sum():,}"
+        f"rows{_weighted(one[both], other[both])}. Disagreements, all resolved: {(both & ~agreed).sum():,}"
     ) + (f". Agreed labels that the consensus overrules: {overruled:,}" if overruled else "")
     return replace(table, frame=frame), summary
 
@@ -49,9 +50,19 @@ def cohens_kappa(one: pd.Series, other: pd.Series) -> float:
     return float(((one == other).mean() - chance) / (1 - chance)) if len(one) and chance < 1 else np.nan
 
 
+def _weighted(one: pd.Series, other: pd.Series) -> str:
+    """For grades that are numbers."""
+    from sklearn.metrics import cohen_kappa_score
+
+    if one.dtype != float or len(grades := np.union1d(one, other)) < 3:
+        return ""
+    kappa = cohen_kappa_score(*(np.searchsorted(grades, each) for each in (one, other)), weights="quadratic")
+    return f", and {kappa:.3f} with quadratic weights"
+
+
 def _comparable(table: Table, columns: Sequence[str]) -> list[pd.Series]:
-    """So that "yes" agrees with 1, and "VSD" with "vsd"."""
-    try:
-        return [table.binary(column) for column in columns]
-    except InputError:
-        return [table.stated(column).str.casefold() for column in columns]
+    """So that "yes" agrees with 1, 2.0 with 2, and "VSD" with "vsd"."""
+    for read in (table.binary, table.numbers):
+        with suppress(InputError):
+            return [read(column) for column in columns]
+    return [table.stated(column).str.casefold() for column in columns]

@@ -34,7 +34,7 @@ def check_manifest(
     table = read_manifest(source)
     in_files, chosen = file_label_sections(table, [*labels, *(each.partition("=")[0] for each in grades)]), []
     choices = label_choices(table, declare_file_labels(in_files, labels, {}), grades)
-    section = _data_section(table, in_files, list(choices.values()), covariates)
+    section = _data_section(table, in_files, list(choices.values()), covariates, coding)
     with suppress(CellError):  # the checks below name those rows, with every other fault
         chosen = declare_unit(section, table, parse_data(section, "the options"), unit)
     data = parse_data(section, "the options").updated(coding)
@@ -59,12 +59,12 @@ def check_manifest(
 
 
 def _data_section(
-    table: Table, section: dict[str, Any], labels: Sequence[Choice], covariates: Sequence[str]
+    table: Table, section: dict[str, Any], labels: Sequence[Choice], covariates: Sequence[str], coding: Coding
 ) -> dict[str, Any]:
     if not labels:
         candidates = [name for name in label_candidates(table) if name not in map(table.find, covariates)]
         labels = [Choice(candidates[0])] if len(candidates) == 1 and not section else []
-    declare_labels(section, table, labels)
+    declare_labels(section := section | {"missing_codes": coding.missing_codes}, table, labels)
     names, demographics = [each.column for each in labels], filter(None, map(table.find, DEMOGRAPHICS))
     covariates = covariates or [column for column in demographics if column not in map(table.find, names)]
     return section | {"labels": names, "covariates": covariates}

@@ -8,6 +8,7 @@ from chordae.tables.header import normalise_name
 from chordae.tables.numbers import is_number
 from chordae.tables.table import Table, binary_value
 from chordae.tasks.data import Data, declare, implied_kind, require_distinct
+from chordae.tasks.grades.labels import without_codes
 from chordae.tasks.grades.order import grade_key, natural_order, read_orders
 from chordae.tasks.labels import FileLabels, Labels, file_label_kinds, is_mostly
 from chordae.tasks.task import TASKS, Target
@@ -56,12 +57,13 @@ def declare_labels(section: dict[str, Any], table: Table, choices: Iterable[Choi
     for label, stated, grades in choices:
         declared = any(label in section.get(key, {}) for key in ("classes", "tasks"))
         if table.find(label) and (stated or not declared):
-            kind = stated or infer_kind(table, label)
+            known = without_codes(table, label, section.get("missing_codes", ()))
+            kind = stated or infer_kind(known, label)
             task = Labels.for_kind(kind)
             listed = list(grades) or (task.has_classes and section.get("classes", {}).get(label))
-            declare(section, label, kind, listed or task.classes_in(table, label))
+            declare(section, label, kind, listed or task.classes_in(known, label))
             if grades:
-                task(Target(label, kind, grades)).parse(table)
+                task(Target(label, kind, grades)).parse(known)
 
 
 def infer_kind(table: Table, column: str) -> str:

@@ -2,12 +2,16 @@
 
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
+from chordae.cohort.reader_agreement import consensus_labels
 from chordae.core.errors import InputError
 from chordae.study.loading import parse_data
 from chordae.study.workspace.presets import name_columns, preset_params
 from chordae.tables.reading import table_of
+from chordae.tasks.grades.labels import GradesLabels
 from chordae.tasks.grades.order import read_order, write_order
+from chordae.tasks.kind_inference import Choice, declare_labels
 from chordae.tasks.manifest import typed_labels
 from chordae_pipelines import lung_mil
 
@@ -69,6 +73,25 @@ def test_a_stated_order_names_the_label_and_may_list_a_grade_that_nobody_has():
 def test_nothing_is_guessed(cells, label, grades, message):
     with pytest.raises(InputError, match=message):
         initialised(cells, label, grades)
+
+
+def test_a_declared_code_is_an_unknown_grade():
+    table, section = (
+        table_of(pd.DataFrame({"g": ["0", "2", "-99.0", "1"]}), "manifest"),
+        {"missing_codes": [-99]},
+    )
+    declare_labels(section, table, [Choice("g", "grades")])
+    (target,) = (data := parse_data(section | {"labels": ["g"]}, "data")).targets
+    assert target.classes == ("0", "1", "2")
+    assert GradesLabels(target, data).parse(table).isna().tolist() == [False, False, True, False]
+
+
+def test_two_readers_grades_are_compared_as_numbers_and_with_weights():
+    one, other = [0, 1, 2, 10, 10], [0, 2, 2, 10, 2]
+    frame = pd.DataFrame({"a": one, "b": [f"{each}.0" for each in other], "g": ["", 1, "", "", 2]})
+    _, summary = consensus_labels(table_of(frame, "labels"), ["a", "b"], "g")
+    kappa = cohen_kappa_score(one, other, weights="quadratic")
+    assert f"{kappa:.3f} with quadratic weights. Disagreements, all resolved: 2" in summary
 
 
 def test_any_names_survive_being_written_down():

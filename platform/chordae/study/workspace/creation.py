@@ -70,9 +70,9 @@ def create_workspace(
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
         table = _fill_data(workspace, name, dataset, source, in_place)
-        columns = name_columns(params, table, labels, grades)
         for key, codes in coding.model_dump(mode="json", exclude_defaults=True).items():
             params["data"][key] = [*params["data"].get(key, ()), *codes]
+        columns = name_columns(params, table, labels, grades)
         data = parse_data(params["data"], f"{name}.data")
         columns += declare_cut_offs(params["decision"], cut_offs, data.targets)
         columns += describe_file_labels(data)

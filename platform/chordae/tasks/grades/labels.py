@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
+from chordae.tables.coding import Coding, codes_for
 from chordae.tables.table import Table
 from chordae.tasks.classes.labels import MOST_CLASSES, ClassesLabels
 from chordae.tasks.grades.order import SEVERITY, grade_key, grade_number, natural_order
@@ -53,12 +55,12 @@ class GradesLabels(ClassesLabels):
                 f"{table.path}: {column!r} has {len(grades)} different values, and grades are 2 to "
                 f"{MOST_CLASSES}. Choose another kind, as in --label {column}:number, or list {advice}."
             )
-        cause = "far from the other grades. If it means unknown, leave the cell empty. Otherwise list"
+        cause = "far from the other grades. If it means unknown, give it as --missing-code. Otherwise list"
         table.refuse(text.map(grade_key).isin(_far_off(grades)), column, f"{cause} {advice}")
         return grades
 
     def parse(self, table: Table) -> pd.Series:
-        named = parse_grades(table, self.target.name, self.target.classes)
+        named = parse_grades(table, self.target.name, self.target.classes, self.coding)
         return named.astype(pd.CategoricalDtype(self.target.classes))
 
     def checks(self, manifest: Manifest) -> Iterator["DataCheck"]:
@@ -74,13 +76,22 @@ class GradesLabels(ClassesLabels):
         )
 
 
-def parse_grades(table: Table, column: str, grades: Sequence[str]) -> pd.Series:
+def parse_grades(table: Table, column: str, grades: Sequence[str], coding: Coding) -> pd.Series:
     """A column's cells in the spelling of `grades`, and NA where unknown."""
     text, spelling = table.text(column), {grade_key(name): name for name in grades}
     named = text.map({cell: spelling.get(grade_key(cell)) for cell in text.dropna().unique()}).astype("str")
-    unlisted = table.stated(column).notna() & named.isna()
+    unlisted = without_codes(table, column, coding.missing_codes).stated(column).notna() & named.isna()
     table.refuse(unlisted, column, f"not one of the grades {first_few(grades, MOST_CLASSES)}")
     return named
+
+
+def without_codes(table: Table, column: str, missing_codes: Sequence[float | str]) -> Table:
+    """With empty cells in this column, in place of the user's codes for an unknown value."""
+    if not (codes := list(map(grade_key, codes_for(missing_codes, column)))):
+        return table
+    text = table.text(column)
+    known = text.mask(text.map(grade_key, na_action="ignore").isin(codes))
+    return replace(table, frame=table.frame.assign(**{str(text.name): known}))
 
 
 def _far_off(grades: list[str]) -> list[str]:

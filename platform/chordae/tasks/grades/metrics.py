@@ -104,4 +104,4 @@ class GradesMetrics(ClassesMetrics):
         return GradesScores.of(self.target).cut_log_odds(rows, calibrators)
 
     def _class_names(self, table: Table, column: str) -> pd.Series:
-        return parse_grades(table, column, self.target.classes)
+        return parse_grades(table, column, self.target.classes, self.coding)

@@ -13,13 +13,14 @@ from chordae.tasks.classes.report import confusion_matrices
 from chordae.tasks.classes.sample import CONFUSION
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.grades.cuts import expected_grade
+from chordae.tasks.grades.metrics import KAPPA
 from chordae.tasks.report import Ranked, Report
 
 RARE = 5  # patients of a grade
 _DEFINITIONS = (
     "Quadratic kappa is 0 for calls at random and 1 for perfect ones, and an error costs the square of its "
     "size in grades. Spearman’s correlation is between the true and the expected grade. Each cut, “at least "
-    "this grade”, is a binary label in the sections below."
+    "this grade”, is a binary label in the sections below. It is called where the called grade reaches it."
 )
 
 
@@ -32,7 +33,8 @@ class GradesReport(Report):
             for group, result in evaluation.leading.items()
             for warning in (*_about_agreement(result), *_about_rare_grades(evaluation, group.label))
         ]
-        return Verdict(usual.summary, [*warnings, *usual.warnings], usual.figures)
+        summary = usual.summary.replace(f"the {KAPPA.title}", f"the {KAPPA.title.lower()}")
+        return Verdict(summary, [*warnings, *usual.warnings], usual.figures)
 
     @classmethod
     def sections(cls, evaluation: Evaluation) -> list[Section]:
@@ -58,7 +60,11 @@ class GradesReport(Report):
         return [Ranked(self.target.name, *(expected_grade(np.transpose(each)) for each in (truth, scores)))]
 
     def outcomes(self, truth: pd.Series) -> pd.Series:
-        return truth.astype("str")
+        return (
+            truth.astype("str")
+            .astype(pd.CategoricalDtype(self.target.classes))
+            .cat.remove_unused_categories()
+        )
 
 
 def _orders(evaluation: Evaluation) -> str:
