@@ -7,7 +7,6 @@ as outside the interval, and the level must hold all the same (Lee, Barber and W
 import numpy as np
 
 from chordae.evaluation.discrimination import ROUNDING
-from chordae.evaluation.estimate import effective_patients
 
 LEVEL = 0.9
 FEWEST_PATIENTS = round(LEVEL / (1 - LEVEL))
@@ -15,14 +14,14 @@ MOST_NOISE = 0.5  # of the errors' mean square. Beyond it, the correction would 
 
 
 def conformal_quantile(errors: np.ndarray, patient: np.ndarray) -> float | None:
-    """For the share of examinations covered, and for its mean over patients. None with too few patients."""
+    """It holds with patients weighted alike, and with examinations alike. None with too few patients."""
     exams, order = np.bincount(patient), np.argsort(np.abs(errors))
     if (patients := np.count_nonzero(exams)) < FEWEST_PATIENTS:
         return None
-    weightings = ((np.ones(len(errors)), effective_patients(patient)), (1 / exams[patient], patients))
+    level = LEVEL * (1 + 1 / patients) - ROUNDING
     rank = max(
-        np.searchsorted(np.cumsum(weight[order]) / weight.sum(), min(LEVEL * (1 + 1 / count), 1) - ROUNDING)
-        for weight, count in weightings
+        np.searchsorted(np.cumsum(weight[order]) / weight.sum(), level)
+        for weight in (np.ones(len(errors)), 1 / exams[patient])
     )
     return float(abs(errors[order[rank]]))
 

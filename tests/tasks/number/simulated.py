@@ -11,33 +11,29 @@ from chordae.tasks.predictions import Predictions
 ERRORS = {
     "normal": lambda generator, size: generator.normal(size=size),
     "skewed": lambda generator, size: (generator.gamma(4, size=size) - 4) / 2,
+    "very skewed": lambda generator, size: generator.exponential(size=size) - 1,
     "heavy-tailed": lambda generator, size: generator.standard_t(5, size) / np.sqrt(5 / 3),
 }
 
 
-def simulate(patients, seed=0, errors="normal", repeated=False):
+def draw(patients, seed=0, errors="normal", repeated=False):
     """With `repeated`, a patient has one to four examinations, which share most of their error."""
-    generator, draw = np.random.default_rng(seed), ERRORS[errors]
-    patient = np.arange(patients).repeat(generator.integers(1, 5, patients) if repeated else 1)
-    shared = 0.8 if repeated else 1
+    generator, shared = np.random.default_rng(seed), 0.8 if repeated else 1
+    patient = np.arange(patients, dtype=np.int32).repeat(generator.integers(1, 5, patients) if repeated else 1)
 
-    def partly_shared(draw):
-        own = np.sqrt(1 - shared**2) * draw(generator, len(patient))
-        return shared * draw(generator, patients)[patient] + own
+    def partly_shared(shape):
+        own = np.sqrt(1 - shared**2) * ERRORS[shape](generator, len(patient))
+        return shared * ERRORS[shape](generator, patients)[patient] + own
 
-    truth = 55 + 10 * partly_shared(ERRORS["normal"])
-    estimate = 12 + 0.8 * truth + 5.5 * partly_shared(draw)
-    return pd.DataFrame(
-        {
-            "patient_id": np.char.add("p", patient.astype(str)),
-            "exam_id": np.arange(len(patient)).astype(str),
-            "y_ef": truth,
-            "estimate_ef": estimate,
-            "lower_ef": estimate - 9.7,
-            "upper_ef": estimate + 9.7,
-            "other": 11 + 0.8 * truth + 0.5 * (estimate - 12 - 0.8 * truth) + 6 * partly_shared(draw),
-        }
-    )
+    truth, error = 55 + 10 * partly_shared("normal"), 5.5 * partly_shared(errors)
+    other = 11 + 0.8 * truth + 0.5 * error + 6 * partly_shared(errors)
+    return {"patient": patient, "y_ef": truth, "estimate_ef": 12 + 0.8 * truth + error, "other": other}
+
+
+def simulate(patients, **cohort):
+    rows = pd.DataFrame(draw(patients, **cohort))
+    rows = rows.assign(patient_id="p" + rows.pop("patient").astype(str), exam_id=rows.index.astype(str))
+    return rows.assign(lower_ef=rows["estimate_ef"] - 9.7, upper_ef=rows["estimate_ef"] + 9.7)
 
 
 def labelled(rows):
