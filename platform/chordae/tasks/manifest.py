@@ -1,6 +1,7 @@
 """Reads a manifest with its labels, each through its task."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,8 @@ def typed_rows(
 
 def typed_labels(table: Table, data: Data, *, required: bool = False) -> pd.DataFrame:
     """A column for each of `data.labels`. Unless they are required, one that the table lacks is unknown."""
-    parts = {target.name: Labels.of(target) for target in data.targets if target.name in data.labels}
+    labels = (target for target in data.targets if target.name in data.labels)
+    parts = {target.name: replace(Labels.of(target), coding=data) for target in labels}
     columns = {
         name: part.parse(table) if required or table.find(name) else part.unknown(table.frame.index)
         for name, part in parts.items()
