@@ -13,7 +13,7 @@ from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.charts import Forest, forest_chart
 
 LEVEL = 0.05
-TESTS = {"delong": "DeLong", "bootstrap": "Bootstrap", "mcnemar": "McNemar", "t": "Paired t"}
+TESTS = {"delong": "DeLong", "bootstrap": "Bootstrap", "mcnemar": "McNemar", "t": "Paired t", "jackknife": "Jackknife"}
 SPELT_OUT = 3  # comparisons; more are counted
 
 
@@ -38,14 +38,25 @@ def contrast_summary(contrasts: Sequence[Contrast]) -> str:
     return f"Of {len(leading)} paired comparisons, after Holm’s correction, {outcome}.{rest}"
 
 
+def contrast_figures(contrast: Contrast, *, marked: bool = False) -> list[str]:
+    """A's, B's, and their difference with its interval."""
+    digits = _digits(contrast)
+    difference = text.estimate(contrast.difference, digits, signed=True, marked=marked)
+    return [text.number(contrast.a, digits), text.number(contrast.b, digits), difference]
+
+
+def _digits(contrast: Contrast) -> int:
+    return max(contrast.definition.digits, 3)  # a difference is smaller than the figures themselves
+
+
 def _sentence(contrast: Contrast, corrected: bool) -> str:
     a, b, difference = contrast.variant_a, contrast.variant_b, contrast.difference
     if not math.isfinite(contrast.p):
         return f"{a} and {b} cannot be tested on {contrast.label}: {difference.note}."
     p = text.p_value(contrast.p_holm)
+    of_a, of_b, between = contrast_figures(contrast)
     evidence = (
-        f"{contrast.definition.title} {text.number(contrast.a)} against {text.number(contrast.b)}, a "
-        f"difference of {text.estimate(difference, signed=True, marked=False)}, "
+        f"{contrast.definition.title} {of_a} against {of_b}, a difference of {between}, "
         f"{'Holm’s ' if corrected else ''}p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
     )
     if contrast.p_holm < LEVEL:
@@ -53,7 +64,7 @@ def _sentence(contrast: Contrast, corrected: bool) -> str:
         return f"{a} is {side} {b} for {contrast.label}: {evidence}."
     sentence = f"No difference between {a} and {b} is shown for {contrast.label}: {evidence}."
     if math.isfinite(contrast.resolvable):
-        smallest = text.number(contrast.resolvable)
+        smallest = text.number(contrast.resolvable, _digits(contrast))
         sentence += f" That is not equivalence: a difference under {smallest} could well be missed."
     return sentence
 
@@ -68,9 +79,8 @@ def contrast_section(title: str, contrasts: Sequence[Contrast]) -> Section:
         if place != (place := (each.variant_a, each.variant_b, each.label)):
             size = text.count(len(each.pair.a.patient), each.pair.row)
             rows.append([f"A: {each.variant_a}; B: {each.variant_b}; {each.label}; {size}"])
-        figures = [text.number(each.a), text.number(each.b), text.estimate(each.difference, signed=True)]
-        tests = [text.p_value(each.p), text.p_value(each.p_holm), text.number(each.resolvable)]
-        rows.append([each.definition.title, _test(each), *figures, *tests])
+        tests = [text.p_value(each.p), text.p_value(each.p_holm), text.number(each.resolvable, _digits(each))]
+        rows.append([each.definition.title, _test(each), *contrast_figures(each, marked=True), *tests])
     header = ["Metric", "Test", "A", "B", "A minus B", "p", "p, Holm", "Resolvable"]
     calls = " ".join(dict.fromkeys(each.pair.calls for each in contrasts if each.pair.calls))
     note = "Scores are raw. " * bool(calls) + (

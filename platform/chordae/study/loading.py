@@ -21,6 +21,7 @@ from chordae.tasks.decision_params import Decision
 from chordae.tasks.gate_section import GateSection
 from chordae.tasks.kind_inference import check_labels
 from chordae.tasks.labels import Labels
+from chordae.tasks.number.options import cut_offs_of
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Dimension, Settings, dimension_of, flatten, section_of
 
@@ -90,6 +91,7 @@ def parse_study(name: str, values: object) -> Study:
     _check_tasks(study)
     _check_recipes(study)
     _check_references(study)
+    cut_offs_of(study.decision.cut_offs, study.data.targets, f"{name}.decision.cut_offs")
     try:
         study.pretexts()
     except ValidationError:

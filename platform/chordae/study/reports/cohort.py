@@ -51,6 +51,9 @@ def _counts(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
         for name in report.counted_outcomes():
             shares = (_share(report.outcomes(part[column].dropna()), name, part) for part in parts)
             cells.append([f"{target.name}: {name}", *shares])
+        known = [part.dropna(subset=column) for part in parts]
+        summaries = [report.summary(part[column], part["patient_id"].nunique()) for part in known]
+        cells += [[f"{target.name}: {name}", *(each[name] for each in summaries)] for name in summaries[0]]
         if rows[column].hasnans:
             unknown = (text.count(part[column].isna().sum()) for part in parts)
             cells.append([f"{target.name}: unknown, so left out", *unknown])

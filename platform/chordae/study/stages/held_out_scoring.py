@@ -58,7 +58,8 @@ def score_held_out(context: Context, outer_fold: int | None = None) -> Scored:
         tables = _with_context(raw[variant], prepared, variant)
         rows = _with_noise(tables[PREDICTIONS], ensemble, prepared)
         development, targets = rows[rows["split"] == DEVELOPMENT], ensemble.method.predicted
-        calibrators[variant] = fit_calibrators(development, targets, study.decision.sensitivity)
+        fitted = fit_calibrators(development, targets, study.decision.sensitivity)
+        calibrators[variant] = {name: fit.with_decision(name, study.decision) for name, fit in fitted.items()}
         stored.append(tables | {PREDICTIONS: _with_calls(rows, ensemble, calibrators[variant], prepared)})
     return Scored(prepared, joined_tables(stored), ensembles[MAIN], calibrators[MAIN], raw[MAIN])
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chordae.tasks.evaluation import LabelledRows
+from chordae.tasks.folds import FOLD
 from chordae.tasks.number.prediction_interval import PredictionInterval
 from chordae.tasks.number.scores import NumberScores
 
@@ -23,8 +24,8 @@ def baseline_of(labelled: LabelledRows) -> Baseline:
     def constant(mean: float, origin: str) -> Baseline:
         return Baseline(np.full(len(rows), mean, float), origin)
 
-    if "fold" in rows and not rows["fold"].hasnans and rows["fold"].nunique() > 1:
-        own = truth.groupby(rows["fold"].to_numpy())
+    if model.is_cross_validated and rows[FOLD].nunique() > 1:
+        own = truth.groupby(rows[FOLD].to_numpy())
         others = (truth.sum() - own.transform("sum")) / (len(truth) - own.transform("size"))
         return Baseline(others.to_numpy(), "the mean of the other folds")
     if scores.mean_column in rows:

@@ -1,6 +1,6 @@
 """Cut-offs as the user types them, for a table of predictions or for a study."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from chordae.tasks.predictions import Predictions
 
 
-def cut_offs_of(given: Sequence[str], targets: Sequence[Target], source: str) -> Iterator[CutOff]:
+def cut_offs_of(given: Sequence[str], targets: Sequence[Target], source: str) -> list[CutOff]:
     """Each with its label as `targets` spell it. `source` is the option or the parameter, for errors."""
     by_name = {normalise_name(target.name): target for target in targets}
     numbers = [target.name for target in targets if target.kind == "number"]
+    found = []
     for text in given:
         try:
             cut_off = CutOff.parse(text)
@@ -30,7 +31,8 @@ def cut_offs_of(given: Sequence[str], targets: Sequence[Target], source: str) ->
             )
         if normalise_name(cut_off.name) in by_name:
             raise InputError(f"{source} {text!r}: there is a label called {cut_off.name!r} already.")
-        yield replace(cut_off, label=target.name)
+        found.append(replace(cut_off, label=target.name))
+    return found
 
 
 def declare_cut_offs(section: dict[str, Any], given: Sequence[str], targets: Sequence[Target]) -> list[str]:

@@ -17,14 +17,14 @@ AT_CUT_OFFS = (
 def interval_sentences(numbers: Evaluation) -> str:
     if not numbers.options.registered and not numbers.options.frozen:
         return f"The table’s intervals are taken to be {LEVEL:.0%} prediction intervals."
-    fitted_here = (
-        f" The {numbers.predictions.development_split} split fixed their width, so it is no test of them."
-        if numbers.predictions.development_split in numbers.splits
-        else ""
-    )
+    caveat = ""
+    if numbers.model.is_cross_validated:
+        caveat = " Each fold’s model has a width of its own, which that fold’s patients did not influence."
+    elif numbers.predictions.development_split in numbers.splits:
+        caveat = f" The {numbers.predictions.development_split} split fixed it, and so does not test it."
     return (
         f"The model gives {LEVEL:.0%} conformal prediction intervals. Their width comes from the errors on "
-        f"development patients who were not trained on, with the patient as the unit.{fitted_here}"
+        f"development patients who were not trained on, with the patient as the unit.{caveat}"
     )
 
 

@@ -54,7 +54,7 @@ def agreement(numbers: Evaluation) -> Section:
 def intervals(numbers: Evaluation) -> Section:
     if not numbers.reported(INTERVALS):
         return Section(INTERVALS, [])
-    note = "Coverage is a mean over patients. Any one subgroup, or range of values, can have less."
+    note = "The promise is for the cohort as a whole. Any one subgroup, or range of values, can have less."
     table = _table(numbers, INTERVALS, "How often the truth lies within the interval.", note)
     return Section(INTERVALS, [Paragraph(methods_text.interval_sentences(numbers)), table])
 
