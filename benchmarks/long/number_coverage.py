@@ -33,7 +33,9 @@ def main() -> None:
                 "uncorrected": coverage.coverage_of_predictions(*cohort, noise=4, corrected=False),
             }
         if (errors, repeated) == ("skewed", False):
-            metrics[errors, repeated, LARGE] = coverage.coverage_of_metrics(LARGE, errors, repeated, 600, truth)
+            metrics[errors, repeated, LARGE] = coverage.coverage_of_metrics(
+                LARGE, errors, repeated, 600, truth
+            )
     show("95% intervals, by errors, repeated patients and patients", metrics)
     show("95% intervals of paired differences", differences)
     show("90% prediction intervals", predictions)

@@ -13,7 +13,13 @@ from chordae.report.blocks import Block, Paragraph, Section, Table
 from chordae.report.charts import Forest, forest_chart
 
 LEVEL = 0.05
-TESTS = {"delong": "DeLong", "bootstrap": "Bootstrap", "mcnemar": "McNemar", "t": "Paired t", "jackknife": "Jackknife"}
+TESTS = {
+    "delong": "DeLong",
+    "bootstrap": "Bootstrap",
+    "mcnemar": "McNemar",
+    "t": "Paired t",
+    "jackknife": "Jackknife",
+}
 SPELT_OUT = 3  # comparisons; more are counted
 
 

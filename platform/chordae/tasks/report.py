@@ -101,6 +101,10 @@ class Report(TaskPart):
         """Each row's outcome as a category, if there are any. The cohort is described by them."""
         return None
 
+    def summary(self, truth: pd.Series, patients: int) -> dict[str, str]:
+        """Rows for the cohort's first table, by title, from one split's known labels."""
+        return {}
+
     def counted_outcomes(self) -> Sequence[str]:
         """Those of `outcomes` that the cohort's first table counts."""
         return self.target.classes

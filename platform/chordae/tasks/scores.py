@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from chordae.tasks.decision_params import Decision
 from chordae.tasks.task import Target, TaskPart
 
 # The predictions, and more tables by name. Where the predictions have several rows an examination, the
@@ -32,6 +33,10 @@ class FittedPostprocessor:
 
     def target(self, name: str) -> Target:
         return Target(name, self.kind, getattr(self, "classes", ()))
+
+    def with_decision(self, label: str, decision: Decision) -> "FittedPostprocessor":
+        """With what it takes from a study's `decision` section as it stands, such as cut-offs."""
+        return self
 
     def keeping_threshold(self, old: "FittedPostprocessor | None") -> "FittedPostprocessor":
         """As a recalibration of `old`, which must change no call."""

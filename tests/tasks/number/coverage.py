@@ -57,7 +57,9 @@ def coverage_of_predictions(patients, errors, repeated, cohorts, noise=0.0, fold
         residuals, patient = cohort["estimate_ef"] + own - cohort["y_ef"], cohort["patient"]
         spread = np.std(others, axis=0, ddof=1) * np.sqrt(1 - 1 / folds)
         half_width = (
-            ensemble_quantile(residuals, patient, spread) if corrected else conformal_quantile(residuals, patient)
+            ensemble_quantile(residuals, patient, spread)
+            if corrected
+            else conformal_quantile(residuals, patient)
         )
         shares.append(np.searchsorted(new_errors, half_width) / len(new_errors))
     return np.mean(shares)

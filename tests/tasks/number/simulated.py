@@ -19,7 +19,9 @@ ERRORS = {
 def draw(patients, seed=0, errors="normal", repeated=False):
     """With `repeated`, a patient has one to four examinations, which share most of their error."""
     generator, shared = np.random.default_rng(seed), 0.8 if repeated else 1
-    patient = np.arange(patients, dtype=np.int32).repeat(generator.integers(1, 5, patients) if repeated else 1)
+    patient = np.arange(patients, dtype=np.int32).repeat(
+        generator.integers(1, 5, patients) if repeated else 1
+    )
 
     def partly_shared(shape):
         own = np.sqrt(1 - shared**2) * ERRORS[shape](generator, len(patient))

@@ -1,4 +1,4 @@
-"""Prediction intervals, and the level of confidence intervals. benchmarks/long/number_coverage.py has more."""
+"""Prediction intervals, and the level of confidence intervals."""
 
 import json
 from dataclasses import asdict

@@ -25,7 +25,7 @@ def test_a_number_is_reported_beside_a_binary_label_and_by_subgroup(tmp_path):
     assert sorted(by_sex["value"]) == pytest.approx(sorted(expected))
     assert "auroc" in figures(result, "af").index
     html = (tmp_path / "report.html").read_text()
-    for phrase in ("better than predicting the mean", "Bland–Altman", "ef_under_50", "left out: 5 for ef"):
+    for phrase in ("better than predicting the mean", "Bland–Altman", "ef_under_50", "mean (SD)", "5 for ef"):
         assert phrase in html
 
 
@@ -114,11 +114,13 @@ def test_two_models_are_compared_in_pairs():
     assert "brier" not in set(found["metric"])
 
 
-def test_a_model_is_compared_with_a_readers_measurements():
+def test_a_model_is_compared_with_a_readers_measurements(tmp_path):
     rows = simulate(40)
     readers = pd.DataFrame({"exam_id": rows["exam_id"], "reader": "Ann", "call": rows["other"]})[5:]
-    found = chordae.compare(rows, readers, cut_off="ef<50", bootstrap=50).comparison.set_index("metric")
-    read = rows[5:]
+    result = chordae.compare(rows, readers, cut_off="ef<50", bootstrap=50, out=tmp_path)
+    found, read = result.comparison.set_index("metric"), rows[5:]
+    agreement = pd.read_csv(next(tmp_path.glob("*agreement.csv"))).set_index(["rater_a", "rater_b"])
+    assert agreement["value"]["reader Ann", "truth"] == pytest.approx(found["b"]["icc"])
     assert found["b"]["mae"] == pytest.approx((read["other"] - read["y_ef"]).abs().mean())
     assert found["b"]["sensitivity"] == pytest.approx((read["other"] < 50)[read["y_ef"] < 50].mean())
 
@@ -130,3 +132,13 @@ def test_every_dot_of_a_chart_is_of_five_patients_or_more(patients):
     sizes = rows["patient_id"].groupby(group).nunique()
     assert sizes.min() >= 5
     assert min(patients // 10, 190) <= len(sizes) <= 210
+
+
+def test_cross_validated_rows_are_set_beside_the_other_folds_mean():
+    rows = simulate(60).assign(split="test", fold=np.arange(60) % 3)
+    rows["estimate_ef"] += 30 * rows["fold"]  # which ranking within folds must not see
+    result = chordae.evaluate(rows, cut_off="ef<50", bootstrap=50)
+    means = rows["fold"].map({fold: rows["y_ef"][rows["fold"] != fold].mean() for fold in range(3)})
+    assert figures(result)["value"]["baseline_mae"] == pytest.approx((rows["y_ef"] - means).abs().mean())
+    assert figures(result)["value"]["pearson"] > 0.7
+    assert figures(result, "ef_under_50")["value"]["auroc"] > 0.8

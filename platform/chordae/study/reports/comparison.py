@@ -12,7 +12,7 @@ from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.rater_agreement import Agreement
 from chordae.report import exports
 from chordae.report import formatting as text
-from chordae.report.contrasts import contrast_section, contrast_summary, primary
+from chordae.report.contrasts import contrast_figures, contrast_section, contrast_summary, primary
 from chordae.report.model_card import provenance_section
 from chordae.report.output import write_report
 from chordae.report.page import Page, Verdict
@@ -86,7 +86,7 @@ def compare_tables(
     if len(models) == 2:
         comparison, agreements = compare_models([(models[0], models[1])], options, labels), list[Agreement]()
     else:
-        comparison, agreements = compare_readers(models[0], second, labels)
+        comparison, agreements = compare_readers(models[0], second, labels, coding)
     left_out = [f"{name}: {each}" for name, found in ((name_a, of_a), (name_b, of_b)) for each in found]
     contrasts, split = comparison.contrasts, comparison.contrasts[0].pair.split
     page = Page(
@@ -134,11 +134,8 @@ def _model(
 
 def _verdict(contrasts: Sequence[Contrast], warnings: list[str]) -> Verdict:
     first, *others = primary(contrasts)
-    figures = [
-        (f"{first.definition.title}, {first.variant_a}", text.number(first.a)),
-        (f"{first.definition.title}, {first.variant_b}", text.number(first.b)),
-        ("Difference", text.estimate(first.difference, signed=True, marked=False)),
-    ]
+    titles = [f"{first.definition.title}, {name}" for name in (first.variant_a, first.variant_b)]
+    figures = list(zip([*titles, "Difference"], contrast_figures(first), strict=True))
     if any(each.difference.method == MOVER for each in contrasts):
         warnings.append(
             f"Where a class has fewer than {FEW_PATIENTS} patients, the AUROCs are compared by a "

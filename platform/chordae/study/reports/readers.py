@@ -10,6 +10,7 @@ from chordae.core.errors import InputError, first_few
 from chordae.evaluation.comparison import Comparison, Pair, compare
 from chordae.evaluation.rater_agreement import Agreement, agreements
 from chordae.evaluation.resampling import Bootstrap, patient_codes
+from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
 from chordae.tasks.comparison import common_split, named
@@ -27,12 +28,13 @@ def read_calls(path: Path) -> Table:
 
 
 def compare_readers(
-    model: EvaluatedModel, table: Table, labels: Sequence[str] = ()
+    model: EvaluatedModel, table: Table, labels: Sequence[str] = (), coding: Coding = UNDECLARED
 ) -> tuple[Comparison, list[Agreement]]:
     label, *others = labels = labels or model.predictions.names
     if others:
         raise InputError(f"{table.path}: say with --label which of {first_few(labels)} the readers called.")
-    metrics, split = Metrics.of(model.predictions.target(label)), common_split([model], model.options.split)
+    metrics = replace(Metrics.of(model.predictions.target(label)), coding=coding)
+    split = common_split([model], model.options.split)
     model, calls = replace(model, split=split), _reader_keys(table).assign(call=metrics.parse_calls(table))
     if "exam_id" not in model.rows:
         raise InputError(f"{model.source}: no column 'exam_id', by which the readers' calls are joined.")

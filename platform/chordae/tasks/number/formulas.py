@@ -29,10 +29,8 @@ def _variance(values: np.ndarray, weights: BootstrapWeights) -> np.ndarray:
     return np.where((variance := square - mean**2) > 1e-12 * square, variance, 0)
 
 
-def _moments(sample: Sample, weights: BootstrapWeights) -> _Moments:
-    truth, estimate, error = (
-        _variance(values, weights) for values in (sample["truth"], sample["predicted"], _errors(sample))
-    )
+def _moments(y: np.ndarray, predicted: np.ndarray, weights: BootstrapWeights) -> _Moments:
+    truth, estimate, error = (_variance(values, weights) for values in (y, predicted, predicted - y))
     return _Moments(truth, estimate, np.where(truth * estimate > 0, (truth + estimate - error) / 2, 0))
 
 
@@ -50,7 +48,7 @@ def r2(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
 
 
 def pearson(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
-    truth, estimate, covariance = _moments(sample, weights)
+    truth, estimate, covariance = _moments(sample["truth"], sample["predicted"], weights)
     return (covariance / np.sqrt(truth * estimate)).clip(-1, 1)
 
 
@@ -69,20 +67,24 @@ def limit_of_agreement(side: int, sample: Sample, weights: BootstrapWeights) -> 
 
 def ccc(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
     """Lin's concordance correlation."""
-    truth, estimate, covariance = _moments(sample, weights)
+    truth, estimate, covariance = _moments(sample["truth"], sample["predicted"], weights)
     return 2 * covariance / (truth + estimate + bias(sample, weights) ** 2)
 
 
 def icc(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
+    return icc_of(sample["truth"], sample["predicted"], weights)
+
+
+def icc_of(one: np.ndarray, other: np.ndarray, weights: BootstrapWeights) -> np.ndarray:
     """McGraw and Wong's ICC(A,1), whose mean squares come to this for two raters."""
-    (truth, estimate, covariance), n = _moments(sample, weights), weights.rows
-    between_raters = (bias(sample, weights) ** 2 * (n - 1) - (truth + estimate - 2 * covariance)) / n
-    return 2 * covariance / (truth + estimate + between_raters)
+    (first, second, covariance), n = _moments(one, other, weights), weights.rows
+    between_raters = (weights.mean(other - one) ** 2 * (n - 1) - (first + second - 2 * covariance)) / n
+    return 2 * covariance / (first + second + between_raters)
 
 
 def calibration_slope(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
     """Of the truth on the estimate."""
-    _, estimate, covariance = _moments(sample, weights)
+    _, estimate, covariance = _moments(sample["truth"], sample["predicted"], weights)
     return covariance / estimate
 
 

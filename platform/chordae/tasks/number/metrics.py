@@ -1,6 +1,6 @@
 """A number's metrics, and how anyone's estimates are read and compared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +12,7 @@ from chordae.evaluation.conformal import LEVEL
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.jackknife import JackknifePair, jackknife_metric
 from chordae.evaluation.metric import CORRELATION, HIGHER, LOWER, NEITHER, POSITIVE, SHARE, Metric
+from chordae.evaluation.rater_agreement import Ratings
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.wilson import clustered_wilson
 from chordae.tables.table import Table
@@ -133,6 +134,11 @@ class NumberMetrics(Metrics):
         measured = {self.scores.score_columns[0]: calls.to_numpy(float)}
         rows = labelled.rows.drop(columns=[each.call_column for each in self._cut_offs(labelled)])
         return self.pairs(labelled, replace(labelled, rows=rows.assign(**measured)))
+
+    def ratings(self, labelled: LabelledRows, calls: Mapping[str, pd.Series]) -> Ratings:
+        model = self._sample(labelled, ())
+        readers = {reader: measured.to_numpy(float) for reader, measured in calls.items()}
+        return Ratings("icc", "ICC", formulas.icc_of, model["truth"], model["predicted"], readers)
 
     def _sample(self, labelled: LabelledRows, metrics: Sequence[Metric]) -> NumberSample:
         scores = NumberScores(labelled.target)
