@@ -21,6 +21,7 @@ def declare_file_labels(
     """Writes the options into a `data` section that has its labels in files. Gives those that are left."""
     for kind, labels in file_label_kinds().items():
         if options and kind in section:
+            section[kind] = dict(section[kind])  # a preset has it on one line, which would now be too long
             labels.declare(section[kind], options, known)
             return ()
     return options
