@@ -11,14 +11,14 @@ from chordae.report import formatting as text
 from chordae.report.blocks import Table
 
 
-def flow_table(steps: Sequence[FlowStep]) -> Table:
-    header = ["Step", "Patients", "Examinations", "Recordings"]
-    rows = [[s.description, *map(text.count, (s.patients, s.examinations, s.recordings))] for s in steps]
-    return Table(header, rows, "Cohort flow: what remains after each step.")
+def flow_table(steps: Sequence[FlowStep], unit: str = "examination") -> Table:
+    counted = list(dict.fromkeys(("patients", f"{unit}s", "recordings")))
+    rows = [[step.description, *(text.count(getattr(step, name)) for name in counted)] for step in steps]
+    return Table(["Step", *map(str.capitalize, counted)], rows, "Cohort flow: what remains after each step.")
 
 
-def usage_table(usage: Sequence[FlowStep]) -> Table:
-    counts = flow_table(usage)
+def usage_table(usage: Sequence[FlowStep], unit: str = "examination") -> Table:
+    counts = flow_table(usage, unit)
     note = (
         "Where several folds have a model, a patient can train one and be scored by another. Only those who "
         "are scored have figures below."

@@ -99,7 +99,7 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
         _refuse_disagreement(a, truth_a[known], b, truth_b[known])
         if unpaired := int((known_a != known_b).sum()):
             warnings.append(
-                f"{label}: {unpaired:,} examinations are labelled on one side only, and are left out."
+                f"{label}: {unpaired:,} {a.predictions.unit}s are labelled on one side only, and are left out."
             )
         if known.any():
             first = LabelledRows(a, one, rows_a[known], patient[known])
@@ -107,7 +107,7 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
             folds = first.folds, second.folds
             pairs += [replace(pair, folds=folds) for pair in Metrics.of(one).pairs(first, second)]
         else:
-            warnings.append(f"{label} is not compared: no shared examination has this label.")
+            warnings.append(f"{label} is not compared: no shared {a.predictions.unit} has this label.")
     if not pairs:
         raise InputError(f"{a.source} and {b.source} share no labelled examination.")
     return named(pairs, a, b.name), warnings

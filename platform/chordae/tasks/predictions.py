@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort.units import RECORDING
+from chordae.cohort.units import EXAMINATION, RECORDING, Unit
 from chordae.core.errors import InputError, first_few
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
@@ -48,9 +48,14 @@ class Predictions:
         return self.targets[self.names.index(name)]
 
     @property
-    def row_name(self) -> str:
+    def unit(self) -> Unit:
         """A table whose `exam_id` is its `path` has a row for each recording."""
-        if "path" in self.frame and self.frame["path"].equals(self.frame.get("exam_id")):
+        by_path = "path" in self.frame and self.frame["path"].equals(self.frame.get("exam_id"))
+        return RECORDING if by_path else EXAMINATION
+
+    @property
+    def row_name(self) -> str:
+        if self.unit == RECORDING:
             return RECORDING
         return Scores.shared_by(self.targets).rows_name.removesuffix("s")
 
