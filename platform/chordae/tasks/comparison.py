@@ -98,9 +98,8 @@ def _pairs(a: EvaluatedModel, b: EvaluatedModel, labels: Sequence[str]) -> tuple
         known = known_a & known_b
         _refuse_disagreement(a, truth_a[known], b, truth_b[known])
         if unpaired := int((known_a != known_b).sum()):
-            warnings.append(
-                f"{label}: {unpaired:,} {a.predictions.unit}s are labelled on one side only, and are left out."
-            )
+            cases = f"{unpaired:,} {a.predictions.unit}s"
+            warnings.append(f"{label}: {cases} are labelled on one side only, and are left out.")
         if known.any():
             first = LabelledRows(a, one, rows_a[known], patient[known])
             second = LabelledRows(b, other, rows_b[known], patient[known])

@@ -39,14 +39,17 @@ class Report(TaskPart):
     """The defaults need only the task's metrics. Class methods get the results of this kind alone."""
 
     field = "report"
-    row_noun: ClassVar[str] = "examination"
     shows_events: ClassVar[bool] = False  # whether tables have a column for `Result.events`
+
+    @classmethod
+    def row_noun(cls, evaluation: Evaluation) -> str:
+        return evaluation.predictions.row_name
 
     @classmethod
     def verdict(cls, evaluation: Evaluation) -> Verdict:
         leading, model, sentences, figures = evaluation.leading, model_phrase(evaluation), [], []
         for group, result in leading.items():
-            cohort = cohort_phrase(group.split, result.patients, result.n, cls.row_noun)
+            cohort = cohort_phrase(group.split, result.patients, result.n, cls.row_noun(evaluation))
             found = "cannot be given" if result.withheld else f"is {with_interval(result)}"
             sentences.append(
                 f"In {cohort}, the {result.headline.title} of {model} for {group.label} {found}."
@@ -79,7 +82,7 @@ class Report(TaskPart):
         titles = [metric.title for metric in result.metrics.values() if metric.in_report]
         numbers = (
             f"{group.label}, {evaluation.split_name(group.split)}: {text.count(result.patients, 'patient')}, "
-            f"{text.count(result.n, cls.row_noun)}"
+            f"{text.count(result.n, cls.row_noun(evaluation))}"
             for group, result in evaluation.whole(evaluation.variants[0]).items()
         )
         whole_model = "The study’s model carries its preparation and weights. See Provenance."
@@ -156,7 +159,7 @@ def weaker_subgroups(evaluation: Evaluation) -> Iterator[str]:
         yield f"The {metric.title} is clearly {side} in some subgroups: {first_few(weaker)}."
 
 
-def cohort_phrase(split: str, patients: int, rows: int, row_noun: str = "examination") -> str:
+def cohort_phrase(split: str, patients: int, rows: int, row_noun: str) -> str:
     phrase = text.count(patients, f"{split} patient" if split != ALL and split.isalpha() else "patient")
     phrase += "" if split.isalpha() else f" of split {split}"
     return phrase + (f" with {text.count(rows, row_noun)}" if rows > patients else "")

@@ -25,8 +25,8 @@ def cohort_section(
     """`examinations` also has the patients who were only trained on, and their labels."""
     frame = evaluation.predictions.frame
     rows = frame[(frame["variant"] == evaluation.variants[0]) & frame["split"].isin(evaluation.splits)]
-    blocks: list[Block] = [flow_table(flow)] if flow else []
-    blocks += [usage_table(usage)] if usage else []
+    blocks: list[Block] = [flow_table(flow, evaluation.predictions.unit)] if flow else []
+    blocks += [usage_table(usage, evaluation.predictions.unit)] if usage else []
     blocks.append(_counts(evaluation, rows))
     if covariates:
         blocks += _baselines(evaluation, covariates, rows if examinations is None else examinations)
@@ -44,7 +44,10 @@ def _counts(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
     parts = [rows[rows["split"] == split] for split in splits]
     cells = [
         ["Patients", *(text.count(part["patient_id"].nunique()) for part in parts)],
-        [f"{Report.of(targets[0]).row_noun.capitalize()}s", *(text.count(len(part)) for part in parts)],
+        [
+            f"{Report.of(targets[0]).row_noun(evaluation).capitalize()}s",
+            *(text.count(len(part)) for part in parts),
+        ],
     ]
     for target, column in _labels(evaluation, rows).items():
         report = Report.of(target)
@@ -72,7 +75,7 @@ def _baselines(evaluation: Evaluation, covariates: Sequence[str], rows: pd.DataF
     for target, column in labels.items() if len(labels) == 1 else ():
         if (outcomes := Report.of(target).outcomes(patients[column])) is not None:
             groupings[f" by {target.name}"] = outcomes
-    once = " Each patient counts once, by the examination whose identifier sorts first."
+    once = f" Each patient counts once, by the {evaluation.predictions.unit} whose identifier sorts first."
     scope = once if len(patients) < len(rows) else ""
     return [
         baseline_table(patients[group.notna()], covariates, group.dropna(), f"Patients{name}.{scope}")

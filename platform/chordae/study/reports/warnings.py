@@ -50,7 +50,8 @@ def about_rows(evaluation: Evaluation) -> Iterator[str]:
     rows, predictions = evaluation.model.rows, evaluation.predictions
     unknown = {each.name: Metrics.of(each).unknown(rows) for each in predictions.targets}
     if left_out := [f"{count:,} for {label}" for label, count in unknown.items() if count]:
-        yield f"{predictions.unit.capitalize()}s with an unknown label are left out: {text.listing(left_out)}."
+        cases = f"{predictions.unit.capitalize()}s"
+        yield f"{cases} with an unknown label are left out: {text.listing(left_out)}."
     has_keys = any(key in rows for key in predictions.row_keys)
     if not has_keys and (repeats := int(rows["patient_id"].duplicated().sum())):
         yield (

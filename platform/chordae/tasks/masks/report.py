@@ -37,7 +37,9 @@ DEFINITIONS = (
 
 
 class MasksReport(Report):
-    row_noun = "labelled frame"
+    @classmethod
+    def row_noun(cls, evaluation: Evaluation) -> str:
+        return "labelled frame"
 
     @classmethod
     def verdict(cls, evaluation: Evaluation) -> Verdict:
@@ -47,7 +49,7 @@ class MasksReport(Report):
         )
         split = "" if evaluation.splits[0] == ALL else f" of the {evaluation.splits[0]} split"
         frames, patients = MasksMetrics.cases(rows), rows["patient_id"].nunique()
-        cohort = f"{text.count(frames, cls.row_noun)} of {text.count(patients, 'patient')}{split}"
+        cohort = f"{text.count(frames, cls.row_noun(evaluation))} of {text.count(patients, 'patient')}{split}"
         dice = [
             (text.estimate(result.get("dice"), marked=False) if result.n else "none")
             + f" for {name}" * (name != MASK)

@@ -71,7 +71,7 @@ def _summary(evaluation: Evaluation) -> str:
     leading, rows, model = evaluation.leading, evaluation.model.rows, model_phrase(evaluation)
     first, *others = leading.values()
     size = (rows["patient_id"].nunique(), len(rows)) if others else (first.patients, first.n)
-    cohort = cohort_phrase(evaluation.splits[0], *size)
+    cohort = cohort_phrase(evaluation.splits[0], *size, evaluation.predictions.row_name)
     ranked = sorted(
         (r.get("auroc").value, group.label, r)
         for group, r in leading.items()
@@ -84,7 +84,9 @@ def _summary(evaluation: Evaluation) -> str:
     if len(ranked) > 1:
         return f"In {cohort}, {model}’s {len(ranked)} AUROCs run from {aurocs[0]} to {aurocs[-1]}."
     result = ranked[0][-1]
-    events = f"{text.count(result.events)} of {text.count(result.n)} examinations are positive"
+    events = (
+        f"{text.count(result.events)} of {text.count(result.n, evaluation.predictions.row_name)} are positive"
+    )
     return f"In {cohort}, {model} has an AUROC of {aurocs[0]}; {events}."
 
 
