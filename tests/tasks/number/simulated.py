@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.resampling import patient_codes
-from chordae.tasks.evaluation import EvaluatedModel, LabelledRows
+from chordae.report.exports import metric_tables
+from chordae.tasks.evaluation import EvaluatedModel, LabelledRows, evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.number.options import with_cut_offs
 from chordae.tasks.predictions import Predictions
 
 ERRORS = {
@@ -44,8 +46,13 @@ def labelled(rows):
     return LabelledRows(model, predictions.targets[0], predictions.frame, patient_codes(rows["patient_id"]))
 
 
-def figures(result, label="ef", **where):
+def evaluated(rows, *cut_offs):
+    """metrics.csv, without the time that drawing a report takes."""
+    predictions = with_cut_offs(cut_offs, Predictions.of(rows))
+    return metric_tables(evaluate(predictions, EvaluationOptions(bootstrap=50)))["metrics.csv"]
+
+
+def figures(table, label="ef", **where):
     """By metric."""
-    table = result.metrics
     wanted = {"label": label, "subgroup": "all", **where}
     return table[(table[list(wanted)] == pd.Series(wanted)).all(axis=1)].set_index("metric")

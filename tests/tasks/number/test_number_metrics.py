@@ -7,10 +7,9 @@ from scipy import stats
 from sklearn import metrics as sklearn
 from statsmodels.stats.proportion import proportion_confint
 
-import chordae
 from chordae.evaluation.resampling import Bootstrap
 from chordae.tasks.metrics import Metrics
-from tasks.number.simulated import figures, labelled, simulate
+from tasks.number.simulated import evaluated, figures, labelled, simulate
 
 
 def references(rows, mean):
@@ -39,7 +38,7 @@ def references(rows, mean):
 def test_the_metrics_equal_their_references_in_any_unit(scale, offset):
     rows, columns = simulate(40, repeated=True), ["y_ef", "estimate_ef", "lower_ef", "upper_ef"]
     rows[columns] = rows[columns].round() * scale + offset  # with ties
-    found = figures(chordae.evaluate(rows, bootstrap=20))
+    found = figures(evaluated(rows))
     expected = references(rows, rows["y_ef"].mean())
     assert found["value"][list(expected)].to_dict() == pytest.approx(expected, rel=1e-7, abs=0)
     found = found.drop("interval_width")
@@ -64,7 +63,7 @@ def test_a_resample_equals_the_references_on_its_repeated_rows():
 def test_the_interval_of_the_coverage_is_wilsons_and_a_copied_row_adds_nothing():
     rows = simulate(50).drop(columns="exam_id")
     covered = rows["y_ef"].between(rows["lower_ef"], rows["upper_ef"]).sum()
-    once, thrice = (figures(chordae.evaluate(pd.concat([rows] * n), bootstrap=20)) for n in (1, 3))
+    once, thrice = (figures(evaluated(pd.concat([rows] * n))) for n in (1, 3))
     bounds, names = ["lower", "upper"], ["mae", "rmse", "r2", "pearson", "spearman", "interval_coverage"]
     assert list(once.loc[names[-1], bounds]) == pytest.approx(
         proportion_confint(covered, 50, method="wilson")
@@ -83,7 +82,7 @@ def test_the_interval_of_the_coverage_is_wilsons_and_a_copied_row_adds_nothing()
 )
 def test_a_cut_off_is_a_binary_label_without_risks(cut_off, label, holds, sign):
     rows = simulate(120).round()
-    found = figures(chordae.evaluate(rows, cut_off=cut_off, bootstrap=50), label)["value"]
+    found = figures(evaluated(rows, cut_off), label)["value"]
     y, called = holds(rows["y_ef"]), holds(rows["estimate_ef"])
     assert found["auroc"] == pytest.approx(sklearn.roc_auc_score(y, sign * rows["estimate_ef"]))
     assert found["sensitivity"] == pytest.approx(sklearn.recall_score(y, called))
@@ -97,5 +96,5 @@ def test_the_baseline_is_the_mean_that_training_saw(other):
     rows = simulate(80).assign(split=["test", other] * 40)
     rows.loc[rows["split"] == other, "y_ef"] += 20
     test, mean = rows[::2], rows["y_ef"][1::2].mean()
-    found = figures(chordae.evaluate(rows, bootstrap=20), split="test")
+    found = figures(evaluated(rows), split="test")
     assert found["value"]["baseline_mae"] == pytest.approx((test["y_ef"] - mean).abs().mean())

@@ -7,12 +7,11 @@ from scipy import stats
 
 import chordae
 from chordae.evaluation.microaggregation import nearby_groups
-from tasks.number.simulated import figures, simulate
-
-
-def page(function, *tables, tmp_path, **options):
-    function(*tables, out=tmp_path / "report", bootstrap=200, **options)
-    return (tmp_path / "report" / "report.html").read_text()
+from chordae.study.reports.sections import verdict
+from chordae.tasks.evaluation import evaluate
+from chordae.tasks.evaluation_options import EvaluationOptions
+from chordae.tasks.predictions import Predictions
+from tasks.number.simulated import evaluated, figures, simulate
 
 
 def test_a_number_is_reported_beside_a_binary_label_and_by_subgroup(tmp_path):
@@ -23,7 +22,7 @@ def test_a_number_is_reported_beside_a_binary_label_and_by_subgroup(tmp_path):
     by_sex = result.metrics.query("label == 'ef' and subgroup == 'sex' and metric == 'mae'")
     expected = (rows["estimate_ef"] - rows["y_ef"]).abs().groupby(rows["sex"]).mean()
     assert sorted(by_sex["value"]) == pytest.approx(sorted(expected))
-    assert "auroc" in figures(result, "af").index
+    assert "auroc" in figures(result.metrics, "af").index
     html = (tmp_path / "report.html").read_text()
     for phrase in ("better than predicting the mean", "Bland–Altman", "ef_under_50", "mean (SD)", "5 for ef"):
         assert phrase in html
@@ -38,16 +37,16 @@ def test_a_number_is_reported_beside_a_binary_label_and_by_subgroup(tmp_path):
         (lambda rows: rows["estimate_ef"] / 100, ["too low on average", "Is the unit the same?"]),
     ],
 )
-def test_a_useless_or_suspect_model_is_called_so(estimate, phrases, tmp_path):
+def test_a_useless_or_suspect_model_is_called_so(estimate, phrases):
     rows = simulate(60).drop(columns=["lower_ef", "upper_ef"]).assign(estimate_ef=estimate)
-    html = page(chordae.evaluate, rows, tmp_path=tmp_path)
-    assert [phrase for phrase in phrases if phrase not in html] == []
-    assert "Interval coverage" not in html
+    found = verdict(evaluate(Predictions.of(rows), EvaluationOptions()))
+    assert [phrase for phrase in phrases if phrase not in " ".join(found.warnings)] == []
+    assert "Interval coverage" not in dict(found.figures)
 
 
 @pytest.mark.parametrize("patients", [1, 2, 6])
 def test_very_few_patients_get_no_interval(patients):
-    found = figures(chordae.evaluate(simulate(patients), cut_off="ef<50", bootstrap=20))
+    found = figures(chordae.evaluate(simulate(patients), cut_off="ef<50", bootstrap=20).metrics)
     assert np.isnan(found["lower"]["mae"])
     assert np.isnan(found["value"]["mae"]) == (patients == 1)
 
@@ -55,12 +54,11 @@ def test_very_few_patients_get_no_interval(patients):
 def test_narrow_and_missing_intervals_are_warned_of(tmp_path):
     rows = simulate(100).assign(lower_ef=lambda rows: rows["estimate_ef"])
     rows.loc[:9, ["lower_ef", "upper_ef"]] = np.nan
-    html = page(chordae.evaluate, rows, tmp_path=tmp_path)
+    result = chordae.evaluate(rows, bootstrap=20, out=tmp_path)
+    html = (tmp_path / "report.html").read_text()
     assert "less often than the 90%" in html
     assert "some rows have no prediction interval" in html
-    assert (
-        pd.read_csv(tmp_path / "report" / "metrics.csv").set_index("metric")["n"]["interval_coverage"] == 90
-    )
+    assert figures(result.metrics)["n"]["interval_coverage"] == 90
 
 
 @pytest.mark.parametrize(
@@ -95,8 +93,8 @@ def test_a_european_file_with_a_missing_code_gives_the_same_figures(tmp_path):
     rows = simulate(30).round(2).assign(call_ef_over_minus_5=1)
     saved = pd.concat([rows, rows[:1].assign(exam_id="x", y_ef=-99)]).rename(columns=str.upper)
     saved.to_csv(tmp_path / "table.csv", sep=";", decimal=",", index=False)
-    found = chordae.evaluate(tmp_path / "table.csv", missing_code=-99, bootstrap=20).metrics
-    pd.testing.assert_frame_equal(found, chordae.evaluate(rows, bootstrap=20).metrics)
+    found = chordae.evaluate(tmp_path / "table.csv", missing_code=-99, bootstrap=50).metrics
+    assert list(found["value"]) == pytest.approx(list(evaluated(rows)["value"]), nan_ok=True)
     assert set(found["label"]) == {"ef", "ef_over_minus_5"}
 
 
@@ -137,7 +135,7 @@ def test_every_dot_of_a_chart_is_of_five_patients_or_more(patients):
 def test_cross_validated_rows_are_set_beside_the_other_folds_mean():
     rows = simulate(60).assign(split="test", fold=np.arange(60) % 3)
     rows["estimate_ef"] += 30 * rows["fold"]  # which ranking within folds must not see
-    result = chordae.evaluate(rows, cut_off="ef<50", bootstrap=50)
+    result = evaluated(rows, "ef<50")
     means = rows["fold"].map({fold: rows["y_ef"][rows["fold"] != fold].mean() for fold in range(3)})
     assert figures(result)["value"]["baseline_mae"] == pytest.approx((rows["y_ef"] - means).abs().mean())
     assert figures(result)["value"]["pearson"] > 0.7
