@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 from chordae.evaluation.delong import delong
 from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
 from chordae.evaluation.small_sample import auroc_variance, score_interval, standard_error_inflation
+from chordae.evaluation.wilson import wilson
 
 MOST_LEVELS = 20  # of a truth. One with more is cut into this many quantile bands
 
@@ -60,7 +61,7 @@ def matched_concordance(
     patients, variance = effective_patients(patient[matched]), influence @ influence
     # No such mean varies more than one of half as many independent pairs as there are patients.
     size = patients / 2 if variance < 1e-24 else max(value * (1 - value) / variance, patients / 2)
-    return _wilson(value, size, stdtrit(max(patients - 1, 1), 1 - tail)), int(matched.sum())
+    return wilson(value, size, stdtrit(max(patients - 1, 1), 1 - tail)), int(matched.sum())
 
 
 def _levels(truth: np.ndarray) -> np.ndarray:
@@ -83,10 +84,3 @@ def _pairs_of_each_row(level: np.ndarray, score: np.ndarray, stratum: np.ndarray
             [end - start, np.where(level > each, place - start, end - place)]
         )
     return counts
-
-
-def _wilson(share: float, size: float, quantile: float) -> Estimate:
-    added = quantile**2 / size
-    middle, half = share + added / 2, np.sqrt(added * share * (1 - share) + added**2 / 4)
-    lower, upper = np.clip([middle - half, middle + half], 0, 1 + added) / (1 + added)
-    return Estimate(share, float(lower), float(upper), "Wilson score")

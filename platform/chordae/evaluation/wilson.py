@@ -13,6 +13,10 @@ def clustered_wilson(hit: np.ndarray, patient: np.ndarray) -> Estimate:
     share, fewest = float(hit.mean()), effective_patients(patient)
     variance = np.square(np.bincount(patient, hit - share)).sum() / len(hit) ** 2
     n = float(np.clip(share * (1 - share) / variance, fewest, len(hit))) if variance > 0 else fewest
-    centre, reach = share + Z**2 / (2 * n), Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
-    lower, upper = (np.array([centre - reach, centre + reach]) / (1 + Z**2 / n)).tolist()
+    return wilson(share, n)
+
+
+def wilson(share: float, n: float, z: float = Z) -> Estimate:
+    centre, reach = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    lower, upper = (np.array([centre - reach, centre + reach]) / (1 + z**2 / n)).tolist()
     return Estimate(share, max(min(lower, share), 0), min(max(upper, share), 1), WILSON)

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from chordae.evaluation.concordance import matched_auroc, matched_concordance
 from chordae.evaluation.estimate import TAIL, Estimate
+from chordae.evaluation.metric import SHARE, SHARED_TRAINING
 from chordae.evaluation.names import MAIN
 from chordae.evaluation.recalibration import can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
@@ -18,6 +19,7 @@ from chordae.evaluation.results import Group
 from chordae.evaluation.small_sample import auroc_score
 from chordae.evaluation.subgroups import levels
 from chordae.tasks.evaluation import Evaluation
+from chordae.tasks.folds import FOLD
 from chordae.tasks.report import Ranked, Report
 
 TOGETHER = "all facts together"
@@ -43,7 +45,7 @@ class FactAudit:
 def audit_shortcuts(evaluation: Evaluation, acquisition: pd.DataFrame) -> list[FactAudit] | None:
     """Facts are modelled on development rows: out of fold for their own figure, and whole for the others'.
 
-    None if the study has no label that could be predicted from them.
+    A cross-validated study uses its own folds. None if the study has no label to audit.
     """
     predictions = evaluation.predictions
     rows = predictions.frame[predictions.frame["variant"] == MAIN].sort_values("exam_id")
@@ -77,22 +79,30 @@ def _audits(
     truth, known = output.truth, ~np.isnan(output.truth)
     metric = AUROC if np.isin(truth[known], (0, 1)).all() else CONCORDANCE
     patient, split = patient_codes(rows["patient_id"]), rows["split"].to_numpy()
-    fitted_on = known & (split == evaluation.predictions.development_split)
+    crossed = evaluation.predictions.is_cross_validated
+    fitted_on = known & (crossed or split == evaluation.predictions.development_split)
     halves = truth == 1 if metric == AUROC else pd.Series(truth).rank(pct=True).to_numpy() > 0.5
     if not can_cross_fit(halves[fitted_on], patient[fitted_on]):
         return
     folds = np.full(len(rows), -1)
-    folds[fitted_on] = patient_folds(halves[fitted_on], patient[fitted_on], evaluation.options.seed)
+    folds[fitted_on] = (
+        pd.factorize(rows[FOLD][fitted_on])[0]
+        if crossed
+        else patient_folds(halves[fitted_on], patient[fitted_on], evaluation.options.seed)
+    )
     guesses = {name: _guess(fact.design, truth, folds, metric) for name, fact in facts.items()}
     for name in evaluation.predictions.splits:
         if len(np.unique(truth[kept := known & (split == name)])) < 2:
             continue
-        pairs = _Pairs(metric, truth[kept], patient[kept])
+        pairs = _Pairs(metric, truth[kept], patient[kept], folds[kept] if crossed else None)
         reported = evaluation.results.get(Group(MAIN, name, output.label))
         model = reported.get(AUROC) if reported and metric == AUROC else pairs.figure(output.score[kept])
         for fact, guess in guesses.items():
             stratum = facts[fact].stratum[kept]
             matched, count = pairs.matched(output.score[kept], stratum)
+            surely = pairs.figure(guess[kept], tail)
+            if name == evaluation.predictions.development_split:  # its folds share their training rows
+                surely = surely.widened(SHARED_TRAINING, SHARE)
             yield FactAudit(
                 *(output.label, name, fact, metric),
                 alone=pairs.figure(guess[kept]),
@@ -101,7 +111,7 @@ def _audits(
                 matched=matched if np.ptp(stratum) else model,
                 matched_n=count,
                 n=len(stratum),
-                beats_chance=pairs.figure(guess[kept], tail).lower > 0.5,
+                beats_chance=surely.lower > 0.5,
             )
 
 
@@ -112,16 +122,20 @@ class _Pairs:
     metric: str
     truth: np.ndarray
     patient: np.ndarray
+    fold: np.ndarray | None  # of cross-validated rows, whose scores can be compared only within a fold
 
     def figure(self, score: np.ndarray, tail: float = TAIL) -> Estimate:
-        if self.metric == AUROC:
+        if self.metric == AUROC and self.fold is None:
             return auroc_score(self.truth == 1, score, self.patient, tail)
         return self.matched(score, np.zeros(len(score), int), tail)[0]
 
     def matched(self, score: np.ndarray, stratum: np.ndarray, tail: float = TAIL) -> tuple[Estimate, int]:
+        stratum = stratum if self.fold is None else _combined(stratum, self.fold)
         if self.metric == AUROC:
-            return matched_auroc(self.truth == 1, score, self.patient, stratum, tail)
-        return matched_concordance(self.truth, score, self.patient, stratum, tail)
+            found, rows = matched_auroc(self.truth == 1, score, self.patient, stratum, tail)
+        else:
+            found, rows = matched_concordance(self.truth, score, self.patient, stratum, tail)
+        return found if self.fold is None else found.widened(SHARED_TRAINING, SHARE), rows
 
 
 def _combined(*strata: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from chordae.evaluation.concordance import MOST_LEVELS
@@ -28,13 +29,14 @@ def shortcut_report(evaluation: Evaluation, acquisition: pd.DataFrame) -> Audit:
     if (audits := audit_shortcuts(evaluation, acquisition)) is None:
         return Audit()
     section = _section(evaluation, audits, list(acquisition.columns))
-    return Audit([section], list(_warnings(audits)), _tables(audits))
+    return Audit([section], list(_warnings(audits, evaluation.predictions.row_name)), _tables(audits))
 
 
 def _section(evaluation: Evaluation, audits: Sequence[FactAudit], facts: Sequence[str]) -> Section:
+    row = evaluation.predictions.row_name
     if not audits:
         reason = (
-            "No acquisition fact varies between examinations, or there are too few patients, or too few of "
+            f"No acquisition fact varies between {row}s, or there are too few patients, or too few of "
             "a class, to model one."
         )
         return Section(TITLE, [Paragraph(f"Not audited. {reason}")])
@@ -48,29 +50,34 @@ def _section(evaluation: Evaluation, audits: Sequence[FactAudit], facts: Sequenc
     metrics = sorted({audit.metric for audit in audits})
     name = " or ".join(_NAMES[metric] for metric in metrics)
     introduction = (
-        "A model can score well by noticing how an examination was recorded. Here the label is predicted "
+        "A model can score well by noticing how the recordings were made. Here the label is predicted "
         "from each acquisition fact alone, by a regression that never saw the patients whom it scores. The "
         "model is then scored only on pairs that share the fact and differ in the label: if its "
         f"{name} falls towards 0.5 there, it leans on the shortcut."
-    ) + (f" The same in every examination: {text.listing(constant)}." if constant else "")
+    ) + (f" The same in every {row}: {text.listing(constant)}." if constant else "")
     header = ["Fact", f"{name[0].upper()}{name[1:]} of the fact alone", f"Model’s {name}"]
     header.append(f"Model’s {name}, matched")
     note = " ".join(_METHODS[metric] for metric in metrics) + (
         " Where the whole split shares a fact, the matched figure is the model's own. A fact with many "
         "values is matched by decile."
     )
-    table = Table([*header, "Examinations matched"], rows, "Acquisition facts against the model.", note)
+    note += " Only pairs within a fold count." * evaluation.predictions.is_cross_validated
+    table = Table(
+        [*header, f"{row.capitalize()}s matched"], rows, "Acquisition facts against the model.", note
+    )
     return Section(TITLE, [Paragraph(introduction), table])
 
 
-def _warnings(audits: Sequence[FactAudit]) -> Iterator[str]:
+def _warnings(audits: Sequence[FactAudit], row: str) -> Iterator[str]:
     """For each label, the fact that most surely predicts it, in whichever split shows that best."""
     for label in dict.fromkeys(audit.label for audit in audits):
-        audit = max((each for each in audits if each.label == label), key=lambda each: each.alone.lower)
+        audit = max(
+            (each for each in audits if each.label == label), key=lambda each: np.nan_to_num(each.alone.lower)
+        )
         if not audit.beats_chance or audit.alone.value < NOTABLE:
             continue
         matched = (
-            f"Among matched examinations the model has {text.estimate(audit.matched, marked=False)}."
+            f"Among matched {row}s the model has {text.estimate(audit.matched, marked=False)}."
             if audit.matched_n
             else "No pair that differs in the label shares it, so this cohort cannot tell the two apart."
         )
