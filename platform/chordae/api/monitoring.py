@@ -40,8 +40,10 @@ def transport(
         str | None, Option("Score --source as a data set with this layout.", "NAME")
     ] = None,
     register: Annotated[
-        Literal["platt", "prior_shift"] | None,
-        Option("Also register a version that is recalibrated in this way."),
+        Literal["platt", "prior_shift", "offset", "linear"] | None,
+        Option(
+            "Also register a version that is recalibrated in this way. offset and linear are for numbers."
+        ),
     ] = None,
     name: Annotated[str | None, Option("The name to register it under. Default: the model's.")] = None,
     max_unreadable: options.MaxUnreadable = None,

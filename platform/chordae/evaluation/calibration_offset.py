@@ -18,10 +18,11 @@ NEITHER, UNSETTLED = "no clear offset", "unsettled"
 
 @dataclass(frozen=True)
 class InterceptDecomposition:
-    """Offsets in log odds, negative where risks are too high. The target's is the model's plus the site's."""
+    """Offsets are negative where predictions are too high. The target's is the model's plus the site's."""
 
     target: NormalEstimate
     model: NormalEstimate | None  # the offset at the source, where that is known
+    least: float = np.log(TOLERATED_ODDS_RATIO)  # the smallest that matters
 
     @property
     def site(self) -> NormalEstimate | None:
@@ -32,7 +33,7 @@ class InterceptDecomposition:
 
     @property
     def owner(self) -> str:
-        if not _counts(self.target):
+        if not self._counts(self.target):
             return NEITHER
         if self.model is None or self.site is None:
             return UNSETTLED
@@ -41,12 +42,15 @@ class InterceptDecomposition:
         sizes = {
             name: abs(part.value)
             for name, part in parts.items()
-            if _counts(part) and part.value * self.target.value > 0
+            if self._counts(part) and part.value * self.target.value > 0
         }
         if len(sizes) < 2:
             return next(iter(sizes), UNSETTLED)
         larger = max(sizes, key=sizes.__getitem__)
         return f"mostly {larger}" if sizes[larger] >= _DOMINANT * min(sizes.values()) else BOTH
+
+    def _counts(self, offset: NormalEstimate) -> bool:
+        return offset.lower * offset.upper > 0 and abs(offset.value) >= self.least
 
 
 def calibration_intercept(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarray) -> NormalEstimate:
@@ -59,7 +63,3 @@ def calibration_intercept(y: np.ndarray, log_odds: np.ndarray, patient: np.ndarr
     risk = expit(log_odds + shift)
     information, by_patient = np.sum(risk * (1 - risk)), np.bincount(patient, y - risk)
     return NormalEstimate(shift, float(np.sqrt(max(information, np.sum(by_patient**2))) / information))
-
-
-def _counts(offset: NormalEstimate) -> bool:
-    return offset.lower * offset.upper > 0 and abs(offset.value) >= np.log(TOLERATED_ODDS_RATIO)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from chordae.evaluation.distributions import Distribution
+from chordae.evaluation.metric import HIGHER
 from chordae.evaluation.significance import holm
 
 PREVALENCE, DISCRIMINATION, CALIBRATION = "prevalence", "discrimination", "calibration"
@@ -29,7 +30,9 @@ class DriftCheck:
     material: bool = False  # whether the change is large enough to matter, if it is real
     note: str = ""
     medians: tuple[float, float] | None = None  # in the reference, and now
-    most_fall: float = 0  # that its interval leaves open, where that is known
+    most_harm: float = 0  # the change for the worse that its interval leaves open, where that is known
+    direction: int = HIGHER  # which way is better
+    label: str = ""  # the target that a check of performance belongs to
     p_adjusted: float = np.nan
     significant: bool = False
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from chordae.evaluation.estimate import effective_patients
-from chordae.evaluation.resampling import Bootstrap, Ranking, patient_codes, weighted_sums
+from chordae.evaluation.resampling import Bootstrap, BootstrapWeights, Ranking, patient_codes, weighted_sums
 from chordae.evaluation.subgroups import SMALLEST_GROUP
 
 
@@ -77,13 +77,21 @@ class Resamples:
     def auroc(self, rows: np.ndarray, y: np.ndarray, score: np.ndarray) -> np.ndarray:
         return Ranking.of(y[rows], score[rows], self.patient[rows], sensitivity=1)(self.counts)["auroc"]
 
+    def weights(self, rows: np.ndarray) -> BootstrapWeights:
+        return BootstrapWeights(self.counts, self.patient[rows])
+
     def row_mean(self, values: np.ndarray, among: np.ndarray) -> OfRows:
-        """Of the rows `among`, such as those whose label is known."""
+        return self.figure(lambda rows: self.mean(rows, values), among)
+
+    def figure(self, formula: Callable[[np.ndarray], np.ndarray], among: np.ndarray) -> OfRows:
+        """Of the rows `among`, such as those whose label is known. `formula` takes a mask of rows."""
 
         def of(rows: np.ndarray) -> Resampled | None:
             if (patients := effective_patients(self.patient[rows & among])) < SMALLEST_GROUP:
                 return None
-            return Resampled(self.mean(rows & among, values), patients)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                values = formula(rows & among)
+            return Resampled(values, patients) if np.isfinite(values[0]) else None
 
         return of
 

@@ -36,11 +36,12 @@ class TimelinePoint(NamedTuple):
 
 
 class Drift(TaskPart):
-    """The defaults suit a number: they watch the distributions of its estimate and of its absolute error."""
+    """By default, the distributions of the score and of its absolute error are watched."""
 
     field = "drift"
     captions: ClassVar[Mapping[str, str]] = {}  # of the report's charts, by any measure of its `timeline`
     tests: ClassVar[str] = ""  # the report's sentence on any statistical tests of its own
+    calibrated: ClassVar[str] = "risks or calls"  # what an alarm of `CALIBRATION` finds to be off
     calibration_note: ClassVar[str] = ""  # under the report's table, if that has any check of calibration
 
     @property

@@ -32,6 +32,14 @@ class ScoredModel:
     network: str | None = None  # equal for versions that differ only in their calibrators and thresholds
     with_calls: Callable[[Calibrators, pd.DataFrame], pd.DataFrame] = with_calls  # and a method's decisions
 
+    @cached_property
+    def called_rows(self) -> pd.DataFrame:
+        return self.with_calls(self.calibrators, self.rows)
+
+    def has_network_of(self, other: "ScoredModel") -> bool:
+        """Calibrators keep the order of scores, so two such versions have no unseen failure to allow for."""
+        return self.network is not None and self.network == other.network
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence(Generic[Params]):
@@ -71,6 +79,7 @@ class Measure:
     _: KW_ONLY
     direction: int  # which way is better: HIGHER or LOWER
     max_patient_difference: float = 0  # the most that one can differ by, to allow for unseen, rare failures
+    averaged: bool = True  # or, if primary, a requirement of its own, which no other label can make up for
     harmless: float = 0  # a guard is broken only if its interval excludes a loss of this much
 
     def __post_init__(self) -> None:

@@ -35,10 +35,11 @@ def verdict_of(checks: Iterable[GateCheck]) -> Verdict:
     return min((check.verdict for check in checks), key=list(Verdict).index)
 
 
-def above(name: str, proportion: GateEstimate, floor: float, level: float) -> GateCheck:
-    lower, upper = proportion.interval(level)
+def above(name: str, figure: GateEstimate, floor: float, level: float, lowest: float = 0) -> GateCheck:
+    """For a figure from `lowest` to 1, such as a proportion."""
+    lower, upper = figure.interval(level)
     verdict = Verdict.of(holds=lower > floor, fails=upper < floor)
-    value, lower, upper = proportion.value, max(lower, 0), min(upper, 1)
+    value, lower, upper = figure.value, max(lower, lowest), min(upper, 1)
     finding = f"{text.interval(value, lower, upper)}; must lie above {floor:g}"
     return GateCheck(name, verdict, finding, False, value, lower, upper)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from chordae.cohort.datasets import Relabelling
 from chordae.cohort.flow import FlowStep
 from chordae.evaluation.recalibration import FOLDS, PLATT
+from chordae.evaluation.results import Estimates, Group
 from chordae.report.blocks import Block
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.evaluation_options import EvaluationOptions
@@ -54,6 +55,7 @@ class Additions(Audit):
 
     sentences: Sequence[str] = ()  # of the verdict
     blocks: Sequence[Block] = ()  # of the section that sets the source beside the target
+    estimates: Mapping[Group, Estimates] = field(default_factory=dict)  # more rows of metrics.csv
 
 
 class Transport(TaskPart):
@@ -61,6 +63,8 @@ class Transport(TaskPart):
     compared: ClassVar[Sequence[str]] = ()  # the metrics shown for both sites; by default the key ones
     caption: ClassVar[str] = "The frozen model at both sites."
     source_by_default: ClassVar[bool] = True  # whether the model's own test split is the source, unasked
+    methods: ClassVar[Sequence[str]] = (PLATT,)  # of --register
+    needs: ClassVar[str] = f"{FOLDS} patients with a label"  # to be recalibrated
     no_truth: ClassVar[str] = "no scored examination has a label."
 
     @classmethod
@@ -68,7 +72,7 @@ class Transport(TaskPart):
         return Additions()
 
     def recalibrate(self, method: str, site: Predictions, options: EvaluationOptions) -> Calibrators:
-        """By a `method` of --register, starting from the raw scores. Empty where it cannot serve."""
+        """By one of its `methods`, starting from the raw scores. Empty where it cannot serve."""
         if method != PLATT or not self.can_refit(site.frame):
             return {}
         return Scores.of(self.target).fit(site.frame, site.targets, 1)

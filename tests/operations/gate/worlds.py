@@ -1,7 +1,9 @@
 """Cohorts and models whose true figures are known. Run this file for the gate's operating characteristics."""
 
+import re
 import sys
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from chordae.tasks.task import Target
 POLICY = GateSection(bootstrap=200)
 PREVALENCE, AUROC, SENSITIVITY, FLOOR = 0.3, 0.85, 0.9, 0.8
 KIND = Target("kind", "classes", tuple("abc"))
+AGE, GRADE = Target("age", "number"), Target("grade", "grades", ("none", "mild", "moderate", "severe"))
 AGREEMENT = 0.9  # the correlation of two models' scores within a class
 
 
@@ -30,8 +33,10 @@ class Patients:
     ids: np.ndarray
 
     @classmethod
-    def drawn(cls, rng, count):
-        return cls(rng, np.repeat(np.arange(count), rng.choice([1, 2, 3], count, p=[0.7, 0.2, 0.1])))
+    def drawn(cls, rng, count, rows=(1, 2, 3)):
+        if isinstance(count, cls):  # the patients of another label
+            return count
+        return cls(rng, np.repeat(np.arange(count), rng.choice(rows, count, p=[0.7, 0.2, 0.1])))
 
     def uniform(self):
         return self.rng.random(self.ids[-1] + 1)[self.ids]
@@ -107,6 +112,77 @@ class Classes:
 
 
 CLASSES_MISSING = 0.121  # lowers the mean AUROC by the margin, as a test checks
+
+
+class Numbers:
+    """An age with a standard deviation of 12, whose estimates err by 4.8 on average."""
+
+    def __init__(self, rng, count, rows=(1, 2, 3), heavy_tails=False):
+        self.patients = Patients.drawn(rng, count, rows)
+        self.truth, self.shared = 60 + 12 * self.patients.noise(), self.patients.noise()
+        self.spread = 6 * np.exp(0.8 * ndtri(self.patients.uniform()) - 0.32) if heavy_tails else 6
+
+    def model(self, times=1.0, bias=0.0, missing=0.0, missed_by=36, coverage=0.9, fitted_on=None):
+        """Its errors are `times` the usual. A share `missing` of its patients are `missed_by` so much."""
+        error = times * self.spread * self.patients.like(self.shared) + bias
+        error = np.where(self.patients.uniform() < missing, missed_by * np.sign(self.shared), error)
+        estimate, radius = self.truth + error, 6 * times * ndtri((1 + coverage) / 2)
+        rows = pd.DataFrame({"patient_id": self.patients.ids, "y_age": self.truth, "estimate_age": estimate})
+        if fitted_on:
+            development = Numbers(self.patients.rng, fitted_on).model().rows
+            return ScoredModel((AGE,), rows, fit_calibrators(development, [AGE], SENSITIVITY))
+        return ScoredModel((AGE,), rows.assign(lower_age=estimate - radius, upper_age=estimate + radius))
+
+
+class Grades:
+    """Four grades, with 40%, 33%, 17% and 10% of the patients. The usual model's kappa is 0.74."""
+
+    CUTS = np.array([-0.25, 0.6, 1.3])
+
+    def __init__(self, rng, count, rows=(1, 2, 3)):
+        self.patients = Patients.drawn(rng, count, rows)
+        self.severity, self.shared = self.patients.noise(), self.patients.noise()
+
+    def model(self, noise=0.7, missing=0.0, shift=0.0, fitted_on=None):
+        """A share `missing` of its patients get the grade that is furthest from their own."""
+        seen = (self.severity + noise * self.patients.like(self.shared)) / np.hypot(1, noise) + shift
+        seen = np.where(self.patients.uniform() < missing, np.where(self.severity < 0.6, 3, -3), seen)
+        reached = expit(2 * (seen[:, None] - self.CUTS))
+        scores = -np.diff(reached, prepend=1, append=0)
+        columns = {f"p_grade_{name}": each for name, each in zip(GRADE.classes, scores.T, strict=True)}
+        truth = np.take(GRADE.classes, np.digitize(self.severity, self.CUTS))
+        rows = pd.DataFrame({"patient_id": self.patients.ids, "y_grade": truth, **columns})
+        if fitted_on:
+            development = Grades(self.patients.rng, fitted_on).model(noise).rows
+            return ScoredModel((GRADE,), rows, fit_calibrators(development, [GRADE], SENSITIVITY))
+        called = np.take(GRADE.classes, np.digitize(seen, self.CUTS))
+        return ScoredModel((GRADE,), rows.assign(call_grade=called))
+
+
+# Each makes a model worse by just the margin, as a test checks.
+WORSE_NUMBERS = {"times": {"times": 1.1}, "bias": {"bias": 2.707}, "rare": {"missing": 0.01534}}
+WORSE_GRADES = {"noise": {"noise": 0.964}, "rare": {"missing": 0.0374}}
+
+
+class Mixed:
+    """A number, grades and a binary label of the same rows. Each is unknown in a fifth of them."""
+
+    def __init__(self, rng, count):
+        self.patients = Patients.drawn(rng, count)
+        self.worlds = [world(rng, self.patients) for world in (Numbers, Grades, Labels)]
+        self.unknown = rng.random((3, len(self.patients.ids))) < 0.2
+
+    def model(self, fitted_on=None, **changes):
+        """`changes` are by label."""
+        parts = [
+            world.model(fitted_on=fitted_on, **changes.get(name, {}))
+            for world, name in zip(self.worlds, ("age", "grade", "sick"), strict=True)
+        ]
+        rows = pd.DataFrame({name: column for part in parts for name, column in part.rows.items()})
+        truth = ["y_age", "y_grade", "y_sick"]
+        rows[truth] = rows[truth].mask(self.unknown.T)
+        calibrators = {name: fitted for part in parts for name, fitted in part.calibrators.items()}
+        return ScoredModel(tuple(part.targets[0] for part in parts), rows, calibrators)
 
 
 class Masks:
@@ -204,6 +280,7 @@ def three_labels(rng, count):
     return Labels(rng, count, ("a", "b", "c"))
 
 
+MANY_ROWS, COVERAGE_FLOOR = (2, 6, 14), POLICY.coverage_floor
 LOWER = AUROC - POLICY.auroc_margin
 WORSE = {
     "AUROC, 200 patients": worse(Labels, 200, "AUROC", auroc=LOWER),
@@ -217,6 +294,19 @@ WORSE = {
     "Calibration at the tolerance, 1,000": overpredicting(1000),
     "Dice, 300": worse(Masks, 300, "Dice", dice=-POLICY.dice_margin),
     "Dice, by rare empty masks, 150": worse(Masks, 150, "Dice", missing=POLICY.dice_margin / 0.9),
+    "MAE, 200": worse(Numbers, 200, "Relative MAE", **WORSE_NUMBERS["times"]),
+    "MAE, 2,000": worse(Numbers, 2000, "Relative MAE", **WORSE_NUMBERS["times"]),
+    "MAE, by a bias, 1,000": worse(Numbers, 1000, "Relative MAE", **WORSE_NUMBERS["bias"]),
+    "MAE, by rare gross errors, 500": worse(Numbers, 500, "Relative MAE", **WORSE_NUMBERS["rare"]),
+    "MAE, heavy tails, 1,000": worse(partial(Numbers, heavy_tails=True), 1000, "Relative MAE", times=1.1),
+    "MAE, 2 to 14 rows, 1,000": worse(partial(Numbers, rows=MANY_ROWS), 1000, "Relative MAE", times=1.1),
+    "Coverage at the floor, 1,000": worse(Numbers, 1000, "Interval coverage", coverage=COVERAGE_FLOOR),
+    "Kappa, 200": worse(Grades, 200, "Quadratic kappa", **WORSE_GRADES["noise"]),
+    "Kappa, 2,000": worse(Grades, 2000, "Quadratic kappa", **WORSE_GRADES["noise"]),
+    "Kappa, by rare gross errors, 500": worse(Grades, 500, "Quadratic kappa", **WORSE_GRADES["rare"]),
+    "Kappa, 2 to 14 rows, 1,000": worse(
+        partial(Grades, rows=MANY_ROWS), 1000, "Quadratic kappa", **WORSE_GRADES["noise"]
+    ),
     "HD95, 300": worse(Masks, 300, "HD95", hd95=POLICY.hd95_margin),
 }
 EQUAL = {
@@ -225,6 +315,9 @@ EQUAL = {
     "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
     "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
     "Three classes, 700": equal(Classes, 700, fitted_on=2000),
+    "A number, 700": equal(Numbers, 700, fitted_on=2000),
+    "Grades, 500": equal(Grades, 500, fitted_on=2000),
+    "A number, grades and a label, 1,200": equal(Mixed, 1200, fitted_on=2000),
     "Masks, 160": equal(Masks, 160),
 }
 
@@ -235,6 +328,7 @@ def count_passes(trial, trials):
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 1000
+    chosen = sys.argv[2] if sys.argv[2:] else ""  # a pattern for the scenarios' names
     looks = {
         "AUROC, any of 12 looks": weekly(12),
         "The same, each look at 5%": weekly(12, level=0.05),
@@ -243,4 +337,5 @@ if __name__ == "__main__":
     }
     for title, scenarios in (("Equal", EQUAL), ("Worse by the margin", WORSE | looks)):
         for name, trial in scenarios.items():
-            print(f"{title}: {name}: {count_passes(trial, trials) / trials:.1%} pass", flush=True)
+            if re.search(chosen, name):
+                print(f"{title}: {name}: {count_passes(trial, trials) / trials:.1%} pass", flush=True)

@@ -1,7 +1,7 @@
 """From a reference and new observations to a verdict."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -45,19 +45,19 @@ class Assessment:
 
     @property
     def miscalibrated(self) -> list[str]:
-        """The outputs whose risks, or whose threshold, no longer mean what they did."""
+        """The outputs whose risks, estimates, intervals or calls no longer mean what they did."""
         return list(dict.fromkeys(check.name for check in self.alarms if check.group == CALIBRATION))
 
     @property
     def degraded(self) -> list[DriftCheck]:
         """What no calibrator can mend.
 
-        Where calibration has already raised the alarm, only those outputs' AUROCs share `alpha`. That adds no
+        Where calibration has already raised the alarm, only those outputs' checks share `alpha`. That adds no
         false alarm, and keeps a model that has lost its ranking from passing for a miscalibrated one.
         """
         rankings = [check for check in self.checks if check.group == DISCRIMINATION]
         suspect = drift_checks.holm_by_group(
-            [each for each in rankings if each.name in self.miscalibrated], self.alpha
+            [each for each in rankings if {each.name, each.label} & set(self.miscalibrated)], self.alpha
         )
         lost = {check.name for check in (*rankings, *suspect) if check.alarm}
         return [check for check in rankings if check.name in lost]
@@ -86,7 +86,8 @@ def assess(
         return Assessment([], alpha)
     checks = list(_input_checks(reference, one_per_patient(observed), read))
     for target in targets:
-        checks += Drift.of(target).checks(reference, observed, calibrators)
+        found = Drift.of(target).checks(reference, observed, calibrators)
+        checks += [replace(check, label=target.name) for check in found]
     return Assessment(drift_checks.with_significance(checks, alpha), alpha)
 
 

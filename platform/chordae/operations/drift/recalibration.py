@@ -28,7 +28,7 @@ def refit_calibrators(
     """For each miscalibrated target, and any that it rests on."""
     refitted: dict[str, FittedPostprocessor] = {}
     for target in targets_of(calibrators):
-        about = [each for each in alarms if each.group == CALIBRATION and each.name in output_names([target])]
+        about = [each for each in alarms if each.group == CALIBRATION and each.label == target.name]
         if about and (new := Drift.of(target).recalibrated(about, observed, calibrators)):
             refitted.pop(target.name, None)  # its own fit replaces one that was made for another target
             refitted = {**new, **refitted}

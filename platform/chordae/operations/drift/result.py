@@ -1,5 +1,6 @@
 """All that a drift check found, in sentences and as a document for a scheduler."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,15 +10,18 @@ import pandas as pd
 
 from chordae.core.errors import first_few
 from chordae.evaluation.drift_checks import (
+    CALIBRATION,
     DISCRIMINATION,
     FEWEST_PATIENTS_NOW,
     PERFORMANCE,
     PREVALENCE,
     DriftCheck,
 )
+from chordae.evaluation.metric import LOWER
 from chordae.operations.drift.assessment import Assessment, Finding
 from chordae.operations.drift.window import Window
 from chordae.report import formatting as text
+from chordae.tasks.drift import Drift
 from chordae.tasks.drift_observations import FEATURES, SCORES, label_columns_in
 from chordae.tasks.drift_reference import Reference
 from chordae.tasks.task import Target
@@ -64,16 +68,21 @@ class DriftResult:
             case Finding.SHIFTED:
                 return f"Shifted: {_moved(assessment.alarms)} moved, in {patients}."
             case Finding.RECALIBRATE:
-                return (
-                    f"Recalibrate: the risks or calls for {text.listing(assessment.miscalibrated)} are off, "
-                    "but no loss of ranking was found."
-                )
+                return f"Recalibrate: {self._miscalibrated()} are off, but no loss of ranking was found."
         return f"Retrain: {first_few(map(_fall, assessment.degraded), 3)}. No calibrator can mend that."
 
     @property
     def detail(self) -> str:
         """What else moved, and what the labels could and could not show."""
         return " ".join(self._details())
+
+    def _miscalibrated(self) -> str:
+        words = {each.name: Drift.of(each).calibrated for each in self.targets}
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for check in self.assessment.alarms:
+            if check.group == CALIBRATION:
+                names[words[check.label]][check.name] = None
+        return text.listing(f"the {what} for {text.listing(which)}" for what, which in names.items())
 
     def _details(self) -> Iterator[str]:
         assessment = self.assessment
@@ -93,8 +102,7 @@ class DriftResult:
                 yield f"Short of an alarm, but in doubt: {first_few(names, 3)}."
             elif assessment.finding == Finding.SHIFTED:
                 yield "No harm to the model was found."
-            if (fall := (worst := max(made, key=lambda check: check.most_fall)).most_fall) > 0.005:
-                yield f"The {worst.measure} of {worst.name} may still have fallen by up to {fall:.2f}."
+            yield from _harm_left_open(made)
         if unjudged := [check.name for check in rankings if check.measure and not check.made]:
             yield f"There are too few cases to judge {first_few(unjudged)}."
 
@@ -134,11 +142,30 @@ def _stamp(moment: datetime | None) -> str | None:
 
 def _moved(alarms: Iterable[DriftCheck]) -> str:
     wholes = {FEATURES: "the recordings’ features", SCORES: "the scores", PREVALENCE: "the prevalence"}
-    names = list(dict.fromkeys(wholes.get(check.group, check.name.replace("_", " ")) for check in alarms))
+    words = (
+        f"the true values of {check.name}"
+        if check.group == PREVALENCE and check.medians
+        else wholes.get(check.group, check.name.replace("_", " "))
+        for check in alarms
+    )
+    names = list(dict.fromkeys(words))
     return text.listing(names) if len(names) <= 8 else first_few(names, 7)
+
+
+def _harm_left_open(checks: Iterable[DriftCheck]) -> Iterator[str]:
+    """The most for each measure, since they have no common unit."""
+    worst = {check.measure: check for check in sorted(checks, key=lambda check: check.most_harm)}
+    for check in worst.values():
+        subject = f"The {check.measure} of {check.name} may still have"
+        if check.direction == LOWER and check.most_harm > 0:
+            yield f"{subject} risen by up to {text.percent(check.most_harm / check.reference, 0)}."
+        elif check.most_harm > 0.005:
+            yield f"{subject} fallen by up to {check.most_harm:.2f}."
 
 
 def _fall(check: DriftCheck) -> str:
     if check.medians:
         return f"the median {check.name} went from {check.medians[0]:.3g} to {check.medians[1]:.3g}"
+    if check.direction == LOWER:
+        return f"the {check.measure} of {check.name} rose from {check.reference:.3g} to {check.current:.3g}"
     return f"the {check.measure} of {check.name} fell from {check.reference:.2f} to {check.current:.2f}"

@@ -72,7 +72,8 @@ def _primary_means(evidence: Evidence, measures: _Measures) -> dict[str, _Measur
     by_metric: dict[str, list[tuple[Target, Measure]]] = {}
     for target, measure in measures:
         if measure.role is Role.PRIMARY and evidence.is_primary(target):
-            by_metric.setdefault(measure.metric, []).append((target, measure))
+            name = measure.metric if measure.averaged else f"{measure.metric} for {measure.output}"
+            by_metric.setdefault(name, []).append((target, measure))
     return {"Mean " * (len(members) > 1) + metric: members for metric, members in by_metric.items()}
 
 

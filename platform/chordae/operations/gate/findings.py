@@ -9,6 +9,7 @@ from chordae.tasks.gate_checks import GateCheck, verdict_of
 from chordae.tracking.decisions.version_pages import escape_markdown
 
 _MOST_REASONS = 8
+_COMPARATOR = re.compile(" against the (champion|reference)$")
 _LONGEST_TABLE = 3000  # characters, which leaves room in a version's description
 
 
@@ -52,6 +53,8 @@ def metrics(checks: Sequence[GateCheck]) -> dict[str, float]:
 def _metric_name(check: GateCheck) -> str:
     """What follows "for" is a user's label, which must not be taken for another."""
     question, _, label = check.name.partition(" for ")
+    if against := _COMPARATOR.search(label):
+        question, label = question + against[0], label[: against.start()]
     stem = re.sub(r"[^a-z0-9]+", "_", question.lower()).strip("_")
     return f"{stem}_for_{safe_name(label)}" if label else stem
 

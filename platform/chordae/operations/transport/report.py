@@ -1,11 +1,13 @@
 """The report of an external validation."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from chordae.evaluation.results import Results
 from chordae.report import exports
 from chordae.report import formatting as text
 from chordae.report.blocks import Block, Paragraph, Section, Table
@@ -18,7 +20,7 @@ from chordae.study.reports.cohort import cohort_section
 from chordae.study.reports.sections import model_card, performance_sections, verdict
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.predictions import SOURCE
-from chordae.tasks.transport import ExternalValidation, Transport
+from chordae.tasks.transport import Additions, ExternalValidation, Transport
 
 
 def write_transport_report(
@@ -51,10 +53,23 @@ def write_transport_report(
         verdict=replace(headline, detail=detail),
         sections=sections,
     )
-    tables = {name: table for each in additions for name, table in each.tables.items()}
-    tables["flow.csv"] = pd.DataFrame(map(vars, target.flow))
-    write_report(page, exports.metric_tables(evaluation) | {n: t for n, t in tables.items() if len(t)}, out)
+    write_report(page, _tables(validation, additions), out)
     return page
+
+
+def _tables(validation: ExternalValidation, additions: Sequence[Additions]) -> dict[str, pd.DataFrame]:
+    """Several tasks may add to one table."""
+    results, parts = dict(validation.evaluation.results), defaultdict(list)
+    for each in additions:
+        for group, estimates in each.estimates.items():
+            results[group] = replace(results[group], estimates=results[group].estimates | estimates)
+        for name, table in each.tables.items():
+            parts[name].append(table)
+    tables = {name: pd.concat(frames) for name, frames in parts.items()}
+    tables["flow.csv"] = pd.DataFrame(map(vars, validation.target.flow))
+    return exports.metric_tables(Results(results)) | {
+        name: each for name, each in tables.items() if len(each)
+    }
 
 
 def _cohort(validation: ExternalValidation) -> Section:

@@ -14,12 +14,12 @@ from chordae.cohort.patient_sets import PatientSet, load_patient_sets
 from chordae.core.console import say
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import folder_hash
-from chordae.evaluation.recalibration import PLATT
+from chordae.evaluation.recalibration import PRIOR_SHIFT
 from chordae.model.optional.priors import HasPriors
 from chordae.model.saved import SavedModel, load_model
 from chordae.operations.external_data import label_columns
 from chordae.operations.transport.analysis import analyse
-from chordae.operations.transport.recalibration import recalibrated, register
+from chordae.operations.transport.recalibration import check_method, recalibrated, register
 from chordae.operations.transport.report import write_transport_report
 from chordae.operations.transport.sites import Request, read_site, score_site
 from chordae.report import formatting as text
@@ -63,8 +63,7 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     model = load_model(provenance.folder).with_coding(given.coding)
     options, name = _evaluation_options(model, given), given.name or provenance.name
     if given.register:
-        if not any(Scores.of(target).fitted_types for target in model.targets):
-            raise InputError("this model has nothing to recalibrate: leave out --register.")
+        check_method(given.register, model.targets)
         check_registry(name)
     paths = [path for path in (request.path, given.source) if isinstance(path, Path)]
     if out.is_file() or out.resolve() in [
@@ -95,7 +94,7 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
             }
             options = replace(options, priors=priors)
         calibrators = recalibrated(given.register, model.targets, target.predictions, options)
-        local = given.register == PLATT or bool(given.priors)
+        local = given.register != PRIOR_SHIFT or bool(given.priors)
         register(calibrators, given.register, name, provenance, target, local=local)
     return page
 

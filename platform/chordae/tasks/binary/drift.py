@@ -15,6 +15,7 @@ from chordae.tasks.binary.drift_outcomes import AUROC, INTERCEPT, SENSITIVITY, L
 from chordae.tasks.binary.scores import calibrated_log_odds, operating_points
 from chordae.tasks.calibration import fit_calibrators, keeping_thresholds, targets_of
 from chordae.tasks.drift import Drift, TimelinePoint
+from chordae.tasks.drift_figures import Fraction
 from chordae.tasks.drift_observations import IDENTIFIERS, RAW, TRUTH, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
 from chordae.tasks.scores import Calibrators, Scores
@@ -26,6 +27,7 @@ class BinaryDrift(Drift):
         AUROC: "AUROC.",
         INTERCEPT: "The calibration intercept, which is negative where risks are too high.",
     }
+    measure_of_calls = SENSITIVITY
     tests = "AUROCs are compared by DeLong’s test, and calibration by Wald’s."
     calibration_note = (
         "Calibration is of the risks that the model gives out: ideally an intercept of 0 and a slope of 1. "
@@ -33,6 +35,9 @@ class BinaryDrift(Drift):
     )
 
     def search_errors(self, observed: pd.DataFrame) -> dict[str, float]:
+        return self._auroc_errors(observed)
+
+    def _auroc_errors(self, observed: pd.DataFrame) -> dict[str, float]:
         """From the score interval, since DeLong's vanishes for a trial that was lucky to make no error."""
         scored = {output: rows.scored() for output, rows in self.labelled(observed, {}).items()}
         aurocs = {
@@ -45,12 +50,11 @@ class BinaryDrift(Drift):
     def add_to(
         self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators, luck: float | None
     ) -> None:
-        errors = self.search_errors(observed)
+        errors = self._auroc_errors(observed)
         for output, rows in self.labelled(observed, calibrators).items():
             outcome = reference.outcomes[output] = rows.outcome(FEWEST_PATIENTS).model_dump(exclude_none=True)
-            # The cases that set a threshold all but clear it. New ones are promised only the target.
             if rows.point and (found := outcome.get("sensitivity")):
-                found["count"] = min(found["count"], round(rows.point.sensitivity * found["of"]))
+                outcome["sensitivity"] = Fraction(**found).at_most(rows.point.sensitivity).model_dump()
             if luck is not None and (auroc := outcome.get("auroc")):
                 auroc["value"] = round(max(auroc["value"] - luck * errors[output], 0), 6)
 
@@ -80,7 +84,7 @@ class BinaryDrift(Drift):
     def recalibrated(
         self, alarms: Sequence[DriftCheck], observed: pd.DataFrame, calibrators: Calibrators
     ) -> Calibrators:
-        """Its threshold moves only if it has lost sensitivity."""
+        """Its thresholds move only if its calls have got worse."""
         label, targets = self.target.name, targets_of(calibrators)
         needed = [f"{TRUTH}:{Scores.of(self.target).outputs[0]}", *observed.filter(regex=f"^{RAW}:")]
         rows = one_per_patient(observed.dropna(subset=needed))
@@ -93,8 +97,8 @@ class BinaryDrift(Drift):
             return {}
         point = operating_points(calibrators).get(label)
         fitted = fit_calibrators(table, targets, point.sensitivity if point else 1, [label])
-        is_insensitive = any(check.measure == SENSITIVITY for check in alarms)
-        return fitted if is_insensitive else keeping_thresholds(calibrators, fitted)
+        calls_are_worse = any(check.measure == self.measure_of_calls for check in alarms)
+        return fitted if calls_are_worse else keeping_thresholds(calibrators, fitted)
 
     def update(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> None:
         """The window is a calibrator's new normal. AUROC and sensitivity stay, so losses cannot add up."""

@@ -16,11 +16,11 @@ from chordae.evaluation.drift_checks import (
     DISCRIMINATION,
     FEWEST_PATIENTS_NOW,
     PREVALENCE,
-    Counts,
     DriftCheck,
 )
 from chordae.evaluation.small_sample import auroc_variance
 from chordae.tasks.binary.operating_point import OperatingPoint
+from chordae.tasks.drift_figures import Figure, Fraction, calibration_error, figure, fisher_p
 
 AUROC, SENSITIVITY, INTERCEPT, SLOPE = "AUROC", "sensitivity", "calibration intercept", "calibration slope"
 TOLERATED_AUROC_FALL = 0.02
@@ -28,23 +28,9 @@ TOLERATED_SENSITIVITY_FALL = 0.05
 TOLERATED_SLOPE_ERROR = 0.2
 
 
-class Figure(Strict):
-    value: float
-    standard_error: float
-
-
 class Auroc(Figure):
     cases: int
     controls: int
-
-
-class Fraction(Strict):
-    count: int
-    of: int
-
-    @property
-    def share(self) -> float:
-        return self.count / self.of
 
 
 class Performance(Strict):
@@ -95,8 +81,8 @@ class Labelled:
             prevalence=prevalence,
             auroc=auroc,
             sensitivity=Fraction(count=self.point.decide(raw[y]).sum(), of=y.sum()) if self.point else None,
-            intercept=_figure(**vars(calibration_intercept(y, log_odds, patient))),
-            slope=_figure(slope.value, (slope.upper - slope.value) / Z),
+            intercept=figure(**vars(calibration_intercept(y, log_odds, patient))),
+            slope=figure(slope.value, (slope.upper - slope.value) / Z),
         )
 
 
@@ -105,7 +91,7 @@ def compare(output: str, before: Performance, now: Performance) -> Iterator[Drif
     if patients >= FEWEST_PATIENTS_NOW and before.prevalence.of:
         then, share = before.prevalence.share, now.prevalence.share
         material = then != share and abs(logit(share) - logit(then)) >= least_log_odds
-        p = _fisher(before.prevalence, now.prevalence, 0)
+        p = fisher_p(before.prevalence, now.prevalence, 0)
         yield DriftCheck(PREVALENCE, output, PREVALENCE, then, share, patients, p, material)
     if not (before.auroc and now.auroc):
         too_few = f"fewer than {FEWEST_PATIENTS_NOW} patients in a class"
@@ -114,11 +100,11 @@ def compare(output: str, before: Performance, now: Performance) -> Iterator[Drif
         return
     then, auroc, change = before.auroc.value, now.auroc.value, auroc_change(before.auroc, now.auroc)
     p, material = float(ndtr(change.z)) if change.standard_error else 1, change.value <= -TOLERATED_AUROC_FALL
-    most_fall = Z * change.standard_error - change.value
-    yield DriftCheck(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_fall=most_fall)
+    most_harm = Z * change.standard_error - change.value
+    yield DriftCheck(DISCRIMINATION, output, AUROC, then, auroc, patients, p, material, most_harm=most_harm)
     if before.sensitivity and now.sensitivity:
         then, share = before.sensitivity.share, now.sensitivity.share
-        p = _fisher(before.sensitivity, now.sensitivity, -1)
+        p = fisher_p(before.sensitivity, now.sensitivity, -1)
         material = then - share >= TOLERATED_SENSITIVITY_FALL
         yield DriftCheck(CALIBRATION, output, SENSITIVITY, then, share, now.sensitivity.of, p, material)
     for measure, old, new, ideal, tolerance in (
@@ -126,7 +112,7 @@ def compare(output: str, before: Performance, now: Performance) -> Iterator[Drif
         (SLOPE, before.slope, now.slope, 1, TOLERATED_SLOPE_ERROR),
     ):
         if old and new:
-            error = _calibration_error(old, new, ideal)
+            error = calibration_error(old, new, ideal)
             material = abs(error.value) >= tolerance
             yield DriftCheck(CALIBRATION, output, measure, old.value, new.value, patients, error.p, material)
         elif now.intercept:
@@ -143,22 +129,3 @@ def auroc_change(before: Auroc, now: Auroc) -> NormalEstimate:
         max(each.standard_error**2, float(auroc_variance(pooled, each.cases, each.controls))) for each in both
     )
     return NormalEstimate(now.value - before.value, float(np.sqrt(variance)))
-
-
-def _fisher(before: Fraction, now: Fraction, towards: int) -> float:
-    return Counts(np.array([before.count]), before.of, np.array([now.count]), now.of).p(towards)[0]
-
-
-def _calibration_error(before: Figure, now: Figure, ideal: float) -> NormalEstimate:
-    """How far it lies beyond both the ideal and the reference, whose error the calibrator shares."""
-    nearest = np.clip(now.value, min(ideal, before.value), max(ideal, before.value))
-    return NormalEstimate(
-        float(now.value - nearest), float(np.hypot(before.standard_error, now.standard_error))
-    )
-
-
-def _figure(value: float, standard_error: float) -> Figure | None:
-    """To six digits, since the last bits of a fit differ between machines and would make a new version."""
-    if not np.isfinite([value, standard_error]).all():
-        return None
-    return Figure(value=round(value, 6), standard_error=round(standard_error, 6))

@@ -54,44 +54,39 @@ class BinaryGate(Gate):
         known, y = truth.notna().to_numpy(), truth.isin([1]).to_numpy(bool)
         return [Output(label, known, y, raw, calibrated, point.decide(raw) if point else None)]
 
+    def required_outputs(self, evidence: Evidence, model: ScoredModel) -> list[Output]:
+        """Those that must have enough patients on each side."""
+        return self.outputs(model)
+
     def unmet_preconditions(self, evidence: Evidence) -> Iterator[str]:
         needed = evidence.params.min_patients
-        for output in self.outputs(evidence.challenger):
+        for output in self.required_outputs(evidence, evidence.challenger):
             if (count := output.patients(evidence.resamples, output.known)) < needed:
                 yield f"{output.name} has {int(count)} patients on its rarer side, and needs {needed}"
 
     def measures(self, evidence: Evidence[BinaryGateParams], comparator: ScoredModel) -> Iterator[Measure]:
         challenger, resamples, params = evidence.challenger, evidence.resamples, evidence.params
         others = {each.name: each for each in self.outputs(at_target_sensitivity(comparator, challenger))}
-        # Calibrators keep the order of scores, so one network has no unseen failure to allow for.
-        most = 0 if challenger.network and challenger.network == comparator.network else 1
+        most = 0 if challenger.has_network_of(comparator) else 1
         for ours in self.outputs(challenger):
             name, theirs = ours.name, others[ours.name]
-            gain = partial(_auroc_gain, resamples, ours, theirs)
+            gain = partial(auroc_gain, resamples, ours, theirs)
             yield Measure(
                 "AUROC", name, gain, params.auroc_margin, direction=HIGHER, max_patient_difference=most
             )
             if self.always_guards_brier or not evidence.is_primary(self.target):
                 loss = resamples.row_mean((ours.risk - ours.y) ** 2 - (theirs.risk - ours.y) ** 2, ours.known)
                 yield Measure("Brier score", name, loss, _BRIER_MARGIN, Role.GUARD, direction=LOWER)
-            if ours.called is not None and theirs.called is not None:
-                right = (ours.called == ours.y).astype(float) - (theirs.called == ours.y)
-                for metric, side in (("Sensitivity", ours.y), ("Specificity", ours.known & ~ours.y)):
-                    # Two thresholds always trade a little of one for the other, so the margin is harmless.
-                    change, margin = resamples.row_mean(right, side), params.call_margin
-                    yield Measure(
-                        metric, name, change, margin, Role.SUBGROUP_GUARD, direction=HIGHER, harmless=margin
-                    )
+            yield from call_guards(resamples, ours, theirs, params.call_margin)
 
     def standalone_checks(self, evidence: Evidence[BinaryGateParams], level: float) -> Iterator[GateCheck]:
         (output,), resamples, params = self.outputs(evidence.challenger), evidence.resamples, evidence.params
-        for kind, error in calibration_errors(resamples, output).items():
-            yield within(f"Calibration {kind} for {output.name}", error, params.calibration_error, level)
+        yield from calibration_checks(resamples, output, params.calibration_error, level)
         yield _sensitivity_check(resamples, output, params.floor(evidence.sensitivity), level)
 
     def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterator[GateCheck]:
         """If a label's coding is swapped everywhere, the gate's labels would vouch for a reversed model."""
-        for output in self.outputs(evidence.comparators[title]):
+        for output in self.required_outputs(evidence, evidence.comparators[title]):
             areas = evidence.resamples.auroc(output.known, output.y, output.raw)
             area = GateEstimate.of(areas, output.patients(evidence.resamples, output.known))
             if area.interval(alpha)[1] < 0.5:
@@ -113,6 +108,24 @@ def at_target_sensitivity(comparator: ScoredModel, challenger: ScoredModel) -> S
             highest = comparator.rows[f"p_{label}"][cases].nlargest(needed)
             calibrators[label] = replace(point, threshold=min([point.threshold, *highest]))
     return replace(comparator, calibrators=calibrators)
+
+
+def call_guards(resamples: Resamples, ours: Output, theirs: Output, margin: float) -> Iterator[Measure]:
+    """Two thresholds always trade a little sensitivity for specificity, so the margin is harmless."""
+    if ours.called is not None and theirs.called is not None:
+        right = (ours.called == ours.y).astype(float) - (theirs.called == ours.y)
+        for metric, side in (("Sensitivity", ours.y), ("Specificity", ours.known & ~ours.y)):
+            change = resamples.row_mean(right, side)
+            yield Measure(
+                metric, ours.name, change, margin, Role.SUBGROUP_GUARD, direction=HIGHER, harmless=margin
+            )
+
+
+def calibration_checks(
+    resamples: Resamples, output: Output, tolerance: float, level: float
+) -> Iterator[GateCheck]:
+    for kind, error in calibration_errors(resamples, output).items():
+        yield within(f"Calibration {kind} for {output.name}", error, tolerance, level)
 
 
 def calibration_errors(resamples: Resamples, output: Output) -> dict[str, GateEstimate]:
@@ -140,7 +153,7 @@ def _sensitivity_check(resamples: Resamples, output: Output, floor: float, level
     return above(name, sensitivity, floor, level)
 
 
-def _auroc_gain(resamples: Resamples, ours: Output, theirs: Output, rows: np.ndarray) -> Resampled | None:
+def auroc_gain(resamples: Resamples, ours: Output, theirs: Output, rows: np.ndarray) -> Resampled | None:
     rows = rows & ours.known
     if (patients := ours.patients(resamples, rows)) < SMALLEST_GROUP:
         return None

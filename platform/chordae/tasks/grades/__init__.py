@@ -12,5 +12,5 @@ task = Task(
     gate=Part("chordae.tasks.grades.gate:GradesGate"),
     gate_params=Part("chordae.tasks.grades.gate_params:GradesGateParams"),
     drift=Part("chordae.tasks.grades.drift:GradesDrift"),
-    transport=Part("chordae.tasks.binary.transport:BinaryTransport"),
+    transport=Part("chordae.tasks.grades.transport:GradesTransport"),
 )
