@@ -82,7 +82,7 @@ class NumberDrift(Drift):
         return {self.target.name: fitted} if fitted else {}
 
     def update(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> None:
-        """The window is a line's new normal. The error that no line removes stays, so losses cannot add up."""
+        """The window is the new normal. The error that no line removes stays, so losses cannot add up."""
         name, before = self.target.name, self._before(reference)
         truth = self._labelled(observed)[[TRUTH]].set_axis([name], axis=1)
         reference.distributions.setdefault(PREVALENCE, {}).update(distributions_of(truth))
@@ -99,13 +99,9 @@ class NumberDrift(Drift):
 
     def _performance(self, observed: pd.DataFrame, calibrators: Calibrators) -> Accuracy | None:
         """Of what users get."""
-        name, (column,), rows = (
-            self.target.name,
-            Scores.of(self.target).score_columns,
-            self._labelled(observed),
-        )
+        name, (column,) = self.target.name, Scores.of(self.target).score_columns
         own = {name: calibrators[name]} if name in calibrators else {}
-        rows = with_calls(own, rows.dropna().rename(columns={RAW: column}))
+        rows = with_calls(own, self._labelled(observed).dropna().rename(columns={RAW: column}))
         truth, covered = rows[TRUTH], None
         if f"lower_{name}" in rows:
             covered = truth.between(rows[f"lower_{name}"], rows[f"upper_{name}"]).to_numpy()

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from chordae.core.errors import InputError, first_few
+from chordae.evaluation.conformal import LEVEL
 from chordae.evaluation.estimate import effective_patients
 from chordae.evaluation.gate_bounds import GateEstimate, OfRows, Resamples
 from chordae.evaluation.gate_verdict import Verdict
 from chordae.evaluation.metric import HIGHER, LOWER
+from chordae.tasks.binary.gate import Output, auroc_gain, call_guards
 from chordae.tasks.gate import Evidence, Gate, Measure, Role, ScoredModel
 from chordae.tasks.gate_checks import GateCheck, above
+from chordae.tasks.number.cut_offs import CutOff, stated_cut_offs
 from chordae.tasks.number.gate_params import NumberGateParams
 
 _BIAS_MARGIN = 0.3  # of the comparator's MAE
 _INTERVAL_SCORE_MARGIN = 0.2  # of the comparator's
-_MISSED = 0.1  # the share that a prediction interval may miss
 _WORST_UNSEEN_ERROR = 3  # standard deviations of the label: an estimate that belongs to another patient
 _IMPLAUSIBLE = 2  # times the error of predicting the mean
 
@@ -50,8 +53,11 @@ class _Estimates:
     @property
     def interval_score(self) -> np.ndarray:
         """Winkler's, which an interval can lower neither by being needlessly wide nor by missing."""
-        assert self.lower is not None and self.upper is not None
-        return self.upper - self.lower + 2 / _MISSED * self.outside
+        return np.subtract(self.upper, self.lower) + 2 / (1 - LEVEL) * self.outside
+
+    def at(self, cut_off: CutOff) -> Output:
+        y, called = cut_off.holds(self.truth), cut_off.holds(self.estimate)
+        return Output(cut_off.name, self.known, y, cut_off.towards_positive(self.estimate), None, called)
 
 
 class NumberGate(Gate):
@@ -97,6 +103,11 @@ class NumberGate(Gate):
             yield Measure(
                 "Relative interval score", name, loss, _INTERVAL_SCORE_MARGIN, Role.GUARD, direction=LOWER
             )
+        for cut_off in stated_cut_offs(name, evidence.challenger.called_rows.columns):
+            new, old = ours.at(cut_off), theirs.at(cut_off)
+            gain = partial(auroc_gain, resamples, new, old)
+            yield Measure("AUROC", new.name, gain, params.auroc_margin, Role.GUARD, direction=HIGHER)
+            yield from call_guards(resamples, new, old, params.call_margin)
 
     def standalone_checks(self, evidence: Evidence[NumberGateParams], level: float) -> Iterator[GateCheck]:
         name, resamples, ours = self.target.name, evidence.resamples, self._estimates(evidence.challenger)
@@ -110,7 +121,7 @@ class NumberGate(Gate):
             yield above(f"Interval coverage for {name}", coverage, evidence.params.coverage_floor, level)
 
     def label_checks(self, evidence: Evidence, title: str, alpha: float) -> Iterator[GateCheck]:
-        """Labels that have all changed their unit, or their direction, would vouch for a model that has too."""
+        """Labels that have all changed unit or direction would vouch for a model that has done so too."""
         resamples, theirs = evidence.resamples, self._estimates(evidence.comparators[title])
         known, patients = theirs.known, _patients(resamples, theirs)
         ratio = GateEstimate.of(_error_beside_mean(resamples, theirs), patients)

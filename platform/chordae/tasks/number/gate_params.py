@@ -9,7 +9,7 @@ from chordae.tasks.binary.gate_params import BinaryGateParams
 
 class NumberGateParams(BinaryGateParams):
     mae_margin: PositiveFloat = 0.1
-    """The MAE must be shown to exceed the champion's and the reference's by less than this share of theirs."""
+    """The MAE must be shown to be less than this share above the champion's and the reference's."""
     mae_margin_in_units: dict[str, PositiveFloat] = Field(default_factory=dict)
     """By label, a margin in the label's own unit, such as `{age: 0.5}`. It replaces `mae_margin` there."""
     coverage_floor: Annotated[float, Field(gt=0, le=0.88)] = 0.8
