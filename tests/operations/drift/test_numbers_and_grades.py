@@ -14,7 +14,6 @@ from chordae.operations.drift.report import drift_page
 from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.timeline import timeline
 from chordae.operations.drift.window import Span, Window
-from chordae.report.output import write_report
 from chordae.tasks.calibration import with_calls
 from chordae.tasks.drift_observations import one_per_patient
 from chordae.tracking.pinning import Pinned
@@ -118,16 +117,14 @@ def test_a_label_that_nobody_has_is_neither_checked_nor_in_the_way(developed, un
     assert set(refit_calibrators(found.alarms, observed, developed[1])) == {"age", "grade"} - {unknown}
 
 
-def test_the_report_speaks_of_each_kind_in_its_own_words(developed, tmp_path):
+def test_the_report_speaks_of_each_kind_in_its_own_words(developed):
     result = result_of(developed, world(np.random.default_rng(6), 600, bias=5, harsher=0.5))
     assert "the estimates or intervals for age and the risks or calls for grade_at_least_" in result.headline
     assert "The error about the best line of age may still have risen by up to" in result.detail
     assert {"mean absolute error", "bias", "interval coverage", "quadratic kappa"} < set(
         result.timeline["measure"]
     )
-    write_report(
-        drift_page(replace(result, timeline=result.timeline.query("name in ['age', 'grade']"))), {}, tmp_path
-    )
-    assert "within their prediction intervals" in (tmp_path / "report.html").read_text()
+    (over_time,) = (each for each in drift_page(result).sections if each.title == "Over time")
+    assert any("within their prediction intervals" in chart.caption for chart in over_time.blocks[1:])
     erring = assess(developed[0], world(np.random.default_rng(6), 600, **ERRING), TARGETS, developed[1])
     assert "the error about the best line of age rose from" in replace(result, assessment=erring).headline

@@ -12,4 +12,5 @@ task = Task(
     gate=Part("chordae.tasks.number.gate:NumberGate"),
     gate_params=Part("chordae.tasks.number.gate_params:NumberGateParams"),
     drift=Part("chordae.tasks.number.drift:NumberDrift"),
+    transport=Part("chordae.tasks.number.transport:NumberTransport"),
 )

@@ -127,11 +127,12 @@ class NumberGate(Gate):
         ratio = GateEstimate.of(_error_beside_mean(resamples, theirs), patients)
         products = (theirs.estimate[known].mean() - theirs.estimate) * theirs.error_of_mean
         name = f"The gate's labels for {self.target.name}"
-        if ratio.interval(alpha)[0] > _IMPLAUSIBLE:
+        if GateEstimate.of(resamples.mean(known, products), patients).interval(alpha)[1] < 0:
+            finding = f"they fall as the estimates of {title} rise, so they may be miscoded"
+            yield GateCheck(name, Verdict.UNDECIDED, finding)
+        elif ratio.interval(alpha)[0] > _IMPLAUSIBLE:
             finding = f"{title} errs {ratio.value:.1f} times as much as their mean, so their unit may differ"
             yield GateCheck(name, Verdict.UNDECIDED, finding)
-        elif GateEstimate.of(resamples.mean(known, products), patients).interval(alpha)[1] < 0:
-            yield GateCheck(name, Verdict.UNDECIDED, f"they fall as {title} rises, so they may be miscoded")
 
     def _mae(
         self, evidence: Evidence[NumberGateParams], ours: _Estimates, theirs: _Estimates, same_network: bool
