@@ -1,4 +1,4 @@
-"""Observations of a model of a number, grades and a binary label. Run this file for the figures in the docs."""
+"""Observations of a number, grades and a binary label. Run this file for the figures in the docs."""
 
 import sys
 from collections import Counter

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from chordae.tasks.number.prediction_interval import PredictionInterval
 from scipy.stats import ttest_rel
 from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 
@@ -13,6 +12,7 @@ from chordae.operations.gate.checks import unmet_preconditions
 from chordae.tasks.gate import Evidence, ScoredModel
 from chordae.tasks.gate_checks import verdict_of
 from chordae.tasks.gate_section import GateSection, hashed_policy
+from chordae.tasks.number.prediction_interval import PredictionInterval
 from chordae.tasks.task import Target
 from operations.gate.test_checks import changed, named, refusals
 from operations.gate.worlds import GRADE, POLICY, SENSITIVITY, Grades, Mixed, Numbers, judged

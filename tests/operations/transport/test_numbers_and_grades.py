@@ -110,7 +110,7 @@ def test_grades_keep_their_order_and_their_calls_at_a_site_that_lacks_one(option
     rows = rows_of(6, 500, harsher=-0.7).query("y_grade != 'severe'")
     target = site(options, rows, [GRADE])
     assert "grade_at_least_mild" in " ".join(additions("binary", options, target).sentences)
-    (new,) = recalibrated("platt", TARGETS, target.predictions, options).values()
+    (new,) = recalibrated("platt", [GRADE], target.predictions, options).values()
     assert new.thresholds == options.frozen["grade"].thresholds
     known = rows.dropna(subset="y_grade")
     risks = at_least(np.exp(new.log_risk(GradesScores(GRADE).raw(known))))
@@ -137,7 +137,7 @@ def test_one_method_refits_every_kind_and_names_what_it_left(options, capsys):
 
 
 def test_a_method_that_cannot_serve_says_why(options):
-    with pytest.raises(InputError, match="another kind of label. Give offset or linear or platt"):
+    with pytest.raises(InputError, match=r"another kind of label\. Give offset or linear or platt"):
         check_method("prior_shift", [AGE])
     with pytest.raises(InputError, match="Give platt"):
         check_method("linear", [GRADE])
