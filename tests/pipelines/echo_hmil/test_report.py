@@ -55,3 +55,36 @@ def test_the_threshold_curve_calls_a_tie_positive():
         assert rates == pytest.approx(
             [recall_score(y, score >= threshold), recall_score(~y, score < threshold)]
         )
+
+
+@pytest.mark.parametrize("split", ["patient", "cross-validation"])
+@pytest.mark.parametrize("is_number", [True, False])
+def test_sections_suit_the_head_and_the_split(is_number, split):
+    rng, params = np.random.default_rng(0), preset_params(pipeline, "small", "manifest")
+    params["data"].update(labels=["x"], tasks={"x": "number"} if is_number else {})
+    params["split"] = {"by": split}
+    params["evaluate"]["bootstrap"], params["variants"] = 100, {"mean": {"model": {"pooling": "mean"}}}
+    ids, truth = [f"E{each}" for each in range(60)], rng.normal(size=60)
+    main = pd.DataFrame({"patient_id": ids, "exam_id": ids, "split": "test", "variant": "main"})
+    main["unfamiliar"], score = (np.arange(60) < 4).astype(int), truth + rng.normal(size=60)
+    if is_number:
+        main = main.assign(y_x=truth, estimate_x=score)
+    else:
+        main = main.assign(y_x=(truth > 0).astype(int), p_x=1 / (1 + np.exp(-score)))
+    if split == "cross-validation":
+        main = main.assign(fold=np.arange(60) % 3, **({} if is_number else {"call_x": 1}))
+    rows = pd.concat([main, main.assign(variant="mean")], ignore_index=True)
+    facts = pd.DataFrame({"recordings": 2, "views": np.arange(60) % 2 + 3}, ids)
+    point = {"x": OperatingPoint(0, 1, 1.0, 0.9)}
+    found = sections(ReportInputs(parse_study("echo", params), rows, None, None, facts, point))
+
+    blocks = {section.title: section.blocks[0] for section in found}
+    assert ("Triage threshold" in blocks) == (not is_number and split == "patient")
+    assert len(blocks["Acquisition strata"].rows) == 3
+    if is_number:
+        assert blocks["Ablations"].header == ["Variant", "x: MAE"]
+        assert float(blocks["Ablations"].rows[0][1].split()[0]) == pytest.approx(
+            abs(score - truth).mean(), abs=6e-3
+        )
+    else:  # each fold's own call counts, and not the registered model's threshold
+        assert f"Of those, {4 * (split == 'patient')} scored below" in blocks["Outside the closed set"].text
