@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from chordae.report.formatting import listing
-from chordae.tables.header import normalise_name
 from chordae_pipelines.ecg_shd.params import EcgParams
+from chordae_pipelines.ecg_shd.tabular import feature_name
 
 _DERIVED = {"age_group": "age"}  # the adapters' columns, and what each is made from
 
 
 def suit_labels(params: dict[str, Any]) -> Iterator[str]:
-    model, labels = params["model"], set(map(normalise_name, params["data"]["labels"]))
+    model, labels = params["model"], set(map(feature_name, params["data"]["labels"]))
     leaks = EcgParams(tabular=model["tabular"], exclude=model["exclude"]).reading(labels)
     derived = [name for name, source in _DERIVED.items() if source in labels]
     unwanted = {("model", key): names for key, names in leaks.items()}

@@ -9,10 +9,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from chordae.core.params import Strict
 from chordae.pipeline import ModelParams, OptionalClassName
 from chordae.report.formatting import listing
-from chordae.tables.header import normalise_name
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
-from chordae_pipelines.ecg_shd.tabular import Feature
+from chordae_pipelines.ecg_shd.tabular import Feature, feature_name
 
 
 class Preparation(Strict):
@@ -61,7 +60,7 @@ class EcgParams(ModelParams):
 
     def reading(self, labels: Iterable[str]) -> dict[str, list[str]]:
         """By parameter, the entries that need a label's value, which a new ECG lacks."""
-        named = set(map(normalise_name, labels))
+        named = set(map(feature_name, labels))
         return {
             "tabular": [name for name in self.tabular if name in named],
             "exclude": [name for name in self.exclude if named.intersection(RULES[name].needs)],
@@ -69,10 +68,11 @@ class EcgParams(ModelParams):
 
     def covariates(self, data: Data) -> tuple[str, ...]:
         for_rules = (column for name in self.exclude for column in RULES[name].columns)
-        labels = set(map(normalise_name, data.labels))
+        labels = set(map(feature_name, data.labels))
         return tuple(name for name in dict.fromkeys((*self.tabular, *for_rules)) if name not in labels)
 
     def exclusions(self, examinations: pd.DataFrame) -> dict[str, pd.Series]:
         """Where age is the label, a minor is excluded if the age is known."""
-        table = examinations if "age" in examinations else examinations.rename(columns=normalise_name)
+        ages = [column for column in examinations if feature_name(str(column)) == "age"]
+        table = examinations if "age" in ages or not ages else examinations.assign(age=examinations[ages[0]])
         return {RULES[name].cause: RULES[name].excludes(table) for name in self.exclude}

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.tables.column_names import meaning_of
+from chordae.tables.header import normalise_name
 
 Feature = Literal[
     "sex", "age", "ventricular_rate", "atrial_rate", "pr_interval", "qrs_duration", "qt_corrected"
@@ -16,6 +18,11 @@ MEASUREMENTS = FEATURES[2:]
 # A cart writes 0 for what it could not measure.
 NEVER_ZERO = ("ventricular_rate", "qrs_duration", "qt_corrected")
 MALE, FEMALE = "male", "female"
+
+
+def feature_name(column: str) -> str:
+    """The feature that a manifest's column would serve as, such as `age` for `Age at ECG`."""
+    return meaning_of(column) or normalise_name(column)
 
 
 def tabular_matrix(table: pd.DataFrame, features: Sequence[str], zero_filled: Sequence[str]) -> np.ndarray:

@@ -11,6 +11,7 @@ from chordae.model.method import Batch, Examinations
 from chordae_pipelines.echo_hmil.clip_encoders import JITTERS
 from chordae_pipelines.echo_hmil.model import UNKNOWN
 from chordae_pipelines.echo_hmil.params import EchoParams
+from chordae_pipelines.echo_hmil.views import view_names
 
 
 class Bags:
@@ -93,10 +94,6 @@ def balanced_draw(views: np.ndarray, count: int, generator: np.random.Generator)
 def frame_indices(stored: int, frames: int, phase: float) -> np.ndarray:
     """One frame from each of `frames` equal parts, at `phase` from 0 to 1. A short clip repeats frames."""
     return ((np.arange(frames) + phase) * stored / frames).astype(int).clip(max=stored - 1)
-
-
-def view_names(recordings: pd.DataFrame) -> pd.Series:
-    return recordings["view"].astype("str").str.casefold()
 
 
 def diagnosis_codes(label: pd.Series) -> np.ndarray:

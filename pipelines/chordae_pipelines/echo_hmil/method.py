@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chordae.core.errors import InputError, first_few
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Layout, Method
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.separate_members import SeparateMembers
-from chordae.report.formatting import count
 from chordae.tasks.data import Data
 from chordae.tasks.scores import Scores
-from chordae_pipelines.echo_hmil.bags import Bags, view_names
+from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.explanations import draw_overlays, rank_clips
 from chordae_pipelines.echo_hmil.inference import infer
@@ -25,6 +23,7 @@ from chordae_pipelines.echo_hmil.model import UNKNOWN, BagNetwork, EchoHMIL
 from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams, is_triage
 from chordae_pipelines.echo_hmil.plain_head import PlainNetwork
 from chordae_pipelines.echo_hmil.pretrained import load_pretrained
+from chordae_pipelines.echo_hmil.views import view_warnings, views_of, views_present
 
 
 class EchoMethod(Method):
@@ -42,12 +41,7 @@ class EchoMethod(Method):
         recordings = development.cohort.recordings
         width = 0 if params.reads_pixels else development.arrays[recordings["sha256"].iloc[0]].shape[1]
         layout: Layout = {"feature_width": width, "plain_head": not is_triage(development.data)}
-        if params.pooling != "views":
-            return layout
-        if (views := view_names(recordings)).hasnans:
-            unnamed = first_few(recordings["path"][views.isna()])
-            raise InputError(f"`pooling: views` needs each recording's view, and these have none: {unnamed}.")
-        return layout | {"views": sorted(views.unique())}
+        return layout | {"views": views_of(recordings) if params.pooling == "views" else []}
 
     @staticmethod
     def targets(table: pd.DataFrame, data: Data) -> pd.DataFrame:
@@ -116,7 +110,9 @@ class EchoMethod(Method):
                     novelty[case] += share * distances.max().item()
                     attention[bags.rows(case)] += share * result.attention.cpu().numpy()
         # The margin is for rounding in the examination that set the limit. NaN counts as unfamiliar.
-        unfamiliar = ~(novelty <= 1 + 1e-4) | self._lacks_every_view(examinations)
+        unfamiliar = ~(novelty <= 1 + 1e-4)
+        if self.views:  # the head sees nothing of an examination that has none of them
+            unfamiliar |= views_present(examinations, self.views) == 0
         columns = {"novelty": novelty, "unfamiliar": unfamiliar.astype(int)}
         return MemberScores(scores, columns, {"attention": rank_clips(bags, attention)})
 
@@ -143,17 +139,7 @@ class EchoMethod(Method):
         return predictions.assign(refer=(lesion | (predictions["unfamiliar"] == 1)).astype(int))
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
-        if not self.views:
-            return []
-        recordings = examinations.cohort.recordings
-        views = view_names(recordings).where(view_names(recordings).isin(self.views))
-        lacking = int((views.groupby(recordings["exam_id"]).nunique() < len(self.views)).sum())
-        faults = {
-            f"Left out, since the model knows no such view: {count(views.isna().sum(), 'recording')}. It "
-            f"reads {first_few(self.views, 12)}.": views.hasnans,
-            f"Scored without all of the model's views: {count(lacking, 'examination')}.": lacking,
-        }
-        return [warning for warning, applies in faults.items() if applies]
+        return list(view_warnings(examinations, self.views)) if self.views else []
 
     def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
         unfamiliar = predictions["unfamiliar"] == 1
@@ -197,9 +183,3 @@ class EchoMethod(Method):
         }[params.head]
         heads = "One linear layer gives every label, with no class weights." if self.is_plain else heads
         return f"{encoding} {pooling} {heads}{'' if self.views else ' Views are no input.'}"
-
-    def _lacks_every_view(self, examinations: Examinations) -> np.ndarray:
-        """The head then sees nothing of the examination."""
-        recordings, exams = examinations.cohort.recordings, examinations.cohort.examinations["exam_id"]
-        seen = exams.isin(recordings["exam_id"][view_names(recordings).isin(self.views)])
-        return ~seen.to_numpy() & bool(self.views)

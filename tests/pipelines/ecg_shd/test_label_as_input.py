@@ -37,12 +37,13 @@ def test_a_label_is_refused_as_an_input_and_init_takes_it_out(label, rules):
     assert ("age_group" in (*study.data.covariates, *study.evaluate.by)) == (label != "age")
 
 
-@pytest.mark.parametrize("label", ["age", "Age"])
+@pytest.mark.parametrize("label", ["age", "Age (years)", "age_at_ecg"])
 def test_a_known_minor_is_excluded_and_an_ecg_of_unknown_age_is_scored(label):
     model = EcgParams(exclude=("minors",))
     (excluded,) = model.exclusions(pd.DataFrame({label: [12, 40, np.nan]})).values()
     assert excluded.tolist() == [True, False, False]
     assert model.covariates(Data(labels=(label,), tasks={label: "number"})) == ()
+    assert EcgParams(tabular=("sex", "age")).reading([label])["tabular"] == ["age"]
 
 
 def test_ptbxl_says_how_many_ages_it_hides_and_a_missing_one_is_unknown(tmp_path):
