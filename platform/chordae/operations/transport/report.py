@@ -85,7 +85,9 @@ def _both_sites(validation: ExternalValidation, parts: Sequence[type[Transport]]
         yield Paragraph(" ".join([f"The source is {source.name}.", *source.notes]))
         yield from filter(None, (_comparison(validation.evaluation, part) for part in parts))
         if source.flow:
-            yield replace(flow_table(source.flow), caption="The source’s cohort flow.")
+            yield replace(
+                flow_table(source.flow, source.predictions.unit), caption="The source’s cohort flow."
+            )
 
 
 def _comparison(evaluation: Evaluation, part: type[Transport]) -> Table | None:
