@@ -14,7 +14,10 @@ from chordae.evaluation.bootstrap import bootstrap_roc, roc_band
 from chordae.evaluation.discrimination import auroc
 from chordae.evaluation.folds import ranks_within_folds, standardised_within_folds
 from chordae.evaluation.results import Group
+from chordae.report.formatting import estimate
 from chordae.tasks.binary.operating_point import OperatingPoint
+from chordae.tasks.binary.report.screening_target import screening_sections
+from chordae.tasks.binary.screening_target import ScreeningTarget
 from chordae.tasks.comparison import compare_variants
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
@@ -223,3 +226,21 @@ def test_readers_are_compared_with_each_folds_own_calls():
     frame = folded()
     readers = pd.DataFrame({"exam_id": frame["exam_id"], "reader": "R", "call": frame["call_tb"]})
     assert (chordae.compare(frame, readers, bootstrap=200).comparison["difference"] == 0).all()
+
+
+def test_a_screening_target_is_judged_by_the_headlines_figures():
+    frame = distorted(folded(200)).assign(split="test").query("fold != 4 or y_tb == 0")
+    evaluation, target = (
+        evaluate(Predictions.of(frame), OPTIONS),
+        ScreeningTarget(sensitivity=0.9, specificity=0.6),
+    )
+    (result,), (section,) = evaluation.results.values(), screening_sections(evaluation, {"tb": target})
+    (row,) = section.blocks[1].rows
+    assert row[1:3] == [estimate(result.get(name)) for name in ("auroc", "specificity_at_90_sensitivity")]
+    assert row[3].endswith(" of 80")
+
+
+def test_a_source_site_keeps_its_folds_calls_beside_a_frozen_model():
+    frame, point = folded().assign(split="source"), OperatingPoint(3, 1, 0.99, 0.9)
+    found = whole(frame, frozen={"tb": point}, thresholds={"tb": point.threshold})
+    assert str(found.estimates) == str(whole(folded()).estimates)

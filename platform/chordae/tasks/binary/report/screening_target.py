@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
+from chordae.evaluation.folds import on_one_scale
 from chordae.evaluation.names import MAIN
+from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Group
 from chordae.report import formatting as text
 from chordae.report.blocks import Chart, Paragraph, Section, Table
@@ -65,7 +67,10 @@ def _section(evaluation: Evaluation, label: str, target: ScreeningTarget) -> Sec
         figures = result.get("auroc"), result.get(specificity_name(sensitivity))
         band = roc_band(*scored, resamples=resamples, seed=seed, folds=folds)
         variants.append(_Variant(group.variant, colour, *figures, quartiles, band))
-    negatives = int((known.loc[known["variant"] == MAIN, f"y_{label}"] == 0).sum())
+    main = known[known["variant"] == MAIN]
+    y, patient = main[f"y_{label}"].to_numpy(bool), patient_codes(main["patient_id"])
+    ranked = on_one_scale(y, y, patient, evaluation.model.folds_of(main, patient))[0]
+    negatives = int((~ranked).sum())
     introduction = Paragraph(
         f"The target is at least {100 * target.specificity:g}% specificity at {100 * target.sensitivity:g}% "
         "sensitivity. The threshold here is found on the test split, and again in each resample, so this "
