@@ -35,9 +35,12 @@ def test_two_deepspeed_workers_match_one_process(zero_stage, accumulation, offlo
     shared = {"patience": 2, "accumulation": accumulation}
     task = problem(cohort, model, workers=2, zero_stage=zero_stage, offload=offload, **shared)
     epochs = []
-    result = trained_on_ray(task, tmp_path / "run", epochs.append)
+    train_on_ray(
+        {tmp_path / "before": task, tmp_path / "run": task}, epochs.append
+    )  # one engine after another
+    result = finished_training(tmp_path / "run")
     assert [len(scores) for scores in result.scores] == [21, 21, 21]
-    assert sum(epochs) == len(result.curves)
+    assert sum(epochs) == 2 * len(result.curves)
     assert_same_training(result, trained(problem(cohort, model, **shared)))
 
 
@@ -48,6 +51,7 @@ def test_bf16_is_close_to_fp32_and_not_the_same(tmp_path):
 
 
 def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path):
+    """The worker dies in the second of two trainings that share its launch."""
     task, log = problem(bag_cohort(), epochs=5, patience=4, schedule="cosine"), tmp_path / "steps"
 
     class DiesOnce(LungMethod):
@@ -58,17 +62,21 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
                 if draws is not None:
                     with log.open("a") as file:
                         file.write("x")
-                    if log.stat().st_size == 8:  # in the third epoch, of three steps each
+                    if log.stat().st_size == 3 + 8:  # in the second's third epoch, of three steps each
                         os._exit(1)
                 return inputs(cases, draws)
 
             return counted
 
     fragile = replace(task, method=DiesOnce(task.method.params, task.method.layout))
-    result = trained_on_ray(fragile, tmp_path / "run", print)
-    assert_same_training(result, trained(task))
+    first = problem(bag_cohort(seed=1), epochs=1)
+    train_on_ray(
+        {tmp_path / "first": replace(first, method=fragile.method), tmp_path / "run": fragile}, print
+    )
+    assert_same_training(finished_training(tmp_path / "first"), trained(first))
+    assert_same_training(result := finished_training(tmp_path / "run"), trained(task))
     assert_same_training(trained_on_ray(fragile, tmp_path / "run", print), result, tolerance=0)
-    assert log.stat().st_size == 5 * 3 + 2
+    assert log.stat().st_size == 3 + 5 * 3 + 2
     delete_run(tmp_path / "run")
     assert not (tmp_path / "run").exists()
 

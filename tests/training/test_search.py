@@ -1,5 +1,6 @@
 import os
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from chordae.training.search.optuna_search import best_trial, search
 from chordae.training.search.params import Search
 from chordae.training.search.space import Choice, Interval
 from chordae.training.search.tuning import TrialResources
+from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_store import Store, key_of
 from support import bags
 
@@ -87,6 +89,34 @@ def test_asha_stops_poor_trials_and_the_best_complete_one_is_chosen(undisturbed)
         each.curves[-1]["development_auroc"] for each in complete
     )
     assert best.curves == bags.trained(problem_for(best.settings)).curves
+
+
+def test_outer_folds_share_blind_trials_and_a_lost_worker_repeats_one_fold(tmp_path):
+    log, folds = tmp_path / "trained", range(3)
+
+    class Apart(LungMethod):
+        def inputs(self, examinations):
+            with log.open("a") as file:
+                file.write("x")
+            if log.stat().st_size == 7:  # in the second trial's second outer fold
+                os._exit(1)
+            return super().inputs(examinations)
+
+    def plan_for(point, outer_fold=None, seed=0):
+        cohort = bags.bag_cohort(seed=seed)
+        own = cohort.cohort.where(cohort.cohort.examinations["fold"] != outer_fold)
+        plan = bags.problem(replace(cohort, cohort=own), epochs=3, learning_rate=point["rate"])
+        method = Apart(plan.method.params, plan.method.layout)
+        method.stacks_members = False
+        return replace(plan, method=method)
+
+    settings = {"rate": SPACE["rate"]}, Search(trials=4, min_epochs=1), BinaryScores.goal, TrialResources()
+    trials = search(plan_for, *settings, tmp_path / "run", folds)
+    assert log.stat().st_size == 4 * 4 + 1
+    assert all(trial.complete and list(trial.outer_folds) == list(folds) for trial in trials)
+    assert trials[1].figures(1) == bags.trained(plan_for(trials[1].settings, 1)).curves[-1]
+    other = search(partial(plan_for, seed=1), *settings, tmp_path / "other", folds)
+    assert [trial.settings for trial in other] == [trial.settings for trial in trials]
 
 
 def test_an_interrupted_grid_trains_only_what_is_missing(tmp_path):

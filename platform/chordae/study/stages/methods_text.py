@@ -133,7 +133,7 @@ def _training(train: Training, usage: Usage, by_gradients: bool, split: Split) -
         ensemble = (
             f"Each outer fold had a model for {each} and each seed, which left out both folds, and a test "
             f"score is their mean. The registered ensemble has {count(members, 'model')}, each fitted on "
-            f"{patients}."
+            f"{patients}. The settings here are its own."
         )
     if not by_gradients:
         return ensemble
