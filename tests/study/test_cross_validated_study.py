@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from support.clinic import NAME, admit, client_of, manifest_of, save_manifest, splits_of, start_study
-from support.commands import chordae, set_params
+from support.commands import set_params
+from support.forked import chordae
 
 pytestmark = [pytest.mark.study, pytest.mark.slow]
 
