@@ -10,6 +10,7 @@ from chordae.report import formatting as text
 from chordae.report.blocks import Block, Section, Table
 from chordae.report.cohort import baseline_table, flow_table, usage_table
 from chordae.tasks.evaluation import Evaluation
+from chordae.tasks.metrics import Metrics
 from chordae.tasks.report import Report
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import Target
@@ -46,7 +47,7 @@ def _counts(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
         ["Patients", *(text.count(part["patient_id"].nunique()) for part in parts)],
         [
             f"{Report.of(targets[0]).row_noun(evaluation).capitalize()}s",
-            *(text.count(len(part)) for part in parts),
+            *(text.count(Metrics.of(targets[0]).cases(part)) for part in parts),
         ],
     ]
     for target, column in _labels(evaluation, rows).items():
