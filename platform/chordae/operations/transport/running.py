@@ -31,14 +31,20 @@ from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 from chordae.tasks.binary import options as binary_options
 from chordae.tasks.binary.scores import at_thresholds, operating_points
+from chordae.tasks.calibration import with_calls
 from chordae.tasks.evaluation_options import EvaluationOptions
-from chordae.tasks.outputs import postprocess_predictions, truth_columns
+from chordae.tasks.outputs import postprocess_predictions, score_columns, truth_columns
 from chordae.tasks.predictions import SOURCE, TARGET, Predictions
 from chordae.tasks.scores import EXAMINATIONS, Scores
 from chordae.tasks.transport import ExternalValidation, Site, Transport
 from chordae.tracking.importing import check_registry
 from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.server import any_workspace
+
+_CROSS_VALIDATED = (
+    "It is cross-validated: each patient has the scores, calls and intervals of a model that never saw them, "
+    "and not those of the frozen model, which learnt from them all."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,11 +130,17 @@ def _source(
         return None
     name = "a table of predictions" if given.source else "the test split of the model’s own study"
     site = read_site(table, name, target.covariates, model.data)
-    if not given.thresholds:
-        return site
-    # Stored calls were made at the model's own threshold, and would not compare with calls at another.
+    if site.predictions.is_cross_validated:
+        site = replace(site, notes=[_CROSS_VALIDATED])
+    return _without_methods_calls(site, model) if given.thresholds else site
+
+
+def _without_methods_calls(site: Site, model: SavedModel) -> Site:
+    """A method made them at the model's own threshold, so they would not compare with calls at another."""
     frame, targets = site.predictions.frame, site.predictions.targets
-    called = [each for each in targets if Scores.of(each).call_column in frame]
+    fitted = {each.name: model.calibrators[each.name] for each in targets if each.name in model.calibrators}
+    by_method = set(frame) - set(with_calls(fitted, frame[score_columns(targets)]))
+    called = [each for each in targets if Scores.of(each).call_column in by_method]
     kept = tuple(each for each in targets if each not in called)
     return replace(site, predictions=Predictions(frame.drop(columns=truth_columns(called)), kept))
 
