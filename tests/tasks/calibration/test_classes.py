@@ -11,7 +11,7 @@ from chordae.operations.drift.recalibration import refit_calibrators, updated_re
 from chordae.operations.transport.analysis import analyse
 from chordae.operations.transport.recalibration import recalibrated
 from chordae.tasks.binary.scores import calibrated_log_odds
-from chordae.tasks.binary.transport_offsets import attributions
+from chordae.tasks.binary.transport import attributions
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions

@@ -34,7 +34,7 @@ class BinaryTransport(Transport):
 
     @classmethod
     def additions(cls, validation: ExternalValidation) -> Additions:
-        evaluation, found = validation.evaluation.of_kind("binary"), _attributions(validation)
+        evaluation, found = validation.evaluation.of_kind("binary"), attributions(validation)
         analyses = sensitivity.analyses(validation.target, evaluation.options)
         return Additions(
             sentences=list(attribution.sentences(found, offsets.SUBJECTS, "risks")),
@@ -68,7 +68,7 @@ class BinaryTransport(Transport):
         return (rows.groupby(truth)["patient_id"].nunique() >= FOLDS).sum() == (len(self.target.classes) or 2)
 
 
-def _attributions(validation: ExternalValidation) -> attribution.Attributions:
+def attributions(validation: ExternalValidation) -> attribution.Attributions:
     frozen = validation.evaluation.options.frozen or {}
     target, source = (
         _offsets(site, frozen) if site else {} for site in (validation.target, validation.source)
