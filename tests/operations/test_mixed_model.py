@@ -156,7 +156,7 @@ def test_late_labels_recalibrate_only_the_label_that_drifted(root, elsewhere, tm
 
 def test_the_gate_judges_every_label_of_a_retrained_model(root):
     save_manifest(root, manifest_of(root), patients(root / "data" / NAME, 2000, 400))
-    output, printed = command("retrain", status=4)
+    _, printed = command("retrain", status=4)
     client, version = client_of(root), json.loads(printed)["challenger"]
     page = client.get_model_version(NAME, str(version))
     tracked = client.get_run(page.tags["gate.run"]).data.metrics

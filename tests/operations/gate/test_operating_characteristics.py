@@ -1,8 +1,9 @@
 """Seeded simulation. `python tests/operations/gate/worlds.py` runs the same with more trials."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from operations.gate import worlds
 
@@ -35,6 +36,15 @@ def test_a_model_that_is_worse_by_the_margin_passes_less_than_5_per_cent_of_the_
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "scenario",
+    ["MAE, by rare gross errors, 500", "MAE, 2 to 14 rows, 1,000", "Kappa, by rare gross errors, 500"],
+)
+def test_so_does_a_model_of_a_number_or_of_grades(scenario):
+    assert shows_rate(worlds.WORSE_NUMBER_OR_GRADES[scenario], alternative=0.02)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("looks", [worlds.weekly, worlds.renewed])
 def test_that_holds_over_repeated_looks(looks):
     assert shows_rate(looks(12), alternative=0.025)
@@ -47,6 +57,30 @@ def test_it_would_not_without_the_allowance_for_looks():
 @pytest.mark.parametrize("scenario", worlds.EQUAL)
 def test_an_equal_model_passes_80_per_cent_of_the_time_at_the_stated_size(scenario):
     assert worlds.count_passes(worlds.EQUAL[scenario], 30) >= 24
+
+
+@pytest.mark.slow
+def test_an_equal_model_of_mixed_labels_passes_80_per_cent_of_the_time():
+    assert worlds.count_passes(worlds.EQUAL_NUMBER_OR_GRADES["A number, grades and a label, 1,000"], 15) >= 12
+
+
+@pytest.mark.slow
+def test_the_worse_numbers_and_grades_are_worse_by_just_the_margin():
+    numbers, grades = (world(np.random.default_rng(0), 100_000) for world in (worlds.Numbers, worlds.Grades))
+
+    def error(**changes):
+        return abs(numbers.model(**changes).rows["estimate_age"] - numbers.truth).mean()
+
+    def kappa(**changes):
+        rows = grades.model(**changes).rows[["y_grade", "call_grade"]]
+        return cohen_kappa_score(
+            *rows.apply(pd.Index(worlds.GRADE.classes).get_indexer).to_numpy().T, weights="quadratic"
+        )
+
+    for changes in worlds.WORSE_NUMBERS.values():
+        assert error(**changes) / error() - 1 == pytest.approx(worlds.POLICY.mae_margin, abs=0.005)
+    for changes in worlds.WORSE_GRADES.values():
+        assert kappa() - kappa(**changes) == pytest.approx(worlds.POLICY.kappa_margin, abs=0.005)
 
 
 def test_the_worse_models_are_worse_by_just_the_margin():

@@ -294,6 +294,17 @@ WORSE = {
     "Calibration at the tolerance, 1,000": overpredicting(1000),
     "Dice, 300": worse(Masks, 300, "Dice", dice=-POLICY.dice_margin),
     "Dice, by rare empty masks, 150": worse(Masks, 150, "Dice", missing=POLICY.dice_margin / 0.9),
+    "HD95, 300": worse(Masks, 300, "HD95", hd95=POLICY.hd95_margin),
+}
+EQUAL = {
+    "One label, 600 patients": equal(Labels, 600, fitted_on=2000),
+    "One label, 1,000 patients, developed on 400": equal(Labels, 1000, fitted_on=400),
+    "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
+    "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
+    "Three classes, 700": equal(Classes, 700, fitted_on=2000),
+    "Masks, 160": equal(Masks, 160),
+}
+WORSE_NUMBER_OR_GRADES = {
     "MAE, 200": worse(Numbers, 200, "Relative MAE", **WORSE_NUMBERS["times"]),
     "MAE, 2,000": worse(Numbers, 2000, "Relative MAE", **WORSE_NUMBERS["times"]),
     "MAE, by a bias, 1,000": worse(Numbers, 1000, "Relative MAE", **WORSE_NUMBERS["bias"]),
@@ -307,18 +318,12 @@ WORSE = {
     "Kappa, 2 to 14 rows, 1,000": worse(
         partial(Grades, rows=MANY_ROWS), 1000, "Quadratic kappa", **WORSE_GRADES["noise"]
     ),
-    "HD95, 300": worse(Masks, 300, "HD95", hd95=POLICY.hd95_margin),
 }
-EQUAL = {
-    "One label, 600 patients": equal(Labels, 600, fitted_on=2000),
-    "One label, 1,000 patients, developed on 400": equal(Labels, 1000, fitted_on=400),
-    "One label, 1,500 patients, look 10": equal(Labels, 1500, look=10, fitted_on=2000),
-    "Three labels, 1,000": equal(three_labels, 1000, fitted_on=2000),
-    "Three classes, 700": equal(Classes, 700, fitted_on=2000),
-    "A number, 700": equal(Numbers, 700, fitted_on=2000),
-    "Grades, 500": equal(Grades, 500, fitted_on=2000),
-    "A number, grades and a label, 1,200": equal(Mixed, 1200, fitted_on=2000),
-    "Masks, 160": equal(Masks, 160),
+EQUAL_NUMBER_OR_GRADES = {
+    "A number, 600": equal(Numbers, 600, fitted_on=2000),
+    "A number with 2 to 14 rows, 600": equal(partial(Numbers, rows=MANY_ROWS), 600, fitted_on=2000),
+    "Grades, 350": equal(Grades, 350, fitted_on=2000),
+    "A number, grades and a label, 1,000": equal(Mixed, 1000, fitted_on=2000),
 }
 
 
@@ -335,7 +340,10 @@ if __name__ == "__main__":
         "Sensitivity, any of 12 looks at new patients": renewed(12),
         "The same on new patients, each look at 5%": renewed(12, level=0.05),
     }
-    for title, scenarios in (("Equal", EQUAL), ("Worse by the margin", WORSE | looks)):
+    for title, scenarios in (
+        ("Equal", EQUAL | EQUAL_NUMBER_OR_GRADES),
+        ("Worse by the margin", WORSE | WORSE_NUMBER_OR_GRADES | looks),
+    ):
         for name, trial in scenarios.items():
             if re.search(chosen, name):
                 print(f"{title}: {name}: {count_passes(trial, trials) / trials:.1%} pass", flush=True)
