@@ -4,6 +4,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.eligibility import describe_repairs
 from chordae.cohort.manifest import GATE
 from chordae.cohort.split_params import CROSS_VALIDATION, Split
+from chordae.cohort.units import EXAMINATION
 from chordae.model.ensemble import Ensemble
 from chordae.model.optional.warnings import imputation
 from chordae.model.recipe import Training
@@ -25,6 +26,7 @@ def describe_methods(
     preparation = study.pipeline.representation.load().describe(study.prepare)
     tasks = [Labels.of(target) for target in study.data.targets]
     labelled = tasks[0].labelled.format(labels=", ".join(study.data.labels))
+    within = f" in {counts['examinations']} examinations" * (study.data.unit == EXAMINATION)
     missing = [
         "An unknown label is left out of the loss, and of that label's figures."
         if cohort.examinations[list(study.data.labels)].isna().any(axis=None)
@@ -34,8 +36,8 @@ def describe_methods(
         "Unreadable recordings are excluded and counted in the cohort flow.",
     ]
     return {
-        "data": f"{counts['recordings']} recordings in {counts['examinations']} examinations of "
-        f"{counts['patients']} patients, labelled {labelled}.",
+        "data": f"{counts['recordings']} recordings{within} of {counts['patients']} patients, "
+        f"{'' if within else 'each '}labelled {labelled}.",
         "split": _split(study.split, cohort, by_class=bool(strata_of(cohort.examinations, study.data))),
         "preparation": preparation if recipe.model.representation else "The model reads no recording.",
         "model": ensemble.method.describe(),
@@ -103,9 +105,7 @@ def _search(study: Study, trials: int) -> str:
 
 def _numbers(training: Cohort, data: Data) -> str:
     rows = training.examinations
-    patients = (
-        f"training: {count(rows['patient_id'].nunique(), 'patient')}, {count(len(rows), 'examination')}"
-    )
+    patients = f"training: {count(rows['patient_id'].nunique(), 'patient')}, {count(len(rows), data.unit)}"
     events = (Labels.of(target).events(rows) for target in data.targets)
     return ", ".join([patients, *filter(None, events)])
 
