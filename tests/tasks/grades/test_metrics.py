@@ -73,6 +73,7 @@ def test_the_verdict_leads_with_kappa_and_gives_the_cuts_one_sentence(evaluated)
     assert page.index("Confusion matrix") < page.index("How well the scores rank")
 
 
+@pytest.mark.slow
 def test_without_an_order_they_are_classes_and_without_a_call_the_likeliest_is_called(table):
     uncalled = table.drop(columns="call_mr")
     found, wanted = figures(chordae.evaluate(uncalled, bootstrap=50))["value"], expected(uncalled)
@@ -95,6 +96,7 @@ def test_models_are_compared_by_the_order_that_one_table_states_whatever_the_ord
     assert classes["p"].iloc[2:].between(0, 1).all()
 
 
+@pytest.mark.slow
 def test_numeric_grades_match_in_any_spelling_and_one_may_be_absent(table):
     numbers = dict(zip(GRADES, ("-1", "1", "1.5", "10"), strict=True))
     rows = table.query("y_mr != 'moderate'")
@@ -157,6 +159,7 @@ def test_the_models_agreement_stands_beside_the_readers(table):
     assert not {"spearman", "auroc"} & set(result.comparison["metric"])
 
 
+@pytest.mark.slow
 def test_folds_with_their_own_scales_change_no_ranking_figure(table):
     folds = table.assign(split="test", fold=table["patient_id"].str[1:].astype(int) % 4)
     found = figures(chordae.evaluate(folds, bootstrap=50))["value"]
@@ -169,6 +172,7 @@ def test_folds_with_their_own_scales_change_no_ranking_figure(table):
     assert found["value"]["mr", "spearman", RAW] == pytest.approx(expected(table)["mr", "spearman"], abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("patients", [4, 25])
 def test_perfect_calls_still_get_an_interval(patients):
     rows = Population().table(patients, seed=1)

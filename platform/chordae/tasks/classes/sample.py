@@ -72,6 +72,7 @@ class ClassesPair(JackknifePair):
 
     def contrasts(self, differences: MetricValues) -> list[Contrast]:
         every_row = np.ones(len(self.a.patient), bool)
+        own: dict[str, Callable[..., Contrast]]
         own = {"accuracy": partial(self.mcnemar_test, rows=every_row), "macro_f1": self.bootstrap_test}
         return [
             own[each.metric](each.metric, differences) if each.metric in own else each

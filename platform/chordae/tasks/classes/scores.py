@@ -1,7 +1,7 @@
 """Exclusive classes have a probability each. They are pooled and calibrated in logarithms."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ _SINGLE_PRECISION = 1e-6
 
 
 class ClassesScores(BinaryScores):
-    fitted_types = (ClassCalibrator, NestedCalibrator)
+    fitted_types: ClassVar[tuple[type[FittedPostprocessor], ...]] = (ClassCalibrator, NestedCalibrator)
     needs_fit, truth_type = False, "str"
 
     @property
