@@ -152,6 +152,9 @@ def test_late_labels_recalibrate_only_the_label_that_drifted(root, elsewhere, tm
     assert "Recalibrate: the estimates or intervals for ef are off" in found["text"]
     assert "recalibrated for ef." in found["action"]["text"]
     assert found["action"]["outcome"] == "undecided"
+    mended = predicted(f"{NAME}/{found['action']['challenger']}", elsewhere[:20], tmp_path)
+    assert (mended["raw_ef"] - mended["estimate_ef"]).mean() == pytest.approx(8, abs=1.5)
+    assert (mended["call_ef_under_50"] == (mended["estimate_ef"] < 50)).all()
 
 
 def test_the_gate_judges_every_label_of_a_retrained_model(root):

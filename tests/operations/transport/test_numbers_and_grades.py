@@ -141,5 +141,6 @@ def test_a_method_that_cannot_serve_says_why(options):
         check_method("prior_shift", [AGE])
     with pytest.raises(InputError, match="Give platt"):
         check_method("linear", [GRADE])
-    with pytest.raises(InputError, match="needs 20 patients with a label"):
-        recalibrated("linear", TARGETS, site(options, rows_of(8, 15)).predictions, options)
+    for rows in (rows_of(8, 15), rows_of(8, 100, scale=-1)):
+        with pytest.raises(InputError, match="needs 20 patients with a label that rises"):
+            recalibrated("linear", TARGETS, site(options, rows).predictions, options)

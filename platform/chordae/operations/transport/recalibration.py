@@ -43,7 +43,7 @@ def recalibrated(
         need = "a prevalence: give --prior" if method == PRIOR_SHIFT else need
         raise InputError(f"--register {method}: no label can be recalibrated, since that needs {need}.")
     if kept := [target.name for target in targets if target.name not in new]:
-        say(f"Not recalibrated, for want of labels or since {method} is not for them: {text.listing(kept)}.")
+        say(f"Left as they were, since {method} cannot serve them here: {text.listing(kept)}.")
     return keeping_thresholds(options.frozen or {}, new)
 
 

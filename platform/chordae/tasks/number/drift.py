@@ -10,7 +10,7 @@ from chordae.evaluation.conformal import LEVEL
 from chordae.evaluation.distributions import distributions_of
 from chordae.evaluation.drift_checks import PREVALENCE, DriftCheck, distribution_check
 from chordae.evaluation.small_sample import clopper_pearson
-from chordae.tasks.calibration import with_calls
+from chordae.tasks.calibration import keeping_thresholds, with_calls
 from chordae.tasks.drift import Drift, TimelinePoint
 from chordae.tasks.drift_observations import RAW, TRUTH, one_per_patient
 from chordae.tasks.drift_reference import Reference
@@ -79,7 +79,7 @@ class NumberDrift(Drift):
     ) -> Calibrators:
         truth, raw = self._labelled(observed).dropna().to_numpy(float).T
         fitted = refitted(LINEAR, truth, raw, np.arange(len(truth)))
-        return {self.target.name: fitted} if fitted else {}
+        return keeping_thresholds(calibrators, {self.target.name: fitted}) if fitted else {}
 
     def update(self, reference: Reference, observed: pd.DataFrame, calibrators: Calibrators) -> None:
         """The window is the new normal. The error that no line removes stays, so losses cannot add up."""

@@ -23,8 +23,10 @@ def best_line(truth: np.ndarray, raw: np.ndarray, method: str = LINEAR) -> tuple
 def refitted(
     method: str, truth: np.ndarray, raw: np.ndarray, patient: np.ndarray
 ) -> PredictionInterval | None:
-    """None with too few patients."""
-    return _fit(method, truth, raw, patient) if len(np.unique(patient)) >= FEWEST_PATIENTS else None
+    """None with too few patients, or if the line would give everyone the same estimate."""
+    if len(np.unique(patient)) < FEWEST_PATIENTS:
+        return None
+    return fitted if (fitted := _fit(method, truth, raw, patient)).slope else None
 
 
 def out_of_fold(

@@ -30,7 +30,7 @@ _MENDED = ("mae", "rmse", "bias", "calibration_slope", "interval_coverage", "int
 class NumberTransport(Transport):
     compared = ("mae", "baseline_mae", "bias", "pearson")
     methods = (OFFSET, LINEAR, PLATT)
-    needs = f"{FEWEST_PATIENTS} patients with a label"
+    needs = f"{FEWEST_PATIENTS} patients with a label that rises with its estimates"
 
     @classmethod
     def additions(cls, validation: ExternalValidation) -> Additions:
