@@ -14,7 +14,7 @@ class ClassesGate(BinaryGate):
 
     def outputs(self, model: ScoredModel) -> list[Output]:
         label, classes = self.target.name, self.target.classes
-        rows = model.with_calls(model.calibrators, model.rows)
+        rows = model.called_rows
         truth, calibrated = rows[f"y_{label}"], calibrated_log_odds(model.calibrators, rows)
         raw = rows[[f"p_{label}_{name}" for name in classes]].set_axis(list(classes), axis=1)
         called = rows[f"call_{label}"] if f"call_{label}" in rows else raw.idxmax(axis=1)

@@ -13,7 +13,6 @@ from chordae.tasks.binary.gate import BinaryGate, Output, calibration_checks
 from chordae.tasks.gate import Evidence, Measure, Role, ScoredModel
 from chordae.tasks.gate_checks import GateCheck, above
 from chordae.tasks.grades.cuts import at_least, cut_labels
-from chordae.tasks.grades.gate_params import GradesGateParams
 from chordae.tasks.grades.sample import quadratic_kappa
 from chordae.tasks.grades.scores import GradesScores
 
@@ -33,7 +32,7 @@ class GradesGate(BinaryGate):
         """The cut that divides the patients most evenly. An extreme grade may stay rare for ever."""
         return [max(self.outputs(model), key=lambda cut: cut.patients(evidence.resamples, cut.known))]
 
-    def measures(self, evidence: Evidence[GradesGateParams], comparator: ScoredModel) -> Iterator[Measure]:
+    def measures(self, evidence: Evidence, comparator: ScoredModel) -> Iterator[Measure]:
         challenger, resamples = evidence.challenger, evidence.resamples
         (truth, ours), (_, theirs) = self._positions(challenger), self._positions(comparator)
 
@@ -52,7 +51,7 @@ class GradesGate(BinaryGate):
         for measure in super().measures(evidence, comparator):
             yield replace(measure, role=Role.GUARD) if measure.role is Role.PRIMARY else measure
 
-    def standalone_checks(self, evidence: Evidence[GradesGateParams], level: float) -> Iterator[GateCheck]:
+    def standalone_checks(self, evidence: Evidence, level: float) -> Iterator[GateCheck]:
         resamples, (truth, called) = evidence.resamples, self._positions(evidence.challenger)
         patients = effective_patients(resamples.patient[truth >= 0])
         kappa = GateEstimate.of(_kappa(resamples, truth, called, truth >= 0), patients)

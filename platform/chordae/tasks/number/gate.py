@@ -17,6 +17,7 @@ from chordae.tasks.gate import Evidence, Gate, Measure, Role, ScoredModel
 from chordae.tasks.gate_checks import GateCheck, above
 from chordae.tasks.number.cut_offs import CutOff, stated_cut_offs
 from chordae.tasks.number.gate_params import NumberGateParams
+from chordae.tasks.number.scores import NumberScores
 
 _BIAS_MARGIN = 0.3  # of the comparator's MAE
 _INTERVAL_SCORE_MARGIN = 0.2  # of the comparator's
@@ -26,12 +27,16 @@ _IMPLAUSIBLE = 2  # times the error of predicting the mean
 
 @dataclass(frozen=True, eq=False)
 class _Estimates:
-    """One model's, as its users get them. The bounds are None without a prediction interval."""
+    """One model's, as its users get them. The bounds are NaN without a prediction interval."""
 
     truth: np.ndarray
     estimate: np.ndarray
-    lower: np.ndarray | None
-    upper: np.ndarray | None
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool(np.isfinite(self.lower).all())
 
     @property
     def known(self) -> np.ndarray:
@@ -53,7 +58,7 @@ class _Estimates:
     @property
     def interval_score(self) -> np.ndarray:
         """Winkler's, which an interval can lower neither by being needlessly wide nor by missing."""
-        return np.subtract(self.upper, self.lower) + 2 / (1 - LEVEL) * self.outside
+        return self.upper - self.lower + 2 / (1 - LEVEL) * self.outside
 
     def at(self, cut_off: CutOff) -> Output:
         y, called = cut_off.holds(self.truth), cut_off.holds(self.estimate)
@@ -87,7 +92,7 @@ class NumberGate(Gate):
 
         bias = resamples.figure(added_bias, ours.known)
         yield Measure("Relative bias", name, bias, _BIAS_MARGIN, Role.SUBGROUP_GUARD, direction=LOWER)
-        if ours.lower is not None and theirs.lower is not None:
+        if ours.has_intervals and theirs.has_intervals:
             gain = resamples.row_mean((ours.outside == 0).astype(float) - (theirs.outside == 0), ours.known)
             margin = params.call_margin
             yield Measure(
@@ -114,7 +119,7 @@ class NumberGate(Gate):
         patients = _patients(resamples, ours)
         skill = GateEstimate.of(1 - _error_beside_mean(resamples, ours), patients)
         yield above(f"Gain over the mean for {name}", skill, 0, level, lowest=-np.inf)
-        if ours.lower is None:
+        if not ours.has_intervals:
             yield GateCheck(f"Interval coverage for {name}", Verdict.UNDECIDED, "the model has no intervals")
         else:
             coverage = GateEstimate.of(resamples.mean(ours.known, ours.outside == 0), patients, 1 / patients)
@@ -150,12 +155,11 @@ class NumberGate(Gate):
         )
 
     def _estimates(self, model: ScoredModel) -> _Estimates:
-        rows, name = model.called_rows, self.target.name
-        truth, estimate = (rows[f"{each}_{name}"].to_numpy(float) for each in ("y", "estimate"))
-        lower, upper = (
-            rows[column].to_numpy(float) if column in rows else None
-            for column in (f"lower_{name}", f"upper_{name}")
+        rows, scores = model.called_rows, NumberScores(self.target)
+        truth, estimate = (
+            rows[[scores.truth_column, *scores.score_columns]].to_numpy(float, na_value=np.nan).T
         )
+        lower, upper = rows.reindex(columns=scores.interval_columns).to_numpy(float).T
         return _Estimates(truth, estimate, lower, upper)
 
 
