@@ -98,7 +98,8 @@ def _comparison(evaluation: Evaluation, part: type[Transport]) -> Table | None:
         if source and Transport.for_kind(target.kind) is part and set(names) <= set(target.metrics):
             metrics = [target.metrics[name] for name in names]
             header = ["", "n", *(metric.title for metric in metrics), f"{lead.title} change"]
-            change = text.number(target.get(lead.name).value - source.get(lead.name).value, signed=True)
+            difference = target.get(lead.name).value - source.get(lead.name).value
+            change = text.number(difference, lead.digits, signed=True)
             rows.append([group.label])
             for site, result, last in (("Source", source, ""), ("Target", target, change)):
                 figures = (format_metric(each, result.get(each.name), marked=False) for each in metrics)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.calibration_offset import InterceptDecomposition
-from chordae.evaluation.delong import NormalEstimate
-from chordae.evaluation.means import Means
+from chordae.evaluation.delong import NormalEstimate, Z
+from chordae.evaluation.names import MAIN
 from chordae.evaluation.recalibration import PLATT, RAW
 from chordae.evaluation.resampling import patient_codes
 from chordae.evaluation.results import Estimates, Group, Result
@@ -19,7 +19,7 @@ from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.number.drift_outcomes import TOLERATED_BIAS
 from chordae.tasks.number.recalibration import FEWEST_PATIENTS, LINEAR, OFFSET, out_of_fold, refitted
 from chordae.tasks.number.scores import NumberScores
-from chordae.tasks.predictions import Predictions
+from chordae.tasks.predictions import SOURCE, TARGET, Predictions
 from chordae.tasks.scores import Calibrators
 from chordae.tasks.transport import Additions, ExternalValidation, Site, Transport
 
@@ -84,22 +84,18 @@ class NumberTransport(Transport):
 
     def _attribution(self, validation: ExternalValidation) -> InterceptDecomposition | None:
         """The source's rows are the network's own, so they say nothing of a line that was fitted since."""
-        source, rows = validation.source, self._known(validation.target.predictions)
-        if rows["patient_id"].nunique() < FEWEST_PATIENTS:
-            return None
-        offset, error = self._offset(rows)
-        has_line = f"raw_{self.target.name}" in rows
-        if has_line or source is None or self.target.name not in source.predictions.names:
-            return InterceptDecomposition(offset, None, TOLERATED_BIAS * error)
-        at_source, _ = self._offset(self._known(source.predictions))
-        return InterceptDecomposition(offset, at_source, TOLERATED_BIAS * error)
-
-    def _offset(self, rows: pd.DataFrame) -> tuple[NormalEstimate, float]:
-        """The truth less the estimate, and the MAE that would remain without that."""
-        scores = NumberScores(self.target)
-        shortfall = (rows[scores.truth_column] - rows[scores.score_columns[0]]).to_numpy(float)
-        error = Means(patient_codes(rows["patient_id"]), {"": shortfall}).standard_error("")
-        return NormalEstimate(shortfall.mean(), error), abs(shortfall - shortfall.mean()).mean()
+        name, scores = self.target.name, NumberScores(self.target)
+        target, source = (
+            _offset(validation.evaluation.results.get(Group(MAIN, split, name))) for split in (TARGET, SOURCE)
+        )
+        rows = self._known(validation.target.predictions)
+        error = (rows[scores.score_columns[0]] - rows[scores.truth_column]).to_numpy(float)
+        least = TOLERATED_BIAS * abs(error - error.mean()).mean()
+        return (
+            InterceptDecomposition(target, None if f"raw_{name}" in rows else source, least)
+            if target
+            else None
+        )
 
     def _known(self, predictions: Predictions) -> pd.DataFrame:
         return predictions.frame.dropna(subset=NumberScores(self.target).truth_column)
@@ -113,6 +109,13 @@ class NumberTransport(Transport):
             raw.to_numpy(float),
             patient_codes(rows["patient_id"]),
         )
+
+
+def _offset(result: Result | None) -> NormalEstimate | None:
+    """The truth less the estimate, as uncertain as the report's bias, which allows for cross-validation."""
+    if result is None or np.isnan((bias := result.get("bias")).lower):
+        return None
+    return NormalEstimate(-bias.value, (bias.upper - bias.lower) / (2 * Z))
 
 
 def _whose_table(found: attribution.Attributions, results: dict[str, Result]) -> Table:
