@@ -210,7 +210,7 @@ def pooling_errors(cohort: Cohort) -> Iterator[dict[str, object]]:
 def main(count: int) -> None:
     for design in (Design(60, 30, signal, stratified=by) for signal in (0, 0.9) for by in (True, False)):
         errors = pd.DataFrame(
-            each for cohort in cohorts_of(design, 4 * count) for each in pooling_errors(cohort)
+            each for cohort in cohorts_of(design, 2 * count) for each in pooling_errors(cohort)
         )
         print(design, errors.groupby("group").mean().round(3), sep="\n", flush=True)
     for design in DESIGNS:

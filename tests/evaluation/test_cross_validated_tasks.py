@@ -93,7 +93,7 @@ def test_masks_keep_their_means_with_wider_intervals_and_weaker_tests():
         compare_variants(Predictions.of(each), [(MAIN, "other")], OPTIONS).contrasts[0] for each in tables
     )
     assert weak.p > strong.p
-    assert weak.resolvable == pytest.approx(2**0.5 * strong.resolvable)
+    assert weak.resolvable == pytest.approx(1.6**0.5 * strong.resolvable)
 
 
 @pytest.mark.slow

@@ -132,7 +132,7 @@ def test_intervals_are_wider_than_a_held_out_sets_except_the_prevalences():
     assert wide.get("prevalence") == plain.get("prevalence")
     for name in ("auroc", "brier", "calibration_slope"):
         ours, theirs = wide.get(name), plain.get(name)
-        assert 1.1 < (ours.upper - ours.lower) / (theirs.upper - theirs.lower) < 1.45
+        assert 1.1 < (ours.upper - ours.lower) / (theirs.upper - theirs.lower) < 1.5
 
 
 def test_folds_of_development_rows_or_one_fold_change_nothing(tmp_path):

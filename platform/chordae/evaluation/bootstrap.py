@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from chordae.evaluation.discrimination import labels_and_scores
 from chordae.evaluation.estimate import stretched
 from chordae.evaluation.folds import Folds, on_one_scale
-from chordae.evaluation.metric import SHARE, SHARED_TRAINING
+from chordae.evaluation.metric import SHARE, SHARED_IN_RANKING
 from chordae.evaluation.resampling import Bootstrap, Ranking, patient_codes
 
 
@@ -93,4 +93,4 @@ def roc_band(
 
 
 def _spread(shares: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    return stretched(shares, centre, SHARED_TRAINING, SHARE)
+    return stretched(shares, centre, SHARED_IN_RANKING, SHARE)

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from chordae.evaluation.cross_validation import NOT_COMPARABLE, CrossValidated, aligned_part, together
 from chordae.evaluation.estimate import PERCENTILE, Estimate
 from chordae.evaluation.folds import Folds
-from chordae.evaluation.metric import UNLIMITED
+from chordae.evaluation.metric import SHARED_TRAINING, UNLIMITED
 from chordae.evaluation.resampling import MetricValues
 from chordae.evaluation.significance import bootstrap_p
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from chordae.evaluation.comparison import Contrast, Pair
 
 # Pairing cancels much of the patients' own variation, and none of what comes of shared training data.
-PAIRED_INFLATION = 2.0
+PAIRED_WITHIN_FOLDS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,8 @@ class CrossValidatedPair:
 
     def _widened(self, contrast: "Contrast", differences: MetricValues) -> "Contrast":
         metric, value, p = contrast.definition, contrast.difference.value, contrast.p
-        inflation = max(side.inflation(metric, PAIRED_INFLATION) for side in self._sides)
+        shared_training = PAIRED_WITHIN_FOLDS if metric.within_folds else SHARED_TRAINING
+        inflation = max(side.inflation(metric, shared_training) for side in self._sides)
         stretch, reach = np.sqrt(inflation), metric.limits[1] - metric.limits[0]
         if contrast.test == "bootstrap" and contrast.difference.method == PERCENTILE:
             p = bootstrap_p(value + stretch * (differences[metric.name] - value))

@@ -10,7 +10,9 @@ from chordae.evaluation.estimate import TOO_FEW, Estimate, percentile
 
 HIGHER, LOWER, NEITHER = 1, -1, 0  # which way is better
 PERFORMANCE = "Performance"
-SHARED_TRAINING = 1.6  # times a cross-validated figure's variance: see cross_validation.py
+# Times the variance of a cross-validated figure (see cross_validation.py): in general; of a ranking, which is
+# all the model's doing; and of the size of an error, which is mostly the label's.
+SHARED_TRAINING, SHARED_IN_RANKING, SHARED_IN_ERROR = 1.6, 1.8, 1.3
 SHARE, CORRELATION, POSITIVE, UNLIMITED = (0.0, 1.0), (-1.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
 
 
@@ -38,7 +40,7 @@ class Metric:
     macro: bool = False  # its mean over the labels is tracked too
     ideal: float | None = None  # the best value, of a metric that is better neither way
     limits: tuple[float, float] = UNLIMITED  # which an interval keeps to, once cross-validation widens it
-    inflation: float = SHARED_TRAINING  # 1 for a figure that training does not affect
+    inflation: float = SHARED_TRAINING  # 1 for a figure that shared training does not disturb
     within_folds: bool = False  # it ranks or correlates, so the folds' own scales must first be removed
     digits: int = 3
     signed: bool = False

@@ -141,4 +141,5 @@ def _verdict(contrasts: Sequence[Contrast], warnings: list[str]) -> Verdict:
             f"Where a class has fewer than {FEW_PATIENTS} patients, the AUROCs are compared by a "
             "small-sample method (MOVER), and bootstrap tests are withheld."
         )
-    return Verdict(contrast_summary(contrasts), warnings, [] if others else figures)
+    folded = "These figures are cross-validated. " * any(first.pair.folds)
+    return Verdict(folded + contrast_summary(contrasts), warnings, [] if others else figures)

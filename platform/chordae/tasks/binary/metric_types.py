@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from chordae.evaluation.metric import SHARE, Metric
+from chordae.evaluation.metric import SHARE, SHARED_IN_RANKING, Metric
 from chordae.evaluation.resampling import BootstrapWeights
 
 DISCRIMINATION, AT_THRESHOLD, CALIBRATION = "Discrimination", "At the threshold", "Calibration"
@@ -17,6 +17,7 @@ class RankingMetric(Metric):
 
     section: str = DISCRIMINATION
     limits: tuple[float, float] = SHARE
+    inflation: float = SHARED_IN_RANKING
     within_folds: bool = True
 
 

@@ -13,7 +13,7 @@ from chordae.core.errors import first_few
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.comparison import Pair
 from chordae.evaluation.jackknife import jackknife_metric
-from chordae.evaluation.metric import HIGHER, PERFORMANCE, SHARE, Metric
+from chordae.evaluation.metric import HIGHER, PERFORMANCE, SHARE, SHARED_IN_RANKING, Metric
 from chordae.evaluation.recalibration import (
     FOLDS,
     OWN_FOLD,
@@ -68,6 +68,7 @@ METRICS = (
             compared=True,
             limits=SHARE,
             within_folds=True,
+            inflation=SHARED_IN_RANKING,
         ),
     ),
 )

@@ -11,7 +11,16 @@ from chordae.evaluation.comparison import Pair
 from chordae.evaluation.conformal import LEVEL
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.jackknife import JackknifePair, jackknife_metric
-from chordae.evaluation.metric import CORRELATION, HIGHER, LOWER, NEITHER, POSITIVE, SHARE, Metric
+from chordae.evaluation.metric import (
+    CORRELATION,
+    HIGHER,
+    LOWER,
+    NEITHER,
+    POSITIVE,
+    SHARE,
+    SHARED_IN_ERROR,
+    Metric,
+)
 from chordae.evaluation.rater_agreement import Ratings
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.wilson import clustered_wilson
@@ -36,15 +45,16 @@ def _coverage_interval(sample: Sample, *_: object) -> Estimate | None:
 
 
 _error = partial(jackknife_metric, section=ERROR)
+_size = partial(_error, limits=POSITIVE, inflation=SHARED_IN_ERROR)
 _agreement = partial(jackknife_metric, section=AGREEMENT, signed=True)
 _correlation = partial(jackknife_metric, section=ASSOCIATION, limits=CORRELATION, compared=True)
 # These are in the label's unit.
 ERRORS = (
-    _error("mae", "MAE", LOWER, formulas.mae, limits=POSITIVE, key=True, compared=True),
-    _error("baseline_mae", "MAE of the mean", NEITHER, formulas.baseline_mae, limits=POSITIVE),
+    _size("mae", "MAE", LOWER, formulas.mae, key=True, compared=True),
+    _size("baseline_mae", "MAE of the mean", NEITHER, formulas.baseline_mae, inflation=1),
     _error("mae_minus_baseline", "Model minus mean", LOWER, formulas.mae_minus_baseline, signed=True),
-    _error("rmse", "RMSE", LOWER, formulas.rmse, limits=POSITIVE, key=True, compared=True),
-    _agreement("bias", "Bias", NEITHER, formulas.bias, key=True, compared=False, ideal=0),
+    _size("rmse", "RMSE", LOWER, formulas.rmse, key=True, compared=True),
+    _agreement("bias", "Bias", NEITHER, formulas.bias, key=True, compared=False, ideal=0, inflation=1),
     _agreement("loa_lower", "Lower limit", NEITHER, partial(formulas.limit_of_agreement, -1)),
     _agreement("loa_upper", "Upper limit", NEITHER, partial(formulas.limit_of_agreement, 1)),
 )
