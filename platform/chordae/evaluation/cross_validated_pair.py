@@ -10,15 +10,17 @@ from scipy.special import ndtr, ndtri
 from chordae.evaluation.cross_validation import NOT_COMPARABLE, CrossValidated, aligned_part, together
 from chordae.evaluation.estimate import PERCENTILE, Estimate
 from chordae.evaluation.folds import Folds
-from chordae.evaluation.metric import SHARED_TRAINING, UNLIMITED
+from chordae.evaluation.metric import SHARED_TRAINING, UNLIMITED, Metric
 from chordae.evaluation.resampling import MetricValues
 from chordae.evaluation.significance import bootstrap_p
 
 if TYPE_CHECKING:
     from chordae.evaluation.comparison import Contrast, Pair
 
-# Pairing cancels much of the patients' own variation, and none of what comes of shared training data.
-PAIRED_WITHIN_FOLDS = 2.0
+
+def paired_inflation(metric: Metric) -> float:
+    """Pairing cancels much of the patients' own variation, and none of what comes of shared training data."""
+    return 2.0 if metric.within_folds else SHARED_TRAINING
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,7 @@ class CrossValidatedPair:
 
     def _widened(self, contrast: "Contrast", differences: MetricValues) -> "Contrast":
         metric, value, p = contrast.definition, contrast.difference.value, contrast.p
-        shared_training = PAIRED_WITHIN_FOLDS if metric.within_folds else SHARED_TRAINING
-        inflation = max(side.inflation(metric, shared_training) for side in self._sides)
+        inflation = max(side.inflation(metric, paired_inflation(metric)) for side in self._sides)
         stretch, reach = np.sqrt(inflation), metric.limits[1] - metric.limits[0]
         if contrast.test == "bootstrap" and contrast.difference.method == PERCENTILE:
             p = bootstrap_p(value + stretch * (differences[metric.name] - value))

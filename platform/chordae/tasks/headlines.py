@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from chordae.evaluation.cross_validated_pair import PAIRED_INFLATION
+from chordae.evaluation.cross_validated_pair import paired_inflation
 from chordae.evaluation.cross_validation import CrossValidated, aligned_part
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.resampling import Bootstrap, MetricValues, Statistic, patient_codes
@@ -48,7 +48,7 @@ def resample_headlines(rows: pd.DataFrame, target: Target, resamples: int, seed:
         pooled = CrossValidated(sample, labelled.folds) if labelled.folds else sample
         statistics[variant] = partial(_only, metric, pooled.statistic())
         if isinstance(pooled, CrossValidated):
-            stretch = np.sqrt(pooled.inflation(metric, PAIRED_INFLATION))
+            stretch = np.sqrt(pooled.inflation(metric, paired_inflation(metric)))
     observed = pd.Series({name: bootstrap.observed(each)[metric.name] for name, each in statistics.items()})
     values = (figures[metric.name] for figures in bootstrap.resampled(list(statistics.values())))
     resampled = pd.DataFrame(dict(zip(statistics, values, strict=True))).dropna()
