@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from chordae.evaluation.concordance import matched_auroc, matched_concordance
 from chordae.evaluation.estimate import TAIL, Estimate
-from chordae.evaluation.metric import SHARE, SHARED_TRAINING
+from chordae.evaluation.metric import SHARE, SHARED_IN_RANKING
 from chordae.evaluation.names import MAIN
 from chordae.evaluation.recalibration import can_cross_fit, patient_folds
 from chordae.evaluation.resampling import patient_codes
@@ -102,7 +102,7 @@ def _audits(
             matched, count = pairs.matched(output.score[kept], stratum)
             surely = pairs.figure(guess[kept], tail)
             if name == evaluation.predictions.development_split:  # its folds share their training rows
-                surely = surely.widened(SHARED_TRAINING, SHARE)
+                surely = surely.widened(SHARED_IN_RANKING, SHARE)
             yield FactAudit(
                 *(output.label, name, fact, metric),
                 alone=pairs.figure(guess[kept]),
@@ -135,7 +135,7 @@ class _Pairs:
             found, rows = matched_auroc(self.truth == 1, score, self.patient, stratum, tail)
         else:
             found, rows = matched_concordance(self.truth, score, self.patient, stratum, tail)
-        return found if self.fold is None else found.widened(SHARED_TRAINING, SHARE), rows
+        return found if self.fold is None else found.widened(SHARED_IN_RANKING, SHARE), rows
 
 
 def _combined(*strata: np.ndarray) -> np.ndarray:
