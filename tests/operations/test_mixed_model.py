@@ -82,7 +82,7 @@ def agreeing_scores(reference, rows, folder):
     (served,) = answer.json()["predictions"]
     assert served.keys() == set(loaded) - {"learnt_from"}
     assert served.pop("unscored_cause") is None
-    assert served == pytest.approx(table.iloc[0][list(served)].to_dict(), rel=1e-5)
+    pd.testing.assert_frame_equal(pd.DataFrame([served]), table[list(served)].head(1), check_dtype=False)
     return table
 
 

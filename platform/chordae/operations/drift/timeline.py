@@ -18,7 +18,9 @@ def timeline(
     reference: Reference, observed: pd.DataFrame, targets: Sequence[Target], calibrators: Calibrators
 ) -> pd.DataFrame:
     """By the time of acquisition, or else of scoring. A period is named by its first day."""
-    times = observed["acquired_at"].fillna(observed.get("scored_at", pd.NaT)).dropna()
+    times = (
+        observed["acquired_at"].astype("datetime64[us]").fillna(observed.get("scored_at", pd.NaT)).dropna()
+    )
     units = (times.dt.to_period(unit) for unit in "DWMQ")
     periods = next((each for each in units if each.nunique() <= _MOST_PERIODS), times.dt.to_period("Y"))
     rows = []
