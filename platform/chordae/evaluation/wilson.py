@@ -1,9 +1,10 @@
 """Wilson's interval for a share of rows, where patients may repeat."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from chordae.evaluation.delong import Z
-from chordae.evaluation.estimate import Estimate, effective_patients
+from chordae.evaluation.estimate import TAIL, Estimate, effective_patients
 
 WILSON = "Wilson"
 
@@ -12,7 +13,11 @@ def clustered_wilson(hit: np.ndarray, patient: np.ndarray) -> Estimate:
     """On as many independent rows as would give the share's variance between patients (Kish, 1965)."""
     share, fewest = float(hit.mean()), effective_patients(patient)
     variance = np.square(np.bincount(patient, hit - share)).sum() / len(hit) ** 2
-    n = float(np.clip(share * (1 - share) / variance, fewest, len(hit))) if variance > 0 else fewest
+    n = fewest
+    if variance > 0 and fewest > 1:
+        # That variance is itself estimated from the patients, which Student's t allows for.
+        uncertain = variance * fewest / (fewest - 1) * (stdtrit(fewest - 1, TAIL) / Z) ** 2
+        n = float(np.clip(share * (1 - share) / uncertain, fewest, len(hit)))
     return wilson(share, n)
 
 
