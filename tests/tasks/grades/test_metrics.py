@@ -68,7 +68,7 @@ def test_each_metric_equals_its_reference_and_has_an_interval(table, evaluated):
 def test_the_verdict_leads_with_kappa_and_gives_the_cuts_one_sentence(evaluated):
     page = evaluated.html
     verdict = page[page.index("In 40 patients") : page.index("Confusion matrix")]
-    assert verdict.index("Quadratic kappa") < verdict.index("At the cuts between grades")
+    assert verdict.index("quadratic kappa") < verdict.index("At the cuts between grades")
     assert "at_least_moderate: AUROC" not in page
     assert page.index("Confusion matrix") < page.index("How well the scores rank")
 
