@@ -30,7 +30,6 @@ from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 from chordae.tasks.binary import options as binary_options
-from chordae.tasks.binary.scores import at_thresholds, operating_points
 from chordae.tasks.calibration import with_calls
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.outputs import postprocess_predictions, score_columns, truth_columns
@@ -79,7 +78,7 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
     request = replace(
         request, columns=label_columns(model, given.labels), developed_on=provenance.developed_on()
     )
-    scorer = replace(model, calibrators=at_thresholds(model.calibrators, options.thresholds))
+    scorer = replace(model, calibrators=binary_options.at_thresholds(model.calibrators, options.thresholds))
     with tempfile.TemporaryDirectory() as scratch:
         target = score_site(scorer, request, data_docs := Path(scratch, "data_docs"))
         for line in (*exclusion_lines(str(request.location), target.excluded, shown=20), *target.notes):
@@ -108,11 +107,10 @@ def transport(reference: str, request: Request, given: Options, out: Path) -> Pa
 def _evaluation_options(model: SavedModel, given: Options) -> EvaluationOptions:
     method, known = model.ensemble.method, Predictions(pd.DataFrame(), model.targets)
     recorded = method.priors(model.ensemble.network) if isinstance(method, HasPriors) else {}
-    saved = {label: point.threshold for label, point in operating_points(model.calibrators).items()}
     return EvaluationOptions(
         frozen=model.calibrators,
         priors=binary_options.priors(given.priors, known, recorded),
-        thresholds=saved | binary_options.thresholds(given.thresholds, known),
+        thresholds=binary_options.frozen_thresholds(given.thresholds, known, model.calibrators),
         sensitivity=given.sensitivity,
         bootstrap=given.bootstrap,
         seed=given.seed,

@@ -10,11 +10,11 @@ from scipy.special import logit
 from chordae.core.errors import InputError
 from chordae.evaluation.recalibration import Prior
 from chordae.tasks.binary.columns import stated_threshold
-from chordae.tasks.binary.operating_point import Calibrator
+from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint
 from chordae.tasks.binary.scores import MEANING, operating_points
 from chordae.tasks.outputs import output_names
 from chordae.tasks.predictions import Predictions, choose
-from chordae.tasks.scores import Calibrators
+from chordae.tasks.scores import Calibrators, FittedPostprocessor
 
 
 def priors(
@@ -42,6 +42,19 @@ def thresholds(given: Sequence[str], table: Predictions) -> dict[str, float]:
             raise InputError(f"--threshold {each}: expected one number from 0 to 1.")
         found[label] = numbers[0]
     return found
+
+
+def frozen_thresholds(given: Sequence[str], table: Predictions, frozen: Calibrators) -> dict[str, float]:
+    """A model's own, except where others are given."""
+    own = {label: point.threshold for label, point in operating_points(frozen).items()}
+    return own | thresholds(given, table)
+
+
+def at_thresholds(
+    calibrators: Calibrators, thresholds: Mapping[str, float]
+) -> dict[str, FittedPostprocessor]:
+    """For making calls alone, at these thresholds in place of the model's."""
+    return {**calibrators, **{label: OperatingPoint(0, 1, value, 1) for label, value in thresholds.items()}}
 
 
 def stated_thresholds(table: Predictions) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """A binary label's score is a probability. It is pooled and calibrated in log odds, and has a threshold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -124,10 +124,3 @@ def calibrated_log_odds(calibrators: Calibrators, rows: pd.DataFrame) -> dict[st
 
 def operating_points(calibrators: Calibrators) -> dict[str, OperatingPoint]:
     return {label: point for label, point in calibrators.items() if isinstance(point, OperatingPoint)}
-
-
-def at_thresholds(
-    calibrators: Calibrators, thresholds: Mapping[str, float]
-) -> dict[str, FittedPostprocessor]:
-    """For making calls alone, at these thresholds in place of the model's."""
-    return {**calibrators, **{label: OperatingPoint(0, 1, value, 1) for label, value in thresholds.items()}}
