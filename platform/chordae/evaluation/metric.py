@@ -12,7 +12,7 @@ HIGHER, LOWER, NEITHER = 1, -1, 0  # which way is better
 PERFORMANCE = "Performance"
 # Times the variance of a cross-validated figure (see cross_validation.py): in general; of a ranking, which is
 # all the model's doing; and of the size of an error, which is mostly the label's.
-SHARED_TRAINING, SHARED_IN_RANKING, SHARED_IN_ERROR = 1.6, 1.8, 1.3
+SHARED_TRAINING, SHARED_IN_RANKING, SHARED_IN_ERROR = 1.6, 1.8, 1.4
 SHARE, CORRELATION, POSITIVE, UNLIMITED = (0.0, 1.0), (-1.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
 
 
