@@ -41,8 +41,8 @@ class CrossValidatedPair:
             elif contrast := within.get((plain.metric, plain.test)):
                 found.append(self._widened(replace(contrast, pair=self.pair), aligned))
             else:
-                unknown = dict.fromkeys(("a", "b", "p", "resolvable"), np.nan)
-                found.append(replace(plain, difference=Estimate(note=NOT_COMPARABLE), **unknown))
+                withheld = self.pair.contrast(plain.metric, plain.test, Estimate(note=NOT_COMPARABLE))
+                found.append(replace(withheld, a=np.nan, b=np.nan))
         return found
 
     def _widened(self, contrast: "Contrast", differences: MetricValues) -> "Contrast":

@@ -41,11 +41,8 @@ class ClassesSample(Sample):
 
     def aligned(self, fold: np.ndarray) -> Self:
         """Each class's scores as its own binary label has them: NaN in a fold that lacks one of its sides."""
-        ranks = np.full(self["scores"].shape, np.nan)
-        for place, (y, _) in enumerate(self.against_rest):
-            kept = np.isin(fold, fold[y]) & np.isin(fold, fold[~y])
-            if kept.any():
-                ranks[kept, place] = ranks_within_folds(y[kept], self["scores"][kept, place], fold[kept])
+        sides = zip(self.against_rest, self["scores"].T, strict=True)
+        ranks = np.column_stack([ranks_within_folds(y, scores, fold) for (y, _), scores in sides])
         return replace(self, columns={**self.columns, "scores": ranks})
 
     @property
