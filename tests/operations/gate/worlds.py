@@ -160,7 +160,12 @@ class Grades:
 
 
 # Each makes a model worse by just the margin, as a test checks.
-WORSE_NUMBERS = {"times": {"times": 1.1}, "bias": {"bias": 2.707}, "rare": {"missing": 0.01534}}
+WORSE_NUMBERS = {
+    "times": {"times": 1.1},
+    "bias": {"bias": 2.707},
+    "rare": {"missing": 0.01534},
+    "wild": {"missing": 0.004155, "missed_by": 120},
+}
 WORSE_GRADES = {"noise": {"noise": 0.964}, "rare": {"missing": 0.0374}}
 
 
@@ -309,6 +314,7 @@ WORSE_NUMBER_OR_GRADES = {
     "MAE, 2,000": worse(Numbers, 2000, "Relative MAE", **WORSE_NUMBERS["times"]),
     "MAE, by a bias, 1,000": worse(Numbers, 1000, "Relative MAE", **WORSE_NUMBERS["bias"]),
     "MAE, by rare gross errors, 500": worse(Numbers, 500, "Relative MAE", **WORSE_NUMBERS["rare"]),
+    "MAE, by errors past the allowance, 500": worse(Numbers, 500, "Relative MAE", **WORSE_NUMBERS["wild"]),
     "MAE, heavy tails, 1,000": worse(partial(Numbers, heavy_tails=True), 1000, "Relative MAE", times=1.1),
     "MAE, 2 to 14 rows, 1,000": worse(partial(Numbers, rows=MANY_ROWS), 1000, "Relative MAE", times=1.1),
     "Coverage at the floor, 1,000": worse(Numbers, 1000, "Interval coverage", coverage=COVERAGE_FLOOR),
@@ -322,6 +328,7 @@ WORSE_NUMBER_OR_GRADES = {
 EQUAL_NUMBER_OR_GRADES = {
     "A number, 600": equal(Numbers, 600, fitted_on=2000),
     "A number with 2 to 14 rows, 600": equal(partial(Numbers, rows=MANY_ROWS), 600, fitted_on=2000),
+    "A number with 2 to 14 rows, 1,200": equal(partial(Numbers, rows=MANY_ROWS), 1200, fitted_on=2000),
     "Grades, 350": equal(Grades, 350, fitted_on=2000),
     "A number, grades and a label, 1,000": equal(Mixed, 1000, fitted_on=2000),
 }
