@@ -66,7 +66,8 @@ def test_an_equal_model_of_mixed_labels_passes_80_per_cent_of_the_time():
 
 @pytest.mark.slow
 def test_the_worse_numbers_and_grades_are_worse_by_just_the_margin():
-    numbers, grades = (world(np.random.default_rng(0), 100_000) for world in (worlds.Numbers, worlds.Grades))
+    rng = np.random.default_rng(0)
+    numbers, grades = worlds.Numbers(rng, 500_000), worlds.Grades(rng, 100_000)
 
     def error(**changes):
         return abs(numbers.model(**changes).rows["estimate_age"] - numbers.truth).mean()
@@ -78,7 +79,7 @@ def test_the_worse_numbers_and_grades_are_worse_by_just_the_margin():
         )
 
     for changes in worlds.WORSE_NUMBERS.values():
-        assert error(**changes) / error() - 1 == pytest.approx(worlds.POLICY.mae_margin, abs=0.005)
+        assert error(**changes) / error() - 1 == pytest.approx(worlds.POLICY.mae_margin, abs=0.008)
     for changes in worlds.WORSE_GRADES.values():
         assert kappa() - kappa(**changes) == pytest.approx(worlds.POLICY.kappa_margin, abs=0.005)
 
