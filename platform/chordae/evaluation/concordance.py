@@ -58,7 +58,7 @@ def matched_concordance(
     value = float(weights @ concordant / total)
     # A row is one half of each of its pairs, so it moves the mean by twice its share.
     influence = np.bincount(patient, 2 * weights * (concordant - value * pairs) / total)
-    patients, variance = effective_patients(patient[matched]), influence @ influence
+    patients, variance = effective_patients(patient[matched]), float(influence @ influence)
     # No such mean varies more than one of half as many independent pairs as there are patients.
     size = patients / 2 if variance < 1e-24 else max(value * (1 - value) / variance, patients / 2)
     return wilson(value, size, stdtrit(max(patients - 1, 1), 1 - tail)), int(matched.sum())

@@ -70,8 +70,8 @@ class BinaryReport(Report):
 def _summary(evaluation: Evaluation) -> str:
     leading, rows, model = evaluation.leading, evaluation.model.rows, model_phrase(evaluation)
     first, *others = leading.values()
-    size = (rows["patient_id"].nunique(), len(rows)) if others else (first.patients, first.n)
-    cohort = cohort_phrase(evaluation.splits[0], *size, evaluation.predictions.row_name)
+    patients, n = (rows["patient_id"].nunique(), len(rows)) if others else (first.patients, first.n)
+    cohort = cohort_phrase(evaluation.splits[0], patients, n, evaluation.predictions.row_name)
     ranked = sorted(
         (r.get("auroc").value, group.label, r)
         for group, r in leading.items()
