@@ -126,7 +126,7 @@ def average_precision_binomial(value: float, cases: float) -> Estimate:
 def proportion(hit: np.ndarray, patient: np.ndarray, resampled: np.ndarray | None = None) -> Estimate:
     """A share of rows: by the resamples where both outcomes are common, and exactly otherwise."""
     if not len(hit):
-        return Estimate(note="no examination counts towards it")
+        return Estimate(note="no row counts towards it")
     if resampled is not None and minority_class_patients(hit, patient) >= FEW_PATIENTS:
         return percentile(hit.mean(), resampled)
     return bounded_mean_interval(hit.astype(float), patient)
