@@ -227,10 +227,11 @@ def _examinations(context: Context, split: str) -> Examinations:
 def _relabelled(examinations: Examinations, kinds: list[str]) -> Examinations:
     """With a made-up label of each kind. Every fold has every value, and one case in seven lacks it."""
     table, names = examinations.cohort.examinations, [f"some_{kind}" for kind in kinds]
-    section = examinations.data.model_dump() | {"labels": names, "tasks": {}, "classes": {}, "masks": None}
+    section = examinations.data.model_dump()
+    section.update(labels=names, tasks={}, classes={}, masks=None, unknown_labels=True)
     for name, kind in zip(names, kinds, strict=True):
         declare(section, name, kind, ["normal", "mild", "severe"] * Labels.for_kind(kind).has_classes)
-    data, place, columns = Data(**section | {"unknown_labels": True}), table.groupby("fold").cumcount(), {}
+    data, place, columns = Data(**section), table.groupby("fold").cumcount(), {}
     for shift, labels in enumerate(map(Labels.of, data.targets)):
         values = np.array(list(labels.classes) or np.linspace(20, 70, 11))
         column = pd.Series(values[place % len(values)], table.index).mask((place + shift) % 7 == 6)
