@@ -29,7 +29,7 @@ def initialised(cells, label="g", grades=None):
 @pytest.mark.parametrize(
     ("cells", "label", "order"),
     [
-        ("10|9|2.0|2|NA", "g:grades", "2 9 10"),
+        ("1e+01|9|2.0|2|NA", "g:grades", "2 9 10"),
         ("1|0,5|0|-1|0.5", "g:grades", "-1 0 0.5 1"),
         ("2|1+|1|0", "g", "0 1 1+ 2"),
         ("Severe|none|mild|MILD|moderate-severe|trace", "g", "none trace mild moderate-severe Severe"),

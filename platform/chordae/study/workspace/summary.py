@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 
 from chordae.core.workspace import Workspace
 from chordae.model.model_json import read_description
@@ -22,9 +23,10 @@ def summarise(workspace: Workspace, study: Study, publication: Publication) -> s
     lines = [f"\n{study.name}{' (synthetic cohort)' if synthetic else ''}"]
     for row in sorted(headlines, key=lambda row: row["split"] != "test"):
         value, lower, upper = (float(row[name] or "nan") for name in ("value", "lower", "upper"))
+        interval = "" if math.isnan(lower) else f" (95% CI {lower:.3f} to {upper:.3f})"
+        figure = "cannot be given" if math.isnan(value) else f"{value:.3f}{interval}"
         lines.append(
-            f"  {row['split'].capitalize() + ' ' + row['title']:<18} {value:.3f} (95% CI "
-            f"{lower:.3f} to {upper:.3f}) for {row['label']}, n = "
+            f"  {row['split'].capitalize() + ' ' + row['title']:<18} {figure} for {row['label']}, n = "
             f"{row['n']}{tested if row['split'] == 'test' else ', ' + development}"
         )
     return "\n".join(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from chordae.core.errors import InputError
 from chordae.tables.header import normalise_name
 
-_NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+))\s*(\+?)")  # 1+ lies between 1 and 2
+_NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:[eE][+-]\d+)?)\s*(\+?)")  # 1+ lies between 1 and 2
 
 
 def _scale(words: str) -> dict[str, int]:
