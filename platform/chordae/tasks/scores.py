@@ -34,8 +34,8 @@ class FittedPostprocessor:
     def target(self, name: str) -> Target:
         return Target(name, self.kind, getattr(self, "classes", ()))
 
-    def with_decision(self, label: str, decision: Decision) -> "FittedPostprocessor":
-        """With what it takes from a study's `decision` section as it stands, such as cut-offs."""
+    def in_study(self, label: str, decision: Decision, development: pd.DataFrame) -> "FittedPostprocessor":
+        """With what no scores tell. `development` has a column for each label, of unscored cases too."""
         return self
 
     def keeping_threshold(self, old: "FittedPostprocessor | None") -> "FittedPostprocessor":

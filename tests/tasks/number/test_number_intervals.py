@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from chordae.evaluation.conformal import conformal_quantile
@@ -34,13 +35,14 @@ def test_prediction_intervals_cover_new_patients_for_one_model_and_for_an_ensemb
 
 def test_the_interval_the_mean_and_the_cut_offs_survive_saving():
     rows = simulate(40)[["patient_id", "y_ef", "estimate_ef"]]
-    fitted = fit_calibrators(rows, [EF], 0.9)["ef"].with_decision("ef", Decision(cut_offs=["EF<50", "age>5"]))
+    decision, everyone = Decision(cut_offs=["EF<50", "age>5"]), pd.DataFrame({"ef": [40, np.nan, 44]})
+    fitted = fit_calibrators(rows, [EF], 0.9)["ef"].in_study("ef", decision, everyone)
     loaded = load_calibrators(json.loads(json.dumps({"ef": asdict(fitted) | {"kind": "number"}})))
     table = calibrated_predictions(loaded, rows)
     assert table["y_ef"].between(table["lower_ef"] - 1e-9, table["upper_ef"] + 1e-9).sum() == 37  # 0.9 * 41
     assert list(table.filter(like="call_")) == ["call_ef_under_50"]
     assert list(table["call_ef_under_50"]) == list(rows["estimate_ef"] < 50)
-    assert list(table["development_mean_ef"].unique()) == [pytest.approx(rows["y_ef"].mean())]
+    assert list(table["development_mean_ef"].unique()) == [42]
 
 
 def test_eight_patients_give_no_interval_however_many_rows_they_have():

@@ -33,6 +33,9 @@ def test_a_number_goes_from_a_manifest_to_a_model_with_intervals_and_cut_offs(tm
     assert "better than predicting the mean" in (results / "report" / "report.html").read_text()
     stored = pd.read_csv(results / "predictions" / "predictions.csv").set_index("exam_id")
     assert stored[f"noise_{EF}"].max() > 0
+    truth = pd.read_csv(data / "manifest.csv").groupby("patient_id")[EF].first()
+    trained = truth.drop(stored["patient_id"][stored["split"] == "test"])
+    assert stored[f"development_mean_{EF}"].to_numpy() == pytest.approx(trained.mean())
 
     scored = chordae.load(results / "model").predict(data, log=False)
     test = stored[stored["split"] == "test"].filter(regex="^(estimate|lower|upper|call)_")

@@ -59,7 +59,10 @@ def score_held_out(context: Context, outer_fold: int | None = None) -> Scored:
         rows = _with_noise(tables[PREDICTIONS], ensemble, prepared)
         development, targets = rows[rows["split"] == DEVELOPMENT], ensemble.method.predicted
         fitted = fit_calibrators(development, targets, study.decision.sensitivity)
-        calibrators[variant] = {name: fit.with_decision(name, study.decision) for name, fit in fitted.items()}
+        labels = ensemble.method.targets(prepared.in_split(DEVELOPMENT).cohort.examinations, study.data)
+        calibrators[variant] = {
+            name: fit.in_study(name, study.decision, labels) for name, fit in fitted.items()
+        }
         stored.append(tables | {PREDICTIONS: _with_calls(rows, ensemble, calibrators[variant], prepared)})
     return Scored(prepared, joined_tables(stored), ensembles[MAIN], calibrators[MAIN], raw[MAIN])
 

@@ -28,7 +28,7 @@ def baseline_of(labelled: LabelledRows) -> Baseline:
         own = truth.groupby(rows[FOLD].to_numpy())
         others = (truth.sum() - own.transform("sum")) / (len(truth) - own.transform("size"))
         return Baseline(others.to_numpy(), "the mean of the other folds")
-    if scores.mean_column in rows:
+    if scores.mean_column in rows and not rows[scores.mean_column].hasnans:
         return Baseline(rows[scores.mean_column].to_numpy(float), "the model’s development mean")
     if isinstance(fitted := (model.options.frozen or {}).get(label), PredictionInterval):
         return constant(fitted.mean, "the model’s development mean")

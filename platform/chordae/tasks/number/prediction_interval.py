@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from chordae.evaluation.conformal import FEWEST_PATIENTS, LEVEL
@@ -41,13 +42,13 @@ class PredictionInterval(FittedPostprocessor):
             f"patients with a label and an estimate, and there are {self.patients}."
         )
 
-    def with_decision(self, label: str, decision: Decision) -> "PredictionInterval":
+    def in_study(self, label: str, decision: Decision, development: pd.DataFrame) -> "PredictionInterval":
         own = (
             each
             for each in decision.cut_offs
             if normalise_name(CutOff.parse(each).label) == normalise_name(label)
         )
-        return replace(self, cut_offs=tuple(own))
+        return replace(self, cut_offs=tuple(own), mean=float(development[label].mean()))
 
     def keeping_threshold(self, old: FittedPostprocessor | None) -> "PredictionInterval":
         """The cut-offs stay where they are, though a new line moves estimates across them."""

@@ -79,3 +79,7 @@ class NumberScores(Scores):
         fitted = calibrators[self.target.name]
         assert isinstance(fitted, PredictionInterval)
         return {self.mean_column: fitted.mean}
+
+    def study_table(self, rows: pd.DataFrame, fitted: PredictionInterval) -> pd.DataFrame:
+        """Its development rows cannot tell the mean, since a fold may have been only trained on."""
+        return rows.assign(**{self.mean_column: fitted.mean})
