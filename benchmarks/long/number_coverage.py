@@ -34,7 +34,7 @@ def main() -> None:
             }
         if (errors, repeated) == ("skewed", False):
             metrics[errors, repeated, LARGE] = coverage.coverage_of_metrics(
-                LARGE, errors, repeated, 2 * COHORTS, truth
+                LARGE, errors, repeated, 600, truth
             )
     show("95% intervals, by errors, repeated patients and patients", metrics)
     show("95% intervals of paired differences", differences)

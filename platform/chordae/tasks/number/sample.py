@@ -53,4 +53,4 @@ def cut_off_sample(cut_off: CutOff, number: Sample, labelled: LabelledRows) -> C
     y, options = cut_off.holds(number["truth"]), labelled.model.options
     binary = binary_sample(cut_off.name, y, number.patient, {RAW: ranks}, called, options)
     metrics = [metric for metric in binary.metrics if not isinstance(metric, RiskMetric)]
-    return CutOffSample(**vars(binary) | {"kind": number.kind, "metrics": metrics})
+    return CutOffSample(**vars(replace(binary, kind=number.kind, metrics=metrics)))
