@@ -16,6 +16,7 @@ from chordae.operations.gate.checks import run_checks
 from chordae.operations.gate.scoring import score_versions
 from chordae.study.context import Context
 from chordae.study.loading import load_study
+from chordae.study.workspace.presets import commented_yaml
 from chordae_pipelines.echo_seg.synthetic.cohort import synthesise
 from support import forked
 from support.commands import set_params
@@ -43,10 +44,12 @@ def results(tmp_path_factory):
         prepare={"size": 64},
         model={"network": "u-net", "unet_widths": [8, 16, 16], "frames": 2, "clips": 1},
         train={"epochs": 20, "patience": None, "batch_size": 1, "threads": 1, "learning_rate": 0.02},
-        variants={"u-net": {"model": {"network": "u-net"}}},
-        evaluate={"bootstrap": 100, "by": []},
+        evaluate={"bootstrap": 100, "by": [], "contrasts": []},
     )
-    print(forked.chordae(root / "study", "run"))
+    params = commented_yaml().load(path := root / "study" / "params.yaml")
+    params["echo-seg"]["variants"] = {}
+    commented_yaml().dump(params, path)
+    forked.chordae(root / "study", "run")
     with chdir(root / "study"):
         yield root / "study" / "results" / "echo-seg"
 
@@ -108,9 +111,9 @@ def test_a_site_that_outlines_no_atrium_is_judged_and_watched_on_the_rest(result
 def test_the_gate_requires_each_structure_of_a_saved_model(results):
     workspace = Workspace(results.parents[1])
     context = Context(workspace, load_study(workspace.params, "echo-seg"))
-    evidence = score_versions(
-        context, Cohort.load(results / "prepare"), results / "model", {"it": results / "model"}
-    )
+    cohort = Cohort.load(results / "prepare")
+    cohort.examinations.pop("fold")  # so that they pass for new patients
+    evidence = score_versions(context, cohort, results / "model", {"it": results / "model"})
     required = {check.name for check in run_checks(evidence, 0.025) if not check.is_guard}
     assert required >= {
         f"{metric} for {name} against it" for metric in ("Dice", "HD95 (mm)") for name in NAMES

@@ -170,6 +170,5 @@ def _labelled(predictions: Predictions, source: Path) -> Predictions:
     frame, targets = predictions.frame, predictions.targets
     if not (kept := tuple(each for each in targets if Metrics.of(each).truth(frame).count())):
         raise InputError(f"{source}: {Transport.of(targets[0]).no_truth}")
-    return Predictions(
-        frame.drop(columns=truth_columns([each for each in targets if each not in kept])), kept
-    )
+    unlabelled = truth_columns([each for each in targets if each not in kept])
+    return Predictions(frame.drop(columns=unlabelled, errors="ignore"), kept)  # not every task has one
