@@ -111,6 +111,19 @@ def test_the_correlation_without_offsets_is_near_the_partial_one_given_the_fold(
     assert np.corrcoef(truth, aligned)[0, 1] == pytest.approx(partial, abs=0.01)
 
 
+def test_folds_without_a_case_do_not_raise_the_figures_that_depend_on_the_prevalence():
+    frame = folded(200).assign(y_tb=lambda rows: rows["y_tb"].mask(rows["fold"] > 1, 0))
+    flat = whole(frame.assign(p_tb=0.3))
+    assert [flat.get(name).value for name in RANKING] == pytest.approx([0.5, 0.2, 0, 0])
+    assert flat.tables["capacity.csv"]["ppv"].to_numpy() == pytest.approx(0.2)
+    mixed = frame[frame["fold"] <= 1]  # whose 40 controls stand for 160
+    ranks, weights = mixed.groupby("fold")["p_tb"].rank(), 4 - 3 * mixed["y_tb"]
+    expected = average_precision_score(mixed["y_tb"], ranks, sample_weight=weights)
+    assert whole(frame).get("auprc").value == pytest.approx(expected)
+    compared = chordae.compare(frame, frame.drop(columns="fold").assign(p_tb=0.3), bootstrap=200).comparison
+    assert compared.set_index("metric").loc["auprc", ["a", "b"]].tolist() == pytest.approx([expected, 0.2])
+
+
 def test_calls_and_risks_are_each_folds_own_and_never_the_registered_models():
     frame = folded().assign(split="test")
     result = whole(frame, registered={"tb": OperatingPoint(3, 1, 0.99, 0.9)})

@@ -37,6 +37,7 @@ def walk_roc(
     positive: np.ndarray,
     ends_step: np.ndarray,
     needed: np.ndarray,
+    control_weight: float,
     tallies: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -58,7 +59,7 @@ def walk_roc(
         for r in range(len(drawn)):
             area[r] += float(np.int32(fp[r] - last_fp[r])) * float(np.int32(tp[r] + last_tp[r]))
         for r in range(len(drawn)):
-            called = max(float(np.int32(tp[r] + fp[r])), 1.0)
+            called = max(float(tp[r]) + control_weight * float(fp[r]), 1.0)
             precision[r] += float(np.int32(tp[r] - last_tp[r])) * float(tp[r]) / called
         for r in range(len(drawn)):
             fp_needed[r] = fp[r] if last_tp[r] < needed[r] else fp_needed[r]

@@ -22,16 +22,15 @@ def decision_curve(y: np.ndarray, risk: np.ndarray) -> pd.DataFrame:
     )
 
 
-def yield_at_top_fractions(y: np.ndarray, score: np.ndarray) -> pd.DataFrame:
+def yield_at_top_fractions(y: np.ndarray, score: np.ndarray, control_weight: float = 1) -> pd.DataFrame:
     """What is found if only a share of the rows, those ranked highest, can be referred.
 
     A tie at the cut is shared evenly, which is the expectation of breaking it by lot.
     """
     at = cuts(y, score)
-    referred = CAPACITIES * len(y)
-    found = np.interp(
-        referred, np.append(0, at.true_positives + at.false_positives), np.append(0, at.true_positives)
-    )
+    called = np.append(0, at.true_positives + control_weight * at.false_positives)
+    referred = CAPACITIES * called[-1]
+    found = np.interp(referred, called, np.append(0, at.true_positives))
     share = found / at.positives
     return pd.DataFrame(
         {"capacity": CAPACITIES, "yield": share, "ppv": found / referred, "enrichment": share / CAPACITIES}

@@ -49,9 +49,9 @@ class CrossValidated:
     def aligned(self, rows: np.ndarray) -> Sample:
         """Those `rows`, which must be comparable, with their folds on one scale."""
         if not self.is_aligned:
-            return self.sample.take(rows)
+            return self.sample.take(rows).standing_for(self.sample)
         kept = self.comparable
-        return self.sample.take(kept).aligned(self._fold[kept]).take(rows[kept])
+        return self.sample.take(kept).aligned(self._fold[kept]).take(rows[kept]).standing_for(self.sample)
 
     def inflation(self, metric: Metric, shared_training: float) -> float:
         """Of a variance. Aligning a fold uses up one of its rows, as fitting a mean does."""

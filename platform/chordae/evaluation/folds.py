@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.stats import rankdata
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +85,40 @@ def on_one_scale(
 def standardised_within_folds(truth: np.ndarray, estimate: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """Estimates whose correlation with the truth is that within folds, whatever each fold's offset and scale.
 
-    Each fold's estimates take the spread of its truth. They are then split, as in an ANCOVA, into a common
-    line on the truth and residuals, which get back the spread that centring took. Some fold needs two rows.
+    Each fold's estimates take the spread of its truth. That is a robust one, since a standard deviation would
+    tell the estimates which fold has an outlier, and flatter a model of a skewed label.
+    """
+    wanted, own = (_robust_spread(values, fold) for values in (truth, estimate))
+    scaled = estimate * np.divide(wanted, own, out=np.zeros(len(fold)), where=own > 0)
+    return _without_fold_offsets(truth, scaled, fold)
+
+
+def _robust_spread(values: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """For each row, its fold's mean distance from the median, in cube roots. Ties with it do not count."""
+    distance = np.abs(values - pd.Series(values).groupby(fold).transform("median").to_numpy())
+    return (np.bincount(fold, np.cbrt(distance)) / np.bincount(fold, distance > 0).clip(1))[fold] ** 3
+
+
+def _without_fold_offsets(truth: np.ndarray, estimate: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """As in an ANCOVA: a common line on the truth, and residuals with the spread that centring took.
+
+    Some fold needs two rows.
     """
     sizes = np.bincount(fold)
     x, y = (values - np.bincount(fold, values)[fold] / sizes[fold] for values in (truth, estimate))
-    varies = _varies_within(estimate, fold)  # rounding must not pass for variation
-    squares_x, squares_y = (np.bincount(fold, values**2)[fold] for values in (x, y))
-    y = y * np.sqrt(np.divide(squares_x, squares_y, out=np.zeros(len(y)), where=varies))
+    y = y * _varies_within(estimate, fold)  # rounding must not pass for variation
     slope, spread = x @ y / (x @ x), np.sqrt((len(fold) - 1) / (len(fold) - np.count_nonzero(sizes)))
     return slope * (truth - truth.mean()) + spread * (y - slope * x)
+
+
+def order_within_folds(truth: np.ndarray, estimate: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Values for a rank correlation, which depend only on the order of the estimates in each fold.
+
+    A fold's estimates share out the ranks that its truth has among all rows, so a perfect order stays
+    perfect. That alone would flatter a useless model, until the folds' offsets are removed.
+    """
+    in_fold = pd.Series(truth).groupby(fold).rank(method="first", pct=True)
+    untied, shared = np.lexsort((fold, in_fold, truth)).argsort(), np.empty(len(fold))
+    for rows in (fold == each for each in np.unique(fold)):
+        shared[rows] = np.interp(rankdata(estimate[rows]) - 1, np.arange(rows.sum()), np.sort(untied[rows]))
+    return _without_fold_offsets(rankdata(truth), shared, fold).round(6)  # so that equal values tie

@@ -105,6 +105,7 @@ class Ranking:
     positive: np.ndarray
     ends_step: np.ndarray
     sensitivity: float
+    control_weight: float = 1.0  # in precision
 
     @classmethod
     def of(cls, y: np.ndarray, score: np.ndarray, patient: np.ndarray, sensitivity: float) -> "Ranking":
@@ -122,7 +123,9 @@ class Ranking:
         positives = weighted_sums(counts, cases, np.ones((1, len(cases))))[0]
         needed = np.ceil(self.sensitivity * positives - ROUNDING).astype(np.int32)
         tallies, sums = np.zeros((5, counts.shape[1]), np.int32), np.zeros((2, counts.shape[1]))
-        bootstrap_kernels.walk_roc(counts, self.patient, self.positive, self.ends_step, needed, tallies, sums)
+        bootstrap_kernels.walk_roc(
+            counts, self.patient, self.positive, self.ends_step, needed, self.control_weight, tallies, sums
+        )
         negatives = tallies[1]
         positives[positives * negatives == 0] = np.nan  # discards the resamples with one class
         return {

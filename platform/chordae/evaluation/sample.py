@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.evaluation.estimate import effective_patients, enough_patients
-from chordae.evaluation.folds import standardised_within_folds
+from chordae.evaluation.folds import order_within_folds, standardised_within_folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Statistic
@@ -43,8 +43,18 @@ class Sample:
 
     def aligned(self, fold: np.ndarray) -> Self:
         """With every fold's scores on one scale, for metrics that are `within_folds`. Each has two labels."""
-        predicted = standardised_within_folds(self["truth"], self["predicted"], fold)
-        return replace(self, columns={**self.columns, "predicted": predicted})
+        given = self["truth"], self["predicted"], fold
+        aligned = {"predicted": standardised_within_folds(*given), "order": order_within_folds(*given)}
+        return replace(self, columns={**self.columns, **aligned})
+
+    @property
+    def order(self) -> np.ndarray:
+        """What a rank correlation sets beside the truth."""
+        return self["order" if "order" in self.columns else "predicted"]
+
+    def standing_for(self, whole: Self) -> Self:
+        """These rows are those of `whole` that can be ranked, and may have another mix of labels."""
+        return self
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
         """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds at once."""

@@ -40,6 +40,7 @@ class BinarySample(Sample):
     risks: Mapping[str, Risk]  # by calibration
     sensitivity: float  # at which the specificity is read
     calibration: str = RAW  # the one that `risk` is under
+    control_weight: float = 1.0  # in the figures of a ranking that depend on the prevalence
 
     @property
     def y(self) -> np.ndarray:
@@ -76,8 +77,16 @@ class BinarySample(Sample):
         ranks = Risk.of_probability(ranks_within_folds(self.y, self.score, fold))
         return replace(self, risks={RAW: ranks}, calibration=RAW)
 
+    def standing_for(self, whole: Self) -> Self:
+        """Without the folds that have no case, a rare label would look commoner, and its AUPRC higher."""
+        if not self.has_both_classes:
+            return self
+        odds, odds_of_whole = (y.sum() / (~y).sum() for y in (self.y, whole.y))
+        return replace(self, control_weight=float(odds / odds_of_whole))
+
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
         ranking = Ranking.of(self.y[rows], self.score[rows], self.patient[rows], self.sensitivity)
+        ranking = replace(ranking, control_weight=self.control_weight)
         return lambda counts: self.take(rows)._figures(counts, ranking(counts))
 
     def estimates(self, observed: Mapping[str, float], resampled: MetricValues) -> Estimates:
@@ -111,7 +120,7 @@ class BinarySample(Sample):
             ROC: _thinned(*roc_curve(y, self.score)),
             RELIABILITY: _stacked({name: reliability(y, risk, self.patient) for name, risk in risks.items()}),
             DECISION_CURVE: _stacked({name: decision_curve(y, risk) for name, risk in risks.items()}),
-            CAPACITY: yield_at_top_fractions(y, self.score),
+            CAPACITY: yield_at_top_fractions(y, self.score, self.control_weight),
         }
 
     def _applicable(self) -> list[Metric]:
@@ -132,6 +141,8 @@ class BinarySample(Sample):
         totals = weighted_sums(counts, self.patient, columns)
         with np.errstate(invalid="ignore"):
             _, prevalence, *means = totals / totals[0]
+        if self.control_weight != 1:
+            prevalence = prevalence / (prevalence + self.control_weight * (1 - prevalence))
         shared, auroc = (counts, self.patient, prevalence), ranked["auroc"]
         statistics = {
             Metric: types.LabelStatistics(*shared),

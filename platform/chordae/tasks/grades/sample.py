@@ -58,4 +58,4 @@ def within_one_bounds(sample: GradesSample, _: float) -> Estimate:
 
 
 def spearman(sample: GradesSample, weights: BootstrapWeights) -> np.ndarray:
-    return rank_correlation.spearman(sample["truth"], sample["predicted"], weights)
+    return rank_correlation.spearman(sample["truth"], sample.order, weights)

@@ -53,7 +53,7 @@ def pearson(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
 
 
 def spearman(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
-    return rank_correlation.spearman(sample["truth"], sample["predicted"], weights)
+    return rank_correlation.spearman(sample["truth"], sample.order, weights)
 
 
 def bias(sample: Sample, weights: BootstrapWeights) -> np.ndarray:
