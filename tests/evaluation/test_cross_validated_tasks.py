@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
+from scipy.stats import spearmanr
 from sklearn.metrics import brier_score_loss, mean_absolute_error
 
+import chordae
+from chordae.evaluation.folds import order_within_folds, standardised_within_folds
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.results import Group
 from chordae.tasks.comparison import compare_variants
@@ -40,6 +43,33 @@ def test_a_numbers_correlations_ignore_a_folds_offset_and_scale_but_its_errors_d
     assert before.get("pearson").value == pytest.approx(np.corrcoef(truth, truth + noise)[0, 1], abs=0.02)
     assert after.get("mae").value == pytest.approx(mean_absolute_error(truth, moved["estimate_ef"]))
     assert after.folds["value"].idxmax() == 1
+
+
+def test_a_perfect_order_in_each_fold_has_a_spearman_of_one_on_any_scales():
+    level = np.random.default_rng(0).normal(size=180)
+    frame = KEYS.assign(y_bnp=np.exp(1.5 * level), estimate_bnp=level**3 * 10 ** KEYS["fold"])
+    assert figures(frame, "bnp").get("spearman").value == pytest.approx(1)
+
+
+@pytest.mark.parametrize("signal", [0, 0.7])
+@pytest.mark.parametrize("label", [lambda x: np.exp(1.5 * x), lambda x: np.digitize(x, [0, 1, 1.5])])
+def test_in_folds_of_one_scale_aligning_neither_raises_nor_lowers_a_skewed_labels_correlations(label, signal):
+    fold, gains = np.arange(60) % 5, []
+    for level, noise in np.random.default_rng(0).normal(size=(80, 2, 60)):
+        truth, estimate = label(level), np.exp(signal * level + np.sqrt(1 - signal**2) * noise)
+        r = np.corrcoef([truth, standardised_within_folds(truth, estimate, fold), estimate])[0]
+        rho = spearmanr([truth, order_within_folds(truth, estimate, fold), estimate], axis=1).statistic[0]
+        gains.append([r[1] - r[2], rho[1] - rho[2]])
+    assert np.mean(gains, axis=0) == pytest.approx(0, abs=0.04)  # standard deviations gain 0.1
+
+
+def test_a_constant_that_beats_the_mean_of_a_skewed_label_is_warned_of(tmp_path):
+    frame = KEYS.assign(y_bnp=np.random.default_rng(0).lognormal(0, 1.5, 180))
+    for estimate, warns in ((1.0, True), (frame["y_bnp"] ** 0.9, False)):
+        chordae.evaluate(frame.assign(estimate_bnp=estimate), bootstrap=200, out=tmp_path)
+        page = (tmp_path / "report.html").read_text()
+        assert "That is better than predicting the mean" in page
+        assert ("not shown to rise with the truth" in page) == warns
 
 
 def test_estimates_that_are_constant_in_each_fold_have_no_correlation():

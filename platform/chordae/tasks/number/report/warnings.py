@@ -48,6 +48,10 @@ def _of_number(result: Result) -> dict[str, bool]:
         "the model is not shown to beat predicting the mean for everyone.": not (
             result.withheld or gain.upper < 0 or gain.lower > 0
         ),
+        "the estimates are not shown to rise with the truth. If the label is skewed, a constant such as its "
+        "median has a lower MAE than its mean, so the gain over the mean may say nothing of the model.": (
+            gain.upper < 0 and not any(result.get(name).lower > 0 for name in ("pearson", "spearman"))
+        ),
         "the estimates fall as the truth rises. Is a sign reversed?": result.get("pearson").upper < 0,
         "every estimate is exact. Rule out a leak of the label.": mae.value == 0,
         "the estimates are too high on average.": far_off and bias.lower > 0,
