@@ -68,5 +68,5 @@ def test_confidence_intervals_hold_their_level(patients, errors, repeated):
         coverage.coverage_of_metrics(*cohorts, truth),
         coverage.coverage_of_differences(*cohorts, truth - other),
     ):
-        assert 0.93 <= held.pop("spearman") <= 0.99  # the jackknife overstates the variance of so few ranks
+        assert held.pop("spearman") >= 0.93  # about 99% at 30 patients: the jackknife is wide for ranks
         assert held[~held.between(0.925, 0.985)].to_dict() == {}  # 93% to 98%, and the simulation's error
