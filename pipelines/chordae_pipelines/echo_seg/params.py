@@ -18,7 +18,7 @@ _CHAMBERS = ("cavity", "atrium")
 STRIDE = 32  # of the deepest stage
 _OUTPUTS = re.compile(
     r"(?i)reference_.*|(hd95|assd)_(mm|px)|e[ds]v_ml|ef_percent|dice|failed|recording|method|beats|jitter"
-    r"|largest_jump|empty_frames|structure|absent|atrial_volume_ml|area_(px|cm2)_.*"
+    r"|largest_jump|empty_frames|structure|made_of|absent|atrial_volume_ml|area_(px|cm2)_.*"
 )
 Task = Literal["frequency", "super-resolution", "deblurring", "denoising", "masked-frequency"]
 Fraction = Annotated[float, Field(ge=0, le=1)]

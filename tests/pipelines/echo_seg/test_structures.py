@@ -1,5 +1,7 @@
 """Several structures: the loss, the tidying, and what is measured, drawn and exported of each."""
 
+import shutil
+
 import nibabel
 import numpy as np
 import pytest
@@ -13,8 +15,11 @@ from torch.nn import functional as F
 from chordae.cohort.manifest import read_manifest
 from chordae.model.method import Examinations, Pictures
 from chordae.tasks.data import Data
+from chordae.tasks.drift import Drift
+from chordae.tasks.drift_observations import ACCURACY
 from chordae.tasks.masks.loss import likeliest, probabilities, softmax_cross_entropy
 from chordae.tasks.masks.params import Masks
+from chordae.tasks.masks.scores import MasksScores
 from chordae_pipelines.echo_seg.inference import tidied
 from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 from chordae_pipelines.echo_seg.measurement.measuring import measure
@@ -122,6 +127,22 @@ def test_the_phantom_has_its_atrial_volume_and_the_fraction_of_its_cavity_alone(
         [heart.atrial_ml] * 2, rel=0.05
     )
     assert found[alone.index].equals(alone)
+
+
+def test_a_site_that_outlines_only_the_cavity_judges_no_other_structure_or_union(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    for path in (tmp_path / "masks").iterdir():
+        Image.fromarray((np.asarray(Image.open(path)) == 1).astype(np.uint8)).save(path)
+    pairs = zip(views(tmp_path, HEART), views(folder, HEART), strict=True)
+    raw = tables_of([("p", [measure(series, maps, Structures(HEART)) for (series, _), (_, maps) in pairs])])
+    frames = MasksScores.finished(raw[0])
+    assert frames.dropna(subset="dice").groupby("structure")["dice"].mean().to_dict() == {"cavity": 1}
+    assert frames["absent"].tolist() == (frames["structure"] != "cavity").tolist()
+    assert not frames["failed"].any()
+    targets = Data(labels=(), masks=HEART).targets
+    watched = [each.name for each in targets if len(Drift.of(each).observe(frames, raw, raw)[ACCURACY])]
+    assert watched == ["cavity"]
+    assert MasksScores.finished(tables(folder, HEART)[0])["dice"].tolist() == [1] * 16
 
 
 def test_no_other_structure_gives_an_ejection_fraction(folder):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chordae.tasks.masks.scores import ABSENT, FRAME_KEYS, FRAME_METRICS, STRUCTURE
+from chordae.tasks.masks.scores import ABSENT, FRAME_KEYS, FRAME_METRICS, PARTS, STRUCTURE
 from chordae.tasks.scores import EXAMINATIONS, Tables
 from chordae_pipelines.echo_seg.measurement.beats import largest_jump
 from chordae_pipelines.echo_seg.measurement.cardiac_function import (
@@ -23,7 +23,7 @@ from chordae_pipelines.echo_seg.series import Series
 
 SERIES, AREAS = "series", "areas"
 _FRAME_COLUMNS = {
-    **dict.fromkeys((*FRAME_KEYS, "quality"), "str"),
+    **dict.fromkeys((*FRAME_KEYS, PARTS, "quality"), "str"),
     "frame": "int64",
     **dict.fromkeys(FRAME_METRICS, "float"),
     **dict.fromkeys(("failed", ABSENT), "int64"),
@@ -41,7 +41,8 @@ def tables_of(examinations: Sequence[tuple[str, Sequence[Measurement]]]) -> Tabl
     }
     rows = pd.DataFrame(frames, columns=list(_FRAME_COLUMNS)).astype(_FRAME_COLUMNS)
     if not each[0][1].structures.are_named:
-        rows, tables[AREAS] = rows.drop(columns=[STRUCTURE, ABSENT]), tables[AREAS].drop(columns=STRUCTURE)
+        rows = rows.drop(columns=[STRUCTURE, PARTS, ABSENT])
+        tables[AREAS] = tables[AREAS].drop(columns=STRUCTURE)
     return rows, tables
 
 
@@ -64,7 +65,8 @@ def _frames(patient: str, result: Measurement) -> Iterator[dict[str, object]]:
     for (frame, name), metrics in result.metrics.items():
         recording, number = result.series.place(frame)
         described = {"phase": result.series.phase(frame), "frame": number, "quality": recording.quality}
-        yield _names(patient, result.series, frame) | described | {STRUCTURE: name} | metrics
+        structure = {STRUCTURE: name, PARTS: "+".join(result.structures.params.unions.get(name, [name]))}
+        yield _names(patient, result.series, frame) | described | structure | metrics
 
 
 def _series(result: Measurement) -> dict[str, object]:

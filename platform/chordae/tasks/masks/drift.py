@@ -8,6 +8,7 @@ from chordae.tasks.drift import Drift
 from chordae.tasks.drift_observations import ACCURACY, SCORES
 from chordae.tasks.masks.frames import is_judged
 from chordae.tasks.masks.params import MASK
+from chordae.tasks.masks.scores import where_outlined
 from chordae.tasks.scores import EXAMINATIONS, Tables
 
 _WORSE = {"dice": -1, "hd95_mm": 1, "hd95_px": 1}
@@ -21,7 +22,8 @@ class MasksDrift(Drift):
     def observe(self, labels: pd.DataFrame, raw: Tables, comparable: Tables) -> dict[str, pd.DataFrame]:
         measured = comparable[1][EXAMINATIONS].set_index("exam_id").select_dtypes(float)
         measured = measured.filter(regex="^(?!reference_|.*_frame$)")
-        frames = raw[0][is_judged(raw[0], self.target.name)].filter(["exam_id", *_WORSE])
+        rows = where_outlined(raw[0])
+        frames = rows[is_judged(rows, self.target.name)].filter(["exam_id", *_WORSE])
         return {
             SCORES: measured.assign(**{"figures not measured": measured.isna().sum(axis=1)}),
             ACCURACY: frames.groupby("exam_id").mean().astype(float).rename(columns=self._named),

@@ -13,8 +13,20 @@ MILLIMETRES, PIXELS = (tuple(f"{name}_{unit}" for name in DISTANCES) for unit in
 FRAME_METRICS = (*OVERLAPS, *MILLIMETRES, *PIXELS)
 # Columns of named structures: which one a row is about, and 1 where the frame's reference lacks it.
 STRUCTURE, ABSENT = "structure", "absent"
+PARTS = "made_of"  # until a table is finished: the structures that a row's is made of, joined by +
 # Those that a table has must tell its frames apart.
 FRAME_KEYS = ("patient_id", "exam_id", "view", "recording", "phase", "frame", STRUCTURE)
+
+
+def where_outlined(table: pd.DataFrame) -> pd.DataFrame:
+    """A structure that no reference holds was not outlined, so it has no figures. Nor has a union with it."""
+    if ABSENT not in table:
+        return table
+    held = set(table[STRUCTURE][table[ABSENT] == 0])
+    outlined = table.get(PARTS, table[STRUCTURE]).str.split("+").map(held.issuperset).astype(bool)
+    marks = {"failed": table["failed"] * outlined, ABSENT: table[ABSENT].where(outlined, 1)}
+    figures = table.filter(FRAME_METRICS).where(outlined)
+    return table.assign(**figures, **marks).drop(columns=PARTS, errors="ignore")
 
 
 class MasksScores(Scores):
@@ -46,12 +58,7 @@ class MasksScores(Scores):
         """Millimetres if every row has them, so that no mean mixes units or leaves frames out."""
         if not {*MILLIMETRES, *PIXELS} <= set(table):
             return table
-        if ABSENT in table:
-            # A structure that no reference holds was not outlined, so a model that draws it has not erred.
-            outlined = table[STRUCTURE].isin(table[STRUCTURE][table[ABSENT] == 0])
-            table = table.assign(
-                **table[list(FRAME_METRICS)].where(outlined), failed=table["failed"] * outlined
-            )
+        table = where_outlined(table)
         unspaced = table["hd95_mm"].isna() & table["hd95_px"].notna()
         return table.drop(columns=list(MILLIMETRES if unspaced.any() else PIXELS))
 
