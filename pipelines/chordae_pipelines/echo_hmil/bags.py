@@ -33,7 +33,10 @@ class Bags:
             if truth is None
             else {"labels": truth}
         )
-        self._hashes, self._views = recordings["sha256"].to_numpy(), pd.factorize(recordings["view"])[0]
+        self._hashes = recordings["sha256"].to_numpy()
+        self._views = self.places if views else pd.factorize(recordings["view"])[0]
+        # A view that training left out would be zeros there, and present in inference.
+        self._drawn = max(params.clips, len(views))
         # In the order of their hashes, which says nothing of views or names.
         self._rows = [bag[np.argsort(self._hashes[bag])] for bag in map(rows.get, table["exam_id"])]
         self.cohort, self._stored = examinations.cohort, examinations.arrays
@@ -68,7 +71,7 @@ class Bags:
         rows, single = self._rows[case], self.params.pooling == "single"
         if generator is None:
             return rows[:1] if single else rows
-        return rows[balanced_draw(self._views[rows], 1 if single else self.params.clips, generator)]
+        return rows[balanced_draw(self._views[rows], 1 if single else self._drawn, generator)]
 
     def clips(self, rows: np.ndarray) -> Tensor:
         """As in inference: uint8 (clips, T, H, W, 3), or a frozen encoder's features (clips, width)."""

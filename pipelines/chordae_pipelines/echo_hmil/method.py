@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from chordae.cohort.cohort import Cohort
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Layout, Method
@@ -23,7 +24,7 @@ from chordae_pipelines.echo_hmil.model import UNKNOWN, BagNetwork, EchoHMIL
 from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams, is_triage
 from chordae_pipelines.echo_hmil.plain_head import PlainNetwork
 from chordae_pipelines.echo_hmil.pretrained import load_pretrained
-from chordae_pipelines.echo_hmil.views import view_warnings, views_of, views_present
+from chordae_pipelines.echo_hmil.views import view_warnings, views_of, views_present, without_views
 
 
 class EchoMethod(Method):
@@ -138,6 +139,9 @@ class EchoMethod(Method):
             lesion |= called > 0
         return predictions.assign(refer=(lesion | (predictions["unfamiliar"] == 1)).astype(int))
 
+    def unusable(self, cohort: Cohort) -> pd.Series:
+        return without_views(cohort.recordings, self.views)
+
     def input_warnings(self, examinations: Examinations) -> list[str]:
         return list(view_warnings(examinations, self.views)) if self.views else []
 
@@ -173,8 +177,8 @@ class EchoMethod(Method):
         if params.pooling != "single":
             how = "the mean of each view side by side" if self.views else f"{params.pooling} pooling"
             pooling = (
-                f"Training draws up to {params.clips} clips an examination, balanced over views, and "
-                f"inference uses all, with {how}."
+                f"Training draws up to {max(params.clips, len(self.views))} clips an examination, "
+                f"balanced over views, and inference uses all, with {how}."
             )
         heads = {
             "flat": "One softmax covers every class, with class-weighted cross-entropy.",

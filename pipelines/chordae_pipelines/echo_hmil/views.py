@@ -29,6 +29,13 @@ def views_present(examinations: Examinations, views: Sequence[str]) -> np.ndarra
     return counts[cohort.examinations["exam_id"]].to_numpy()
 
 
+def without_views(recordings: pd.DataFrame, views: Sequence[str]) -> pd.Series:
+    """A cause for the recordings of each examination that has none of these. All would get one score."""
+    seen = view_names(recordings).isin(views).groupby(recordings["exam_id"]).transform("any")
+    cause = f"its examination has none of the model's views: {first_few(views, 12)}"
+    return pd.Series(cause, recordings.index, "str").where(~seen & bool(views))
+
+
 def view_warnings(examinations: Examinations, views: Sequence[str]) -> Iterator[str]:
     if strange := int((~view_names(examinations.cohort.recordings).isin(views)).sum()):
         yield (

@@ -16,6 +16,7 @@ from chordae.cohort.unreadable import faults
 from chordae.core.console import progress
 from chordae.core.shared_storage import on_cluster
 from chordae.model.method import Examinations, Pictures
+from chordae.model.optional.exclusions import unusable
 from chordae.model.optional.sensitivity import HasVariations
 from chordae.model.optional.warnings import input_warnings
 from chordae.model.saved import SavedModel
@@ -130,6 +131,12 @@ def joined_tables(chunks: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFra
         name: pd.concat([chunk[name] for chunk in chunks if name in chunk]).drop_duplicates(ignore_index=True)
         for name in dict.fromkeys(name for chunk in chunks for name in chunk)
     }
+
+
+def ineligible(model: SavedModel, cohort: Cohort) -> pd.Series:
+    """For each recording, why the model does not score it, if so."""
+    by_rule = eligibility.ineligible(cohort, [model.ensemble.recipe.model])
+    return by_rule.fillna(unusable(model.ensemble.method, cohort))
 
 
 def input_notes(model: SavedModel, scored: Cohort) -> list[str]:

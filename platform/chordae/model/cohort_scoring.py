@@ -12,7 +12,7 @@ from chordae.cohort.datasets import complete_manifest
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import InputError, first_few
-from chordae.model.chunked_scoring import ChunkScorer, input_notes, joined, joined_tables
+from chordae.model.chunked_scoring import ChunkScorer, ineligible, input_notes, joined, joined_tables
 from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import row_faults
 from chordae.tables.table import Table
@@ -56,7 +56,7 @@ def score_cohort(
 ) -> ScoredCohort:
     """By a study's rules, with an account of what was excluded. `set_aside` has the caller's own causes."""
     unreadable = cohort.recordings["unreadable"]
-    causes = eligibility.ineligible(cohort, [model.ensemble.recipe.model])
+    causes = ineligible(model, cohort)
     causes = causes if set_aside is None else causes.fillna(set_aside)
     eligibility.limit_unreadable(source, cohort, unreadable, model.data.max_unreadable)
     usable = cohort.without(unreadable.notna() | causes.notna())

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.units import RECORDING
 from chordae.cohort.unreadable import faults
 from chordae.core.errors import InputError
-from chordae.model.chunked_scoring import ChunkScorer, Observer, ScoredChunk, input_notes, joined
+from chordae.model.chunked_scoring import ChunkScorer, Observer, ScoredChunk, ineligible, input_notes, joined
 from chordae.model.model_json import empty_predictions
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
@@ -112,8 +111,8 @@ def _score_complete(
     scorer: ChunkScorer, request: ScoringManifest, cohort: Cohort, faulty: pd.Series
 ) -> _ScoredChunks:
     model, recordings = scorer.model, cohort.recordings
-    paths, ineligible = recordings.set_index("row")["path"], [model.ensemble.recipe.model]
-    excluded = recordings["unreadable"].fillna(eligibility.ineligible(cohort, ineligible))
+    paths = recordings.set_index("row")["path"]
+    excluded = recordings["unreadable"].fillna(ineligible(model, cohort))
 
     def split_off(unreadable: pd.Series) -> tuple[pd.Series, pd.Series, Cohort]:
         """The faults by row, why each other recording is excluded, and what is left to score."""

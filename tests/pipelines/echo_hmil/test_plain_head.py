@@ -1,6 +1,7 @@
 """Labels that are no diagnosis to triage, and views that are pooled apart."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from PIL import Image
 
 from chordae.cohort.cohort import Cohort
 from chordae.core.errors import InputError
+from chordae.model.chunked_scoring import ineligible
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe
@@ -66,16 +68,25 @@ def test_views_side_by_side_show_a_change_that_their_mean_hides():
     assert not ensemble.method.input_warnings(respelt)
 
 
-def test_a_view_that_the_model_lacks_is_said_and_an_examination_with_no_other_is_unfamiliar():
+def test_a_view_that_the_model_lacks_is_said_and_an_examination_with_no_other_is_not_scored():
     ensemble, _ = trained("views")
     strange = with_views(phases(), lambda rows: rows["view"].mask(rows["exam_id"] == "E000"))
     assert ensemble.predict(strange)[0]["unfamiliar"][0] == 1
+    causes = ineligible(SimpleNamespace(ensemble=ensemble), strange.cohort)
+    assert strange.cohort.recordings["path"][causes.notna()].tolist() == ["E000ED", "E000ES"]
+    assert set(causes.dropna()) == {"its examination has none of the model's views: ed, es"}
+    assert problem(phases(), {"backbone": "stored"}).method.unusable(strange.cohort).isna().all()
     left_out, lacking = ensemble.method.input_warnings(strange)
     assert ("2 recordings" in left_out, "1 examination" in lacking) == (True, True)
     unnamed = phases()
     unnamed.cohort.recordings.loc[3, "view"] = None
     with pytest.raises(InputError, match="these have none: E003ED"):
         problem(unnamed, {"backbone": "stored", "pooling": "views"})
+
+
+def test_training_draws_every_view_however_few_clips_are_asked_for():
+    bags = problem(phases(), {"backbone": "stored", "pooling": "views", "clips": 1}).method.inputs(phases())
+    assert sorted(bags.places[bags.rows(0, np.random.default_rng(0))]) == [0, 1]
 
 
 def test_each_label_has_an_overlay(tmp_path):
