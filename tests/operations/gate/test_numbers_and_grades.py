@@ -153,8 +153,16 @@ def test_estimates_that_shrink_from_a_cut_off_break_its_guard(rng):
 
 def test_a_model_that_equals_a_useless_champion_does_not_pass(rng):
     numbers, grades = Numbers(rng, 800).model(times=2.4), Grades(rng, 800).model(noise=1000)
-    assert refusals(judged(numbers, numbers)) == ["Gain over the mean for age"]
+    assert refusals(judged(numbers, numbers)) == ["Gain over the median for age"]
     assert named(judged(grades, grades), "Agreement beyond chance for grade").verdict != "passed"
+
+
+def test_a_constant_does_not_pass_by_beating_the_mean_of_a_skewed_label(rng):
+    model = Numbers(rng, 1000).model()
+    truth = rng.lognormal(3, 1, len(model.rows))
+    constant = replace(model, rows=model.rows.assign(y_age=truth, estimate_age=np.exp(3)))
+    assert abs(truth - np.exp(3)).mean() < 0.92 * abs(truth - truth.mean()).mean()
+    assert named(judged(constant, constant), "Gain over the median for age").verdict != "passed"
 
 
 @pytest.mark.parametrize(("offset", "slope", "sign"), [(0, 12, "unit may differ"), (90, -0.5, "miscoded")])

@@ -117,8 +117,9 @@ class NumberGate(Gate):
     def standalone_checks(self, evidence: Evidence[NumberGateParams], level: float) -> Iterator[GateCheck]:
         name, resamples, ours = self.target.name, evidence.resamples, self._estimates(evidence.challenger)
         patients = _patients(resamples, ours)
-        skill = GateEstimate.of(1 - _error_beside_mean(resamples, ours), patients)
-        yield above(f"Gain over the mean for {name}", skill, 0, level, lowest=-np.inf)
+        # No constant has a lower MAE than the median, whereas many beat the mean of a skewed label.
+        skill = GateEstimate.of(1 - _error_beside(np.nanmedian(ours.truth), resamples, ours), patients)
+        yield above(f"Gain over the median for {name}", skill, 0, level, lowest=-np.inf)
         if not ours.has_intervals:
             yield GateCheck(f"Interval coverage for {name}", Verdict.UNDECIDED, "the model has no intervals")
         else:
@@ -129,7 +130,7 @@ class NumberGate(Gate):
         """Labels that have all changed unit or direction would vouch for a model that has done so too."""
         resamples, theirs = evidence.resamples, self._estimates(evidence.comparators[title])
         known, patients = theirs.known, _patients(resamples, theirs)
-        ratio = GateEstimate.of(_error_beside_mean(resamples, theirs), patients)
+        ratio = GateEstimate.of(_error_beside(np.nanmean(theirs.truth), resamples, theirs), patients)
         products = (theirs.estimate[known].mean() - theirs.estimate) * theirs.error_of_mean
         name = f"The gate's labels for {self.target.name}"
         if GateEstimate.of(resamples.mean(known, products), patients).interval(alpha)[1] < 0:
@@ -174,8 +175,8 @@ def _relative_rise(resamples: Resamples, ours: np.ndarray, theirs: np.ndarray, k
     )
 
 
-def _error_beside_mean(resamples: Resamples, estimates: _Estimates) -> np.ndarray:
-    """Its MAE over that of giving everyone the gate patients' mean."""
-    errors = (estimates.error, estimates.error_of_mean)
-    of_model, of_mean = (resamples.total(estimates.known, abs(each)) for each in errors)
-    return of_model / of_mean
+def _error_beside(constant: float, resamples: Resamples, estimates: _Estimates) -> np.ndarray:
+    """Its MAE over that of giving everyone the constant."""
+    errors = (estimates.error, constant - estimates.truth)
+    of_model, of_constant = (resamples.total(estimates.known, abs(each)) for each in errors)
+    return of_model / of_constant
