@@ -80,10 +80,10 @@ def infer_kind(table: Table, column: str) -> str:
 def _refuse_few_numbers(table: Table, column: str) -> None:
     text = table.stated(column).dropna()
     numeric, binary = is_number(text), text.map(binary_value).notna()
-    if not is_mostly(numeric) or binary[numeric].all():
+    if not is_mostly(text, numeric) or binary[numeric].all():
         return
     choices = "; ".join(f"--label {column}:{kind} for {use}" for kind, use in _KINDS_OF_NUMBERS.items())
-    if is_mostly(binary):
+    if is_mostly(text, binary):
         table.refuse(~binary, column, f"not a binary value. Correct it, or say the label's kind: {choices}")
     values = natural_order(text[numeric].map(grade_key).unique()) or text[numeric].unique().tolist()
     raise InputError(

@@ -102,9 +102,12 @@ class FileLabels(Labels):
         raise NotImplementedError
 
 
-def is_mostly(cells: pd.Series) -> bool:
-    """Whether so many of a column's cells are marked that the others are taken for faults."""
-    return bool(cells.mean() >= 0.8)
+def is_mostly(cells: pd.Series, marked: pd.Series) -> bool:
+    """Whether so many cells, or so many of their different values, are marked that the others are faults.
+
+    A word such as "not done" may fill a third of a column of numbers, but it is only one of its values.
+    """
+    return bool(max(marked.mean(), marked[~cells.duplicated()].mean()) >= 0.8)
 
 
 def file_label_kinds() -> dict[str, type[FileLabels]]:

@@ -53,6 +53,15 @@ def test_one_stray_cell_leaves_the_column_a_number_and_is_refused_by_row(table_o
         read(table)
 
 
+def test_a_common_stray_word_makes_neither_classes_nor_a_binary_label_of_numbers(table_of):
+    table = table_of([*VALUES, *["not done"] * 20])
+    assert infer_kind(table, "ef") == "number"
+    with pytest.raises(InputError, match=r"row 42 \('not done'\).*not a number"):
+        read(table)
+    with pytest.raises(InputError, match="--label ef:number"):
+        infer_kind(table_of([*VALUES[::5] * 5, *["not done"] * 20]), "ef")
+
+
 def test_a_unit_in_every_row_is_named(table_of):
     table = table_of([f"{value} %" for value in VALUES])
     assert infer_kind(table, "ef") == "number"

@@ -15,7 +15,7 @@ class ClassesLabels(Labels):
 
     @classmethod
     def recognises(cls, table: Table, column: str) -> bool:
-        if is_mostly(is_number(table.stated(column).dropna())):
+        if is_mostly(stated := table.stated(column).dropna(), is_number(stated)):
             return False
         names = cls.classes_in(table, column)
         # A stray word beside yes and no is a fault, and must not become a class.

@@ -31,11 +31,12 @@ class GradesLabels(ClassesLabels):
         """Words of severity, or numbers such as 2+. A few plain numbers could be any kind of label."""
         keys = table.stated(column).dropna().map(grade_key)
         is_word, is_number = keys.isin(SEVERITY), keys.map(grade_number).notna()
-        if is_mostly(is_word):
+        if is_mostly(keys, is_word):
             return keys[is_word].nunique() >= 3 and natural_order(keys[is_word].unique()) is not None
         numbers = keys[is_number].unique()
         # One "90+" among ages is a fault.
-        return is_mostly(is_number) and len(numbers) <= _MOST_WITH_PLUS and any("+" in key for key in numbers)
+        has_plus = len(numbers) <= _MOST_WITH_PLUS and any("+" in key for key in numbers)
+        return has_plus and is_mostly(keys, is_number)
 
     @classmethod
     def classes_in(cls, table: Table, column: str) -> list[str]:

@@ -16,7 +16,7 @@ def _scale(words: str) -> dict[str, int]:
 
 
 SEVERITY = _scale(
-    "none|absent|normal trace|trivial|minimal mild mild_to_moderate|mild_moderate moderate "
+    "none|no|absent|normal trace|trivial|minimal mild mild_to_moderate|mild_moderate moderate "
     "moderate_to_severe|moderate_severe|moderately_severe severe very_severe|massive torrential"
 )
 _SCALES = (

@@ -46,7 +46,7 @@ class NumberLabels(Labels):
         numbers = stated[numeric]
         has_decimals = numbers.str.contains(r"\d[.,]\d*[1-9]").any()
         many = numbers.nunique() > (_MANY_DECIMALS if has_decimals else _MANY_VALUES)
-        return many and is_mostly(numeric)
+        return many and is_mostly(stated, numeric)
 
     def parse(self, table: Table) -> pd.Series:
         return read_number(table, self.target.name, self.coding)
