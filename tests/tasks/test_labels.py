@@ -121,7 +121,10 @@ def test_a_task_with_only_a_parser_is_read_checked_and_left_out_of_the_strata(tm
         Image.new("L", (8, 8), index).save(tmp_path / path)
     rows = pd.DataFrame(COLUMNS | {"patient_id": list("abcd"), "path": paths})
     rows.assign(split=["train", "train", "test", "test"]).to_csv(tmp_path / "manifest.csv", index=False)
-    assert check_manifest(tmp_path, ["ef:amount", "tb"], [], None)[1:] == ["tb: 2 negative, 2 positive."]
+    assert check_manifest(tmp_path, ["ef:amount", "tb"], [], None)[1:] == [
+        "Labels: ef (amount), tb (binary).",
+        "tb: 2 negative, 2 positive.",
+    ]
     rows.assign(split="train").to_csv(tmp_path / "manifest.csv", index=False)
     with pytest.raises(InputError, match="the test split is empty"):
         check_manifest(tmp_path, ["ef:amount"], [], None)

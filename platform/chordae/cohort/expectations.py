@@ -59,7 +59,11 @@ def in_enough_folds(folds: pd.Series, who: str, fewest: int) -> DataCheck:
 
 
 def class_counts(values: pd.Series, classes: Classes) -> str:
-    return ", ".join(f"{(values == value).sum()} {name}" for value, name in classes.items())
+    """As `12 mild`, or `12 with 3` where the name is a number too."""
+    return ", ".join(
+        f"{(values == value).sum()} {'' if name[:1].isalpha() else 'with '}{name}"
+        for value, name in classes.items()
+    )
 
 
 def _filled(column: str) -> DataCheck:

@@ -16,7 +16,7 @@ from chordae.tables.column_names import DEMOGRAPHICS
 from chordae.tables.table import CellError, Table
 from chordae.tasks.expectations import manifest_suite, split_suite
 from chordae.tasks.file_labels import declare_file_labels, describe_file_labels, file_label_sections
-from chordae.tasks.kind_inference import Choice, declare_labels, label_choices
+from chordae.tasks.kind_inference import Choice, declare_labels, describe_label, label_choices
 from chordae.tasks.manifest import classes_of, examine_manifest
 from chordae.tasks.unit_inference import declare_unit
 
@@ -47,8 +47,10 @@ def check_manifest(
         manifest.source, rows["path"], manifest.files["unreadable"], data.max_unreadable
     )
     within = f" in {len(examinations)} examinations" * (data.unit == EXAMINATION)
+    kinds = [describe_label(section, label) for label in data.labels]
     return [
         f"Valid: {len(rows)} recordings{within} of {patients} patients.",
+        *([f"Labels: {', '.join(kinds)}."] if kinds else []),
         *chosen,
         *(f"{name}: {class_counts(examinations[name], each)}." for name, each in classes_of(data).items()),
         *describe_file_labels(data),
