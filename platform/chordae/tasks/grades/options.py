@@ -19,6 +19,9 @@ def with_grades(tables: Sequence[Table], options: Sequence[str]) -> list[Table]:
     for label in given:
         if not any(table.find(TRUTH_PREFIX + label) for table in tables):
             raise InputError(f"--grades: {tables[0].path} has no column {TRUTH_PREFIX + label!r}.")
+        columns = (normalise_name(name) for table in tables for name in table.columns)
+        if not any(name.startswith(f"p_{label}_") for name in columns):
+            raise InputError(f"--grades: {tables[0].path} needs a column p_{label}_<grade> for each grade.")
     stated = {label: stated_order(table, label) for table in tables for label in _stated(table) - {*given}}
     return [
         _stating(table, {k: v for k, v in stated.items() if k not in _stated(table)} | given)
