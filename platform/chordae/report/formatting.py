@@ -68,6 +68,6 @@ def footnote(figures: Iterable[tuple[str, Estimate]]) -> str:
     return " ".join(sentences + [f"{listing(headings)}: {reason}." for reason, headings in reasons.items()])
 
 
-def listing(items: Iterable[str]) -> str:
+def listing(items: Iterable[str], conjunction: str = "and") -> str:
     *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import binomtest, spearmanr
 from sklearn import metrics as reference
 
 import chordae
 from chordae.evaluation.recalibration import RAW
+from chordae.evaluation.resampling import Bootstrap
+from chordae.tasks.metrics import Metrics
+from chordae.tasks.task import Target
 from tasks.grades.simulation import GRADES, NAMES, Population, coverage
 
 ORDER = {"mr": GRADES}
@@ -127,6 +130,36 @@ def test_a_wrong_order_or_grade_is_refused(table, grades, change, message):
     rows.loc[5, list(change)] = list(change.values())
     with pytest.raises(chordae.InputError, match=message):
         chordae.evaluate(rows, grades=grades)
+
+
+def test_grades_are_not_ignored_for_a_label_of_another_kind():
+    rows = pd.DataFrame({"patient_id": ["a", "b"], "y_mr": [1, 2], "estimate_mr": [1.2, 1.7]})
+    with pytest.raises(chordae.InputError, match="needs a column p_mr_<grade> for each grade"):
+        chordae.evaluate(rows, grades="mr=1,2")
+
+
+def intervals_of(truth, called):
+    columns = {"truth": truth, "called": called, "scores": 0.1 + 0.6 * np.eye(len(GRADES))[called]}
+    sample = Metrics.of(Target("mr", "grades", GRADES)).together(
+        np.arange(len(truth), dtype="int32"), columns
+    )
+    bootstrap, statistic = Bootstrap(len(truth), 20), sample.statistic()
+    return sample.estimates(bootstrap.observed(statistic), *bootstrap.resampled([statistic]))
+
+
+def test_two_errors_in_a_hundred_give_no_wider_an_interval_than_the_exact_one():
+    truth = np.arange(100) % 4
+    found = intervals_of(truth, np.r_[2, 3, truth[2:]])
+    assert found[RAW, "within_one"].lower == pytest.approx(binomtest(98, 100).proportion_ci().low)
+    assert all(
+        found[RAW, name].lower > 0.75 for name in ("kappa_quadratic", "balanced_accuracy", "macro_auroc")
+    )
+
+
+def test_a_constant_call_has_a_kappa_of_zero_and_no_interval_of_rounding_errors():
+    kappa = intervals_of(np.arange(100) % 4, np.ones(100, int))[RAW, "kappa_quadratic"]
+    assert kappa.value == 0
+    assert kappa.lower < -0.1 < 0.1 < kappa.upper
 
 
 def test_tables_that_state_different_orders_are_not_compared(table):

@@ -12,7 +12,7 @@ from chordae.evaluation import small_sample
 from chordae.evaluation.comparison import Contrast
 from chordae.evaluation.estimate import Estimate, effective_patients, enough_patients, percentile
 from chordae.evaluation.folds import ranks_within_folds
-from chordae.evaluation.jackknife import JackknifePair
+from chordae.evaluation.jackknife import JACKKNIFE, JackknifePair
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Ranking
 from chordae.evaluation.sample import Sample
@@ -123,11 +123,18 @@ def macro_auroc_bounds(sample: ClassesSample, value: float) -> Estimate:
 
 
 def or_else(bounds: Callable[[Any, float], Estimate], metric: Metric, fewest_in_a_class: int = 0) -> Metric:
-    """With these cautious `bounds` where its own interval has too few patients, or too few errors."""
+    """With these cautious `bounds` where its own interval has too few patients, or too few errors.
+
+    Two or three errors do give a jackknife, but a far wider one: 0.37 to 1 for a share of 98 in 100.
+    """
 
     def interval(sample: ClassesSample, value: float, resampled: np.ndarray) -> Estimate:
-        found = sample.smallest_class >= fewest_in_a_class and metric.interval(sample, value, resampled)
-        return found if found and found.method else bounds(sample, value)
+        own = sample.smallest_class >= fewest_in_a_class and metric.interval(sample, value, resampled)
+        if not (own and own.method):
+            return bounds(sample, value)
+        if own.method != JACKKNIFE:
+            return own
+        return min(own, bounds(sample, value), key=lambda each: each.upper - each.lower)
 
     return replace(metric, interval=interval)
 

@@ -48,4 +48,6 @@ def expected_grade(probabilities: ArrayLike) -> np.ndarray:
 
 def kappa(one: np.ndarray, other: np.ndarray, mean: Callable[[np.ndarray], Any]) -> Any:
     """Cohen's kappa with quadratic weights, of positions. It is NaN where both are always the same grade."""
-    return 1 - mean((one - other) ** 2) / (mean(one**2 + other**2) - 2 * mean(one) * mean(other))
+    by_chance = mean(one**2 + other**2) - 2 * mean(one) * mean(other)
+    # Rounded, so that a constant call gives exactly 0, and no interval is made of rounding errors.
+    return np.round(1 - mean((one - other) ** 2) / by_chance, 12) + 0.0

@@ -85,7 +85,7 @@ def _about_agreement(result: Result) -> Iterator[str]:
             result.tables[CONFUSION].groupby(side, sort=False)["n"].sum() for side in ("truth", "called")
         ]
         if len(never := counts[0].index[(counts[0] >= RARE) & (counts[1] == 0)]):
-            yield f"the model never calls {text.listing(never)}. See the confusion matrix."
+            yield f"the model never calls {text.listing(never, 'or')}. See the confusion matrix."
 
 
 def _about_rare_grades(evaluation: Evaluation, label: str) -> Iterator[str]:
@@ -93,6 +93,6 @@ def _about_rare_grades(evaluation: Evaluation, label: str) -> Iterator[str]:
     patients = rows.groupby(f"y_{label}")["patient_id"].nunique().reindex(grades, fill_value=0)
     if len(rare := patients.index[patients < RARE]):
         yield (
-            f"fewer than {RARE} of these patients have the grade {' or '.join(rare)}, so little is known "
-            "of how the model calls it. Consider joining a rare grade with its neighbour."
+            f"fewer than {RARE} of these patients have the grade {text.listing(rare, 'or')}, so little is "
+            "known of how the model calls it. Consider joining a rare grade with its neighbour."
         )
