@@ -24,6 +24,8 @@ from chordae.evaluation.significance import resolvable_difference
 JACKKNIFE = "jackknife"
 FEWEST_PATIENTS = 10
 MOST_PATIENTS = 2000  # with more, percentiles hold their level, and cost less
+# The expansion's term grows with the square of the quantile, and would run away where one patient dominates.
+_MOST_T_IN_SKEW = 2.5
 NO_VARIATION = "the patients vary too little for an interval"
 
 Formula = Callable[[Any, BootstrapWeights], np.ndarray]
@@ -48,7 +50,7 @@ class Jackknife:
 
     def bounds(self, value: float) -> np.ndarray:
         t = stdtrit(self.degrees_of_freedom, 1 - TAIL)
-        tail = self.skewness * (2 * t**2 + 1) / 6
+        tail = self.skewness * (2 * min(t, _MOST_T_IN_SKEW) ** 2 + 1) / 6
         return value + self.standard_error * np.array([min(tail, 0) - t, max(tail, 0) + t])
 
     def p(self, value: float) -> float:
@@ -56,6 +58,7 @@ class Jackknife:
         towards_zero = max(-np.sign(value) * self.skewness, 0)
         distance = max(abs(value) / self.standard_error - towards_zero / 6, 0)
         t = 2 * distance / (1 + np.sqrt(1 + 4 * distance * towards_zero / 3))
+        t = max(t, distance - towards_zero * _MOST_T_IN_SKEW**2 / 3)
         return float(2 * stdtr(self.degrees_of_freedom, -t))
 
 

@@ -70,3 +70,13 @@ def test_confidence_intervals_hold_their_level(patients, errors, repeated):
     ):
         assert held.pop("spearman") >= 0.93  # about 99% at 30 patients: the jackknife is wide for ranks
         assert held[~held.between(0.925, 0.985)].to_dict() == {}  # 93% to 98%, and the simulation's error
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_one_dominant_patient_widens_an_interval_within_reason(sign):
+    values = sign * np.append(np.random.default_rng(0).normal(size=99), 200)
+    found = Jackknife.of((values.sum() - values) / 99)
+    reach = abs(found.bounds(0)) / found.standard_error
+    assert found.degrees_of_freedom < 2.1
+    assert 4 < reach.min() < reach.max() < 7
+    assert [found.p(-bound) for bound in found.bounds(0)] == pytest.approx([0.05, 0.05])

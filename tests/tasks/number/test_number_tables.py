@@ -34,7 +34,7 @@ def test_a_number_is_reported_beside_a_binary_label_and_by_subgroup(tmp_path):
         (lambda rows: rows["y_ef"].mean(), ["not shown to beat predicting the mean"]),
         (lambda rows: 110 - rows["estimate_ef"], ["worse than predicting the mean", "Is a sign reversed?"]),
         (lambda rows: rows["y_ef"], ["every estimate is exact"]),
-        (lambda rows: rows["estimate_ef"] / 100, ["too low on average", "Is the unit the same?"]),
+        (lambda rows: rows["estimate_ef"] / 100, ["too low on average", "in another unit"]),
     ],
 )
 def test_a_useless_or_suspect_model_is_called_so(estimate, phrases):

@@ -56,7 +56,7 @@ def _of_number(result: Result) -> dict[str, bool]:
         "every estimate is exact. Rule out a leak of the label.": mae.value == 0,
         "the estimates are too high on average.": far_off and bias.lower > 0,
         "the estimates are too low on average.": far_off and bias.upper < 0,
-        "the slope is far from 1, so estimates spread too widely or too little. Is the unit the same?": (
+        "the slope is far from 1, so estimates spread too widely or too little, or are in another unit.": (
             gain.upper < 0 or result.get("pearson").lower > 0
         )
         and ((too_flat and slope.upper < 1) or (too_steep and slope.lower > 1)),
