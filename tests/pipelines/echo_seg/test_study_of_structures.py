@@ -31,7 +31,7 @@ PATIENTS = 16
 def results(tmp_path_factory):
     root = tmp_path_factory.mktemp("structures")
     synthesise(root / "phantoms", PATIENTS)
-    synthesise(root / "new", 3, seed=1)
+    synthesise(root / "new", 10, seed=1)
     labels = [
         f"--label={each}" for each in ("cavity=1", "myocardium=2", "atrium=3", "epicardium=cavity+myocardium")
     ]
@@ -78,8 +78,10 @@ def test_every_patient_is_tested_once_on_each_structure(results):
 
 def test_new_files_get_every_structure_from_predict_and_from_mlflow(results, tmp_path):
     folder, rows = new_cohort(results)
-    files = rows.drop_duplicates("path").filter(
-        ["patient_id", "path", "view", "row_spacing_mm", "column_spacing_mm"]
+    files = (
+        rows.drop_duplicates("path")
+        .head(4)
+        .filter(["patient_id", "path", "view", "row_spacing_mm", "column_spacing_mm"])
     )
     files = files.assign(path=[str(folder / path) for path in files["path"]])
     found = chordae.load("echo-seg/1").predict(files, out=tmp_path / "out", log=False)
@@ -98,7 +100,7 @@ def test_a_site_that_outlines_no_atrium_is_judged_and_watched_on_the_rest(result
         Image.fromarray(np.asarray(Image.open(folder / name)) % 3).save(path)
     source = results / "predictions" / "predictions.csv"
     found = chordae.transport(
-        "echo-seg/1", data=rows, source=source, bootstrap=50, out=tmp_path / "site"
+        "echo-seg/1", data=rows.head(12), source=source, bootstrap=50, out=tmp_path / "site"
     ).metrics
     assert set(found["label"]) == set(NAMES) - {"atrium"}
     assert "atrium: No reference mask holds it" in (tmp_path / "site" / "report.html").read_text()

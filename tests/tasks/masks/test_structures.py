@@ -159,5 +159,4 @@ def test_intervals_cover_each_structures_mean(patients):
             each.get("dice").lower < MEANS[group.label] < each.get("dice").upper
             for group, each in found.items()
         ]
-    print("COVER", patients, np.mean(covered))
     assert 0.93 <= np.mean(covered) <= 0.98
