@@ -59,18 +59,23 @@ def _about_performance(evaluation: Evaluation) -> Iterator[str]:
     sensitivity = options.sensitivity
     if TARGET_SENSITIVITY in evaluation.predictions.frame and (by_fold := fold_calls(evaluation)):
         fixed, sensitivity = set(by_fold), evaluation.predictions.sensitivity
-    return _grouped({g.label: _faults(r, sensitivity, g.label in fixed) for g, r in leading.items()})
+    return _grouped(
+        evaluation, {g.label: _faults(r, sensitivity, g.label in fixed) for g, r in leading.items()}
+    )
 
 
 def about_risks(evaluation: Evaluation) -> Iterator[str]:
-    return _grouped({group.label: _faults_of_risks(result) for group, result in evaluation.leading.items()})
+    return _grouped(
+        evaluation, {group.label: _faults_of_risks(result) for group, result in evaluation.leading.items()}
+    )
 
 
-def _grouped(found: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:
+def _grouped(evaluation: Evaluation, found: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:
     """Each warning once, with the labels that it applies to."""
     for warning in next(iter(found.values())):
         if labels := [label for label, faults in found.items() if faults[warning]]:
-            yield f"{text.listing(labels)}: {warning}" if len(found) > 1 else warning[0].upper() + warning[1:]
+            is_named = len(found) > 1 or len(evaluation.predictions.targets) > 1
+            yield f"{text.listing(labels)}: {warning}" if is_named else warning[0].upper() + warning[1:]
 
 
 def _faults(result: Result, sensitivity: float, fixed_for_it: bool) -> dict[str, bool]:
