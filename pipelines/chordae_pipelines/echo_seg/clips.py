@@ -99,4 +99,4 @@ def augment(
 def _small_masks(series: Series, frame: int, size: int) -> np.ndarray:
     """Uint8 (structures, size, size), with grey edges that keep an outline's place within a pixel."""
     masks = map(Image.fromarray, series.annotation.masks(frame) * np.uint8(255))
-    return np.stack([mask.resize((size, size), Image.Resampling.BILINEAR) for mask in masks])
+    return np.array([mask.resize((size, size), Image.Resampling.BILINEAR) for mask in masks])

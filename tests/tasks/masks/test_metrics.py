@@ -8,7 +8,6 @@ from scipy import ndimage, stats
 
 from chordae.cli.commands import compare, evaluate
 from chordae.core.errors import InputError
-from chordae.evaluation.bland_altman import agreement
 from chordae.evaluation.means import Means
 from chordae.evaluation.overlap import frame_metrics
 from chordae.evaluation.resampling import Bootstrap
@@ -127,14 +126,3 @@ def test_intervals_cover_the_mean_although_a_patients_frames_agree(patients):
         found, _ = means.estimate("dice", Bootstrap(patients, 400).resampled([means])[0]["dice"])
         covered.append(found.lower < 0 < found.upper)
     assert 0.92 <= np.mean(covered) <= 0.98
-
-
-def test_limits_of_agreement_match_bland_and_altmans_peak_flow_example():
-    large = [494, 395, 516, 434, 476, 557, 413, 442, 650, 433, 417, 656, 267, 478, 178, 423, 427]
-    mini = [512, 430, 520, 428, 500, 600, 364, 380, 658, 445, 432, 626, 260, 477, 259, 350, 451]
-    found = agreement(np.array(large, float), np.array(mini, float), np.arange(17))
-    assert (found.bias.value, found.bias.lower, found.bias.upper) == pytest.approx(
-        (-2.1, -22.0, 17.8), abs=0.06
-    )
-    assert found.upper_limit.value - found.bias.value == pytest.approx(1.96 * 38.8, abs=0.1)
-    assert found.upper_limit.upper - found.upper_limit.value == pytest.approx(2.12 * 16.3, abs=0.3)

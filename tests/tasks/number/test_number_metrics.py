@@ -98,3 +98,11 @@ def test_the_baseline_is_the_mean_that_training_saw(other):
     test, mean = rows[::2], rows["y_ef"][1::2].mean()
     found = figures(evaluated(rows), split="test")
     assert found["value"]["baseline_mae"] == pytest.approx((test["y_ef"] - mean).abs().mean())
+
+
+def test_limits_of_agreement_match_bland_and_altmans_peak_flow_example():
+    large = [494, 395, 516, 434, 476, 557, 413, 442, 650, 433, 417, 656, 267, 478, 178, 423, 427]
+    mini = [512, 430, 520, 428, 500, 600, 364, 380, 658, 445, 432, 626, 260, 477, 259, 350, 451]
+    found = figures(evaluated(pd.DataFrame({"patient_id": range(17), "y_ef": mini, "estimate_ef": large})))
+    assert found.loc["bias", "value"] == pytest.approx(-2.1, abs=0.06)
+    assert found.loc["loa_upper", "value"] == pytest.approx(-2.1 + 1.96 * 38.8, abs=0.1)

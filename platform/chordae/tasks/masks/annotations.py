@@ -35,7 +35,7 @@ class Annotation:
 
     def mask(self, frame: int) -> np.ndarray:
         """Bool (height, width): all of its structures together."""
-        return self.masks(frame).any(axis=0)
+        return np.logical_or.reduce(self.masks(frame))
 
     def labels(self, frame: int) -> np.ndarray:
         return label_map(self.masks(frame))
