@@ -10,7 +10,7 @@ from chordae.core.console import say
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from support.nested import aurocs_of_noise
 
-COHORTS, SETTINGS = 60, {"patients": 60, "folds": 5, "trials": 16, "epochs": 4}
+COHORTS, SETTINGS = 40, {"patients": 60, "folds": 4, "trials": 16, "epochs": 3}
 
 if __name__ == "__main__":
     areas = np.array([aurocs_of_noise(seed, **SETTINGS) for seed in range(COHORTS)])
