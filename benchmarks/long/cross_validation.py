@@ -34,7 +34,7 @@ def cpu_seconds(command: list[str | Path], folder: Path) -> float:
             with suppress(psutil.Error):
                 for each in (process, *process.children(recursive=True)):
                     used[each.pid] = sum(each.cpu_times()[:2])
-            time.sleep(0.2)
+            time.sleep(1)
     if process.returncode:
         sys.exit((folder / "output").read_text())
     return sum(used.values())

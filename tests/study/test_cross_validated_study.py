@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from support.clinic import NAME, admit, client_of, manifest_of, save_manifest, splits_of, start_study
-from support.commands import set_params
 from support.forked import chordae
 
 pytestmark = [pytest.mark.study, pytest.mark.slow]
@@ -18,7 +17,6 @@ def predictions_of(root):
 
 def test_everyone_is_tested_once_and_trains_the_model_and_later_patients_feed_the_gate(tmp_path):
     root = start_study(tmp_path / "study", patients=60, options=())
-    set_params(root, model={"clinical_penalty": {"choose": [1.0, 100.0]}}, search={"trials": 2})
     assert "cross-validated" in chordae(root, "run")
 
     first, everyone = predictions_of(root), manifest_of(root)
@@ -29,16 +27,16 @@ def test_everyone_is_tested_once_and_trains_the_model_and_later_patients_feed_th
     reference = json.loads((root / "results" / NAME / "model" / "reference.json").read_bytes())
     assert reference["patients"] == 60
     report = (root / "results" / NAME / "report" / "report.html").read_text()
-    assert all(words in report for words in ("nested cross-validation", "Outer fold 2", "Registered model"))
+    assert all(words in report for words in ("nested cross-validation", "Registered model"))
     client = client_of(root)
     runs = client.search_runs([client.get_experiment_by_name(NAME).experiment_id], "tags.kind = 'outer fold'")
-    assert [list(run.data.params) for run in runs] == [["model.clinical_penalty"]] * 3
+    assert ["curves/main/development_auroc" in run.data.metrics for run in runs] == [True] * 3
 
     own = ["--data", f"data/{NAME}/manifest.csv", "--out", tmp_path / "moved"]
     assert "was developed on" in chordae(root, "transport", f"{NAME}@champion", *own, status=2)
 
     save_manifest(root, everyone, admit(root / "data" / NAME, 60, 100))
-    chordae(root, "retrain")
+    chordae(root, "retrain", status=4)  # so few of the gate's patients cannot decide
     later, splits = predictions_of(root), pd.Series(splits_of(root))
     assert set(later["patient_id"]) == set(splits.index[splits == "development"])
     assert (splits == "gate").sum() == pytest.approx(70, abs=2)

@@ -69,7 +69,7 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
             return counted
 
     fragile = replace(task, method=DiesOnce(task.method.params, task.method.layout))
-    first = problem(bag_cohort(seed=1), epochs=1)
+    first = problem(bag_cohort(seed=1), epochs=1, patience=4)
     train_on_ray(
         {tmp_path / "first": replace(first, method=fragile.method), tmp_path / "run": fragile}, print
     )
