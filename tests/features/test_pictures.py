@@ -19,12 +19,14 @@ from chordae.model.saved import load_model
 from chordae.recordings.reading import read_frames
 from chordae.study.loading import load_study
 from chordae.tables.reading import table_of
+from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_seg import params as seg
 from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 from chordae_pipelines.echo_seg.measurement.simpson import volume
 from chordae_pipelines.echo_seg.representation import decode
 from chordae_pipelines.echo_seg.series import series_of
+from chordae_pipelines.echo_seg.structures import Structures
 from recordings.samples import SAMPLES
 from recordings.screens import scan
 from recordings.videos import write_video
@@ -126,7 +128,9 @@ def test_a_workspace_of_0_1_0_masks_its_videos(study, named, tmp_path):
 def test_an_overlay_shows_no_name_even_for_a_model_of_0_1_0(name, named, tmp_path):
     series = series_in(save(tmp_path / name, named.frames))
     pictures = Pictures(tmp_path, "", tmp_path, load_model(RELEASED / "models" / "echo-seg").settings)
-    measure_and_export(series, [np.zeros(series.shape, bool)] * len(series), pictures)
+    measure_and_export(
+        series, np.zeros((len(series), *series.shape), np.uint8), Structures(Masks()), pictures
+    )
     drawn = read_frames(next(tmp_path.glob("*/overlay.*")))
     assert drawn[:, :30, :120].max() < 8 < drawn[:, 60:80, 200:240].mean()
 
@@ -158,7 +162,8 @@ def test_echo_seg_measures_and_draws_a_video_of_wide_pixels_as_it_does_its_squar
         sizes = 0.85 + 0.15 * np.cos(np.linspace(-1, 5, 20))
         masks = [(np.hypot(place.real / 75, place.imag / 30) < size) & (place.real < 0) for size in sizes]
         path = save(folder / "clip.avi", (np.stack(masks) * np.uint8(200))[..., None].repeat(3, -1), aspect)
-        reading = measure_and_export(series_in(path), masks, Pictures(folder, "", folder, seg.Preparation()))
+        pictures = Pictures(folder, "", folder, seg.Preparation())
+        reading = measure_and_export(series_in(path), np.uint8(masks), Structures(Masks()), pictures)
         overlay = read_frames(next(folder.glob("*/overlay.mp4")), 1)
         results.append(
             (overlay.shape, volume(reading.contraction.ed), decode(path, seg.Preparation(size=64)))
