@@ -64,7 +64,7 @@ def test_the_defaults_give_a_verdict_metrics_and_subgroups(tmp_path):
     assert found.loc[("all", "mae"), "lower"] < found.loc[("all", "mae"), "value"] == pytest.approx(mae)
     assert f"the MAE of the model for years is {mae:.3f} (95% interval" in page.verdict.summary
     assert "MAE is clearly higher in some subgroups: sex M" in " ".join(page.verdict.warnings)
-    tables = {section.title: section.blocks[-1] for section in page.sections}
+    tables = {section.title: section.blocks[-1] for section in page.sections if section.blocks}
     assert tables["Performance"].header == ["", "n", "MAE", "Bias"]
     assert [row[0] for row in tables["Subgroups"].rows] == ["sex", "F", "M"]
 
