@@ -242,5 +242,5 @@ def _relabelled(examinations: Examinations, kinds: list[str]) -> Examinations:
 
 def _scores(ensemble: Ensemble, predictions: pd.DataFrame) -> pd.DataFrame:
     targets = ensemble.method.predicted
-    keys = list(Scores.shared_by(targets).row_keys)
+    keys = [key for key in Scores.shared_by(targets).row_keys if key in predictions]
     return predictions.set_index(keys)[score_columns(targets)].sort_index()

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.report.blocks import Table
+from chordae.report.blocks import Chart, Table
+from chordae.report.style import svg
 from chordae.study.params import EvaluateParams
 from chordae.study.report_inputs import ReportInputs
 from chordae_pipelines.echo_seg.measurement.measuring import measure
@@ -39,6 +40,11 @@ def agreement(rows):
 def by_name(section):
     (table,) = (block for block in section.blocks if isinstance(block, Table))
     return {row[0]: dict(zip(table.header, row, strict=False)) for row in table.rows}
+
+
+def test_ten_patients_get_a_bland_altman_plot():
+    (chart,) = (block for block in agreement(examinations(empty_frames=0)).blocks if isinstance(block, Chart))
+    assert "Bland–Altman" in svg(chart, False)
 
 
 def test_an_implausible_fraction_is_marked_and_counts():

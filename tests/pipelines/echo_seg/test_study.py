@@ -89,8 +89,9 @@ def test_the_report_has_the_figures_of_the_table_and_no_patient(study):
     assert figures["dice"] > 0.85
     assert f"Test Dice          {figures['dice']:.3f}" in (study.parent / "output.txt").read_text()
     assert all(
-        words in page for words in ("Bland–Altman", "Jitter", "main is ahead of u-net", "Synthetic data")
+        words in page for words in ("Lower limit", "Jitter", "main is ahead of u-net", "Synthetic data")
     )
+    assert "Bland–Altman" not in page  # a dot stands for five patients, and there are eight
     assert "phantom00" not in page
     assert "image/png" not in page
     gallery = pd.read_csv(results / "predictions" / "overlays" / "index.csv").set_index("file")["dice"]
