@@ -30,6 +30,7 @@ pytestmark = pytest.mark.usefixtures("as_host")
 
 
 @pytest.mark.parametrize("prepare", ["pass", "host.customise()"], ids=["bare", "customised"])
+@pytest.mark.slow
 def test_a_fresh_interpreter_keeps_its_settings(prepare, fresh_python, tmp_path):
     (video,) = shutil.copytree(RECORDINGS, tmp_path / "own").glob("*/*.avi")
     video.chmod(0o600)

@@ -28,6 +28,7 @@ def test_a_report_that_finds_no_room_is_no_bad_input(tmp_path):
     assert said.startswith(f"error: the disk is full (No space left on device: '{tmp_path}")
 
 
+@pytest.mark.slow
 def test_a_stage_names_the_disk_where_sqlite_fails(tmp_path):
     before = "chordae init study --pipeline lung-mil; cd study"
     assert "the disk is full" in on_a_disk(tmp_path, before, 600_000, "chordae run")

@@ -62,6 +62,7 @@ def site_cache(workspace):
 
 
 @pytest.mark.parametrize(("mode", "audience"), [(0o600, ""), (0o640, "g"), (0o644, "go")])
+@pytest.mark.slow
 def test_a_workspace_is_as_open_as_its_recordings(shared, mode, audience):
     export(shared, mode)
     said, study = init(shared), shared / "study"

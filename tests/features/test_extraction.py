@@ -140,6 +140,7 @@ def test_another_preparation_is_never_served_from_the_store(cohort, filled, no_w
         extract(cohort, [RESNET], PREPARATION.model_copy(update=change), filled[0])
 
 
+@pytest.mark.slow
 def test_a_file_that_changed_is_not_stored_under_its_old_hash(ray_cluster, cohort, tmp_path):
     first, second, *_ = cohort.values()
     store = Store(tmp_path)

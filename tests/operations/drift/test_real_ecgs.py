@@ -27,6 +27,7 @@ def folder(real_ecgs, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_no_drift_is_found_in_the_other_half(folder):
     found = run_drift(folder / "model", data=folder / "second.csv", out=folder / "half")
     assert (found["finding"], found["status"], found["alarms"]) == ("stable", 0, [])
@@ -35,6 +36,7 @@ def test_no_drift_is_found_in_the_other_half(folder):
     assert checks["group"].nunique() == 7
 
 
+@pytest.mark.slow
 def test_drift_is_found_in_ptbxl(folder, real_ecgs):
     found = run_drift(folder / "model", data=real_ecgs / "ptbxl", dataset="ptbxl", out=folder / "ptbxl")
     assert found == json.loads((folder / "ptbxl" / "drift.json").read_text())

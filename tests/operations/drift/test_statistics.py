@@ -43,6 +43,7 @@ def developed():
     return trained(np.random.default_rng(0), 600)
 
 
+@pytest.mark.slow
 def test_false_alarms_over_all_checks_are_not_above_5_per_cent():
     """Even counting the changes that are too slight to raise one."""
     runs = [simulate(seed, *sizes) for sizes in ((60, 40), (100, 800), (400, 400)) for seed in range(15)]

@@ -31,6 +31,7 @@ def test_the_sequential_test_accepts_no_rate_above_5_per_cent():
 
 
 @pytest.mark.parametrize("scenario", worlds.WORSE)
+@pytest.mark.slow
 def test_a_model_that_is_worse_by_the_margin_passes_less_than_5_per_cent_of_the_time(scenario):
     assert shows_rate(worlds.WORSE[scenario], alternative=0.025)
 
@@ -55,6 +56,7 @@ def test_it_would_not_without_the_allowance_for_looks():
 
 
 @pytest.mark.parametrize("scenario", worlds.EQUAL)
+@pytest.mark.slow
 def test_an_equal_model_passes_80_per_cent_of_the_time_at_the_stated_size(scenario):
     assert worlds.count_passes(worlds.EQUAL[scenario], 30) >= 24
 

@@ -71,6 +71,7 @@ def test_a_model_with_calibrators_for_some_labels_or_none_says_so():
     assert meanings == ["raw score", mixed, "calibrated risk"]
 
 
+@pytest.mark.slow
 def test_a_segmenter_has_no_such_column(registered, tmp_path):
     assert MEANING not in predicted(
         "echo-seg@champion", recordings_of(registered("echo-seg"), 1)[["patient_id", "path"]], tmp_path

@@ -81,6 +81,7 @@ def test_the_benchmarks_arrays_reach_the_network_as_they_are(released, benchmark
     assert [step.recordings for step in dataset.flow] == [5, 3]
 
 
+@pytest.mark.slow
 def test_the_benchmark_serves_as_a_transports_source(released, released_folder, benchmark):
     synthesise(benchmark / "mimic", patients=60)
     source = {"source": benchmark, "source_dataset": "echonext"}

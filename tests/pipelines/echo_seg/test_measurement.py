@@ -64,6 +64,7 @@ def test_only_apical_views_are_measured():
     assert {view: chambers_in(view) for view in views} == views
 
 
+@pytest.mark.slow
 def test_the_experts_masks_give_the_reference_ejection_fraction(real_data):
     folder = real_data / "camus-224"
     cohort = cohort_in(camus.read(folder).table, folder)

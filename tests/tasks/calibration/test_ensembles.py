@@ -23,6 +23,7 @@ from tasks.calibration.ensembles import BINARY, NOISES, SIZES, World
 
 @pytest.mark.parametrize("world", [World(1, 1.0), *(World(5, noise) for noise in NOISES)], ids=str)
 @pytest.mark.parametrize("cases", SIZES)
+@pytest.mark.slow
 def test_mean_sensitivity_on_new_patients_reaches_the_target(world, cases):
     assert world.sensitivity(cases) >= 0.9 - 0.01
 
