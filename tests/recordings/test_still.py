@@ -119,7 +119,7 @@ def test_an_animated_png_is_not_taken_for_its_first_frame(tmp_path):
         (os.mkfifo, "not a file"),
         (
             lambda path: path.write_text("patient,label"),
-            "not a DICOM, MP4, AVI, PNG, JPEG, NIfTI or MetaImage file",
+            "unknown format",
         ),
     ],
 )

@@ -9,18 +9,14 @@ from chordae.cohort.folders import patient_in_name, scan_folder, view_and_phase
 from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.core.errors import first_few
 from chordae.recordings.ecg.wfdb_record import header_of
-from chordae.recordings.files import RECORDING_SUFFIXES, without_gz
-from chordae.recordings.reading import is_dicom
+from chordae.recordings.files import RECORDING_SUFFIXES, looks_like_recording, without_gz
+from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
 
 
 def manifest_for(source: Path | Table) -> tuple[Table, Path, list[str]]:
     """The manifest, the folder that its paths start from, and notes on what was passed over."""
-    if (
-        isinstance(source, Path)
-        and (without_gz(source).suffix.lower() in RECORDING_SUFFIXES or header_of(source) or is_dicom(source))
-        and not source.is_dir()
-    ):
+    if isinstance(source, Path) and _is_one_recording(source):
         name, tags = PurePosixPath(source.name), read_tags(source)
         row = {
             "patient_id": (tags and tags.patient) or patient_in_name(name) or without_gz(source).stem,
@@ -64,6 +60,15 @@ def with_damaged_files_assigned(
             unassigned += list(rows["path"][files])
     note = f"warning: any examination in their folder may lack these damaged files: {first_few(unassigned)}."
     return rows, [note] if unassigned else []
+
+
+def _is_one_recording(path: Path) -> bool:
+    suffix = without_gz(path).suffix.lower()
+    if suffix in SUFFIXES:  # a manifest, unless it is a table of an ECG's samples
+        return path.is_file() and looks_like_recording(path)
+    return not path.is_dir() and bool(
+        suffix in RECORDING_SUFFIXES or header_of(path) or looks_like_recording(path)
+    )
 
 
 def _is_damaged_without_patient(path: Path) -> bool:

@@ -7,17 +7,15 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from chordae.recordings.array_rows import array_file_of, read_row
-from chordae.recordings.ecg.reading import ECG_FORMATS, is_ecg, read_ecg, signal_hash
+from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
 from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
-from chordae.recordings.file_format import Format
-from chordae.recordings.formats import FORMATS
+from chordae.recordings.file_format import format_of, start_of
+from chordae.recordings.formats import RECORDINGS, WFDB
 from chordae.recordings.pictures.grey_frames import orientation_of
-from chordae.recordings.pictures.metaimage import pixel_files
 from chordae.recordings.reading import is_dicom, picture_hash, probe
 from chordae.recordings.recording import UnreadableRecordingError
 
-_FORMATS: tuple[Format, ...] = (*FORMATS, *ECG_FORMATS)
-RECORDING_SUFFIXES = {suffix for known in _FORMATS for suffix in known.suffixes}
+RECORDING_SUFFIXES = {suffix for known in RECORDINGS for suffix in known.suffixes}
 
 
 def files_of(path: Path) -> list[Path]:
@@ -25,7 +23,8 @@ def files_of(path: Path) -> list[Path]:
     with suppress(OSError, ValueError):  # an impossible name
         leading = header_of(path) or array_file_of(path) or path
         if leading.is_file():
-            return [leading, *(_signal_files(leading) if header_of(path) else pixel_files(leading))]
+            found = WFDB if header_of(path) else format_of(leading, RECORDINGS)
+            return [leading, *(found.files_beside(leading) if found else ())]
     return []
 
 
@@ -36,8 +35,13 @@ def without_gz(path: PurePath) -> PurePath:
 
 def looks_like_recording(path: Path) -> bool:
     """Whether a scan of a folder takes this file for a recording. Ultrasound exports bring other XML."""
-    formats = [known for known in _FORMATS if without_gz(path).suffix.lower() in known.suffixes]
-    return any(known.has_marker(path) for known in formats) if formats else is_dicom(path)
+    formats = [known for known in RECORDINGS if without_gz(path).suffix.lower() in known.suffixes]
+    if not formats:
+        return is_dicom(path)
+    try:
+        return any(not known.marker or known.is_marked(start_of(path)) for known in formats)
+    except UnreadableRecordingError:
+        return True  # so that it is excluded with its cause, and not passed over
 
 
 def examine(path: Path) -> dict[str, object]:
@@ -71,7 +75,7 @@ def row_hash(row: np.ndarray) -> str:
     return hashlib.sha256(repr((row.dtype.str, row.shape)).encode() + row.tobytes()).hexdigest()
 
 
-def _signal_files(header: Path) -> list[Path]:
+def signal_files(header: Path) -> list[Path]:
     try:
         named = [header.with_name(name) for name in read_header(header).files]
     except UnreadableRecordingError:

@@ -1,27 +1,92 @@
-"""The formats of videos and stills. Those of ECGs are `ECG_FORMATS`, in `ecg/reading.py`.
+"""The table of formats, which every command and the docs go by. To add one, write its reader and a row.
 
-To add one, write a module in `pictures/` that opens a file as a `Recording`, and list it in `FORMATS`.
+A file's content decides its format, whatever its suffix: within a part, the first row that matches wins.
+Code names only the part that it reads, so that the key of a stored picture does not cover the ECGs' readers.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import BinaryIO
-
 from chordae.recordings.file_format import Format
-from chordae.recordings.pictures import dicom, metaimage, nifti, still, video
-from chordae.recordings.recording import Recording
 
-SIGNATURE_BYTES = 256
-Opener = Callable[[BinaryIO], AbstractContextManager[Recording]]
+_DICOM = rb".{128}DICM"
+_XML = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<"
 
-# The first signature that matches wins, whatever the file's suffix.
-DICOM: Format[Opener] = Format("DICOM", (".dcm", ".dicom"), rb".{128}DICM", dicom.open_dicom)
-FORMATS: tuple[Format[Opener], ...] = (
-    DICOM,  # first, since its preamble may be another format's header
-    Format("MP4", (".mp4",), rb"....(ftyp|moov|mdat|free|wide)", video.open_mp4),
-    Format("AVI", (".avi",), rb"RIFF....AVI ", video.open_avi),
-    Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", still.open_png),
-    Format("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", still.open_jpeg),
-    Format("NIfTI", (".nii",), rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c|....n\+2", nifti.open_nifti),
-    Format("MetaImage", (".mhd", ".mha"), metaimage.SIGNATURE, metaimage.open_metaimage),
+DICOM = Format(
+    "DICOM",
+    (".dcm", ".dicom"),
+    _DICOM,
+    "chordae.recordings.pictures.dicom:open_dicom",
+    ("pydicom", "pillow"),
 )
+# A reader takes an open binary file, and is a context manager that gives a `Recording`.
+PICTURES = (
+    DICOM,  # first, since its preamble may be another format's header
+    # Videos
+    Format(
+        "MP4",
+        (".mp4", ".mov", ".m4v", ".3gp"),
+        rb"....(ftyp|moov|mdat|free|wide)",
+        "chordae.recordings.pictures.video:open_mp4",
+        ("av",),
+    ),
+    Format("AVI", (".avi",), rb"RIFF....AVI ", "chordae.recordings.pictures.video:open_avi", ("av",)),
+    # Stills and stacks
+    Format(
+        "PNG", (".png",), rb"\x89PNG\r\n\x1a\n", "chordae.recordings.pictures.still:open_png", ("pillow",)
+    ),
+    Format(
+        "JPEG",
+        (".jpg", ".jpeg"),
+        rb"\xff\xd8\xff",
+        "chordae.recordings.pictures.still:open_jpeg",
+        ("pillow",),
+    ),
+    Format(
+        "NIfTI",
+        (".nii",),
+        rb"\x1f\x8b|\x5c\x01\x00\x00|\x00\x00\x01\x5c|....n\+2",
+        "chordae.recordings.pictures.nifti:open_nifti",
+        ("nibabel",),
+    ),
+    Format(
+        "MetaImage",
+        (".mhd", ".mha"),
+        rb"\s*(ObjectType|NDims) *=",
+        "chordae.recordings.pictures.metaimage:open_metaimage",
+        other_files="chordae.recordings.pictures.metaimage:pixel_files",
+    ),
+)
+
+# A header has no signature: a path that names one, or its record, is WFDB.
+WFDB = Format(
+    "WFDB",
+    (".hea",),
+    None,
+    "chordae.recordings.ecg.wfdb_record:read_wfdb",
+    ("wfdb",),
+    other_files="chordae.recordings.files:signal_files",
+)
+# A reader takes a path, and gives an `Ecg`. A file that no row here matches is taken for a picture.
+ECGS = (
+    WFDB,
+    Format(
+        "DICOM waveform",
+        (".dcm",),
+        # A file names its class near its start, and every class of ECG waveform lies under this prefix.
+        _DICOM + rb".{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.1\.",
+        "chordae.recordings.ecg.dicom_waveform:read_dicom_waveform",
+        ("pydicom",),
+    ),
+    Format(
+        "MUSE XML",
+        (".xml",),
+        _XML,
+        "chordae.recordings.ecg.muse:read_muse",
+        ("defusedxml",),
+        marker=rb"RestingECG",
+    ),
+)
+
+# Formats that hold only masks or annotations, and are no recordings. Any picture may serve as a mask too.
+MASKS: tuple[Format, ...] = ()
+
+RECORDINGS = (*ECGS, *PICTURES)
+FORMATS = {"Videos and stills": PICTURES, "ECGs": ECGS, "Masks and annotations": MASKS}

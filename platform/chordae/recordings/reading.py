@@ -9,31 +9,27 @@ from pathlib import Path
 import numpy as np
 
 from chordae.core.hashing import file_hash
-from chordae.recordings.file_format import any_of
-from chordae.recordings.formats import DICOM, FORMATS, SIGNATURE_BYTES
-from chordae.recordings.pictures import metaimage
+from chordae.recordings.file_format import first_match, format_of, start_of
+from chordae.recordings.formats import DICOM, PICTURES
+from chordae.recordings.not_read import why_not
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     MAX_FILE_BYTES,
-    BoundedFile,
     Recording,
     RecordingFacts,
     UnreadableRecordingError,
-    bytes_at,
+    open_bounded,
 )
 
 
 def is_dicom(path: Path) -> bool:
-    try:
-        with _opened(path) as file:
-            return DICOM.matches(file.read(SIGNATURE_BYTES))
-    except UnreadableRecordingError:
-        return False
+    return format_of(path, [DICOM]) is not None
 
 
 def picture_hash(path: Path) -> str:
     """Of the file, and of the pixels that it may keep in another."""
-    leading, *others = map(file_hash, (path, *metaimage.pixel_files(path)))
+    found = format_of(path, PICTURES)
+    leading, *others = map(file_hash, (path, *(found.files_beside(path) if found else ())))
     return hashlib.sha256("".join([leading, *others]).encode()).hexdigest() if others else leading
 
 
@@ -69,24 +65,11 @@ def evenly_spaced(total: int, count: int) -> list[int]:
 
 @contextmanager
 def open_recording(path: Path) -> Iterator[Recording]:
-    with _opened(path) as file:
-        start = bytes_at(file, 0, SIGNATURE_BYTES)
-        if not start:
-            raise UnreadableRecordingError("empty file")
+    start = start_of(path)
+    if (found := first_match(PICTURES, start)) is None:
+        raise UnreadableRecordingError(f"{why_not('a video or a still', start)}")
+    with open_bounded(path) as file:
         if file.size > MAX_FILE_BYTES:
             raise UnreadableRecordingError(f"a file of more than {MAX_FILE_BYTES // 2**30} GiB")
-        found = next((known for known in FORMATS if known.matches(start)), None)
-        if found is None:
-            raise UnreadableRecordingError(f"not a {any_of(FORMATS)} file")
-        with found.open(file) as recording:
+        with found.read(file) as recording:
             yield recording
-
-
-def _opened(path: Path) -> BoundedFile:
-    try:
-        # Opening a named pipe would wait for ever.
-        if not path.is_file():
-            raise UnreadableRecordingError("not a file" if path.exists() else "missing file")
-        return BoundedFile(path)
-    except OSError as error:
-        raise UnreadableRecordingError(str(error.strerror).lower()) from error

@@ -101,6 +101,16 @@ class BoundedFile(io.BufferedReader):
         return super().read(size and min(size, self.size))
 
 
+def open_bounded(path: Path) -> BoundedFile:
+    try:
+        # Opening a named pipe would wait for ever.
+        if not path.is_file():
+            raise UnreadableRecordingError("not a file" if path.exists() else "missing file")
+        return BoundedFile(path)
+    except OSError as error:
+        raise UnreadableRecordingError(str(error.strerror).lower()) from error
+
+
 def bytes_at(file: BinaryIO, offset: int, count: int) -> bytes:
     file.seek(offset)
     return file.read(count)
