@@ -13,11 +13,11 @@ from PIL import Image
 
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
+from chordae.recordings.masks.shapes import filled
 from chordae.recordings.writing import mask_writer
 from chordae.study.manifest_check import check_manifest
 from chordae.study.workspace.sources import copy_manifest
 from chordae.tasks.masks.annotations import Annotation, run_length_boundaries
-from chordae.tasks.masks.outlines import filled
 from support.phantoms import cohort_in
 
 SQUARE = np.pad(np.ones((4, 4), np.uint8), 3)

@@ -92,7 +92,7 @@ def _masks(
         _require_plain_numbering(recording)
         try:
             yield _frame_of(row, frames), outline_mask(row.outline, shape)[None]
-        except ValueError as error:
+        except (ValueError, UnreadableRecordingError) as error:
             raise _FaultError(SHAPE, str(error)) from None
     if pd.isna(row.mask_path):
         return

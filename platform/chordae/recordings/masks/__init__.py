@@ -1,0 +1,1 @@
+"""Masks: label maps, polygon files, and segmentations that name their structures."""
