@@ -12,6 +12,13 @@ def drifting_frames(count=12, height=48, width=64, seed=0):
     return np.stack([canvas[:, 2 * index : 2 * index + width] for index in range(count)])
 
 
+def speckled_frames(count=40, height=480, width=640):
+    """Grey and grainy, so that it compresses as ultrasound does."""
+    grain = np.random.default_rng(0).rayleigh(50, (height // 3, width // 3 + count)).clip(0, 255)
+    canvas = np.asarray(Image.fromarray(grain).resize((width + count, height)).convert("RGB"))
+    return np.stack([canvas[:, index : index + width] for index in range(count)])
+
+
 def write_video(path, frames, codec="libx264", pixels="yuv420p", adjust=None, first_pts=0, **muxer):
     with av.open(path, "w", container_options=muxer) as container:
         stream = container.add_stream(

@@ -1,0 +1,25 @@
+import av
+import numpy as np
+
+from recordings.specimens import Specimen
+from recordings.videos import drifting_frames, speckled_frames, write_video
+
+
+def decode(path):
+    with av.open(path) as container:
+        container.streams.video[0].thread_count = 1
+        return np.stack([frame.to_ndarray(format="rgb24", threads=1) for frame in container.decode(video=0)])
+
+
+def video(row, name, codec, pixels="yuv420p", hides_cuts=False, **muxer):
+    def maker(frames):
+        return lambda folder: write_video(folder / name, frames(), codec, pixels, **muxer)
+
+    small, realistic = maker(drifting_frames), maker(speckled_frames)
+    return Specimen(row, small, decode, realistic, variant=codec.removeprefix("lib"), hides_cuts=hides_cuts)
+
+
+SPECIMENS = [
+    video("MP4", "clip.mp4", "libx264", movflags="faststart"),
+    video("AVI", "clip.avi", "mjpeg", "yuvj420p"),
+]
