@@ -13,8 +13,10 @@ from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Layout, Method
 from chordae.model.optional.explanations import MemberScores
+from chordae.model.optional.findings import ScoredCase
 from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.data import Data
+from chordae.tasks.findings import NO_UNITS, Finding, Quantity, yes_or_no
 from chordae.tasks.scores import Scores
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
@@ -144,6 +146,11 @@ class EchoMethod(Method):
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
         return list(view_warnings(examinations, self.views)) if self.views else []
+
+    def findings(self, case: ScoredCase) -> list[Finding]:
+        flags = {"refer": "Refer", "unfamiliar": "Unlike the training data"}
+        values = [yes_or_no(title, case.row[name]) for name, title in flags.items() if name in case.row]
+        return [Finding("Examination", [*values, Quantity("Novelty", case.row["novelty"], NO_UNITS)])]
 
     def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
         unfamiliar = predictions["unfamiliar"] == 1

@@ -30,6 +30,10 @@ Out = Annotated[
     PathLike | None, Option("The table to write: CSV, TSV, XLSX or Parquet. For masks, a folder will do.")
 ]
 Explain = Annotated[bool, Option("Also write attention and any overlays, into a new folder beside --out.")]
+Dicom = Annotated[
+    PathLike | None,
+    Option("Also write results as DICOM SR, and masks as DICOM SEG, into this new folder.", "DIR"),
+]
 Log = Annotated[bool, Option("Add to the workspace's scoring log, which `chordae drift` reads.")]
 
 
@@ -56,6 +60,7 @@ class Model:
         *,
         out: Out = None,
         explain: Explain = False,
+        dicom: Dicom = None,
         log: Log = True,
         other_site: options.OtherSite = False,
         missing_code: options.MissingCodes = None,
@@ -65,13 +70,14 @@ class Model:
         from chordae.api.typed_tables import with_numbers
         from chordae.operations.prediction import predict
 
-        if out:
+        if out or dicom:
             protect_copies_of(source)
         prediction = predict(
             self._loaded,
             as_table(source, "source"),
             as_path(out),
             explain=explain,
+            dicom=as_path(dicom),
             log=log,
             other_site=other_site,
             coding=coding_of(missing_code, true_value),
@@ -104,6 +110,7 @@ def predict(
     *,
     out: Out = None,
     explain: Explain = False,
+    dicom: Dicom = None,
     log: Log = True,
     other_site: options.OtherSite = False,
     missing_code: options.MissingCodes = None,
@@ -118,6 +125,7 @@ def predict(
         source,
         out=out,
         explain=explain,
+        dicom=dicom,
         log=log,
         other_site=other_site,
         missing_code=missing_code,

@@ -35,7 +35,9 @@ class ScoredFiles:
     manifest: Table  # with an exam_id, and with no row twice
     faults: pd.Series  # by the manifest's row: what is wrong with its file or its values
     recordings: pd.DataFrame  # patient_id and sha256 of each that was opened
-    observations: Sequence[pd.DataFrame] = ()
+    observations: Sequence[pd.DataFrame]
+    cohort: Cohort | None  # the examinations that were scored, with the recordings that were read
+    excluded: pd.Series  # by the manifest's row: why a sound file was not read
 
     @property
     def unscored(self) -> pd.Series:
@@ -48,6 +50,7 @@ class _ScoredChunks:
     faults: pd.Series  # each costs its examination the scores
     excluded: pd.Series  # sound files that the model does not read
     notes: list[str]
+    cohort: Cohort | None = None
 
 
 def score_files(
@@ -86,6 +89,8 @@ def score_files(
         found.faults,
         recordings,
         [kept for chunk in found.chunks for kept in chunk.observations],
+        found.cohort,
+        found.excluded,
     )
 
 
@@ -127,7 +132,7 @@ def _score_complete(
         late = recordings["sha256"].map(failures).astype("str")
         found, causes, usable = split_off(recordings["unreadable"].fillna(late))
     notes = input_notes(model, usable) if chunks else []
-    return _ScoredChunks(chunks, found, file_causes("{} is excluded ({})", paths, causes), notes)
+    return _ScoredChunks(chunks, found, file_causes("{} is excluded ({})", paths, causes), notes, usable)
 
 
 def _lines(table: Table, causes: pd.Series) -> list[str]:

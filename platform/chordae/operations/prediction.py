@@ -1,4 +1,4 @@
-"""`predict`: from a user's files to a table of predictions, with any explanations beside it."""
+"""`predict`: from a user's files to a table of predictions, with any explanations and DICOM files."""
 
 import shutil
 import tempfile
@@ -40,39 +40,49 @@ def predict(
     out: Path | None = None,
     *,
     explain: bool = False,
+    dicom: Path | None = None,
     log: bool = True,
     other_site: bool = False,
     coding: Coding = UNDECLARED,
 ) -> Prediction:
-    """`source` is a manifest, a folder or one recording. Without `out`, only the scoring log is written."""
+    """`source` is a manifest, a folder or one recording. Without `out`, no table is written."""
     model, (table, folder, notes) = loaded.model.with_coding(coding), manifest_for(source)
     if explain and not out:
         raise InputError("explanations are files: give --out, beside which they go.")
     if out and isinstance(source, Path) and out.exists() and out.samefile(table.path):
         raise InputError(f"{out} is the input. Give --out another name.")
     explanations = _side_folder(model.task.side_files, out, explain=explain) if out else None
-    sources = list(files_of_manifest(table, folder)) if out else []
-    for path in filter(None, (out, explanations)):
+    if dicom:
+        from chordae.operations.dicom.writing import DicomWriter, check_request  # highdicom is slow to import
+
+        check_request(dicom, table, folder)
+    sources = list(files_of_manifest(table, folder)) if out or dicom else []
+    for path in filter(None, (out, explanations, dicom)):
         protect_output(path, sources)
     scoring_log = ScoringLog.here() if log else None
-    with _new_folder(explanations) if explanations else nullcontext() as draft:
+    with _scratch_in(dicom if model.task.side_files.always and not out else None) as scratch:
+        with _new_folder(explanations) if explanations else nullcontext() as draft:
+            if scoring_log:
+                scored, observed = score_and_observe(model, table, folder, draft or scratch)
+            else:
+                scored = score_files(model, table, folder, draft or scratch)
+            scored = TrainingPatients.of(loaded).marked(scored, same_identifiers=not other_site)
+            predictions = with_context(scored.predictions, table, model)
+            if out:
+                table_file = draft / f"{EXAMINATIONS}.csv" if draft and explanations == out else out
+                write_table(predictions, table_file)
+            if draft:
+                for name, explanation in scored.tables.items():
+                    write_table(explanation, draft / f"{name}.csv")
         if scoring_log:
-            scored, observed = score_and_observe(model, table, folder, draft)
-        else:
-            scored = score_files(model, table, folder, draft)
-        scored = TrainingPatients.of(loaded).marked(scored, same_identifiers=not other_site)
-        predictions = with_context(scored.predictions, table, model)
-        if out:
-            write_table(predictions, draft / f"{EXAMINATIONS}.csv" if draft and explanations == out else out)
-        if draft:
-            for name, explanation in scored.tables.items():
-                write_table(explanation, draft / f"{name}.csv")
-    if scoring_log:
-        scoring_log.append(network_key(loaded.provenance.folder), loaded.pinned.title, "predict", observed)
-    messages = _messages([*notes, *scored.notes], predictions, out, model)
-    if explanations:
-        files = sum(path.is_file() for path in explanations.rglob("*"))
-        messages.append(f"{model.task.side_files.title}: {files} files in {explanations}.")
+            network = network_key(loaded.provenance.folder)
+            scoring_log.append(network, loaded.pinned.title, "predict", observed)
+        messages = _messages([*notes, *scored.notes], predictions, out, model)
+        if explanations:
+            files = sum(path.is_file() for path in explanations.rglob("*"))
+            messages.append(f"{model.task.side_files.title}: {files} files in {explanations}.")
+        if dicom:
+            messages += DicomWriter(loaded, dicom, folder, explanations or scratch).write(scored)
     return Prediction(predictions, messages, explanations)
 
 
@@ -118,3 +128,12 @@ def _new_folder(folder: Path) -> Iterator[Path]:
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def _scratch_in(folder: Path | None) -> Iterator[Path | None]:
+    """For masks on their way into SEGs, where there is no `out`. They are patient data, so not in /tmp."""
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) if folder else nullcontext() as scratch:
+        yield Path(scratch) if scratch else None

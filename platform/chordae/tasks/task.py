@@ -31,6 +31,7 @@ class Task:
     gate_params: Part  # its margins in the `gate` section
     drift: Part  # what is watched once a model is in use
     transport: Part = Part("chordae.tasks.transport:Transport")  # noqa: RUF009  # what another site adds
+    findings: Part = Part("chordae.tasks.findings:Findings")  # noqa: RUF009  # its results in a DICOM report
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from chordae_pipelines.echo_seg.measurement.tables import recording_name
 from chordae_pipelines.echo_seg.series import Series
 from chordae_pipelines.echo_seg.structures import Structures
 
+_MASKS = "masks.nii.gz"
 _USUAL_RATE = 25.0  # frames a second, where the file states none
 
 
@@ -38,10 +39,14 @@ def measure_and_export(
     return measurement
 
 
-def _folder(recording: Any, pictures: Pictures) -> Path:
-    """Named after the file, in characters that are safe anywhere, and after its content, to be unique."""
+def mask_file(recording: Any, pictures: Path) -> Path:
+    """Its folder is named after the file, in characters that are safe anywhere, and after its content."""
     stem = PurePosixPath(recording.path.removesuffix(".gz")).stem
-    folder = pictures.folder / f"{re.sub(r'[^A-Za-z0-9_-]', '_', stem)[:80]}-{recording_name(recording)}"
+    return pictures / f"{re.sub(r'[^A-Za-z0-9_-]', '_', stem)[:80]}-{recording_name(recording)}" / _MASKS
+
+
+def _folder(recording: Any, pictures: Pictures) -> Path:
+    folder = mask_file(recording, pictures.folder).parent
     folder.mkdir(exist_ok=True)
     return folder
 
@@ -56,7 +61,7 @@ def _video(
     folder, source = _folder(series.first, pictures), pictures.sources / series.first.path
     facts, shape = probe(source), (len(series), *series.shape)
     with (
-        mask_writer(folder / "masks.nii.gz", shape, series.spacing, facts.affine) as write_mask,
+        mask_writer(folder / _MASKS, shape, series.spacing, facts.affine) as write_mask,
         video_writer(
             folder / "overlay.mp4", canvas.height, canvas.width, facts.frame_rate or _USUAL_RATE
         ) as show,
@@ -74,7 +79,7 @@ def _stills(
     for number, (recording, mask) in enumerate(zip(series.recordings, masks, strict=True)):
         folder, source = _folder(recording, pictures), pictures.sources / recording.path
         (frame,), affine = shown_frames(source, [0], pictures.preparation), probe(source).affine
-        with mask_writer(folder / "masks.nii.gz", (1, *series.shape), series.spacing, affine) as write_mask:
+        with mask_writer(folder / _MASKS, (1, *series.shape), series.spacing, affine) as write_mask:
             write_mask(canvas.structures.file_values[mask])
         Image.fromarray(canvas.draw(frame, mask, _labelled(series, number), "")).save(folder / "overlay.png")
         yield mask
@@ -84,7 +89,7 @@ def _key_frames(series: Series, phases: dict[int, str], pictures: Pictures, canv
     """They are known only at the end, so they are read back."""
     folder, numbers = _folder(series.first, pictures), sorted(phases)
     frames = shown_frames(pictures.sources / series.first.path, numbers, pictures.preparation)
-    with open_recording(folder / "masks.nii.gz") as masks:
+    with open_recording(folder / _MASKS) as masks:
         for number, frame, mask in zip(numbers, frames, masks.stored_values(numbers), strict=True):
             labels = np.searchsorted(canvas.structures.file_values, mask)
             drawn = canvas.draw(

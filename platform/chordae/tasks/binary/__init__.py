@@ -13,4 +13,5 @@ task = Task(
     gate_params=Part("chordae.tasks.binary.gate_params:BinaryGateParams"),
     drift=Part("chordae.tasks.binary.drift:BinaryDrift"),
     transport=Part("chordae.tasks.binary.transport:BinaryTransport"),
+    findings=Part("chordae.tasks.binary.findings:BinaryFindings"),
 )

@@ -13,4 +13,5 @@ task = Task(
     gate_params=Part("chordae.tasks.grades.gate_params:GradesGateParams"),
     drift=Part("chordae.tasks.grades.drift:GradesDrift"),
     transport=Part("chordae.tasks.grades.transport:GradesTransport"),
+    findings=Part("chordae.tasks.grades.findings:GradesFindings"),
 )

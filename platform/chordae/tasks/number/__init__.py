@@ -13,4 +13,5 @@ task = Task(
     gate_params=Part("chordae.tasks.number.gate_params:NumberGateParams"),
     drift=Part("chordae.tasks.number.drift:NumberDrift"),
     transport=Part("chordae.tasks.number.transport:NumberTransport"),
+    findings=Part("chordae.tasks.number.findings:NumberFindings"),
 )

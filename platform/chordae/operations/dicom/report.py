@@ -1,0 +1,120 @@
+"""An examination's findings as a structured report, on the template TID 1500."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from uuid import UUID
+
+import pandas as pd
+from highdicom import sr
+from pydicom import Dataset
+
+from chordae.operations.dicom.codes import concept
+from chordae.operations.dicom.instances import (
+    MANUFACTURER,
+    Algorithm,
+    NewSeries,
+    identifiers_of,
+    join_study,
+    new_uid,
+)
+from chordae.operations.dicom.segmentation import WrittenSegmentation
+from chordae.operations.dicom.sources import frame_numbers
+from chordae.tasks.findings import Category, Code, Finding, Quantity
+
+_CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")  # so that they alone do not call for another character set
+
+
+def report_of(
+    findings: Sequence[Finding],
+    comments: Sequence[str],
+    sources: Mapping[str, Dataset],
+    segmentations: Mapping[str, WrittenSegmentation],
+    series: NewSeries,
+) -> Dataset:
+    """Sources and segmentations go by the recording's path. The comments come first, to be read first."""
+    algorithm, first = series.algorithm, max(sources.values(), key=lambda each: bool(each.get("PatientID")))
+    groups = [
+        _group(finding, _citations(finding, sources, segmentations), algorithm)
+        for finding in (Finding("Research output", ()), *findings)
+    ]
+    groups[0][0].ContentSequence.extend(
+        sr.TextContentItem(concept(Code("DCM", "Comment")), comment.translate(_PLAIN_QUOTES), _CONTAINS)
+        for comment in comments
+    )
+    content = sr.MeasurementReport(_observer(algorithm), concept(_procedure(first)), groups)
+    evidence = [
+        *map(identifiers_of, sources.values()),
+        *(each.identifiers for each in segmentations.values()),
+    ]
+    instance = sr.ComprehensiveSR(evidence, content[0], is_complete=True, **series.next_instance(first, "SR"))
+    join_study(instance, first)
+    return instance
+
+
+def _observer(algorithm: Algorithm) -> sr.ObservationContext:
+    """One model is always the same device."""
+    device = sr.DeviceObserverIdentifyingAttributes(
+        f"2.25.{UUID(algorithm.sha256[:32], version=4).int}",
+        name=f"{algorithm.name}/{algorithm.version}",
+        manufacturer_name=MANUFACTURER,
+        model_name=algorithm.pipeline,
+    )
+    return sr.ObservationContext(
+        observer_device_context=sr.ObserverContext(concept(Code("DCM", "Device")), device)
+    )
+
+
+def _procedure(source: Dataset) -> Code:
+    if "Rows" not in source:
+        return Code("DCM", "Electrocardiography")
+    return Code("SCT", "DiagnosticUltrasonography" if source.get("Modality") == "US" else "ImagingProcedure")
+
+
+def _group(finding: Finding, cited: Iterable[sr.ContentItem], algorithm: Algorithm) -> sr.ContentSequence:
+    parameters = [f"{name}={value}" for name, value in algorithm.parameters.items()]
+    quantities = [each for each in finding.values if isinstance(each, Quantity) and pd.notna(each.value)]
+    group = sr.MeasurementsAndQualitativeEvaluations(
+        sr.TrackingIdentifier(new_uid(), finding.name),
+        algorithm_id=sr.AlgorithmIdentification(algorithm.name, algorithm.version, parameters),
+        finding_sites=[sr.FindingSite(concept(finding.site))] if finding.site else None,
+        measurements=list(map(_measurement, quantities)),
+        qualitative_evaluations=[
+            sr.QualitativeEvaluation(concept(each.name), concept(each.value))
+            for each in finding.values
+            if isinstance(each, Category)
+        ],
+    )
+    group[0].ContentSequence.extend(cited)
+    return group
+
+
+def _measurement(quantity: Quantity) -> sr.Measurement:
+    unit = sr.CodedConcept(quantity.unit.ucum, "UCUM", quantity.unit.meaning)
+    method = concept(quantity.method) if quantity.method else None
+    return sr.Measurement(concept(quantity.name), float(quantity.value), unit, method=method)
+
+
+def _citations(
+    finding: Finding, sources: Mapping[str, Dataset], segmentations: Mapping[str, WrittenSegmentation]
+) -> Iterator[sr.ContentItem]:
+    """A SEG is cited by frame or by segment. TID 1410 would give both, which dciodvfy takes for an error."""
+    if (region := finding.region) is None:
+        yield from map(_citation, sources.values())
+        return
+    source, frame = sources[region.path], region.frame
+    yield _citation(source, None if frame is None else frame_numbers(source)[frame])
+    if (written := segmentations.get(region.path)) and region.structure in written.structures:
+        at, seg = written.structures.index(region.structure), written.identifiers
+        place = (None, at + 1) if frame is None else (at * written.frames + frame + 1, None)
+        purpose = concept(
+            Code("DCM", "ReferencedSegment" if frame is None else "ReferencedSegmentationFrame")
+        )
+        yield sr.ImageContentItem(purpose, seg.SOPClassUID, seg.SOPInstanceUID, *place, _CONTAINS)
+
+
+def _citation(source: Dataset, frame: int | None = None) -> sr.ContentItem:
+    """An ECG is cited as COMPOSITE, since highdicom can read no report that holds a WAVEFORM item."""
+    cited = concept(Code("DCM", "SourceOfMeasurement")), source.SOPClassUID, source.SOPInstanceUID
+    if "Rows" in source:
+        return sr.ImageContentItem(*cited, frame, relationship_type=_CONTAINS)
+    return sr.CompositeContentItem(*cited, _CONTAINS)
