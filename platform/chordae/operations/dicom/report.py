@@ -99,10 +99,10 @@ def _citations(
 ) -> Iterator[sr.ContentItem]:
     """A SEG is cited by frame or by segment. TID 1410 would give both, which dciodvfy takes for an error."""
     if (region := finding.region) is None:
-        yield from map(_citation, sources.values())
+        yield from (item for source in sources.values() for item in _citation(source))
         return
     source, frame = sources[region.path], region.frame
-    yield _citation(source, None if frame is None else frame_numbers(source)[frame])
+    yield from _citation(source, None if frame is None else frame_numbers(source)[frame])
     if (written := segmentations.get(region.path)) and region.structure in written.structures:
         at, seg = written.structures.index(region.structure), written.identifiers
         place = (None, at + 1) if frame is None else (at * written.frames + frame + 1, None)
@@ -112,9 +112,12 @@ def _citations(
         yield sr.ImageContentItem(purpose, seg.SOPClassUID, seg.SOPInstanceUID, *place, _CONTAINS)
 
 
-def _citation(source: Dataset, frame: int | None = None) -> sr.ContentItem:
+def _citation(source: Dataset, frame: int | None = None) -> Iterator[sr.ContentItem]:
     """An ECG is cited as COMPOSITE, since highdicom can read no report that holds a WAVEFORM item."""
+    if not source.SOPInstanceUID.is_valid:
+        return  # DCMTK would refuse the whole report. Its evidence still lists the source
     cited = concept(Code("DCM", "SourceOfMeasurement")), source.SOPClassUID, source.SOPInstanceUID
     if "Rows" in source:
-        return sr.ImageContentItem(*cited, frame, relationship_type=_CONTAINS)
-    return sr.CompositeContentItem(*cited, _CONTAINS)
+        yield sr.ImageContentItem(*cited, frame, relationship_type=_CONTAINS)
+    else:
+        yield sr.CompositeContentItem(*cited, _CONTAINS)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pydicom import Dataset
+from pydicom.uid import UID
 
 from chordae.recordings.dicom_file import read_dicom
 from chordae.recordings.pictures.dicom_geometry import frame_order
@@ -23,9 +24,14 @@ def read_source(path: Path) -> Dataset:
         raise NotWritableError(f"{path.name} is not DICOM, so it cannot be cited")
     with BoundedFile(path) as file:
         header = read_dicom(file, pixels=False)
-    if missing := [keyword for keyword in IDENTIFIERS if not header.get(keyword)]:
+    if missing := [keyword for keyword in IDENTIFIERS if not _is_uid(header.get(keyword))]:
         raise NotWritableError(f"{path.name} has no {missing[0]}, so it cannot be cited")
     return header
+
+
+def _is_uid(value: object) -> bool:
+    """Damage can make a list or bytes of it."""
+    return isinstance(value, UID) and bool(value)
 
 
 def frame_numbers(source: Dataset) -> list[int | None]:

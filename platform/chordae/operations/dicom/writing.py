@@ -22,7 +22,7 @@ from chordae.operations.dicom.cases import comments_on, findings_of, mask_files_
 from chordae.operations.dicom.instances import Algorithm, NewSeries
 from chordae.operations.dicom.report import report_of
 from chordae.operations.dicom.segmentation import segmentation_of
-from chordae.operations.dicom.sources import NotWritableError, read_source, require_one_study
+from chordae.operations.dicom.sources import IDENTIFIERS, NotWritableError, read_source, require_one_study
 from chordae.recordings.reading import is_dicom
 from chordae.report.formatting import count
 from chordae.tables.table import Table
@@ -49,6 +49,7 @@ class DicomWriter:
     def __init__(self, loaded: LoadedModel, destination: Path, sources: Path, pictures: Path | None) -> None:
         self.model, self.series = loaded.model, NewSeries(Algorithm.of(loaded))
         self.destination, self.sources, self.pictures = destination, sources, pictures
+        self.invalid_uids: set[str] = set()  # the sources that have any
         self.written: Counter[str] = Counter()  # by modality
         self.refused: dict[str, list[str]] = defaultdict(list)  # by what is missing: for what, and why
 
@@ -66,6 +67,11 @@ class DicomWriter:
             f"warning: {len(causes):,} with no DICOM {kind}: {first_few(causes, 20)}."
             for kind, causes in self.refused.items()
         ]
+        if self.invalid_uids:
+            messages.append(
+                "warning: an archive may refuse the results of these files, since they must repeat the "
+                f"files' invalid UIDs: {first_few(sorted(self.invalid_uids))}."
+            )
         if not self.written:
             raise InputError(
                 " ".join(["the scores are kept, but no DICOM file could be written.", *messages])
@@ -76,7 +82,7 @@ class DicomWriter:
 
     def _write_case(self, case: ScoredCase, scored: ScoredFiles) -> None:
         """A SEG joins its own source's study, so it is written even where the report cannot be."""
-        source_at, segmentations = cache(lambda path: read_source(self.sources / path)), {}
+        source_at, segmentations = cache(self._source), {}
         for masks in mask_files_of(self.model, case, self.pictures):
             with self._noting_refusal("segmentation", masks.path):
                 instance, segmentations[masks.path] = segmentation_of(
@@ -90,6 +96,12 @@ class DicomWriter:
             self._save(
                 report_of(findings, comments, sources, segmentations, self.series), case.row["exam_id"]
             )
+
+    def _source(self, path: str) -> Dataset:
+        source = read_source(self.sources / path)
+        if not all(source[keyword].value.is_valid for keyword in IDENTIFIERS):
+            self.invalid_uids.add(path)
+        return source
 
     @contextmanager
     def _noting_refusal(self, kind: str, name: str) -> Iterator[None]:
