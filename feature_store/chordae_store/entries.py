@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
 from numpy.lib import format as npy
 
 # Each format has a folder of its own, so no release can take a newer one's entries for damage.
@@ -60,6 +59,8 @@ def write_entry(file: BinaryIO, key: str, array: np.ndarray, about: Mapping[str,
 
 
 def map_entry(path: Path, key: str, *, check: bool = True) -> np.ndarray:
+    import pyarrow as pa  # late, since an exported model imports this package and has no PyArrow
+
     # Python's own mmap keeps a descriptor open for each map, which runs out at about a thousand arrays.
     try:
         with pa.memory_map(str(path)) as file:

@@ -94,6 +94,7 @@ class Pipeline:
     pretraining_params: Part | None = None  # a subclass of Pretraining
     pretraining: Part | None = None  # a subclass of Pretext
     importer: Part | None = None  # (a released checkpoint's path): an Imported model
+    export: Part | None = None  # (a SavedModel, its folder): an Export
     format: int = 1  # raise it with a change that would make a saved model score otherwise
 
 

@@ -30,8 +30,12 @@ def complain(text: str) -> None:
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
     """A bar on a terminal, or a line now and then in a job or a notebook. Yields `advance(steps=1)`."""
-    from rich import progress as bars
-    from rich.console import Console
+    try:
+        from rich import progress as bars
+        from rich.console import Console
+    except ModuleNotFoundError:  # an exported model does without
+        yield lambda steps=1: None
+        return
 
     relayed = RELAYED in os.environ  # Jupyter sets FORCE_COLOR, which passes a pipe off as a terminal
     console = Console(file=user_streams()["stderr"], force_terminal=False if relayed else None)

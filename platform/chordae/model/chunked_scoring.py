@@ -60,9 +60,7 @@ class ChunkScorer:
             if on_cluster() and not self.pictures and len(chunks) > 1:
                 outcomes = self._on_nodes(chunks, advance)
             else:
-                threads = (
-                    (os.cpu_count() or 1) if self.model.pipeline.representation.load().thread_safe else 1
-                )
+                threads = (os.cpu_count() or 1) if self.model.thread_safe else 1
                 outcomes = [self._chunk(each, each.sources(self.folder), threads, advance) for each in chunks]
         results = [result for result, _ in outcomes if result]
         return results, {sha256: cause for _, causes in outcomes for sha256, cause in causes.items()}

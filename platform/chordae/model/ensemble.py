@@ -4,15 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
 
 from chordae.cohort.units import case_names
-from chordae.model.custom_network import load_network_code, save_network_code
 from chordae.model.inference import score_members
 from chordae.model.method import Examinations, Layout, Method, Pictures, with_targets
 from chordae.model.optional.decision_rule import AdjustsPooling, DecisionRule
@@ -26,17 +23,25 @@ from chordae.tasks.derived_targets import require_matching
 from chordae.tasks.outputs import LOG_ODDS, POOLING, member_noise, pool_members, prediction_columns
 from chordae.tasks.scores import Calibrators, Scores, Tables, weighted_mean
 
+if TYPE_CHECKING:  # an exported model scores through this module, with no torch
+    from torch import Tensor, nn
+
 
 @dataclass(frozen=True)
 class Ensemble:
     recipe: Recipe
     folds: list[int]  # the fold that each member never trained on
     method: Method
-    network: nn.Module
+    network: "nn.Module"
 
     @classmethod
     def of(
-        cls, pipeline: Pipeline, recipe: Recipe, layout: Layout, folds: list[int], weights: dict[str, Tensor]
+        cls,
+        pipeline: Pipeline,
+        recipe: Recipe,
+        layout: Layout,
+        folds: list[int],
+        weights: "dict[str, Tensor]",
     ) -> Self:
         method = pipeline.method.load()(recipe.model, layout)
         network = method.network(range(len(folds)))
@@ -44,6 +49,10 @@ class Ensemble:
         return cls(recipe, folds, method, network.eval())
 
     def save(self, folder: Path) -> None:
+        from safetensors.torch import save_file
+
+        from chordae.model.custom_network import save_network_code
+
         folder.mkdir(parents=True, exist_ok=True)
         # Copies, since safetensors refuses weights that are tied.
         weights = {name: tensor.contiguous().clone() for name, tensor in self.network.state_dict().items()}
@@ -59,6 +68,10 @@ class Ensemble:
     @classmethod
     def load(cls, pipeline: Pipeline, folder: Path, data: Data | None = None) -> Self:
         """One that 0.1.0 saved needs its `data`."""
+        from safetensors.torch import load_file
+
+        from chordae.model.custom_network import load_network_code
+
         saved = json.loads((folder / "ensemble.json").read_bytes())
         recipe = Recipe(pipeline.model_params.load()(**saved["model"]), Training(**saved["train"]))
         weights = load_file(folder / "weights.safetensors")

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import torch
-from torch import nn
 
 from chordae.model.method import Examinations, Method
 from chordae.model.optional.explanations import Explains, MemberScores
 
-Network = TypeVar("Network", bound=nn.Module)
+if TYPE_CHECKING:  # an exported model scores through this module, with no torch
+    from torch import nn
+
+Network = TypeVar("Network", bound="nn.Module")
 
 
 def score_members(
@@ -23,18 +24,22 @@ def score_members(
     return MemberScores(score_in_batches(method, network, examinations, len(shares)))
 
 
-@torch.no_grad()
 def score_in_batches(method: Method, network: Any, examinations: Examinations, members: int) -> np.ndarray:
     """(members, cases, outputs)"""
+    import torch
+
     inputs, everyone = method.inputs(examinations), np.arange(len(examinations))
     chunks = np.split(everyone, everyone[method.cases_at_once :: method.cases_at_once])
-    scores = [network(inputs(np.tile(cases, (members, 1)))).scores for cases in chunks]
+    with torch.no_grad():
+        scores = [network(inputs(np.tile(cases, (members, 1)))).scores for cases in chunks]
     return torch.cat(scores, dim=1).double().numpy()
 
 
 @contextmanager
 def on_best_device(network: Network) -> Iterator[Network]:
     """Lends a network to the GPU, where there is one."""
+    import torch
+
     try:
         yield network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
     finally:

@@ -6,23 +6,25 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
-from torch import Tensor, nn
 
 from chordae.cohort.cohort import Cohort
 from chordae.core.errors import InputError
 from chordae.tasks.data import Data
 from chordae.tasks.derived_targets import derived_targets
-from chordae.tasks.joint_loss import JointLoss
-from chordae.tasks.loss import Loss
 from chordae.tasks.outputs import truth_matrix
 from chordae.tasks.task import Target
 
+if TYPE_CHECKING:  # an exported model scores through this module, with no torch
+    from torch import Tensor, nn
+
+    from chordae.tasks.joint_loss import JointLoss
+
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
-Batch = dict[str, Tensor]
+Batch = dict[str, "Tensor"]
 # What a model depends on besides its parameters, such as a vocabulary. It is stored as JSON.
 Layout = dict[str, Any]
 # The platform's entries in a layout: what the network predicts and, by target, its `Loss.constants` and its
@@ -45,8 +47,8 @@ class Inputs(Protocol):
 
 
 class _Output(NamedTuple):
-    scores: Tensor  # (members, cases, outputs): those of each target in turn, as its task defines them
-    loss: Tensor  # (members, cases)
+    scores: "Tensor"  # (members, cases, outputs): those of each target in turn, as its task defines them
+    loss: "Tensor"  # (members, cases)
 
 
 class Output(_Output):
@@ -105,7 +107,7 @@ class Method(ABC):
     def inputs(self, examinations: Examinations) -> Inputs: ...
 
     @abstractmethod
-    def network(self, seeds: Sequence[int]) -> nn.Module:
+    def network(self, seeds: Sequence[int]) -> "nn.Module":
         """Maps a Batch to an Output, with one member a seed. It fetches no weights: `adapt` does.
 
         Each tensor of its state starts with the member, or lies in a `SeparateMembers`.
@@ -139,8 +141,11 @@ class Method(ABC):
         return tuple(Target(name, kind, tuple(classes)) for name, kind, classes in self.layout[_TARGETS])
 
     @cached_property
-    def joint_loss(self) -> JointLoss:
+    def joint_loss(self) -> "JointLoss":
         """From the tasks: the width of the head, the scores of its logits, and their loss."""
+        from chordae.tasks.joint_loss import JointLoss
+        from chordae.tasks.loss import Loss
+
         constants = self.layout.get(LOSS_CONSTANTS, {})
         return JointLoss(
             [replace(Loss.of(each), constants=constants.get(each.name, ())) for each in self.predicted],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ import pandas as pd
 from chordae.core.errors import require_format
 from chordae.core.params import Strict
 from chordae.model.ensemble import Ensemble
-from chordae.model.imported import Imported
 from chordae.model.model_json import read_description, require_intact, training_quantiles, write_description
 from chordae.pipeline import Pipeline, find_pipeline
 from chordae.tables.coding import Coding
@@ -20,6 +19,9 @@ from chordae.tasks.data import Data
 from chordae.tasks.outputs import score_columns, truth_columns
 from chordae.tasks.scores import Calibrators, FittedPostprocessor, Scores
 from chordae.tasks.task import Target
+
+if TYPE_CHECKING:  # an exported model scores through this module, with no torch
+    from chordae.model.imported import Imported
 
 
 class TrainingDataParams(Data):
@@ -43,6 +45,7 @@ class SavedModel:
     preparation: str  # in words
     recalibrated_on: list[str]  # the hash of each other cohort that a calibrator was fitted on
     outputs: dict[str, str]  # NumPy's kind of each column that the method gives
+    thread_safe: bool = False  # whether threads may call `prepare` side by side
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -82,6 +85,8 @@ def save_model(
     outputs: pd.DataFrame,
 ) -> None:
     """Of the examinations in `table` and the predictions in `outputs`, only the kinds of column are kept."""
+    from chordae.model.imported import Imported
+
     covariates = ensemble.recipe.model.covariates(study.data)
     numeric = {name: pd.api.types.is_numeric_dtype(table[name]) for name in covariates}
     targets = ensemble.method.predicted
@@ -92,7 +97,7 @@ def save_model(
     save_calibrators(folder, calibrators, synthetic=bool(table["synthetic"].any()))
 
 
-def save_imported(folder: Path, pipeline: str, imported: Imported) -> None:
+def save_imported(folder: Path, pipeline: str, imported: "Imported") -> None:
     _save(folder, pipeline, imported, dict.fromkeys(score_columns(imported.data.targets), "f"))
 
 
@@ -110,7 +115,7 @@ def save_calibrators(
     write_description(folder, saved)
 
 
-def _save(folder: Path, pipeline_name: str, model: Imported, outputs: dict[str, str]) -> None:
+def _save(folder: Path, pipeline_name: str, model: "Imported", outputs: dict[str, str]) -> None:
     pipeline = find_pipeline(pipeline_name)
     model.ensemble.save(folder)
     if name := model.ensemble.recipe.model.representation:
@@ -151,6 +156,7 @@ def load_model(folder: Path) -> SavedModel:
         preparation=representation.describe(preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
         outputs=saved["outputs"],
+        thread_safe=bool(representation and representation.thread_safe),
     )
 
 

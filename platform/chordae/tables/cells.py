@@ -3,20 +3,18 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from chordae.core.errors import InputError
 from chordae.tables.header import HEAD_ROWS, Row, check_header, count_filled, find_header
 from chordae.tables.limits import check_size
 
-# Only one batch is Python strings at a time; the rest are packed in Arrow arrays.
+# Only one batch is Python strings at a time; pandas packs the rest in Arrow arrays, if it has PyArrow.
 _BATCH_CELLS, _BATCH_ROWS = 50_000, 128
 # White space, then what exports and pasting leave: NUL, zero-width space, word joiner, byte-order mark.
-_INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
+INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
 
 
 def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:
@@ -27,9 +25,9 @@ def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *,
     position = find_header(head, required)
     header, body = head[position], head[position + 1 :]
     width = _named_width(header) if pad else _row_width(header, body)
-    names = [cell.strip(_INVISIBLE) for cell in _fit(header, width)]
+    names = [cell.strip(INVISIBLE) for cell in _fit(header, width)]
 
-    batches = []
+    batches = [pd.Series([], dtype="str")]
     number = position + 2
     rows = chain(body, rows)
     while batch := list(islice(rows, max(_BATCH_ROWS, _BATCH_CELLS // width))):
@@ -38,22 +36,17 @@ def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *,
             if len(row) != width:
                 _check_width(path, number + offset, row, names, pad)
                 batch[offset] = _fit(row, width)
-        cells = strip_cells(pa.array(batch, pa.list_(pa.large_string())).flatten())
-        batches.append([cells.take(np.arange(column, len(cells), width)) for column in range(width)])
+        batches.append(
+            pd.Series([cell.strip(INVISIBLE) or None for row in batch for cell in row], dtype="str")
+        )
         number += len(batch)
     check_header(path, head, position)
 
-    columns = [pa.chunked_array([batch[i] for batch in batches], pa.large_string()) for i in range(width)]
+    columns = [pd.concat([batch.iloc[i::width] for batch in batches]).array for i in range(width)]
     return as_frame(names, columns, first_row=position + 2)
 
 
-def strip_cells(cells: pa.Array) -> pa.Array:
-    """Strip the cells of what cannot be seen, and make the empty ones null."""
-    cells = pc.utf8_trim(cells, _INVISIBLE)
-    return pc.if_else(pc.equal(cells, ""), None, cells)
-
-
-def as_frame(names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row: int) -> pd.DataFrame:
+def as_frame(names: Sequence[str], columns: Sequence[Any], first_row: int) -> pd.DataFrame:
     frame = pd.DataFrame({i: pd.array(column, dtype="str") for i, column in enumerate(columns)}, copy=False)
     frame.index += first_row
     return frame.set_axis(names, axis="columns")

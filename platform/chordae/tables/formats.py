@@ -9,7 +9,6 @@ import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.tables.delimited import read_delimited, write_delimited
-from chordae.tables.parquet import read_parquet, write_parquet
 from chordae.tables.table import Table
 
 
@@ -34,11 +33,23 @@ def _write_xlsx(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
     write_workbook(frame, file, path)
 
 
+def _read_parquet(path: Path, required: Sequence[str], known: Sequence[str]) -> Table:
+    from chordae.tables.parquet import read_parquet  # an exported model may have no PyArrow
+
+    return read_parquet(path, required, known)
+
+
+def _write_parquet(frame: pd.DataFrame, file: BinaryIO, path: Path) -> None:
+    from chordae.tables.parquet import write_parquet
+
+    write_parquet(frame, file, path)
+
+
 _DELIMITED = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 FORMATS = (
     Format("a .csv or .tsv file (either may be gzipped)", _DELIMITED, read_delimited, write_delimited),
     Format(".xlsx", (".xlsx",), _read_xlsx, _write_xlsx),
-    Format(".parquet", (".parquet",), read_parquet, write_parquet),
+    Format(".parquet", (".parquet",), _read_parquet, _write_parquet),
 )
 SUFFIXES = tuple(suffix for known in FORMATS for suffix in known.suffixes)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from chordae.tables.number_patterns import EXPONENT, PLAIN
 
@@ -50,7 +49,7 @@ def parse(text: pd.Series, decimal_comma: pd.Series) -> np.ndarray:
         text = text.mask(decimal_comma, text.str.replace(".", "").str.replace(",", "."))
     if text.str.fullmatch(PLAIN).sum() < text.count():
         text = text.str.replace(f"[,{_GROUPERS}]", "", regex=True).str.replace("−", "-")
-    return np.array(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False))
+    return text.to_numpy(object, na_value=np.nan).astype(float)
 
 
 def _shows(text: pd.Series, mark: str, decimal: str) -> bool:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from chordae.core.errors import InputError
 from chordae.tables import limits
-from chordae.tables.cells import as_frame, strip_cells
+from chordae.tables.cells import INVISIBLE, as_frame
 from chordae.tables.parquet_size import unpacked_size
 from chordae.tables.table import Table
 
@@ -76,7 +76,8 @@ def _text(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type):
         return column.cast(pa.large_string())
     if not pa.types.is_floating(column.type):
-        return strip_cells(column.cast(pa.large_string()))
+        cells = pc.utf8_trim(column.cast(pa.large_string()), INVISIBLE)
+        return pc.if_else(pc.equal(cells, ""), None, cells)
     # pandas keeps integers as floats when one is missing; Arrow would write such an identifier as 1e+10.
     values = column.cast(pa.float64())
     exact = pc.less_equal(pc.abs(values), 2.0 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1))

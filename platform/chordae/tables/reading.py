@@ -13,7 +13,6 @@ from chordae.tables.formats import format_of
 from chordae.tables.header import name_columns, normalise_name
 from chordae.tables.identifiers import KEYS, refuse_rounded
 from chordae.tables.limits import check_size
-from chordae.tables.parquet import cells_of
 from chordae.tables.table import Table
 
 
@@ -53,6 +52,8 @@ def table_of(frame: pd.DataFrame, title: str) -> Table:
 
     Its rows are numbered from 0, as for `iloc`.
     """
+    from chordae.tables.parquet import cells_of  # an exported model may have no PyArrow
+
     return Table(Path(title), cells_of(frame).apply(_composed))
 
 
