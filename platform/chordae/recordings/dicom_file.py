@@ -1,26 +1,35 @@
 """The one way in which a DICOM file is parsed."""
 
-import zlib
 from typing import BinaryIO
 
 import numpy as np
 from pydicom import Dataset, dcmread, uid
 from pydicom.filereader import read_dataset, read_preamble
 
-from chordae.recordings.recording import UnreadableRecordingError
+from chordae.recordings.inflation import BARE, inflated_size
 
-MAX_INFLATED_BYTES = 2**29
-_BLOCK_BYTES = 2**14  # inflates to 17 MB at most
+# By whether a data set's value representations are implicit, and whether it is little-endian.
+_PLAIN_SYNTAXES = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
 
 
 def read_dicom(file: BinaryIO, *, pixels: bool = True) -> Dataset:
+    """A bare data set, as old archives and network dumps have, is given the file meta that it lacks."""
     file.seek(0)
-    read_preamble(file, force=False)
+    read_preamble(file, force=True)
     meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-        _check_inflated_size(file)
+        inflated_size(file, BARE)  # pydicom inflates the whole file at once, even to read its header
     file.seek(0)
-    return dcmread(file, stop_before_pixels=not pixels)
+    dataset = dcmread(file, stop_before_pixels=not pixels, force=True)
+    if not meta.get("TransferSyntaxUID"):
+        dataset.file_meta.TransferSyntaxUID = _PLAIN_SYNTAXES[dataset.original_encoding]
+    if not meta.get("MediaStorageSOPClassUID") and dataset.get("SOPClassUID"):
+        dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    return dataset
 
 
 def positive_numbers(dataset: Dataset, keyword: str, skip: int = 0) -> list[float]:
@@ -30,11 +39,3 @@ def positive_numbers(dataset: Dataset, keyword: str, skip: int = 0) -> list[floa
     except (TypeError, ValueError):
         return []
     return numbers.tolist() if (np.isfinite(numbers) & (numbers > 0)).all() else []
-
-
-def _check_inflated_size(file: BinaryIO) -> None:
-    """pydicom inflates the whole file at once, even to read its header."""
-    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
-    while not inflater.eof and (block := file.read(_BLOCK_BYTES)):
-        if (size := size + len(inflater.decompress(block))) > MAX_INFLATED_BYTES:
-            raise UnreadableRecordingError(f"more than {MAX_INFLATED_BYTES // 2**20} MiB once inflated")

@@ -6,7 +6,9 @@ Code names only the part that it reads, so that the key of a stored picture does
 
 from chordae.recordings.file_format import Format
 
-_DICOM = rb".{128}DICM"
+# With no preamble, a file starts with one of its first tags, in either byte order, and soon names its class.
+_FIRST_TAG = rb"[\0\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)|\0\x08\0[\0-\x18][A-Z]{2}"
+_DICOM = rb"(.{128}DICM|(" + _FIRST_TAG + rb")(?=.{0,1024}1\.2\.840\.10008\.))"
 _XML = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<"
 
 DICOM = Format(
@@ -50,8 +52,17 @@ PICTURES = (
         "MetaImage",
         (".mhd", ".mha"),
         rb"\s*(ObjectType|NDims) *=",
-        "chordae.recordings.pictures.metaimage:open_metaimage",
-        other_files="chordae.recordings.pictures.metaimage:pixel_files",
+        "chordae.recordings.pictures.itk_image:open_metaimage",
+        ("simpleitk", "nibabel"),
+        other_files="chordae.recordings.pictures.itk_headers:metaimage_files",
+    ),
+    Format(
+        "NRRD",
+        (".nrrd", ".nhdr"),
+        rb"NRRD000\d",
+        "chordae.recordings.pictures.itk_image:open_nrrd",
+        ("simpleitk", "nibabel"),
+        other_files="chordae.recordings.pictures.itk_headers:nrrd_files",
     ),
 )
 

@@ -1,4 +1,4 @@
-"""Grey frames that lie one after another in a stream, as in NIfTI and MetaImage. One is held at a time."""
+"""Frames that are stored as plain numbers, in grey or RGB, as in NIfTI, MetaImage and NRRD."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -31,19 +31,13 @@ def orientation_of(facts: RecordingFacts) -> str | None:
 @dataclass(frozen=True)
 class GreyFrames:
     facts: RecordingFacts
-    values: Callable[[], Iterator[np.ndarray]]  # every frame from the first, each (height, width)
+    values: Callable[[], Iterator[np.ndarray]]  # every frame from the first, each (height, width) or RGB
     bits: int
 
     @classmethod
     def checked(cls, facts: RecordingFacts, values: Callable[[], Iterator[np.ndarray]]) -> Self:
-        deep = False
-        for plane in values():
-            # Only integers go deeper: among floats, a value past 255 is as likely the overshoot of a filter.
-            peak, kind = plane.max(), np.uint8 if plane.dtype.kind == "f" else np.uint16
-            if not (plane.min() >= 0 and peak <= np.iinfo(kind).max and (plane.astype(kind) == plane).all()):
-                raise UnreadableRecordingError("values that are not grey levels, 0 to 255, or of 16 bits")
-            deep |= peak > 255
-        return cls(facts, values, depth_in_use(values()) if deep else 8)
+        deep = max(int(_levels(plane).max()) for plane in values()) > 255
+        return cls(facts, values, depth_in_use(map(_levels, values())) if deep else 8)
 
     def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         return (as_rgb(eight_bit(plane, self.bits)) for plane in self.stored_values(indices))
@@ -52,4 +46,25 @@ class GreyFrames:
         wanted = set(indices)
         for index, plane in zip(range(max(indices, default=-1) + 1), self.values(), strict=False):
             if index in wanted:
-                yield plane.astype(np.uint8 if self.bits == 8 else np.uint16)
+                yield _levels(plane).astype(np.uint8 if self.bits == 8 else np.uint16)
+
+
+def over_black(samples: np.ndarray) -> np.ndarray:
+    """(height, width, channels) as grey or RGB. A second or fourth channel is opacity."""
+    colours = 3 if samples.shape[-1] >= 3 else 1
+    shown = samples[..., :colours]
+    if samples.shape[-1] > colours:
+        opacity = samples[..., -1:] / (65535 if samples.dtype == np.uint16 else 255)
+        shown = (shown * opacity).round().astype(samples.dtype)
+    return shown if colours == 3 else shown[..., 0]
+
+
+def _levels(plane: np.ndarray) -> np.ndarray:
+    """Resampling and scaled storage leave floats a little off their whole values."""
+    # Only integers go deeper: among floats, a value past 255 is as likely the overshoot of a filter.
+    is_float = plane.dtype.kind == "f"
+    whole, kind = (plane.round(), np.uint8) if is_float else (plane, np.uint16)
+    fits = plane.dtype.kind in "biuf" and whole.min() >= 0 and whole.max() <= np.iinfo(kind).max
+    if fits and (not is_float or (whole == plane).all() or np.allclose(plane, whole, rtol=2e-4, atol=0.01)):
+        return whole.astype(kind)
+    raise UnreadableRecordingError("values that are not grey levels, 0 to 255, or of 16 bits")
