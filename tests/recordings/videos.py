@@ -4,6 +4,8 @@ import av
 import numpy as np
 from PIL import Image
 
+_QUICK = {"libx265": {"x265-params": "log-level=none", "preset": "veryfast"}, "libvpx": {"cpu-used": "8"}}
+
 
 def drifting_frames(count=12, height=48, width=64, seed=0):
     """Smooth colour that survives compression, with no two frames alike and no symmetry."""
@@ -25,6 +27,7 @@ def write_video(path, frames, codec="libx264", pixels="yuv420p", adjust=None, fi
             codec, 25, width=frames.shape[2], height=frames.shape[1], pix_fmt=pixels
         )
         stream.bit_rate = 2_000_000
+        stream.options = _QUICK.get(codec, {})
         if adjust:
             adjust(stream)
         context = stream.codec_context

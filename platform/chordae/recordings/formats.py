@@ -4,6 +4,8 @@ A file's content decides its format, whatever its suffix: within a part, the fir
 Code names only the part that it reads, so that the key of a stored picture does not cover the ECGs' readers.
 """
 
+from functools import partial
+
 from chordae.recordings.file_format import Format
 
 # With no preamble, a file starts with one of its first tags, in either byte order, and soon names its class.
@@ -18,18 +20,31 @@ DICOM = Format(
     "chordae.recordings.pictures.dicom:open_dicom",
     ("pydicom", "pillow"),
 )
+# Each has a row in `pictures/video_containers.py` too, and may hold any codec that FFmpeg decodes.
+_video = partial(Format, reader="chordae.recordings.pictures.video:open_video", libraries=("av",))
+VIDEOS = (
+    # HEIC and AVIF photographs are made of the same boxes.
+    _video(
+        "MP4",
+        (".mp4", ".mov", ".m4v", ".3gp", ".3g2"),
+        rb"....(ftyp(?!hei[cx]|mif1|avif)|moov|mdat|free|wide|skip|pnot)",
+    ),
+    _video("AVI", (".avi",), rb"RIFF....AVI "),
+    _video("Matroska", (".mkv", ".webm"), rb"\x1a\x45\xdf\xa3"),
+    _video("Windows Media", (".wmv", ".asf"), rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11"),
+    _video("Flash Video", (".flv",), rb"FLV\x01"),
+    _video("Ogg", (".ogv",), rb"OggS\0"),
+    _video("GIF", (".gif",), rb"GIF8[79]a"),
+    _video("MPEG program stream", (".mpg", ".mpeg", ".vob"), rb"\0\0\x01\xba"),
+    _video("MPEG transport stream", (".ts", ".mts", ".m2ts"), rb"(G.{187}){3}G|(....G.{187}){4}"),
+    _video("Bare MPEG-1 or MPEG-2", (".m1v", ".m2v"), rb"\0{2,}\x01\xb3"),
+    _video("Bare H.264", (".h264", ".264"), rb"\0{2,}\x01[\x06\x09\x27\x47\x67]"),
+    _video("Bare HEVC", (".h265", ".hevc"), rb"\0{2,}\x01[\x40\x46]\x01"),
+)
 # A reader takes an open binary file, and is a context manager that gives a `Recording`.
 PICTURES = (
     DICOM,  # first, since its preamble may be another format's header
-    # Videos
-    Format(
-        "MP4",
-        (".mp4", ".mov", ".m4v", ".3gp"),
-        rb"....(ftyp|moov|mdat|free|wide)",
-        "chordae.recordings.pictures.video:open_mp4",
-        ("av",),
-    ),
-    Format("AVI", (".avi",), rb"RIFF....AVI ", "chordae.recordings.pictures.video:open_avi", ("av",)),
+    *VIDEOS,
     # Stills and stacks
     Format(
         "PNG", (".png",), rb"\x89PNG\r\n\x1a\n", "chordae.recordings.pictures.still:open_png", ("pillow",)

@@ -22,4 +22,15 @@ def video(row, name, codec, pixels="yuv420p", hides_cuts=False, **muxer):
 SPECIMENS = [
     video("MP4", "clip.mp4", "libx264", movflags="faststart"),
     video("AVI", "clip.avi", "mjpeg", "yuvj420p"),
+    video("Matroska", "clip.mkv", "libx264"),
+    video("Matroska", "clip.webm", "libvpx"),
+    video("Windows Media", "clip.wmv", "wmv2"),
+    video("Flash Video", "clip.flv", "flv"),
+    video("Ogg", "clip.ogv", "libvpx"),
+    video("GIF", "clip.gif", "gif", "rgb8"),
+    video("MPEG program stream", "clip.mpg", "mpeg2video", hides_cuts=True),
+    video("MPEG transport stream", "clip.ts", "libx264", hides_cuts=True),
+    video("Bare MPEG-1 or MPEG-2", "clip.m2v", "mpeg2video", hides_cuts=True),
+    video("Bare H.264", "clip.h264", "libx264", hides_cuts=True),
+    video("Bare HEVC", "clip.hevc", "libx265", hides_cuts=True),
 ]

@@ -1,46 +1,62 @@
-"""Where a video file ends. FFmpeg takes an early end for the recording's, and passes over empty frames."""
+"""How FFmpeg is to read each container of the table of formats, and how far its packets can be trusted."""
 
-import os
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO, Literal
 
-from chordae.recordings.recording import bytes_at
+import av
+from av.container import InputContainer
+from av.stream import Disposition
 
-_MP4_MEDIA_BOXES = {b"mdat", b"moof", b"moov"}
+from chordae.recordings.pictures import video_ends as ends
+from chordae.recordings.recording import MAX_SIDE, UnreadableRecordingError
 
-
-def mp4_is_truncated(file: BinaryIO) -> bool:
-    """An MP4 file is a row of boxes, each starting with its length and its type."""
-    size, offset, seen = file.seek(0, os.SEEK_END), 0, set()
-    while offset + 8 <= size:
-        header = bytes_at(file, offset, 16)
-        length, box = int.from_bytes(header[:4]), header[4:8]
-        if length == 1:
-            length = int.from_bytes(header[8:])
-        seen.add(box)
-        if offset + length > size and box in _MP4_MEDIA_BOXES:
-            return True
-        if length < 8:  # zero: the box runs to the end of the file
-            break
-        offset += length
-    return b"moov" not in seen
+TRUNCATED, DAMAGED = "truncated video", "damaged video"
+# For a stream that is larger than its container says. Decoders count their own padding too.
+_PIXEL_LIMIT = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
+_DECODING = {"err_detect": "crccheck+explode", "trans_color": "0"}  # what a GIF leaves clear is black
 
 
-def avi_is_truncated(file: BinaryIO) -> bool:
-    """An AVI file is one RIFF chunk, or a row of them past a gigabyte."""
-    size, offset = file.seek(0, os.SEEK_END), 0
-    while (header := bytes_at(file, offset, 8)).startswith(b"RIFF"):
-        offset += 8 + int.from_bytes(header[4:], "little")
-        if offset > size:
-            return True
-        offset += offset % 2
-    return False
+@dataclass(frozen=True)
+class Container:
+    demuxer: str
+    is_cut: Callable[[BinaryIO, int], bool] | None = None
+    clock: Literal["pts", "dts"] | None = "pts"  # a packet's field with its time. None: the rate is steady
+    lists_frames: bool = False  # whether its index has every frame, and each packet is one
 
 
-def avi_empty_frames(file: BinaryIO, offset: int, stream: int) -> int:
-    """From the chunk at `offset` on. Each means that the frame before it stays."""
-    count, names = 0, (b"%02ddc" % stream, b"%02ddb" % stream)
-    while len(header := bytes_at(file, offset + offset % 2, 8)) == 8 and header[:4].isalnum():
-        length = int.from_bytes(header[4:], "little")
-        count += header[:4] in names and not length
-        offset += offset % 2 + 8 + (4 if header[:4] in (b"LIST", b"RIFF") else length)  # a list is entered
-    return count
+CONTAINERS = {
+    "MP4": Container("mp4", ends.mp4_is_cut, lists_frames=True),
+    "AVI": Container("avi", ends.avi_is_cut, "dts", lists_frames=True),
+    "Matroska": Container("matroska", ends.matroska_is_cut),
+    "Windows Media": Container("asf", ends.asf_is_cut, "dts"),
+    "Flash Video": Container("flv", ends.flv_is_cut),
+    "Ogg": Container("ogg", ends.ogg_is_cut),
+    "GIF": Container("gif", ends.gif_is_cut),
+    # Only some of its frames carry a time, and FFmpeg guesses the others'.
+    "MPEG program stream": Container("mpeg", ends.program_stream_is_cut, None),
+    "MPEG transport stream": Container("mpegts", ends.transport_stream_is_cut),
+    "Bare MPEG-1 or MPEG-2": Container("mpegvideo", clock=None),
+    "Bare H.264": Container("h264", clock=None),
+    "Bare HEVC": Container("hevc", clock=None),
+}
+
+
+@contextmanager
+def video_stream(file: BinaryIO, kind: Container) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    file.seek(0)
+    # With the demuxer named and no protocol allowed, FFmpeg reads this open file and nothing else.
+    options = {"protocol_whitelist": "none"} | _PIXEL_LIMIT
+    try:
+        with av.open(file, "r", kind.demuxer, options, metadata_errors="ignore") as container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, av.VideoStream) or stream.disposition & Disposition.attached_pic:
+                raise UnreadableRecordingError("no video stream")
+            if stream.codec_context is None:
+                raise UnreadableRecordingError("unknown video codec")
+            stream.codec_context.options = _DECODING | _PIXEL_LIMIT
+            stream.codec_context.thread_count = 1  # extraction already runs a process on each core
+            yield container, stream
+    except (av.FFmpegError, OSError) as error:
+        raise UnreadableRecordingError(DAMAGED) from error
