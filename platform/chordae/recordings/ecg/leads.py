@@ -15,8 +15,8 @@ RATES = (50, 20_000)  # Hz
 # Einthoven's and Goldberger's equations, as the weights of leads I and II.
 _DERIVED = {"III": (-1, 1), "aVR": (-0.5, -0.5), "aVL": (1, -0.5), "aVF": (-0.5, 1)}
 MEASURED_LEADS = tuple(lead for lead in LEADS if lead not in _DERIVED)
-# II, DII, Lead II, "Lead I (Einthoven)" and MDC_ECG_LEAD_II, but neither V4R nor -aVR.
-_NAME = re.compile(r"(?:(?:mdc|ecg|lead)[ _]*)*(?:d(?=i))?(i{1,3}|av[rlf]|v[1-6])(?: *[,(].*)?")
+# II, DII, ECG-II, "Lead I (Einthoven)" and MDC_ECG_LEAD_II, but neither V4R nor -aVR.
+_NAME = re.compile(r"(?:(?:mdc|e[ck]g|lead)(?:-|[ _]*))*(?:d(?=i))?(i{1,3}|av[rlf]|v[1-6])(?: *[,(].*)?")
 _SPELLING = {lead.casefold(): lead for lead in LEADS}
 _MILLIVOLTS_IN = {
     **dict.fromkeys(("v", "volt"), 1e3),
@@ -54,16 +54,29 @@ def lead_named(name: str) -> str | None:
     return _SPELLING[match[1]] if match else None
 
 
-def assemble(channels: Iterable[Channel], rate: float, stated: dict[str, str]) -> Ecg:
-    """Leads are found by name. Any other channel is ignored."""
-    if not RATES[0] <= rate <= RATES[1]:
-        raise UnreadableRecordingError(f"a sampling rate outside {RATES[0]} to {RATES[1]:,} Hz")
+def leads_among(channels: Iterable[Channel]) -> dict[str, np.ndarray]:
+    """In millivolts. Leads are found by name, and any other channel is ignored."""
     found: dict[str, np.ndarray] = {}
     for channel in channels:
         if lead := lead_named(channel.name):
             if lead in found:
                 raise UnreadableRecordingError(f"lead {lead} is stored twice")
-            found[lead] = channel.values * _millivolts_in(channel.unit)
+            if (factor := millivolts_in(channel.unit)) is None:
+                raise UnreadableRecordingError("amplitudes in no known unit of voltage")
+            found[lead] = channel.values * factor
+    return found
+
+
+def check_length(samples: float, channels: int = len(LEADS)) -> None:
+    """For what a header claims, at two bytes a sample."""
+    if not 2 * samples * channels <= MAX_FILE_BYTES:
+        raise UnreadableRecordingError("too long for a resting ECG")
+
+
+def assemble(channels: Iterable[Channel], rate: float, stated: dict[str, str]) -> Ecg:
+    if not RATES[0] <= rate <= RATES[1]:
+        raise UnreadableRecordingError(f"a sampling rate outside {RATES[0]} to {RATES[1]:,} Hz")
+    found = leads_among(channels)
     if absent := [lead for lead in MEASURED_LEADS if lead not in found]:
         raise UnreadableRecordingError(f"no lead {', '.join(absent)}")
     if len({len(values) for values in found.values()}) > 1:
@@ -79,8 +92,5 @@ def assemble(channels: Iterable[Channel], rate: float, stated: dict[str, str]) -
     return Ecg(np.array([leads[lead] for lead in LEADS], np.float32), rate, tuple(derived), stated)
 
 
-def _millivolts_in(unit: str) -> float:
-    name = unit.strip().casefold()
-    if (factor := _MILLIVOLTS_IN.get(name.replace("volts", "volt"))) is None:
-        raise UnreadableRecordingError("amplitudes in no known unit of voltage")
-    return factor
+def millivolts_in(unit: str) -> float | None:
+    return _MILLIVOLTS_IN.get(unit.strip().casefold().replace("volts", "volt"))
