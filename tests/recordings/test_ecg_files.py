@@ -76,7 +76,8 @@ def test_leads_are_found_by_code_or_word_unless_the_two_disagree(edited):
 
 def test_measurements_are_found_by_code_and_age_by_birth_date():
     numbers = {"ventricular_rate": "75", "pr_interval": "160", "qrs_duration": "90", "qt_corrected": "420"}
-    assert read_ecg(SAMPLES / MEASURED).stated == numbers | {"age": "63", "sex": "F"}
+    patient = {"patient_id": "P001", "date": "2024-03-10", "age": "63", "sex": "F"}
+    assert read_ecg(SAMPLES / MEASURED).stated == numbers | patient
 
 
 def note(code, value, unit, channel=0):

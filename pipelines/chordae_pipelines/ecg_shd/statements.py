@@ -35,7 +35,7 @@ _ABBREVIATED_ATRIAL = re.compile(r"\ba-(?=pac)")  # "A-paced", and not "a paced 
 _HEARTS_OWN = re.compile(r"(?:wandering|shifting|ectopic|junctional|nodal|sinus) (?:atrial )?pace ?maker")
 
 _POOR_QUALITY = re.compile(
-    r"poor (data )?quality|technically limited|uninterpretable|cannot be interpreted"
+    r"poor (data )?quality|poor ecg|technically limited|uninterpretable|cannot be interpreted"
     r"|defective|suboptimal|(?<!pacing )(?<!pacemaker )artifact"
 )
 # Neither "reversible ischemia" nor "reversed R wave progression" is a fault of the recording.

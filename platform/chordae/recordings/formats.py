@@ -96,8 +96,8 @@ ECGS = (
     Format(
         "DICOM waveform",
         (".dcm",),
-        # A file names its class near its start, and every class of ECG waveform lies under this prefix.
-        _DICOM + rb".{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.1\.",
+        # A file names its class near its start: the waveforms of an ECG, or of a catheter laboratory.
+        _DICOM + rb".{0,256}1\.2\.840\.10008\.5\.1\.4\.1\.1\.9\.[123]\.",
         "chordae.recordings.ecg.dicom_waveform:read_dicom_waveform",
         ("pydicom",),
     ),
@@ -106,8 +106,39 @@ ECGS = (
         (".xml",),
         _XML,
         "chordae.recordings.ecg.muse:read_muse",
-        ("defusedxml",),
-        marker=rb"RestingECG",
+        ("lxml",),
+        marker=rb"<(!DOCTYPE\s+|\w+:)?RestingECG\b",
+    ),
+    Format(
+        "CardioSoft XML",
+        (".xml",),
+        _XML,
+        "chordae.recordings.ecg.cardiosoft:read_cardiosoft",
+        ("lxml",),
+        marker=rb"<CardiologyXML",
+    ),
+    Format(
+        "Philips Sierra XML",
+        (".xml",),
+        _XML,
+        "chordae.recordings.ecg.philips:read_philips",
+        ("lxml",),
+        marker=rb"[<:]restingecgdata",
+    ),
+    Format(
+        "HL7 aECG",
+        (".xml",),
+        _XML,
+        "chordae.recordings.ecg.hl7_aecg:read_aecg",
+        ("lxml",),
+        marker=rb"[<:]AnnotatedECG",
+    ),
+    Format(
+        "SCP-ECG",
+        (".scp",),
+        # Section 0 names the standard. Before version 1.3 it only points to itself, at the seventh byte.
+        rb".{8}\0\0.{6}(SCPECG|.{6}\0\0.{4}\x07\0\0\0)",
+        "chordae.recordings.ecg.scp:read_scp",
     ),
 )
 

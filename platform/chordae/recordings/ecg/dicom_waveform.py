@@ -1,6 +1,5 @@
 """DICOM waveforms."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +9,9 @@ from pydicom.dataset import Dataset
 from pydicom.waveforms import multiplex_array
 
 from chordae.recordings.dicom_file import read_dicom
+from chordae.recordings.ecg.codes import lead_coded
 from chordae.recordings.ecg.dicom_annotations import stated_in
 from chordae.recordings.ecg.leads import (
-    LEADS,
     MAX_FILE_BYTES,
     MEASURED_LEADS,
     Channel,
@@ -20,10 +19,9 @@ from chordae.recordings.ecg.leads import (
     assemble,
     lead_named,
 )
+from chordae.recordings.ecg.spans import NOT_SIMULTANEOUS
 from chordae.recordings.recording import BoundedFile, UnreadableRecordingError
 
-_LEAD_CODE = re.compile(r"(?:2:|5\.6\.3-9-)(\d+)")  # MDC and SCP-ECG number the leads alike
-_LEAD_NUMBERS = dict(zip((1, 2, 61, 62, 63, 64, 3, 4, 5, 6, 7, 8), LEADS, strict=True))
 # For how many seconds a real signal may rest on one value: in one lead, and in all at once.
 _LONGEST_REST, _LONGEST_REST_OF_ALL = 1.0, 0.2
 
@@ -34,14 +32,13 @@ def read_dicom_waveform(path: Path) -> Ecg:
     try:
         with BoundedFile(path) as file:
             dataset = read_dicom(file)
-        groups = dataset.WaveformSequence
-        # The rhythm strip, and not the median beat.
-        index = max(range(len(groups)), key=lambda at: len(groups[at].WaveformData))
-        group, counts = groups[index], multiplex_array(dataset, index, as_raw=True).T
+        index = _rhythm_among(dataset.WaveformSequence)
+        group, counts = dataset.WaveformSequence[index], multiplex_array(dataset, index, as_raw=True).T
+        counts = counts.reshape(len(group.ChannelDefinitionSequence), -1)
         marked = np.isin(counts, np.frombuffer(group.get("WaveformPaddingValue") or b"", counts.dtype))
         if not dataset.file_meta.TransferSyntaxUID.is_little_endian:
             counts = counts.byteswap()
-        channels, rate = _channels(group.ChannelDefinitionSequence, counts), float(group.SamplingFrequency)
+        channels, rate = _channels(group, counts), float(group.SamplingFrequency)
         gaps, stated = _gaps(counts, marked, rate), stated_in(dataset)
     except UnreadableRecordingError:
         raise
@@ -60,10 +57,29 @@ def read_dicom_waveform(path: Path) -> Ecg:
     return ecg if np.array_equal(gaps, marked) else replace(ecg, as_marked=without(marked).millivolts)
 
 
-def _channels(definitions: Sequence[Dataset], counts: np.ndarray) -> list[Channel]:
-    names = _names([definition.ChannelSourceSequence[0] for definition in definitions])
+def _rhythm_among(groups: Sequence[Dataset]) -> int:
+    """The largest multiplex group of leads, and not a median beat, nor pressures."""
+    leads = [set(_names(group)).intersection(MEASURED_LEADS) for group in groups]
+    strips = [
+        index
+        for index, group in enumerate(groups)
+        if leads[index] and "MEDIAN" not in str(group.get("MultiplexGroupLabel")).upper()
+    ] or range(len(groups))
+    best = max(strips, key=lambda index: (len(leads[index]), len(groups[index].WaveformData)))
+    if len(leads[best]) < len(set().union(*(leads[index] for index in strips))) == len(MEASURED_LEADS):
+        starts = {float(groups[index].get("MultiplexGroupTimeOffset") or 0) for index in strips}
+        raise UnreadableRecordingError(
+            NOT_SIMULTANEOUS if len(starts) > 1 else "leads that are spread over several multiplex groups"
+        )
+    return best
+
+
+def _channels(group: Dataset, counts: np.ndarray) -> list[Channel]:
     channels = []
-    for name, definition, row in zip(names, definitions, counts, strict=True):
+    for name, definition, row in zip(_names(group), group.ChannelDefinitionSequence, counts, strict=True):
+        if not name:  # such as a pressure, which need not be calibrated
+            channels.append(Channel(name, row, ""))
+            continue
         correction = float(definition.get("ChannelSensitivityCorrectionFactor") or 1)
         values = row * float(definition.ChannelSensitivity) * correction
         values += float(definition.get("ChannelBaseline") or 0)
@@ -71,10 +87,10 @@ def _channels(definitions: Sequence[Dataset], counts: np.ndarray) -> list[Channe
     return channels
 
 
-def _names(sources: Sequence[Dataset]) -> list[str]:
+def _names(group: Dataset) -> list[str]:
     """By code, unless the words name every lead: some converters' codes merely count the channels."""
-    numbers = (_LEAD_CODE.fullmatch(str(source.get("CodeValue"))) for source in sources)
-    coded = [_LEAD_NUMBERS.get(int(number[1]), "") if number else "" for number in numbers]
+    sources = [definition.ChannelSourceSequence[0] for definition in group.ChannelDefinitionSequence]
+    coded = [lead_coded(str(source.get("CodeValue"))) or "" for source in sources]
     worded = [lead_named(str(source.get("CodeMeaning"))) or "" for source in sources]
     if not set(worded).issuperset(MEASURED_LEADS):
         return [code or word for code, word in zip(coded, worded, strict=True)]
