@@ -29,7 +29,7 @@ from chordae.tasks.scores import EXAMINATIONS
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae_pipelines.echo_seg import pipeline
-from chordae_pipelines.echo_seg.representation import decode
+from chordae_pipelines.echo_seg.grey_frames import decode
 
 TEMPORAL = ("no-stlsf", "tsg-only", "stg-only")
 PRETRAINING = ("no-pretraining", "super-resolution", "deblurring", "denoising", "masked-frequency")

@@ -18,7 +18,7 @@ from chordae.recordings.recording import UnreadableRecordingError
 from chordae_pipelines.ecg_shd import params as ecg_params
 from chordae_pipelines.ecg_shd.preparation import prepare_file
 from chordae_pipelines.echo_seg import params as seg_params
-from chordae_pipelines.echo_seg.representation import decode
+from chordae_pipelines.echo_seg.grey_frames import decode
 
 
 def makers(library):

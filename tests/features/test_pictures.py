@@ -22,9 +22,9 @@ from chordae.tables.reading import table_of
 from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_hmil.cine_files import write_dicom
 from chordae_pipelines.echo_seg import params as seg
+from chordae_pipelines.echo_seg.grey_frames import decode
 from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 from chordae_pipelines.echo_seg.measurement.simpson import volume
-from chordae_pipelines.echo_seg.representation import decode
 from chordae_pipelines.echo_seg.series import series_of
 from chordae_pipelines.echo_seg.structures import Structures
 from recordings.samples import SAMPLES

@@ -5,8 +5,8 @@ from chordae.cohort.manifest import read_manifest
 from chordae.model.method import Examinations
 from chordae.tasks.data import Data
 from chordae.tasks.manifest import examine_manifest
+from chordae_pipelines.echo_seg.grey_frames import decode
 from chordae_pipelines.echo_seg.params import Preparation, SegParams
-from chordae_pipelines.echo_seg.representation import decode
 
 DATA = Data(labels=(), masks={})
 TINY = {

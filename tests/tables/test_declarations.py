@@ -99,7 +99,7 @@ def test_site_codes_are_one_hot_and_stay_numbers_for_a_model_that_learnt_them_so
     levels = levels_of(rows, ["site"])
     assert clinical_matrix(rows[:2], levels).tolist() == [[1, 0], [0, 1]]
     assert clinical_matrix(pd.DataFrame({"site": [310.0]}), levels).tolist() == [[0, 1]]
-    assert clinical_matrix(pd.DataFrame({"site": ["NA"]}), levels).isnan().all()
+    assert np.isnan(clinical_matrix(pd.DataFrame({"site": ["NA"]}), levels)).all()
     np.testing.assert_array_equal(clinical_matrix(rows[:2], {"site": None}), [[12], [310]])
 
 

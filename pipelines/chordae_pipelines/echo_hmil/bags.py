@@ -11,11 +11,11 @@ from chordae.model.method import Batch, Examinations
 from chordae_pipelines.echo_hmil.clip_encoders import JITTERS
 from chordae_pipelines.echo_hmil.model import UNKNOWN
 from chordae_pipelines.echo_hmil.params import EchoParams
-from chordae_pipelines.echo_hmil.views import view_names
+from chordae_pipelines.echo_hmil.whole_bags import WholeBags
 
 
-class Bags:
-    """The method's `Inputs`. A clip goes by its row among the cohort's recordings."""
+class Bags(WholeBags):
+    """The method's `Inputs`."""
 
     def __init__(
         self,
@@ -24,22 +24,17 @@ class Bags:
         truth: np.ndarray | None = None,
         views: Sequence[str] = (),
     ) -> None:
-        """`truth` is for a plain head, and `views` are those that the model pools apart."""
+        """`truth` is for a plain head."""
+        super().__init__(examinations, params, views)
         table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
-        rows = recordings.groupby("exam_id").indices
-        self.params, self.places = params, pd.Index(views).get_indexer(view_names(recordings))
         self._labels = (
             {"diagnosis": diagnosis_codes(table[examinations.data.labels[0]])}
             if truth is None
             else {"labels": truth}
         )
-        self._hashes = recordings["sha256"].to_numpy()
         self._views = self.places if views else pd.factorize(recordings["view"])[0]
         # A view that training left out would be zeros there, and present in inference.
         self._drawn = max(params.clips, len(views))
-        # In the order of their hashes, which says nothing of views or names.
-        self._rows = [bag[np.argsort(self._hashes[bag])] for bag in map(rows.get, table["exam_id"])]
-        self.cohort, self._stored = examinations.cohort, examinations.arrays
 
     @property
     def diagnoses(self) -> np.ndarray:
@@ -50,14 +45,14 @@ class Bags:
             None if draws is None else np.random.default_rng(draws[at]) for at in np.ndindex(cases.shape)
         ]
         bags = [self.rows(case, generator) for case, generator in zip(cases.flat, generators, strict=True)]
-        example, shape = self._clip(bags[0][0], 0.5), (cases.size, max(map(len, bags)))
+        example, shape = self.clip(bags[0][0]), (cases.size, max(map(len, bags)))
         clips, present = np.zeros((*shape, *example.shape), example.dtype), np.zeros(shape, bool)
         jitter, views = np.zeros((*shape, JITTERS), np.float32), np.full(shape, UNKNOWN)
         for at, (bag, generator) in enumerate(zip(bags, generators, strict=True)):
             views[at, : len(bag)] = self.places[bag]
             for slot, row in enumerate(bag):
                 clips[at, slot], present[at, slot] = (
-                    self._clip(row, generator.random() if generator else 0.5),
+                    self.clip(row, generator.random()) if generator else self.clip(row),
                     True,
                 )
                 jitter[at, slot] = generator.uniform(-1, 1, JITTERS) if generator else 0
@@ -68,20 +63,14 @@ class Bags:
         return {name: torch.from_numpy(array).unflatten(0, cases.shape) for name, array in batch.items()}
 
     def rows(self, case: int, generator: np.random.Generator | None = None) -> np.ndarray:
-        rows, single = self._rows[case], self.params.pooling == "single"
         if generator is None:
-            return rows[:1] if single else rows
+            return super().rows(case)
+        rows, single = self._rows[case], self.params.pooling == "single"
         return rows[balanced_draw(self._views[rows], 1 if single else self._drawn, generator)]
 
     def clips(self, rows: np.ndarray) -> Tensor:
-        """As in inference: uint8 (clips, T, H, W, 3), or a frozen encoder's features (clips, width)."""
-        return torch.from_numpy(np.stack([self._clip(row, 0.5) for row in rows]))
-
-    def _clip(self, row: int, phase: float) -> np.ndarray:
-        stored = self._stored[self._hashes[row]]
-        if not self.params.reads_pixels:
-            return stored.mean(axis=0)
-        return stored[frame_indices(len(stored), self.params.frames, phase)]
+        """As in inference."""
+        return torch.from_numpy(np.stack([self.clip(row) for row in rows]))
 
 
 def balanced_draw(views: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
@@ -92,11 +81,6 @@ def balanced_draw(views: np.ndarray, count: int, generator: np.random.Generator)
     # Within a turn the views are in random order, or the view with most clips would tend to come first.
     _, view = np.unique(views[shuffled], return_inverse=True)
     return shuffled[np.lexsort((generator.random(len(views))[view], turn))[:count]]
-
-
-def frame_indices(stored: int, frames: int, phase: float) -> np.ndarray:
-    """One frame from each of `frames` equal parts, at `phase` from 0 to 1. A short clip repeats frames."""
-    return ((np.arange(frames) + phase) * stored / frames).astype(int).clip(max=stored - 1)
 
 
 def diagnosis_codes(label: pd.Series) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
-import pandas as pd
 import torch
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
@@ -20,12 +19,6 @@ from chordae_pipelines.echo_hmil.inference import embed_clips, infer, pool_whole
 from chordae_pipelines.echo_hmil.model import BagNetwork
 
 _CLIPS_SHOWN, _TILE, _LINE = 3, 224, 18  # the last two in pixels
-
-
-def rank_clips(bags: Bags, attention: np.ndarray) -> pd.DataFrame:
-    clips = bags.cohort.recordings[["exam_id", "path", "view"]].assign(attention=attention)
-    ranked = clips.sort_values(["exam_id", "attention"], ascending=[True, False], ignore_index=True)
-    return ranked.assign(rank=ranked.groupby("exam_id").cumcount() + 1)
 
 
 @torch.enable_grad()

@@ -31,17 +31,33 @@ def embed_clips(member: BagNetwork, bags: Bags, case: int) -> Tensor:
 
 
 def pool_whole(member: BagNetwork, bags: Bags, case: int, z: Tensor) -> tuple[Tensor, Tensor]:
-    views = torch.from_numpy(bags.places[bags.rows(case)]).to(z.device)
-    return member.pool(z[None], z.new_ones(1, len(z), dtype=torch.bool), views[None])
+    return _pool(member, z, _views(bags, case, z))
 
 
 @torch.no_grad()
 def infer(member: BagNetwork, bags: Bags, case: int) -> Inference:
-    z = embed_clips(member, bags, case)
-    h, attention = pool_whole(member, bags, case, z)
-    # The mean too, since attention may shun what is strange.
-    descriptors = [torch.cat([h[0], z.mean(dim=0)])]
+    z, looks = embed_clips(member, bags, case), None
     if bags.params.reads_pixels:
-        looks = [appearance(as_pixels(chunk)) for chunk in _chunks(member, bags, case)]
-        descriptors.append(torch.cat(looks).mean(dim=0))
+        looks = torch.cat([appearance(as_pixels(chunk)) for chunk in _chunks(member, bags, case)])
+    return infer_from(member, z, _views(bags, case, z), looks)
+
+
+def infer_from(member: BagNetwork, z: Tensor, views: Tensor, looks: Tensor | None) -> Inference:
+    """From each clip's embedding, its view and, where the model reads pixels, its appearance."""
+    h, attention = _pool(member, z, views)
+    # The mean too, since attention may shun what is strange.
+    descriptors = [torch.cat([h[0], z.mean(dim=0)])] + ([] if looks is None else [looks.mean(dim=0)])
     return Inference(member.outputs(member.heads(h))[0], attention[0], descriptors)
+
+
+def novelty_of(member: BagNetwork, result: Inference) -> Tensor:
+    pairs = zip(member.novelties, result.descriptors, strict=True)
+    return torch.cat([distance(descriptor[None]) for distance, descriptor in pairs]).max()
+
+
+def _views(bags: Bags, case: int, z: Tensor) -> Tensor:
+    return torch.from_numpy(bags.places[bags.rows(case)]).to(z.device)
+
+
+def _pool(member: BagNetwork, z: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+    return member.pool(z[None], torch.ones_like(views, dtype=torch.bool)[None], views[None])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,35 +11,29 @@ import torch
 
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
-from chordae.model.method import Examinations, Layout, Method, Pictures
+from chordae.model.method import Examinations, Layout, Pictures
+from chordae.model.optional.findings import MaskFile, ScoredCase
 from chordae.model.separate_members import SeparateMembers
 from chordae.report.formatting import listing
-from chordae.tasks.masks.params import Masks
+from chordae.tasks.findings import Finding
 from chordae.tasks.scores import Tables
 from chordae_pipelines.echo_seg.clips import Clips
 from chordae_pipelines.echo_seg.inference import segment
 from chordae_pipelines.echo_seg.measurement.measuring import Measurement, measure
-from chordae_pipelines.echo_seg.measurement.tables import tables_of
-from chordae_pipelines.echo_seg.measurement.warnings import measurement_warnings
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.params import SegParams
-from chordae_pipelines.echo_seg.series import Series, series_of
+from chordae_pipelines.echo_seg.scoring import SegScoring, measure_all
+from chordae_pipelines.echo_seg.series import Series
 from chordae_pipelines.echo_seg.structures import Structures
 
 _TASKS = {"frequency": "frequency-aware denoising", "masked-frequency": "masked frequency modelling"}
 
 
-class SegMethod(Method):
-    params: SegParams
-
+class SegMethod(SegScoring):
     @staticmethod
     def layout_for(params: SegParams, development: Examinations) -> Layout:
         masks = development.data.masks
         return {"masks": masks.model_dump(mode="json")} if masks and masks.structures else {}
-
-    @property
-    def masks(self) -> Masks:
-        return Masks(**self.layout.get("masks", {}))
 
     def inputs(self, examinations: Examinations) -> Clips:
         return Clips(examinations, self.params)
@@ -71,17 +66,13 @@ class SegMethod(Method):
         # Late, so that training workers import neither PyAV nor Matplotlib.
         from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 
-        def results(case: int, runs: list[Series]) -> Iterator[Measurement]:
+        def measured(case: int, series: Series) -> Measurement:
             members = [network.members[at] for at in np.flatnonzero(shares[:, case])]
-            for series in runs:
-                given = series, segment(members, series), Structures(self.masks)
-                yield measure_and_export(*given, pictures) if pictures else measure(*given)
+            given = series, segment(members, series), Structures(self.masks)
+            return measure_and_export(*given, pictures) if pictures else measure(*given)
 
-        cases = enumerate(
-            zip(examinations.cohort.examinations["patient_id"], series_of(examinations), strict=True)
-        )
         with on_best_device(network):
-            return tables_of([(patient, list(results(case, runs))) for case, (patient, runs) in cases])
+            return measure_all(examinations, measured)
 
     def draw_examples(
         self, network: Any, examinations: Examinations, predictions: pd.DataFrame, pictures: Pictures
@@ -91,8 +82,15 @@ class SegMethod(Method):
         with on_best_device(network):
             draw_best_and_worst(list(network.members), examinations, predictions, pictures)
 
-    def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
-        return measurement_warnings(predictions)
+    def findings(self, case: ScoredCase) -> Iterator[Finding]:
+        from chordae_pipelines.echo_seg.measurement.findings import findings_of
+
+        return findings_of(case, Structures(self.masks))
+
+    def mask_files(self, case: ScoredCase, pictures: Path) -> Iterator[MaskFile]:
+        from chordae_pipelines.echo_seg.measurement.findings import masks_of
+
+        return masks_of(case, Structures(self.masks), pictures)
 
     def describe(self) -> str:
         params = self.params

@@ -119,7 +119,7 @@ class Segmenter(nn.Module):
         count = len(self.masks.values)
         if network is None:
             network = CISRNet(params, count) if params.network == "cisr" else UNet(params.unet_widths, count)
-        self.network = network
+        self.network, self.reach = network, getattr(network, "reach", 0)
 
     def logits(self, clips: Tensor) -> Tensor:
         """(clips, frames, structures, size, size). A user's network of one structure has no axis for it."""

@@ -1,48 +1,26 @@
-"""From examinations to batches: a padded bag of recordings, and a row of clinical values."""
+"""From examinations to arrays: an instance for each recording, and a row of clinical values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from chordae.core.errors import InputError
 from chordae.evaluation.rare_values import POOLED, pool_rare
-from chordae.model.method import Batch, Examinations
+from chordae.model.method import Examinations
 from chordae.tables.covariates import most_levels
 
 # The levels of each clinical variable, or None for a number.
 Levels = Mapping[str, Sequence[str] | None]
 
 
-@dataclass(frozen=True)
-class Bags:
-    features: Tensor  # (recordings + 1, width); the last row is padding
-    sites: Tensor  # (recordings + 1, sites), one-hot
-    slots: Tensor  # (cases, most recordings): rows of the two above, or -1 for padding
-
-    @classmethod
-    def of(cls, examinations: Examinations, sites: Sequence[str]) -> "Bags":
-        recordings = examinations.cohort.recordings
-        # A video is one instance, as a still is, so that a long video has no more say.
-        features = np.stack([examinations.arrays[sha256].mean(axis=0) for sha256 in recordings["sha256"]])
-        one_hot = recordings["view"].fillna("").to_numpy(str)[:, None] == np.array(sites, dtype=str)
-        case, position = bag_positions(examinations)
-        slots = np.full((len(examinations), position.max() + 1), -1)
-        slots[case, position] = np.arange(len(recordings))
-        return cls(_with_padding(features), _with_padding(one_hot), torch.from_numpy(slots))
-
-    def batch(self, cases: np.ndarray) -> Batch:
-        slots = self.slots[cases.copy()]
-        slots = slots[..., : int((slots >= 0).sum(dim=-1).max())]
-        rows = slots.flatten() % len(self.features)
-        return {
-            "features": self.features.index_select(0, rows).unflatten(0, slots.shape),
-            "sites": self.sites.index_select(0, rows).unflatten(0, slots.shape),
-            "mask": slots >= 0,
-        }
+def instances_of(examinations: Examinations, sites: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Float32: the features (recordings, width), and the sites (recordings, sites), one-hot."""
+    recordings = examinations.cohort.recordings
+    # A video is one instance, as a still is, so that a long video has no more say.
+    features = np.stack([examinations.arrays[sha256].mean(axis=0) for sha256 in recordings["sha256"]])
+    one_hot = recordings["view"].fillna("").to_numpy(str)[:, None] == np.array(sites, dtype=str)
+    return features.astype(np.float32), one_hot.astype(np.float32)
 
 
 def bag_positions(examinations: Examinations) -> tuple[np.ndarray, np.ndarray]:
@@ -84,8 +62,8 @@ def column_owners(levels: Levels) -> list[str]:
     return [name for name, known in levels.items() for _ in (known if known is not None else [name])]
 
 
-def clinical_matrix(table: pd.DataFrame, levels: Levels) -> Tensor:
-    """(cases, columns), NaN where a value is missing or a level is unknown."""
+def clinical_matrix(table: pd.DataFrame, levels: Levels) -> np.ndarray:
+    """Float32 (cases, columns), NaN where a value is missing or a level is unknown."""
     columns = []
     for name, known in levels.items():
         if known is None:
@@ -97,8 +75,4 @@ def clinical_matrix(table: pd.DataFrame, levels: Levels) -> Tensor:
         else:
             text = _as_levels(table[name], known).mask(is_pooled(table[name], known), POOLED)
             columns += [np.where(text.isin(known), text == level, np.nan) for level in known]
-    return torch.tensor(np.column_stack(columns), dtype=torch.float32)
-
-
-def _with_padding(rows: np.ndarray) -> Tensor:
-    return torch.tensor(np.pad(rows, ((0, 1), (0, 0))), dtype=torch.float32)
+    return np.column_stack(columns).astype(np.float32)

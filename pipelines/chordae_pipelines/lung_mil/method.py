@@ -4,34 +4,31 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import torch
 
-from chordae.core.errors import first_few
 from chordae.evaluation.rare_values import POOLED, POOLING, shared_values
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import score_in_batches
-from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
+from chordae.model.method import Batch, Examinations, Inputs, Layout
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.optional.warnings import MEDIAN_IMPUTATION
 from chordae.model.separate_members import seeded
+from chordae_pipelines.lung_mil.bags import Bags
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, Ridge, select_greedily
-from chordae_pipelines.lung_mil.explanations import attention_by_site, selection_shares
-from chordae_pipelines.lung_mil.inputs import Bags, clinical_matrix, column_owners, is_pooled, levels_of
+from chordae_pipelines.lung_mil.explanations import attention_of, selection_shares
+from chordae_pipelines.lung_mil.inputs import clinical_matrix, column_owners, levels_of
 from chordae_pipelines.lung_mil.model import CustomHead, ImageHead, LungNetwork
 from chordae_pipelines.lung_mil.params import LungParams
+from chordae_pipelines.lung_mil.scoring import LungScoring, attention_tables, patients_of
 
 _RIDGE = "a linear model with a ridge penalty and the label’s own loss, on"
 
 
-class LungMethod(Method):
-    params: LungParams
-
+class LungMethod(LungScoring):
     def __init__(self, params: LungParams, layout: Layout) -> None:
         super().__init__(params, layout)
         self.needs_gradients = params.inputs != "clinical"
         self.stacks_members = not params.custom_network
-        self.width, self.sites, self.levels = layout["width"], layout["sites"], layout["clinical"]
 
     @staticmethod
     def layout_for(params: LungParams, development: Examinations) -> Layout:
@@ -39,7 +36,7 @@ class LungMethod(Method):
         first = cohort.recordings["sha256"].iloc[0]
         return {
             "width": development.arrays[first].shape[1] if params.representation else 0,
-            "sites": shared_values(cohort.recordings["view"], _patients_of(development)),
+            "sites": shared_values(cohort.recordings["view"], patients_of(development)),
             "clinical": levels_of(cohort.examinations, params.covariates(development.data)),
         }
 
@@ -47,7 +44,7 @@ class LungMethod(Method):
         bags = Bags.of(examinations, self.sites) if self.width else None
         by_case = {"labels": torch.tensor(self.truth(examinations))}
         if self.levels:
-            by_case["clinical"] = clinical_matrix(examinations.cohort.examinations, self.levels)
+            by_case["clinical"] = torch.tensor(clinical_matrix(examinations.cohort.examinations, self.levels))
 
         def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
             rows = {name: values[cases.copy()] for name, values in by_case.items()}
@@ -89,33 +86,12 @@ class LungMethod(Method):
 
     def explain(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> MemberScores:
         tables = {}
-        # A recording that is a case of its own has all of the attention.
-        if isinstance(network.images, ImageHead) and examinations.data.unit == "examination":
+        if isinstance(network.images, ImageHead):
             bags = Bags.of(examinations, self.sites)
-            tables["attention"] = attention_by_site(network.images, bags, examinations, shares)
+            tables = attention_tables(examinations, attention_of(network.images, bags, examinations, shares))
         if network.clinical and self.params.select:
             tables["selection"] = selection_shares(network.clinical, column_owners(self.levels))
         return MemberScores(score_in_batches(self, network, examinations, len(shares)), tables=tables)
-
-    def input_warnings(self, examinations: Examinations) -> list[str]:
-        notes, cases = [], f"{examinations.data.unit}s"
-        views = examinations.cohort.recordings["view"]
-        if self.width and self.sites and (unknown := ~views.isin(self.sites)).any():
-            # These notes also go into reports.
-            names = shared_values(views.where(unknown), _patients_of(examinations))
-            names += ["none given"] * bool(views.hasnans)
-            notes.append(
-                f"{unknown.sum()} recordings have a site that the model does not know"
-                f"{f' ({first_few(names)})' if names else ''}, and get no site embedding. "
-                f"It knows {', '.join(self.sites)}."
-            )
-        for name, levels in self.levels.items():
-            values = clinical_matrix(examinations.cohort.examinations, {name: levels})
-            if count := int(values.isnan().any(dim=1).sum()):
-                notes.append(f"{name} is missing or unknown in {count} {cases}, which get its median.")
-            if count := int(is_pooled(examinations.cohort.examinations[name], levels).sum()):
-                notes.append(f"{name} is rare or unknown in {count} {cases}, which count as “{POOLED}”.")
-        return notes
 
     def imputation(self) -> str:
         pooled = any(POOLED in (levels or ()) for levels in self.levels.values())
@@ -140,9 +116,3 @@ class LungMethod(Method):
             "average": f"{images} That score is averaged with {_RIDGE} {variables}.",
             "early": f"{images} The last layer also takes {variables}.",
         }[params.inputs]
-
-
-def _patients_of(examinations: Examinations) -> pd.Series:
-    """Each recording's patient."""
-    cohort = examinations.cohort
-    return cohort.recordings["exam_id"].map(cohort.examinations.set_index("exam_id")["patient_id"])

@@ -105,7 +105,8 @@ class LungNetwork(nn.Module):
         super().__init__()
         self.params, self.loss, self.images, self.clinical = params, loss, images, clinical
 
-    def forward(self, batch: Batch) -> Output:
+    def logits(self, batch: Batch) -> list[Tensor]:
+        """Of each model whose scores are averaged."""
         logits = []
         if self.images:
             is_early = self.params.inputs == "early"
@@ -113,10 +114,16 @@ class LungNetwork(nn.Module):
             logits.append(self.images(batch, fused))
         if self.clinical and self.params.inputs != "early":
             logits.append(self.clinical(batch["clinical"]))
-        scores = self.loss.scores(torch.stack(logits).detach()).mean(dim=0)
+        return logits
+
+    def scores(self, logits: list[Tensor]) -> Tensor:
+        return self.loss.scores(torch.stack(logits).detach()).mean(dim=0)
+
+    def forward(self, batch: Batch) -> Output:
+        logits = self.logits(batch)
         weight = batch["labels"].new_full((self.loss.outputs,), self.params.positive_weight)
         # Only the first has weights to learn: score averaging joins two models that were trained apart.
-        return Output(scores, self.loss(logits[0].float(), batch["labels"], weight))
+        return Output(self.scores(logits), self.loss(logits[0].float(), batch["labels"], weight))
 
 
 def _mlp(generators: Sequence[Generator], inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -34,3 +34,8 @@ def sample_frames(
         aspect = recording.facts.pixel_aspect if preparation.revision > 1 else 1.0
         squares = [pad_and_resize(frame, preparation.size, interpolation, aspect) for frame in frames]
     return np.stack(squares), rows
+
+
+def decode_clip(path: Path, preparation: Preparation) -> np.ndarray:
+    """Uint8 RGB (frames, size, size, 3): evenly spaced frames, or all those of a shorter recording."""
+    return sample_frames(path, preparation, clips=False, interpolation="bilinear")[0]

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterable
 
 import numpy as np
-import pyarrow as pa
 
 
 def stack_on_disk(parts: Iterable[np.ndarray]) -> np.ndarray:
@@ -13,5 +12,9 @@ def stack_on_disk(parts: Iterable[np.ndarray]) -> np.ndarray:
         for part in parts:
             file.write(part.tobytes())
         file.flush()
-        with pa.memory_map(file.name) as mapped:  # NumPy's own map would keep a descriptor open
+        try:
+            from pyarrow import memory_map  # NumPy's own map keeps a descriptor open
+        except ImportError:  # in an exported model
+            return np.memmap(file, part.dtype, "r").reshape(-1, *part.shape)
+        with memory_map(file.name) as mapped:
             return np.frombuffer(mapped.read_buffer(), part.dtype).reshape(-1, *part.shape)

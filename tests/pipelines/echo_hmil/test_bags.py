@@ -6,8 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chordae_pipelines.echo_hmil.bags import Bags, balanced_draw, frame_indices
+from chordae_pipelines.echo_hmil.bags import Bags, balanced_draw
 from chordae_pipelines.echo_hmil.clip_encoders import JITTERS, augment
+from chordae_pipelines.echo_hmil.whole_bags import frame_indices
 from support.echo import noise_cohort, params
 
 

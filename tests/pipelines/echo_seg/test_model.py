@@ -14,7 +14,7 @@ from chordae.model.method import Examinations
 from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.masks.annotations import Annotation
-from chordae_pipelines.echo_seg import inference, pipeline
+from chordae_pipelines.echo_seg import inference, label_maps, pipeline
 from chordae_pipelines.echo_seg.clips import Clips, clip_frames
 from chordae_pipelines.echo_seg.measurement.measuring import measure
 from chordae_pipelines.echo_seg.model import Segmenter
@@ -71,7 +71,7 @@ def test_unlabelled_frames_change_the_output_and_add_nothing_to_the_loss():
 def test_a_video_in_chunks_gets_the_masks_that_it_gets_whole(phantoms, monkeypatch):
     members, series = [segmenter(largest_part=False)], series_of(phantoms)[0][0]
     whole = np.stack(list(inference.segment(members, series)))
-    monkeypatch.setattr(inference, "FRAMES_AT_ONCE", 3)
+    monkeypatch.setattr(label_maps, "FRAMES_AT_ONCE", 3)
     assert whole.shape == (14, 96, 80)
     assert 0.02 < whole.mean() < 0.98
     assert (
@@ -101,7 +101,7 @@ def test_the_largest_part_is_kept_with_its_holes_filled():
     mask[0:5, 0:5], mask[7:, 7:] = True, True
     expected = mask & (np.arange(9) < 5)
     mask[2, 2] = False
-    assert np.array_equal(inference.tidied(mask[None], [True]), expected)
+    assert np.array_equal(label_maps.tidied(mask[None], [True]), expected)
 
 
 def test_the_paper_preset_is_near_the_published_size():

@@ -20,7 +20,7 @@ from chordae.tasks.drift_observations import ACCURACY
 from chordae.tasks.masks.loss import likeliest, probabilities, softmax_cross_entropy
 from chordae.tasks.masks.params import Masks
 from chordae.tasks.masks.scores import MasksScores
-from chordae_pipelines.echo_seg.inference import tidied
+from chordae_pipelines.echo_seg.label_maps import tidied
 from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 from chordae_pipelines.echo_seg.measurement.measuring import measure
 from chordae_pipelines.echo_seg.measurement.simpson import atrial_discs, volume

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from chordae_pipelines.echo_seg.attention import on_cpu, on_gpu
+from chordae_pipelines.echo_seg.attention import in_graph, on_cpu, on_gpu
 from chordae_pipelines.echo_seg.attention.neighbours import OUTSIDE, Window, neighbours
 
 
@@ -37,10 +37,15 @@ def local_attention(query: Tensor, key: Tensor, value: Tensor, window: Window) -
 
 
 def _table(features: Tensor, window: Window) -> Tensor:
-    return neighbours(window, tuple(features.shape[1:4]), features.device)
+    extent = tuple(features.shape[1:4])
+    if torch.compiler.is_exporting():  # a graph makes its own, for any number of frames
+        return neighbours.__wrapped__(window, extent, features.device).long()
+    return neighbours(window, extent, features.device)
 
 
 def _passes(table: Tensor) -> ModuleType:
+    if torch.compiler.is_exporting():
+        return in_graph
     return on_gpu if table.is_cuda else on_cpu
 
 

@@ -10,7 +10,7 @@ from chordae.tasks.findings import Code, Finding, Quantity, Region, Term, Unit
 from chordae.tasks.masks.annotations import ED, ES
 from chordae.tasks.masks.scores import STRUCTURE
 from chordae_pipelines.echo_seg.measurement.cardiac_function import ATRIAL_VOLUME, BIPLANE, NONE
-from chordae_pipelines.echo_seg.measurement.exports import mask_file
+from chordae_pipelines.echo_seg.measurement.mask_files import mask_file
 from chordae_pipelines.echo_seg.measurement.tables import AREAS, SERIES, recording_name
 from chordae_pipelines.echo_seg.series import Series, series_of
 from chordae_pipelines.echo_seg.structures import Structures
