@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -66,11 +66,21 @@ def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], lis
         for path, tags in listed.items()
         if (tags.kind not in passed_over if tags else not (has_ultrasound and path.suffix.lower() in _STILLS))
     }
+    # The segments of a WFDB record have headers of their own.
+    parts = {file for path in recordings for file in files_of(folder / path)[1:]}
+    recordings = {path: tags for path, tags in recordings.items() if folder / path not in parts}
     if not recordings:
         suffixes = ", ".join(sorted(RECORDING_SUFFIXES))
         raise InputError(f"{folder}: there is no recording ({suffixes}) in this folder.")
-    parts = {file for path in recordings for file in (folder / path, *files_of(folder / path))}
-    return recordings, [path for path in files if folder / path not in parts]
+    return recordings, [path for path in files if path not in recordings and folder / path not in parts]
+
+
+def masks_left_out(
+    folder: Path, recordings: Iterable[PurePosixPath], skipped: Sequence[PurePosixPath]
+) -> list[PurePosixPath]:
+    """Those of the files that `find_recordings` skipped for being named like masks."""
+    masks = masks_among([*recordings, *(path for path in skipped if looks_like_recording(folder / path))])
+    return [path for path in skipped if path in masks]
 
 
 def list_files(folder: Path) -> list[PurePosixPath]:
@@ -95,27 +105,40 @@ def view_in_name(path: PurePosixPath) -> str | None:
     return parts["view"].upper() if parts else None
 
 
+def is_usual_view(name: str | None) -> bool:
+    return bool(name and re.fullmatch(_USUAL_VIEW, name))
+
+
 def view_and_phase(path: PurePosixPath, tags: Tags | None) -> dict[str, str | None]:
     """The view and any phase. A scanner's own file names, such as IM1, are no views."""
     view, part = view_in_name(path), _PART.search(without_gz(path).stem)
     if tags and tags.patient:
-        view = tags.view or (view if re.fullmatch(_USUAL_VIEW, view or "") else None)
+        view = tags.view or (view if is_usual_view(view) else None)
     return {"view": view} | ({"phase": part["phase"]} if part and part["phase"] else {})
 
 
-def infer_patients(folder: Path, paths: list[PurePosixPath]) -> list[str]:
-    """Each recording's patient, from the paths alone."""
+def infer_patients(
+    folder: Path,
+    paths: list[PurePosixPath],
+    whole: Sequence[PurePosixPath] = (),
+    advice: str = _USE_A_MANIFEST,
+) -> list[str]:
+    """Each recording's patient, from the paths alone. If those are shortened, errors name the `whole`."""
     named = [patient_in_name(path) for path in paths]
     if len({path.parent for path in paths}) == 1 and all(named):
         return [patient for patient in named if patient]
     if all(len(path.parts) == 1 and view_in_name(path) for path in paths) and not any(named):
-        if odd := [path for path in paths if not re.fullmatch(_USUAL_VIEW, view_in_name(path) or "")]:
+        if odd := [path for path in paths if not is_usual_view(view_in_name(path))]:
             raise InputError(f"{folder / odd[0]}: this could name a patient or a view. {_USE_A_MANIFEST}")
         return [folder.resolve().name] * len(paths)
-    return [_patient(folder, path, among_named=any(named)) for path in paths]
+    among_named = any(named)
+    return [
+        _patient(folder / file, path, among_named, advice)
+        for path, file in zip(paths, whole or paths, strict=True)
+    ]
 
 
-def _patient(folder: Path, path: PurePosixPath, among_named: bool) -> str:
+def _patient(file: Path, path: PurePosixPath, among_named: bool, advice: str) -> str:
     named, parents = patient_in_name(path), path.parts[:-1]
     if named and (not parents or named in parents):
         return named
@@ -129,7 +152,7 @@ def _patient(folder: Path, path: PurePosixPath, among_named: bool) -> str:
         cause = "unlike the others, it is not named <patient>_<VIEW>"
     else:
         return without_gz(path).stem
-    raise InputError(f"{folder / path}: {cause}. {_USE_A_MANIFEST}")
+    raise InputError(f"{file}: {cause}. {advice}")
 
 
 def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:

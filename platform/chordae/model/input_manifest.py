@@ -8,7 +8,7 @@ from chordae.cohort.dicom_tags import read_tags
 from chordae.cohort.folders import patient_in_name, scan_folder, view_and_phase
 from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.core.errors import first_few
-from chordae.recordings.ecg.wfdb_record import header_of
+from chordae.recordings.ecg.wfdb_header import header_of
 from chordae.recordings.files import RECORDING_SUFFIXES, looks_like_recording, without_gz
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table

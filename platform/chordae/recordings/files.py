@@ -8,7 +8,7 @@ import numpy as np
 
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.ecg.reading import is_ecg, read_ecg, signal_hash
-from chordae.recordings.ecg.wfdb_record import SIGNAL_SUFFIXES, header_of, read_header
+from chordae.recordings.ecg.wfdb_header import header_of
 from chordae.recordings.file_format import format_of, start_of
 from chordae.recordings.formats import RECORDINGS, WFDB
 from chordae.recordings.pictures.grey_frames import orientation_of
@@ -73,11 +73,3 @@ def content_hash(path: Path) -> str:
 
 def row_hash(row: np.ndarray) -> str:
     return hashlib.sha256(repr((row.dtype.str, row.shape)).encode() + row.tobytes()).hexdigest()
-
-
-def signal_files(header: Path) -> list[Path]:
-    try:
-        named = [header.with_name(name) for name in read_header(header).files]
-    except UnreadableRecordingError:
-        named = [header.with_suffix(suffix) for suffix in SIGNAL_SUFFIXES]
-    return [file for file in named if file.is_file()]

@@ -88,7 +88,7 @@ WFDB = Format(
     None,
     "chordae.recordings.ecg.wfdb_record:read_wfdb",
     ("wfdb",),
-    other_files="chordae.recordings.files:signal_files",
+    other_files="chordae.recordings.ecg.wfdb_header:record_files",
 )
 # A reader takes a path, and gives an `Ecg`. A file that no row here matches is taken for a picture.
 ECGS = (
@@ -139,6 +139,17 @@ ECGS = (
         # Section 0 names the standard. Before version 1.3 it only points to itself, at the seventh byte.
         rb".{8}\0\0.{6}(SCPECG|.{6}\0\0.{4}\x07\0\0\0)",
         "chordae.recordings.ecg.scp:read_scp",
+    ),
+    Format("EDF", (".edf",), rb"0 {7}", "chordae.recordings.ecg.edf:read_edf", ("edfio",)),
+    Format("BDF", (".bdf",), rb"\xffBIOSEMI", "chordae.recordings.ecg.edf:read_edf", ("edfio",)),
+    Format(
+        "ECG table",
+        (".csv", ".tsv", ".txt"),
+        rb"\xff\xfe|[^\0]{32}",  # text. UTF-16 is known, so that it is refused for what it is
+        "chordae.recordings.ecg.sample_table:read_sample_table",
+        ("pandas", "pyarrow"),
+        marker="chordae.recordings.ecg.table_layout:names_leads",
+        other_files="chordae.recordings.ecg.table_layout:settings_files",
     ),
 )
 

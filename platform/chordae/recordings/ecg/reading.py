@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from chordae.recordings.ecg.leads import Ecg
-from chordae.recordings.ecg.wfdb_record import header_of, read_comments
+from chordae.recordings.ecg.wfdb_header import header_of, read_comments
 from chordae.recordings.file_format import first_match, format_of, start_of
 from chordae.recordings.formats import ECGS, WFDB
 from chordae.recordings.not_read import why_not

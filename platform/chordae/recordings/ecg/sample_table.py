@@ -1,0 +1,111 @@
+"""An ECG saved as a table, with a column for each lead. Its rate and unit are never guessed."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from chordae.core.errors import InputError
+from chordae.recordings.ecg.leads import MAX_FILE_BYTES, RATES, Channel, Ecg, assemble
+from chordae.recordings.ecg.table_layout import (
+    SECONDS_IN,
+    SETTINGS_FILE,
+    Heading,
+    bare,
+    scale_of,
+    settings_of,
+    title_and_leads,
+)
+from chordae.recordings.file_format import start_of
+from chordae.recordings.recording import UnreadableRecordingError
+from chordae.tables.reading import read_table
+from chordae.tables.table import MISSING_MARKERS, CellError, Table
+
+_CLOCK = r"'?(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)'?"  # 0:00.004, as rdsamp writes, or 09:30:00.004
+_EXAMPLES = {"sampling rate": '"rate": 500', "unit of voltage": '"unit": "mV"'}
+
+
+def read_sample_table(path: Path) -> Ecg:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UnreadableRecordingError("too long for a resting ECG")
+    title, lead_columns = title_and_leads(start_of(path))
+    settings = settings_of(path, title)
+    try:
+        table, headings = _with_row_of_units(read_table(path, lead_columns))
+        leads = {column: table.numbers(column).to_numpy() for column in headings if headings[column].lead}
+        timed = next(filter(None, (_rate_of_times(table, *column) for column in headings.items())), None)
+    except InputError as error:
+        raise UnreadableRecordingError(_cause(error, path)) from error
+    rate = timed or settings.rate
+    scales = {
+        column: scale_of(headings[column].unit or "") or scale_of(settings.unit or "") for column in leads
+    }
+    if unstated := [
+        what for what, known in zip(_EXAMPLES, (rate, all(scales.values())), strict=True) if not known
+    ]:
+        example = ", ".join(_EXAMPLES[what] for what in unstated)
+        raise UnreadableRecordingError(
+            f"a table that states no {' or '.join(unstated)}. Write what is true of it in a file "
+            f"{SETTINGS_FILE} beside it, as in {{{example}}}"
+        )
+    # Empty rows are dropped. Only times could show whether they were samples, unless every row has one.
+    if not timed and len(set(np.diff(table.frame.index))) > 1:
+        raise UnreadableRecordingError(
+            "empty rows among the samples. Remove them, or write NaN in their cells"
+        )
+    channels = [Channel(headings[column].name, leads[column] * scales[column], "mV") for column in leads]
+    return assemble(channels, rate or 0, {})
+
+
+def _with_row_of_units(table: Table) -> tuple[Table, dict[str, Heading]]:
+    """The table without a second row of the header, and each column's name and unit."""
+    headings = {column: Heading.of(column) for column in table.columns}
+    units = {column: bare(cell).strip("()[]") for column, cell in table.frame.iloc[0].dropna().items()}
+    cells = [
+        units[column] for column in units if headings[column].lead and units[column] not in MISSING_MARKERS
+    ]
+    if not cells or not all(re.search(r"[^\W\d]$", cell) for cell in cells):
+        return table, headings
+    headings |= {
+        column: replace(headings[column], unit=headings[column].unit or units[column]) for column in units
+    }
+    return replace(table, frame=table.frame.iloc[1:]), headings
+
+
+def _rate_of_times(table: Table, column: str, heading: Heading) -> float | None:
+    """None unless this is a column of times that settles it."""
+    seconds = _seconds(table, column, heading) if heading.is_time and len(table.frame) > 1 else None
+    if seconds is None or np.mean(np.diff(seconds) == 0) > 0.25:  # too coarse to tell samples apart
+        return None
+    elapsed, steps = seconds - seconds[0], len(seconds) - 1
+    step = float(elapsed[-1]) / steps
+    # Steps of 0.02 or less can only be seconds. Longer ones could be milliseconds, or a count of samples.
+    if heading.unit not in SECONDS_IN and step * RATES[0] > 1:
+        return None
+    rounding = np.abs(elapsed - step * np.arange(len(elapsed))).max()
+    # A lost row makes a step nearly twice as long, even among rounded times.
+    if not (step > 1e-9 and rounding < step and np.abs(np.diff(elapsed) - step).max() < 0.75 * step):
+        raise UnreadableRecordingError("times that do not rise in even steps")
+    whole = max(round(1 / step), 1)
+    return float(whole) if abs(steps / whole - elapsed[-1]) <= 2 * rounding else round(1 / step, 6)
+
+
+def _seconds(table: Table, column: str, heading: Heading) -> np.ndarray | None:
+    text = table.text(column)
+    if text.str.fullmatch(_CLOCK).all():
+        return text.str.replace(",", ".").str.extract(_CLOCK).astype(float).fillna(0).to_numpy() @ [
+            3600,
+            60,
+            1,
+        ]
+    factor = SECONDS_IN.get(heading.unit or "s")
+    return table.numbers(column).to_numpy() * factor if factor and table.is_numeric(column) else None
+
+
+def _cause(error: InputError, path: Path) -> str:
+    """Without the file's name or any cell, since causes are counted in the report."""
+    if isinstance(error, CellError):
+        return f"a table whose column {error.column}, in row {error.rows[0]}, is {error.cause}"
+    place, _, cause = str(error).removeprefix(str(path)).partition(": ")
+    return f"a malformed table{place}: " + re.split(r" \(the first is|\. It has", cause)[0].rstrip(".")
