@@ -117,7 +117,8 @@ def _outcome(specimen, path, sound, cut_to):
     if np.array_equal(read, sound, equal_nan=sound.dtype.kind == "f"):
         return "read the same", None
     unseen = cut_to is not None and not specimen.hides_cuts
-    return "read otherwise", unseen and f"read in silence as {read.shape}, in place of {sound.shape}"
+    outcome = "read with other values" if read.shape == sound.shape else "read with another shape"
+    return outcome, unseen and f"read in silence as {read.shape}, in place of {sound.shape}"
 
 
 def _peak_megabytes():

@@ -21,17 +21,19 @@ def speckled_frames(count=40, height=480, width=640):
     return np.stack([canvas[:, index : index + width] for index in range(count)])
 
 
-def write_video(path, frames, codec="libx264", pixels="yuv420p", adjust=None, first_pts=0, **muxer):
+def write_video(
+    path, frames, codec="libx264", pixels="yuv420p", adjust=None, first_pts=0, rate=25, times=None, **muxer
+):
     with av.open(path, "w", container_options=muxer) as container:
         stream = container.add_stream(
-            codec, 25, width=frames.shape[2], height=frames.shape[1], pix_fmt=pixels
+            codec, rate, width=frames.shape[2], height=frames.shape[1], pix_fmt=pixels
         )
         stream.bit_rate = 2_000_000
         stream.options = _QUICK.get(codec, {})
         if adjust:
             adjust(stream)
         context = stream.codec_context
-        for pts, rgb in enumerate(frames, first_pts):
+        for pts, rgb in zip(times or range(first_pts, first_pts + len(frames)), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24").reformat(
                 format=pixels,
                 dst_color_range=context.color_range or None,

@@ -13,13 +13,8 @@ from av.video.reformatter import VideoReformatter
 
 from chordae.recordings.file_format import first_match
 from chordae.recordings.formats import VIDEOS
-from chordae.recordings.pictures.video_containers import (
-    CONTAINERS,
-    DAMAGED,
-    TRUNCATED,
-    Container,
-    video_stream,
-)
+from chordae.recordings.pictures.video_containers import CONTAINERS, Container, video_stream
+from chordae.recordings.pictures.video_structure import DAMAGED
 from chordae.recordings.pictures.video_survey import survey
 from chordae.recordings.recording import (
     RecordingFacts,
@@ -79,8 +74,8 @@ def open_video(file: BinaryIO) -> Iterator[_Video]:
     if (found := first_match(VIDEOS, bytes_at(file, 0, _SIGNATURE_BYTES))) is None:
         raise UnreadableRecordingError(DAMAGED)
     kind = CONTAINERS[found.name]
-    if kind.is_cut and kind.is_cut(file, file.seek(0, os.SEEK_END)):
-        raise UnreadableRecordingError(TRUNCATED)
+    if fault := kind.fault and kind.fault(file, file.seek(0, os.SEEK_END)):
+        raise UnreadableRecordingError(fault)
     seen = survey(file, kind)
     stored_size, count = (seen.first.height, seen.first.width), int(seen.held.sum(dtype=float))
     check_limits(count, *stored_size)

@@ -9,10 +9,9 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from chordae.recordings.pictures import video_ends as ends
+from chordae.recordings.pictures import video_structure as structure
 from chordae.recordings.recording import MAX_SIDE, UnreadableRecordingError
 
-TRUNCATED, DAMAGED = "truncated video", "damaged video"
 # For a stream that is larger than its container says. Decoders count their own padding too.
 _PIXEL_LIMIT = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
 _DECODING = {"err_detect": "crccheck+explode", "trans_color": "0"}  # what a GIF leaves clear is black
@@ -21,22 +20,22 @@ _DECODING = {"err_detect": "crccheck+explode", "trans_color": "0"}  # what a GIF
 @dataclass(frozen=True)
 class Container:
     demuxer: str
-    is_cut: Callable[[BinaryIO, int], bool] | None = None
+    fault: Callable[[BinaryIO, int], str | None] | None = None
     clock: Literal["pts", "dts"] | None = "pts"  # a packet's field with its time. None: the rate is steady
     lists_frames: bool = False  # whether its index has every frame, and each packet is one
 
 
 CONTAINERS = {
-    "MP4": Container("mp4", ends.mp4_is_cut, lists_frames=True),
-    "AVI": Container("avi", ends.avi_is_cut, "dts", lists_frames=True),
-    "Matroska": Container("matroska", ends.matroska_is_cut),
-    "Windows Media": Container("asf", ends.asf_is_cut, "dts"),
-    "Flash Video": Container("flv", ends.flv_is_cut),
-    "Ogg": Container("ogg", ends.ogg_is_cut),
-    "GIF": Container("gif", ends.gif_is_cut),
+    "MP4": Container("mp4", structure.mp4_fault, lists_frames=True),
+    "AVI": Container("avi", structure.avi_fault, "dts", lists_frames=True),
+    "Matroska": Container("matroska", structure.matroska_fault),
+    "Windows Media": Container("asf", structure.asf_fault, "dts"),
+    "Flash Video": Container("flv", structure.flv_fault),
+    "Ogg": Container("ogg", structure.ogg_fault),
+    "GIF": Container("gif", structure.gif_fault),
     # Only some of its frames carry a time, and FFmpeg guesses the others'.
-    "MPEG program stream": Container("mpeg", ends.program_stream_is_cut, None),
-    "MPEG transport stream": Container("mpegts", ends.transport_stream_is_cut),
+    "MPEG program stream": Container("mpeg", structure.program_stream_fault, None),
+    "MPEG transport stream": Container("mpegts", structure.transport_stream_fault),
     "Bare MPEG-1 or MPEG-2": Container("mpegvideo", clock=None),
     "Bare H.264": Container("h264", clock=None),
     "Bare HEVC": Container("hevc", clock=None),
@@ -59,4 +58,4 @@ def video_stream(file: BinaryIO, kind: Container) -> Iterator[tuple[InputContain
             stream.codec_context.thread_count = 1  # extraction already runs a process on each core
             yield container, stream
     except (av.FFmpegError, OSError) as error:
-        raise UnreadableRecordingError(DAMAGED) from error
+        raise UnreadableRecordingError(structure.DAMAGED) from error

@@ -8,7 +8,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from chordae.recordings.pictures.video_containers import DAMAGED, TRUNCATED, Container, video_stream
+from chordae.recordings.pictures.video_containers import Container, video_stream
+from chordae.recordings.pictures.video_structure import DAMAGED, TRUNCATED
 from chordae.recordings.pictures.video_timing import ticks_held
 from chordae.recordings.recording import UnreadableRecordingError, bytes_at, check_limits
 
@@ -51,7 +52,7 @@ def _packets(container: InputContainer, stream: av.VideoStream, file: BinaryIO, 
     first, stored, starts, order, end, after_last = None, 0, [], [], 0, 0
     for packet in container.demux(stream):
         if packet.is_corrupt:
-            raise UnreadableRecordingError(TRUNCATED)
+            raise UnreadableRecordingError(TRUNCATED if kind.lists_frames else DAMAGED)
         if packet.size:
             if not (stored or packet.is_keyframe or kind.lists_frames):
                 raise UnreadableRecordingError("a video whose first key frame is missing")
