@@ -170,7 +170,7 @@ def test_a_playlist_does_not_lead_to_another_file(tmp_path, videos):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
     with av.open(tmp_path / "list.mp4") as followed:
         assert len(list(followed.decode(video=0))) == 12
-    with pytest.raises(UnreadableRecordingError, match="unknown format"):
+    with pytest.raises(UnreadableRecordingError, match="not read: Playlist"):
         read_frames(tmp_path / "list.mp4")
 
 

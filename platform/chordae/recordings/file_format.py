@@ -9,6 +9,7 @@ from typing import Any
 
 from chordae.recordings.recording import UnreadableRecordingError, open_bounded
 
+XML = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<"  # the signature of any, in UTF-16 too
 _START_BYTES = 2**16  # an XML export may hold its whole DTD before the first element
 
 

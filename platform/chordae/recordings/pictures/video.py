@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 
 from chordae.recordings.file_format import first_match
 from chordae.recordings.formats import VIDEOS
-from chordae.recordings.pictures.video_containers import CONTAINERS, Container, video_stream
+from chordae.recordings.pictures.video_containers import CONTAINERS, Container, all_frames
 from chordae.recordings.pictures.video_structure import DAMAGED
 from chordae.recordings.pictures.video_survey import survey
 from chordae.recordings.recording import (
@@ -52,16 +52,15 @@ class _Video:
         wanted = Counter(np.searchsorted(self.held.cumsum(), indices, side="right").tolist())
         # All are decoded, so that whether a video is refused never depends on which frames are asked for.
         decoded, converter = 0, VideoReformatter()
-        with video_stream(self.file, self.kind) as (container, stream):
-            for frame in container.decode(stream):
-                if frame.is_corrupt:
-                    raise UnreadableRecordingError(DAMAGED)
-                if (frame.height, frame.width) != self.stored_size:
-                    raise UnreadableRecordingError("frames of different sizes")
-                if decoded in wanted:
-                    rgb = converter.reformat(frame, format="rgb24", threads=1)
-                    yield from [self.orientation.apply(rgb.to_ndarray())] * wanted[decoded]
-                decoded += 1
+        for frame in all_frames(self.file, self.kind):
+            if frame.is_corrupt:
+                raise UnreadableRecordingError(DAMAGED)
+            if (frame.height, frame.width) != self.stored_size:
+                raise UnreadableRecordingError("frames of different sizes")
+            if decoded in wanted:
+                rgb = converter.reformat(frame, format="rgb24", threads=1)
+                yield from [self.orientation.apply(rgb.to_ndarray())] * wanted[decoded]
+            decoded += 1
         if decoded != len(self.held):
             raise UnreadableRecordingError(DAMAGED)
 

@@ -59,3 +59,14 @@ def video_stream(file: BinaryIO, kind: Container) -> Iterator[tuple[InputContain
             yield container, stream
     except (av.FFmpegError, OSError) as error:
         raise UnreadableRecordingError(structure.DAMAGED) from error
+
+
+def frames_in(packet: av.Packet, stream: av.VideoStream) -> list[av.VideoFrame]:
+    """An empty packet with a time holds the frame before it, as in Theora. One without ends the stream."""
+    return stream.decode(packet) if packet.size or packet.pts is None else []
+
+
+def all_frames(file: BinaryIO, kind: Container) -> Iterator[av.VideoFrame]:
+    with video_stream(file, kind) as (container, stream):
+        for packet in container.demux(stream):
+            yield from frames_in(packet, stream)

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from chordae.recordings.pictures.video_containers import Container, video_stream
+from chordae.recordings.pictures.video_containers import Container, all_frames, frames_in, video_stream
 from chordae.recordings.pictures.video_structure import DAMAGED, TRUNCATED
 from chordae.recordings.pictures.video_timing import ticks_held
 from chordae.recordings.recording import UnreadableRecordingError, bytes_at, check_limits
@@ -36,7 +36,7 @@ def survey(file: BinaryIO, kind: Container) -> Survey:
         packets = _packets(container, stream, file, kind)
         unit, stated = float(stream.time_base or 0), _stated_rate(stream, kind)
         pixel = (stream.sample_aspect_ratio or Fraction(1)).as_integer_ratio()
-        are_frames = kind.lists_frames or _are_frames(packets, stream.codec_context.name)
+        are_frames = kind.lists_frames or _are_frames(packets, kind, stream.codec_context.name)
     starts = packets.starts if are_frames else _decoded_starts(file, kind)
     if kind.clock is None or None in starts or (packets.restarts and not kind.lists_frames):
         return Survey(packets.first, np.ones(len(starts), int), stated, pixel)
@@ -63,8 +63,10 @@ def _packets(container: InputContainer, stream: av.VideoStream, file: BinaryIO, 
                 order.append(packet.dts)
                 # A frame stored out of order may carry another's duration, so only the last one counts.
                 end = (start or 0) + (1 if kind.demuxer == "avi" else packet.duration or 0)
+        elif packet.pts is not None:
+            end = max(end, packet.pts + (packet.duration or 0))
         if first is None:
-            first = next(iter(stream.decode(packet)), None)
+            first = next(iter(frames_in(packet, stream)), None)
     if stored < sum(entry.size > 0 for entry in stream.index_entries):
         raise UnreadableRecordingError("frames missing from the video")
     if first is None or not starts:
@@ -74,19 +76,18 @@ def _packets(container: InputContainer, stream: av.VideoStream, file: BinaryIO, 
     return _Packets(first, starts, end, bool((np.diff(np.array(order, float)) < 0).any()))
 
 
-def _are_frames(packets: _Packets, codec: str) -> bool:
+def _are_frames(packets: _Packets, kind: Container, codec: str) -> bool:
     """A packet may be one field, a hidden frame of VP8, or a frame that refers to one before the start."""
     known = [start for start in packets.starts if start is not None]
-    is_whole = len(known) == len(packets.starts) and packets.first.pts == min(known)
+    is_whole = len(known) == len(packets.starts) and (kind.clock == "dts" or packets.first.pts == min(known))
     return is_whole and not packets.first.interlaced_frame and codec != "vp8"
 
 
 def _decoded_starts(file: BinaryIO, kind: Container) -> list[int | None]:
     starts = []
-    with video_stream(file, kind) as (container, stream):
-        for frame in container.decode(stream):
-            starts.append(frame.pts)
-            check_limits(len(starts), frame.height, frame.width)
+    for frame in all_frames(file, kind):
+        starts.append(frame.pts)
+        check_limits(len(starts), frame.height, frame.width)
     return starts
 
 
