@@ -87,14 +87,18 @@ def test_interlaced_video_keeps_its_frames_and_its_aspect(tmp_path, name):
 def test_theoras_empty_packets_repeat_the_frame_before():
     """libtheora's own encoder wrote it, from the frames of `drifting_frames(10)` in this order."""
     expected = drifting_frames(10)[[0, 1, 2, 2, 2, 3, 4, 4, 4, 4]]
-    assert np.abs(read_frames(VIDEOS / "theora" / "held.ogv") - expected.astype(int)).mean((1, 2, 3)).max() < 4
+    assert (
+        np.abs(read_frames(VIDEOS / "theora" / "held.ogv") - expected.astype(int)).mean((1, 2, 3)).max() < 4
+    )
 
 
 def test_a_bare_stream_that_states_no_rate_is_given_none(tmp_path):
     def untimed(stream):
         stream.options = {"x265-params": "log-level=none:vui-timing-info=0"}
 
-    assert probe(write_video(tmp_path / "bare.hevc", FRAMES[:3], "libx265", adjust=untimed)).frame_rate is None
+    assert (
+        probe(write_video(tmp_path / "bare.hevc", FRAMES[:3], "libx265", adjust=untimed)).frame_rate is None
+    )
 
 
 def test_matroska_is_turned_as_displayed(tmp_path):

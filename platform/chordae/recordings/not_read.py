@@ -29,7 +29,7 @@ NOT_READ = (
     _dicom("DICOM structured report", b"5.1.4.1.1.88."),
     _dicom("DICOM presentation state", b"5.1.4.1.1.11."),
     _dicom("PDF in DICOM", b"5.1.4.1.1.104.1", "export an ECG as a waveform, not as a printout"),
-    _dicom("DICOM raw data", b"5.1.4.1.1.66\0", _EXPORT_CINE),
+    _dicom("DICOM raw data", b"5.1.4.1.1.66[\0\2]", _EXPORT_CINE),
     _known("PDF", rb"%PDF-", "export an ECG as a waveform, not as a printout"),
     _known("GE Kretz volume", rb"KRETZFILE 1\.0", _EXPORT_CINE),
     _known("ISHNE Holter", rb"ISHNE1\.0", "convert a stretch of it to WFDB or EDF"),
