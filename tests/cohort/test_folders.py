@@ -76,12 +76,12 @@ def test_a_scan_never_guesses_the_patient(tmp_path, names, message):
 
 
 def test_a_scan_follows_links_once_and_reports_other_files(tmp_path):
-    folder = make(tmp_path, "a/L1.mp4 a/._L1.mp4 a/clip.mov .git/x.png Thumbs.db ../elsewhere/L1.mp4")
+    folder = make(tmp_path, "a/L1.mp4 a/._L1.mp4 a/notes.pdf .git/x.png Thumbs.db ../elsewhere/L1.mp4")
     (folder / "b").symlink_to(tmp_path / "elsewhere")
     (folder / "a" / "circle").symlink_to(folder)
     scan = scan_folder(folder)
     assert scan.recordings["path"].tolist() == ["a/L1.mp4", "b/L1.mp4"]
-    assert list(map(str, scan.skipped)) == ["a/clip.mov"]
+    assert list(map(str, scan.skipped)) == ["a/notes.pdf"]
 
 
 @pytest.mark.parametrize(

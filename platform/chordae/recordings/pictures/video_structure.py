@@ -1,6 +1,6 @@
 """Walks each container's outer structure, from the file and its size, and gives its fault if it has one.
 
-FFmpeg takes an early end for the recording's, and passes over a broken stretch, which then looks like a pause.
+FFmpeg takes an early end for the recording's, and passes over a broken stretch as if it were a pause.
 """
 
 import re
