@@ -49,5 +49,5 @@ def text_at(element: "Element", *places: str) -> str:
 def _cause(error: Exception) -> str:
     """libxml2's own message may quote the file, and so a patient's name."""
     if re.search("character encoding|Unsupported encoding", str(error)):
-        return "XML that is not in the encoding that it declares"
+        return "XML that is damaged, or not in the encoding that it declares"
     return _ENTITIES if "amplification" in str(error) else "truncated or malformed XML"
