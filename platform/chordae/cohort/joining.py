@@ -13,7 +13,7 @@ from chordae.cohort.manifest import paths_from
 from chordae.cohort.mask_files import masks_among
 from chordae.cohort.path_matching import canonical_key, keys_from_paths, loose_key
 from chordae.cohort.reader_agreement import consensus_labels
-from chordae.cohort.tag_matching import columns_from_tags, keys_from_tags
+from chordae.cohort.tag_matching import columns_from_tags, keys_from_tags, with_ecgs_tagged
 from chordae.core.errors import InputError, first_few
 from chordae.recordings.files import looks_like_recording
 from chordae.tables.identifiers import refuse_rounded
@@ -61,6 +61,10 @@ def join_labels(
     if not row_of:
         raise InputError(f"{table.path}: the column {key!r} is empty.")
     match = keys_from_tags(tags, row_of, key, source) or keys_from_paths(folder, paths, row_of, source)
+    if match.source == "patient" or not any(found in row_of for found in match.keys):
+        in_dicom, tags = tags, with_ecgs_tagged(folder, tags)
+        if tags != in_dicom and (stated := keys_from_tags(tags, row_of, key, source)):
+            match = replace(stated, description="the patient that each file names")
     rows = {path: row_of[found] for path, found in zip(paths, match.keys, strict=True) if found in row_of}
     hints = _hints([found for found in match.keys if found and found not in row_of], row_of)
     if not rows:

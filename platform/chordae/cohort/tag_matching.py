@@ -1,14 +1,29 @@
-"""Joins a table of labels to DICOM files by their tags."""
+"""Joins a table of labels to DICOM files by their tags, and to other ECGs by the patient that they name."""
 
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from chordae.cohort.dicom_tags import KEY_TAGS, Tags, examinations_of
 from chordae.cohort.path_matching import KeySource, canonical_key
 from chordae.core.errors import InputError
+from chordae.recordings.ecg.reading import read_stated
 from chordae.tables.table import Table
+
+
+def with_ecgs_tagged(
+    folder: Path, tags: Mapping[PurePosixPath, Tags | None]
+) -> dict[PurePosixPath, Tags | None]:
+    """Adds the patient and the date that ECGs in other formats state. This reads each of them whole."""
+
+    def stated_tags(path: PurePosixPath) -> Tags | None:
+        if not (patient := (stated := read_stated(folder / path)).get("patient_id")):
+            return None
+        # Each ECG is a study of its own.
+        return Tags("waveform", {"PatientID": patient, "StudyInstanceUID": str(path)}, stated.get("date"))
+
+    return {path: found or stated_tags(path) for path, found in tags.items()}
 
 
 def keys_from_tags(
