@@ -1,5 +1,6 @@
 """Building and checking manifests."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from chordae.api import options
@@ -18,6 +19,7 @@ from chordae.api.arguments import (
 )
 from chordae.api.decorators import in_own_process, in_this_process
 from chordae.core.console import say
+from chordae.core.errors import InputError
 from chordae.study.workspace.access import protect_output
 
 if TYPE_CHECKING:
@@ -28,12 +30,20 @@ Out = Annotated[PathLike | None, Option("The manifest to write.")]
 
 @in_this_process
 def manifest(
-    folder: Annotated[PathLike, Option("The folder of recordings.")],
+    folder: Annotated[PathLike, Option("The folder of recordings, or a COCO or CVAT file beside them.")],
     *,
-    labels: Annotated[TableLike, Option("The table of labels: CSV, TSV, XLSX or Parquet.")],
+    labels: Annotated[
+        TableLike | None,
+        Option(
+            "A table of labels (CSV, TSV, XLSX or Parquet), or a COCO or CVAT file. Default: the folders."
+        ),
+    ] = None,
     on: Annotated[
-        str, Option("Its column that holds the patient, the accession number, the study or the file's name.")
-    ],
+        str | None,
+        Option(
+            "The table's column that holds the patient, the accession number, the study or the file's name."
+        ),
+    ] = None,
     out: Out = None,
     match: Annotated[
         Literal["name", "folder", "file", "patient", "accession", "study"] | None,
@@ -43,25 +53,60 @@ def manifest(
     consensus: Annotated[
         str, Option("The final label: given where the readers differ, filled in elsewhere.", "COLUMN")
     ] = "diagnosis",
+    folders: Annotated[
+        Literal["classes", "patients", "ignored"] | None,
+        Option("With no table: what the outermost folders name, other than splits. Default: inferred."),
+    ] = None,
+    patient: Annotated[
+        str | None,
+        Option(
+            "With no table: a recording's patient is its `file`, its `folder`, or what this regular "
+            "expression finds in its name. Default: inferred.",
+            "RULE",
+        ),
+    ] = None,
 ) -> "DataFrame":
-    """Build a manifest from a folder of recordings and a table of labels.
+    """Build a manifest from a folder of recordings, with its labels from a table, from folders or from masks.
 
     Returns it with its cells as text. Its paths start from the folder of `out`, or else from the current one.
     """
+    from chordae.cohort.from_folder import is_polygon_file, manifest_from_folder, recordings_beside
     from chordae.cohort.join_summary import summarise_join
     from chordae.cohort.joining import join_labels
     from chordae.study.workspace.sources import files_in
     from chordae.tables.writing import write_table
 
-    recordings, table, file = as_path(folder), as_table(labels, "labels"), as_path(out)
-    joined = join_labels(recordings, table, on, file, match, as_list(reader), consensus)
+    recordings, file, table = (
+        as_path(folder),
+        as_path(out),
+        None if labels is None else as_table(labels, "labels"),
+    )
+    if table is None and is_polygon_file(recordings):
+        recordings, table = recordings_beside(recordings), recordings
+    if table is None or (isinstance(table, Path) and is_polygon_file(table)):
+        if on or match or reader:
+            raise InputError("--on, --match and --reader need a table, in --labels.")
+        rows, lines = manifest_from_folder(recordings, table, file, folders, patient)
+        how = ""
+    else:
+        if not on:
+            raise InputError(
+                "--labels needs --on: its column that holds the patient, the study or the file's name."
+            )
+        if folders or patient:
+            raise InputError(
+                "--folders and --patient are for a folder with no table. Give the table a patient_id."
+            )
+        joined = join_labels(recordings, table, on, file, match, as_list(reader), consensus)
+        rows, lines = joined.manifest, summarise_join(joined, recordings, path_of(table))
+        how = f", matching {on!r} to {joined.matched_by}"
     if file:
         protect_copies_of(labels)
-        protect_output(file, [path_of(table), *files_in(recordings)])
-        write_table(joined.manifest, file)
-    say(f"{f'Wrote {file}' if file else 'Built the manifest'}, matching {on!r} to {joined.matched_by}.")
-    say("\n".join(summarise_join(joined, recordings, path_of(table))))
-    return joined.manifest
+        protect_output(file, [*([] if table is None else [path_of(table)]), *files_in(recordings)])
+        write_table(rows, file)
+    say(f"{f'Wrote {file}' if file else 'Built the manifest'}{how}.")
+    say("\n".join(lines))
+    return rows
 
 
 @in_this_process

@@ -39,11 +39,29 @@ def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:
     return set(filter(is_mask, files))
 
 
+def names_meant(mask: PurePosixPath) -> list[str]:
+    """What its recording may be called, in lower case, the likeliest first."""
+    stem = without_gz(mask).stem.casefold()
+    before, *after = _MARK.split(stem, maxsplit=1)
+    if not after:
+        return [stem, re.sub(r"^mask(?=\d)", "", stem)]
+    # x_mask, mask_x and x_mask_2, and then x_LV_mask. P1_2_mask is never of P1.
+    return [stem, "_".join(filter(None, (before, *after))), before, re.sub(rf"{_GAP}[a-z]+$", "", before)]
+
+
+def holds_masks(folder: str) -> bool:
+    return bool(_FOLDER.fullmatch(folder))
+
+
+def holds_recordings(folder: str) -> bool:
+    return bool(_RECORDINGS_FOLDER.fullmatch(folder))
+
+
 def _lies_among_masks(path: PurePosixPath) -> bool:
     """The innermost folder that names either kind decides, as in segmentation/images/."""
     for folder in reversed(path.parts[:-1]):
-        if _RECORDINGS_FOLDER.fullmatch(folder):
+        if holds_recordings(folder):
             return False
-        if _FOLDER.fullmatch(folder):
+        if holds_masks(folder):
             return True
     return False
