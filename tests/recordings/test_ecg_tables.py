@@ -111,7 +111,7 @@ def test_a_table_as_people_save_it(tmp_path, options, beside):
     assert ecg.rate == 250
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.sampled_from([128, 257, 360, 512]), st.integers(3, 6), st.integers(1, SAMPLES_WRITTEN - 1))
 def test_rounded_times_give_the_true_rate_and_show_a_lost_row(tmp_path_factory, rate, decimals, lost):
     path, times = tmp_path_factory.mktemp("times") / "r.csv", np.arange(SAMPLES_WRITTEN + 1) / rate

@@ -94,6 +94,7 @@ def test_segments_are_no_recordings_of_their_own(segments):
         ("segments.hea", "2500\nsegments_1 1500", "0\nsegments_1 1400", "another length"),
         ("segments.hea", "2500\nsegments_1 1500", "0\n~ 99999999999", "too long"),
         ("segments_2.hea", "12 250", "12 500", "another sampling rate"),
+        ("segments_2.hea", " V6", " V", "missing from a segment"),
         ("segments_2.hea", " 5298 ", " 5299 ", "checksum"),
         ("segments_2.hea", ".dat 16 ", ".dat 16x99999 ", "too long"),
         ("segments_2.hea", ".dat 16 ", ".dat 17 ", "no known WFDB format"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.recordings.ecg.leads import MAX_FILE_BYTES, RATES, Channel, Ecg, assemble
@@ -33,7 +34,7 @@ def read_sample_table(path: Path) -> Ecg:
     settings = settings_of(path, title)
     try:
         table, headings = _with_row_of_units(read_table(path, lead_columns))
-        leads = {column: table.numbers(column).to_numpy() for column in headings if headings[column].lead}
+        leads = _numbers(table, [column for column in headings if headings[column].lead])
         timed = next(filter(None, (_rate_of_times(table, *column) for column in headings.items())), None)
     except InputError as error:
         raise UnreadableRecordingError(_cause(error, path)) from error
@@ -71,6 +72,17 @@ def _with_row_of_units(table: Table) -> tuple[Table, dict[str, Heading]]:
         column: replace(headings[column], unit=headings[column].unit or units[column]) for column in units
     }
     return replace(table, frame=table.frame.iloc[1:]), headings
+
+
+def _numbers(table: Table, columns: list[str]) -> dict[str, np.ndarray]:
+    """Parsed as one column, which is quicker, and lets every lead show whether 1,234 has a decimal comma."""
+    cells = pd.concat([table.text(column) for column in columns], ignore_index=True)
+    try:
+        values = replace(table, frame=cells.to_frame("leads")).numbers("leads").to_numpy()
+    except CellError as error:
+        column, row = divmod(error.rows[0], len(table.frame))
+        raise CellError(str(error), columns[column], [table.frame.index[row]], error.cause) from error
+    return dict(zip(columns, values.reshape(len(columns), -1), strict=True))
 
 
 def _rate_of_times(table: Table, column: str, heading: Heading) -> float | None:

@@ -18,16 +18,19 @@ def read_wfdb(path: Path) -> Ecg:
 
 
 def _joined_segments(header: Header) -> list[Channel]:
-    """Each segment has its own leads, order and gains. A lead is missing wherever no segment holds it."""
+    """In a variable layout each has its own leads, order and gains. What none holds is missing."""
     total = sum(segment.samples for segment in header.segments)
     check_length(total)
     if header.samples not in (0, total):
         raise UnreadableRecordingError("segments that do not add up to the record's length")
     leads: dict[str, np.ndarray] = {}
-    leads_of, start = cache(_leads_of_segment), 0
+    leads_of, start, is_fixed = cache(_leads_of_segment), 0, header.segments[0].samples > 0
     for segment in header.segments:
         if segment.header and segment.samples:
-            for lead, millivolts in leads_of(segment.header, header.rate).items():
+            held = leads_of(segment.header, header.rate)
+            if is_fixed and leads and held.keys() != leads.keys():
+                raise UnreadableRecordingError("a lead missing from a segment, in a record of fixed layout")
+            for lead, millivolts in held.items():
                 if len(millivolts) != segment.samples:
                     raise UnreadableRecordingError("a segment of another length than the record states")
                 if lead not in leads:
