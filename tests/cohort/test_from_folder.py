@@ -177,7 +177,7 @@ def test_a_file_of_polygons_gives_one_manifest_however_it_is_named(tmp_path, nam
 
 
 def test_a_drawing_that_fits_two_pictures_goes_to_neither(tmp_path):
-    pictures(tmp_path, "P1/a.png", "P2/a.png", "P2/b.png")
+    pictures(tmp_path, "P1/a.png", "P2/a.png", "P2/b.jpg", "P2/b.png")
     write_coco(tmp_path / "all.json", "none.png", "a.png", "b.png")
     assert chordae.manifest("all.json")["path"].tolist() == ["P2/b.png"]
 

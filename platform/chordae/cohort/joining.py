@@ -8,14 +8,18 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from chordae.cohort.dicom_tags import KEY_TAGS
-from chordae.cohort.folders import find_recordings, infer_patients, patient_in_name, view_in_name
+from chordae.cohort.folders import (
+    find_recordings,
+    infer_patients,
+    masks_left_out,
+    patient_in_name,
+    view_in_name,
+)
 from chordae.cohort.manifest import paths_from
-from chordae.cohort.mask_files import masks_among
 from chordae.cohort.path_matching import canonical_key, keys_from_paths, loose_key
 from chordae.cohort.reader_agreement import consensus_labels
 from chordae.cohort.tag_matching import columns_from_tags, keys_from_tags, with_ecgs_tagged
 from chordae.core.errors import InputError, first_few
-from chordae.recordings.files import looks_like_recording
 from chordae.tables.identifiers import refuse_rounded
 from chordae.tables.reading import read_table
 from chordae.tables.rewriting import with_unambiguous_numbers
@@ -98,9 +102,7 @@ def join_labels(
     )
 
     unused = table.text(key).drop(list(set(rows.values()))).fillna("(empty)")
-    masks = masks_among(
-        [*paths, *(path for path in others if looks_like_recording(folder / path))]
-    ).intersection(others)
+    masks = set(masks_left_out(folder, paths, others))
     return Joined(
         manifest,
         match.description,

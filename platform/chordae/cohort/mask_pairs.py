@@ -58,11 +58,12 @@ def pair_masks(
 def _listed(
     folder: Path, path: PurePosixPath, file: PolygonFile, recordings: Sequence[PurePosixPath]
 ) -> dict[int, PurePosixPath]:
-    """By drawing's `id`. An index takes the first of two recordings that fit one. Here neither is kept."""
+    """By drawing's `id`. Of two recordings that fit one, neither is kept, unless one alone has its suffix."""
+    names = {listed_path(drawing.picture).name for drawing in file.drawings}
 
     def drawings(order: Sequence[PurePosixPath]) -> Iterator[tuple[int, PurePosixPath]]:
-        index = PictureIndex(file, folder / path)
-        for recording in order:
+        index = PictureIndex(file, folder / path)  # which gives a drawing to the first that asks
+        for recording in sorted(order, key=lambda each: each.name not in names):
             with suppress(MisfitMaskError):
                 yield id(index.drawing_of(Picture(folder / recording, 1, 0, 0))), recording
 
