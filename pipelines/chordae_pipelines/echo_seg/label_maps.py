@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import ndimage
 
+from chordae.recordings.regions import connected_parts
 from chordae.tasks.masks.annotations import label_map
 from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_seg.params import SegParams
@@ -40,11 +40,11 @@ def tidied(masks: np.ndarray, solid: Sequence[bool]) -> np.ndarray:
 
 def _large_parts(mask: np.ndarray, is_solid: bool) -> np.ndarray:
     """A wall can be in pieces, as where a shadow or the sector's edge cuts it."""
-    parts = ndimage.label(mask)[0]
+    parts = connected_parts(mask)[0]
     areas = np.bincount(parts[mask], minlength=1)
     return mask & (parts == areas.argmax() if is_solid else areas[parts] >= _SPECK * areas.max())
 
 
 def _with_holes_filled(mask: np.ndarray) -> np.ndarray:
-    around = ndimage.label(np.pad(~mask, 1, constant_values=True))[0]
+    around = connected_parts(np.pad(~mask, 1, constant_values=True))[0]
     return (around != around[0, 0])[1:-1, 1:-1]

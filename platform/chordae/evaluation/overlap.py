@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
 
 Spacing = tuple[float, float]  # between rows, then columns
 
@@ -25,7 +23,8 @@ DISTANCES: dict[str, tuple[str, Callable[[np.ndarray], float]]] = {
 
 def border(mask: np.ndarray) -> np.ndarray:
     """The pixels that have background, or the picture's edge, on one of their four sides."""
-    return mask & ~ndimage.binary_erosion(mask)
+    padded = np.pad(mask, 1)
+    return mask & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
 
 
 def frame_metrics(predicted: np.ndarray, truth: np.ndarray, spacing: Spacing | None) -> dict[str, float]:
@@ -33,6 +32,8 @@ def frame_metrics(predicted: np.ndarray, truth: np.ndarray, spacing: Spacing | N
 
     A failure's distances are the picture's diagonal, which no other prediction's can exceed.
     """
+    from scipy.spatial import KDTree  # late: an exported model needs it only to judge its masks
+
     failed, is_blank = predicted.any() != truth.any(), not (predicted.any() or truth.any())
     metrics = {name: math.nan if is_blank else of(predicted, truth) for name, (_, of) in OVERLAPS.items()}
     outlines = [np.argwhere(border(mask)) for mask in (predicted, truth)]

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
-from scipy import ndimage
-from scipy.spatial import ConvexHull
 
+from chordae.recordings.burned_in_text.morphology import dilated, opened, spread
 from chordae.recordings.reading import read_frames
 from chordae.recordings.recording import Box, Recording, UnreadableRecordingError
+from chordae.recordings.regions import connected_parts, convex_hull
 
 _FRAMES_LOOKED_AT = 8
 # In grey levels. Black is seldom 0: YBR (0, 127, 127) is RGB (0, 1, 0), and video's black can be 16.
@@ -33,28 +32,21 @@ def _find_sector(frames: np.ndarray, region: Box | None) -> np.ndarray:
     grey = np.maximum.reduce([frames[..., channel] for channel in range(3)])
     brightest = grey.max(axis=0)
     moving = brightest - grey.min(axis=0) > _MOTION
-    flat = ndimage.maximum_filter(brightest, 3) == ndimage.minimum_filter(brightest, 3)
-    textured = (brightest > np.percentile(brightest, 2) + _ABOVE_BLACK) & ~ndimage.maximum_filter(flat, 3)
+    flat = spread(brightest, 1, 1) == 0
+    textured = (brightest > np.percentile(brightest, 2) + _ABOVE_BLACK) & ~dilated(flat, 1, 1)
     candidates = textured | moving
     if region:
         candidates[: region.top] = candidates[region.bottom :] = False
         candidates[:, : region.left] = candidates[:, region.right :] = False
 
-    stroke = max(3, int(min(brightest.shape) * _THICKEST_STROKE) | 1)
-    thick = ndimage.maximum_filter(ndimage.minimum_filter(candidates, stroke), stroke)
+    radius = max(1, int(min(brightest.shape) * _THICKEST_STROKE) // 2)
+    thick = opened(candidates, radius, radius)
     if thick.mean() < _SMALLEST_SHARE:
         raise UnreadableRecordingError("no scan sector found (see prepare.mask)")
     # Widened for labelling alone, so that a dark line does not cut the sector in two.
-    parts, _ = ndimage.label(ndimage.maximum_filter(thick, stroke))
+    parts, _ = connected_parts(dilated(thick, radius, radius))
     is_cine = (thick & moving).mean() >= _SMALLEST_SHARE
     evidence = np.bincount(parts[thick & moving if is_cine else thick])
     kept = np.flatnonzero(evidence >= _SECOND_SECTOR * evidence.max())
-    return np.logical_or.reduce([_convex_hull(thick & (parts == part)) for part in kept])
-
-
-def _convex_hull(region: np.ndarray) -> np.ndarray:
-    """It takes in the chambers, which are as black as the background."""
-    outline = np.argwhere(region & ~ndimage.minimum_filter(region, 3, mode="constant"))[:, ::-1]
-    canvas = Image.new("1", region.shape[::-1])
-    ImageDraw.Draw(canvas).polygon(outline[ConvexHull(outline).vertices].ravel().tolist(), fill=1)
-    return np.asarray(canvas)
+    # A hull takes in the chambers, which are as black as the background.
+    return np.logical_or.reduce([convex_hull(thick & (parts == part)) for part in kept])

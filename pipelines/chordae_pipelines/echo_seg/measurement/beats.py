@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, signal
+from numpy.lib.stride_tricks import sliding_window_view
 
 _PROMINENCE = 0.5  # of the area's range
 _NEARLY_FULL = 0.05
@@ -26,10 +26,11 @@ def typical_beat(areas: np.ndarray) -> Beat | None:
     if len(frames) < 2:
         return None
     raw = areas[frames].astype(float)
-    smooth = ndimage.median_filter(raw, 3, mode="nearest") if len(raw) >= _SHORTEST_SMOOTHED else raw
+    medians = np.median(sliding_window_view(np.pad(raw, 1, "edge"), 3), axis=1)
+    smooth = medians if len(raw) >= _SHORTEST_SMOOTHED else raw
     low, high = np.percentile(smooth, [10, 90])  # so that a few shadowed frames do not dwarf every beat
     prominence = _PROMINENCE * (high - low)
-    peaks, troughs = (signal.find_peaks(sign * smooth, prominence=prominence)[0] for sign in (1, -1))
+    peaks, troughs = (prominent_peaks(sign * smooth, prominence) for sign in (1, -1))
     if smooth[0] >= smooth.max() - _NEARLY_FULL * (high - low):  # as in a loop that an R wave triggered
         peaks = np.insert(peaks, 0, smooth[: min([*troughs, *peaks, len(smooth)])].argmax())
     following = dict(zip(np.searchsorted(troughs, peaks).tolist(), peaks.tolist(), strict=True))
@@ -40,6 +41,19 @@ def typical_beat(areas: np.ndarray) -> Beat | None:
     ]
     ed, es = sorted(pairs, key=lambda pair: raw[pair[1]] / raw[pair[0]])[(len(pairs) - 1) // 2]
     return Beat(int(frames[ed]), int(frames[es]), len(whole))
+
+
+def prominent_peaks(values: np.ndarray, prominence: float) -> np.ndarray:
+    """As `scipy.signal.find_peaks`, which an exported model lacks. A plateau's peak is its middle."""
+    changes = np.flatnonzero(np.diff(values))
+    rises = values[changes + 1] > values[changes]
+    peaks = ((changes[:-1] + 1 + changes[1:]) // 2)[rises[:-1] & ~rises[1:]]
+
+    def fall(side: np.ndarray) -> float:
+        """From the first value, before any is higher."""
+        return side[0] - side[np.maximum.accumulate(side) == side[0]].min()
+
+    return np.array([at for at in peaks if min(fall(values[at:]), fall(values[at::-1])) >= prominence], int)
 
 
 def _extreme(raw: np.ndarray, smooth: np.ndarray, at: int, sign: int) -> int:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from chordae.evaluation.overlap import Spacing, border
 
@@ -31,14 +30,13 @@ def volume(*views: Discs) -> float:
 
 def discs_of(mask: np.ndarray, spacing: Spacing) -> Discs:
     """The mask must not be empty. It may lie in any direction."""
-    box = ndimage.find_objects(mask.view(np.uint8))[0]
-    cavity = np.pad(mask[box], 1)
+    cavity = np.pad(mask[_box(mask)], 1)
     return _discs_along(cavity, spacing, *_long_axis(cavity, spacing))
 
 
 def atrial_discs(atrium: np.ndarray, cavity: np.ndarray, spacing: Spacing) -> Discs:
     """An atrium can be round, so its axis runs from the middle of the mitral plane through its centre."""
-    both = ndimage.find_objects((atrium | cavity).view(np.uint8))[0]
+    both = _box(atrium | cavity)
     atrium, cavity = np.pad(atrium[both], 1), np.pad(cavity[both], 1)
     points, valve = np.argwhere(atrium) * spacing, _long_axis(cavity, spacing)[0]
     direction = points.mean(axis=0) - valve
@@ -56,10 +54,22 @@ def _discs_along(chamber: np.ndarray, spacing: Spacing, base: np.ndarray, apex: 
     along, step = np.linspace(-reach, reach, 2 * _SAMPLES + 1, retstep=True)
     centres = base + np.outer((np.arange(DISCS) + 0.5) / DISCS, apex - base)
     chords = centres[:, None] + np.outer(along, [-direction[1], direction[0]])  # (discs, samples, 2)
-    inside = ndimage.map_coordinates(
-        chamber.astype(np.float32), (chords / spacing).transpose(2, 0, 1), order=1
-    )
+    inside = bilinear(chamber, chords / spacing)
     return Discs(float(np.linalg.norm(apex - base)), inside.sum(axis=1) * step)
+
+
+def _box(mask: np.ndarray) -> tuple[slice, ...]:
+    return tuple(slice(at[0], at[-1] + 1) for at in (np.flatnonzero(mask.any(axis)) for axis in (1, 0)))
+
+
+def bilinear(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Float32, at (..., 2) rows and columns. The mask's edge must be empty, as all beyond it is."""
+    rows, columns = np.moveaxis(points, -1, 0)
+    rows, columns = rows.clip(0, mask.shape[0] - 1), columns.clip(0, mask.shape[1] - 1)
+    top, left, padded = rows.astype(int), columns.astype(int), np.pad(mask, (0, 1))
+    down, across = rows - top, columns - left
+    upper, lower = (padded[at, left] * (1 - across) + padded[at, left + 1] * across for at in (top, top + 1))
+    return (upper * (1 - down) + lower * down).astype(np.float32)
 
 
 def _long_axis(cavity: np.ndarray, spacing: Spacing) -> tuple[np.ndarray, np.ndarray]:

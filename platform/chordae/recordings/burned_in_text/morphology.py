@@ -2,7 +2,8 @@
 
 import numpy as np
 from PIL import Image, ImageFilter
-from scipy import ndimage
+
+from chordae.recordings.regions import connected_parts
 
 
 class Components:
@@ -10,9 +11,8 @@ class Components:
 
     def __init__(self, mask: np.ndarray, joined: np.ndarray | None = None) -> None:
         """`joined` is the mask with bridges between the pixels that should count as one part."""
-        self.labels, _ = ndimage.label(mask if joined is None else joined, np.ones((3, 3)))
-        boxes = [(y.start, y.stop, x.start, x.stop) for y, x in ndimage.find_objects(self.labels)]
-        self.top, self.bottom, self.left, self.right = np.array(boxes, int).reshape(-1, 4).T
+        self.labels, boxes = connected_parts(mask if joined is None else joined, diagonal=True)
+        self.top, self.bottom, self.left, self.right = boxes
         self.height, self.width = self.bottom - self.top, self.right - self.left
         self._mask = mask
         self.area = self.count(mask)

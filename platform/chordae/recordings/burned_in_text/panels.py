@@ -1,9 +1,9 @@
 """Finds the flat panels that a scanner draws at the edges of its screen."""
 
 import numpy as np
-from scipy import ndimage
 
 from chordae.recordings.burned_in_text.morphology import Components, closed, opened, spread
+from chordae.recordings.regions import connected_parts
 
 _MOST_COLOURS = 4
 # In grey levels: of a flat run, of a panel under compression, and of the least step at a banner's edge.
@@ -39,7 +39,7 @@ def without_panels(grey: np.ndarray, steady: np.ndarray, radius: int) -> tuple[n
 def _banner(alike: np.ndarray, near: tuple[int, int], columns: slice) -> slice | None:
     """The rows of a narrow strip that ends all at once. An even field of noise fades instead."""
     shares = alike[:, columns].mean(axis=1)
-    strips, _ = ndimage.label(shares > 0.3)
+    (strips,), _ = connected_parts(shares[None] > 0.3)
     filled = np.flatnonzero(np.isin(strips, strips[slice(*near)]) & (strips > 0))
     if not len(filled):
         return None

@@ -7,8 +7,6 @@ be recognised goes with the rest. A picture with nothing drawn is kept whole.
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw
-from scipy.spatial import ConvexHull
 
 from chordae.recordings.burned_in_text.captions import find_captions
 from chordae.recordings.burned_in_text.morphology import dilated
@@ -22,6 +20,7 @@ from chordae.recordings.burned_in_text.tissue import (
 )
 from chordae.recordings.burned_in_text.words import CONTRAST, coloured, find_words, luma
 from chordae.recordings.recording import Box
+from chordae.recordings.regions import convex_hull
 
 _THICKEST_STROKE = 1 / 40  # of the shorter side
 
@@ -81,12 +80,4 @@ def _outside(region: Box | None, shape: tuple[int, ...]) -> np.ndarray:
 
 def _convex_hull(mask: np.ndarray) -> np.ndarray:
     """It takes in chambers and effusions, which are as black as the background."""
-    rows = np.flatnonzero(mask.any(axis=1))
-    if len(rows) < 2:
-        return mask
-    first, last = mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)
-    ends = np.concatenate([np.c_[first, rows], np.c_[last, rows]])
-    canvas = Image.new("1", mask.shape[::-1])
-    corners = ends[ConvexHull(ends, qhull_options="QJ").vertices]  # QJ: they may all lie on one line
-    ImageDraw.Draw(canvas).polygon(corners.ravel().tolist(), fill=1)
-    return np.asarray(canvas) | mask
+    return convex_hull(mask) | mask if mask.any(axis=1).sum() > 1 else mask
