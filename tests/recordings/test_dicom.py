@@ -144,7 +144,7 @@ def test_a_file_cut_anywhere_is_refused(saved, syntax):
 
 def test_an_unsupported_compression_is_named(saved):
     def change(dataset):
-        dataset.file_meta.TransferSyntaxUID = uid.MPEG4HP41
+        dataset.file_meta.TransferSyntaxUID = uid.MPEG4HP42STEREO
 
     with pytest.raises(UnreadableRecordingError, match=r"not supported \(MPEG-4"):
         probe(saved(syntax=uid.JPEGBaseline8Bit, change=change))

@@ -104,12 +104,6 @@ def test_a_huge_still_is_refused_by_its_header(tmp_path):
         probe(path)
 
 
-def test_an_animated_png_is_not_taken_for_its_first_frame(tmp_path):
-    first, *rest = map(Image.fromarray, drifting_frames(3))
-    with pytest.raises(UnreadableRecordingError, match="animated"):
-        probe(saved(tmp_path / "moving.png", first, save_all=True, append_images=rest))
-
-
 @pytest.mark.parametrize(
     ("make", "cause"),
     [

@@ -18,7 +18,7 @@ DICOM = Format(
     (".dcm", ".dicom"),
     _DICOM,
     "chordae.recordings.pictures.dicom:open_dicom",
-    ("pydicom", "pillow"),
+    ("pydicom", "pillow", "av", "imagecodecs", "pyjpegls", "pylibjpeg", "pylibjpeg-openjpeg"),
 )
 # Each has a row in `pictures/video_containers.py` too, and may hold any codec that FFmpeg decodes.
 _video = partial(Format, reader="chordae.recordings.pictures.video:open_video", libraries=("av",))
@@ -41,21 +41,25 @@ VIDEOS = (
     _video("Bare H.264", (".h264", ".264"), rb"\0{2,}\x01[\x06\x09\x27\x47\x67]"),
     _video("Bare HEVC", (".h265", ".hevc"), rb"\0{2,}\x01[\x40\x46]\x01"),
 )
+_still = partial(Format, libraries=("pillow", "av"))
+STILLS = (
+    _still("PNG", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", "chordae.recordings.pictures.still:open_png"),
+    _still("JPEG", (".jpg", ".jpeg"), rb"\xff\xd8\xff", "chordae.recordings.pictures.still:open_jpeg"),
+    _still("BMP", (".bmp",), rb"BM.{12}[\x0c-\x7c]\0\0\0", "chordae.recordings.pictures.still:open_bmp"),
+    _still("WebP", (".webp",), rb"RIFF....WEBP", "chordae.recordings.pictures.still:open_webp"),
+    Format(
+        "TIFF",
+        (".tif", ".tiff"),
+        rb"II[*+]\0|MM\0[*+]",
+        "chordae.recordings.pictures.tiff:open_tiff",
+        ("pillow", "nibabel", "imagecodecs"),
+    ),
+)
 # A reader takes an open binary file, and is a context manager that gives a `Recording`.
 PICTURES = (
     DICOM,  # first, since its preamble may be another format's header
     *VIDEOS,
-    # Stills and stacks
-    Format(
-        "PNG", (".png",), rb"\x89PNG\r\n\x1a\n", "chordae.recordings.pictures.still:open_png", ("pillow",)
-    ),
-    Format(
-        "JPEG",
-        (".jpg", ".jpeg"),
-        rb"\xff\xd8\xff",
-        "chordae.recordings.pictures.still:open_jpeg",
-        ("pillow",),
-    ),
+    *STILLS,
     Format(
         "NIfTI",
         (".nii",),

@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from chordae.recordings.dicom_file import read_dicom
 from chordae.recordings.pictures import dicom_geometry as geometry
 from chordae.recordings.pictures.dicom_pixels import check_pixels, rgb_frames, stored_frames
-from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, check_limits
+from chordae.recordings.pictures.dicom_video import read_dicom_video
+from chordae.recordings.recording import Recording, RecordingFacts, UnreadableRecordingError, check_limits
 
 _DAMAGED = "truncated or damaged DICOM file"
 _EXTENT = ("NumberOfFrames", "Rows", "Columns")
+_VIDEO_SYNTAXES = set(uid.MPEGTransferSyntaxes) - {
+    uid.MPEG4HP423D,
+    uid.MPEG4HP42STEREO,
+}  # a view for each eye
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class _Dicom:
 
 
 @contextmanager
-def open_dicom(file: BinaryIO) -> Iterator[_Dicom]:
+def open_dicom(file: BinaryIO) -> Iterator[Recording]:
     with failures_as_damage():
         header = read_dicom(file, pixels=False)
         frames, height, width = (int(header.get(keyword) or 1) for keyword in _EXTENT)
@@ -45,7 +50,8 @@ def open_dicom(file: BinaryIO) -> Iterator[_Dicom]:
             # pydicom drops compressed pixels that end early, and sometimes the header with them.
             cut_short = "Rows" in dataset or "SOPClassUID" not in dataset
             raise UnreadableRecordingError(_DAMAGED if cut_short else "DICOM file with no image")
-        check_pixels(dataset, frames)
+        if not (is_video := dataset.file_meta.TransferSyntaxUID in _VIDEO_SYNTAXES):
+            check_pixels(dataset, frames)
         rate = geometry.frame_rate_of(dataset) if frames > 1 else None
         facts = RecordingFacts(
             frames,
@@ -56,8 +62,12 @@ def open_dicom(file: BinaryIO) -> Iterator[_Dicom]:
             _device(dataset),
             stated_aspect=geometry.stated_aspect_of(dataset),
         )
-        order = geometry.frame_order(dataset, frames)
-    yield _Dicom(dataset, facts, order)
+        recording: Recording = (
+            read_dicom_video(dataset, facts)
+            if is_video
+            else _Dicom(dataset, facts, geometry.frame_order(dataset, frames))
+        )
+    yield recording
 
 
 @contextmanager

@@ -12,12 +12,15 @@ from pydicom.pixels.utils import get_expected_length
 from chordae.recordings.dicom_file import positive_numbers
 from chordae.recordings.pictures.bit_depth import as_rgb, depth_for, depth_in_use, eight_bit
 from chordae.recordings.pictures.dicom_jpeg import jpeg_frames
+from chordae.recordings.pictures.dicom_jpeg_lossless import decode_frame
 from chordae.recordings.pictures.dicom_palette import palette_of
 from chordae.recordings.recording import UnreadableRecordingError
 
 _GREY = ("MONOCHROME1", "MONOCHROME2")
 _COLOUR = ("PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+_LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
+_START_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # the markers of JPEG, and that of JPEG-LS
 
 
 def check_pixels(dataset: Dataset, frames: int) -> None:
@@ -32,8 +35,15 @@ def check_pixels(dataset: Dataset, frames: int) -> None:
     if syntax.is_encapsulated:
         compressed = _compressed_frames(dataset, frames)
         complete = len(compressed) == frames
-        if syntax in uid.JPEG2000TransferSyntaxes:
-            _check_jpeg_2000_sizes(compressed, dataset)
+        # A decoder sets memory aside by each frame's own header.
+        size_of = _jpeg_2000_size if syntax in uid.JPEG2000TransferSyntaxes else _jpeg_size
+        is_checked = syntax != uid.RLELossless and not _is_plain_jpeg(dataset)
+        if is_checked and set(map(size_of, compressed)) - {(dataset.Rows, dataset.Columns)}:
+            raise UnreadableRecordingError("frames of different sizes")
+    elif dataset["PixelData"].is_undefined_length:
+        raise UnreadableRecordingError(
+            "compressed DICOM pixels with no transfer syntax that names the compression"
+        )
     else:
         complete = len(dataset.PixelData) >= get_expected_length(dataset) > 0
     if not complete:
@@ -57,9 +67,17 @@ def stored_frames(dataset: Dataset, indices: Sequence[int], frames: int) -> Iter
 
 def _decoded(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
     """YBR comes out as RGB."""
-    if dataset.file_meta.TransferSyntaxUID in _LOSSY_JPEG and dataset.BitsStored <= 8:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if _is_plain_jpeg(dataset):
         return jpeg_frames(_compressed_frames(dataset, frames), indices, dataset)
+    if syntax in (*_LOSSY_JPEG, *_LOSSLESS_JPEG):
+        compressed = _compressed_frames(dataset, frames)
+        return (decode_frame(compressed[index], dataset) for index in indices)
     return iter_pixels(dataset, indices=indices)
+
+
+def _is_plain_jpeg(dataset: Dataset) -> bool:
+    return dataset.file_meta.TransferSyntaxUID in _LOSSY_JPEG and dataset.BitsStored <= 8
 
 
 def _depth(dataset: Dataset, frames: int) -> int:
@@ -73,7 +91,7 @@ def _depth(dataset: Dataset, frames: int) -> int:
 
 def _can_decode(syntax: uid.UID) -> bool:
     try:
-        return get_decoder(syntax).is_available
+        return syntax in _LOSSLESS_JPEG or get_decoder(syntax).is_available
     except NotImplementedError:
         return False
 
@@ -82,9 +100,15 @@ def _compressed_frames(dataset: Dataset, frames: int) -> list[bytes]:
     return list(generate_frames(dataset.PixelData, number_of_frames=frames))
 
 
-def _check_jpeg_2000_sizes(compressed: Sequence[bytes], dataset: Dataset) -> None:
-    """The decoder sets memory aside by each frame's own header, its SIZ segment (ISO 15444-1, A.5.1)."""
-    for frame in compressed:
-        right, bottom, left, top = struct.unpack_from(">4I", frame, frame.index(b"\xff\x4f\xff\x51") + 8)
-        if (bottom - top, right - left) != (dataset.Rows, dataset.Columns):
-            raise UnreadableRecordingError("frames of different sizes")
+def _jpeg_2000_size(frame: bytes) -> tuple[int, int]:
+    """From its SIZ segment (ISO 15444-1, A.5.1)."""
+    right, bottom, left, top = struct.unpack_from(">4I", frame, frame.index(b"\xff\x4f\xff\x51") + 8)
+    return bottom - top, right - left
+
+
+def _jpeg_size(frame: bytes) -> tuple[int, int]:
+    """A segment is 0xFF, its marker and its length. Other bytes may pad between segments."""
+    at = 2
+    while (marker := frame[(at := frame.index(b"\xff", at)) + 1]) not in _START_OF_FRAME:
+        at += 1 if marker in (0, 0xFF) else 2 + int.from_bytes(frame[at + 2 : at + 4])
+    return struct.unpack_from(">2H", frame, at + 5)

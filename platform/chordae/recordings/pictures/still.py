@@ -1,74 +1,90 @@
-"""PNG and JPEG stills, through Pillow."""
+"""PNG, JPEG, BMP and WebP, through Pillow. PNG and WebP may be animated."""
 
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import BinaryIO
 
 import av
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
+from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
+from chordae.recordings.pictures.animation import animation_of
 from chordae.recordings.pictures.bit_depth import depth_in_use, eight_bit
-from chordae.recordings.recording import (
-    RecordingFacts,
-    UnreadableRecordingError,
-    aspect_of,
-    bytes_at,
-    check_limits,
+from chordae.recordings.pictures.pillow_image import (
+    Still,
+    as_still,
+    failures_as_damage,
+    rgb_over_black,
+    stated_aspect_of,
+    upright,
 )
+from chordae.recordings.recording import Recording, UnreadableRecordingError, bytes_at, check_limits
 
-_DENSITIES = ("jfif_density", "aspect", "dpi")  # Pillow's names, each for (across, down)
-_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF's orientations that swap rows and columns
-_FIRST_CHUNK_AT, _BIT_DEPTH_AT = 8, 24
-
-
-@dataclass(frozen=True)
-class _Still:
-    pixels: np.ndarray
-    values: np.ndarray  # as `stored_values` gives them
-    aspect: float | None
-
-    @property
-    def facts(self) -> RecordingFacts:
-        return RecordingFacts(1, self.pixels.shape[0], self.pixels.shape[1], None, stated_aspect=self.aspect)
-
-    def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        return (self.pixels for _ in indices)
-
-    def stored_values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        return (self.values for _ in indices)
+_FIRST_CHUNK_AT, _SIZE_AT, _BIT_DEPTH_AT = 8, 16, 24  # in a PNG
 
 
 @contextmanager
-def open_png(file: BinaryIO) -> Iterator[_Still]:
-    with _failures_as_damage():
+def open_png(file: BinaryIO) -> Iterator[Recording]:
+    def opened() -> PngImageFile:
         file.seek(0)
-        image = PngImageFile(file)
-        check_limits(1, image.height, image.width)
-        if image.is_animated:
-            raise UnreadableRecordingError("animated PNG")
+        return PngImageFile(file)
+
+    recording: Recording
+    with failures_as_damage():
+        check_limits(1, *struct.unpack(">2I", bytes_at(file, _SIZE_AT, 8)))  # opening may fill a canvas
+        is_deep = bytes_at(file, _BIT_DEPTH_AT, 1) == bytes([16])
+        image = opened()
+        check_limits(image.n_frames, image.height, image.width)
         image.verify()  # decoding alone ignores the checksums
-        file.seek(0)
-        image = PngImageFile(file)
-        image.load()
-        still = (
-            _deep_png(image, file) if bytes_at(file, _BIT_DEPTH_AT, 1) == bytes([16]) else _as_still(image)
-        )
-    yield still
+        if not image.is_animated:
+            (image := opened()).load()
+            recording = _deep_png(image, file) if is_deep else as_still(image)
+        elif is_deep:
+            raise UnreadableRecordingError("animated PNG of 16 bits, which is not read")
+        else:
+            recording = animation_of(opened)
+    yield recording
 
 
 @contextmanager
-def open_jpeg(file: BinaryIO) -> Iterator[_Still]:
-    with _failures_as_damage():
+def open_jpeg(file: BinaryIO) -> Iterator[Still]:
+    with failures_as_damage():
         file.seek(0)
         image = JpegImageFile(file)
         check_limits(1, image.height, image.width)
-        still = _as_still(image)
+        still = as_still(image)
         refuse_damaged_jpeg(bytes_at(file, 0, -1))
     yield still
+
+
+@contextmanager
+def open_bmp(file: BinaryIO) -> Iterator[Still]:
+    with failures_as_damage():
+        file.seek(0)
+        image = BmpImageFile(file)
+        check_limits(1, image.height, image.width)
+        if image.mode == "RGBA" and not image.getchannel("A").getbbox():
+            image.putalpha(255)  # Windows programs leave the fourth byte at zero
+        still = as_still(image)
+    yield still
+
+
+@contextmanager
+def open_webp(file: BinaryIO) -> Iterator[Recording]:
+    def opened() -> WebPImageFile:
+        file.seek(0)
+        return WebPImageFile(file)
+
+    with failures_as_damage():
+        check_limits(1, *_webp_size(bytes_at(file, 12, 18)))
+        image = opened()
+        recording: Recording = animation_of(opened) if image.is_animated else as_still(image)
+    yield recording
 
 
 def refuse_damaged_jpeg(content: bytes) -> None:
@@ -79,49 +95,25 @@ def refuse_damaged_jpeg(content: bytes) -> None:
         strict.decode(av.Packet(content))
 
 
-@contextmanager
-def _failures_as_damage() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, SyntaxError, ValueError, av.FFmpegError) as error:
-        raise UnreadableRecordingError("truncated or damaged image") from error
+def _webp_size(chunk: bytes) -> tuple[int, int]:
+    """From the first chunk (RFC 9649), since opening sets the canvas aside."""
+    if chunk.startswith(b"VP8X"):
+        return int.from_bytes(chunk[15:18], "little") + 1, int.from_bytes(chunk[12:15], "little") + 1
+    if chunk.startswith(b"VP8L"):
+        height, width = divmod(int.from_bytes(chunk[9:13], "little") % 2**28, 2**14)
+        return height + 1, width + 1
+    width, height = struct.unpack("<2H", chunk[14:])
+    return height % 2**14, width % 2**14
 
 
-def _as_still(image: Image.Image) -> _Still:
-    upright = ImageOps.exif_transpose(image)
-    pixels = _over_black(upright)
-    return _Still(pixels, np.asarray(upright) if image.mode == "P" else pixels, _aspect(image))
-
-
-def _deep_png(image: Image.Image, file: BinaryIO) -> _Still:
-    samples = _upright(_deep_samples(image, file), image)
+def _deep_png(image: Image.Image, file: BinaryIO) -> Still:
+    samples = upright(_deep_samples(image, file), image.getexif().get(ExifTags.Base.Orientation))
     colours = 3 if samples.shape[-1] >= 3 else 1
     values, alpha = samples[..., :colours], eight_bit(samples[..., colours:], 16)
     shown = np.dstack([eight_bit(values, _png_depth(values, file)), alpha])
     values = values * alpha.all(axis=-1, keepdims=True)
-    pixels = _over_black(Image.fromarray(shown if shown.shape[-1] > 1 else shown[..., 0]))
-    return _Still(pixels, values if colours == 3 else values[..., 0], _aspect(image))
-
-
-def _upright(samples: np.ndarray, image: Image.Image) -> np.ndarray:
-    """(height, width, channels) turned by the image's EXIF. Pillow holds 16 bits of one channel only."""
-    channels = [Image.fromarray(channel) for channel in np.moveaxis(samples, -1, 0)]
-    for channel in channels:
-        channel.info = image.info
-    return np.dstack([np.asarray(ImageOps.exif_transpose(channel)) for channel in channels])
-
-
-def _over_black(image: Image.Image) -> np.ndarray:
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB"))
-
-
-def _aspect(image: Image.Image) -> float | None:
-    """A pixel is wider in the direction that has fewer to the inch."""
-    across, down = next((image.info[key] for key in _DENSITIES if key in image.info), (1, 1))
-    turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-    return aspect_of(across, down) if turned else aspect_of(down, across)
+    pixels = rgb_over_black(Image.fromarray(shown if shown.shape[-1] > 1 else shown[..., 0]))
+    return Still(pixels, values if colours == 3 else values[..., 0], stated_aspect_of(image))
 
 
 def _deep_samples(image: Image.Image, file: BinaryIO) -> np.ndarray:

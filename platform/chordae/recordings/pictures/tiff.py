@@ -1,0 +1,123 @@
+"""TIFF stills and stacks, through Pillow."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from typing import BinaryIO
+
+import numpy as np
+from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
+
+from chordae.recordings.pictures.grey_frames import GreyFrames, over_black
+from chordae.recordings.pictures.pillow_image import failures_as_damage, rgb_over_black, upright
+from chordae.recordings.pictures.tiff_facts import facts_of
+from chordae.recordings.quiet import native_errors_hidden
+from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
+
+_REDUCED_OR_MASK, _REDUCED = 0b101, 2  # in NewSubfileType, and in the older SubfileType
+_WHITE_IS_ZERO, _RGB = 0, 2
+_SEPARATE_PLANES, _UNASSOCIATED_ALPHA = 2, (2,)
+
+
+@dataclass(frozen=True)
+class _Stack:
+    file: BinaryIO
+    pages: list[int]
+    shown: GreyFrames
+    is_inverted: bool  # Pillow inverts white-is-zero only up to 8 bits
+
+    @property
+    def facts(self) -> RecordingFacts:
+        return self.shown.facts
+
+    def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return (255 - frame if self.is_inverted else frame for frame in self.shown.frames(indices))
+
+    def stored_values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        stored = partial(_decoded, self.file, self.pages, as_numbers=True)
+        return GreyFrames(self.facts, stored, self.shown.bits).stored_values(indices)
+
+
+@contextmanager
+def open_tiff(file: BinaryIO) -> Iterator[_Stack]:
+    with _strictly():
+        pages = _pages(image := _opened(file))
+        image.seek(pages[0])
+        facts = facts_of(image, len(pages))
+        is_inverted = _is_white_zero(image) and image.mode.startswith(("I", "F"))
+    yield _Stack(file, pages, GreyFrames.checked(facts, partial(_decoded, file, pages)), is_inverted)
+
+
+@contextmanager
+def _strictly() -> Iterator[None]:
+    """Pillow only warns of a directory that is cut short, and then gives fewer pages."""
+    with failures_as_damage(), native_errors_hidden(), warnings.catch_warnings(action="ignore"):
+        warnings.filterwarnings("error", ".*(corrupt|truncated)")
+        yield
+
+
+def _opened(file: BinaryIO) -> TiffImageFile:
+    file.seek(0)
+    try:
+        return TiffImageFile(file)
+    except SyntaxError as error:
+        if "unknown pixel mode" in str(error):
+            raise UnreadableRecordingError("TIFF pixels of a kind that is not supported") from error
+        raise
+
+
+def _pages(image: TiffImageFile) -> list[int]:
+    """Those that are frames. Thumbnails and the levels of a pyramid are marked as reduced."""
+    pages, kinds = [], set()
+    for page in count():
+        try:
+            image.seek(page)
+        except EOFError:
+            break
+        tags = image.tag_v2
+        check_limits(page + 1, tags.get(Tag.TileLength, 1), tags.get(Tag.TileWidth, 1))
+        if not (tags.get(Tag.NewSubfileType, 0) & _REDUCED_OR_MASK or tags.get(Tag.SubfileType) == _REDUCED):
+            pages.append(page)
+            check_limits(len(pages), image.height, image.width)
+            kinds.add((image.size, image.mode.startswith(("I", "F"))))
+    if len(kinds) > 1:
+        raise UnreadableRecordingError("frames of different sizes or depths")
+    return pages
+
+
+def _decoded(file: BinaryIO, pages: list[int], *, as_numbers: bool = False) -> Iterator[np.ndarray]:
+    with _strictly():
+        image = _opened(file)
+    for page in pages:
+        with _strictly():
+            image.seek(page)
+            pixels = _pixels(image, file, as_numbers)
+        yield pixels
+
+
+def _pixels(image: TiffImageFile, file: BinaryIO, as_numbers: bool) -> np.ndarray:
+    if image.tag_v2.get(Tag.PhotometricInterpretation) == _RGB and 16 in image.tag_v2[Tag.BitsPerSample]:
+        return _deep_colour(image, file)
+    if as_numbers and image.mode == "L" and _is_white_zero(image):  # as ImageJ saves a mask
+        return 255 - np.asarray(image)
+    is_numbers = image.mode.startswith(("I", "F")) or image.mode == "L" or (as_numbers and image.mode == "P")
+    return np.asarray(image) if is_numbers else rgb_over_black(image)
+
+
+def _deep_colour(image: TiffImageFile, file: BinaryIO) -> np.ndarray:
+    """Pillow would keep only the high bytes, which are nearly black if 12 bits are used."""
+    from imagecodecs import tiff_decode
+
+    samples, tags = tiff_decode(bytes_at(file, 0, -1), index=image.tell()), image.tag_v2
+    if tags.get(Tag.PlanarConfiguration) == _SEPARATE_PLANES:
+        samples = np.moveaxis(samples, 0, -1)
+    channels = 4 if tags.get(Tag.ExtraSamples) == _UNASSOCIATED_ALPHA else 3
+    return upright(over_black(samples[..., :channels]), tags.get(Tag.Orientation))
+
+
+def _is_white_zero(image: TiffImageFile) -> bool:
+    return image.tag_v2.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO
