@@ -151,7 +151,7 @@ CAUSES = {
     absent_dicom_pixels: "another number of frames",
     absent_jpeg_pixels: "frames of different sizes",
     huge_dicom_samples: "impossible size",
-    huge_dicom_element: "another number of frames",
+    huge_dicom_element: "truncated",
     huge_jpeg_2000: "frames of different sizes",
     deflated_dicom: "512 MiB once inflated",
     huge_nifti: "20 billion pixels",

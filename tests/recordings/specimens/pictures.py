@@ -23,7 +23,7 @@ def specimen(row, name, write, baseline, count=3, variant=""):
 
         return make
 
-    small = maker(lambda: drifting_frames(count, 24, 32))
+    small = maker(lambda: drifting_frames(count, 32, 40))
     realistic = maker(lambda: speckled_frames(1 if count == 1 else 20))
     return Specimen(row, small, baseline, realistic, variant=variant)
 

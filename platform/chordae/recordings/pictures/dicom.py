@@ -1,9 +1,10 @@
 """DICOM images and cines, through pydicom."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from pydicom import Dataset, uid
@@ -15,6 +16,7 @@ from chordae.recordings.pictures.dicom_video import read_dicom_video
 from chordae.recordings.recording import Recording, RecordingFacts, UnreadableRecordingError, check_limits
 
 _DAMAGED = "truncated or damaged DICOM file"
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 _EXTENT = ("NumberOfFrames", "Rows", "Columns")
 _VIDEO_SYNTAXES = set(uid.MPEGTransferSyntaxes) - {
     uid.MPEG4HP423D,
@@ -29,12 +31,20 @@ class _Dicom:
     order: list[int]  # where each frame is stored
 
     def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
-        with failures_as_damage():
-            yield from rgb_frames(self.dataset, [self.order[at] for at in indices], self.facts.frames)
+        return self._decoded(rgb_frames, indices)
 
     def stored_values(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return self._decoded(stored_frames, indices)
+
+    def _decoded(
+        self, decode: Callable[..., Iterator[np.ndarray]], indices: Sequence[int]
+    ) -> Iterator[np.ndarray]:
         with failures_as_damage():
-            yield from stored_frames(self.dataset, [self.order[at] for at in indices], self.facts.frames)
+            frames = decode(self.dataset, [self.order[at] for at in indices], self.facts.frames)
+        for _ in indices:
+            with failures_as_damage():
+                frame = next(frames)
+            yield frame
 
 
 @contextmanager
@@ -46,10 +56,7 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
             raise UnreadableRecordingError(cause)
         check_limits(frames, height, width)
         dataset = read_dicom(file)
-        if "PixelData" not in dataset:
-            # pydicom drops compressed pixels that end early, and sometimes the header with them.
-            cut_short = "Rows" in dataset or "SOPClassUID" not in dataset
-            raise UnreadableRecordingError(_DAMAGED if cut_short else "DICOM file with no image")
+        _require_whole_image(dataset)
         if not (is_video := dataset.file_meta.TransferSyntaxUID in _VIDEO_SYNTAXES):
             check_pixels(dataset, frames)
         rate = geometry.frame_rate_of(dataset) if frames > 1 else None
@@ -73,11 +80,27 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
 @contextmanager
 def failures_as_damage() -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pydicom")  # they quote the file's name and its values
+            yield
     except (UnreadableRecordingError, MemoryError):
         raise
     except Exception as error:  # pydicom and its decoders fail with a dozen unrelated classes
         raise UnreadableRecordingError(_DAMAGED) from error
+
+
+def _require_whole_image(dataset: Dataset) -> None:
+    """pydicom takes the file's end for the data set's. It drops compressed pixels that end early."""
+    if "PixelData" not in dataset:
+        is_image = "Rows" in dataset or "Image Storage" in dataset.file_meta.MediaStorageSOPClassUID.name
+        cut_short = is_image or "SOPInstanceUID" not in dataset
+        raise UnreadableRecordingError(_DAMAGED if cut_short else "DICOM file with no image")
+    stored: Any = dataset.get_item("PixelData")
+    if (
+        len(stored.value) < stored.length != _UNDEFINED_LENGTH
+        or not dataset.file_meta.TransferSyntaxUID.is_valid
+    ):
+        raise UnreadableRecordingError(_DAMAGED)
 
 
 def _device(dataset: Dataset) -> str | None:
