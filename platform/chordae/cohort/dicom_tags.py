@@ -9,8 +9,7 @@ from typing import Literal
 
 from pydicom import Dataset, uid
 
-from chordae.recordings.dicom_file import read_dicom
-from chordae.recordings.pictures.dicom import failures_as_damage
+from chordae.recordings.dicom_file import failures_as_damage, read_dicom
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import BoundedFile, UnreadableRecordingError
 

@@ -1,5 +1,8 @@
 """The one way in which a DICOM file is parsed."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
@@ -7,7 +10,9 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.filereader import read_dataset, read_preamble
 
 from chordae.recordings.inflation import BARE, inflated_size
+from chordae.recordings.recording import UnreadableRecordingError
 
+DAMAGED = "truncated or damaged DICOM file"
 # By whether a data set's value representations are implicit, and whether it is little-endian.
 _PLAIN_SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,
@@ -30,6 +35,18 @@ def read_dicom(file: BinaryIO, *, pixels: bool = True) -> Dataset:
     if not meta.get("MediaStorageSOPClassUID") and dataset.get("SOPClassUID"):
         dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
     return dataset
+
+
+@contextmanager
+def failures_as_damage() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pydicom")  # they quote the file's name and its values
+            yield
+    except (UnreadableRecordingError, MemoryError):
+        raise
+    except Exception as error:  # pydicom and its decoders fail with a dozen unrelated classes
+        raise UnreadableRecordingError(DAMAGED) from error
 
 
 def positive_numbers(dataset: Dataset, keyword: str, skip: int = 0) -> list[float]:

@@ -18,7 +18,7 @@ DICOM = Format(
     (".dcm", ".dicom"),
     _DICOM,
     "chordae.recordings.pictures.dicom:open_dicom",
-    ("pydicom", "pillow", "av", "imagecodecs", "pyjpegls", "pylibjpeg", "pylibjpeg-openjpeg"),
+    ("pydicom", "pillow", "av", "imagecodecs", "pylibjpeg", "pylibjpeg-openjpeg"),
 )
 # Each has a row in `pictures/video_containers.py` too, and may hold any codec that FFmpeg decodes.
 _video = partial(Format, reader="chordae.recordings.pictures.video:open_video", libraries=("av",))

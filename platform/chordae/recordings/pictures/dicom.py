@@ -1,6 +1,5 @@
 """DICOM images and cines, through pydicom."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,13 +8,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from pydicom import Dataset, uid
 
-from chordae.recordings.dicom_file import read_dicom
+from chordae.recordings.dicom_file import DAMAGED, failures_as_damage, read_dicom
 from chordae.recordings.pictures import dicom_geometry as geometry
 from chordae.recordings.pictures.dicom_pixels import check_pixels, rgb_frames, stored_frames
 from chordae.recordings.pictures.dicom_video import read_dicom_video
 from chordae.recordings.recording import Recording, RecordingFacts, UnreadableRecordingError, check_limits
 
-_DAMAGED = "truncated or damaged DICOM file"
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _EXTENT = ("NumberOfFrames", "Rows", "Columns")
 _VIDEO_SYNTAXES = set(uid.MPEGTransferSyntaxes) - {
@@ -77,30 +75,18 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
     yield recording
 
 
-@contextmanager
-def failures_as_damage() -> Iterator[None]:
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pydicom")  # they quote the file's name and its values
-            yield
-    except (UnreadableRecordingError, MemoryError):
-        raise
-    except Exception as error:  # pydicom and its decoders fail with a dozen unrelated classes
-        raise UnreadableRecordingError(_DAMAGED) from error
-
-
 def _require_whole_image(dataset: Dataset) -> None:
     """pydicom takes the file's end for the data set's. It drops compressed pixels that end early."""
     if "PixelData" not in dataset:
         is_image = "Rows" in dataset or "Image Storage" in dataset.file_meta.MediaStorageSOPClassUID.name
         cut_short = is_image or "SOPInstanceUID" not in dataset
-        raise UnreadableRecordingError(_DAMAGED if cut_short else "DICOM file with no image")
+        raise UnreadableRecordingError(DAMAGED if cut_short else "DICOM file with no image")
     stored: Any = dataset.get_item("PixelData")
     if (
         len(stored.value) < stored.length != _UNDEFINED_LENGTH
         or not dataset.file_meta.TransferSyntaxUID.is_valid
     ):
-        raise UnreadableRecordingError(_DAMAGED)
+        raise UnreadableRecordingError(DAMAGED)
 
 
 def _device(dataset: Dataset) -> str | None:

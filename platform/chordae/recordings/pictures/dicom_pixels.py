@@ -12,14 +12,14 @@ from pydicom.pixels.utils import get_expected_length
 from chordae.recordings.dicom_file import positive_numbers
 from chordae.recordings.pictures.bit_depth import as_rgb, depth_for, depth_in_use, eight_bit
 from chordae.recordings.pictures.dicom_jpeg import jpeg_frames
-from chordae.recordings.pictures.dicom_jpeg_lossless import decode_frame
+from chordae.recordings.pictures.dicom_lossless import decode_frame
 from chordae.recordings.pictures.dicom_palette import palette_of
 from chordae.recordings.recording import UnreadableRecordingError
 
 _GREY = ("MONOCHROME1", "MONOCHROME2")
 _COLOUR = ("PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT")
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
-_LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
+_LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes)
 _START_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # the markers of JPEG, and that of JPEG-LS
 
 
