@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
@@ -41,6 +41,14 @@ class Box(NamedTuple):
     right: int
 
 
+class Grid(NamedTuple):
+    """As ITK sees a file, with its defaults for all that the file leaves unsaid."""
+
+    sizes: tuple[int, ...]  # across, down, and any further axes
+    affine: Affine | None
+    later_steps: tuple[float, ...]  # along the axes after the third
+
+
 @dataclass(frozen=True)
 class RecordingFacts:
     """Height and width are those of the picture as displayed. A still is one frame with no rate."""
@@ -55,6 +63,7 @@ class RecordingFacts:
     affine: Affine | None = None  # from (column, row, frame) to mm, as in NIfTI, where the file states one
     stated_aspect: float | None = None  # a pixel's width over its height, where the file says they differ
     repeats: int = 0  # how many of a video's frames are not stored, but hold the one before
+    grid: Grid | None = field(default=None, compare=False)  # of a MetaImage or NRRD file
 
     @property
     def pixel_aspect(self) -> float:

@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,7 +10,11 @@ import av
 import numpy as np
 from nibabel import Nifti1Header, Nifti2Header
 
-from chordae.recordings.recording import Affine
+from chordae.recordings.file_format import format_of
+from chordae.recordings.formats import PICTURES
+from chordae.recordings.pictures.nifti import header_for_masks
+from chordae.recordings.reading import probe
+from chordae.recordings.recording import Affine, Grid
 
 Write = Callable[[np.ndarray], object]
 
@@ -37,24 +41,42 @@ def video_writer(path: Path, height: int, width: int, rate: float) -> Iterator[W
         yield lambda frame: write(np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0))))
 
 
-@contextmanager
 def mask_writer(
     path: Path, shape: tuple[int, int, int], spacing: tuple[float, float] | None, affine: Affine | None = None
-) -> Iterator[Write]:
-    """A .nii.gz of `shape`, which is (frames, height, width), laid out as CAMUS's are.
+) -> AbstractContextManager[Write]:
+    """A .nii.gz of `shape`, which is (frames, height, width), laid out as CAMUS's are."""
+    return _nifti_writer(path, _header(Grid(shape[::-1][: 3 if shape[0] > 1 else 2], affine, ()), spacing))
 
-    With its recording's `affine`, a viewer lays it on that recording.
-    """
-    header = Nifti1Header() if shape[0] < 2**15 else Nifti2Header()
-    axes = 3 if shape[0] > 1 else 2
-    header.set_data_shape(shape[::-1][:axes])
-    header.set_data_dtype(np.uint8)
+
+def mask_writer_for(
+    source: Path, path: Path, spacing: tuple[float, float] | None
+) -> AbstractContextManager[Write]:
+    """A .nii.gz that a viewer lays on the recording `source`. `spacing` is for a format with no geometry."""
+    if (known := format_of(source, PICTURES)) and known.name == "NIfTI":
+        return _nifti_writer(path, header_for_masks(source))
+    if (facts := probe(source)).grid:
+        return _nifti_writer(path, _header(facts.grid, facts.spacing))
+    return mask_writer(path, (facts.frames, facts.height, facts.width), spacing)
+
+
+def _header(grid: Grid, spacing: tuple[float, float] | None) -> Nifti1Header:
+    header = Nifti1Header() if max(grid.sizes) < 2**15 else Nifti2Header()
+    header.set_data_shape(grid.sizes)
     down, across = spacing or (1.0, 1.0)
-    placed = np.array(affine) if affine else np.diag([-across, -down, 1, 1])  # ITK's for no rotation
+    placed = (
+        np.array(grid.affine) if grid.affine else np.diag([-across, -down, 1, 1])
+    )  # ITK's for no rotation
     header.set_qform(placed, "scanner")
     header.set_sform(placed, "scanner")
+    header["pixdim"][4 : 4 + len(grid.later_steps)] = grid.later_steps
     if spacing and np.allclose(header.get_zooms()[:2], (across, down), rtol=0.01):
         header.set_xyzt_units("mm")
+    return header
+
+
+@contextmanager
+def _nifti_writer(path: Path, header: Nifti1Header) -> Iterator[Write]:
+    header.set_data_dtype(np.uint8)
     with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
         header.write_to(file)
         yield lambda mask: file.write(mask.astype(np.uint8).tobytes())

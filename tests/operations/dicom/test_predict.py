@@ -90,7 +90,8 @@ def test_each_examination_has_its_own_warnings_or_is_named_as_having_no_report(t
     paths = ["a.dcm", "b.dcm", "c.dcm", "d.dcm", "e.dcm", "f.avi", "missing.dcm"]
     names = ["../a/ü", "b", "mixed", "mixed", "bare", "video", "lost"]
     table = manifest(tmp_path, *zip(names, paths, strict=True), view=[None, "4CH", "2CH", *["4CH"] * 4])
-    assert len(predict("echo-seg", table, dicom=(folder := tmp_path / "dicom"))) == 6
+    folder = tmp_path / "dicom"
+    assert len(predict("echo-seg", table, dicom=folder)) == 6
     reports = {dcmread(path).PatientID: path for path in files_of(folder, "SR")}
     assert {name: "view is not stated" in comments_in(path) for name, path in reports.items()} == {
         "A": 1,
@@ -123,7 +124,7 @@ def test_what_cannot_succeed_is_refused_before_any_work(tmp_path):
 
 def test_with_no_file_to_show_for_it_the_command_fails_and_keeps_the_scores(tmp_path):
     source = write_source(tmp_path / "a.dcm", cine()[:2], StudyInstanceUID="")
-    with pytest.raises(chordae.InputError, match="scores are kept.*no StudyInstanceUID"):
+    with pytest.raises(chordae.InputError, match=r"scores are kept.*no StudyInstanceUID"):
         predict("echo-seg", source, out=tmp_path / "scores.csv", dicom=tmp_path / "dicom")
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 1
 

@@ -29,7 +29,7 @@ def written(folder, values, structures, shape=None, **tags):
     with mask_writer(folder / "masks.nii.gz", values.shape, None) as write:
         list(map(write, values))
     segments = [Segment(name, value) for name, value in structures.items()]
-    masks = MaskFile("cine.dcm", folder / "masks.nii.gz", segments, (0.3, 0.4))
+    masks = MaskFile("cine.dcm", folder / "masks.nii.gz", segments)
     instance, _ = segmentation_of(masks, read_source(source), NewSeries(ALGORITHM))
     instance.save_as(folder / "seg.dcm", enforce_file_format=True)
     return folder / "seg.dcm", dcmread(source)

@@ -37,9 +37,8 @@ def masks_of(case: ScoredCase, structures: Structures, pictures: Path) -> Iterat
     segments = [
         Segment(name, value, anatomy.get(name)) for name, value in zip(structures.names, values, strict=True)
     ]
-    for series in series_of(case.examination)[0]:
-        for recording in series.recordings:
-            yield MaskFile(recording.path, mask_file(recording, pictures), segments, series.spacing)
+    for recording in case.examination.cohort.recordings.itertuples():
+        yield MaskFile(str(recording.path), mask_file(recording, pictures), segments)
 
 
 def findings_of(case: ScoredCase, structures: Structures) -> Iterator[Finding]:

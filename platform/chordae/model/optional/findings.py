@@ -32,7 +32,6 @@ class MaskFile(NamedTuple):
     path: str  # the recording's, in the manifest
     file: Path
     segments: list[Segment]
-    spacing: tuple[float, float] | None
 
 
 @runtime_checkable

@@ -8,14 +8,17 @@ from pydicom.sr.codedict import codes
 from chordae.tasks.findings import Code, Term
 
 PRIVATE_SCHEME = "99CHORDAE"
-_LONG_STRING = 64
+_SHORT_STRING, _LONG_STRING = 16, 64
 
 
 def concept(term: Term) -> CodedConcept:
     """A private code's value is its whole text, since a meaning has room for only 64 characters."""
     if isinstance(term, Code):
         return CodedConcept.from_code(getattr(getattr(codes, term.scheme), term.keyword))
-    return CodedConcept(_one_value(term), PRIVATE_SCHEME, long_string(term))
+    code = CodedConcept(_one_value(term), PRIVATE_SCHEME, long_string(term))
+    if len(code.get("CodeValue", "").encode()) > _SHORT_STRING:  # highdicom counts characters
+        code.LongCodeValue = code.pop("CodeValue").value
+    return code
 
 
 def long_string(text: str) -> str:

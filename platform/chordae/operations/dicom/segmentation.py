@@ -11,7 +11,6 @@ import numpy as np
 from highdicom import AlgorithmIdentificationSequence
 from highdicom.seg import Segmentation, SegmentDescription
 from pydicom import Dataset, uid
-from pydicom.valuerep import format_number_as_ds
 
 from chordae.model.optional.findings import MaskFile, Segment
 from chordae.operations.dicom.codes import concept, long_string
@@ -42,9 +41,6 @@ def segmentation_of(
     instance = _of_blank_frame(masks, source, series)
     _describe_frames(instance, source, numbers)
     instance.PixelData = pixels
-    if masks.spacing:
-        measures = _item(PixelSpacing=[format_number_as_ds(float(side)) for side in masks.spacing])
-        instance.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence = [measures]
     names = [segment.name for segment in masks.segments]
     return instance, WrittenSegmentation(identifiers_of(instance), names, len(numbers))
 

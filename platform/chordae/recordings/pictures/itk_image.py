@@ -20,6 +20,7 @@ from chordae.recordings.quiet import native_errors_hidden
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     Affine,
+    Grid,
     RecordingFacts,
     UnreadableRecordingError,
     check_limits,
@@ -102,8 +103,10 @@ def _facts(reader: sitk.ImageFileReader, header: ItkHeader, kind: str) -> Record
     units = re.findall('"(.*?)"', header.fields.get("spaceunits") or header.fields.get("units", ""))
     scale = _MILLIMETRES_IN.get(next(filter(None, units), "").lower(), math.nan)
     across, down = (scale * step for step in reader.GetSpacing()[:2])
-    affine = _affine(reader, scale) if header.is_placed else None
-    return RecordingFacts(frames, height, width, None, stated_spacing(down, across), affine=affine)
+    sizes = (width, height, 1, frames) if _lists_frames(reader, header) else reader.GetSize()
+    grid = Grid(sizes, _affine(reader, scale), reader.GetSpacing()[3:])
+    spacing, affine = stated_spacing(down, across), grid.affine if header.is_placed else None
+    return RecordingFacts(frames, height, width, None, spacing, affine=affine, grid=grid)
 
 
 def _affine(reader: sitk.ImageFileReader, scale: float) -> Affine | None:

@@ -26,6 +26,10 @@ from chordae.recordings.recording import (
 GZIP = b"\x1f\x8b"
 _SPATIAL_UNIT_BITS, _TIME_UNIT_BITS = 0b111, 0b111000
 _MILLIMETRES_IN = {1: 1000, 2: 1, 3: 0.001}  # by the codes of nifti1.h: metre, millimetre and micron
+_GEOMETRY = (
+    *("pixdim", "xyzt_units", "toffset", "sform_code", "srow_x", "srow_y", "srow_z", "qform_code"),
+    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+)
 _TICKS_IN_A_SECOND = {8: 1, 16: 1000, 24: 10**6}
 
 
@@ -56,6 +60,19 @@ def open_nifti(file: BinaryIO) -> Iterator[GreyFrames]:
         return (over_black(np.dstack(each)) for each in zip(*map(planes, range(channels)), strict=True))
 
     yield GreyFrames.checked(RecordingFacts(frames, height, width, rate, spacing, affine=affine), values)
+
+
+def header_for_masks(path: Path) -> Nifti1Header:
+    """A new one with this file's grid, units and both of its transforms, and none of its text."""
+    with BoundedFile(path) as file, _image(file) as image:
+        header = image.header_class()
+        sizes = list(image.shape[:4])
+        while image.ndim > 4 and len(sizes) > 2 and sizes[-1] == 1:  # these only lead up to the colours
+            sizes.pop()
+        header.set_data_shape(sizes)
+        for name in _GEOMETRY:
+            header[name] = image.header[name]
+    return header
 
 
 def _frame_rate(header: Nifti1Header) -> float | None:
