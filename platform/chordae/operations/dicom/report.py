@@ -33,20 +33,19 @@ def report_of(
 ) -> Dataset:
     """Sources and segmentations go by the recording's path. The comments come first, to be read first."""
     algorithm, first = series.algorithm, max(sources.values(), key=lambda each: bool(each.get("PatientID")))
-    groups = [
+    remarks, *groups = (
         _group(finding, _citations(finding, sources, segmentations), algorithm)
         for finding in (Finding("Research output", ()), *findings)
-    ]
-    groups[0][0].ContentSequence.extend(
+    )
+    remarks[0].ContentSequence.extend(
         sr.TextContentItem(concept(Code("DCM", "Comment")), comment.translate(_PLAIN_QUOTES), _CONTAINS)
         for comment in comments
     )
-    content = sr.MeasurementReport(_observer(algorithm), concept(_procedure(first)), groups)
-    evidence = [
-        *map(identifiers_of, sources.values()),
-        *(each.identifiers for each in segmentations.values()),
-    ]
+    content = sr.MeasurementReport(_observer(algorithm), concept(_procedure(first)), [remarks])
+    evidence = [*map(identifiers_of, sources.values()), *(seg.identifiers for seg in segmentations.values())]
     instance = sr.ComprehensiveSR(evidence, content[0], is_complete=True, **series.next_instance(first, "SR"))
+    # Only now, since the constructor's copies and searches of the content would double the time.
+    instance.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups)
     join_study(instance, first)
     return instance
 

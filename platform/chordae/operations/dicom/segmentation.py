@@ -5,7 +5,8 @@ of one blank frame, and the real frames go in here, each tied to its source by n
 """
 
 from dataclasses import dataclass
-from itertools import product
+from io import BytesIO
+from itertools import chain, product
 
 import numpy as np
 from highdicom import AlgorithmIdentificationSequence
@@ -49,17 +50,20 @@ def _packed_bits(masks: MaskFile, shape: tuple[int, int, int]) -> bytes:
     """A bit a pixel, with no padding between frames. Only one frame is ever held unpacked."""
     if len(masks.segments) * np.prod(shape) > _MAX_BITS:
         raise NotWritableError("its masks would take over 4 GiB, which is DICOM's limit")
-    packed, left_over = bytearray(), np.empty(0, bool)
-    for segment in masks.segments:
-        with open_recording(masks.file) as file:
-            if (file.facts.frames, file.facts.height, file.facts.width) != shape:
-                raise NotWritableError("its pictures differ in size or number from those its header states")
-            for values in file.stored_values(range(shape[0])):
-                bits = np.concatenate([left_over, (values == segment.value).ravel()])
-                whole, left_over = np.split(bits, [len(bits) // 8 * 8])
-                packed += np.packbits(whole, bitorder="little").data
-    packed += np.packbits(left_over, bitorder="little").data
-    return bytes(packed)
+    with open_recording(masks.file) as file:
+        if (file.facts.frames, file.facts.height, file.facts.width) != shape:
+            raise NotWritableError("its pictures differ in size or number from those its header states")
+        by_frame = [
+            [np.packbits(values == segment.value) for segment in masks.segments]
+            for values in file.stored_values(range(shape[0]))
+        ]
+    stream, left_over = BytesIO(), np.empty(0, np.uint8)
+    for plane in chain(*zip(*by_frame, strict=True)):
+        bits = np.concatenate([left_over, np.unpackbits(plane, count=shape[1] * shape[2])])
+        whole, left_over = np.split(bits, [len(bits) // 8 * 8])
+        stream.write(np.packbits(whole, bitorder="little").data)
+    stream.write(np.packbits(left_over, bitorder="little").data)
+    return stream.getvalue()
 
 
 def _of_blank_frame(masks: MaskFile, source: Dataset, series: NewSeries) -> Segmentation:
