@@ -19,6 +19,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.operations.gate.checks import run_checks, unmet_preconditions
 from chordae.operations.gate.scoring import score_versions
 from chordae.pipeline import find_pipeline
+from chordae.recordings.reading import read_frames
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.stages import ingest, predict, prepare, split, validate
@@ -28,10 +29,12 @@ from chordae.tables.reading import read_table
 from chordae.tasks.labels import FileLabels, Labels
 from chordae.tasks.manifest import examine_manifest, label_faults
 from chordae.tasks.metrics import Metrics
+from chordae.tasks.scores import Scores
 from chordae.tasks.search_goal import search_goal
 from chordae.tasks.task import TASKS
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
+from support.dicom_results import errors_in, files_of, results_in, write_source
 from tasks.cohorts import COLUMNS, write_cohort
 
 NAME = "study"
@@ -170,6 +173,18 @@ def test_the_saved_model_gives_the_studys_figure_at_another_site(context, target
         headline(in_study, target, subgroup="all")["value"], abs=1e-4
     )
     assert chordae.drift("trained/model", data=manifest, out=tmp_path / "drift").details["alarms"] == []
+
+
+@pytest.mark.slow
+def test_its_results_leave_as_dicom(context, target, tmp_path):
+    first = pd.read_csv(context.data / "manifest.csv")["path"][0]
+    source = write_source(tmp_path / "cine.dcm", read_frames(context.data / first), PatientID="P")
+    row = chordae.predict("trained/model", source, dicom=tmp_path / "dicom", log=False).iloc[0]
+    (report,) = files_of(tmp_path / "dicom", "SR")
+    reported = {value for values in results_in(report).values() for value in values.values()}
+    assert reported
+    assert reported >= set(row.filter(Scores.of(target).score_columns))
+    assert errors_in(*(tmp_path / "dicom").iterdir()) == []
 
 
 @pytest.mark.parametrize(("challenger", "is_worse"), [("trained", False), ("untrained", True)])

@@ -81,6 +81,7 @@ def test_masks_and_measurements_join_their_sources_study(tmp_path):
     assert errors_in(seg, report) == []
 
 
+@pytest.mark.slow
 def test_each_examination_has_its_own_warnings_or_is_named_as_having_no_report(tmp_path, capsys):
     short = cine()[::4]
     for name, patient, study in (("a", "A", "1.1"), ("b", "B", "1.2"), ("c", "C", "1.3"), ("d", "D", "1.3")):
@@ -122,6 +123,7 @@ def test_what_cannot_succeed_is_refused_before_any_work(tmp_path):
     assert set(tmp_path.rglob("*")) == {source.parent, source}
 
 
+@pytest.mark.slow
 def test_with_no_file_to_show_for_it_the_command_fails_and_keeps_the_scores(tmp_path):
     source = write_source(tmp_path / "a.dcm", cine()[:2], StudyInstanceUID="")
     with pytest.raises(chordae.InputError, match=r"scores are kept.*no StudyInstanceUID"):
@@ -129,6 +131,7 @@ def test_with_no_file_to_show_for_it_the_command_fails_and_keeps_the_scores(tmp_
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 1
 
 
+@pytest.mark.slow
 def test_two_runs_share_no_uid_and_are_as_private_as_their_source(tmp_path):
     (source := write_source(tmp_path / "a.dcm", cine()[:2])).chmod(0o600)
     for name in "12":

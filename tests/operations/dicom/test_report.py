@@ -70,6 +70,7 @@ def test_each_task_reports_its_results_and_not_the_truth(report, target, row, ex
     assert errors_in(path) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lungs", LONG])
 @pytest.mark.parametrize(
     ("character_set", "name"),

@@ -52,6 +52,7 @@ def scored(folder, masks, dataset="manifest", *, stills=True):
     return ScoredCase(examination, tables["examinations"].iloc[0], tables)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stills", [True, False])
 def test_each_area_is_that_of_the_frame_which_it_cites(tmp_path, stills):
     case, sources, written, files = scored(tmp_path, HEART, stills=stills), {}, {}, {}

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from chordae.model.method import Pictures
-from chordae.recordings.reading import probe
-from chordae.recordings.writing import mask_writer
+from chordae.recordings.writing import mask_writer_for
 from chordae_pipelines.echo_seg.measurement.tables import recording_name
 from chordae_pipelines.echo_seg.series import Series
 from chordae_pipelines.echo_seg.structures import Structures
@@ -36,9 +35,8 @@ def as_written(
     """The same label maps, each written as it goes by."""
     label_maps = iter(label_maps)
     for recording in series.recordings:
-        file, frames = folder_for(recording, pictures) / _MASKS, int(recording.frames)
-        affine = probe(pictures.sources / recording.path).affine
-        with mask_writer(file, (frames, *series.shape), series.spacing, affine) as write:
-            for labels in islice(label_maps, frames):
+        source, file = pictures.sources / recording.path, folder_for(recording, pictures) / _MASKS
+        with mask_writer_for(source, file, series.spacing) as write:
+            for labels in islice(label_maps, int(recording.frames)):
                 write(structures.file_values[labels])
                 yield labels
