@@ -1,4 +1,4 @@
-"""Writes the reference of commands, parameters and the Python interface from the code: `make docs`."""
+"""Writes the reference of commands, parameters, formats and the Python interface from the code: `make docs`."""
 
 import ast
 import inspect
@@ -20,6 +20,8 @@ from chordae.api.arguments import declaration
 from chordae.cli.app import app
 from chordae.core.parts import ENTRY_POINT_GROUP
 from chordae.model.recipe import Training
+from chordae.recordings.formats import FORMATS
+from chordae.recordings.not_read import NOT_READ
 from chordae.study.params import Study
 from chordae.tasks.gate_section import GateSection
 
@@ -58,6 +60,15 @@ search, and how to write the section `variants`. Only addresses, secrets and a n
 PYTHON_INTRODUCTION = """\
 Every name below is available after `import chordae`. [Use chordae from Python](../guides/use-python.md) has
 examples. An argument that takes text such as `"tb=0.5"` also takes a dictionary such as `{"tb": 0.5}`."""
+
+FORMATS_INTRODUCTION = """\
+`chordae inspect FILE` shows how one of your files is read, or why it is not. Every command reads the same
+formats. A file's content decides its format, and the suffixes serve to find recordings in a folder.
+[Recordings](recordings.md) says how each is read, and [Tables](tables.md) covers manifests and labels."""
+
+NOT_READ_INTRODUCTION = """\
+These are recognised by their content. An error or an exclusion names the format, and `chordae manifest` and
+`chordae predict` count such files in a folder. Any other file is excluded as `unknown format`."""
 
 
 def prose(text: str | None) -> str:
@@ -269,8 +280,26 @@ def python_page() -> Iterator[str]:
             yield from class_entry(name, value)
 
 
+def formats_page() -> Iterator[str]:
+    yield from ("# File formats", FORMATS_INTRODUCTION)
+    for title, part in FORMATS.items():
+        rows = (
+            (known.name, " ".join(f"`{suffix}`" for suffix in known.suffixes), ", ".join(known.libraries))
+            for known in part
+        )
+        yield from (f"## {title}", table(("Format", "Suffixes", "Libraries, beside NumPy"), rows))
+    ways_out = {known.name: known.way_out[:1].upper() + known.way_out[1:] for known in NOT_READ}
+    yield from ("## Known and not read", NOT_READ_INTRODUCTION)
+    yield table(("Format", "What to do"), ways_out.items())
+
+
 def pages() -> dict[Path, str]:
-    writers = {"commands.md": commands_page, "parameters.md": parameters_page, "python.md": python_page}
+    writers = {
+        "commands.md": commands_page,
+        "parameters.md": parameters_page,
+        "python.md": python_page,
+        "formats.md": formats_page,
+    }
     return {REFERENCE / name: "\n\n".join((NOTICE, *write())) + "\n" for name, write in writers.items()}
 
 

@@ -1,6 +1,7 @@
 """The table of formats, and the names of those that are not read."""
 
 import io
+import re
 import subprocess
 import sys
 import tarfile
@@ -15,7 +16,9 @@ from PIL import Image
 from pydicom import Dataset, uid
 from scipy.io import savemat
 
+import chordae
 from chordae.core.code_hashing.dependencies import CodeDependencies
+from chordae.model.input_manifest import manifest_for
 from chordae.recordings.ecg.reading import read_ecg
 from chordae.recordings.file_format import first_match, format_of
 from chordae.recordings.formats import ECGS, FORMATS, PICTURES
@@ -91,6 +94,21 @@ def test_a_known_format_is_named_whatever_its_suffix(tmp_path, name, write, read
     write(path := tmp_path / "file")
     with pytest.raises(UnreadableRecordingError, match=f"^a format that is not read: {name}"):
         read(path)
+
+
+def test_manifest_and_predict_count_what_is_not_read(tmp_path, capsys):
+    for name in ("a.pdf", "b.pdf"):
+        picture("PDF")(tmp_path / name)
+    counted = "Not read: PDF (2); export an ECG as a waveform, not as a printout."
+    with pytest.raises(chordae.InputError, match=re.escape(counted)):
+        chordae.manifest(tmp_path)
+    picture("PNG")(tmp_path / "P1_L1.png")
+    chordae.manifest(tmp_path)
+    assert counted in capsys.readouterr().out
+    assert counted in manifest_for(tmp_path)[2]
+    assert manifest_for(tmp_path / "a.pdf")[0].frame["path"].tolist() == [
+        "a.pdf"
+    ]  # so that it gets its cause
 
 
 def test_a_workbook_is_no_archive_to_unpack(tmp_path):

@@ -101,6 +101,13 @@ def test_a_bare_stream_that_states_no_rate_is_given_none(tmp_path):
     )
 
 
+def test_a_hidden_frame_of_vp8_is_not_counted(tmp_path):
+    path = write_video(tmp_path / "vp8.webm", FRAMES[:6], "libvpx")
+    tag = packet_spans(path)[-1][0] + 4  # after the block's track, time and flags
+    overwrite(path, tag, bytes([path.read_bytes()[tag] & ~0x10]))
+    assert order_of(read_frames(path)) == list(range(5))
+
+
 def test_matroska_is_turned_as_displayed(tmp_path):
     path = write_video(tmp_path / "turned.mkv", FRAMES, adjust=lambda stream: stream.set_display_rotation(90))
     assert order_of(np.rot90(read_frames(path), -1, axes=(1, 2))) == list(range(30))

@@ -12,7 +12,8 @@ import pandas as pd
 from chordae.cohort.dicom_tags import Tags, examinations_of, read_tags
 from chordae.cohort.mask_files import masks_among
 from chordae.core.errors import InputError
-from chordae.recordings.files import RECORDING_SUFFIXES, files_of, looks_like_recording, without_gz
+from chordae.recordings.files import files_of, looks_like_recording, without_gz
+from chordae.recordings.not_read import count_not_read
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
 _USUAL_VIEW = r"(?i:[LR]\d\d?|A?[2-5]CH?|P[LS]AX|(?:Q[A-Z]{1,2}|APX)[DG])"
@@ -70,8 +71,8 @@ def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], lis
     parts = {file for path in recordings for file in files_of(folder / path)[1:]}
     recordings = {path: tags for path, tags in recordings.items() if folder / path not in parts}
     if not recordings:
-        suffixes = ", ".join(sorted(RECORDING_SUFFIXES))
-        raise InputError(f"{folder}: there is no recording ({suffixes}) in this folder.")
+        none = f"{folder}: there is no recording in this folder. `chordae inspect` says why a file is none."
+        raise InputError(" ".join([none, *count_not_read(folder / path for path in files)]))
     return recordings, [path for path in files if path not in recordings and folder / path not in parts]
 
 

@@ -86,7 +86,9 @@ def manifest_from_folder(
         "Masks with no recording": pairs.unmatched,
     }
     used = {*masks, *files, out and PurePosixPath(os.path.relpath(out.resolve(), folder.resolve()))}
-    return manifest, summarise(manifest, [path for path in others if path not in used], remarks, lists)
+    return manifest, summarise(
+        manifest, folder, [path for path in others if path not in used], remarks, lists
+    )
 
 
 def _from_tags(tagged: Mapping[PurePosixPath, Tags]) -> dict[PurePosixPath, dict[str, str | None]]:

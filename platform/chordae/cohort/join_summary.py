@@ -8,6 +8,7 @@ import pandas as pd
 
 from chordae.cohort.joining import Joined
 from chordae.core.errors import first_few
+from chordae.recordings.not_read import count_not_read
 
 
 def summarise_join(joined: Joined, folder: Path, labels: Path) -> Iterator[str]:
@@ -17,11 +18,12 @@ def summarise_join(joined: Joined, folder: Path, labels: Path) -> Iterator[str]:
         f"Left out, with no recording in {folder}": joined.rows_without_recording,
         "Near misses": joined.hints,
     }
-    return summarise(joined.manifest, joined.not_recordings, [*masks, *joined.remarks], lists)
+    return summarise(joined.manifest, folder, joined.not_recordings, [*masks, *joined.remarks], lists)
 
 
 def summarise(
     rows: pd.DataFrame,
+    folder: Path,
     others: Sequence[PurePosixPath],
     remarks: Sequence[str],
     lists: Mapping[str, list[str]],
@@ -34,6 +36,7 @@ def summarise(
         yield f"Views: {counted(rows['view'].fillna('unknown'))}"
     if others:
         yield f"Not recordings: {counted(path.suffix.lower() or 'no suffix' for path in others)}"
+        yield from count_not_read(folder / path for path in others)
     yield from remarks
     for title, lines in lists.items():
         if lines:

@@ -9,7 +9,9 @@ from chordae.cohort.folders import patient_in_name, scan_folder, view_and_phase
 from chordae.cohort.manifest import manifests_in, read_manifest
 from chordae.core.errors import first_few
 from chordae.recordings.ecg.wfdb_header import header_of
+from chordae.recordings.file_format import format_of
 from chordae.recordings.files import RECORDING_SUFFIXES, looks_like_recording, without_gz
+from chordae.recordings.not_read import NOT_READ, count_not_read
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
 
@@ -27,6 +29,7 @@ def manifest_for(source: Path | Table) -> tuple[Table, Path, list[str]]:
     if isinstance(source, Path) and source.is_dir() and not manifests_in(source):
         scan = scan_folder(source)
         notes = [f"Skipped what is not a recording: {first_few(scan.skipped)}."] if scan.skipped else []
+        notes += count_not_read(source / path for path in scan.skipped)
         rows = scan.recordings.set_axis(scan.recordings.index + 1)
         rows, warnings = with_damaged_files_assigned(rows, rows["path"].str.rpartition("/")[0], source)
         return Table(source, rows), source, notes + warnings
@@ -67,7 +70,10 @@ def _is_one_recording(path: Path) -> bool:
     if suffix in SUFFIXES:  # a manifest, unless it is a table of an ECG's samples
         return path.is_file() and looks_like_recording(path)
     return not path.is_dir() and bool(
-        suffix in RECORDING_SUFFIXES or header_of(path) or looks_like_recording(path)
+        suffix in RECORDING_SUFFIXES
+        or header_of(path)
+        or looks_like_recording(path)
+        or format_of(path, NOT_READ)
     )
 
 

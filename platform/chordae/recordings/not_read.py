@@ -1,9 +1,12 @@
 """Formats that are known and not read, and the words for a file that no reader takes."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
-from chordae.recordings.file_format import XML, Format, first_match
+from chordae.recordings.file_format import XML, Format, first_match, format_of
 from chordae.recordings.formats import FORMATS
 
 _UNPACK = "unpack it"
@@ -60,10 +63,19 @@ def not_read(start: bytes) -> str | None:
     return found and f"a format that is not read: {found.name}" + f"; {found.way_out}" * bool(found.way_out)
 
 
+def count_not_read(files: Iterable[Path]) -> list[str]:
+    """A sentence for each such format among these files, with its count and the way out."""
+    found = filter(None, (format_of(file, NOT_READ) for file in files))
+    return [
+        f"Not read: {name} ({count:,})" + f"; {way_out}" * bool(way_out) + "."
+        for (name, way_out), count in sorted(Counter((each.name, each.way_out) for each in found).items())
+    ]
+
+
 def why_not(wanted: str, start: bytes) -> str:
     """Why the file with this start is not `wanted`, such as "an ECG".
 
-    Call these two only in the f-string of a `raise`. The store's keys leave that out, so a new name or a
+    Call this and `not_read` only in the f-string of a `raise`. The store's keys leave that out, so a new name or a
     reader of another kind changes none.
     """
     if not start:

@@ -36,7 +36,7 @@ def survey(file: BinaryIO, kind: Container) -> Survey:
         packets = _packets(container, stream, file, kind)
         unit, stated = float(stream.time_base or 0), _stated_rate(stream, kind)
         pixel = (stream.sample_aspect_ratio or Fraction(1)).as_integer_ratio()
-        are_frames = kind.lists_frames or _are_frames(packets, kind, stream.codec_context.name)
+        are_frames = kind.lists_frames or _are_frames(packets, kind)
     starts = packets.starts if are_frames else _decoded_starts(file, kind)
     if kind.clock is None or None in starts or (packets.restarts and not kind.lists_frames):
         return Survey(packets.first, np.ones(len(starts), int), stated, pixel)
@@ -50,6 +50,7 @@ def survey(file: BinaryIO, kind: Container) -> Survey:
 
 def _packets(container: InputContainer, stream: av.VideoStream, file: BinaryIO, kind: Container) -> _Packets:
     first, stored, starts, order, end, after_last = None, 0, [], [], 0, 0
+    is_vp8 = stream.codec_context.name == "vp8"
     for packet in container.demux(stream):
         if packet.is_corrupt:
             raise UnreadableRecordingError(TRUNCATED if kind.lists_frames else DAMAGED)
@@ -58,7 +59,8 @@ def _packets(container: InputContainer, stream: av.VideoStream, file: BinaryIO, 
                 raise UnreadableRecordingError("a video whose first key frame is missing")
             stored, after_last = stored + 1, (packet.pos or 0) + packet.size
             check_limits(stored, 0, 0)
-            if not packet.is_discard:
+            is_hidden = is_vp8 and not memoryview(packet)[0] & 0x10  # it only serves to predict others
+            if not (packet.is_discard or is_hidden):
                 starts.append(start := packet.dts if kind.clock == "dts" else packet.pts)
                 order.append(packet.dts)
                 # A frame stored out of order may carry another's duration, so only the last one counts.
@@ -76,11 +78,11 @@ def _packets(container: InputContainer, stream: av.VideoStream, file: BinaryIO, 
     return _Packets(first, starts, end, bool((np.diff(np.array(order, float)) < 0).any()))
 
 
-def _are_frames(packets: _Packets, kind: Container, codec: str) -> bool:
-    """A packet may be one field, a hidden frame of VP8, or a frame that refers to one before the start."""
+def _are_frames(packets: _Packets, kind: Container) -> bool:
+    """A packet may be one field, or a frame that refers to one before the start."""
     known = [start for start in packets.starts if start is not None]
     is_whole = len(known) == len(packets.starts) and (kind.clock == "dts" or packets.first.pts == min(known))
-    return is_whole and not packets.first.interlaced_frame and codec != "vp8"
+    return is_whole and not packets.first.interlaced_frame
 
 
 def _decoded_starts(file: BinaryIO, kind: Container) -> list[int | None]:
