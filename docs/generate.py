@@ -1,4 +1,4 @@
-"""Writes the reference of commands, parameters, formats and the Python interface from the code: `make docs`."""
+"""Writes the reference of commands, parameters, formats and Python from the code: `make docs`."""
 
 import ast
 import inspect

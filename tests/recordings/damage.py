@@ -1,10 +1,13 @@
 """Cuts and mutates a specimen, reads each copy in a child process, and says what went wrong."""
 
+import io
+import logging
 import multiprocessing
 import os
 import re
 import resource
 import signal
+import sys
 import tempfile
 import time
 import warnings
@@ -77,9 +80,12 @@ def damage(specimen, folder, count, seed=0):
 
 def _read_copies(specimen, path, sound, count, seed, sender):
     findings, rng, usual = Findings(), np.random.default_rng(seed), _peak_megabytes()
-    printed = tempfile.TemporaryFile()  # noqa: SIM115, since the process ends with it
+    printed = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115, since the process ends with it
     for descriptor in (1, 2):
         os.dup2(printed.fileno(), descriptor)
+    # As outside pytest, which would take these in.
+    sys.stdout = sys.stderr = io.TextIOWrapper(printed, write_through=True)
+    logging.root.handlers.clear()
     for file in files_of(path):
         content = file.read_bytes()
         for description, copy in damaged_copies(content, count, rng):

@@ -75,8 +75,8 @@ def count_not_read(files: Iterable[Path]) -> list[str]:
 def why_not(wanted: str, start: bytes) -> str:
     """Why the file with this start is not `wanted`, such as "an ECG".
 
-    Call this and `not_read` only in the f-string of a `raise`. The store's keys leave that out, so a new name or a
-    reader of another kind changes none.
+    Call this and `not_read` only in the f-string of a `raise`. The store's keys leave that out, so a new
+    name or a reader of another kind changes none.
     """
     if not start:
         return "empty file"
