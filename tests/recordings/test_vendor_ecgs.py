@@ -188,6 +188,14 @@ def test_dicom_leads_are_found_beside_larger_groups_and_uncalibrated_channels(ed
     )
 
 
+def test_a_dicom_lead_with_no_scale_is_refused(edited):
+    def change(dataset):
+        del dataset.WaveformSequence[0].ChannelDefinitionSequence[3].ChannelSensitivity
+
+    with pytest.raises(UnreadableRecordingError, match="uncalibrated"):
+        read_ecg(edited("vendors/hemodynamic.dcm", change))
+
+
 def test_a_dicom_page_of_3_by_4_is_refused_and_its_median_beat_is_not_read_instead(edited):
     def change(dataset):
         leads = dataset.WaveformSequence[0]

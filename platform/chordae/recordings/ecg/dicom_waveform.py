@@ -8,7 +8,7 @@ import numpy as np
 from pydicom.dataset import Dataset
 from pydicom.waveforms import multiplex_array
 
-from chordae.recordings.dicom_file import read_dicom
+from chordae.recordings.dicom_file import failures_as_damage, read_dicom
 from chordae.recordings.ecg.codes import lead_coded
 from chordae.recordings.ecg.dicom_annotations import stated_in
 from chordae.recordings.ecg.leads import (
@@ -29,7 +29,7 @@ _LONGEST_REST, _LONGEST_REST_OF_ALL = 1.0, 0.2
 def read_dicom_waveform(path: Path) -> Ecg:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UnreadableRecordingError("too large for a resting ECG")
-    try:
+    with failures_as_damage():  # to the end, since pydicom parses lazily
         with BoundedFile(path) as file:
             dataset = read_dicom(file)
         index = _rhythm_among(dataset.WaveformSequence)
@@ -40,10 +40,6 @@ def read_dicom_waveform(path: Path) -> Ecg:
             counts = counts.byteswap()
         channels, rate = _channels(group, counts), float(group.SamplingFrequency)
         gaps, stated = _gaps(counts, marked, rate), stated_in(dataset)
-    except UnreadableRecordingError:
-        raise
-    except Exception as error:  # pydicom parses lazily, and raises errors of many kinds
-        raise UnreadableRecordingError("malformed or uncalibrated DICOM waveform") from error
 
     def without(missing: np.ndarray) -> Ecg:
         pairs = zip(channels, missing, strict=True)
@@ -80,6 +76,8 @@ def _channels(group: Dataset, counts: np.ndarray) -> list[Channel]:
         if not name:  # such as a pressure, which need not be calibrated
             channels.append(Channel(name, row, ""))
             continue
+        if not (definition.get("ChannelSensitivity") and definition.get("ChannelSensitivityUnitsSequence")):
+            raise UnreadableRecordingError("an uncalibrated signal")
         correction = float(definition.get("ChannelSensitivityCorrectionFactor") or 1)
         values = row * float(definition.ChannelSensitivity) * correction
         values += float(definition.get("ChannelBaseline") or 0)

@@ -29,6 +29,7 @@ def on_one_clock(spans: Iterable[Span]) -> list[Channel]:
         if (abs(place - millivolts) > 1e-6).any():  # a rhythm strip may repeat a lead
             raise UnreadableRecordingError(f"lead {lead} is stored twice")
         place[:] = millivolts
-    if length and rows.keys() >= set(MEASURED_LEADS) and np.isnan(list(rows.values())).any(axis=0).all():
+    lacks_a_lead = np.logical_or.reduce([np.isnan(values) for values in rows.values()])
+    if length and rows.keys() >= set(MEASURED_LEADS) and lacks_a_lead.all():
         raise UnreadableRecordingError(NOT_SIMULTANEOUS)
     return [Channel(lead, values, "mV") for lead, values in rows.items()]
