@@ -27,6 +27,7 @@ def by_sierraecg(path):
     return np.array([lead.samples for lead in sierraecg.read_file(str(path)).leads])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "stated"),
     [
@@ -75,6 +76,7 @@ def test_what_the_cart_did_not_know_is_not_stated(tmp_path):
     }
 
 
+@pytest.mark.slow
 @QUICK
 @given(arrays(np.int16, st.integers(3, 3000)))
 def test_xli_gives_back_any_samples(samples):

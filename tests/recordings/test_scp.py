@@ -107,6 +107,7 @@ def without_checksums(content):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_damage_behind_the_checksums_gives_a_signal_or_a_cause(written):
     path = written(SIGNAL[:, :40], huffman="custom", beats=BEATS[:1], others={8: scp_report(b"Sinus\0")})
