@@ -13,6 +13,7 @@ from chordae.cohort.dicom_tags import Tags, examinations_of, read_tags
 from chordae.cohort.mask_files import masks_among
 from chordae.core.errors import InputError
 from chordae.recordings.files import files_of, looks_like_recording, without_gz
+from chordae.recordings.formats import STILLS
 from chordae.recordings.not_read import count_not_read
 
 # L1, R12, A4C, 2CH, QAID, PLAX. A looser pattern would read John_Smith and John_Doe as one patient's views.
@@ -20,7 +21,7 @@ _USUAL_VIEW = r"(?i:[LR]\d\d?|A?[2-5]CH?|P[LS]AX|(?:Q[A-Z]{1,2}|APX)[DG])"
 _VIEW = rf"(?P<view>{_USUAL_VIEW}|[A-Z]{{2,4}}\d?)"
 _NAME = re.compile(rf"(?:(?P<patient>.+)_)?{_VIEW}(?:_\d+)?")
 _PART = re.compile(r"(?<=CH)_(?:(?P<phase>E[DS])|(?:half_)?sequence)$")  # as CAMUS names its files
-_STILLS = (".png", ".jpg", ".jpeg")
+_STILLS = {".gif", *(suffix for known in STILLS for suffix in known.suffixes)}
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _USE_A_MANIFEST = "List the recordings in a manifest, or make one with `chordae manifest`."
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from chordae.recordings.files import without_gz
+from chordae.recordings.formats import DICOM, PICTURES, VIDEOS
 
 _WORD = r"gt|ground[-_ ]?truths?|masks?|segs?|segmentations?|labels?|label[-_ ]?maps?|annotations?|contours?"
 _GAP = "[-_. ]"
@@ -15,7 +16,7 @@ _PLAINLY = re.compile(rf"(?:.*{_GAP})?(?:{_WORD}|mask{_GAP}?\d+)|mask{_GAP}.*", 
 _PART = rf"(?:T[rs]|{_GAP}(?:train|val|test)\w*)?"
 _FOLDER = re.compile(rf"(?!(?:no|with|without){_GAP})(?:.*{_GAP})?(?:{_WORD}){_PART}", re.IGNORECASE)
 _RECORDINGS_FOLDER = re.compile(rf"(?:image|img|frame|scan|video)s?{_PART}", re.IGNORECASE)
-_PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".nii", ".mha", ".mhd", ".nrrd")
+_PICTURES = {suffix for known in PICTURES if known not in (DICOM, *VIDEOS) for suffix in known.suffixes}
 
 
 def masks_among(files: Sequence[PurePosixPath]) -> set[PurePosixPath]:

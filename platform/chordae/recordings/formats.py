@@ -6,12 +6,11 @@ Code names only the part that it reads, so that the key of a stored picture does
 
 from functools import partial
 
-from chordae.recordings.file_format import Format
+from chordae.recordings.file_format import XML, Format
 
 # With no preamble, a file starts with one of its first tags, in either byte order, and soon names its class.
 _FIRST_TAG = rb"[\0\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)|\0\x08\0[\0-\x18][A-Z]{2}"
 _DICOM = rb"(.{128}DICM|(" + _FIRST_TAG + rb")(?=.{0,1024}1\.2\.840\.10008\.))"
-_XML = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<"
 
 DICOM = Format(
     "DICOM",
@@ -108,7 +107,7 @@ ECGS = (
     Format(
         "MUSE XML",
         (".xml",),
-        _XML,
+        XML,
         "chordae.recordings.ecg.muse:read_muse",
         ("lxml",),
         marker=rb"<(!DOCTYPE\s+|\w+:)?RestingECG\b",
@@ -116,7 +115,7 @@ ECGS = (
     Format(
         "CardioSoft XML",
         (".xml",),
-        _XML,
+        XML,
         "chordae.recordings.ecg.cardiosoft:read_cardiosoft",
         ("lxml",),
         marker=rb"<CardiologyXML",
@@ -124,7 +123,7 @@ ECGS = (
     Format(
         "Philips Sierra XML",
         (".xml",),
-        _XML,
+        XML,
         "chordae.recordings.ecg.philips:read_philips",
         ("lxml",),
         marker=rb"[<:]restingecgdata",
@@ -132,7 +131,7 @@ ECGS = (
     Format(
         "HL7 aECG",
         (".xml",),
-        _XML,
+        XML,
         "chordae.recordings.ecg.hl7_aecg:read_aecg",
         ("lxml",),
         marker=rb"[<:]AnnotatedECG",

@@ -9,10 +9,17 @@ import numpy as np
 from pydicom import Dataset, uid
 
 from chordae.recordings.dicom_file import DAMAGED, failures_as_damage, read_dicom
+from chordae.recordings.not_read import not_read
 from chordae.recordings.pictures import dicom_geometry as geometry
 from chordae.recordings.pictures.dicom_pixels import check_pixels, rgb_frames, stored_frames
 from chordae.recordings.pictures.dicom_video import read_dicom_video
-from chordae.recordings.recording import Recording, RecordingFacts, UnreadableRecordingError, check_limits
+from chordae.recordings.recording import (
+    Recording,
+    RecordingFacts,
+    UnreadableRecordingError,
+    bytes_at,
+    check_limits,
+)
 
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _EXTENT = ("NumberOfFrames", "Rows", "Columns")
@@ -54,7 +61,7 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
             raise UnreadableRecordingError(cause)
         check_limits(frames, height, width)
         dataset = read_dicom(file)
-        _require_whole_image(dataset)
+        _require_whole_image(dataset, file)
         if not (is_video := dataset.file_meta.TransferSyntaxUID in _VIDEO_SYNTAXES):
             check_pixels(dataset, frames)
         rate = geometry.frame_rate_of(dataset) if frames > 1 else None
@@ -75,12 +82,13 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
     yield recording
 
 
-def _require_whole_image(dataset: Dataset) -> None:
+def _require_whole_image(dataset: Dataset, file: BinaryIO) -> None:
     """pydicom takes the file's end for the data set's. It drops compressed pixels that end early."""
     if "PixelData" not in dataset:
         is_image = "Rows" in dataset or "Image Storage" in dataset.file_meta.MediaStorageSOPClassUID.name
         cut_short = is_image or "SOPInstanceUID" not in dataset
-        raise UnreadableRecordingError(DAMAGED if cut_short else "DICOM file with no image")
+        cause = DAMAGED if cut_short else "DICOM file with no image"
+        raise UnreadableRecordingError(f"{not_read(bytes_at(file, 0, 1024)) or cause}")
     stored: Any = dataset.get_item("PixelData")
     if (
         len(stored.value) < stored.length != _UNDEFINED_LENGTH

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from nibabel import aff2axcodes
 
 from chordae.recordings.pictures.bit_depth import as_rgb, depth_in_use, eight_bit
 from chordae.recordings.recording import Affine, RecordingFacts, UnreadableRecordingError
@@ -25,7 +24,11 @@ def stated_affine(matrix: np.ndarray) -> Affine | None:
 
 def orientation_of(facts: RecordingFacts) -> str | None:
     """Where columns, rows and frames run: LPS, the default of ITK, is left, posterior and superior."""
-    return "".join(aff2axcodes(np.array(facts.affine))) if facts.affine else None
+    if not facts.affine:
+        return None
+    from nibabel import aff2axcodes  # slow to import, and videos need none
+
+    return "".join(aff2axcodes(np.array(facts.affine)))
 
 
 @dataclass(frozen=True)
