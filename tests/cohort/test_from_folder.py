@@ -190,6 +190,13 @@ def test_dicom_files_are_of_the_patients_in_their_tags(tmp_path):
     assert (rows["patient_id"].nunique(), rows["label"].tolist()) == (1, ["sick", "sick", "well"])
 
 
+def test_ecgs_are_of_the_patients_that_they_state(tmp_path):
+    for name in ("a81f.edf", "c02b.edf"):
+        shutil.copy(SAMPLES / "signals" / "record.edf", tmp_path / name)
+    rows = chordae.manifest(".")[["patient_id", "exam_id", "acquired_at"]]
+    assert rows.to_numpy().tolist() == [["P001", name, "2024-03-10"] for name in ("a81f.edf", "c02b.edf")]
+
+
 @pytest.mark.slow
 def test_each_kind_of_manifest_is_valid(tmp_path):
     pictures(tmp_path / "classes", *(f"{name}/P{name}{at}.png" for name in ("no", "yes") for at in range(6)))

@@ -75,6 +75,7 @@ def test_what_is_stated_travels_with_the_table(sample, tmp_path):
     ("options", "beside"),
     [
         ({"marks": ";,"}, None),
+        ({"time": "t", "below": ["s" + ",-" * 12]}, None),
         (
             {
                 "marks": "\t.",
@@ -140,6 +141,8 @@ def test_rounded_times_give_the_true_rate_and_show_a_lost_row(tmp_path_factory, 
             None,
             r"^a table whose column I \(mV\), in row 2, is not a number$",
         ),
+        ({"below": ["NA" + ",0" * 12]}, None, "column time_s, in row 2, is empty"),
+        ({"below": ["#REF!" + ",0" * 12]}, None, "column time_s, in row 2, is not a number"),
         ({"below": ["Smith,0"]}, None, "^a malformed table, row 2: expected 13 cells.* found 2$"),
         *(({}, beside, "not of the form") for beside in ('{"units": "mV"}', '{"unit": 5}', "rate: 500")),
     ],

@@ -20,11 +20,11 @@ from chordae.cohort.manifest import paths_from
 from chordae.cohort.mask_files import holds_masks
 from chordae.cohort.mask_pairs import Pairs, pair_masks
 from chordae.cohort.patient_rules import patients_of
+from chordae.cohort.tag_matching import with_ecgs_tagged
 from chordae.core.errors import InputError, first_few
 from chordae.recordings.file_format import format_of
+from chordae.recordings.files import looks_like_recording
 from chordae.recordings.formats import MASKS
-
-Recordings = Mapping[PurePosixPath, Tags | None]
 
 
 def is_polygon_file(path: Path) -> bool:
@@ -35,7 +35,9 @@ def is_polygon_file(path: Path) -> bool:
 def recordings_beside(polygons: Path) -> Path:
     """COCO keeps its file in `annotations/`, beside the folders of pictures."""
     folder = polygons.parent
-    return Path(os.path.relpath(folder.resolve().parent)) if holds_masks(folder.resolve().name) else folder
+    if holds_masks(folder.resolve().name) and not any(map(looks_like_recording, folder.iterdir())):
+        return Path(os.path.relpath(folder.resolve().parent))
+    return folder
 
 
 def manifest_from_folder(
@@ -55,6 +57,8 @@ def manifest_from_folder(
             f"{folder}: no mask ({first_few(pairs.unmatched or files, 3)}) is of a recording here "
             f"({first_few(recordings, 3)}). Name each mask as its recording is named."
         )
+    if not patient:
+        recordings = with_ecgs_tagged(folder, recordings)
     places = places_of(folder, recordings, role)
     # A recording with no mask still serves a study of its class.
     kept = {
@@ -63,7 +67,8 @@ def manifest_from_folder(
     if not kept:
         raise InputError(f"{folder}: {_several(pairs)[0]}. Put all of a recording's structures in one file.")
     tagged = {path: tags for path in kept if (tags := recordings[path]) and tags.patient and not patient}
-    rows, remarks = _from_tags(tagged), []
+    rows = _from_tags(tagged)
+    remarks = [f"Recordings that state their own patient: {len(tagged):,}"] if tagged else []
     if named := {path: place for path, place in kept.items() if path not in tagged}:
         patients, remark = patients_of(folder, named, patient)
         remarks.append(remark)

@@ -20,8 +20,9 @@ from chordae.recordings.ecg.table_layout import (
 )
 from chordae.recordings.file_format import start_of
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.tables.numbers import is_number
 from chordae.tables.reading import read_table
-from chordae.tables.table import MISSING_MARKERS, CellError, Table
+from chordae.tables.table import CellError, Table
 
 _CLOCK = r"'?(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)'?"  # 0:00.004, as rdsamp writes, or 09:30:00.004
 _EXAMPLES = {"sampling rate": '"rate": 500', "unit of voltage": '"unit": "mV"'}
@@ -63,10 +64,8 @@ def _with_row_of_units(table: Table) -> tuple[Table, dict[str, Heading]]:
     """The table without a second row of the header, and each column's name and unit."""
     headings = {column: Heading.of(column) for column in table.columns}
     units = {column: bare(cell).strip("()[]") for column, cell in table.frame.iloc[0].dropna().items()}
-    cells = [
-        units[column] for column in units if headings[column].lead and units[column] not in MISSING_MARKERS
-    ]
-    if not cells or not all(re.search(r"[^\W\d]$", cell) for cell in cells):
+    names_one = any(unit in SECONDS_IN or scale_of(unit) for unit in units.values())
+    if not names_one or any(headings[column].lead and units[column][-1:].isdigit() for column in units):
         return table, headings
     headings |= {
         column: replace(headings[column], unit=headings[column].unit or units[column]) for column in units
@@ -112,7 +111,10 @@ def _seconds(table: Table, column: str, heading: Heading) -> np.ndarray | None:
             1,
         ]
     factor = SECONDS_IN.get(heading.unit or "s")
-    return table.numbers(column).to_numpy() * factor if factor and table.is_numeric(column) else None
+    if not factor or is_number(text).mean() < 0.5:  # as with dates
+        return None
+    table.refuse(table.stated(column).isna(), column, "empty")
+    return table.numbers(column).to_numpy() * factor
 
 
 def _cause(error: InputError, path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +58,7 @@ class Settings:
 
 def bare(cell: str) -> str:
     """Without the single quotes of WFDB's rdsamp, or the # of NumPy's savetxt."""
-    return cell.strip(" '#").casefold()
+    return unicodedata.normalize("NFKC", cell).strip(" '#").casefold()
 
 
 def scale_of(unit: str) -> float | None:
