@@ -8,7 +8,6 @@ fit again with the error doubled, and take as long a step the other way.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import hadamard
 
 # Beyond this, nearly all of a score is noise, and the step would rest on a small difference of estimates.
 MOST_SHARPENING = 3
@@ -19,6 +18,8 @@ Fit = Callable[[np.ndarray], np.ndarray]
 
 def noisier(log_odds: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Copies of (rows, outputs), whose errors have these standard deviations, no mean and no correlation."""
+    from scipy.linalg import hadamard  # late: an exported model has no SciPy
+
     outputs = log_odds.shape[1]
     signs = hadamard(2 ** outputs.bit_length())[:, 1 : outputs + 1]
     return log_odds + signs[:, None] * noise

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq, minimize
-from scipy.special import expit, log_softmax, logit
+
+from chordae.evaluation.links import expit, log_softmax, logit
 
 # A calibrator's slope stops here, so that it can shrink weak scores but never flatten or reverse them.
 MINIMUM_SLOPE = 0.1
@@ -52,6 +52,8 @@ def fit_platt(y: np.ndarray, log_odds: np.ndarray) -> tuple[float, float]:
 
     `log_odds` is (rows,), or (copies, rows) where each row is given several times.
     """
+    from scipy.optimize import brentq  # late: an exported model has no SciPy
+
     positives = np.count_nonzero(y)
     target = np.where(y, (positives + 1) / (positives + 2), 1 / (len(y) - positives + 2))
     target, log_odds = np.broadcast_to(target, log_odds.shape).ravel(), log_odds.ravel()
@@ -68,6 +70,8 @@ def fit_temperature(truth: np.ndarray, logits: np.ndarray) -> np.ndarray:
 
     The targets are smoothed like Platt's, which keeps the offset of a rare or absent class finite.
     """
+    from scipy.optimize import minimize
+
     classes = logits.shape[-1]
     doubt = 1 / (np.bincount(truth)[truth] + 2)
     target = np.where(truth == np.arange(classes)[:, None], 1 - doubt, doubt / (classes - 1))

@@ -5,11 +5,11 @@ counted as missed, and the target must hold all the same: conformal risk control
 """
 
 import numpy as np
-from scipy.special import expit
 
 from chordae.evaluation.discrimination import ROUNDING
 from chordae.evaluation.ensemble_calibration import noisier
 from chordae.evaluation.estimate import effective_patients
+from chordae.evaluation.links import expit
 from chordae.evaluation.logistic import raw_log_odds
 
 TARGET_SENSITIVITY = "target_sensitivity"  # the column in which a study's table states it

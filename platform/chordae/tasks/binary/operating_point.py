@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from chordae.evaluation.discrimination import labels_and_scores
 from chordae.evaluation.ensemble_calibration import without_noise
 from chordae.evaluation.estimate import effective_patients
+from chordae.evaluation.links import expit
 from chordae.evaluation.logistic import fit_platt, raw_log_odds
 from chordae.evaluation.threshold import allowed_misses, fit_threshold
 from chordae.tasks.scores import FittedPostprocessor

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from chordae.core.errors import InputError
 from chordae.evaluation.discrimination import auroc
 from chordae.evaluation.ensemble_calibration import out_of_fold_noise
+from chordae.evaluation.links import expit
 from chordae.evaluation.logistic import raw_log_odds
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
 from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint, fit_operating_point

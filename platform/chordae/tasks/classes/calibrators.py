@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax
 
 from chordae.evaluation.ensemble_calibration import without_noise
+from chordae.evaluation.links import log_softmax
 from chordae.evaluation.logistic import fit_temperature, raw_logits
 from chordae.tasks.scores import FittedPostprocessor
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit, softmax
 
 from chordae.evaluation.ensemble_calibration import out_of_fold_noise
+from chordae.evaluation.links import log_expit, softmax
 from chordae.evaluation.logistic import raw_logits
 from chordae.tasks.binary.operating_point import Calibrator
 from chordae.tasks.binary.scores import BinaryScores

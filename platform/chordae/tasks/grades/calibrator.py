@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
-from scipy.special import expit, logit
 
 from chordae.evaluation.ensemble_calibration import MOST_SHARPENING, without_noise
+from chordae.evaluation.links import expit, logit
 from chordae.evaluation.logistic import MINIMUM_SLOPE
 from chordae.tasks.grades.cuts import log_probabilities, severity
 from chordae.tasks.scores import FittedPostprocessor
@@ -64,6 +63,8 @@ def matching_thresholds(scores: np.ndarray, truth: np.ndarray, grades: int) -> n
 
 def _proportional_odds(reached: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Each cut's intercept, then one slope. `reached` is (rows, cuts), and `scores` are (copies, rows)."""
+    from scipy.optimize import minimize  # late: an exported model has no SciPy
+
     above = reached.sum(axis=0)
     target = np.where(reached, (above + 1) / (above + 2), 1 / (len(reached) - above + 2))
     centre, scale = scores.mean(), scores.std() or 1.0

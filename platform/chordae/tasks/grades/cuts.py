@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_expit
 
+from chordae.evaluation.links import log_expit
 from chordae.evaluation.logistic import EDGE
 from chordae.tasks.task import Target
 
