@@ -141,3 +141,5 @@ def test_a_list_for_each_pixel_is_a_sequence_or_the_layers_of_segments(tmp_path)
 def test_floats_that_are_nearly_whole_are_rounded(tmp_path):
     path = write(tmp_path / "scan.nrrd", SMALL * 0.9999 - 1e-6, np.float32)
     assert np.array_equal(read_frames(path)[..., 0], SMALL)
+    with pytest.raises(UnreadableRecordingError, match="not grey levels"):
+        probe(write(path, SMALL / 10_000, np.float32))

@@ -59,6 +59,13 @@ def test_a_stack_in_any_compression(tmp_path, compression):
     assert np.abs(frames.astype(int) - FRAMES).mean() <= (3 if compression == "jpeg" else 0)
 
 
+@pytest.mark.parametrize("dtype", ["u2", "i2", "f4"])
+def test_compressed_big_endian_numbers(tmp_path, dtype):
+    content = imagecodecs.tiff_encode(GREY.astype(dtype), compression="lzw", byteorder=">")
+    (tmp_path / "stack.tif").write_bytes(content)
+    assert np.array_equal(read_frames(tmp_path / "stack.tif")[..., 0], GREY)
+
+
 def test_thumbnails_are_no_frames_and_other_sizes_are_refused(tmp_path):
     def write(mark):
         with AppendingTiffWriter(tmp_path / "stack.tif", new=True) as file:
@@ -82,6 +89,7 @@ def test_thumbnails_are_no_frames_and_other_sizes_are_refused(tmp_path):
     [
         ("frames=4\nunit=mm\nfinterval=0.04", 25, (0.2, 0.25)),
         ("frames=4\nunit=cm\nfinterval=20\ntunit=ms", 50, (2, 2.5)),
+        ("channels=4\nmode=grayscale", None, None),
         ("slices=4\nunit=inch\nfps=7", None, None),
     ],
 )

@@ -1,7 +1,8 @@
-"""ITK and libtiff print their complaints about a damaged file themselves, past Python's `sys.stderr`."""
+"""ITK, libtiff and nibabel print their own complaints about a damaged file, some past `sys.stderr`."""
 
 import os
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +12,9 @@ _ONE_AT_A_TIME = threading.RLock()  # or one thread would restore what another h
 
 
 @contextmanager
-def native_errors_hidden() -> Iterator[None]:
+def noise_hidden() -> Iterator[None]:
     """It silences the whole process, so put only the library's call inside."""
-    with _ONE_AT_A_TIME, Path(os.devnull).open("wb") as nowhere:
+    with _ONE_AT_A_TIME, Path(os.devnull).open("wb") as nowhere, warnings.catch_warnings(action="ignore"):
         shown = os.dup(_STDERR)
         os.dup2(nowhere.fileno(), _STDERR)
         try:

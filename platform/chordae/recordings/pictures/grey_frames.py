@@ -9,6 +9,8 @@ import numpy as np
 from chordae.recordings.pictures.bit_depth import as_rgb, depth_in_use, eight_bit
 from chordae.recordings.recording import Affine, RecordingFacts, UnreadableRecordingError
 
+_NOT_LEVELS = "values that are not grey levels, 0 to 255, or of 16 bits"
+
 
 def stated_spacing(down: float, across: float) -> tuple[float, float] | None:
     """ITK writes a spacing of 1 where it knows none, and no ultrasound image has pixels of just 1 mm."""
@@ -39,8 +41,10 @@ class GreyFrames:
 
     @classmethod
     def checked(cls, facts: RecordingFacts, values: Callable[[], Iterator[np.ndarray]]) -> Self:
-        deep = max(int(_levels(plane).max()) for plane in values()) > 255
-        return cls(facts, values, depth_in_use(map(_levels, values())) if deep else 8)
+        peak, unrounded = max((int(_levels(plane).max()), plane.max()) for plane in values())
+        if unrounded > 0 == peak:  # a faint picture of floats, which rounding would blacken
+            raise UnreadableRecordingError(_NOT_LEVELS)
+        return cls(facts, values, depth_in_use(map(_levels, values())) if peak > 255 else 8)
 
     def frames(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         return (as_rgb(eight_bit(plane, self.bits)) for plane in self.stored_values(indices))
@@ -70,4 +74,4 @@ def _levels(plane: np.ndarray) -> np.ndarray:
     fits = plane.dtype.kind in "biuf" and whole.min() >= 0 and whole.max() <= np.iinfo(kind).max
     if fits and (not is_float or (whole == plane).all() or np.allclose(plane, whole, rtol=2e-4, atol=0.01)):
         return whole.astype(kind)
-    raise UnreadableRecordingError("values that are not grey levels, 0 to 255, or of 16 bits")
+    raise UnreadableRecordingError(_NOT_LEVELS)

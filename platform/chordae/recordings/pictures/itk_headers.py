@@ -96,6 +96,8 @@ def nrrd_header(file: BinaryIO) -> ItkHeader:
     encoding = fields["encoding"].lower()
     if encoding in ("bz2", "bzip2"):
         raise UnreadableRecordingError("NRRD compression that is not supported (bzip2)")
+    if fields["dimension"] == "2" and "space" in fields:
+        raise UnreadableRecordingError("NRRD with two axes in a space of three, which ITK does not read")
 
     def text(*names: str) -> str:
         stated = [f"{name}: {value}" for name in names if (value := fields.get(name.replace(" ", "")))]

@@ -16,7 +16,7 @@ import SimpleITK as sitk  # noqa: N813
 from chordae.recordings.inflation import ZLIB_OR_GZIP, inflated_size
 from chordae.recordings.pictures.grey_frames import GreyFrames, over_black, stated_affine, stated_spacing
 from chordae.recordings.pictures.itk_headers import LINK, ItkHeader, metaimage_header, nrrd_header
-from chordae.recordings.quiet import native_errors_hidden
+from chordae.recordings.quiet import noise_hidden
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     Affine,
@@ -66,7 +66,7 @@ def _read(file: BinaryIO, read_header: Callable[[BinaryIO], ItkHeader], kind: st
     """The axes are across, down and time."""
     try:
         header = read_header(file)
-        with TemporaryDirectory() as folder, native_errors_hidden():
+        with TemporaryDirectory() as folder, noise_hidden():
             Path(folder, LINK).symlink_to(header.pixels.absolute())
             reader = sitk.ImageFileReader()
             reader.SetImageIO(header.image_io)

@@ -14,6 +14,7 @@ from nibabel.wrapstruct import WrapStructError
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from chordae.recordings.pictures.grey_frames import GreyFrames, over_black, stated_affine, stated_spacing
+from chordae.recordings.quiet import noise_hidden
 from chordae.recordings.recording import (
     PLAUSIBLE_MM,
     BoundedFile,
@@ -100,6 +101,16 @@ def _image(file: BinaryIO) -> Iterator[Any]:
     try:
         stream: Any = gzip.GzipFile(fileobj=file) if compressed else file
         kind = Nifti2Image if bytes_at(stream, 4, 3) == b"n+2" else Nifti1Image
-        yield kind.from_stream(stream)
-    except (OSError, EOFError, ValueError, zlib.error, HeaderDataError, WrapStructError) as error:
+        with noise_hidden():
+            image = kind.from_stream(stream)
+        yield image
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        OverflowError,
+        zlib.error,
+        HeaderDataError,
+        WrapStructError,
+    ) as error:
         raise UnreadableRecordingError("not a NIfTI file, or a damaged one") from error

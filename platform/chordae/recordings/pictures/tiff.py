@@ -1,5 +1,6 @@
 """TIFF stills and stacks, through Pillow."""
 
+import mmap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from chordae.recordings.pictures.grey_frames import GreyFrames, over_black
 from chordae.recordings.pictures.pillow_image import failures_as_damage, rgb_over_black, upright
 from chordae.recordings.pictures.tiff_facts import facts_of
-from chordae.recordings.quiet import native_errors_hidden
+from chordae.recordings.quiet import noise_hidden
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
 
 _REDUCED_OR_MASK, _REDUCED = 0b101, 2  # in NewSubfileType, and in the older SubfileType
@@ -55,18 +56,22 @@ def open_tiff(file: BinaryIO) -> Iterator[_Stack]:
 @contextmanager
 def _strictly() -> Iterator[None]:
     """Pillow only warns of a directory that is cut short, and then gives fewer pages."""
-    with failures_as_damage(), native_errors_hidden(), warnings.catch_warnings(action="ignore"):
+    with failures_as_damage(), noise_hidden():
         warnings.filterwarnings("error", ".*(corrupt|truncated)")
         yield
 
 
 def _opened(file: BinaryIO) -> TiffImageFile:
+    if bytes_at(file, 0, 4) == b"MM\0+":
+        raise UnreadableRecordingError("big-endian BigTIFF, which is not supported")
     file.seek(0)
     try:
         return TiffImageFile(file)
     except SyntaxError as error:
-        if "unknown pixel mode" in str(error):
-            raise UnreadableRecordingError("TIFF pixels of a kind that is not supported") from error
+        if "unknown pixel mode" in str(error) or str(error).isdigit():  # the compression's code
+            raise UnreadableRecordingError(
+                "TIFF pixels or compression of a kind that is not supported"
+            ) from error
         raise
 
 
@@ -100,20 +105,30 @@ def _decoded(file: BinaryIO, pages: list[int], *, as_numbers: bool = False) -> I
 
 
 def _pixels(image: TiffImageFile, file: BinaryIO, as_numbers: bool) -> np.ndarray:
-    if image.tag_v2.get(Tag.PhotometricInterpretation) == _RGB and 16 in image.tag_v2[Tag.BitsPerSample]:
-        return _deep_colour(image, file)
+    if _is_beyond_pillow(image):
+        return _by_imagecodecs(image, file)
     if as_numbers and image.mode == "L" and _is_white_zero(image):  # as ImageJ saves a mask
         return 255 - np.asarray(image)
     is_numbers = image.mode.startswith(("I", "F")) or image.mode == "L" or (as_numbers and image.mode == "P")
     return np.asarray(image) if is_numbers else rgb_over_black(image)
 
 
-def _deep_colour(image: TiffImageFile, file: BinaryIO) -> np.ndarray:
-    """Pillow would keep only the high bytes, which are nearly black if 12 bits are used."""
+def _is_beyond_pillow(image: TiffImageFile) -> bool:
+    """It keeps only the high bytes of colour, swaps the bytes of big-endian numbers twice, and lacks WebP."""
+    tags = image.tag_v2
+    is_deep_colour = tags.get(Tag.PhotometricInterpretation) == _RGB and 16 in tags[Tag.BitsPerSample]
+    is_swapped = image.mode in ("I", "F") and tags.prefix == b"MM" and image.info["compression"] != "raw"
+    return is_deep_colour or is_swapped or image.info["compression"] == "webp"
+
+
+def _by_imagecodecs(image: TiffImageFile, file: BinaryIO) -> np.ndarray:
     from imagecodecs import tiff_decode
 
-    samples, tags = tiff_decode(bytes_at(file, 0, -1), index=image.tell()), image.tag_v2
-    if tags.get(Tag.PlanarConfiguration) == _SEPARATE_PLANES:
+    content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    samples, tags = tiff_decode(content, index=image.tell()), image.tag_v2
+    if samples.ndim == 2:
+        samples = samples[..., None]
+    elif tags.get(Tag.PlanarConfiguration) == _SEPARATE_PLANES:
         samples = np.moveaxis(samples, 0, -1)
     channels = 4 if tags.get(Tag.ExtraSamples) == _UNASSOCIATED_ALPHA else 3
     return upright(over_black(samples[..., :channels]), tags.get(Tag.Orientation))

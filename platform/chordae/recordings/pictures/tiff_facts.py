@@ -18,6 +18,8 @@ _OME_AXES = {"C": "channels", "Z": "slices", "T": "frames"}
 def facts_of(image: TiffImageFile, pages: int) -> RecordingFacts:
     stated = _description(image)
     channels, slices, frames = (int(stated.get(axis, 1)) for axis in _OME_AXES.values())
+    if stated.get("mode") == "grayscale" and slices == frames == 1:  # as tifffile calls a stack's one axis
+        channels, frames = 1, channels
     if channels > len(image.getbands()) or min(slices, frames) > 1:
         raise UnreadableRecordingError("TIFF stack with several channels, or with both slices and frames")
     if pages < max(int(stated.get("images", 1)), slices * frames):
