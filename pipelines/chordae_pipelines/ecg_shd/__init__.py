@@ -20,5 +20,6 @@ pipeline = Pipeline(
     synthesise=Part(f"{__name__}.synthetic.cohort:synthesise"),
     representation=Part(f"{__name__}.waveforms:WAVEFORMS"),
     method=Part(f"{__name__}.method:EcgMethod"),
+    export=Part(f"{__name__}.export:export"),
     importer=Part(f"{__name__}.released:import_checkpoint"),
 )

@@ -3,29 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 import torch
 
 from chordae.evaluation.recalibration import Prior
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.method import Batch, Examinations, Inputs, Method
 from chordae.model.separate_members import SeparateMembers
-from chordae.report.formatting import count
 from chordae_pipelines.ecg_shd.eligibility import RULES
 from chordae_pipelines.ecg_shd.member import EcgModel
-from chordae_pipelines.ecg_shd.params import EcgParams
-from chordae_pipelines.ecg_shd.tabular import NEVER_ZERO, tabular_matrix
+from chordae_pipelines.ecg_shd.scoring import EcgScoring, hashes_of
 
 _ECGS_FOR_SCALING = 512  # over a million samples a lead
 
 
-class EcgMethod(Method):
-    params: EcgParams
-    cases_at_once = 16
-
+class EcgMethod(EcgScoring):
     def inputs(self, examinations: Examinations) -> Inputs:
-        table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
-        hashes = recordings.set_index("exam_id")["sha256"].reindex(table["exam_id"]).to_numpy()
+        table, hashes = examinations.cohort.examinations, hashes_of(examinations)
         tabular, labels = self._tabular(table), self.truth(examinations)
 
         def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
@@ -79,20 +72,6 @@ class EcgMethod(Method):
         changed = self.params.model_copy(update={"atrial_rate_fill": fill})
         return {f"A missing atrial rate filled with {fill}": EcgMethod(changed, self.layout)}
 
-    def input_warnings(self, examinations: Examinations) -> list[str]:
-        missing = examinations.cohort.examinations.replace(dict.fromkeys(NEVER_ZERO, 0), np.nan).isna().sum()
-        fills = [
-            f"{name} is missing for {count(missing[name], 'ECG')}, and is taken as "
-            f"{'0' if name in self._zero_filled else 'the training median'}."
-            for name in self.params.tabular
-            if missing[name]
-        ]
-        return fills + [
-            f"Scored without knowing of {RULES[name].cause}: {count(missing[name], 'ECG')}."
-            for name in self.params.exclude
-            if missing.get(name)
-        ]
-
     def imputation(self) -> str:
         zeros = [name for name in self._zero_filled if name in self.params.tabular]
         exception = f", but for {' and '.join(zeros)}, where it is 0 before scaling" if zeros else ""
@@ -116,13 +95,6 @@ class EcgMethod(Method):
             f"{network}, on leads that are clipped and standardised as in training{tabular}. {weights}, "
             f"and unknown labels are masked. Exclusions: {excluded}."
         )
-
-    @property
-    def _zero_filled(self) -> tuple[str, ...]:
-        return ("pr_interval", "atrial_rate") if self.params.atrial_rate_fill == "zero" else ("pr_interval",)
-
-    def _tabular(self, table: pd.DataFrame) -> np.ndarray:
-        return tabular_matrix(table, self.params.tabular, self._zero_filled)
 
 
 def _members(network: SeparateMembers) -> list[EcgModel]:

@@ -4,14 +4,12 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from scipy.signal import resample_poly
 
 from chordae.recordings.array_rows import array_file_of, read_row
 from chordae.recordings.ecg.leads import LEADS, Ecg
 from chordae.recordings.ecg.reading import read_ecg
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae_pipelines.ecg_shd import constants
-from chordae_pipelines.ecg_shd.median import running_median
 from chordae_pipelines.ecg_shd.params import Preparation
 
 SECONDS, RATE = 10, 250
@@ -34,7 +32,7 @@ def prepare(ecg: Ecg, settings: Preparation) -> np.ndarray:
     counts = np.ascontiguousarray(_at_model_rate(millivolts, ecg.rate) / MILLIVOLTS_A_COUNT, np.float32)
     baseline = counts
     for window in BASELINE_WINDOWS:
-        baseline = running_median(baseline, window)
+        baseline = _median(baseline, window)
     return counts - baseline
 
 
@@ -45,6 +43,16 @@ def from_benchmark(row: np.ndarray) -> np.ndarray:
     if not np.isfinite(row).all():
         raise UnreadableRecordingError("missing samples in a prepared waveform")
     return np.ascontiguousarray((row[0] * constants.LEAD_SCALE + constants.LEAD_MEAN).T, np.float32)
+
+
+def _median(rows: np.ndarray, window: int) -> np.ndarray:
+    try:
+        from chordae_pipelines.ecg_shd.median import running_median
+    except ModuleNotFoundError:  # an exported model has no numba. This gives the same, a third as fast
+        from scipy.ndimage import median_filter
+
+        return np.stack([median_filter(row, window, mode="constant") for row in rows])
+    return running_median(rows, window)
 
 
 def _bridge_gaps(millivolts: np.ndarray, rate: float, longest: float) -> np.ndarray:
@@ -73,6 +81,8 @@ def _at_model_rate(millivolts: np.ndarray, rate: float) -> np.ndarray:
     if rate == RATE:
         return millivolts
     if rate != 2 * RATE:
+        from scipy.signal import resample_poly  # slow to import
+
         ratio = Fraction(2 * SAMPLES, millivolts.shape[1])
         millivolts = resample_poly(millivolts, ratio.numerator, ratio.denominator, axis=1, padtype="line")
     return millivolts[:, ::2]

@@ -7,7 +7,7 @@ from chordae.api.evaluation import compare, evaluate
 from chordae.api.jobs import job_fetch, job_follow, job_run, job_status, job_stop, submit
 from chordae.api.life_cycle import backup, promote, restore, retrain, rollback, sync
 from chordae.api.manifests import link, manifest, validate
-from chordae.api.models import Model, import_, load, predict, serve
+from chordae.api.models import Model, export, import_, load, predict, serve
 from chordae.api.monitoring import drift, transport
 from chordae.api.recordings import Recording, inspect, read
 from chordae.api.results import Comparison, Drift, Evaluation, Report, StudyResult, Transport
@@ -33,6 +33,7 @@ __all__ = [
     "compare",
     "drift",
     "evaluate",
+    "export",
     "import_",
     "init",
     "inspect",

@@ -157,6 +157,26 @@ def serve(
 
 
 @in_own_process
+def export(
+    model: options.Model,
+    *,
+    out: Annotated[PathLike, Option("A new or empty folder.", "DIR")],
+    check: Annotated[
+        PathLike | None,
+        Option("Check it on this manifest, folder or recording. Default: made-up recordings.", "INPUT"),
+    ] = None,
+    workspace: options.Workspace = None,
+) -> None:
+    """Write a model as ONNX, with a script that scores raw files without torch or chordae.
+
+    Nothing is written unless the script gives the registered model's scores.
+    """
+    from chordae.operations.export.running import export_model
+
+    export_model(as_text(model), as_path(out), as_path(check))
+
+
+@in_own_process
 def import_(
     file: Annotated[PathLike, Option("A checkpoint, as its authors released it.")],
     *,

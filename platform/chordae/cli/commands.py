@@ -88,6 +88,7 @@ def compare(**options: Any) -> None:
 
 
 import_ = command(app, MODELS)(chordae.import_)
+export = command(app, MODELS)(chordae.export)
 
 
 @command(app, MODELS, required=["out"])

@@ -89,6 +89,10 @@ def save_network_code(layout: Layout, folder: Path) -> Layout:
     return saved
 
 
+def without_network_code(layout: Layout) -> Layout:
+    return {key: value for key, value in layout.items() if key not in (_CODE, _COPY)}
+
+
 def load_network_code(saved: Layout, folder: Path) -> Layout:
     return saved | {_CODE: (folder / saved[_COPY]).read_bytes().decode()} if _COPY in saved else saved
 

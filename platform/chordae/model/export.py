@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from chordae.core.environment import NO_TELEMETRY, variables
 from chordae.model.method import Examinations, Layout, Method
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ class Graphs:
     """The ONNX files of an export, ready to run."""
 
     def __init__(self, files: Mapping[str, Path]) -> None:
-        import onnxruntime
+        with variables(NO_TELEMETRY):
+            import onnxruntime
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()

@@ -49,6 +49,11 @@ def write_description(folder: Path, description: dict[str, Any]) -> None:
 
 def training_quantiles(folder: Path) -> dict[str, list[float]]:
     """Of each numeric covariate that the model's reference describes. An imported model has none."""
+    return training_values(folder, ("at most",))
+
+
+def training_values(folder: Path, relations: tuple[str, ...] = ("at most", "is")) -> dict[str, list[Any]]:
+    """Those quantiles, and the common levels of each category."""
     try:
         described = json.loads((folder / _REFERENCE).read_bytes())["distributions"]["covariates"]
     except FileNotFoundError:
@@ -56,7 +61,7 @@ def training_quantiles(folder: Path) -> dict[str, list[float]]:
     except (ValueError, KeyError, TypeError):
         raise _damaged(folder, _REFERENCE) from None
     return {
-        name: [share["value"] for share in covariate["shares"] if share["relation"] == "at most"]
+        name: [share["value"] for share in covariate["shares"] if share["relation"] in relations]
         for name, covariate in described.items()
     }
 

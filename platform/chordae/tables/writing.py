@@ -1,13 +1,20 @@
 """The one way out for every table: written whole or not at all, and safe to open in a spreadsheet."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.core.files import atomic_file
 from chordae.core.privacy import create
+from chordae.tables.delimited import write_delimited
 from chordae.tables.formats import format_of
+
+
+def print_table(frame: pd.DataFrame, stream: BinaryIO) -> None:
+    """As CSV."""
+    write_delimited(frame, stream, Path("table.csv"))
 
 
 def write_table(frame: pd.DataFrame, path: Path | str) -> None:

@@ -1,0 +1,31 @@
+"""Scores ECGs with an exported graph."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from chordae.model.export import ExportedMethod, Graphs
+from chordae.model.method import Examinations
+from chordae.model.optional.explanations import MemberScores
+from chordae_pipelines.ecg_shd.params import Preparation
+from chordae_pipelines.ecg_shd.preparation import prepare_file
+from chordae_pipelines.ecg_shd.scoring import EcgScoring, hashes_of
+
+
+class ExportedEcg(EcgScoring, ExportedMethod):
+    thread_safe = True
+
+    def preparer(self, graphs: Graphs, settings: Preparation) -> Callable[[Path], np.ndarray]:
+        return partial(prepare_file, settings=settings)
+
+    def explain(self, graphs: Graphs, examinations: Examinations, shares: np.ndarray) -> MemberScores:
+        hashes, tabular = hashes_of(examinations), self._tabular(examinations.cohort.examinations)
+        scores = []
+        for start in range(0, len(hashes), self.cases_at_once):
+            cases = slice(start, start + self.cases_at_once)
+            waveforms = np.stack([examinations.arrays[sha256] for sha256 in hashes[cases]])
+            features = {"tabular": tabular[cases]} if self.params.tabular else {}
+            scores.append(graphs.run("model", waveform=waveforms, **features)["scores"])
+        return MemberScores(np.concatenate(scores, axis=1))

@@ -1,0 +1,59 @@
+"""Runs an export's own script, with only the libraries that it lists, against the registered model."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from chordae.core.errors import InputError, first_few
+from chordae.model.file_scoring import score_files, with_context
+from chordae.model.input_manifest import manifest_for
+from chordae.model.saved import SavedModel
+from chordae.operations.export.comparison import compare_tables
+from chordae.operations.export.requirements import link_libraries
+from chordae.operations.prediction_output import side_folder
+from chordae.tables.writing import write_table
+from chordae.tasks.excluded_rows import UNSCORED_CAUSE
+
+
+def check_export(
+    model: SavedModel,
+    export: Path,
+    source: Path,
+    libraries: Iterable[str],
+    tolerances: Mapping[str, float],
+    scratch: Path,
+) -> dict[str, float]:
+    """Raises an InputError unless every table agrees. Returns how many were scored, and how closely."""
+    table, folder, _ = manifest_for(source)
+    scored = score_files(model, table, folder)
+    if scored.unscored.all():
+        raise InputError(
+            f"the export cannot be checked, since the model scores none of the recordings: "
+            f"{first_few(scored.predictions[UNSCORED_CAUSE].unique(), 2)}. Give --check some that it scores."
+        )
+    link_libraries(libraries, scratch / "libraries")
+    _run_script(export, source, out := scratch / "scores.csv", scratch / "libraries")
+    expected = {out: with_context(scored.predictions, table, model)}
+    if beside := side_folder(model.task.side_files, source, table, out, explain=False):
+        expected |= {beside / f"{name}.csv": each for name, each in scored.tables.items()}
+    largest = 0.0
+    for file, rows in expected.items():
+        write_table(rows, reference := scratch / "expected.csv")
+        found = pd.read_csv(file) if file.exists() else pd.DataFrame()
+        largest = max(largest, compare_tables(found, pd.read_csv(reference), tolerances))
+    return {"scored": int((~scored.unscored).sum()), "largest_difference": largest}
+
+
+def _run_script(export: Path, source: Path, out: Path, libraries: Path) -> None:
+    """-S leaves out this environment's packages, and -B leaves no bytecode, which would hold paths."""
+    command = [sys.executable, "-S", "-B", export / "score.py", source.absolute(), "--out", out]
+    unset = ("RAY_ADDRESS", "PYTHONSAFEPATH")
+    variables = {name: value for name, value in os.environ.items() if name not in unset}
+    done = subprocess.run(command, env=variables | {"PYTHONPATH": str(libraries)}, capture_output=True)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"the exported script failed, so nothing was written. It said: {cause}")
