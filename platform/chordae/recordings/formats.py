@@ -11,6 +11,7 @@ from chordae.recordings.file_format import XML, Format
 # With no preamble, a file starts with one of its first tags, in either byte order, and soon names its class.
 _FIRST_TAG = rb"[\0\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)|\0\x08\0[\0-\x18][A-Z]{2}"
 _DICOM = rb"(.{128}DICM|(" + _FIRST_TAG + rb")(?=.{0,1024}1\.2\.840\.10008\.))"
+_JSON = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{"
 
 DICOM = Format(
     "DICOM",
@@ -157,7 +158,51 @@ ECGS = (
 )
 
 # Formats that hold only masks or annotations, and are no recordings. Any picture may serve as a mask too.
-MASKS: tuple[Format, ...] = ()
+# These readers take a path, and give a `PolygonFile`.
+POLYGONS = (
+    Format(
+        "labelme",
+        (".json",),
+        _JSON,
+        "chordae.recordings.masks.labelme:read_labelme",
+        ("pillow",),
+        marker=rb'"(shapes|imagePath|imageData)"\s*:',
+    ),
+    Format(
+        "COCO",
+        (".json",),
+        _JSON,
+        "chordae.recordings.masks.coco:read_coco",
+        marker=rb'"(images|annotations|categories)"\s*:\s*\[',
+    ),
+    Format(
+        "CVAT",
+        (".xml",),
+        XML,
+        "chordae.recordings.masks.cvat:read_cvat",
+        ("lxml",),
+        marker=rb"\A[^<]*(<[?!][^>]*>\s*)*<annotations[\s>]",
+    ),
+)
+# The others take a path and the `Picture` that it is of, and give `Segments`.
+MASKS = (
+    *POLYGONS,
+    Format(
+        "DICOM SEG",
+        (".dcm",),
+        _DICOM + rb".{0,512}1\.2\.840\.10008\.5\.1\.4\.1\.1\.66\.[47](?![\d.])",
+        "chordae.recordings.masks.dicom_seg:read_dicom_seg",
+        ("pydicom",),
+    ),
+    Format(
+        "Slicer segmentation",
+        (".nrrd",),
+        rb"NRRD000\d",
+        "chordae.recordings.masks.slicer:read_slicer",
+        ("simpleitk", "nibabel"),
+        marker=rb"\nSegment0_(ID|Name):=",
+    ),
+)
 
 RECORDINGS = (*ECGS, *PICTURES)
 FORMATS = {"Videos and stills": PICTURES, "ECGs": ECGS, "Masks and annotations": MASKS}

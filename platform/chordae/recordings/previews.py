@@ -12,7 +12,7 @@ from chordae.recordings.reading import evenly_spaced
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FRAMES_SHOWN = 9
+FRAMES_SHOWN = 9
 _SECONDS_SHOWN = 10
 _MILLIVOLTS_A_LEAD = 3
 _MM_A_SECOND, _MM_A_MILLIVOLT, _MM_AN_INCH = 25, 10, 25.4  # as on ECG paper
@@ -20,7 +20,7 @@ _MM_A_SECOND, _MM_A_MILLIVOLT, _MM_AN_INCH = 25, 10, 25.4  # as on ECG paper
 
 def contact_sheet(frames: np.ndarray, aspect: float) -> Image.Image:
     """A still as it is, or evenly spaced frames in reading order, with square pixels."""
-    shown = frames[evenly_spaced(len(frames), _FRAMES_SHOWN)]
+    shown = frames[evenly_spaced(len(frames), FRAMES_SHOWN)]
     columns = math.ceil(math.sqrt(len(shown)))
     # Enlarged along one side, so that no detail is lost.
     width, height = round(frames.shape[2] * max(aspect, 1)), round(frames.shape[1] / min(aspect, 1))

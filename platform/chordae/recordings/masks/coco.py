@@ -1,11 +1,20 @@
 """COCO's instance annotations: polygons in one part or several, and run lengths, compressed or not."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from chordae.recordings.masks.drawings import Drawing, PolygonFile, Shape, stated_size
+from chordae.recordings.masks.drawings import (
+    BARE_BOX,
+    Drawing,
+    PolygonFile,
+    Shape,
+    damage_as,
+    read_json,
+    stated_size,
+)
 from chordae.recordings.masks.segments import MisfitMaskError
 from chordae.recordings.masks.shapes import Size, from_runs, polygon
 from chordae.recordings.recording import UnreadableRecordingError
@@ -13,8 +22,10 @@ from chordae.recordings.recording import UnreadableRecordingError
 _MORE, _SIGN, _BITS, _MAX_BITS = 0x20, 0x10, 5, 35
 
 
-def parse_coco(content: dict[str, Any]) -> PolygonFile:
+@damage_as("a malformed COCO file")
+def read_coco(path: Path) -> PolygonFile:
     """A category's value is its id, or one more in a file that counts them from 0."""
+    content = read_json(path)
     annotations = content["annotations"]
     shift = any(int(each["category_id"]) == 0 for each in annotations)
     names = {int(each["id"]) + shift: str(each["name"]) for each in content["categories"]}
@@ -29,13 +40,14 @@ def parse_coco(content: dict[str, Any]) -> PolygonFile:
         value, image = int(each["category_id"]) + shift, str(each["image_id"])
         if value not in names or image not in drawings:
             raise UnreadableRecordingError("a COCO annotation of an image or a category that is not listed")
-        drawings[image].shapes.append(Shape(value, "segmentation", partial(_fill, each.get("segmentation"))))
+        outline = each.get("segmentation")
+        is_box = not outline or outline == [[]]
+        shape = Shape(value, BARE_BOX, None) if is_box else Shape(value, "polygon", partial(_fill, outline))
+        drawings[image].shapes.append(shape)
     return PolygonFile("COCO", names, list(drawings.values()))
 
 
 def _fill(segmentation: Any, size: Size) -> np.ndarray:
-    if not segmentation or segmentation == [[]]:
-        raise UnreadableRecordingError("a COCO annotation with no segmentation, such as a box alone")
     if isinstance(segmentation, dict):
         height, width = segmentation["size"]
         if (height, width) != size:

@@ -1,14 +1,23 @@
 """CVAT's XML, for images and for video: polygons, masks, ellipses and boxes."""
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from chordae.recordings.masks import shapes
-from chordae.recordings.masks.drawings import Drawing, PolygonFile, Shape, numbered, stated_size
+from chordae.recordings.masks.drawings import (
+    MAX_POLYGON_BYTES,
+    Drawing,
+    PolygonFile,
+    Shape,
+    damage_as,
+    numbered,
+    stated_size,
+)
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae.recordings.xml_file import text_at
+from chordae.recordings.xml_file import read_xml, text_at
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -17,8 +26,10 @@ _AREAS = ("polygon", "mask", "ellipse", "box")
 _NO_AREA = ("polyline", "points", "cuboid", "skeleton")
 
 
-def parse_cvat(root: "Element") -> PolygonFile:
+@damage_as("a malformed CVAT file")
+def read_cvat(path: Path) -> PolygonFile:
     """Labels are numbered in the order of the task's list, without those that are only for tags."""
+    root = read_xml(path, MAX_POLYGON_BYTES)
     listed = [label for label in root.iterfind("meta/*/labels/label") if text_at(label, "type") != "tag"]
     used = [each for each in root.iter() if each.tag in ("track", *_AREAS, *_NO_AREA) and each.get("label")]
     values, names = numbered(

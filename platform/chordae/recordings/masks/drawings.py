@@ -1,17 +1,21 @@
 """What a polygon file holds, whichever tool wrote it: the shapes that were drawn on each of its pictures."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from chordae.recordings.masks.shapes import Size
 from chordae.recordings.recording import UnreadableRecordingError
 
+MAX_POLYGON_BYTES = 2**28
 BACKGROUND = 0
+BARE_BOX = "bounding box"  # of an object that nobody outlined
 _ERASERS = ("background", "_background_")  # as CVAT and labelme call it
-_HIDDEN = 0.9  # of a shape's area
 
 
 @dataclass(frozen=True)
@@ -51,23 +55,15 @@ def stated_size(height: object, width: object) -> Size | None:
     return (int(float(str(height))), int(float(str(width)))) if height and width else None
 
 
-def region_of(value: int, shapes: list[Shape], size: Size) -> np.ndarray:
-    """A shape hides those of other structures below it, but not one that lies inside it."""
-    region = np.zeros(size, bool)
-    with damage_as("a shape that is malformed"):
-        for shape in shapes:
-            if shape.value != value or not shape.fill:
-                continue
-            pixels = shape.fill(size)
-            most_hidden = _HIDDEN * pixels.sum()
-            visible = pixels.copy()
-            for other in shapes:
-                if other.z_order > shape.z_order and other.value != value and other.fill:
-                    cover = other.fill(size)
-                    if other.value == BACKGROUND or (cover & pixels).sum() <= most_hidden:
-                        visible &= ~cover
-            region |= visible
-    return region
+def read_json(path: Path) -> Any:
+    if path.stat().st_size > MAX_POLYGON_BYTES:
+        raise UnreadableRecordingError(f"too large: JSON of more than {MAX_POLYGON_BYTES // 2**20} MiB")
+    try:
+        return json.loads(path.read_bytes())
+    except UnicodeDecodeError as error:
+        raise UnreadableRecordingError("JSON that is damaged, or is not in UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        raise UnreadableRecordingError("truncated or malformed JSON") from error
 
 
 @contextmanager

@@ -4,19 +4,31 @@ import base64
 import io
 import math
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from chordae.recordings.masks.drawings import Drawing, PolygonFile, Shape, numbered, stated_size
+from chordae.recordings.masks.drawings import (
+    Drawing,
+    PolygonFile,
+    Shape,
+    damage_as,
+    numbered,
+    read_json,
+    stated_size,
+)
 from chordae.recordings.masks.shapes import Size, ellipse, placed, polygon, rectangle, require_within
+from chordae.recordings.pictures.still import open_png
 from chordae.recordings.recording import UnreadableRecordingError
 
 _NO_AREA = ("line", "linestrip", "point", "points")
 
 
-def parse_labelme(content: dict[str, Any]) -> PolygonFile:
+@damage_as("a malformed labelme file")
+def read_labelme(path: Path) -> PolygonFile:
     """Labels are numbered as they first occur. A later shape lies on an earlier one."""
+    content = read_json(path)
     drawn = [(each.get("shape_type") or "polygon", str(each["label"]), each) for each in content["shapes"]]
     values, names = numbered(label for _, label, _ in sorted(drawn, key=lambda each: each[0] in _NO_AREA))
     shapes = [
@@ -29,8 +41,6 @@ def parse_labelme(content: dict[str, Any]) -> PolygonFile:
 
 
 def _fill(kind: str, shape: dict[str, Any], size: Size) -> np.ndarray:
-    from chordae.recordings.pictures.still import open_png
-
     points = shape["points"]
     if kind == "rectangle" and len(points) == 2:
         return rectangle(points, size)

@@ -27,7 +27,11 @@ class PictureIndex:
             self._by_stem[_stem(drawing.picture)].append(drawing)
         self._taken: dict[int, Path] = {}
 
-    def drawing_of(self, picture: Picture) -> Drawing:
+    def drawing_of(self, picture: Picture | None) -> Drawing:
+        if picture is None:
+            if len(self.file.drawings) != 1:
+                raise MisfitMaskError(f"the {self.file.tool} file lists {len(self.file.drawings):,} pictures")
+            return self.file.drawings[0]
         path = Path(os.path.abspath(picture.path))  # noqa: PTH100  a link is listed under its own name
         drawing = self._only_drawing(picture) if self.file.is_for_one_picture else self._listed(path)
         if (first := self._taken.setdefault(id(drawing), path)) != path:
@@ -55,6 +59,8 @@ class PictureIndex:
         fits = [_fit(listed_path(each.picture), own) for each in named]
         most = max(fits, default=None)
         best = [each for each, fit in zip(named, fits, strict=True) if fit == most]
+        if len({listed_path(each.picture).parent for each in best}) == 1:
+            best = [each for each in best if listed_path(each.picture).name == own.name] or best
         if len(best) > 1:
             raise MisfitMaskError(
                 f"the {self.file.tool} file lists both {best[0].picture} and {best[1].picture}, and "
@@ -70,10 +76,11 @@ def _stem(picture: str) -> str:
     return re.sub(r"\.[a-z]\w{0,4}(\.gz)?$", "", listed_path(picture).name.casefold())
 
 
-def _fit(listed: PurePosixPath, own: PurePosixPath) -> tuple[int, bool, bool]:
+def _fit(listed: PurePosixPath, own: PurePosixPath) -> tuple[int, bool]:
+    """How many folders the paths share, from the innermost, and whether those are all that are listed."""
     theirs, ours = listed.parent.parts[::-1], own.parent.parts[::-1]
     shared = sum(takewhile(bool, map(eq, theirs, ours)))
-    return shared, shared == len(theirs), listed.name == own.name
+    return shared, shared == len(theirs)
 
 
 def _is_another(listed: PurePosixPath, path: Path) -> bool:

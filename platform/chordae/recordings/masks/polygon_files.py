@@ -1,43 +1,77 @@
-"""Parses a file of COCO, CVAT or labelme."""
+"""Reads a file of COCO, CVAT or labelme, and fills the shapes of one of its pictures."""
 
-import json
+from collections import defaultdict
 from pathlib import Path
 
-from chordae.recordings.masks.coco import parse_coco
-from chordae.recordings.masks.cvat import parse_cvat
-from chordae.recordings.masks.drawings import PolygonFile, damage_as
-from chordae.recordings.masks.labelme import parse_labelme
-from chordae.recordings.recording import UnreadableRecordingError
-from chordae.recordings.xml_file import read_xml
+import numpy as np
 
-MAX_POLYGON_BYTES = 2**28
+from chordae.recordings.file_format import first_match, start_of
+from chordae.recordings.formats import POLYGONS
+from chordae.recordings.masks.drawings import BACKGROUND, BARE_BOX, Drawing, PolygonFile, Shape, damage_as
+from chordae.recordings.masks.segments import MisfitMaskError, Picture, Segments, require_size
+from chordae.recordings.masks.shapes import Size
+from chordae.recordings.not_read import why_not
+from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, check_limits
+
+_INSIDE = 0.9  # of a shape's area
 
 
 def read_polygon_file(path: Path) -> PolygonFile:
-    with path.open("rb") as file:
-        is_xml = file.read(256).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-    return _read_xml(path) if is_xml else _read_json(path)
+    if found := first_match(POLYGONS, start := start_of(path)):
+        return found.read(path)
+    raise UnreadableRecordingError(f"{why_not('a file of polygons', start)}")
 
 
-def _read_xml(path: Path) -> PolygonFile:
-    root = read_xml(path, MAX_POLYGON_BYTES)
-    if root.tag != "annotations":
-        raise UnreadableRecordingError("XML that is not CVAT's")
-    with damage_as("a malformed CVAT file"):
-        return parse_cvat(root)
+def segments_of(drawing: Drawing, names: dict[int, str], picture: Picture | None) -> Segments:
+    size = drawing.size or (picture and (picture.height, picture.width))
+    if not size or min(size) < 1:
+        raise MisfitMaskError("the file does not state its picture's size")
+    require_size(*size, picture)
+    frames = drawing.frames or 1
+    if picture and drawing.frames:
+        if frames > picture.frames:
+            raise MisfitMaskError(
+                f"the mask was drawn on {frames} frames or more, and the recording has {picture.frames}"
+            )
+        frames = picture.frames
+    check_limits(frames, *size)
+    shapes: dict[int, list[Shape]] = defaultdict(list)
+    for shape in drawing.shapes:
+        shapes[shape.frame].append(shape)
+    unusable = {frame: _unusable(each) for frame, each in shapes.items()}
+    held = {
+        frame: {shape.value for shape in each} - {BACKGROUND, *unusable[frame]}
+        for frame, each in shapes.items()
+    }
+
+    def region(frame: int, value: int) -> np.ndarray:
+        return _region(value, shapes[frame], size)
+
+    return Segments(RecordingFacts(frames, *size, None), names, region, held, unusable)
 
 
-def _read_json(path: Path) -> PolygonFile:
-    if path.stat().st_size > MAX_POLYGON_BYTES:
-        raise UnreadableRecordingError(f"too large: JSON of more than {MAX_POLYGON_BYTES // 2**20} MiB")
-    try:
-        content = json.loads(path.read_bytes())
-    except UnicodeDecodeError as error:
-        raise UnreadableRecordingError("JSON that is damaged, or is not in UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise UnreadableRecordingError("truncated or malformed JSON") from error
-    for tool, key, parse in (("labelme", "shapes", parse_labelme), ("COCO", "images", parse_coco)):
-        if isinstance(content, dict) and key in content:
-            with damage_as(f"a malformed {tool} file"):
-                return parse(content)
-    raise UnreadableRecordingError("JSON that is neither COCO's nor labelme's")
+def _unusable(shapes: list[Shape]) -> dict[int, str]:
+    """Lines and points beside an outline of the same name are its landmarks."""
+    outlined = {shape.value for shape in shapes if shape.fill}
+    return {
+        shape.value: "only interpolated" if shape.interpolated else f"drawn with no area ({shape.kind})"
+        for shape in shapes
+        if (shape.interpolated and shape.fill) or shape.kind == BARE_BOX or shape.value not in outlined
+    }
+
+
+@damage_as("a shape that is malformed")
+def _region(value: int, shapes: list[Shape], size: Size) -> np.ndarray:
+    """A shape hides those of other structures below it, but not one that lies inside it."""
+    region = np.zeros(size, bool)
+    for shape in shapes:
+        if shape.value != value or not shape.fill:
+            continue
+        pixels = visible = shape.fill(size)
+        for other in shapes:
+            if other.z_order > shape.z_order and other.value != value and other.fill:
+                cover = other.fill(size)
+                if other.value == BACKGROUND or (cover & pixels).sum() <= _INSIDE * pixels.sum():
+                    visible = visible & ~cover
+        region |= visible
+    return region

@@ -23,6 +23,20 @@ class Picture:
     width: int
 
 
+def require_fit(mask: RecordingFacts, picture: Picture) -> None:
+    if (mask.height, mask.width) != (picture.height, picture.width) or mask.frames not in (1, picture.frames):
+        sizes = (f"{each.frames} x {each.height} x {each.width}" for each in (mask, picture))
+        raise MisfitMaskError("the mask is {}, and the recording {}".format(*sizes))
+
+
+def require_size(height: int, width: int, picture: Picture | None) -> None:
+    if picture and (height, width) != (picture.height, picture.width):
+        raise MisfitMaskError(
+            f"the mask was drawn on {width} x {height} pixels, and the recording has "
+            f"{picture.width} x {picture.height}"
+        )
+
+
 @dataclass(frozen=True)
 class Segments:
     """As with a label map, it has one frame or as many as its recording."""
@@ -31,7 +45,8 @@ class Segments:
     names: dict[int, str]  # by value, from 1
     region: Callable[[int, int], np.ndarray]  # of a frame and a value: bool (height, width)
     held: Mapping[int, Collection[int]]  # by frame, the values that it may hold
-    interpolated: Mapping[int, Collection[int]] = field(default_factory=dict)  # those that nobody drew there
+    # By frame and value, why a structure that is there has no outline to learn from.
+    unusable: Mapping[int, Mapping[int, str]] = field(default_factory=dict)
 
     def union(self, frame: int, values: Collection[int]) -> np.ndarray:
         union = np.zeros((self.facts.height, self.facts.width), bool)

@@ -53,19 +53,21 @@ def check_pixels(dataset: Dataset, frames: int) -> None:
 def rgb_frames(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         palette = palette_of(dataset)
-        return (palette.take(values, axis=0, mode="clip") for values in _decoded(dataset, indices, frames))
+        return (
+            palette.take(values, axis=0, mode="clip") for values in decoded_frames(dataset, indices, frames)
+        )
     bits = _depth(dataset, frames)
-    levels = (eight_bit(values, bits) for values in _decoded(dataset, indices, frames))
+    levels = (eight_bit(values, bits) for values in decoded_frames(dataset, indices, frames))
     inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
     return (as_rgb(255 - frame if inverted else frame) for frame in levels)
 
 
 def stored_frames(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
     is_numbers = dataset.PhotometricInterpretation == "MONOCHROME2" and 1 < dataset.BitsStored <= 16
-    return (_decoded if is_numbers else rgb_frames)(dataset, indices, frames)
+    return (decoded_frames if is_numbers else rgb_frames)(dataset, indices, frames)
 
 
-def _decoded(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
+def decoded_frames(dataset: Dataset, indices: Sequence[int], frames: int) -> Iterator[np.ndarray]:
     """YBR comes out as RGB."""
     syntax = dataset.file_meta.TransferSyntaxUID
     if _is_plain_jpeg(dataset):
@@ -86,7 +88,7 @@ def _depth(dataset: Dataset, frames: int) -> int:
         return int(dataset.BitsStored)
     centres, widths = (positive_numbers(dataset, keyword) for keyword in ("WindowCenter", "WindowWidth"))
     brightest = centres[0] + widths[0] / 2 - 1 if centres and widths else 0
-    return max(depth_for(brightest), depth_in_use(_decoded(dataset, range(frames), frames)))
+    return max(depth_for(brightest), depth_in_use(decoded_frames(dataset, range(frames), frames)))
 
 
 def _can_decode(syntax: uid.UID) -> bool:

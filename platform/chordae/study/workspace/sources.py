@@ -9,11 +9,15 @@ from pathlib import Path
 from chordae.cohort.folders import list_files
 from chordae.cohort.manifest import escapes_folder, read_manifest
 from chordae.core.console import progress
+from chordae.recordings.file_format import format_of
 from chordae.recordings.files import files_of
+from chordae.recordings.formats import POLYGONS
 from chordae.tables.rewriting import with_unambiguous_numbers
 from chordae.tables.table import Table
 from chordae.tables.writing import write_table
 from chordae.tasks.manifest import file_columns
+
+_FOLDERS_KEPT = 4  # a polygon file tells pictures of one name apart by their folders
 
 
 def files_in(source: Path) -> Iterator[Path]:
@@ -41,11 +45,14 @@ def copy_manifest(table: Table, target: Path) -> None:
     folder, moved = table.path.parent, {}
     sources: dict[Path, Path] = {}
     table.refuse(table.text("path").isna(), "path", "every row needs a file")
-    for column, paths in file_columns(table).items():
-        files = {path: files_of(folder / path) for path in paths.dropna()}
+    columns = file_columns(table)
+    label_files = {path for column, paths in columns.items() if column != "path" for path in paths.dropna()}
+    kept = _FOLDERS_KEPT if any(format_of(folder / path, POLYGONS) for path in label_files) else 0
+    for column, paths in columns.items():
+        files = {path: files_of(folder / path) for path in paths.dropna().unique()}
         missing = paths.isin([path for path, found in files.items() if not found])
         table.refuse(missing, column, "the file does not exist. Paths are relative to the manifest")
-        inside = {path: _place_inside(folder, path) for path in files}
+        inside = {path: _place_inside(folder, path, kept) for path in files}
         sources |= {
             (target / inside[path]).with_name(file.name): file for path in files for file in files[path]
         }
@@ -64,12 +71,13 @@ def copy_dataset(folder: Path, target: Path) -> None:
     _copy({target / path: folder / path for path in list_files(folder)})
 
 
-def _place_inside(folder: Path, path: str) -> str:
+def _place_inside(folder: Path, path: str, folders_kept: int) -> str:
     if not escapes_folder(path):
         return path
     source = Path(os.path.normpath(folder.resolve() / path))
     # Files of one name in different folders stay apart.
-    return f"recordings/{hashlib.sha256(bytes(source.parent)).hexdigest()[:12]}/{source.name}"
+    place = hashlib.sha256(bytes(source.parent)).hexdigest()[:12]
+    return "/".join(["recordings", place, *source.parts[1:][-1 - folders_kept :]])
 
 
 def _copy(sources: dict[Path, Path]) -> None:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic import model_validator as rule
 
 from chordae.core.params import Strict
 
 MASK = "mask"  # the name of a lone structure that was given none
 Value = Annotated[int, Field(ge=1, le=255)]
+Word = Annotated[str, BeforeValidator(lambda word: str(word) if isinstance(word, int) else word)]
 
 
 def _by_value(structures: dict[str, int]) -> dict[str, int]:
@@ -29,6 +30,9 @@ class Masks(Strict):
         default_factory=dict, exclude_if=lambda structures: not structures
     )
     """The value of each structure to segment, by name, as `--label NAME=VALUE` writes it."""
+    drawn_as: dict[str, tuple[Word, ...]] = Field(default_factory=dict, exclude_if=lambda words: not words)
+    """For a structure, its colours or the names that the files give it, as `--label NAME=red` writes it. A
+    label map serves such a structure only if its value is listed here too."""
     unions: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude_if=lambda unions: not unions)
     """The structures that make up each larger one, as `--label NAME=PART+PART` writes it."""
 
@@ -39,6 +43,11 @@ class Masks(Strict):
     def values(self) -> dict[str, int]:
         """Of the structures that a network tells apart. No pixel belongs to two."""
         return self.structures or {MASK: self.label}
+
+    @property
+    def without_values(self) -> list[str]:
+        """The structures whose values only order the network's outputs, and mean nothing in a file."""
+        return [name for name, words in self.drawn_as.items() if str(self.values[name]) not in words]
 
     @property
     def parts(self) -> dict[str, list[int]]:
@@ -52,6 +61,8 @@ class Masks(Strict):
         if self.structures and self.label != 1:
             raise ValueError("give `label` for one structure, or `structures`, and not both")
         require_distinct_names([*self.structures, *self.unions])
+        for name in self.drawn_as.keys() - self.structures.keys():
+            raise ValueError(f"drawn_as names {name}, which is not among the structures")
         named: dict[int, str] = {}
         for name, value in self.structures.items():
             if (other := named.setdefault(value, name)) != name:

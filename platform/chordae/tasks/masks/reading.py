@@ -1,7 +1,9 @@
 """Reads each recording's masks, or finds what is wrong with them."""
 
+import json
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,9 @@ import pandas as pd
 
 from chordae.cohort.files import examine_files
 from chordae.core.console import progress
-from chordae.recordings.pictures.bit_depth import USUAL_DEPTHS
+from chordae.recordings.masks.reading import MaskFiles
+from chordae.recordings.masks.segments import MisfitMaskError, Picture, Segments, require_fit
 from chordae.recordings.pictures.grey_frames import orientation_of
-from chordae.recordings.reading import open_recording
 from chordae.recordings.recording import PLAUSIBLE_MM, RecordingFacts, UnreadableRecordingError
 from chordae.tasks.masks.annotations import (
     ED,
@@ -22,12 +24,12 @@ from chordae.tasks.masks.annotations import (
     phases_by_area,
     run_length_boundaries,
 )
+from chordae.tasks.masks.faults import EMPTINESS, FILE, LABELS, SHAPE, SPACING, FaultError, Notes
+from chordae.tasks.masks.label_maps import label_map_masks
+from chordae.tasks.masks.named_segments import NamedSegments
 from chordae.tasks.masks.outlines import outline_mask
 from chordae.tasks.masks.params import Masks
 
-# What a fault is about. Each is one expectation.
-FILE, SHAPE, LABELS, EMPTINESS, SPACING = "file", "shape", "labels", "emptiness", "spacing"
-_WHITES = {2**bits - 1 for bits in USUAL_DEPTHS}
 # What ITK, and nibabel with an identity, write for a picture that has no orientation.
 _UPRIGHT = {"LP", "LPS", "RA", "RAS"}
 _COLUMNS = {
@@ -36,8 +38,14 @@ _COLUMNS = {
 }
 
 
-class _FaultError(Exception):
-    """Its arguments are what it is about, and the cause."""
+@dataclass(frozen=True)
+class _Cohort:
+    """What its recordings' masks share."""
+
+    folder: Path
+    params: Masks
+    files: MaskFiles
+    segments: NamedSegments
 
 
 def examine_masks(paths: pd.Series, stated: pd.DataFrame, folder: Path, params: Masks) -> pd.DataFrame:
@@ -46,27 +54,30 @@ def examine_masks(paths: pd.Series, stated: pd.DataFrame, folder: Path, params: 
     rows_of: dict[str, list[Any]] = {}
     for row in stated.itertuples():
         rows_of.setdefault(row.path, []).append(row)
-    found = []
+    cohort, found = _Cohort(folder, params, MaskFiles(), NamedSegments(params)), []
     with progress("Checking masks", len(files)) as advance:
         for path, recording in zip(paths, files.itertuples(), strict=True):
             readable = recording.exists and pd.isna(recording.unreadable)
-            found.append(_examine(recording, rows_of[path], folder, params) if readable else {})
+            found.append(_examine(recording, rows_of[path], cohort) if readable else {})
             advance()
-    return files.assign(**pd.DataFrame(found, files.index, list(_COLUMNS)).astype(_COLUMNS))
+    columns = _COLUMNS | ({"mask_notes": "str"} if any("mask_notes" in each for each in found) else {})
+    return files.assign(**pd.DataFrame(found, files.index, list(columns)).astype(columns))
 
 
-def _examine(recording: Any, rows: list[Any], folder: Path, params: Masks) -> dict[str, object]:
+def _examine(recording: Any, rows: list[Any], cohort: _Cohort) -> dict[str, object]:
+    params = cohort.params
     facts = {"quality": rows[0].quality, "phase": rows[0].phase if recording.frames == 1 else None}
     if pd.isna(recording.frames):
         return {"mask_fault": SHAPE, "mask_cause": "the recording is no picture"}
     spacings = [(recording.row_mm, recording.column_mm)]
+    notes: Notes = set()
     edges: dict[int, list[int]] = {}
     areas: dict[int, np.ndarray] = {}
     try:
         for row in rows:
-            for frame, masks in _masks(row, recording, folder, params, spacings):
+            for frame, masks in _masks(row, recording, cohort, spacings, notes):
                 if frame in edges:
-                    raise _FaultError(SHAPE, f"frame {frame} has two masks")
+                    raise FaultError(SHAPE, f"frame {frame} has two masks")
                 _require_structures(masks, frame, params)
                 edges[frame], areas[frame] = run_length_boundaries(masks), masks.sum(axis=(1, 2))
         facts["row_mm"], facts["column_mm"] = _spacing(
@@ -78,70 +89,76 @@ def _examine(recording: Any, rows: list[Any], folder: Path, params: Masks) -> di
             if not phases and len(edges) == recording.frames and cavity is not None:
                 phases = phases_by_area({frame: each[cavity] for frame, each in areas.items()})
             facts["annotation"] = Annotation(shape, edges, phases, len(params.values)).text()
-    except _FaultError as fault:
+        if notes:
+            facts["mask_notes"] = json.dumps(sorted(notes))
+    except FaultError as fault:
         facts["mask_fault"], facts["mask_cause"] = fault.args
     return facts
 
 
 def _masks(
-    row: Any, recording: Any, folder: Path, params: Masks, spacings: list[tuple[float, float]]
+    row: Any, recording: Any, cohort: _Cohort, spacings: list[tuple[float, float]], notes: Notes
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each frame's are bool (structures, height, width). A mask's file adds its own spacing to `spacings`."""
-    shape, frames = (int(recording.height), int(recording.width)), int(recording.frames)
+    picture = Picture(
+        cohort.folder / row.path, *map(int, (recording.frames, recording.height, recording.width))
+    )
     if pd.notna(row.outline):
         _require_plain_numbering(recording)
         try:
-            yield _frame_of(row, frames), outline_mask(row.outline, shape)[None]
-        except (ValueError, UnreadableRecordingError) as error:
-            raise _FaultError(SHAPE, str(error)) from None
+            yield (
+                _frame_of(row, picture.frames),
+                outline_mask(row.outline, (picture.height, picture.width))[None],
+            )
+        except (ValueError, MisfitMaskError) as error:
+            raise FaultError(SHAPE, str(error)) from None
     if pd.isna(row.mask_path):
         return
     try:
-        with open_recording(folder / row.mask_path) as file:
+        with cohort.files.open(cohort.folder / row.mask_path, picture) as file:
             facts = file.facts
-            if (facts.height, facts.width) != shape or facts.frames not in (1, frames):
-                sizes = (
-                    f"{facts.frames} x {facts.height} x {facts.width}",
-                    f"{frames} x {shape[0]} x {shape[1]}",
-                )
-                raise _FaultError(SHAPE, "the mask is {}, and the recording {}".format(*sizes))
-            if facts.frames == 1:
+            require_fit(facts, picture)
+            is_drawn_on_it = isinstance(file, Segments) and not facts.affine
+            if facts.frames == 1 or is_drawn_on_it:
                 _require_plain_numbering(recording)
-            _require_aligned(facts, recording.orientation)
+            if not is_drawn_on_it:
+                _require_aligned(facts, recording.orientation)
             spacings += [facts.spacing] if facts.spacing else []
-            if facts.frames == 1 or pd.notna(row.frame):
-                frame = _frame_of(row, frames)
-                (pixels,) = file.stored_values([min(frame, facts.frames - 1)])
-                yield frame, _structure(pixels, params)
-                return
+            frame = _frame_of(row, picture.frames) if facts.frames == 1 or pd.notna(row.frame) else None
+            stored = range(facts.frames) if frame is None else [min(frame, facts.frames - 1)]
+            if isinstance(file, Segments):
+                found = cohort.segments.masks(file, stored, notes)
+            else:
+                found = label_map_masks(file, stored, cohort.params, notes)
             labelled = False
-            for frame, pixels in enumerate(file.stored_values(range(frames))):
-                if pixels.any():  # a blank frame of a sequence is not labelled
-                    labelled = True
-                    yield frame, _structure(pixels, params)
+            for at, masks in found:
+                labelled = True
+                yield at if frame is None else frame, masks
             if not labelled:
-                raise _FaultError(EMPTINESS, "every frame of the mask is blank")
+                raise FaultError(EMPTINESS, "every frame of the mask is blank")
     except UnreadableRecordingError as error:
-        raise _FaultError(FILE, str(error)) from None
+        raise FaultError(SHAPE if isinstance(error, MisfitMaskError) else FILE, str(error)) from None
 
 
 def _require_structures(masks: np.ndarray, frame: int, params: Masks) -> None:
     """A frame may lack some of them."""
-    values = " or ".join(map(str, params.values.values()))
+    values = " or ".join(
+        word for name, value in params.values.items() for word in params.drawn_as.get(name, [str(value)])
+    )
     if len(masks) != len(params.values):
-        raise _FaultError(
+        raise FaultError(
             LABELS, f"an outline, or a mask of one colour, cannot say if it is of value {values}"
         )
     if not masks.any():
-        raise _FaultError(EMPTINESS, f"the mask of frame {frame} has no pixel of value {values}")
+        raise FaultError(EMPTINESS, f"the mask of frame {frame} has no pixel of value {values}")
     if np.hstack([masks[:, 0], masks[:, -1], masks[..., 0], masks[..., -1]]).mean(axis=1).max() > 0.5:
-        raise _FaultError(LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge")
+        raise FaultError(LABELS, f"the mask of frame {frame} is inverted: it covers the picture's edge")
 
 
 def _require_plain_numbering(recording: Any) -> None:
     """Some annotation tools count the frames that a video shows, and others those that it stores."""
     if recording.repeats > 0:
-        raise _FaultError(
+        raise FaultError(
             SHAPE,
             f"{recording.repeats:g} of the video's {recording.frames:g} frames are repeats and not stored, "
             "so a frame's number is ambiguous: save the video at a steady rate and number those frames, or "
@@ -155,7 +172,7 @@ def _require_aligned(mask: RecordingFacts, of_recording: str | float) -> None:
     )
     stated = [codes[: 3 if mask.frames > 1 else 2] for codes in (of_mask, of_picture) if codes != "none"]
     if not (stated[0] == stated[1] if len(stated) == 2 else _UPRIGHT.issuperset(stated)):
-        raise _FaultError(
+        raise FaultError(
             SHAPE,
             f"the mask's orientation is {of_mask}, and the recording's {of_picture}, so it may be mirrored "
             "or reversed: save it with the recording's affine, or an identity if that has none",
@@ -165,42 +182,14 @@ def _require_aligned(mask: RecordingFacts, of_recording: str | float) -> None:
 def _frame_of(row: Any, frames: int) -> int:
     frame = {ED: row.ed_frame, ES: row.es_frame}.get(row.phase, math.nan) if pd.isna(row.frame) else row.frame
     if pd.isna(frame) and frames > 1:
-        raise _FaultError(
-            SHAPE, f"one mask for {frames} frames: say which it outlines, in the column `frame`"
-        )
+        raise FaultError(SHAPE, f"one mask for {frames} frames: say which it outlines, in the column `frame`")
     return 0 if pd.isna(frame) else _within(frame, frames)
 
 
 def _within(frame: float, frames: int) -> int:
     if frame >= frames:
-        raise _FaultError(SHAPE, f"there is no frame {frame:g}: the frames are 0 to {frames - 1}")
+        raise FaultError(SHAPE, f"there is no frame {frame:g}: the frames are 0 to {frames - 1}")
     return int(frame)
-
-
-def _structure(pixels: np.ndarray, params: Masks) -> np.ndarray:
-    if pixels.ndim == 2:
-        return _labelled(pixels, params)
-    grey = pixels[..., 0]
-    if (pixels != grey[..., None]).any():
-        painted = pixels.max(axis=-1) > 0
-        if np.ptp(pixels[painted], axis=0).any():
-            raise _FaultError(
-                LABELS, "the mask has several colours: save it with a grey level for each structure"
-            )
-        return painted[None]
-    return _labelled(grey, params)
-
-
-def _labelled(grey: np.ndarray, params: Masks) -> np.ndarray:
-    values, known = (
-        set(np.flatnonzero(np.bincount(grey.ravel())).tolist()),
-        {0, *params.values.values(), *params.others},
-    )
-    if values == {0, white := max(values)} and white in _WHITES - known:
-        return (grey == white)[None]
-    if unlisted := sorted(values - known):
-        raise _FaultError(LABELS, f"the mask holds the value {unlisted[0]}, which data.masks does not list")
-    return np.stack([grey == value for value in params.values.values()])
 
 
 def _phases(rows: list[Any], frames: int) -> dict[int, str]:
@@ -216,7 +205,7 @@ def _spacing(stated: list[tuple[float, float]], of_files: list[tuple[float, floa
         return math.nan, math.nan
     shown = " and ".join(dict.fromkeys(f"{down:.4g} x {across:.4g}" for down, across in known))
     if not np.allclose(known, known[0], rtol=0.01):
-        raise _FaultError(SPACING, f"the recording and its masks have pixels of {shown} mm")
+        raise FaultError(SPACING, f"the recording and its masks have pixels of {shown} mm")
     if not all(PLAUSIBLE_MM[0] <= side <= PLAUSIBLE_MM[1] for side in known[0]):
-        raise _FaultError(SPACING, f"pixels of {shown} mm are not plausible")
+        raise FaultError(SPACING, f"pixels of {shown} mm are not plausible")
     return known[0]
