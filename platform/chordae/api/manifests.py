@@ -54,7 +54,7 @@ def manifest(
         str, Option("The final label: given where the readers differ, filled in elsewhere.", "COLUMN")
     ] = "diagnosis",
     folders: Annotated[
-        Literal["classes", "patients", "ignored"] | None,
+        Literal["labels", "patients", "ignored"] | None,
         Option("With no table: what the outermost folders name, other than splits. Default: inferred."),
     ] = None,
     patient: Annotated[

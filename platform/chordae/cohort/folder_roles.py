@@ -12,7 +12,7 @@ from chordae.cohort.mask_files import holds_recordings
 from chordae.core.errors import InputError, first_few
 from chordae.recordings.files import without_gz
 
-Role = Literal["classes", "patients", "ignored"]
+Role = Literal["labels", "patients", "ignored"]
 _MOST_CLASSES = 20
 # train, Testing, val2017, test_set, train_images and images_val. nnU-Net's imagesTs has no masks to test on.
 _KIND = r"(?:set|data|split|images?|imgs?|videos?|masks?|labels?)"
@@ -54,9 +54,7 @@ def places_of(
         folders = {path: names[1:] for path, names in folders.items()}
     outermost = {path: names[0] for path, names in folders.items() if names}
     chosen = role or _infer_role(folder, outermost, recordings)
-    if chosen in ("classes", "patients") and (
-        loose := [path for path in recordings if path not in outermost]
-    ):
+    if chosen in ("labels", "patients") and (loose := [path for path in recordings if path not in outermost]):
         raise InputError(
             f"{folder / loose[0]}: this lies in none of the folders of {chosen}. Move it into one, or give "
             "--folders ignored."
@@ -64,7 +62,7 @@ def places_of(
     return {
         path: Place(
             next(filter(None, map(split_named, path.parts[:-1])), None),
-            outermost[path] if chosen == "classes" else None,
+            outermost[path] if chosen == "labels" else None,
             outermost[path] if chosen == "patients" else None,
             PurePosixPath(*names[bool(chosen) :], path.name),
         )
@@ -96,10 +94,10 @@ def _infer_role(
         if _WORDS.fullmatch(name) or _NUMBERED_CLASS.fullmatch(name) or is_usual_view(name)
     ]
     if len(like_class) == len(names) <= _MOST_CLASSES:
-        return "classes"
+        return "labels"
     if like_class or all(re.fullmatch(r"\d", name) for name in names):
         raise InputError(
             f"{folder}: the folders {first_few(names)} could name classes or patients. "
-            "Say which with --folders classes, --folders patients or --folders ignored."
+            "Say which with --folders labels, --folders patients or --folders ignored."
         )
     return None
