@@ -26,6 +26,7 @@ from pathlib import Path
 from chordae.cli.commands import inspect
 from chordae.core.errors import InputError
 from chordae.recordings import files
+from chordae.recordings.pictures import dicom, itk_image, nifti  # so that the cap leaves out their libraries
 from chordae.tables.reading import read_table
 
 held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
