@@ -2,6 +2,7 @@
 
 import shutil
 import stat
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from pydicom import dcmread
 
 import chordae
 from chordae.recordings.reading import read_frames
+from chordae.tracking.loaded_model import LoadedModel
+from chordae.tracking.pinning import Pinned
 from support.dicom_results import (
     cited_by,
     comments_in,
@@ -109,6 +112,20 @@ def test_each_examination_has_its_own_warnings_or_is_named_as_having_no_report(t
         "lost (it",
     ):
         assert cause in said
+
+
+def test_a_report_names_its_version_and_the_files_that_were_passed_over(tmp_path):
+    scan = dcmread(write_source(tmp_path / "scan.dcm", cine()[:1]))
+    write_source(tmp_path / "trace.dcm", cine()[1:2], ImageType=["ORIGINAL", "PRIMARY", "", "0002"])
+    table = manifest(tmp_path, ("p", "scan.dcm"), ("p", "trace.dcm"))
+    loaded = replace(LoadedModel.of(str(RELEASED / "models" / "echo-seg")), pinned=Pinned("lv/7", "lv", 7))
+    chordae.Model(loaded, tmp_path).predict(table, dicom=tmp_path / "dicom", log=False)
+    seg, report = sorted((tmp_path / "dicom").iterdir())
+    assert "trace.dcm is excluded (an M-mode trace)" in comments_in(report)
+    assert cited_by(report) == {scan.SOPInstanceUID, dcmread(seg).SOPInstanceUID}
+    assert dcmread(report).SeriesDescription.endswith(": lv/7")
+    (algorithm,) = dcmread(seg).SegmentSequence[0].SegmentationAlgorithmIdentificationSequence
+    assert (algorithm.AlgorithmName, algorithm.AlgorithmVersion) == ("lv", "7")
 
 
 def test_what_cannot_succeed_is_refused_before_any_work(tmp_path):
