@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from chordae.core.console import say
+from chordae.core.errors import InputError
 from chordae.model.file_scoring import score_files, with_context
 from chordae.model.input_manifest import manifest_for
 from chordae.operations.drift.scoring import score_and_observe
@@ -66,7 +68,11 @@ def predict(
             files = sum(path.is_file() for path in explanations.rglob("*"))
             messages.append(f"{model.task.side_files.title}: {files} files in {explanations}.")
         if dicom:
-            messages += DicomWriter(loaded, dicom, folder, explanations or scratch).write(scored)
+            try:
+                messages += DicomWriter(loaded, dicom, folder, explanations or scratch).write(scored)
+            except InputError:
+                say("\n".join(messages))  # they still hold for the table
+                raise
     return Prediction(predictions, messages, explanations)
 
 
