@@ -13,5 +13,6 @@ pipeline = Pipeline(
     synthesise=Part(f"{__name__}.synthetic:synthesise"),
     representation=Part("chordae.model.clips_or_features:CLIPS_OR_FEATURES"),
     method=Part(f"{__name__}.method:EchoMethod"),
+    export=Part(f"{__name__}.graphs:export"),
     sections=Part(f"{__name__}.report:sections"),
 )

@@ -18,6 +18,7 @@ pipeline = Pipeline(
     synthesise=Part(f"{__name__}.synthetic.cohort:synthesise"),
     representation=Part(f"{__name__}.representation:GREY_FRAMES"),
     method=Part(f"{__name__}.method:SegMethod"),
+    export=Part(f"{__name__}.graphs:export"),
     sections=Part(f"{__name__}.report:sections"),
     segments=True,
     structures={"camus": _HEART, "synthetic": _HEART},

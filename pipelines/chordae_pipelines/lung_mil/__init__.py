@@ -12,5 +12,6 @@ pipeline = Pipeline(
     synthesise=Part(f"{__name__}.synthetic:synthesise"),
     representation=Part("chordae.model.frozen_features:FROZEN_FEATURES"),
     method=Part(f"{__name__}.method:LungMethod"),
+    export=Part(f"{__name__}.graphs:export"),
     sections=Part(f"{__name__}.report:sections"),
 )

@@ -16,12 +16,20 @@ from chordae.model.method import Examinations, Layout, Method
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from chordae.model.saved import SavedModel
+
+PICTURE_LIBRARIES = ("av", "nibabel", "pillow", "pydicom")
+
 
 @dataclass(frozen=True)
 class Graph:
-    """A module that is to become an ONNX file. It returns a tensor, or a tuple of them."""
+    """A module that is to become an ONNX file. It returns a tensor, or a tuple of them.
 
-    module: "nn.Module"
+    A list has a module for each member, alike but for their weights. It is traced once, and gives the graphs
+    <name>-0, <name>-1 and so on.
+    """
+
+    module: "nn.Module | list[nn.Module]"
     inputs: "Mapping[str, Tensor]"  # made-up examples, in the order of its arguments
     outputs: tuple[str, ...]
     # By input, a name for each axis of any size. The example must have 2 or more along it.
@@ -82,3 +90,6 @@ class Export:
     tolerances: Mapping[str, float] = field(default_factory=dict)
     # Writes made-up recordings and their manifest into a folder. The default is `Pipeline.synthesise`.
     examples: Callable[[Path], None] | None = None
+    views: Sequence[str] = ()  # that the made-up recordings take in turn, in place of their own
+    # Graphs compute in fp32. If the model does not, this is the same model in fp32, which they must equal.
+    in_fp32: "SavedModel | None" = None

@@ -24,6 +24,8 @@ def write_examples(model: SavedModel, saved_in: Path, export: Export, folder: Pa
     own = model.covariates if export.examples else ()
     rows = read_manifest(folder).frame
     rows = rows.filter(["patient_id", "exam_id", "path", "view", *model.task.input_columns, *own])
+    if export.views:
+        rows["view"] = [view for view, _ in zip(cycle(export.views), rows.index, strict=False)]
     usual = training_values(saved_in)
     for name in model.covariates:
         if name not in rows:  # the last patient's is missing

@@ -2,12 +2,14 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
+from onnxscript import opset20
+from torch import nn
 
 from chordae.core.errors import InputError
 from chordae.model.export import Graph, Graphs
@@ -16,42 +18,75 @@ from chordae.operations.export.comparison import TOLERANCE, largest_difference
 OPSET = 20
 
 
-def write_graph(graph: Graph, file: Path) -> dict[str, Any]:
-    """Returns its description. Weights beyond ONNX's limit of 2 GB go into a file beside it."""
-    module, examples = graph.module.eval(), tuple(graph.inputs.values())
+def write_graph(name: str, graph: Graph, folder: Path) -> dict[str, dict[str, Any]]:
+    """Returns each file's description, by name. Weights beyond ONNX's limit of 2 GB go beside their file."""
+    members = graph.module
+    modules = (
+        {f"{name}-{at}": each for at, each in enumerate(members)}
+        if isinstance(members, list)
+        else {name: members}
+    )
+    program, described = _traced(graph, next(iter(modules.values())).eval()), {}
+    traced = program.model.graph
+    for each, module in modules.items():
+        weights = module.eval().state_dict()
+        program.apply_weights({key: weights[key] for key in weights.keys() & traced.initializers.keys()})
+        program.save(file := folder / f"{each}.onnx")
+        _check(graph, module, file)
+        described[each] = {
+            "file": file.name,
+            "about": graph.about,
+            "inputs": [*map(_describe, traced.inputs)],
+            "outputs": [*map(_describe, traced.outputs)],
+        }
+    return described
+
+
+def _traced(graph: Graph, module: nn.Module) -> torch.onnx.ONNXProgram:
     try:
         with _quietly(), torch.no_grad():
             program = torch.onnx.export(
                 module,
-                examples,
+                tuple(graph.inputs.values()),
                 input_names=list(graph.inputs),
                 output_names=list(graph.outputs),
                 dynamic_shapes=tuple(dict(graph.free_axes.get(name, {})) or None for name in graph.inputs),
                 opset_version=OPSET,
+                optimize=False,  # that would merge weights, and ONNX Runtime does it far sooner
+                custom_translation_table={torch.ops.aten.conv3d.default: _conv3d},
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
         raise InputError(f"the network cannot be written as ONNX: {_first_line(error)}") from error
     assert program
     _strip_metadata(program.model)
-    program.save(file)
-    _check(graph, file)
-    return {
-        "file": file.name,
-        "about": graph.about,
-        "inputs": [*map(_describe, program.model.graph.inputs)],
-        "outputs": [*map(_describe, program.model.graph.outputs)],
-    }
+    return program
 
 
-def _check(graph: Graph, file: Path) -> None:
+def _conv3d(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sequence[int] = (1, 1, 1),
+    padding: Sequence[int] = (0, 0, 0),
+    dilation: Sequence[int] = (1, 1, 1),
+    groups: int = 1,
+) -> Any:
+    """Where there is no bias, onnxscript's own makes up one of the wrong shape."""
+    stride, padding, dilation = ([*each] * (3 // len(each)) for each in (stride, padding, dilation))
+    return opset20.Conv(
+        input, weight, bias, strides=stride, pads=2 * padding, dilations=dilation, group=groups
+    )
+
+
+def _check(graph: Graph, module: nn.Module, file: Path) -> None:
     inputs = {name: example.numpy() for name, example in graph.inputs.items()}
     try:
         found = Graphs({"graph": file}).run("graph", **inputs)
     except Exception as error:  # ONNX Runtime's errors have no base of their own
         raise InputError(f"ONNX Runtime cannot run the network: {_first_line(error)}") from error
     with torch.no_grad():
-        given = graph.module(*graph.inputs.values())
+        given = module(*graph.inputs.values())
     for name, expected in zip(graph.outputs, given if isinstance(given, tuple) else [given], strict=True):
         if (difference := largest_difference(found[name], expected.numpy())) > TOLERANCE:
             raise InputError(
