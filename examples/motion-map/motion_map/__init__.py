@@ -18,4 +18,5 @@ pipeline = Pipeline(
     synthesise=Part("motion_map.synthetic:synthesise"),
     representation=Part("motion_map.maps:MAPS"),
     method=Part("motion_map.method:MotionMethod"),
+    export=Part("motion_map.export:export"),
 )

@@ -13,7 +13,7 @@ from chordae.model.export import Export
 from chordae.model.model_json import read_description, training_quantiles
 from chordae.operations.export.code import exported_name
 from chordae.operations.export.runtime import FORMAT
-from chordae.tasks.outputs import output_names
+from chordae.tasks.outputs import POOLING, output_names
 from chordae.tasks.scores import Scores
 from chordae.tasks.task import TASKS
 from chordae.tracking.loaded_model import LoadedModel
@@ -41,6 +41,7 @@ def describe_export(loaded: LoadedModel, export: Export) -> dict[str, Any]:
         "preparation": model.preparation,
         "covariates": {name: "number" if each else "category" for name, each in saved["covariates"].items()},
         "members": len(ensemble.folds),
+        "pooling": ensemble.method.layout.get(POOLING, "mean"),
         "outputs": output_names(model.targets),
         "targets": targets,
         "calibrators": {
