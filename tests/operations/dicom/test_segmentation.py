@@ -97,6 +97,7 @@ def test_masks_of_another_shape_are_never_tied_to_a_source(tmp_path):
 )
 def test_it_serves_as_a_mask_for_training(tmp_path, masks, frames, tags):
     labels = np.random.default_rng(0).integers(0, len(masks.values) + 1, (frames, 21, 30))
+    labels[:, [0, -1]] = 0  # a mask that covers the edge is taken to be inverted
     written(tmp_path, np.array([0, *masks.values.values()])[labels], masks.values, **tags)
     (tmp_path / "manifest.csv").write_text("patient_id,path,mask_path\nA,cine.dcm,seg.dcm\n")
     cohort = cohort_in(read_manifest(tmp_path), tmp_path, Data(labels=(), masks=masks))
