@@ -32,7 +32,12 @@ def count_required(row: Row, required: Sequence[str]) -> int:
 def find_header(head: Sequence[Row], required: Sequence[str]) -> int:
     """The position of the first row with the most required names that is too full to be a title."""
     widest = max(map(count_filled, head))
-    ranks = [(count_required(row, required), _is_full(row, widest)) for row in head]
+    wanted = set(map(normalise_name, required))
+    ranks = []
+    for row in head:
+        ranks.append((len(wanted.intersection(map(normalise_name, row))), _is_full(row, widest)))
+        if ranks[-1] == (len(wanted), True):  # no later row can do better
+            break
     return ranks.index(max(ranks))
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from chordae.tables.number_patterns import EXPONENT, PLAIN
 
 MARKS = ".,"
+_FIRST_FEW = 200
 _SIGN = "[-+−]?"
 
 # Spaces and apostrophes only ever group digits.
@@ -54,4 +55,6 @@ def parse(text: pd.Series, decimal_comma: pd.Series) -> np.ndarray:
 
 def _shows(text: pd.Series, mark: str, decimal: str) -> bool:
     marked = text[text.str.contains(mark, regex=False)]
-    return bool((fits(marked, decimal) & ~fits(marked, other_mark(decimal))).any())
+    # Where any cell shows it, one of the first few usually does.
+    parts = (marked.iloc[:_FIRST_FEW], marked.iloc[_FIRST_FEW:])
+    return any(not fits(part[fits(part, decimal)], other_mark(decimal)).all() for part in parts)

@@ -97,7 +97,8 @@ class Table:
         text = self.stated(column, codes)
         with_point = numbers.fits(text, ".")
         decimal_comma = text.notna() & ~with_point
-        self.refuse(decimal_comma & ~numbers.is_number(text), column, "not a number")
+        if decimal_comma.any():
+            self.refuse(decimal_comma & ~numbers.is_number(text), column, "not a number")
         for mark in numbers.MARKS:
             ambiguous = numbers.is_ambiguous(text, mark)
             if ambiguous.any():

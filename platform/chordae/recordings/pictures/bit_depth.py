@@ -28,4 +28,4 @@ def eight_bit(values: np.ndarray, bits: int) -> np.ndarray:
 
 
 def as_rgb(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.ndim == 3 else pixels[..., None].repeat(3, axis=-1)
+    return pixels if pixels.ndim == 3 else np.stack([pixels] * 3, axis=-1)
