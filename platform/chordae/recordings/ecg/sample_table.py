@@ -1,7 +1,8 @@
 """An ECG saved as a table, with a column for each lead. Its rate and unit are never guessed."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,19 @@ from chordae.tables.reading import read_table
 from chordae.tables.table import CellError, Table
 
 _CLOCK = r"'?(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)'?"  # 0:00.004, as rdsamp writes, or 09:30:00.004
+# A header of bare names, and then nothing but numbers with points, between commas or tabs.
+_PLAIN_TABLE = re.compile(
+    r"([A-Za-z][\w ()\[\]]*(?:([,\t])[A-Za-z][\w ()\[\]]*)+)\r?\n([-+.\deE,\t\r\n]+)", re.ASCII
+)
 _EXAMPLES = {"sampling rate": '"rate": 500', "unit of voltage": '"unit": "mV"'}
+
+
+@dataclass(frozen=True)
+class _Columns:
+    headings: dict[str, Heading]
+    leads: dict[str, np.ndarray]
+    rate: float | None  # where a column of times settles it
+    has_empty_rows: bool = False
 
 
 def read_sample_table(path: Path) -> Ecg:
@@ -34,12 +47,10 @@ def read_sample_table(path: Path) -> Ecg:
     title, lead_columns = title_and_leads(start_of(path))
     settings = settings_of(path, title)
     try:
-        table, headings = _with_row_of_units(read_table(path, lead_columns))
-        leads = _numbers(table, [column for column in headings if headings[column].lead])
-        timed = next(filter(None, (_rate_of_times(table, *column) for column in headings.items())), None)
+        columns = _plain_columns(path) or _any_columns(path, lead_columns)
     except InputError as error:
         raise UnreadableRecordingError(_cause(error, path)) from error
-    rate = timed or settings.rate
+    headings, leads, rate = columns.headings, columns.leads, columns.rate or settings.rate
     scales = {
         column: scale_of(headings[column].unit or "") or scale_of(settings.unit or "") for column in leads
     }
@@ -52,12 +63,45 @@ def read_sample_table(path: Path) -> Ecg:
             f"{SETTINGS_FILE} beside it, as in {{{example}}}"
         )
     # Empty rows are dropped. Only times could show whether they were samples, unless every row has one.
-    if not timed and len(set(np.diff(table.frame.index))) > 1:
+    if columns.has_empty_rows and not columns.rate:
         raise UnreadableRecordingError(
             "empty rows among the samples. Remove them, or write NaN in their cells"
         )
     channels = [Channel(headings[column].name, leads[column] * scales[column], "mV") for column in leads]
     return assemble(channels, rate or 0, {})
+
+
+def _plain_columns(path: Path) -> _Columns | None:
+    """What `_any_columns` gives, many times sooner, for a table as a program writes it. Else None."""
+    if not (plain := _PLAIN_TABLE.fullmatch(path.read_bytes().decode("latin-1"))):
+        return None
+    headings = {name.strip(): Heading.of(name.strip()) for name in plain[1].split(plain[2])}
+    if not all(lines := plain[3].splitlines()):
+        return None
+    try:
+        values = np.loadtxt(lines, delimiter=plain[2], ndmin=2)
+        columns = dict(zip(headings, values.T, strict=True))
+    except ValueError:
+        return None
+    if not np.isfinite(values).all() or len(values) < 2:
+        return None
+    times = (
+        (columns[name] * factor, heading)
+        for name, heading in headings.items()
+        if heading.is_time and (factor := SECONDS_IN.get(heading.unit or "s"))
+    )
+    return _Columns(headings, {name: columns[name] for name in headings if headings[name].lead}, _rate(times))
+
+
+def _any_columns(path: Path, lead_columns: list[str]) -> _Columns:
+    table, headings = _with_row_of_units(read_table(path, lead_columns))
+    leads = _numbers(table, [column for column in headings if headings[column].lead])
+    times = (
+        (_seconds(table, column, heading), heading)
+        for column, heading in headings.items()
+        if heading.is_time and len(table.frame) > 1
+    )
+    return _Columns(headings, leads, _rate(times), len(set(np.diff(table.frame.index))) > 1)
 
 
 def _with_row_of_units(table: Table) -> tuple[Table, dict[str, Heading]]:
@@ -84,9 +128,12 @@ def _numbers(table: Table, columns: list[str]) -> dict[str, np.ndarray]:
     return dict(zip(columns, values.reshape(len(columns), -1), strict=True))
 
 
-def _rate_of_times(table: Table, column: str, heading: Heading) -> float | None:
-    """None unless this is a column of times that settles it."""
-    seconds = _seconds(table, column, heading) if heading.is_time and len(table.frame) > 1 else None
+def _rate(times: Iterable[tuple[np.ndarray | None, Heading]]) -> float | None:
+    """By the first column of seconds that settles it."""
+    return next(filter(None, (_rate_of_times(*column) for column in times)), None)
+
+
+def _rate_of_times(seconds: np.ndarray | None, heading: Heading) -> float | None:
     if seconds is None or np.mean(np.diff(seconds) == 0) > 0.25:  # too coarse to tell samples apart
         return None
     elapsed, steps = seconds - seconds[0], len(seconds) - 1
