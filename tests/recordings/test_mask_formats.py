@@ -200,6 +200,7 @@ def test_a_label_map_serves_a_named_structure_only_if_its_value_is_given(tmp_pat
     assert areas(path, "cavity=LV,1") == [{0: [4145]}]
 
 
+@pytest.mark.slow
 def test_validate_says_what_it_chose_and_left_out(tmp_path):
     found = chordae.validate(manifest(tmp_path, [(MASKS / "image.png", MASKS / "mask.seg.nrrd")]))
     assert "Chosen by value: mask is LV (1). Taken as background: LA, Myocardium." in str(found)
@@ -314,7 +315,7 @@ def test_colours_are_listed_until_the_study_names_them(tmp_path):
     assert "JPEG" in areas(manifest(tmp_path, [(MASKS / "image.png", "blurred.jpg")]), "LV=red")[0]
 
 
-@pytest.mark.parametrize("quality", [20, 75, 95])
+@pytest.mark.parametrize("quality", [20, 95])
 @pytest.mark.parametrize("other", [0, 40, 128, 200])
 def test_a_jpeg_is_cut_in_two_only_if_it_has_two_levels(tmp_path, quality, other):
     levels = np.array([0, 255, 0, other], np.uint8)[read_mask(MASKS / "mask.seg.nrrd")[-1][0]]

@@ -10,6 +10,7 @@ from pydicom import Dataset
 
 from chordae.recordings.dicom_file import failures_as_damage, read_dicom
 from chordae.recordings.masks.segments import MisfitMaskError, Picture, Segments, require_size
+from chordae.recordings.pictures.dicom import require_whole_image
 from chordae.recordings.pictures.dicom_geometry import frame_order
 from chordae.recordings.pictures.dicom_pixels import check_pixels, decoded_frames
 from chordae.recordings.reading import is_dicom
@@ -24,7 +25,7 @@ def read_dicom_seg(path: Path, picture: Picture | None) -> Segments:
     with open_bounded(path) as file:
         header = read_dicom(file, pixels=False)
         check_limits(count := int(header.get("NumberOfFrames", 1)), header.Rows, header.Columns)
-        seg = read_dicom(file)
+        require_whole_image(seg := read_dicom(file), file)
     check_pixels(seg, count)
     if seg.SamplesPerPixel != 1 or len(seg.get("PerFrameFunctionalGroupsSequence", range(count))) != count:
         raise ValueError("not as it states")

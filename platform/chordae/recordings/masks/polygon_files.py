@@ -63,15 +63,21 @@ def _unusable(shapes: list[Shape]) -> dict[int, str]:
 @damage_as("a shape that is malformed")
 def _region(value: int, shapes: list[Shape], size: Size) -> np.ndarray:
     """A shape hides those of other structures below it, but not one that lies inside it."""
-    region = np.zeros(size, bool)
-    for shape in shapes:
-        if shape.value != value or not shape.fill:
-            continue
-        pixels = visible = shape.fill(size)
-        for other in shapes:
-            if other.z_order > shape.z_order and other.value != value and other.fill:
-                cover = other.fill(size)
-                if other.value == BACKGROUND or (cover & pixels).sum() <= _INSIDE * pixels.sum():
-                    visible = visible & ~cover
+    lowest = min(shape.z_order for shape in shapes if shape.value == value)
+    # Each is filled once, and kept as bits, since a picture may have hundreds.
+    filled = [
+        (shape, np.packbits(shape.fill(size)))
+        for shape in shapes
+        if shape.fill and (shape.value == value or shape.z_order > lowest)
+    ]
+    region = np.packbits(np.zeros(size, bool))
+    for shape, pixels in (each for each in filled if each[0].value == value):
+        visible, most_hidden = pixels, _INSIDE * np.bitwise_count(pixels).sum()
+        for other, cover in filled:
+            is_above = other.z_order > shape.z_order and other.value != value
+            if is_above and (
+                other.value == BACKGROUND or np.bitwise_count(cover & pixels).sum() <= most_hidden
+            ):
+                visible = visible & ~cover
         region |= visible
-    return region
+    return np.unpackbits(region, count=size[0] * size[1]).reshape(size).view(bool)

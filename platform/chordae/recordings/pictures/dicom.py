@@ -61,7 +61,7 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
             raise UnreadableRecordingError(cause)
         check_limits(frames, height, width)
         dataset = read_dicom(file)
-        _require_whole_image(dataset, file)
+        require_whole_image(dataset, file)
         if not (is_video := dataset.file_meta.TransferSyntaxUID in _VIDEO_SYNTAXES):
             check_pixels(dataset, frames)
         rate = geometry.frame_rate_of(dataset) if frames > 1 else None
@@ -82,7 +82,7 @@ def open_dicom(file: BinaryIO) -> Iterator[Recording]:
     yield recording
 
 
-def _require_whole_image(dataset: Dataset, file: BinaryIO) -> None:
+def require_whole_image(dataset: Dataset, file: BinaryIO) -> None:
     """pydicom takes the file's end for the data set's. It drops compressed pixels that end early."""
     if "PixelData" not in dataset:
         is_image = "Rows" in dataset or "Image Storage" in dataset.file_meta.MediaStorageSOPClassUID.name
