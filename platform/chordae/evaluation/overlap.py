@@ -32,8 +32,6 @@ def frame_metrics(predicted: np.ndarray, truth: np.ndarray, spacing: Spacing | N
 
     A failure's distances are the picture's diagonal, which no other prediction's can exceed.
     """
-    from scipy.spatial import KDTree  # late: an exported model needs it only to judge its masks
-
     failed, is_blank = predicted.any() != truth.any(), not (predicted.any() or truth.any())
     metrics = {name: math.nan if is_blank else of(predicted, truth) for name, (_, of) in OVERLAPS.items()}
     outlines = [np.argwhere(border(mask)) for mask in (predicted, truth)]
@@ -44,7 +42,16 @@ def frame_metrics(predicted: np.ndarray, truth: np.ndarray, spacing: Spacing | N
             found = dict.fromkeys(DISTANCES, math.hypot(*np.multiply(truth.shape, scale)))
         else:
             a, b = (outline * scale for outline in outlines)
-            distances = np.concatenate([KDTree(b).query(a)[0], KDTree(a).query(b)[0]])
+            distances = np.concatenate([_gaps(a, b), _gaps(b, a)])
             found = {name: float(of(distances)) for name, (_, of) in DISTANCES.items()}
         metrics |= {f"{name}_{unit}": value for name, value in found.items()}
     return metrics | {"failed": int(failed)}
+
+
+def _gaps(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each point to the nearest of the others."""
+    try:
+        from scipy.spatial import KDTree
+    except ImportError:  # in an exported model
+        return np.array([np.hypot(*(others - point).T).min() for point in points])
+    return KDTree(others).query(points)[0]

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_erosion
 
+from chordae.recordings.burned_in_text.morphology import eroded
 from chordae.recordings.recording import Recording, RecordingFacts
 
 _HALF = 127
 _NOISE = 24  # compression leaves no patch that is further than this from its level
-_PATCH = np.ones((5, 5), bool)
+_PATCH = 2  # pixels on each side of its centre
 
 
 @dataclass(frozen=True)
@@ -29,5 +29,5 @@ class TwoLevels:
         for pixels in self.jpeg.stored_values(indices):
             grey = pixels.mean(axis=-1)
             between = (grey > _NOISE) & (grey < 255 - _NOISE)
-            is_plain = grey.max() >= 255 - _NOISE and not binary_erosion(between, _PATCH).any()
+            is_plain = grey.max() >= 255 - _NOISE and not eroded(np.pad(between, 1), _PATCH, _PATCH).any()
             yield grey > _HALF if is_plain and np.ptp(pixels, axis=-1).max() <= _NOISE else pixels
