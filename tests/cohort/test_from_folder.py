@@ -176,6 +176,15 @@ def test_a_file_of_polygons_gives_one_manifest_however_it_is_named(tmp_path, nam
         assert all(part in said for part in ("LV=1", "P0.png", "lost.png, in"))
 
 
+def test_labelme_files_go_by_their_own_name_or_else_their_pictures(tmp_path):
+    pictures(tmp_path, "P1.png", "P2.png")
+    shapes = [{"label": "LV", "shape_type": "polygon", "points": [[5, 5], [30, 5], [30, 25]]}]
+    for name in ("P1.json", "other.json"):
+        content = {"shapes": shapes, "imagePath": "P2.png", "imageHeight": 40, "imageWidth": 50}
+        (tmp_path / name).write_text(json.dumps({"version": "5.4.1", "flags": {}, **content}))
+    assert chordae.manifest(".")["mask_path"].tolist() == ["P1.json", "other.json"]
+
+
 def test_a_drawing_that_fits_two_pictures_goes_to_neither(tmp_path):
     pictures(tmp_path, "P1/a.png", "P2/a.png", "P2/b.jpg", "P2/b.png")
     write_coco(tmp_path / "all.json", "none.png", "a.png", "b.png")

@@ -33,6 +33,7 @@ def pair_masks(
 ) -> Pairs:
     """All paths start from `folder`."""
     pairs, named = Pairs(), {mask: mask for mask in masks}
+    stems = {without_gz(path).stem for path in recordings}
     for path in polygon_files:
         try:
             file = read_polygon_file(folder / path)
@@ -48,9 +49,9 @@ def pair_masks(
                     pairs.masks[recording].append(path)
                 else:
                     pairs.unmatched.append(f"{drawing.picture}, in {path}")
-        elif outlined:  # CVAT calls the file of every video annotations.xml
-            video = outlined[0].frames and listed_path(outlined[0].picture).name
-            named[path] = path.parent / video if video else path
+        elif outlined:  # by its own name if it can, but CVAT calls the file of every video annotations.xml
+            picture = path.stem not in stems and listed_path(outlined[0].picture).name
+            named[path] = path.parent / picture if picture else path
     _pair_by_name(recordings, named, pairs)
     return pairs
 
