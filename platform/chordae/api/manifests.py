@@ -149,7 +149,10 @@ def validate(
     *,
     label: Annotated[
         Names,
-        Option("A label to check, as COLUMN[:KIND], or a mask's structure, as NAME=VALUE. May be repeated."),
+        Option(
+            "A label to check, as COLUMN[:KIND], or a mask's structure, as NAME=VALUE, where the value may "
+            "be a number, a colour or a name in the files. May be repeated."
+        ),
     ] = None,
     grades: options.Grades = None,
     unit: options.Unit = None,
