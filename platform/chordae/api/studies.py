@@ -66,8 +66,8 @@ def init(
     label: Annotated[
         Names,
         Option(
-            "A column to predict, as COLUMN[:KIND], or a mask's structure, as NAME=VALUE, where the value may "
-            "be a number, a colour or a name in the files. May be repeated."
+            "A column to predict, as COLUMN[:KIND], or a mask's structure, as NAME=VALUE, where the value "
+            "may be a number, a colour or a name in the files. May be repeated."
         ),
     ] = None,
     grades: options.Grades = None,

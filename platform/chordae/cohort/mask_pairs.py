@@ -41,7 +41,8 @@ def pair_masks(
             raise InputError(f"{folder / path}: {error}.") from error
         outlined = [drawing for drawing in file.drawings if any(shape.fill for shape in drawing.shapes)]
         if not file.is_for_one_picture:
-            pairs.structures |= dict.fromkeys(f"{name}={value}" for value, name in file.names.items())
+            names = {value: re.sub(r"\W+", "_", name) for value, name in file.names.items()}
+            pairs.structures |= dict.fromkeys(f"{name}={value}" for value, name in names.items())
             beside = [recording for recording in recordings if recording.is_relative_to(path.parent)]
             listed = _listed(folder, path, file, beside) or _listed(folder, path, file, recordings)
             for drawing in outlined:
