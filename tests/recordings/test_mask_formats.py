@@ -174,11 +174,13 @@ def test_pictures_that_are_copied_into_a_workspace_are_still_found(tmp_path):
         ([[[1, 2, "x", 4, 5, 6]]], (30, 40), "malformed"),
     ],
 )
+@pytest.mark.slow
 def test_a_doubtful_annotation_is_refused(tmp_path, shapes, size, cause):
     coco(tmp_path / "coco.json", {"a.png": [("LV", each) for each in shapes]}, size=size)
     assert cause in areas(manifest(tmp_path, [("a.png", "coco.json")]))[0]
 
 
+@pytest.mark.slow
 def test_values_that_differ_between_files_never_mix_structures(tmp_path):
     shapes = [
         ("LV", "rectangle", [[14, 25], [4, 5]]),
@@ -206,6 +208,7 @@ def test_validate_says_what_it_chose_and_left_out(tmp_path):
     assert "Chosen by value: mask is LV (1). Taken as background: LA, Myocardium." in str(found)
 
 
+@pytest.mark.slow
 def test_labelme_has_circles_masks_and_an_order(tmp_path):
     Image.new("1", (3, 2), 1).save(png := io.BytesIO(), "PNG")
     shapes = [
@@ -237,6 +240,7 @@ def test_cvat_has_masks_turned_ellipses_and_a_z_order(tmp_path):
     assert (values > 0).sum() == pytest.approx(np.pi * 12 * 3, rel=0.06)
 
 
+@pytest.mark.slow
 def test_only_the_drawn_frames_of_a_track_are_labelled(tmp_path):
     def track(label, left, keyframes):
         corners = f'xtl="{left}" ytl="5" xbr="{left + 10}" ybr="15"'
@@ -256,6 +260,7 @@ def test_only_the_drawn_frames_of_a_track_are_labelled(tmp_path):
 
 @pytest.mark.parametrize("whole", [None, (4, 30, 40)])
 @pytest.mark.parametrize("stated", [True, False])
+@pytest.mark.slow
 def test_slicers_layers_overlap_and_are_put_back_in_their_place(tmp_path, whole, stated):
     layers = np.zeros((1, 6, 8, 2), bool)
     layers[0, 2:4, 2:5, 0] = layers[..., 1] = True
@@ -276,6 +281,7 @@ def test_slicers_layers_overlap_and_are_put_back_in_their_place(tmp_path, whole,
         ({"corner": (5, 7, 0), "whole": (1, 30, 40), "step": 0.5}, "resampled"),
     ],
 )
+@pytest.mark.slow
 def test_a_segmentation_on_another_grid_is_refused(tmp_path, place, cause):
     slicer(tmp_path / "a.seg.nrrd", np.ones((1, 6, 8, 1)), [("LV", 0, 1)], **place)
     assert cause in areas(manifest(tmp_path, [("a.png", "a.seg.nrrd")]))[0]
@@ -290,6 +296,7 @@ def test_a_segmentation_on_another_grid_is_refused(tmp_path, place, cause):
         ("FRACTIONAL", pydicom.uid.JPEGLSLossless),
     ],
 )
+@pytest.mark.slow
 def test_a_segs_frames_go_to_the_frames_that_they_cite(tmp_path, kind, syntax):
     labels = np.pad(
         np.random.default_rng(0).integers(3, size=(5, 7, 9)), ((0, 0), (2, 2), (2, 2))
@@ -317,6 +324,7 @@ def test_colours_are_listed_until_the_study_names_them(tmp_path):
 
 @pytest.mark.parametrize("quality", [20, 95])
 @pytest.mark.parametrize("other", [0, 40, 128, 200])
+@pytest.mark.slow
 def test_a_jpeg_is_cut_in_two_only_if_it_has_two_levels(tmp_path, quality, other):
     levels = np.array([0, 255, 0, other], np.uint8)[read_mask(MASKS / "mask.seg.nrrd")[-1][0]]
     Image.fromarray(levels).save(tmp_path / "mask.jpg", quality=quality)
