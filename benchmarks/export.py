@@ -8,7 +8,7 @@ from pathlib import Path
 
 RELEASED = Path(__file__).parents[1] / "tests" / "released" / "0.1.0"
 MODEL, ECG = RELEASED / "models" / "ecg-shd", RELEASED / "recordings" / "ecg-shd"
-CHORDAE, ROUNDS = Path(sys.executable).with_name("chordae"), 3
+CHORDAE, ROUNDS = Path(sys.executable).with_name("chordae"), 2
 
 
 def seconds(folder: str, *command: str | Path) -> float:

@@ -1,4 +1,4 @@
-"""The ensemble as one graph, with each member's clipping and scaling, and made-up ECGs to check it on."""
+"""Each member as a graph, with its clipping and scaling, and made-up ECGs to check it on."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -13,6 +13,7 @@ from chordae.model.export import Export, Graph
 from chordae.model.saved import SavedModel
 from chordae.tables.writing import write_table
 from chordae_pipelines.ecg_shd.exported import ExportedEcg
+from chordae_pipelines.ecg_shd.member import EcgModel
 from chordae_pipelines.ecg_shd.model import LEADS
 from chordae_pipelines.ecg_shd.preparation import SAMPLES
 from chordae_pipelines.ecg_shd.synthetic.heart import draw_ecg, draw_intervals
@@ -21,15 +22,15 @@ from chordae_pipelines.ecg_shd.synthetic.layout import write_record
 _ECGS, _COUNTS = 5, 30.0  # the second is a lead's usual standard deviation
 
 
-class _Members(nn.Module):
-    def __init__(self, network: Any) -> None:
+class _Scores(nn.Module):
+    def __init__(self, member: EcgModel) -> None:
         super().__init__()
-        self.members = network.members
+        self.member = member
 
     def forward(self, waveform: Tensor, tabular: Tensor | None = None) -> tuple[Tensor, Tensor]:
         batch = {"waveform": waveform, "tabular": waveform[:, 0, :0] if tabular is None else tabular}
-        logits = torch.stack([member.logits(batch) for member in self.members])
-        return self.members[0].loss.scores(logits), logits
+        logits = self.member.logits(batch)
+        return self.member.loss.scores(logits), logits
 
 
 def export(model: SavedModel, folder: Path) -> Export:
@@ -42,9 +43,9 @@ def export(model: SavedModel, folder: Path) -> Export:
         mean = network.members[0].tabular.mean
         inputs["tabular"] = torch.stack([mean, mean * torch.nan])
         about += f"`tabular` is {', '.join(features)}, unscaled, where male is 1 and NaN takes the median. "
-    about += "`scores` is (members, cases, outputs), before pooling and calibration."
+    about += "`scores` is one member's, (cases, outputs), before pooling and calibration."
     cases = {name: {0: "cases"} for name in inputs}
-    graph = Graph(_Members(network), inputs, ("scores", "logits"), cases, about)
+    graph = Graph([*map(_Scores, network.members)], inputs, ("scores", "logits"), cases, about)
     libraries = ("edfio", "lxml", "pydicom", "scipy")
     return Export({"model": graph}, ExportedEcg, libraries, examples=_write_examples)
 

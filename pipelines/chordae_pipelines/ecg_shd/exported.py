@@ -1,4 +1,4 @@
-"""Scores ECGs with an exported graph."""
+"""Scores ECGs with the exported graph of each member."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,5 +27,6 @@ class ExportedEcg(EcgScoring, ExportedMethod):
             cases = slice(start, start + self.cases_at_once)
             waveforms = np.stack([examinations.arrays[sha256] for sha256 in hashes[cases]])
             features = {"tabular": tabular[cases]} if self.params.tabular else {}
-            scores.append(graphs.run("model", waveform=waveforms, **features)["scores"])
+            outputs = (graphs.run(f"model-{at}", waveform=waveforms, **features) for at in range(len(shares)))
+            scores.append([each["scores"] for each in outputs])
         return MemberScores(np.concatenate(scores, axis=1))
