@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -187,3 +189,10 @@ def test_a_model_in_bf16_is_exported_in_fp32_and_says_how_far_that_is(tmp_path, 
     assert check["largest_difference"] < 1e-5 < check["bf16_difference"] < 0.1
     assert "encodes in bf16" in capsys.readouterr().err
     assert "encodes in bf16" in (tmp_path / "out" / "README.md").read_text()
+
+
+def test_a_segmenter_scores_and_reads_masks_with_none_of_the_large_libraries():
+    absent = ["torch", "scipy", "matplotlib", "numba", "pyarrow", "SimpleITK"]
+    imports = "import chordae_pipelines.echo_seg.exported, chordae.tasks.masks.reading"
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); {imports}"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""
