@@ -6,7 +6,7 @@ from importlib.metadata import entry_points, version
 from typing import Any
 
 from chordae.core.hashing import folder_hash
-from chordae.core.parts import ENTRY_POINT_GROUP
+from chordae.core.parts import ENTRY_POINT_GROUP, Part
 from chordae.model.chunked_scoring import caption_for
 from chordae.model.custom_network import without_network_code
 from chordae.model.export import Export
@@ -63,7 +63,8 @@ def describe_export(loaded: LoadedModel, export: Export) -> dict[str, Any]:
 def scoring_modules(loaded: LoadedModel, export: Export) -> list[str]:
     """Those that scoring reaches by a reference, and not by an import."""
     pipeline, name = loaded.model.pipeline, read_description(loaded.provenance.folder)["pipeline"]
-    parts = [pipeline.model_params, pipeline.preparation_params, *filter(None, [pipeline.complete])]
+    parts: list[Part] = [pipeline.model_params, pipeline.preparation_params]
+    parts += filter(None, [pipeline.complete])
     parts += [part for task in TASKS.values() for part in (task, task.load().labels, task.load().scores)]
     own = entry_points(group=ENTRY_POINT_GROUP)[name].module
     return [own, export.method.__module__, *(part.module for part in parts)]

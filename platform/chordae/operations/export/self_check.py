@@ -50,7 +50,15 @@ def check_export(
 
 def _run_script(export: Path, source: Path, out: Path, libraries: Path) -> None:
     """-S leaves out this environment's packages, and -B leaves no bytecode, which would hold paths."""
-    command = [sys.executable, "-S", "-B", export / "score.py", source.absolute(), "--out", out]
+    command: list[str | Path] = [
+        sys.executable,
+        "-S",
+        "-B",
+        export / "score.py",
+        source.absolute(),
+        "--out",
+        out,
+    ]
     unset = ("RAY_ADDRESS", "PYTHONSAFEPATH")
     variables = {name: value for name, value in os.environ.items() if name not in unset}
     done = subprocess.run(command, env=variables | {"PYTHONPATH": str(libraries)}, capture_output=True)
