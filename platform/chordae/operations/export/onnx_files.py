@@ -57,7 +57,11 @@ def _traced(graph: Graph, module: nn.Module) -> torch.onnx.ONNXProgram:
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        raise InputError(f"the network cannot be written as ONNX: {_first_line(error)}") from error
+        cause = _first_line(error)
+        if "user-specified ranges" in cause:
+            axes = " and ".join(sorted({axis for each in graph.free_axes.values() for axis in each.values()}))
+            cause = f"its code depends on the number of {axes}, as a Python loop over them does."
+        raise InputError(f"the network cannot be written as ONNX: {cause}") from error
     assert program
     _strip_metadata(program.model)
     return program
