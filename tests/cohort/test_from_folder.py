@@ -89,7 +89,7 @@ def test_splits_are_kept_and_assumptions_are_said(tmp_path):
         "patient_id,path,split,label",
         "P2,scans/train/b/P2.png,train,b",
     ]
-    for part in ("each file was taken for a patient", "P1 are in several classes", "refuses: P1", ".txt (1)"):
+    for part in ("was taken for one of its own", "P1 are in several classes", "refuses: P1", ".txt (1)"):
         assert part in said
     shutil.rmtree(folder / "Test")
     assert "split" not in chordae.manifest(folder)

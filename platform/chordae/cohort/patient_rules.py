@@ -19,8 +19,9 @@ _UP_TO_A_NUMBER = [r"^\D*\d+" + r"\D+\d+" * more for more in range(3)]
 _UP_TO_A_COUNT = r"^\D+(?=[-_ ]\d+$)"
 _COUNTER = re.compile(r"(?:image|img|im|frame|clip|scan|video|ecg)?[-_ (]*\d+\)?", re.IGNORECASE)
 _EACH_FILE = (
-    "warning: each file was taken for a patient of its own. If some patient has several, they will fall into "
-    "different splits and flatter the model: give --patient, or correct the column patient_id."
+    "warning: each file that names no patient was taken for one of its own. If some patient has several, "
+    "they will fall into different splits and flatter the model: give --patient, or correct the column "
+    "patient_id."
 )
 
 
