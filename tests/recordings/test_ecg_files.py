@@ -1,8 +1,12 @@
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pydicom
 import pytest
 import wfdb
 
+from chordae.cohort.dicom_tags import read_tags
 from chordae.recordings.ecg.reading import read_ecg
 from chordae.recordings.files import content_hash
 from chordae.recordings.recording import UnreadableRecordingError
@@ -25,6 +29,17 @@ def test_a_padded_ecg_keeps_the_hash_that_the_ledgers_of_0_1_0_hold():
     assert (
         content_hash(SAMPLES / PADDED) == "3f7c40d50c92d4f86e39baa21e5433eedccbe217f02b825748d5b3623758c4b0"
     )
+
+
+def test_an_invalid_value_is_neither_printed_nor_logged(tmp_path, caplog, recwarn):
+    uid = pydicom.dcmread(SAMPLES / GERMAN).StudyInstanceUID.encode()
+    (path := tmp_path / "ecg.dcm").write_bytes((SAMPLES / GERMAN).read_bytes().replace(uid, uid[:-1] + b"."))
+    filters = list(warnings.filters)
+    with ThreadPoolExecutor(4) as threads:
+        assert all(
+            tags.keys["StudyInstanceUID"].endswith(".") for tags in threads.map(read_tags, [path] * 20)
+        )
+    assert (caplog.records, recwarn.list, warnings.filters) == ([], [], filters)
 
 
 def test_a_real_converters_ecg_has_no_gap_and_an_age(real_data):

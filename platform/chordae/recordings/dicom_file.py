@@ -1,9 +1,11 @@
 """The one way in which a DICOM file is parsed."""
 
+import logging
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import BinaryIO
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, cast
 
 import numpy as np
 from pydicom import Dataset, dcmread, uid
@@ -14,7 +16,7 @@ from chordae.recordings.recording import UnreadableRecordingError
 
 DAMAGED = "truncated or damaged DICOM file"
 # By whether a data set's value representations are implicit, and whether it is little-endian.
-_PLAIN_SYNTAXES = {
+_PLAIN_SYNTAXES: dict[tuple[bool | None, bool | None], uid.UID] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
     (False, False): uid.ExplicitVRBigEndian,
@@ -40,13 +42,30 @@ def read_dicom(file: BinaryIO, *, pixels: bool = True) -> Dataset:
 @contextmanager
 def failures_as_damage() -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pydicom")  # they quote the file's name and its values
+        with _pydicom_silenced():
             yield
     except (UnreadableRecordingError, MemoryError):
         raise
     except Exception as error:  # pydicom and its decoders fail with a dozen unrelated classes
         raise UnreadableRecordingError(DAMAGED) from error
+
+
+@contextmanager
+def _pydicom_silenced() -> Iterator[None]:
+    """Its warnings, which it also logs, quote the file's name and its values.
+
+    Files are read in threads, so each adds filters of its own. `catch_warnings` would restore another's.
+    """
+    filters, ignored = cast("list", warnings.filters), ("ignore", None, Warning, re.compile("pydicom"), 0)
+    log, unlogged = logging.getLogger("pydicom"), logging.Filter("no other name")
+    filters.insert(0, ignored)
+    log.addFilter(unlogged)
+    try:
+        yield
+    finally:
+        log.removeFilter(unlogged)
+        with suppress(ValueError):  # `warnings.filterwarnings` drops duplicates
+            filters.remove(ignored)
 
 
 def positive_numbers(dataset: Dataset, keyword: str, skip: int = 0) -> list[float]:
