@@ -111,7 +111,8 @@ def _stated(root: Element, series: list[Element]) -> dict[str, str]:
     annotations = [each for one in (root, *series) for each in _annotations(one)]
     ages = [
         (text_at(each, "value@value"), text_at(each, "value@unit"))
-        for each in root.iter("relatedObservation", "controlVariable")
+        for tag in ("relatedObservation", "controlVariable")
+        for each in root.iter(tag)
         if _code(each) == _REPORTED_AGE
     ]
     times = (f"effectiveTime{part}@value" for part in ("/low", "/center", "", "/high"))
