@@ -97,8 +97,9 @@ def test_what_is_stated_travels_with_the_table(sample, tmp_path):
             },
             None,
         ),
-        ({"lead": "{}", "time": None, "above": ["Filter: 150 Hz", "Sample Rate,250 Hz", "Units: mV"]}, None),
+        ({"lead": "{}", "time": None, "above": ["Gain: 10 mm/mV", "Sample Rate,250 Hz", "Units: mV"]}, None),
         ({"lead": "{}", "time": None, "scale": 200}, '{"rate": 250, "unit": "5 uV"}'),
+        ({"lead": "{}", "scale": 200, "above": ["Resolution: 5", "Units: uV"]}, '{"unit": "5 uV"}'),
         ({"time": "time", "times": range(SAMPLES_WRITTEN)}, '{"rate": 250}'),
         ({"times": SECONDS.round(1)}, '{"rate": 250}'),
         ({}, '{"rate": 500, "unit": "uV"}'),  # which are for the other tables of the folder
@@ -131,6 +132,7 @@ def test_rounded_times_give_the_true_rate_and_show_a_lost_row(tmp_path_factory, 
         ),
         ({"time": "time", "times": SECONDS * 1000}, None, "no sampling rate. "),
         ({"lead": "{} (counts)"}, None, "no unit of voltage"),
+        ({"lead": "{}", "above": ["Resolution: 5", "Units: uV"]}, '{"unit": "mV"}', "a value of 1"),
         (
             {"time": None, "below": ["0" + ",0" * 11, "," * 11]},
             '{"rate": 250}',
@@ -152,6 +154,20 @@ def test_nothing_is_guessed(tmp_path, options, beside, cause):
         (tmp_path / "ecg.json").write_text(beside)
     with pytest.raises(UnreadableRecordingError, match=cause):
         read_ecg(write(tmp_path / "r.csv", **options))
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (EXPECTED.T[:120], {"delimiter": ","}),
+        (EXPECTED.T[:120], {"header": " ".join(LEADS)}),
+        (EXPECTED[:2], {}),
+    ],
+)
+def test_samples_with_no_header_to_go_by_are_told_what_they_lack(tmp_path, values, options):
+    np.savetxt(tmp_path / "r.txt", values, **options)
+    with pytest.raises(chordae.InputError, match="a named column for each lead"):
+        chordae.read(tmp_path / "r.txt")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,9 @@ _CONVERT_STILL = "convert it to PNG"
 _CONVERT_VIDEO = "convert it to MP4"
 _SAVE_ARRAY = "save pictures as NIfTI, and an ECG as WFDB"
 _NAME_THE_FILES = "name the files that it lists"
+# Rows of eight numbers or more, with no header or one between spaces. Or a lead's samples in one long row.
+_NUMBER = rb"[-+]?\d[\d.eE+-]*+[ \t,;]*+"
+_ROWS, _LONG_ROW = rb"([^\t,;\n]*\n)?( *(%b){8,}+\r?\n){100}" % _NUMBER, rb"(\w+[ \t,;])?(%b){1000}" % _NUMBER
 
 
 def _known(name: str, signature: bytes, way_out: str = "", marker: bytes = b"") -> Format:
@@ -40,6 +43,11 @@ NOT_READ = (
     _ecg_xml("GE Sapphire XML", marker=rb"urn:ge:sapphire"),
     _ecg_xml("Mortara ELI XML", marker=rb"<ECG\s[^>]*ACQUISITION_TIME"),
     _ecg_xml("Schiller SEMA XML", marker=rb"SchillerEDI"),
+    _known(
+        "Numbers with no row of leads' names",
+        rb"(\xef\xbb\xbf)?(%b|%b)" % (_ROWS, _LONG_ROW),
+        "give an ECG as CSV, with a named column for each lead",
+    ),
     _known("MATLAB", rb"MATLAB \d\.\d MAT-file", _SAVE_ARRAY),
     _known("HDF5", rb"\x89HDF\r\n\x1a\n", _SAVE_ARRAY),
     _known("NumPy array", rb"\x93NUMPY", f"{_SAVE_ARRAY}, or name a row of EchoNext's as FILE.npy#12"),
@@ -60,7 +68,9 @@ NOT_READ = (
 def not_read(start: bytes) -> str | None:
     """The cause, if the file with this start is of such a format."""
     found = first_match(NOT_READ, start)
-    return found and f"a format that is not read: {found.name}" + f"; {found.way_out}" * bool(found.way_out)
+    if not found:
+        return None
+    return f"a format that is not read: {found.name}" + f"; {found.way_out}" * bool(found.way_out)
 
 
 def count_not_read(files: Iterable[Path]) -> list[str]:

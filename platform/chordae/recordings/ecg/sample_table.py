@@ -12,12 +12,13 @@ from chordae.core.errors import InputError
 from chordae.recordings.ecg.leads import MAX_FILE_BYTES, RATES, Channel, Ecg, assemble
 from chordae.recordings.ecg.table_layout import (
     SECONDS_IN,
+    SEPARATOR,
     SETTINGS_FILE,
     Heading,
     bare,
     scale_of,
     settings_of,
-    title_and_leads,
+    title_and_header,
 )
 from chordae.recordings.file_format import start_of
 from chordae.recordings.recording import UnreadableRecordingError
@@ -26,10 +27,6 @@ from chordae.tables.reading import read_table
 from chordae.tables.table import CellError, Table
 
 _CLOCK = r"'?(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)'?"  # 0:00.004, as rdsamp writes, or 09:30:00.004
-# A header of bare names, and then nothing but numbers with points, between commas or tabs.
-_PLAIN_TABLE = re.compile(
-    r"([A-Za-z][\w ()\[\]]*(?:([,\t])[A-Za-z][\w ()\[\]]*)+)\r?\n([-+.\deE,\t\r\n]+)", re.ASCII
-)
 _EXAMPLES = {"sampling rate": '"rate": 500', "unit of voltage": '"unit": "mV"'}
 
 
@@ -44,10 +41,10 @@ class _Columns:
 def read_sample_table(path: Path) -> Ecg:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UnreadableRecordingError("too long for a resting ECG")
-    title, lead_columns = title_and_leads(start_of(path))
-    settings = settings_of(path, title)
+    title, header = title_and_header(start_of(path))
+    settings = settings_of(path, "\n".join(title))
     try:
-        columns = _plain_columns(path) or _any_columns(path, lead_columns)
+        columns = _plain_columns(path, len(title), header) or _any_columns(path, header)
     except InputError as error:
         raise UnreadableRecordingError(_cause(error, path)) from error
     headings, leads, rate = columns.headings, columns.leads, columns.rate or settings.rate
@@ -71,19 +68,19 @@ def read_sample_table(path: Path) -> Ecg:
     return assemble(channels, rate or 0, {})
 
 
-def _plain_columns(path: Path) -> _Columns | None:
-    """What `_any_columns` gives, many times sooner, for a table as a program writes it. Else None."""
-    if not (plain := _PLAIN_TABLE.fullmatch(path.read_bytes().decode("latin-1"))):
-        return None
-    headings = {name.strip(): Heading.of(name.strip()) for name in plain[1].split(plain[2])}
-    if not all(lines := plain[3].splitlines()):
-        return None
+def _plain_columns(path: Path, title_lines: int, header: list[str]) -> _Columns | None:
+    """What `_any_columns` gives, many times sooner, if every cell under the header is a number. Else None."""
+    names = header if header[-1] else header[:-1]  # some programs end every line with a separator
+    headings = {name: Heading.of(name) for name in names}
     try:
-        values = np.loadtxt(lines, delimiter=plain[2], ndmin=2)
-        columns = dict(zip(headings, values.T, strict=True))
+        first, *rows = path.read_text("utf-8-sig").rstrip().splitlines()[title_lines:]
+        [separator] = set(re.findall(SEPARATOR, first))
+        rows = [row.rstrip(f" {separator}") for row in _with_decimal_points(rows, separator)]
+        if len(rows) < 2 or not all(rows) or not all(names[1:]):
+            return None
+        values = np.loadtxt(rows, delimiter=separator, comments=None, quotechar='"', ndmin=2)
+        columns = dict(zip(headings, np.asarray_chkfinite(values).T, strict=True))
     except ValueError:
-        return None
-    if not np.isfinite(values).all() or len(values) < 2:
         return None
     times = (
         (columns[name] * factor, heading)
@@ -93,7 +90,18 @@ def _plain_columns(path: Path) -> _Columns | None:
     return _Columns(headings, {name: columns[name] for name in headings if headings[name].lead}, _rate(times))
 
 
-def _any_columns(path: Path, lead_columns: list[str]) -> _Columns:
+def _with_decimal_points(rows: list[str], separator: str) -> list[str]:
+    """Unless commas separate, 1.234 may be a thousand and more. Only a number such as 0.5 rules that out."""
+    text = "\n".join(rows)
+    if separator == "," or not (marks := [mark for mark in ".," if mark in text]):
+        return rows
+    if len(marks) > 1 or not re.search(r"(?<!\d)0[.,]", text):
+        raise ValueError("no plain decimal mark")
+    return text.replace(",", ".").split("\n")
+
+
+def _any_columns(path: Path, header: list[str]) -> _Columns:
+    lead_columns = [name for name in header if Heading.of(name).lead]
     table, headings = _with_row_of_units(read_table(path, lead_columns))
     leads = _numbers(table, [column for column in headings if headings[column].lead])
     times = (

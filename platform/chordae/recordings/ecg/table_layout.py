@@ -10,6 +10,7 @@ from chordae.recordings.ecg.leads import lead_named, millivolts_in
 from chordae.recordings.recording import UnreadableRecordingError
 
 SETTINGS_FILE = "ecg.json"  # beside the tables. It gives what they do not state
+SEPARATOR = r"[\t;,|]"
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
@@ -25,6 +26,8 @@ _IDENTIFIER = re.compile(r"patient|subject|record|exam|study|accession|path|file
 # Only with these words, since a title may also give a filter's hertz, or the paper's mm/mV.
 _TITLE_RATE = re.compile(rf"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bfs\b)(?:\W|hz)*({_NUMBER}) *(k?)")
 _TITLE_UNIT = re.compile(rf"\b(?:units?|amplitudes? in|values in)\W*((?:{_NUMBER} *)?\w+)")
+# Beside such words a unit may be that of a converter's step, and the values counts of it.
+_TITLE_SCALE = re.compile(r"(resolution|sensitivity|scale|factor|gain|lsb|(per[ _]?|/)(bit|count))(?!.*mm)")
 
 
 @dataclass(frozen=True)
@@ -70,14 +73,14 @@ def scale_of(unit: str) -> float | None:
 
 
 def names_leads(start: bytes) -> bool:
-    return bool(title_and_leads(start)[1])
+    return bool(title_and_header(start)[1])
 
 
-def title_and_leads(start: bytes) -> tuple[str, list[str]]:
-    """The text above the header, and the header's cells that name leads. None do, in a table of labels."""
+def title_and_header(start: bytes) -> tuple[list[str], list[str]]:
+    """The lines above the header, and its cells. There are none unless it is an ECG's."""
     lines = start.replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines()[:_LINES_SEARCHED]
     for number, line in enumerate(lines):
-        cells = [cell.strip().strip('"').strip() for cell in re.split(r"[\t;,|]", line[:_LONGEST_LINE])]
+        cells = [cell.strip().strip('"').strip() for cell in re.split(SEPARATOR, line[:_LONGEST_LINE])]
         if len(cells) < 4:
             continue
         first, *_ = headings = [Heading.of(cell[:40]) for cell in cells]
@@ -87,9 +90,8 @@ def title_and_leads(start: bytes) -> tuple[str, list[str]]:
             if any(_IDENTIFIER.search(heading.name.replace("unnamed", "")) for heading in headings):
                 break
             if first.lead or first.is_time or not first.name or _COUNTER.fullmatch(first.name):
-                named = [cell for cell, heading in zip(cells, headings, strict=True) if heading.lead]
-                return "\n".join(lines[:number]), named
-    return "", []
+                return lines[:number], cells
+    return [], []
 
 
 def settings_files(path: Path) -> list[Path]:
@@ -99,10 +101,18 @@ def settings_files(path: Path) -> list[Path]:
 def settings_of(path: Path, title: str) -> Settings:
     """As the title states them, or else the file beside the table."""
     beside = next(map(_read_settings, settings_files(path)), Settings())
-    rate, unit = _TITLE_RATE.search(title.casefold()), _TITLE_UNIT.findall(title.casefold())
+    title = title.casefold()
+    rate, unit = _TITLE_RATE.search(title), next(filter(scale_of, _TITLE_UNIT.findall(title)), None)
+    if unit and _TITLE_SCALE.search(title):
+        if not re.match(_NUMBER, beside.unit or ""):
+            raise UnreadableRecordingError(
+                "a table that states a resolution or a gain beside its unit. Write what a value of 1 stands "
+                f'for in a file {SETTINGS_FILE} beside it, as in {{"unit": "4.88 uV"}} or {{"unit": "1 mV"}}'
+            )
+        unit = None
     return Settings(
         float(rate[1].replace(",", ".")) * (1000 if rate[2] else 1) if rate else beside.rate,
-        next(filter(scale_of, unit), beside.unit),
+        unit or beside.unit,
     )
 
 
