@@ -138,6 +138,40 @@ def test_a_list_for_each_pixel_is_a_sequence_or_the_layers_of_segments(tmp_path)
     assert image.fields["Segment0_Name"] == "LV: cavity"
 
 
+@pytest.mark.parametrize(
+    ("sizes", "kinds", "directions", "expected"),
+    [
+        ("4 6", "", "(0,0.4,0) (0,0,0.3)", SMALL.reshape(1, 6, 4, 1)),
+        ("3 4 2", "RGB-color domain domain", "none (0.4,0,0) (0,0.3,0)", SMALL.reshape(1, 2, 4, 3)),
+        ("4 3 2", "domain domain list", "(0.4,0,0) (0,0.3,0) none", SMALL[..., None]),
+        ("4 3 1 2", "space space space time", "(0.4,0,0) (0,0.3,0) (0,0,1) none", SMALL[..., None]),
+        ("2 4 3 1", "time space space space", "none (0.4,0,0) (0,0.3,0) (0,0,1)", None),
+    ],
+)
+def test_axes_that_do_not_match_their_space_keep_their_spacing(tmp_path, sizes, kinds, directions, expected):
+    lines = ["NRRD0004", "type: uint8", "encoding: raw", f"dimension: {len(sizes.split())}", "space: RAS"]
+    lines += [f"sizes: {sizes}", f"space directions: {directions}", *[f"kinds: {kinds}"] * bool(kinds)]
+    (path := tmp_path / "scan.nrrd").write_bytes("\n".join([*lines, "\n"]).encode() + SMALL.tobytes())
+    if expected is None:
+        with pytest.raises(UnreadableRecordingError, match="not across and down"):
+            probe(path)
+    else:
+        assert np.array_equal(read_frames(path), np.broadcast_to(expected, (*expected.shape[:3], 3)))
+        assert (probe(path).spacing, probe(path).affine) == (pytest.approx((0.3, 0.4)), None)
+
+
+def test_a_metaimage_may_start_with_a_comment(tmp_path):
+    (path := tmp_path / "scan.mha").write_bytes(f"Comment = A4C\n{METAIMAGE.format('')}".encode() + bytes(24))
+    assert probe(path).frames == 2
+
+
+def test_a_metaimage_in_text_that_is_cut_is_refused_in_silence(tmp_path, capfd):
+    (path := tmp_path / "scan.mha").write_text(METAIMAGE.format("BinaryData = False") + "100 " * 20)
+    with pytest.raises(UnreadableRecordingError, match="truncated"):
+        probe(path)
+    assert capfd.readouterr().err == ""
+
+
 def test_floats_that_are_nearly_whole_are_rounded(tmp_path):
     path = write(tmp_path / "scan.nrrd", SMALL * 0.9999 - 1e-6, np.float32)
     assert np.array_equal(read_frames(path)[..., 0], SMALL)

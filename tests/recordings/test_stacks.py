@@ -1,5 +1,9 @@
 """TIFF, BMP, WebP and animated PNG, and NIfTI's other shapes."""
 
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import imagecodecs
 import nibabel
 import numpy as np
@@ -186,3 +190,19 @@ def test_a_huge_webp_is_refused_by_its_header(tmp_path, frames, options, at):
     overwrite(path, at, b"\xff\x3f")
     with pytest.raises(UnreadableRecordingError, match="8,192 pixels"):
         probe(path)
+
+
+@pytest.mark.parametrize("name", ["stills/pages.tif", "stills/rgb.nii.gz", "masks/mask.nrrd"])
+def test_other_threads_are_heard_while_one_reads(name, capfd, caplog):
+    probe(SAMPLES / name)
+    with ThreadPoolExecutor(1) as pool:
+        reading, lines = pool.submit(lambda: [read_frames(SAMPLES / name) for _ in range(10)]), 0
+        while wait([reading], 0.0005).not_done:
+            os.write(2, b"#")
+            logging.getLogger("PIL.TiffImagePlugin").warning("of another program")
+            lines += 1
+    assert (len(reading.result()), capfd.readouterr().err.count("#"), len(caplog.records)) == (
+        10,
+        lines,
+        lines,
+    )

@@ -70,7 +70,7 @@ PICTURES = (
     Format(
         "MetaImage",
         (".mhd", ".mha"),
-        rb"\s*(ObjectType|NDims) *=",
+        rb"\s*(Comment *=[^\n]*\n)?(ObjectType|NDims) *=",
         "chordae.recordings.pictures.itk_image:open_metaimage",
         ("simpleitk", "nibabel"),
         other_files="chordae.recordings.pictures.itk_headers:metaimage_files",

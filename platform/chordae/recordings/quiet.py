@@ -1,27 +1,26 @@
-"""ITK, libtiff and nibabel print their own complaints about a damaged file, some past `sys.stderr`."""
+"""Pillow and nibabel log and warn about a damaged file, whose cause is given in their place."""
 
 import logging
-import os
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from contextvars import ContextVar
 
-_STDERR = 2
-_ONE_AT_A_TIME = threading.RLock()  # or one thread would restore what another had put there
+_IS_READING = ContextVar("is_reading", default=False)  # in this thread: others go on logging
 
 
 @contextmanager
-def noise_hidden() -> Iterator[None]:
-    """It silences the whole process, so put only the library's call inside."""
-    with _ONE_AT_A_TIME, Path(os.devnull).open("wb") as nowhere, warnings.catch_warnings(action="ignore"):
-        shown, disabled = os.dup(_STDERR), logging.root.manager.disable
-        logging.disable()  # a notebook shows what Pillow and nibabel log by another way
-        os.dup2(nowhere.fileno(), _STDERR)
-        try:
+def noise_hidden(logger: str) -> Iterator[None]:
+    """What this logger is told, and the warnings of its package."""
+    logging.getLogger(logger).addFilter(_is_shown)
+    before = _IS_READING.set(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=logger.partition(".")[0])
             yield
-        finally:
-            os.dup2(shown, _STDERR)
-            os.close(shown)
-            logging.disable(disabled)
+    finally:
+        _IS_READING.reset(before)
+
+
+def _is_shown(record: logging.LogRecord) -> bool:
+    return not _IS_READING.get()

@@ -4,6 +4,7 @@ ITK would follow a header to any path, so it never sees the file's own. It gets 
 pixels, and a link to them. They must lie in the file itself, or beside it.
 """
 
+import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +16,7 @@ from chordae.recordings.recording import UnreadableRecordingError
 
 LINK = "pixels"
 _MAX_HEADER_BYTES = 2**24  # a tracked sequence has several lines a frame
-_METAIMAGE_VALUE = re.compile(r"[\w.+\- \t]{1,400}", re.ASCII)  # MetaIO reads values into fixed buffers
+_NRRD_DOMAINS = ("domain", "space", "time", "none", "???")  # the other kinds of axis lie within a pixel
 _NRRD_LAYOUT = ("type", "dimension", "sizes", "kinds", "encoding", "endian", "byte skip")
 _NRRD_GEOMETRY = ("space", "space dimension", "space directions", "space origin", "spacings")
 
@@ -49,18 +50,23 @@ def metaimage_header(file: BinaryIO) -> ItkHeader:
         pixels, offset = _beside(file, name, "MetaImage", (".raw", ".zraw")), 0
     skipped = int(fields.get("HeaderSize", 0))  # -1 says that the pixels end the file
     offset, axes = max(offset, skipped), len(fields["DimSize"].split())
-    if not 0 < axes <= 5:
-        raise ValueError("no picture has that many axes")
+    # MetaIO reads values into fixed buffers, and prints what it cannot parse.
+    if not 0 < axes <= 5 or not re.fullmatch(r"MET_[A-Z_]{1,20}", fields["ElementType"]):
+        raise ValueError("no picture has such axes or such a type")
 
     def is_true(key: str, default: str = "False") -> bool:
         return fields.get(key, default).lower().startswith(("t", "1"))
 
+    def numbers(key: str, count: int, usual: float) -> str:
+        stated = [*map(float, fields.get(key, "").split()), *[usual] * count]
+        return " ".join(str(number if math.isfinite(number) else 0) for number in stated[:count])
+
     def text(stated: dict[str, object]) -> str:
-        if not all(_METAIMAGE_VALUE.fullmatch(str(value)) for value in stated.values()):
-            raise ValueError("an impossible value")
         return "".join(f"{key} = {value}\n" for key, value in (stated | {"ElementDataFile": LINK}).items())
 
     is_compressed, is_binary = is_true("CompressedData"), is_true("BinaryData", "True")
+    if is_compressed and not is_binary:
+        raise ValueError("text is never compressed")
     layout = {
         "NDims": axes,
         "DimSize": " ".join(str(int(size)) for size in fields["DimSize"].split()),
@@ -72,10 +78,9 @@ def metaimage_header(file: BinaryIO) -> ItkHeader:
         "CompressedDataSize": pixels.stat().st_size - offset,  # if it is wrong, ITK gives zeros and no error
         "HeaderSize": skipped if skipped < 0 and not is_compressed else offset,
     }
-    geometry = {
-        key: fields[key] for key in ("TransformMatrix", "Offset", "Position", "Origin") if key in fields
-    }
-    geometry["ElementSpacing"] = fields.get("ElementSpacing", "") + " 1" * axes  # time often has none
+    counts = {"TransformMatrix": axes**2, "Offset": axes, "Position": axes, "Origin": axes}
+    geometry = {key: numbers(key, count, 0) for key, count in counts.items() if key in fields}
+    geometry["ElementSpacing"] = numbers("ElementSpacing", axes, 1)  # time often has none
     texts, is_placed = (text(layout), text(layout | geometry)), "TransformMatrix" in fields
     return ItkHeader("MetaImageIO", fields, *texts, is_placed, pixels, offset, is_compressed, not is_binary)
 
@@ -96,8 +101,7 @@ def nrrd_header(file: BinaryIO) -> ItkHeader:
     encoding = fields["encoding"].lower()
     if encoding in ("bz2", "bzip2"):
         raise UnreadableRecordingError("NRRD compression that is not supported (bzip2)")
-    if fields["dimension"] == "2" and "space" in fields:
-        raise UnreadableRecordingError("NRRD with two axes in a space of three, which ITK does not read")
+    fields = _fit_for_itk(fields)
 
     def text(*names: str) -> str:
         stated = [f"{name}: {value}" for name in names if (value := fields.get(name.replace(" ", "")))]
@@ -108,9 +112,25 @@ def nrrd_header(file: BinaryIO) -> ItkHeader:
         (text(*_NRRD_LAYOUT), text(*_NRRD_LAYOUT, *_NRRD_GEOMETRY)),
         "spacedirections" in fields,
     )
-    is_compressed = encoding in ("gz", "gzip")
-    is_text = not is_compressed and encoding != "raw"
+    is_compressed, is_text = encoding in ("gz", "gzip"), encoding in ("ascii", "text", "txt")
     return ItkHeader("NrrdImageIO", pairs | fields, *texts, is_placed, pixels, offset, is_compressed, is_text)
+
+
+def _fit_for_itk(fields: dict[str, str]) -> dict[str, str]:
+    """ITK wants one axis for each dimension of the space. A slice, or frames in time, keep only a spacing."""
+    space = int(fields.get("spacedimension", 3 if "space" in fields else 0))
+    kinds = fields.get("kinds", "").lower().split() or ["domain"] * min(int(fields["dimension"]), 16)
+    domains = [axis for axis, kind in enumerate(kinds) if kind in _NRRD_DOMAINS]
+    if space in (0, len(domains)):
+        return fields
+    kept = {name: value for name, value in fields.items() if not name.startswith("space") or "units" in name}
+    steps = [
+        math.hypot(*map(float, vector.split(","))) if vector else math.nan
+        for vector in re.findall(r"\((.*?)\)|none", fields.get("spacedirections", ""))
+    ]
+    if any(math.isnan(step) for axis, step in enumerate(steps) if axis in domains[:2]):
+        raise UnreadableRecordingError("NRRD whose first two axes are not across and down")
+    return kept | ({"spacings": " ".join(map(str, steps))} if steps else {})
 
 
 def _pixel_files(path: Path, read_header: Callable[[BinaryIO], ItkHeader]) -> list[Path]:

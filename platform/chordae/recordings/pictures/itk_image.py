@@ -16,7 +16,6 @@ import SimpleITK as sitk  # noqa: N813
 from chordae.recordings.inflation import ZLIB_OR_GZIP, inflated_size
 from chordae.recordings.pictures.grey_frames import GreyFrames, over_black, stated_affine, stated_spacing
 from chordae.recordings.pictures.itk_headers import LINK, ItkHeader, metaimage_header, nrrd_header
-from chordae.recordings.quiet import noise_hidden
 from chordae.recordings.recording import (
     MAX_BYTES_READ,
     Affine,
@@ -66,7 +65,7 @@ def _read(file: BinaryIO, read_header: Callable[[BinaryIO], ItkHeader], kind: st
     """The axes are across, down and time."""
     try:
         header = read_header(file)
-        with TemporaryDirectory() as folder, noise_hidden():
+        with TemporaryDirectory() as folder:
             Path(folder, LINK).symlink_to(header.pixels.absolute())
             reader = sitk.ImageFileReader()
             reader.SetImageIO(header.image_io)
@@ -94,7 +93,8 @@ def _lists_frames(reader: sitk.ImageFileReader, header: ItkHeader) -> bool:
 
 
 def _facts(reader: sitk.ImageFileReader, header: ItkHeader, kind: str) -> RecordingFacts:
-    width, height, *others = (*reader.GetSize(), 1)
+    axes: list[int] = [*reader.GetSize(), 1]
+    width, height, *others = axes
     if _lists_frames(reader, header):
         others.append(reader.GetNumberOfComponents())
     if reader.GetDimension() < 2 or 0 in reader.GetSize() or sum(size > 1 for size in others) > 1:
@@ -123,7 +123,11 @@ def _check_pixels(header: ItkHeader, count: int, bytes_each: int) -> None:
         raise UnreadableRecordingError(f"more than {MAX_BYTES_READ // 2**30} GiB once decoded")
     with header.pixels.open("rb") as file:
         file.seek(header.offset)
-        stored = header.pixels.stat().st_size - header.offset
-        size = inflated_size(file, ZLIB_OR_GZIP) if header.is_compressed else stored
-    if size < count * (1 if header.is_text else bytes_each):
+        if header.is_compressed:
+            size = inflated_size(file, ZLIB_OR_GZIP)
+        elif header.is_text:
+            size = np.fromfile(file, np.float32, sep=" ").size * bytes_each
+        else:
+            size = header.pixels.stat().st_size - header.offset
+    if size < count * bytes_each:
         raise ValueError("fewer pixels than the header states")

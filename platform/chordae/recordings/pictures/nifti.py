@@ -38,7 +38,8 @@ _TICKS_IN_A_SECOND = {8: 1, 16: 1000, 24: 10**6}
 def open_nifti(file: BinaryIO) -> Iterator[GreyFrames]:
     """The axes are across, down, and time on the third or fourth. ITK keeps colour on the fifth."""
     with _image(file) as image:
-        width, height, slices, moments, channels, *others = (*image.shape, 1, 1, 1, 1)
+        sizes: list[int] = [*image.shape, 1, 1, 1, 1]
+        width, height, slices, moments, channels, *others = sizes
         is_picture = len(image.shape) > 1 and min(image.shape) > 0 and channels in (1, 3, 4)
         if not is_picture or min(slices, moments) > 1 or max(others) > 1:
             raise UnreadableRecordingError("NIfTI file that is neither an image nor a sequence")
@@ -101,7 +102,7 @@ def _image(file: BinaryIO) -> Iterator[Any]:
     try:
         stream: Any = gzip.GzipFile(fileobj=file) if compressed else file
         kind = Nifti2Image if bytes_at(stream, 4, 3) == b"n+2" else Nifti1Image
-        with noise_hidden():
+        with noise_hidden("nibabel.global"):
             image = kind.from_stream(stream)
         yield image
     except (

@@ -1,15 +1,17 @@
 """TIFF stills and stacks, through Pillow."""
 
+import ctypes
 import mmap
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from PIL import Image
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import TiffImageFile
 
@@ -17,11 +19,26 @@ from chordae.recordings.pictures.grey_frames import GreyFrames, over_black
 from chordae.recordings.pictures.pillow_image import failures_as_damage, rgb_over_black, upright
 from chordae.recordings.pictures.tiff_facts import facts_of
 from chordae.recordings.quiet import noise_hidden
-from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError, bytes_at, check_limits
+from chordae.recordings.recording import (
+    BoundedFile,
+    RecordingFacts,
+    UnreadableRecordingError,
+    bytes_at,
+    check_limits,
+)
 
 _REDUCED_OR_MASK, _REDUCED = 0b101, 2  # in NewSubfileType, and in the older SubfileType
 _WHITE_IS_ZERO, _RGB = 0, 2
 _SEPARATE_PLANES, _UNASSOCIATED_ALPHA = 2, (2,)
+
+
+class _WholeReads(BoundedFile):
+    """Pillow only warns of a directory that is cut short, and then gives fewer pages."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if len(content := super().read(size)) < (size or 0):
+            raise ValueError("the file ends early")
+        return content
 
 
 @dataclass(frozen=True)
@@ -45,8 +62,8 @@ class _Stack:
 
 @contextmanager
 def open_tiff(file: BinaryIO) -> Iterator[_Stack]:
-    with _strictly():
-        pages = _pages(image := _opened(file))
+    with _quietly(), _WholeReads(Path(file.name)) as directories:
+        pages = _pages(image := _opened(directories))
         image.seek(pages[0])
         facts = facts_of(image, len(pages))
         is_inverted = _is_white_zero(image) and image.mode.startswith(("I", "F"))
@@ -54,10 +71,11 @@ def open_tiff(file: BinaryIO) -> Iterator[_Stack]:
 
 
 @contextmanager
-def _strictly() -> Iterator[None]:
-    """Pillow only warns of a directory that is cut short, and then gives fewer pages."""
-    with failures_as_damage(), noise_hidden():
-        warnings.filterwarnings("error", ".*(corrupt|truncated)")
+def _quietly() -> Iterator[None]:
+    # Pillow raises libtiff's errors, but has no setting that stops libtiff from printing them too.
+    with suppress(AttributeError, OSError):
+        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+    with failures_as_damage(), noise_hidden("PIL.TiffImagePlugin"):
         yield
 
 
@@ -95,10 +113,10 @@ def _pages(image: TiffImageFile) -> list[int]:
 
 
 def _decoded(file: BinaryIO, pages: list[int], *, as_numbers: bool = False) -> Iterator[np.ndarray]:
-    with _strictly():
+    with _quietly():
         image = _opened(file)
     for page in pages:
-        with _strictly():
+        with _quietly():
             image.seek(page)
             pixels = _pixels(image, file, as_numbers)
         yield pixels
