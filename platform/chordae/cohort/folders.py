@@ -12,6 +12,7 @@ import pandas as pd
 from chordae.cohort.dicom_tags import Tags, examinations_of, read_tags
 from chordae.cohort.mask_files import masks_among
 from chordae.core.errors import InputError
+from chordae.recordings.ecg.reading import is_ecg
 from chordae.recordings.files import files_of, looks_like_recording, without_gz
 from chordae.recordings.formats import STILLS
 from chordae.recordings.not_read import count_not_read
@@ -47,7 +48,13 @@ def scan_folder(folder: Path) -> FolderListing:
         patient = unicodedata.normalize("NFC", patient)
         rows[path] = {"patient_id": patient, "exam_id": patient, **view_and_phase(path, None)}
     frame = pd.DataFrame([rows[path] | {"path": str(path)} for path in found], dtype="str")
-    return FolderListing(frame.drop(columns="exam_id") if len(named) == len(found) else frame, skipped)
+    if len(named) == len(found):
+        return FolderListing(frame.drop(columns="exam_id"), skipped)
+    # Each ECG is an examination of its own, even if it shares a patient's folder or a DICOM study.
+    ecgs = frame.loc[[is_ecg(folder / path) for path in found]]
+    shared = ecgs.index[ecgs["exam_id"].duplicated(keep=False)]
+    frame.loc[shared, "exam_id"] = frame["path"][shared]
+    return FolderListing(frame, skipped)
 
 
 def find_recordings(folder: Path) -> tuple[dict[PurePosixPath, Tags | None], list[PurePosixPath]]:

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import chordae
+from chordae.model.input_manifest import manifest_for
 from chordae.tables.table import Table
 from chordae_pipelines.ecg_shd.columns import complete
 from chordae_pipelines.ecg_shd.tabular import FEATURES
@@ -48,6 +49,14 @@ def test_a_manifest_finds_the_patient_and_the_date_in_files_whose_names_say_noth
     rows = chordae.manifest(exports, labels=pd.DataFrame({"mrn": ["P001"], "shd": [1]}), on="mrn")
     assert rows[["patient_id", "acquired_at"]].values.tolist() == [["P001", "2024-03-10"]] * 4
     assert rows["exam_id"].nunique() == 4
+
+
+def test_each_ecg_in_a_patients_folder_of_several_vendors_is_scored_alone(exports):
+    table, folder, _ = manifest_for(exports.parent)
+    assert complete(table, folder, FEATURES, ()).text("exam_id").tolist() == [
+        *(f"exports/{name}" for name in ("a81f.xml", "b52c.scp", "c07e.xml")),
+        "A001",
+    ]
 
 
 @pytest.mark.parametrize(
