@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,12 @@ from PIL import Image
 
 import chordae
 from chordae.cohort.manifest import read_manifest
+from chordae.core.workspace import Workspace
 from chordae.recordings.masks import reading
 from chordae.recordings.masks.inspection import read_mask
-from chordae.study.loading import parse_data
+from chordae.study.context import Context
+from chordae.study.loading import load_study, parse_data
+from chordae.study.stages import validate
 from chordae.study.workspace.sources import copy_manifest
 from chordae.tasks.file_labels import declare_file_labels
 from chordae.tasks.manifest import examine_manifest
@@ -203,9 +207,17 @@ def test_a_label_map_serves_a_named_structure_only_if_its_value_is_given(tmp_pat
 
 
 @pytest.mark.slow
-def test_validate_says_what_it_chose_and_left_out(tmp_path):
-    found = chordae.validate(manifest(tmp_path, [(MASKS / "image.png", MASKS / "mask.seg.nrrd")]))
-    assert "Chosen by value: mask is LV (1). Taken as background: LA, Myocardium." in str(found)
+def test_validate_and_its_stage_say_what_was_chosen_and_left_out(tmp_path, capsys):
+    said = "Chosen by value: mask is LV (1). Taken as background: LA, Myocardium."
+    path = manifest(tmp_path, [(MASKS / "image.png", MASKS / "mask.seg.nrrd")])
+    assert said in str(chordae.validate(path))
+    context = Context(Workspace(tmp_path), load_study(Path(__file__).parents[2] / "params.yaml", "echo-seg"))
+    data = context.study.data
+    with context.output("ingest") as out:
+        examine_manifest(read_manifest(path), tmp_path, data, data.covariates).save(out)
+    capsys.readouterr()
+    validate.run(context)
+    assert said in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.slow

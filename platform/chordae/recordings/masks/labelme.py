@@ -48,7 +48,7 @@ def _fill(kind: str, shape: dict[str, Any], size: Size) -> np.ndarray:
         return ellipse(points[0], [math.dist(*points)] * 2, size)
     if kind == "mask":
         with open_png(io.BytesIO(base64.b64decode(shape["mask"]))) as still:
-            part = next(still.frames([0])).any(axis=-1)
+            part = next(still.frames([0])).max(axis=-1) > 0
         left, top = map(int, points[0])
         require_within(top, left, part.shape, size)
         return placed(part, top, left, size)

@@ -3,6 +3,7 @@
 from chordae.cohort.manifest import Manifest
 from chordae.cohort.unreadable import describe_unreadable
 from chordae.cohort.validation import enforce
+from chordae.core.console import say
 from chordae.core.files import write_json
 from chordae.study.context import Context
 from chordae.tasks.expectations import manifest_suite
@@ -12,7 +13,8 @@ def run(context: Context) -> str:
     data, manifest = context.study.data, Manifest.load(context.results / "ingest")
     with context.output("validate") as out:
         suite = manifest_suite(manifest, data)
-        enforce(suite, out / "data_docs")
+        for advice in enforce(suite, out / "data_docs"):
+            say(f"  {advice}")
         describe_unreadable(
             manifest.source, manifest.rows["path"], manifest.files["unreadable"], data.max_unreadable
         )
