@@ -29,6 +29,8 @@ def built(root, names, *columns, **options):
         ("grade0/P1/a.mp4 grade0/P1/b.mp4 grade1/P2/a.mp4", {}, "P1:grade0 P1:grade0 P2:grade1"),
         ("a/1.png b/1.png b/IMG_2.png", {}, "a/1.png:a b/1.png:b IMG_2:b"),
         ("A2C/P1.avi A4C/P1.avi", {}, "P1:A2C P1:A4C"),
+        ("a/x_png.rf.0f.jpg a/x_png.rf.e1.jpg b/y_png.rf.77.jpg", {}, "x:a x:a y:b"),
+        ("a/1_jpg.rf.0f.jpg a/1_jpg.rf.e1.jpg b/1_jpg.rf.77.jpg", {}, "a/1.jpg:a a/1.jpg:a b/1.jpg:b"),
         ("0/P1.png 1/P2.png", {"folders": "labels"}, "P1:0 P2:1"),
         ("no/P1_a.png no/P1_b.png yes/P2_a.png", {"patient": r"^\D*\d+"}, "P1:no P1:no P2:yes"),
         ("no/x-P1.png yes/y-P2.png", {"patient": r"-(\w+)"}, "P1:no P2:yes"),
@@ -45,6 +47,11 @@ def test_folders_named_by_class(tmp_path, names, options, expected):
     [
         ("P1.mp4 P2.mp4", {}, "P1 P2"),
         ("2024_01.png 2024_02.png", {}, "2024_01 2024_02"),
+        (
+            "0X1A0A263B22CCD966.avi 0X1A2A76BDB5B98BED.avi 0X2A09F8E1C9B87A21.avi",
+            {},
+            "0X1A0A263B22CCD966 0X1A2A76BDB5B98BED 0X2A09F8E1C9B87A21",
+        ),
         ("P1/a.mp4 P1/b.mp4 P2/a.mp4", {}, "P1 P1 P2"),
         ("jones/L1.mp4 smith/L1.mp4 smith/R1.mp4", {}, "jones smith smith"),
         ("jones/may/a.mp4 smith/may/a.mp4", {"folders": "patients"}, "jones smith"),
@@ -66,6 +73,7 @@ def test_no_labels(tmp_path, names, options, patients):
         ),
         ("2024_01_a.png 2024_01_b.png 2024_02_a.png", {}, "may be of one patient"),
         ("john_1.png john_2.png mary_1.png mary_2.png", {}, "john_2.png may be of one patient"),
+        ("batch1/P1_a.png batch1/P2_a.png batch2/P1_b.png", {}, "two patients, and not both of 'batch1'"),
         ("1/a.png 2/b.png", {}, "could name classes or patients"),
         ("a/P1/x/1.png b/P2/x/1.png", {}, r"a/P1/x/1.png: the patient could be 'P1' or 'x'.*--patient"),
         ("a/P1/1.png b/2.png", {}, "b/2.png: unlike the others"),
@@ -110,6 +118,14 @@ def test_splits_are_kept_and_assumptions_are_said(tmp_path):
             "x1.png x1_mask.png x2.png x2_LV_GT.PNG x3.png mask_x3.png",
             "x1:x1_mask.png x2:x2_LV_GT.PNG x3:mask_x3.png",
         ),
+        (
+            "JPEGImages/P1.jpg SegmentationClass/P1.png SegmentationObject/P1.png",
+            "P1:SegmentationClass/P1.png",
+        ),
+        (
+            "test-image/a.jpg test-mask/a.jpg trainval-image/a.jpg trainval-mask/a.jpg",
+            "a:test-mask/a.jpg a:trainval-mask/a.jpg",
+        ),
         ("img/image_1.png GT/mask_1.png", "image_1:GT/mask_1.png"),
         ("images/P1/a.png images/P2/a.png masks/P2/a.png", "P2:masks/P2/a.png"),
         ("P1/images/a.png P2/images/b.png P1/masks/a.png P1/masks/b.png", "P1:P1/masks/a.png"),
@@ -123,6 +139,25 @@ def test_splits_are_kept_and_assumptions_are_said(tmp_path):
 )
 def test_masks_are_found_by_name(tmp_path, names, expected):
     assert built(tmp_path, names, "patient_id", "mask_path") == expected.split()
+
+
+def test_nnunets_channel_is_no_part_of_a_view(tmp_path):
+    names = "imagesTr/P1_2CH_ED_0000.nii.gz labelsTr/P1_2CH_ED.nii.gz"
+    assert built(tmp_path, names, "patient_id", "view", "phase") == ["P1:2CH:ED"]
+
+
+@pytest.mark.parametrize(
+    ("masks", "is_mixed"),
+    [
+        ("P1_LV_mask.png P2_LA_mask.png", True),
+        ("LV_masks/P1.png LA_masks/P2.png", True),
+        ("P1_LV_mask.png P2_lv_gt.png", False),
+        ("masks/P1.png masks/P2_mask_1.png", False),
+    ],
+)
+def test_masks_of_different_structures_are_pointed_out(tmp_path, masks, is_mixed):
+    said = run(make(tmp_path, f"P1.png P2.png {masks}"), "--out", "m.csv")
+    assert ("named differently" in " ".join(said.split())) == is_mixed
 
 
 def test_unmatched_files_are_named(tmp_path):
@@ -176,6 +211,14 @@ def test_a_file_of_polygons_gives_one_manifest_however_it_is_named(tmp_path, nam
         assert all(part in said for part in ("LV=1", "P0.png", "lost.png, in"))
 
 
+def test_a_file_of_boxes_is_named_as_such(tmp_path):
+    pictures(tmp_path, "P0.png", "P1.png")
+    write_coco(file := tmp_path / "all.json", "P0.png", "P1.png")
+    file.write_text(file.read_text().replace("segmentation", "bbox"))
+    with pytest.raises(chordae.InputError, match="a bounding box is no mask"):
+        chordae.manifest(file)
+
+
 def test_labelme_files_go_by_their_own_name_or_else_their_pictures(tmp_path):
     pictures(tmp_path, "P1.png", "P2.png")
     shapes = [{"label": "LV", "shape_type": "polygon", "points": [[5, 5], [30, 5], [30, 25]]}]
@@ -197,6 +240,7 @@ def test_dicom_files_are_of_the_patients_in_their_tags(tmp_path):
         shutil.copy(SAMPLES / "sector-effusion" / "still.dcm", tmp_path / "scans" / name)
     rows = chordae.manifest("scans")
     assert (rows["patient_id"].nunique(), rows["label"].tolist()) == (1, ["sick", "sick", "well"])
+    assert chordae.manifest("scans", folders="patients")["patient_id"].tolist() == ["sick", "sick", "well"]
 
 
 def test_ecgs_are_of_the_patients_that_they_state(tmp_path):

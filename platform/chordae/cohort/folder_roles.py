@@ -14,10 +14,10 @@ from chordae.recordings.files import without_gz
 
 Role = Literal["labels", "patients", "ignored"]
 _MOST_CLASSES = 20
-# train, Testing, val2017, test_set, train_images and images_val. nnU-Net's imagesTs has no masks to test on.
+# train, Testing, trainval, val2017, test_set and images_val. nnU-Net's imagesTs has no masks to test on.
 _KIND = r"(?:set|data|split|images?|imgs?|videos?|masks?|labels?)"
 _SPLIT = re.compile(
-    rf"(?:{_KIND}[-_ ])?(train|val|test)(?:ing|id|idation)?(?:20\d\d|[-_ ]?{_KIND})?", re.IGNORECASE
+    rf"(?:{_KIND}[-_ ])?(train|val|test)(?:ing|id|idation|val)?(?:20\d\d|[-_ ]?{_KIND})?", re.IGNORECASE
 )
 _SPLITS = {"train": "train", "val": "validation", "test": "test"}
 _WORDS = re.compile(r"[^\W\d_](?:[^\W\d]|[-+. ])*")
@@ -31,7 +31,7 @@ class Place:
     split: str | None
     label: str | None
     patient: str | None  # where the outermost folder is known to name one
-    rest: PurePosixPath  # the path without the folders that name no patient
+    rest: PurePosixPath  # the path without the folders that name no patient, or what tools add to a name
 
 
 def split_named(folder: str) -> str | None:
@@ -64,10 +64,16 @@ def places_of(
             next(filter(None, map(split_named, path.parts[:-1])), None),
             outermost[path] if chosen == "labels" else None,
             outermost[path] if chosen == "patients" else None,
-            PurePosixPath(*names[bool(chosen) :], path.name),
+            PurePosixPath(*names[bool(chosen) :], _original_name(path)),
         )
         for path, names in folders.items()
     }
+
+
+def _original_name(path: PurePosixPath) -> str:
+    """nnU-Net adds a channel's number, and Roboflow a hash that differs between augmented copies."""
+    is_nnunet = path.parent.name in ("imagesTr", "imagesTs")
+    return re.sub(r"_\d{4}(?=\.)" if is_nnunet else r"(?:_[A-Za-z]{3,4})?\.rf\.\w+(?=\.)", "", path.name)
 
 
 def _infer_role(

@@ -17,7 +17,7 @@ from chordae.cohort.folders import (
 )
 from chordae.cohort.join_summary import counted, summarise
 from chordae.cohort.manifest import paths_from
-from chordae.cohort.mask_files import holds_masks
+from chordae.cohort.mask_files import holds_masks, own_words
 from chordae.cohort.mask_pairs import Pairs, pair_masks
 from chordae.cohort.patient_rules import patients_of
 from chordae.cohort.tag_matching import with_ecgs_tagged
@@ -54,10 +54,12 @@ def manifest_from_folder(
     mask_of = {path: found[0] for path, found in pairs.masks.items() if len(found) == 1}
     if (masks or files) and not pairs.masks:
         raise InputError(
-            f"{folder}: no mask ({first_few(pairs.unmatched or files, 3)}) is of a recording here "
-            f"({first_few(recordings, 3)}). Name each mask as its recording is named."
+            f"{folder}: no mask ({first_few(pairs.unmatched or files or masks, 3)}) is of a recording here "
+            f"({first_few(recordings, 3)}).{' Name each mask as its recording is named.' * bool(masks)}"
         )
-    if not patient:
+    # An anonymiser may give each file its own identifier, so what the user says comes first.
+    by_tags = not patient and role != "patients"
+    if by_tags:
         recordings = with_ecgs_tagged(folder, recordings)
     places = places_of(folder, recordings, role)
     # A recording with no mask still serves a study of its class.
@@ -66,7 +68,7 @@ def manifest_from_folder(
     }
     if not kept:
         raise InputError(f"{folder}: {_several(pairs)[0]}. Put all of a recording's structures in one file.")
-    tagged = {path: tags for path in kept if (tags := recordings[path]) and tags.patient and not patient}
+    tagged = {path: tags for path in kept if (tags := recordings[path]) and tags.patient and by_tags}
     rows = _from_tags(tagged)
     remarks = [f"Recordings that state their own patient: {len(tagged):,}"] if tagged else []
     if named := {path: place for path, place in kept.items() if path not in tagged}:
@@ -77,10 +79,11 @@ def manifest_from_folder(
         }
     for path, place in kept.items():
         mask = os.path.normpath(base / mask_of[path]) if path in mask_of else None
-        rows[path] |= {"path": str(base / path), **_view(path, recordings[path])}
+        rows[path] |= {"path": str(base / path), **_view(place.rest, recordings[path])}
         rows[path] |= {"split": place.split, "label": place.label, "mask_path": mask}
     manifest = pd.DataFrame([rows[path] for path in kept], dtype="str").dropna(axis="columns", how="all")
-    remarks += [*_on_labels(manifest, pairs), *_on_splits(manifest)]
+    pictures = {path: mask for path, mask in mask_of.items() if not is_polygon_file(folder / mask)}
+    remarks += [*_on_labels(manifest, pairs), *_on_mixed_masks(pictures), *_on_splits(manifest)]
     if "split" in manifest and not _has_test_split(manifest):
         manifest = manifest.drop(columns="split")
     unmasked = [str(path) for path in recordings if pairs.masks and path not in pairs.masks]
@@ -124,10 +127,22 @@ def _on_labels(manifest: pd.DataFrame, pairs: Pairs) -> Iterator[str]:
             )
     if "mask_path" in manifest:
         yield f"Recordings with a mask: {manifest['mask_path'].count():,}"
+    if "label" in manifest and "mask_path" in manifest:
+        yield "`validate` checks the masks. To check the classes instead, give it --label label."
     if pairs.structures:
         yield f"Structures, for --label: {', '.join(pairs.structures)}"
     if "label" not in manifest and "mask_path" not in manifest:
         yield "There are no labels. It serves `predict` as it is, and a study once you add a column of them."
+
+
+def _on_mixed_masks(mask_of: Mapping[PurePosixPath, PurePosixPath]) -> Iterator[str]:
+    """In black and white, only their names tell a ventricle's mask from an atrium's."""
+    kinds = {frozenset(own_words(mask, path)): mask for path, mask in mask_of.items()}
+    if len(kinds) > 1:
+        yield (
+            f"warning: these masks are named differently: {first_few(kinds.values())}. If they are of "
+            "different structures, a study would take them for one."
+        )
 
 
 def _has_test_split(manifest: pd.DataFrame) -> bool:
@@ -145,5 +160,6 @@ def _on_splits(manifest: pd.DataFrame) -> Iterator[str]:
     if leaking := splits.index[splits > 1].tolist():
         yield (
             f"warning: these patients are in several splits, which `validate` refuses: {first_few(leaking)}. "
-            "Delete the column split, and the study will split the patients."
+            "Delete the column split, and the study will split the patients. If they only share a name, "
+            "give --patient file."
         )

@@ -14,8 +14,13 @@ _MARK = re.compile(rf"(?:^|{_GAP})(?:{_WORD})(?:{_GAP}|$)", re.IGNORECASE)
 _PLAINLY = re.compile(rf"(?:.*{_GAP})?(?:{_WORD}|mask{_GAP}?\d+)|mask{_GAP}.*", re.IGNORECASE)
 # masks, train_masks, GT, labels_test and nnU-Net's labelsTr, but not no_annotations or with_labels.
 _PART = rf"(?:T[rs]|{_GAP}(?:train|val|test)\w*)?"
-_FOLDER = re.compile(rf"(?!(?:no|with|without){_GAP})(?:.*{_GAP})?(?:{_WORD}){_PART}", re.IGNORECASE)
-_RECORDINGS_FOLDER = re.compile(rf"(?:image|img|frame|scan|video)s?{_PART}", re.IGNORECASE)
+# Pascal VOC's layout, which CVAT and labelme export, has these copies of SegmentationClass.
+_VOC_COPY = r"Segmentation(?:Object|ClassVisualization|ClassNpy)\w*"
+_FOLDER = re.compile(
+    rf"(?!(?:no|with|without){_GAP})(?:.*{_GAP})?(?:{_WORD}){_PART}|SegmentationClass|{_VOC_COPY}",
+    re.IGNORECASE,
+)
+_RECORDINGS_FOLDER = re.compile(rf"(?:(?:JPEG)?image|img|frame|scan|video)s?{_PART}", re.IGNORECASE)
 _PICTURES = {suffix for known in PICTURES if known not in (DICOM, *VIDEOS) for suffix in known.suffixes}
 
 
@@ -48,6 +53,20 @@ def names_meant(mask: PurePosixPath) -> list[str]:
         return [stem, re.sub(r"^mask(?=\d)", "", stem)]
     # x_mask, mask_x and x_mask_2, and then x_LV_mask. P1_2_mask is never of P1.
     return [stem, "_".join(filter(None, (before, *after))), before, re.sub(rf"{_GAP}[a-z]+$", "", before)]
+
+
+def is_copy_of_a_mask(path: PurePosixPath) -> bool:
+    return any(re.fullmatch(_VOC_COPY, folder) for folder in path.parts[:-1])
+
+
+def own_words(mask: PurePosixPath, recording: PurePosixPath) -> set[str]:
+    """What its path says and its recording's does not, such as the LV of LV_masks/a.png or of a_LV_gt.png."""
+
+    def words(path: PurePosixPath) -> set[str]:
+        named = path.parent / without_gz(path).stem
+        return set(re.findall(r"[^\W\d_]+", str(named).casefold()))
+
+    return {word for word in words(mask) - words(recording) if not holds_masks(word)}
 
 
 def holds_masks(folder: str) -> bool:

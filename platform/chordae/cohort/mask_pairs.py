@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from chordae.cohort.folder_roles import split_named
-from chordae.cohort.mask_files import holds_masks, holds_recordings, names_meant
+from chordae.cohort.mask_files import holds_masks, holds_recordings, is_copy_of_a_mask, names_meant
 from chordae.core.errors import InputError
 from chordae.recordings.files import without_gz
 from chordae.recordings.masks.drawings import PolygonFile
@@ -32,7 +32,7 @@ def pair_masks(
     polygon_files: Sequence[PurePosixPath],
 ) -> Pairs:
     """All paths start from `folder`."""
-    pairs, named = Pairs(), {mask: mask for mask in masks}
+    pairs, named = Pairs(), {mask: mask for mask in masks if not is_copy_of_a_mask(mask)}
     stems = {without_gz(path).stem for path in recordings}
     for path in polygon_files:
         try:
@@ -40,7 +40,9 @@ def pair_masks(
         except UnreadableRecordingError as error:
             raise InputError(f"{folder / path}: {error}.") from error
         outlined = [drawing for drawing in file.drawings if any(shape.fill for shape in drawing.shapes)]
-        if not file.is_for_one_picture:
+        if not outlined and not file.is_for_one_picture:
+            pairs.unmatched.append(f"{path}, which outlines nothing: a bounding box is no mask")
+        elif not file.is_for_one_picture:
             names = {value: re.sub(r"\W+", "_", name) for value, name in file.names.items()}
             pairs.structures |= dict.fromkeys(f"{name}={value}" for value, name in names.items())
             beside = [recording for recording in recordings if recording.is_relative_to(path.parent)]

@@ -18,6 +18,8 @@ _ADVICE = (
 _UP_TO_A_NUMBER = [r"^\D*\d+" + r"\D+\d+" * more for more in range(3)]
 _UP_TO_A_COUNT = r"^\D+(?=[-_ ]\d+$)"
 _COUNTER = re.compile(r"(?:image|img|im|frame|clip|scan|video|ecg)?[-_ (]*\d+\)?", re.IGNORECASE)
+_HASH = re.compile(r"(?=.*[a-z])(?:0x)?[\da-f-]{14,}", re.IGNORECASE)  # as EchoNet's names are, and UUIDs
+_PATIENT = re.compile(r"(?:p|pt|pat|patient|person|sub|subject|case)[-_ ]?\d+", re.IGNORECASE)
 _EACH_FILE = (
     "warning: each file that names no patient was taken for one of its own. If some patient has several, "
     "they will fall into different splits and flatter the model: give --patient, or correct the column "
@@ -29,7 +31,7 @@ def patients_of(
     folder: Path, places: Mapping[PurePosixPath, Place], rule: str | None
 ) -> tuple[dict[PurePosixPath, str], str]:
     """Each recording's patient, and a line that says how they were found."""
-    rests = {path: _without_channel(path, place.rest) for path, place in places.items()}
+    rests = {path: place.rest for path, place in places.items()}
     if rule == "file":
         return _own_patients(rests, merge=False), "Each file is a patient of its own, as --patient says."
     if rule:
@@ -47,18 +49,13 @@ def patients_of(
         found = dict(
             zip(rests, infer_patients(folder, list(rests.values()), list(rests), advice), strict=True)
         )
+        _refuse_batches(folder, found)
     else:
         _refuse_siblings(folder, rests)
         return _own_patients(rests, merge=True), _EACH_FILE
     path, patient = next(iter(found.items()))
     said = f"Patients were read from the paths: {path} is of {patient!r}. If that is wrong, give --patient."
     return {path: unicodedata.normalize("NFC", patient) for path, patient in found.items()}, said
-
-
-def _without_channel(path: PurePosixPath, rest: PurePosixPath) -> PurePosixPath:
-    """nnU-Net ends each name with a channel's number."""
-    is_nnunet = path.parent.name in ("imagesTr", "imagesTs")
-    return rest.with_name(re.sub(r"_\d{4}(?=\.)", "", rest.name)) if is_nnunet else rest
 
 
 def _by_rule(folder: Path, path: PurePosixPath, rule: str) -> str:
@@ -81,15 +78,31 @@ def _own_patients(rests: Mapping[PurePosixPath, PurePosixPath], *, merge: bool) 
     for path, rest in rests.items():
         named[unicodedata.normalize("NFC", without_gz(rest).stem)].append(path)
     return {
-        path: name if len(paths) == 1 or (merge and not _COUNTER.fullmatch(name)) else str(path)
+        path: name
+        if len(paths) == 1 or (merge and not _COUNTER.fullmatch(name))
+        else str(path.with_name(rests[path].name))
         for name, paths in named.items()
         for path in paths
     }
 
 
+def _refuse_batches(folder: Path, patients: Mapping[PurePosixPath, str]) -> None:
+    """A folder that holds P1.png and P2.png is a year, a site or a batch, and they may be in others too."""
+    first: dict[str, tuple[str, PurePosixPath]] = {}
+    for path, patient in patients.items():
+        if (named := _PATIENT.match(path.name)) and not _PATIENT.match(patient):
+            other, other_path = first.setdefault(patient, (named[0].casefold(), path))
+            if other != named[0].casefold():
+                raise InputError(
+                    f"{folder}: {other_path} and {path} may be of two patients, and not both of {patient!r}. "
+                    + _ADVICE.format(pattern=_UP_TO_A_NUMBER[0])
+                )
+
+
 def _refuse_siblings(folder: Path, rests: Mapping[PurePosixPath, PurePosixPath]) -> None:
     """Names may share a patient: a number, as in P1_a and P1_b, or a word, as in john_1 and mary_1."""
     stems = {without_gz(rest).stem: path for path, rest in rests.items()}
+    stems = {stem: path for stem, path in stems.items() if not _HASH.fullmatch(stem)}
 
     def groups(pattern: str) -> list[list[PurePosixPath]]:
         found = defaultdict(list)
