@@ -226,6 +226,9 @@ def test_labelme_files_go_by_their_own_name_or_else_their_pictures(tmp_path):
         content = {"shapes": shapes, "imagePath": "P2.png", "imageHeight": 40, "imageWidth": 50}
         (tmp_path / name).write_text(json.dumps({"version": "5.4.1", "flags": {}, **content}))
     assert chordae.manifest(".")["mask_path"].tolist() == ["P1.json", "other.json"]
+    (tmp_path / "json").mkdir()
+    shutil.move("P1.json", "json")
+    assert chordae.manifest(".")["mask_path"].tolist() == ["json/P1.json", "other.json"]
 
 
 def test_a_drawing_that_fits_two_pictures_goes_to_neither(tmp_path):

@@ -209,7 +209,7 @@ def test_a_label_map_serves_a_named_structure_only_if_its_value_is_given(tmp_pat
 @pytest.mark.slow
 def test_validate_and_its_stage_say_what_was_chosen_and_left_out(tmp_path, capsys):
     said = "Chosen by value: mask is LV (1). Taken as background: LA, Myocardium."
-    path = manifest(tmp_path, [(MASKS / "image.png", MASKS / "mask.seg.nrrd")])
+    path = manifest(tmp_path, [(MASKS / "image.png", MASKS / "mask.seg.nrrd")], age=60, sex="F")
     assert said in str(chordae.validate(path))
     context = Context(Workspace(tmp_path), load_study(Path(__file__).parents[2] / "params.yaml", "echo-seg"))
     data = context.study.data

@@ -102,7 +102,7 @@ def _folders(path: PurePosixPath) -> set[str]:
     """Those that a recording shares with its mask. nnU-Net's imagesTs and labelsTs share their ending."""
 
     def shared(name: str) -> str:
-        if holds_masks(name) or holds_recordings(name):
+        if holds_masks(name) or holds_recordings(name) or name.lower() in ("json", "jsons", "labelme"):
             return split_named(name) or name[-2:] * name.endswith(("Tr", "Ts"))
         return split_named(name) or name
 
