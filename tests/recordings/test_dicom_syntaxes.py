@@ -98,8 +98,10 @@ def test_a_frame_that_lacks_its_middle_is_refused(edited, name):
         frames = generate_frames(dataset.PixelData, number_of_frames=4)
         dataset.PixelData = encapsulate([frame[: len(frame) // 2] + frame[-20:] for frame in frames])
 
-    with pytest.raises(UnreadableRecordingError, match="damaged"):
+    with pytest.raises(UnreadableRecordingError, match="damaged") as refusal:
         read_frames(edited(TWIN.with_stem(name), change))
+    # The guard against a stall in CharLS goes by these words, since its errors carry no code.
+    assert name != "jpeg-ls" or "structural problem" in str(refusal.value.__cause__)
 
 
 def test_compressed_pixels_in_a_bare_data_set_are_not_taken_for_plain_ones(noise):
