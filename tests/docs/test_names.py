@@ -18,7 +18,7 @@ SOURCE_FOLDERS = (
     "docs",
 )
 # Files that a reader is told to create, and folders of a workspace.
-NOT_IN_THE_REPOSITORY = re.compile(r"my_|network-|tasks/number|(model|report)/(?!.*\.py)")
+NOT_IN_THE_REPOSITORY = re.compile(r"my_|network-|shd-export/|tasks/number|(model|report)/(?!.*\.py)")
 
 
 @cache
