@@ -88,7 +88,8 @@ def test_masks_and_measurements_join_their_sources_study(tmp_path):
 def test_each_examination_has_its_own_warnings_or_is_named_as_having_no_report(tmp_path, capsys):
     short = cine()[::4]
     for name, patient, study in (("a", "A", "1.1"), ("b", "B", "1.2"), ("c", "C", "1.3"), ("d", "D", "1.3")):
-        write_source(tmp_path / f"{name}.dcm", short, study, PatientID=patient)
+        own = "1.9" if name in "cd" else f"{study}.9"
+        write_source(tmp_path / f"{name}.dcm", short, study, PatientID=patient, SOPInstanceUID=own)
     write_source(tmp_path / "e.dcm", short, PatientID="E", SeriesInstanceUID="")
     shutil.copy(next((RELEASED / "recordings" / "echo-seg").rglob("*.avi")), tmp_path / "f.avi")
     paths = ["a.dcm", "b.dcm", "c.dcm", "d.dcm", "e.dcm", "f.avi", "missing.dcm"]
@@ -110,6 +111,7 @@ def test_each_examination_has_its_own_warnings_or_is_named_as_having_no_report(t
         "e.dcm has no Series",
         "f.avi is not DICOM",
         "lost (it",
+        "SOPInstanceUID with another: c.dcm, d.dcm.",
     ):
         assert cause in said
 

@@ -50,6 +50,7 @@ class DicomWriter:
         self.model, self.series = loaded.model, NewSeries(Algorithm.of(loaded))
         self.destination, self.sources, self.pictures = destination, sources, pictures
         self.invalid_uids: set[str] = set()  # the sources that have any
+        self.paths: dict[str, set[str]] = defaultdict(set)  # of the sources, by their own UID
         self.written: Counter[str] = Counter()  # by modality
         self.refused: dict[str, list[str]] = defaultdict(list)  # by what is missing: for what, and why
 
@@ -71,6 +72,11 @@ class DicomWriter:
             messages.append(
                 "warning: an archive may refuse the results of these files, since they must repeat the "
                 f"files' invalid UIDs: {first_few(sorted(self.invalid_uids))}."
+            )
+        if alike := sorted(path for paths in self.paths.values() if len(paths) > 1 for path in paths):
+            messages.append(
+                "warning: a viewer may show a result on the wrong recording, since each of these files "
+                f"shares its SOPInstanceUID with another: {first_few(alike)}."
             )
         if not self.written:
             raise InputError(
@@ -99,6 +105,7 @@ class DicomWriter:
 
     def _source(self, path: str) -> Dataset:
         source = read_source(self.sources / path)
+        self.paths[source.SOPInstanceUID].add(path)
         if not all(source[keyword].value.is_valid for keyword in IDENTIFIERS):
             self.invalid_uids.add(path)
         return source
