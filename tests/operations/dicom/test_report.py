@@ -106,6 +106,14 @@ def test_odd_values_are_copied_as_they_are(report):
     assert {keyword: written.get(keyword) for keyword in odd} == odd
 
 
+@pytest.mark.parametrize("sop_class", ["1.2.840.10008.5.1.4.1.1.3", "1.2.392.200036.9116.7.8.1.1.1"])
+def test_a_retired_or_private_class_is_cited_as_it_is(report, sop_class):
+    written = dcmread(path := report(SOPClassUID=sop_class, PatientID="P1"))
+    cited = {each.value for each in written.iterall() if each.keyword == "ReferencedSOPClassUID"}
+    assert (written.PatientID, cited) == ("P1", {sop_class})
+    assert run_tool("dsrdump", path)[0] == 0
+
+
 @pytest.mark.parametrize("keyword", ["PatientID", "IssuerOfPatientID", "PatientName", "StudyInstanceUID"])
 def test_files_that_differ_in_patient_or_study_share_no_report(keyword):
     sources = [Dataset() for _ in range(3)]

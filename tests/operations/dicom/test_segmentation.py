@@ -82,6 +82,20 @@ def test_frames_are_cited_as_they_are_stored(tmp_path):
     assert errors_in(path) == []
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_old_scanners_header_costs_no_seg(tmp_path):
+    labels, retired = np.eye(3, dtype=int)[:, :, None], "1.2.840.10008.5.1.4.1.1.3"
+    lossy = {"LossyImageCompression": "01", "LossyImageCompressionRatio": "10.5"}
+    _, source = written(tmp_path, labels, {"mask": 1}, SOPClassUID=retired, InstitutionName="Clinic", **lossy)
+    stored = (cine := tmp_path / "cine.dcm").read_bytes()
+    cine.write_bytes(stored.replace(b"10.5", b"10:1").replace(b"LO\x06\x00Clinic", b"UL\x06\x00Clinic"))
+    masks = MaskFile("cine.dcm", tmp_path / "masks.nii.gz", [Segment("mask", 1)])
+    seg, _ = segmentation_of(masks, read_source(cine), NewSeries(ALGORITHM))
+    assert (seg.LossyImageCompression, seg.LossyImageCompressionRatio) == ("01", "10:1")
+    assert seg.SourceImageSequence[0].ReferencedSOPClassUID == retired
+    assert seg.StudyInstanceUID == source.StudyInstanceUID
+
+
 def test_masks_of_another_shape_are_never_tied_to_a_source(tmp_path):
     with pytest.raises(NotWritableError, match="differ in size or number"):
         written(tmp_path, np.zeros((2, 6, 4), int), {"mask": 1}, shape=(2, 4, 6))

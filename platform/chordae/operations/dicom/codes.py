@@ -17,7 +17,8 @@ def concept(term: Term) -> CodedConcept:
         return CodedConcept.from_code(getattr(getattr(codes, term.scheme), term.keyword))
     code = CodedConcept(_one_value(term), PRIVATE_SCHEME, long_string(term))
     if len(code.get("CodeValue", "").encode()) > _SHORT_STRING:  # highdicom counts characters
-        code.LongCodeValue = code.pop("CodeValue").value
+        code.LongCodeValue = code.CodeValue
+        del code.CodeValue
     return code
 
 

@@ -81,12 +81,24 @@ class NewSeries:
         }
 
 
+def dataset_of(**elements: object) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in elements.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
 def identifiers_of(source: Dataset) -> Dataset:
     """A stand-in. highdicom refuses a source that lacks a patient's name, say, or has an odd date or sex."""
-    stand_in = Dataset()
-    stand_in.update({keyword: source.get(keyword) for keyword in IDENTIFIERS})
-    stand_in.update(dict.fromkeys(_OF_PATIENT + _OF_STUDY))
-    return stand_in
+    uids = {keyword: source.get(keyword) for keyword in IDENTIFIERS}
+    return dataset_of(**uids, **dict.fromkeys(_OF_PATIENT + _OF_STUDY))
+
+
+def in_class_of(instance: SOPClass, source: Dataset) -> Dataset:
+    """highdicom looks up what to copy by the source's class, and knows no retired or private one."""
+    relabelled = source[:]
+    relabelled.add_new("SOPClassUID", "UI", instance.SOPClassUID)
+    return relabelled
 
 
 def join_study(instance: SOPClass, source: Dataset) -> None:
@@ -95,5 +107,5 @@ def join_study(instance: SOPClass, source: Dataset) -> None:
     is_ascii = all(str(text).isascii() for text in texts)
     if character_set := source.get("SpecificCharacterSet") if is_ascii else "ISO_IR 192":
         instance.SpecificCharacterSet = character_set
-    source.decode()  # within sequences too, which would otherwise be copied as bytes
-    instance.copy_patient_and_study_information(source)
+    instance.copy_patient_and_study_information(in_class_of(instance, source))
+    list(instance.iterall())  # decodes the text within sequences, which would otherwise be copied as bytes

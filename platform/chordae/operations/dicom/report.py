@@ -13,6 +13,7 @@ from chordae.operations.dicom.instances import (
     Algorithm,
     NewSeries,
     identifiers_of,
+    in_class_of,
     join_study,
     new_uid,
 )
@@ -22,6 +23,12 @@ from chordae.tasks.findings import Category, Code, Finding, Quantity
 
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")  # so that they alone do not call for another character set
+
+
+class _Report(sr.ComprehensiveSR):
+    def copy_patient_and_study_information(self, dataset: Dataset) -> None:
+        """The constructor calls this with the first of the evidence."""
+        super().copy_patient_and_study_information(in_class_of(self, dataset))
 
 
 def report_of(
@@ -43,7 +50,7 @@ def report_of(
     )
     content = sr.MeasurementReport(_observer(algorithm), concept(_procedure(first)), [remarks])
     evidence = [*map(identifiers_of, sources.values()), *(seg.identifiers for seg in segmentations.values())]
-    instance = sr.ComprehensiveSR(evidence, content[0], is_complete=True, **series.next_instance(first, "SR"))
+    instance = _Report(evidence, content[0], is_complete=True, **series.next_instance(first, "SR"))
     # Only now, since the constructor's copies and searches of the content would double the time.
     instance.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups)
     join_study(instance, first)
@@ -69,7 +76,9 @@ def _procedure(source: Dataset) -> Code:
     return Code("SCT", "DiagnosticUltrasonography" if source.get("Modality") == "US" else "ImagingProcedure")
 
 
-def _group(finding: Finding, cited: Iterable[sr.ContentItem], algorithm: Algorithm) -> sr.ContentSequence:
+def _group(
+    finding: Finding, cited: Iterable[sr.ContentItem], algorithm: Algorithm
+) -> sr.MeasurementsAndQualitativeEvaluations:
     parameters = [f"{name}={value}" for name, value in algorithm.parameters.items()]
     quantities = [each for each in finding.values if isinstance(each, Quantity) and pd.notna(each.value)]
     group = sr.MeasurementsAndQualitativeEvaluations(
@@ -104,16 +113,19 @@ def _citations(
     yield from _citation(source, None if frame is None else frame_numbers(source)[frame])
     if (written := segmentations.get(region.path)) and region.structure in written.structures:
         at, seg = written.structures.index(region.structure), written.identifiers
-        place = (None, at + 1) if frame is None else (at * written.frames + frame + 1, None)
-        purpose = concept(
-            Code("DCM", "ReferencedSegment" if frame is None else "ReferencedSegmentationFrame")
+        yield sr.ImageContentItem(
+            concept(Code("DCM", "ReferencedSegment" if frame is None else "ReferencedSegmentationFrame")),
+            seg.SOPClassUID,
+            seg.SOPInstanceUID,
+            referenced_frame_numbers=None if frame is None else at * written.frames + frame + 1,
+            referenced_segment_numbers=at + 1 if frame is None else None,
+            relationship_type=_CONTAINS,
         )
-        yield sr.ImageContentItem(purpose, seg.SOPClassUID, seg.SOPInstanceUID, *place, _CONTAINS)
 
 
 def _citation(source: Dataset, frame: int | None = None) -> Iterator[sr.ContentItem]:
     """An ECG is cited as COMPOSITE, since highdicom can read no report that holds a WAVEFORM item."""
-    if not source.SOPInstanceUID.is_valid:
+    if source.SOPClassUID.is_private or not source.SOPInstanceUID.is_valid:
         return  # DCMTK would refuse the whole report. Its evidence still lists the source
     cited = concept(Code("DCM", "SourceOfMeasurement")), source.SOPClassUID, source.SOPInstanceUID
     if "Rows" in source:

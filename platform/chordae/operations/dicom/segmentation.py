@@ -15,7 +15,14 @@ from pydicom import Dataset, uid
 
 from chordae.model.optional.findings import MaskFile, Segment
 from chordae.operations.dicom.codes import concept, long_string
-from chordae.operations.dicom.instances import Algorithm, NewSeries, identifiers_of, join_study, new_uid
+from chordae.operations.dicom.instances import (
+    Algorithm,
+    NewSeries,
+    dataset_of,
+    identifiers_of,
+    join_study,
+    new_uid,
+)
 from chordae.operations.dicom.sources import NotWritableError, frame_numbers
 from chordae.recordings.reading import open_recording
 from chordae.tasks.findings import Code
@@ -68,9 +75,7 @@ def _packed_bits(masks: MaskFile, shape: tuple[int, int, int]) -> bytes:
 
 def _of_blank_frame(masks: MaskFile, source: Dataset, series: NewSeries) -> Segmentation:
     still = identifiers_of(source)
-    still.update({keyword: source.get(keyword) for keyword in ("Rows", "Columns")})
-    still.update({keyword: source.get(keyword) for keyword in _LOSSY if source.get(keyword)})
-    still.SOPClassUID = uid.UltrasoundImageStorage
+    still.Rows, still.Columns, still.SOPClassUID = source.Rows, source.Columns, uid.UltrasoundImageStorage
     instance = Segmentation(
         [still],
         np.zeros((source.Rows, source.Columns), np.uint8),
@@ -87,6 +92,9 @@ def _of_blank_frame(masks: MaskFile, source: Dataset, series: NewSeries) -> Segm
     ):
         cited.ReferencedSOPClassUID = source.SOPClassUID
     instance.PatientOrientation = source.get("PatientOrientation")
+    if source.get("LossyImageCompression") == "01":
+        for keyword in filter(source.get, _LOSSY):
+            instance.add(source[keyword])  # as it is, since a ratio such as 10:1 cannot be set
     join_study(instance, source)
     return instance
 
@@ -116,33 +124,31 @@ def _describe_frames(instance: Segmentation, source: Dataset, numbers: list[int 
     cited = {element.keyword: element.value for element in blank.SourceImageSequence[0]}
     cited["ReferencedSOPClassUID"] = source.SOPClassUID
     derivations = [
-        _item(
+        dataset_of(
             DerivationCodeSequence=blank.DerivationCodeSequence,
-            SourceImageSequence=[_item(**cited, **({"ReferencedFrameNumber": number} if number else {}))],
+            SourceImageSequence=[
+                dataset_of(**cited, **({"ReferencedFrameNumber": number} if number else {}))
+            ],
         )
         for number in numbers
     ]
     instance.SharedFunctionalGroupsSequence = [Dataset()]
     instance.PerFrameFunctionalGroupsSequence = [
-        _item(
+        dataset_of(
             DerivationImageSequence=[derivation],
-            FrameContentSequence=[_item(DimensionIndexValues=[segment, time], TemporalPositionIndex=time)],
-            SegmentIdentificationSequence=[_item(ReferencedSegmentNumber=segment)],
+            FrameContentSequence=[
+                dataset_of(DimensionIndexValues=[segment, time], TemporalPositionIndex=time)
+            ],
+            SegmentIdentificationSequence=[dataset_of(ReferencedSegmentNumber=segment)],
         )
         for segment, (time, derivation) in product(instance.segment_numbers, enumerate(derivations, 1))
     ]
     instance.NumberOfFrames = len(instance.PerFrameFunctionalGroupsSequence)
     (by_segment,) = instance.DimensionIndexSequence
-    by_time = _item(
+    by_time = dataset_of(
         DimensionIndexPointer="TemporalPositionIndex",
         FunctionalGroupPointer="FrameContentSequence",
         DimensionOrganizationUID=by_segment.DimensionOrganizationUID,
         DimensionDescriptionLabel="Temporal Position Index",
     )
-    instance.DimensionIndexSequence = [by_segment, by_time]
-
-
-def _item(**elements: object) -> Dataset:
-    item = Dataset()
-    item.update(elements)
-    return item
+    instance.add_new("DimensionIndexSequence", "SQ", [by_segment, by_time])
