@@ -5,6 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from chordae.core.errors import InputError
@@ -27,7 +28,7 @@ def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *,
     width = _named_width(header) if pad else _row_width(header, body)
     names = [cell.strip(INVISIBLE) for cell in _fit(header, width)]
 
-    batches = [pd.Series([], dtype="str")]
+    batches = [_columns_of([], width)]
     number = position + 2
     rows = chain(body, rows)
     while batch := list(islice(rows, max(_BATCH_ROWS, _BATCH_CELLS // width))):
@@ -36,13 +37,12 @@ def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *,
             if len(row) != width:
                 _check_width(path, number + offset, row, names, pad)
                 batch[offset] = _fit(row, width)
-        batches.append(
-            pd.Series([cell.strip(INVISIBLE) or None for row in batch for cell in row], dtype="str")
-        )
+        batches.append(_columns_of(batch, width))
         number += len(batch)
     check_header(path, head, position)
 
-    columns = [pd.concat([batch.iloc[i::width] for batch in batches]).array for i in range(width)]
+    # `pd.concat` would take longer than all the rest, on a wide table.
+    columns = [parts[0]._concat_same_type(parts) for parts in zip(*batches, strict=True)]
     return as_frame(names, columns, first_row=position + 2)
 
 
@@ -50,6 +50,13 @@ def as_frame(names: Sequence[str], columns: Sequence[Any], first_row: int) -> pd
     frame = pd.DataFrame({i: pd.array(column, dtype="str") for i, column in enumerate(columns)}, copy=False)
     frame.index += first_row
     return frame.set_axis(names, axis="columns")
+
+
+def _columns_of(rows: Sequence[Row], width: int) -> list[Any]:
+    """As pandas arrays, with the cells stripped of what cannot be seen, and the empty ones missing."""
+    cells = pd.Series(np.array(rows, object).T.ravel(), dtype="str").str.strip(INVISIBLE)
+    packed = cells.mask(cells == "").array
+    return [packed[column * len(rows) : (column + 1) * len(rows)] for column in range(width)]
 
 
 def _named_width(header: Row) -> int:

@@ -50,7 +50,7 @@ def parse(text: pd.Series, decimal_comma: pd.Series) -> np.ndarray:
         text = text.mask(decimal_comma, text.str.replace(".", "").str.replace(",", "."))
     if text.str.fullmatch(PLAIN).sum() < text.count():
         text = text.str.replace(f"[,{_GROUPERS}]", "", regex=True).str.replace("−", "-")
-    return text.to_numpy(object, na_value=np.nan).astype(float)
+    return text.astype("Float64").to_numpy(float, copy=True, na_value=np.nan)
 
 
 def _shows(text: pd.Series, mark: str, decimal: str) -> bool:
