@@ -8,11 +8,12 @@ from typing import Annotated, Any, get_origin
 import typer
 
 import chordae
+from chordae.api import options
 from chordae.api.arguments import declaration
 
 Command = Callable[..., object]
 
-_ONLY_IN_PYTHON = ("workspace", "check")
+_ONLY_IN_PYTHON = (options.Workspace, options.Check)
 
 
 def command(
@@ -29,7 +30,7 @@ def command(
         parameters = [
             _for_typer(each, each.name in required)
             for each in inspect.signature(function).parameters.values()
-            if each.name not in _ONLY_IN_PYTHON
+            if each.annotation not in _ONLY_IN_PYTHON
         ]
         signature = inspect.Signature(sorted(parameters, key=lambda each: each.default is not each.empty))
 
