@@ -28,4 +28,5 @@ def new_environment(export, folder):
 
 def run_python(python, *arguments):
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    variables["RAY_ADDRESS"] = "unused"  # as in the shell of someone who trains on a cluster
     return subprocess.run([python, *map(str, arguments)], env=variables, capture_output=True, text=True)

@@ -4,10 +4,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from chordae.core.errors import InputError
+from chordae.model.export import Graph
 from chordae.operations.export.code import copy_modules, renamed
 from chordae.operations.export.comparison import compare_tables, largest_difference
+from chordae.operations.export.onnx_files import write_graph
 from chordae.operations.export.running import export_model
 
 
@@ -39,6 +42,23 @@ def test_tables_agree_only_in_every_cell():
     ):
         with pytest.raises(InputError, match=cause):
             compare_tables(other, table, {})
+
+
+def test_the_difference_that_is_reported_is_absolute():
+    found, expected = pd.DataFrame({"bnp": [7000.25]}), pd.DataFrame({"bnp": [7000.0]})
+    assert compare_tables(found, expected, {}) == 0.25
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("usual", "count"), [(lambda n: n > 1, 1), (lambda n: n <= 16, 17)])
+def test_a_network_that_branches_on_the_size_of_its_bag_is_refused(usual, count, tmp_path):
+    class Branching(torch.nn.Module):
+        def forward(self, bag):
+            return bag.mean(0) if usual(bag.shape[0]) else 2 * bag.sum(0)
+
+    graph = Graph(Branching(), {"bag": torch.ones(3, 2)}, ("y",), {"bag": {0: "recordings"}})
+    with pytest.raises(InputError, match=f"where the number of recordings is {count},"):
+        write_graph("model", graph, tmp_path)
 
 
 def test_modules_are_renamed_and_stored_keys_are_not():

@@ -3,19 +3,20 @@
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 from onnxscript import opset20
-from torch import nn
+from torch import Tensor, nn
 
 from chordae.core.errors import InputError
 from chordae.model.export import Graph, Graphs
 from chordae.operations.export.comparison import TOLERANCE, largest_difference
 
 OPSET = 20
+_COUNTS_CHECKED, _MOST_CHECKED = (1, 4), 256  # along a free axis
 
 
 def write_graph(name: str, graph: Graph, folder: Path) -> dict[str, dict[str, Any]]:
@@ -32,7 +33,8 @@ def write_graph(name: str, graph: Graph, folder: Path) -> dict[str, dict[str, An
         weights = module.eval().state_dict()
         program.apply_weights({key: weights[key] for key in weights.keys() & traced.initializers.keys()})
         program.save(file := folder / f"{each}.onnx")
-        _check(graph, module, file)
+        # The members differ only in their weights, so one shows whether the trace holds at other counts.
+        _check(graph, module, file, () if described else _doubtful_counts(graph, program))
         described[each] = {
             "file": file.name,
             "about": graph.about,
@@ -59,7 +61,7 @@ def _traced(graph: Graph, module: nn.Module) -> torch.onnx.ONNXProgram:
     except torch.onnx.OnnxExporterError as error:
         cause = _first_line(error)
         if "user-specified ranges" in cause:
-            axes = " and ".join(sorted({axis for each in graph.free_axes.values() for axis in each.values()}))
+            axes = " and ".join(_free_names(graph))
             cause = f"its code depends on the number of {axes}, as a Python loop over them does."
         raise InputError(f"the network cannot be written as ONNX: {cause}") from error
     assert program
@@ -83,20 +85,59 @@ def _conv3d(
     )
 
 
-def _check(graph: Graph, module: nn.Module, file: Path) -> None:
-    inputs = {name: example.numpy() for name, example in graph.inputs.items()}
-    try:
-        found = Graphs({"graph": file}).run("graph", **inputs)
-    except Exception as error:  # ONNX Runtime's errors have no base of their own
-        raise InputError(f"ONNX Runtime cannot run the network: {_first_line(error)}") from error
-    with torch.no_grad():
-        given = module(*graph.inputs.values())
-    for name, expected in zip(graph.outputs, given if isinstance(given, tuple) else [given], strict=True):
-        if (difference := largest_difference(found[name], expected.numpy())) > TOLERANCE:
-            raise InputError(
-                f"as ONNX, the network's output {name!r} differs by {difference:.2g}, above the limit of "
-                f"{TOLERANCE:g}. Nothing was written."
+def _doubtful_counts(graph: Graph, program: torch.onnx.ONNXProgram) -> list[int]:
+    """A branch such as `if len(bag) > 16` is traced one way only, and ONNX forgets the condition."""
+    assert program.exported_program
+    ranges = program.exported_program.range_constraints.values()
+    beyond = (count for each in ranges for count in (each.lower - 1, each.upper + 1))
+    counts = {*_COUNTS_CHECKED, *(int(count) for count in beyond if 0 < count <= _MOST_CHECKED)}
+    return sorted(counts) if len(_free_names(graph)) == 1 else []  # several are a picture's sides
+
+
+def _free_names(graph: Graph) -> list[str]:
+    return sorted({name for axes in graph.free_axes.values() for name in axes.values()})
+
+
+def _with_count(graph: Graph, count: int) -> dict[str, Tensor]:
+    """The example, cut short or repeated along its free axis."""
+    inputs = dict(graph.inputs)
+    for name, axes in graph.free_axes.items():
+        for axis in axes:
+            inputs[name] = inputs[name].index_select(axis, torch.arange(count) % inputs[name].shape[axis])
+    return inputs
+
+
+@torch.no_grad()
+def _check(graph: Graph, module: nn.Module, file: Path, counts: Sequence[int]) -> None:
+    trials = {"": (graph.inputs, module(*graph.inputs.values()))}
+    for count in counts:
+        inputs = _with_count(graph, count)
+        with suppress(Exception):  # the registered model cannot take so many either
+            trials[f" where the number of {_free_names(graph)[0]} is {count}"] = (
+                inputs,
+                module(*inputs.values()),
             )
+    with _runtime_errors(""):
+        graphs = Graphs({"graph": file})
+    for where, (given, results) in trials.items():
+        with _runtime_errors(where):
+            found = graphs.run("graph", **{name: each.numpy() for name, each in given.items()})
+        for name, expected in zip(
+            graph.outputs, results if isinstance(results, tuple) else [results], strict=True
+        ):
+            if (difference := largest_difference(found[name], expected.numpy())) > TOLERANCE:
+                raise InputError(
+                    f"as ONNX, the network's output {name!r} differs by {difference:.2g}{where}, above the "
+                    f"limit of {TOLERANCE:g}. Nothing was written."
+                )
+
+
+@contextmanager
+def _runtime_errors(where: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's errors have no base of their own
+        raise InputError(f"ONNX Runtime cannot run the network{where}: {_first_line(error)}") from error
 
 
 def _strip_metadata(model: Any) -> None:

@@ -13,4 +13,5 @@ def distance_between(one: SavedModel, other: SavedModel, source: Path) -> float:
     """The largest difference between their scores of a manifest, a folder or a recording."""
     table, folder, _ = manifest_for(source)
     first, second = (score_files(each, table, folder).predictions for each in (one, other))
-    return largest_difference(*(each[score_columns(one.targets)] for each in (first, second)))
+    columns = score_columns(one.targets)
+    return largest_difference(first[columns], second[columns], relative=False)

@@ -1,5 +1,6 @@
 """Writes an export into a draft, checks it, and only then gives it its name."""
 
+import shlex
 import stat
 import tempfile
 from pathlib import Path
@@ -47,7 +48,7 @@ def export_model(reference: str, out: Path, check: Path | None = None) -> None:
         (draft / "score.py").write_text(renamed(Path(score.__file__).read_text("utf-8")), "utf-8")
 
         say(f"Writing {loaded.pinned.title} as ONNX...")
-        graphs = {}
+        graphs: dict[str, dict] = {}
         for name, graph in export.graphs.items():
             graphs |= write_graph(name, graph, draft)
         hashes = {file.name: file_hash(file) for file in sorted(draft.glob("*.onnx*"))}
@@ -82,4 +83,5 @@ def _readme(description: dict) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
+    templates.filters["quote"] = shlex.quote
     return templates.get_template("README.md.jinja").render(description)

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from chordae.core.console import complain
+from chordae.core.environment import variables
 from chordae.core.errors import InputError, require_format
 from chordae.core.hashing import file_hash
 from chordae.core.privacy import restoring_umask
@@ -55,6 +56,7 @@ def load_export(folder: Path) -> SavedModel:
 
 
 @restoring_umask()
+@variables({"RAY_ADDRESS": ""})  # or else the copied code would look for a cluster
 def predict(
     model: SavedModel,
     source: Path,

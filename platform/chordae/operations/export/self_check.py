@@ -59,8 +59,7 @@ def _run_script(export: Path, source: Path, out: Path, libraries: Path) -> None:
         "--out",
         out,
     ]
-    unset = ("RAY_ADDRESS", "PYTHONSAFEPATH")
-    variables = {name: value for name, value in os.environ.items() if name not in unset}
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
     done = subprocess.run(command, env=variables | {"PYTHONPATH": str(libraries)}, capture_output=True)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
