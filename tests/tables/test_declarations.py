@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import dvc  # noqa: F401  its log keeps the stdout of its import, and a CliRunner closes its own
 import numpy as np
 import pandas as pd
 import pytest
