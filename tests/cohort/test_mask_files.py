@@ -38,7 +38,7 @@ def test_masks_are_told_from_recordings(tmp_path, recordings, masks):
 def test_manifest_and_predict_name_the_masks_that_they_leave_out(tmp_path, capsys):
     folder = make(tmp_path, "a/1.png a/1_seg.png a/masks/1.png")
     (tmp_path / "labels.csv").write_text("id,tb\na,1\n")
-    manifest(folder, tmp_path / "labels.csv", "id", tmp_path / "out.csv")
+    manifest(folder, labels=tmp_path / "labels.csv", on="id", out=tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "patient_id,path,tb\na,scans/a/1.png,1\n"
     assert "Left out, as masks (2): a/1_seg.png, a/masks/1.png" in capsys.readouterr().out
     table, _, (note,) = manifest_for(folder)

@@ -72,6 +72,7 @@ def test_a_workspace_is_as_open_as_its_recordings(shared, mode, audience):
     assert open_to(site_cache(study)) == ""
 
 
+@pytest.mark.slow
 def test_an_inventory_is_as_closed_as_a_folder_above_its_source(shared):
     (source := shared / "mine" / "export").mkdir(parents=True)
     export(source, 0o644)

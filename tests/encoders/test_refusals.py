@@ -153,6 +153,7 @@ def test_a_saved_encoder_of_a_later_format(saved):
         load_saved_encoder(saved)
 
 
+@pytest.mark.slow
 def test_cached_weights_cost_no_request_and_absent_ones_are_a_clear_error():
     cached = ["resnet18.a1_in1k", "hf:facebook/dinov2-small"]
     for name in cached:

@@ -26,6 +26,8 @@ from recordings.videos import drifting_frames, write_video
 RESNET = "resnet18.a1_in1k"
 PREPARATION = Preparation(frames=3, size=64, clip_frames=2)
 
+pytestmark = pytest.mark.slow
+
 
 def by_hash(*paths):
     return {file_hash(path): path for path in paths}
@@ -140,7 +142,6 @@ def test_another_preparation_is_never_served_from_the_store(cohort, filled, no_w
         extract(cohort, [RESNET], PREPARATION.model_copy(update=change), filled[0])
 
 
-@pytest.mark.slow
 def test_a_file_that_changed_is_not_stored_under_its_old_hash(ray_cluster, cohort, tmp_path):
     first, second, *_ = cohort.values()
     store = Store(tmp_path)
@@ -163,7 +164,6 @@ extraction.extract(sources, ["resnet18.a1_in1k"], Preparation(), Store(Path(sys.
 """
 
 
-@pytest.mark.slow
 def test_extraction_that_is_killed_resumes_where_it_was(tmp_path, monkeypatch):
     monkeypatch.setattr(extraction, "SECONDS_TO_START", math.inf)
     for seed in range(40):

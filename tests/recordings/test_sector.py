@@ -109,6 +109,7 @@ def test_text_in_the_corners_goes_in_any_font_colour_and_size(kind, anatomy):
 
 
 @pytest.mark.parametrize("quality", [None, 60])
+@pytest.mark.slow
 def test_text_goes_from_wherever_there_is_room_for_it(quality):
     """Between the A-lines and in the effusion too, and as near as 3 pixels to the tissue."""
     rng, shares = np.random.default_rng(0), []
@@ -211,6 +212,7 @@ def test_a_name_over_the_tissue_goes(frames):
 
 
 @pytest.mark.parametrize("pattern", ["covid-blues/lus_videos/*.mp4", "camus-224/*/*/*_E[DS].nii.gz"])
+@pytest.mark.slow
 def test_real_scans_keep_their_tissue_with_text_around_them_or_none(real_data, pattern):
     rng, paths = np.random.default_rng(0), sorted(real_data.glob(pattern))
     for path in paths[:: len(paths) // 6]:

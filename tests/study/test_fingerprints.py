@@ -91,6 +91,7 @@ def test_the_reports_wording_and_templates_retrain_nothing(source, changed):
     assert not changed() & {"clips", "features", *TRAINING}
 
 
+@pytest.mark.slow
 def test_a_network_that_the_parameters_name_counts_by_its_code(tmp_path):
     params = tmp_path / "params.yaml"
     params.write_text(PARAMS.read_text().replace("  model:\n", "  model:\n    network: nets.py:Net\n", 1))

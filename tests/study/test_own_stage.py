@@ -1,8 +1,11 @@
+import pytest
+
 from chordae.study.workspace.presets import commented_yaml
 from support.commands import stages_run
 from support.forked import chordae
 
 
+@pytest.mark.slow
 def test_a_users_own_stage_runs_in_its_shell_and_is_heard(tmp_path):
     chordae(tmp_path, "init", "study", "--pipeline", "motion-map")
     root = tmp_path / "study"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from torch import nn
 
@@ -62,6 +63,7 @@ def main(rank, folder):
     torch.distributed.destroy_process_group()  # or gloo's threads can abort the process as it exits
 
 
+@pytest.mark.slow
 def test_every_stage_of_zero_resumes_exactly_and_with_one_set_of_batch_statistics(tmp_path):
     settings = {"LOCAL_RANK": "0", "WORLD_SIZE": "2", "DS_ACCELERATOR": "cpu"}
     workers = [

@@ -151,7 +151,7 @@ ECGS = (
         (".csv", ".tsv", ".txt"),
         rb"\xff\xfe|[^\0]{32}",  # text. UTF-16 is known, so that it is refused for what it is
         "chordae.recordings.ecg.sample_table:read_sample_table",
-        ("pandas", "pyarrow"),
+        ("pandas",),
         marker="chordae.recordings.ecg.table_layout:names_leads",
         other_files="chordae.recordings.ecg.table_layout:settings_files",
     ),

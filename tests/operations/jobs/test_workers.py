@@ -112,6 +112,7 @@ def test_a_backbones_weights_travel_and_a_frozen_encoders_do_not(cluster, tmp_pa
 
 
 @pytest.mark.study
+@pytest.mark.slow
 def test_a_pool_repeats_the_item_of_a_worker_that_dies_and_names_one_that_always_kills(ray_cluster, tmp_path):
     def square(number):
         if number == 13 or (number == 3 and not (tmp_path / "died").exists()):

@@ -104,6 +104,7 @@ def test_a_backup_adds_to_what_was_logged_since_and_never_twice(workspace, tmp_p
         restore_from(other, written(file, file.read_bytes()[:200]))
 
 
+@pytest.mark.slow
 def test_a_study_whose_data_dvc_does_not_track_stops_before_any_stage(tmp_path):
     chordae(tmp_path, "init", "study", "--pipeline", "motion-map")
     root = tmp_path / "study"

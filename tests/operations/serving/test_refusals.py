@@ -72,7 +72,7 @@ def test_damaged_uploads_are_refused_by_name_and_cause_and_are_not_logged(url, r
         ([record[0], ("e01.dat", bytes(len(signal)))], "an implausible amplitude"),
         ([("a.xml", muse[0][1][:5000])], "a.xml ("),
         ([("a.mp4", b"")], "a.mp4 (empty file)"),
-        ([*record, ("notes.txt", b"hello")], "notes.txt (not a "),
+        ([*record, ("notes.txt", b"hello")], "notes.txt (unknown format)"),
     ]:
         refused(upload(url, files, **PERSON), 422, cause)
     assert len(service.log.names()) == logged

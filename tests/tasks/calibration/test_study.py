@@ -31,6 +31,8 @@ from chordae_pipelines.echo_hmil import pipeline
 NAME, CLASSES = "echo", ["Normal", "VSD", "ASD", "PDA"]
 FIGURE = ["label", "metric"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
