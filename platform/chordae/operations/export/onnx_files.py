@@ -27,7 +27,8 @@ def write_graph(name: str, graph: Graph, folder: Path) -> dict[str, dict[str, An
         if isinstance(members, list)
         else {name: members}
     )
-    program, described = _traced(graph, next(iter(modules.values())).eval()), {}
+    program = _traced(graph, next(iter(modules.values())).eval())
+    described: dict[str, dict[str, Any]] = {}
     traced = program.model.graph
     for each, module in modules.items():
         weights = module.eval().state_dict()
