@@ -33,7 +33,7 @@ def test_a_missing_or_misshapen_score_is_no_agreement(found, expected, differenc
 def test_tables_agree_only_in_every_cell():
     table = pd.DataFrame({"p": [0.2, np.nan], "call": ["mild", None], "area": [90.0, 80.0]})
     close = table.assign(p=[0.20005, np.nan], area=[90.4, 80])
-    assert compare_tables(close, table, {"ar.*": 0.5}) == pytest.approx(5e-5)
+    assert compare_tables(close, table, {"ar.*": 0.5}) == pytest.approx(0.4)
     for other, cause in (
         (close, "area differs by"),
         (table.assign(p=[0.2002, np.nan]), "p differs by 0.0002"),

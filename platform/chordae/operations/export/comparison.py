@@ -25,7 +25,7 @@ def largest_difference(found: ArrayLike, expected: ArrayLike, *, relative: bool 
 
 
 def compare_tables(found: pd.DataFrame, expected: pd.DataFrame, tolerances: Mapping[str, float]) -> float:
-    """The largest absolute difference in the columns with no tolerance of their own. Text must be equal."""
+    """The largest absolute difference in any number. Text must be equal."""
     if list(found) != list(expected) or len(found) != len(expected):
         raise _failure("its table has other rows or columns")
     largest = 0.0
@@ -39,8 +39,7 @@ def compare_tables(found: pd.DataFrame, expected: pd.DataFrame, tolerances: Mapp
         difference = largest_difference(found[name], column, relative=own is None)
         if difference > (limit := TOLERANCE if own is None else own):
             raise _failure(f"{name} differs by {difference:.2g}, above the limit of {limit:g}")
-        if own is None:
-            largest = max(largest, largest_difference(found[name], column, relative=False))
+        largest = max(largest, largest_difference(found[name], column, relative=False))
     return largest
 
 

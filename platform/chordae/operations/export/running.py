@@ -66,7 +66,7 @@ def export_model(reference: str, out: Path, check: Path | None = None) -> None:
         (draft / "README.md").write_text(_readme(description), "utf-8")
         draft.chmod((stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO) & ~umask())
     cases = count(int(result["scored"]), f"{'' if check else 'made-up '}{model.data.unit}")
-    say(f"On {cases}, its scores are within {result['largest_difference']:.1g} of the registered model's.")
+    say(f"On {cases}, its results are within {result['largest_difference']:.1g} of the registered model's.")
     if export.in_fp32:
         complain(
             "warning: that is with the model's encoder in fp32, which the export uses. The model itself "
