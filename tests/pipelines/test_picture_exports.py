@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 
 import nibabel
@@ -14,6 +15,7 @@ import pytest
 import torch
 from torch import nn
 
+import chordae
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
@@ -39,6 +41,7 @@ from chordae_pipelines.echo_seg.synthetic.cohort import synthesise
 from chordae_pipelines.lung_mil.exported import ExportedLung
 from chordae_pipelines.lung_mil.graphs import examination_graph
 from support import bags, echo, phantoms
+from support.exports import new_environment, run_python
 
 pytestmark = pytest.mark.slow
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0" / "models"
@@ -172,12 +175,14 @@ def test_a_network_that_branches_on_its_values_is_refused(tmp_path):
         write_graph("model", Graph(Branching(), {"x": torch.ones(3)}, ("y",)), tmp_path)
 
 
-def test_echo_hmil_of_the_first_release_scores_raw_files_without_torch(tmp_path):
-    export_model(str(RELEASED / "echo-hmil"), tmp_path / "out")
-    check = json.loads((tmp_path / "out" / "export.json").read_bytes())["self_check"]
-    assert check["scored"] == 3
-    assert check["largest_difference"] < 1e-4
-    assert "scipy" not in (tmp_path / "out" / "requirements.txt").read_text()
+def test_echo_hmil_of_the_first_release_scores_raw_files_in_a_new_environment(tmp_path):
+    model, manifest = RELEASED / "echo-hmil", RELEASED.with_name("recordings") / "echo-hmil" / "manifest.csv"
+    export_model(str(model), out := tmp_path / "out")
+    done = run_python(new_environment(out, tmp_path / "env"), out / "score.py", manifest)
+    assert done.returncode == 0, done.stderr
+    found = pd.read_csv(StringIO(done.stdout)).filter(regex="^(p|raw)_")
+    assert not found.empty
+    np.testing.assert_allclose(found, chordae.load(model).predict(manifest)[found.columns], atol=1e-4)
 
 
 def test_a_model_in_bf16_is_exported_in_fp32_and_says_how_far_that_is(tmp_path, capsys):
