@@ -20,8 +20,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         shared = {"finished"}.intersection(item.fixturenames)
         item.add_marker(pytest.mark.xdist_group(shared.pop() if shared else "-".join(item.path.parts[-2:])))
-    slow = {item.path for item in items if item.get_closest_marker("study")}
-    items.sort(key=lambda item: ("finished" not in item.fixturenames, item.path not in slow))
+    long = {item.path for item in items if item.get_closest_marker("study")}
+    long.add(Path(__file__).parent / "tasks" / "test_contract.py")  # which trains a model of each task
+    items.sort(key=lambda item: ("finished" not in item.fixturenames, item.path not in long))
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,8 @@ def accepts(function, name, value):
 def test_a_function_has_its_commands_options_and_defaults(name):
     function, command = getattr(chordae, name), COMMANDS[name]
     arguments = inspect.signature(function).parameters
-    assert set(arguments) - {"workspace", "check"} == set(map(keyword_of, command.params))
+    only_in_python = {"workspace"} if name == "export" else {"workspace", "check"}
+    assert set(arguments) - only_in_python == set(map(keyword_of, command.params))
     for parameter in command.params:
         if not parameter.required:
             assert arguments[parameter.name].default == parameter.default

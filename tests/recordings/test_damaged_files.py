@@ -1,6 +1,7 @@
 """Over every format. `benchmarks/long/damaged_files.py` tries many more files."""
 
 import logging
+import mmap
 import os
 
 import numpy as np
@@ -41,7 +42,7 @@ def blame_a_limit():
         (lambda: os._exit(3), "ended with 3"),
         (lambda: all(iter(lambda: True, False)), "hung"),
         (lambda: logging.getLogger("library").warning("odd"), "printed"),
-        (lambda: np.ones(2**23), "took"),
+        (lambda: mmap.mmap(-1, 2**26).write(bytes(2**26)), "took"),  # malloc might reuse resident pages
     ],
 )
 def test_each_kind_of_fault_is_noticed(tmp_path, monkeypatch, misbehave, fault):
