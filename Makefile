@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 PYTEST := OMP_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=268435456 MALLOC_TRIM_THRESHOLD_=536870912 OMP_WAIT_POLICY=PASSIVE RAY_worker_niceness=0 .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install docs demo test test-all test-slow test-cluster quick lint bench
+.PHONY: install docs demo test test-all test-slow test-long test-cluster quick lint bench
 
 install: $(UV)
 	$(UV) sync --locked --inexact --quiet
@@ -25,11 +25,15 @@ demo: install
 test: install
 	$(PYTEST) -m "not slow"
 
-test-all: test test-slow test-cluster
+test-all: test test-slow test-cluster test-long
 
 # The other studies, the browser, kills and simulations.
 test-slow: install
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not long"
+
+# What CI has no time for.
+test-long: install
+	$(PYTEST) -m long
 
 # Installs SeaweedFS and PostgreSQL into .tools, and runs two Ray nodes in network namespaces.
 test-cluster: install

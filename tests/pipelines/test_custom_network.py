@@ -175,6 +175,7 @@ def test_a_name_needs_its_class():
 
 @pytest.mark.study
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_study_searches_and_trains_it_reruns_for_an_edit_and_registers_it_whole(tmp_path):
     ecg_cohort.synthesise(tmp_path / "mimic", patients=70)
     options = ["--dataset", "mimic-iv", "--data", "mimic", "--label", "shd", "--split=held-out"]

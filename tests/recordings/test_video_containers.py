@@ -202,6 +202,7 @@ def test_every_pocus_video_validates(real_data):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_every_pocus_video_has_the_frames_of_a_plain_decode(real_data):
     for path in (real_data / "pocus" / "videos").iterdir():
         with av.open(path) as container:

@@ -35,6 +35,7 @@ def test_it_passes_the_contract(extended):
     assert " passed" in output
 
 
+@pytest.mark.long
 def test_it_is_searched_trained_registered_and_gated(extended, tmp_path):
     root, data = tmp_path / "study", write_cohort(tmp_path / "data", patients=80)
     options = "--pipeline", "motion-map", "--data", data, "--label", "ejection_fraction:added"

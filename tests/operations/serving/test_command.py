@@ -24,6 +24,7 @@ from operations.serving.client import parts_of, running, upload
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_200_requests_8_at_a_time_succeed_in_flat_memory(registered):
     records = [parts_of(registered("ecg-shd") / f"e{number:02}.hea") for number in range(1, 21)]
     command = [Path(sysconfig.get_path("scripts"), "chordae"), "serve", "ecg-shd@champion", "--port", "0"]

@@ -12,6 +12,7 @@ from support.models import small_study, train_whole_model
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_age_beats_the_mean_of_another_site_and_does_not_drown_the_finding(real_ecgs, tmp_path):
     data = {"labels": ["age", "atrial_fibrillation"], "tasks": {"age": "number"}, "covariates": []}
     sections = {"data": data, "model": {"width": 8}, "train": {"epochs": 8}, "evaluate": {"by": []}}

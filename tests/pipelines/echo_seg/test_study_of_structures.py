@@ -21,7 +21,7 @@ from chordae_pipelines.echo_seg.synthetic.cohort import synthesise
 from support import forked
 from support.commands import set_params
 
-pytestmark = [pytest.mark.study, pytest.mark.slow]
+pytestmark = [pytest.mark.study, pytest.mark.slow, pytest.mark.long]
 
 NAMES = ["cavity", "myocardium", "atrium", "epicardium"]
 PATIENTS = 16

@@ -8,7 +8,7 @@ from support.commands import call, set_params, stages_run
 from tasks.cohorts import write_cohort
 from tasks.number.simulated import figures
 
-pytestmark = [pytest.mark.study, pytest.mark.slow]
+pytestmark = [pytest.mark.study, pytest.mark.slow, pytest.mark.long]
 EF = "ejection_fraction"
 
 
