@@ -1,5 +1,6 @@
 """The base of every section of parameters."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, Self, TypeVar
 
@@ -20,6 +21,20 @@ class Strict(BaseModel):
     def as_saved(cls, values: dict[str, Any]) -> Self:
         """As a saved model holds them. Override it where a key's absence means other than its default."""
         return cls(**values)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Identities are made from the repr too, so it leaves out what a dump does."""
+        for name, field in type(self).model_fields.items():
+            if not (field.exclude_if and field.exclude_if(getattr(self, name))):
+                yield name, getattr(self, name)
+
+
+def added(default: Any) -> Any:
+    """The default of a parameter that came after a release, as in `clip_norm: float | None = added(None)`.
+
+    At that value it is left out of dumps, so earlier studies keep their identities and saved parameters.
+    """
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 Share = Annotated[float, Field(gt=0, lt=1)]

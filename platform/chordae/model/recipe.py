@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
-from chordae.core.params import Gpus, Share, Strict
+from chordae.core.params import Gpus, Share, Strict, added
 from chordae.pipeline import ModelParams
 
 
@@ -23,6 +23,16 @@ class Training(Strict):
     """With `adam`, weight decay is an L2 penalty."""
     weight_decay: NonNegativeFloat = 0.0
     """The optimiser's weight decay."""
+    decay_norms_and_biases: bool = added(True)
+    """False spares biases and the scales of normalisation layers from weight decay."""
+    clip_norm: PositiveFloat | None = added(None)
+    """Each member's gradient is scaled down to this norm, if it is longer. Null does not clip."""
+    weight_averaging: Annotated[float, Field(gt=0, le=0.5)] | None = added(None)
+    """Score and keep an average of the weights over training. Null keeps the weights of one step.
+
+    The value is their mean age, as a share of the training so far: 0.1 is a usual one, and 0.5 weighs all
+    steps alike.
+    """
     schedule: Literal["constant", "cosine", "plateau"] = "cosine"
     """How the learning rate falls. `plateau` needs `patience`, `fold_models: 1` and one seed."""
     plateau_patience: PositiveInt = 5

@@ -1,5 +1,6 @@
 """An ensemble of ordinary modules, for networks too large to stack."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,10 +26,15 @@ class SeparateMembers(nn.Module):
 
 
 def seeded(build: Callable[[], Any], seeds: Sequence[int]) -> nn.ModuleList:
-    """A module for each seed. Keep them in an attribute called `members`, for early stopping to find."""
+    """A module for each seed. Keep them in an attribute called `members`, for `member_of` to find."""
     members = nn.ModuleList()
     for seed in seeds:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             members.append(build())
     return members
+
+
+def member_of(name: str) -> int | None:
+    """Whose tensor of a network's state this is. None for a stack, whose first axis is the member."""
+    return int(found[1]) if (found := re.search(r"\bmembers\.(\d+)\.", name)) else None

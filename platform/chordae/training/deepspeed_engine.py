@@ -7,19 +7,23 @@ import deepspeed
 import torch
 from deepspeed.runtime.fp16.loss_scaler import LossScaler
 from deepspeed.runtime.zero.config import ZeroStageEnum
+from deepspeed.utils import safe_get_full_grad, safe_set_full_grad
 from deepspeed.utils.tensor_fragment import fragment_address
 from torch import Tensor, distributed, nn
+from torch.nn import functional as F
 
 from chordae.model.method import Batch, Output
 from chordae.model.recipe import Training
-from chordae.training.engine import Value, Weights, copy_of_state, optimiser_for
+from chordae.training.clipping import clip_members
+from chordae.training.engine import Value, Weights, copy_of_state
+from chordae.training.optimiser import optimiser_for
 
 
 class DeepSpeedEngine:
     def __init__(self, network: nn.Module, settings: Training) -> None:
         # Otherwise the first start on a CPU probes every operator and builds one, with a C++ compiler.
         deepspeed.ops.__compatible_ops__ = {}
-        self.network, self._has_learnt = network, False
+        self.network, self._settings, self._buffers_differ = network, settings, False
         self.rank, self.workers = distributed.get_rank(), distributed.get_world_size()
         self.optimiser: torch.optim.Optimizer
         self.deepspeed, self.optimiser, _, _ = deepspeed.initialize(
@@ -27,14 +31,16 @@ class DeepSpeedEngine:
         )
 
     def forward(self, batch: Batch) -> Output:
-        if self._has_learnt and not self.network.training:
+        if self._buffers_differ and not self.network.training:
             self._share_buffers()
+        self._buffers_differ = self.network.training
         return self.deepspeed({name: tensor.to(self.deepspeed.device) for name, tensor in batch.items()})
 
     def learn(self, loss: Tensor) -> None:
         self.deepspeed.backward(loss)
+        if self._settings.clip_norm and self.deepspeed.is_gradient_accumulation_boundary():
+            clip_members(self.network, self._settings.clip_norm, safe_get_full_grad, self._set_gradient)
         self.deepspeed.step()
-        self._has_learnt = True
 
     def gather(self, value: Value) -> list[Value]:
         values = [value] * self.workers
@@ -45,11 +51,21 @@ class DeepSpeedEngine:
         with deepspeed.zero.GatheredParameters(list(self.network.parameters())):
             return copy_of_state(self.network)
 
+    def load(self, weights: Weights) -> None:
+        with deepspeed.zero.GatheredParameters(list(self.network.parameters()), modifier_rank=0):
+            self.network.load_state_dict(weights)
+        self._buffers_differ = True
+
     def load_shards(self, folder: Path, tag: str) -> None:
         """DeepSpeed's own loader would run whatever code a file on shared storage holds."""
         self.deepspeed.checkpoint_engine.load = partial(torch.load, weights_only=True)
         with torch.serialization.safe_globals([LossScaler, ZeroStageEnum, fragment_address]):
             self.deepspeed.load_checkpoint(folder, tag)
+
+    def _set_gradient(self, parameter: nn.Parameter, gradient: Tensor) -> None:
+        if self._settings.zero_stage == 3:  # it pads a tensor to equal shards, and its setter does not
+            gradient = F.pad(gradient.flatten(), (0, -gradient.numel() % self.workers))
+        safe_set_full_grad(parameter, gradient)
 
     def _share_buffers(self) -> None:
         """Each worker has its own batch statistics, while the model and its checkpoints keep the first's."""
@@ -57,7 +73,6 @@ class DeepSpeedEngine:
             if buffer.is_floating_point():
                 distributed.broadcast(shared := buffer.contiguous(), 0)
                 buffer.copy_(shared)
-        self._has_learnt = False
 
 
 def _config(settings: Training) -> dict[str, object]:
@@ -68,7 +83,7 @@ def _config(settings: Training) -> dict[str, object]:
     return {
         "train_batch_size": settings.batch_size,
         "gradient_accumulation_steps": settings.accumulation,
-        "gradient_clipping": 0.0,  # 1.0 by default
+        "gradient_clipping": 0.0,  # 1.0 by default, and over all members at once
         "zero_optimization": {
             "stage": settings.zero_stage,
             "reduce_bucket_size": bucket,

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from chordae.model.method import Batch, Output
 from chordae.model.recipe import Training
+from chordae.training.clipping import clip_members
+from chordae.training.optimiser import optimiser_for
 
 Value = TypeVar("Value")
 Weights = dict[str, Tensor]
@@ -32,12 +34,8 @@ class Engine(Protocol):
     def weights(self) -> Weights:
         """A whole copy of the network's state, on the CPU."""
 
-
-def optimiser_for(network: nn.Module, settings: Training) -> torch.optim.Optimizer:
-    # Elementwise and without clipping, so that members trained together do not affect one another.
-    kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
-    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    return kind(learnt, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+    def load(self, weights: Weights) -> None:
+        """For scoring only. Put back what `weights` gave before learning again, since ZeRO keeps a copy."""
 
 
 def copy_of_state(network: nn.Module) -> Weights:
@@ -67,6 +65,8 @@ class LocalEngine:
         (loss / self._settings.accumulation).backward()
         self._micro_batches += 1
         if self._micro_batches % self._settings.accumulation == 0:
+            if self._settings.clip_norm:
+                clip_members(self.network, self._settings.clip_norm)
             self.optimiser.step()
             self.optimiser.zero_grad()
 
@@ -75,3 +75,6 @@ class LocalEngine:
 
     def weights(self) -> Weights:
         return copy_of_state(self.network)
+
+    def load(self, weights: Weights) -> None:
+        self.network.load_state_dict(weights)

@@ -7,12 +7,16 @@ import numpy as np
 import torch
 
 from chordae.core.errors import InputError
-from chordae.model.method import Inputs, Output
+from chordae.model.method import Batch, Inputs, Output
 from chordae.model.recipe import Training
+from chordae.training.averaging import averaged, update_average, update_times
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches
+from chordae.training.optimiser import set_rate
 from chordae.training.plan import TrainingPlan
 from chordae.training.state import TrainingState
+
+_STEPS_FOR_STATISTICS = 32
 
 
 class DivergedError(InputError):
@@ -28,7 +32,8 @@ def train(
     while not state.finished:
         epoch = len(state.curves) + 1
         losses = {"training_loss": _train_epoch(plan, inputs, engine, state)}
-        losses["held_out_loss"] = _keep_improvements(plan, inputs, engine, state)
+        with averaged(engine, state.average, _batches_for_statistics(plan, inputs, engine, epoch)):
+            losses["held_out_loss"] = _keep_improvements(plan, inputs, engine, state)
         if not all(map(math.isfinite, losses.values())):
             raise DivergedError(f"the loss diverged in epoch {epoch}: lower train.learning_rate.")
         state.curves.append({"epoch": epoch, **losses, **plan.figures(state.scores)})
@@ -71,17 +76,35 @@ def _train_epoch(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: Trai
     # Dropout is seeded by the epoch, so that a resumed run repeats an undisturbed one.
     torch.manual_seed(int(draws[0, 0, 0]) + engine.rank)
     engine.network.train()
-    shares = np.arange(settings.batch_size).reshape(settings.accumulation, engine.workers, -1)[:, engine.rank]
-    losses = []
+    losses, updates = [], update_times(epoch, len(cases))
     for step in range(len(cases)):
-        for group in engine.optimiser.param_groups:
-            group["lr"] = learning_rate(settings, epoch + step / len(cases), 1 / len(cases), state.plateaus)
-        for share in shares:
+        rate = learning_rate(settings, epoch + step / len(cases), 1 / len(cases), state.plateaus)
+        set_rate(engine.optimiser, rate)
+        for share in _shares(settings, engine):
             loss = engine.forward(inputs(cases[step][:, share], draws[step][:, share])).loss
             # Summed over members, so that each gets the gradient that it would get alone.
             engine.learn(loss.mean(dim=1).sum())
             losses.append(loss.detach().mean())
+        if settings.weight_averaging and step in updates:
+            update_average(state.average, engine, settings.weight_averaging, *updates[step])
     return float(np.mean(engine.gather(torch.stack(losses).mean().item())))
+
+
+def _shares(settings: Training, engine: Engine) -> np.ndarray:
+    """(accumulation, cases): this worker's positions in a batch."""
+    return np.arange(settings.batch_size).reshape(settings.accumulation, engine.workers, -1)[:, engine.rank]
+
+
+def _batches_for_statistics(
+    plan: TrainingPlan, inputs: Inputs, engine: Engine, epoch: int
+) -> Iterator[Batch]:
+    """Training cases, after an epoch whose weights may be kept. Averaged statistics do for the curves."""
+    settings = plan.settings
+    if settings.patience or epoch == settings.epochs:
+        cases, draws = epoch_batches(plan.members, epoch, settings.batch_size)
+        for step in range(min(len(cases), _STEPS_FOR_STATISTICS)):
+            for share in _shares(settings, engine):
+                yield inputs(cases[step][:, share], draws[step][:, share])
 
 
 def _keep_improvements(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> float:

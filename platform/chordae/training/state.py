@@ -1,7 +1,6 @@
 """How far a training has come: early stopping, the weights to keep, and the curves."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -10,9 +9,8 @@ import torch
 from torch import Tensor
 
 from chordae.model.recipe import Training
+from chordae.model.separate_members import member_of
 from chordae.training.engine import Weights
-
-_SEPARATE_MEMBER = re.compile(r"\bmembers\.(\d+)\.")  # in the name of a tensor of `SeparateMembers`
 
 
 @dataclass
@@ -26,6 +24,7 @@ class TrainingState:
     plateaus: int = 0
     curves: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
+    average: Weights = field(default_factory=dict)  # with `weight_averaging`, of the tensors that learn
 
     @classmethod
     def at_start(cls, weights: Weights, members: int) -> Self:
@@ -45,9 +44,9 @@ class TrainingState:
     def keep(self, member: int, weights: Weights, scores: Tensor) -> None:
         self.scores[member] = scores.clone()
         for name, tensor in weights.items():
-            if not (owner := _SEPARATE_MEMBER.search(name)):  # stacked
+            if (owner := member_of(name)) is None:  # stacked
                 self.weights[name][member] = tensor[member]
-            elif int(owner[1]) == member:
+            elif owner == member:
                 self.weights[name] = tensor
 
     def save(self, path: Path) -> None:

@@ -141,7 +141,20 @@ def _training(train: Training, usage: Usage, by_gradients: bool, split: Split) -
     if train.patience:
         length = f"up to {length}, stopping after {train.patience} without gain on a further held-out fold"
     optimiser = {"adam": "Adam", "adamw": "AdamW"}[train.optimiser]
+    spared = (
+        "" if train.decay_norms_and_biases or not train.weight_decay else ", but none on norms and biases"
+    )
+    clipped = (
+        f" Each model's gradient was clipped to a norm of {train.clip_norm:g}." if train.clip_norm else ""
+    )
+    averaged = (
+        " The weights that were scored and kept are an average over training, with a mean age of "
+        f"{train.weight_averaging:.0%} of its length."
+        if train.weight_averaging
+        else ""
+    )
     return (
         f"{ensemble} {optimiser} (learning rate {train.learning_rate:.2g}, {train.schedule} schedule, "
-        f"weight decay {train.weight_decay:g}) ran on batches of {train.batch_size} for {length}."
+        f"weight decay {train.weight_decay:g}{spared}) ran on batches of {train.batch_size} for {length}."
+        f"{clipped}{averaged}"
     )
