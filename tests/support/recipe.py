@@ -11,7 +11,7 @@ from chordae_pipelines.lung_mil.instances import StackedLinear
 from chordae_pipelines.lung_mil.method import LungMethod
 from support.bags import bag_cohort, problem
 
-RECIPE = {"weight_decay": 0.5, "decay_norms_and_biases": False, "clip_norm": 0.6, "weight_averaging": 0.25}
+RECIPE = {"weight_decay": 0.5, "decay_norms_and_biases": False, "clip_norm": 0.2, "weight_averaging": 0.25}
 SLOW_RATE = 0.25
 
 

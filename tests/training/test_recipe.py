@@ -44,9 +44,11 @@ def trained_alone(plan, member, norm):
     return network.eval(), torch.stack(clipped) > settings.clip_norm
 
 
-@pytest.mark.parametrize(("norm", "accumulation"), [(nn.BatchNorm1d, 1), (nn.LayerNorm, 2)])
-def test_each_member_learns_as_a_plain_torch_model_would_alone(norm, accumulation):
-    plan = mixed_problem(norm, accumulation=accumulation, learning_rate=0.05)
+@pytest.mark.parametrize(
+    ("norm", "accumulation", "limit"), [(nn.BatchNorm1d, 1, 0.6), (nn.LayerNorm, 2, 0.4)]
+)
+def test_each_member_learns_as_a_plain_torch_model_would_alone(norm, accumulation, limit):
+    plan = mixed_problem(norm, accumulation=accumulation, clip_norm=limit, learning_rate=0.05)
     last = trained(plan)
     kept, inputs = plan.start()
     kept.load_state_dict(last.weights)
