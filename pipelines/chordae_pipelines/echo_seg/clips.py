@@ -1,6 +1,5 @@
 """Batches of clips, with masks for the frames that are labelled."""
 
-import math
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from chordae.model.method import Batch, Examinations
-from chordae.model.warping import warped
+from chordae.model.warping import augmented, moved
 from chordae_pipelines.echo_seg.params import SegParams
 from chordae_pipelines.echo_seg.series import Series, series_of
 
@@ -44,7 +43,7 @@ class Clips:
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
         seeds = np.zeros_like(cases) if draws is None else draws
         drawn = [
-            self._clip(series, rng, augmented=draws is not None)
+            self._clip(series, rng, training=draws is not None)
             for case, rng in zip(cases.flat, map(np.random.default_rng, seeds.flat), strict=True)
             for series in (
                 self.series[case][at] for at in np.resize(rng.permutation(len(self.series[case])), self.clips)
@@ -54,7 +53,7 @@ class Clips:
         return dict(zip(("pixels", "masks", "labelled"), stacked, strict=True))
 
     def _clip(
-        self, series: Series, rng: np.random.Generator, *, augmented: bool
+        self, series: Series, rng: np.random.Generator, *, training: bool
     ) -> tuple[Tensor, Tensor, Tensor]:
         beat, known = series.beat(), list(series.annotation.edges)
         if beat and self.params.supervision == "ed-es":
@@ -63,7 +62,7 @@ class Clips:
         # A beat's ends make a clip where they are all its labels, or T can span it.
         wanted = list(beat) if beat and whole_beat and len(known) == 2 else [rng.choice(known)]
         frames = clip_frames(len(series), self.length, wanted, rng)
-        if augmented and self.params.network != "u-net" and not series.is_video:
+        if training and self.params.network != "u-net" and not series.is_video:
             # Otherwise a still's place, and its neighbour, would tell its phase, as they cannot in a video.
             frames = rng.permutation(frames)
             if rng.random() < _REPEATED_STILLS:
@@ -74,26 +73,15 @@ class Clips:
         masks = pixels.new_zeros(self.length, series.annotation.structures, *pixels.shape[1:])
         for slot in np.flatnonzero(labelled):
             masks[slot] = as_intensities(self._masks(series, frames[slot], pixels.shape[-1]))
-        if augmented:
-            pixels, masks = augment(pixels, masks, self.params, rng)
+        if training:
+            jitter = torch.from_numpy(self.params.jitter(rng))[None]
+            pixels = augmented(pixels[None], jitter, self.params)[0]
+            masks = moved(masks[None], jitter, self.params)[0]
         return pixels, masks, torch.from_numpy(labelled)
 
 
 def as_intensities(pixels: np.ndarray) -> Tensor:
     return torch.from_numpy(pixels / np.float32(255))
-
-
-def augment(
-    pixels: Tensor, masks: Tensor, params: SegParams, rng: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """The same for all of a clip's frames, (frames, size, size), and their structures' masks."""
-    turn, zoom, down, across, gain = torch.from_numpy(rng.uniform(-1, 1, (5, 1))).float()
-    both = torch.cat([pixels, masks.flatten(0, -3)])[None]
-    both = both.flip(-1) if rng.random() < params.flip else both
-    angle, scale = math.radians(params.rotation) * turn, 1 + params.zoom * zoom
-    both = warped(both, angle, scale, params.zoom * across, params.zoom * down)[0]
-    pixels, masks = both[: len(pixels)], both[len(pixels) :].reshape_as(masks)
-    return (pixels * (1 + params.brightness * gain)).clamp(max=1), masks
 
 
 def _small_masks(series: Series, frame: int, size: int) -> np.ndarray:

@@ -51,7 +51,7 @@ class SegMethod(SegScoring):
     def adapt(
         self, network: Any, member: int, inputs: Any, examinations: Examinations, cases: np.ndarray
     ) -> None:
-        if self.params.pretext:
+        if examinations.pretrained:
             prefix = f"members.{member}.encoder."
             weights = {
                 name.removeprefix(prefix): torch.tensor(array)

@@ -8,6 +8,7 @@ from pydantic import model_validator as rule
 
 from chordae.core.params import Strict
 from chordae.features.params import PicturePreparation
+from chordae.model.augmentation import Augmentation, Degrees, Fraction, Zoom
 from chordae.model.recipe import Pretraining
 from chordae.pipeline import ModelParams, check_class_name
 from chordae.tasks.data import Data
@@ -21,7 +22,6 @@ _OUTPUTS = re.compile(
     r"|largest_jump|empty_frames|structure|made_of|absent|atrial_volume_ml|area_(px|cm2)_.*"
 )
 Task = Literal["frequency", "super-resolution", "deblurring", "denoising", "masked-frequency"]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 def _odd(side: int) -> int:
@@ -68,7 +68,7 @@ class PretrainedEncoderParams(EncoderParams):
     task: Task
 
 
-class SegParams(ModelParams, EncoderParams):
+class SegParams(ModelParams, Augmentation, EncoderParams):
     network: Annotated[str, AfterValidator(_known_network)] = "cisr"
     """`cisr`; `u-net`, which sees each frame alone; or yours, as `file.py:Class` or `package.module:Class`.
 
@@ -100,13 +100,13 @@ class SegParams(ModelParams, EncoderParams):
     """The weight of cross-entropy in the loss."""
     dice_weight: NonNegativeFloat = 1.2
     """The weight of Dice in the loss."""
-    rotation: Annotated[float, Field(ge=0, le=180)] = 15.0
+    rotation: Degrees = 15.0
     """The most that a training clip is turned either way, in degrees."""
     flip: Fraction = 0.5
     """The share of training clips that are mirrored."""
     brightness: Fraction = 0.2
     """The most that a training clip's gain changes, as a share."""
-    zoom: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    zoom: Zoom = 0.0
     """The most that a training clip is zoomed, and shifted, as a share."""
     largest_part: bool = True
     """Keep the largest part of a solid structure, and fill its holes. Any other loses only its specks."""
