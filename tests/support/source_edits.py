@@ -65,4 +65,4 @@ class SourceCopy:
         self.install("boto3", "rich", "fsspec", "s3fs", "ray")
 
     def change_the_resize(self):
-        self.replace("chordae/features/sampling.py", "pad_and_resize(frame,", "pad_and_resize(frame[1:],")
+        self.replace("chordae/features/sampling.py", "framing.square(frame,", "framing.square(frame[1:],")

@@ -15,7 +15,7 @@ from chordae.encoders.encoder import (
     require_matching_keys,
 )
 from chordae.encoders.transformers_models import build_transformers
-from chordae.encoders.weight_files import read_weights
+from chordae.encoders.weight_files import named_file, read_weights
 
 _PREPROCESSING = Preprocessing((0.485, 0.456, 0.406), (0.229, 0.224, 0.225), "bilinear")
 _PATCHES, _FIRST_MLP = "patch_embed.proj.weight", "blocks.0.mlp.fc1.weight"
@@ -32,8 +32,8 @@ _RENAMES = {
 }
 
 
-def load_echojepa(path: Path) -> Encoder:
-    native = _target_encoder(path)
+def load_echojepa(place: str) -> Encoder:
+    native = _target_encoder(named_file(place))
     require_matching_keys(missing={_PATCHES, _FIRST_MLP} - native.keys())
     if native[_PATCHES].ndim != 5:
         raise UnusableEncoderError("its patch embedding is not that of a video model")

@@ -35,6 +35,8 @@ class Network(nn.Module):
     """Maps images (batch, 3, size, size), or clips (batch, frames, 3, size, size), to (batch, width)."""
 
     takes_clips = False
+    required_preparation: Mapping[str, object] = {}
+    """The values of the `prepare` section that its weights were made for, if they allow no others."""
     architecture: dict[str, Any]
     """JSON from which the network can be built again, with no weights and no path."""
 

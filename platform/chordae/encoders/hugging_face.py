@@ -16,9 +16,17 @@ from chordae.encoders.encoder import (
     UnusableEncoderError,
     frozen_encoder,
 )
+from chordae.encoders.names import local_folder
 from chordae.encoders.transformers_models import IMAGE_FAMILIES, ImageNetwork, VJepaNetwork, pretrained
 from chordae.encoders.weight_files import hub_file
 from chordae.recordings.geometry import Interpolation
+
+
+def load_hugging_face(place: str) -> Encoder:
+    folder = local_folder(place)
+    if folder and not folder.is_dir():
+        raise UnusableEncoderError(f"{folder} is neither a folder nor of the form OWNER/MODEL")
+    return load_transformers(folder or hub_folder(place))
 
 
 def load_transformers(folder: Path) -> Encoder:

@@ -8,20 +8,16 @@ from typing import Any
 import torch
 
 from chordae.core.errors import InputError
-from chordae.core.parts import Part
 from chordae.encoders.encoder import Encoder, UnusableEncoderError, frozen
-from chordae.encoders.names import local_weights, split_name
+from chordae.encoders.names import split_name
 from chordae.encoders.saving import builder_of, load_saved_encoder, save_encoder
+from chordae.encoders.sources import SOURCES, source_of
 
 __all__ = ["Encoder", "load_encoder", "load_saved_encoder", "save_encoder"]
 
 # Each entry point, such as `registry`, turns the rest of a name into a folder that holds `encoder/`.
 SOURCES_GROUP = "chordae.encoder_sources"
-_PUBLISHED_LOADERS: dict[str, Part[Callable[..., Encoder]]] = {
-    "timm": Part("chordae.encoders.timm_models:load_timm"),
-    "transformers": Part("chordae.encoders.hugging_face:load_transformers"),
-}
-_FORMS = "a timm name, hf:OWNER/MODEL, hf:FOLDER, echojepa:FILE or registry:NAME/VERSION#SHA256"
+_FORMS = f"{', '.join(source.forms for source in SOURCES.values())} or registry:NAME/VERSION#SHA256"
 
 
 def load_encoder(name: str) -> Encoder:
@@ -35,27 +31,14 @@ def load_encoder(name: str) -> Encoder:
 
 def network_makers(architecture: dict[str, Any]) -> list[Callable[..., object]]:
     """The functions that can make this network: from a saved encoder, or from published weights."""
-    published = _PUBLISHED_LOADERS.get(architecture["library"])
-    return [builder_of(architecture)[0], published.load() if published else frozen]
+    published = source_of(architecture["library"])
+    return [builder_of(architecture)[0], published.loader.load() if published else frozen]
 
 
 def _load(name: str) -> Encoder:
-    # Each library takes seconds to import, so only the one that is needed is.
-    (source, rest), path = split_name(name), local_weights(name)
-    if source == "timm":
-        from chordae.encoders.timm_models import load_timm
-
-        return load_timm(rest)
-    if source == "hf" and rest:
-        from chordae.encoders.hugging_face import hub_folder, load_transformers
-
-        if path and not path.is_dir():
-            raise UnusableEncoderError(f"{path} is neither a folder nor of the form OWNER/MODEL")
-        return load_transformers(path or hub_folder(rest))
-    if source == "echojepa" and rest and path:
-        from chordae.encoders.echojepa import load_echojepa
-
-        return load_echojepa(path)
+    source, rest = split_name(name)
+    if source in SOURCES and (rest or source == "timm"):
+        return SOURCES[source].loader.load()(rest)
     if rest and source in (installed := entry_points(group=SOURCES_GROUP)).names:
         return _pinned(name, installed[source].load()(rest.partition("#")[0]) / "encoder")
     raise UnusableEncoderError(f"an encoder's name is {_FORMS}")

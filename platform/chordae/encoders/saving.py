@@ -19,6 +19,7 @@ from chordae.encoders.encoder import (
     frozen,
     identity_of,
 )
+from chordae.encoders.sources import source_of
 from chordae.encoders.weight_files import read_weights
 
 FORMAT = 1
@@ -84,16 +85,11 @@ def _build(architecture: dict[str, Any]) -> Network:
 
 def builder_of(architecture: dict[str, Any]) -> tuple[Callable[[Any], Network], Any]:
     """The function that builds this network without its weights, and that function's argument."""
-    # Each library takes seconds to import, so only the one that is needed is.
-    if architecture["library"] == "timm":
-        from chordae.encoders.timm_models import build_timm
-
-        return build_timm, architecture["name"]
     if architecture["library"] == "pipeline":
         pipeline = load_plugin(ENTRY_POINT_GROUP, architecture["name"], "pipeline")
         if not pipeline.pretraining:
             raise UnusableEncoderError(f"the pipeline {architecture['name']} trains no encoder")
         return pipeline.pretraining.load().untrained_encoder, architecture["config"]
-    from chordae.encoders.transformers_models import build_transformers
-
-    return build_transformers, architecture["config"]
+    if not (source := source_of(architecture["library"])):
+        raise UnusableEncoderError(f"this release knows no encoder of the library {architecture['library']}")
+    return source.builder.load(), architecture["config" if "config" in architecture else "name"]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import RemoteEntryNotFoundError
@@ -13,7 +14,27 @@ from safetensors.torch import load_file
 
 from chordae.core.hashing import file_hash
 from chordae.encoders.encoder import UnusableEncoderError
+from chordae.encoders.names import ON_HUB
 from chordae_store.keys import is_key
+
+# A training checkpoint often holds a score as a NumPy number, which NumPy 1 pickled under another name.
+_SCALAR: Any = np.float64(0).__reduce__()[0]
+_NUMBERS: list[Any] = [
+    *(_SCALAR, (_SCALAR, "numpy.core.multiarray.scalar"), np.dtype),
+    *(np.dtypes.Float64DType, np.dtypes.Float32DType, np.dtypes.Int64DType),
+]
+
+
+def named_file(place: str, *usual: str) -> Path:
+    """A file or hf:OWNER/MODEL/FILE. Of a folder, or of hf:OWNER/MODEL, the first usual file that it has."""
+    if not place.startswith(ON_HUB):
+        path = Path(place).expanduser()
+        inside = [path / name for name in usual if path.is_dir()]
+        return next(filter(Path.is_file, inside), inside[0] if inside else path)
+    parts = place.removeprefix(ON_HUB).split("/", 2)
+    if len(parts) < 2 or not (files := parts[2:] or usual):
+        raise UnusableEncoderError("a file on Hugging Face is named hf:OWNER/MODEL/FILE")
+    return hub_file("/".join(parts[:2]), *files)
 
 
 def hub_file(repository: str, *alternatives: str, revision: str | None = None) -> Path:
@@ -49,7 +70,8 @@ def read_weights(path: Path) -> Any:
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals(_NUMBERS):
+            return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise UnusableEncoderError(
             f"{path} is not a checkpoint of tensors and plain values alone, so it is not safe to load"

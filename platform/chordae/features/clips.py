@@ -17,7 +17,7 @@ CLIPS = "clips"  # this representation's name, beside those of encoders
 
 def store_clips(sources: Mapping[str, Path], preparation: Preparation, store: Store) -> Extraction:
     recipe = {
-        "preparation": preparation.model_dump(include={"frames", "size", "mask", "revision"}),
+        "preparation": preparation.model_dump(include={"frames", "size", "framing", "mask", "revision"}),
         "code": function_fingerprint(decode_clip, settings=preparation),
     }
     return store_decoded([CLIPS], sources, partial(decode_clip, preparation=preparation), recipe, store)

@@ -19,6 +19,7 @@ _FRAMES_IN_A_BATCH = 8
 
 def encode_recording(path: Path, encoder: Encoder, preparation: Preparation) -> np.ndarray:
     """Float32 (instances, width). Raises `UnreadableRecordingError`."""
+    _require_its_preparation(encoder.identity[:12], encoder, preparation)
     clips = encoder.model.takes_clips
     frames, rows = sample_frames(path, preparation, clips, encoder.preprocessing.interpolation)
     step = 1 if clips else _FRAMES_IN_A_BATCH
@@ -28,13 +29,21 @@ def encode_recording(path: Path, encoder: Encoder, preparation: Preparation) -> 
 
 
 def check_encoder(name: str, encoder: Encoder, preparation: Preparation) -> None:
-    """Refuse an encoder that cannot take frames of this size, by giving it one."""
+    """Refuse an encoder that was made for another preparation, or that fails on a frame of this size."""
+    if encoder.model.required_preparation:
+        return _require_its_preparation(name, encoder, preparation)
     shape = (1, 2) if encoder.model.takes_clips else (1,)
     blank = np.zeros((*shape, preparation.size, preparation.size, 3), np.uint8)
     try:
         _encode(blank, encoder, preparation, "cpu")
     except (UnusableEncoderError, AssertionError, RuntimeError, ValueError) as error:
         raise InputError(f"Encoder {name} cannot take prepare.size {preparation.size}: {error}.") from error
+
+
+def _require_its_preparation(name: str, encoder: Encoder, preparation: Preparation) -> None:
+    required = encoder.model.required_preparation.items()
+    if unmet := [f"{key}: {value}" for key, value in required if getattr(preparation, key) != value]:
+        raise InputError(f"Encoder {name} learnt from other frames. Under `prepare`, set {', '.join(unmet)}.")
 
 
 def _encode(pixels: np.ndarray, encoder: Encoder, preparation: Preparation, device: str) -> np.ndarray:

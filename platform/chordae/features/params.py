@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from chordae.core.params import Strict
+from chordae.core.params import Strict, added
 
 Precision = Literal["fp32", "bf16"]
 _ENCODER_FILE = "prepare.json"
@@ -34,8 +34,11 @@ class Preparation(PicturePreparation):
     """Instances taken from a video, evenly spaced from the first frame to the last (the middle one, if 1). A
     shorter video gives fewer, and a still gives one."""
     size: int = Field(224, ge=32, le=2048)
-    """Frames are centred on a black square and resized to this many square pixels a side. A ViT needs a
-    multiple of its patch size: 112 and 224 suit both 14 and 16."""
+    """Frames are made square and resized to this many square pixels a side. A ViT needs a multiple of its
+    patch size: 112 and 224 suit both 14 and 16."""
+    framing: Literal["pad", "panecho", "echoprime"] = added("pad")
+    """`pad` centres the whole frame on a black square. The others crop and resize it, and fill a short
+    video's clip, as the authors of those encoders did."""
     precision: Precision = "fp32"
     """The encoder's arithmetic. `chordae init` chooses `bf16` where the hardware has instructions for it.
     Elsewhere it is much slower."""
@@ -45,7 +48,7 @@ class Preparation(PicturePreparation):
     clip_frames: int = Field(16, ge=2, le=256, multiple_of=2)
     """Frames in a video encoder's clip."""
     clip_stride: int = Field(1, ge=1)
-    """The step between a clip's real frames. A video that is shorter than a clip is stretched to one clip."""
+    """The step between a clip's real frames. A video that is shorter than a clip gives one clip."""
 
 
 def save_encoder_preparation(folder: Path) -> None:

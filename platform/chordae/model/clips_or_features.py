@@ -7,6 +7,7 @@ import numpy as np
 
 from chordae.features.clips import CLIPS, decode_clip, store_clips
 from chordae.features.extraction import Extraction, extract
+from chordae.features.framing import describe_framing
 from chordae.features.params import Preparation
 from chordae.features.text_removal import describe_masking
 from chordae.model.drift_features import summarise_clip, summarise_features
@@ -46,7 +47,7 @@ def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarr
 def _describe(preparation: Preparation) -> str:
     return (
         f"{describe_masking(preparation)} Up to {preparation.frames} evenly "
-        f"spaced frames were padded to a square and resized to {preparation.size} pixels."
+        f"spaced frames were {describe_framing(preparation)}."
     )
 
 

@@ -10,6 +10,7 @@ from chordae.encoders.loading import load_encoder
 from chordae.encoders.saving import load_saved_encoder, save_encoder
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
+from chordae.features.framing import describe_framing
 from chordae.features.params import Preparation
 from chordae.features.text_removal import describe_masking
 from chordae.model.drift_features import summarise_features
@@ -26,8 +27,8 @@ def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarr
 
 def _describe(preparation: Preparation) -> str:
     return (
-        f"Up to {preparation.frames} evenly spaced frames of each recording were padded to a square, "
-        f"resized to {preparation.size} pixels and encoded in {preparation.precision}. A video encoder "
+        f"Up to {preparation.frames} evenly spaced frames of each recording were "
+        f"{describe_framing(preparation)}, then encoded in {preparation.precision}. A video encoder "
         f"takes clips of {preparation.clip_frames} {preparation.clip} frames. "
         f"{describe_masking(preparation)}"
     )

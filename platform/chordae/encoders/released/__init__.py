@@ -1,0 +1,1 @@
+"""The field's released models, each with the preprocessing that its authors gave it."""
