@@ -25,8 +25,8 @@ from torchvision import transforms
 
 from chordae.core.hashing import file_hash
 from chordae.features.extraction import extract
-from chordae.features.hardware import best_precision
 from chordae.features.params import Preparation
+from chordae.study.planning.machine import best_precision
 from chordae_store import Store
 
 Result = TypeVar("Result")

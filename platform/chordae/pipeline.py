@@ -88,6 +88,7 @@ class Pipeline:
     complete: Part | None = None
     # (a new study's parameters): changes them to suit its labels, and yields a line for each change
     for_labels: Part | None = None
+    planning: Part | None = None  # the Rules by which `init` suits the `small` preset to a cohort and a time
     segments: bool = False  # whether it learns masks, and not labels
     # By data set, the structures that `--label NAME` knows, each with what would follow `NAME=`.
     structures: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -17,6 +17,7 @@ pipeline = Pipeline(
     definitions={"mimic-iv": Path(__file__).parent / "mimic" / "templates" / "definitions.yaml"},
     complete=Part(f"{__name__}.columns:complete"),
     for_labels=Part(f"{__name__}.for_labels:suit_labels"),
+    planning=Part(f"{__name__}.planning:RULES"),
     synthesise=Part(f"{__name__}.synthetic.cohort:synthesise"),
     representation=Part(f"{__name__}.waveforms:WAVEFORMS"),
     method=Part(f"{__name__}.method:EcgMethod"),

@@ -74,6 +74,12 @@ def init(
     cut_off: options.CutOffs = None,
     unit: options.Unit = None,
     preset: Annotated[str, Option("The starting parameters: small, for two CPU cores, or paper.")] = "small",
+    minutes: Annotated[
+        float | None,
+        Option(
+            "The most time that `run` may take here. The small preset is suited to it. Default: 30.", min=1
+        ),
+    ] = None,
     split: Annotated[
         Literal["cross-validation", "held-out"] | None,
         Option("Test every patient once, or hold some out. Default: cross-validation for a small cohort."),
@@ -103,6 +109,7 @@ def init(
         in_place=in_place,
         split=split,
         unit=unit,
+        minutes=minutes,
     )
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))

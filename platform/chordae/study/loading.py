@@ -14,7 +14,7 @@ from chordae.core.params import Strict, parse_section
 from chordae.core.params_file import check_name, read_params
 from chordae.evaluation.names import MAIN
 from chordae.model.recipe import Training
-from chordae.pipeline import find_pipeline
+from chordae.pipeline import Pipeline, find_pipeline
 from chordae.study.params import EvaluateParams, Study
 from chordae.tasks.data import Data
 from chordae.tasks.decision_params import Decision
@@ -58,14 +58,15 @@ def load_study(path: Path, name: str) -> Study:
         raise InputError(f"{path.name}: {error}") from None
 
 
-def parse_study(name: str, values: object) -> Study:
+def parse_study(name: str, values: object, pipeline: Pipeline | None = None) -> Study:
+    """Give the `pipeline` if it is known, to save the search for it."""
     sections = parse_section(_Sections, values, name)
     for label in (name, *sections.variants):
         check_name(label)
     if MAIN in sections.variants:
         raise InputError(f"{name}.variants.{MAIN}: `model` and `train` already define this variant.")
     with _at(f"{name}.pipeline"):
-        pipeline = find_pipeline(sections.pipeline)
+        pipeline = pipeline or find_pipeline(sections.pipeline)
     settings = flatten({"model": sections.model, "train": sections.train})
     space = _space_of(settings, name)
     if not (pretraining := pipeline.pretraining_params) and sections.pretrain:

@@ -15,9 +15,9 @@ from chordae.core.console import noise_to
 from chordae.core.errors import InputError
 from chordae.core.privacy import umask
 from chordae.core.workspace import Workspace
-from chordae.features.hardware import best_precision
 from chordae.pipeline import find_pipeline
 from chordae.study.loading import load_study, parse_data
+from chordae.study.planning.settings import check_minutes, suit_settings
 from chordae.study.workspace.access import close_workspace
 from chordae.study.workspace.inventory import as_folder, link_source, too_large_to_copy
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
@@ -56,20 +56,22 @@ def create_workspace(
     in_place: bool = False,
     split: str | None = None,
     unit: Unit | None = None,
+    minutes: float | None = None,
 ) -> list[str]:
-    """Says, in lines, which of the data's columns the study takes."""
+    """Says, in lines, which of the data's columns the study takes, and which settings."""
     pipeline = find_pipeline(name)
     check_dataset_name(pipeline, dataset)
     if not isinstance(source, Path | str) and (dataset != MANIFEST or in_place):
         option = "--in-place" if in_place else f"--dataset {dataset}"
         raise InputError(f"{option} needs --data, the folder that holds it.")
     params = preset_params(pipeline, preset, dataset if source else SYNTHETIC)
+    check_minutes(minutes, pipeline, preset, has_data=bool(source))
     known = pipeline.structures.get(dataset if source else SYNTHETIC, {})
     labels = declare_file_labels(params["data"], labels, known)
     workspace = Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
-        table = _fill_data(workspace, name, dataset, source, in_place)
+        table, files = _fill_data(workspace, name, dataset, source, in_place)
         for key, codes in coding.model_dump(mode="json", exclude_defaults=True).items():
             params["data"][key] = [*params["data"].get(key, ()), *codes]
         columns = name_columns(params, table, labels, grades)
@@ -81,8 +83,7 @@ def create_workspace(
         columns += declare_unit(params["data"], table, data, unit)
         # The synthetic cohort shows the usual study, and quickly.
         columns += choose_split(params["split"], data, table, split or (None if source else HELD_OUT))
-        if "precision" in params["prepare"]:
-            params["prepare"]["precision"] = best_precision()
+        columns += suit_settings(params, pipeline, preset, table, files, minutes)
         if rules := pipeline.definitions.get(dataset):
             params["data"]["definitions"] = shutil.copyfile(
                 rules, workspace.root / f"{name}-{rules.name}"
@@ -114,11 +115,12 @@ def _all_or_nothing(folder: Path) -> Iterator[None]:
 
 def _fill_data(
     workspace: Workspace, name: str, dataset: str, location: Path | str | Table | None, in_place: bool
-) -> Table:
+) -> tuple[Table, Path | None]:
+    """The manifest and, for a user's data, the folder that its paths start from."""
     pipeline, target = find_pipeline(name), workspace.data(name)
     if location is None:
         pipeline.synthesise.load()(target)
-        return read_dataset(pipeline, dataset, target).table
+        return read_dataset(pipeline, dataset, target).table, None
     source = location if isinstance(location, Table) else as_folder(workspace, name, location)
     table = read_dataset(pipeline, dataset, source).table
     if isinstance(location, str) and is_s3(location):
@@ -135,7 +137,7 @@ def _fill_data(
     else:
         close_workspace(workspace, files_in(source))
         copy_dataset(source, target)
-    return table
+    return table, table.path.parent if dataset == MANIFEST or isinstance(source, Table) else source
 
 
 def _self_contained(manifest: Table) -> Path:

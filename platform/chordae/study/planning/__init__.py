@@ -1,0 +1,1 @@
+"""Settings from the data: what `init` chooses for a cohort, a machine and a time."""

@@ -1,0 +1,65 @@
+"""This machine: its cores, memory, speed and fastest precision."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch.nn import functional as F
+
+from chordae.core.resources import usable_cores, usable_memory
+from chordae.features.params import Precision
+
+_REFERENCE_SECONDS = 0.0053  # of `_timed_block`, on the cores of docs/reference/measurements.md
+_REPEATS = 12
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    memory: int  # bytes
+    speed: float = 1.0  # of one core, as a multiple of the reference core's
+    precision: Precision = "fp32"
+    gpu_memory: int = 0  # bytes, and 0 without a GPU
+
+    @classmethod
+    def here(cls) -> Self:
+        gpu_memory = torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else 0
+        return cls(usable_cores(), usable_memory(), _rounded(measure_speed()), best_precision(), gpu_memory)
+
+
+def best_precision() -> Precision:
+    """bf16 where the hardware has instructions for it. Emulated, it is slower than fp32."""
+    if torch.cuda.is_available():
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return "bf16" if native else "fp32"
+
+
+def measure_speed() -> float:
+    """By the least CPU time of several tries, so that other work on the machine hardly changes it."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        # A coarse clock can show no time at all.
+        return _REFERENCE_SECONDS / min(
+            filter(None, (_timed_block() for _ in range(_REPEATS))), default=0.001
+        )
+    finally:
+        torch.set_num_threads(threads)
+
+
+@torch.enable_grad()
+def _timed_block() -> float:
+    """A convolution, a batch norm and a ReLU, forward and backward."""
+    pictures, kernels = (torch.ones(shape, requires_grad=True) for shape in ((2, 64, 28, 28), (64, 64, 3, 3)))
+    started = time.thread_time()
+    F.batch_norm(F.conv2d(pictures, kernels, padding=1), None, None, training=True).relu().sum().backward()
+    return time.thread_time() - started
+
+
+def _rounded(speed: float) -> float:
+    """To a power of the root of 2, so that two measurements nearly always agree."""
+    return 2 ** (round(2 * math.log2(speed)) / 2)

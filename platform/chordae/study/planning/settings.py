@@ -1,0 +1,88 @@
+"""Writes into a new study's parameters what suits its cohort and this machine, and says what that is."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from chordae.cohort.split_params import Split
+from chordae.core.errors import InputError
+from chordae.model.planning import CohortSize
+from chordae.pipeline import Pipeline
+from chordae.report.formatting import count, listing
+from chordae.study.planning.choice import Plan, apply, choose, plans_for
+from chordae.study.planning.machine import Machine, best_precision
+from chordae.study.planning.workload import Workload
+from chordae.tables.table import Table, binary_value
+
+USUAL_MINUTES = 30
+_PLANNED_PRESET = "small"
+
+
+def check_minutes(minutes: float | None, pipeline: Pipeline, preset: str, *, has_data: bool) -> None:
+    reasons = {
+        "this pipeline has no rules to choose its settings by": not pipeline.planning,
+        f"the preset {preset} keeps its settings, and only {_PLANNED_PRESET} is adjusted": preset
+        != _PLANNED_PRESET,
+        "the synthetic cohort keeps its settings, so give --data": not has_data,
+    }
+    for reason, applies in reasons.items():
+        if applies and minutes is not None:
+            raise InputError(f"--minutes cannot be used: {reason}.")
+
+
+def suit_settings(
+    params: dict[str, Any],
+    pipeline: Pipeline,
+    preset: str,
+    table: Table,
+    folder: Path | None,
+    minutes: float | None,
+) -> list[str]:
+    """`folder` is where the table's paths start, or None for the pipeline's own synthetic cohort."""
+    if "precision" in params["prepare"]:
+        params["prepare"]["precision"] = best_precision()
+    if not (pipeline.planning and preset == _PLANNED_PRESET and folder):
+        return []
+    if minutes is None and _is_synthetic(table):
+        return [
+            "Settings: the preset's, since the cohort is synthetic. With --minutes, they are chosen for it."
+        ]
+    workload, machine, minutes = Workload.of(table, folder), Machine.here(), minutes or USUAL_MINUTES
+    plan, best = choose(plans_for(params, pipeline.planning.load(), workload, machine), minutes)
+    apply(plan.settings, params)
+    cohort = _describe_cohort(workload.size(Split(**params["split"])))
+    chosen = ", ".join(f"{key} {value}" for key, value in plan.settings.items())
+    return [
+        f"Settings, for {cohort}, on {_describe_machine(machine)}: {chosen}.",
+        " ".join(_describe_time(plan, best, minutes, machine)),
+    ]
+
+
+def _is_synthetic(table: Table) -> bool:
+    marks = table.with_columns("synthetic").text("synthetic").fillna("").unique()
+    return all(binary_value(mark) == 1 for mark in marks)
+
+
+def _describe_cohort(size: CohortSize) -> str:
+    if not size.headers:
+        return count(size.examinations, "examination")
+    recordings = count(size.recordings, "recording" if size.longest > 1 else "still")
+    return f"{count(size.examinations, 'examination')} with {recordings} of about {size.side} pixels"
+
+
+def _describe_machine(machine: Machine) -> str:
+    gpu = ["a GPU"] if machine.gpu_memory else []
+    return listing([count(machine.cores, "core"), f"{machine.memory / 2**30:.0f} GiB", *gpu])
+
+
+def _describe_time(plan: Plan, best: Plan, minutes: float, machine: Machine) -> Iterator[str]:
+    doubt = ", by a guess at the GPU's speed" if machine.gpu_memory else ""
+    yield f"Time: `chordae run` will take about {count(math.ceil(plan.minutes), 'minute')}{doubt}."
+    if plan.minutes_needed > minutes:
+        least = math.ceil(plan.minutes_needed)
+        yield f"Warning: --minutes {minutes:g} cannot be met. The cheapest settings, above, need {least}."
+    if not plan.fits_in_memory:
+        yield "Warning: even the cheapest settings may not fit in this machine's memory."
+    if plan is not best:
+        yield f"More time would help, up to --minutes {math.ceil(best.minutes_needed)}."
