@@ -1,5 +1,6 @@
 import os
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +34,7 @@ STILL, VIDEO = RecordingFacts(1, 224, 224, None), RecordingFacts(80, 600, 800, 3
 
 
 def workload(examinations, header=STILL):
-    return Workload(pd.Series({"": examinations}), 4 * examinations, (header,))
+    return Workload(Counter({"": examinations}), 4 * examinations, (header,))
 
 
 def params_of(name="ecg-shd", **sections):

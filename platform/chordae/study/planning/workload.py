@@ -1,5 +1,6 @@
 """How much there is to learn from, by the manifest and a few headers. No label or pixel is read."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from chordae.cohort.manifest import GATE, TEST, VALIDATION, file_paths, split_names
+from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, VALIDATION, file_paths, split_names
 from chordae.cohort.split_params import Split
 from chordae.model.planning import CohortSize
 from chordae.recordings.reading import evenly_spaced, probe
@@ -23,7 +24,7 @@ _HEADERS = 9
 class Workload:
     """The splits are not drawn yet, so their sizes are those to be expected."""
 
-    splits: pd.Series  # the number of examinations by the split that the data state, or ""
+    splits: Counter[str]  # the number of examinations by the split that the data state, or ""
     recordings: int
     headers: tuple[RecordingFacts, ...]
 
@@ -38,17 +39,17 @@ class Workload:
         headers = tuple(
             _headers([folder / development[at] for at in evenly_spaced(len(development), _HEADERS)])
         )
-        return cls(pd.Series(splits[~exams.duplicated()]).value_counts(), paths.nunique(), headers)
+        return cls(Counter(splits[~exams.duplicated()]), paths.nunique(), headers)
 
     @property
     def examinations(self) -> int:
-        return int(self.splits.sum())
+        return self.splits.total()
 
     def fold_sizes(self, split: Split) -> np.ndarray:
         """The examinations in each development fold."""
-        drawn = 0 if split.cross_validates else split.test_share * self.splits.get("", 0)
-        validation = self.splits.get(VALIDATION, 0)
-        others = self.splits.drop([TEST, GATE, VALIDATION], errors="ignore").sum() - drawn
+        drawn = 0 if split.cross_validates else split.test_share * self.splits[""]
+        validation = self.splits[VALIDATION]
+        others = self.splits[DEVELOPMENT] + self.splits[""] - drawn
         own_fold = [validation] if validation else []
         shared = split.folds - len(own_fold)
         return np.array([*own_fold, *[others / shared] * shared])
