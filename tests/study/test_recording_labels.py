@@ -29,7 +29,7 @@ def graded_cohort(folder, patients, seed):
     rows = pd.read_csv(folder / "manifest.csv")
     grade = (rows["finding"] + rows["finding_visible"]).astype("Int64").mask(rows.index % 40 == 7)
     rows = rows[["patient_id", "path", "view", "finding"]].assign(severity=grade)
-    rows.to_csv(folder / "manifest.csv", index=False)
+    rows.assign(synthetic=1).to_csv(folder / "manifest.csv", index=False)
     return rows
 
 
