@@ -10,6 +10,7 @@ from torch.optim.swa_utils import update_bn
 
 from chordae.model.recipe import Training
 from chordae.model.separate_members import seeded
+from chordae.model.view_averaging import View
 from chordae.training.averaging import update_times
 from chordae.training.loop import learning_rate
 from chordae.training.members import epoch_batches
@@ -69,6 +70,18 @@ def test_early_stopping_judges_and_keeps_the_average():
     kept.load_state_dict(last.weights)
     losses = kept.eval()(inputs(np.stack([member.stopping for member in plan.members]))).loss
     assert losses.mean(dim=1).tolist() == pytest.approx(last.best_loss, abs=1e-6)
+
+
+def test_views_leave_training_alone_and_are_averaged_in_the_scores_that_are_kept():
+    plan = mixed_problem(views=[View(), View(torch.neg, lambda logits: logits + 1)])
+    last, plain = trained(plan), trained(mixed_problem())
+    torch.testing.assert_close(last.weights, plain.weights, atol=0, rtol=0)
+    assert last.curves[:-1] == plain.curves[:-1]
+    kept, inputs = plan.start()
+    kept.load_state_dict(last.weights)
+    x = inputs(np.stack([member.reported for member in plan.members]))["features"][:, :, 0, :3] - 2
+    expected = ((kept.logits(x) + kept.logits(-x) + 1) / 2).sigmoid()
+    torch.testing.assert_close(torch.stack(last.scores).float(), expected)
 
 
 def test_rate_factors_multiply_and_a_stacked_norm_is_spared():

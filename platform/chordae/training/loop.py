@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import product
 
 import numpy as np
 import torch
@@ -9,6 +11,7 @@ import torch
 from chordae.core.errors import InputError
 from chordae.model.method import Batch, Inputs, Output
 from chordae.model.recipe import Training
+from chordae.model.view_averaging import first_views_only
 from chordae.training.averaging import averaged, update_average, update_times
 from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches
@@ -32,7 +35,7 @@ def train(
     while not state.finished:
         epoch = len(state.curves) + 1
         losses = {"training_loss": _train_epoch(plan, inputs, engine, state)}
-        with averaged(engine, state.average, _batches_for_statistics(plan, inputs, engine, epoch)):
+        with _as_scored(plan, inputs, engine, state):
             losses["held_out_loss"] = _keep_improvements(plan, inputs, engine, state)
         if not all(map(math.isfinite, losses.values())):
             raise DivergedError(f"the loss diverged in epoch {epoch}: lower train.learning_rate.")
@@ -95,16 +98,22 @@ def _shares(settings: Training, engine: Engine) -> np.ndarray:
     return np.arange(settings.batch_size).reshape(settings.accumulation, engine.workers, -1)[:, engine.rank]
 
 
-def _batches_for_statistics(
-    plan: TrainingPlan, inputs: Inputs, engine: Engine, epoch: int
-) -> Iterator[Batch]:
-    """Training cases, after an epoch whose weights may be kept. Averaged statistics do for the curves."""
-    settings = plan.settings
-    if settings.patience or epoch == settings.epochs:
+@contextmanager
+def _as_scored(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> Iterator[None]:
+    """An epoch that cannot be kept only draws the curves, so it takes averaged statistics and one view."""
+    settings, epoch = plan.settings, len(state.curves) + 1
+    may_be_kept = settings.patience or epoch == settings.epochs
+
+    def training_batches() -> Iterator[Batch]:
         cases, draws = epoch_batches(plan.members, epoch, settings.batch_size)
-        for step in range(min(len(cases), _STEPS_FOR_STATISTICS)):
-            for share in _shares(settings, engine):
-                yield inputs(cases[step][:, share], draws[step][:, share])
+        for step, share in product(range(len(cases))[:_STEPS_FOR_STATISTICS], _shares(settings, engine)):
+            yield inputs(cases[step][:, share], draws[step][:, share])
+
+    with (
+        averaged(engine, state.average, training_batches() if may_be_kept else []),
+        nullcontext() if may_be_kept else first_views_only(engine.network),
+    ):
+        yield
 
 
 def _keep_improvements(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> float:
