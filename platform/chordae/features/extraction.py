@@ -15,7 +15,9 @@ from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
 from chordae.encoders.encoder import Encoder, Preprocessing
+from chordae.encoders.front import Front, front_of
 from chordae.encoders.loading import load_encoder, network_makers
+from chordae.features.activations import check_front
 from chordae.features.encoding import check_encoder, encode_recording
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
@@ -46,7 +48,10 @@ class _EncoderPlan:
 def extract(
     sources: Mapping[str, Path], encoders: Sequence[str], preparation: Preparation, store: Store
 ) -> Extraction:
-    """Afterwards each key holds float32 (instances, width): a row for each sampled frame or clip."""
+    """Afterwards each key holds float32 (instances, width): a row for each sampled frame or clip.
+
+    For the front of an encoder that is to be fine-tuned, a row has the shape of the activations at the cut.
+    """
     plans = [_plan(name, sources, preparation, store) for name in dict.fromkeys(encoders)]
     missing = {source: sources[source] for plan in plans for source in plan.missing}
     unreadable, encoded = _unreadable_at_start(missing, preparation), {}
@@ -81,6 +86,7 @@ def extract(
 def encoding_fingerprint(encoder: Encoder, preparation: Preparation) -> dict[str, str]:
     """What makes the network counts, since the encoder's identity covers only weights and settings."""
     makers = network_makers(encoder.model.architecture)
+    makers += [front_of] if isinstance(encoder.model, Front) else []
     return function_fingerprint(encode_recording, Preprocessing, *makers, settings=preparation)
 
 
@@ -97,6 +103,8 @@ def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, stor
     missing = [source for source, key in keys.items() if not store.intact(key)]
     if len(missing) == len(keys):  # else an entry proves that it can
         check_encoder(name, encoder, preparation)
+    if missing and isinstance(encoder.model, Front):
+        check_front(name, encoder.model, preparation, [sources[each] for each in missing], store)
     weight_bytes = sum(tensor.nbytes for tensor in encoder.model.state_dict().values())
     return _EncoderPlan(name, encoder.identity, weight_bytes, keys, missing)
 

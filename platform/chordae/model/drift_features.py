@@ -53,6 +53,10 @@ def summarise_clip(clip: np.ndarray) -> dict[str, float]:
 
 def summarise_features(features: np.ndarray) -> dict[str, float]:
     """`features` is an encoder's, (instances, width). Their mean is seen along fixed random directions."""
+    if features.ndim > 3 and features.shape[-3] == 3:  # the pixels that a fine-tuned encoder takes
+        return summarise_clip(255 * np.moveaxis(features.reshape(-1, *features.shape[-3:]), 1, -1))
+    if features.ndim > 2:  # or the activations at a cut: tokens, or maps whose channels come first
+        features = features.mean(axis=1 if features.ndim == 3 else tuple(range(2, features.ndim)))
     mean = features.mean(axis=0, dtype=float)
     along = (_directions(len(mean)) * mean).sum(axis=1)
     return {

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from chordae.encoders.encoder import Encoder
-from chordae.encoders.saving import load_saved_encoder
 from chordae.features.params import Preparation
 from chordae.model.export import Export, Graph
 from chordae.model.exported_features import ENCODER
-from chordae.model.frozen_features import FROZEN_FEATURES
+from chordae.model.frozen_features import FROZEN_FEATURES, packed_encoder
 from chordae.model.saved import SavedModel
 
 
@@ -26,7 +25,7 @@ class _FromPixels(nn.Module):
 
 def with_encoder(export: Export, model: SavedModel, folder: Path) -> Export:
     """With the graph and the layout that `encode_with_graph` needs. `folder` is the saved model's."""
-    encoder, preparation = load_saved_encoder(folder / "encoder"), model.settings
+    encoder, preparation = packed_encoder(folder), model.settings
     assert isinstance(preparation, Preparation)
     size, clips = preparation.size, encoder.model.takes_clips
     with torch.random.fork_rng(devices=[]):

@@ -8,6 +8,7 @@ from chordae.core.errors import InputError
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 from chordae.model.export import Graphs
+from chordae.model.memory_mapping import stack_on_disk
 from chordae.model.method import Layout
 
 ENCODER = "encoder"  # the graph's name, and the key of its settings in the layout
@@ -19,4 +20,4 @@ def encode_with_graph(graphs: Graphs, layout: Layout, preparation: Preparation, 
     features = np.stack([graphs.run(ENCODER, pixels=frames[row])["features"] for row in rows])
     if not np.isfinite(features).all():
         raise InputError("The encoder gives features that are not finite numbers.")
-    return features
+    return stack_on_disk(features) if features.ndim > 2 else features  # activations at a cut are large

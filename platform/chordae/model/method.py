@@ -21,6 +21,7 @@ from chordae.tasks.task import Target
 if TYPE_CHECKING:  # an exported model scores through this module, with no torch
     from torch import Tensor, nn
 
+    from chordae.model.tuned_encoder import PretrainedEncoder
     from chordae.tasks.joint_loss import JointLoss
 
 # Every tensor of a batch is (members, cases, ...): each member of the ensemble gets cases of its own.
@@ -69,6 +70,7 @@ class Examinations:
     data: Data
     # The state of the pipeline's `Pretext` network, where a model is about to be trained from it.
     pretrained: Mapping[str, np.ndarray] = field(default_factory=dict)
+    encoder: "PretrainedEncoder | None" = None  # where a model is about to fine-tune one
 
     def __len__(self) -> int:
         return len(self.cohort.examinations)

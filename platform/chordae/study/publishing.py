@@ -122,13 +122,13 @@ def inputs_hash(context: Context, data: str) -> str:
 
 
 def register_encoder(client: "MlflowClient", study: Study, results: Path, run_id: str) -> None:
-    """That of the variant `main`, if it has one."""
+    """That which the variant `main` pretrained or fine-tuned, if any."""
     from chordae.tracking.registry import add_version, version_of
 
     pretext = study.recipe(read_choices(results)[None]).pretext
-    if pretext is None:
+    name, folder = f"{study.name}-encoder", results / (f"pretrain/{pretext}" if pretext else "predictions")
+    if not (folder / "model").is_dir():
         return
-    name, folder = f"{study.name}-encoder", results / "pretrain" / pretext
     version = version_of(client, folder / "model", name)
     if version is None:
         synthetic = read_description(results / "model")["synthetic"]
@@ -139,4 +139,4 @@ def register_encoder(client: "MlflowClient", study: Study, results: Path, run_id
         name, version.version, f"In another study's parameters, this encoder is `{pinned}`."
     )
     client.set_tag(run_id, "encoder", pinned)
-    say(f"  Other studies can name the pretrained encoder as {pinned}")
+    say(f"  Other studies can name the {'pretrained' if pretext else 'fine-tuned'} encoder as {pinned}")

@@ -39,7 +39,13 @@ class Engine(Protocol):
 
 
 def copy_of_state(network: nn.Module) -> Weights:
-    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in network.state_dict().items()}
+    """A frozen weight on the CPU is not copied, unless ZeRO-3 is only lending it."""
+    frozen = {
+        name
+        for name, each in network.named_parameters(remove_duplicate=False)
+        if not (each.requires_grad or hasattr(each, "ds_id"))
+    }
+    return {name: tensor.to("cpu", copy=name not in frozen) for name, tensor in network.state_dict().items()}
 
 
 class LocalEngine:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from chordae.core.errors import InputError
 from chordae.model.custom_network import with_network_code
 from chordae.model.ensemble import pool
+from chordae.model.fine_tuning import share_frozen_weights
 from chordae.model.method import LOSS_CONSTANTS, LOSS_WEIGHTS, Examinations, Inputs, Method, with_targets
 from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.recipe import Recipe, Training
@@ -52,6 +53,7 @@ class TrainingPlan:
                 )
         constants = {loss.target.name: fitted for loss, truth in truths if (fitted := loss.fit(truth))}
         layout = method.layout_for(recipe.model, development) | {POOLING: LOG_ODDS, LOSS_CONSTANTS: constants}
+        layout |= development.encoder.layout if development.encoder else {}
         if is_mixed(targets):
             layout[LOSS_WEIGHTS] = {
                 loss.target.name: equalising_weight(replace(loss, constants=loss.fit(truth)), truth)
@@ -66,8 +68,11 @@ class TrainingPlan:
         """An untrained network, each member adapted to its own training cases alone, and its inputs."""
         inputs = self.method.inputs(self.development)
         network = self.method.network([member.seed for member in self.members])
+        if self.development.encoder:
+            self.development.encoder.load_into(network)
         for index, member in enumerate(self.members):
             self.method.adapt(network, index, inputs, self.development, member.training)
+        share_frozen_weights(network)
         return network, inputs
 
     def out_of_fold(self, scores: Sequence[Tensor]) -> np.ndarray:

@@ -23,6 +23,7 @@ from chordae.study.stages.held_out_scoring import (
     score_held_out,
 )
 from chordae.study.stages.prepare_outputs import outer_folds, restore
+from chordae.study.stages.tuned_encoder_output import save_tuned_encoder
 from chordae.tables.writing import write_table
 from chordae.tasks.outputs import postprocess_predictions
 from chordae.tasks.scores import EXAMINATIONS
@@ -42,6 +43,7 @@ def run(context: Context) -> str:
         # The gate may find `prepare` run again since, with other settings.
         shutil.copyfile(context.results / "prepare" / KEYS_FILE, out / KEYS_FILE)
         _save(context, registered, model)
+        save_tuned_encoder(context, registered, out)
     warnings = [
         f"warning: {name}: {fit.warning}" for name, fit in registered.calibrators.items() if fit.warning
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -11,6 +12,7 @@ from chordae.cohort.manifest import TEST
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 from chordae.core.workspace import KEYS_FILE
+from chordae.encoders.cut_names import split_cut
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe
 from chordae.model.representation import StoredArrays
@@ -20,6 +22,9 @@ from chordae.study.stages.catalogue import PARSED
 from chordae.tasks.data import Data
 from chordae.training.members import HELD_OUT, Role
 from chordae_store import Store, key_of
+
+if TYPE_CHECKING:
+    from chordae.model.tuned_encoder import PretrainedEncoder
 
 PRETRAINED_FILE = "weights.safetensors"
 
@@ -38,6 +43,7 @@ class Prepared:
     data: Data
     pretrained: dict[str, Pretrained] = field(default_factory=dict)  # by `Recipe.pretext`
     role: Role = HELD_OUT
+    encoders: dict[str, "PretrainedEncoder | None"] = field(default_factory=dict)  # by representation
 
     def in_split(self, split: str) -> "Prepared":
         return replace(self, cohort=self.cohort.where(self.cohort.examinations["split"] == split))
@@ -47,7 +53,8 @@ class Prepared:
 
     def examinations(self, recipe: Recipe) -> Examinations:
         arrays, start = StoredArrays(self.store, self._keys_for(recipe)), self._start_of(recipe)
-        return Examinations(self.cohort, arrays, self.data, start.weights)
+        encoder = self.encoders.get(recipe.model.representation or "")
+        return Examinations(self.cohort, arrays, self.data, start.weights, encoder)
 
     def training_key(self, recipe: Recipe, code: dict[str, str]) -> str:
         """Covers everything that training this recipe on this cohort can depend on."""
@@ -107,7 +114,20 @@ def load_prepared(context: Context, recipes: Sequence[Recipe], outer_fold: int |
     for name in sorted(names):
         if not all(map(prepared.store.intact, keys[name].values())):
             restore(context, prepared, name)
+        prepared.encoders[name] = encoder_to_tune(context, name, StoredArrays(prepared.store, keys[name]))
     return prepared
+
+
+def encoder_to_tune(context: Context, name: str, arrays: StoredArrays) -> "PretrainedEncoder | None":
+    """The rest of the encoder, if this representation is only its front."""
+    if not (cut := split_cut(name)):
+        return None
+    # Late, since they import torch.
+    from chordae.encoders.loading import load_encoder
+    from chordae.model.tuned_encoder import PretrainedEncoder
+
+    size = getattr(context.study.prepare, "size", None)  # an ECG has none
+    return PretrainedEncoder.of(load_encoder(cut[0]), cut[1], size, next(iter(arrays.values())))
 
 
 def _holding_out(cohort: Cohort, outer_fold: int | None) -> Cohort:

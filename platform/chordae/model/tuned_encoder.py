@@ -1,0 +1,86 @@
+"""The part of an encoder that training runs: from what the store holds to the encoder's features."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from chordae.encoders.encoder import Encoder, frozen_encoder
+from chordae.encoders.layers import keep_last, layers_of, sharing_weights
+from chordae.encoders.saving import build_network
+from chordae.model.fine_tuning import fine_tune, load_pretrained
+from chordae.model.fine_tuning_params import FineTuning
+from chordae.model.lora import learnt_weights
+from chordae.model.method import Layout
+
+_ENTRY = "chordae.tuned_encoder"  # in a layout
+
+
+class TunedEncoder(nn.Module):
+    """Maps stored instances (n, ...) to features (n, width). The platform loads its pretrained weights."""
+
+    colours: Tensor | None
+
+    def __init__(self, params: FineTuning, layout: Layout) -> None:
+        super().__init__()
+        entry = layout[_ENTRY]
+        self.width: int = entry["width"]
+        self.network = network = build_network(entry["architecture"])
+        published = {name: each.shape for name, each in network.named_parameters()}
+        if entry["size"]:
+            network.adapt_to(entry["size"])
+        resized = [each for name, each in network.named_parameters() if each.shape != published.get(name)]
+        layers = layers_of(network)
+        fine_tune(network, params)
+        for parameter in resized:  # a position embedding, which could not be saved at the published size
+            parameter.requires_grad_(False)
+        if entry["last"]:
+            keep_last(network, layers, entry["last"])
+        colours = torch.tensor(entry["colours"])[..., None, None] if entry["colours"] else None
+        self.register_buffer("colours", colours, persistent=False)
+
+    def forward(self, stored: Tensor) -> Tensor:
+        if self.colours is not None:
+            stored = (stored - self.colours[0]) / self.colours[1]
+        return self.network(stored)
+
+    def merged_into(self, pretrained: Encoder) -> Encoder:
+        """The whole encoder with what this part has learnt, frozen again."""
+        whole = sharing_weights(pretrained.model)
+        for name, tensor in learnt_weights(self.network).items():
+            whole.get_parameter(name).data = tensor.cpu()
+        return replace(pretrained, model=whole, identity=frozen_encoder(whole, pretrained.preprocessing).identity)
+
+
+@dataclass(frozen=True)
+class PretrainedEncoder:
+    """What a `TunedEncoder` starts from. It travels with the examinations, so workers need no hub or registry."""
+
+    layout: Layout
+    weights: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, encoder: Encoder, last: int | None, size: int | None, stored: np.ndarray) -> Self:
+        """`size` is that of its pictures, if it takes any. `stored` is any recording's array."""
+        network, published = sharing_weights(encoder.model), encoder.preprocessing
+        with torch.random.fork_rng(devices=[]), torch.no_grad():
+            if size:
+                network.adapt_to(size)
+            if last:
+                keep_last(network, layers_of(network), last)
+            width = network(torch.tensor(stored[:1])).shape[1]
+        colours = [list(published.mean), list(published.std)] if size and not last else None
+        entry = {"architecture": network.architecture, "size": size, "last": last, "colours": colours}
+        weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+        return cls({_ENTRY: entry | {"width": width}}, weights)
+
+    def load_into(self, network: nn.Module) -> None:
+        weights = {name: torch.tensor(array) for name, array in self.weights.items()}
+        for each in tuned_encoders(network):
+            load_pretrained(each.network, weights)
+
+
+def tuned_encoders(network: nn.Module) -> list[TunedEncoder]:
+    return [each for each in network.modules() if isinstance(each, TunedEncoder)]
