@@ -34,7 +34,7 @@ from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.params import Study
 from chordae.study.stages import ingest, prepare, split, validate
-from chordae.study.stages.prepare_outputs import encoder_to_tune, load_prepared
+from chordae.study.stages.prepare_outputs import encoder_to_tune
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.data import Data, declare
@@ -220,10 +220,12 @@ def _study(workspace: Workspace, name: str, preset: str) -> Study:
 
 
 def _examinations(context: Context, split: str) -> Examinations:
-    recipe = context.study.recipe({})
-    prepared, name = load_prepared(context, []).in_split(split), recipe.model.representation or ""
-    arrays = StoredArrays(prepared.store, prepared.keys.get(name, {}))
-    return Examinations(prepared.cohort, arrays, prepared.data, encoder=encoder_to_tune(context, name, arrays))
+    cohort, name = Cohort.load(context.results / "prepare"), context.study.recipe({}).model.representation
+    arrays = StoredArrays(context.workspace.store(), context.read(f"prepare/{KEYS_FILE}").get(name, {}))
+    encoder = encoder_to_tune(name or "", context.study.prepare, arrays)
+    return Examinations(
+        cohort.where(cohort.examinations["split"] == split), arrays, context.study.data, encoder=encoder
+    )
 
 
 def _relabelled(examinations: Examinations, kinds: list[str]) -> Examinations:

@@ -76,7 +76,7 @@ def started(encoder, params):
 def test_it_starts_as_the_encoder_and_only_what_should_learn_changes(kind, encoder, mode):
     params, expected = FineTuning(**MODES[mode]), run(encoder)
     if kind in UNCUTTABLE and not params.stores_inputs:
-        with pytest.raises(UnusableEncoderError, match=r"cannot be cut .* frozen_part to live"):
+        with pytest.raises(UnusableEncoderError, match=r"cannot be cut .*frozen_part to live"):
             started(encoder, params)
         return
     tuned, stored = started(encoder, params)
@@ -99,8 +99,12 @@ def test_it_starts_as_the_encoder_and_only_what_should_learn_changes(kind, encod
         assert all(name.startswith(sum(layers[-last:], ())) for name in changed)
     if params.tuning == "lora":
         assert all(before[name].ndim > 1 for name in changed)
-        assert all(torch.linalg.matrix_rank((after[n] - before[n]).flatten(1), atol=1e-4) <= 8 for n in changed)
-    assert all(torch.equal(each, before[f"{name}"]) for name, each in tuned.network.named_buffers() if name in before)
+        assert all(
+            torch.linalg.matrix_rank((after[n] - before[n]).flatten(1), atol=1e-4) <= 8 for n in changed
+        )
+    assert all(
+        torch.equal(each, before[name]) for name, each in tuned.network.named_buffers() if name in before
+    )
 
 
 def test_rates_fall_by_layer(encoder):
@@ -108,8 +112,13 @@ def test_rates_fall_by_layer(encoder):
     groups = optimiser_for(tuned, Training(learning_rate=1)).param_groups
     rates = {each: group["lr"] for group in groups for each in group["params"]}
     for depth, layer in enumerate(reversed(layers_of(encoder.model))):
-        found = [rates[each] for name in layer for each in tuned.network.get_submodule(name).parameters() if each in rates]
-        assert found and found == pytest.approx([0.2 * 0.5**depth] * len(found))
+        found = [
+            rates[each]
+            for name in layer
+            for each in tuned.network.get_submodule(name).parameters()
+            if each in rates
+        ]
+        assert min(found) == max(found) == pytest.approx(0.2 * 0.5**depth)
 
 
 def test_a_merged_encoder_is_saved_and_loaded_as_any_other(encoder, tmp_path):
@@ -125,7 +134,9 @@ def test_a_merged_encoder_is_saved_and_loaded_as_any_other(encoder, tmp_path):
 def test_the_layers_of_a_resnet_are_its_residual_blocks():
     with torch.device("meta"):
         layers = layers_of(build_timm("resnet18"))
-    assert [layer[0] for layer in layers[1:]] == [f"backbone.layer{s}.{b}" for s in (1, 2, 3, 4) for b in (0, 1)]
+    assert [layer[0] for layer in layers[1:]] == [
+        f"backbone.layer{s}.{b}" for s in (1, 2, 3, 4) for b in (0, 1)
+    ]
 
 
 class Plain(Network):

@@ -11,6 +11,7 @@ from chordae.model.saved import save_model
 from chordae.pipeline import find_pipeline
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.study.loading import parse_study
+from chordae.study.stages.prepare_outputs import encoder_to_tune
 from chordae.study.workspace.presets import SYNTHETIC, preset_params
 from chordae.tasks.calibration import fit_calibrators
 from chordae.tasks.manifest import examine_manifest
@@ -39,7 +40,9 @@ def train_whole_model(folder, study, table, files):
     exams["fold"] = exams["patient_id"].map(
         dict(zip(in_order, np.arange(len(in_order)) % study.split.folds, strict=True))
     )
-    development = Examinations(cohort, arrays, data)
+    development = Examinations(
+        cohort, arrays, data, encoder=encoder_to_tune(recipe.model.representation, study.prepare, arrays)
+    )
 
     problem = TrainingPlan.of(study.pipeline.method.load(), recipe, development)
     *_, trained = train_in_process(problem)

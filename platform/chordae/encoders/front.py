@@ -1,4 +1,4 @@
-"""What stays frozen before an encoder's last layers, as an encoder whose features are the activations there."""
+"""What comes before an encoder's last layers, as an encoder whose features are the activations there."""
 
 from dataclasses import replace
 
@@ -34,7 +34,7 @@ class Front(Network):
 
 
 def front_of(encoder: Encoder, last: int | None) -> Encoder:
-    """Its identity covers the last layers too, so the store's keys stand for all that training starts from."""
+    """Its identity covers the last layers too, so the store's keys stand for every pretrained weight."""
     front, preprocessing = Front(encoder.model, last).eval(), encoder.preprocessing
     if not last:  # pixels are left from 0 to 1, for augmentation
         preprocessing = replace(preprocessing, mean=(0.0, 0.0, 0.0), std=(1.0, 1.0, 1.0))

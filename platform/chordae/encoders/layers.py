@@ -72,6 +72,8 @@ def keep_last(network: nn.Module, layers: Layers, last: int) -> None:
             for name, _ in [*inner.named_parameters(recurse=False), *inner.named_buffers(recurse=False)]:
                 delattr(inner, name)
                 setattr(inner, name, torch.empty(0))  # transformers asks a weight for its type
+            if hasattr(inner, "track_running_stats"):  # or a batch norm would look for its counter in loading
+                inner.track_running_stats = False  # type: ignore[assignment]
     for parent in {name.rpartition(".")[0] for name in layers[0]}:
         for name, _ in list((module := network.get_submodule(parent)).named_parameters(recurse=False)):
             setattr(module, name, None)  # as timm's class token, which the activations already hold

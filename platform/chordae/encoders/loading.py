@@ -8,7 +8,9 @@ from typing import Any
 import torch
 
 from chordae.core.errors import InputError
+from chordae.encoders.cut_names import split_cut
 from chordae.encoders.encoder import Encoder, UnusableEncoderError, frozen
+from chordae.encoders.front import front_of
 from chordae.encoders.names import split_name
 from chordae.encoders.saving import builder_of, load_saved_encoder, save_encoder
 from chordae.encoders.sources import SOURCES, source_of
@@ -36,6 +38,8 @@ def network_makers(architecture: dict[str, Any]) -> list[Callable[..., object]]:
 
 
 def _load(name: str) -> Encoder:
+    if cut := split_cut(name):
+        return front_of(_load(cut[0]), cut[1])
     source, rest = split_name(name)
     if source in SOURCES and (rest or source == "timm"):
         return SOURCES[source].loader.load()(rest)

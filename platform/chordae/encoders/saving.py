@@ -63,7 +63,7 @@ def _load(folder: Path) -> Encoder:
         preprocessing = Preprocessing(
             tuple(published["mean"]), tuple(published["std"]), published["interpolation"]
         )
-        model, trained_on = _build(description["architecture"]), frozenset(description["trained_on"])
+        model, trained_on = build_network(description["architecture"]), frozenset(description["trained_on"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UnusableEncoderError(f"{_DESCRIPTION} is missing or damaged") from error
     weights = read_weights(folder / _WEIGHTS)
@@ -74,7 +74,7 @@ def _load(folder: Path) -> Encoder:
     return Encoder(frozen(model), preprocessing, identity, trained_on)
 
 
-def _build(architecture: dict[str, Any]) -> Network:
+def build_network(architecture: dict[str, Any]) -> Network:
     build, settings = builder_of(architecture)
     with torch.random.fork_rng(devices=[]):
         model = build(settings)

@@ -22,7 +22,9 @@ from chordae_store import Store
 _SAMPLED = 20  # recordings, whose lengths stand for all
 
 
-def check_front(name: str, front: Front, preparation: Preparation, paths: Sequence[Path], store: Store) -> None:
+def check_front(
+    name: str, front: Front, preparation: Preparation, paths: Sequence[Path], store: Store
+) -> None:
     """`paths` are the recordings that the store lacks."""
     front, size = sharing_weights(front), preparation.size
     rows = (1, preparation.clip_frames) if front.takes_clips else (2,)
@@ -40,7 +42,9 @@ def require_room(name: str, needed: int, store: Store) -> None:
     """Says how many bytes these arrays need, and refuses more than the store's disk has."""
     need = f"{name} needs about {needed / 1e9:.2g} GB in the store"
     if type(store) is Store:  # a bucket has no limit
-        free = shutil.disk_usage(next(each for each in (store.root, *store.root.parents) if each.exists())).free
+        free = shutil.disk_usage(
+            next(each for each in (store.root, *store.root.parents) if each.exists())
+        ).free
         if needed > free:
             raise InputError(
                 f"{need}, and {store} has {free / 1e9:.2g} GB free. Lower prepare.frames or prepare.size, "

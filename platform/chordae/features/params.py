@@ -51,9 +51,9 @@ class Preparation(PicturePreparation):
     """The step between a clip's real frames. A video that is shorter than a clip gives one clip."""
 
 
-def save_encoder_preparation(folder: Path) -> None:
-    """A registered encoder keeps the defaults of its day, and so its features."""
-    (folder / _ENCODER_FILE).write_text(Preparation().model_dump_json())
+def save_encoder_preparation(folder: Path, preparation: Preparation | None = None) -> None:
+    """A registered encoder keeps this, or else the defaults of its day, and so its features."""
+    (folder / _ENCODER_FILE).write_text((preparation or Preparation()).model_dump_json())
 
 
 def load_encoder_preparation(folder: Path) -> Preparation:

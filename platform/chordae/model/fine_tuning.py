@@ -42,7 +42,7 @@ def fine_tune(network: nn.Module, params: FineTuning, *, learn_statistics: bool 
 
 
 def load_pretrained(network: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    """Copies the state that it had before `fine_tune`. Raises `UnusableEncoderError` unless all keys match."""
+    """Copies a state from before `fine_tune`. Raises `UnusableEncoderError` unless all keys match."""
     load_strictly(network, with_updates(network, weights), copy=True)
 
 

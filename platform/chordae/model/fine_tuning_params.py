@@ -22,11 +22,11 @@ class FineTuning(ModelParams):
     lora_rank: PositiveInt = added(8)
     """The rank of LoRA's update to each convolution and linear layer."""
     encoder_rate: PositiveFloat | None = added(None)
-    """The last layer's learning rate, as a multiple of `train.learning_rate`. Null is 0.1, or 1 with `lora`."""
+    """The last layer's rate, as a multiple of `train.learning_rate`. Null is 0.1, or 1 with `lora`."""
     layer_decay: Annotated[float, Field(gt=0, le=1)] = added(1.0)
     """Each layer of the encoder learns at this share of the next one's rate."""
     frozen_part: Literal["stored", "live"] = added("stored")
-    """Whether the layers before those that learn are run once, into the store, or in every step of training."""
+    """Whether the layers before those that learn are run once, into the store, or in every step."""
 
     @property
     def tuning(self) -> Tuning:
@@ -61,5 +61,7 @@ class FineTuning(ModelParams):
         last = self.last_layers
         where = {None: "every layer", 1: "its last layer"}.get(last, f"its last {last} layers")
         how = f" by LoRA of rank {self.lora_rank}" * (self.tuning == "lora")
-        falling = f", falling by a factor of {self.layer_decay:g} a layer" * (self.layer_decay < 1 and last != 1)
+        falling = f", falling by a factor of {self.layer_decay:g} a layer" * (
+            self.layer_decay < 1 and last != 1
+        )
         return f"with {where} fine-tuned{how} at {self.last_layer_rate:g} times the learning rate{falling}"

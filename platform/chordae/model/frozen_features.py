@@ -1,11 +1,15 @@
 """Recordings as the features of a frozen encoder."""
 
+import json
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from chordae.core.files import write_json
+from chordae.encoders.cut_names import split_cut
+from chordae.encoders.encoder import Encoder
+from chordae.encoders.front import front_of
 from chordae.encoders.loading import load_encoder
 from chordae.encoders.saving import load_saved_encoder, save_encoder
 from chordae.features.encoding import encode_recording
@@ -14,15 +18,33 @@ from chordae.features.framing import describe_framing
 from chordae.features.params import Preparation
 from chordae.features.text_removal import describe_masking
 from chordae.model.drift_features import summarise_features
+from chordae.model.memory_mapping import stack_on_disk
 from chordae.model.representation import Representation
 
+_CUT = "cut.json"  # beside the whole pretrained encoder, where the model holds its last layers
 
-def _pack(name: str, folder: Path) -> None:
-    save_encoder(load_encoder(name), folder / "encoder")
+
+def pack_encoder(name: str, folder: Path) -> None:
+    cut = split_cut(name)
+    save_encoder(load_encoder(cut[0] if cut else name), folder / "encoder")
+    if cut:
+        write_json(folder / _CUT, {"last_layers": cut[1]})
+
+
+def packed_encoder(folder: Path) -> Encoder:
+    """The one that made the model's stored arrays."""
+    whole, cut = load_saved_encoder(folder / "encoder"), folder / _CUT
+    return front_of(whole, json.loads(cut.read_bytes())["last_layers"]) if cut.is_file() else whole
 
 
 def _unpack(folder: Path, preparation: Preparation) -> Callable[[Path], np.ndarray]:
-    return partial(encode_recording, encoder=load_saved_encoder(folder / "encoder"), preparation=preparation)
+    encoder = packed_encoder(folder)
+
+    def prepare(path: Path) -> np.ndarray:
+        array = encode_recording(path, encoder, preparation)
+        return stack_on_disk(array) if array.ndim > 2 else array  # activations at a cut are large
+
+    return prepare
 
 
 def _describe(preparation: Preparation) -> str:
@@ -34,4 +56,4 @@ def _describe(preparation: Preparation) -> str:
     )
 
 
-FROZEN_FEATURES = Representation(extract, _pack, _unpack, _describe, summarise=summarise_features)
+FROZEN_FEATURES = Representation(extract, pack_encoder, _unpack, _describe, summarise=summarise_features)

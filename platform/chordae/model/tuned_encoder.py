@@ -51,12 +51,14 @@ class TunedEncoder(nn.Module):
         whole = sharing_weights(pretrained.model)
         for name, tensor in learnt_weights(self.network).items():
             whole.get_parameter(name).data = tensor.cpu()
-        return replace(pretrained, model=whole, identity=frozen_encoder(whole, pretrained.preprocessing).identity)
+        return replace(
+            pretrained, model=whole, identity=frozen_encoder(whole, pretrained.preprocessing).identity
+        )
 
 
 @dataclass(frozen=True)
 class PretrainedEncoder:
-    """What a `TunedEncoder` starts from. It travels with the examinations, so workers need no hub or registry."""
+    """What a `TunedEncoder` starts from. It travels with the examinations, so no worker fetches it."""
 
     layout: Layout
     weights: dict[str, np.ndarray]

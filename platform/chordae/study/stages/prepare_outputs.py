@@ -1,6 +1,6 @@
 """Reads what `prepare` left: the cohort, and its arrays in the store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.manifest import TEST
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
+from chordae.core.params import Strict
 from chordae.core.workspace import KEYS_FILE
 from chordae.encoders.cut_names import split_cut
 from chordae.model.method import Examinations
@@ -114,11 +115,14 @@ def load_prepared(context: Context, recipes: Sequence[Recipe], outer_fold: int |
     for name in sorted(names):
         if not all(map(prepared.store.intact, keys[name].values())):
             restore(context, prepared, name)
-        prepared.encoders[name] = encoder_to_tune(context, name, StoredArrays(prepared.store, keys[name]))
+        arrays = StoredArrays(prepared.store, keys[name])
+        prepared.encoders[name] = encoder_to_tune(name, context.study.prepare, arrays)
     return prepared
 
 
-def encoder_to_tune(context: Context, name: str, arrays: StoredArrays) -> "PretrainedEncoder | None":
+def encoder_to_tune(
+    name: str, preparation: Strict, arrays: Mapping[str, np.ndarray]
+) -> "PretrainedEncoder | None":
     """The rest of the encoder, if this representation is only its front."""
     if not (cut := split_cut(name)):
         return None
@@ -126,7 +130,7 @@ def encoder_to_tune(context: Context, name: str, arrays: StoredArrays) -> "Pretr
     from chordae.encoders.loading import load_encoder
     from chordae.model.tuned_encoder import PretrainedEncoder
 
-    size = getattr(context.study.prepare, "size", None)  # an ECG has none
+    size = getattr(preparation, "size", None)  # an ECG has none
     return PretrainedEncoder.of(load_encoder(cut[0]), cut[1], size, next(iter(arrays.values())))
 
 
