@@ -18,7 +18,7 @@ _RENAMES: dict[str, str | None] = {
     # The classifier; and batch norms, which the checkpoint holds and its authors switch off.
     r"^dense\.|^first_bn\.|\.bn[123]\.": None,
     r"^first_conv\.": "stem.0.",
-    r"(?<=\d)\.conv\.": ".",
+    r"(conv\d)\.conv\.": r"\1.",
     **{
         rf"^stage_list\.{stage}\.block_list\.{block}\.": f"blocks.{first + block}."
         for stage, first in enumerate(_FIRST_BLOCKS)
