@@ -27,13 +27,19 @@ def test_panecho_averages_areas_and_keeps_the_centre(height, width):
 
 @pytest.mark.parametrize(
     ("shape", "aspect", "kept"),
-    [((90, 120), 1, np.s_[9:81, 24:96]), ((120, 60), 1, np.s_[36:84, 6:54]), ((100, 100), 2, np.s_[10:90, 30:70])],
+    [
+        ((90, 120), 1, np.s_[9:81, 24:96]),
+        ((120, 60), 1, np.s_[36:84, 6:54]),
+        ((100, 100), 2, np.s_[10:90, 30:70]),
+    ],
 )
 def test_echoprime_zooms_into_the_central_square(shape, aspect, kept):
     frame = noise(*shape)
     planes = torch.tensor(frame[kept]).permute(2, 0, 1)[None].float()
     expected = F.interpolate(planes, (56, 56), mode="bicubic")[0].permute(1, 2, 0).clamp(0, 255)
-    np.testing.assert_allclose(FRAMINGS["echoprime"].square(frame, 56, "nearest", aspect), expected, atol=0.51)
+    np.testing.assert_allclose(
+        FRAMINGS["echoprime"].square(frame, 56, "nearest", aspect), expected, atol=0.51
+    )
 
 
 @pytest.mark.parametrize(("framing", "stride"), [("panecho", 1), ("echoprime", 2)])

@@ -9,10 +9,13 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from chordae.encoders.released.signals import describe_signal
+from chordae.features.ecg_encoding import made_up_signal
 from chordae.model.export import Export, Graph
+from chordae.model.frozen_features import packed_encoder
 from chordae.model.saved import SavedModel
 from chordae.tables.writing import write_table
-from chordae_pipelines.ecg_shd.exported import ExportedEcg
+from chordae_pipelines.ecg_shd.exported import ENCODER, ExportedEcg
 from chordae_pipelines.ecg_shd.member import EcgModel
 from chordae_pipelines.ecg_shd.model import LEADS
 from chordae_pipelines.ecg_shd.preparation import SAMPLES
@@ -39,15 +42,23 @@ def export(model: SavedModel, folder: Path) -> Export:
         "waveform": _COUNTS * torch.randn(2, LEADS, SAMPLES, generator=torch.Generator().manual_seed(0))
     }
     about = "`waveform` is the prepared leads I, II, III, aVR, aVL, aVF and V1 to V6, in counts of 4.88 µV. "
+    graphs, layout = {}, {}
+    if model.ensemble.method.params.encoder:
+        encoder = packed_encoder(folder)
+        signal, layout[ENCODER] = made_up_signal(encoder), encoder.model.architecture["library"]
+        what = f"`signal` is one ECG's twelve leads, {describe_signal(layout[ENCODER])}."
+        graphs[ENCODER] = Graph(encoder.model, {"signal": signal}, ("encoded",), about=what)
+        inputs = {"encoded": torch.stack([encoder.model(signal), encoder.model(-signal)])}
+        about = "`encoded` is the output of the graph `encoder`, stacked by case. "
     if features := model.ensemble.method.params.tabular:
         mean = network.members[0].tabular.mean
         inputs["tabular"] = torch.stack([mean, mean * torch.nan])
         about += f"`tabular` is {', '.join(features)}, unscaled, where male is 1 and NaN takes the median. "
     about += "`scores` is one member's, (cases, outputs), before pooling and calibration."
     cases = {name: {0: "cases"} for name in inputs}
-    graph = Graph([*map(_Scores, network.members)], inputs, ("scores", "logits"), cases, about)
+    graphs["model"] = Graph([*map(_Scores, network.members)], inputs, ("scores", "logits"), cases, about)
     libraries = ("edfio", "lxml", "pydicom", "scipy")
-    return Export({"model": graph}, ExportedEcg, libraries, examples=_write_examples)
+    return Export(graphs, ExportedEcg, libraries, layout, examples=_write_examples)
 
 
 def _write_examples(folder: Path) -> None:

@@ -1,9 +1,10 @@
 """The network with all that is fitted to its training cases: clipping, scaling and class weights."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from chordae.model.method import Batch, Output
+from chordae.model.method import Batch, Inputs, Output
 from chordae.model.scaler import Scaler
 from chordae.tasks.joint_loss import JointLoss
 from chordae_pipelines.ecg_shd.model import LEADS, EchoNextMini
@@ -22,6 +23,9 @@ class EcgModel(nn.Module):
         self.waveform, self.tabular = Scaler(LEADS, 1), Scaler(features)
         self.prevalence = nn.Buffer(torch.full((loss.outputs,), 0.5))  # the mean truth of each output
         self.balanced = params.balanced
+
+    def fit_scaling(self, inputs: Inputs, cases: np.ndarray) -> None:
+        self.waveform.fit(np.hstack(list(inputs(cases[None])["waveform"][0].numpy())), clip=True)
 
     def logits(self, batch: Batch) -> Tensor:
         precision = next(self.network.parameters()).dtype

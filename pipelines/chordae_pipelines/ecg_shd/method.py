@@ -7,16 +7,23 @@ import torch
 
 from chordae.evaluation.recalibration import Prior
 from chordae.model.custom_network import custom_network, describe_network
-from chordae.model.method import Batch, Examinations, Inputs, Method
+from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.separate_members import SeparateMembers
 from chordae_pipelines.ecg_shd.eligibility import RULES
+from chordae_pipelines.ecg_shd.encoder_member import FROZEN_WIDTH, EncoderModel
 from chordae_pipelines.ecg_shd.member import EcgModel
+from chordae_pipelines.ecg_shd.params import EcgParams
 from chordae_pipelines.ecg_shd.scoring import EcgScoring, hashes_of
 
 _ECGS_FOR_SCALING = 512  # over a million samples a lead
 
 
 class EcgMethod(EcgScoring):
+    @staticmethod
+    def layout_for(params: EcgParams, development: Examinations) -> Layout:
+        is_frozen = params.encoder and not params.tunes
+        return {FROZEN_WIDTH: next(iter(development.arrays.values())).shape[1]} if is_frozen else {}
+
     def inputs(self, examinations: Examinations) -> Inputs:
         table, hashes = examinations.cohort.examinations, hashes_of(examinations)
         tabular, labels = self._tabular(table), self.truth(examinations)
@@ -36,6 +43,8 @@ class EcgMethod(EcgScoring):
         width, features = self.joint_loss.width, len(self.params.tabular)
 
         def member() -> EcgModel:
+            if self.params.encoder:
+                return EncoderModel(self.params, self.joint_loss, self.layout)
             network = custom_network(self, lambda x, _: (len(x), width), outputs=width, tabular=features)
             return EcgModel(self.params, self.joint_loss, network)
 
@@ -51,7 +60,7 @@ class EcgMethod(EcgScoring):
     ) -> None:
         fitted, table = _members(network)[member], examinations.cohort.examinations.iloc[cases]
         sample = np.random.default_rng(0).permutation(cases)[:_ECGS_FOR_SCALING]
-        fitted.waveform.fit(np.hstack(list(inputs(sample[None])["waveform"][0].numpy())), clip=True)
+        fitted.fit_scaling(inputs, sample)
         if self.params.tabular:
             fitted.tabular.fit(self._tabular(table).T, clip=False)
         fitted.prevalence.copy_(
@@ -79,7 +88,7 @@ class EcgMethod(EcgScoring):
 
     def describe(self) -> str:
         params = self.params
-        where = "" if params.network else " before the linear output"
+        where = "" if params.network or params.encoder else " before the linear output"
         tabular = f", joined by {', '.join(params.tabular)}{where}" if params.tabular else ""
         weights = (
             "A label's unordered classes weigh the same" if params.balanced else "Classes are not weighted"
@@ -91,10 +100,12 @@ class EcgMethod(EcgScoring):
         )
         if params.network:
             network = f"The {describe_network(params)}"
-        return (
-            f"{network}, on leads that are clipped and standardised as in training{tabular}. {weights}, "
-            f"and unknown labels are masked. Exclusions: {excluded}."
-        )
+        network += ", on leads that are clipped and standardised as in training"
+        if params.encoder:
+            network = (
+                f"A linear layer on the standardised features of {params.encoder}, {params.describe_tuning()}"
+            )
+        return f"{network}{tabular}. {weights}, and unknown labels are masked. Exclusions: {excluded}."
 
 
 def _members(network: SeparateMembers) -> list[EcgModel]:

@@ -1,17 +1,23 @@
 """The `prepare` and `model` sections of an ecg-shd study."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import model_validator as rule
 
-from chordae.core.params import Strict
-from chordae.pipeline import ModelParams, OptionalClassName
+from chordae.core.params import Strict, added
+from chordae.encoders.names import local_weights
+from chordae.model.fine_tuning_params import FineTuning
+from chordae.pipeline import OptionalClassName
 from chordae.report.formatting import listing
 from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
 from chordae_pipelines.ecg_shd.tabular import Feature, feature_name
+
+WAVEFORM = "waveform"  # the name of EchoNext-Mini's arrays, beside those of encoders
 
 
 class Preparation(Strict):
@@ -23,7 +29,10 @@ class Preparation(Strict):
     """An ECG is excluded unless its largest lead spans between these two, in mV from peak to peak."""
 
 
-class EcgParams(ModelParams):
+class EcgParams(FineTuning):
+    encoder: str | None = added(None)
+    """A pretrained encoder with a linear output, in place of EchoNext-Mini, as `ecgfounder:FILE` or
+    `hubert-ecg:FOLDER`. It brings its own preprocessing. Null is EchoNext-Mini."""
     network: OptionalClassName = None
     """Your own class in place of EchoNext-Mini, as `file.py:Class` or `package.module:Class`.
 
@@ -45,13 +54,25 @@ class EcgParams(ModelParams):
     exclude: tuple[RuleName, ...] = ()
     """The ECGs that the model does not score. The released model has all five rules."""
 
+    @rule(mode="after")
+    def _one_network(self) -> Self:
+        if self.encoder and self.network:
+            raise ValueError("name an `encoder` or a `network`, and not both")
+        if self.fine_tune and not self.encoder:
+            raise ValueError("`fine_tune` needs an `encoder`")
+        return self
+
     @property
     def custom_network(self) -> str | None:
         return self.network
 
     @property
     def representation(self) -> str:
-        return "waveform"
+        return self.stored_for(self.encoder) if self.encoder else WAVEFORM
+
+    @property
+    def weight_files(self) -> Path | None:
+        return local_weights(self.encoder) if self.encoder else None
 
     def check(self, data: Data) -> None:
         for key, names in self.reading(data.labels).items():

@@ -24,11 +24,7 @@ def prepare_file(path: Path, settings: Preparation) -> np.ndarray:
 
 def prepare(ecg: Ecg, settings: Preparation) -> np.ndarray:
     """Float32 (12, 2500), in MUSE counts."""
-    needed = round(SECONDS * ecg.rate)
-    if ecg.millivolts.shape[1] < needed:
-        raise UnreadableRecordingError(f"shorter than {SECONDS} s")
-    millivolts = _bridge_gaps(ecg.millivolts[:, :needed], ecg.rate, settings.longest_gap)
-    _check_amplitudes(millivolts, settings)
+    millivolts = _checked(ecg, settings)
     counts = np.ascontiguousarray(_at_model_rate(millivolts, ecg.rate) / MILLIVOLTS_A_COUNT, np.float32)
     baseline = counts
     for window in BASELINE_WINDOWS:
@@ -43,6 +39,23 @@ def from_benchmark(row: np.ndarray) -> np.ndarray:
     if not np.isfinite(row).all():
         raise UnreadableRecordingError("missing samples in a prepared waveform")
     return np.ascontiguousarray((row[0] * constants.LEAD_SCALE + constants.LEAD_MEAN).T, np.float32)
+
+
+def read_signal(path: Path, settings: Preparation) -> tuple[np.ndarray, float]:
+    """For an encoder's own preprocessing: the first 10 s in mV, and their rate."""
+    if array_file_of(path):
+        return from_benchmark(read_row(path)) * MILLIVOLTS_A_COUNT, RATE
+    ecg = read_ecg(path)
+    return _checked(ecg, settings), ecg.rate
+
+
+def _checked(ecg: Ecg, settings: Preparation) -> np.ndarray:
+    needed = round(SECONDS * ecg.rate)
+    if ecg.millivolts.shape[1] < needed:
+        raise UnreadableRecordingError(f"shorter than {SECONDS} s")
+    millivolts = _bridge_gaps(ecg.millivolts[:, :needed], ecg.rate, settings.longest_gap)
+    _check_amplitudes(millivolts, settings)
+    return millivolts
 
 
 def _median(rows: np.ndarray, window: int) -> np.ndarray:

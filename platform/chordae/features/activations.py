@@ -10,7 +10,7 @@ import torch
 
 from chordae.core.console import say
 from chordae.core.errors import InputError
-from chordae.encoders.encoder import UnusableEncoderError
+from chordae.encoders.encoder import Encoder, UnusableEncoderError
 from chordae.encoders.front import Front
 from chordae.encoders.layers import sharing_weights
 from chordae.features.params import Preparation
@@ -23,10 +23,11 @@ _SAMPLED = 20  # recordings, whose lengths stand for all
 
 
 def check_front(
-    name: str, front: Front, preparation: Preparation, paths: Sequence[Path], store: Store
+    name: str, encoder: Encoder, preparation: Preparation, paths: Sequence[Path], store: Store
 ) -> None:
     """`paths` are the recordings that the store lacks."""
-    front, size = sharing_weights(front), preparation.size
+    assert isinstance(encoder.model, Front)
+    front, size = sharing_weights(encoder.model), preparation.size
     rows = (1, preparation.clip_frames) if front.takes_clips else (2,)
     with torch.random.fork_rng(devices=[]):
         front.adapt_to(size)
@@ -47,8 +48,8 @@ def require_room(name: str, needed: int, store: Store) -> None:
         ).free
         if needed > free:
             raise InputError(
-                f"{need}, and {store} has {free / 1e9:.2g} GB free. Lower prepare.frames or prepare.size, "
-                "fine-tune fewer layers, or free some space."
+                f"{need}, and {store} has {free / 1e9:.2g} GB free. Fine-tune fewer layers, free some "
+                "space or, for pictures, lower prepare.frames or prepare.size."
             )
     say(f"  {need}.")
 

@@ -9,6 +9,7 @@ import torch
 
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
+from chordae.encoders.released.catalogue import RELEASES
 from chordae.features.encoder_optimisation import optimised_for_inference
 from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
@@ -30,6 +31,9 @@ def encode_recording(path: Path, encoder: Encoder, preparation: Preparation) -> 
 
 def check_encoder(name: str, encoder: Encoder, preparation: Preparation) -> None:
     """Refuse an encoder that was made for another preparation, or that fails on a frame of this size."""
+    release = RELEASES.get(encoder.model.architecture["library"])
+    if release and release.takes == "ecg":
+        raise InputError(f"Encoder {name} takes ECGs, and this pipeline reads pictures.")
     if encoder.model.required_preparation:
         return _require_its_preparation(name, encoder, preparation)
     shape = (1, 2) if encoder.model.takes_clips else (1,)
@@ -47,17 +51,21 @@ def _require_its_preparation(name: str, encoder: Encoder, preparation: Preparati
 
 
 def _encode(pixels: np.ndarray, encoder: Encoder, preparation: Preparation, device: str) -> np.ndarray:
-    with _repeatable():
+    with repeatable():
         model = optimised_for_inference(encoder, preparation.size, preparation.precision, device)
         with torch.inference_mode(), torch.autocast(device, torch.bfloat16, preparation.precision == "bf16"):
             features = model(encoder.preprocessing.normalised(torch.from_numpy(pixels).to(device))).float()
+    return finite(features, encoder)
+
+
+def finite(features: torch.Tensor, encoder: Encoder) -> np.ndarray:
     if not features.isfinite().all():
         raise InputError(f"Encoder {encoder.identity[:12]} gives features that are not finite numbers.")
     return features.cpu().numpy()
 
 
 @contextmanager
-def _repeatable() -> Iterator[None]:
+def repeatable() -> Iterator[None]:
     """The order of a sum, and so its last bits, changes with the number of threads and cuDNN's choices."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -6,20 +6,21 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import torch
 
 from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.core.console import progress
 from chordae.core.errors import InputError
+from chordae.core.params import Strict
 from chordae.core.shared_storage import on_cluster
 from chordae.encoders.encoder import Encoder, Preprocessing
 from chordae.encoders.front import Front, front_of
 from chordae.encoders.loading import load_encoder, network_makers
 from chordae.features.activations import check_front
 from chordae.features.encoding import check_encoder, encode_recording
-from chordae.features.params import Preparation
 from chordae.features.sampling import sample_frames
 from chordae.features.store_writer import Extraction, require_unchanged, store_writer
 from chordae.recordings.parallel import map_recordings_on
@@ -35,6 +36,21 @@ _CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
 
 
 @dataclass(frozen=True)
+class Encoding:
+    """How one kind of recording is encoded. Each `Any` is the `prepare` section."""
+
+    read: Callable[[Path, Any], object]  # raises `UnreadableRecordingError`, if `encode` would
+    encode: Callable[..., np.ndarray]  # as `encode_recording`
+    check: Callable[[str, Encoder, Any], None]
+    check_front: Callable[[str, Encoder, Any, Sequence[Path], Store], None]
+
+
+PICTURES = Encoding(
+    partial(sample_frames, clips=False, interpolation="nearest"), encode_recording, check_encoder, check_front
+)
+
+
+@dataclass(frozen=True)
 class _EncoderPlan:
     """What is kept of an encoder until its turn, so that the weights of all are never in memory together."""
 
@@ -46,15 +62,19 @@ class _EncoderPlan:
 
 
 def extract(
-    sources: Mapping[str, Path], encoders: Sequence[str], preparation: Preparation, store: Store
+    sources: Mapping[str, Path],
+    encoders: Sequence[str],
+    preparation: Strict,
+    store: Store,
+    encoding: Encoding = PICTURES,
 ) -> Extraction:
     """Afterwards each key holds float32 (instances, width): a row for each sampled frame or clip.
 
     For the front of an encoder that is to be fine-tuned, a row has the shape of the activations at the cut.
     """
-    plans = [_plan(name, sources, preparation, store) for name in dict.fromkeys(encoders)]
+    plans = [_plan(name, sources, preparation, store, encoding) for name in dict.fromkeys(encoders)]
     missing = {source: sources[source] for plan in plans for source in plan.missing}
-    unreadable, encoded = _unreadable_at_start(missing, preparation), {}
+    unreadable, encoded = _unreadable_at_start(missing, preparation, encoding), {}
     largest = max((plan.weight_bytes for plan in plans if plan.missing), default=0)
     with ExitStack() as running:
 
@@ -71,7 +91,7 @@ def extract(
                 for source in plan.missing
                 if source not in unreadable and not store.intact(plan.keys[source])
             }
-            failures = _encode_missing(plan, todo, workers, preparation, store) if todo else {}
+            failures = _encode_missing(plan, todo, workers, preparation, store, encoding) if todo else {}
             encoded[plan.name] = len(todo) - len(failures)
             unreadable |= failures
     readable = [source for source in sources if source not in unreadable]
@@ -83,39 +103,45 @@ def extract(
     )
 
 
-def encoding_fingerprint(encoder: Encoder, preparation: Preparation) -> dict[str, str]:
+def encoding_fingerprint(
+    encoder: Encoder, preparation: Strict, encoding: Encoding = PICTURES
+) -> dict[str, str]:
     """What makes the network counts, since the encoder's identity covers only weights and settings."""
     makers = network_makers(encoder.model.architecture)
     makers += [front_of] if isinstance(encoder.model, Front) else []
-    return function_fingerprint(encode_recording, Preprocessing, *makers, settings=preparation)
+    return function_fingerprint(encoding.encode, Preprocessing, *makers, settings=preparation)
 
 
-def _plan(name: str, sources: Mapping[str, Path], preparation: Preparation, store: Store) -> _EncoderPlan:
+def _plan(
+    name: str, sources: Mapping[str, Path], preparation: Strict, store: Store, encoding: Encoding
+) -> _EncoderPlan:
     encoder = load_encoder(name)
     recipe = {
         "encoder": encoder.identity,
         "preparation": preparation.model_dump(
             exclude=None if encoder.model.takes_clips else _CLIP_PARAMETERS
         ),
-        "code": encoding_fingerprint(encoder, preparation),
+        "code": encoding_fingerprint(encoder, preparation, encoding),
     }
     keys = {source: key_of(source=source, **recipe) for source in sources}
     missing = [source for source, key in keys.items() if not store.intact(key)]
     if len(missing) == len(keys):  # else an entry proves that it can
-        check_encoder(name, encoder, preparation)
+        encoding.check(name, encoder, preparation)
     if missing and isinstance(encoder.model, Front):
-        check_front(name, encoder.model, preparation, [sources[each] for each in missing], store)
+        encoding.check_front(name, encoder, preparation, [sources[each] for each in missing], store)
     weight_bytes = sum(tensor.nbytes for tensor in encoder.model.state_dict().values())
     return _EncoderPlan(name, encoder.identity, weight_bytes, keys, missing)
 
 
-def _unreadable_at_start(missing: Mapping[str, Path], preparation: Preparation) -> dict[str, str]:
+def _unreadable_at_start(
+    missing: Mapping[str, Path], preparation: Strict, encoding: Encoding
+) -> dict[str, str]:
     """Try sources until one reads. Unreadable ones stay missing, and are no reason to start Ray."""
     causes = {}
     for source, path in missing.items():
         require_unchanged(path, source)
         try:
-            sample_frames(path, preparation, clips=False, interpolation="nearest")
+            encoding.read(path, preparation)
         except UnreadableRecordingError as error:
             causes[source] = str(error)
         else:
@@ -127,15 +153,16 @@ def _encode_missing(
     plan: _EncoderPlan,
     sources: Mapping[str, Path],
     workers: Callable[[], "Pool"],
-    preparation: Preparation,
+    preparation: Strict,
     store: Store,
+    encoding: Encoding,
 ) -> dict[str, str]:
     """Returns the causes of the recordings that were unreadable."""
     encoder = load_encoder(plan.name)
     if encoder.identity != plan.identity:
         raise InputError(f"Encoder {plan.name}: its weights changed while features were being extracted.")
-    about = {"encoder": plan.name, "precision": preparation.precision}
-    encode = partial(encode_recording, encoder=encoder, preparation=preparation)
+    about = {"encoder": plan.name, "precision": getattr(preparation, "precision", "fp32")}
+    encode = partial(encoding.encode, encoder=encoder, preparation=preparation)
     causes: dict[str, str] = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
         for source, cause in _map_here_or_on_ray(

@@ -15,7 +15,6 @@ Kernel = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
 @dataclass(frozen=True)
 class Framing:
     square: Callable[[np.ndarray, int, Interpolation, float], np.ndarray]  # as `pad_and_resize`
-    description: str
     # From a short video's last square, what fills the rest of its clip. None stretches the video instead.
     filler: Callable[[np.ndarray], np.ndarray] | None = None
 
@@ -64,11 +63,16 @@ def _echoprime_mean(square: np.ndarray) -> np.ndarray:
 
 
 FRAMINGS = {
-    "pad": Framing(pad_and_resize, "padded to a square"),
-    "panecho": Framing(_as_panecho, "squeezed to a square, cut to its central 7/8", np.copy),
-    "echoprime": Framing(_as_echoprime, "cut to 4/5 of their central square", _echoprime_mean),
+    "pad": Framing(pad_and_resize),
+    "panecho": Framing(_as_panecho, np.copy),
+    "echoprime": Framing(_as_echoprime, _echoprime_mean),
+}
+_DESCRIPTIONS = {
+    "pad": "padded to a square",
+    "panecho": "squeezed to a square, cut to its central 7/8",
+    "echoprime": "cut to 4/5 of their central square",
 }
 
 
 def describe_framing(preparation: Preparation) -> str:
-    return f"{FRAMINGS[preparation.framing].description} and resized to {preparation.size} pixels"
+    return f"{_DESCRIPTIONS[preparation.framing]} and resized to {preparation.size} pixels"

@@ -25,6 +25,15 @@ class Extraction:
     encoded: dict[str, int]
     """How many recordings each encoder had to encode."""
 
+    def __or__(self, other: "Extraction") -> "Extraction":
+        """Both, for the recordings that both could read."""
+        unreadable = self.unreadable | other.unreadable
+        keys = {
+            name: {source: key for source, key in by_source.items() if source not in unreadable}
+            for name, by_source in (self.keys | other.keys).items()
+        }
+        return Extraction(keys, unreadable, self.identities | other.identities, self.encoded | other.encoded)
+
 
 def store_decoded(
     names: Sequence[str],

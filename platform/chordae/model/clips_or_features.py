@@ -21,15 +21,7 @@ def _store(
     sources: Mapping[str, Path], names: Sequence[str], preparation: Preparation, store: Store
 ) -> Extraction:
     features = extract(sources, [name for name in names if name != CLIPS], preparation, store)
-    if CLIPS not in names:
-        return features
-    clips = store_clips(sources, preparation, store)
-    return Extraction(
-        features.keys | clips.keys,
-        features.unreadable | clips.unreadable,
-        features.identities,
-        features.encoded | clips.encoded,
-    )
+    return features | store_clips(sources, preparation, store) if CLIPS in names else features
 
 
 def _pack(name: str, folder: Path) -> None:

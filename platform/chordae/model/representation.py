@@ -26,6 +26,11 @@ class Representation:
     describe: Callable[[Any], str]
     thread_safe: bool = False  # whether threads may prepare raw files side by side
     summarise: Summarise = summarise_any  # an array in a few named numbers, for `chordae drift`
+    # (name, the `prepare` section): in place of `describe`, where the preparation depends on the name
+    describe_named: Callable[[str, Any], str] | None = None
+
+    def description(self, name: str, settings: Any) -> str:
+        return self.describe_named(name, settings) if self.describe_named else self.describe(settings)
 
 
 @dataclass(frozen=True, eq=False)

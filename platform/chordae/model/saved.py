@@ -140,7 +140,8 @@ def load_model(folder: Path) -> SavedModel:
     require_format(saved["pipeline_format"], pipeline.format, f"this model of {saved['pipeline']}")
     ensemble = Ensemble.load(pipeline, folder, Data(**saved["data"]))
     preparation = pipeline.preparation_params.load().as_saved(saved["prepare"])
-    representation = pipeline.representation.load() if ensemble.recipe.model.representation else None
+    name = ensemble.recipe.model.representation or ""
+    representation = pipeline.representation.load() if name else None
     # A later table is read as the training table was, whatever its own few rows suggest.
     kinds = {name: "number" if numeric else "category" for name, numeric in saved["covariates"].items()}
     known = training_quantiles(folder)
@@ -153,7 +154,7 @@ def load_model(folder: Path) -> SavedModel:
         ensemble=ensemble,
         calibrators=load_model_calibrators(folder),
         settings=preparation,
-        preparation=representation.describe(preparation) if representation else "",
+        preparation=representation.description(name, preparation) if representation else "",
         recalibrated_on=saved.get("recalibrated_on", []),
         outputs=saved["outputs"],
         thread_safe=bool(representation and representation.thread_safe),

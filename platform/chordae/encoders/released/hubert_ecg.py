@@ -37,7 +37,7 @@ class _Stem(nn.Module):
         self.convolutions = nn.Sequential(*hubert.feature_extractor.conv_layers)
         self.projection = hubert.feature_projection
         self.positions, self.norm = hubert.encoder.pos_conv_embed, hubert.encoder.layer_norm
-        remove_parametrizations(self.positions.conv, "weight")  # or it could not be sent to a worker
+        remove_parametrizations(self.positions.conv, "weight")  # `load` folds its two factors into one weight
 
     def forward(self, signal: Tensor) -> Tensor:
         tokens = self.projection(self.convolutions(signal.flatten(1)[:, None]).transpose(1, 2))

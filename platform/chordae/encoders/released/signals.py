@@ -3,22 +3,12 @@
 An exported model runs this module, so it imports no torch.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import ndimage, signal
 
 from chordae.recordings.recording import UnreadableRecordingError
 
 _RATE, _SAMPLES, _TINY = 500, 5000, 1e-8
-
-
-@dataclass(frozen=True)
-class Signal:
-    prepare: Callable[[np.ndarray, float], np.ndarray]  # ((12, samples), their rate) to float32 (12, samples)
-    samples: int
-    description: str
 
 
 def _for_ecgfounder(millivolts: np.ndarray, rate: float) -> np.ndarray:
@@ -43,17 +33,16 @@ def _for_hubert_ecg(millivolts: np.ndarray, rate: float) -> np.ndarray:
     return signal.decimate(leads[:, : _SAMPLES // 2].ravel(), 5).reshape(len(leads), -1).astype(np.float32)
 
 
-SIGNALS = {
-    "ecgfounder": Signal(
-        _for_ecgfounder,
-        _SAMPLES,
-        "The first 10 s of each ECG were brought to 500 Hz, and filtered by a notch at 50 Hz and a band-pass "
-        "of 0.67 to 40 Hz. A median over 0.4 s was subtracted, and all leads were standardised as one.",
-    ),
-    "hubert-ecg": Signal(
-        _for_hubert_ecg,
-        500,
-        "The first 10 s of each ECG were filtered by a band-pass of 0.05 to 47 Hz, and each lead was scaled "
-        "from -1 to 1. The first 5 s of the leads were laid end to end, at 100 Hz.",
-    ),
+# By encoder: from (12, samples) and their rate, to float32 (12, samples).
+SIGNALS = {"ecgfounder": _for_ecgfounder, "hubert-ecg": _for_hubert_ecg}
+_DESCRIPTIONS = {
+    "ecgfounder": "brought to 500 Hz, and filtered by a notch at 50 Hz and a band-pass of 0.67 to 40 Hz. A "
+    "median over 0.4 s was subtracted, and all leads were standardised as one",
+    "hubert-ecg": "filtered by a band-pass of 0.05 to 47 Hz, and each lead was scaled from -1 to 1. The "
+    "first 5 s of the leads were laid end to end, at 100 Hz",
 }
+
+
+def describe_signal(source: str) -> str:
+    """Words that follow "were", for an encoder's name that starts with this."""
+    return _DESCRIPTIONS.get(source, "prepared as the authors of the pretrained encoder did")

@@ -5,6 +5,7 @@ from chordae.cohort.eligibility import describe_repairs
 from chordae.cohort.manifest import GATE
 from chordae.cohort.split_params import CROSS_VALIDATION, Split
 from chordae.cohort.units import EXAMINATION
+from chordae.encoders.released.catalogue import release_of
 from chordae.model.ensemble import Ensemble
 from chordae.model.optional.warnings import imputation
 from chordae.model.recipe import Training
@@ -23,7 +24,11 @@ def describe_methods(
     study: Study, cohort: Cohort, ensemble: Ensemble, usage: Usage, trials: int
 ) -> dict[str, str]:
     counts, recipe = cohort.counts(), ensemble.recipe
-    preparation = study.pipeline.representation.load().describe(study.prepare)
+    name = recipe.model.representation or ""
+    preparation, release = (
+        study.pipeline.representation.load().description(name, study.prepare),
+        release_of(name),
+    )
     tasks = [Labels.of(target) for target in study.data.targets]
     labelled = tasks[0].labelled.format(labels=", ".join(study.data.labels))
     within = f" in {counts['examinations']} examinations" * (study.data.unit == EXAMINATION)
@@ -39,8 +44,8 @@ def describe_methods(
         "data": f"{counts['recordings']} recordings{within} of {counts['patients']} patients, "
         f"{'' if within else 'each '}labelled {labelled}.",
         "split": _split(study.split, cohort, by_class=bool(strata_of(cohort.examinations, study.data))),
-        "preparation": preparation if recipe.model.representation else "The model reads no recording.",
-        "model": ensemble.method.describe(),
+        "preparation": preparation if name else "The model reads no recording.",
+        "model": ensemble.method.describe() + (f" {release.describe()}" if release else ""),
         "search": _search(study, trials),
         "training": _training(recipe.train, usage, ensemble.method.needs_gradients, study.split)
         + _EQUAL_WEIGHTS * is_mixed(ensemble.method.predicted),
