@@ -5,11 +5,11 @@ An encoder's code is imported late, since it needs torch.
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from chordae.encoders.names import split_name
-from chordae.features.store_writer import Extraction
 from chordae.model.decoded import decoded_by
 from chordae.model.drift_features import summarise_any, summarise_features
 from chordae.model.representation import Representation
@@ -18,6 +18,9 @@ from chordae_pipelines.ecg_shd.drift_features import summarise_waveform
 from chordae_pipelines.ecg_shd.params import WAVEFORM, Preparation
 from chordae_pipelines.ecg_shd.preparation import prepare_file
 from chordae_store import Store
+
+if TYPE_CHECKING:
+    from chordae.features.extraction import Extraction
 
 _AS_ECHONEXT = "brought to 250 Hz, and the baseline, a median over 0.2 s and then over 0.6 s, was subtracted"
 
@@ -45,7 +48,7 @@ _PREPARED = decoded_by(prepare_file, _describe)
 
 def _store(
     sources: Mapping[str, Path], names: Sequence[str], settings: Preparation, store: Store
-) -> Extraction:
+) -> "Extraction":
     if not (encoders := [name for name in names if name != WAVEFORM]):
         return _PREPARED.store(sources, names, settings, store)
     from chordae.features.extraction import extract

@@ -118,7 +118,7 @@ def test_settings_that_cannot_be_met_are_refused(cohort, tmp_path):
 
 
 def test_the_report_warns_of_a_data_set_that_the_encoder_has_seen():
-    names = ["waveform", "ecgfounder:a.pth", "hubert-ecg:b", "hubert-ecg:b, before its last 1 layer"]
+    names = ["waveform", "ecgfounder:a.pth", "hubert-ecg:b", "hubert-ecg:b, before its last layer"]
     (warning,) = leakage_warnings(names, "ptbxl")
     assert warning.startswith("HuBERT-ECG was pretrained on PTB-XL.")
     assert not leakage_warnings(names, "echonext")
