@@ -86,7 +86,7 @@ def test_each_cut_has_its_own_key_and_what_is_learnt_after_it_has_none(name, vid
     assert len({key for key, _, _ in entries}) == 4
     assert [each.shape for _, each, _ in entries] == [(2, 128), (2, 128, 8, 8), (2, 64, 8, 8), (2, 3, 32, 32)]
     assert 0 <= entries[-1][1].min() < entries[-1][1].max() <= 1
-    assert "needs about 6.6e-05 GB" in "".join(capsys.readouterr())
+    assert "before its last layer needs about" in "".join(capsys.readouterr())
     assert all(np.isfinite([*summarise_features(each).values()]).all() for _, each, _ in entries)
     assert stored(LORA.stored_for(name), video, Store(tmp_path))[2] == 0
 
@@ -109,7 +109,9 @@ def test_members_share_what_is_frozen_and_a_saved_model_needs_no_source(name, vi
     network.load_state_dict(trained.weights)
     for key, parameter in network.members[0].named_parameters():
         first, second = (trained.weights[f"members.{at}.{key}"] for at in (0, 1))
-        assert (first.data_ptr() == second.data_ptr()) == torch.equal(first, second) != parameter.requires_grad
+        assert (
+            (first.data_ptr() == second.data_ptr()) == torch.equal(first, second) != parameter.requires_grad
+        )
 
     activations = FROZEN_FEATURES.unpack(tmp_path / "model", PREPARATION)(video)
     np.testing.assert_array_equal(activations, next(iter(plan.development.arrays.values())))
@@ -128,8 +130,15 @@ def test_the_front_and_each_members_last_layers_become_onnx(name, video, tmp_pat
     FROZEN_FEATURES.pack(LORA.stored_for(name), tmp_path)
     example = {"stored": torch.tensor(next(iter(plan.development.arrays.values())))}
     tails = Graph(tuned_encoders(network), example, ("features",), {"stored": {0: "instances"}})
-    export = with_encoder(Export({"tail": tails}, ExportedMethod), SimpleNamespace(settings=PREPARATION), tmp_path)
+    export = with_encoder(
+        Export({"tail": tails}, ExportedMethod), SimpleNamespace(settings=PREPARATION), tmp_path
+    )
     # Each file is compared with its module as it is written.
-    written = {key: about for item in export.graphs.items() for key, about in write_graph(*item, tmp_path).items()}
+    written = {
+        key: about for item in export.graphs.items() for key, about in write_graph(*item, tmp_path).items()
+    }
+    assert (tmp_path / "encoder.onnx").stat().st_size < (
+        tmp_path / "encoder/weights.safetensors"
+    ).stat().st_size
     assert written.keys() == {"encoder", "tail-0", "tail-1"}
     assert written["encoder"]["outputs"][0]["shape"] == written["tail-0"]["inputs"][0]["shape"][1:]

@@ -2,15 +2,17 @@
 
 import re
 
-_CUT = re.compile(r"(.*), before (?:any layer|its last (\d+) layers?)")
+_CUT = re.compile(r"(.*), before (any layer|its last layer|its last (\d+) layers)")
+_WORDS = {None: "any layer", 1: "its last layer"}
 
 
 def cut_name(encoder: str, last: int | None) -> str:
     """With None for the `last` layers, the cut lies before them all, at the encoder's input."""
-    return f"{encoder}, before " + (f"its last {last} layer{'s' * (last > 1)}" if last else "any layer")
+    return f"{encoder}, before " + _WORDS.get(last, f"its last {last} layers")
 
 
 def split_cut(name: str) -> tuple[str, int | None] | None:
     """The arguments of `cut_name`, or None for the name of a whole encoder."""
-    found = _CUT.fullmatch(name)
-    return (found[1], int(found[2]) if found[2] else None) if found else None
+    if not (found := _CUT.fullmatch(name)):
+        return None
+    return found[1], None if found[2] == _WORDS[None] else int(found[3] or 1)

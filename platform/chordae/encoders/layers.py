@@ -7,6 +7,7 @@ This is read from the order in which modules were registered. That is only a con
 
 import copy
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any, TypeVar
@@ -46,17 +47,17 @@ def first_of_last(layers: Layers, last: int) -> int:
 
 
 def run_until(network: nn.Module, name: str, inputs: Tensor) -> Tensor:
-    """What the module of this name is given. Nothing after that is run."""
+    """What the module of this name is given."""
+    given = []
 
     def stop(module: nn.Module, arguments: tuple[Tensor, ...]) -> None:
-        raise _ReachedError(arguments[0])
+        given.append(arguments[0].clone())
+        if not torch.compiler.is_exporting():  # a trace must run to its end, and drops what it does not need
+            raise _ReachedError
 
-    with network.get_submodule(name).register_forward_pre_hook(stop):
-        try:
-            network(inputs)
-        except _ReachedError as reached:
-            return reached.args[0]
-    raise UnusableEncoderError(f"it never runs {name}")
+    with network.get_submodule(name).register_forward_pre_hook(stop), suppress(_ReachedError):
+        network(inputs)
+    return given[0]
 
 
 def keep_last(network: nn.Module, layers: Layers, last: int) -> None:

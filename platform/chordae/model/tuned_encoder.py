@@ -31,11 +31,12 @@ class TunedEncoder(nn.Module):
         published = {name: each.shape for name, each in network.named_parameters()}
         if entry["size"]:
             network.adapt_to(entry["size"])
-        resized = [each for name, each in network.named_parameters() if each.shape != published.get(name)]
-        layers = layers_of(network)
+        layers, fitted = layers_of(network), dict(network.named_parameters())
         fine_tune(network, params)
-        for parameter in resized:  # a position embedding, which could not be saved at the published size
-            parameter.requires_grad_(False)
+        for name, parameter in fitted.items():
+            # A resized position embedding could not be merged back, and a mask token is never used.
+            if parameter.shape != published.get(name) or name.endswith("mask_token"):
+                parameter.requires_grad_(False)
         if entry["last"]:
             keep_last(network, layers, entry["last"])
         colours = torch.tensor(entry["colours"])[..., None, None] if entry["colours"] else None
