@@ -86,7 +86,7 @@ def test_each_cut_has_its_own_key_and_what_is_learnt_after_it_has_none(name, vid
     assert len({key for key, _, _ in entries}) == 4
     assert [each.shape for _, each, _ in entries] == [(2, 128), (2, 128, 8, 8), (2, 64, 8, 8), (2, 3, 32, 32)]
     assert 0 <= entries[-1][1].min() < entries[-1][1].max() <= 1
-    assert "before its last layer needs about" in "".join(capsys.readouterr())
+    assert "before its last layer needs about 65.5 kB" in "".join(capsys.readouterr())
     assert all(np.isfinite([*summarise_features(each).values()]).all() for _, each, _ in entries)
     assert stored(LORA.stored_for(name), video, Store(tmp_path))[2] == 0
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from rich.filesize import decimal
 
 from chordae.core.console import say
 from chordae.core.errors import InputError
@@ -41,14 +42,14 @@ def check_front(
 
 def require_room(name: str, needed: int, store: Store) -> None:
     """Says how many bytes these arrays need, and refuses more than the store's disk has."""
-    need = f"{name} needs about {needed / 1e9:.2g} GB in the store"
+    need = f"{name} needs about {decimal(needed)} in the store"
     if type(store) is Store:  # a bucket has no limit
         free = shutil.disk_usage(
             next(each for each in (store.root, *store.root.parents) if each.exists())
         ).free
         if needed > free:
             raise InputError(
-                f"{need}, and {store} has {free / 1e9:.2g} GB free. Fine-tune fewer layers, free some "
+                f"{need}, and {store} has {decimal(free)} free. Fine-tune fewer layers, free some "
                 "space or, for pictures, lower prepare.frames or prepare.size."
             )
     say(f"  {need}.")
