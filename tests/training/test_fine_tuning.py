@@ -93,7 +93,7 @@ def test_each_cut_has_its_own_key_and_what_is_learnt_after_it_has_none(name, vid
 
 def test_activations_that_would_fill_the_disk_are_refused(name, video, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=60_000))
-    with pytest.raises(InputError, match="Lower prepare.frames"):
+    with pytest.raises(InputError, match="kB free"):
         stored(LORA.stored_for(name), video, Store(tmp_path))
     assert not Store(tmp_path).keys()
 
