@@ -74,6 +74,14 @@ def test_panecho_gives_the_published_features(published, video):
 
 
 @pytest.mark.slow
+def test_echoprime_takes_every_published_weight(tmp_path):
+    name, reference = write_echoprime(tmp_path / "echo_prime_encoder.pt")
+    loaded = load_encoder(name).model.state_dict().values()
+    assert all(torch.equal(*pair) for pair in zip(loaded, reference.state_dict().values(), strict=True))
+
+
+@pytest.mark.slow
+@pytest.mark.long
 def test_echoprime_gives_the_published_features(video, tmp_path):
     name, reference = write_echoprime(tmp_path / "echo_prime_encoder.pt")
     preparation = Preparation(framing="echoprime", clip_stride=2, **CLIPS)

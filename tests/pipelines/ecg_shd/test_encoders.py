@@ -61,6 +61,7 @@ def assert_learnt(model, cohort):
     assert by_truth.min()[1] > by_truth.max()[0]
 
 
+@pytest.mark.slow
 def test_the_store_holds_the_published_features_beside_the_waveforms(cohort, tmp_path):
     (name, reference), file = write_ecgfounder(tmp_path / "weights.pth"), cohort.path.with_name("e0.hea")
     short = write_wfdb(tmp_path / "short", microvolts()[:, :4000])
@@ -75,6 +76,7 @@ def test_the_store_holds_the_published_features_beside_the_waveforms(cohort, tmp
     assert set(WAVEFORMS.store(sources, names, Preparation(), store).encoded.values()) == {0}
 
 
+@pytest.mark.slow
 def test_a_frozen_encoder_is_saved_with_its_model(cohort, tmp_path):
     model, _ = trained(tmp_path, cohort, write_ecgfounder, tabular=["age"])
     assert_learnt(model, cohort)
@@ -83,6 +85,7 @@ def test_a_frozen_encoder_is_saved_with_its_model(cohort, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("write", "how", "first_changed"),
     [
