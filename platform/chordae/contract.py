@@ -26,6 +26,8 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.model.representation import StoredArrays
 from chordae.model.saved import load_model, save_model
+from chordae.model.start_record import START
+from chordae.model.warm_start import Source
 from chordae.operations.gate.checks import run_checks
 from chordae.operations.gate.scoring import score_versions
 from chordae.pipeline import find_pipeline
@@ -44,7 +46,9 @@ from chordae.tasks.scores import Scores
 from chordae.tasks.search_goal import search_goal
 from chordae.tasks.task import TASKS
 from chordae.training.in_process import train_in_process
+from chordae.training.members import HELD_OUT
 from chordae.training.plan import TrainingPlan
+from chordae.training.warm_plan import warm_plan
 
 _PATIENTS = 40
 _KINDS = [kind for kind in TASKS if kind not in file_label_kinds()]
@@ -138,6 +142,20 @@ def test_a_member_learns_the_same_without_the_others(plan: TrainingPlan) -> None
         torch.manual_seed(0)
         outputs.append(network.train()(inputs(cases, draws=cases)).loss[0].detach())
     torch.testing.assert_close(*outputs)
+
+
+def test_a_warm_start_scores_as_its_source_and_renews_only_the_head_for_other_labels(
+    plan: TrainingPlan, ensemble: Ensemble
+) -> None:
+    data, cases = plan.development.data, np.stack([member.reported[:2] for member in plan.members])
+    source = Source.of_model("itself", "", ensemble, data)
+    network, inputs = warm_plan(plan, source, HELD_OUT).start()
+    with torch.no_grad():
+        scores = [each.eval()(inputs(cases)).scores for each in (network, ensemble.network)]
+    torch.testing.assert_close(*scores, equal_nan=True)
+    unlike = replace(source, data=Data(labels=("another",)))
+    record = warm_plan(plan, unlike, HELD_OUT).method.layout[START]
+    assert record["total"] / 2 < record["kept"] < record["total"]
 
 
 def test_a_score_depends_on_no_label_and_no_other_examination(context: Context, ensemble: Ensemble) -> None:

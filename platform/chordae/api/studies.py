@@ -80,6 +80,17 @@ def init(
             "The most time that `run` may take here. The small preset is suited to it. Default: 30.", min=1
         ),
     ] = None,
+    start_from: Annotated[
+        PathLike | None,
+        Option(
+            "Fine-tune this: NAME@ALIAS or NAME/VERSION, after any FOLDER: of another workspace; a model's "
+            "folder; or a checkpoint file.",
+            "MODEL",
+        ),
+    ] = None,
+    other_site: Annotated[
+        bool, Option("The patient_ids of --start-from are unrelated to these, even where they match.")
+    ] = False,
     split: Annotated[
         Literal["cross-validation", "held-out"] | None,
         Option("Test every patient once, or hold some out. Default: cross-validation for a small cohort."),
@@ -91,8 +102,11 @@ def init(
     true_value: options.TrueValues = None,
 ) -> Study:
     """Make a git and DVC workspace with one study."""
+    from chordae.model.pinned_start import OTHER_SITE
     from chordae.study.workspace.creation import create_workspace
 
+    if other_site and not start_from:
+        raise InputError("--other-site needs --start-from.")
     root = as_path(folder)
     protect_copies_of(data)
     given = as_text(data) if isinstance(data, str) else as_table(data, "data")
@@ -110,6 +124,7 @@ def init(
         split=split,
         unit=unit,
         minutes=minutes,
+        start_from=start_from and as_text(start_from) + OTHER_SITE * other_site,
     )
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))

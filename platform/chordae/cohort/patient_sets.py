@@ -3,6 +3,7 @@
 Each is known by identifier and by their recordings' hashes, so that a change of name hides nobody.
 """
 
+import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,30 +24,51 @@ FORMAT = 1
 HASH_LENGTH = 16  # as much of a recording's SHA-256 as is kept
 
 
+def recording_digest(sha256: str) -> str:
+    """All that an encoder, which may live in MLflow, keeps of a recording that it learnt from."""
+    return hashlib.sha256(f"trained on {sha256}".encode()).hexdigest()[:HASH_LENGTH]
+
+
 @dataclass(frozen=True)
 class PatientSet:
     patients: frozenset[str] = frozenset()
     recordings: frozenset[str] = frozenset()
+    digests: frozenset[str] = frozenset()  # of the recordings that an encoder lists
 
     @classmethod
     def of_ledger(cls, ledger: Ledger, *, development: bool) -> Self:
         """Its development patients, or else all that it holds out."""
         patients = {name for name, split in ledger.splits.items() if (split == DEVELOPMENT) == development}
+        return cls.named(ledger, patients)
+
+    @classmethod
+    def named(cls, ledger: Ledger, patients: set[str]) -> Self:
         hashes = (sha256[:HASH_LENGTH] for sha256, owner in ledger.owners.items() if owner in patients)
         return cls(frozenset(patients), frozenset(hashes))
 
+    def __or__(self, other: "PatientSet") -> "PatientSet":
+        return PatientSet(
+            self.patients | other.patients, self.recordings | other.recordings, self.digests | other.digests
+        )
+
+    def among(self, ledger: Ledger) -> frozenset[str]:
+        """The ledger's patients who are known here, by identifier or by any recording that they ever had."""
+        owners = {owner for sha256, owner in ledger.owners.items() if self._has(sha256)}
+        return self.patients.intersection(ledger.splits) | owners
+
     def has_recording(self, contents: pd.Series) -> pd.Series:
         """Each of `contents` is one hash, or several with spaces between."""
-        shortened = ({sha256[:HASH_LENGTH] for sha256 in text.split()} for text in contents)
-        return pd.Series(
-            [not self.recordings.isdisjoint(hashes) for hashes in shortened], contents.index, bool
-        )
+        return pd.Series([any(map(self._has, text.split())) for text in contents], contents.index, bool)
 
     def has_patient(self, observed: pd.DataFrame, *, same_identifiers: bool) -> pd.Series:
         """By row, whether its patient is known here by any of their recordings, or by their identifier."""
         patients = observed["patient_id"]
         known = self.has_recording(observed["content"]) | (patients.isin(self.patients) & same_identifiers)
         return patients.isin(patients[known])
+
+    def _has(self, sha256: str) -> bool:
+        listed = bool(self.digests) and recording_digest(sha256) in self.digests
+        return listed or sha256[:HASH_LENGTH] in self.recordings
 
 
 def save_observed_patients(workspace: Workspace, observed: pd.DataFrame) -> str:

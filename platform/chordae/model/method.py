@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -97,6 +97,9 @@ class Method(ABC):
     # True lets a search train many outer folds' members as one network. They must then be small and have no
     # dropout, and neither `inputs` nor `adapt` may take anything from cases that are not its own.
     stacks_members = False
+    # By entry of the layout, the module whose weights it gives their meaning, as a vocabulary does an
+    # embedding's. A warm start makes that module anew if the entry differs. Any other entry renews the head.
+    layout_modules: ClassVar[Mapping[str, str]] = {}
 
     def __init_subclass__(cls) -> None:
         for hook in filter(partial(hasattr, cls), _REPLACED):

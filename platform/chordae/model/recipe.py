@@ -13,6 +13,12 @@ from chordae.pipeline import ModelParams
 
 
 class Training(Strict):
+    start_from: Annotated[str, Field(min_length=1)] | None = added(None)
+    """Weights to start from: `NAME@ALIAS` or `NAME/VERSION`, after any `FOLDER:` of another workspace; a
+    model's folder; a registered encoder; or a checkpoint file. Null starts as the pipeline does.
+
+    With the study's own `NAME@champion`, each retrain continues from the champion of the day.
+    """
     epochs: PositiveInt = 30
     """Passes over the training examinations."""
     batch_size: PositiveInt = 16
@@ -110,7 +116,7 @@ class Recipe:
         """Names its pretraining. Each member has its own, on its own training patients."""
         members = (self.train.seeds, self.train.fold_models, bool(self.train.patience))
         name = hashlib.sha256(repr((self.model.pretext, members)).encode()).hexdigest()[:12]
-        return name if self.model.pretext else None
+        return name if self.model.pretext and not self.train.start_from else None
 
 
 def held_out_folds(fold: int, folds: Sequence[int], settings: Training) -> list[int]:

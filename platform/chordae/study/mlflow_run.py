@@ -11,6 +11,7 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 
+from chordae.cohort import lineage
 from chordae.core.hashing import dvc_hash
 from chordae.core.workspace import Workspace
 from chordae.model.model_json import read_description
@@ -18,7 +19,7 @@ from chordae.study.choices import fold_folder, read_choices
 from chordae.study.params import Study
 from chordae.tracking.git import git_commit, has_uncommitted_changes
 from chordae.tracking.runs import experiment_named, fail_abandoned, new_run
-from chordae.tracking.versions import PREDICTIONS_TAG
+from chordae.tracking.versions import LINEAGE_TAG, PREDICTIONS_TAG
 
 
 @contextmanager
@@ -64,11 +65,13 @@ def _training_curves(results: Path, study: Study, outer_fold: int | None = None)
 
 def _provenance(workspace: Workspace, results: Path, hashes: Mapping[str, str]) -> dict[str, str]:
     experiment = {"dvc.experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {}
+    ancestors = results / "predictions" / lineage.FILE
     return {
         "mlflow.source.git.commit": git_commit(workspace),
         "git.uncommitted_changes": str(has_uncommitted_changes(workspace)).lower(),
         **{f"dvc.{name}": md5 for name, md5 in hashes.items()},
         PREDICTIONS_TAG: dvc_hash(results / "predictions" / "predictions.csv"),
+        **({LINEAGE_TAG: dvc_hash(ancestors)} if ancestors.exists() else {}),
         **experiment,
     }
 

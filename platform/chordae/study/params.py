@@ -99,6 +99,15 @@ class Study:
                 found[recipe.pretext] = Recipe(self.pretrain.task(recipe.model), Training(**train))
         return found
 
+    def starts(self, *variants: str) -> list[str]:
+        """Every `train.start_from` that these variants can have, or else that any can."""
+        points = self._combinations([key for key in self.space if key == "train.start_from"])
+        recipes = (self.recipe(point, variant) for variant in variants or self.variants for point in points)
+        return list(dict.fromkeys(name for recipe in recipes if (name := recipe.train.start_from)))
+
+    def is_own_alias(self, start: str) -> bool:
+        return start.removeprefix("models:/").startswith(f"{self.name}@")
+
     def flattened(self, searched: Settings | None = None, *, unstated: bool = True) -> dict[str, str]:
         """Every parameter as text, by keys such as "train.epochs"."""
         recipe = self.recipe(searched or {})

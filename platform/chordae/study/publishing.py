@@ -16,6 +16,7 @@ from chordae.model.model_json import read_description
 from chordae.study.choices import read_choices
 from chordae.study.context import Context
 from chordae.study.params import Study
+from chordae.study.stages.start_pinning import followed_starts
 from chordae.tracking.dvc import dvc_hashes, was_registered
 from chordae.tracking.last_publication import Publication, read_last_publication, write_last_publication
 from chordae.tracking.server import is_server_down, server_uri
@@ -118,6 +119,7 @@ def inputs_hash(context: Context, data: str) -> str:
         parameters=context.study.flattened(unstated=False),
         definitions=context.read("code/ingest.json").get("definitions"),
         weights=context.read("code/weights.json"),
+        **({"starts": starts} if (starts := followed_starts(context)) else {}),
     )
 
 

@@ -40,6 +40,10 @@ class Loss(TaskPart, ABC):
         """Constants to take from the development labels and save with the model, such as their scale."""
         return []
 
+    def on_same_scale(self, constants: Sequence[float]) -> bool:
+        """Whether a head that learnt this target under other constants is worth keeping."""
+        return True
+
     def untrainable(self, truth: np.ndarray) -> str | None:
         """Why no model can learn from these labels, if so. It follows "the model would train"."""
         return None

@@ -6,12 +6,11 @@ from typing import Self
 
 import pandas as pd
 
-from chordae.cohort.patient_sets import PatientSet, load_patient_sets
+from chordae.cohort.patient_sets import PatientSet, load_patient_sets, recording_digest
 from chordae.core.errors import NoWorkspaceError
-from chordae.encoders.lineage import recording_digest
 from chordae.model.file_scoring import ScoredFiles
 from chordae.model.saved import SavedModel, load_model
-from chordae.report.formatting import count
+from chordae.report.formatting import count, listing
 from chordae.tasks.excluded_rows import LEARNT_FROM
 from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.pinning import Pinned
@@ -57,6 +56,11 @@ class TrainingPatients:
         gaps = []
         try:
             development = loaded.provenance.developed_on()
+            if (ancestors := loaded.provenance.ancestors()) and ancestors.unknown:
+                gaps.append(
+                    f"The model descends from {listing(sorted(ancestors.unknown))}, whose patients are not "
+                    f"on record, so {LEARNT_FROM} is empty for anyone whom it may have learnt from."
+                )
         except Exception as error:  # a DVC remote that is out of reach must not cost the scores
             development, gaps = None, [f"The model’s ledger could not be fetched: {error}"]
         by_verb = {"trained": development, "recalibrated": loaded.recalibrated_on()}

@@ -44,6 +44,10 @@ def _registry() -> "MlflowClient":
     return client
 
 
+def is_version(reference: str) -> bool:
+    return bool(_VERSION.fullmatch(reference))
+
+
 def model_name(reference: str) -> str:
     return re.split("[@/]", reference.removeprefix("models:/"))[0]
 

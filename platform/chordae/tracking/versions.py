@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 HASH_TAG = "chordae.model_sha256"
 PREDICTIONS_TAG = "dvc.predictions.csv"
 LEDGER_TAG = "dvc.ledger.json"
+LINEAGE_TAG = "dvc.lineage.json"  # only on a model that has ancestors
 DATA_TAG = "dvc.data"
 LATEST_RUN_TAG = "chordae.latest_run"
 _DOWNLOADS: dict[tuple[str, str], TemporaryDirectory[str]] = {}  # by server and location

@@ -19,6 +19,7 @@ class Member:
     training: np.ndarray
     stopping: np.ndarray
     reported: np.ndarray
+    origin: int = 0  # in a warm start, the member of the source that it begins as
 
 
 class Role(NamedTuple):

@@ -1,6 +1,7 @@
 """A recipe bound to the development examinations: all that a launcher needs to train it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
@@ -16,6 +17,7 @@ from chordae.model.fine_tuning import share_frozen_weights
 from chordae.model.method import LOSS_CONSTANTS, LOSS_WEIGHTS, Examinations, Inputs, Method, with_targets
 from chordae.model.optional.fitting import FitsAfterTraining
 from chordae.model.recipe import Recipe, Training
+from chordae.model.warm_start import WarmStart
 from chordae.tasks.derived_targets import require_matching
 from chordae.tasks.joint_loss import equalising_weight
 from chordae.tasks.loss import Loss
@@ -31,6 +33,7 @@ class TrainingPlan:
     truth: np.ndarray  # (cases, outputs)
     members: list[Member]
     settings: Training
+    warm: WarmStart | None = None
 
     @classmethod
     def of(
@@ -65,13 +68,14 @@ class TrainingPlan:
         )
 
     def start(self) -> tuple[nn.Module, Inputs]:
-        """An untrained network, each member adapted to its own training cases alone, and its inputs."""
+        """A network to train, each member adapted to its own training cases alone, and its inputs."""
         inputs = self.method.inputs(self.development)
         network = self.method.network([member.seed for member in self.members])
         if self.development.encoder:
             self.development.encoder.load_into(network)
         for index, member in enumerate(self.members):
-            self.method.adapt(network, index, inputs, self.development, member.training)
+            with self.warm.loaded(network, index, member.origin) if self.warm else nullcontext():
+                self.method.adapt(network, index, inputs, self.development, member.training)
         share_frozen_weights(network)
         return network, inputs
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pydicom import uid
 
 from chordae.cli.commands import evaluate, predict
+from chordae.cohort.patient_sets import recording_digest
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
-from chordae.encoders.lineage import recording_digest
 from chordae.model.file_scoring import score_files
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service

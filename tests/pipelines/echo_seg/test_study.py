@@ -22,17 +22,13 @@ pytestmark = [pytest.mark.study, pytest.mark.slow]
 USE_THE_ENCODER = """
 import sys, mlflow, pandas as pd
 from pathlib import Path
-from chordae.cohort.cohort import Cohort
-from chordae.encoders.lineage import refuse_test_leakage
-from chordae.core.errors import InputError
+from chordae.cohort.ledger import Ledger
+from chordae.tracking.start_lookup import find_encoder_lineage, find_start
 
-cohort = Cohort.load(Path("results/echo-seg/prepare"))
-refuse_test_leakage(sys.argv[1:], cohort)
-cohort.examinations.loc[cohort.examinations.query("fold == 2").index[:3], "split"] = "test"
-try:
-    refuse_test_leakage(sys.argv[1:], cohort)
-except InputError as error:
-    print(error)
+ledger, start = Ledger.load(Path("results/echo-seg/ledger.json")), find_start("echo-seg-encoder/1")
+assert find_encoder_lineage(sys.argv[1]).everyone.among(ledger) == ledger.folds.keys()
+assert start.lineage.of_fold(0).among(ledger) == {name for name, fold in ledger.folds.items() if fold}
+print("made with", start.made_with)
 video = pd.DataFrame({"path": ["data/echo-seg/videos/phantom0001_2CH.avi"]})
 mlflow.set_tracking_uri("sqlite:///.chordae/mlflow/mlflow.db")
 print("features", mlflow.pyfunc.load_model("models:/echo-seg-encoder/1").predict(video).shape)
@@ -149,10 +145,10 @@ def test_transport_gives_the_studys_scores_from_raw_files_and_leaves_out_develop
     assert len(pd.read_csv(tmp_path / "out" / "exclusions.csv")) == 2 * 32
 
 
-def test_the_pretrained_encoder_serves_other_studies_but_not_on_patients_that_it_saw(study):
+def test_the_pretrained_encoder_serves_other_studies_and_says_whom_it_saw(study):
     (pinned,) = re.findall(r"registry:echo-seg-encoder/1#\w+", (study.parent / "output.txt").read_text())
     output = call(study, sys.executable, "-c", USE_THE_ENCODER, pinned)
-    assert "was trained on 3 of this study's held-out patients" in output
+    assert "made with echo-seg/1" in output
     assert "features (1, 112)" in output
     (description,) = (study / ".chordae" / "mlflow").rglob("encoder.json")
     recordings = Cohort.load(study / "results" / "echo-seg" / "prepare").recordings

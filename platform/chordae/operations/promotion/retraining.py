@@ -100,6 +100,10 @@ def _train_and_gate(
 ) -> tuple[Summary, str | None]:
     workspace, study = context.workspace, context.study
     versioning.catch_up_ledger(journal)
+    if any(map(study.is_own_alias, study.starts())):
+        # A champion that came of these very inputs, before a kill or a forced repeat, is no new start.
+        made_from = [move.inputs for move in journal.all(ChampionChange)][-1:]
+        fingerprint.run(context, follow_own_alias=inputs is None or made_from != [inputs])
     reproduce(workspace, [study])
     inputs = inputs or inputs_hash(context, dvc_hashes(workspace, study.name)["data"])
     version = publish(workspace, study).version

@@ -7,7 +7,7 @@ from typing import Any
 
 from chordae.cohort.split_params import Split
 from chordae.core.errors import InputError
-from chordae.model.planning import CohortSize
+from chordae.model.planning import CohortSize, Rules, Settings
 from chordae.pipeline import Pipeline
 from chordae.report.formatting import count, listing
 from chordae.study.planning.choice import Plan, apply, choose, plans_for
@@ -38,8 +38,12 @@ def suit_settings(
     table: Table,
     folder: Path | None,
     minutes: float | None,
+    kept: tuple[str, ...] = (),
 ) -> list[str]:
-    """`folder` is where the table's paths start, or None for the pipeline's own synthetic cohort."""
+    """`folder` is where the table's paths start, or None for the pipeline's own synthetic cohort.
+
+    No candidate changes a setting that starts with one of `kept`.
+    """
     if "precision" in params["prepare"]:
         params["prepare"]["precision"] = best_precision()
     if not (pipeline.planning and preset == _PLANNED_PRESET and folder):
@@ -49,7 +53,8 @@ def suit_settings(
             "Settings: the preset's, since the cohort is synthetic. With --minutes, they are chosen for it."
         ]
     workload, machine, minutes = Workload.of(table, folder), Machine.here(), minutes or USUAL_MINUTES
-    plan, best = choose(plans_for(params, pipeline.planning.load(), workload, machine), minutes)
+    rules = _keeping(kept, pipeline.planning.load())
+    plan, best = choose(plans_for(params, rules, workload, machine), minutes)
     apply(plan.settings, params)
     cohort = _describe_cohort(workload.size(Split(**params["split"])))
     chosen = ", ".join(f"{key} {value}" for key, value in plan.settings.items())
@@ -57,6 +62,14 @@ def suit_settings(
         f"Settings, for {cohort}, on {_describe_machine(machine)}: {chosen}.",
         " ".join(_describe_time(plan, best, minutes, machine)),
     ]
+
+
+def _keeping(kept: tuple[str, ...], rules: Rules) -> Rules:
+    def candidates(cohort: CohortSize) -> Iterator[Settings]:
+        for settings in rules.candidates(cohort):
+            yield {key: value for key, value in settings.items() if not key.startswith(kept)}
+
+    return Rules(candidates, rules.cost)
 
 
 def _is_synthetic(table: Table) -> bool:

@@ -26,6 +26,7 @@ from chordae.study.reports.study import StudyRecord, write_study_report
 from chordae.study.stages.methods_text import describe_methods
 from chordae.study.stages.patient_usage import usage_of
 from chordae.study.stages.prepare_outputs import role_of
+from chordae.study.stages.start_text import describe_start, start_provenance, start_warnings
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.scores import EXAMINATIONS, Scores
 from chordae.tasks.search_goal import task_goals
@@ -51,6 +52,7 @@ def run(context: Context) -> str:
     usage = usage_of(cohort, ensemble, role_of(context))
     methods = describe_methods(study, cohort, ensemble, usage, trials)
     methods["data"] = " ".join([methods["data"], *source["notes"]])
+    methods["model"] += describe_start(results / "model")
     options = EvaluationOptions(
         by=study.evaluate.by,
         registered=calibrators,
@@ -68,7 +70,7 @@ def run(context: Context) -> str:
         acquisition=findings.acquisition,
         flow=eligibility.joined_flows(*flows),
         contrasts=list(study.evaluate.contrasts),
-        provenance=_provenance(context),
+        provenance=_provenance(context) | start_provenance(context),
         methods=methods,
         examinations=_examinations(cohort, study),
         readers=(study.data.labels[0], read_calls(context.readers)) if context.readers else None,
@@ -78,7 +80,11 @@ def run(context: Context) -> str:
         ],
         usage=usage.counts,
         screening_targets=study.evaluate.targets,
-        warnings=[*_overfitting(context, ensemble.method), *_prediction_warnings(findings, ensemble.method)],
+        warnings=[
+            *start_warnings(context),
+            *_overfitting(context, ensemble.method),
+            *_prediction_warnings(findings, ensemble.method),
+        ],
     )
     with context.output("report") as out:
         write_json(results / "metrics.json", write_study_report(record, out))

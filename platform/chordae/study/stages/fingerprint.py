@@ -5,10 +5,11 @@ from chordae.core.hashing import file_hash, folder_hash
 from chordae.study.context import Context
 from chordae.study.params import Study
 from chordae.study.stages.catalogue import PARSED, stage_fingerprints
+from chordae.study.stages.start_pinning import pin_starts
 from chordae.study.workspace.dvc_tracking import require_tracked
 
 
-def run(context: Context) -> None:
+def run(context: Context, *, follow_own_alias: bool = False) -> None:
     require_tracked(context.workspace, context.study.name)
     if in_place := context.workspace.inventory(context.study.name).exists():
         from chordae.study.workspace.inventory import verify_inventory  # late, since it is slow to import
@@ -36,8 +37,9 @@ def run(context: Context) -> None:
     # Drift's reference allows for every trial, and another search may well choose the same one.
     fingerprints["predict"]["search"] = repr((context.study.search, context.study.open_dimensions))
     with context.output("code") as out:
+        pins = pin_starts(context, out, follow_own_alias=follow_own_alias)
         for stage, fingerprint in fingerprints.items():
-            write_json(out / f"{stage}.json", fingerprint)
+            write_json(out / f"{stage}.json", fingerprint | pins.get(stage, {}))
         write_json(out / "weights.json", weights)
         write_json(out / "networks.json", networks)
         # The section is optional, so dvc.yaml cannot name it; and most of `model` does not affect it.

@@ -15,6 +15,7 @@ from chordae.model.optional.pictures import DrawsExamples
 from chordae.model.saved import save_model
 from chordae.study.choices import fold_folder
 from chordae.study.context import Context
+from chordae.study.stages.ancestry import save_ancestry
 from chordae.study.stages.held_out_scoring import (
     MAIN_TABLES,
     PREDICTIONS,
@@ -43,6 +44,7 @@ def run(context: Context) -> str:
         # The gate may find `prepare` run again since, with other settings.
         shutil.copyfile(context.results / "prepare" / KEYS_FILE, out / KEYS_FILE)
         _save(context, registered, model)
+        save_ancestry(context, registered.main.recipe, registered.main.folds, model, out)
         save_tuned_encoder(context, registered, out)
     warnings = [
         f"warning: {name}: {fit.warning}" for name, fit in registered.calibrators.items() if fit.warning

@@ -6,15 +6,15 @@ from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
-from chordae.encoders.lineage import refuse_test_leakage
 from chordae.study.context import Context
+from chordae.study.stages.ancestry import refuse_seen_patients
 from chordae.tables.writing import write_table
 
 
 def run(context: Context) -> str:
     study, cohort = context.study, Cohort.load(context.results / "split" / "cohort")
     recordings, source = cohort.recordings, f"data/{study.name}"
-    refuse_test_leakage(study.representations(), cohort, everyone_tested=study.split.cross_validates)
+    refuse_seen_patients(context, cohort)
     models = (recipe.model for recipe in study.all_candidates())
     set_aside = eligibility.ineligible(cohort, dict.fromkeys(models)).fillna(eligibility.duplicates(cohort))
     set_aside = set_aside.fillna(eligibility.crossing_split(cohort))

@@ -10,11 +10,11 @@ from safetensors.torch import load, save
 
 from chordae.cluster.session import ray_session
 from chordae.cohort.manifest import DEVELOPMENT
+from chordae.cohort.patient_sets import recording_digest
 from chordae.core.console import progress
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.encoders.encoder import frozen_encoder
-from chordae.encoders.lineage import recording_digest
 from chordae.encoders.saving import save_encoder
 from chordae.features.params import save_encoder_preparation
 from chordae.model.pretext import Pretext

@@ -9,10 +9,12 @@ from chordae.cluster.session import ray_session
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
+from chordae.evaluation.names import MAIN
 from chordae.model.method import Method
 from chordae.study.choices import write_choices
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import Prepared, load_prepared, outer_folds
+from chordae.study.stages.warm_sources import Sources
 from chordae.tasks.outputs import postprocess_predictions, prediction_columns, score_columns
 from chordae.tasks.search_goal import search_goal
 from chordae.training.plan import TrainingPlan
@@ -34,12 +36,14 @@ def run(context: Context) -> str:
     method = study.pipeline.method.load()
     goal = search_goal(method.predicts(study.data))
     code, networks = context.read("code/tune.json"), context.read("code/networks.json")
+    sources = Sources.of(context, MAIN)
 
     def plan_for(point: Settings, outer_fold: int | None = None) -> TrainingPlan:
         recipe, own = study.recipe(point), developments[outer_fold]
-        return TrainingPlan.of(method, recipe, own.examinations(recipe), networks, own.role)
+        plan = TrainingPlan.of(method, recipe, own.examinations(recipe), networks, own.role)
+        return sources.applied_to(plan, own.role)
 
-    for fold in outer:  # one that cannot be trained must stop the study before the others are
+    for fold in (*outer, None):  # one that cannot be trained must stop the study before the others are
         plan_for({}, fold)
 
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}

@@ -23,6 +23,7 @@ from chordae.study.workspace.inventory import as_folder, link_source, too_large_
 from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, name_columns, preset_params
 from chordae.study.workspace.sources import copy_dataset, copy_manifest, files_in, files_of_manifest
 from chordae.study.workspace.split_choice import HELD_OUT, choose_split
+from chordae.study.workspace.start_params import START, NewStart
 from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.formats import SUFFIXES
 from chordae.tables.table import Table
@@ -57,6 +58,7 @@ def create_workspace(
     split: str | None = None,
     unit: Unit | None = None,
     minutes: float | None = None,
+    start_from: str | None = None,
 ) -> list[str]:
     """Says, in lines, which of the data's columns the study takes, and which settings."""
     pipeline = find_pipeline(name)
@@ -68,7 +70,7 @@ def create_workspace(
     check_minutes(minutes, pipeline, preset, has_data=bool(source))
     known = pipeline.structures.get(dataset if source else SYNTHETIC, {})
     labels = declare_file_labels(params["data"], labels, known)
-    workspace = Workspace(folder.resolve())
+    start, workspace = NewStart(start_from, name) if start_from else None, Workspace(folder.resolve())
     with _all_or_nothing(workspace.root):
         dataset = params["data"]["dataset"]
         table, files = _fill_data(workspace, name, dataset, source, in_place)
@@ -83,7 +85,9 @@ def create_workspace(
         columns += declare_unit(params["data"], table, data, unit)
         # The synthetic cohort shows the usual study, and quickly.
         columns += choose_split(params["split"], data, table, split or (None if source else HELD_OUT))
-        columns += suit_settings(params, pipeline, preset, table, files, minutes)
+        columns += start.adopt(params, table, workspace) if start else []
+        kept = ("model.", "prepare.") if start and start.model else ()
+        columns += suit_settings(params, pipeline, preset, table, files, minutes, kept)
         if rules := pipeline.definitions.get(dataset):
             params["data"]["definitions"] = shutil.copyfile(
                 rules, workspace.root / f"{name}-{rules.name}"
@@ -158,7 +162,7 @@ def _start_repository(workspace: Workspace, study: str) -> None:
         close_site_cache(repo)
         with repo.config.edit() as config:
             config["core"].update(analytics=False, check_update=False)
-        repo.add(str(workspace.data(study)))
+        repo.add([str(each) for each in (workspace.data(study), workspace.root / START) if each.exists()])
     git("add", "--all")
     # DVC's experiments need a first commit, also where git does not yet know who the user is.
     identity = [] if git("var", "GIT_AUTHOR_IDENT", check=False) else FALLBACK_IDENTITY

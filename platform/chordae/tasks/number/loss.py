@@ -1,5 +1,7 @@
 """One output, and Huber's loss on the standardised label."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,6 +20,11 @@ class NumberLoss(Loss):
         """The scale is the standard deviation, but found from the mean deviation, which resists outliers."""
         known = truth[np.isfinite(truth)].astype(float)
         return [float(known.mean()), float(np.abs(known - known.mean()).mean() * np.sqrt(np.pi / 2))]
+
+    def on_same_scale(self, constants: Sequence[float]) -> bool:
+        """Two cohorts seldom differ by more than this, and two units seldom by less."""
+        (centre, scale), (other_centre, other_scale) = self.constants, constants
+        return abs(centre - other_centre) < scale and 2 / 3 < scale / other_scale < 3 / 2
 
     def untrainable(self, truth: np.ndarray) -> str | None:
         if len(np.unique(truth[np.isfinite(truth)])) < 2:

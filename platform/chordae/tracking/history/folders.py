@@ -18,7 +18,7 @@ from chordae.tracking.dvc_writes import atomic_dvc_writes
 from chordae.tracking.history.document import History, Run, model_folder, run_folder
 from chordae.tracking.history.reading import MlflowHistory
 from chordae.tracking.history.runs import copy_of, restore_run
-from chordae.tracking.versions import LEDGER_TAG, PREDICTIONS_TAG, download_version
+from chordae.tracking.versions import LEDGER_TAG, LINEAGE_TAG, PREDICTIONS_TAG, download_version
 
 # DVC would take /*/*/* to cover the folder of the pointers too, and never see them.
 _IGNORED = "/*/*/?*\n!/*/*/*.dvc\n*.partial\n"
@@ -93,6 +93,6 @@ def _write_run(client: MlflowClient, workspace: Workspace, run_id: str, folder: 
     (folder / "run.json").write_text(json.dumps(run.model_dump()))
     client.download_artifacts(run_id, "", str(folder / "artifacts"))
     # MLflow cites these by DVC's hash, under which they stay in its cache while this folder is tracked.
-    for tag in (LEDGER_TAG, PREDICTIONS_TAG):
+    for tag in (LEDGER_TAG, LINEAGE_TAG, PREDICTIONS_TAG):
         if tag in run.tags and (file := fetch_by_hash(workspace, run.tags[tag])):
             shutil.copyfile(file, folder / tag.removeprefix("dvc."))

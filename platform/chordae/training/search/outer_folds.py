@@ -58,7 +58,8 @@ def _together(plans: Sequence[TrainingPlan], whole: TrainingPlan) -> list[Figure
     for member in (member for own in members for member in own):
         twin = shared.get(_identity(member), member)
         shared[_identity(member)] = replace(member, reported=np.union1d(twin.reported, member.reported))
-    plan = _SharedPlan(plans[0].method, whole.development, whole.truth, [*shared.values()], plans[0].settings)
+    cases = {"development": whole.development, "truth": whole.truth, "members": [*shared.values()]}
+    plan = _SharedPlan(**vars(plans[0]) | cases)
     try:
         *_, last = train_in_process(plan)
     except DivergedError:
