@@ -37,7 +37,7 @@ _EPOCHS = (
     200,
     300,
 )
-_PIXELS_DECODED = 250e6  # in a second of the reference core
+_PIXELS_DECODED = 150e6  # in a second of the reference core
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,9 @@ class CohortSize:
 
     @property
     def decoding(self) -> float:
-        """The seconds that it takes to decode a recording whole."""
-        return (
-            fmean([each.frames * each.height * each.width for each in self.headers] or [0]) / _PIXELS_DECODED
-        )
+        """The seconds that it takes to decode a recording, and to remove its text."""
+        pixels = fmean([each.frames * each.height * each.width for each in self.headers] or [0])
+        return 0.005 + pixels / _PIXELS_DECODED
 
 
 @dataclass(frozen=True)
