@@ -26,7 +26,7 @@ class _Launcher(NamedTuple):
 
 
 # Seconds of the reference core. docs/reference/measurements.md compares their sum with real runs.
-_STAGES = 45  # imports, Ray, DVC, the report and the registry
+_STAGES = 55  # imports, Ray, DVC, the report and the registry
 _RECORDING = 0.012  # hashed, checked and listed
 _UPDATED_WEIGHT = 8e-9
 _SEARCH, _TRAIN = _Launcher(10, 0.2, 0.015, 0.002, 0), _Launcher(12, 1.5, 0.08, 0.006, 3e-8)

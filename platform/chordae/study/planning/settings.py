@@ -91,7 +91,7 @@ def _describe_machine(machine: Machine) -> str:
 
 def _describe_time(plan: Plan, best: Plan, minutes: float, machine: Machine) -> Iterator[str]:
     doubt = ", by a guess at the GPU's speed" if machine.gpu_memory else ""
-    yield f"Time: `chordae run` will take about {count(math.ceil(plan.minutes), 'minute')}{doubt}."
+    yield f"Time: `chordae run` will take about {count(round(plan.minutes), 'minute')}{doubt}."
     if plan.minutes_needed > minutes:
         least = math.ceil(plan.minutes_needed)
         yield f"Warning: --minutes {minutes:g} cannot be met. The cheapest settings, above, need {least}."
