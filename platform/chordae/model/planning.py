@@ -9,34 +9,7 @@ from chordae.recordings.recording import RecordingFacts
 
 Settings = dict[str, Any]  # by keys such as "train.epochs"
 # Coarse, so that a small change of the cohort seldom changes the choice.
-_EPOCHS = (
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    7,
-    8,
-    10,
-    12,
-    14,
-    17,
-    20,
-    25,
-    30,
-    35,
-    40,
-    50,
-    60,
-    70,
-    80,
-    100,
-    120,
-    150,
-    200,
-    300,
-)
+_EPOCHS = (*range(1, 9), 10, 12, 14, 17, 20, 25, 30, 35, 40, 50, 60, 70, 80, 100, 120, 150, 200, 300)
 _PIXELS_DECODED = 150e6  # in a second of the reference core
 
 
