@@ -10,6 +10,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.flow import FlowStep
 from chordae.cohort.manifest import TEST
 from chordae.core.files import write_json
+from chordae.encoders.released.catalogue import leakage_warnings
 from chordae.evaluation.names import MAIN
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Method
@@ -60,10 +61,11 @@ def run(context: Context) -> str:
         bootstrap=study.evaluate.bootstrap,
         seed=study.evaluate.seed,
     )
+    synthetic = bool(cohort.examinations["synthetic"].any())
     record = StudyRecord(
         name=study.name,
         pipeline=study.pipeline_name,
-        synthetic=bool(cohort.examinations["synthetic"].any()),
+        synthetic=synthetic,
         predictions=predictions,
         covariates=list(study.data.covariates),
         options=options,
@@ -82,6 +84,7 @@ def run(context: Context) -> str:
         screening_targets=study.evaluate.targets,
         warnings=[
             *start_warnings(context),
+            *([] if synthetic else leakage_warnings(study.representations(), study.data.dataset)),
             *_overfitting(context, ensemble.method),
             *_prediction_warnings(findings, ensemble.method),
         ],
