@@ -19,7 +19,7 @@ from encoders.small import FAMILIES, MEAN, STD, native_weights, write_echojepa, 
 SIZE = 32  # which none was published for
 TIMM = ("test_resnet", "test_efficientnet", "test_convnext", "test_vit")
 UNCUTTABLE = ("dinov3_vit",)  # each block takes positions that are made from the picture
-QUICK = ("test_resnet", "test_vit", "echojepa")
+QUICK = ("test_resnet", "echojepa")
 MODES = {
     "last layer": {"fine_tune": "last_layers"},
     "last layers, live": {"fine_tune": "last_layers", "tuned_layers": 2, "frozen_part": "live"},

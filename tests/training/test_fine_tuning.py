@@ -10,8 +10,9 @@ import torch
 from ray import cloudpickle
 from torch import nn
 
+from chordae.cohort.patient_sets import recording_digest
 from chordae.core.errors import InputError
-from chordae.encoders.loading import load_encoder
+from chordae.encoders.loading import load_encoder, load_saved_encoder
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
@@ -26,7 +27,8 @@ from chordae.model.representation import StoredArrays
 from chordae.model.tuned_encoder import TunedEncoder, tuned_encoders
 from chordae.operations.export.onnx_files import write_graph
 from chordae.recordings.files import content_hash
-from chordae.study.stages.prepare_outputs import encoder_to_tune
+from chordae.study.stages.prepare_outputs import Prepared, encoder_to_tune
+from chordae.study.stages.tuned_encoder_output import save_tuned_encoder
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae_store import Store
@@ -98,6 +100,7 @@ def test_activations_that_would_fill_the_disk_are_refused(name, video, tmp_path,
     assert not Store(tmp_path).keys()
 
 
+@pytest.mark.slow
 def test_members_share_what_is_frozen_and_a_saved_model_needs_no_source(name, video, tmp_path):
     source = shutil.copytree(name.removeprefix("hf:"), tmp_path / "source")
     plan = plan_for(LORA, f"hf:{source}", video, Store(tmp_path / "store"))
@@ -115,11 +118,22 @@ def test_members_share_what_is_frozen_and_a_saved_model_needs_no_source(name, vi
 
     activations = FROZEN_FEATURES.unpack(tmp_path / "model", PREPARATION)(video)
     np.testing.assert_array_equal(activations, next(iter(plan.development.arrays.values())))
-    tuned = tuned_encoders(cloudpickle.loads(cloudpickle.dumps(network)))[0]
-    merged, pretrained = tuned.merged_into(load_encoder(name)), load_encoder(name)
-    features = tuned(torch.tensor(activations)).detach()
+    sent = cloudpickle.loads(cloudpickle.dumps(network))  # as to a worker
+    features = tuned_encoders(sent)[0](torch.tensor(activations)).detach()
+    assert not np.allclose(encode_recording(video, load_encoder(name), PREPARATION), features, atol=1e-3)
+
+    recipe = SimpleNamespace(model=SimpleNamespace(representation=LORA.stored_for(name)))
+    cohort = plan.development.cohort
+    cohort = replace(cohort, examinations=cohort.examinations.assign(split=["test"] + ["development"] * 11))
+    scored = SimpleNamespace(
+        main=SimpleNamespace(recipe=recipe, network=network), prepared=Prepared(cohort, {}, None, None)
+    )
+    save_tuned_encoder(SimpleNamespace(study=SimpleNamespace(prepare=PREPARATION)), scored, tmp_path / "out")
+    merged = load_saved_encoder(tmp_path / "out" / "model" / "encoder")
     np.testing.assert_allclose(encode_recording(video, merged, PREPARATION), features, atol=1e-4)
-    assert not np.allclose(encode_recording(video, pretrained, PREPARATION), features, atol=1e-3)
+    assert merged.trained_on == {
+        recording_digest(each) for each in plan.development.arrays if "P0000" not in each
+    }
 
 
 @pytest.mark.slow
