@@ -1,7 +1,9 @@
+import json
 import os
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -37,9 +39,15 @@ def workload(examinations, header=STILL):
     return Workload(Counter({"": examinations}), 4 * examinations, (header,))
 
 
-def params_of(name="ecg-shd", **sections):
+@cache
+def small_preset(name):
     params = preset_params(pipeline := find_pipeline(name), "small", "manifest")
     params["data"]["labels"] = [] if pipeline.segments else ["y"]
+    return json.dumps(params)
+
+
+def params_of(name="ecg-shd", **sections):
+    params = json.loads(small_preset(name))
     for section, changes in sections.items():
         params[section].update(changes)
     return params
@@ -81,6 +89,7 @@ def test_the_estimate_counts_the_cases_that_a_cross_validated_study_trains_on(fo
         "learning_rate": 0.1,
         "fold_models": fold_models,
         "patience": patience,
+        "weight_averaging": Training().weight_averaging,
     }
     params = params_of(split={"by": "cross-validation", "folds": 5}, train=train | {"seeds": [0, 1]})
     folds, settings, seen = np.arange(500) % 5, Training(**train, seeds=(0, 1)), 0

@@ -58,6 +58,7 @@ class Cost:
     score: float  # one examination, with any test-time augmentation
     weights: int = 0  # how many it has, which every step updates and every epoch saves
     memory: float = 0  # the bytes that one examination takes in a training step
+    views: int = 1  # of test-time augmentation, of which most epochs validate on one
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _plan(study: Study, rules: Rules, workload: Workload, machine: Machine) -> P
     batches = [recipe.train.batch_size for recipe in study.all_candidates()]
     for parts in (each for each in range(1, min(batches) + 1) if not any(batch % each for batch in batches)):
         study = replace(study, fixed=study.fixed | {"train.accumulation": parts})
-        if fits := fits_in_memory(study, cost, machine):
+        if fits := fits_in_memory(study, workload, cost, machine):
             break
     work = work_of(study, workload, cost)
     seconds = {

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chordae.cohort.split_params import Split
+from chordae.evaluation.names import MAIN
 from chordae.model.planning import Cost
 from chordae.model.recipe import Recipe, Training
 from chordae.study.params import Study
 from chordae.study.planning.machine import Machine
 from chordae.study.planning.workload import Workload
-from chordae.training.members import HELD_OUT, Role, plan_members
+from chordae.training.members import Role, plan_members
 
 
 class _Launcher(NamedTuple):
@@ -32,6 +34,7 @@ _UPDATED_WEIGHT = 8e-9
 _SEARCH, _TRAIN = _Launcher(10, 0.2, 0.015, 0.002, 0), _Launcher(12, 1.5, 0.08, 0.006, 3e-8)
 _SERIAL_SHARE = 0.15  # of a network's work, which more threads do not shorten
 _SMALLEST_SHARE = 0.02  # seconds of a step: no thread is worth waking for less
+_STEPS_FOR_STATISTICS = 32  # as in the loop
 _GPU_SPEED = 20  # as a multiple of the reference core's. A cautious guess, which was not measured
 _BYTES_OF_LIBRARIES, _BYTES_A_WEIGHT = 2.5e9, 32  # with its gradient, Adam's moments and the kept copies
 
@@ -61,59 +64,73 @@ class Work:
         return serial + self.preparing / (machine.speed * machine.cores) + self.network / speed
 
 
+class _Ensemble(NamedTuple):
+    """Its members, and the examinations that each learns from, validates on, and scores at the end."""
+
+    members: int
+    learnt: float
+    validated: float
+    scored: float
+
+
 def work_of(study: Study, workload: Workload, cost: Callable[[Recipe], Cost]) -> Work:
     """With an empty store, and no trial or member stopped early."""
     prepared = {each.model.representation: cost(each).prepare for each in study.all_candidates()}
     preparing = workload.recordings * sum(seconds for name, seconds in prepared.items() if name)
-    work, folds = (
-        Work(_STAGES + _RECORDING * workload.recordings, preparing),
-        workload.fold_sizes(study.split),
-    )
-    ensembles = list(_ensembles(study, folds))
-    if study.open_dimensions:
-        main = max(study.candidates(), key=lambda recipe: cost(recipe).train)
-        runs = ensembles * study.search.trials + ensembles[:1] * len(study.grid())
-        work += _launch(_SEARCH, main.train, cost(main), runs)
-    for recipe in study.pretexts().values():  # taken to cost what the model does
-        work += _launch(_TRAIN, recipe.train, cost(study.recipe({})), ensembles)
+    work = Work(_STAGES + _RECORDING * workload.recordings, preparing)
     for variant in study.variants:
         recipe = max(study.candidates(variant), key=lambda recipe: cost(recipe).train)
-        members = sum(len(plan_members(np.arange(len(each)), recipe.train, role)) for role, each in ensembles)
+        ensembles = list(_ensembles(study.split, recipe.train, workload))
         work += _launch(_TRAIN, recipe.train, cost(recipe), ensembles)
-        work += Work(network=members * workload.examinations * cost(recipe).score)
+        work += Work(network=sum(each.members * each.scored for each in ensembles) * cost(recipe).score)
+        if variant == MAIN and study.open_dimensions:
+            runs = ensembles * study.search.trials + ensembles[:1] * len(study.grid())
+            work += _launch(_SEARCH, recipe.train, cost(recipe), runs)
+    for recipe in study.pretexts().values():  # taken to cost what the model does
+        ensembles = list(_ensembles(study.split, recipe.train, workload))
+        work += _launch(_TRAIN, recipe.train, cost(study.recipe({})), ensembles)
     return work
 
 
-def fits_in_memory(study: Study, cost: Callable[[Recipe], Cost], machine: Machine) -> bool:
+def fits_in_memory(
+    study: Study, workload: Workload, cost: Callable[[Recipe], Cost], machine: Machine
+) -> bool:
     room = 0.8 * (machine.gpu_memory or machine.memory - _BYTES_OF_LIBRARIES)
-    role, folds = Role(learns_from_everyone=study.split.cross_validates), np.arange(study.split.folds)
 
     def needed(train: Training, each: Cost) -> float:
         member = _BYTES_A_WEIGHT * each.weights + each.memory * train.batch_size / train.accumulation
-        return len(plan_members(folds, train, role)) * member
+        return next(_ensembles(study.split, train, workload)).members * member
 
     return all(needed(recipe.train, cost(recipe)) <= room for recipe in study.all_candidates())
 
 
-def _ensembles(study: Study, folds: np.ndarray) -> Iterator[tuple[Role, np.ndarray]]:
-    """Each with the sizes of its development folds. The registered one is first."""
-    yield Role(learns_from_everyone=True) if study.split.cross_validates else HELD_OUT, folds
-    for outer in range(len(folds)) if study.split.cross_validates else ():
-        yield Role(outer_fold=outer), np.delete(folds, outer)
-
-
-def _launch(launcher: _Launcher, train: Training, cost: Cost, runs: list[tuple[Role, np.ndarray]]) -> Work:
-    work = Work(launcher.start)
-    for role, folds in runs:
+def _ensembles(split: Split, train: Training, workload: Workload) -> Iterator[_Ensemble]:
+    """The registered one, which has the most members, and then that of each outer fold."""
+    sizes, outer_folds = workload.fold_sizes(split), range(split.folds if split.cross_validates else 0)
+    for role in (Role(learns_from_everyone=split.cross_validates), *map(Role, outer_folds)):
+        folds = sizes[np.arange(len(sizes)) != role.outer_fold]
         members = plan_members(np.arange(len(folds)), train, role)  # as if each fold were one case
-        learnt = max(folds[member.training].sum() for member in members)
-        steps, weights = math.ceil(learnt / train.batch_size), len(members) * cost.weights
-        step = len(members) * train.batch_size * cost.train + weights * _UPDATED_WEIGHT
-        scoring = len(members) * (folds.sum() - learnt) * cost.score
+        learnt, reported = (
+            max(folds[each.training].sum() for each in members),
+            {each.fold for each in members},
+        )
+        tested = workload.examinations - folds.sum()
+        # Several folds' members score every development case once more, for their noise.
+        scored = tested + folds[list(reported)].sum() + (folds.sum() if len(reported) > 1 else 0)
+        yield _Ensemble(len(members), learnt, folds.sum() - learnt, scored)
+
+
+def _launch(launcher: _Launcher, train: Training, cost: Cost, ensembles: list[_Ensemble]) -> Work:
+    """An epoch that may be kept is validated on every view, and with averaged weights' own statistics."""
+    work, kept = Work(launcher.start), train.epochs if train.patience else 1
+    for members, learnt, validated, _ in ensembles:
+        steps, weights = math.ceil(learnt / train.batch_size), members * cost.weights
+        step = members * train.batch_size * cost.train + weights * _UPDATED_WEIGHT
+        validating = members * validated * cost.score * (kept + (train.epochs - kept) / cost.views)
+        statistics = kept * min(steps, _STEPS_FOR_STATISTICS) * step / 3 if train.weight_averaging else 0
         overhead = (
             launcher.epoch + steps * train.accumulation * launcher.step + weights * launcher.saved_weight
         )
-        work += Work(
-            launcher.ensemble + train.epochs * overhead, 0, train.epochs * (steps * step + scoring), step
-        )
+        network = train.epochs * steps * step + validating + statistics
+        work += Work(launcher.ensemble + train.epochs * overhead, 0, network, step)
     return work

@@ -17,6 +17,7 @@ from chordae.tables.table import Table, binary_value
 
 USUAL_MINUTES = 30
 _PLANNED_PRESET = "small"
+_OTHER_NETWORK = "If the starting model has another network than the preset, the time will differ."
 
 
 def check_minutes(minutes: float | None, pipeline: Pipeline, preset: str, *, has_data: bool) -> None:
@@ -60,7 +61,7 @@ def suit_settings(
     chosen = ", ".join(f"{key} {value}" for key, value in plan.settings.items())
     return [
         f"Settings, for {cohort}, on {_describe_machine(machine)}: {chosen}.",
-        " ".join(_describe_time(plan, best, minutes, machine)),
+        " ".join([*_describe_time(plan, best, minutes, machine), *[_OTHER_NETWORK] * bool(kept)]),
     ]
 
 
