@@ -62,7 +62,7 @@ def ledger_in(root):
 
 
 def pinned(root, monkeypatch, start_from, **options):
-    """The study, after its first stage. The old one's recordings are gone, so its inventory goes unchecked."""
+    """The study, after its first stage. The old one's files are gone, so its inventory goes unchecked."""
     monkeypatch.chdir(root)
     monkeypatch.setattr("chordae.study.workspace.inventory.verify_inventory", lambda *_: None)
     set_params(root, train={"start_from": str(start_from)})
