@@ -42,7 +42,8 @@ def retrain(
     """Train on whatever is new, and promote the result if it passes the gate.
 
     Returns a summary by study, with its `outcome`, `reasons`, `champion` and `challenger`. A refusal by the
-    gate is an outcome, and not a failure.
+    gate is an outcome, and not a failure. With `train.start_from: STUDY@champion`, training continues from
+    the champion's weights.
     """
     from chordae.operations.promotion import retraining
     from chordae.operations.promotion.webhook import check_address, post
