@@ -6,7 +6,10 @@ from torch import Tensor, nn
 
 from chordae.model.method import Batch, Inputs, Output
 from chordae.model.scaler import Scaler
+from chordae.model.view_averaging import ViewAveraging
 from chordae.tasks.joint_loss import JointLoss
+from chordae_pipelines.ecg_shd.augmentation import crop_views
+from chordae_pipelines.ecg_shd.compact import CompactResNet
 from chordae_pipelines.ecg_shd.model import LEADS, EchoNextMini
 from chordae_pipelines.ecg_shd.params import EcgParams
 
@@ -15,22 +18,25 @@ class EcgModel(nn.Module):
     def __init__(self, params: EcgParams, loss: JointLoss, network: nn.Module | None = None) -> None:
         super().__init__()
         features, self.loss = len(params.tabular), loss
+        resnet = CompactResNet if params.architecture == "compact" else EchoNextMini
         self.network = (
             network
             if network is not None
-            else EchoNextMini(loss.width, features, params.width, params.blocks, params.dropout)
+            else resnet(loss.width, features, params.width, params.blocks, params.dropout)
         )
         self.waveform, self.tabular = Scaler(LEADS, 1), Scaler(features)
         self.prevalence = nn.Buffer(torch.full((loss.outputs,), 0.5))  # the mean truth of each output
-        self.balanced = params.balanced
+        self.balanced, self.crops = params.balanced, ViewAveraging(crop_views(params))
 
     def fit_scaling(self, inputs: Inputs, cases: np.ndarray) -> None:
         self.waveform.fit(np.hstack(list(inputs(cases[None])["waveform"][0].numpy())), clip=True)
 
     def logits(self, batch: Batch) -> Tensor:
         precision = next(self.network.parameters()).dtype
-        waveform, tabular = self.waveform(batch["waveform"]), self.tabular(batch["tabular"])
-        return self.network(waveform.to(precision), tabular.to(precision)).float()
+        tabular = self.tabular(batch["tabular"]).to(precision)
+        return self.crops(
+            lambda crop: self.network(self.waveform(crop).to(precision), tabular).float(), batch["waveform"]
+        )
 
     def forward(self, batch: Batch) -> Output:
         logits, prevalence = self.logits(batch), self.prevalence.float()

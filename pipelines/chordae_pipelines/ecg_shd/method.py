@@ -1,4 +1,4 @@
-"""Joins EchoNext-Mini to the platform's trainer and scorer."""
+"""Joins the ECG networks to the platform's trainer and scorer."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from chordae.evaluation.recalibration import Prior
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.separate_members import SeparateMembers
+from chordae_pipelines.ecg_shd.augmentation import augmented, describe_augmentation
 from chordae_pipelines.ecg_shd.eligibility import RULES
 from chordae_pipelines.ecg_shd.encoder_member import FROZEN_WIDTH, EncoderModel
 from chordae_pipelines.ecg_shd.member import EcgModel
@@ -30,9 +31,14 @@ class EcgMethod(EcgScoring):
 
         def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
             # Read as they are needed, since a hospital's waveforms do not fit in memory.
-            waveforms = np.stack([examinations.arrays[sha256] for sha256 in hashes[cases.ravel()]])
+            waveforms = [examinations.arrays[sha256] for sha256 in hashes[cases.ravel()]]
+            if draws is not None and not self.params.encoder:
+                waveforms = [
+                    augmented(*pair, self.params)
+                    for pair in zip(waveforms, draws.ravel().tolist(), strict=True)
+                ]
             return {
-                "waveform": torch.from_numpy(waveforms).unflatten(0, cases.shape),
+                "waveform": torch.from_numpy(np.stack(waveforms)).unflatten(0, cases.shape),
                 "tabular": torch.from_numpy(tabular[cases]),
                 "labels": torch.from_numpy(labels[cases]),
             }
@@ -94,10 +100,9 @@ class EcgMethod(EcgScoring):
             "A label's unordered classes weigh the same" if params.balanced else "Classes are not weighted"
         )
         excluded = "; ".join(RULES[name].cause for name in params.exclude) or "none beyond the signal's rules"
-        network = (
-            f"EchoNext-Mini's one-dimensional ResNet, with {sum(params.blocks)} blocks and a first width of "
-            f"{params.width}"
-        )
+        kind = "A compact" if params.architecture == "compact" else "EchoNext-Mini's"
+        shape = f"{sum(params.blocks)} blocks and a first width of {params.width}"
+        network = f"{kind} one-dimensional ResNet, with {shape}"
         if params.network:
             network = f"The {describe_network(params)}"
         network += ", on leads that are clipped and standardised as in training"
@@ -105,7 +110,10 @@ class EcgMethod(EcgScoring):
             network = (
                 f"A linear layer on the standardised features of {params.encoder}, {params.describe_tuning()}"
             )
-        return f"{network}{tabular}. {weights}, and unknown labels are masked. Exclusions: {excluded}."
+        return (
+            f"{network}{tabular}.{describe_augmentation(params)} {weights}, and unknown labels are masked. "
+            f"Exclusions: {excluded}."
+        )
 
 
 def _members(network: SeparateMembers) -> list[EcgModel]:

@@ -17,7 +17,7 @@ from chordae.tasks.data import Data
 from chordae_pipelines.ecg_shd.eligibility import RULES, RuleName
 from chordae_pipelines.ecg_shd.tabular import Feature, feature_name
 
-WAVEFORM = "waveform"  # the name of EchoNext-Mini's arrays, beside those of encoders
+WAVEFORM = "waveform"  # the name of the ResNets' arrays, beside those of encoders
 
 
 class Preparation(Strict):
@@ -31,20 +31,32 @@ class Preparation(Strict):
 
 class EcgParams(FineTuning):
     encoder: str | None = added(None)
-    """A pretrained encoder with a linear output, in place of EchoNext-Mini, as `ecgfounder:FILE` or
-    `hubert-ecg:FOLDER`. It brings its own preprocessing. Null is EchoNext-Mini."""
+    """A pretrained encoder with a linear output, in place of the ResNet, as `ecgfounder:FILE` or
+    `hubert-ecg:FOLDER`. It brings its own preprocessing. Null is the ResNet."""
     network: OptionalClassName = None
-    """Your own class in place of EchoNext-Mini, as `file.py:Class` or `package.module:Class`.
+    """Your own class in place of the ResNet, as `file.py:Class` or `package.module:Class`.
 
     `Class(outputs, tabular)` maps standardised waveforms (cases, 12, 2500) and features (cases, tabular) to
-    logits (cases, outputs). Null is EchoNext-Mini.
+    logits (cases, outputs). Null is the ResNet.
     """
+    architecture: Literal["echonext-mini", "compact"] = added("echonext-mini")
+    """The ResNet, where there is no `encoder` or `network`. `compact` is smaller, and made for crops."""
     width: PositiveInt = 16
-    """Channels in the ResNet's first stage. Each later stage doubles them."""
+    """Channels in the ResNet's first stage. The last has 8 times as many, or 3 times in `compact`."""
     blocks: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)
     """Residual blocks in each stage. The default is the released shape. The `small` preset has one."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
-    """The dropout rate in each block, and after the pooling."""
+    """The dropout rate after the pooling and, in EchoNext-Mini, in each block."""
+    crop_seconds: Annotated[float, Field(ge=1, lt=10)] | None = added(None)
+    """Train on random crops of this length, and score the mean over crops that cover the ECG.
+
+    Null takes the whole 10 s, as a `network` or an `encoder` always does.
+    """
+    lead_gain: Annotated[float, Field(ge=0, le=1)] = added(0.0)
+    """The standard deviation of the logarithm of each lead's random gain, in training without an `encoder`.
+
+    Set it to 0 if the label is defined by a voltage.
+    """
     balanced: bool = True
     """Weigh each label's classes alike. Raw scores then overstate risks, until they are calibrated."""
     tabular: tuple[Feature, ...] = ()
