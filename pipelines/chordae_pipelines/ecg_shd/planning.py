@@ -16,7 +16,11 @@ def candidates(cohort: CohortSize) -> Iterator[Settings]:
     """Time goes to one model's epochs first, then to an ensemble, and then to width."""
     is_large = cohort.training >= _LARGE_COHORT
     most = _MOST_EPOCHS / 2 if is_large else max(_MOST_EPOCHS, _FEWEST_ECGS_SEEN / cohort.training)
-    ladder = [(64, 5, _ENOUGH_EPOCHS)] * is_large + [(32, 5, _ENOUGH_EPOCHS), (32, 3, _ENOUGH_EPOCHS), (32, 1, 1)]
+    ladder = [(64, 5, _ENOUGH_EPOCHS)] * is_large + [
+        (32, 5, _ENOUGH_EPOCHS),
+        (32, 3, _ENOUGH_EPOCHS),
+        (32, 1, 1),
+    ]
     for width, members, fewest in ladder:
         for epochs in epochs_from(min(most, 150), fewest):
             yield {
@@ -30,7 +34,9 @@ def candidates(cohort: CohortSize) -> Iterator[Settings]:
 
 def cost(model: EcgParams, preparation: Preparation, cohort: CohortSize) -> Cost:
     """Scaled from timed steps on a whole ECG, with one block in each stage."""
-    usual_width, seconds, weights = (32, 0.0036, 150_000) if model.architecture == "compact" else (16, 0.005, 245_000)
+    usual_width, seconds, weights = (
+        (32, 0.0036, 150_000) if model.architecture == "compact" else (16, 0.005, 245_000)
+    )
     width, depth = model.width / usual_width, sum(model.blocks) / 4
     share = (model.crop_seconds or SECONDS) / SECONDS
     train, views = seconds * share * width**1.5 * depth, math.ceil(1 / share)

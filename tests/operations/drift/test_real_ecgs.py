@@ -18,7 +18,11 @@ from support.models import small_study, train_whole_model
 def folder(real_ecgs, tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("halves"), physionet_challenge.read(real_ecgs / "chapman")
     study = small_study(
-        "ecg-shd", "physionet-challenge", split={"folds": 2}, model={"width": 4}, train={"epochs": 3}
+        "ecg-shd",
+        "physionet-challenge",
+        split={"folds": 2},
+        model={"width": 8},
+        train={"epochs": 6, "warmup_epochs": 1, "batch_size": 16, "fold_models": 1},
     )
     first = np.random.default_rng(0).permutation(len(table.frame)) % 2 == 0
     train_whole_model(folder / "model", study, replace(table, frame=table.frame[first]), table.path)

@@ -43,7 +43,7 @@ def ecg(folder):
         data={"labels": ["tall"], "covariates": ["age", "sex"]},
         split={"folds": 2},
         model={"width": 4, "tabular": ["age"]},
-        train={"epochs": 2},
+        train={"epochs": 2, "fold_models": 1},
     )
 
 

@@ -15,7 +15,7 @@ from support.models import small_study, train_whole_model
 @pytest.mark.long
 def test_age_beats_the_mean_of_another_site_and_does_not_drown_the_finding(real_ecgs, tmp_path):
     data = {"labels": ["age", "atrial_fibrillation"], "tasks": {"age": "number"}, "covariates": []}
-    sections = {"data": data, "model": {"width": 8}, "train": {"epochs": 8}, "evaluate": {"by": []}}
+    sections = {"data": data, "train": {"epochs": 15, "fold_models": 1}, "evaluate": {"by": []}}
     study = small_study("ecg-shd", "physionet-challenge", **sections)
     train_whole_model(tmp_path, study, physionet_challenge.read(real_ecgs / "chapman"), real_ecgs / "chapman")
 
