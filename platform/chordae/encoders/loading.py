@@ -8,7 +8,8 @@ from typing import Any
 import torch
 
 from chordae.core.errors import InputError
-from chordae.encoders.cut_names import split_cut
+from chordae.encoders.cut_names import BY_DEPTH_BAND, split_cut
+from chordae.encoders.depth_bands import by_depth_band
 from chordae.encoders.encoder import Encoder, UnusableEncoderError, frozen
 from chordae.encoders.front import front_of
 from chordae.encoders.names import split_name
@@ -38,6 +39,8 @@ def network_makers(architecture: dict[str, Any]) -> list[Callable[..., object]]:
 
 
 def _load(name: str) -> Encoder:
+    if name.endswith(BY_DEPTH_BAND):
+        return by_depth_band(_load(name.removesuffix(BY_DEPTH_BAND)))
     if cut := split_cut(name):
         return front_of(_load(cut[0]), cut[1])
     source, rest = split_name(name)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from chordae.encoders.cut_names import split_cut
+from chordae.encoders.cut_names import whole_encoder
 from chordae.encoders.sources import SOURCES
 
 ON_HUB = "hf:"  # in place of a path, as in ecgfounder:hf:OWNER/MODEL
@@ -18,7 +18,7 @@ def split_name(name: str) -> tuple[str, str]:
 
 def local_weights(name: str) -> Path | None:
     """The file or folder that a name points to, whose content can change while the name does not."""
-    source, rest = split_name(cut[0] if (cut := split_cut(name)) else name)
+    source, rest = split_name(whole_encoder(name))
     if source == "hf":
         return local_folder(rest)
     is_local = source in SOURCES and source != "timm" and not rest.startswith(ON_HUB)

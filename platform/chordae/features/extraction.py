@@ -16,6 +16,7 @@ from chordae.core.console import progress
 from chordae.core.errors import InputError
 from chordae.core.params import Strict
 from chordae.core.shared_storage import on_cluster
+from chordae.encoders.depth_bands import DepthBands, by_depth_band
 from chordae.encoders.encoder import Encoder, Preprocessing
 from chordae.encoders.front import Front, front_of
 from chordae.encoders.loading import load_encoder, network_makers
@@ -109,6 +110,7 @@ def encoding_fingerprint(
     """What makes the network counts, since the encoder's identity covers only weights and settings."""
     makers = network_makers(encoder.model.architecture)
     makers += [front_of] if isinstance(encoder.model, Front) else []
+    makers += [by_depth_band] if isinstance(encoder.model, DepthBands) else []
     return function_fingerprint(encoding.encode, Preprocessing, *makers, settings=preparation)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from chordae.core.files import write_json
-from chordae.encoders.cut_names import split_cut
+from chordae.encoders.cut_names import BY_DEPTH_BAND, split_cut, whole_encoder
+from chordae.encoders.depth_bands import by_depth_band
 from chordae.encoders.encoder import Encoder
 from chordae.encoders.front import front_of
 from chordae.encoders.loading import load_encoder
@@ -22,18 +23,22 @@ from chordae.model.memory_mapping import stack_on_disk
 from chordae.model.representation import Representation
 
 _CUT = "cut.json"  # beside the whole pretrained encoder, where the model holds its last layers
+_DEPTH_BANDS = "depth_bands.json"  # there too, where the model takes those
 
 
 def pack_encoder(name: str, folder: Path) -> None:
-    cut = split_cut(name)
-    save_encoder(load_encoder(cut[0] if cut else name), folder / "encoder")
-    if cut:
+    save_encoder(load_encoder(whole_encoder(name)), folder / "encoder")
+    if name.endswith(BY_DEPTH_BAND):
+        write_json(folder / _DEPTH_BANDS, {})
+    if cut := split_cut(name):
         write_json(folder / _CUT, {"last_layers": cut[1]})
 
 
 def packed_encoder(folder: Path) -> Encoder:
     """The one that made the model's stored arrays."""
     whole, cut = load_saved_encoder(folder / "encoder"), folder / _CUT
+    if (folder / _DEPTH_BANDS).is_file():
+        return by_depth_band(whole)
     return front_of(whole, json.loads(cut.read_bytes())["last_layers"]) if cut.is_file() else whole
 
 

@@ -79,6 +79,10 @@ class PretrainedEncoder:
         weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
         return cls({_ENTRY: entry | {"width": width}}, weights)
 
+    @property
+    def width(self) -> int:
+        return self.layout[_ENTRY]["width"]
+
     def load_into(self, network: nn.Module) -> None:
         weights = {name: torch.tensor(array) for name, array in self.weights.items()}
         for each in tuned_encoders(network):
