@@ -18,8 +18,11 @@ lung-mil:
     precision: fp32
   model:
     encoder: {choose: [resnet18.a1_in1k]} # choose, uniform and log_uniform leave a value to the search
+    features: output # or depth_bands
     normaliser: {choose: [standardise, none, batch_norm, layer_norm]}
     hidden: 64
+    penalty: null
+    balanced: false
     inputs: images # or clinical, average or early
     clinical: [age, sex, temperature, crp]
   train:

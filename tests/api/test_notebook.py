@@ -26,8 +26,9 @@ from support.commands import set_params
 set_params(
     study.workspace,
     prepare={"frames": 1, "size": 64},
+    model={"encoder": "resnet18.a1_in1k"},
     split={"by": "patient", "folds": 3},
-    train={"epochs": 2},
+    train={"epochs": 2, "learning_rate": {"log_uniform": [1e-4, 1e-2]}},
     search={"trials": 1},
     evaluate={"bootstrap": 100},
 )

@@ -12,6 +12,7 @@ from mlflow import MlflowClient
 from cluster.hosts import ADDRESSES, Host, wait_for
 from cluster.probed import Probe
 from cluster.servers import BUCKET, Server
+from support.bags import demo_settings
 from support.commands import call, set_params
 
 DASHBOARD = f"http://{ADDRESSES['head']}:8265"
@@ -78,6 +79,7 @@ def make_study(cluster, name, source):
         "finding",
         "--split=held-out",
     )
+    set_params(workspace, **demo_settings())
     set_params(
         workspace,
         prepare={"frames": 1, "size": 32, "precision": "fp32"},

@@ -8,6 +8,7 @@ import pytest
 from chordae.encoders.loading import load_encoder
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from support import sealed
+from support.bags import demo_settings
 from support.commands import call, set_params
 
 NAMESPACE = ["unshare", "--map-root-user", "--net"]
@@ -37,6 +38,7 @@ def finished(tmp_path_factory, sources):
         "finding",
         "--split=held-out",
     )
+    set_params(root, **demo_settings())
     set_params(
         root,
         prepare={"frames": 1, "size": 64},

@@ -42,7 +42,7 @@ def run_stages(folder, examinations, changes):
     params = preset_params(lung_mil.pipeline, "small", "manifest")
     params["data"]["covariates"], params["train"]["epochs"] = ["marker", "sex"], 3
     params["split"].update(by="cross-validation", folds=FOLDS)
-    for section, values in changes.items():
+    for section, values in (*bags.demo_settings().items(), *changes.items()):
         params[section].update(values)
     context = Context(Workspace(folder), parse_study(NAME, params))
     for name in ("prepare", "code"):

@@ -17,6 +17,7 @@ from chordae.study.loading import load_study
 from chordae_pipelines.lung_mil.synthetic import synthesise
 from operations.drift.commands import run_drift
 from operations.serving.client import running, upload
+from support.bags import demo_settings
 from support.commands import set_params
 from support.forked import chordae
 
@@ -40,6 +41,7 @@ def study(tmp_path_factory):
     labels = "--label", "severity:grades", "--label", "finding"
     options = "--pipeline", "lung-mil", "--data", folder / "ward", "--split", "held-out"
     said = chordae(folder, "init", root, *options, *labels)
+    set_params(root, **demo_settings())
     set_params(
         root,
         split={"folds": 3},

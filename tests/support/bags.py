@@ -6,14 +6,23 @@ import pandas as pd
 from chordae.cohort.cohort import Cohort
 from chordae.model.method import Examinations
 from chordae.model.recipe import Recipe, Training
+from chordae.study.workspace.presets import SYNTHETIC, dataset_changes
 from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
+from chordae_pipelines.lung_mil import pipeline
 from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_pipelines.lung_mil.params import LungParams
 
 SITES = ["L1", "L2", "L3", "R1", "R2", "R3"]
 DATA = Data(labels=("sick",), covariates=("marker", "noise", "sex"))
+
+
+def demo_settings():
+    """The synthetic cohort's `model`, `train` and `search`, for a test's manifest: ResNet-18, searched."""
+    changes = dataset_changes(pipeline, SYNTHETIC)
+    del changes["model"]["clinical"]
+    return {section: changes[section] for section in ("model", "train", "search")}
 
 
 def bag_cohort(patients=60, folds=3, width=12, seed=0):

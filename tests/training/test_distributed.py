@@ -32,6 +32,7 @@ def assert_same_training(actual, expected, tolerance=2e-5):
 def test_two_deepspeed_workers_match_one_process(zero_stage, accumulation, offload, tmp_path):
     """Folds of 21 cases: a held-out case that counted twice would move the loss that stops training."""
     cohort, model = bag_cohort(patients=63), {"normaliser": "batch_norm", "inputs": "early"}
+    model |= {"penalty": 0.5, "balanced": True}
     shared = {"patience": 2, "accumulation": accumulation}
     task = problem(cohort, model, workers=2, zero_stage=zero_stage, offload=offload, **shared)
     epochs = []

@@ -1,4 +1,4 @@
-"""Frozen encoders, feature normalisers and attention pooling for lung ultrasound."""
+"""Pretrained encoders, feature normalisers and attention pooling for lung ultrasound."""
 
 from pathlib import Path
 
@@ -13,5 +13,6 @@ pipeline = Pipeline(
     representation=Part("chordae.model.frozen_features:FROZEN_FEATURES"),
     method=Part(f"{__name__}.method:LungMethod"),
     export=Part(f"{__name__}.graphs:export"),
+    planning=Part(f"{__name__}.planning:RULES"),
     sections=Part(f"{__name__}.report:sections"),
 )

@@ -1,39 +1,67 @@
 """Each examination's recordings as a padded bag, for batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from chordae.model.method import Batch, Examinations
-from chordae_pipelines.lung_mil.inputs import bag_positions, instances_of
+from chordae.model.warping import augmented
+from chordae_pipelines.lung_mil.inputs import bag_positions, mean_features, one_hot_sites
+from chordae_pipelines.lung_mil.params import LungParams
 
 
-@dataclass(frozen=True)
 class Bags:
-    features: Tensor  # (recordings + 1, width); the last row is padding
-    sites: Tensor  # (recordings + 1, sites), one-hot
-    slots: Tensor  # (cases, most recordings): rows of the two above, or -1 for padding
+    """Of a frozen encoder's features. Every tensor of a batch starts with (members, cases, recordings)."""
 
-    @classmethod
-    def of(cls, examinations: Examinations, sites: Sequence[str]) -> "Bags":
-        features, one_hot = instances_of(examinations, sites)
+    def __init__(self, examinations: Examinations, sites: Sequence[str], params: LungParams) -> None:
+        self.examinations, self.params = examinations, params
+        self.by_recording = {name: _with_padding(rows) for name, rows in self._held(sites).items()}
         case, position = bag_positions(examinations)
-        slots = np.full((len(examinations), position.max() + 1), -1)
-        slots[case, position] = np.arange(len(features))
-        return cls(_with_padding(features), _with_padding(one_hot), torch.from_numpy(slots))
+        self.slots = np.full((len(examinations), position.max() + 1), -1)  # rows of those; -1 is padding
+        self.slots[case, position] = np.arange(len(case))
 
-    def batch(self, cases: np.ndarray) -> Batch:
-        slots = self.slots[cases.copy()]
-        slots = slots[..., : int((slots >= 0).sum(dim=-1).max())]
-        rows = slots.flatten() % len(self.features)
-        return {
-            "features": self.features.index_select(0, rows).unflatten(0, slots.shape),
-            "sites": self.sites.index_select(0, rows).unflatten(0, slots.shape),
-            "mask": slots >= 0,
-        }
+    def batch(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+        slots = torch.from_numpy(self._slots(cases))
+        rows = slots.flatten() % len(self.by_recording["sites"])
+        held = {name: each.index_select(0, rows) for name, each in self.by_recording.items()}
+        return {name: each.unflatten(0, slots.shape) for name, each in held.items()} | {"mask": slots >= 0}
+
+    def _held(self, sites: Sequence[str]) -> dict[str, np.ndarray]:
+        """What is small enough to keep in memory, with a row for each recording."""
+        features = {} if self.params.tunes else {"features": mean_features(self.examinations)}
+        return features | {"sites": one_hot_sites(self.examinations, sites)}
+
+    def _slots(self, cases: np.ndarray) -> np.ndarray:
+        slots = self.slots[cases]
+        return slots[..., : (slots >= 0).sum(axis=-1).max()]
+
+
+class FrameBags(Bags):
+    """For fine-tuning: in place of features, `frames` as they are stored, and which of them are `real`."""
+
+    def batch(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+        slots, taken = self._slots(cases), {}
+        for member, case, place in np.argwhere(slots >= 0):
+            rng = None if draws is None else np.random.default_rng([draws[member, case], place])
+            taken[member, case, place] = self._frames(slots[member, case, place], rng)
+        longest = max(taken.values(), key=len)
+        frames = torch.zeros(*slots.shape, *longest.shape)
+        real = torch.zeros(frames.shape[:4], dtype=torch.bool)
+        for at, each in taken.items():
+            frames[at][: len(each)], real[at][: len(each)] = each, True
+        return super().batch(cases) | {"frames": frames, "real": real}
+
+    def _frames(self, row: int, rng: np.random.Generator | None) -> Tensor:
+        params, examinations = self.params, self.examinations
+        stored = examinations.arrays[examinations.cohort.recordings["sha256"].iloc[row]]
+        if rng is None:
+            return torch.tensor(stored)
+        drawn = torch.tensor(stored[rng.permutation(len(stored))[: params.tuned_frames]])
+        if not params.describe_augmentation():
+            return drawn
+        return augmented(drawn[None], torch.from_numpy(params.jitter(rng))[None], params)[0]
 
 
 def _with_padding(rows: np.ndarray) -> Tensor:

@@ -6,24 +6,30 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chordae.model.method import Examinations
-from chordae_pipelines.lung_mil.bags import Bags
+from chordae.model.method import Examinations, Inputs
 from chordae_pipelines.lung_mil.clinical import ClinicalModel
 from chordae_pipelines.lung_mil.inputs import bag_positions
-from chordae_pipelines.lung_mil.model import ImageHead
-
-_CASES_AT_ONCE = 32
+from chordae_pipelines.lung_mil.model import ImageHead, LungNetwork
 
 
 @torch.no_grad()
-def attention_of(head: ImageHead, bags: Bags, examinations: Examinations, shares: np.ndarray) -> np.ndarray:
-    """Each recording's share of an examination's attention, averaged over the members that score it."""
-    attention = np.zeros(tuple(bags.slots.shape))
-    for start in range(0, len(examinations), _CASES_AT_ONCE):
-        cases = np.arange(start, min(start + _CASES_AT_ONCE, len(examinations)))
-        _, weights = head.pool(bags.batch(np.tile(cases, (len(shares), 1))))
-        attention[cases, : weights.shape[-1]] = np.einsum("mc,mcr->cr", shares[:, cases], weights.numpy())
-    return attention[bag_positions(examinations)]
+def scores_and_attention(
+    network: LungNetwork, inputs: Inputs, examinations: Examinations, shares: np.ndarray, cases_at_once: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scores (members, cases, outputs), and each recording's share of its examination's attention.
+
+    That is averaged over the members that score it, and is zero if the head has no attention.
+    """
+    case, position = bag_positions(examinations)
+    scores, attention = [], np.zeros((len(examinations), position.max() + 1))
+    for start in range(0, len(examinations), cases_at_once):
+        cases = np.arange(start, min(start + cases_at_once, len(examinations)))
+        batch = network.encoded(inputs(np.tile(cases, (len(shares), 1))))
+        scores.append(network.scores(network.logits(batch)))
+        if isinstance(network.images, ImageHead):
+            weights = network.images.pool(batch)[1].numpy()
+            attention[cases, : weights.shape[-1]] = np.einsum("mc,mcr->cr", shares[:, cases], weights)
+    return torch.cat(scores, dim=1).numpy(), attention[case, position]
 
 
 def selection_shares(model: ClinicalModel, variables: Sequence[str]) -> pd.DataFrame:

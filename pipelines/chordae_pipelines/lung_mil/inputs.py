@@ -14,13 +14,16 @@ from chordae.tables.covariates import most_levels
 Levels = Mapping[str, Sequence[str] | None]
 
 
-def instances_of(examinations: Examinations, sites: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Float32: the features (recordings, width), and the sites (recordings, sites), one-hot."""
-    recordings = examinations.cohort.recordings
-    # A video is one instance, as a still is, so that a long video has no more say.
-    features = np.stack([examinations.arrays[sha256].mean(axis=0) for sha256 in recordings["sha256"]])
-    one_hot = recordings["view"].fillna("").to_numpy(str)[:, None] == np.array(sites, dtype=str)
-    return features.astype(np.float32), one_hot.astype(np.float32)
+def mean_features(examinations: Examinations) -> np.ndarray:
+    """Float32 (recordings, width). A video is one instance, so that a long one has no more say."""
+    sources = examinations.cohort.recordings["sha256"]
+    return np.stack([examinations.arrays[sha256].mean(axis=0) for sha256 in sources]).astype(np.float32)
+
+
+def one_hot_sites(examinations: Examinations, sites: Sequence[str]) -> np.ndarray:
+    """Float32 (recordings, sites)."""
+    views = examinations.cohort.recordings["view"].fillna("").to_numpy(str)
+    return (views[:, None] == np.array(sites, dtype=str)).astype(np.float32)
 
 
 def bag_positions(examinations: Examinations) -> tuple[np.ndarray, np.ndarray]:

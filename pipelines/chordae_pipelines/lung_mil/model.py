@@ -12,6 +12,7 @@ from chordae_pipelines.lung_mil.clinical import ClinicalModel
 from chordae_pipelines.lung_mil.instances import InstanceLinear, Instances, StackedLinear
 from chordae_pipelines.lung_mil.normalisers import NORMALISERS, Affine
 from chordae_pipelines.lung_mil.params import LungParams
+from chordae_pipelines.lung_mil.tuned_encoders import TunedEncoders
 
 
 class SiteEmbedding(nn.Module):
@@ -68,6 +69,23 @@ class ImageHead(nn.Module):
             self.projection = nn.Identity()
             self.pooling = AttentionPooling(generators, width, hidden)
             self.classifier = StackedLinear(generators, width + fused, logits)
+        self.fused = fused
+        if params.penalty and params.head == "attention":
+            nn.init.zeros_(self.classifier.weight)
+
+    def ridge_penalty(self, penalty: float, clinical_penalty: float) -> Tensor:
+        """(members,): it gives a layer's weights a prior variance of 1 / (penalty x the layer's inputs).
+
+        The attention's last layer is spared, or attention would stay even whatever the evidence.
+        """
+        layers = (each for each in self.modules() if isinstance(each, StackedLinear))
+        takes_clinical = next(each for each in self.classifier.modules() if isinstance(each, StackedLinear))
+        parts = []
+        for layer in (each for each in layers if each is not self.pooling.w):
+            squares = layer.weight.square().sum(dim=-1)  # (members, inputs)
+            inputs = squares.shape[1] - self.fused * (layer is takes_clinical)
+            parts += [penalty * inputs * squares[:, :inputs], clinical_penalty * squares[:, inputs:]]
+        return torch.cat(parts, dim=1).sum(dim=1) / 2
 
     def pool(self, batch: Batch) -> tuple[Tensor, Tensor]:
         h = self.site_embedding(self.normaliser(batch["features"], batch["mask"]), batch["sites"])
@@ -101,9 +119,23 @@ class LungNetwork(nn.Module):
         loss: JointLoss,
         images: ImageHead | CustomHead | None,
         clinical: ClinicalModel | None,
+        encoders: TunedEncoders | None,
+        members: int,
     ) -> None:
         super().__init__()
         self.params, self.loss, self.images, self.clinical = params, loss, images, clinical
+        self.encoders = encoders
+        # Of each member's training cases, once `adapt_loss` has seen them. Scoring needs neither.
+        self.class_weights = nn.Buffer(torch.ones(members, 1, loss.outputs), persistent=False)
+        self.cases = nn.Buffer(torch.zeros(members, 1), persistent=False)
+
+    def adapt_loss(self, member: int, truth: Tensor) -> None:
+        self.cases[member] = len(truth)
+        if self.params.balanced:
+            self.class_weights[member] = self.loss.balancing(truth.nanmean(dim=0))
+
+    def encoded(self, batch: Batch) -> Batch:
+        return batch | {"features": self.encoders(batch)} if self.encoders else batch
 
     def logits(self, batch: Batch) -> list[Tensor]:
         """Of each model whose scores are averaged."""
@@ -120,10 +152,19 @@ class LungNetwork(nn.Module):
         return self.loss.scores(torch.stack(logits).detach()).mean(dim=0)
 
     def forward(self, batch: Batch) -> Output:
-        logits = self.logits(batch)
-        weight = batch["labels"].new_full((self.loss.outputs,), self.params.positive_weight)
+        logits = self.logits(self.encoded(batch))
+        weight = self.params.positive_weight * self.class_weights
         # Only the first has weights to learn: score averaging joins two models that were trained apart.
-        return Output(self.scores(logits), self.loss(logits[0].float(), batch["labels"], weight))
+        loss = self.loss(logits[0].float(), batch["labels"], weight)
+        return Output(self.scores(logits), self._penalised(loss) if self.training else loss)
+
+    def _penalised(self, loss: Tensor) -> Tensor:
+        """With the penalty's gradient and not its value, so it can be compared with the held-out loss."""
+        if not (self.params.penalty and isinstance(self.images, ImageHead) and self.cases.all()):
+            return loss
+        total = self.images.ridge_penalty(self.params.penalty, self.params.clinical_penalty)
+        share = total[:, None] / (self.cases * len(self.loss.losses))  # the loss is a mean over those
+        return loss + (share - share.detach())
 
 
 def _mlp(generators: Sequence[Generator], inputs: int, hidden: int, outputs: int) -> nn.Sequential:

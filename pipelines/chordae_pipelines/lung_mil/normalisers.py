@@ -62,7 +62,7 @@ class BatchNorm(Standardise):
         return features, scale, self.bias - mean * scale
 
     def _observe(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        rows, real = features.flatten(1, 2), mask.flatten(1)[:, None].float()
+        rows, real = features.detach().flatten(1, 2), mask.flatten(1)[:, None].float()
         with torch.autocast(features.device.type, enabled=False):
             count = _over_workers(real.sum(dim=-1, keepdim=True))
             mean = _over_workers(real @ rows) / count
@@ -98,7 +98,7 @@ NORMALISERS: dict[NormaliserName, type[Normaliser]] = {
 
 
 def _over_workers(total: Tensor) -> Tensor:
-    # The features are frozen, so no gradient has to cross the workers here.
+    # The statistics count as constants, so no gradient has to cross the workers here.
     if distributed.is_initialized():
         distributed.all_reduce(total)
     return total

@@ -6,16 +6,25 @@ from typing import Literal, Self
 from pydantic import PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
+from chordae.core.params import added
+from chordae.encoders.cut_names import BY_DEPTH_BAND
 from chordae.encoders.names import local_weights
-from chordae.pipeline import ModelParams, OptionalClassName
+from chordae.model.augmentation import Augmentation
+from chordae.model.fine_tuning_params import FineTuning
+from chordae.pipeline import OptionalClassName
 from chordae.tasks.data import Data
 
 NormaliserName = Literal["none", "standardise", "batch_norm", "layer_norm"]
 
 
-class LungParams(ModelParams):
+class LungParams(FineTuning, Augmentation):
     encoder: str = "resnet18.a1_in1k"
-    """The name of the frozen encoder."""
+    """The name of the encoder, which is frozen unless `fine_tune` is set."""
+    features: Literal["output", "depth_bands"] = added("output")
+    """What a frozen image encoder gives: its output, or what its last layer takes, averaged within the top,
+    middle and bottom third of the picture. A video encoder, or a fine-tuned one, always gives its output."""
+    tuned_frames: PositiveInt = added(2)
+    """In fine-tuning, each step draws so many of a recording's stored frames. Scoring takes them all."""
     normaliser: NormaliserName = "standardise"
     """How the encoder's features are conditioned before the head."""
     head: Literal["attention", "baseline"] = "attention"
@@ -28,6 +37,11 @@ class LungParams(ModelParams):
     """
     hidden: PositiveInt = 64
     """The width of the attention and of the MLPs."""
+    penalty: PositiveFloat | None = added(None)
+    """A ridge penalty on the layers of `head`, which counts for less as the cohort grows. At 1, it expects
+    standardised features to give logits with a standard deviation of 1. Null has none."""
+    balanced: bool = added(False)
+    """Weigh each label's classes alike. Raw scores then overstate rare classes, until they are calibrated."""
     positive_weight: PositiveFloat = 1.0
     """The weight of a positive case in the loss of a binary label."""
     inputs: Literal["images", "clinical", "average", "early"] = "images"
@@ -43,6 +57,8 @@ class LungParams(ModelParams):
     def _settings_agree(self) -> Self:
         if self.network and self.inputs == "early":
             raise ValueError("`network` takes images alone: use `inputs: average` to add clinical variables")
+        if self.describe_augmentation() and not self.stores_inputs:
+            raise ValueError("augmentation needs pixels: set `fine_tune`, with `frozen_part: live`")
         return self
 
     @property
@@ -51,7 +67,10 @@ class LungParams(ModelParams):
 
     @property
     def representation(self) -> str | None:
-        return None if self.inputs == "clinical" else self.encoder
+        if self.inputs == "clinical":
+            return None
+        by_depth = self.features == "depth_bands" and not self.tunes
+        return self.encoder + BY_DEPTH_BAND if by_depth else self.stored_for(self.encoder)
 
     @property
     def weight_files(self) -> Path | None:

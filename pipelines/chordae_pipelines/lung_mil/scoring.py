@@ -16,6 +16,7 @@ class LungScoring(Method):
     def __init__(self, params: LungParams, layout: Layout) -> None:
         super().__init__(params, layout)
         self.width, self.sites, self.levels = layout["width"], layout["sites"], layout["clinical"]
+        self.tunes = bool(self.width) and params.tunes
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
         notes, cases = [], f"{examinations.data.unit}s"

@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 from chordae.cohort.cohort import Cohort
 from chordae.model.ensemble import Ensemble
@@ -14,7 +15,11 @@ from chordae_pipelines.lung_mil.instances import Instances
 from chordae_pipelines.lung_mil.normalisers import NORMALISERS
 from support.bags import bag_cohort, problem, recipe, trained, with_table
 
-MODELS = [*({"normaliser": name} for name in NORMALISERS), {"head": "baseline"}, {"inputs": "early"}]
+MODELS = [
+    *({"normaliser": name} for name in NORMALISERS),
+    {"head": "baseline"},
+    {"inputs": "early", "penalty": 0.5, "balanced": True},
+]
 
 
 def ensemble_of(cohort, model, **train):
@@ -69,6 +74,20 @@ def test_the_head_is_the_papers_equations():
     np.testing.assert_allclose(attention[recordings["view"]], a[:, 0] / a.sum(), atol=1e-6)
 
 
+def test_on_single_recordings_the_penalised_head_is_balanced_ridge_regression():
+    cohort = bag_cohort(patients=45)
+    first = cohort.cohort.recordings.drop_duplicates("exam_id").assign(view=None).astype({"view": "str"})
+    table = cohort.cohort.examinations.assign(sick=lambda rows: rows["sick"].where(rows.index < 24, 0))
+    cohort = replace(cohort, cohort=Cohort(table, first))
+    task = problem(cohort, {"penalty": 0.5, "balanced": True}, epochs=150, batch_size=30, learning_rate=0.1)
+    x, member = np.concatenate([cohort.arrays[key] for key in first["sha256"]]), task.members[0]
+    x = (x - x[member.training].mean(axis=0)) / x[member.training].std(axis=0)
+    y = table["sick"][member.training]
+    reference = LogisticRegression(C=1 / (0.5 * 12), class_weight={0: 1, 1: 1 / y.mean() - 1}, tol=1e-8)
+    expected = reference.fit(x[member.training], y).predict_proba(x[member.reported])[:, 1]
+    np.testing.assert_allclose(trained(task).scores[0][:, 0], expected, atol=0.001)
+
+
 def test_a_held_out_score_is_the_mean_log_odds_of_the_fold_heads():
     ensemble, new = ensemble_of(bag_cohort(), {}), bag_cohort(patients=5, seed=1)
     by_head = [ensemble.predict(with_table(new, fold=fold))[0]["p_sick"] for fold in range(3)]
@@ -97,9 +116,10 @@ def test_folding_the_normaliser_into_the_weights_changes_no_value_or_gradient():
     torch.testing.assert_close(*gradients)
 
 
-def test_attention_finds_the_recording_that_shows_the_finding():
+@pytest.mark.parametrize("model", [{}, {"penalty": 0.5}], ids=str)
+def test_attention_finds_the_recording_that_shows_the_finding(model):
     cohort = bag_cohort(patients=120)
-    _, tables = ensemble_of(cohort, {}, epochs=20).predict(cohort)
+    _, tables = ensemble_of(cohort, model, epochs=20).predict(cohort)
     first = cohort.cohort.recordings.drop_duplicates("exam_id")
     sick = first[first["exam_id"].isin(cohort.cohort.examinations.query("sick == 1")["exam_id"])]
     assert tables["attention"].merge(sick, on=["exam_id", "view"])["attention"].mean() > 0.8

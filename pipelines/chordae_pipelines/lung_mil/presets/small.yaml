@@ -12,19 +12,22 @@ split:
   folds: 5
   seed: 0
 prepare:
-  frames: 8
-  size: 224
+  frames: 16
+  size: 128  # a ViT with patches of 14 needs 112 or 224
   precision: fp32
 model:
-  encoder: {choose: [resnet18.a1_in1k]}  # choose, uniform and log_uniform leave a value to the search
-  normaliser: {choose: [standardise, none, batch_norm, layer_norm]}
+  encoder: efficientnet_b0.ra_in1k  # choose, uniform and log_uniform leave a value to the search
+  features: depth_bands  # output or depth_bands
+  normaliser: standardise
   hidden: 64
+  penalty: 0.5
+  balanced: true
   inputs: images  # or clinical, average or early
 train:
-  learning_rate: {log_uniform: [1e-4, 1e-2]}
+  learning_rate: 1e-3
   epochs: 30
-  batch_size: 16
-  weight_decay: 0.01
+  batch_size: 32
+  weight_decay: 0
   schedule: cosine
   patience: null  # early stopping takes one more fold away from training
   seeds: [0]
@@ -35,7 +38,7 @@ train:
 search:
   trials: 8
   min_epochs: 10
-  grid: [encoder, normaliser]  # every combination of these is also trained, and compared in the report
+  grid: []  # such as [encoder]: every combination of these is also trained, and compared in the report
 variants: {}
 decision:
   sensitivity: 0.9

@@ -8,6 +8,7 @@ import numpy as np
 
 from chordae.core.errors import InputError, require_format
 from chordae.core.hashing import file_hash
+from chordae.encoders.cut_names import whole_encoder
 from chordae.encoders.loading import load_encoder
 from chordae.model.ensemble import Ensemble
 from chordae.model.pinned_start import PinnedStart
@@ -73,7 +74,8 @@ def _require_same_encoder(start: PinnedStart, theirs: str | None, ours: str) -> 
     same = theirs == ours
     if identity := start.encoder_identity:
         with suppress(InputError):  # what this model reads may be no encoder at all
-            same = identity == load_encoder(ours).identity
+            our_part, their_part = (name.removeprefix(whole_encoder(name)) for name in (ours, theirs or ""))
+            same = our_part == their_part and identity == load_encoder(whole_encoder(ours)).identity
     if not same:
         other = "other weights of that name" if theirs == ours else ours
         raise InputError(
