@@ -69,6 +69,14 @@ def test_more_minutes_cores_or_speed_buy_epochs_until_no_more_help():
     assert chosen(15, replace(MACHINE, cores=1)).settings["train.threads"] == 1
 
 
+def test_only_a_limit_that_nobody_asked_for_is_overrun_to_train_for_longer():
+    slow_to_prepare = Cost(1, 0.1, 0.03)
+    asked, usual = (chosen(minutes, cost=slow_to_prepare) for minutes in (30, None))
+    assert asked.settings["train.epochs"] == 2 < 20 <= usual.settings["train.epochs"]
+    assert 30 < asked.minutes < usual.minutes <= 1.5 * asked.minutes
+    assert chosen(None) == chosen(30)
+
+
 def test_only_a_heavy_step_gets_threads_and_bf16():
     machine = replace(MACHINE, cores=64, precision="bf16")
     heavy, light = (chosen(30, machine, Cost(0, each, 0)).settings for each in (0.1, 1e-4))
@@ -211,3 +219,8 @@ def test_cores_and_memory_keep_to_the_affinity_and_every_control_group(
     monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)), raising=False)
     assert (resources.usable_cores(), resources.usable_memory()) == (cores, 1000)
+    for cpu in range(6):  # three cores with two threads each
+        (topology := tmp_path / f"cpu{cpu}" / "topology").mkdir(parents=True)
+        (topology / "thread_siblings_list").write_text(f"{cpu % 3},{cpu % 3 + 3}\n")
+    monkeypatch.setattr(resources, "_CPUS", tmp_path)
+    assert resources.usable_cores(physical=True) == min(cores, 3)

@@ -8,10 +8,13 @@ from pathlib import Path
 import psutil
 
 _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_CPUS = Path("/sys/devices/system/cpu")
 
 
-def usable_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores(*, physical: bool = False) -> int:
+    """With `physical`, a core's hardware threads count as one, since they share its arithmetic units."""
+    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    allowed = len(set(map(_core_of, cpus)) if physical else cpus)
     quotas = [*_limits("", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
     return max(1, min([allowed, *(quota // period for quota, period in quotas)]))
 
@@ -20,6 +23,11 @@ def usable_memory() -> int:
     """In bytes, whatever is in use at the moment."""
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+def _core_of(cpu: int) -> str:
+    siblings = _CPUS / f"cpu{cpu}" / "topology" / "thread_siblings_list"
+    return siblings.read_text() if siblings.is_file() else str(cpu)
 
 
 def _limits(controller: str, *files: str) -> Iterator[list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from chordae.model.planning import Cost, Rules, Settings
 from chordae.model.recipe import Recipe
@@ -12,6 +12,8 @@ from chordae.study.planning.estimate import fits_in_memory, work_of
 from chordae.study.planning.machine import Machine
 from chordae.study.planning.workload import Workload
 
+USUAL_MINUTES = 30
+_OVERRUN = 1.5
 _PLANNED_SHARE = 0.85  # of the minutes. The rest is for the estimate's error
 _MOST_THREADS = 16
 _HEAVY_STEP = 0.1  # seconds. In a lighter one, casting to bf16 takes back what it gains
@@ -29,16 +31,26 @@ class Plan:
         return self.minutes / _PLANNED_SHARE
 
 
-def choose(plans: Iterator[Plan], minutes: float) -> tuple[Plan, Plan]:
-    """The first that fits, or else the quickest; and the one that any number of minutes would give."""
+class Choice(NamedTuple):
+    plan: Plan
+    best: Plan  # that any number of minutes would give
+    least_minutes: float | None = None  # where no plan fits the minutes
+
+
+def choose(plans: Iterator[Plan], minutes: float | None) -> Choice:
+    """The first that fits. If none does, the quickest; or, where the user set no limit, one nearly as quick.
+
+    Much of a large cohort's time is then the same for all, and the quickest would hardly train at all.
+    """
     seen = []
     for plan in plans:
         seen.append(plan)
-        if plan.fits_in_memory and plan.minutes_needed <= minutes:
-            break
-    else:
-        plan = min(seen, key=lambda each: (not each.fits_in_memory, each.minutes))
-    return plan, next((each for each in seen if each.fits_in_memory), plan)
+        if plan.fits_in_memory and plan.minutes_needed <= (minutes or USUAL_MINUTES):
+            return Choice(plan, next(each for each in seen if each.fits_in_memory))
+    possible = [each for each in seen if each.fits_in_memory] or seen[-1:]
+    least = min(each.minutes_needed for each in possible)
+    allowed = least if minutes else least * _OVERRUN
+    return Choice(next(each for each in possible if each.minutes_needed <= allowed), possible[0], least)
 
 
 def plans_for(params: dict[str, Any], rules: Rules, workload: Workload, machine: Machine) -> Iterator[Plan]:

@@ -26,7 +26,8 @@ class Machine:
     @classmethod
     def here(cls) -> Self:
         gpu_memory = torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else 0
-        return cls(usable_cores(), usable_memory(), _rounded(measure_speed()), best_precision(), gpu_memory)
+        cores, speed = usable_cores(physical=True), _rounded(measure_speed())
+        return cls(cores, usable_memory(), speed, best_precision(), gpu_memory)
 
 
 def best_precision() -> Precision:

@@ -10,12 +10,11 @@ from chordae.core.errors import InputError
 from chordae.model.planning import CohortSize, Rules, Settings
 from chordae.pipeline import Pipeline
 from chordae.report.formatting import count, listing
-from chordae.study.planning.choice import Plan, apply, choose, plans_for
+from chordae.study.planning.choice import USUAL_MINUTES, Choice, apply, choose, plans_for
 from chordae.study.planning.machine import Machine, best_precision
 from chordae.study.planning.workload import Workload
 from chordae.tables.table import Table, binary_value
 
-USUAL_MINUTES = 30
 _PLANNED_PRESET = "small"
 _OTHER_NETWORK = "If the starting model has another network than the preset, the time will differ."
 
@@ -53,15 +52,16 @@ def suit_settings(
         return [
             "Settings: the preset's, since the cohort is synthetic. With --minutes, they are chosen for it."
         ]
-    workload, machine, minutes = Workload.of(table, folder), Machine.here(), minutes or USUAL_MINUTES
+    workload, machine = Workload.of(table, folder), Machine.here()
     rules = _keeping(kept, pipeline.planning.load())
-    plan, best = choose(plans_for(params, rules, workload, machine), minutes)
-    apply(plan.settings, params)
+    choice = choose(plans_for(params, rules, workload, machine), minutes)
+    apply(choice.plan.settings, params)
     cohort = _describe_cohort(workload.size(Split(**params["split"])))
-    chosen = ", ".join(f"{key} {value}" for key, value in plan.settings.items())
+    chosen = ", ".join(f"{key} {value}" for key, value in choice.plan.settings.items())
+    time = _describe_time(choice, minutes or USUAL_MINUTES, machine)
     return [
         f"Settings, for {cohort}, on {_describe_machine(machine)}: {chosen}.",
-        " ".join([*_describe_time(plan, best, minutes, machine), *[_OTHER_NETWORK] * bool(kept)]),
+        " ".join([*time, *[_OTHER_NETWORK] * bool(kept)]),
     ]
 
 
@@ -90,12 +90,12 @@ def _describe_machine(machine: Machine) -> str:
     return listing([count(machine.cores, "core"), f"{machine.memory / 2**30:.0f} GiB", *gpu])
 
 
-def _describe_time(plan: Plan, best: Plan, minutes: float, machine: Machine) -> Iterator[str]:
+def _describe_time(choice: Choice, minutes: float, machine: Machine) -> Iterator[str]:
+    plan, best, least = choice
     doubt = ", by a guess at the GPU's speed" if machine.gpu_memory else ""
     yield f"Time: `chordae run` will take about {count(round(plan.minutes), 'minute')}{doubt}."
-    if plan.minutes_needed > minutes:
-        least = math.ceil(plan.minutes_needed)
-        yield f"Warning: --minutes {minutes:g} cannot be met. The cheapest settings, above, need {least}."
+    if least and least > minutes:
+        yield f"Warning: --minutes {minutes:g} cannot be met. The cheapest settings need {math.ceil(least)}."
     if not plan.fits_in_memory:
         yield "Warning: even the cheapest settings may not fit in this machine's memory."
     if plan is not best:
