@@ -11,9 +11,11 @@ import pytest
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.ledger import Ledger
 from chordae.cohort.lineage import Lineage
-from chordae.cohort.patient_sets import PatientSet
+from chordae.cohort.patient_sets import PatientSet, recording_digest
 from chordae.core.errors import InputError
+from chordae.core.files import write_json
 from chordae.core.workspace import Workspace
+from chordae.model.pinned_start import SUPERVISED
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.publishing import inputs_hash
@@ -29,7 +31,8 @@ from chordae.tracking.history.restoring import open_registry
 from chordae.tracking.importing import register_folder
 from chordae.tracking.loaded_model import LoadedModel, TrainingPatients
 from chordae.tracking.model_provenance import ModelProvenance
-from chordae.tracking.start_lookup import find_start
+from chordae.tracking.registry import add_version
+from chordae.tracking.start_lookup import find_encoder_lineage, find_start
 from chordae.tracking.versions import LINEAGE_TAG
 from released.living import write_cohort
 from support.commands import call, set_params
@@ -176,3 +179,25 @@ def test_an_ancestors_patients_count_for_the_gate_for_predict_and_for_descendant
     assert gated in find_start(f"{NAME}/{version}").lineage.everyone.patients
     (kept,) = old.glob(f"registry/{NAME}/runs/*/lineage.json")
     assert json.loads(kept.read_bytes())["everyone"]["patients"] == [gated]
+
+
+def test_a_fine_tuned_encoder_knows_the_fold_that_it_never_saw_and_a_pretrained_one_spoils_none(
+    old, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(old)
+    ledger, client = ledger_in(old), open_registry(Workspace(old))
+    described = {"identity": "0" * 64, "trained_on": [recording_digest("1" * 64)]}
+    write_json(tmp_path / "model" / "encoder" / "encoder.json", described)
+    run_id, seen = client.get_model_version(NAME, "2").run_id, []
+    for version in (1, 2):
+        add_version(client, tmp_path / "model", f"{NAME}-encoder", run_id, {})
+        lineage = find_encoder_lineage(f"registry:{NAME}-encoder/{version}#{'0' * 64}")
+        assert lineage.everyone.among(ledger) == ledger.folds.keys()
+        assert lineage.everyone.digests == set(described["trained_on"])
+        seen.append(lineage.of_fold(0).among(ledger))
+        (tmp_path / "model" / "encoder" / SUPERVISED).write_text("")
+    assert seen == [set(), {name for name, fold in ledger.folds.items() if fold}]
+    start = find_start(f"{old}:{NAME}-encoder/1")
+    assert (start.made_with, start.lineage.of_fold(0).among(ledger)) == (f"{old}:{NAME}/2", seen[1])
+    with pytest.raises(InputError, match="has another hash"):
+        find_start(f"registry:{NAME}-encoder/1#{'1' * 64}")

@@ -12,7 +12,7 @@ from torch import nn
 
 from chordae.cohort.patient_sets import recording_digest
 from chordae.core.errors import InputError
-from chordae.encoders.loading import load_encoder, load_saved_encoder
+from chordae.encoders.loading import load_encoder, load_saved_encoder, save_encoder
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
@@ -25,12 +25,15 @@ from chordae.model.frozen_features import FROZEN_FEATURES
 from chordae.model.recipe import Recipe, Training
 from chordae.model.representation import StoredArrays
 from chordae.model.tuned_encoder import TunedEncoder, tuned_encoders
+from chordae.model.warm_start import Source
 from chordae.operations.export.onnx_files import write_graph
 from chordae.recordings.files import content_hash
 from chordae.study.stages.prepare_outputs import Prepared, encoder_to_tune
 from chordae.study.stages.tuned_encoder_output import save_tuned_encoder
 from chordae.training.in_process import train_in_process
+from chordae.training.members import HELD_OUT
 from chordae.training.plan import TrainingPlan
+from chordae.training.warm_plan import warm_plan
 from chordae_store import Store
 from encoders.small import write_transformers
 from recordings.videos import drifting_frames, write_video
@@ -156,3 +159,16 @@ def test_the_front_and_each_members_last_layers_become_onnx(name, video, tmp_pat
     ).stat().st_size
     assert written.keys() == {"encoder", "tail-0", "tail-1"}
     assert written["encoder"]["outputs"][0]["shape"] == written["tail-0"]["inputs"][0]["shape"][1:]
+
+
+@pytest.mark.slow
+def test_a_saved_encoder_starts_a_network_that_holds_all_of_it_and_no_other(name, video, tmp_path):
+    theirs = load_encoder(name)
+    next(theirs.model.parameters()).add_(1)
+    save_encoder(theirs, tmp_path / "encoder")
+    source = Source.of_checkpoint("it", "", tmp_path / "encoder" / "weights.safetensors")
+    plan = plan_for(FineTuning(fine_tune="all"), name, video, store := Store(tmp_path / "store"))
+    for tuned in tuned_encoders(warm_plan(plan, source, HELD_OUT).start()[0]):
+        torch.testing.assert_close(tuned.network.state_dict(), theirs.model.state_dict())
+    with pytest.raises(InputError, match="do not fit this network"):
+        warm_plan(plan_for(FineTuning(fine_tune="last_layers"), name, video, store), source, HELD_OUT)

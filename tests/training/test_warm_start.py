@@ -178,8 +178,7 @@ def test_one_patient_in_another_fold_is_refused(champion):
         started(bags.problem(moved), champion)
 
 
-def test_other_sites_renew_their_embedding_and_a_stacked_file_loads(champion, tmp_path, monkeypatch):
-    monkeypatch.setattr(bags.LungMethod, "layout_modules", {"sites": "site_embedding"})
+def test_other_sites_renew_their_embedding_and_a_stacked_file_loads(champion, tmp_path):
     recordings = COHORT.cohort.recordings
     cohort = replace(COHORT.cohort, recordings=recordings.assign(view="x" + recordings["view"]))
     plan = bags.problem(replace(COHORT, cohort=cohort))

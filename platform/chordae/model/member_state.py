@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from chordae.model.method import Batch
+from chordae.model.separate_members import member_of
 
-_SEPARATE = re.compile(r"\bmembers\.(\d+)\.")
 _STATISTICS = (".running_mean", ".running_var")
 _PRODUCTS = re.compile(r"(?i)mm|mv|dot|linear|conv")  # in the names of autograd's nodes
 
@@ -18,11 +18,10 @@ def member_state(state: Mapping[str, Tensor], member: int) -> dict[str, Tensor]:
     """Views of the tensors, under names that are the same for every member."""
     own = {}
     for name, tensor in state.items():
-        if owner := _SEPARATE.search(name):
-            if int(owner[1]) == member:
-                own[_shared(name)] = tensor
-        else:  # stacked
+        if (owner := member_of(name)) is None:
             own[name] = tensor[member] if tensor.ndim else tensor
+        elif owner == member:
+            own[_shared(name)] = tensor
     return own
 
 
@@ -60,4 +59,4 @@ def _leaf_behind(node: Any) -> Tensor | None:
 
 
 def _shared(name: str) -> str:
-    return _SEPARATE.sub("members.", name)
+    return name.replace(f"members.{member_of(name)}.", "members.", 1)
