@@ -35,7 +35,7 @@ def candidates(cohort: CohortSize) -> Iterator[Settings]:
 def cost(model: EcgParams, preparation: Preparation, cohort: CohortSize) -> Cost:
     """Scaled from timed steps on a whole ECG, with one block in each stage."""
     usual_width, seconds, weights = (
-        (32, 0.0036, 150_000) if model.architecture == "compact" else (16, 0.005, 245_000)
+        (32, 0.0042, 150_000) if model.architecture == "compact" else (16, 0.005, 245_000)
     )
     width, depth = model.width / usual_width, sum(model.blocks) / 4
     share = (model.crop_seconds or SECONDS) / SECONDS
