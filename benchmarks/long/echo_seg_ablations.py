@@ -20,7 +20,7 @@ from chordae.model.method import Examinations
 from chordae.report import formatting as text
 from chordae.study.loading import parse_study
 from chordae.study.params import Study
-from chordae.study.workspace.presets import preset_params
+from chordae.study.workspace.presets import dataset_changes, preset_params
 from chordae.tasks.comparison import compare_variants
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.manifest import examine_manifest
@@ -36,10 +36,13 @@ PRETRAINING = ("no-pretraining", "super-resolution", "deblurring", "denoising", 
 
 
 def study_of(dataset: str, variants: tuple[str, ...], **changes: dict) -> Study:
-    """The small preset at 64 pixels, with these of the paper preset's variants."""
+    """The small CISR-Net at 64 pixels, with these of the paper preset's variants."""
     params, paper = (preset_params(pipeline, preset, dataset) for preset in ("small", "paper"))
     params["variants"] = {name: paper["variants"][name] for name in variants}
     params["evaluate"]["contrasts"], params["prepare"]["size"], params["train"]["threads"] = [], 64, 1
+    synthetic = dataset_changes(pipeline, "synthetic")
+    params["model"].update(synthetic["model"], widths=params["model"]["widths"])
+    params["train"].update(synthetic["train"], warmup_epochs=2, batch_size=4, patience=60)
     for section, values in changes.items():
         params[section].update(values)
     return parse_study("ablations", params)

@@ -1,4 +1,4 @@
-"""Segmentation of the left ventricle in echocardiographic video, with CISR-Net."""
+"""Segmentation of the left ventricle in echocardiographic video."""
 
 from pathlib import Path
 
@@ -20,6 +20,7 @@ pipeline = Pipeline(
     method=Part(f"{__name__}.method:SegMethod"),
     export=Part(f"{__name__}.graphs:export"),
     sections=Part(f"{__name__}.report:sections"),
+    planning=Part(f"{__name__}.planning:RULES"),
     segments=True,
     structures={"camus": _HEART, "synthetic": _HEART},
     pretraining_params=Part(f"{__name__}.params:PretrainParams"),

@@ -36,8 +36,12 @@ def clip_frames(total: int, length: int, wanted: list[int], rng: np.random.Gener
 class Clips:
     def __init__(self, examinations: Examinations, params: SegParams) -> None:
         self.params, self.series = params, series_of(examinations)
-        self.clips = min(params.clips, max(map(len, self.series)))
-        self.length = min(params.frames, max(len(each) for runs in self.series for each in runs))
+        every = [each for runs in self.series for each in runs]
+        longest = max(len(each.annotation.edges if params.labelled_only else each) for each in every)
+        self.length = min(params.frames, longest)
+        # Where clips are short, as lone stills are, more of them fill a batch.
+        clips = params.clips * (params.frames // self.length if params.labelled_only else 1)
+        self.clips = min(clips, max(map(len, self.series)))
         self._masks = lru_cache(4096)(_small_masks)
 
     def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
@@ -58,15 +62,7 @@ class Clips:
         beat, known = series.beat(), list(series.annotation.edges)
         if beat and self.params.supervision == "ed-es":
             known = list(beat)
-        whole_beat = beat and abs(beat[1] - beat[0]) <= _LONGEST_STEP * (self.length - 1)
-        # A beat's ends make a clip where they are all its labels, or T can span it.
-        wanted = list(beat) if beat and whole_beat and len(known) == 2 else [rng.choice(known)]
-        frames = clip_frames(len(series), self.length, wanted, rng)
-        if training and self.params.network != "u-net" and not series.is_video:
-            # Otherwise a still's place, and its neighbour, would tell its phase, as they cannot in a video.
-            frames = rng.permutation(frames)
-            if rng.random() < _REPEATED_STILLS:
-                frames[:] = rng.choice(np.intersect1d(frames, known))
+        frames = self._frames(series, known, rng, training=training)
         labelled = np.pad(np.isin(frames, known), (0, self.length - len(frames)))
         frames = np.pad(frames, (0, self.length - len(frames)), "edge").tolist()
         pixels = as_intensities(series.pixels(frames))
@@ -78,6 +74,23 @@ class Clips:
             pixels = augmented(pixels[None], jitter, self.params)[0]
             masks = moved(masks[None], jitter, self.params)[0]
         return pixels, masks, torch.from_numpy(labelled)
+
+    def _frames(
+        self, series: Series, known: list[int], rng: np.random.Generator, *, training: bool
+    ) -> np.ndarray:
+        if self.params.labelled_only:
+            return np.sort(rng.permutation(known)[: self.length])
+        beat = series.beat()
+        whole_beat = beat and abs(beat[1] - beat[0]) <= _LONGEST_STEP * (self.length - 1)
+        # A beat's ends make a clip where they are all its labels, or T can span it.
+        wanted = list(beat) if beat and whole_beat and len(known) == 2 else [rng.choice(known)]
+        frames = clip_frames(len(series), self.length, wanted, rng)
+        if training and self.params.network != "u-net" and not series.is_video:
+            # Otherwise a still's place, and its neighbour, would tell its phase, as they cannot in a video.
+            frames = rng.permutation(frames)
+            if rng.random() < _REPEATED_STILLS:
+                frames[:] = rng.choice(np.intersect1d(frames, known))
+        return frames
 
 
 def as_intensities(pixels: np.ndarray) -> Tensor:

@@ -1,7 +1,6 @@
-"""Joins CISR-Net to the platform's trainer and scorer."""
+"""Joins the networks to the platform's trainer and scorer."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,40 +8,52 @@ import numpy as np
 import pandas as pd
 import torch
 
-from chordae.model.custom_network import custom_network, describe_network
+from chordae.model.custom_network import custom_network
 from chordae.model.inference import on_best_device
 from chordae.model.method import Examinations, Layout, Pictures
 from chordae.model.optional.findings import MaskFile, ScoredCase
 from chordae.model.separate_members import SeparateMembers
-from chordae.report.formatting import listing
+from chordae.model.start_record import START
 from chordae.tasks.findings import Finding
 from chordae.tasks.scores import Tables
 from chordae_pipelines.echo_seg.clips import Clips
+from chordae_pipelines.echo_seg.description import describe
 from chordae_pipelines.echo_seg.inference import segment
 from chordae_pipelines.echo_seg.measurement.measuring import Measurement, measure
 from chordae_pipelines.echo_seg.model import Segmenter
+from chordae_pipelines.echo_seg.network.from_monai import MonaiNet
+from chordae_pipelines.echo_seg.network.pretrained import PretrainedNet, encoder_layout
 from chordae_pipelines.echo_seg.params import SegParams
 from chordae_pipelines.echo_seg.scoring import SegScoring, measure_all
 from chordae_pipelines.echo_seg.series import Series
 from chordae_pipelines.echo_seg.structures import Structures
-
-_TASKS = {"frequency": "frequency-aware denoising", "masked-frequency": "masked frequency modelling"}
 
 
 class SegMethod(SegScoring):
     @staticmethod
     def layout_for(params: SegParams, development: Examinations) -> Layout:
         masks = development.data.masks
-        return {"masks": masks.model_dump(mode="json")} if masks and masks.structures else {}
+        layout: Layout = {"masks": masks.model_dump(mode="json")} if masks and masks.structures else {}
+        if params.network == "pretrained" or params.is_monai:
+            layout["size"] = development.arrays[development.cohort.recordings["sha256"].iloc[0]].shape[1]
+        if params.network == "pretrained":
+            layout["encoder"] = encoder_layout(params, layout["size"])
+        return layout
 
     def inputs(self, examinations: Examinations) -> Clips:
         return Clips(examinations, self.params)
 
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
-        return SeparateMembers(lambda: Segmenter(self.params, self._custom_network(), self.masks), seeds)
+        return SeparateMembers(lambda: Segmenter(self.params, self._network(), self.masks), seeds)
 
-    def _custom_network(self) -> torch.nn.Module | None:
-        if (count := len(self.masks.values)) == 1:
+    def _network(self) -> torch.nn.Module | None:
+        """Nothing for the paper's networks, which need no layout."""
+        params, count = self.params, len(self.masks.values)
+        if params.network == "pretrained":
+            return PretrainedNet(params, self.layout["encoder"], self.layout["size"], count)
+        if params.is_monai:
+            return MonaiNet(params.network, self.layout["size"], count)
+        if count == 1:
             return custom_network(self, lambda clips: clips.shape)
         return custom_network(
             self, lambda clips: (*clips.shape[:2], count, *clips.shape[2:]), structures=count
@@ -51,7 +62,9 @@ class SegMethod(SegScoring):
     def adapt(
         self, network: Any, member: int, inputs: Any, examinations: Examinations, cases: np.ndarray
     ) -> None:
-        if examinations.pretrained:
+        if self.params.network == "pretrained":
+            network.members[member].network.load_published()
+        elif examinations.pretrained:
             prefix = f"members.{member}.encoder."
             weights = {
                 name.removeprefix(prefix): torch.tensor(array)
@@ -93,36 +106,4 @@ class SegMethod(SegScoring):
         return masks_of(case, Structures(self.masks), pictures)
 
     def describe(self) -> str:
-        params = self.params
-        frames = "ED and ES" if params.supervision == "ed-es" else "labelled"
-        entropy = "BCE" if len(self.masks.values) == 1 else "cross-entropy"
-        loss = (
-            f"The loss, {params.bce_weight:g} {entropy} + {params.dice_weight:g} Dice, is on {frames} frames."
-        )
-        tidying = self._describe_structures()
-        if params.custom_network:
-            clips = f"clips of up to {params.frames} frames"
-            return f"The {describe_network(params)} learnt from {clips}. {loss}{tidying}"
-        if params.network == "u-net":
-            return f"A U-Net of {len(params.unet_widths)} levels segments each frame alone. {loss}{tidying}"
-        guidance = " and ".join(["TSG"] * params.tsg + ["STG"] * params.stg) or "neither TSG nor STG"
-        task = _TASKS.get(params.pretraining, params.pretraining)
-        start = (
-            f"was pretrained on the training patients by {task}" if params.pretext else "started at random"
-        )
-        return (
-            f"CISR-Net, with {guidance}, learnt from clips of up to {params.frames} frames. "
-            f"Its encoder {start}. {loss}{tidying}"
-        )
-
-    def _describe_structures(self) -> str:
-        names, tidied = list(self.masks.structures), self.params.largest_part
-        if not names:
-            return " Only each mask's largest part is kept, with its holes filled." * tidied
-        solid = list(compress(names, self.params.solid_among(self.masks)))
-        filled = (
-            f", and only the largest part of {listing(solid)} is kept, with its holes filled" if solid else ""
-        )
-        return (
-            f" It segments {listing(names)}, which share no pixel." + f" Specks are removed{filled}." * tidied
-        )
+        return describe(self.params, self.masks, warm=START in self.layout)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from chordae.model.method import Batch, Output
+from chordae.model.view_averaging import ViewAveraging
 from chordae.tasks.masks.loss import dice, likeliest, probabilities, softmax_cross_entropy
 from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_seg.attention.neighbours import Window
@@ -23,6 +24,7 @@ from chordae_pipelines.echo_seg.network.layers import (
 )
 from chordae_pipelines.echo_seg.network.unet import UNet
 from chordae_pipelines.echo_seg.params import SegParams
+from chordae_pipelines.echo_seg.views import TEST_VIEWS
 
 
 class TransitionToSemantics(nn.Module):
@@ -120,9 +122,14 @@ class Segmenter(nn.Module):
         if network is None:
             network = CISRNet(params, count) if params.network == "cisr" else UNet(params.unet_widths, count)
         self.network, self.reach = network, getattr(network, "reach", 0)
+        self.views = ViewAveraging(TEST_VIEWS if params.test_views else ())
 
     def logits(self, clips: Tensor) -> Tensor:
-        """(clips, frames, structures, size, size). A user's network of one structure has no axis for it."""
+        """(clips, frames, structures, size, size)"""
+        return self.views(self._logits, clips)
+
+    def _logits(self, clips: Tensor) -> Tensor:
+        """A user's network of one structure has no axis for it."""
         return self.network(clips).float().reshape(*clips.shape[:2], -1, *clips.shape[2:])
 
     def forward(self, batch: Batch) -> Output:

@@ -3,16 +3,18 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic import model_validator as rule
 
-from chordae.core.params import Strict
+from chordae.core.params import Strict, added
 from chordae.features.params import PicturePreparation
 from chordae.model.augmentation import Augmentation, Degrees, Fraction, Zoom
+from chordae.model.fine_tuning_params import FineTuning, Tuning
 from chordae.model.recipe import Pretraining
-from chordae.pipeline import ModelParams, check_class_name
+from chordae.pipeline import ModelParams
 from chordae.tasks.data import Data
 from chordae.tasks.masks.params import MASK, Masks
+from chordae_pipelines.echo_seg.network_names import MONAI, check_network
 
 FRAMES = "grey frames"
 _CHAMBERS = ("cavity", "atrium")
@@ -30,10 +32,12 @@ def _odd(side: int) -> int:
     return side
 
 
-def _known_network(name: str) -> str:
-    if ":" not in name and name not in ("cisr", "u-net"):
-        raise ValueError("this is cisr, u-net, or your own class, as in my_networks.py:TinyNet")
-    return check_class_name(name) if ":" in name else name
+def _of_timm(name: str) -> str:
+    if ":" in name:
+        raise ValueError(
+            "this is a timm name, such as resnet18.a1_in1k. For a model of yours, see train.start_from"
+        )
+    return name
 
 
 Odd = Annotated[int, Field(ge=1, le=31), AfterValidator(_odd)]
@@ -68,14 +72,21 @@ class PretrainedEncoderParams(EncoderParams):
     task: Task
 
 
-class SegParams(ModelParams, Augmentation, EncoderParams):
-    network: Annotated[str, AfterValidator(_known_network)] = "cisr"
-    """`cisr`; `u-net`, which sees each frame alone; or yours, as `file.py:Class` or `package.module:Class`.
+class SegParams(FineTuning, Augmentation, EncoderParams):
+    network: Annotated[str, AfterValidator(check_network)] = "cisr"
+    """`pretrained`, which is `encoder` under a light decoder; `cisr`; `u-net`; one of MONAI's, as in
+    `monai:SegResNet(init_filters=16)`; or yours, as `file.py:Class` or `package.module:Class`.
 
     `Class()` maps grey clips (clips, frames, size, size), from 0 to 1, to logits of the same shape. If other
     frames can change a frame's logits, its attribute `reach` says how many on either side. For several
     structures it is `Class(structures=N)`, and its logits are (clips, frames, N, size, size).
     """
+    encoder: Annotated[str, AfterValidator(_of_timm)] = added("resnet18.a1_in1k")
+    """The timm model of `network: pretrained`. All of it learns, unless `fine_tune` says otherwise."""
+    decoder_widths: Annotated[tuple[Width, ...], Field(min_length=2, max_length=4)] = added((32, 64, 96))
+    """Its decoder's channels at strides 4, 8, 16 and 32. The encoder's stages past the last are dropped."""
+    context_frames: Annotated[NonNegativeInt, Field(le=32)] = added(0)
+    """Its decoder compares a frame with so many on either side, or a still with that of the other phase."""
     pretraining: Task | Literal["none"] = "frequency"
     """The task that CISR-Net's encoder learns first, on the training patients. Other networks have none."""
     tsg: bool = True
@@ -91,7 +102,7 @@ class SegParams(ModelParams, Augmentation, EncoderParams):
     unet_widths: Annotated[tuple[Width, ...], Field(min_length=2, max_length=6)] = (32, 64, 128, 256, 512)
     """The channels at each level of `u-net`."""
     frames: PositiveInt = 10
-    """The paper's T: frames in a training clip."""
+    """The paper's T: frames in a training clip. `pretrained` and MONAI's networks take only labelled ones."""
     clips: PositiveInt = 2
     """The views drawn from an examination in each epoch."""
     supervision: Literal["all", "ed-es"] = "all"
@@ -108,6 +119,8 @@ class SegParams(ModelParams, Augmentation, EncoderParams):
     """The most that a training clip's gain changes, as a share."""
     zoom: Zoom = 0.0
     """The most that a training clip is zoomed, and shifted, as a share."""
+    test_views: bool = added(False)
+    """Score with the mean logits of each frame and of two copies, turned either way and zoomed out."""
     largest_part: bool = True
     """Keep the largest part of a solid structure, and fill its holes. Any other loses only its specks."""
     solid: tuple[str, ...] = Field(_CHAMBERS, exclude_if=lambda names: names == _CHAMBERS)
@@ -117,6 +130,12 @@ class SegParams(ModelParams, Augmentation, EncoderParams):
     def _has_a_loss(self) -> Self:
         if not self.bce_weight + self.dice_weight:
             raise ValueError("bce_weight and dice_weight cannot both be 0")
+        return self
+
+    @rule(mode="after")
+    def _tunes_only_an_encoder(self) -> Self:
+        if self.fine_tune and self.network != "pretrained":
+            raise ValueError("fine_tune needs `network: pretrained`")
         return self
 
     def check(self, data: Data) -> None:
@@ -137,8 +156,21 @@ class SegParams(ModelParams, Augmentation, EncoderParams):
         return FRAMES
 
     @property
+    def tuning(self) -> Tuning:
+        return self.fine_tune or ("all" if self.network == "pretrained" else "frozen")
+
+    @property
+    def is_monai(self) -> bool:
+        return self.network.startswith(MONAI)
+
+    @property
+    def labelled_only(self) -> bool:
+        """Whether its training clips leave out the frames that have no mask."""
+        return self.network == "pretrained" or self.is_monai
+
+    @property
     def custom_network(self) -> str | None:
-        return self.network if ":" in self.network else None
+        return self.network if ":" in self.network and not self.is_monai else None
 
     @property
     def pretext(self) -> PretrainedEncoderParams | None:

@@ -59,6 +59,7 @@ class Cost:
     weights: int = 0  # how many it has, which every step updates and every epoch saves
     memory: float = 0  # the bytes that one examination takes in a training step
     views: int = 1  # of test-time augmentation, of which most epochs validate on one
+    measure: float = 0  # what the final scoring adds for one examination, such as the rest of its frames
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from chordae.cohort.cohort import Cohort
 from chordae.evaluation.overlap import dice
 from chordae.recordings.reading import probe
 from chordae.recordings.writing import write_video
+from chordae.study.workspace.presets import SYNTHETIC, dataset_changes
+from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.synthetic.cohort import draw_heart, synthesise, systole
 from chordae_pipelines.echo_seg.synthetic.phantom import SPACING, draw_view
 from support.commands import call, set_params
@@ -40,14 +42,16 @@ def study(tmp_path_factory):
     root = tmp_path_factory.mktemp("segmentation")
     synthesise(root / "phantoms", patients=40)
     chordae(root, "init", "study", "--pipeline", "echo-seg", "--data", "phantoms", "--split=held-out")
+    synthetic = {name: dict(part) for name, part in dataset_changes(pipeline, SYNTHETIC).items()}
     set_params(
         root / "study",
         prepare={"size": 64},
         pretrain={"epochs": 2},
-        model={"frames": 2, "widths": [16, 32, 32, 32]},
-        train={"epochs": 12, "patience": 12, "batch_size": 2, "threads": 1},
+        split={"folds": 8},
+        model=synthetic["model"] | {"frames": 2, "widths": [16, 32, 32, 32]},
+        train=synthetic["train"] | {"warmup_epochs": 2},
         variants={"u-net": {"model": {"network": "u-net", "unet_widths": [8, 8]}, "train": {"epochs": 3}}},
-        evaluate={"bootstrap": 200},
+        evaluate={"bootstrap": 200, "contrasts": [["main", "u-net"]]},
     )
     (root / "output.txt").write_text(chordae(root / "study", "run"))
     return root / "study"

@@ -16,7 +16,6 @@ from chordae.operations.gate.checks import run_checks
 from chordae.operations.gate.scoring import score_versions
 from chordae.study.context import Context
 from chordae.study.loading import load_study
-from chordae.study.workspace.presets import commented_yaml
 from chordae_pipelines.echo_seg.synthetic.cohort import synthesise
 from support import forked
 from support.commands import set_params
@@ -46,9 +45,6 @@ def results(tmp_path_factory):
         train={"epochs": 20, "patience": None, "batch_size": 1, "threads": 1, "learning_rate": 0.02},
         evaluate={"bootstrap": 100, "by": [], "contrasts": []},
     )
-    params = commented_yaml().load(path := root / "study" / "params.yaml")
-    params["echo-seg"]["variants"] = {}
-    commented_yaml().dump(params, path)
     forked.chordae(root / "study", "run")
     with chdir(root / "study"):
         yield root / "study" / "results" / "echo-seg"

@@ -8,19 +8,30 @@ data:
 split:
   by: patient  # or time, or site
   test_share: 0.2
-  folds: 8  # the first is the validation set, and the second chooses the epoch
+  folds: 5  # the first is the validation set
   seed: 0
 prepare:
-  size: 96  # frames are stretched to this square
+  size: 128  # frames are stretched to this square
   mask: all  # remove burned-in text; or none
-pretrain:
+pretrain:  # only for cisr
   epochs: 5
   batch_size: 4  # examinations
   learning_rate: 2e-3
   frames: 2  # of each view, in each epoch
 model:
-  network: cisr  # or u-net
-  pretraining: frequency  # or none, super-resolution, deblurring, denoising, masked-frequency
+  network: pretrained  # pretrained, cisr, u-net, or one of MONAI's, as monai:SegResNet
+  encoder: resnet18.a1_in1k  # any timm model
+  encoder_rate: 1.0  # as a multiple of train.learning_rate; lower it for a transformer
+  decoder_widths: [32, 64, 96]  # a fourth level takes in the encoder's last stage
+  context_frames: 8
+  frames: 2  # of a view, in a training clip
+  rotation: 12
+  flip: 0
+  brightness: 0.2
+  zoom: 0.1
+  gamma: 0.3
+  test_views: true
+  pretraining: frequency  # this and the rest are for cisr and u-net
   tsg: true
   stg: true
   widths: [32, 64, 96, 128]
@@ -30,30 +41,25 @@ model:
   focus_kernels: [3, 5]
   expansion: 2
   unet_widths: [8, 16, 32, 64, 128]
-  frames: 4  # T
-  rotation: 12
-  flip: 0
-  brightness: 0.25
-  zoom: 0.08
 train:
-  learning_rate: 5e-3
+  learning_rate: 3e-3
   weight_decay: 0.05
-  epochs: 60
-  warmup_epochs: 2
+  decay_norms_and_biases: false
+  clip_norm: 1.0
+  epochs: 25
+  warmup_epochs: 1
   schedule: cosine
-  batch_size: 4  # examinations, each with a clip of up to two views
-  patience: 60  # as many as the epochs: every epoch runs, and the one with the best Dice is kept
+  batch_size: 2  # examinations, each with a clip of up to two views
+  patience: null  # null keeps the last epoch; a number sets a second fold aside to choose one
   fold_models: 1
   precision: fp32
   workers: 1
   threads: 2
-  zero_stage: 1
+  zero_stage: 0
 search: {}
-variants:
-  u-net:
-    model: {network: u-net}
+variants: {}
 decision: {}
 evaluate:
   by: []  # besides view, phase and quality
-  contrasts: [[main, u-net]]
+  contrasts: []
   bootstrap: 2000

@@ -14,6 +14,7 @@ from chordae.model.recipe import Recipe, Training
 from chordae.study.params import Study
 from chordae.study.planning.machine import Machine
 from chordae.study.planning.workload import Workload
+from chordae.tasks.scores import Scores
 from chordae.training.members import Role, plan_members
 
 
@@ -71,6 +72,7 @@ class _Ensemble(NamedTuple):
     learnt: float
     validated: float
     scored: float
+    scored_for_noise: float  # where the task heeds it, several folds' members score every development case
 
 
 def work_of(study: Study, workload: Workload, cost: Callable[[Recipe], Cost]) -> Work:
@@ -78,11 +80,13 @@ def work_of(study: Study, workload: Workload, cost: Callable[[Recipe], Cost]) ->
     prepared = {each.model.representation: cost(each).prepare for each in study.all_candidates()}
     preparing = workload.recordings * sum(seconds for name, seconds in prepared.items() if name)
     work = Work(_STAGES + _RECORDING * workload.recordings, preparing)
+    has_noise = any(Scores.of(target).noise_columns for target in study.data.targets)
     for variant in study.variants:
         recipe = max(study.candidates(variant), key=lambda recipe: cost(recipe).train)
         ensembles = list(_ensembles(study.split, recipe.train, workload))
         work += _launch(_TRAIN, recipe.train, cost(recipe), ensembles)
-        work += Work(network=sum(each.members * each.scored for each in ensembles) * cost(recipe).score)
+        scored = sum(each.members * (each.scored + has_noise * each.scored_for_noise) for each in ensembles)
+        work += Work(network=scored * (cost(recipe).score + cost(recipe).measure))
         if variant == MAIN and study.open_dimensions:
             runs = ensembles * study.search.trials + ensembles[:1] * len(study.grid())
             work += _launch(_SEARCH, recipe.train, cost(recipe), runs)
@@ -115,15 +119,14 @@ def _ensembles(split: Split, train: Training, workload: Workload) -> Iterator[_E
             {each.fold for each in members},
         )
         tested = workload.examinations - folds.sum()
-        # Several folds' members score every development case once more, for their noise.
-        scored = tested + folds[list(reported)].sum() + (folds.sum() if len(reported) > 1 else 0)
-        yield _Ensemble(len(members), learnt, folds.sum() - learnt, scored)
+        scored = tested + folds[list(reported)].sum()
+        yield _Ensemble(len(members), learnt, folds.sum() - learnt, scored, folds.sum() * (len(reported) > 1))
 
 
 def _launch(launcher: _Launcher, train: Training, cost: Cost, ensembles: list[_Ensemble]) -> Work:
     """An epoch that may be kept is validated on every view, and with averaged weights' own statistics."""
     work, kept = Work(launcher.start), train.epochs if train.patience else 1
-    for members, learnt, validated, _ in ensembles:
+    for members, learnt, validated, *_ in ensembles:
         steps, weights = math.ceil(learnt / train.batch_size), members * cost.weights
         step = members * train.batch_size * cost.train + weights * _UPDATED_WEIGHT
         validating = members * validated * cost.score * (kept + (train.epochs - kept) / cost.views)

@@ -1,4 +1,4 @@
 data:
   dataset: camus
 split:
-  folds: 16  # the official validation patients are the first, and a fifteenth of the rest choose the epoch
+  folds: 16  # the official validation patients are the first. With `train.patience`, the second chooses the epoch

@@ -1,6 +1,6 @@
 data:
   dataset: echonet-dynamic
 split:
-  folds: 20  # the official validation patients are the first, and a nineteenth of the rest choose the epoch
+  folds: 20  # the official validation patients are the first. With `train.patience`, the second chooses the epoch
 prepare:
   size: 128
