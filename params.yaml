@@ -78,21 +78,28 @@ echo-hmil:
     mask: all # remove burned-in text; or none
     precision: fp32
   model:
-    backbone: r2plus1d_18 # or swin3d_t, x3d_m, or any encoder of the feature store
-    narrow: true # fewer and thinner layers, for a CPU
-    weights: null # or kinetics400, hf:OWNER/MODEL/FILE, or a file
-    frozen: false
+    backbone: r2plus1d_18            # or any encoder; or a video backbone: r2plus1d_18, swin3d_t or x3d_m
+    fine_tune: null # null freezes an encoder; or last_layers, lora or all
+    narrow: true # a video backbone has fewer and thinner layers, for a CPU
+    weights: null # for a video backbone: kinetics400, hf:OWNER/MODEL/FILE, or a file
     clips: 6 # K, drawn for each examination in each epoch
     frames: 4 # T
     pooling: attention # or mean, or single
     attention_width: 32
     head: hierarchical # or flat
     subtype_weight: 1.0 # lambda
+    clips_at_once: 32
+    rotation: 0
+    zoom: 0
+    brightness: 0
+    gamma: 0
   train:
     learning_rate: 3e-3
     epochs: 15
     batch_size: 8
     weight_decay: 0.01
+    decay_norms_and_biases: true
+    clip_norm: null
     schedule: cosine
     warmup_epochs: 1
     fold_models: 1
@@ -114,13 +121,13 @@ echo-hmil:
       - [main, single-clip]
     readers: readers.csv # a table of exam_id, reader and call, in this study's data folder
     bootstrap: 1000
-  gate:  # what `chordae retrain` asks of a challenger
-    approval: false  # true: a version that passes waits for `chordae promote`
-    alpha: 0.05  # the chance, over all looks, of passing a model that is worse by a margin
+  gate: # what `chordae retrain` asks of a challenger
+    approval: false # true: a version that passes waits for `chordae promote`
+    alpha: 0.05 # the chance, over all looks, of passing a model that is worse by a margin
     auroc_margin: 0.05
     calibration_error: 0.3
-    sensitivity_floor: null  # null: 0.1 under decision.sensitivity
-    dice_margin: 0.03  # for segmentation
+    sensitivity_floor: null # null: 0.1 under decision.sensitivity
+    dice_margin: 0.03 # for segmentation
     hd95_margin: 1.0
 ecg-shd:
   pipeline: ecg-shd

@@ -27,9 +27,8 @@ def test_run_and_transport_spread_from_a_nodes_shell(cluster):
         "diagnosis",
         "--split=held-out",
     )
-    set_params(
-        root, prepare={"frames": 4}, model={"clips": 2}, train={"epochs": 2}, evaluate={"bootstrap": 100}
-    )
+    small = {"prepare": {"frames": 4, "size": 64}, "model": {"backbone": "r2plus1d_18", "clips": 2}}
+    set_params(root, **small, train={"epochs": 2}, evaluate={"bootstrap": 100})
 
     assert {"prepare", "train", "predict", "register"} <= set(stages_run(chordae("run")))
     # On one thread, like the study's workers. Sums over two round differently, by up to 1.2e-5 here.

@@ -103,9 +103,11 @@ def test_lung_mil_scores_bags_of_any_size(model, tmp_path):
     ("model", "data"),
     [
         ({"network": "pipelines.my_networks:TinyVideo", "head": "flat", "pooling": "single"}, echo.DATA),
-        ({"backbone": "stored", "pooling": "views"}, Data(labels=("ef",), tasks={"ef": "number"})),
+        ({"backbone": "stored", "pooling": "views"}, echo.FRACTION),
+        (echo.MOTION | {"fine_tune": "lora", "tuned_layers": 1}, echo.FRACTION),
+        ({"backbone": "test_resnet", "fine_tune": "last_layers"}, echo.FRACTION),
     ],
-    ids=["own backbone", "features by view"],
+    ids=["own backbone", "features by view", "temporal head", "fine-tuned encoder"],
 )
 def test_echo_hmil_scores_any_number_of_clips(model, data, tmp_path):
     cohort = replace(echo.noise_cohort([1, 2, 7, 3] * 2), data=data)
@@ -114,6 +116,8 @@ def test_echo_hmil_scores_any_number_of_clips(model, data, tmp_path):
         cohort = replace(
             cohort, arrays={key: np.float32(each[0, 0] / 99) for key, each in cohort.arrays.items()}
         )
+    if model.get("backbone") == "test_resnet":
+        cohort = echo.before_the_last_layer(cohort)
     ensemble = ensemble_of(echo.problem(cohort, model).method)
     graphs = member_graphs(ensemble.method, ensemble.network.members, 16)
     assert_agree(ensemble, ExportedEcho, graphs, as_new(cohort), tmp_path)

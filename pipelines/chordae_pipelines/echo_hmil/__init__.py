@@ -14,5 +14,6 @@ pipeline = Pipeline(
     representation=Part("chordae.model.clips_or_features:CLIPS_OR_FEATURES"),
     method=Part(f"{__name__}.method:EchoMethod"),
     export=Part(f"{__name__}.graphs:export"),
+    planning=Part(f"{__name__}.planning:RULES"),
     sections=Part(f"{__name__}.report:sections"),
 )

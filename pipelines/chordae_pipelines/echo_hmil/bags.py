@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from chordae.model.method import Batch, Examinations
-from chordae_pipelines.echo_hmil.clip_encoders import JITTERS
+from chordae_pipelines.echo_hmil.clip_encoders import draw_jitter
 from chordae_pipelines.echo_hmil.model import UNKNOWN
 from chordae_pipelines.echo_hmil.params import EchoParams
 from chordae_pipelines.echo_hmil.whole_bags import WholeBags
@@ -47,7 +47,7 @@ class Bags(WholeBags):
         bags = [self.rows(case, generator) for case, generator in zip(cases.flat, generators, strict=True)]
         example, shape = self.clip(bags[0][0]), (cases.size, max(map(len, bags)))
         clips, present = np.zeros((*shape, *example.shape), example.dtype), np.zeros(shape, bool)
-        jitter, views = np.zeros((*shape, JITTERS), np.float32), np.full(shape, UNKNOWN)
+        views, jitters = np.full(shape, UNKNOWN), []
         for at, (bag, generator) in enumerate(zip(bags, generators, strict=True)):
             views[at, : len(bag)] = self.places[bag]
             for slot, row in enumerate(bag):
@@ -55,17 +55,18 @@ class Bags(WholeBags):
                     self.clip(row, generator.random()) if generator else self.clip(row),
                     True,
                 )
-                jitter[at, slot] = generator.uniform(-1, 1, JITTERS) if generator else 0
+                jitters += [draw_jitter(self.params, generator)] if generator else []
         batch = {"clips": clips, "present": present, "views": views}
         batch |= {name: values[cases.ravel()] for name, values in self._labels.items()}
-        if draws is not None and self.params.augment:
-            batch["jitter"] = jitter
+        if jitters and self.params.augment:
+            batch["jitter"] = np.zeros((*shape, len(jitters[0])), np.float32)
+            batch["jitter"][present] = jitters
         return {name: torch.from_numpy(array).unflatten(0, cases.shape) for name, array in batch.items()}
 
     def rows(self, case: int, generator: np.random.Generator | None = None) -> np.ndarray:
         if generator is None:
             return super().rows(case)
-        rows, single = self._rows[case], self.params.pooling == "single"
+        rows, single = self._distinct(case), self.params.pooling == "single"
         return rows[balanced_draw(self._views[rows], 1 if single else self._drawn, generator)]
 
     def clips(self, rows: np.ndarray) -> Tensor:

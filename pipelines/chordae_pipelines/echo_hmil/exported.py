@@ -29,12 +29,13 @@ class ExportedEcho(EchoScoring, ExportedMethod):
         def votes() -> Iterator[Vote]:
             for member, case in np.ndindex(shares.shape):
                 rows = bags.rows(case)
-                clips = (
-                    [{"features": bags.clip(row)} for row in rows]
-                    if not self.params.reads_pixels
-                    else [network.run(f"clip-{member}", pixels=bags.clip(row)) for row in rows]
-                )
+                clips = [self._encode(network, member, bags.clip(row)) for row in rows]
                 bag = {name: np.stack([clip[name] for clip in clips]) for name in clips[0]}
                 yield Vote(member, case, **network.run(f"model-{member}", views=bags.places[rows], **bag))
 
         return self.gather(votes(), bags, examinations, shares)
+
+    def _encode(self, network: Graphs, member: int, clip: np.ndarray) -> dict[str, np.ndarray]:
+        if self.params.reads_features:
+            return {"features": clip}
+        return network.run(f"clip-{member}", **{"pixels" if self.params.reads_pixels else "instances": clip})

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from chordae.model.encoder_graph import made_up_pixels, with_encoder
 from chordae.model.export import PICTURE_LIBRARIES, Export, Graph
 from chordae.model.saved import SavedModel
-from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, VideoEncoder, as_pixels
+from chordae_pipelines.echo_hmil.clip_encoders import TunedFeatures, VideoEncoder, as_pixels
 from chordae_pipelines.echo_hmil.exported import ExportedEcho
 from chordae_pipelines.echo_hmil.inference import infer_from, novelty_of
 from chordae_pipelines.echo_hmil.model import BagNetwork
@@ -30,13 +30,22 @@ class _OneClip(nn.Module):
         return self.backbone(pixels)[0], appearance(pixels)[0]
 
 
-class _OneExamination(nn.Module):
-    def __init__(self, member: BagNetwork) -> None:
+class _OneStoredClip(nn.Module):
+    def __init__(self, f: TunedFeatures) -> None:
         super().__init__()
-        self.member = member
+        self.f = f
+
+    def forward(self, instances: Tensor) -> Tensor:
+        return self.f(instances[None])[0]
+
+
+class _OneExamination(nn.Module):
+    def __init__(self, member: BagNetwork, is_stored: bool) -> None:
+        super().__init__()
+        self.member, self.is_stored = member, is_stored
 
     def forward(self, views: Tensor, features: Tensor, looks: Tensor | None = None) -> tuple[Tensor, ...]:
-        z = self.member.f(features) if isinstance(self.member.f, StoredFeatures) else features
+        z = self.member.f(features) if self.is_stored else features
         result = infer_from(self.member, z, views, looks)
         return result.outputs, result.attention, novelty_of(self.member, result)
 
@@ -63,8 +72,15 @@ def member_graphs(method: EchoScoring, members: Sequence[Any], size: int) -> dic
             ("features", "appearance"),
             about="One member's view of one clip of uint8 RGB pixels, padded to a square.",
         )
+    elif params.tunes:
+        graphs["clip"] = Graph(
+            [_OneStoredClip(member.f) for member in members],
+            {"instances": torch.rand(params.frames, *method.layout["instance_shape"], generator=random)},
+            ("features",),
+            about="One member's view of one clip, from what `encoder` gives for each of its instances.",
+        )
     graphs["model"] = Graph(
-        [*map(_OneExamination, members)],
+        [_OneExamination(member, params.reads_features) for member in members],
         bag,
         ("scores", "attention", "novelty"),
         {name: {0: "clips"} for name in bag},

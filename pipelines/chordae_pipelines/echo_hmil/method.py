@@ -15,23 +15,34 @@ from chordae.model.optional.findings import ScoredCase
 from chordae.model.separate_members import SeparateMembers
 from chordae.tasks.findings import NO_UNITS, Finding, Quantity, yes_or_no
 from chordae_pipelines.echo_hmil.bags import Bags
-from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
+from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, as_pixels, clip_encoder
 from chordae_pipelines.echo_hmil.explanations import draw_overlays
+from chordae_pipelines.echo_hmil.frame_encoder import describe_encoder
 from chordae_pipelines.echo_hmil.inference import infer, novelty_of
 from chordae_pipelines.echo_hmil.model import UNKNOWN, BagNetwork, EchoHMIL
 from chordae_pipelines.echo_hmil.params import EchoParams, is_triage
 from chordae_pipelines.echo_hmil.plain_head import PlainNetwork
 from chordae_pipelines.echo_hmil.pretrained import load_pretrained
 from chordae_pipelines.echo_hmil.scoring import EchoScoring, Vote
+from chordae_pipelines.echo_hmil.stills import is_lone_still
+from chordae_pipelines.echo_hmil.temporal_head import MotionBackbone
 from chordae_pipelines.echo_hmil.views import views_of
+
+_CLIPS_TO_STANDARDISE = 64  # where a network has to be run on each
 
 
 class EchoMethod(EchoScoring):
     @staticmethod
     def layout_for(params: EchoParams, development: Examinations) -> Layout:
         recordings = development.cohort.recordings
-        width = 0 if params.reads_pixels else development.arrays[recordings["sha256"].iloc[0]].shape[1]
+        shape = [] if params.reads_pixels else [*development.arrays[recordings["sha256"].iloc[0]].shape[1:]]
+        width = shape[0] if params.reads_features else 0
         layout: Layout = {"feature_width": width, "plain_head": not is_triage(development.data)}
+        if params.frame_encoder:
+            layout["frame_encoder"] = describe_encoder(params.frame_encoder)
+            layout["expects_motion"] = bool(is_lone_still(recordings).mean() < 0.5)
+        elif params.tunes and not params.reads_pixels:
+            layout["instance_shape"] = shape
         return layout | {"views": views_of(recordings) if params.pooling == "views" else []}
 
     def inputs(self, examinations: Examinations) -> Bags:
@@ -42,7 +53,7 @@ class EchoMethod(EchoScoring):
     def network(self, seeds: Sequence[int]) -> SeparateMembers:
         def member() -> BagNetwork:
             backbone: Any = custom_network(self, lambda clips: (len(clips), backbone.width, "t", "h", "w"))
-            body = self.layout["feature_width"], backbone, len(self.views)
+            body = clip_encoder(self.params, self.layout, backbone), len(self.views)
             if self.is_plain:
                 return PlainNetwork(self.params, self.joint_loss, *body)
             return EchoHMIL(self.params, self.classes, *body)
@@ -56,8 +67,15 @@ class EchoMethod(EchoScoring):
         if isinstance(model, EchoHMIL):
             known = inputs.diagnoses[cases][inputs.diagnoses[cases] != UNKNOWN]
             model.counts.copy_(torch.from_numpy(np.bincount(known, minlength=len(model.counts))))
+        rows = np.concatenate([inputs.rows(case) for case in cases])
+        if not self.params.reads_features:
+            rows = np.random.default_rng(0).permutation(rows)[:_CLIPS_TO_STANDARDISE]
+        clips = (inputs.clips(row) for row in rows[:, None])
         if isinstance(model.f, StoredFeatures):
-            model.f.adapt(torch.cat([inputs.clips(inputs.rows(case)) for case in cases]))
+            model.f.adapt(clips)
+        elif isinstance(model.f.backbone, MotionBackbone):
+            model.f.backbone.trunk.load(str(self.params.frame_encoder))
+            model.f.backbone.adapt(map(as_pixels, clips))
         elif self.params.weights:
             load_pretrained(model.f.backbone, self.params)
 
@@ -97,16 +115,9 @@ class EchoMethod(EchoScoring):
             draw_overlays(network.members, self.inputs(examinations), folder, caption)
 
     def describe(self) -> str:
-        params = self.params
-        encoding = f"Each clip is the mean of the features of the frozen encoder {params.backbone}."
-        if params.reads_pixels:
-            start = "pretrained weights" if params.weights else "random weights"
-            backbone = "a narrow " * params.narrow + params.backbone
-            backbone = f"the {describe_network(params)}" if params.network else backbone
-            encoding = (
-                f"{params.frames} frames of each clip pass through {backbone}, "
-                f"{'frozen at' if params.frozen else 'trained end to end from'} {start}."
-            )
+        params, encoding = self.params, _describe_encoding(self.params)
+        if params.augment and (params.reads_pixels or params.stores_inputs):
+            encoding += params.describe_augmentation()
         pooling = "One arbitrary clip stands for the examination."
         if params.pooling != "single":
             how = "the mean of each view side by side" if self.views else f"{params.pooling} pooling"
@@ -121,3 +132,27 @@ class EchoMethod(EchoScoring):
         }[params.head]
         heads = "One linear layer gives every label, with no class weights." if self.is_plain else heads
         return f"{encoding} {pooling} {heads}{'' if self.views else ' Views are no input.'}"
+
+
+def _describe_encoding(params: EchoParams) -> str:
+    if params.reads_features:
+        return f"Each clip is the mean of the features of the frozen encoder {params.backbone}."
+    tuning = params.describe_tuning()
+    if not params.reads_pixels:
+        return (
+            f"Each clip is the mean of {params.frames} instances' features, from {params.backbone}, {tuning}."
+        )
+    frames = f"{params.frames} frames of each clip pass through"
+    if params.frame_encoder:
+        return (
+            f"{frames} the stages of the pretrained {params.frame_encoder} down to a stride of 8, {tuning}. "
+            "A convolutional head reads each frame's feature maps, and their local correlation with the next "
+            "frame's. A still is paired with the one most like it in its examination and view."
+        )
+    start = "pretrained weights" if params.weights else "random weights"
+    backbone = (
+        f"the {describe_network(params)}" if params.network else "a narrow " * params.narrow + params.backbone
+    )
+    if params.fine_tune and params.tunes:
+        return f"{frames} {backbone}, from {start}, {tuning}."
+    return f"{frames} {backbone}, {'trained end to end from' if params.tunes else 'frozen at'} {start}."

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from chordae.model.method import Batch, Output
-from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, VideoEncoder
+from chordae_pipelines.echo_hmil.clip_encoders import ClipEncoder
 from chordae_pipelines.echo_hmil.novelty import APPEARANCE_WIDTH, Novelty
 from chordae_pipelines.echo_hmil.params import EchoParams
 
@@ -99,12 +99,10 @@ class BagNetwork(nn.Module, ABC):
 
     heads: nn.Module
 
-    def __init__(
-        self, params: EchoParams, feature_width: int, backbone: nn.Module | None, views: int
-    ) -> None:
+    def __init__(self, params: EchoParams, f: ClipEncoder, views: int) -> None:
         """With `views`, so many are pooled apart."""
         super().__init__()
-        self.f = VideoEncoder(params, backbone) if params.reads_pixels else StoredFeatures(feature_width)
+        self.f = f
         d, attends = self.f.width, params.pooling == "attention"
         self.pooling = AttentionPooling(d, params.attention_width) if attends else MeanPooling()
         self.views, self.pooled_width = views, d * max(views, 1)
@@ -146,16 +144,9 @@ class EchoHMIL(BagNetwork):
     heads: HierarchicalHeads | FlatHead
     counts: Tensor  # of each class, among the training examinations
 
-    def __init__(
-        self,
-        params: EchoParams,
-        classes: Sequence[str],
-        feature_width: int,
-        backbone: nn.Module | None = None,
-        views: int = 0,
-    ) -> None:
+    def __init__(self, params: EchoParams, classes: Sequence[str], f: ClipEncoder, views: int = 0) -> None:
         """A binary label has no `classes`, and is triage with a single subtype."""
-        super().__init__(params, feature_width, backbone, views)
+        super().__init__(params, f, views)
         d, subtypes, flat = self.pooled_width, max(len(classes) - 1, 1), params.head == "flat"
         self.heads = FlatHead(d, subtypes) if flat else HierarchicalHeads(d, subtypes, params.subtype_weight)
         self.classes = classes

@@ -7,8 +7,10 @@ from pydantic import NonNegativeFloat, PositiveInt
 from pydantic import model_validator as rule
 
 from chordae.core.params import Share
-from chordae.encoders.names import local_weights
-from chordae.pipeline import ModelParams, OptionalClassName
+from chordae.encoders.names import local_weights, split_name
+from chordae.model.augmentation import Augmentation
+from chordae.model.fine_tuning_params import FineTuning, Tuning
+from chordae.pipeline import OptionalClassName
 from chordae.tasks.data import NORMAL_CLASSES, Data
 
 VIDEO_BACKBONES = ("swin3d_t", "r2plus1d_18", "x3d_m")
@@ -22,9 +24,13 @@ def is_triage(data: Data) -> bool:
     return len(data.labels) == 1 and not data.tasks
 
 
-class EchoParams(ModelParams):
+class EchoParams(Augmentation, FineTuning):
     backbone: str = "swin3d_t"
-    """`swin3d_t`, `r2plus1d_18` or `x3d_m`; or any encoder, which is frozen and averaged over each clip."""
+    """`swin3d_t`, `r2plus1d_18` or `x3d_m`; or any encoder, whose features are averaged over each clip.
+
+    `motion:NAME` puts a temporal head on the first stages of a convolutional network of timm. It relates each
+    frame to the next, and each still to another of its view.
+    """
     network: OptionalClassName = None
     """Your own class in place of `backbone`, as `file.py:Class` or `package.module:Class`.
 
@@ -34,18 +40,18 @@ class EchoParams(ModelParams):
     weights: str | None = None
     """`kinetics400`, `hf:OWNER/MODEL/FILE`, a file, or a folder with `<backbone>.*`. Null is random weights.
 
-    Keys are torchvision's, or PyTorchVideo's for X3D.
+    Keys are torchvision's, or PyTorchVideo's for X3D. An encoder has the weights that its name says.
     """
     narrow: bool = False
     """A backbone of two thin stages with max pooling, for a CPU. It has no published weights."""
     frozen: bool = False
-    """Train only the pooling and the heads."""
+    """The same as `fine_tune: frozen`. With neither, a video backbone learns whole, at the heads' rate."""
     clips: PositiveInt = 12
     """The paper's K: the most clips that training draws from an examination."""
     frames: PositiveInt = 32
     """The paper's T: frames a clip, from the `prepare.frames` that the store keeps."""
     augment: bool = True
-    """Turn, zoom, shift and brighten training clips. Nothing is mirrored."""
+    """Augment training clips by `rotation`, `zoom` and the like, or in a fixed way if those are all 0."""
     pooling: Literal["attention", "mean", "single", "views"] = "attention"
     """Over clips. `single` takes a random clip in training, and an arbitrary fixed one in inference.
 
@@ -75,15 +81,44 @@ class EchoParams(ModelParams):
             raise ValueError(
                 "your own `network` has no published weights: set `weights: null`, or name a file"
             )
-        if self.reads_pixels and self.narrow and self.weights == KINETICS:
+        if self.has_video_backbone and self.narrow and self.weights == KINETICS:
             raise ValueError("a narrow backbone has no published weights: set `weights: null`")
-        if self.reads_pixels and self.frozen and not self.weights:
-            raise ValueError("a frozen backbone needs `weights`")
+        if self.frozen and self.tunes:
+            raise ValueError("`frozen` and `fine_tune` disagree: remove `frozen`")
+        if self.has_video_backbone and self.tuning != "all" and not self.weights:
+            raise ValueError("a frozen backbone needs `weights`, even if it is frozen only in part")
+        if self.frame_encoder is not None and split_name(self.frame_encoder)[0] != "timm":
+            raise ValueError("`motion:` takes a name of timm, as in motion:resnet18.a1_in1k")
+        if self.frame_encoder and self.frames < 2:
+            raise ValueError("`motion:` compares frames, so `frames` must be 2 or more")
         return self
 
     @property
-    def reads_pixels(self) -> bool:
+    def has_video_backbone(self) -> bool:
         return bool(self.network) or self.backbone in VIDEO_BACKBONES
+
+    @property
+    def frame_encoder(self) -> str | None:
+        """The image encoder under the temporal head, if the model has one."""
+        source, name = split_name(self.backbone)
+        return name if source == "motion" and not self.network else None
+
+    @property
+    def reads_pixels(self) -> bool:
+        return self.has_video_backbone or self.frame_encoder is not None
+
+    @property
+    def reads_features(self) -> bool:
+        """Whether the store holds all that the encoder does."""
+        return not (self.reads_pixels or self.tunes)
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.fine_tune or ("all" if self.has_video_backbone and not self.frozen else "frozen")
+
+    @property
+    def has_own_augmentation(self) -> bool:
+        return any(getattr(self, name) for name in Augmentation.model_fields)
 
     @property
     def custom_network(self) -> str | None:
@@ -91,11 +126,11 @@ class EchoParams(ModelParams):
 
     @property
     def representation(self) -> str:
-        return "clips" if self.reads_pixels else self.backbone
+        return "clips" if self.reads_pixels else self.stored_for(self.backbone)
 
     @property
     def weight_files(self) -> Path | None:
-        if not self.reads_pixels:
+        if not self.has_video_backbone:
             return local_weights(self.backbone)
         if not self.weights or self.weights == KINETICS or self.weights.startswith("hf:"):
             return None

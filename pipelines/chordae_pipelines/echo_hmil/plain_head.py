@@ -8,15 +8,14 @@ from torch import Tensor, nn
 from chordae.model.method import Batch
 from chordae.tasks.joint_loss import JointLoss
 from chordae.tasks.scores import Scores
+from chordae_pipelines.echo_hmil.clip_encoders import ClipEncoder
 from chordae_pipelines.echo_hmil.model import BagNetwork
 from chordae_pipelines.echo_hmil.params import EchoParams
 
 
 class PlainNetwork(BagNetwork):
-    def __init__(
-        self, params: EchoParams, loss: JointLoss, feature_width: int, backbone: nn.Module | None, views: int
-    ) -> None:
-        super().__init__(params, feature_width, backbone, views)
+    def __init__(self, params: EchoParams, loss: JointLoss, f: ClipEncoder, views: int) -> None:
+        super().__init__(params, f, views)
         self.heads, self.joint_loss = nn.Linear(self.pooled_width, loss.width), loss
         # Random weights on thousands of features would add noise that a short training does not remove.
         for parameter in self.heads.parameters():

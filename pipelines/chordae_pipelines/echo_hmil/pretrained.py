@@ -9,8 +9,9 @@ from torch import Tensor
 from torchvision.models.video import R2Plus1D_18_Weights, Swin3D_T_Weights
 
 from chordae.core.errors import InputError
-from chordae.encoders.encoder import UnusableEncoderError, load_strictly
+from chordae.encoders.encoder import UnusableEncoderError
 from chordae.encoders.weight_files import hub_file, read_weights
+from chordae.model import fine_tuning
 from chordae_pipelines.echo_hmil.backbones import Backbone
 from chordae_pipelines.echo_hmil.params import KINETICS, EchoParams
 
@@ -25,7 +26,7 @@ _X3D_NECK = "blocks.5.pool.post_conv.weight"
 
 def load_pretrained(backbone: Backbone, params: EchoParams) -> None:
     try:
-        load_strictly(backbone, _renamed(_checkpoint(params)))
+        fine_tuning.load_pretrained(backbone, _renamed(_checkpoint(params)))
     except UnusableEncoderError as error:
         raise InputError(f"model.weights {params.weights}, for {params.backbone}: {error}.") from error
 

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from chordae.cohort.cohort import Cohort
+from chordae.core.errors import first_few
 from chordae.model.method import Examinations, Layout, Method
 from chordae.model.optional.explanations import MemberScores
 from chordae.tasks.data import Data
 from chordae.tasks.scores import Scores
 from chordae_pipelines.echo_hmil.params import ABNORMAL, SUBTYPE, EchoParams, is_triage
+from chordae_pipelines.echo_hmil.stills import is_lone_still
 from chordae_pipelines.echo_hmil.views import view_warnings, views_present, without_views
 from chordae_pipelines.echo_hmil.whole_bags import WholeBags
 
@@ -58,7 +60,9 @@ class EchoScoring(Method):
         for vote in votes:
             scores[vote.member, vote.case], share = vote.scores, shares[vote.member, vote.case]
             novelty[vote.case] += share * vote.novelty
-            attention[bags.rows(vote.case)] += share * vote.attention
+            rows = bags.rows(vote.case)
+            halves = np.tile(share * vote.attention / 2, 2)  # a pair of stills shares its clip's
+            np.add.at(attention, [*rows, *map(bags.partner, rows)], halves)
         # The margin is for rounding in the examination that set the limit. NaN counts as unfamiliar.
         unfamiliar = ~(novelty <= 1 + 1e-4)
         if self.views:  # the head sees nothing of an examination that has none of them
@@ -92,7 +96,14 @@ class EchoScoring(Method):
         return without_views(cohort.recordings, self.views)
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
-        return list(view_warnings(examinations, self.views)) if self.views else []
+        warnings = list(view_warnings(examinations, self.views)) if self.views else []
+        recordings = examinations.cohort.recordings
+        if self.layout.get("expects_motion") and (lone := is_lone_still(recordings)).any():
+            warnings.append(
+                "The model learnt from motion, and sees none in a still that has no other of its view: "
+                f"{first_few(recordings['path'][lone])}."
+            )
+        return warnings
 
     def prediction_warnings(self, predictions: pd.DataFrame) -> list[str]:
         unfamiliar = predictions["unfamiliar"] == 1

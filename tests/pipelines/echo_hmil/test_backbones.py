@@ -55,13 +55,20 @@ def weights(tmp_path):
     return str(tmp_path / "weights.safetensors"), state
 
 
-@pytest.mark.parametrize("frozen", [False, True])
-def test_training_starts_from_the_weights_and_keeps_their_statistics(weights, frozen):
+@pytest.mark.parametrize(
+    ("tuning", "learnt"),
+    [
+        ({}, {"stem", "layer1", "layer2"}),
+        ({"frozen": True}, set()),
+        ({"fine_tune": "last_layers"}, {"layer2"}),
+    ],
+)
+def test_training_starts_from_the_weights_and_keeps_their_statistics(weights, tuning, learnt):
     path, state = weights
-    (progress,) = train_in_process(problem(noise_cohort([2] * 8), {"weights": path, "frozen": frozen}))
+    (progress,) = train_in_process(problem(noise_cohort([2] * 8), {"weights": path} | tuning))
     after = {key: progress.weights[f"members.0.f.backbone.trunk.{key}"] for key in state}
     changed = [key for key in state if not torch.equal(state[key], after[key])]
-    assert bool(changed) != frozen
+    assert {key.split(".")[0] for key in changed} == learnt
     assert not [key for key in changed if "running" in key]
     torch.testing.assert_close(after, state, atol=0.01, rtol=0)
 

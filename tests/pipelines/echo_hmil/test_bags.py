@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chordae_pipelines.echo_hmil.bags import Bags, balanced_draw
-from chordae_pipelines.echo_hmil.clip_encoders import JITTERS, augment
+from chordae_pipelines.echo_hmil.clip_encoders import augment, draw_jitter
 from chordae_pipelines.echo_hmil.whole_bags import frame_indices
 from support.echo import noise_cohort, params
 
@@ -45,10 +45,13 @@ def test_training_draws_by_seed_and_inference_takes_every_clip():
     assert "jitter" not in bags(cases)
 
 
-def test_augmentation_is_the_same_in_every_frame_and_differs_between_clips():
+@pytest.mark.parametrize("amounts", [{}, {"rotation": 10, "gamma": 0.3}])
+def test_augmentation_is_the_same_in_every_frame_and_differs_between_clips(amounts):
+    chosen, rng = params(**amounts), np.random.default_rng(0)
+    jitter = torch.tensor(np.float32([draw_jitter(chosen, rng) for _ in range(2)]))
     torch.manual_seed(0)
     still = torch.rand(1, 3, 1, 16, 16).expand(2, 3, 5, 16, 16)
-    changed = augment(still, 2 * torch.rand(2, JITTERS) - 1)
+    changed = augment(still, jitter, chosen)
     assert torch.equal(changed, changed[:, :, :1].expand_as(changed))
     assert not torch.allclose(changed[0], changed[1])
-    torch.testing.assert_close(augment(still, torch.zeros(2, JITTERS)), still)
+    torch.testing.assert_close(augment(still, 0 * jitter, chosen), still)

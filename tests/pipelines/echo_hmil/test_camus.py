@@ -33,7 +33,7 @@ def test_the_released_layout_gives_sequences_and_needs_a_fraction(real_data, tmp
     assert set(rows["function"]) == {"mild"}  # 49.4%
 
 
-def test_the_fraction_as_a_number_takes_the_phases_apart_and_no_class_that_gives_it_away(real_data, tmp_path):
+def test_the_fraction_as_a_number_keeps_the_usual_model_and_no_class_that_gives_it_away(real_data, tmp_path):
     patient = tmp_path / "database_nifti" / "patient0001"
     patient.parent.mkdir()
     patient.symlink_to(real_data / "camus-224" / "database_nifti" / patient.name)
@@ -42,5 +42,6 @@ def test_the_fraction_as_a_number_takes_the_phases_apart_and_no_class_that_gives
     assert table.frame["view"].tolist() == ["2CH ED", "2CH ES", "4CH ED", "4CH ES"]
     name_columns(params, table, ["ef:number"])
     study = parse_study("echo", params)
-    assert (study.data.dataset, study.data.covariates, study.data.classes) == ("camus-phases", (), {})
-    assert (study.recipe({}).model.pooling, study.decision.cut_offs) == ("views", ("ef<50",))
+    assert (study.data.dataset, study.data.covariates, study.data.classes) == ("camus", (), {})
+    assert study.decision.cut_offs == ("ef<50",)
+    assert params["model"].items() <= preset_params(pipeline, "small", "manifest")["model"].items()

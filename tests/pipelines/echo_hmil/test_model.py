@@ -14,9 +14,10 @@ from chordae.cohort.cohort import Cohort
 from chordae.tasks.data import Data
 from chordae.tasks.outputs import output_names
 from chordae.training.in_process import train_in_process
+from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures
 from chordae_pipelines.echo_hmil.model import EchoHMIL
 from chordae_pipelines.echo_hmil.novelty import Novelty
-from support.echo import CLASSES, noise_cohort, params, problem, untrained
+from support.echo import CLASSES, before_the_last_layer, noise_cohort, params, problem, untrained
 
 COUNTS = [8, 5, 7, 3]
 
@@ -28,7 +29,7 @@ def feature_batch():
 
 
 def on_features(**changes):
-    network = EchoHMIL(params(backbone="stored", **changes), CLASSES, 6)
+    network = EchoHMIL(params(backbone="stored", **changes), CLASSES, StoredFeatures(6))
     network.counts.copy_(torch.tensor(COUNTS))
     return network, {name: tensor.numpy() for name, tensor in network.state_dict().items()}
 
@@ -154,3 +155,14 @@ def test_a_frozen_encoders_features_are_standardised_by_the_training_clips_alone
     trained_on = [f"E{case:03d}-{clip:03d}" for case in task.members[0].training for clip in range(2)]
     expected = np.mean([features[name] for name in trained_on], axis=(0, 1))
     assert progress.weights["members.0.f.scaler.mean"].tolist() == pytest.approx(expected, rel=1e-5)
+
+
+def test_an_encoders_last_layer_learns_from_stored_activations():
+    examinations = before_the_last_layer(noise_cohort([2] * 8))
+    task = problem(examinations, {"backbone": "test_resnet", "fine_tune": "last_layers"})
+    (progress,) = train_in_process(task)
+    key = "backbone.layer4.0.bn2.weight"
+    moved = progress.weights[f"members.0.f.encoder.network.{key}"].numpy() - examinations.encoder.weights[key]
+    assert 0 < np.abs(moved).max() < 1e-3
+    assert task.method.params.representation == "test_resnet, before its last layer"
+    assert "with its last layer fine-tuned" in task.method.describe()

@@ -20,9 +20,7 @@ from chordae.tasks.data import Data
 from chordae.training.in_process import train_in_process
 from chordae_pipelines.echo_hmil import pipeline
 from chordae_pipelines.echo_hmil.for_labels import suit_labels
-from support.echo import DATA, noise_cohort, problem
-
-FRACTION = Data(labels=("ef",), tasks={"ef": "number"})
+from support.echo import DATA, FRACTION, noise_cohort, problem
 
 
 def phases():

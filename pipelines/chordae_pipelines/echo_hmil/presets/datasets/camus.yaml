@@ -2,5 +2,3 @@ data:
   dataset: camus
   labels: [function]
   classes: {function: [normal, mild, reduced]}  # ejection fraction from 50%, from 40%, and below
-model:
-  frames: 2
