@@ -34,11 +34,12 @@ class FrameEncoder(nn.Module):
     def __init__(self, described: dict[str, Any]) -> None:
         super().__init__()
         self.stages = described["stages"]
-        self.network: Any = build_network(described["architecture"]).backbone
-        self.channels: int = self.network.feature_info[self.stages[-1]]["num_chs"]
-        whole = set(self.network.state_dict())
-        self.network.prune_intermediate_layers(self.stages, prune_norm=True)
-        self._pruned = whole - set(self.network.state_dict())
+        built: Any = build_network(described["architecture"])
+        self.network = network = built.backbone
+        self.channels: int = network.feature_info[self.stages[-1]]["num_chs"]
+        whole = set(network.state_dict())
+        network.prune_intermediate_layers(self.stages, prune_norm=True)
+        self._pruned = whole - set(network.state_dict())
 
     def load(self, name: str) -> None:
         whole: Any = load_encoder(name).model.backbone

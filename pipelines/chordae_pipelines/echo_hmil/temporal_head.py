@@ -90,6 +90,6 @@ class MotionBackbone(Backbone):
             local_correlation(each.unflatten(0, (len(clips), -1)), reach).flatten(0, 1)
             for each, reach in zip(maps, _REACHES, strict=True)
         )
-        fine = F.adaptive_avg_pool2d(fine, coarse.shape[2:])
+        fine = F.adaptive_avg_pool2d(fine, (coarse.shape[2], coarse.shape[3]))
         cells = torch.cat([fine, coarse, maps[1]], dim=1).permute(0, 2, 3, 1)
         return cells.unflatten(0, (len(clips), -1)).float()

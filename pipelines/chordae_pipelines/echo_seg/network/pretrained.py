@@ -39,7 +39,7 @@ class Stages(nn.Module):
             if hasattr(backbone, "prune_intermediate_layers"):
                 backbone.prune_intermediate_layers(self.taken, prune_norm=True)
             else:  # an older family
-                self.backbone = FeatureListNet(backbone, self.taken, flatten_sequential=True)
+                self.backbone = FeatureListNet(backbone, tuple(self.taken), flatten_sequential=True)
             with torch.no_grad():
                 self.channels = [each.shape[1] for each in self.eval()(torch.zeros(1, 3, size, size))]
         except (UnusableEncoderError, AssertionError, RuntimeError) as error:
