@@ -71,7 +71,7 @@ def test_source_paths_exist(page):
 def test_parameters_exist(page, generator):
     sections = [each for models in generator.sections().values() for each in models.items()]
     keys = {f"{name}.{key.strip('`')}" for name, model in sections for key, *_ in generator.parameters(model)}
-    pattern = rf"({'|'.join(name for name, _ in sections)})(\.(?!py\b|json\b)[a-z_0-9]+)+(?=$|:)"
+    pattern = rf"({'|'.join(name for name, _ in sections)})(\.(?!(py|json|safetensors)\b)[a-z_0-9]+)+(?=$|:)"
     named = {match[0] for text in inline_code(page) if (match := re.match(pattern, text))}
     assert sorted(named - keys - {"gate.why", "gate.run"}) == []  # those two are tags
 

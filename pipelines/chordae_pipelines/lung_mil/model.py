@@ -70,7 +70,7 @@ class ImageHead(nn.Module):
             self.pooling = AttentionPooling(generators, width, hidden)
             self.classifier = StackedLinear(generators, width + fused, logits)
         self.fused = fused
-        if params.penalty and params.head == "attention":
+        if params.penalty and isinstance(self.classifier, StackedLinear):
             nn.init.zeros_(self.classifier.weight)
 
     def ridge_penalty(self, penalty: float, clinical_penalty: float) -> Tensor:
