@@ -11,7 +11,8 @@ from chordae.model.saved import load_model
 from chordae.study.workspace import creation
 from chordae.study.workspace.presets import commented_yaml
 from chordae.tables.reading import table_of
-from released.reading import READINGS
+from released.reading import PIPELINES, READINGS
+from released.training import training_of
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/readings.json"))
 pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda folder: folder.name)
@@ -39,6 +40,14 @@ def test_it_reads_as_it_did(stored, name):
         for place, leaf in then.items()
     }
     assert {place: now.get(place) for place in then} == expected
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_its_parameters_train_the_models_that_they_did(stored, pipeline, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)  # a GPU draws other dropout
+    then = json.loads(stored.with_name(f"training-{stored.name}.json").read_bytes())[pipeline]
+    expected = [each | {"learnt": pytest.approx(each["learnt"], rel=1e-3)} for each in then]
+    assert training_of(stored, pipeline) == expected
 
 
 def test_its_stages_depend_on_all_that_todays_do(stored):

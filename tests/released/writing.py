@@ -27,6 +27,7 @@ from chordae.study.workspace.presets import SYNTHETIC, commented_yaml, preset_pa
 from chordae_store import key_of
 from operations.serving.studies import STUDIES
 from released.reading import PIPELINES, READINGS, patients, scored
+from released.training import training_of
 from support.models import small_study, train_whole_model
 from support.phantoms import TINY
 
@@ -102,3 +103,5 @@ if __name__ == "__main__":
     write_workspace(stored)
     readings = {name: read(stored) for name, read in READINGS.items()}
     (stored / "readings.json").write_text(json.dumps(readings, indent=1) + "\n")
+    trainings = {name: training_of(stored, name) for name in PIPELINES}
+    stored.with_name(f"training-{stored.name}.json").write_text(json.dumps(trainings, indent=1) + "\n")
