@@ -17,7 +17,7 @@ prepare:
   flat_below: 0.01  # mV from peak to peak; a flatter lead excludes the ECG
   amplitude_range: [0.1, 30]  # mV from peak to peak, of the largest lead
 model:
-  architecture: compact  # or echonext-mini
+  architecture: compact  # compact or echonext-mini
   width: 32
   blocks: [1, 1, 1, 1]
   dropout: 0.1
@@ -37,7 +37,7 @@ train:
   schedule: cosine
   warmup_epochs: 3
   patience: null  # early stopping takes one more fold away from training
-  fold_models: null  # one model for every fold
+  fold_models: null  # null trains one model for every fold
   seeds: [0]
   precision: fp32
   workers: 1

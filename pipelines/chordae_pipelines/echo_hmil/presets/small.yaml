@@ -16,7 +16,7 @@ prepare:
   mask: all  # remove burned-in text; or none
   precision: fp32
 model:
-  backbone: motion:resnet18.a1_in1k  # or any encoder; or a video backbone: r2plus1d_18, swin3d_t or x3d_m
+  backbone: motion:resnet18.a1_in1k  # motion:ENCODER, any encoder, r2plus1d_18, swin3d_t or x3d_m
   fine_tune: null  # null freezes an encoder; or last_layers, lora or all
   narrow: true  # a video backbone has fewer and thinner layers, for a CPU
   weights: null  # for a video backbone: kinetics400, hf:OWNER/MODEL/FILE, or a file

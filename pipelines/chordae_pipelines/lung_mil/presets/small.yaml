@@ -38,7 +38,7 @@ train:
 search:
   trials: 8
   min_epochs: 10
-  grid: []  # such as [encoder]: every combination of these is also trained, and compared in the report
+  grid: []  # choices, such as encoder, whose every combination is also trained and compared
 variants: {}
 decision:
   sensitivity: 0.9
