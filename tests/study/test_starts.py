@@ -16,11 +16,11 @@ from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.workspace import Workspace
 from chordae.model.pinned_start import SUPERVISED
+from chordae.study.ancestry import pinned_start, refuse_seen_patients
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.publishing import inputs_hash
 from chordae.study.stages import fingerprint
-from chordae.study.stages.ancestry import pinned_start, refuse_seen_patients
 from chordae.study.stages.start_text import start_warnings
 from chordae.study.stages.warm_sources import Sources
 from chordae.study.workspace.creation import create_workspace

@@ -124,7 +124,7 @@ def init(
         split=split,
         unit=unit,
         minutes=minutes,
-        start_from=start_from and as_text(start_from) + OTHER_SITE * other_site,
+        start_from=as_text(start_from) + OTHER_SITE * other_site if start_from else None,
     )
     say(f"Made the study {pipeline}{'' if given else ', on a synthetic cohort'}. See params.yaml.")
     say("\n".join(account))

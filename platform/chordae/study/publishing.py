@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 from chordae.core.console import complain, say
 from chordae.core.workspace import Workspace, in_experiment
 from chordae.model.model_json import read_description
+from chordae.study.ancestry import followed_starts
 from chordae.study.choices import read_choices
 from chordae.study.context import Context
 from chordae.study.params import Study
-from chordae.study.stages.start_pinning import followed_starts
 from chordae.tracking.dvc import dvc_hashes, was_registered
 from chordae.tracking.last_publication import Publication, read_last_publication, write_last_publication
 from chordae.tracking.server import is_server_down, server_uri

@@ -48,7 +48,7 @@ def plan_members(folds: np.ndarray, settings: Training, role: Role = HELD_OUT) -
             raise InputError(
                 f"{role.where}no patient is left to train the model of development fold {fold}. Add patients."
             )
-        cases = [np.flatnonzero(mask) for mask in (training, stopping, reported)]
+        cases = np.flatnonzero(training), np.flatnonzero(stopping), np.flatnonzero(reported)
         members += [Member(fold, _member_seed(seed, fold, role), *cases) for seed in settings.seeds]
     return members
 

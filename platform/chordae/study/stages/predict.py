@@ -13,9 +13,9 @@ from chordae.model.drift_reference import training_reference
 from chordae.model.method import Pictures
 from chordae.model.optional.pictures import DrawsExamples
 from chordae.model.saved import save_model
+from chordae.study.ancestry import save_ancestry
 from chordae.study.choices import fold_folder
 from chordae.study.context import Context
-from chordae.study.stages.ancestry import save_ancestry
 from chordae.study.stages.held_out_scoring import (
     MAIN_TABLES,
     PREDICTIONS,

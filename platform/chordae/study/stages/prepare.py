@@ -6,8 +6,8 @@ from chordae.core.console import say
 from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
+from chordae.study.ancestry import refuse_seen_patients
 from chordae.study.context import Context
-from chordae.study.stages.ancestry import refuse_seen_patients
 from chordae.tables.writing import write_table
 
 

@@ -8,8 +8,8 @@ from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash, folder_hash
 from chordae.evaluation.names import MAIN
 from chordae.model.pinned_start import PinnedStart
+from chordae.study.ancestry import encoder_pin, pin_folder, registered_encoders
 from chordae.study.context import Context
-from chordae.study.stages.ancestry import encoder_pin, pin_folder, registered_encoders
 from chordae.study.workspace.access import close_workspace
 
 
@@ -34,14 +34,6 @@ def pin_starts(context: Context, out: Path, *, follow_own_alias: bool) -> dict[s
         "tune": encoders | {f"start {name}": hashes[name] for name in study.starts(MAIN)},
         "train": encoders | {f"start {name}": digest for name, digest in hashes.items()},
         "predict": encoders | lineages,
-    }
-
-
-def followed_starts(context: Context) -> dict[str, str]:
-    """The hash of each start whose change is news to `retrain`. A promotion is not."""
-    code, study = context.results / "code", context.study
-    return {
-        name: folder_hash(pin_folder(code, name)) for name in study.starts() if not study.is_own_alias(name)
     }
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from chordae.model.start_record import StartRecord
 from chordae.report.formatting import count, listing
+from chordae.study.ancestry import encoder_lineage, pinned_start, registered_encoders
 from chordae.study.context import Context
-from chordae.study.stages.ancestry import encoder_lineage, pinned_start, registered_encoders
 
 
 def describe_start(model: Path) -> str:

@@ -13,8 +13,8 @@ from chordae.encoders.loading import load_encoder
 from chordae.model.ensemble import Ensemble
 from chordae.model.pinned_start import PinnedStart
 from chordae.model.warm_start import Source
+from chordae.study.ancestry import encoder_lineage, ledger_of, pinned_start, registered_encoder
 from chordae.study.context import Context
-from chordae.study.stages.ancestry import encoder_lineage, ledger_of, pinned_start, registered_encoder
 from chordae.tasks.data import Data
 from chordae.training.members import Role
 from chordae.training.plan import TrainingPlan

@@ -58,10 +58,9 @@ def _together(plans: Sequence[TrainingPlan], whole: TrainingPlan) -> list[Figure
     for member in (member for own in members for member in own):
         twin = shared.get(_identity(member), member)
         shared[_identity(member)] = replace(member, reported=np.union1d(twin.reported, member.reported))
-    cases = {"development": whole.development, "truth": whole.truth, "members": [*shared.values()]}
-    plan = _SharedPlan(**vars(plans[0]) | cases)
+    plan = replace(plans[0], development=whole.development, truth=whole.truth, members=[*shared.values()])
     try:
-        *_, last = train_in_process(plan)
+        *_, last = train_in_process(_SharedPlan(**vars(plan)))
     except DivergedError:
         return None
     scores = dict(zip(shared, last.scores, strict=True))

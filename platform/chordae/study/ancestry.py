@@ -13,7 +13,7 @@ from chordae.cohort.ledger import Ledger, ledger_path
 from chordae.cohort.lineage import Lineage
 from chordae.cohort.manifest import DEVELOPMENT
 from chordae.core.errors import InputError
-from chordae.core.hashing import text_hash
+from chordae.core.hashing import folder_hash, text_hash
 from chordae.model.pinned_start import OTHER_SITE, PinnedStart
 from chordae.model.recipe import Recipe
 from chordae.model.start_record import StartRecord
@@ -31,6 +31,14 @@ def encoder_pin(code: Path, name: str) -> Path:
 
 def pinned_start(context: Context, name: str) -> PinnedStart:
     return PinnedStart.load(pin_folder(context.results / "code", name))
+
+
+def followed_starts(context: Context) -> dict[str, str]:
+    """The hash of each start whose change is news to `retrain`. A promotion is not."""
+    code, study = context.results / "code", context.study
+    return {
+        name: folder_hash(pin_folder(code, name)) for name in study.starts() if not study.is_own_alias(name)
+    }
 
 
 def registered_encoder(representation: str | None) -> str | None:
