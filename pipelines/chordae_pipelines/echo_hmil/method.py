@@ -147,7 +147,8 @@ def _describe_encoding(params: EchoParams) -> str:
         return (
             f"{frames} the stages of the pretrained {params.frame_encoder} down to a stride of 8, {tuning}. "
             "A convolutional head reads each frame's feature maps, and their local correlation with the next "
-            "frame's. A still is paired with the one most like it in its examination and view."
+            "frame's. A cine's frames are taken from either end of its first principal component in turn, "
+            "and a still is paired with the one most like it in its examination and view."
         )
     start = "pretrained weights" if params.weights else "random weights"
     backbone = (

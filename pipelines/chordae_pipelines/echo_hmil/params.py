@@ -28,8 +28,8 @@ class EchoParams(Augmentation, FineTuning):
     backbone: str = "swin3d_t"
     """`swin3d_t`, `r2plus1d_18` or `x3d_m`; or any encoder, whose features are averaged over each clip.
 
-    `motion:NAME` puts a temporal head on the first stages of a convolutional network of timm. It relates each
-    frame to the next, and each still to another of its view.
+    `motion:NAME` puts a temporal head on the first stages of a convolutional network of timm. It relates a
+    cine's frames of opposite phases, and each still to another of its view.
     """
     network: OptionalClassName = None
     """Your own class in place of `backbone`, as `file.py:Class` or `package.module:Class`.

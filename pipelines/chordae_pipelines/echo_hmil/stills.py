@@ -1,4 +1,4 @@
-"""Which stills of an examination the temporal head relates, as end-diastole to end-systole."""
+"""Which stills, or frames of a cine, the temporal head relates, as end-diastole to end-systole."""
 
 import numpy as np
 import pandas as pd
@@ -23,9 +23,25 @@ def is_lone_still(recordings: pd.DataFrame) -> pd.Series:
 
 def most_alike(stills: np.ndarray) -> np.ndarray:
     """For each, the place of the other whose pixels correlate best with its own. A lone still has itself."""
-    pixels = stills.reshape(len(stills), -1).astype(float)
-    pixels -= pixels.mean(axis=1, keepdims=True)
-    pixels /= np.linalg.norm(pixels, axis=1, keepdims=True).clip(min=1)
-    likeness = pixels @ pixels.T
+    likeness = _likeness(stills)
     np.fill_diagonal(likeness, -np.inf)
     return likeness.argmax(axis=1)
+
+
+def opposite_phases(frames: np.ndarray, count: int) -> np.ndarray:
+    """The places of `count` frames, from either end of the heartbeat in turn, and the farthest apart first.
+
+    The first principal component of a cine follows its beat. Frames that were evenly spaced in time would
+    move by as much as the cine's length and the heart rate happen to give.
+    """
+    centring = np.eye(len(frames)) - 1 / len(frames)
+    order = np.linalg.eigh(centring @ _likeness(frames) @ centring).eigenvectors[:, -1].argsort()
+    order = order if order[0] < order[-1] else order[::-1]  # an eigenvector's sign is arbitrary
+    return np.resize(np.column_stack([order, order[::-1]]).ravel()[: len(frames)], count)
+
+
+def _likeness(frames: np.ndarray) -> np.ndarray:
+    pixels = frames.reshape(len(frames), -1).astype(float)
+    pixels -= pixels.mean(axis=1, keepdims=True)
+    pixels /= np.linalg.norm(pixels, axis=1, keepdims=True).clip(min=1)
+    return pixels @ pixels.T

@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.model.method import Examinations
 from chordae_pipelines.echo_hmil.params import EchoParams
-from chordae_pipelines.echo_hmil.stills import most_alike, related_groups
+from chordae_pipelines.echo_hmil.stills import most_alike, opposite_phases, related_groups
 from chordae_pipelines.echo_hmil.views import view_names
 
 
@@ -36,10 +36,11 @@ class WholeBags:
         stored = self._stored[self._hashes[row]]
         if self.params.reads_features:
             return stored.mean(axis=0)
+        if not self.params.frame_encoder:
+            return stored[frame_indices(len(stored), self.params.frames, phase)]
         if (partner := self.partner(row)) != row:
-            pair = np.concatenate([stored, self._stored[self._hashes[partner]]])
-            return pair[np.arange(self.params.frames) % 2]
-        return stored[frame_indices(len(stored), self.params.frames, phase)]
+            stored = np.concatenate([stored, self._stored[self._hashes[partner]]])
+        return stored[opposite_phases(stored, self.params.frames)]
 
     def partner(self, row: int) -> int:
         """The still that makes a clip with this one. Any other recording has itself."""

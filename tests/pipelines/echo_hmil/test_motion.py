@@ -15,10 +15,13 @@ from chordae.core.errors import InputError
 from chordae.encoders.encoder import Preprocessing, frozen_encoder
 from chordae.encoders.loading import load_encoder
 from chordae.encoders.timm_models import build_timm
+from chordae.features.params import Preparation
+from chordae.features.sampling import decode_clip
 from chordae.training.in_process import train_in_process
 from chordae_pipelines.echo_hmil import frame_encoder
 from chordae_pipelines.echo_hmil.explanations import grad_cam
 from chordae_pipelines.echo_hmil.frame_encoder import FrameEncoder, describe_encoder
+from chordae_pipelines.echo_hmil.stills import opposite_phases
 from chordae_pipelines.echo_hmil.temporal_head import local_correlation
 from chordae_pipelines.echo_hmil.whole_bags import WholeBags
 from support.echo import MOTION, noise_cohort, params, problem, shrinking_discs
@@ -87,6 +90,25 @@ def test_a_still_is_paired_with_the_most_alike_of_its_view_and_examination(views
     for row, partner in enumerate([*partners, 5]):
         assert np.array_equal(bags.clip(row), [arrays[names[row]][0], arrays[names[partner]][0]] * 2)
     assert bags.rows(0).tolist() == [row for row, partner in enumerate(partners) if row <= partner]
+
+
+@pytest.mark.parametrize("beats", [0.5, 1, 2, 4.3, 8])
+@pytest.mark.parametrize("frames", [2, 4])
+def test_a_cine_of_any_length_alternates_between_diastole_and_systole(beats, frames):
+    examinations, rng = noise_cohort([1], shape=(16, 48, 48, 3)), np.random.default_rng(0)
+    radii = 14 + 5 * np.cos(np.linspace(0, 2 * np.pi * beats, 16))
+    tissue = np.hypot(*np.mgrid[-24:24, -24:24]) > radii[:, None, None]
+    (cine,) = examinations.arrays.values()
+    cine[:] = (tissue * rng.integers(100, 200, tissue.shape))[..., None]
+    clip = WholeBags(examinations, params(**MOTION | {"frames": frames})).clip(0)
+    taken = np.sqrt((clip[..., 0] == 0).sum(axis=(1, 2)) / np.pi)
+    assert abs(taken - np.roll(taken, 1)).min() > 0.85 * np.ptp(radii)
+
+
+def test_the_ends_of_a_real_half_beat_are_found(real_data):
+    for path in sorted(real_data.glob("camus-native/*/*/*_half_sequence.nii.gz")) or pytest.skip("no cine"):
+        first, last = opposite_phases(np.stack([*decode_clip(path, Preparation(frames=16, size=112))]), 2)
+        assert first <= 3 < 13 <= last
 
 
 @pytest.mark.parametrize(("fine_tune", "learnt"), [(None, set()), ("last_layers", {"layer2.1"})])
