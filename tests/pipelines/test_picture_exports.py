@@ -28,6 +28,7 @@ from chordae.model.saved import load_model
 from chordae.operations.export.onnx_files import write_graph
 from chordae.operations.export.running import export_model
 from chordae.tasks.data import Data
+from chordae.tasks.masks.loss import probabilities
 from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_hmil.exported import ExportedEcho
 from chordae_pipelines.echo_hmil.graphs import member_graphs
@@ -157,6 +158,23 @@ def test_echo_seg_gives_the_masks_and_measurements_of_several_structures(tmp_pat
     assert (masks != expected_masks).mean() < 1e-4
     assert expected["ef_percent"].notna().all()
     pd.testing.assert_frame_equal(found, expected, rtol=0.01)
+
+
+def test_echo_segs_context_and_test_views_are_traced_for_any_number_of_frames(tmp_path):
+    params = phantoms.tiny(network="pretrained", encoder="test_resnet", context_frames=2, test_views=True)
+    encoder = {"architecture": {"library": "timm", "name": params.encoder}, "colours": [[0.5] * 3] * 2}
+    layout = with_targets({"size": 64, "encoder": encoder}, SegMethod, phantoms.DATA)
+    ensemble = ensemble_of(SegMethod(params, layout))
+    del ensemble.network.members[1]
+    model = replace(load_model(RELEASED / "echo-seg"), ensemble=ensemble)
+    export = seg_graphs.export(model, tmp_path)
+    graphs = running({"model": export.graphs["model"]}, tmp_path)
+    assert export.layout == {"reach": 2}
+    for pixels in (torch.randint(256, (frames, 64, 64), dtype=torch.uint8) for frames in (1, 2, 9)):
+        expected = probabilities(ensemble.network.members[0].logits(pixels[None] / 255))[0].detach()
+        assert expected.std() > 0.01
+        found = graphs.run("model-0", pixels=pixels.numpy())["probabilities"]
+        np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_neighbourhood_attention_is_traced_for_any_number_of_frames(tmp_path):

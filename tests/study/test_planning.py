@@ -105,6 +105,11 @@ def test_the_estimate_counts_the_cases_that_a_cross_validated_study_trains_on(fo
         members = plan_members(folds[folds != outer], settings, Role(outer, outer is None))
         seen += sum(epoch_batches(members, epoch, 16)[0].size for epoch in range(3))
     assert work_of(parse_study("study", params), workload(500), lambda _: Cost(0, 1, 0)).network == seen
+    members = 2 * (fold_models or 4)  # in each outer fold
+    concluding = work_of(parse_study("study", params), workload(500), lambda _: Cost(0, 0, 0, conclude=1))
+    assert concluding.network == 5 * members * 400 + 500 * len(
+        plan_members(folds, settings, Role(None, True))
+    )
 
 
 @pytest.mark.parametrize("name", PIPELINES)
@@ -129,17 +134,32 @@ def test_the_workload_reads_no_test_patient_and_passes_over_a_damaged_file(tmp_p
     (tmp_path / "damaged.avi").write_bytes((tmp_path / "cine.avi").read_bytes()[:90])
     rows = [
         "A,cine.avi,train",
-        "A,damaged.avi,train",
+        "A,damaged.avi,",
         "B,still.png,val",
         "B,absent.png,val",
-        "C,test.png,test",
+        "C,test.png,",
+        "C,absent too.png,test",
     ]
     (tmp_path / "manifest.csv").write_text("\n".join(["patient_id,path,split", *rows]))
     found = Workload.of(read_manifest(tmp_path), tmp_path)
     size = found.size(Split())
-    assert (size.examinations, size.recordings, size.training, size.side, size.longest) == (3, 5, 1, 64, 6)
+    assert (size.examinations, size.recordings, size.training, size.side, size.longest) == (3, 6, 1, 64, 6)
     assert (size.frames(4), len(size.headers)) == (2.5, 2)
     assert found.fold_sizes(Split(folds=3)).tolist() == [1, 0.5, 0.5]
+
+
+def test_the_workload_has_each_kind_of_recording_in_its_share_whatever_their_names(tmp_path):
+    write_video(
+        tmp_path / "cine.avi", np.random.default_rng(0).integers(256, size=(7, 48, 64), dtype=np.uint8)
+    )
+    Image.new("L", (64, 48)).save(tmp_path / "still.png")
+    rows = pd.DataFrame({"patient_id": np.arange(81) // 27, "exam_id": np.arange(81) // 9})
+    rows["path"] = [f"IM{number:02}" for number in range(81)]
+    for number, name in enumerate(rows["path"]):
+        (tmp_path / name).hardlink_to(tmp_path / ("cine.avi" if number % 10 in (3, 5, 7) else "still.png"))
+    rows.to_csv(tmp_path / "manifest.csv", index=False)
+    size = Workload.of(read_manifest(tmp_path), tmp_path).size(Split())
+    assert (size.longest, size.frames(7), size.examinations_each) == (7, 3, 3)
 
 
 @pytest.fixture

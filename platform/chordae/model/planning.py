@@ -23,6 +23,7 @@ class CohortSize:
     cross_validated: bool = False
     # Of a few recordings. There are none for ECGs, or if none could be read.
     headers: tuple[RecordingFacts, ...] = ()
+    examinations_each: float = 1  # of a patient. Folds divide patients, and not examinations
 
     @property
     def recordings_each(self) -> float:
@@ -60,6 +61,7 @@ class Cost:
     memory: float = 0  # the bytes that one examination takes in a training step
     views: int = 1  # of test-time augmentation, of which most epochs validate on one
     measure: float = 0  # what the final scoring adds for one examination, such as the rest of its frames
+    conclude: float = 0  # each development examination, once, where the method fits something after training
 
 
 @dataclass(frozen=True)

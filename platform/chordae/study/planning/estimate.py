@@ -83,13 +83,14 @@ def work_of(study: Study, workload: Workload, cost: Callable[[Recipe], Cost]) ->
     has_noise = any(Scores.of(target).noise_columns for target in study.data.targets)
     for variant in study.variants:
         recipe = max(study.candidates(variant), key=lambda recipe: cost(recipe).train)
-        ensembles = list(_ensembles(study.split, recipe.train, workload))
-        work += _launch(_TRAIN, recipe.train, cost(recipe), ensembles)
+        costs, ensembles = cost(recipe), list(_ensembles(study.split, recipe.train, workload))
+        work += _launch(_TRAIN, recipe.train, costs, ensembles)
         scored = sum(each.members * (each.scored + has_noise * each.scored_for_noise) for each in ensembles)
-        work += Work(network=scored * (cost(recipe).score + cost(recipe).measure))
+        concluded = sum(each.members * (each.learnt + each.validated) for each in ensembles)
+        work += Work(network=scored * (costs.score + costs.measure) + concluded * costs.conclude)
         if variant == MAIN and study.open_dimensions:
             runs = ensembles * study.search.trials + ensembles[:1] * len(study.grid())
-            work += _launch(_SEARCH, recipe.train, cost(recipe), runs)
+            work += _launch(_SEARCH, recipe.train, costs, runs)
     for recipe in study.pretexts().values():  # taken to cost what the model does
         ensembles = list(_ensembles(study.split, recipe.train, workload))
         work += _launch(_TRAIN, recipe.train, cost(study.recipe({})), ensembles)

@@ -13,11 +13,11 @@ import pandas as pd
 from chordae.cohort.manifest import DEVELOPMENT, GATE, TEST, VALIDATION, file_paths, split_names
 from chordae.cohort.split_params import Split
 from chordae.model.planning import CohortSize
-from chordae.recordings.reading import evenly_spaced, probe
+from chordae.recordings.reading import probe
 from chordae.recordings.recording import RecordingFacts, UnreadableRecordingError
 from chordae.tables.table import Table
 
-_HEADERS = 9
+_HEADERS, _SIZES = 9, 1000
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,20 @@ class Workload:
     splits: Counter[str]  # the number of examinations by the split that the data state, or ""
     recordings: int
     headers: tuple[RecordingFacts, ...]
+    examinations_each: float = 1  # of a patient
 
     @classmethod
     def of(cls, table: Table, folder: Path) -> Self:
         """`folder` is where the manifest's paths start. A bad cell or file is left for `validate` to name."""
         table = table.with_columns("exam_id", "split")
-        splits = split_names(table).fillna("").to_numpy()
         exams = pd.DataFrame({name: table.text(name).to_numpy() for name in ("patient_id", "exam_id")})
-        paths = file_paths(table)
+        # One row can state a patient's split for all of theirs.
+        by_patient = split_names(table).groupby(exams["patient_id"].to_numpy())
+        splits, paths = by_patient.transform("first").fillna("").to_numpy(), file_paths(table)
         development = sorted(set(paths[~np.isin(splits, [TEST, GATE])].dropna()))
-        headers = tuple(
-            _headers([folder / development[at] for at in evenly_spaced(len(development), _HEADERS)])
-        )
-        return cls(Counter(splits[~exams.duplicated()]), paths.nunique(), headers)
+        counts = Counter(splits[~exams.duplicated()])
+        headers = tuple(_headers(_typical(development, folder)))
+        return cls(counts, paths.nunique(), headers, counts.total() / max(len(by_patient), 1))
 
     @property
     def examinations(self) -> int:
@@ -56,10 +57,21 @@ class Workload:
 
     def size(self, split: Split) -> CohortSize:
         training = max(1, round(self.fold_sizes(split)[1:].sum()))
-        return CohortSize(self.examinations, self.recordings, training, split.cross_validates, self.headers)
+        counts = self.examinations, self.recordings, training
+        return CohortSize(*counts, split.cross_validates, self.headers, self.examinations_each)
+
+
+def _typical(names: list[str], folder: Path) -> list[Path]:
+    """The middle file of each ninth by size, so that stills, short cines and long ones have their shares."""
+    sized = []
+    for at in np.random.default_rng(0).permutation(len(names))[:_SIZES]:
+        with suppress(OSError, ValueError):  # the last, for an impossible name
+            sized.append(((path := folder / names[at]).stat().st_size, path))
+    ranked, count = sorted(sized), min(_HEADERS, len(sized))
+    return [ranked[int((part + 0.5) * len(ranked) / count)][1] for part in range(count)]
 
 
 def _headers(paths: list[Path]) -> Iterator[RecordingFacts]:
     for path in paths:
-        with suppress(UnreadableRecordingError, OSError, ValueError):  # the last, for an impossible name
+        with suppress(UnreadableRecordingError, OSError):
             yield probe(path)
