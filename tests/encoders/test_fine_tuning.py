@@ -9,6 +9,7 @@ from chordae.encoders.front import front_of
 from chordae.encoders.layers import layers_of, sharing_weights
 from chordae.encoders.loading import load_encoder, load_saved_encoder, save_encoder
 from chordae.encoders.timm_models import build_timm
+from chordae.model import tuned_encoder
 from chordae.model.fine_tuning import fine_tune, load_pretrained
 from chordae.model.fine_tuning_params import FineTuning
 from chordae.model.recipe import Training
@@ -105,6 +106,22 @@ def test_it_starts_as_the_encoder_and_only_what_should_learn_changes(kind, encod
     assert all(
         torch.equal(each, before[name]) for name, each in tuned.network.named_buffers() if name in before
     )
+
+
+@pytest.mark.parametrize("mode", ["LoRA", "all"])
+def test_where_every_layer_learns_no_activations_are_kept_and_no_gradient_changes(encoder, mode, monkeypatch):
+    tuned, stored = started(encoder, FineTuning(**MODES[mode]))
+    monkeypatch.setattr(tuned_encoder, "_VALUES_AT_ONCE", 2 * stored[0].numel())
+    learning, kept = [each for each in tuned.parameters() if each.requires_grad], []
+    with torch.autograd.graph.saved_tensors_hooks(lambda each: kept.append(each) or each, lambda each: each):
+        in_training = tuned(stored)
+    assert sum(each.nbytes for each in kept) <= stored.nbytes
+    direction = torch.randn_like(in_training)
+    found, expected = (
+        torch.autograd.grad(features, learning, direction, materialize_grads=True)
+        for features in (in_training, tuned.eval()(stored))
+    )
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
 
 
 def test_rates_fall_by_layer(encoder):

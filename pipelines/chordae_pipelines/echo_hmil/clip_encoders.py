@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
-from torch import Tensor, distributed, nn
-from torch.utils.checkpoint import checkpoint
+from torch import Tensor, nn
 
+from chordae.model.activation_checkpointing import in_chunks
 from chordae.model.fine_tuning import fine_tune
 from chordae.model.method import Layout
 from chordae.model.scaler import Scaler
@@ -47,27 +47,12 @@ class VideoEncoder(nn.Module):
 
     def forward(self, clips: Tensor, jitter: Tensor | None = None) -> Tensor:
         """Uint8 (clips, T, H, W, 3) -> (clips, d). With checkpointing, one chunk's activations are held."""
-        embeddings = []
-        for chunk in self._chunks(len(clips), clips.device):
-            arguments = clips[chunk], None if jitter is None else jitter[chunk]
-            if self.params.checkpointing and self.training and self.params.tunes:
-                # ZeRO-3 empties a parameter between its uses, which the check would take for a change.
-                embedded = checkpoint(self._encode, *arguments, use_reentrant=False, determinism_check="none")
-            else:
-                embedded = self._encode(*arguments)
-            embeddings.append(embedded)
-        return torch.cat(embeddings)[: len(clips)]
+        recompute = self.params.checkpointing and self.training and self.params.tunes
+        return in_chunks(self._encode, clips, jitter, at_once=self.params.clips_at_once, recompute=recompute)
 
     def _encode(self, clips: Tensor, jitter: Tensor | None) -> Tensor:
         pixels = as_pixels(clips)
         return self.backbone(pixels if jitter is None else augment(pixels, jitter, self.params))
-
-    def _chunks(self, clips: int, device: torch.device) -> tuple[Tensor, ...]:
-        """ZeRO-3 needs every worker to run the backbone equally often, so one with too few repeats some."""
-        count = torch.tensor(-(-clips // self.params.clips_at_once), device=device)
-        if distributed.is_initialized():
-            distributed.all_reduce(count, distributed.ReduceOp.MAX)
-        return (torch.arange(max(clips, int(count)), device=device) % clips).tensor_split(int(count))
 
 
 class StoredFeatures(nn.Module):

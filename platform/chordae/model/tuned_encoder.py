@@ -10,12 +10,14 @@ from torch import Tensor, nn
 from chordae.encoders.encoder import Encoder, frozen_encoder
 from chordae.encoders.layers import keep_last, layers_of, sharing_weights
 from chordae.encoders.saving import build_network
+from chordae.model.activation_checkpointing import in_chunks
 from chordae.model.fine_tuning import fine_tune, load_pretrained
 from chordae.model.fine_tuning_params import FineTuning
 from chordae.model.lora import learnt_weights
 from chordae.model.method import Layout
 
 _ENTRY = "chordae.tuned_encoder"  # in a layout
+_VALUES_AT_ONCE = 2**20  # 21 pictures of 128 pixels, whose activations in EfficientNet-B0 take 0.6 GB
 
 
 class TunedEncoder(nn.Module):
@@ -27,6 +29,7 @@ class TunedEncoder(nn.Module):
         super().__init__()
         entry = layout[_ENTRY]
         self.width: int = entry["width"]
+        self.every_layer_learns = params.last_layers is None
         self.network = network = build_network(entry["architecture"])
         published = {name: each.shape for name, each in network.named_parameters()}
         if entry["size"]:
@@ -43,6 +46,13 @@ class TunedEncoder(nn.Module):
         self.register_buffer("colours", colours, persistent=False)
 
     def forward(self, stored: Tensor) -> Tensor:
+        if not (self.every_layer_learns and self.training and torch.is_grad_enabled()):
+            return self._encode(stored)
+        # A step has every member's frames, whose activations in every layer would fill any memory.
+        at_once = max(1, _VALUES_AT_ONCE // stored[0].numel())
+        return in_chunks(self._encode, stored, at_once=at_once, recompute=True)
+
+    def _encode(self, stored: Tensor) -> Tensor:
         if self.colours is not None:
             stored = (stored - self.colours[0]) / self.colours[1]
         return self.network(stored)
