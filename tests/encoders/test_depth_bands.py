@@ -1,5 +1,7 @@
 """Depth bands against each library's own maps, for each layout of activations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -11,7 +13,7 @@ from chordae.core.hashing import file_hash
 from chordae.encoders.depth_bands import by_depth_band
 from chordae.encoders.encoder import Preprocessing, frozen_encoder
 from chordae.encoders.loading import load_encoder
-from chordae.encoders.timm_models import TimmNetwork
+from chordae.encoders.timm_models import TimmNetwork, build_timm
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
 from chordae.model.frozen_features import FROZEN_FEATURES
@@ -42,6 +44,13 @@ def test_they_pool_the_output_of_the_last_block_but_one(name, options, block, as
 def test_a_video_encoder_keeps_its_output(tmp_path):
     name = write_echojepa(tmp_path / "checkpoint.pt", native_weights())
     assert load_encoder(f"{name}, by depth band").identity == load_encoder(name).identity
+
+
+def test_an_encoder_that_a_study_trained_keeps_the_layer_that_learnt():
+    published = frozen_encoder(build_timm("test_resnet"), Preprocessing(MEAN, STD, "bilinear"))
+    tuned = replace(published, trained_on=frozenset({"a recording"}))
+    assert by_depth_band(published).identity != published.identity
+    assert by_depth_band(tuned) is tuned
 
 
 @pytest.mark.slow

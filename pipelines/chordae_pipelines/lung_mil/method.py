@@ -153,5 +153,5 @@ def _first_features(network: LungNetwork, member: int, inputs: Inputs, cases: np
 def _describe_encoder(params: LungParams) -> str:
     if params.tunes:
         return f"the encoder {params.encoder}, {params.describe_tuning()}"
-    by_depth = " (if it takes images, then from before its last layer, in three depth bands)"
+    by_depth = " (for a published image encoder, from before its last layer, in three depth bands)"
     return f"the frozen encoder {params.encoder}" + by_depth * (params.features == "depth_bands")

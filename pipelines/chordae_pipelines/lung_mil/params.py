@@ -22,7 +22,8 @@ class LungParams(FineTuning, Augmentation):
     """The name of the encoder, which is frozen unless `fine_tune` is set."""
     features: Literal["output", "depth_bands"] = added("output")
     """What a frozen image encoder gives: its output, or what its last layer takes, averaged within the top,
-    middle and bottom third of the picture. A video encoder, or a fine-tuned one, always gives its output."""
+    middle and bottom third of the picture. A video encoder always gives its output, and so does one that
+    this study or another has trained."""
     tuned_frames: PositiveInt = added(2)
     """In fine-tuning, each step draws so many of a recording's stored frames. Scoring takes them all."""
     normaliser: NormaliserName = "standardise"

@@ -40,8 +40,8 @@ class DepthBands(Network):
 
 
 def by_depth_band(encoder: Encoder) -> Encoder:
-    """A video encoder is left as it is."""
-    if encoder.model.takes_clips:
+    """A video encoder is left as it is, and so is one that a study trained, whose last layer learnt most."""
+    if encoder.model.takes_clips or encoder.trained_on:
         return encoder
     identity = identity_of({"encoder": encoder.identity, "depth bands": _BANDS}, None, {})
     return replace(encoder, model=DepthBands(encoder.model).eval(), identity=identity)
