@@ -20,7 +20,8 @@ class SiteEmbedding(nn.Module):
 
     def __init__(self, members: int, sites: int, width: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(members, sites, width))
+        weight = torch.zeros(members, sites, width)
+        self.weight = nn.Parameter(weight) if sites else nn.Buffer(weight)  # ZeRO-3 fails on an empty one
 
     def forward(self, normalised: Affine, sites: Tensor) -> Instances:
         """`sites` is one-hot, (members, cases, recordings, sites), and all zero where the site is unknown."""

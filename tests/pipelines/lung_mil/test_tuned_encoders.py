@@ -16,6 +16,7 @@ from chordae.model.ensemble import Ensemble
 from chordae.model.export import Graphs
 from chordae.model.tuned_encoder import PretrainedEncoder
 from chordae.operations.export.onnx_files import write_graph
+from chordae.training.distributed import finished_training, train_on_ray
 from chordae_pipelines.lung_mil import pipeline
 from chordae_pipelines.lung_mil.exported import TUNED_ENCODER, ExportedLung
 from chordae_pipelines.lung_mil.graphs import examination_graph, tuned_graph
@@ -79,6 +80,19 @@ def test_a_step_draws_a_few_frames_and_augments_them_by_its_seed(encoder):
     assert not torch.equal(drawn[0], drawn[2])
     for (frame,), own in zip(drawn[0], stored, strict=True):
         assert any(torch.allclose(frame, each.flip(-1), atol=1e-5) for each in own)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.study
+@pytest.mark.usefixtures("ray_cluster")
+def test_zero_3_matches_one_process_though_no_site_is_common_enough_for_an_embedding(encoder, tmp_path):
+    cohort, train = cohort_for(encoder, model := {"fine_tune": "lora"}), {"epochs": 1, "batch_size": 2}
+    task = problem(cohort, model, workers=2, zero_stage=3, **train)
+    assert not task.method.sites
+    train_on_ray({tmp_path: task}, print)
+    expected = trained(problem(cohort, model, **train)).scores
+    torch.testing.assert_close(finished_training(tmp_path).scores, expected, rtol=0, atol=2e-3)
 
 
 def test_augmentation_is_refused_where_no_pixels_are_stored():
