@@ -1,6 +1,7 @@
 """The released models, on stand-in weights, against their published definitions."""
 
 import json
+from types import SimpleNamespace
 
 import cloudpickle
 import numpy as np
@@ -175,6 +176,15 @@ def test_an_ecg_encoder_takes_no_pictures(published):
     name = published["hubert-ecg"][0]  # which would run on any array
     with pytest.raises(InputError, match="takes ECGs"):
         check_encoder(name, load_encoder(name), Preparation())
+
+
+def test_a_registered_ecg_encoder_says_that_only_a_study_can_run_it(published, tmp_path):
+    from chordae.tracking.python_model import ChordaeEncoder
+
+    save_encoder(load_encoder(published["ecgfounder"][0]), tmp_path / "encoder")
+    (served := ChordaeEncoder()).load_context(SimpleNamespace(artifacts={"model": tmp_path}))
+    with pytest.raises(InputError, match="takes ECGs"):
+        served.predict(None, {"path": ["e0.hea"]})
 
 
 def waves(rate, *hertz):

@@ -87,6 +87,8 @@ class EchoParams(Augmentation, FineTuning):
             raise ValueError("`frozen` and `fine_tune` disagree: remove `frozen`")
         if self.has_video_backbone and self.tuning != "all" and not self.weights:
             raise ValueError("a frozen backbone needs `weights`, even if it is frozen only in part")
+        if self.has_video_backbone and self.fine_tune and not self.weights:
+            raise ValueError("`fine_tune` needs `weights`. Remove it to train from random weights")
         if self.frame_encoder is not None and split_name(self.frame_encoder)[0] != "timm":
             raise ValueError("`motion:` takes a name of timm, as in motion:resnet18.a1_in1k")
         if self.frame_encoder and self.frames < 2:

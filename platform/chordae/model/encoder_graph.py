@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from chordae.encoders.encoder import Encoder
+from chordae.features.framing import describe_framing
 from chordae.features.params import Preparation
 from chordae.model.export import Export, Graph
 from chordae.model.exported_features import ENCODER
@@ -27,14 +28,14 @@ def with_encoder(export: Export, model: SavedModel, folder: Path) -> Export:
     """With the graph and the layout that `encode_with_graph` needs. `folder` is the saved model's."""
     encoder, preparation = packed_encoder(folder), model.settings
     assert isinstance(preparation, Preparation)
-    size, clips = preparation.size, encoder.model.takes_clips
+    size, clips, framing = preparation.size, encoder.model.takes_clips, describe_framing(preparation)
     with torch.random.fork_rng(devices=[]):
         encoder.model.adapt_to(size)
     graph = Graph(
         _FromPixels(encoder),
         {"pixels": made_up_pixels(*[preparation.clip_frames] * clips, size, size, 3)},
         ("features",),
-        about=f"The features of one {'clip' if clips else 'frame'} of uint8 RGB pixels, padded to a square.",
+        about=f"The features of one {'clip' if clips else 'frame'} of uint8 RGB pixels, {framing}.",
     )
     sampling = {"clips": clips, "interpolation": encoder.preprocessing.interpolation}
     if preparation.precision != "fp32":

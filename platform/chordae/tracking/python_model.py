@@ -71,8 +71,12 @@ class ChordaeEncoder(PythonModel):
     def predict(
         self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None
     ) -> pd.DataFrame:
+        from chordae.core.errors import InputError
+        from chordae.encoders.released.signals import SIGNALS
         from chordae.features.encoding import encode_recording
 
+        if self.encoder.model.architecture["library"] in SIGNALS:
+            raise InputError("This encoder takes ECGs, which a study must prepare. Name it as model.encoder.")
         features = [encode_recording(Path(path), self.encoder, self.settings) for path in model_input["path"]]
         return pd.DataFrame([each.mean(axis=0) for each in features], model_input.index)
 

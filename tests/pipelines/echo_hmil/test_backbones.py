@@ -73,6 +73,11 @@ def test_training_starts_from_the_weights_and_keeps_their_statistics(weights, tu
     torch.testing.assert_close(after, state, atol=0.01, rtol=0)
 
 
+def test_random_weights_are_not_fine_tuned_since_their_batch_norms_would_never_learn():
+    with pytest.raises(ValueError, match="`fine_tune` needs `weights`"):
+        params(fine_tune="all")
+
+
 def test_weights_of_another_backbone_or_of_no_file_are_refused(weights):
     backbone = build_backbone("x3d_m", narrow=True, pretrained=True)
     for path, cause in ((weights[0], "do not match the architecture"), ("absent.pth", "there is no file")):
