@@ -4,6 +4,7 @@ import json
 import shutil
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -16,6 +17,7 @@ from chordae.core.errors import InputError
 from chordae.core.files import write_json
 from chordae.core.workspace import Workspace
 from chordae.model.pinned_start import SUPERVISED
+from chordae.operations.transport.running import _warnings as transport_warnings
 from chordae.study.ancestry import pinned_start, refuse_seen_patients
 from chordae.study.context import Context
 from chordae.study.loading import load_study
@@ -106,6 +108,16 @@ def test_init_takes_over_the_network_and_needs_its_source_no_more(old, new):
     assert str(old) not in (new / "params.yaml").read_text()
 
 
+def test_init_chooses_no_width_for_a_checkpoint(old, new, tmp_path):
+    (file := tmp_path / "theirs.pt").touch()
+    given = tmp_path / "study", NAME, "manifest", old.with_name("ecgs"), ["age:number"], "small"
+    (chosen,) = (
+        line for line in create_workspace(*given, minutes=30, start_from=str(file)) if "Settings, for" in line
+    )
+    assert "train.epochs 150" in chosen
+    assert "model." not in chosen
+
+
 def test_a_held_out_patient_is_refused_with_other_files_too(old, new, monkeypatch):
     seen = min(find_start(str(new / "start")).lineage.everyone.patients)
     Ledger({}, {seen: "test"}, {}, {"0" * 64: seen}).save(new / "results" / NAME / "ledger.json")
@@ -176,6 +188,9 @@ def test_an_ancestors_patients_count_for_the_gate_for_predict_and_for_descendant
     learnt = TrainingPatients.of(LoadedModel.of(f"{NAME}/{version}"))
     assert gated in learnt.patient_sets[0].patients
     assert "descends from the checkpoint x.pt" in learnt.gaps[0]
+    loaded, site = LoadedModel.of(f"{NAME}/{version}"), SimpleNamespace(warnings=[], labels=[])
+    *_, warning, _ = transport_warnings(site, loaded.model, loaded.provenance, None)
+    assert "descends from the checkpoint x.pt" in warning
     assert gated in find_start(f"{NAME}/{version}").lineage.everyone.patients
     (kept,) = old.glob(f"registry/{NAME}/runs/*/lineage.json")
     assert json.loads(kept.read_bytes())["everyone"]["patients"] == [gated]

@@ -10,8 +10,10 @@ import torch
 from ray import cloudpickle
 from torch import nn
 
+from chordae.cohort.lineage import Lineage
 from chordae.cohort.patient_sets import recording_digest
 from chordae.core.errors import InputError
+from chordae.encoders.encoder import frozen_encoder
 from chordae.encoders.loading import load_encoder, load_saved_encoder, save_encoder
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
@@ -30,6 +32,7 @@ from chordae.operations.export.onnx_files import write_graph
 from chordae.recordings.files import content_hash
 from chordae.study.stages.prepare_outputs import Prepared, encoder_to_tune
 from chordae.study.stages.tuned_encoder_output import save_tuned_encoder
+from chordae.tracking.start_lookup import find_start
 from chordae.training.in_process import train_in_process
 from chordae.training.members import HELD_OUT
 from chordae.training.plan import TrainingPlan
@@ -131,12 +134,16 @@ def test_members_share_what_is_frozen_and_a_saved_model_needs_no_source(name, vi
     scored = SimpleNamespace(
         main=SimpleNamespace(recipe=recipe, network=network), prepared=Prepared(cohort, {}, None, None)
     )
+    Lineage().save(tmp_path / "out" / "lineage.json")  # as a warm start leaves it
     save_tuned_encoder(SimpleNamespace(study=SimpleNamespace(prepare=PREPARATION)), scored, tmp_path / "out")
     merged = load_saved_encoder(tmp_path / "out" / "model" / "encoder")
     np.testing.assert_allclose(encode_recording(video, merged, PREPARATION), features, atol=1e-4)
     assert merged.trained_on == {
         recording_digest(each) for each in plan.development.arrays if "P0000" not in each
     }
+    assert find_start(str(tmp_path / "out" / "model")).lineage.unknown, (
+        "it cannot list its ancestors' patients"
+    )
 
 
 @pytest.mark.slow
@@ -170,5 +177,11 @@ def test_a_saved_encoder_starts_a_network_that_holds_all_of_it_and_no_other(name
     plan = plan_for(FineTuning(fine_tune="all"), name, video, store := Store(tmp_path / "store"))
     for tuned in tuned_encoders(warm_plan(plan, source, HELD_OUT).start()[0]):
         torch.testing.assert_close(tuned.network.state_dict(), theirs.model.state_dict())
+    plan = plan_for(FineTuning(fine_tune="lora"), name, video, store)
+    first = tuned_encoders(warm_plan(plan, source, HELD_OUT).start()[0])[0]
+    assert (
+        first.merged_into(load_encoder(name)).identity
+        == frozen_encoder(theirs.model, theirs.preprocessing).identity
+    )
     with pytest.raises(InputError, match="do not fit this network"):
         warm_plan(plan_for(FineTuning(fine_tune="last_layers"), name, video, store), source, HELD_OUT)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from chordae.core.errors import InputError
 from chordae.encoders.loading import load_encoder
 from chordae.encoders.saving import build_network
-from chordae.model.fine_tuning import load_pretrained
+from chordae.model.fine_tuning import load_pretrained, prune
 
 _STRIDES = (4, 8)
 
@@ -37,13 +37,11 @@ class FrameEncoder(nn.Module):
         built: Any = build_network(described["architecture"])
         self.network = network = built.backbone
         self.channels: int = network.feature_info[self.stages[-1]]["num_chs"]
-        whole = set(network.state_dict())
-        network.prune_intermediate_layers(self.stages, prune_norm=True)
-        self._pruned = whole - set(network.state_dict())
+        prune(network, self.stages)
 
     def load(self, name: str) -> None:
         whole: Any = load_encoder(name).model.backbone
-        kept = {key: each for key, each in whole.state_dict().items() if key not in self._pruned}
+        kept = {key: each for key, each in whole.state_dict().items() if key not in self.network.pruned}
         load_pretrained(self.network, kept)
 
     def forward(self, frames: Tensor) -> list[Tensor]:

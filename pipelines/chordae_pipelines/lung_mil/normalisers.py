@@ -34,6 +34,7 @@ class Standardise(Normaliser):
 
     mean: Tensor
     variance: Tensor
+    is_scaler = True
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__(members, width)

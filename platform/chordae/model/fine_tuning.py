@@ -1,8 +1,9 @@
 """Decides what a pretrained network learns, and how fast."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -44,6 +45,13 @@ def fine_tune(network: nn.Module, params: FineTuning, *, learn_statistics: bool 
 def load_pretrained(network: nn.Module, weights: Mapping[str, Tensor]) -> None:
     """Copies a state from before `fine_tune`. Raises `UnusableEncoderError` unless all keys match."""
     load_strictly(network, with_updates(network, weights), copy=True)
+
+
+def prune(network: Any, stages: Sequence[int]) -> None:
+    """Drops what follows these stages of a timm network. `pruned` then names the weights that have gone."""
+    whole = set(network.state_dict())
+    network.prune_intermediate_layers(stages, prune_norm=True)
+    network.pruned = whole - set(network.state_dict())
 
 
 def share_frozen_weights(ensemble: nn.Module) -> None:

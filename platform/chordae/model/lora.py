@@ -50,13 +50,30 @@ def with_updates(network: nn.Module, weights: Mapping[str, Tensor]) -> dict[str,
     return updates | {renamed.get(name, name): tensor for name, tensor in weights.items()}
 
 
-@torch.no_grad()
-def learnt_weights(network: nn.Module) -> dict[str, Tensor]:
-    """Those that learn, with any update merged in, under their names before `add_lora`."""
-    learnt = {name: each.detach() for name, each in network.named_parameters() if each.requires_grad}
-    for path, module in network.named_modules():
-        if isinstance(module, LowRankUpdate):
-            owner, name = re.split(r"\.parametrizations\.(\w+)", path)[:2]
-            learnt[f"{owner}.{name}"] = getattr(network.get_submodule(owner), name)
-            del learnt[f"{path}.a"], learnt[f"{path}.b"]
-    return learnt
+def plain_names(state: Mapping[str, Tensor]) -> dict[str, str]:
+    """By its name before `add_lora`, each name of this state that is not an update's."""
+    updates = update_shapes(state)
+    return {
+        _FROZEN_WEIGHT.sub(r"\1", name) if _factors(name)[0] in updates else name: name
+        for name in state
+        if name not in updates
+    }
+
+
+def update_shapes(state: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    names = (factor for name in filter(_FROZEN_WEIGHT.search, state) for factor in _factors(name))
+    return {name: state[name].shape for name in names if name in state}
+
+
+def merged(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The state of a network without LoRA that computes the same."""
+    weights = {}
+    for plain, name in plain_names(state).items():
+        weight, (a, b) = state[name], _factors(name)
+        weights[plain] = weight if plain == name else weight + (state[b] @ state[a]).view(weight.shape)
+    return weights
+
+
+def _factors(frozen_weight: str) -> tuple[str, str]:
+    path = frozen_weight.removesuffix("original")
+    return f"{path}0.a", f"{path}0.b"

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import torch
@@ -29,6 +31,29 @@ def learnt_names(network: nn.Module) -> set[str]:
     """Its parameters, and the statistics that its batch norms gather as they train."""
     statistics = (name for name in network.state_dict() if name.endswith(_STATISTICS))
     return set(map(_shared, [*dict(network.named_parameters(remove_duplicate=False)), *statistics]))
+
+
+def pruned_names(network: nn.Module) -> set[str]:
+    """The weights of an encoder's stages that the network does without."""
+    modules = network.named_modules()
+    return {_shared(f"{path}.{name}") for path, module in modules for name in vars(module).get("pruned", ())}
+
+
+@torch.enable_grad()
+def inner_scaler_names(network: nn.Module, batch: Batch) -> set[str]:
+    """The constants of each module with `is_scaler` whose input depends on weights that learn."""
+    found = set[str]()
+
+    def note(path: str, scaler: nn.Module, given: tuple[Tensor, ...]) -> None:
+        if given[0].requires_grad:
+            found.update(_shared(f"{path}.{name}") for name, _ in scaler.named_buffers())
+
+    with ExitStack() as hooks:
+        for path, module in network.named_modules():
+            if getattr(module, "is_scaler", False):
+                hooks.enter_context(module.register_forward_pre_hook(partial(note, path)))
+        network.train()(batch)
+    return found
 
 
 @torch.enable_grad()

@@ -14,6 +14,7 @@ from chordae.core.files import write_json
 FORMAT = 1
 OTHER_SITE = "#other-site"  # after a name: its patients' identifiers are unrelated to this study's
 SUPERVISED = "supervised"  # a file beside an encoder that learnt from labels
+INHERITED = "inherited"  # and beside one whose ancestors saw recordings that it does not list
 _FILE = "start.json"
 
 

@@ -14,6 +14,8 @@ _ROUNDING = 1e-6
 class Scaler(nn.Module):
     """Clips and standardises each feature. A missing value then takes the scaled median."""
 
+    is_scaler = True
+
     def __init__(self, *shape: int) -> None:
         super().__init__()
         widest = torch.finfo(torch.float32).max

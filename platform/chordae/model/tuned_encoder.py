@@ -13,7 +13,7 @@ from chordae.encoders.saving import build_network
 from chordae.model.activation_checkpointing import in_chunks
 from chordae.model.fine_tuning import fine_tune, load_pretrained
 from chordae.model.fine_tuning_params import FineTuning
-from chordae.model.lora import learnt_weights
+from chordae.model.lora import merged
 from chordae.model.method import Layout
 
 _ENTRY = "chordae.tuned_encoder"  # in a layout
@@ -60,8 +60,11 @@ class TunedEncoder(nn.Module):
     def merged_into(self, pretrained: Encoder) -> Encoder:
         """The whole encoder with what this part has learnt, frozen again."""
         whole = sharing_weights(pretrained.model)
-        for name, tensor in learnt_weights(self.network).items():
-            whole.get_parameter(name).data = tensor.cpu()
+        state = whole.state_dict(keep_vars=True)
+        # What is frozen too, which a warm start may have changed. Only a resized embedding cannot go back.
+        for name, tensor in merged(self.network.state_dict()).items():
+            if name in state and tensor.shape == state[name].shape:
+                state[name].data = tensor.cpu()
         return replace(
             pretrained, model=whole, identity=frozen_encoder(whole, pretrained.preprocessing).identity
         )

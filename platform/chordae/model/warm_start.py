@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -15,10 +15,17 @@ from chordae.core.errors import InputError, first_few
 from chordae.encoders.encoder import UnusableEncoderError
 from chordae.encoders.weight_files import read_weights
 from chordae.model.ensemble import Ensemble
-from chordae.model.member_state import head_names, learnt_names, member_state
+from chordae.model.lora import merged, plain_names, update_shapes
+from chordae.model.member_state import (
+    head_names,
+    inner_scaler_names,
+    learnt_names,
+    member_state,
+    pruned_names,
+)
 from chordae.model.method import Examinations, Method
 from chordae.model.start_record import StartRecord
-from chordae.model.weight_matching import Matcher, State, modules_of, shown
+from chordae.model.weight_matching import Match, Matcher, State, modules_of, shown
 from chordae.tasks.data import Data
 
 _WRAPPERS = ("state_dict", "model_state_dict", "model")  # under which trainers save a network's state
@@ -63,29 +70,22 @@ class WarmStart:
     """A source, matched with one network."""
 
     members: list[State]  # what each of the source's members gives, by the network's names
-    learnt: Collection[str]
+    kept: Collection[str]  # whatever `adapt` does
     record: StartRecord
 
     @classmethod
     def of(cls, source: Source, method: Method, development: Examinations) -> Self:
         with torch.random.fork_rng(devices=[]):
-            network = method.network([0])
+            network, cases = method.network([0]), np.zeros((1, 2), int)
             state, learnt = member_state(network.state_dict(), 0), learnt_names(network)
+            batch = method.inputs(development)(cases, cases)
             renewed = _with_other_meaning(source.method, method, state)
             if reason := _why_a_new_head(source, method, development.data):
-                cases = np.zeros((1, 2), int)
-                renewed |= head_names(network, method.inputs(development)(cases, cases))
-        matcher = Matcher(state, learnt, renewed)
-        states: list[State] = [member_state(source.weights, at) for at in range(len(source.folds))]
-        if source.method:
-            match = matcher.whole(states[0], source.learnt)
-        else:  # a file holds one network or, as a model's weights.safetensors does, an ensemble
-            match, *states = max(
-                ((matcher.any_part(each), each) for each in (source.weights, *states)),
-                key=lambda found: found[0].merit(),
-            )
-        members: list[State] = [{name: each[key] for name, key in match.pairs.items()} for each in states]
-        kept = learnt & match.pairs.keys()
+                renewed |= head_names(network, batch)
+            # Those were fitted before the source's encoder learnt, and both sides of them have adapted since.
+            scalers = inner_scaler_names(network, batch) if source.method else set()
+        match, members = _matched(source, Matcher(state, learnt, renewed, pruned_names(network)))
+        kept = learnt & members[0].keys()
         broken = {shown(name) for each in members for name in kept if not each[name].isfinite().all()}
         if faults := match.faults or (broken and f"not finite {first_few(sorted(broken))}"):
             raise InputError(
@@ -98,23 +98,43 @@ class WarmStart:
             sha256=source.sha256,
             kept=sum(state[name].numel() for name in kept),
             total=sum(state[name].numel() for name in learnt),
-            new=modules_of(learnt - kept, kept),
+            new=modules_of(learnt - kept - update_shapes(state).keys(), kept),
             unused=modules_of(match.unused, match.pairs.values()),
             new_head=reason,
         )
-        return cls(members, kept, record)
+        return cls(members, kept | (scalers & members[0].keys()), record)
 
     @contextmanager
     def loaded(self, network: nn.Module, member: int, origin: int) -> Iterator[None]:
         """Around `adapt`. Buffers that it fits, such as scalers, stand; weights that it loads do not."""
         self._load(network, member, origin, self.members[origin])
         yield
-        self._load(network, member, origin, self.learnt)
+        self._load(network, member, origin, self.kept)
 
     def _load(self, network: nn.Module, member: int, origin: int, names: Collection[str]) -> None:
         state = member_state(network.state_dict(), member)
         for name in names:
             state[name].copy_(self.members[origin][name])
+
+
+def _matched(source: Source, matcher: Matcher) -> tuple[Match, list[State]]:
+    """Unless both have the same updates of LoRA, the source's are merged in, and the network's begin anew."""
+    states: list[State] = [member_state(source.weights, at) for at in range(len(source.folds))]
+    names, theirs = {name: name for name in matcher.state}, source.learnt
+    if not source.method or update_shapes(states[0]) != update_shapes(matcher.state):
+        theirs = {plain for plain, name in plain_names(states[0]).items() if name in theirs}
+        names, states = plain_names(matcher.state), [*map(merged, states)]
+        learnt = {plain for plain, name in names.items() if name in matcher.learnt}
+        state = {plain: matcher.state[name] for plain, name in names.items()}
+        matcher = replace(matcher, state=state, learnt=learnt)
+    if source.method:
+        match = matcher.whole(states[0], theirs)
+    else:  # a file holds one network or, as a model's weights.safetensors does, an ensemble
+        match, *states = max(
+            ((matcher.any_part(each), each) for each in (merged(source.weights), *states)),
+            key=lambda found: found[0].merit(),
+        )
+    return match, [{names[name]: each[key] for name, key in match.pairs.items()} for each in states]
 
 
 def _why_a_new_head(source: Source, method: Method, data: Data) -> str | None:

@@ -13,7 +13,7 @@ State = Mapping[str, Tensor]
 @dataclass(frozen=True)
 class Match:
     pairs: dict[str, str]  # the source's name, by the network's
-    unused: list[str]  # the source's own head
+    unused: list[str]  # the source's own head, and any stages that were pruned
     faults: str  # empty if it fits
 
     def merit(self) -> tuple[bool, int]:
@@ -27,6 +27,7 @@ class Matcher:
     state: State
     learnt: Collection[str]
     renewed: Collection[str]  # what must not be taken, such as the head
+    pruned: Collection[str]  # what a source may have, though the network has dropped it
 
     def whole(self, source: State, learnt: Collection[str]) -> Match:
         """With a source that has the network's own names. `learnt` are among those."""
@@ -52,13 +53,14 @@ class Matcher:
         }
         lacking = [name for name in wanted if name in self.learnt and name not in pairs]
         unused = [name for name in theirs.keys() - self.state.keys() if theirs[name] in learnt]
+        unknown = [name for name in unused if name not in self.pruned]
         # A head of another name is one module, apart from all that is kept.
-        apart = _shared_prefixes(unused)[-1] not in _all_prefixes(pairs)
+        apart = _shared_prefixes(unknown)[-1] not in _all_prefixes(pairs)
         is_head = apart and bool(self.renewed) and theirs.keys().isdisjoint(self.renewed)
         faults = {
             "missing": [name for name in lacking if name not in theirs],
             "misshapen": [name for name in lacking if name in theirs],
-            "unexpected": [] if is_head else [theirs[name] for name in unused],
+            "unexpected": [] if is_head else [theirs[name] for name in unknown],
         }
         found = [f"{fault} {first_few(sorted(map(shown, keys)))}" for fault, keys in faults.items() if keys]
         empty = "no learnt weight is among them" * pairs.keys().isdisjoint(self.learnt)

@@ -11,7 +11,7 @@ from chordae.core.errors import InputError
 from chordae.core.params_file import read_params
 from chordae.core.workspace import Workspace
 from chordae.model.model_json import read_description, require_intact
-from chordae.model.pinned_start import OTHER_SITE, SUPERVISED, PinnedStart, encoder_in
+from chordae.model.pinned_start import INHERITED, OTHER_SITE, SUPERVISED, PinnedStart, encoder_in
 from chordae.tracking.lookup import is_version, run_tags
 from chordae.tracking.model_provenance import ModelProvenance
 from chordae.tracking.pinning import Pinned
@@ -110,7 +110,7 @@ def _encoder_of(provenance: ModelProvenance, title: str) -> PinnedStart:
     lineage = _of_encoder(encoder)
     if (provenance.folder / "model.json").exists():  # frozen there, so only an earlier study trained it
         earlier = provenance.ancestors() if lineage.everyone.digests else None
-        lineage = Lineage(lineage.everyone) | (earlier or Lineage())
+        lineage = Lineage(lineage.everyone) | earlier if earlier else lineage
     elif provenance.results:  # it is the first member's, and the ledger tells that one's fold apart
         lineage = Lineage(lineage.everyone) | _lineage(provenance, title, [0])
     return PinnedStart(f"the encoder of {title}", encoder, lineage, private=_ledger_files(provenance))
@@ -123,7 +123,8 @@ def _ledger_files(provenance: ModelProvenance) -> tuple[Path, ...]:
 
 def _of_encoder(folder: Path) -> Lineage:
     seen = PatientSet(digests=frozenset(json.loads((folder / "encoder.json").read_bytes())["trained_on"]))
-    return Lineage(seen, {0: seen})
+    unlisted = ["what a fine-tuned encoder started from"] * (folder / INHERITED).exists()
+    return Lineage(seen, {0: seen}, frozenset(unlisted))
 
 
 def _lineage(provenance: ModelProvenance, title: str, folds: list[int]) -> Lineage:

@@ -11,7 +11,7 @@ from chordae.core.errors import InputError
 from chordae.encoders.encoder import UnusableEncoderError
 from chordae.encoders.loading import load_encoder
 from chordae.encoders.saving import build_network
-from chordae.model.fine_tuning import fine_tune, load_pretrained
+from chordae.model.fine_tuning import fine_tune, load_pretrained, prune
 from chordae_pipelines.echo_seg.network.layers import as_maps
 from chordae_pipelines.echo_seg.network.pyramid import FINEST_STRIDE, Pyramid
 from chordae_pipelines.echo_seg.params import SegParams
@@ -37,7 +37,7 @@ class Stages(nn.Module):
             self.backbone = backbone = network.backbone
             self.taken = _taken(getattr(backbone, "feature_info", []), len(params.decoder_widths))
             if hasattr(backbone, "prune_intermediate_layers"):
-                backbone.prune_intermediate_layers(self.taken, prune_norm=True)
+                prune(backbone, self.taken)
             else:  # an older family
                 self.backbone = FeatureListNet(backbone, tuple(self.taken), flatten_sequential=True)
             with torch.no_grad():

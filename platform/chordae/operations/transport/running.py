@@ -170,19 +170,26 @@ def _report(
     return write_transport_report(
         validation,
         provenance.title,
-        warnings=list(_warnings(validation.target, model, development)),
+        warnings=list(_warnings(validation.target, model, provenance, development)),
         methods={"model": model.ensemble.method.describe(), "preparation": model.preparation},
         provenance=facts,
         out=out,
     )
 
 
-def _warnings(target: Site, model: SavedModel, development: PatientSet | None) -> Iterator[str]:
+def _warnings(
+    target: Site, model: SavedModel, provenance: ModelProvenance, development: PatientSet | None
+) -> Iterator[str]:
     yield from target.warnings
     if absent := [label for label in model.data.labels if label not in target.labels]:
         yield f"The target has no label for {text.listing(absent)}. Map one with --label."
     if model.recalibrated_on:
         yield from _seen_by_calibrator(target, model.recalibrated_on)
+    if (ancestors := provenance.ancestors()) and ancestors.unknown:
+        yield (
+            f"The model descends from {text.listing(sorted(ancestors.unknown))}, whose patients are not on "
+            "record, so any overlap with them went unchecked."
+        )
     if development is None:
         yield "The model’s development data are not here, so any overlap with them went unchecked."
     elif alike := development.patients & set(target.predictions.frame["patient_id"]):

@@ -14,8 +14,8 @@ def describe_start(model: Path) -> str:
     if not (record := StartRecord.of_folder(model)):
         return ""
     return (
-        f" {record} Those weights took the place of any pretrained or random ones. Scalers and class weights "
-        "were fitted again, to this study’s training patients."
+        f" {record} Those weights took the place of any pretrained or random ones. Class weights, and any "
+        "scaler that follows no fine-tuned encoder, were fitted again to this study’s training patients."
     )
 
 
@@ -39,7 +39,7 @@ def start_warnings(context: Context) -> Iterator[str]:
             changes = [
                 f"{key} is {ours} and was {value}"
                 for key, value in theirs
-                if (ours := getattr(study.prepare, key)) != value
+                if (ours := getattr(study.prepare, key)) != value and key != "precision"  # the machine's
             ]
             if changes:
                 yield (

@@ -86,7 +86,7 @@ def create_workspace(
         # The synthetic cohort shows the usual study, and quickly.
         columns += choose_split(params["split"], data, table, split or (None if source else HELD_OUT))
         columns += start.adopt(params, table, workspace) if start else []
-        kept = ("model.", "prepare.") if start and start.model else ()
+        kept = start.fixed_sections if start else ()
         columns += suit_settings(params, pipeline, preset, table, files, minutes, kept)
         if rules := pipeline.definitions.get(dataset):
             params["data"]["definitions"] = shutil.copyfile(

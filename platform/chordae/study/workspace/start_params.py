@@ -32,6 +32,11 @@ class NewStart:
             raise InputError(f"--start-from: {error}") from None
         self.model = model if model.is_model and model.pipeline == pipeline else None
 
+    @property
+    def fixed_sections(self) -> tuple[str, ...]:
+        """In which `init` chooses nothing. Even bare weights fit only one network."""
+        return ("model.", "prepare.") if self.model else ("model.",)
+
     def adopt(self, params: dict[str, Any], table: Table, workspace: Workspace) -> list[str]:
         """Says, in lines, what it changed."""
         close_workspace(workspace, self.start.private)
