@@ -86,7 +86,10 @@ class SegParams(FineTuning, Augmentation, EncoderParams):
     decoder_widths: Annotated[tuple[Width, ...], Field(min_length=2, max_length=4)] = added((32, 64, 96))
     """Its decoder's channels at strides 4, 8, 16 and 32. The encoder's stages past the last are dropped."""
     context_frames: Annotated[NonNegativeInt, Field(le=32)] = added(0)
-    """Its decoder compares a frame with so many on either side, or a still with that of the other phase."""
+    """Its decoder compares a frame with so many on either side, or a still with that of the other phase.
+
+    In a video they should span a contraction, which takes about 16 frames at 50 frames a second.
+    """
     pretraining: Task | Literal["none"] = "frequency"
     """The task that CISR-Net's encoder learns first, on the training patients. Other networks have none."""
     tsg: bool = True

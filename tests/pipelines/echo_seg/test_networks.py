@@ -61,6 +61,18 @@ def test_a_frame_is_changed_by_its_context_alone(reach):
     assert torch.allclose(network(still.expand(1, 3, 64, 64))[:, :1], network(still), atol=1e-5)
 
 
+def test_the_ends_of_a_contraction_get_the_context_that_they_had_as_a_pair():
+    decoder, clip = untrained(context_frames=16).eval().decoder, torch.empty(1, 17, 64, 64)
+    ed, es = ([torch.rand(channels[0].in_channels, 4, 4) for channels in decoder.lateral] for _ in range(2))
+    for each in decoder.lateral:
+        each[-1] = torch.nn.Identity()  # so that what lies between ED and ES still does after it
+    phases = torch.linspace(0, 1, 17)[:, None, None, None]
+    stages = [first.lerp(last, phases) for first, last in zip(ed, es, strict=True)]
+    as_a_pair = decoder([each[[0, -1]] for each in stages], clip[:, :2])
+    torch.testing.assert_close(decoder(stages, clip)[[0, -1]], as_a_pair)
+    assert not torch.allclose(decoder([each[:1] for each in stages], clip[:, :1]), as_a_pair[:1], atol=1e-3)
+
+
 def test_a_clip_holds_only_labelled_frames(phantoms):
     cases = np.arange(16)[None]
     batch = Clips(phantoms, tiny(network="pretrained", frames=10))(cases, cases)

@@ -52,12 +52,15 @@ class Pyramid(nn.Module):
         return _at(size, self.head(deep).float().contiguous())
 
     def _differences(self, clips: Tensor) -> Tensor:
-        """(clips, frames, frames): takes a frame to the mean of the others within reach, less itself."""
+        """(clips, frames, frames): takes a frame to twice the mean of all within reach, less twice itself.
+
+        In a pair, that is the other frame less this one, which is what training shows. The mean of a beat
+        lies halfway between its ends, so a video's ED and ES get as much.
+        """
         frames = torch.arange(clips.shape[1], device=clips.device)
         gaps = (frames - frames[:, None]).abs()
-        near = ((gaps > 0) & (gaps <= self.reach)).float()
-        others = near.sum(dim=1, keepdim=True)
-        differences = ((near - others * (gaps == 0)) / others.clamp(min=1)).expand(len(clips), -1, -1)
+        near, itself = (gaps <= self.reach).float(), (gaps == 0).float()
+        differences = 2 * (near / near.sum(dim=1, keepdim=True) - itself).expand(len(clips), -1, -1)
         if self.training:
             return differences * (torch.rand(len(clips), 1, 1, device=clips.device) >= _WITHOUT_CONTEXT)
         return differences
