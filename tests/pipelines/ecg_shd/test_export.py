@@ -12,6 +12,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 
+from chordae.cohort.manifest import read_manifest
 from chordae.core.errors import InputError
 from chordae.model.file_scoring import score_files, with_context
 from chordae.model.input_manifest import manifest_for
@@ -19,6 +20,7 @@ from chordae.model.saved import load_model, load_model_calibrators, save_calibra
 from chordae.operations.export import running
 from chordae.operations.export.running import export_model
 from chordae.tables.table import Table
+from chordae_pipelines.ecg_shd.augmentation import crop_views
 from chordae_pipelines.ecg_shd.params import Preparation
 from chordae_pipelines.ecg_shd.preparation import prepare_file
 from pipelines.ecg_shd.files import ADULT, microvolts, write_muse, write_wfdb
@@ -118,6 +120,16 @@ def test_an_export_names_no_patient_and_no_path(mixed):
         if "__pycache__" not in file.parts:
             for text in ("secret1", str(mixed), str(TESTS.parent), sys.prefix, "from chordae."):
                 assert text.encode() not in file.read_bytes(), (file, text)
+
+
+def test_the_small_preset_is_exported_with_the_crops_of_its_scores(mixed, tmp_path):
+    sections = {"data": {"labels": ["finding"]}, "train": {"epochs": 4, "fold_models": 1}}
+    study = small_study("ecg-shd", "manifest", model={"width": 4}, **sections)
+    assert len(crop_views(study.recipe({}).model)) > 1
+    train_whole_model(tmp_path / "model", study, read_manifest(mixed), mixed)
+    export_model(str(tmp_path / "model"), tmp_path / "export")
+    check = json.loads((tmp_path / "export" / "export.json").read_bytes())["self_check"]
+    assert check["largest_difference"] < 1e-5
 
 
 def test_a_damaged_graph_and_a_missing_library_are_named(mixed, python, tmp_path):
