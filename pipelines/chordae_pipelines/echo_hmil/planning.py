@@ -50,6 +50,7 @@ def cost(model: EchoParams, preparation: Preparation, cohort: CohortSize) -> Cos
         prepare=cohort.decoding,
         train=drawn * (_TUNED if model.tunes else _TRAINED),
         score=clips * clip * _SCORED,
+        conclude=clips * clip * _SCORED,
         weights=800_000,
         memory=drawn * (12e6 if model.tunes else 2e6),
     )

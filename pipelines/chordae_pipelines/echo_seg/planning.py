@@ -23,8 +23,9 @@ _TRAINING = 0.055  # seconds for a frame of 128 pixels
 def candidates(cohort: CohortSize) -> Iterator[Settings]:
     frames = _frames_drawn(cohort)
     shared: Settings = {"train.batch_size": min(round(_FRAMES_A_STEP / frames), cohort.training)}
-    if not cohort.cross_validated:  # nothing is fitted on the validation fold, so it can be small
-        shared["split.folds"] = min(max(cohort.training // 16, 5), 20)
+    # Nothing is fitted on a validation fold, so it can be small. Cross-validation trains once for each fold.
+    small_folds = 0 if cohort.cross_validated else int(cohort.training / cohort.examinations_each / 16)
+    shared["split.folds"] = min(max(small_folds, 5), 20)
     finest = max(64, -(-cohort.side // STRIDE) * STRIDE)  # enlarging a picture adds nothing
     for size, members, *seen in _LADDER:
         most, fewest = (min(each / (frames * cohort.training), _MOST_EPOCHS) for each in seen)

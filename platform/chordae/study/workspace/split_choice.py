@@ -36,7 +36,7 @@ def choose_split(section: Any, data: Data, table: Table, asked: str | None) -> l
         return []
     return [
         f"Split: cross-validation, which tests every patient once, since a held-out split would have "
-        f"{too_few}. It trains {split.folds + 1} times. To hold patients out all the same, use --split "
+        f"{too_few}. It trains once more for each fold. To hold patients out all the same, use --split "
         f"{HELD_OUT}, or set split.by to patient before the first run."
     ]
 
