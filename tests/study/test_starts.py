@@ -108,7 +108,7 @@ def test_init_takes_over_the_network_and_needs_its_source_no_more(old, new):
     assert str(old) not in (new / "params.yaml").read_text()
 
 
-def test_init_chooses_no_width_for_a_checkpoint(old, new, tmp_path):
+def test_init_chooses_no_width_for_a_checkpoint_and_leaves_the_rate_to_the_search(old, new, tmp_path):
     (file := tmp_path / "theirs.pt").touch()
     given = tmp_path / "study", NAME, "manifest", old.with_name("ecgs"), ["age:number"], "small"
     (chosen,) = (
@@ -116,6 +116,9 @@ def test_init_chooses_no_width_for_a_checkpoint(old, new, tmp_path):
     )
     assert "train.epochs 150" in chosen
     assert "model." not in chosen
+    study = load_study(tmp_path / "study" / "params.yaml", NAME)
+    assert study.space["train.learning_rate"].options == (4e-5, 4e-4, 4e-3)
+    assert (study.search.trials, study.search.in_order) == (3, True)
 
 
 def test_a_held_out_patient_is_refused_with_other_files_too(old, new, monkeypatch):

@@ -77,6 +77,15 @@ def test_a_trial_that_diverges_ends_no_search_and_is_never_chosen(tmp_path):
     assert best_trial(trials, goal, BinaryScores.tie_break).settings == {"scale": 1.0}
 
 
+def test_choices_can_be_tried_in_order_and_to_their_end(tmp_path):
+    def plan_for(point):
+        return bags.problem(bags.bag_cohort(), epochs=2, learning_rate=point["rate"])
+
+    space, settings = {"rate": Choice((1e-2, 1e-8, 1e-9))}, Search(trials=3, min_epochs=1, in_order=True)
+    trials = search(plan_for, space, settings, BinaryScores.goal, TrialResources(), tmp_path)
+    assert [trial.settings["rate"] for trial in trials if trial.complete] == [1e-2, 1e-8, 1e-9]
+
+
 def test_asha_stops_poor_trials_and_the_best_complete_one_is_chosen(undisturbed):
     trials, _, problem_for = undisturbed
     complete = [trial for trial in trials if trial.complete]

@@ -10,12 +10,14 @@ from chordae.core.errors import InputError
 from chordae.model.planning import CohortSize, Rules, Settings
 from chordae.pipeline import Pipeline
 from chordae.report.formatting import count, listing
+from chordae.study.loading import parse_study
 from chordae.study.planning.choice import USUAL_MINUTES, Choice, apply, choose, plans_for
 from chordae.study.planning.machine import Machine, best_precision
 from chordae.study.planning.workload import Workload
 from chordae.tables.table import Table, binary_value
 
 _PLANNED_PRESET = "small"
+_SHARES_OF_THE_RATE = (0.01, 0.1, 1)
 _OTHER_NETWORK = "If the starting model has another network than the preset, the time will differ."
 
 
@@ -53,7 +55,7 @@ def suit_settings(
             "Settings: the preset's, since the cohort is synthetic. With --minutes, they are chosen for it."
         ]
     workload, machine = Workload.of(table, folder), Machine.here()
-    rules = _keeping(kept, pipeline.planning.load())
+    rules = _keeping(kept, pipeline.planning.load(), _rate_search(params))
     choice = choose(plans_for(params, rules, workload, machine), minutes)
     apply(choice.plan.settings, params)
     cohort = _describe_cohort(workload.size(Split(**params["split"])))
@@ -65,10 +67,24 @@ def suit_settings(
     ]
 
 
-def _keeping(kept: tuple[str, ...], rules: Rules) -> Rules:
+def _rate_search(params: dict[str, Any]) -> Settings:
+    """At the preset's rate, a few patients undo what a source has learnt. Many, or a new head, need it."""
+    study = parse_study(params["pipeline"], params)
+    if not study.starts() or study.space or params["variants"]:
+        return {}
+    rates = [float(f"{study.recipe({}).train.learning_rate * share:.3g}") for share in _SHARES_OF_THE_RATE]
+    return {"train.learning_rate": {"choose": rates}, "search.trials": len(rates), "search.in_order": True}
+
+
+def _keeping(kept: tuple[str, ...], rules: Rules, search: Settings) -> Rules:
+    """The search is the first thing to be given up for time."""
+
     def candidates(cohort: CohortSize) -> Iterator[Settings]:
-        for settings in rules.candidates(cohort):
-            yield {key: value for key, value in settings.items() if not key.startswith(kept)}
+        for at, settings in enumerate(rules.candidates(cohort)):
+            free = {key: value for key, value in settings.items() if not key.startswith(kept)}
+            if search and not at:
+                yield free | search
+            yield free
 
     return Rules(candidates, rules.cost)
 

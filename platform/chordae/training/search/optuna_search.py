@@ -10,6 +10,7 @@ must depend on no fold's labels, so Optuna draws the trials at random and none i
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -141,12 +142,15 @@ def _trial(point: Settings, reports: list[Report]) -> Trial:
 def _config(
     space: dict[str, Dimension], settings: Search, goal: str, finished: list[Settings], *, adaptive: bool
 ) -> tune.TuneConfig:
-    first = [{key: dimension.default for key, dimension in space.items()}]
+    listed = [each.options if isinstance(each, Choice) else [each.default] for each in space.values()]
+    ordered = islice(product(*listed), settings.trials if settings.in_order else 0)
+    first = [dict(zip(space, values, strict=True)) for values in ordered]
+    first = first or [{key: dimension.default for key, dimension in space.items()}]
     seed = settings.seed
     if settings.parallel > 1:
         # Timing decided what was proposed, so the finished trials are asked for, and new draws follow them.
         again = [{key: _as_listed(space[key], value) for key, value in point.items()} for point in finished]
-        first += [point for point in again if point != first[0]]
+        first += [point for point in again if point not in first]
         seed += len(finished)
     # Optuna's default of 10 random trials would be the whole of a small search.
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=min(10, settings.trials // 2))
@@ -162,7 +166,7 @@ def _config(
         search_alg=OptunaSearch(
             sampler=sampler if adaptive else optuna.samplers.RandomSampler(seed), points_to_evaluate=first
         ),
-        scheduler=scheduler if adaptive else None,
+        scheduler=scheduler if adaptive and not settings.in_order else None,
     )
 
 

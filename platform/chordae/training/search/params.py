@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from chordae.core.params import Gpus, Strict
+from chordae.core.params import Gpus, Strict, added
 
 
 class Search(Strict):
@@ -14,6 +14,8 @@ class Search(Strict):
     """The epochs that every trial gets before ASHA may stop it."""
     reduction: Annotated[int, Field(ge=2)] = 3
     """ASHA keeps one trial in so many after `min_epochs`, and again at each multiple by this factor."""
+    in_order: bool = added(False)
+    """Try the combinations of the `choose` lists in their order, before drawing any, and stop no trial."""
     parallel: PositiveInt = 1
     """Trials at once. Above 1, their timing decides which are stopped, and the search is not repeatable."""
     gpus: Gpus | None = None
