@@ -16,7 +16,6 @@ USUAL_MINUTES = 30
 _OVERRUN = 1.5
 _PLANNED_SHARE = 0.85  # of the minutes. The rest is for the estimate's error
 _MOST_THREADS = 16
-_HEAVY_STEP = 0.1  # seconds. In a lighter one, casting to bf16 takes back what it gains
 
 
 @dataclass(frozen=True)
@@ -87,5 +86,5 @@ def _plan(study: Study, rules: Rules, workload: Workload, machine: Machine) -> P
     # Threads that share busy cores slow each other down, so one is added only for a real gain.
     threads = next(count for count, each in seconds.items() if each <= 1.1 * min(seconds.values()))
     settings: Settings = {"train.threads": threads} | ({"train.accumulation": parts} if parts > 1 else {})
-    settings["train.precision"] = machine.precision if work.step >= _HEAVY_STEP else "fp32"
+    settings["train.precision"] = work.precision(machine)
     return Plan(settings, seconds[threads] / 60, fits)

@@ -9,6 +9,7 @@ import numpy as np
 
 from chordae.cohort.split_params import Split
 from chordae.evaluation.names import MAIN
+from chordae.features.params import Precision
 from chordae.model.planning import Cost
 from chordae.model.recipe import Recipe, Training
 from chordae.study.params import Study
@@ -35,6 +36,8 @@ _UPDATED_WEIGHT = 8e-9
 _SEARCH, _TRAIN = _Launcher(10, 0.2, 0.015, 0.002, 0), _Launcher(12, 1.5, 0.08, 0.006, 3e-8)
 _SERIAL_SHARE = 0.15  # of a network's work, which more threads do not shorten
 _SMALLEST_SHARE = 0.02  # seconds of a step: no thread is worth waking for less
+_HEAVY_STEP = 0.1  # seconds. In a lighter one, casting to bf16 takes back what it gains
+_BF16_GAIN = 1.4
 _STEPS_FOR_STATISTICS = 32  # as in the loop
 _GPU_SPEED = 20  # as a multiple of the reference core's. A cautious guess, which was not measured
 _BYTES_OF_LIBRARIES, _BYTES_A_WEIGHT = 2.5e9, 32  # with its gradient, Adam's moments and the kept copies
@@ -53,13 +56,13 @@ class Work:
         sums = self.serial + other.serial, self.preparing + other.preparing, self.network + other.network
         return Work(*sums, max(self.step, other.step))
 
+    def precision(self, machine: Machine) -> Precision:
+        return machine.precision if self.step >= _HEAVY_STEP else "fp32"
+
     def seconds(self, machine: Machine, threads: int) -> float:
         useful = min(threads, max(1, self.step / _SMALLEST_SHARE))
-        speed = (
-            _GPU_SPEED
-            if machine.gpu_memory
-            else machine.speed / (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / useful)
-        )
+        core = machine.speed * (_BF16_GAIN if self.precision(machine) == "bf16" else 1)
+        speed = _GPU_SPEED if machine.gpu_memory else core / (_SERIAL_SHARE + (1 - _SERIAL_SHARE) / useful)
         # Wider vectors speed up the timed block, and not the interpreter.
         serial = self.serial / min(machine.speed, 1)
         return serial + self.preparing / (machine.speed * machine.cores) + self.network / speed
