@@ -232,7 +232,7 @@ echo-seg:
     encoder: resnet18.a1_in1k  # any timm model
     encoder_rate: 1.0  # as a multiple of train.learning_rate; lower it for a transformer
     decoder_widths: [32, 64, 96]  # a fourth level takes in the encoder's last stage
-    context_frames: 8
+    context_frames: 16  # on either side in a video: enough to span a contraction
     frames: 4  # of a view, in a training clip
     rotation: 12
     flip: 0

@@ -82,6 +82,8 @@ def test_only_a_heavy_step_gets_threads_and_bf16():
     heavy, light = (chosen(30, machine, Cost(0, each, 0)).settings for each in (0.1, 1e-4))
     assert (heavy["train.threads"] > 4, heavy["train.precision"]) == (True, "bf16")
     assert (light["train.threads"], light["train.precision"]) == (1, "fp32")
+    fast, usual = (chosen(15, replace(MACHINE, precision=each)).settings for each in ("bf16", "fp32"))
+    assert fast["train.epochs"] > usual["train.epochs"]
 
 
 def test_a_batch_too_large_for_the_memory_is_taken_in_parts():
