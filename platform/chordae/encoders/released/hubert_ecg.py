@@ -56,7 +56,8 @@ class _Block(nn.Module):
 
 def build(config: dict[str, Any]) -> Chain:
     """Maps (batch, 12, 500) to the mean of the last layer's tokens."""
-    hubert: Any = HubertModel(HubertConfig(**config | {"attn_implementation": "sdpa"}))
+    settings: dict[str, Any] = config | {"attn_implementation": "sdpa"}
+    hubert: Any = HubertModel(HubertConfig(**settings))
     return Chain("hubert-ecg", config, _Stem(hubert), map(_Block, hubert.encoder.layers), Mean(axis=1))
 
 
