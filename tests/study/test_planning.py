@@ -77,6 +77,12 @@ def test_only_a_limit_that_nobody_asked_for_is_overrun_to_train_for_longer():
     assert chosen(None) == chosen(30)
 
 
+def test_no_size_of_cohort_is_left_with_time_to_prepare_and_none_to_train():
+    plans = [chosen(None, cost=Cost(1, 0.1, 0.03), examinations=size) for size in range(300, 1000, 50)]
+    assert plans[0].minutes < 30 < plans[-1].minutes
+    assert min(plan.settings["train.epochs"] for plan in plans) >= 20
+
+
 def test_only_a_heavy_step_gets_threads_and_bf16():
     machine = replace(MACHINE, cores=64, precision="bf16")
     heavy, light = (chosen(30, machine, Cost(0, each, 0)).settings for each in (0.1, 1e-4))

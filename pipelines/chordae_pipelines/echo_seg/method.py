@@ -64,6 +64,8 @@ class SegMethod(SegScoring):
     ) -> None:
         if self.params.network == "pretrained":
             network.members[member].network.load_published()
+            if inputs.length == 1:  # lone frames would leave its weights at random, for a video to meet
+                network.members[member].network.decoder.silence_context()
         elif examinations.pretrained:
             prefix = f"members.{member}.encoder."
             weights = {

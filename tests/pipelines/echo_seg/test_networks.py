@@ -97,6 +97,17 @@ def test_each_test_view_is_brought_back_to_the_frame():
 
 
 @pytest.mark.slow
+def test_a_model_of_lone_frames_segments_a_video_frame_by_frame(phantoms):
+    params = tiny(network="pretrained", decoder_widths=(16, 16), context_frames=2, frames=1)
+    recipe = Recipe(params, Training(epochs=1, batch_size=8, learning_rate=0.01, fold_models=1))
+    plan, video = TrainingPlan.of(SegMethod, recipe, phantoms), torch.rand(1, 3, 64, 64)
+    *_, trained = train_in_process(plan)
+    model = Ensemble.of(pipeline, recipe, plan.method.layout, [0], trained.weights)
+    network = model.network.eval().members[0].network
+    torch.testing.assert_close(network(video)[0], network(video.transpose(0, 1))[:, 0])
+
+
+@pytest.mark.slow
 def test_published_weights_are_the_start_and_a_trained_model_needs_no_download(phantoms, monkeypatch):
     params = tiny(network="pretrained", decoder_widths=(16, 16), encoder_rate=1, context_frames=2)
     recipe = Recipe(params, Training(epochs=5, batch_size=1, learning_rate=0.01, fold_models=1))
@@ -113,7 +124,9 @@ def test_published_weights_are_the_start_and_a_trained_model_needs_no_download(p
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["UNet", "DynUNet(filters=[4, 4, 4, 4, 4])", "SegResNet(init_filters=8)"])
+@pytest.mark.parametrize(
+    "name", ["UNet", "DynUNet(filters=[4, 4, 4, 4, 4], deep_supervision=True)", "SegResNet(init_filters=8)"]
+)
 def test_monais_networks_are_built_by_name(name):
     network = MonaiNet(f"monai:{name}", 64, 3)
     assert type(network.network).__name__ == name.partition("(")[0]

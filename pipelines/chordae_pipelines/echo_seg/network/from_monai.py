@@ -40,7 +40,11 @@ class MonaiNet(nn.Module):
         """(clips, frames, size, size) to logits (clips, frames, structures, size, size)."""
         logits = self.network(clips.flatten(0, 1)[:, None])
         # Of several outputs, as with deep supervision or an autoencoder's loss, the first is the final masks.
-        return (logits if isinstance(logits, Tensor) else logits[0]).unflatten(0, clips.shape[:2])
+        if not isinstance(logits, Tensor):
+            logits = logits[0]
+        elif logits.ndim == 5:  # DynUNet stacks them
+            logits = logits[:, 0]
+        return logits.unflatten(0, clips.shape[:2])
 
 
 def _class(name: str) -> Any:

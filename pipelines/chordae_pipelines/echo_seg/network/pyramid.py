@@ -51,6 +51,10 @@ class Pyramid(nn.Module):
             deep = self.merge[level](x if deep is None else x + _at(side, self.narrow[level](deep)))
         return _at(size, self.head(deep).float().contiguous())
 
+    def silence_context(self) -> None:
+        for weight in self.context.parameters():
+            nn.init.zeros_(weight)
+
     def _differences(self, clips: Tensor) -> Tensor:
         """(clips, frames, frames): takes a frame to twice the mean of all within reach, less twice itself.
 

@@ -33,22 +33,18 @@ class Plan:
 class Choice(NamedTuple):
     plan: Plan
     best: Plan  # that any number of minutes would give
-    least_minutes: float | None = None  # where no plan fits the minutes
+    least_minutes: float  # that any plan needs
 
 
 def choose(plans: Iterator[Plan], minutes: float | None) -> Choice:
-    """The first that fits. If none does, the quickest; or, where the user set no limit, one nearly as quick.
+    """The first that fits the minutes, or else the quickest. With no limit, one nearly as quick fits too.
 
-    Much of a large cohort's time is then the same for all, and the quickest would hardly train at all.
+    Much of a large cohort's time is the same for all plans, and the quickest would hardly train at all.
     """
-    seen = []
-    for plan in plans:
-        seen.append(plan)
-        if plan.fits_in_memory and plan.minutes_needed <= (minutes or USUAL_MINUTES):
-            return Choice(plan, next(each for each in seen if each.fits_in_memory))
-    possible = [each for each in seen if each.fits_in_memory] or seen[-1:]
+    every = list(plans)
+    possible = [each for each in every if each.fits_in_memory] or every[-1:]
     least = min(each.minutes_needed for each in possible)
-    allowed = least if minutes else least * _OVERRUN
+    allowed = max(minutes, least) if minutes else max(USUAL_MINUTES, least * _OVERRUN)
     return Choice(next(each for each in possible if each.minutes_needed <= allowed), possible[0], least)
 
 

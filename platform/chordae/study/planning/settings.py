@@ -110,7 +110,7 @@ def _describe_time(choice: Choice, minutes: float, machine: Machine) -> Iterator
     plan, best, least = choice
     doubt = ", by a guess at the GPU's speed" if machine.gpu_memory else ""
     yield f"Time: `chordae run` will take about {count(round(plan.minutes), 'minute')}{doubt}."
-    if least and least > minutes:
+    if least > minutes:
         yield f"Warning: --minutes {minutes:g} cannot be met. The cheapest settings need {math.ceil(least)}."
     if not plan.fits_in_memory:
         yield "Warning: even the cheapest settings may not fit in this machine's memory."
