@@ -15,6 +15,7 @@ from chordae.tasks.data import Data
 from chordae.training.members import HELD_OUT
 from chordae.training.plan import TrainingPlan
 from chordae.training.warm_plan import warm_plan
+from chordae_pipelines.echo_hmil.clip_encoders import as_pixels
 from chordae_pipelines.echo_seg.method import SegMethod
 from chordae_pipelines.echo_seg.synthetic.cohort import synthesise
 from support import echo
@@ -87,3 +88,15 @@ def test_a_whole_encoder_starts_a_network_that_drops_its_last_stages(plans, kind
     (ours,) = (each for name, each in plan.start()[0].named_modules() if name.endswith("layer2.1.conv2"))
     assert torch.equal(ours.weight, weight)
     assert plan.warm.record.unused == ["backbone.layer3", "backbone.layer4"]
+
+
+def test_the_temporal_head_is_standardised_by_the_encoder_that_it_starts_with(plans, tmp_path):
+    theirs = load_encoder(RESNET)
+    theirs.model.backbone.layer2[1].bn2.bias.add_(5)
+    save_encoder(theirs, tmp_path / "encoder")
+    source = Source.of_checkpoint("it", "", tmp_path / "encoder" / "weights.safetensors")
+    plan = warm_plan(plans["motion"](), source, HELD_OUT)
+    network, inputs = plan.start()
+    backbone, rows = network.eval().members[0].f.backbone, map(inputs.rows, plan.members[0].training)
+    cells = backbone._cells(as_pixels(inputs.clips(np.concatenate(list(rows)))))
+    assert abs(backbone.head.scaler(cells).mean()) < 0.1

@@ -18,7 +18,7 @@ from chordae.core.files import write_json
 from chordae.core.workspace import Workspace
 from chordae.model.pinned_start import SUPERVISED
 from chordae.operations.transport.running import _warnings as transport_warnings
-from chordae.study.ancestry import pinned_start, refuse_seen_patients
+from chordae.study.ancestry import encoder_pin, pinned_start, refuse_seen_patients
 from chordae.study.context import Context
 from chordae.study.loading import load_study
 from chordae.study.publishing import inputs_hash
@@ -119,6 +119,23 @@ def test_init_chooses_no_width_for_a_checkpoint_and_leaves_the_rate_to_the_searc
     study = load_study(tmp_path / "study" / "params.yaml", NAME)
     assert study.space["train.learning_rate"].options == (4e-5, 4e-4, 4e-3)
     assert (study.search.trials, study.search.in_order) == (3, True)
+
+
+def test_an_encoder_that_learnt_a_patients_label_is_refused_with_their_later_scans(
+    new, tmp_path, monkeypatch
+):
+    name, seen = f"registry:lungs-encoder/1#{'0' * 64}", PatientSet(frozenset(["P1"]))
+    monkeypatch.setattr("chordae.study.ancestry.registered_encoders", lambda _: [name])
+    set_params(new, train={"start_from": None})
+    context = Context(Workspace(tmp_path), load_study(new / "params.yaml", NAME))
+    set_params(new, train={"start_from": "start"})
+    Ledger({}, {"P1": "test"}, {}, {"0" * 64: "P1"}).save(context.results / "ledger.json")
+    cohort = Cohort(pd.DataFrame({"patient_id": ["P1"], "split": "test"}), pd.DataFrame())
+    Lineage(seen).save(pin := encoder_pin(context.results / "code", name))
+    refuse_seen_patients(context, cohort)
+    Lineage(seen, {0: seen}).save(pin)
+    with pytest.raises(InputError, match=r"learnt from 1 of .* give them other identifiers"):
+        refuse_seen_patients(context, cohort)
 
 
 def test_a_held_out_patient_is_refused_with_other_files_too(old, new, monkeypatch):

@@ -110,6 +110,16 @@ def test_the_head_is_kept_only_for_the_same_label_and_adapt_fits_its_own(before,
     assert ("The head is new" in str(record)) != keeps_head
 
 
+def test_a_kept_head_begins_with_its_sources_estimates_where_the_mean_differs():
+    source, logits = source_of(own_plan(**LABELS["years"])), torch.tensor([[-1.0], [2.0]])
+    theirs = source.method.joint_loss.scores(logits)
+    warm, rescaled = (
+        warm_plan(own_plan(**LABELS[n]), source, HELD_OUT) for n in ("years, elsewhere", "months")
+    )
+    assert torch.equal(warm.method.joint_loss.scores(logits), theirs)
+    torch.testing.assert_close(rescaled.method.joint_loss.scores(logits), 12 * theirs)
+
+
 def checkpoint(folder, content, name="weights.pt"):
     (save_file if name.endswith("safetensors") else torch.save)(content, folder / name)
     return Source.of_checkpoint("the file", "", folder / name)

@@ -13,6 +13,7 @@ from chordae.model.method import Examinations, Layout
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.optional.findings import ScoredCase
 from chordae.model.separate_members import SeparateMembers
+from chordae.model.start_record import StartRecord
 from chordae.tasks.findings import NO_UNITS, Finding, Quantity, yes_or_no
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import StoredFeatures, as_pixels, clip_encoder
@@ -74,7 +75,9 @@ class EchoMethod(EchoScoring):
         if isinstance(model.f, StoredFeatures):
             model.f.adapt(clips)
         elif isinstance(model.f.backbone, MotionBackbone):
-            model.f.backbone.trunk.load(str(self.params.frame_encoder))
+            start = StartRecord.of_layout(self.layout)
+            if not (start and start.gave("f.backbone.trunk")):  # the scaler must see the weights that stay
+                model.f.backbone.trunk.load(str(self.params.frame_encoder))
             model.f.backbone.adapt(map(as_pixels, clips))
         elif self.params.weights:
             load_pretrained(model.f.backbone, self.params)

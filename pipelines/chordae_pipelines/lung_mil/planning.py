@@ -8,7 +8,7 @@ from chordae_pipelines.lung_mil.params import LungParams
 
 _FEWEST_STEPS, _USUAL_EPOCHS, _FEWEST_EPOCHS = 60, 30, 5
 _MOST_CASES_SEEN = 150_000  # by one member, which is more than a head that is nearly linear needs
-_WIDTH = 576  # of the preset's features
+_WIDTH, _ENCODER_WEIGHTS = 576, 4_000_000  # of the preset's features and encoder
 
 
 def candidates(cohort: CohortSize) -> Iterator[Settings]:
@@ -22,12 +22,16 @@ def candidates(cohort: CohortSize) -> Iterator[Settings]:
 
 
 def cost(model: LungParams, preparation: Preparation, cohort: CohortSize) -> Cost:
-    """Scaled from the preset's frozen encoder at 128 pixels, and its head."""
+    """Scaled from the preset's encoder at 128 pixels, and its head."""
     if not model.representation:
         return Cost(0, 0, 0)
     frame = 0.013 * (preparation.size / 128) ** 2
     head = 2e-5 * (1 + cohort.recordings_each)
     prepare = 0.02 + cohort.decoding + frame * cohort.frames(preparation.frames)
+    if model.tunes:  # as if every layer learnt
+        drawn = cohort.recordings_each * cohort.frames(model.tuned_frames)
+        scored = cohort.recordings_each * cohort.frames(preparation.frames)
+        return Cost(prepare, 3 * frame * drawn, frame * scored, _ENCODER_WEIGHTS, 16 * _WIDTH * drawn)
     return Cost(prepare, head, head / 2, _WIDTH * model.hidden, 16 * _WIDTH * cohort.recordings_each)
 
 

@@ -24,8 +24,17 @@ class StartRecord:
     @classmethod
     def of_folder(cls, folder: Path) -> Self | None:
         """That of a saved ensemble or model."""
-        layout = json.loads((folder / "ensemble.json").read_bytes())["layout"]
+        return cls.of_layout(json.loads((folder / "ensemble.json").read_bytes())["layout"])
+
+    @classmethod
+    def of_layout(cls, layout: dict[str, Any]) -> Self | None:
         return cls(**layout[START]) if START in layout else None
+
+    def gave(self, module: str) -> bool:
+        """Whether all of a member's module, as in `f.backbone`, came from the source."""
+        return not any(
+            f"{module}.".startswith(f"{each}.") or each.startswith(f"{module}.") for each in self.new
+        )
 
     def as_layout(self) -> dict[str, Any]:
         return {START: asdict(self)}

@@ -57,10 +57,12 @@ class EncoderLineage:
 
 
 def encoder_lineage(context: Context, name: str) -> EncoderLineage:
-    """Its name cannot say that it is of another site, so identifiers count if a recording confirms one."""
+    """Its name cannot say that it is of another site. So the identifiers of one that saw no label count
+    only if a recording confirms one.
+    """
     found, ledger = Lineage.load(encoder_pin(context.results / "code", name)), ledger_of(context)
     by_content, by_name = found.without_identifiers(), found.everyone.patients & ledger.splits.keys()
-    if by_name & by_content.everyone.among(ledger):
+    if found.of_fold(0).patients or by_name & by_content.everyone.among(ledger):
         return EncoderLineage(found, set())
     return EncoderLineage(by_content, set(by_name))
 
@@ -73,7 +75,7 @@ def refuse_seen_patients(context: Context, cohort: Cohort) -> None:
     """Under cross-validation, every patient is held out in turn."""
     exams, cross_validates = cohort.examinations, context.study.split.cross_validates
     held_out = set(exams["patient_id"][(exams["split"] != DEVELOPMENT) | cross_validates])
-    for title, found in _ancestors(context):
+    for title, found, for_another_site in _ancestors(context):
         ledger = ledger_of(context)
         if not (seen := found.everyone.among(ledger) & held_out):
             continue
@@ -82,8 +84,8 @@ def refuse_seen_patients(context: Context, cohort: Cohort) -> None:
             advice = "Cross-validation tests everyone, so choose one that learnt from other patients"
         if not found.without_identifiers().everyone.among(ledger):
             advice = (
-                "They share identifiers, but no recording. If these are other people, at another site, add "
-                f"{OTHER_SITE} to the end of train.start_from"
+                "They share identifiers, but no recording. If these are other people, at another site, "
+                f"{for_another_site}"
             )
         raise InputError(
             f"{title}, or a model that it started from, learnt from {len(seen)} of this study's held-out "
@@ -103,9 +105,11 @@ def save_ancestry(context: Context, recipe: Recipe, folds: list[int], model: Pat
         reduce(or_, parts).save(out / lineage.FILE)
 
 
-def _ancestors(context: Context) -> Iterator[tuple[str, Lineage]]:
+def _ancestors(context: Context) -> Iterator[tuple[str, Lineage, str]]:
+    """Each one's title and lineage, and how to say that its patients are other people."""
     for name in context.study.starts():
         start = pinned_start(context, name)
-        yield start.title, start.lineage
+        yield start.title, start.lineage, f"add {OTHER_SITE} to the end of train.start_from"
     for name in registered_encoders(context.study):
-        yield f"the encoder {name.partition('#')[0]}", encoder_lineage(context, name).lineage
+        title = f"the encoder {name.partition('#')[0]}"
+        yield title, encoder_lineage(context, name).lineage, "give them other identifiers, as with a prefix"

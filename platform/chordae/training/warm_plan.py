@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from chordae.core.errors import InputError
+from chordae.model.method import LOSS_CONSTANTS
 from chordae.model.warm_start import Source, WarmStart
 from chordae.training.members import Member, Role
 from chordae.training.plan import TrainingPlan
@@ -18,6 +19,8 @@ def warm_plan(plan: TrainingPlan, source: Source, role: Role) -> TrainingPlan:
     # Outer folds are never registered, and train together only where their layouts agree.
     origins = [source.folds[member.origin] for member in members if role.outer_fold is None]
     layout = plan.method.layout | replace(warm.record, origins=origins).as_layout()
+    if source.method and not warm.record.new_head:  # a head's outputs are on its own cohort's scale
+        layout[LOSS_CONSTANTS] = source.method.layout.get(LOSS_CONSTANTS, {})
     return replace(plan, method=type(plan.method)(plan.method.params, layout), members=members, warm=warm)
 
 

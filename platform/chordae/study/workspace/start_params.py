@@ -13,6 +13,7 @@ from chordae.model.model_json import NETWORK_FILE
 from chordae.model.pinned_start import PinnedStart
 from chordae.pipeline import ModelParams, find_pipeline
 from chordae.report.formatting import listing
+from chordae.study.ancestry import registered_encoder
 from chordae.study.loading import parse_data
 from chordae.study.workspace.access import close_workspace
 from chordae.tables.table import Table
@@ -60,6 +61,7 @@ class NewStart:
         theirs, section = source.read("ensemble.json")["model"], pipeline.model_params.load()
         if not self.start.is_model and theirs.get("fine_tune"):  # its weights need the whole encoder
             theirs |= {"fine_tune": "all", "tuned_layers": None}
+            yield "The whole encoder will learn. To freeze it, name it in `model` instead, with no start."
         data, taken = params["data"], (*params["data"]["labels"], *params["data"]["covariates"])
         data["covariates"] += [name for name in saved["covariates"] if name not in taken and table.find(name)]
         unsuited = [key for key, value in theirs.items() if not _suits(section, key, value, data)]
@@ -75,6 +77,11 @@ class NewStart:
             yield f"The source's own network is now {file.name}. Its code runs with the study."
         if (path := model.weight_files) and not (workspace.root / path).exists():
             yield f"The source's settings name {path}. Put it there before you run."
+        if name := registered_encoder(model.representation):
+            yield (
+                f"The source reads {name.partition('#')[0]}. This study can run only with a tracking server "
+                "that holds that encoder."
+            )
 
 
 def _suits(section: type[ModelParams], key: str, value: object, values: dict[str, Any]) -> bool:
