@@ -67,7 +67,7 @@ def main(folder: Path) -> None:
     say(f"{'':48}{'one worker':>11}{'two':>9}{'speed-up':>10}")
     for name, (one, two) in {
         "Preparing a JPEG cine, 64 frames of 800 x 600": preparing,
-        "An epoch of the small preset's model, ZeRO-2": training,
+        "An epoch of the narrow R(2+1)D, ZeRO-2": training,
     }.items():
         say(f"{name:48}{one * 1000:8.0f} ms{two * 1000:6.0f} ms{one / two:10.2f}")
     step, weights = paper_step(next(iter(sources)), store)

@@ -141,7 +141,7 @@ def training(folder: Path) -> None:
     with ray_session():
         train_on_ray({folder / "run": problem}, take_turn)
     alone, launched = np.sum(turns[1:], axis=0) / len(turns[1:])  # the first epoch warms up
-    say("The small preset's model on 32 examinations of 4 clips, one core, the mean of 20 epochs:")
+    say("The narrow R(2+1)D on 32 examinations of 4 clips, one core, the mean of 20 epochs:")
     say(f"  bare PyTorch                    {alone * 1000:6.0f} ms")
     say(f"  Ray Train and DeepSpeed         {launched * 1000:6.0f} ms  {alone / launched:.0%} of its speed")
 

@@ -8,7 +8,7 @@ from chordae_pipelines.echo_hmil.params import EchoParams
 
 _SIZE = 112
 # A frame of that size through the first two stages of a ResNet-18, and the temporal head.
-_SCORED, _TRAINED, _TUNED = 0.009, 0.011, 0.030
+_SCORED, _TRAINED, _TUNED = 0.012, 0.014, 0.036
 _ENOUGH_SEEN, _MOST_SEEN = 4000, 10_000  # examinations, by one member of a few hundred patients
 _MEMBERS = 4
 
