@@ -44,7 +44,7 @@ def test_it_reads_as_it_did(stored, name):
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_its_parameters_train_the_models_that_they_did(stored, pipeline, monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)  # a GPU draws other dropout
+    monkeypatch.setenv("CHORDAE_DEVICE", "cpu")  # a GPU draws other dropout
     then = json.loads(stored.with_name(f"training-{stored.name}.json").read_bytes())[pipeline]
     expected = [each | {"learnt": pytest.approx(each["learnt"], rel=1e-3)} for each in then]
     assert training_of(stored, pipeline) == expected

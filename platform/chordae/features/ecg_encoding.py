@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from chordae.core.device import chosen_device
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
 from chordae.encoders.front import Front
@@ -18,7 +19,7 @@ from chordae_store import Store
 
 def encode_ecg(millivolts: np.ndarray, rate: float, encoder: Encoder) -> np.ndarray:
     """From 10 s of twelve leads to float32 (1, width), or one row of the activations at a cut."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = chosen_device()
     signal = torch.from_numpy(SIGNALS[encoder.model.architecture["library"]](millivolts, rate))
     with repeatable(), torch.no_grad():
         return finite(encoder.model.to(device)(signal[None].to(device)), encoder)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from chordae.core.device import chosen_device
 from chordae.core.errors import InputError
 from chordae.encoders.encoder import Encoder, UnusableEncoderError
 from chordae.encoders.released.catalogue import RELEASES
@@ -25,7 +26,7 @@ def encode_recording(path: Path, encoder: Encoder, preparation: Preparation) -> 
     frames, rows = sample_frames(path, preparation, clips, encoder.preprocessing.interpolation)
     step = 1 if clips else _FRAMES_IN_A_BATCH
     batches = (frames[rows[start : start + step]] for start in range(0, len(rows), step))
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = chosen_device()
     return np.concatenate([_encode(batch, encoder, preparation, device) for batch in batches])
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import torch
 
 from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.core.console import progress
+from chordae.core.device import chosen_device
 from chordae.core.errors import InputError
 from chordae.core.params import Strict
 from chordae.core.shared_storage import on_cluster
@@ -180,7 +180,7 @@ def _map_here_or_on_ray(
 ) -> Iterator[tuple[str, Result]]:
     """In this process, for as long as it would finish before Ray's workers had started."""
     left, started = dict(sources), time.monotonic()
-    while left and not (on_cluster() or torch.cuda.is_available()):
+    while left and not (on_cluster() or chosen_device() == "cuda"):
         spent, done = time.monotonic() - started, len(sources) - len(left)
         # The first seconds say little, since they include compiling.
         if spent >= SECONDS_TO_START / 5 and spent * len(left) >= SECONDS_TO_START * done:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from chordae.core.device import chosen_device
 from chordae.model.method import Examinations, Method
 from chordae.model.optional.explanations import Explains, MemberScores
 
@@ -38,9 +39,7 @@ def score_in_batches(method: Method, network: Any, examinations: Examinations, m
 @contextmanager
 def on_best_device(network: Network) -> Iterator[Network]:
     """Lends a network to the GPU, where there is one."""
-    import torch
-
     try:
-        yield network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        yield network.to(chosen_device()).eval()
     finally:
         network.cpu()

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 import torch
 from torch import Tensor, nn
 
+from chordae.core.device import chosen_device
 from chordae.model.method import Batch, Output
 from chordae.model.recipe import Training
 from chordae.training.clipping import clip_members
@@ -54,7 +55,7 @@ class LocalEngine:
     rank, workers = 0, 1
 
     def __init__(self, network: nn.Module, settings: Training) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = torch.device(chosen_device())
         self.network = network.to(self.device)
         self._settings = settings
         self._micro_batches = 0
