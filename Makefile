@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# `make install PYTHON=python3.13` chooses the interpreter. Otherwise uv keeps that of .venv, or finds one.
+PYTHON ?=
 UV_VERSION := 0.14.0
 UV := .tools/bin/uv
 # More threads, spinning ones, or Ray's low priority would starve the other worker. MALLOC_* is as in Ray's workers.
@@ -8,11 +9,11 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: install docs demo test test-all test-slow test-long test-cluster quick lint bench
 
 install: $(UV)
-	$(UV) sync --locked --inexact --quiet
+	$(UV) sync --locked --inexact --quiet $(if $(PYTHON),--python $(PYTHON))
 	@.venv/bin/python -m compileall -q platform feature_store pipelines
 
 $(UV):
-	$(PYTHON) -m venv .tools
+	$(or $(PYTHON),python3) -m venv .tools
 	.tools/bin/pip install --quiet uv==$(UV_VERSION)
 
 # `make demo STUDY=lung-mil` runs one study. If results/ was deleted, DVC's cache still has it.

@@ -1,7 +1,9 @@
 # One image for Ray's nodes, the MLflow server and a scheduled client. From the repository's root:
 #   docker build --file infra/Dockerfile --tag chordae:0.2.0 .
 # The lock file's torch brings its own CUDA libraries, so a GPU node needs only its driver.
-FROM python:3.11-slim-bookworm
+# Ray refuses a node whose Python differs from the head's, so build one image for all.
+ARG PYTHON=3.11
+FROM python:${PYTHON}-slim-bookworm
 
 # Triton compiles its launchers with gcc, and KubeRay's probes call wget.
 RUN apt-get update \

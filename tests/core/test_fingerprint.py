@@ -1,5 +1,6 @@
 """Which edits change the fingerprint of `mine.main:run`, and which do not."""
 
+import ast
 import subprocess
 import sys
 from functools import partial
@@ -13,6 +14,7 @@ import pytest
 from chordae.core.code_hashing.cache import until_code_changes
 from chordae.core.code_hashing.dependencies import CodeDependencies
 from chordae.core.code_hashing.functions import function_fingerprint
+from chordae.core.code_hashing.syntax import Syntax
 from chordae.core.errors import InputError
 from support.source_edits import forget_source, write_files
 
@@ -263,11 +265,20 @@ def test_lambdas_closures_and_partials_are_told_apart():
     long = np.zeros(5000)
     functions = [
         *(lambda value: value + 1, lambda value: value + 2, lambda value: value - 1),
+        *(lambda values: (each + 1 for each in values), lambda values: (each + 2 for each in values)),
         *(scaled(2), scaled(3), scaled(long), scaled(np.where(np.arange(5000) == 2500, 1, long))),
         *(partial(scaled, 2), partial(scaled, 3), partial(np.sum, axis=0), partial(np.mean, axis=0)),
     ]
     assert len({str(function_fingerprint(function)) for function in functions}) == len(functions)
     assert function_fingerprint(scaled(2)) == function_fingerprint(scaled(2))
+
+
+def test_tokens_are_those_of_python_3_11_on_every_release():
+    tree = ast.parse('class Cell: text = f"{value:{width}}"')
+    assert " ".join(Syntax(tree.body, "", "", True).tokens) == (
+        "ClassDef 'Cell' ] ] Assign =text ] JoinedStr FormattedValue ? -1 "
+        "JoinedStr FormattedValue ? -1 None ] ] ] ] ]"
+    )
 
 
 def test_a_function_that_is_in_no_file_is_refused():

@@ -5,6 +5,7 @@ import pickle
 import sys
 from collections.abc import Iterator
 from functools import partial, reduce
+from types import CodeType
 from typing import Any
 
 from chordae.core.code_hashing.dependencies import CodeDependencies
@@ -39,9 +40,7 @@ def _references(value: Any, values: list[object], within: tuple[int, ...]) -> It
         yield f"{module}:{name}"
     elif inspect.isfunction(value):
         yield f"{module}:"
-        code = value.__code__
-        constants = [each for each in code.co_consts if not inspect.iscode(each)]
-        values.append([name, code.co_code, code.co_names, constants])
+        values.append([name, *_bytecode(value.__code__)])
         held = [*(cell.cell_contents for cell in value.__closure__ or ()), *(value.__defaults__ or ())]
     elif inspect.ismodule(value):
         yield f"{value.__name__}:"
@@ -53,6 +52,12 @@ def _references(value: Any, values: list[object], within: tuple[int, ...]) -> It
         yield f"{type(getattr(value, '__self__', value)).__module__}:"
     for each in held:
         yield from _references(each, values, (*within, id(value)))
+
+
+def _bytecode(code: CodeType) -> list[object]:
+    """With that of its comprehensions and inner functions. It differs between releases of Python."""
+    constants = [_bytecode(each) if inspect.iscode(each) else each for each in code.co_consts]
+    return [code.co_code, code.co_names, constants]
 
 
 def _lookup(module: str, name: str) -> object:

@@ -1,4 +1,7 @@
-"""What a piece of code says, without its comments, docstrings, annotations or layout."""
+"""What a piece of code says, without its comments, docstrings, annotations or layout.
+
+The tokens are the same on every release of Python, so that a store and a dvc.lock serve them all.
+"""
 
 import ast
 import re
@@ -8,7 +11,7 @@ from importlib.util import resolve_name
 from typing import Any
 
 _REFERENCE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")  # `module:name`, as in a `Part`
-_IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx"}
+_IGNORED_FIELDS = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
 
 
 class Syntax(ast.NodeVisitor):
@@ -78,8 +81,9 @@ class Syntax(ast.NodeVisitor):
         match node.values:
             case [ast.FormattedValue(ast.Name("__name__" | "__package__" as name)), ast.Constant(str(rest))]:
                 self.visit(ast.Constant((self._module if name == "__name__" else self._package) + rest))
-            case _:
-                self.generic_visit(node)
+            case _:  # early releases of 3.12 leave empty text in a format
+                parts = [each for each in node.values if getattr(each, "value", None) != ""]
+                self.generic_visit(ast.JoinedStr(parts))
 
     def visit_Call(self, node: ast.Call) -> None:
         match node.func, node.args:

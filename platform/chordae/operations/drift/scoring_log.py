@@ -111,7 +111,7 @@ class ScoringLog:
         elif (status := self.path.stat()).st_mode & stat.S_IRWXO and status.st_uid == os.geteuid():
             self.path.chmod(status.st_mode & ~PRIVATE)
         try:
-            with closing(sqlite3.connect(self.path, _TIMEOUT)) as database, database:
+            with closing(sqlite3.connect(self.path, timeout=_TIMEOUT)) as database, database:
                 (found,) = database.execute("PRAGMA user_version").fetchone()
                 if not found:
                     database.executescript(_SCHEMA)

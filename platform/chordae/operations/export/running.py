@@ -4,6 +4,7 @@ import shlex
 import stat
 import tempfile
 from pathlib import Path
+from sysconfig import get_python_version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -84,4 +85,5 @@ def _readme(description: dict) -> str:
         keep_trailing_newline=True,
     )
     templates.filters["quote"] = shlex.quote
-    return templates.get_template("README.md.jinja").render(description)
+    # The Python that checked it, for which its pinned libraries are known to exist.
+    return templates.get_template("README.md.jinja").render(description, python=get_python_version())
