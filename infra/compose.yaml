@@ -22,6 +22,7 @@ x-ray-node: &ray-node
   shm_size: 4gb  # Ray's object store
   environment:
     <<: *s3-client
+    CHORDAE_DEVICE: ${CHORDAE_DEVICE:-auto}
     CHORDAE_STORAGE: s3://chordae/shared
     MLFLOW_TRACKING_URI: http://mlflow:5000
     RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:?choose one}
@@ -89,8 +90,8 @@ services:
     <<: *ray-node
     depends_on:
       mlflow: {condition: service_healthy}
-    # No CPUs of its own to offer: it runs the job's driver, and both containers see the same cores.
-    command: ray start --head --block --num-cpus=0 --dashboard-host=0.0.0.0
+    # It offers Ray nothing: it runs the job's driver, and both containers see the same cores and GPUs.
+    command: ray start --head --block --num-cpus=0 --num-gpus=0 --dashboard-host=0.0.0.0
     ports: ["127.0.0.1:8265:8265"]
     volumes: ["head:/cache"]
 

@@ -16,7 +16,7 @@ _FILL_AFTER_EVICTION = 0.9  # so that the folder is not scanned for every new en
 
 def node_folder() -> Path:
     """This machine's own disk, for what can be fetched again. It holds patient data."""
-    folder = Path(os.environ.get("CHORDAE_CACHE") or Path.home() / ".cache" / "chordae")
+    folder = Path(os.environ.get("CHORDAE_CACHE") or "~/.cache/chordae").expanduser()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 

@@ -1,9 +1,10 @@
-# Addresses only. The secrets `chordae` and `chordae-token` are made by hand: see docs/guides/deploy-a-cluster.md.
+# No secrets. `chordae` and `chordae-token` hold those, and are made by hand: see docs/guides/deploy-a-cluster.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: chordae
 data:
+  CHORDAE_DEVICE: auto  # or cpu, or cuda
   CHORDAE_STORAGE: s3://chordae/shared
   CHORDAE_CACHE_GB: "350"
   CHORDAE_AUTOSCALE: 8 x CPU=8,GPU=1,GB=48  # the workers of cluster.yaml, at their most

@@ -14,6 +14,13 @@
 #SBATCH --output=slurm-%j.log
 set -euo pipefail
 
+# No shell expands the ~ in `sbatch --export=NAME=~/folder`, or in quotes.
+for name in $(compgen -e); do
+    [[ ${!name-} =~ ^~(/.*)?$ ]] && export "$name=$HOME${BASH_REMATCH[1]}"
+done
+# After `sbatch --export=NAME`, srun would pass on that variable alone, and none of those below.
+export SLURM_EXPORT_ENV=ALL
+
 head=$(getent ahostsv4 "$SLURMD_NODENAME" | awk '$1 !~ /^127\./ { print $1; exit }')
 port=$((20000 + SLURM_JOB_ID % 10000))
 # Slurm's nodes mount the workspace, so its own store will do where no other is named.
@@ -21,10 +28,9 @@ export CHORDAE_STORAGE=${CHORDAE_STORAGE:-$PWD/.chordae}
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 
-# Ray asks cloud metadata addresses where it runs unless its home holds this file. Caches stay the user's.
-export HF_HOME=${HF_HOME:-$HOME/.cache/huggingface} TORCH_HOME=${TORCH_HOME:-$HOME/.cache/torch}
-export AWS_CONFIG_FILE=${AWS_CONFIG_FILE:-$HOME/.aws/config}
-export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
+# Ray asks cloud metadata addresses where it runs unless its home holds this file. Its workers get the real
+# home back, for the user's caches and credentials, and for each ~ in params.yaml.
+export CHORDAE_WORKER_HOME=$HOME
 ray_home=$PWD/.chordae/ray-home
 mkdir -p "$ray_home"
 echo '{}' > "$ray_home/ray_bootstrap_config.yaml"

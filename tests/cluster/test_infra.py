@@ -65,15 +65,10 @@ def run(*command, **options):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
 
 
-def compose(secrets):
-    command = [
-        PROGRAMS / "bin" / "docker-compose",
-        "--file",
-        INFRA / "compose.yaml",
-        "config",
-        "--format=json",
-    ]
-    return run(*command, env={"PATH": os.environ["PATH"]} | {name: f"the-{name}" for name in secrets})
+def compose(secrets, *overrides, **settings):
+    files = [f"--file={INFRA / name}" for name in ("compose.yaml", *overrides)]
+    environment = {"PATH": os.environ["PATH"]} | {name: f"the-{name}" for name in secrets} | settings
+    return run(PROGRAMS / "bin" / "docker-compose", *files, "config", "--format=json", env=environment)
 
 
 @pytest.mark.parametrize("kind", ["ConfigMap", "CronJob", "PersistentVolumeClaim", "RayCluster", "RayJob"])
@@ -145,6 +140,18 @@ def test_compose_listens_on_loopback_and_has_no_secret_of_its_own():
     assert not any("the-" in " ".join(service.get("command") or ()) for service in services.values())
     for missing in SECRETS:
         assert f"required variable {missing} is missing" in compose(set(SECRETS) - {missing}).stderr
+
+
+def test_compose_asks_for_gpus_only_with_the_second_file():
+    plain = json.loads(compose(SECRETS).stdout)["services"]
+    with_gpus = json.loads(compose(SECRETS, "compose.gpu.yaml", CHORDAE_DEVICE="cuda").stdout)["services"]
+    for node in ("head", "worker"):
+        assert "deploy" not in plain[node]
+        assert plain[node]["environment"]["CHORDAE_DEVICE"] == "auto"
+        (device,) = with_gpus[node]["deploy"]["resources"]["reservations"]["devices"]
+        assert device == {"driver": "nvidia", "count": -1, "capabilities": ["gpu"]}  # -1 is all
+        assert with_gpus[node]["environment"]["CHORDAE_DEVICE"] == "cuda"
+    assert "--num-gpus=0" in with_gpus["head"]["command"]  # or Ray would count each card twice
 
 
 def test_scripts_pass_shellcheck():

@@ -103,7 +103,8 @@ def _join(address: str) -> None:
             "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
             "From elsewhere, unset it and use `chordae submit --address URL`."
         )
-    ray.init(runtime_env=_worker_environment(RAY_ADDRESS=address))
+    home = {"HOME": folder} if (folder := os.environ.get("CHORDAE_WORKER_HOME")) else {}
+    ray.init(runtime_env=_worker_environment(RAY_ADDRESS=address, **home))
 
 
 def _start_local(private_home: Path) -> None:

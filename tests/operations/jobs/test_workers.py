@@ -14,11 +14,13 @@ from chordae.cluster.pool import worker_pool
 from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
+from chordae.operations.jobs.client import job_environment
 from chordae.recordings.files import examine
 from chordae.recordings.parallel import PackedRecording
 from chordae.training.weight_files import weights_for
 from chordae_pipelines.echo_hmil.params import EchoParams
 from chordae_pipelines.lung_mil.params import LungParams
+from chordae_store.cache import node_folder
 
 
 @pytest.fixture
@@ -80,6 +82,22 @@ def test_a_cluster_needs_shared_storage(cluster, tmp_path, monkeypatch):
         Workspace(tmp_path).store()
     monkeypatch.setenv("CHORDAE_STORAGE", f"{tmp_path}/mounted")
     assert Workspace(tmp_path).store().root == tmp_path / "mounted" / "store"
+
+
+def test_a_job_takes_the_senders_device_or_else_the_clusters(monkeypatch):
+    monkeypatch.delenv("CHORDAE_DEVICE", raising=False)
+    assert "CHORDAE_DEVICE" not in job_environment()
+    monkeypatch.setenv("CHORDAE_DEVICE", "CUDA")
+    assert job_environment()["CHORDAE_DEVICE"] == "cuda"
+    monkeypatch.setenv("CHORDAE_DEVICE", "gpu")
+    with pytest.raises(InputError, match="auto, cpu or cuda"):
+        job_environment()
+
+
+def test_the_cache_may_be_named_from_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CHORDAE_CACHE", "~/scratch")
+    assert node_folder() == tmp_path / "scratch"
 
 
 def test_a_row_travels_without_the_rest_of_its_array(cluster, tmp_path):

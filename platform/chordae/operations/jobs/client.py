@@ -12,6 +12,7 @@ import requests
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 
+from chordae.core import device
 from chordae.core.console import say
 from chordae.core.errors import ClusterError, InputError
 from chordae.core.workspace import Workspace
@@ -37,6 +38,7 @@ class Jobs:
             self._ray = JobSubmissionClient(address)
 
     def submit(self, workspace: Workspace, study: Study, source: str | None, *, retrain: bool) -> str:
+        environment = job_environment()
         _require_committed(workspace, study.name)
         Remote(workspace, study.name).push()
         options = [*(["--retrain"] if retrain else []), *([f"--source={source}"] if source else [])]
@@ -45,7 +47,7 @@ class Jobs:
             return self._ray.submit_job(
                 entrypoint=shlex.join(["exec", "chordae", "job", "run", study.name, *options]),
                 submission_id=f"{study.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}",
-                runtime_env={"working_dir": folder, "env_vars": _GENTLE_STOP},
+                runtime_env={"working_dir": folder, "env_vars": environment},
                 metadata={"study": study.name, "commit": bundle.commit},
             )
 
@@ -102,6 +104,12 @@ class Jobs:
         except RuntimeError as error:
             kind = InputError if "status code 404" in str(error) else ClusterError
             raise kind(f"{self.address}: {str(error).strip().splitlines()[-1]}") from None
+
+
+def job_environment() -> dict[str, str]:
+    """A device that the sender names takes the place of the cluster's own setting."""
+    named = {device.SETTING: device.device_setting()} if os.environ.get(device.SETTING) else {}
+    return _GENTLE_STOP | named
 
 
 def _exit_status(details: JobDetails) -> int:
