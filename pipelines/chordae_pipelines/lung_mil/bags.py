@@ -1,6 +1,7 @@
 """Each examination's recordings as a padded bag, for batches."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -27,6 +28,11 @@ class Bags:
         rows = slots.flatten() % len(self.by_recording["sites"])
         held = {name: each.index_select(0, rows) for name, each in self.by_recording.items()}
         return {name: each.unflatten(0, slots.shape) for name, each in held.items()} | {"mask": slots >= 0}
+
+    def features_of(self, cases: np.ndarray) -> Tensor:
+        """(recordings, width), with no padding."""
+        slots = self.slots[cases]
+        return self.by_recording["features"].index_select(0, torch.from_numpy(slots[slots >= 0]))
 
     def _held(self, sites: Sequence[str]) -> dict[str, np.ndarray]:
         """What is small enough to keep in memory, with a row for each recording."""
@@ -62,6 +68,21 @@ class FrameBags(Bags):
         if not params.describe_augmentation():
             return drawn
         return augmented(drawn[None], torch.from_numpy(params.jitter(rng))[None], params)[0]
+
+
+@dataclass(frozen=True)
+class LungInputs:
+    """Batches of what each case has, and of its bag."""
+
+    by_case: Batch
+    bags: Bags | None
+
+    def __call__(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
+        rows = self.rows(cases)
+        return rows | self.bags.batch(cases, draws) if self.bags else rows
+
+    def rows(self, cases: np.ndarray) -> Batch:
+        return {name: values[cases.copy()] for name, values in self.by_case.items()}
 
 
 def _with_padding(rows: np.ndarray) -> Tensor:

@@ -16,8 +16,8 @@ Levels = Mapping[str, Sequence[str] | None]
 
 def mean_features(examinations: Examinations) -> np.ndarray:
     """Float32 (recordings, width). A video is one instance, so that a long one has no more say."""
-    sources = examinations.cohort.recordings["sha256"]
-    return np.stack([examinations.arrays[sha256].mean(axis=0) for sha256 in sources]).astype(np.float32)
+    arrays = map(examinations.arrays.__getitem__, examinations.cohort.recordings["sha256"].tolist())
+    return np.array([each.sum(axis=0) / len(each) for each in arrays], np.float32)
 
 
 def one_hot_sites(examinations: Examinations, sites: Sequence[str]) -> np.ndarray:

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Generator, Tensor, nn
+from torch.nn import functional as F
+
+from chordae_pipelines.lung_mil.products import stacked_product
 
 
 class Instances(NamedTuple):
@@ -24,11 +27,14 @@ class Instances(NamedTuple):
         with torch.autocast(self.features.device.type, enabled=False):
             return self.features * self.scale[:, None] + self.codes @ self.offsets[:, None]
 
-    def times(self, weight: Tensor) -> Tensor:
-        """h @ weight, for a weight of (members, width, outputs)."""
+    def times(self, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        """h @ weight + bias, for a weight of (members, width, outputs)."""
         with torch.autocast(weight.device.type, enabled=False):
-            offset = self.codes.flatten(1, 2) @ (self.offsets @ weight)
-            product = torch.baddbmm(offset, self.features.flatten(1, 2), self.scale.mT * weight)
+            by_code = self.offsets @ weight
+            if bias is not None:  # the first code is a one
+                by_code = by_code + F.pad(bias, (0, 0, 0, by_code.shape[1] - 1))
+            product = stacked_product(self.features.flatten(1, 2), self.scale.mT * weight)
+            product.baddbmm_(self.codes.flatten(1, 2), by_code)
         return product.unflatten(1, self.features.shape[1:3])
 
     def weighted_sum(self, attention: Tensor) -> Tensor:
@@ -52,13 +58,12 @@ class StackedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """(members, ..., inputs) -> (members, ..., outputs)"""
-        rows = x.flatten(1, -2)
-        y = rows @ self.weight if self.bias is None else torch.baddbmm(self.bias, rows, self.weight)
-        return y.unflatten(1, x.shape[1:-1])
+        # Transposed, since a product with a single column is several times slower than one with a single row.
+        weight, columns = self.weight.mT, x.flatten(1, -2).mT
+        y = weight @ columns if self.bias is None else torch.baddbmm(self.bias.mT, weight, columns)
+        return y.mT.unflatten(1, x.shape[1:-1])
 
 
 class InstanceLinear(StackedLinear):
     def forward(self, h: Instances | Tensor) -> Tensor:
-        if isinstance(h, Tensor):
-            return super().forward(h)
-        return h.times(self.weight) if self.bias is None else h.times(self.weight) + self.bias[:, None]
+        return super().forward(h) if isinstance(h, Tensor) else h.times(self.weight, self.bias)

@@ -11,11 +11,11 @@ import torch
 from chordae.evaluation.rare_values import POOLED, POOLING, shared_values
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.inference import on_best_device
-from chordae.model.method import Batch, Examinations, Inputs, Layout
+from chordae.model.method import Examinations, Inputs, Layout
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.optional.warnings import MEDIAN_IMPUTATION
 from chordae.model.separate_members import seeded
-from chordae_pipelines.lung_mil.bags import Bags, FrameBags
+from chordae_pipelines.lung_mil.bags import Bags, FrameBags, LungInputs
 from chordae_pipelines.lung_mil.clinical import ClinicalModel, Ridge, select_greedily
 from chordae_pipelines.lung_mil.explanations import scores_and_attention, selection_shares
 from chordae_pipelines.lung_mil.inputs import clinical_matrix, column_owners, levels_of
@@ -57,12 +57,7 @@ class LungMethod(LungScoring):
         by_case = {"labels": torch.tensor(self.truth(examinations))}
         if self.levels:
             by_case["clinical"] = torch.tensor(clinical_matrix(examinations.cohort.examinations, self.levels))
-
-        def batch(cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
-            rows = {name: values[cases.copy()] for name, values in by_case.items()}
-            return rows | bags.batch(cases, draws) if bags else rows
-
-        return batch
+        return LungInputs(by_case, bags)
 
     def network(self, seeds: Sequence[int]) -> LungNetwork:
         params, outputs, columns = self.params, self.joint_loss.width, len(column_owners(self.levels))
@@ -82,16 +77,17 @@ class LungMethod(LungScoring):
     def adapt(
         self, network: LungNetwork, member: int, inputs: Inputs, examinations: Examinations, cases: np.ndarray
     ) -> None:
-        table, truth = examinations.cohort.examinations.iloc[cases], self.truth(examinations)[cases]
-        network.adapt_loss(member, torch.from_numpy(truth))
+        assert isinstance(inputs, LungInputs)
+        own = inputs.rows(cases)
+        network.adapt_loss(member, own["labels"])
         if network.images:
             network.images.normaliser.adapt(member, _first_features(network, member, inputs, cases))
         if network.clinical:
-            values = torch.tensor(clinical_matrix(table, self.levels))
+            values, truth = own["clinical"], own["labels"].numpy()
             x = network.clinical.adapt_scaling(member, values)
             ridge = Ridge(self.joint_loss, self.params.clinical_penalty)
             if self.params.select:
-                patients = table["patient_id"].to_numpy()
+                patients = examinations.cohort.examinations["patient_id"].to_numpy()[cases]
                 kept = select_greedily(
                     x, truth, patients, column_owners(self.levels), self.params.select, ridge
                 )
@@ -139,11 +135,11 @@ class LungMethod(LungScoring):
 
 
 @torch.no_grad()
-def _first_features(network: LungNetwork, member: int, inputs: Inputs, cases: np.ndarray) -> torch.Tensor:
+def _first_features(network: LungNetwork, member: int, inputs: LungInputs, cases: np.ndarray) -> torch.Tensor:
     """(recordings, width): those of a member's training cases, before its encoder has learnt."""
     if not network.encoders:
-        batch = inputs(cases[None])
-        return batch["features"][batch["mask"]]
+        assert inputs.bags
+        return inputs.bags.features_of(cases)
     batches = (inputs(np.array([[case]])) for case in cases[:: -(-len(cases) // _SCALING_CASES)])
     return torch.cat(
         [network.encoders.of_member(member, each["frames"], each["real"])[0, 0] for each in batches]

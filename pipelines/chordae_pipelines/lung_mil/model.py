@@ -40,7 +40,8 @@ class AttentionPooling(nn.Module):
         self.w = StackedLinear(generators, hidden, 1, bias=False)
 
     def forward(self, h: Instances | Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        attention = self.w(self.v(h).tanh()).squeeze(-1).masked_fill(~mask, -torch.inf).softmax(dim=-1)
+        half_tanh = (2 * self.v(h).float()).sigmoid() - 0.5  # on some CPUs, tanh takes ten times as long
+        attention = (2 * self.w(half_tanh)).squeeze(-1).masked_fill(~mask, -torch.inf).softmax(dim=-1)
         pooled = (
             (attention[..., None] * h).sum(dim=-2) if isinstance(h, Tensor) else h.weighted_sum(attention)
         )

@@ -42,7 +42,8 @@ class Standardise(Normaliser):
         self.register_buffer("variance", torch.ones(members, 1, width))
 
     def adapt(self, member: int, features: Tensor) -> None:
-        self.variance[member], self.mean[member] = torch.var_mean(features, dim=0, correction=0)
+        self.mean[member] = mean = features.mean(dim=0)  # `var_mean` is not vectorised
+        self.variance[member] = (features - mean).square_().mean(dim=0)
 
     def forward(self, features: Tensor, mask: Tensor) -> Affine:
         scale = (self.variance + _EPSILON).rsqrt()
