@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads scipy.stats, which is slow, only on first use
 
 from chordae.evaluation.rare_values import FEWEST_PATIENTS, MISSING
 from chordae.evaluation.subgroups import subgroup_levels
@@ -23,6 +23,8 @@ class Characteristic:
 
 def one_row_per_patient(rows: pd.DataFrame) -> pd.DataFrame:
     """The tests assume independent rows. Choosing by identifier makes the rows' order irrelevant."""
+    if rows["patient_id"].is_unique:
+        return rows
     keys = ["exam_id"] if "exam_id" in rows else list(rows.columns)
     return rows.sort_values(keys).drop_duplicates("patient_id")
 
@@ -42,7 +44,7 @@ def _number(name: str, values: pd.Series, group: pd.Series) -> Characteristic:
     quartiles.loc[:, grouped.count() < FEWEST_PATIENTS] = np.nan
     missing = values.isna().groupby(group, observed=True).sum().to_frame(MISSING).T
     samples = [sample.dropna() for _, sample in grouped if sample.count()]
-    p = float(stats.kruskal(*samples).pvalue) if len(samples) > 1 else np.nan
+    p = float(scipy.stats.kruskal(*samples).pvalue) if len(samples) > 1 else np.nan
     return Characteristic(name, quartiles, missing[missing.any(axis=1)], "Kruskal-Wallis", p)
 
 
@@ -50,10 +52,10 @@ def _independence(counts: pd.DataFrame) -> tuple[str, float]:
     table = counts.loc[:, counts.any()].to_numpy()
     if min(table.shape) < 2:
         return "", np.nan
-    expected = stats.contingency.expected_freq(table)
+    expected = scipy.stats.contingency.expected_freq(table)
     if expected.min() >= 1 and np.mean(expected >= SMALLEST_EXPECTED) >= 0.8:
-        return "chi-square", float(stats.chi2_contingency(table, correction=False).pvalue)
+        return "chi-square", float(scipy.stats.chi2_contingency(table, correction=False).pvalue)
     if table.shape == (2, 2):
-        return "Fisher", float(stats.fisher_exact(table).pvalue)
-    simulated = stats.MonteCarloMethod(rng=np.random.default_rng(0))
-    return "Fisher, simulated", stats.fisher_exact(table, method=simulated).pvalue.item()
+        return "Fisher", float(scipy.stats.fisher_exact(table).pvalue)
+    simulated = scipy.stats.MonteCarloMethod(rng=np.random.default_rng(0))
+    return "Fisher, simulated", scipy.stats.fisher_exact(table, method=simulated).pvalue.item()

@@ -62,8 +62,8 @@ def quantile_bins(probability: np.ndarray) -> np.ndarray:
     """Each row's bin. Tied scores share one, so some bins can be empty."""
     bins = int(np.clip(len(probability) // ROWS_PER_BIN, 2, BINS))
     # As scikit-learn rounds them, so that a score on an edge falls in the same bin there.
-    edges = np.percentile(probability, np.linspace(0, 1, bins + 1)[1:-1] * 100)
-    return np.searchsorted(edges, probability)
+    edges = np.percentile(np.sort(probability), np.linspace(0, 1, bins + 1)[1:-1] * 100)  # faster if sorted
+    return (probability > edges[:, None]).sum(axis=0, dtype=np.uint8)
 
 
 def expected_calibration_error(y: np.ndarray, probability: np.ndarray) -> float:
@@ -73,8 +73,8 @@ def expected_calibration_error(y: np.ndarray, probability: np.ndarray) -> float:
 def reliability(y: np.ndarray, probability: np.ndarray, patient: np.ndarray) -> pd.DataFrame:
     """A bin of one patient has only its size."""
     bins, records = quantile_bins(probability), []
-    for rows in (bins == each for each in np.unique(bins)):
+    for rows in (np.flatnonzero(bins == each) for each in np.flatnonzero(np.bincount(bins))):
         observed = bounded_mean_interval(y[rows].astype(float), patient[rows])
         figures = (probability[rows].mean(), observed.value, observed.lower, observed.upper)
-        records.append((rows.sum(), *(figures if np.ptp(patient[rows]) else [np.nan] * len(figures))))
+        records.append((len(rows), *(figures if np.ptp(patient[rows]) else [np.nan] * len(figures))))
     return pd.DataFrame(records, columns=["n", "predicted", "observed", "lower", "upper"])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from chordae.evaluation.cross_validation import NOT_COMPARABLE, CrossValidated, aligned_part, together
+from chordae.evaluation.cross_validation import NOT_COMPARABLE, CrossValidated, aligned_part, with_aligned
 from chordae.evaluation.estimate import PERCENTILE, Estimate
 from chordae.evaluation.folds import Folds
 from chordae.evaluation.metric import SHARED_TRAINING, UNLIMITED, Metric
@@ -30,7 +30,7 @@ class CrossValidatedPair:
     pair: "Pair"
 
     def __call__(self, counts: np.ndarray) -> MetricValues:
-        return (together(self.pair, self._within) if self._within else self.pair)(counts)
+        return with_aligned(self.pair(counts), self._within(counts) if self._within else {})
 
     def contrasts(self, differences: MetricValues) -> list["Contrast"]:
         aligned, found = aligned_part(differences), []

@@ -5,7 +5,7 @@ does not see it. The correlation can double a figure's variance, and no table re
 here and in `Metric` come from benchmarks/long/cross_validated_intervals.py.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeVar
@@ -17,7 +17,7 @@ from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.folds import Folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.rare_values import FEWEST_PATIENTS
-from chordae.evaluation.resampling import Bootstrap, MetricValues, Statistic
+from chordae.evaluation.resampling import Bootstrap, JointStatistic, MetricValues, Statistic
 from chordae.evaluation.results import Estimates, Result
 from chordae.evaluation.sample import EVERY_ROW, Rows, Sample
 
@@ -66,8 +66,16 @@ class CrossValidated:
         return replace(self, sample=self.sample.take(rows))
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
-        plain, within = self.sample.statistic(rows), self.take(rows)._within
-        return plain if within is None else together(plain, within.statistic())
+        joint = self.statistic_of_groups([rows])
+        return lambda counts: joint(counts)[0]
+
+    def statistic_of_groups(self, groups: Sequence[Rows]) -> JointStatistic:
+        plain = self.sample.statistic_of_groups(groups)
+        aligned = [within and within.statistic() for within in (self.take(rows)._within for rows in groups)]
+        return lambda counts: [
+            with_aligned(figures, within(counts)) if within else figures
+            for figures, within in zip(plain(counts), aligned, strict=True)
+        ]
 
     def estimates(self, observed: Mapping[str, float], resampled: MetricValues) -> Estimates:
         found, metrics = self.sample.estimates(observed, resampled), self._metrics
@@ -119,8 +127,8 @@ class CrossValidated:
         return self.aligned(self.comparable) if self.is_aligned and self.comparable.any() else None
 
 
-def together(plain: Statistic, aligned: Statistic) -> Statistic:
-    return lambda counts: plain(counts) | {_ALIGNED + name: each for name, each in aligned(counts).items()}
+def with_aligned(plain: MetricValues, aligned: MetricValues) -> MetricValues:
+    return plain | {_ALIGNED + name: values for name, values in aligned.items()}
 
 
 def aligned_part(figures: Mapping[str, Value]) -> dict[str, Value]:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
+
+from chordae.evaluation.rank_correlation import mean_ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,5 +121,5 @@ def order_within_folds(truth: np.ndarray, estimate: np.ndarray, fold: np.ndarray
     in_fold = pd.Series(truth).groupby(fold).rank(method="first", pct=True)
     untied, shared = np.lexsort((fold, in_fold, truth)).argsort(), np.empty(len(fold))
     for rows in (fold == each for each in np.unique(fold)):
-        shared[rows] = np.interp(rankdata(estimate[rows]) - 1, np.arange(rows.sum()), np.sort(untied[rows]))
-    return _without_fold_offsets(rankdata(truth), shared, fold).round(6)  # so that equal values tie
+        shared[rows] = np.interp(mean_ranks(estimate[rows]) - 1, np.arange(rows.sum()), np.sort(untied[rows]))
+    return _without_fold_offsets(mean_ranks(truth), shared, fold).round(6)  # so that equal values tie

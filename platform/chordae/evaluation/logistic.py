@@ -9,6 +9,9 @@ from chordae.evaluation.links import expit, log_softmax, logit
 MINIMUM_SLOPE = 0.1
 # Fixed, not taken from the data, so that a patient's risk does not depend on who else is scored.
 EDGE = 1e-12
+# A Newton step that moves no log odds further than this is sure to lower the deviance, which need not then
+# be computed: the weights change by at most exp(d), and exp(d) - d - 1 < d² up to d = 1.79.
+_SAFE_STEP = 1.5
 
 
 def raw_log_odds(raw: ArrayLike) -> np.ndarray:
@@ -24,26 +27,27 @@ def fit_logistic(target: np.ndarray, x: np.ndarray) -> tuple[float, float]:
     """Unpenalised (intercept, slope) by damped Newton steps. The caller ensures that a maximum exists."""
     centre, scale = x.mean(), x.std()
     z = (x - centre) / scale
+    z_squared, reach = z**2, np.array([1, np.abs(z).max()])
 
     def deviance(intercept: float, slope: float) -> float:
         eta = intercept + slope * z
         return np.sum(np.log1p(np.exp(-np.abs(eta))) + np.maximum(eta, 0) - target * eta)
 
     beta = np.array([logit(target.mean()), 0.0])
-    current = deviance(*beta)
     for _ in range(200):
         # Sums, not matrix products: on two columns, BLAS spends far longer waking threads than computing.
         risk = expit(beta[0] + beta[1] * z)
         residual, weight = target - risk, risk * (1 - risk)
-        gradient = np.array([residual.sum(), (residual * z).sum()])
-        cross = (weight * z).sum()
-        step = np.linalg.solve([[weight.sum(), cross], [cross, (weight * z * z).sum()]], gradient)
+        gradient = np.array([residual.sum(), np.einsum("i,i", residual, z)])
+        cross, square = np.einsum("i,i", weight, z), np.einsum("i,i", weight, z_squared)
+        step = np.linalg.solve([[weight.sum(), cross], [cross, square]], gradient)
         if gradient @ step < 1e-12:
             intercept, slope = beta + step
             return float(intercept - slope * centre / scale), float(slope / scale)
-        while (proposed := deviance(*(beta + step))) > current * (1 + 1e-12):
+        current = deviance(*beta) if reach @ np.abs(step) > _SAFE_STEP else np.inf
+        while reach @ np.abs(step) > _SAFE_STEP and deviance(*(beta + step)) > current * (1 + 1e-12):
             step /= 2
-        beta, current = beta + step, proposed
+        beta += step
     raise ArithmeticError("the logistic regression did not converge")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from chordae.evaluation.estimate import FEW_PATIENTS, TAIL, Estimate, percentile
 from chordae.evaluation.resampling import BootstrapWeights, MetricValues
@@ -44,6 +44,6 @@ class Means:
             return Estimate(mean, note="the patients do not vary"), 1.0 if abs(mean) < 1e-12 else np.nan
         if self.patients >= FEW_PATIENTS:
             return percentile(mean, resampled), bootstrap_p(resampled)
-        spread = stats.t(self.patients - 1, scale=error)
-        lower, upper = mean + spread.ppf([TAIL, 1 - TAIL])
-        return Estimate(mean, lower, upper, CLUSTERED_T), float(2 * spread.sf(abs(mean)))
+        lower, upper = mean + error * stdtrit(self.patients - 1, [TAIL, 1 - TAIL])
+        p = float(2 * stdtr(self.patients - 1, -abs(mean) / error))
+        return Estimate(mean, lower, upper, CLUSTERED_T), p

@@ -1,9 +1,15 @@
 """Spearman's correlation under resampling weights. Ties take their mean rank, so it is exact."""
 
 import numpy as np
+import pandas as pd
 
 from chordae.evaluation.bootstrap_kernels import compiled
 from chordae.evaluation.resampling import BLOCK, BootstrapWeights
+
+
+def mean_ranks(values: np.ndarray) -> np.ndarray:
+    """From 1. Pandas gives them without the slow import of `scipy.stats`."""
+    return pd.Series(values).rank().to_numpy()
 
 
 def spearman(x: np.ndarray, y: np.ndarray, weights: BootstrapWeights) -> np.ndarray:

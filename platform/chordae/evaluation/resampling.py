@@ -1,7 +1,8 @@
 """The patient bootstrap, and the two statistics from which every resampled figure is built."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,14 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from chordae.core.resources import usable_cores
 from chordae.evaluation import bootstrap_kernels
 from chordae.evaluation.discrimination import ROUNDING
 
 MetricValues = dict[str, np.ndarray]  # by name, one value a resample; NaN where the figure is undefined
 Statistic = Callable[[np.ndarray], MetricValues]  # of counts (patients, resamples)
+JointStatistic = Callable[[np.ndarray], list[MetricValues]]  # several, which may share their work
 
-BLOCK = 256  # resamples held at once for a large cohort, which bounds the memory
+BLOCK = 256  # resamples that a thread holds at once for a large cohort, which bounds the memory
 DRAWS_AT_ONCE = 2**18
+MOST_THREADS = 4  # more would wait for the draws and for the interpreter's lock, each holding a block
 
 
 def patient_codes(patient_ids: ArrayLike) -> np.ndarray:
@@ -35,31 +39,60 @@ class Bootstrap:
     def counts(self) -> Iterator[np.ndarray]:
         """How often each patient is drawn: uint8 (patients, resamples), a block at a time."""
         generator = np.random.default_rng(self.seed)
-        batch = max(1, DRAWS_AT_ONCE // self.patients)
-        block = max(BLOCK, batch)
-        for start in range(0, self.resamples, block):
-            counts = np.zeros((min(block, self.resamples - start), self.patients), np.uint8)
-            for first in range(0, len(counts), batch):
-                part = counts[first : first + batch]
+        for start in range(0, self.resamples, self._block):
+            counts = np.zeros((min(self._block, self.resamples - start), self.patients), np.uint8)
+            for first in range(0, len(counts), self._batch):
+                part = counts[first : first + self._batch]
                 bootstrap_kernels.tally(
                     generator.integers(self.patients, size=part.shape, dtype=np.uint32), part
                 )
             yield _transposed(counts)
 
     def observed(self, statistic: Statistic) -> dict[str, float]:
-        everyone_once = np.ones((self.patients, 1), np.uint8)
-        return {name: float(values[0]) for name, values in statistic(everyone_once).items()}
+        return self.observed_jointly(jointly([statistic]))[0]
+
+    def observed_jointly(self, statistic: JointStatistic) -> list[dict[str, float]]:
+        found = statistic(np.ones((self.patients, 1), np.uint8))
+        return [{name: float(values[0]) for name, values in figures.items()} for figures in found]
 
     def resampled(self, statistics: Sequence[Statistic]) -> list[MetricValues]:
         """Each statistic's figures, all on the same resamples."""
-        results: list[MetricValues] = [defaultdict(lambda: np.empty(self.resamples)) for _ in statistics]
-        start = 0
-        for counts in self.counts():
-            for result, statistic in zip(results, statistics, strict=True):
-                for name, values in statistic(counts).items():
-                    result[name][start : start + len(values)] = values
-            start += counts.shape[1]
-        return [dict(result) for result in results]
+        return self.resampled_jointly(jointly(statistics))
+
+    def resampled_jointly(self, statistic: JointStatistic) -> list[MetricValues]:
+        results: dict[int, MetricValues] = defaultdict(lambda: defaultdict(lambda: np.empty(self.resamples)))
+        for block, found in enumerate(self._by_block(statistic)):
+            for position, figures in enumerate(found):
+                result = results[position]
+                for name, values in figures.items():
+                    result[name][block * self._block : (block + 1) * self._block] = values
+        return [dict(result) for result in results.values()]
+
+    def _by_block(self, statistic: JointStatistic) -> Iterator[list[MetricValues]]:
+        """Threads take whole blocks, which are drawn in turn, so their number changes no figure."""
+        threads = min(usable_cores(), MOST_THREADS) if self.resamples > self._block else 1
+        if threads == 1:
+            yield from map(statistic, self.counts())
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            pending: deque[Future[list[MetricValues]]] = deque()
+            for counts in self.counts():
+                pending.append(pool.submit(statistic, counts))
+                if len(pending) > threads:  # `pool.map` would draw every block at once
+                    yield pending.popleft().result()
+            yield from map(Future.result, pending)
+
+    @property
+    def _batch(self) -> int:
+        return max(1, DRAWS_AT_ONCE // self.patients)
+
+    @property
+    def _block(self) -> int:
+        return max(BLOCK, self._batch)
+
+
+def jointly(statistics: Sequence[Statistic]) -> JointStatistic:
+    return lambda counts: [statistic(counts) for statistic in statistics]
 
 
 def _transposed(counts: np.ndarray) -> np.ndarray:
@@ -72,10 +105,35 @@ def _transposed(counts: np.ndarray) -> np.ndarray:
 
 def weighted_sums(counts: np.ndarray, patient: np.ndarray, values: ArrayLike) -> np.ndarray:
     """The sum of each of `values` (columns, rows) over each resample's rows: (columns, resamples)."""
-    columns = np.ascontiguousarray(values, dtype=float)
-    sums = np.zeros((len(columns), counts.shape[1]))
-    bootstrap_kernels.add_weighted(counts, patient, columns, sums)
-    return sums
+    columns, one_cell = np.ascontiguousarray(values, dtype=float), np.array([len(patient)])
+    return bootstrap_kernels.sum_by_group(counts, patient, columns, one_cell, np.ones((1, 1), bool))[0]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows that lie in just the same groups form a cell. So each is summed once, though groups overlap."""
+
+    order: np.ndarray  # of the rows, cell by cell
+    ends: np.ndarray  # of each cell, in that order
+    member: np.ndarray  # (cells, groups)
+
+    @classmethod
+    def of(cls, rows: int, groups: Sequence[np.ndarray | slice]) -> "Cells":
+        """A group holds each of its rows once."""
+        member = np.zeros((len(groups), rows), bool)
+        for flags, kept in zip(member, groups, strict=True):
+            flags[kept] = True
+        order = np.flatnonzero(member.any(axis=0))
+        signatures = np.packbits(member, axis=0)
+        order = order[np.lexsort(signatures[:, order])]
+        differs = np.diff(signatures[:, order]).any(axis=0)
+        last = np.flatnonzero(np.append(differs, True)[: len(order)])
+        return cls(order, last + 1, np.ascontiguousarray(member[:, order[last]].T))
+
+    def sums(self, counts: np.ndarray, patient: np.ndarray, values: ArrayLike) -> np.ndarray:
+        """Each group's `weighted_sums`: (groups, columns, resamples)."""
+        columns = np.asarray(values, dtype=float).take(self.order, axis=1)
+        return bootstrap_kernels.sum_by_group(counts, patient[self.order], columns, self.ends, self.member)
 
 
 @dataclass(frozen=True)
@@ -101,43 +159,39 @@ class BootstrapWeights:
 class Ranking:
     """Rows from the highest score down. It is the statistic of the ROC and precision-recall curves."""
 
-    patient: np.ndarray
-    positive: np.ndarray
-    ends_step: np.ndarray
+    cases: np.ndarray  # each one's patient
+    controls: np.ndarray
+    # For each score that a case has: the cases at or above it, the controls above, and those at or above.
+    steps: np.ndarray
     sensitivity: float
     control_weight: float = 1.0  # in precision
 
     @classmethod
     def of(cls, y: np.ndarray, score: np.ndarray, patient: np.ndarray, sensitivity: float) -> "Ranking":
         order = np.argsort(-score)
-        ranked, positive = score[order], y[order]
-        starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
-        has_positive = np.logical_or.reduceat(positive, starts)
-        # A run of negatives is one flat stretch of the curve, however many distinct scores it has.
-        ends_step = np.zeros(len(y), bool)
-        ends_step[starts[1:][has_positive[1:] | has_positive[:-1]] - 1] = ends_step[-1] = True
-        return cls(patient[order], positive, ends_step, sensitivity)
+        ascending, positive, patient = -score[order], y[order], patient[order]
+        of_cases, of_controls = ascending[positive], ascending[~positive]
+        levels = np.unique(of_cases)
+        sides = (of_cases, "right"), (of_controls, "left"), (of_controls, "right")
+        steps = np.column_stack([np.searchsorted(scores, levels, side) for scores, side in sides])
+        return cls(patient[positive], patient[~positive], steps.astype(np.int32), sensitivity)
 
     def __call__(self, counts: np.ndarray) -> MetricValues:
-        cases = self.patient[self.positive]
-        positives = weighted_sums(counts, cases, np.ones((1, len(cases))))[0]
-        needed = np.ceil(self.sensitivity * positives - ROUNDING).astype(np.int32)
-        tallies, sums = np.zeros((5, counts.shape[1]), np.int32), np.zeros((2, counts.shape[1]))
-        bootstrap_kernels.walk_roc(
-            counts, self.patient, self.positive, self.ends_step, needed, self.control_weight, tallies, sums
+        settings = float(self.sensitivity), ROUNDING, float(self.control_weight)
+        positives, negatives, alarms, discordant, precision = bootstrap_kernels.walk_roc(
+            counts, self.cases, self.controls, self.steps, *settings
         )
-        negatives = tallies[1]
-        positives[positives * negatives == 0] = np.nan  # discards the resamples with one class
+        # This discards the resamples with one class.
+        positives, negatives = np.where((positives > 0) & (negatives > 0), [positives, negatives], np.nan)
         return {
-            "auroc": sums[0] / (2 * positives * negatives),
-            "auprc": sums[1] / positives,
-            "specificity": 1 - tallies[4] / np.where(positives > 0, negatives, np.nan),
+            "auroc": (positives * negatives - discordant) / (positives * negatives),
+            "auprc": precision / positives,
+            "specificity": 1 - alarms / negatives,
         }
 
     def sensitivities(self, counts: np.ndarray, false_positive_rates: np.ndarray) -> np.ndarray:
         """The best sensitivity within each of the ascending rates: float32 (rates, resamples)."""
-        positives, negatives = weighted_sums(counts, self.patient, [self.positive, ~self.positive])
+        positives, negatives = (BootstrapWeights(counts, side).rows for side in (self.cases, self.controls))
         allowed = np.outer(negatives, false_positive_rates) + ROUNDING
-        found = np.zeros(allowed.shape)
-        bootstrap_kernels.trace_roc(counts, self.patient, self.positive, self.ends_step, allowed, found)
+        found = bootstrap_kernels.trace_roc(counts, self.cases, self.controls, self.steps, allowed)
         return (found.T / np.where(positives * negatives > 0, positives, np.nan)).astype(np.float32)

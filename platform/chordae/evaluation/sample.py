@@ -11,7 +11,7 @@ from chordae.evaluation.estimate import effective_patients, enough_patients
 from chordae.evaluation.folds import order_within_folds, standardised_within_folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import BootstrapWeights, MetricValues, Statistic
+from chordae.evaluation.resampling import BootstrapWeights, JointStatistic, MetricValues, Statistic
 from chordae.evaluation.results import Estimates, Result
 
 Rows = np.ndarray | slice
@@ -57,13 +57,15 @@ class Sample:
         return self
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
-        """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds at once."""
+        joint = self.statistic_of_groups([rows])
+        return lambda counts: joint(counts)[0]
 
-        def figures(counts: np.ndarray) -> MetricValues:
-            sample = self.take(rows)
-            return sample.figures(self.metrics, BootstrapWeights(counts, sample.patient))
-
-        return figures
+    def statistic_of_groups(self, groups: Sequence[Rows]) -> JointStatistic:
+        """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds of groups."""
+        return lambda counts: [
+            part.figures(self.metrics, BootstrapWeights(counts, part.patient))
+            for part in map(self.take, groups)
+        ]
 
     def figures(self, metrics: Sequence[Metric], weights: BootstrapWeights) -> MetricValues:
         with np.errstate(invalid="ignore", divide="ignore"):

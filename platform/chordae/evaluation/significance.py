@@ -1,9 +1,9 @@
 """Exact tests, the correction for many of them, and what a cohort has the power to show."""
 
 import numpy as np
+import scipy  # loads scipy.stats, which is slow, only on first use
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from scipy.stats import binom
 
 
 def sign_test(differences: ArrayLike) -> float:
@@ -25,7 +25,7 @@ def _sign_flip(differences: np.ndarray) -> float:
     sizes, counts = np.unique(np.abs(differences[differences != 0]), return_counts=True)
     for size, count in zip(sizes, counts, strict=True):
         group = np.zeros(size * count + 1)
-        group[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
+        group[::size] = scipy.stats.binom.pmf(np.arange(count + 1), count, 0.5)
         distribution = np.convolve(distribution, group)
     smaller_side = min(differences[differences > 0].sum(), -differences[differences < 0].sum())
     return min(1.0, 2 * float(distribution[: smaller_side + 1].sum()))

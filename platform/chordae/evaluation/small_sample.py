@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
-from scipy.special import betaincinv, ndtri, stdtrit
-from scipy.stats import binom
+from scipy.special import bdtr, betaincinv, ndtri, stdtrit
 
 from chordae.evaluation.delong import delong
 from chordae.evaluation.estimate import (
@@ -37,7 +36,7 @@ def bounded_mean_interval(
     this is exactly Clopper-Pearson.
     """
     rows = np.bincount(patient)
-    seen = rows > 0
+    seen = np.flatnonzero(rows > 0)
     means = (np.bincount(patient, values)[seen] / rows[seen] - low) / (high - low)
     patients = effective_patients(patient)
     weights = np.append(rows[seen] / len(values) * patients, 1)
@@ -52,7 +51,7 @@ def bounded_mean_interval(
         return low + (high - low) * float(betaincinv(mean * size, (1 - mean) * size, level))
 
     value = float(np.mean(values))
-    exact = seen.sum() == len(values) and np.isin(means, (0, 1)).all()
+    exact = len(seen) == len(values) and ((means == 0) | (means == 1)).all()
     lower, upper = min(value, bound(0, TAIL)), max(value, bound(1, 1 - TAIL))
     return Estimate(value, lower, upper, "Clopper-Pearson" if exact else "Gaffke")
 
@@ -102,6 +101,11 @@ def standard_error_inflation(
     return spread / expected_error if spread > expected_error > 0 else 1
 
 
+def binomial_bounds(trials: int, chance: float) -> np.ndarray:
+    """The quantiles that leave a `TAIL` on each side. They spare the slow import of `scipy.stats`."""
+    return np.searchsorted(bdtr(np.arange(trials + 1), trials, chance), [TAIL, 1 - TAIL])
+
+
 def specificity_by_order(
     value: float, y: np.ndarray, score: np.ndarray, patient: np.ndarray, sensitivity: float
 ) -> Estimate:
@@ -114,7 +118,7 @@ def specificity_by_order(
         threshold = np.quantile(score[y], (rank - 0.5) / cases, method="inverted_cdf")
         return clopper_pearson(float(np.mean(score[~y] < threshold)), controls)
 
-    low, high = binom.ppf([TAIL, 1 - TAIL], cases, 1 - sensitivity)
+    low, high = binomial_bounds(cases, 1 - sensitivity)
     return Estimate(value, min(value, at(low).lower), max(value, at(high + 1).upper), "order statistics")
 
 

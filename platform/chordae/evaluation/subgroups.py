@@ -37,11 +37,11 @@ def subgroup_levels(frame: pd.DataFrame, column: str) -> pd.Series:
 
 def subgroup_rows(levels: pd.DataFrame) -> dict[tuple[str, str], np.ndarray]:
     """Row numbers, by column and level. The first group is all the rows."""
-    members = {(ALL, ALL): np.arange(len(levels), dtype=np.int32)}
+    members = {(ALL, ALL): np.arange(len(levels))}
     for column, values in levels.items():
         codes = values.cat.codes.to_numpy()
         for code in np.unique(codes):
-            members[column, values.cat.categories[code]] = np.flatnonzero(codes == code).astype(np.int32)
+            members[column, values.cat.categories[code]] = np.flatnonzero(codes == code)
     return members
 
 

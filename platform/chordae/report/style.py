@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from chordae.report.blocks import Chart
@@ -59,7 +60,10 @@ def svg(chart: Chart, synthetic: bool) -> str:
                 0.998, 0.004, "SYNTHETIC DATA", color=SYNTHETIC, weight="bold", ha="right", va="bottom"
             )
         drawn = io.StringIO()
-        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        # `savefig` would draw it twice: once for the layout alone.
+        FigureCanvasSVG(figure).print_svg(
+            drawn, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
     return drawn.getvalue().replace("'DejaVu Sans'", "system-ui, 'Helvetica Neue', Arial")
 
 

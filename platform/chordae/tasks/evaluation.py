@@ -1,6 +1,6 @@
 """Evaluates a predictions table: every variant, split, label and subgroup, in one pass over the resamples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from chordae.evaluation.folds import Folds
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.rare_values import levels_among
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Bootstrap, patient_codes
+from chordae.evaluation.resampling import Bootstrap, MetricValues, patient_codes
 from chordae.evaluation.results import Group, Result, Results
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.subgroups import SMALLEST_GROUP, subgroup_levels, subgroup_rows
@@ -111,6 +111,19 @@ class Evaluation(Results):
         return f"{split} (biased by selection)" if biased else split
 
 
+@dataclass(frozen=True)
+class _Groups:
+    """Those of one sample: its whole split, and each subgroup."""
+
+    sample: Sample
+    folds: Folds | None
+    rows: dict[Group, np.ndarray]  # row numbers in the sample
+
+    @property
+    def judged(self) -> Sample | CrossValidated:
+        return CrossValidated(self.sample, self.folds) if self.folds else self.sample
+
+
 def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation:
     frame = predictions.frame.reset_index(drop=True)
     predictions = replace(predictions, frame=frame)
@@ -120,40 +133,53 @@ def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation
     for split in splits:
         ids = frame["patient_id"][frame["split"] == split]
         patient, wanted = pd.Series(patient_codes(ids), ids.index), []
-        for group, sample, rows, folds in _groups(predictions, options, split, patient, levels):
-            is_subject = (split, group.subgroup) == (splits[0], ALL)
-            results[group] = _counted(sample, rows, group.subgroup, is_subject)
-            if not results[group].withheld:
-                whole = CrossValidated(sample, folds) if folds else sample
-                wanted.append((group, whole, rows, whole.statistic(rows)))
+        for groups in _groups(predictions, options, split, patient, levels):
+            for group, rows in groups.rows.items():
+                is_subject = (split, group.subgroup) == (splits[0], ALL)
+                results[group] = _counted(groups.sample, rows, group.subgroup, is_subject)
+            if shown := {group: rows for group, rows in groups.rows.items() if not results[group].withheld}:
+                wanted.append(replace(groups, rows=shown))
         bootstrap = Bootstrap(int(patient.max()) + 1, options.bootstrap, options.seed)
-        resampled = bootstrap.resampled([statistic for *_, statistic in wanted])
-        for (group, whole, rows, statistic), figures in zip(wanted, resampled, strict=True):
-            part = whole.take(rows)
-            result = replace(results[group], estimates=part.estimates(bootstrap.observed(statistic), figures))
-            if group.subgroup == ALL:
-                result = replace(result, tables=part.tables())
-                if isinstance(part, CrossValidated):
-                    result = replace(result, folds=part.by_fold(result.headline))
-            results[group] = part.described(result)
+        results |= _estimated(wanted, results, bootstrap)
     return Evaluation(results, predictions, options)
 
 
 def _groups(
     predictions: Predictions, options: EvaluationOptions, split: str, patient: pd.Series, levels: pd.DataFrame
-) -> Iterator[tuple[Group, Sample, np.ndarray, Folds | None]]:
-    """Each with the sample of its whole split, its row numbers in that, and any folds."""
+) -> Iterator[_Groups]:
+    members, known = {}, None
     for variant in predictions.variants:
         model = EvaluatedModel(predictions, options, variant, split)
         for target in predictions.targets if len(model.rows) else ():
             metrics = Metrics.of(target)
             rows = model.rows[metrics.truth(model.rows).notna()]
-            members = subgroup_rows(levels_among(rows, levels))
+            if not rows.index.equals(known):  # most labels are known in the same rows
+                members, known = subgroup_rows(levels_among(rows, levels)), rows.index
             labelled = LabelledRows(model, target, rows, patient[rows.index].to_numpy())
             folds = labelled.folds
             for sample in metrics.samples(labelled):
-                for (subgroup, level), kept in members.items():
-                    yield Group(variant, split, sample.label, subgroup, level), sample, kept, folds
+                named = {Group(variant, split, sample.label, *level): kept for level, kept in members.items()}
+                yield _Groups(sample, folds, named)
+
+
+def _estimated(
+    wanted: Sequence[_Groups], counted: Mapping[Group, Result], bootstrap: Bootstrap
+) -> dict[Group, Result]:
+    statistics = [groups.judged.statistic_of_groups(list(groups.rows.values())) for groups in wanted]
+
+    def of_all(counts: np.ndarray) -> list[MetricValues]:
+        return [figures for statistic in statistics for figures in statistic(counts)]
+
+    parts = ((group, groups.judged.take(rows)) for groups in wanted for group, rows in groups.rows.items())
+    figures, results = (bootstrap.observed_jointly(of_all), bootstrap.resampled_jointly(of_all)), {}
+    for (group, part), observed, resampled in zip(parts, *figures, strict=True):
+        result = replace(counted[group], estimates=part.estimates(observed, resampled))
+        if group.subgroup == ALL:
+            result = replace(result, tables=part.tables())
+            if isinstance(part, CrossValidated):
+                result = replace(result, folds=part.by_fold(result.headline))
+        results[group] = part.described(result)
+    return results
 
 
 def _counted(sample: Sample, rows: np.ndarray, subgroup: str, is_subject: bool) -> Result:

@@ -1,6 +1,6 @@
 """A binary label's sample: its scores, the risks under each calibration, and the calls at a threshold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -23,9 +23,9 @@ from chordae.evaluation.estimate import (
 from chordae.evaluation.folds import ranks_within_folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import MetricValues, Ranking, Statistic, weighted_sums
+from chordae.evaluation.resampling import Cells, JointStatistic, MetricValues, Ranking
 from chordae.evaluation.results import Estimates, Result
-from chordae.evaluation.sample import EVERY_ROW, Rows, Sample
+from chordae.evaluation.sample import Rows, Sample
 from chordae.tasks.binary import metric_types as types
 
 ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision_curve.csv", "capacity.csv"
@@ -84,10 +84,17 @@ class BinarySample(Sample):
         odds, odds_of_whole = (y.sum() / (~y).sum() for y in (self.y, whole.y))
         return replace(self, control_weight=float(odds / odds_of_whole))
 
-    def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
-        ranking = Ranking.of(self.y[rows], self.score[rows], self.patient[rows], self.sensitivity)
-        ranking = replace(ranking, control_weight=self.control_weight)
-        return lambda counts: self.take(rows)._figures(counts, ranking(counts))
+    def statistic_of_groups(self, groups: Sequence[Rows]) -> JointStatistic:
+        cells, rankings = Cells.of(len(self.y), groups), list(map(self._ranking, groups))
+
+        def figures(counts: np.ndarray) -> list[MetricValues]:
+            totals = cells.sums(counts, self.patient, self._summed())
+            return [
+                self.take(rows)._figures(counts, ranking(counts), sums)
+                for rows, ranking, sums in zip(groups, rankings, totals, strict=True)
+            ]
+
+        return figures
 
     def estimates(self, observed: Mapping[str, float], resampled: MetricValues) -> Estimates:
         found = {
@@ -133,12 +140,19 @@ class BinarySample(Sample):
     def _figure_name(self, metric: str) -> str:
         return metric if self.calibration == RAW else f"{self.calibration} {metric}"
 
-    def _figures(self, counts: np.ndarray, ranked: MetricValues) -> MetricValues:
+    def _ranking(self, rows: Rows) -> Ranking:
+        ranking = Ranking.of(self.y[rows], self.score[rows], self.patient[rows], self.sensitivity)
+        return replace(ranking, control_weight=self.control_weight)
+
+    def _summed(self) -> list[np.ndarray]:
+        """The columns whose `totals` give the figures."""
         y, called = self.y, self.columns.get("called")
         columns = [np.ones(len(y)), y, *([] if called is None else [called & y, called & ~y])]
         for risk in self.risks.values():
             columns += [risk.probability, (risk.probability - y) ** 2]
-        totals = weighted_sums(counts, self.patient, columns)
+        return columns
+
+    def _figures(self, counts: np.ndarray, ranked: MetricValues, totals: np.ndarray) -> MetricValues:
         with np.errstate(invalid="ignore"):
             _, prevalence, *means = totals / totals[0]
         if self.control_weight != 1:
@@ -148,7 +162,7 @@ class BinarySample(Sample):
             Metric: types.LabelStatistics(*shared),
             types.RankingMetric: types.RankingStatistics(*shared, **ranked),
         }
-        if called is not None:
+        if "called" in self.columns:
             tp, fp, *means = means
             tn, fn = 1 - prevalence - fp, prevalence - tp
             statistics[types.CallMetric] = types.CallStatistics(*shared, tp, fp, tn, fn)

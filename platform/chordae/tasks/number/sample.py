@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.microaggregation import nearby_groups
+from chordae.evaluation.rank_correlation import mean_ranks
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.sample import Sample
 from chordae.tasks.binary.metric_types import RiskMetric
@@ -49,7 +49,7 @@ def cut_off_sample(cut_off: CutOff, number: Sample, labelled: LabelledRows) -> C
     estimate, rows = number["predicted"], labelled.rows
     own = replace(cut_off, label=labelled.target.name).call_column
     called = rows[own].to_numpy(bool) if own in rows else cut_off.holds(estimate)
-    ranks = Risk.of_probability(rankdata(cut_off.towards_positive(estimate)) / (len(estimate) + 1))
+    ranks = Risk.of_probability(mean_ranks(cut_off.towards_positive(estimate)) / (len(estimate) + 1))
     y, options = cut_off.holds(number["truth"]), labelled.model.options
     binary = binary_sample(cut_off.name, y, number.patient, {RAW: ranks}, called, options)
     metrics = [metric for metric in binary.metrics if not isinstance(metric, RiskMetric)]
