@@ -9,6 +9,7 @@ from chordae.core.environment import configure_process
 from chordae.core.garbage import collect_seldom
 
 configure_process()
+os.environ.setdefault("CHORDAE_DEVICE", "cpu")  # a GPU rounds otherwise, and has tests of its own
 collect_seldom()
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from chordae.core.errors import ClusterError, InputError
-from chordae.training.distributed import finished_training, train_on_ray
+from chordae.training.distributed import epochs_in, finished_training, train_on_ray
 from chordae.training.resumption import delete_run
 from chordae_pipelines.lung_mil.method import LungMethod
 from support.bags import bag_cohort, problem, trained
@@ -80,6 +80,25 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
     assert log.stat().st_size == 3 + 5 * 3 + 2
     delete_run(tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_members_in_turn_match_one_process_and_a_killed_worker_repeats_no_member(tmp_path):
+    shared, log = {"epochs": 2, "patience": 4}, tmp_path / "started"
+
+    class DiesOnce(LungMethod):
+        def network(self, seeds):
+            if torch.distributed.get_rank() == 0:
+                with log.open("a") as file:
+                    file.write(str(len(seeds)))
+                if log.read_text() == "11":
+                    os._exit(1)
+            return super().network(seeds)
+
+    task, epochs = problem(bag_cohort(), workers=2, zero_stage=3, in_turn=True, **shared), []
+    fragile = replace(task, method=DiesOnce(task.method.params, task.method.layout))
+    result = trained_on_ray(fragile, tmp_path / "run", epochs.append)
+    assert_same_training(result, trained(problem(bag_cohort(), **shared)))
+    assert (log.read_text(), sum(epochs)) == ("1111", epochs_in([task]))
 
 
 def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path):

@@ -1,4 +1,6 @@
+import threading
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -10,8 +12,9 @@ from chordae.core.errors import InputError
 from chordae.model.recipe import Training
 from chordae.training.engine import LocalEngine
 from chordae.training.in_process import train_in_process
-from chordae.training.loop import learning_rate, predict_members
+from chordae.training.loop import learning_rate, predict_members, train
 from chordae.training.members import epoch_batches, plan_members
+from chordae.training.prefetch import prefetched
 from chordae.training.state import TrainingState
 from support.bags import bag_cohort, problem, trained, with_table
 
@@ -91,6 +94,40 @@ def test_a_loss_that_is_not_a_number_stops_training():
     broken = replace(cohort, arrays={key: array * np.inf for key, array in cohort.arrays.items()})
     with pytest.raises(InputError, match="diverged in epoch 1"):
         next(train_in_process(problem(broken)))
+
+
+def test_a_long_epoch_stops_soon_after_its_loss_does_not_stay_a_number():
+    task, calls = replace(problem(bag_cohort()), turn_steps=1000), count()
+    network, inputs = task.start()
+
+    def spoilt(cases, draws):
+        batch = inputs(cases, draws)
+        return batch | {"features": batch["features"] * (1 if next(calls) < 20 else np.nan)}
+
+    with pytest.raises(InputError, match="diverged in epoch 1"):
+        next(train(task, spoilt, LocalEngine(network, task.settings)))
+    assert 20 < next(calls) < 40
+
+
+def test_batches_are_built_ahead_on_another_thread_and_come_in_order():
+    built, third = [], threading.Event()
+
+    def inputs(cases):
+        built.append(threading.current_thread())
+        if len(built) == 3:
+            third.set()
+        if cases[0] == 4:
+            raise InputError("damaged")
+        return {"cases": torch.from_numpy(cases)}
+
+    batches = prefetched(inputs, ((np.array([case]),) for case in range(99)), torch.device("cpu"))
+    assert next(batches)["cases"].item() == 0
+    assert third.wait(60)
+    assert [next(batches)["cases"].item() for _ in range(3)] == [1, 2, 3]
+    with pytest.raises(InputError, match="damaged"):
+        next(batches)
+    assert len(built) <= 7
+    assert not any(thread.is_alive() for thread in built)
 
 
 def test_a_fold_model_that_would_see_one_class_is_refused():

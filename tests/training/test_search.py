@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 
 from chordae.tasks.binary.scores import BinaryScores
 from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
 from chordae.training.search.params import Search
+from chordae.training.search.resources import TrialResources
 from chordae.training.search.space import Choice, Interval
-from chordae.training.search.tuning import TrialResources
 from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_store import Store, key_of
 from support import bags
@@ -128,6 +129,36 @@ def test_outer_folds_share_blind_trials_and_a_lost_worker_repeats_one_fold(tmp_p
     assert [trial.settings for trial in other] == [trial.settings for trial in trials]
 
 
+def test_trials_that_need_workers_get_them_and_end_as_in_one_process(tmp_path):
+    log = tmp_path / "workers"
+
+    class Large(LungMethod):
+        def inputs(self, examinations):
+            with log.open("a") as file:
+                file.write(str(torch.distributed.get_world_size()))
+            return super().inputs(examinations)
+
+    def plan_for(point, **train):
+        rate = 1e-2 if point["draw"] == 0.5 else 1e-9  # only the first trial, which is the default, learns
+        return bags.problem(bags.bag_cohort(), epochs=3, learning_rate=rate, **train)
+
+    def divided(point):
+        plan = plan_for(point, workers=2, zero_stage=3)
+        method = Large(plan.method.params, plan.method.layout)
+        method.stacks_members = False
+        return replace(plan, method=method)
+
+    settings = {"draw": Interval(0, 1, log=False)}, Search(trials=2, min_epochs=2), BinaryScores.goal
+    resources = TrialResources().fitted_to([divided({"draw": 0})])
+    trials = search(divided, *settings, resources, tmp_path / "runs" / "run")
+    assert [(trial.complete, len(trial.curves)) for trial in trials] == [(True, 3), (False, 2)]
+    assert log.read_text() == "2" * 2 * 3  # the first trial resumed after ASHA's look, and the second did not
+    assert [path.name for path in (tmp_path / "runs").iterdir()] == ["run"]
+    for trial in trials:
+        expected = bags.trained(plan_for(trial.settings)).curves[: len(trial.curves)]
+        assert trial.curves == [pytest.approx(epoch, abs=2e-5) for epoch in expected]
+
+
 def test_an_interrupted_grid_trains_only_what_is_missing(tmp_path):
     broken = tmp_path / "broken"
     cells = {
@@ -143,11 +174,11 @@ def test_an_interrupted_grid_trains_only_what_is_missing(tmp_path):
 
     broken.touch()
     with pytest.raises(OSError, match="went away"):
-        fill_grid(problem_for, cells, store, TrialResources())
+        fill_grid(problem_for, cells, store, TrialResources(), tmp_path)
     kept = sum(key in store for key in cells)
     broken.unlink()
     assert 0 < kept < 4
-    assert fill_grid(problem_for, cells, store, TrialResources()) == 4 - kept
+    assert fill_grid(problem_for, cells, store, TrialResources(), tmp_path) == 4 - kept
     for key, cell in cells.items():
         task = problem_for(cell)
         expected = task.out_of_fold(bags.trained(task).scores)

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from chordae.core.console import progress
-from chordae.model.inference import on_best_device
+from chordae.model.lending import on_best_device
 from chordae_pipelines.echo_hmil.bags import Bags
 from chordae_pipelines.echo_hmil.clip_encoders import VideoEncoder, as_pixels
 from chordae_pipelines.echo_hmil.inference import embed_clips, infer, pool_whole

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from chordae.model.custom_network import custom_network, describe_network
-from chordae.model.inference import on_best_device
+from chordae.model.lending import on_best_device
 from chordae.model.method import Examinations, Layout
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.optional.findings import ScoredCase

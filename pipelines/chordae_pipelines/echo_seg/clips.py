@@ -53,27 +53,24 @@ class Clips:
                 self.series[case][at] for at in np.resize(rng.permutation(len(self.series[case])), self.clips)
             )
         ]
-        stacked = (torch.stack(parts).unflatten(0, (*cases.shape, -1)) for parts in zip(*drawn, strict=True))
-        return dict(zip(("pixels", "masks", "labelled"), stacked, strict=True))
+        return {
+            name: torch.from_numpy(np.stack([clip[name] for clip in drawn])).unflatten(0, (*cases.shape, -1))
+            for name in drawn[0]
+        }
 
-    def _clip(
-        self, series: Series, rng: np.random.Generator, *, training: bool
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _clip(self, series: Series, rng: np.random.Generator, *, training: bool) -> dict[str, np.ndarray]:
         beat, known = series.beat(), list(series.annotation.edges)
         if beat and self.params.supervision == "ed-es":
             known = list(beat)
         frames = self._frames(series, known, rng, training=training)
         labelled = np.pad(np.isin(frames, known), (0, self.length - len(frames)))
         frames = np.pad(frames, (0, self.length - len(frames)), "edge").tolist()
-        pixels = as_intensities(series.pixels(frames))
-        masks = pixels.new_zeros(self.length, series.annotation.structures, *pixels.shape[1:])
+        pixels = series.pixels(frames)
+        masks = np.zeros((self.length, series.annotation.structures, *pixels.shape[1:]), np.uint8)
         for slot in np.flatnonzero(labelled):
-            masks[slot] = as_intensities(self._masks(series, frames[slot], pixels.shape[-1]))
-        if training:
-            jitter = torch.from_numpy(self.params.jitter(rng))[None]
-            pixels = augmented(pixels[None], jitter, self.params)[0]
-            masks = moved(masks[None], jitter, self.params)[0]
-        return pixels, masks, torch.from_numpy(labelled)
+            masks[slot] = self._masks(series, frames[slot], pixels.shape[-1])
+        clip = {"pixels": pixels, "masks": masks, "labelled": labelled}
+        return clip | {"jitter": self.params.jitter(rng)} if training else clip
 
     def _frames(
         self, series: Series, known: list[int], rng: np.random.Generator, *, training: bool
@@ -91,6 +88,15 @@ class Clips:
             if rng.random() < _REPEATED_STILLS:
                 frames[:] = rng.choice(np.intersect1d(frames, known))
         return frames
+
+
+def as_seen(batch: Batch, params: SegParams) -> tuple[Tensor, Tensor]:
+    """One member's pixels and masks, from 0 to 1, augmented on their device by any jitter in the batch."""
+    pixels, masks = (batch[name].flatten(0, 1) / 255 for name in ("pixels", "masks"))
+    if "jitter" in batch:
+        jitter = batch["jitter"].flatten(0, 1)
+        pixels, masks = augmented(pixels, jitter, params), moved(masks, jitter, params)
+    return pixels.view(batch["pixels"].shape), masks.view(batch["masks"].shape)
 
 
 def as_intensities(pixels: np.ndarray) -> Tensor:

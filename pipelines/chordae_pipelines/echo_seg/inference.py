@@ -21,7 +21,7 @@ def segment(members: Sequence[Segmenter], series: Series) -> Iterator[np.ndarray
     first, device = members[0], next(members[0].parameters()).device
     for pixels, kept in chunks_of(series, first.reach):
         clip = as_intensities(pixels)[None].to(device)
-        with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with torch.no_grad():
             probability = torch.cat([probabilities(member.logits(clip)) for member in members]).mean(dim=0)
         for logits in logits_of(probability)[kept]:
             yield labelled(masks_at(series.shape, logits).cpu().numpy(), first.params, first.masks)

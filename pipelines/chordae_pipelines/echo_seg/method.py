@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 from chordae.model.custom_network import custom_network
-from chordae.model.inference import on_best_device
+from chordae.model.lending import on_best_device
 from chordae.model.method import Examinations, Layout, Pictures
 from chordae.model.optional.findings import MaskFile, ScoredCase
 from chordae.model.separate_members import SeparateMembers

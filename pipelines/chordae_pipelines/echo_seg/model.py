@@ -13,6 +13,7 @@ from chordae.tasks.masks.loss import dice, likeliest, probabilities, softmax_cro
 from chordae.tasks.masks.params import Masks
 from chordae_pipelines.echo_seg.attention.neighbours import Window
 from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
+from chordae_pipelines.echo_seg.clips import as_seen
 from chordae_pipelines.echo_seg.network.encoder import Encoder
 from chordae_pipelines.echo_seg.network.layers import (
     as_maps,
@@ -134,7 +135,7 @@ class Segmenter(nn.Module):
 
     def forward(self, batch: Batch) -> Output:
         """`masks` is (cases, clips, frames, structures, size, size); `labelled` marks what counts."""
-        pixels, masks, labelled = batch["pixels"], batch["masks"], batch["labelled"]
+        (pixels, masks), labelled = as_seen(batch, self.params), batch["labelled"]
         logits = self.logits(pixels.flatten(0, 1)).reshape_as(masks)
         entropy, overlap = (
             softmax_cross_entropy(logits, masks),

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from chordae.model.method import Batch, Examinations
-from chordae.model.warping import augmented
 from chordae_pipelines.lung_mil.inputs import bag_positions, mean_features, one_hot_sites
 from chordae_pipelines.lung_mil.params import LungParams
 
@@ -48,26 +47,30 @@ class FrameBags(Bags):
     """For fine-tuning: in place of features, `frames` as they are stored, and which of them are `real`."""
 
     def batch(self, cases: np.ndarray, draws: np.ndarray | None = None) -> Batch:
-        slots, taken = self._slots(cases), {}
+        slots, taken, jitters = self._slots(cases), {}, {}
         for member, case, place in np.argwhere(slots >= 0):
             rng = None if draws is None else np.random.default_rng([draws[member, case], place])
             taken[member, case, place] = self._frames(slots[member, case, place], rng)
+            if rng and self.params.describe_augmentation():
+                jitters[member, case, place] = torch.from_numpy(self.params.jitter(rng))
         longest = max(taken.values(), key=len)
         frames = torch.zeros(*slots.shape, *longest.shape)
         real = torch.zeros(frames.shape[:4], dtype=torch.bool)
         for at, each in taken.items():
             frames[at][: len(each)], real[at][: len(each)] = each, True
-        return super().batch(cases) | {"frames": frames, "real": real}
+        batch = super().batch(cases) | {"frames": frames, "real": real}
+        if jitters:  # a recording's frames share one
+            batch["jitter"] = torch.zeros(*real.shape, len(next(iter(jitters.values()))))
+            for at, jitter in jitters.items():
+                batch["jitter"][at] = jitter
+        return batch
 
     def _frames(self, row: int, rng: np.random.Generator | None) -> Tensor:
         params, examinations = self.params, self.examinations
         stored = examinations.arrays[examinations.cohort.recordings["sha256"].iloc[row]]
         if rng is None:
             return torch.tensor(stored)
-        drawn = torch.tensor(stored[rng.permutation(len(stored))[: params.tuned_frames]])
-        if not params.describe_augmentation():
-            return drawn
-        return augmented(drawn[None], torch.from_numpy(params.jitter(rng))[None], params)[0]
+        return torch.tensor(stored[rng.permutation(len(stored))[: params.tuned_frames]])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from chordae.model.lending import on_device
 from chordae.model.method import Examinations, Inputs
 from chordae_pipelines.lung_mil.clinical import ClinicalModel
 from chordae_pipelines.lung_mil.inputs import bag_positions
@@ -24,15 +25,15 @@ def scores_and_attention(
     scores, attention = [], np.zeros((len(examinations), position.max() + 1))
     for start in range(0, len(examinations), cases_at_once):
         cases = np.arange(start, min(start + cases_at_once, len(examinations)))
-        batch = network.encoded(inputs(np.tile(cases, (len(shares), 1))))
+        batch = network.encoded(on_device(inputs(np.tile(cases, (len(shares), 1)))))
         scores.append(network.scores(network.logits(batch)))
         if isinstance(network.images, ImageHead):
-            weights = network.images.pool(batch)[1].numpy()
+            weights = network.images.pool(batch)[1].cpu().numpy()
             attention[cases, : weights.shape[-1]] = np.einsum("mc,mcr->cr", shares[:, cases], weights)
-    return torch.cat(scores, dim=1).numpy(), attention[case, position]
+    return torch.cat(scores, dim=1).cpu().numpy(), attention[case, position]
 
 
 def selection_shares(model: ClinicalModel, variables: Sequence[str]) -> pd.DataFrame:
     """The share of members that kept each variable. `variables` names the variable of each column."""
-    kept = pd.DataFrame(model.kept.numpy().T).groupby(np.asarray(variables), sort=False).any()
+    kept = pd.DataFrame(model.kept.cpu().numpy().T).groupby(np.asarray(variables), sort=False).any()
     return kept.mean(axis=1).rename_axis("variable").reset_index(name="share")

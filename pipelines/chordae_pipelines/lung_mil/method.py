@@ -1,7 +1,6 @@
 """Joins the lung-mil network to the platform's trainer and scorer."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import ClassVar
 
@@ -10,7 +9,7 @@ import torch
 
 from chordae.evaluation.rare_values import POOLED, POOLING, shared_values
 from chordae.model.custom_network import custom_network, describe_network
-from chordae.model.inference import on_best_device
+from chordae.model.lending import on_best_device
 from chordae.model.method import Examinations, Inputs, Layout
 from chordae.model.optional.explanations import MemberScores
 from chordae.model.optional.warnings import MEDIAN_IMPUTATION
@@ -96,7 +95,7 @@ class LungMethod(LungScoring):
 
     def explain(self, network: LungNetwork, examinations: Examinations, shares: np.ndarray) -> MemberScores:
         inputs = self.inputs(examinations)
-        with on_best_device(network.encoders) if network.encoders else nullcontext():
+        with on_best_device(network):
             scores, attention = scores_and_attention(
                 network, inputs, examinations, shares, self.cases_at_once
             )

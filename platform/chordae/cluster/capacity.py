@@ -12,6 +12,7 @@ from threading import Event, Thread, current_thread, main_thread
 
 import ray
 
+from chordae.core.device import device_setting
 from chordae.core.errors import ClusterError, InputError
 
 Resources = Mapping[str, float]
@@ -54,7 +55,10 @@ def workers_that_fit(each: Resources, nodes: NodeGroups) -> float:
 
 
 def gpus_or_default(stated: float | None) -> float:
-    return float(workers_that_fit({"GPU": 1}, possible_nodes()) > 0) if stated is None else stated
+    if device_setting() == "cpu":
+        return 0
+    wanted = device_setting() == "cuda" or workers_that_fit({"GPU": 1}, possible_nodes()) > 0
+    return float(wanted) if stated is None else stated
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from chordae.core.device import chosen_device, workers_setting
 from chordae.core.environment import NO_TELEMETRY, variables
 from chordae.core.errors import InputError
 from chordae.core.garbage import collect_seldom
@@ -118,11 +119,13 @@ def _start_local(private_home: Path) -> None:
         HOME=str(Path.home()), GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback
     )
     with variables({"HOME": str(private_home)}):
-        ray.init(address="local", include_dashboard=False, runtime_env=workers)
+        gpus = None if chosen_device() == "cuda" else 0  # Ray would count one that torch cannot use
+        ray.init(address="local", num_gpus=gpus, include_dashboard=False, runtime_env=workers)
 
 
 def _worker_environment(**extra: str) -> dict[str, object]:
     hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
+    extra |= workers_setting()
     return {
         "env_vars": NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | {"CHORDAE_UMASK": str(umask())} | extra,
         "worker_process_setup_hook": "chordae.cluster.session.start_worker",

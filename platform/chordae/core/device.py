@@ -6,11 +6,13 @@ from pathlib import Path
 
 from chordae.core.console import complain
 from chordae.core.errors import InputError
+from chordae.core.shared_storage import on_cluster
 
 SETTING = "CHORDAE_DEVICE"
 _CHOICES = ("auto", "cpu", "cuda")
 # NVIDIA's, WSL's and AMD's. Without any, a command is spared the import of torch.
 _DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
+_warn_once = cache(complain)
 
 
 def device_setting() -> str:
@@ -29,11 +31,16 @@ def chosen_device() -> str:
 
 def check_device() -> None:
     """Before any work: names a GPU that cannot be used, and refuses to go on if one was asked for."""
-    if device_setting() == "cuda" and chosen_device() == "cpu":
+    if device_setting() == "cuda" and chosen_device() == "cpu" and not on_cluster():  # a head needs none
         cause = gpu_fault() if _may_have_gpu() else "this process sees no GPU"
         raise InputError(f"{SETTING} is cuda, but {cause}.")
     if device_setting() == "auto" and _may_have_gpu() and (fault := gpu_fault()):
-        complain(f"warning: running on the CPU, because {fault}. {SETTING}=cpu silences this.")
+        _warn_once(f"warning: running on the CPU, because {fault}. {SETTING}=cpu silences this.")
+
+
+def workers_setting() -> dict[str, str]:
+    """Ray decides which of its workers get a GPU, so one that has none must not refuse."""
+    return {SETTING: "cpu" if device_setting() == "cpu" else "auto"}
 
 
 def _may_have_gpu() -> bool:

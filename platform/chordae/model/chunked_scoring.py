@@ -15,6 +15,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.unreadable import faults
 from chordae.core.console import progress
 from chordae.core.shared_storage import on_cluster
+from chordae.model.lending import keeping_on_device
 from chordae.model.method import Examinations, Pictures
 from chordae.model.optional.exclusions import unusable
 from chordae.model.optional.sensitivity import HasVariations
@@ -56,7 +57,7 @@ class ChunkScorer:
         sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
         number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
         chunks = [cohort.where(number == each) for each in number.unique()]
-        with progress("Scoring recordings", len(cohort.recordings)) as advance:
+        with progress("Scoring recordings", len(cohort.recordings)) as advance, keeping_on_device():
             if on_cluster() and not self.pictures and len(chunks) > 1:
                 outcomes = self._on_nodes(chunks, advance)
             else:

@@ -54,8 +54,11 @@ class Ensemble:
         from chordae.model.custom_network import save_network_code
 
         folder.mkdir(parents=True, exist_ok=True)
-        # Copies, since safetensors refuses weights that are tied.
-        weights = {name: tensor.contiguous().clone() for name, tensor in self.network.state_dict().items()}
+        weights, seen = {}, set[int]()
+        for name, tensor in self.network.state_dict().items():
+            memory = tensor.untyped_storage().data_ptr()  # safetensors refuses weights that share it
+            weights[name] = (tensor.clone() if memory in seen else tensor).contiguous()
+            seen.add(memory)
         save_file(weights, folder / "weights.safetensors")
         description = {
             "model": self.recipe.model.model_dump(mode="json"),

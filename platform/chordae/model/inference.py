@@ -1,19 +1,12 @@
 """Runs a trained network over examinations."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from chordae.core.device import chosen_device
+from chordae.model.lending import on_best_device, on_device
 from chordae.model.method import Examinations, Method
 from chordae.model.optional.explanations import Explains, MemberScores
-
-if TYPE_CHECKING:  # an exported model scores through this module, with no torch
-    from torch import nn
-
-Network = TypeVar("Network", bound="nn.Module")
 
 
 def score_members(
@@ -27,19 +20,10 @@ def score_members(
 
 def score_in_batches(method: Method, network: Any, examinations: Examinations, members: int) -> np.ndarray:
     """(members, cases, outputs)"""
-    import torch
+    import torch  # late, since an exported model scores through this module with none
 
     inputs, everyone = method.inputs(examinations), np.arange(len(examinations))
     chunks = np.split(everyone, everyone[method.cases_at_once :: method.cases_at_once])
-    with torch.no_grad():
-        scores = [network(inputs(np.tile(cases, (members, 1)))).scores for cases in chunks]
-    return torch.cat(scores, dim=1).double().numpy()
-
-
-@contextmanager
-def on_best_device(network: Network) -> Iterator[Network]:
-    """Lends a network to the GPU, where there is one."""
-    try:
-        yield network.to(chosen_device()).eval()
-    finally:
-        network.cpu()
+    with torch.no_grad(), on_best_device(network):
+        scores = [network(on_device(inputs(np.tile(cases, (members, 1))))).scores for cases in chunks]
+    return torch.cat(scores, dim=1).cpu().double().numpy()

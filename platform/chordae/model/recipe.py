@@ -56,6 +56,8 @@ class Training(Strict):
     """
     seeds: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)] = (0,)
     """One model is trained for each fold and seed."""
+    in_turn: bool | None = added(None)
+    """Train those models in turn, in the memory of one. Null does so from 2 million weights each."""
     precision: Literal["fp32", "bf16"] = "fp32"
     """`bf16` trains by autocast."""
     workers: PositiveInt = 1

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 import numpy as np
 import pandas as pd
 
+from chordae.core.device import check_device
 from chordae.core.errors import require_format
 from chordae.core.params import Strict
 from chordae.model.ensemble import Ensemble
@@ -134,6 +135,7 @@ def _save(folder: Path, pipeline_name: str, model: "Imported", outputs: dict[str
 
 
 def load_model(folder: Path) -> SavedModel:
+    check_device()
     saved = read_description(folder)
     require_intact(folder, saved)
     pipeline = find_pipeline(saved["pipeline"])

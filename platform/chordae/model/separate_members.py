@@ -38,3 +38,8 @@ def seeded(build: Callable[[], Any], seeds: Sequence[int]) -> nn.ModuleList:
 def member_of(name: str) -> int | None:
     """Whose tensor of a network's state this is. None for a stack, whose first axis is the member."""
     return int(found[1]) if (found := re.search(r"\bmembers\.(\d+)\.", name)) else None
+
+
+def renumbered(name: str, member: int) -> str:
+    """The name of the same tensor in another member. A stack's name stays."""
+    return re.sub(r"\bmembers\.\d+\.", f"members.{member}.", name, count=1)

@@ -5,16 +5,15 @@ of checkpoints is rewritten in place, so a kill or a full disk could leave a run
 """
 
 import errno
-import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chordae.training.resumption import read_bytes, read_json, write_json
+from chordae.training.resumption import read_json, write_json
 from chordae.training.state import TrainingState
 from chordae_store import Directory
 
@@ -22,10 +21,22 @@ if TYPE_CHECKING:
     from chordae.training.deepspeed_engine import DeepSpeedEngine
 
 _LATEST, _PROGRESS, _SHARDS, _FINISHED = "latest.json", "progress.pt", "shards", "finished.pt"
+_CURVES, _TURN = "curves.json", "turn-"
 
 
 def latest_epoch(directory: Directory) -> int | None:
     return read_json(directory, _LATEST)
+
+
+def turn_directory(directory: Directory, member: int) -> Directory:
+    return directory / f"{_TURN}{member}"
+
+
+def epochs_kept(directory: Directory) -> int:
+    """Summed over members that take turns. A training's last epoch has no checkpoint."""
+    turns = {name.partition("/")[0] for name in _listing(directory) if name.startswith(_TURN)}
+    places = [directory / turn for turn in turns] or [directory]
+    return sum((latest_epoch(place) or 0) + is_finished(place) for place in places)
 
 
 def save_checkpoint(directory: Directory, engine: "DeepSpeedEngine", progress: TrainingState) -> None:
@@ -69,23 +80,48 @@ def save_finished(directory: Directory, progress: TrainingState) -> None:
         progress.save(folder / _FINISHED)
         with (folder / _FINISHED).open("rb") as file:
             directory.upload(_FINISHED, file)
+    if epoch := latest_epoch(directory):
+        (directory / f"epoch-{epoch}").clear()
 
 
 def is_finished(directory: Directory) -> bool:
-    try:
-        return _FINISHED in directory.listing()
-    except FileNotFoundError:  # a checkpoint was cleared as it was listed
-        return is_finished(directory)
+    return _FINISHED in _listing(directory)
 
 
 def load_finished(directory: Directory) -> TrainingState | None:
-    content = read_bytes(directory, _FINISHED)
-    return TrainingState.load(io.BytesIO(content)) if content else None
+    return _load(directory, _FINISHED) if is_finished(directory) else None
+
+
+def load_latest(directory: Directory) -> TrainingState:
+    """Of a training that has finished or paused."""
+    return load_finished(directory) or _load(directory, f"epoch-{latest_epoch(directory)}/{_PROGRESS}")
+
+
+def save_curves(directory: Directory, progress: TrainingState) -> None:
+    write_json(directory, _CURVES, progress.curves)
+
+
+def load_curves(directory: Directory) -> list[dict[str, float]]:
+    return read_json(directory, _CURVES) or []
+
+
+def _load(directory: Directory, name: str) -> TrainingState:
+    with _scratch() as folder:
+        with (folder / _PROGRESS).open("wb") as file:
+            directory.download(name, file)
+        return TrainingState.load(folder / _PROGRESS)
+
+
+def _listing(directory: Directory) -> Collection[str]:
+    try:
+        return directory.listing()
+    except FileNotFoundError:  # a checkpoint was cleared as it was listed
+        return _listing(directory)
 
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # NFS keeps a mapped file
         try:
             yield Path(folder)
         except (RuntimeError, OSError) as error:

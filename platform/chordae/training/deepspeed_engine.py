@@ -12,11 +12,13 @@ from deepspeed.utils.tensor_fragment import fragment_address
 from torch import Tensor, distributed, nn
 from torch.nn import functional as F
 
+from chordae.core.device import chosen_device
 from chordae.model.method import Batch, Output
 from chordae.model.recipe import Training
 from chordae.training.clipping import clip_members
-from chordae.training.engine import Value, Weights, copy_of_state
+from chordae.training.engine import Value, Weights, host_copy
 from chordae.training.optimiser import optimiser_for
+from chordae.training.short_convolutions import guard_short_convolutions
 
 
 class DeepSpeedEngine:
@@ -29,12 +31,15 @@ class DeepSpeedEngine:
         self.deepspeed, self.optimiser, _, _ = deepspeed.initialize(
             model=network, optimizer=optimiser_for(network, settings), config=_config(settings)
         )
+        self.device: torch.device = self.deepspeed.device
+        if self.device.type == "cpu":
+            guard_short_convolutions(network)
 
     def forward(self, batch: Batch) -> Output:
         if self._buffers_differ and not self.network.training:
             self._share_buffers()
         self._buffers_differ = self.network.training
-        return self.deepspeed({name: tensor.to(self.deepspeed.device) for name, tensor in batch.items()})
+        return self.deepspeed({name: tensor.to(self.device) for name, tensor in batch.items()})
 
     def learn(self, loss: Tensor) -> None:
         self.deepspeed.backward(loss)
@@ -48,12 +53,18 @@ class DeepSpeedEngine:
         return values
 
     def weights(self) -> Weights:
-        with deepspeed.zero.GatheredParameters(list(self.network.parameters())):
-            return copy_of_state(self.network)
+        """ZeRO-3 gathers one tensor at a time, since the whole network may not fit on one GPU."""
+        weights = {}
+        for name, tensor in self.network.state_dict(keep_vars=True).items():
+            with deepspeed.zero.GatheredParameters([tensor]):
+                weights[name] = host_copy(tensor)
+        return weights
 
+    @torch.no_grad()
     def load(self, weights: Weights) -> None:
-        with deepspeed.zero.GatheredParameters(list(self.network.parameters()), modifier_rank=0):
-            self.network.load_state_dict(weights)
+        for name, tensor in self.network.state_dict(keep_vars=True).items():
+            with deepspeed.zero.GatheredParameters([tensor], modifier_rank=0):
+                tensor.copy_(weights[name])
         self._buffers_differ = True
 
     def load_shards(self, folder: Path, tag: str) -> None:
@@ -79,7 +90,7 @@ def _config(settings: Training) -> dict[str, object]:
     # The default buckets of 5e8 elements would take gigabytes for a model of kilobytes.
     bucket = 5_000_000
     offloaded = {"none": [], "optimiser": ["optimizer"], "all": ["optimizer", "param"]}[settings.offload]
-    to_host = {"device": "cpu", "pin_memory": torch.cuda.is_available()}
+    to_host = {"device": "cpu", "pin_memory": chosen_device() == "cuda"}
     return {
         "train_batch_size": settings.batch_size,
         "gradient_accumulation_steps": settings.accumulation,

@@ -1,9 +1,8 @@
 """The loop, launched on Ray Train with DeepSpeed."""
 
-import gc
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from operator import attrgetter
@@ -16,19 +15,18 @@ import torch
 
 from chordae.cluster.capacity import gpus_or_default, requiring_capacity
 from chordae.cluster.installation import driver_installation, require_same_installation
-from chordae.cluster.task_files import TaskFiles
 from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
 from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
-from chordae.training.lean_import import import_deepspeed
-from chordae.training.loop import train
 from chordae.training.plan import TrainingPlan
 from chordae.training.process_group import process_group
 from chordae.training.ray_trainer import LeanTrainer, NoGroupConfig
 from chordae.training.resumption import run_directory
 from chordae.training.state import TrainingState
+from chordae.training.turns import takes_turns
 from chordae.training.weight_files import weights_for
+from chordae.training.worker import train_plan
 from chordae_store import Directory
 
 _SECONDS_BETWEEN_LOOKS = 1
@@ -45,6 +43,11 @@ def train_on_ray(plans: Mapping[Path, TrainingPlan], advance: Callable[[int], No
     with _followed([place for place, _ in _unfinished(runs)], advance):
         for _, alike in groupby(_unfinished(runs), lambda run: _RESOURCES(run[1].settings)):
             _launch(list(alike))
+
+
+def epochs_in(plans: Iterable[TrainingPlan]) -> int:
+    """As far as `advance` can go."""
+    return sum(plan.settings.epochs * (len(plan.members) if takes_turns(plan) else 1) for plan in plans)
 
 
 def finished_training(run_folder: Path) -> TrainingState:
@@ -114,10 +117,7 @@ def _cause_of(error: Exception) -> Exception:
 
 
 def _epochs_kept(places: Sequence[Directory]) -> int:
-    """The last epoch has no checkpoint."""
-    return sum(
-        (checkpointing.latest_epoch(place) or 0) + checkpointing.is_finished(place) for place in places
-    )
+    return sum(map(checkpointing.epochs_kept, places))
 
 
 @contextmanager
@@ -149,21 +149,4 @@ def _worker(config: dict[str, Any]) -> None:
     require_same_installation(config["installation"])
     with process_group(config["on_cluster"]):
         for place, plan in config["runs"]:
-            _train(ray.get(plan), place, ray.get(config["weights"]))
-            gc.collect()  # an engine has cycles, and the next network needs its memory
-
-
-def _train(plan: TrainingPlan, place: Directory, weights: TaskFiles) -> None:
-    torch.set_num_threads(plan.settings.threads)
-    import_deepspeed()  # late, since it picks its accelerator then
-    from chordae.training.deepspeed_engine import DeepSpeedEngine
-
-    with weights.as_working_folder():
-        network, inputs = plan.start()
-    engine = DeepSpeedEngine(network, plan.settings)
-    for state in train(plan, inputs, engine, checkpointing.restore_checkpoint(place, engine)):
-        if not state.finished:
-            checkpointing.save_checkpoint(place, engine, state)
-        elif engine.rank == 0:
-            checkpointing.save_finished(place, state)
-    engine.deepspeed.destroy()
+            train_plan(ray.get(plan), place, ray.get(config["weights"]))

@@ -11,6 +11,7 @@ from chordae.model.method import Batch, Output
 from chordae.model.recipe import Training
 from chordae.training.clipping import clip_members
 from chordae.training.optimiser import optimiser_for
+from chordae.training.short_convolutions import guard_short_convolutions
 
 Value = TypeVar("Value")
 Weights = dict[str, Tensor]
@@ -18,6 +19,7 @@ Weights = dict[str, Tensor]
 
 class Engine(Protocol):
     network: nn.Module
+    device: torch.device
     rank: int
     workers: int
 
@@ -40,13 +42,13 @@ class Engine(Protocol):
 
 
 def copy_of_state(network: nn.Module) -> Weights:
+    return {name: host_copy(tensor) for name, tensor in network.state_dict(keep_vars=True).items()}
+
+
+def host_copy(tensor: Tensor) -> Tensor:
     """A frozen weight on the CPU is not copied, unless ZeRO-3 is only lending it."""
-    frozen = {
-        name
-        for name, each in network.named_parameters(remove_duplicate=False)
-        if not (each.requires_grad or hasattr(each, "ds_id"))
-    }
-    return {name: tensor.to("cpu", copy=name not in frozen) for name, tensor in network.state_dict().items()}
+    is_frozen = isinstance(tensor, nn.Parameter) and not (tensor.requires_grad or hasattr(tensor, "ds_id"))
+    return tensor.detach().to("cpu", copy=not is_frozen)
 
 
 class LocalEngine:
@@ -57,6 +59,8 @@ class LocalEngine:
     def __init__(self, network: nn.Module, settings: Training) -> None:
         self.device = torch.device(chosen_device())
         self.network = network.to(self.device)
+        if self.device.type == "cpu":
+            guard_short_convolutions(network)
         self._settings = settings
         self._micro_batches = 0
 

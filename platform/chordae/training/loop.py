@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from itertools import product
+from contextlib import closing, contextmanager, nullcontext
+from itertools import islice, product
 
 import numpy as np
 import torch
 
 from chordae.core.errors import InputError
-from chordae.model.method import Batch, Inputs, Output
+from chordae.model.method import Inputs, Output
 from chordae.model.recipe import Training
 from chordae.model.view_averaging import first_views_only
 from chordae.training.averaging import averaged, update_average, update_times
@@ -17,9 +17,11 @@ from chordae.training.engine import Engine
 from chordae.training.members import epoch_batches
 from chordae.training.optimiser import set_rate
 from chordae.training.plan import TrainingPlan
+from chordae.training.prefetch import Request, prefetched
 from chordae.training.state import TrainingState
 
 _STEPS_FOR_STATISTICS = 32
+_STEPS_BETWEEN_CHECKS = 16  # of the loss, since each makes the host wait for the GPU
 
 
 class DivergedError(InputError):
@@ -34,11 +36,11 @@ def train(
     state = resumed or TrainingState.at_start(engine.weights(), len(plan.members))
     while not state.finished:
         epoch = len(state.curves) + 1
-        losses = {"training_loss": _train_epoch(plan, inputs, engine, state)}
+        losses = {"training_loss": train_epoch(plan, inputs, engine, state)}
         with _as_scored(plan, inputs, engine, state):
             losses["held_out_loss"] = _keep_improvements(plan, inputs, engine, state)
-        if not all(map(math.isfinite, losses.values())):
-            raise DivergedError(f"the loss diverged in epoch {epoch}: lower train.learning_rate.")
+        _require_finite(losses["held_out_loss"], epoch)
+        state.earlier_scores += state.scores if plan.turn_steps else []
         state.curves.append({"epoch": epoch, **losses, **plan.figures(state.scores)})
         all_stopped = min(state.stale_epochs) >= (settings.patience or math.inf)
         state.finished = all_stopped or epoch == settings.epochs
@@ -66,36 +68,49 @@ def predict_members(
     # ZeRO-3 needs every worker in every forward pass, so the batches are padded and the padding is cut off.
     shape = (-(-max(map(len, cases)) // batch_size), engine.workers, batch_size // engine.workers)
     padded = np.stack([np.resize(each, shape) for each in cases])  # (members, steps, workers, share)
-    outputs = [engine.forward(inputs(padded[:, step, engine.rank])) for step in range(shape[0])]
+    requests = ((padded[:, step, engine.rank],) for step in range(shape[0]))
+    outputs = [engine.forward(batch) for batch in prefetched(inputs, requests, engine.device)]
     mine = [torch.stack(parts, dim=1).double().cpu() for parts in zip(*outputs, strict=True)]
     gathered = zip(*engine.gather(mine), strict=True)
     scores, loss = (torch.stack(parts, dim=2).flatten(1, 3) for parts in gathered)
     return [Output(scores[at, : len(each)], loss[at, : len(each)]) for at, each in enumerate(cases)]
 
 
-def _train_epoch(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> float:
+def train_epoch(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: TrainingState) -> float:
+    """Returns the mean loss."""
     settings, epoch = plan.settings, len(state.curves)
-    cases, draws = epoch_batches(plan.members, epoch, settings.batch_size)
+    cases, draws = epoch_batches(plan.members, epoch, settings.batch_size, plan.turn_steps)
     # Dropout is seeded by the epoch, so that a resumed run repeats an undisturbed one.
     torch.manual_seed(int(draws[0, 0, 0]) + engine.rank)
     engine.network.train()
-    losses, updates = [], update_times(epoch, len(cases))
-    for step in range(len(cases)):
-        rate = learning_rate(settings, epoch + step / len(cases), 1 / len(cases), state.plateaus)
-        set_rate(engine.optimiser, rate)
-        for share in _shares(settings, engine):
-            loss = engine.forward(inputs(cases[step][:, share], draws[step][:, share])).loss
-            # Summed over members, so that each gets the gradient that it would get alone.
-            engine.learn(loss.mean(dim=1).sum())
-            losses.append(loss.detach().mean())
-        if settings.weight_averaging and step in updates:
-            update_average(state.average, engine, settings.weight_averaging, *updates[step])
-    return float(np.mean(engine.gather(torch.stack(losses).mean().item())))
+    steps, losses, updates = len(cases), [], update_times(epoch, len(cases))
+    with closing(prefetched(inputs, _requests(cases, draws, settings, engine), engine.device)) as batches:
+        for step in range(steps):
+            rate = learning_rate(settings, epoch + step / steps, 1 / steps, state.plateaus)
+            set_rate(engine.optimiser, rate)
+            for batch in islice(batches, settings.accumulation):
+                loss = engine.forward(batch).loss
+                # Summed over members, so that each gets the gradient that it would get alone.
+                engine.learn(loss.mean(dim=1).sum())
+                losses.append(loss.detach().mean())
+            if settings.weight_averaging and step in updates:
+                update_average(state.average, engine, settings.weight_averaging, *updates[step])
+            if step + 1 == steps or (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
+                mean = float(np.mean(engine.gather(torch.stack(losses).mean().item())))
+                _require_finite(mean, epoch + 1)
+    return mean
 
 
-def _shares(settings: Training, engine: Engine) -> np.ndarray:
-    """(accumulation, cases): this worker's positions in a batch."""
-    return np.arange(settings.batch_size).reshape(settings.accumulation, engine.workers, -1)[:, engine.rank]
+def _require_finite(loss: float, epoch: int) -> None:
+    if not math.isfinite(loss):
+        raise DivergedError(f"the loss diverged in epoch {epoch}: lower train.learning_rate.")
+
+
+def _requests(cases: np.ndarray, draws: np.ndarray, settings: Training, engine: Engine) -> Iterator[Request]:
+    """This worker's micro-batches, step by step."""
+    positions = np.arange(settings.batch_size).reshape(settings.accumulation, engine.workers, -1)
+    for step, share in product(range(len(cases)), positions[:, engine.rank]):
+        yield cases[step][:, share], draws[step][:, share]
 
 
 @contextmanager
@@ -103,14 +118,11 @@ def _as_scored(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: Traini
     """An epoch that cannot be kept only draws the curves, so it takes averaged statistics and one view."""
     settings, epoch = plan.settings, len(state.curves) + 1
     may_be_kept = settings.patience or epoch == settings.epochs
-
-    def training_batches() -> Iterator[Batch]:
-        cases, draws = epoch_batches(plan.members, epoch, settings.batch_size)
-        for step, share in product(range(len(cases))[:_STEPS_FOR_STATISTICS], _shares(settings, engine)):
-            yield inputs(cases[step][:, share], draws[step][:, share])
-
+    steps = _STEPS_FOR_STATISTICS if may_be_kept and state.average else 0
+    cases, draws = epoch_batches(plan.members, epoch, settings.batch_size, plan.turn_steps)
+    batches = prefetched(inputs, _requests(cases[:steps], draws, settings, engine), engine.device)
     with (
-        averaged(engine, state.average, training_batches() if may_be_kept else []),
+        averaged(engine, state.average, batches),
         nullcontext() if may_be_kept else first_views_only(engine.network),
     ):
         yield

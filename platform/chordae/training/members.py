@@ -53,12 +53,14 @@ def plan_members(folds: np.ndarray, settings: Training, role: Role = HELD_OUT) -
     return members
 
 
-def epoch_batches(members: Sequence[Member], epoch: int, batch_size: int) -> tuple[np.ndarray, np.ndarray]:
+def epoch_batches(
+    members: Sequence[Member], epoch: int, batch_size: int, steps: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Cases, and a seed for the augmentation of each, both (steps, members, batch_size).
 
     Each member's shuffle wraps round, so that every batch is full.
     """
-    shape = (steps_per_epoch(members, batch_size), batch_size)
+    shape = (steps or steps_per_epoch(members, batch_size), batch_size)
     cases, draws = [], []
     for member in members:
         generator = np.random.default_rng([member.seed, epoch])

@@ -34,6 +34,8 @@ class TrainingPlan:
     members: list[Member]
     settings: Training
     warm: WarmStart | None = None
+    turn_steps: int | None = None  # in the plan of one member's turn, the steps in the whole ensemble's epoch
+    pause_after: int | None = None  # so many epochs, for a search to judge it
 
     @classmethod
     def of(
@@ -89,6 +91,8 @@ class TrainingPlan:
 
     def figures(self, scores: Sequence[Tensor]) -> dict[str, float]:
         """Of each member's scores for the fold that it reports."""
+        if self.turn_steps:  # figures are of all folds together
+            return {}
         return search_metrics(self.method.predicted, self.out_of_fold(scores), self.truth)
 
     @torch.no_grad()

@@ -39,19 +39,12 @@ def delete_finished(checkpoints: Path, study: str) -> None:
         record.unlink()
 
 
-def read_bytes(directory: Directory, name: str) -> bytes | None:
-    try:
-        directory.download(name, content := io.BytesIO())
-    except FileNotFoundError:
-        return None
-    return content.getvalue()
-
-
 def read_json(directory: Directory, name: str) -> Any:
     """None if it is absent or damaged, and the work is then done again."""
     try:
-        return json.loads(read_bytes(directory, name) or "null")
-    except ValueError:
+        directory.download(name, content := io.BytesIO())
+        return json.loads(content.getvalue())
+    except (FileNotFoundError, ValueError):
         return None
 
 

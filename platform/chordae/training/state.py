@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -25,6 +25,7 @@ class TrainingState:
     curves: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
     average: Weights = field(default_factory=dict)  # with `weight_averaging`, of the tensors that learn
+    earlier_scores: list[Tensor] = field(default_factory=list)  # in a member's turn, after each epoch
 
     @classmethod
     def at_start(cls, weights: Weights, members: int) -> Self:
@@ -53,5 +54,6 @@ class TrainingState:
         torch.save(vars(self), path)
 
     @classmethod
-    def load(cls, file: Path | BinaryIO) -> Self:
-        return cls(**torch.load(file, weights_only=True))
+    def load(cls, path: Path) -> Self:
+        """Its tensors are read as they are needed, even once the file is deleted."""
+        return cls(**torch.load(path, weights_only=True, mmap=True))

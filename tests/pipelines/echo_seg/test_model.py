@@ -15,7 +15,7 @@ from chordae.study.loading import parse_study
 from chordae.study.workspace.presets import preset_params
 from chordae.tasks.masks.annotations import Annotation
 from chordae_pipelines.echo_seg import inference, label_maps, pipeline
-from chordae_pipelines.echo_seg.clips import Clips, clip_frames
+from chordae_pipelines.echo_seg.clips import Clips, as_seen, clip_frames
 from chordae_pipelines.echo_seg.measurement.measuring import measure
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.series import Series, series_of
@@ -56,7 +56,7 @@ def test_unlabelled_frames_change_the_output_and_add_nothing_to_the_loss():
     pixels, masks = torch.rand(1, 1, 4, 64, 64), (torch.rand(1, 1, 4, 1, 64, 64) > 0.5).float()
 
     def loss(pixels, masks):
-        return member({"pixels": pixels, "masks": masks, "labelled": labelled}).loss.item()
+        return member({"pixels": 255 * pixels, "masks": 255 * masks, "labelled": labelled}).loss.item()
 
     p, y = member.network(pixels[0])[0, [0, 3]].sigmoid(), masks[0, 0, [0, 3]]
     overlap = np.mean([(2 * (a * b).sum() / (a.sum() + b.sum())).item() for a, b in zip(p, y, strict=True)])
@@ -123,14 +123,20 @@ def test_a_clip_is_distinct_frames_in_order_with_the_labelled_ones_among_them(to
 
 
 def test_masks_follow_their_frames_through_augmentation(phantoms):
-    clips, cases = Clips(phantoms, tiny(rotation=40, flip=0.5, zoom=0.15)), np.arange(16)[None]
-    batch = clips(cases, cases + 1)
-    pixels, masks = (batch[name][batch["labelled"]] for name in ("pixels", "masks"))
-    assert batch["labelled"].sum(dim=-1).unique().tolist() == [2]
-    assert not batch["masks"][~batch["labelled"]].any()
-    assert pixels[masks[:, 0] > 0.9].mean() * 255 == pytest.approx(22, abs=4)  # the grey level of blood
-    assert torch.equal(clips(cases, cases + 1)["pixels"], batch["pixels"])
-    assert not torch.equal(clips(cases, cases + 2)["pixels"], batch["pixels"])
+    params, cases = tiny(rotation=40, flip=0.5, zoom=0.15), np.arange(16)[None]
+    clips = Clips(phantoms, params)
+
+    def seen(draws):
+        return as_seen({name: each[0] for name, each in clips(cases, draws).items()}, params)
+
+    (pixels, masks), labelled = seen(cases + 1), clips(cases, cases + 1)["labelled"][0]
+    assert labelled.sum(dim=-1).unique().tolist() == [2]
+    assert not masks[~labelled].any()
+    blood = pixels[labelled][masks[labelled][:, 0] > 0.9]
+    assert blood.mean() * 255 == pytest.approx(22, abs=4)
+    assert not torch.allclose(pixels * 255, clips(cases, cases + 1)["pixels"][0].float(), atol=9)
+    assert torch.equal(seen(cases + 1)[0], pixels)
+    assert not torch.equal(seen(cases + 2)[0], pixels)
 
 
 def test_a_stills_place_in_a_training_clip_does_not_tell_its_phase():
@@ -148,7 +154,7 @@ def test_a_stills_place_in_a_training_clip_does_not_tell_its_phase():
     arrays = {phase: np.full((1, 64, 64, 1), level, np.uint8) for phase, level in (("ED", 255), ("ES", 0))}
     clips = Clips(Examinations(Cohort(stills[["exam_id"]][:1], stills), arrays, DATA), tiny())
     cases = np.zeros((1, 200), int)
-    is_ed = clips(cases, np.arange(200)[None])["pixels"][0, :, 0, :, 32, 32] > 0.5
+    is_ed = clips(cases, np.arange(200)[None])["pixels"][0, :, 0, :, 32, 32] > 127
     assert is_ed.float().mean(dim=0).tolist() == pytest.approx([0.5, 0.5], abs=0.1)
     assert (is_ed[:, 0] == is_ed[:, 1]).float().mean() == pytest.approx(0.2, abs=0.1)
-    assert clips(cases[:, :1])["pixels"][0, 0, 0, :, 32, 32].tolist() == [1, 0]
+    assert clips(cases[:, :1])["pixels"][0, 0, 0, :, 32, 32].tolist() == [255, 0]

@@ -75,10 +75,14 @@ def test_a_step_draws_a_few_frames_and_augments_them_by_its_seed(encoder):
     batch = inputs(case)
     stored = [frames[real] for frames, real in zip(batch["frames"][0, 0], batch["real"][0, 0], strict=True)]
     np.testing.assert_array_equal(stored[0], cohort.arrays["P0000-0"])
-    drawn = [inputs(case, np.array([[seed]]))["frames"][0, 0] for seed in (0, 0, 1)]
+    encoders, drawn = task.start()[0].encoders, []
+    encoders.members[0].register_forward_pre_hook(lambda _, given: drawn.append(given[0]))
+    for seed in (0, 0, 1):
+        everyone = np.zeros((len(task.members), 1), int)
+        encoders(inputs(everyone, everyone + seed))
     assert torch.equal(drawn[0], drawn[1])
     assert not torch.equal(drawn[0], drawn[2])
-    for (frame,), own in zip(drawn[0], stored, strict=True):
+    for frame, own in zip(drawn[0], stored, strict=True):
         assert any(torch.allclose(frame, each.flip(-1), atol=1e-5) for each in own)
 
 

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from chordae.core.console import complain, say
 from chordae.core.errors import InputError
+from chordae.model.lending import keeping_on_device
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.access import TOKEN_VARIABLE, is_loopback, read_token
 from chordae.operations.serving.app import make_app
@@ -32,7 +33,7 @@ def serve(
     token_file: Path | None = None,
 ) -> None:
     token = read_token(token_file)
-    with _listening(host, port, anywhere=bool(token)) as listener:
+    with _listening(host, port, anywhere=bool(token)) as listener, keeping_on_device():
         # Uvicorn ends the open requests, then passes the signal on. An exit removes the downloaded models.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         service = Service(reference, ScoringLog.here() if logged else None)

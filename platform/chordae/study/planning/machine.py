@@ -8,6 +8,7 @@ from typing import Self
 import torch
 from torch.nn import functional as F
 
+from chordae.core.device import check_device, chosen_device
 from chordae.core.resources import usable_cores, usable_memory
 from chordae.features.params import Precision
 
@@ -25,14 +26,15 @@ class Machine:
 
     @classmethod
     def here(cls) -> Self:
-        gpu_memory = torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else 0
+        check_device()
+        gpu_memory = torch.cuda.get_device_properties(0).total_memory if chosen_device() == "cuda" else 0
         cores, speed = usable_cores(physical=True), _rounded(measure_speed())
         return cls(cores, usable_memory(), speed, best_precision(), gpu_memory)
 
 
 def best_precision() -> Precision:
     """bf16 where the hardware has instructions for it. Emulated, it is slower than fp32."""
-    if torch.cuda.is_available():
+    if chosen_device() == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()

@@ -22,7 +22,7 @@ from chordae.model.recipe import Recipe
 from chordae.study.choices import fold_folder
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import PRETRAINED_FILE, load_prepared, outer_folds
-from chordae.training.distributed import finished_training, train_on_ray
+from chordae.training.distributed import epochs_in, finished_training, train_on_ray
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import delete_run
 from chordae_store import Store, key_of
@@ -72,7 +72,7 @@ def _run(context: Context, recipe: Recipe, outer_fold: int | None) -> _Run:
 def _train_missing(runs: list[_Run], store: Store) -> None:
     if not (missing := [run for run in runs if not all(map(store.intact, run.keys.values()))]):
         return
-    with ray_session(), progress("Pretraining", sum(run.plan.settings.epochs for run in missing)) as advance:
+    with ray_session(), progress("Pretraining", epochs_in(run.plan for run in missing)) as advance:
         train_on_ray({run.folder: run.plan for run in missing}, advance)
     for run in missing:
         trained = finished_training(run.folder)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from chordae.core.console import noise_to, say
+from chordae.core.device import check_device
 from chordae.core.disk import naming_a_full_disk
 from chordae.core.errors import ClusterError, InputError, StageError
 from chordae.core.workspace import Workspace
@@ -18,6 +19,7 @@ from chordae.tracking.failed_runs import recording_failure
 
 def run_stage(workspace: Workspace, stage: str, study: str) -> None:
     log, started = workspace.log(f"{study}/{stage}"), time.monotonic()
+    check_device()
     on_interrupt = signal.getsignal(signal.SIGINT)
     with inputs_unchanged(workspace, study, stage), noise_to(log):
         context = Context(workspace, load_study(workspace.params, study))

@@ -17,7 +17,7 @@ from chordae.study.choices import fold_folder, read_choices
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import load_prepared
 from chordae.study.stages.warm_sources import Sources
-from chordae.training.distributed import finished_training, train_on_ray
+from chordae.training.distributed import epochs_in, finished_training, train_on_ray
 from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
@@ -55,7 +55,7 @@ def _plans(
 
 
 def _launch(variant: str, plans: dict[Path, TrainingPlan]) -> None:
-    if epochs := sum(plan.settings.epochs for plan in plans.values()):
+    if epochs := epochs_in(plans.values()):
         with ray_session(), progress(f"Training {variant}", epochs) as advance:
             train_on_ray(plans, advance)
 

@@ -11,6 +11,7 @@ from chordae.core.files import write_json
 from chordae.core.workspace import KEYS_FILE
 from chordae.evaluation.names import MAIN
 from chordae.model.method import Method
+from chordae.model.recipe import Recipe
 from chordae.study.choices import write_choices
 from chordae.study.context import Context
 from chordae.study.stages.prepare_outputs import Prepared, load_prepared, outer_folds
@@ -21,8 +22,8 @@ from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import mark_finished
 from chordae.training.search.grid import fill_grid
 from chordae.training.search.optuna_search import best_trial, search
+from chordae.training.search.resources import TrialResources
 from chordae.training.search.space import Settings
-from chordae.training.search.tuning import TrialResources
 from chordae_store import key_of
 
 
@@ -38,10 +39,12 @@ def run(context: Context) -> str:
     code, networks = context.read("code/tune.json"), context.read("code/networks.json")
     sources = Sources.of(context, MAIN)
 
+    def cold_plan(recipe: Recipe, own: Prepared) -> TrainingPlan:
+        return TrainingPlan.of(method, recipe, own.examinations(recipe), networks, own.role)
+
     def plan_for(point: Settings, outer_fold: int | None = None) -> TrainingPlan:
-        recipe, own = study.recipe(point), developments[outer_fold]
-        plan = TrainingPlan.of(method, recipe, own.examinations(recipe), networks, own.role)
-        return sources.applied_to(plan, own.role)
+        own = developments[outer_fold]
+        return sources.applied_to(cold_plan(study.recipe(point), own), own.role)
 
     for fold in (*outer, None):  # one that cannot be trained must stop the study before the others are
         plan_for({}, fold)
@@ -49,14 +52,14 @@ def run(context: Context) -> str:
     cells = {development.training_key(study.recipe(cell), code): cell for cell in study.grid()}
     resources = TrialResources(
         study.recipe({}).train.threads, study.search.gpus, [each.model for each in candidates]
-    )
+    ).fitted_to(cold_plan(recipe, development) for recipe in (candidates if space or cells else ()))
     run_folder = context.workspace.checkpoints / key_of(
         recipes=[each.training_key(recipe, code) for each in developments.values() for recipe in candidates],
         space=repr(space),
         search=study.search.model_dump(mode="json"),
     )
     with ray_session() if space else nullcontext():
-        trained = fill_grid(plan_for, cells, development.store, resources)
+        trained = fill_grid(plan_for, cells, development.store, resources, context.workspace.checkpoints)
         trials = (
             search(plan_for, space, study.search, goal.name, resources, run_folder, outer) if space else []
         )

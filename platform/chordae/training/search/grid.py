@@ -4,16 +4,17 @@ A finished cell goes into the store at once, so an interrupted or extended grid 
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ray import tune
 
 from chordae.cluster.worker_loss import resume_after_worker_loss
-from chordae.training.in_process import train_in_process
 from chordae.training.plan import TrainingPlan
+from chordae.training.search.resources import TrialResources
 from chordae.training.search.space import Settings
-from chordae.training.search.tuning import Report, TrialResources, report, run_trials
+from chordae.training.search.tuning import Report, report, run_trials
 from chordae_store import Store
 
 
@@ -22,6 +23,7 @@ def fill_grid(
     cells: dict[str, Settings],
     store: Store,
     resources: TrialResources,
+    checkpoints: Path,
 ) -> int:
     """Store each cell's out-of-fold scores under its key. Returns how many cells had to be trained."""
     missing = [key for key in cells if not store.intact(key)]
@@ -29,7 +31,7 @@ def fill_grid(
 
     def trainable(config: dict[str, Any]) -> None:
         plan = plan_for(cells[config["key"]])
-        *_, last = train_in_process(plan)
+        *_, last = resources.trainer(checkpoints / config["key"])(plan)
         report({"scores": plan.out_of_fold(last.scores).tolist()})
 
     def keep(config: dict[str, Any], reports: list[Report]) -> None:

@@ -10,6 +10,7 @@ must depend on no fold's labels, so Optuna draws the trials at random and none i
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -21,17 +22,18 @@ from ray.tune.search.optuna import OptunaSearch
 
 from chordae.cluster.worker_loss import resume_after_worker_loss
 from chordae.core.errors import InputError
-from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
 from chordae.training.plan import TrainingPlan
 from chordae.training.resumption import read_json, run_directory, write_json
 from chordae.training.search.outer_folds import Figures, last_figures
 from chordae.training.search.params import Search
+from chordae.training.search.resources import Trainer, TrialResources
 from chordae.training.search.space import Choice, Dimension, Settings
-from chordae.training.search.tuning import Report, TrialResources, report, run_trials
+from chordae.training.search.tuning import Report, report, run_trials
 from chordae_store import key_of
 
 _JOURNAL, _OUTER_FOLD = "journal.json", "outer_fold"
+_MOST_RUNGS = 20
 PlanFor = Callable[..., TrainingPlan]  # of a trial's settings, and any outer fold
 
 
@@ -63,15 +65,20 @@ def search(
     place = run_directory(run_folder)
     journal: dict[str, Any] = read_json(place, _JOURNAL) or {}  # by the key of a trial's settings
 
+    stops = not (outer_folds or settings.in_order)
+    rungs = [settings.min_epochs * settings.reduction**rung for rung in range(_MOST_RUNGS * stops)]
+
     def attempt() -> list[Trial]:
         trials, known = list[Trial](), dict(journal)
 
         def trainable(point: dict[str, Any]) -> None:
             reports = known.get(key_of(**point), {}).get("reports", [])
-            _run_trial(plan_for, point, goal, [each for each in reports if _OUTER_FOLD not in each])
-            _run_outer_folds(
-                plan_for, point, goal, outer_folds, [each for each in reports if _OUTER_FOLD in each]
-            )
+            own = [each for each in reports if _OUTER_FOLD not in each]
+            outer = [each for each in reports if _OUTER_FOLD in each]
+            folder = run_folder.with_name(key_of(search=run_folder.name, point=point))
+            train = resources.trainer(folder, rungs)
+            _run_trial(partial(plan_for, point), train, goal, own)
+            _run_outer_folds(partial(plan_for, point), train, goal, outer_folds, outer)
 
         def record(point: Settings, reports: list[Report]) -> None:
             trials.append(_trial(point, reports))
@@ -106,13 +113,13 @@ def best_trial(trials: list[Trial], goal: str, tie_break: str, outer_fold: int |
     return max(complete, key=lambda each: (each[1][goal], -each[1].get(tie_break, 0)))[0]
 
 
-def _run_trial(plan_for: PlanFor, point: Settings, goal: str, known: list[Report]) -> None:
+def _run_trial(plan_for: PlanFor, train: Trainer, goal: str, known: list[Report]) -> None:
     for figures in known:
         report(figures)
     if known and (known[-1]["complete"] or not known[-1]["epoch"]):
         return
     try:
-        for state in train_in_process(plan_for(point)):
+        for state in train(plan_for()):
             if state.curves[-1]["epoch"] > len(known):
                 report(state.curves[-1] | {"complete": state.finished})
     except DivergedError:
@@ -120,13 +127,13 @@ def _run_trial(plan_for: PlanFor, point: Settings, goal: str, known: list[Report
 
 
 def _run_outer_folds(
-    plan_for: PlanFor, point: Settings, goal: str, folds: Sequence[int], known: list[Report]
+    plan_for: PlanFor, train: Trainer, goal: str, folds: Sequence[int], known: list[Report]
 ) -> None:
     for each in known:
         report(each)
     done = {each[_OUTER_FOLD] for each in known}
-    if plans := {fold: plan_for(point, fold) for fold in folds if fold not in done}:
-        for fold, figures in last_figures(plans, plan_for(point)):
+    if plans := {fold: plan_for(fold) for fold in folds if fold not in done}:
+        for fold, figures in last_figures(plans, plan_for(), train):
             report((figures or {goal: -math.inf}) | {_OUTER_FOLD: fold, "complete": figures is not None})
 
 

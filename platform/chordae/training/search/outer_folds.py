@@ -17,12 +17,13 @@ from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
 from chordae.training.members import Member, steps_per_epoch
 from chordae.training.plan import TrainingPlan
+from chordae.training.search.resources import Trainer
 
 Figures = dict[str, float]
 
 
 def last_figures(
-    plans: Mapping[int, TrainingPlan], whole: TrainingPlan
+    plans: Mapping[int, TrainingPlan], whole: TrainingPlan, train: Trainer = train_in_process
 ) -> Iterator[tuple[int, Figures | None]]:
     """By outer fold, on its own development folds; None if it diverged. `whole` has everyone's cases."""
     groups: dict[object, dict[int, TrainingPlan]] = defaultdict(dict)
@@ -32,13 +33,13 @@ def last_figures(
         steps = steps_per_epoch(plan.members, plan.settings.batch_size)
         groups[(repr(plan.method.layout), steps) if stacks else fold][fold] = plan
     for group in groups.values():
-        together = _together(list(group.values()), whole) if len(group) > 1 else None
-        yield from zip(group, together or map(_alone, group.values()), strict=True)
+        together = _together(list(group.values()), whole, train) if len(group) > 1 else None
+        yield from zip(group, together or (_alone(plan, train) for plan in group.values()), strict=True)
 
 
-def _alone(plan: TrainingPlan) -> Figures | None:
+def _alone(plan: TrainingPlan, train: Trainer) -> Figures | None:
     try:
-        *_, last = train_in_process(plan)
+        *_, last = train(plan)
     except DivergedError:
         return None
     return last.curves[-1]
@@ -51,7 +52,7 @@ class _SharedPlan(TrainingPlan):
         return {}
 
 
-def _together(plans: Sequence[TrainingPlan], whole: TrainingPlan) -> list[Figures] | None:
+def _together(plans: Sequence[TrainingPlan], whole: TrainingPlan, train: Trainer) -> list[Figures] | None:
     """None if any diverged, which must not fail the others."""
     members = [_in_whole(plan, whole) for plan in plans]
     shared: dict[object, Member] = {}
@@ -60,7 +61,7 @@ def _together(plans: Sequence[TrainingPlan], whole: TrainingPlan) -> list[Figure
         shared[_identity(member)] = replace(member, reported=np.union1d(twin.reported, member.reported))
     plan = replace(plans[0], development=whole.development, truth=whole.truth, members=[*shared.values()])
     try:
-        *_, last = train_in_process(_SharedPlan(**vars(plan)))
+        *_, last = train(_SharedPlan(**vars(plan)))
     except DivergedError:
         return None
     scores = dict(zip(shared, last.scores, strict=True))

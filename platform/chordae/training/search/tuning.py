@@ -2,35 +2,26 @@
 
 import signal
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import ray
 from ray import tune
 
-from chordae.cluster.capacity import gpus_or_default, requiring_capacity
+from chordae.cluster.capacity import gpus_or_default, possible_nodes, requiring_capacity, workers_that_fit
 from chordae.cluster.installation import Installation, driver_installation, require_same_installation
 from chordae.cluster.session import ray_session
 from chordae.cluster.task_files import TaskFiles
 from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.console import progress
-from chordae.core.errors import InputError
-from chordae.pipeline import ModelParams
+from chordae.core.errors import ClusterError, InputError
+from chordae.training.search.resources import TrialResources
 from chordae.training.weight_files import weights_for
 
 Report = dict[str, Any]
 # (a trial's settings, all that it reported)
 OnEnd = Callable[[dict[str, Any], list[Report]], None]
-
-
-@dataclass(frozen=True)
-class TrialResources:
-    """Of each trial."""
-
-    threads: int = 1
-    gpus: float | None = None
-    models: Sequence[ModelParams] = ()  # whose files of weights it may read
+_WAITING = {"memory": 2.0**20}  # Tune wants a trial to reserve something
 
 
 class _Relay(tune.Callback):
@@ -72,12 +63,16 @@ def run_trials(
     on_interrupt = signal.getsignal(signal.SIGINT)
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
         each = {"CPU": resources.threads, "GPU": gpus_or_default(resources.gpus)}
+        if resources.workers:  # the trial's own process only waits, so nothing else would limit them
+            fitting = int(workers_that_fit(each, possible_nodes()) // resources.workers)
+            config.max_concurrent_trials = max(1, min(fitting, config.max_concurrent_trials or fitting))
         # Through the object store, since the function holds the cohort and Tune limits a function's size.
         stored = tune.with_parameters(
             _call, function=trainable, weights=weights_for(resources.models), drivers=driver_installation()
         )
+        reserved = tune.PlacementGroupFactory([_WAITING if resources.workers else each])
         tuner = tune.Tuner(
-            tune.with_resources(stored, tune.PlacementGroupFactory([each])),
+            tune.with_resources(stored, reserved),
             param_space=space,
             tune_config=config,
             run_config=tune.RunConfig(
@@ -87,7 +82,7 @@ def run_trials(
                 failure_config=tune.FailureConfig(fail_fast=True),
             ),
         )
-        with requiring_capacity(each, 1, "train.threads and search.gpus"):
+        with requiring_capacity(each, resources.workers or 1, "train.workers, train.threads and search.gpus"):
             try:
                 results = tuner.fit()
             finally:
@@ -100,7 +95,7 @@ def run_trials(
 
 
 def _cause_of(error: Exception) -> Exception:
-    if isinstance(cause := getattr(error, "cause", None), InputError | OSError):
+    if isinstance(cause := getattr(error, "cause", None), InputError | ClusterError | OSError):
         return cause
     if isinstance(error, ray.exceptions.RayTaskError):
         return error
