@@ -1,12 +1,15 @@
 """Registers a whole model as a version, once for each distinct model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version as installed_version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.entities import LoggedModel, LoggedModelOutput, Metric
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.models import Model
 
@@ -74,15 +77,35 @@ def _log_model(client: MlflowClient, folder: Path, run_id: str) -> str:
         name, script, signature = "encoder_model", "encoder_pyfunc.py", ENCODER_SIGNATURE
     run = client.get_run(run_id)
     logged = client.create_logged_model(run.info.experiment_id, name, run_id, params=run.data.params)
-    Model.log(
-        artifact_path=None,
-        flavor=mlflow.pyfunc,
-        run_id=run_id,
-        model_id=logged.model_id,
-        python_model=str(Path(__file__).with_name(script)),  # which MLflow runs to load the folder
-        artifacts={"model": os.path.relpath(folder)},
-        signature=signature,
-        # Never from an index, where this name may be someone else's package.
-        pip_requirements=["--no-index", f"chordae=={installed_version('chordae')}"],
-    )
+    with _logging(client, logged) as (draft, described):
+        mlflow.pyfunc.save_model(
+            draft,
+            mlflow_model=described,
+            python_model=str(Path(__file__).with_name(script)),  # which MLflow runs to load the folder
+            artifacts={"model": os.path.relpath(folder)},
+            signature=signature,
+            # Never from an index, where this name may be someone else's package.
+            pip_requirements=["--no-index", f"chordae=={installed_version('chordae')}"],
+        )
+    # The latest of each metric. Those at step 0 are the study's figures.
+    metrics = map(Metric.from_proto, run.data.to_proto().metrics)
+    figures = [
+        Metric(each.key, each.value, each.timestamp, 0, logged.model_id) for each in metrics if not each.step
+    ]
+    client.log_batch(run_id, figures)
     return logged.model_id
+
+
+@contextmanager
+def _logging(client: MlflowClient, logged: LoggedModel) -> Iterator[tuple[Path, Model]]:
+    """As `Model.log`, which would ask for each metric's history in turn, for seconds in all."""
+    model_id, run_id, status = logged.model_id, logged.source_run_id, "FAILED"
+    try:
+        client.log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
+        with TemporaryDirectory() as scratch:
+            described = Model(logged.artifact_location, run_id, model_uuid=model_id, model_id=model_id)
+            yield (draft := Path(scratch, "model")), described
+            client.log_model_artifacts(model_id, str(draft))
+        status = "READY"
+    finally:
+        client.finalize_logged_model(model_id, status)

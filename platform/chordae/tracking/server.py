@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from chordae.tracking.artifacts import ROOT
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Metric, Run
     from sqlalchemy import Engine
 
 _LOCATIONS = {
@@ -94,6 +96,20 @@ def as_default_server(client: "MlflowClient") -> Iterator[None]:
         mlflow.set_tracking_uri(None)  # type: ignore[arg-type]
 
 
+def metric_histories(client: "MlflowClient", run: "Run") -> dict[str, list["Metric"]]:
+    """A study has thousands of metrics. The client asks for each in turn, and a local database need not."""
+    from mlflow.store.tracking.dbmodels.models import SqlMetric
+    from sqlalchemy import NullPool, create_engine, orm
+
+    if not client.tracking_uri.startswith("sqlite:"):
+        return {key: client.get_metric_history(run.info.run_id, key) for key in run.data.metrics}
+    histories = defaultdict(list)
+    with orm.Session(create_engine(client.tracking_uri, poolclass=NullPool)) as session:
+        for row in session.query(SqlMetric).filter_by(run_uuid=run.info.run_id):
+            histories[row.key].append(row.to_mlflow_entity())
+    return histories
+
+
 def _uri(database: Path) -> str:
     from sqlalchemy import URL
 
@@ -104,6 +120,15 @@ def _engine(database: Path) -> "Engine":
     from sqlalchemy import NullPool, create_engine
 
     return create_engine(_uri(database), poolclass=NullPool)
+
+
+def _unsynced_engine(draft: Path) -> "Engine":
+    """Waiting for the disk after each of the migrations' statements would take most of their time."""
+    from sqlalchemy import event
+
+    engine = _engine(draft)
+    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+    return engine
 
 
 def _schema_of(database: Path) -> str | None:
@@ -132,14 +157,16 @@ def _migrate(database: Path, found: str | None) -> None:
         for copy in (kept, draft):
             shutil.copyfile(database, copy)
         try:
-            utils._upgrade_db(_engine(draft))
+            utils._upgrade_db(_unsynced_engine(draft))
         except Exception as error:  # Alembic's, SQLAlchemy's and MLflow's own
             raise InputError(
                 f"{database} does not suit this MLflow ({error}). Install the MLflow that wrote it, or move "
                 f"{database.parent} away and run `chordae sync` to rebuild it from registry/."
             ) from error
     else:
-        utils._initialize_tables(_engine(draft))
+        utils._initialize_tables(_unsynced_engine(draft))
+    with draft.open("rb+") as file:
+        os.fsync(file)
     draft.replace(database)
 
 

@@ -8,6 +8,7 @@ from mlflow import MlflowClient, entities
 
 from chordae.tracking.history.document import Run
 from chordae.tracking.runs import experiment_named
+from chordae.tracking.server import metric_histories
 
 _ID_TAG, _PARENT_TAG, _NAME_TAG = "chordae.first_id", "mlflow.parentRunId", "mlflow.runName"
 _MOST_RUNS = 50_000
@@ -27,7 +28,6 @@ def runs_in(client: MlflowClient, experiment: str, query: str = "") -> list[enti
 
 def copy_of(client: MlflowClient, run: entities.Run) -> Run:
     info, experiment = run.info, client.get_experiment(run.info.experiment_id).name
-    histories = {key: client.get_metric_history(info.run_id, key) for key in sorted(run.data.metrics)}
     nested = runs_in(client, experiment, f"tags.`{_PARENT_TAG}` = '{info.run_id}'")
     return Run(
         id=first_id(run),
@@ -44,7 +44,7 @@ def copy_of(client: MlflowClient, run: entities.Run) -> Run:
         params=dict(sorted(run.data.params.items())),
         metrics={
             key: sorted((each.step, each.value, each.timestamp) for each in history)
-            for key, history in histories.items()
+            for key, history in sorted(metric_histories(client, run).items())
         },
         nested=[copy_of(client, each) for each in nested],
     )
