@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import uid
 
+from chordae.core.forks import map_in_forks
 from chordae.recordings.writing import write_video
 from chordae.tables.writing import write_table
 from chordae_pipelines.echo_hmil.cine_files import FRAME_TIME, write_dicom
@@ -33,6 +36,7 @@ _SCANNERS = {
 }
 _SPECKLE = {"good": 0.5, "poor": 0.9}
 _READERS_ACCURACY = {"junior": 0.74, "senior": 0.85}
+_Rows = list[dict[str, object]]
 
 
 @dataclass(frozen=True)
@@ -57,17 +61,22 @@ def synthesise(folder: Path, patients: int = 200, seed: int = 0, *, acquisition_
     how many clips of each view were recorded. The shortcut audit must warn of such a cohort.
     """
     (folder / "recordings").mkdir(parents=True, exist_ok=True)
-    clips: list[dict[str, object]] = []
-    calls = []
-    for number in range(patients):
-        rng = np.random.default_rng([seed, number])
-        exam = _plan(rng, number, acquisition_only)
-        clips += _record(rng, exam, folder, with_defect=not acquisition_only)
-        for reader, accuracy in _READERS_ACCURACY.items():
-            mistaken = rng.choice([name for name in TABLE_2 if name != exam.diagnosis])
-            calls.append((exam.exam_id, reader, exam.diagnosis if rng.random() < accuracy else mistaken))
-    write_table(pd.DataFrame(clips), folder / "manifest.csv")
-    write_table(pd.DataFrame(calls, columns=["exam_id", "reader", "call"]), folder / "readers.csv")
+    drawn = map_in_forks(partial(_patient, folder, seed, acquisition_only), range(patients))
+    write_table(pd.DataFrame(chain(*(clips for clips, _ in drawn))), folder / "manifest.csv")
+    write_table(pd.DataFrame(chain(*(calls for _, calls in drawn))), folder / "readers.csv")
+
+
+def _patient(folder: Path, seed: int, acquisition_only: bool, number: int) -> tuple[_Rows, _Rows]:
+    """The clips, and the readers' calls."""
+    rng = np.random.default_rng([seed, number])
+    exam = _plan(rng, number, acquisition_only)
+    clips = list(_record(rng, exam, folder, with_defect=not acquisition_only))
+    calls: _Rows = []
+    for reader, accuracy in _READERS_ACCURACY.items():
+        mistaken = rng.choice([name for name in TABLE_2 if name != exam.diagnosis])
+        call = exam.diagnosis if rng.random() < accuracy else mistaken
+        calls.append({"exam_id": exam.exam_id, "reader": reader, "call": call})
+    return clips, calls
 
 
 def draw_views(rng: np.random.Generator, diagnosis: str, as_in_table_2: bool) -> list[str]:

@@ -1,12 +1,15 @@
 """A seeded synthetic lung ultrasound cohort, whose finding shows at only some of a patient's sites."""
 
 from datetime import date, timedelta
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+from chordae.core.forks import map_in_forks
 from chordae.recordings.writing import write_video
 from chordae.tables.writing import write_table
 from chordae_pipelines.lung_mil.phantom import draw_clip
@@ -27,15 +30,19 @@ def synthesise(folder: Path, patients: int = 120, seed: int = 0) -> None:
     (folder / "recordings").mkdir(parents=True, exist_ok=True)
     cohort = np.random.default_rng(seed)
     start = cohort.random()
-    rows = []
-    for number, patient_id in enumerate(_identifiers(cohort, patients)):
-        # Steps of the golden ratio keep the prevalence near its target in even the smallest cohort.
-        positive = (start + number * _GOLDEN_RATIO) % 1 < PREVALENCE
-        rng = np.random.default_rng([seed, number + 1])
-        clinical = _clinical(rng, positive)
-        for recording in _examine(rng, folder, patient_id, positive):
-            rows.append({"patient_id": patient_id, **recording, **clinical, "synthetic": 1})
-    write_table(pd.DataFrame(rows), folder / "manifest.csv")
+    numbered = list(enumerate(_identifiers(cohort, patients)))
+    rows = map_in_forks(partial(_patient, folder, seed, start), numbered)
+    write_table(pd.DataFrame(chain(*rows)), folder / "manifest.csv")
+
+
+def _patient(folder: Path, seed: int, start: float, numbered: tuple[int, str]) -> list[dict[str, object]]:
+    number, patient_id = numbered
+    # Steps of the golden ratio keep the prevalence near its target in even the smallest cohort.
+    positive = (start + number * _GOLDEN_RATIO) % 1 < PREVALENCE
+    rng = np.random.default_rng([seed, number + 1])
+    clinical = _clinical(rng, positive)
+    recordings = _examine(rng, folder, patient_id, positive)
+    return [{"patient_id": patient_id, **each, **clinical, "synthetic": 1} for each in recordings]
 
 
 def _identifiers(rng: np.random.Generator, count: int) -> list[str]:

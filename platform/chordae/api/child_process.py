@@ -18,7 +18,7 @@ from typing import IO, Any
 
 from chordae.api.host_state import host_preserved
 from chordae.core.environment import RELAYED, configure_process
-from chordae.core.errors import ClusterError, InputError, StageError
+from chordae.core.errors import ClusterError, InputError, StageError, ending_of
 from chordae.core.garbage import collect_seldom
 
 _POLL_SECONDS = 0.1
@@ -38,8 +38,7 @@ def call_in_child(function: Callable[..., Any], arguments: Mapping[str, Any]) ->
     if error:
         raise error
     if (status := child.returncode) and result is None:
-        end = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-        raise ClusterError(f"the process for chordae.{function.__name__} {end}.")
+        raise ClusterError(f"the process for chordae.{function.__name__} {ending_of(status)}.")
     return result
 
 

@@ -1,6 +1,6 @@
 """A data set as a manifest, with whatever its adapter learnt on the way there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -35,7 +35,8 @@ class Dataset:
     table: Table
     flow: Sequence[FlowStep] = ()  # from the source's first row to the table's last
     notes: Sequence[str] = ()  # aggregates, for the report
-    suite: "Suite | None" = None  # the adapter's own expectations
+    # The adapter's own expectations. A function spares `init` the import of Great Expectations.
+    suite: "Suite | Callable[[], Suite] | None" = None
     relabellings: Sequence[Relabelling] = ()
 
 
@@ -100,4 +101,5 @@ def check_dataset(dataset: Dataset, data_docs: Path | None) -> Dataset:
         return dataset
     from chordae.cohort.validation import enforce  # Great Expectations is slow to import
 
-    return replace(dataset, notes=[*dataset.notes, *enforce(dataset.suite, data_docs)])
+    suite = dataset.suite() if callable(dataset.suite) else dataset.suite
+    return replace(dataset, notes=[*dataset.notes, *enforce(suite, data_docs)])

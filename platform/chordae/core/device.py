@@ -26,7 +26,12 @@ def device_setting() -> str:
 
 def chosen_device() -> str:
     """`cuda` or `cpu`, for this process."""
-    return "cuda" if device_setting() != "cpu" and _may_have_gpu() and not gpu_fault() else "cpu"
+    return "cuda" if may_use_gpu() and not gpu_fault() else "cpu"
+
+
+def may_use_gpu() -> bool:
+    """Known without starting CUDA."""
+    return device_setting() != "cpu" and _may_have_gpu()
 
 
 def check_device() -> None:

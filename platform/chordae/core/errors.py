@@ -1,6 +1,7 @@
 """The errors that a user is meant to see."""
 
 import os
+import signal
 from collections.abc import Iterable
 
 BAD_INPUT_STATUS = 2
@@ -34,6 +35,11 @@ def error_for(status: int, message: str) -> Exception:
     """The error that a command's exit status stands for."""
     kinds = {BAD_INPUT_STATUS: InputError, os.EX_TEMPFAIL: BusyError}
     return kinds[status](message) if status in kinds else StageError(message, status)
+
+
+def ending_of(status: int) -> str:
+    """What became of a process."""
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
 
 
 def require_format(found: object, known: int, what: object) -> None:

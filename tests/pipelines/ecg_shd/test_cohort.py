@@ -1,5 +1,6 @@
 """The MIMIC-IV cohort, from small downloads in which each patient stands on one boundary."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -156,11 +157,11 @@ def test_expectations_advise_on_absent_fields_and_stop_at_a_wrong_composite(data
     notes = check_dataset(dataset, tmp_path).notes
     assert "No study has the fields of pericardial_effusion, so it is negative throughout." in notes
     assert not any(exam in (tmp_path / "index.html").read_text() for exam in dataset.table.frame["exam_id"])
-    dataset.suite.rows.loc[1, ["shd", "days_to_echo"]] = [1, -1]
+    (suite := dataset.suite()).rows.loc[1, ["shd", "days_to_echo"]] = [1, -1]
     with pytest.raises(
         InputError, match=r"(?s)days_to_echo is outside 0 to 365.*disagrees with its components"
     ):
-        check_dataset(dataset, None)
+        check_dataset(replace(dataset, suite=suite), None)
 
 
 def test_a_user_changes_the_definitions_and_their_words_stay_text(folder, tmp_path):

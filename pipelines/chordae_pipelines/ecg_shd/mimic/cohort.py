@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from chordae_pipelines.ecg_shd.eligibility import ADULT_AGE
 from chordae_pipelines.ecg_shd.mimic.definitions import Definitions, read_definitions
 from chordae_pipelines.ecg_shd.mimic.downloads import ENCOUNTERS, SYNTHETIC_MARK, find_tables
 from chordae_pipelines.ecg_shd.mimic.echoes import measure, read_echoes, truth_of
-from chordae_pipelines.ecg_shd.mimic.expectations import cohort_suite
 from chordae_pipelines.ecg_shd.mimic.records import read_ecgs, read_encounters
 from chordae_pipelines.ecg_shd.mimic.rules import Studies
+
+if TYPE_CHECKING:
+    from chordae.cohort.validation import Suite
 
 _AGE_GROUPS = {"18 to 64": 18, "65 to 79": 65, "80 or more": 80}
 _MANIFEST_NAMES = {"id": "exam_id", "time": "acquired_at", "event_id": "echo_id", "days": "days_to_echo"}
@@ -47,6 +50,12 @@ def read(folder: Path, definitions_file: Path) -> Dataset:
     rows = _manifest(ecgs, tables["record_list"].parent.relative_to(folder)).join(labels)
     rows["synthetic"] = int((folder / SYNTHETIC_MARK).exists())
     absent = [name for name in ENCOUNTERS if name not in tables]
+
+    def suite() -> "Suite":
+        from chordae_pipelines.ecg_shd.mimic.expectations import cohort_suite
+
+        return cohort_suite(rows, found, studies, definitions, str(folder))
+
     return Dataset(
         Table(tables["record_list"], rows.astype("str")),
         flow,
@@ -54,7 +63,7 @@ def read(folder: Path, definitions_file: Path) -> Dataset:
             *echoes.notes,
             *(f"There is no table {name}, so care setting and race do without it." for name in absent),
         ],
-        cohort_suite(rows, found, studies, definitions, str(folder)),
+        suite,
         list(_relabellings(rows, found, studies, definitions)),
     )
 

@@ -1,12 +1,15 @@
 """A cohort of phantoms: two videos a patient, each with masks at ED and ES alone."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+from chordae.core.forks import map_in_forks
 from chordae.recordings.writing import write_video
 from chordae.tables.writing import write_table
 from chordae_pipelines.echo_seg.synthetic.phantom import SPACING, Heart, draw_view
@@ -32,15 +35,15 @@ def systole(frames: int, ed: int, frames_a_beat: int = _FRAMES_A_BEAT) -> np.nda
 def synthesise(folder: Path, patients: int = 80, seed: int = 0) -> None:
     for name in ("videos", "masks"):
         (folder / name).mkdir(parents=True)
-    rows = (
-        row
-        for number in range(patients)
-        for row in _patient(folder, f"phantom{number + 1:04}", np.random.default_rng([seed, number]))
-    )
-    write_table(pd.DataFrame(rows), folder / "manifest.csv")
+    rows = map_in_forks(partial(_patient, folder, seed), range(patients))
+    write_table(pd.DataFrame(chain(*rows)), folder / "manifest.csv")
 
 
-def _patient(folder: Path, patient: str, rng: np.random.Generator) -> Iterator[dict[str, object]]:
+def _patient(folder: Path, seed: int, number: int) -> list[dict[str, object]]:
+    return list(_tracings(folder, f"phantom{number + 1:04}", np.random.default_rng([seed, number])))
+
+
+def _tracings(folder: Path, patient: str, rng: np.random.Generator) -> Iterator[dict[str, object]]:
     quality = str(rng.choice(list(QUALITIES)))
     heart, described = draw_heart(rng, quality), {"age": rng.integers(30, 90), "sex": rng.choice(["F", "M"])}
     for view in VIEWS:

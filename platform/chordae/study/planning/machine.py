@@ -1,12 +1,13 @@
-"""This machine: its cores, memory, speed and fastest precision."""
+"""This machine: its cores, memory, speed and fastest precision.
+
+Torch is imported late, since `init` needs none of it for a study whose settings it does not choose.
+"""
 
 import math
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
-
-import torch
-from torch.nn import functional as F
 
 from chordae.core.device import check_device, chosen_device
 from chordae.core.resources import usable_cores, usable_memory
@@ -14,6 +15,7 @@ from chordae.features.params import Precision
 
 _REFERENCE_SECONDS = 0.0053  # of `_timed_block`, on the cores of docs/reference/measurements.md
 _REPEATS = 12
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Machine:
 
     @classmethod
     def here(cls) -> Self:
+        import torch
+
         check_device()
         gpu_memory = torch.cuda.get_device_properties(0).total_memory if chosen_device() == "cuda" else 0
         cores, speed = usable_cores(physical=True), _rounded(measure_speed())
@@ -35,14 +39,18 @@ class Machine:
 def best_precision() -> Precision:
     """bf16 where the hardware has instructions for it. Emulated, it is slower than fp32."""
     if chosen_device() == "cuda":
+        import torch
+
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        native = _CPU_INFO.is_file() and "avx512_bf16" in _CPU_INFO.read_text()
     return "bf16" if native else "fp32"
 
 
 def measure_speed() -> float:
     """By the least CPU time of several tries, so that other work on the machine hardly changes it."""
+    import torch
+
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -54,12 +62,17 @@ def measure_speed() -> float:
         torch.set_num_threads(threads)
 
 
-@torch.enable_grad()
 def _timed_block() -> float:
     """A convolution, a batch norm and a ReLU, forward and backward."""
+    import torch
+    from torch.nn import functional as F
+
     pictures, kernels = (torch.ones(shape, requires_grad=True) for shape in ((2, 64, 28, 28), (64, 64, 3, 3)))
     started = time.thread_time()
-    F.batch_norm(F.conv2d(pictures, kernels, padding=1), None, None, training=True).relu().sum().backward()
+    with torch.enable_grad():
+        F.batch_norm(
+            F.conv2d(pictures, kernels, padding=1), None, None, training=True
+        ).relu().sum().backward()
     return time.thread_time() - started
 
 
