@@ -19,7 +19,7 @@ $(UV):
 # `make demo STUDY=lung-mil` runs one study. If results/ was deleted, DVC's cache still has it.
 demo: install
 	@test -d results || test ! -f dvc.lock || .venv/bin/dvc checkout --quiet --allow-missing
-	.venv/bin/chordae run $(STUDY)
+	.venv/bin/chordae run --parallel 4 $(STUDY)
 	@echo "To use chordae and dvc from this shell: source .venv/bin/activate"
 
 # Every layer, and one whole study.

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from chordae.cluster.session import ray_session
+from chordae.cluster.session import ray_session, reusing_ray
 from chordae.core.environment import configure_process
 from chordae.core.garbage import collect_seldom
+from chordae.training.lean_import import import_for_workers
 
 configure_process()
 os.environ.setdefault("CHORDAE_DEVICE", "cpu")  # a GPU rounds otherwise, and has tests of its own
@@ -36,7 +37,7 @@ def real_data():
 
 @pytest.fixture(scope="module")
 def ray_cluster():
-    with ray_session():
+    with reusing_ray(import_for_workers), ray_session():
         yield
 
 

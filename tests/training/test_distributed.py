@@ -104,7 +104,7 @@ def test_members_in_turn_match_one_process_and_a_killed_worker_repeats_no_member
 def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path):
     with pytest.raises(InputError, match=r"train\.workers.*needs 4096 x 1 CPU"):
         trained_on_ray(problem(bag_cohort(), workers=4096, batch_size=4096), tmp_path / "run", print)
-    with pytest.raises(InputError, match=r"needs 1 x 4096 CPU and 1 GPU, and the cluster has room for 0"):
+    with pytest.raises(InputError, match=r"needs 1 x \d+ CPU and 1 GPU, and the cluster has room for 0"):
         trained_on_ray(problem(bag_cohort(), threads=4096, gpus=1), tmp_path / "run", print)
 
 

@@ -148,7 +148,17 @@ def open(
 
 
 @in_own_process
-def run(study: options.Studies = None, *, workspace: options.Workspace = None) -> dict[str, StudyResult]:
+def run(
+    study: options.Studies = None,
+    *,
+    parallel: Annotated[
+        int,
+        Option(
+            "How many studies may run side by side, on Linux without a GPU. Each needs its own memory.", min=1
+        ),
+    ] = 1,
+    workspace: options.Workspace = None,
+) -> dict[str, StudyResult]:
     """Bring studies up to date with `dvc repro`, register them, and summarise.
 
     Returns the results by study. Only the stages that are out of date run. One that fails raises InputError
@@ -168,7 +178,7 @@ def run(study: options.Studies = None, *, workspace: options.Workspace = None) -
         with run_lock(found):
             with noise_to(found.log("history")):
                 check_histories(found, names)
-            reproduce(found, studies)
+            reproduce(found, studies, parallel)
             for each in studies:
                 with noise_to(found.log(f"{each.name}/reconcile")):
                     publication = publish(found, each)

@@ -14,6 +14,8 @@ import ray
 
 from chordae.core.device import device_setting
 from chordae.core.errors import ClusterError, InputError
+from chordae.core.resources import usable_threads
+from chordae.core.shared_storage import on_cluster
 
 Resources = Mapping[str, float]
 NodeGroups = list[tuple[Resources, float]]  # each kind of node, and how many there can be
@@ -52,6 +54,11 @@ def workers_that_fit(each: Resources, nodes: NodeGroups) -> float:
         for node, count in nodes
     )
     return sum(workers * count for workers, count in on_one if workers)
+
+
+def cpus_for(threads: int) -> int:
+    """A cluster's nodes may have more cores than this one."""
+    return threads if on_cluster() or autoscaled_nodes() else usable_threads(threads)
 
 
 def gpus_or_default(stated: float | None) -> float:

@@ -12,8 +12,6 @@ from chordae.cluster.installation import Installation, driver_installation, requ
 from chordae.cluster.session import ray_session
 from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.errors import InputError
-from chordae.core.resources import usable_cores
-from chordae.core.shared_storage import on_cluster
 
 Name = TypeVar("Name", bound=Hashable)
 Task = TypeVar("Task")
@@ -95,8 +93,6 @@ def worker_pool(most: int, weight_bytes: int = 0, *, use_gpus: bool = False) -> 
         fitting = workers_that_fit(
             each | {"memory": _BYTES_BESIDE_WEIGHTS + 2 * weight_bytes}, possible_nodes()
         )
-        if not on_cluster():  # Ray counts cores that `taskset` or a batch job withholds
-            fitting = min(fitting, usable_cores())
         with requiring_capacity(each, 1, "Reading recordings"):
             pool = Pool(max(1, int(min(most, fitting))), each["GPU"])
             try:

@@ -2,14 +2,15 @@
 
 import os
 import secrets
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from chordae.core.device import chosen_device, workers_setting
+from chordae.cluster.local_ray import WarmUp, local_ray
+from chordae.core.device import workers_setting
 from chordae.core.environment import NO_TELEMETRY, variables
 from chordae.core.errors import InputError
 from chordae.core.garbage import collect_seldom
@@ -34,17 +35,41 @@ _LOCAL = {
 }
 _TOKEN = secrets.token_hex(32)  # Ray remembers the first that a process gives it
 
-# Where `reusing_ray` holds a session open past the end of the block that began it.
-_holders: list[ExitStack] = []
+
+@dataclass
+class _Holder:
+    """Keeps a session open past the end of the block that began it."""
+
+    stack: ExitStack
+    warm_up: WarmUp
+    address: Callable[[], str] | None = None
+
+    def start_locally(self) -> Callable[[], str]:
+        if self.address is None:
+            started = local_ray(_settings(local=True), _worker_variables(local=True), self.warm_up)
+            self.address = self.stack.enter_context(started)
+        return self.address
+
+
+_holders: list[_Holder] = []
 
 
 @contextmanager
-def reusing_ray() -> Iterator[None]:
-    """Every session within shares the first one's start-up. Where there is none, Ray never starts."""
-    with ExitStack() as holder:
-        _holders.append(holder)
-        holder.callback(_holders.pop)
+def reusing_ray(warm_up: WarmUp = tuple) -> Iterator[None]:
+    """Every session within shares the first one's start-up. Where there is none, Ray never starts.
+
+    A local Ray calls `warm_up` once, in the process that its workers are forked from.
+    """
+    with ExitStack() as stack:
+        _holders.append(_Holder(stack, warm_up))
+        stack.callback(_holders.pop)
         yield
+
+
+def start_ray_early() -> None:
+    """Within `reusing_ray`, where a session is likely to follow. It returns at once."""
+    if not os.environ.get("RAY_ADDRESS"):
+        _holders[0].start_locally()
 
 
 @contextmanager
@@ -52,11 +77,9 @@ def ray_session() -> Iterator[None]:
     """Join the cluster at `RAY_ADDRESS`, or start a private one on loopback. Sessions may nest."""
     import ray
 
-    if ray.is_initialized():
-        yield
-        return
-    with ExitStack() as stack:
-        (_holders[0] if _holders else stack).enter_context(_new_session())
+    with reusing_ray():
+        if not ray.is_initialized():
+            _connect(_holders[0])
         yield
 
 
@@ -65,68 +88,53 @@ def start_worker() -> None:
     collect_seldom()
 
 
-@contextmanager
-def _new_session() -> Iterator[None]:
+def _connect(holder: _Holder) -> None:
     import ray
 
-    address = os.environ.get("RAY_ADDRESS")
-    with _configured(local=not address), tempfile.TemporaryDirectory(prefix="ray-") as scratch:
-        try:
-            if address:
-                _join(address)
-            else:
-                _start_local(Path(scratch))
-            yield
-        finally:
-            ray.shutdown()
+    cluster = os.environ.get("RAY_ADDRESS")
+    if cluster and "://" in cluster:
+        raise InputError(
+            "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
+            "From elsewhere, unset it and use `chordae submit --address URL`."
+        )
+    address = cluster or holder.start_locally()()
+    holder.stack.enter_context(_configured(local=not cluster))
+    holder.stack.callback(ray.shutdown)
+    workers = {
+        "env_vars": _worker_variables(local=not cluster),
+        "worker_process_setup_hook": "chordae.cluster.session.start_worker",
+    }
+    ray.init(address, runtime_env=workers)
 
 
 @contextmanager
 def _configured(*, local: bool) -> Iterator[None]:
     from ray._private import ray_constants
 
-    settings = _ALWAYS | (
-        _LOCAL | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN)} if local else {}
-    )
     # Ray read two of these when it was imported, maybe by the host program.
     read: dict[str, Any] = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False} | (
         {"ENABLE_RAY_CLUSTER": False} if local else {}
     )
-    with variables(settings), patch.multiple(ray_constants, **read):
+    with variables(_settings(local=local)), patch.multiple(ray_constants, **read):
         yield
 
 
-def _join(address: str) -> None:
-    import ray
-
-    if "://" in address:
-        raise InputError(
-            "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
-            "From elsewhere, unset it and use `chordae submit --address URL`."
-        )
-    home = {"HOME": folder} if (folder := os.environ.get("CHORDAE_WORKER_HOME")) else {}
-    ray.init(runtime_env=_worker_environment(RAY_ADDRESS=address, **home))
+def _settings(*, local: bool) -> dict[str, str]:
+    return _ALWAYS | (_LOCAL | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN)} if local else {})
 
 
-def _start_local(private_home: Path) -> None:
-    import ray
-
-    # Ray asks cloud metadata addresses where it runs, usage statistics or not, unless it finds this file.
-    (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+def _worker_variables(*, local: bool) -> dict[str, str]:
+    hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
+    everywhere = (
+        NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | workers_setting() | {"CHORDAE_UMASK": str(umask())}
+    )
+    if not local:
+        home = {"HOME": folder} if (folder := os.environ.get("CHORDAE_WORKER_HOME")) else {}
+        return everywhere | home | {"RAY_ADDRESS": os.environ["RAY_ADDRESS"]}
     loopback = "lo0" if os.uname().sysname == "Darwin" else "lo"
     # Workers get the real home back, for the user's caches and credentials.
-    workers = _worker_environment(
-        HOME=str(Path.home()), GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback
-    )
-    with variables({"HOME": str(private_home)}):
-        gpus = None if chosen_device() == "cuda" else 0  # Ray would count one that torch cannot use
-        ray.init(address="local", num_gpus=gpus, include_dashboard=False, runtime_env=workers)
-
-
-def _worker_environment(**extra: str) -> dict[str, object]:
-    hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
-    extra |= workers_setting()
-    return {
-        "env_vars": NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | {"CHORDAE_UMASK": str(umask())} | extra,
-        "worker_process_setup_hook": "chordae.cluster.session.start_worker",
+    return everywhere | {
+        "HOME": str(Path.home()),
+        "GLOO_SOCKET_IFNAME": loopback,
+        "NCCL_SOCKET_IFNAME": loopback,
     }

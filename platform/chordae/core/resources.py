@@ -19,6 +19,11 @@ def usable_cores(*, physical: bool = False) -> int:
     return max(1, min([allowed, *(quota // period for quota, period in quotas)]))
 
 
+def usable_threads(wanted: int) -> int:
+    """Threads that share a core spin while they wait for each other, and are far slower than one."""
+    return min(wanted, usable_cores())
+
+
 def usable_memory() -> int:
     """In bytes, whatever is in use at the moment."""
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]

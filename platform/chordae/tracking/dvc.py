@@ -1,6 +1,7 @@
 """The workspace's DVC repository: the hashes in dvc.lock, and files in the cache or the remote."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from chordae.core.workspace import Workspace
 if TYPE_CHECKING:
     from dvc.repo import Repo
 
+WAIT_FOR_DVC = "CHORDAE_WAIT_FOR_DVC"  # set where the holder of DVC's lock is likely a part of this command
+
 
 @contextmanager
 def dvc_repo(workspace: Workspace) -> Iterator["Repo"]:
@@ -25,7 +28,7 @@ def dvc_repo(workspace: Workspace) -> Iterator["Repo"]:
     # DVC draws its own progress bars unless its logger is set above errors.
     logging.getLogger("dvc.progress").setLevel(logging.CRITICAL)
     try:
-        with Repo(str(workspace.root)) as repo:
+        with Repo(str(workspace.root), _wait_for_lock=WAIT_FOR_DVC in os.environ) as repo:
             close_site_cache(repo)
             yield repo
     except LockError as error:

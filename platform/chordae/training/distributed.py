@@ -13,10 +13,11 @@ from typing import Any
 import ray.train
 import torch
 
-from chordae.cluster.capacity import gpus_or_default, requiring_capacity
+from chordae.cluster.capacity import cpus_for, gpus_or_default, requiring_capacity
 from chordae.cluster.installation import driver_installation, require_same_installation
 from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
+from chordae.core.idle_imports import importing_meanwhile
 from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
 from chordae.training.plan import TrainingPlan
@@ -63,7 +64,7 @@ def _unfinished(runs: Sequence[Run]) -> list[Run]:
 
 def _launch(runs: Sequence[Run]) -> None:
     settings = runs[0][1].settings
-    each = {"CPU": settings.threads, "GPU": gpus_or_default(settings.gpus)}
+    each = {"CPU": cpus_for(settings.threads), "GPU": gpus_or_default(settings.gpus)}
     scaling = ray.train.ScalingConfig(
         num_workers=settings.workers,
         use_gpu=bool(each["GPU"]),
@@ -95,7 +96,8 @@ def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
             run_config=ray.train.RunConfig(storage_path=scratch),
         )
         try:
-            trainer.fit()
+            with importing_meanwhile():
+                trainer.fit()
         except ray.train.TrainingFailedError as error:
             raise _cause_of(error) from error
         finally:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
+from chordae.core.resources import usable_threads
 from chordae.training.engine import LocalEngine, copy_of_state
 from chordae.training.loop import predict_members, train
 from chordae.training.plan import TrainingPlan
@@ -12,7 +13,7 @@ from chordae.training.state import TrainingState
 
 def train_in_process(plan: TrainingPlan) -> Iterator[TrainingState]:
     threads = torch.get_num_threads()
-    torch.set_num_threads(plan.settings.threads)
+    torch.set_num_threads(usable_threads(plan.settings.threads))
     try:
         yield from _epochs(plan)
     finally:

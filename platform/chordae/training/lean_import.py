@@ -1,8 +1,26 @@
-"""Imports DeepSpeed without the seconds that go to parts which no study uses."""
+"""Imports what training needs, without the seconds that go to parts which no study uses."""
 
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from unittest.mock import patch
+
+from chordae.core.device import may_use_gpu
+from chordae.core.environment import variables
+from chordae.core.parts import Part
+
+
+def import_for_workers(methods: Iterable[Part[object]] = ()) -> None:
+    """For the process that a local Ray's workers are forked from."""
+    import_module("chordae.training.ray_trainer")
+    if may_use_gpu():  # CUDA would not survive the fork, and DeepSpeed starts it as it is imported
+        return
+    with variables({"DS_ACCELERATOR": "cpu"}):
+        import_deepspeed()
+    for module in ("chordae.training.distributed", "chordae.training.deepspeed_engine", "torch._dynamo"):
+        import_module(module)
+    for method in methods:
+        method.load()
 
 
 def import_deepspeed() -> None:

@@ -6,6 +6,7 @@ import torch
 from torch import distributed
 
 from chordae.cluster.task_files import TaskFiles
+from chordae.core.resources import usable_threads
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
@@ -16,7 +17,7 @@ from chordae_store import Directory
 
 def train_plan(plan: TrainingPlan, place: Directory, weights: TaskFiles) -> None:
     """Resumes the work in `place`, and leaves its result there."""
-    torch.set_num_threads(plan.settings.threads)
+    torch.set_num_threads(usable_threads(plan.settings.threads))
     with weights.as_working_folder():
         in_turn = takes_turns(plan)
     turns = [checkpointing.turn_directory(place, member) for member in range(len(plan.members) * in_turn)]

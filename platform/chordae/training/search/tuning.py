@@ -8,7 +8,13 @@ from typing import Any
 import ray
 from ray import tune
 
-from chordae.cluster.capacity import gpus_or_default, possible_nodes, requiring_capacity, workers_that_fit
+from chordae.cluster.capacity import (
+    cpus_for,
+    gpus_or_default,
+    possible_nodes,
+    requiring_capacity,
+    workers_that_fit,
+)
 from chordae.cluster.installation import Installation, driver_installation, require_same_installation
 from chordae.cluster.session import ray_session
 from chordae.cluster.task_files import TaskFiles
@@ -62,7 +68,7 @@ def run_trials(
 ) -> None:
     on_interrupt = signal.getsignal(signal.SIGINT)
     with ray_session(), tempfile.TemporaryDirectory() as scratch, progress(description, count) as advance:
-        each = {"CPU": resources.threads, "GPU": gpus_or_default(resources.gpus)}
+        each = {"CPU": cpus_for(resources.threads), "GPU": gpus_or_default(resources.gpus)}
         if resources.workers:  # the trial's own process only waits, so nothing else would limit them
             fitting = int(workers_that_fit(each, possible_nodes()) // resources.workers)
             config.max_concurrent_trials = max(1, min(fitting, config.max_concurrent_trials or fitting))

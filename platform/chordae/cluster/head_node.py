@@ -1,0 +1,37 @@
+"""A program that runs a local Ray's daemons, and ends them when its input closes.
+
+Once their address is in `~/address`, it closes the descriptor that it was given.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+from chordae.cluster import worker_request
+from chordae.core.device import chosen_device
+from chordae.core.resources import usable_cores
+
+
+class _LeanNode(Node):
+    def start_api_server(self, *_: object, **__: object) -> None:
+        """Without a dashboard, all that it would serve is usage statistics."""
+
+
+def _main(ready: int) -> None:
+    settings = RayParams(
+        num_cpus=usable_cores(),  # Ray counts cores that `taskset` or a batch job withholds
+        num_gpus=None if chosen_device() == "cuda" else 0,  # and a GPU that torch cannot use
+        no_monitor=True,  # the autoscaler's
+        setup_worker_path=worker_request.__file__,
+    )
+    node = _LeanNode(settings, head=True, ray_init_cluster=True)  # which stops its daemons at exit
+    (Path.home() / "address").write_text(node.gcs_address)
+    os.close(ready)
+    sys.stdin.read()
+
+
+if __name__ == "__main__":
+    _main(int(sys.argv[1]))
