@@ -1,13 +1,11 @@
-"""A whole study on the demo's cohort, and on ten times as many patients.
-
-Every stage runs, but on frames of at most 64 pixels, and with one epoch, no search and no variants.
-"""
+"""A small study on the demo's cohort, and on ten times as many patients."""
 
 import argparse
 import inspect
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -17,23 +15,11 @@ from pathlib import Path
 import psutil
 
 from chordae.pipeline import find_pipeline
-from chordae.study.loading import load_study
-from chordae.study.workspace.presets import commented_yaml
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from shared.small_study import PIPELINES, shorten
 
 CHORDAE = Path(sysconfig.get_path("scripts"), "chordae")
-
-
-def shorten(params: Path, name: str) -> None:
-    studies = commented_yaml().load(params)
-    study, recipe = studies[name], load_study(params, name).recipe({})
-    study["model"] = recipe.model.model_dump(mode="json")
-    study["train"] = recipe.train.model_dump(mode="json") | {"epochs": 1, "warmup_epochs": 0}
-    study["search"], study["variants"], study["evaluate"]["contrasts"] = {}, {}, []
-    if study["prepare"].get("size", 0) > 64:
-        study["prepare"]["size"] = 64
-    if study.get("pretrain"):
-        study["pretrain"].update(epochs=1, warmup_epochs=0)
-    commented_yaml().dump(studies, params)
 
 
 def run(root: Path) -> str:
@@ -71,7 +57,7 @@ def measure(name: str, factor: int, scratch: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pipelines", nargs="*", default=["lung-mil", "echo-hmil", "ecg-shd", "echo-seg"])
+    parser.add_argument("pipelines", nargs="*", default=PIPELINES)
     parser.add_argument("--factors", nargs="+", type=int, default=[1, 10])
     options = parser.parse_args()
     for name in options.pipelines:

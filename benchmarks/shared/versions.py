@@ -7,12 +7,13 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from chordae.core.files import atomic_folder
 
 EARLIER = os.environ.get("CHORDAE_BENCH_AGAINST", "065c901")
 _ROOT = Path(__file__).parents[2]
@@ -54,10 +55,13 @@ CURRENT = Version("this tree", _ROOT)
 
 @contextmanager
 def earlier_version() -> Iterator[Version]:
-    archive = subprocess.check_output(["git", "archive", EARLIER, *_PACKAGES], cwd=_ROOT)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-        for root in (Path(folder), _ROOT):
-            for package in _PACKAGES:
-                compileall.compile_dir(root / package, quiet=1)
-        yield Version(EARLIER, Path(folder))
+    """Its folder is kept, so that it keeps what Numba has compiled, as the working tree does."""
+    commit = subprocess.check_output(["git", "rev-parse", EARLIER], cwd=_ROOT, text=True).strip()
+    if not (folder := _ROOT / ".tools" / "earlier" / commit).exists():
+        archive = subprocess.check_output(["git", "archive", commit, "Makefile", *_PACKAGES], cwd=_ROOT)
+        with atomic_folder(folder) as draft, tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(draft, filter="data")
+    for root in (folder, _ROOT):
+        for package in _PACKAGES:
+            compileall.compile_dir(root / package, quiet=1)
+    yield Version(EARLIER, folder)
