@@ -15,7 +15,7 @@ from PIL import Image
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
 from chordae.encoders.loading import load_encoder
-from chordae.features import extraction
+from chordae.features import encoding_threads, extraction
 from chordae.features.encoding import encode_recording
 from chordae.features.extraction import extract
 from chordae.features.params import Preparation
@@ -53,7 +53,7 @@ def cohort(tmp_path_factory):
 def filled(ray_cluster, cohort, tmp_path_factory):
     """It starts in this process, and hands over to workers."""
     store = Store(tmp_path_factory.mktemp("store"))
-    with patch.object(extraction, "SECONDS_TO_START", 0.005):
+    with patch.object(encoding_threads._Clock, "seconds_lost", lambda _, left: 3 - left):
         return store, extract(cohort, [RESNET], PREPARATION, store)
 
 

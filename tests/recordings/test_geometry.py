@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,3 +39,10 @@ def test_the_fast_filters_are_scipys(shape, rows, columns):
     for ours, theirs in twins.items():
         expected = theirs(image, (2 * rows + 1, 2 * columns + 1), mode="nearest")
         np.testing.assert_array_equal(ours(image, rows, columns), expected)
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bicubic", "lanczos"])
+def test_a_grey_frame_gives_exactly_what_its_channel_gives_in_colour(interpolation):
+    colour = np.random.default_rng(0).integers(0, 256, (50, 71, 3), np.uint8)
+    expected = pad_and_resize(colour, 32, interpolation, 1.2)[..., [0, 0, 0]]
+    np.testing.assert_array_equal(pad_and_resize(colour[..., [0, 0, 0]], 32, interpolation, 1.2), expected)

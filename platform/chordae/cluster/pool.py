@@ -12,6 +12,7 @@ from chordae.cluster.installation import Installation, driver_installation, requ
 from chordae.cluster.session import ray_session
 from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.errors import InputError
+from chordae.core.resources import worker_bytes
 
 Name = TypeVar("Name", bound=Hashable)
 Task = TypeVar("Task")
@@ -20,7 +21,6 @@ Result = TypeVar("Result")
 
 # Decoding is the slow part beside a GPU, so several processes share each.
 _WORKERS_PER_GPU = 4
-_BYTES_BESIDE_WEIGHTS = 2**30
 _MOST_CRASHES = 3  # on one item, which is then taken for their cause
 
 
@@ -89,10 +89,7 @@ _WORKER_LOST = (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError, ra
 def worker_pool(most: int, weight_bytes: int = 0, *, use_gpus: bool = False) -> Iterator[Pool]:
     with ray_session():
         each = {"CPU": 1, "GPU": gpus_or_default(None) / _WORKERS_PER_GPU if use_gpus else 0}
-        # The weights arrive as one copy, and are rearranged into another.
-        fitting = workers_that_fit(
-            each | {"memory": _BYTES_BESIDE_WEIGHTS + 2 * weight_bytes}, possible_nodes()
-        )
+        fitting = workers_that_fit(each | {"memory": worker_bytes(weight_bytes)}, possible_nodes())
         with requiring_capacity(each, 1, "Reading recordings"):
             pool = Pool(max(1, int(min(most, fitting))), each["GPU"])
             try:

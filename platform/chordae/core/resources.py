@@ -9,6 +9,7 @@ import psutil
 
 _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _CPUS = Path("/sys/devices/system/cpu")
+_BYTES_BESIDE_WEIGHTS = 2**30
 
 
 def usable_cores(*, physical: bool = False) -> int:
@@ -28,6 +29,11 @@ def usable_memory() -> int:
     """In bytes, whatever is in use at the moment."""
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+def worker_bytes(weight_bytes: int) -> int:
+    """For a worker that runs a network. The weights arrive as one copy, and are rearranged into another."""
+    return _BYTES_BESIDE_WEIGHTS + 2 * weight_bytes
 
 
 def _core_of(cpu: int) -> str:

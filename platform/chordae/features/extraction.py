@@ -1,12 +1,11 @@
 """Fill the store with the features of a cohort's recordings, encoding only what it lacks."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from chordae.core.console import progress
 from chordae.core.device import chosen_device
 from chordae.core.errors import InputError
 from chordae.core.params import Strict
+from chordae.core.resources import usable_cores, usable_memory, worker_bytes
 from chordae.core.shared_storage import on_cluster
 from chordae.encoders.depth_bands import DepthBands, by_depth_band
 from chordae.encoders.encoder import Encoder, Preprocessing
@@ -22,6 +22,7 @@ from chordae.encoders.front import Front, front_of
 from chordae.encoders.loading import load_encoder, network_makers
 from chordae.features.activations import check_front
 from chordae.features.encoding import check_encoder, encode_recording
+from chordae.features.encoding_threads import map_in_threads
 from chordae.features.sampling import sample_frames
 from chordae.features.store_writer import Extraction, require_unchanged, store_writer
 from chordae.recordings.parallel import map_recordings_on
@@ -31,7 +32,6 @@ from chordae_store import Store, key_of
 if TYPE_CHECKING:
     from chordae.cluster.pool import Pool
 
-Result = TypeVar("Result")
 SECONDS_TO_START = 15  # Ray, and a worker with torch and an encoder
 _CLIP_PARAMETERS = {"clip", "clip_frames", "clip_stride"}
 
@@ -73,7 +73,9 @@ def extract(
 
     For the front of an encoder that is to be fine-tuned, a row has the shape of the activations at the cut.
     """
-    plans = [_plan(name, sources, preparation, store, encoding) for name in dict.fromkeys(encoders)]
+    names = list(dict.fromkeys(encoders))
+    load = cache(load_encoder) if len(names) == 1 else load_encoder
+    plans = [_plan(name, load(name), sources, preparation, store, encoding) for name in names]
     missing = {source: sources[source] for plan in plans for source in plan.missing}
     unreadable, encoded = _unreadable_at_start(missing, preparation, encoding), {}
     largest = max((plan.weight_bytes for plan in plans if plan.missing), default=0)
@@ -92,7 +94,11 @@ def extract(
                 for source in plan.missing
                 if source not in unreadable and not store.intact(plan.keys[source])
             }
-            failures = _encode_missing(plan, todo, workers, preparation, store, encoding) if todo else {}
+            failures = (
+                _encode_missing(plan, load(plan.name), todo, workers, preparation, store, encoding)
+                if todo
+                else {}
+            )
             encoded[plan.name] = len(todo) - len(failures)
             unreadable |= failures
     readable = [source for source in sources if source not in unreadable]
@@ -115,9 +121,13 @@ def encoding_fingerprint(
 
 
 def _plan(
-    name: str, sources: Mapping[str, Path], preparation: Strict, store: Store, encoding: Encoding
+    name: str,
+    encoder: Encoder,
+    sources: Mapping[str, Path],
+    preparation: Strict,
+    store: Store,
+    encoding: Encoding,
 ) -> _EncoderPlan:
-    encoder = load_encoder(name)
     recipe = {
         "encoder": encoder.identity,
         "preparation": preparation.model_dump(
@@ -153,6 +163,7 @@ def _unreadable_at_start(
 
 def _encode_missing(
     plan: _EncoderPlan,
+    encoder: Encoder,
     sources: Mapping[str, Path],
     workers: Callable[[], "Pool"],
     preparation: Strict,
@@ -160,32 +171,26 @@ def _encode_missing(
     encoding: Encoding,
 ) -> dict[str, str]:
     """Returns the causes of the recordings that were unreadable."""
-    encoder = load_encoder(plan.name)
     if encoder.identity != plan.identity:
         raise InputError(f"Encoder {plan.name}: its weights changed while features were being extracted.")
     about = {"encoder": plan.name, "precision": getattr(preparation, "precision", "fp32")}
-    encode = partial(encoding.encode, encoder=encoder, preparation=preparation)
+
+    def writer_for(own: Encoder) -> Callable[[str, Path], str | None]:
+        encode = partial(encoding.encode, encoder=own, preparation=preparation)
+        return store_writer(encode, plan.keys, about, store)
+
+    def results() -> Iterator[tuple[str, str | None]]:
+        left = dict(sources)
+        if not (on_cluster() or chosen_device() == "cuda"):
+            fitting = usable_memory() // worker_bytes(plan.weight_bytes)
+            threads = max(1, min(usable_cores(), fitting))
+            yield from map_in_threads(writer_for, encoder, left, threads, SECONDS_TO_START)
+        if left:
+            yield from map_recordings_on(workers(), writer_for(encoder), left)
+
     causes: dict[str, str] = {}
     with progress(f"Encoding with {plan.name}", len(sources)) as advance:
-        for source, cause in _map_here_or_on_ray(
-            store_writer(encode, plan.keys, about, store), sources, workers
-        ):
+        for source, cause in results():
             causes |= {source: cause} if cause else {}
             advance()
     return causes
-
-
-def _map_here_or_on_ray(
-    function: Callable[[str, Path], Result], sources: Mapping[str, Path], workers: Callable[[], "Pool"]
-) -> Iterator[tuple[str, Result]]:
-    """In this process, for as long as it would finish before Ray's workers had started."""
-    left, started = dict(sources), time.monotonic()
-    while left and not (on_cluster() or chosen_device() == "cuda"):
-        spent, done = time.monotonic() - started, len(sources) - len(left)
-        # The first seconds say little, since they include compiling.
-        if spent >= SECONDS_TO_START / 5 and spent * len(left) >= SECONDS_TO_START * done:
-            break
-        source = next(iter(left))
-        yield source, function(source, left.pop(source))
-    if left:
-        yield from map_recordings_on(workers(), function, left)

@@ -18,5 +18,8 @@ def pad_and_resize(
     height, width, _ = frame.shape
     rows, columns = max(height, round(width * aspect)), max(width, round(height / aspect))
     left, top = -((columns - width) // 2), -((rows - height) // 2)
-    square = Image.fromarray(frame).crop((left, top, left + columns, top + rows))  # black beyond the edges
-    return np.asarray(square.resize((size, size), Image.Resampling[interpolation.upper()]))
+    red, green, blue = np.moveaxis(frame, -1, 0).copy()
+    is_grey = np.array_equal(red, green) and np.array_equal(red, blue)  # one channel gives the same, sooner
+    picture = Image.fromarray(red if is_grey else frame)
+    square = picture.crop((left, top, left + columns, top + rows))  # black beyond the edges
+    return np.asarray(square.resize((size, size), Image.Resampling[interpolation.upper()]).convert("RGB"))
