@@ -69,6 +69,9 @@ def test_a_killed_worker_repeats_one_epoch_and_a_finished_training_none(tmp_path
 
             return counted
 
+        def adapt(self, network, member, inputs, examinations, cases):
+            super().adapt(network, member, super().inputs(examinations), examinations, cases)
+
     fragile = replace(task, method=DiesOnce(task.method.params, task.method.layout))
     first = problem(bag_cohort(seed=1), epochs=1, patience=4)
     train_on_ray(
@@ -101,7 +104,8 @@ def test_members_in_turn_match_one_process_and_a_killed_worker_repeats_no_member
     assert (log.read_text(), sum(epochs)) == ("1111", epochs_in([task]))
 
 
-def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path):
+def test_more_workers_than_ray_has_is_an_error_and_not_a_wait(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHORDAE_DEVICE", "auto")
     with pytest.raises(InputError, match=r"train\.workers.*needs 4096 x 1 CPU"):
         trained_on_ray(problem(bag_cohort(), workers=4096, batch_size=4096), tmp_path / "run", print)
     with pytest.raises(InputError, match=r"needs 1 x \d+ CPU and 1 GPU, and the cluster has room for 0"):

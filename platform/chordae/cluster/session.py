@@ -33,6 +33,8 @@ _LOCAL = {
     # Nobody takes this machine away, and each watcher is one more process that imports Ray Train.
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
+_HIDDEN_GPUS = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
+_WORKERS = NO_TELEMETRY | REUSE_MEMORY | _HIDDEN_GPUS
 _TOKEN = secrets.token_hex(32)  # Ray remembers the first that a process gives it
 
 
@@ -124,10 +126,7 @@ def _settings(*, local: bool) -> dict[str, str]:
 
 
 def _worker_variables(*, local: bool) -> dict[str, str]:
-    hidden_gpus = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}  # from a worker that asked for none
-    everywhere = (
-        NO_TELEMETRY | REUSE_MEMORY | hidden_gpus | workers_setting() | {"CHORDAE_UMASK": str(umask())}
-    )
+    everywhere = _WORKERS | workers_setting() | {"CHORDAE_UMASK": str(umask())}
     if not local:
         home = {"HOME": folder} if (folder := os.environ.get("CHORDAE_WORKER_HOME")) else {}
         return everywhere | home | {"RAY_ADDRESS": os.environ["RAY_ADDRESS"]}
