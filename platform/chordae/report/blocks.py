@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from chordae.report.plots.parts import Plot
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -29,14 +31,14 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """`draw` fills an empty figure. The renderer supplies the house style and the synthetic label."""
+    """`draw` fills a Matplotlib figure. The renderer supplies the house style and the synthetic label."""
 
     draw: Callable[["Figure"], None]
     caption: str
     height: float = 3.2  # inches; every chart is as wide as the page, 8 inches
 
 
-Block = Paragraph | Table | Chart
+Block = Paragraph | Table | Chart | Plot
 
 
 @dataclass(frozen=True)
