@@ -5,7 +5,9 @@ Every way does the same work on one core: the same batches, AdamW steps and scor
 
 import os
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,10 +25,13 @@ from chordae.training.members import epoch_batches
 from chordae.training.plan import TrainingPlan
 from chordae_pipelines.lung_mil.method import LungMethod
 from chordae_pipelines.lung_mil.params import LungParams
+from shared.versions import earlier_version
 
 WIDTH, HIDDEN, FOLDS, SEEDS, BATCH = 512, 64, 5, (0, 1, 2, 3, 4), 16
 # Development patients, recordings a patient, sites and epochs.
 COHORTS = {"the size of COVID-BLUES": (50, 6, 6, 20), "the size of the paper's": (400, 28, 14, 2)}
+
+TARGET = 3.5
 
 
 class PlainHead(nn.Module):
@@ -64,7 +69,19 @@ def make_problem(patients, recordings, sites, epochs):
 
 
 def together(problem):
-    *_, _ = train_in_process(problem)
+    *_, last = train_in_process(problem)
+    return last
+
+
+def held_out_scores():
+    return torch.cat([each for shape in COHORTS.values() for each in together(make_problem(*shape)).scores])
+
+
+def change_in_scores():
+    with earlier_version() as earlier, tempfile.NamedTemporaryFile() as file:
+        saving = f"import heads, torch; torch.save(heads.held_out_scores(), {file.name!r})"
+        earlier.python("-c", saving, cwd=Path(__file__).parent)
+        return earlier.name, (held_out_scores() - torch.load(file.name)).abs().max()
 
 
 def one_at_a_time(problem, by_patient):
@@ -118,4 +135,6 @@ if __name__ == "__main__":
         print(f"  {'all heads together':<34}{ours:6.2f}")
         for way, by_patient in (("one head at a time", False), ("one head and one patient at a time", True)):
             theirs = seconds(one_at_a_time, problem, by_patient)
-            print(f"  {way:<34}{theirs:6.2f}   together is {theirs / ours:.1f} times as fast")
+            target = "" if by_patient else f" (target {TARGET})"
+            print(f"  {way:<34}{theirs:6.2f}   together is {theirs / ours:.1f} times as fast{target}")
+    print("The largest change in a held-out score since {}: {:.0e}".format(*change_in_scores()))

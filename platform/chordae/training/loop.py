@@ -66,9 +66,10 @@ def predict_members(
     """Each member's output for its own cases, each case once, however they divide among the workers."""
     engine.network.eval()
     # ZeRO-3 needs every worker in every forward pass, so the batches are padded and the padding is cut off.
-    shape = (-(-max(map(len, cases)) // batch_size), engine.workers, batch_size // engine.workers)
+    steps = math.ceil((most := max(map(len, cases))) / batch_size)
+    shape = (steps, engine.workers, math.ceil(most / (steps * engine.workers)))
     padded = np.stack([np.resize(each, shape) for each in cases])  # (members, steps, workers, share)
-    requests = ((padded[:, step, engine.rank],) for step in range(shape[0]))
+    requests = ((padded[:, step, engine.rank],) for step in range(steps))
     outputs = [engine.forward(batch) for batch in prefetched(inputs, requests, engine.device)]
     mine = [torch.stack(parts, dim=1).double().cpu() for parts in zip(*outputs, strict=True)]
     gathered = zip(*engine.gather(mine), strict=True)
@@ -118,11 +119,13 @@ def _as_scored(plan: TrainingPlan, inputs: Inputs, engine: Engine, state: Traini
     """An epoch that cannot be kept only draws the curves, so it takes averaged statistics and one view."""
     settings, epoch = plan.settings, len(state.curves) + 1
     may_be_kept = settings.patience or epoch == settings.epochs
-    steps = _STEPS_FOR_STATISTICS if may_be_kept and state.average else 0
-    cases, draws = epoch_batches(plan.members, epoch, settings.batch_size, plan.turn_steps)
-    batches = prefetched(inputs, _requests(cases[:steps], draws, settings, engine), engine.device)
+
+    def requests() -> Iterator[Request]:
+        cases, draws = epoch_batches(plan.members, epoch, settings.batch_size, plan.turn_steps)
+        yield from _requests(cases[:_STEPS_FOR_STATISTICS], draws, settings, engine)
+
     with (
-        averaged(engine, state.average, batches),
+        averaged(engine, state.average, prefetched(inputs, requests() if may_be_kept else [], engine.device)),
         nullcontext() if may_be_kept else first_views_only(engine.network),
     ):
         yield
