@@ -8,6 +8,7 @@ import pandas as pd
 
 from chordae.cohort.manifest import SEXES, file_paths
 from chordae.recordings.ecg.reading import read_stated
+from chordae.tables.frames import cells
 from chordae.tables.table import MISSING_MARKERS, Table
 from chordae_pipelines.ecg_shd.statements import findings_of
 from chordae_pipelines.ecg_shd.tabular import FEATURES, MEASUREMENTS
@@ -30,25 +31,33 @@ def complete(
     table: Table, folder: Path, wanted: Sequence[str], missing_codes: Sequence[float | str]
 ) -> Table:
     """Each ECG is an examination of its own. A column of the manifest comes before what the files state."""
-    names = {table.find(other): name for name, other in _OTHER_NAMES.items() if not table.find(name)}
-    frame = table.frame.rename(columns=names)
-    if not table.find("exam_id") or table.text("exam_id").isna().all():
-        frame[table.find("exam_id") or "exam_id"] = file_paths(table)
-    else:
-        twice = table.text("exam_id").duplicated(keep=False) & table.text("exam_id").notna()
+    names = {
+        found: name
+        for name, other in _OTHER_NAMES.items()
+        if (found := table.find(other)) and not table.find(name)
+    }
+    if names:
+        table = replace(table, frame=table.frame.rename(columns=names))
+    if not table.find("exam_id") or not (exams := table.text("exam_id")).count():
+        table = _with(table, {table.find("exam_id") or "exam_id": file_paths(table)})
+    elif not exams.is_unique:
+        twice = exams.duplicated(keep=False) & exams.notna()
         table.refuse(twice, "exam_id", "an examination is one ECG, so each needs an exam_id of its own")
-    table = replace(table, frame=frame)
     if absent := [name for name in wanted if name in (*FEATURES, *_FLAGS) and not table.find(name)]:
-        table = replace(table, frame=frame.assign(**_from_files(file_paths(table), folder, absent)))
+        table = _with(table, _from_files(file_paths(table), folder, absent))
     for name in (name for name in wanted if name in _PLAUSIBLE and table.find(name)):
-        values, (low, high) = table.numbers(name, missing_codes), _PLAUSIBLE[name]
+        values, (low, high) = table.numbers(name, missing_codes).to_numpy(), _PLAUSIBLE[name]
         cause = f"outside {low} to {high}. Give years, beats a minute and milliseconds, or leave it empty"
         table.refuse(((values < low) & (values != 0)) | (values > high), name, cause)
     spelt = {table.find(name): table.binary(name) for name in _FLAGS if name in wanted}
     # Numeric codes may define subgroups as they are. A model that reads sex refuses them.
     if "sex" in wanted and table.find("sex") and not table.is_numeric("sex"):
         spelt[table.find("sex")] = _sex(table)
-    return replace(table, frame=table.frame.assign(**{str(k): v.astype("str") for k, v in spelt.items()}))
+    return _with(table, {str(name): values.astype("str") for name, values in spelt.items()})
+
+
+def _with(table: Table, columns: dict[str, pd.Series]) -> Table:
+    return replace(table, frame=table.frame.assign(**columns)) if columns else table
 
 
 def _from_files(paths: pd.Series, folder: Path, names: Sequence[str]) -> dict[str, pd.Series]:
@@ -72,8 +81,8 @@ def _plausible(values: pd.Series, name: str) -> pd.Series:
 
 
 def _sex(table: Table) -> pd.Series:
-    text = table.text("sex").str.lower()
-    sex = text.map(SEXES)
+    text = table.text("sex")
+    spelt = [cell and cell.lower() for cell in cells(text)]
     cause = "not male or female. Leave it empty if it is unknown"
-    table.refuse(text.notna() & sex.isna() & ~text.isin(_NO_SEX), "sex", cause)
-    return sex
+    table.refuse([cell not in (*SEXES, *_NO_SEX, None) for cell in spelt], "sex", cause)
+    return pd.Series(list(map(SEXES.get, spelt)), text.index, "str")

@@ -15,7 +15,12 @@ class EcgScoring(Method):
     cases_at_once = 16
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
-        missing = examinations.cohort.examinations.replace(dict.fromkeys(NEVER_ZERO, 0), np.nan).isna().sum()
+        table = examinations.cohort.examinations
+        missing = {
+            name: len(table) - table[name].count() + (name in NEVER_ZERO and table[name].eq(0).sum())
+            for name in (*self.params.tabular, *self.params.exclude)
+            if name in table
+        }
         fills = [
             f"{name} is missing for {count(missing[name], 'ECG')}, and is taken as "
             f"{'0' if name in self._zero_filled else 'the training median'}."
@@ -39,4 +44,5 @@ class EcgScoring(Method):
 def hashes_of(examinations: Examinations) -> np.ndarray:
     """Of each examination's one ECG."""
     table, recordings = examinations.cohort.examinations, examinations.cohort.recordings
-    return recordings.set_index("exam_id")["sha256"].reindex(table["exam_id"]).to_numpy()
+    by_exam = dict(zip(recordings["exam_id"].tolist(), recordings["sha256"].tolist(), strict=True))
+    return np.array([by_exam[exam] for exam in table["exam_id"].tolist()], object)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from chordae.core.errors import InputError
 from chordae.tables.column_names import meaning_of
+from chordae.tables.frames import cells
 from chordae.tables.header import normalise_name
 
 Feature = Literal[
@@ -27,14 +28,20 @@ def feature_name(column: str) -> str:
 
 def tabular_matrix(table: pd.DataFrame, features: Sequence[str], zero_filled: Sequence[str]) -> np.ndarray:
     """(cases, features). What is missing and not `zero_filled` stays NaN, for the scaler's median."""
-    if "sex" in features and not table["sex"].dropna().isin([MALE, FEMALE]).all():
-        raise InputError(
-            "the column 'sex' holds numbers. Write male and female, since data sets disagree on 0 and 1."
-        )
     matrix = np.empty((len(table), len(features)), np.float32)
     for position, name in enumerate(features):
-        values = table[name].map({MALE: 1.0, FEMALE: 0.0}) if name == "sex" else table[name]
+        values = _maleness(table[name]) if name == "sex" else table[name].to_numpy(float)
         if name in NEVER_ZERO:
-            values = values.mask(values == 0)
-        matrix[:, position] = values.fillna(0) if name in zero_filled else values
+            values = np.where(values == 0, np.nan, values)
+        matrix[:, position] = np.where(np.isnan(values), 0, values) if name in zero_filled else values
     return matrix
+
+
+def _maleness(sexes: pd.Series) -> np.ndarray:
+    codes = {MALE: 1.0, FEMALE: 0.0, None: np.nan}
+    try:
+        return np.array([codes[sex] for sex in cells(sexes)])
+    except KeyError:
+        raise InputError(
+            "the column 'sex' holds numbers. Write male and female, since data sets disagree on 0 and 1."
+        ) from None

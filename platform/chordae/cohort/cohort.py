@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median, multimode
+from typing import Any
 
 import pandas as pd
 
 from chordae.cohort.manifest import Manifest
 from chordae.core.errors import require_format
+from chordae.tables.frames import grouped, records
 
 FORMAT = 1
+_NAMES = ["patient_id", "exam_id"]
 _RECORDING_COLUMNS = ["exam_id", "path", "view"]
+_MEASURES, _KINDS = ("frames", "height", "width", "seconds", "sampling_rate"), ("format", "device")
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,11 @@ class Cohort:
         rows = manifest.rows.reset_index(drop=True)
         files = manifest.files.rename_axis("row").reset_index()
         recordings = pd.concat([rows[_RECORDING_COLUMNS], files], axis=1)
-        examinations = (
-            rows.drop(columns=["path", "view"])
-            .sort_values("acquired_at")
-            .groupby(["patient_id", "exam_id"], as_index=False)
-            .first()
-        )
-        return cls(examinations, recordings.sort_values(["exam_id", "view", "sha256"], ignore_index=True))
+        examinations = rows.drop(columns=["path", "view"])
+        if len(rows) > 1:  # a lone recording, as a server gets, is in order already
+            examinations = examinations.sort_values("acquired_at").groupby(_NAMES, as_index=False).first()
+            recordings = recordings.sort_values(["exam_id", "view", "sha256"], ignore_index=True)
+        return cls(examinations, recordings)
 
     def where(self, kept: pd.Series) -> "Cohort":
         """Keep these examinations."""
@@ -42,7 +45,8 @@ class Cohort:
 
     def sources(self, folder: Path) -> dict[str, Path]:
         """A file for each distinct content."""
-        return {sha256: folder / path for sha256, path in self.recordings[["sha256", "path"]].to_numpy()}
+        hashes, paths = self.recordings["sha256"].tolist(), self.recordings["path"].tolist()
+        return {sha256: folder / path for sha256, path in zip(hashes, paths, strict=True)}
 
     def counts(self) -> dict[str, int]:
         return {
@@ -53,15 +57,11 @@ class Cohort:
 
     def acquisition(self) -> pd.DataFrame:
         """What is known of each examination without looking at its content, for the shortcut audit."""
-        by_exam = self.recordings.groupby("exam_id")
-        facts = {  # one named aggregation of them all takes several times as long on a single examination
-            "recordings": by_exam.size(),
-            "views": by_exam["view"].nunique(),
-            "set of views": by_exam["view"].agg(lambda views: " ".join(views.dropna().unique()) or None),
-            **dict(by_exam[["frames", "height", "width", "seconds", "sampling_rate"]].median().items()),
-            **{name: by_exam[name].agg(_commonest) for name in ("format", "device")},
-        }
-        return pd.DataFrame(facts).dropna(axis="columns", how="all")
+        described = records(self.recordings)
+        by_exam = dict(sorted(grouped(self.recordings["exam_id"], described).items()))
+        facts = [_acquisition(recordings) for recordings in by_exam.values()]
+        known = [name for name in _acquisition([]) if any(each[name] is not None for each in facts)]
+        return pd.DataFrame(facts, pd.Index(list(by_exam), "str", name="exam_id"), known)
 
     def save(self, folder: Path) -> None:
         (folder / "format").write_text(str(FORMAT))
@@ -81,6 +81,15 @@ class Cohort:
         )
 
 
-def _commonest(values: pd.Series) -> str | None:
-    listed = sorted(values.dropna())
-    return max(listed, key=listed.count, default=None)
+def _acquisition(recordings: list[dict[str, Any]]) -> dict[str, Any]:
+    def stated(name: str) -> list[Any]:
+        return [each[name] for each in recordings if each[name] is not None]
+
+    views = dict.fromkeys(stated("view"))
+    return {
+        "recordings": len(recordings),
+        "views": len(views),
+        "set of views": " ".join(views) or None,
+        **{name: float(median(values)) if (values := stated(name)) else None for name in _MEASURES},
+        **{name: min(multimode(stated(name)), default=None) for name in _KINDS},
+    }

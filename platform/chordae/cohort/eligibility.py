@@ -27,7 +27,8 @@ def ineligible(cohort: Cohort, models: Iterable[ExclusionRules]) -> pd.Series:
     exams, causes = cohort.examinations, pd.Series(None, cohort.recordings.index, dtype="str")
     for model in models:
         for cause, excluded in model.exclusions(exams).items():
-            causes[causes.isna() & cohort.recordings["exam_id"].isin(exams["exam_id"][excluded])] = cause
+            if excluded.any():
+                causes[causes.isna() & cohort.recordings["exam_id"].isin(exams["exam_id"][excluded])] = cause
     return causes
 
 

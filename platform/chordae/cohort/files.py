@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from chordae.core.console import progress
@@ -37,7 +38,12 @@ def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:
         for fact in pool.map(_examine, (folder / path for path in paths.fillna(""))):
             facts.append(fact)
             advance()
-    return pd.DataFrame(facts, index=paths.index, columns=list(_COLUMNS)).astype(_COLUMNS)
+    columns = {name: [fact.get(name) for fact in facts] for name in _COLUMNS}
+    typed = {
+        name: (pd.array if kind == "str" else np.array)(columns[name], kind)
+        for name, kind in _COLUMNS.items()
+    }
+    return pd.DataFrame(typed, paths.index)
 
 
 def _examine(path: Path) -> dict[str, object]:

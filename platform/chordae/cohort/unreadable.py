@@ -8,7 +8,7 @@ from chordae.recordings.recording import NotAScan
 
 def faults(causes: pd.Series) -> pd.Series:
     """`causes`, empty where the file is sound but is no scan, such as a Doppler trace."""
-    return causes.mask(causes.isin(list(NotAScan)))
+    return causes.mask(causes.isin(list(NotAScan))) if causes.count() else causes
 
 
 def describe_unreadable(source: str, paths: pd.Series, causes: pd.Series, limit: float) -> list[str]:

@@ -30,6 +30,9 @@ def complain(text: str) -> None:
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
     """A bar on a terminal, or a line now and then in a job or a notebook. Yields `advance(steps=1)`."""
+    if total <= 1:  # it would show nothing, and Rich is slow to start
+        yield lambda steps=1: None
+        return
     try:
         from rich import progress as bars
         from rich.console import Console

@@ -1,6 +1,7 @@
 """References to code that is imported only when it is needed."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Generic, TypeVar
@@ -9,6 +10,7 @@ from chordae.core.errors import InputError
 
 ENTRY_POINT_GROUP = "chordae.pipelines"
 Value = TypeVar("Value")
+_imported = cache(import_module)  # scoring one examination asks for hundreds of parts
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Part(Generic[Value]):
         return self.reference.partition(":")[0]
 
     def load(self) -> Value:
-        return getattr(import_module(self.module), self.reference.partition(":")[2])
+        return getattr(_imported(self.module), self.reference.partition(":")[2])
 
 
 def load_plugin(group: str, name: str, noun: str) -> Any:

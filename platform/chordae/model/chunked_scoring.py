@@ -54,9 +54,7 @@ class ChunkScorer:
 
     def score(self, cohort: Cohort) -> tuple[list[ScoredChunk], dict[str, str]]:
         """With the cause for each unreadable recording, by hash. A cluster's nodes draw no pictures."""
-        sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
-        number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
-        chunks = [cohort.where(number == each) for each in number.unique()]
+        chunks = _chunks_of(cohort)
         with progress("Scoring recordings", len(cohort.recordings)) as advance, keeping_on_device():
             if on_cluster() and not self.pictures and len(chunks) > 1:
                 outcomes = self._on_nodes(chunks, advance)
@@ -97,9 +95,11 @@ class ChunkScorer:
                 elif outcome is not None:
                     arrays[sha256] = outcome
                 advance()
-        exams, failed = chunk.recordings["exam_id"], chunk.recordings["sha256"].map(causes)
-        skipped = exams.isin(exams[faults(failed).notna()]) & self.skip_incomplete
-        readable = Examinations(chunk.without(failed.notna() | skipped), arrays, self.model.data)
+        if causes:
+            exams, failed = chunk.recordings["exam_id"], chunk.recordings["sha256"].map(causes)
+            skipped = exams.isin(exams[faults(failed).notna()]) & self.skip_incomplete
+            chunk = chunk.without(failed.notna() | skipped)
+        readable = Examinations(chunk, arrays, self.model.data)
         return self._predict(readable) if len(readable) else None, causes
 
     def _predict(self, examinations: Examinations) -> ScoredChunk:
@@ -113,6 +113,14 @@ class ChunkScorer:
         }
         observations = [self.observer(examinations, tables)] if self.observer else []
         return ScoredChunk(*tables, variations, observations)
+
+
+def _chunks_of(cohort: Cohort) -> list[Cohort]:
+    if 0 < len(cohort.recordings) <= RECORDINGS_A_CHUNK:
+        return [cohort]
+    sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
+    number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
+    return [cohort.where(number == each) for each in number.unique()]
 
 
 def caption_for(*, synthetic: bool) -> str:

@@ -1,6 +1,7 @@
 """Observes scored examinations for drift. `tasks/drift_observations.py` describes the table."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ from chordae.model.drift_features import Summarise
 from chordae.model.ensemble import Ensemble
 from chordae.model.method import Examinations
 from chordae.pipeline import Pipeline
+from chordae.tables.frames import frame_of, grouped
 from chordae.tasks.data import Data
-from chordae.tasks.drift import Drift
-from chordae.tasks.drift_observations import ACQUISITION, COVARIATES, FEATURES, named, row_hashes
+from chordae.tasks.drift import Columns, Drift
+from chordae.tasks.drift_observations import ACQUISITION, COVARIATES, FEATURES, row_hashes
 from chordae.tasks.scores import Tables
 
 
@@ -21,20 +23,25 @@ def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, 
     """One row an examination. `raw` holds the ensemble's predictions for some of them, or all."""
     cohort, data = examinations.cohort, examinations.data
     table = cohort.examinations.set_index("exam_id")
-    groups = {COVARIATES: [table[[name for name in covariates_of(ensemble, data) if name in table]]]}
+    covariates = {name: table[name] for name in covariates_of(ensemble, data) if name in table}
+    groups: dict[str, list[Columns]] = {COVARIATES: [covariates]}
     labels, (rows, others) = ensemble.method.targets(table, data), _by_one_fold(ensemble, examinations, raw)
     # A study joins covariates to its tables, and they must not pass for the model's own figures.
     others = {name: each.drop(columns=table.columns, errors="ignore") for name, each in others.items()}
+    given, watched = (_by_exam(raw[0], table.index), raw[1]), (_by_exam(rows, table.index), others)
     for target in ensemble.method.predicted:
-        for group, columns in Drift.of(target).observe(labels, raw, (rows, others)).items():
+        for group, columns in Drift.of(target).observe(labels, given, watched).items():
             groups.setdefault(group, []).append(columns)
     if ensemble.recipe.model.representation:
         summarise = pipeline.representation.load().summarise
         groups |= {ACQUISITION: [cohort.acquisition()], FEATURES: [_features(examinations, summarise)]}
-    known = table[["patient_id", "acquired_at", "synthetic"]].assign(content=_contents(cohort))
-    parts = [named(group, each).reindex(table.index) for group, frames in groups.items() for each in frames]
-    observed = pd.concat([known, *parts], axis=1)
-    return observed.loc[:, ~observed.columns.duplicated()].reset_index()  # targets may watch the same figure
+    observed = {name: table[name] for name in ("patient_id", "acquired_at", "synthetic")}
+    observed["content"] = _contents(cohort)
+    for group, parts in groups.items():
+        aligned = (part.reindex(table.index) if isinstance(part, pd.DataFrame) else part for part in parts)
+        for name, column in chain.from_iterable(part.items() for part in aligned):
+            observed.setdefault(f"{group}:{name}", column)  # targets may watch the same figure
+    return frame_of(observed, table.index).reset_index()
 
 
 def covariates_of(ensemble: Ensemble, data: Data) -> list[str]:
@@ -43,14 +50,22 @@ def covariates_of(ensemble: Ensemble, data: Data) -> list[str]:
 
 def _contents(cohort: Cohort) -> pd.Series:
     """By exam_id, the start of each of its recordings' hashes, with spaces between."""
-    hashes = cohort.recordings["sha256"].str[:HASH_LENGTH]
-    return hashes.groupby(cohort.recordings["exam_id"]).agg(lambda each: " ".join(sorted(set(each))))
+    hashes = (sha256[:HASH_LENGTH] for sha256 in cohort.recordings["sha256"].tolist())
+    by_exam = grouped(cohort.recordings["exam_id"], hashes)
+    return pd.Series([" ".join(sorted(set(each))) for each in by_exam.values()], list(by_exam), "str")
+
+
+def _by_exam(rows: pd.DataFrame, exams: pd.Index) -> pd.DataFrame:
+    """With that very index where they agree, so that no column needs aligning."""
+    own = pd.Index(rows["exam_id"].array)
+    return rows.set_axis(exams.rename(None) if own.equals(exams) else own)
 
 
 def _features(examinations: Examinations, summarise: Summarise) -> pd.DataFrame:
     recordings = examinations.cohort.recordings
     rows = [summarise(examinations.arrays[sha256]) for sha256 in recordings["sha256"]]
-    return pd.DataFrame(rows, recordings["exam_id"], dtype=float).groupby("exam_id").mean()
+    features = pd.DataFrame(rows, recordings["exam_id"], dtype=float)
+    return features if features.index.is_unique else features.groupby("exam_id").mean()
 
 
 def _by_one_fold(ensemble: Ensemble, examinations: Examinations, raw: Tables) -> Tables:

@@ -17,6 +17,7 @@ from chordae.model.optional.explanations import OwnTables
 from chordae.model.optional.pictures import Illustrates
 from chordae.model.recipe import Recipe, Training, held_out_folds
 from chordae.pipeline import Pipeline
+from chordae.tables.frames import matrix, with_columns
 from chordae.tasks.calibration import calibrated_predictions, with_calls
 from chordae.tasks.data import Data
 from chordae.tasks.derived_targets import require_matching
@@ -88,7 +89,7 @@ class Ensemble:
         A development case is scored by its own fold's members, and any other case by all of them.
         """
         table = examinations.cohort.examinations
-        fold = table.reindex(columns=["fold"])["fold"].to_numpy(float, na_value=np.nan)
+        fold = matrix(table, ["fold"])[:, 0] if "fold" in table else np.full(len(table), np.nan)
         voters = np.isnan(fold) | (fold == np.array(self.folds)[:, None])
         method, shares = self.method, voters / voters.sum(axis=0)
         if isinstance(method, OwnTables):
@@ -99,7 +100,8 @@ class Ensemble:
         truth, pooled = method.targets(table, examinations.data), pool(method, scores.members, shares)
         require_matching(method.predicted, truth)
         columns = prediction_columns(method.predicted, truth, pooled)
-        return case_names(table, examinations.data.unit).join(columns).assign(**scores.columns), scores.tables
+        rows = pd.concat([case_names(table, examinations.data.unit), columns], axis=1)
+        return with_columns(rows, scores.columns), scores.tables
 
     def with_calls(self, calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
         """With each target's calls, and any decision that the method builds on those."""

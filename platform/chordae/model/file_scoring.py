@@ -15,7 +15,15 @@ from chordae.model.chunked_scoring import ChunkScorer, Observer, ScoredChunk, in
 from chordae.model.model_json import empty_predictions
 from chordae.model.optional.warnings import prediction_warnings
 from chordae.model.saved import SavedModel
-from chordae.model.scoring_manifest import NAMES, ScoringManifest, file_causes, with_exam_ids, with_unscored
+from chordae.model.scoring_manifest import (
+    NAMES,
+    ScoringManifest,
+    file_causes,
+    together,
+    with_exam_ids,
+    with_unscored,
+)
+from chordae.tables.frames import frame_of
 from chordae.tables.header import normalise_name
 from chordae.tables.rewriting import unambiguous_column
 from chordae.tables.table import Table
@@ -69,14 +77,16 @@ def score_files(
     """
     request = ScoringManifest.of(model, table, folder)
     manifest, faulty = request.examine(model, folder, pd.Series(refused, dtype="str"))
-    found = _ScoredChunks([], faulty, faulty.iloc[:0], [])
-    recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
     if manifest:
-        recordings = manifest.rows[["patient_id"]].assign(sha256=manifest.files["sha256"].array).dropna()
+        hashes, patients = manifest.files["sha256"].array, manifest.rows["patient_id"]
+        recordings = frame_of({"patient_id": patients, "sha256": hashes}, patients.index)[~hashes.isna()]
         scorer = ChunkScorer(model, folder, pictures, observer, skip_incomplete=True)
         found = _score_complete(scorer, request, Cohort.of(manifest), faulty)
+    else:
+        recordings = pd.DataFrame(columns=["patient_id", "sha256"], dtype="str")
+        found = _ScoredChunks([], faulty, faulty.iloc[:0], [])
     scores, tables = _outputs(model, found.chunks)
-    causes = pd.concat([found.faults, found.excluded])
+    causes = together(found.faults, found.excluded)
     predictions = request.result(model, scores, causes)
     if (details := model.task.rows_name) in tables:
         tables[details] = with_unscored(tables[details], predictions)
@@ -116,12 +126,14 @@ def _score_complete(
     scorer: ChunkScorer, request: ScoringManifest, cohort: Cohort, faulty: pd.Series
 ) -> _ScoredChunks:
     model, recordings = scorer.model, cohort.recordings
-    paths = recordings.set_index("row")["path"]
+    paths = recordings["path"].set_axis(recordings["row"])
     excluded = recordings["unreadable"].fillna(ineligible(model, cohort))
 
     def split_off(unreadable: pd.Series) -> tuple[pd.Series, pd.Series, Cohort]:
         """The faults by row, why each other recording is excluded, and what is left to score."""
-        found = pd.concat([faulty, file_causes("cannot read {} ({})", paths, faults(unreadable))])
+        if not (len(faulty) or unreadable.count() or excluded.count()):
+            return faulty, excluded, cohort
+        found = together(faulty, file_causes("cannot read {} ({})", paths, faults(unreadable)))
         faulty_exam = recordings["row"].isin(request.same_examinations(found))
         causes = excluded.fillna(unreadable)
         return found, causes.mask(faulty_exam), cohort.without(faulty_exam | causes.notna())

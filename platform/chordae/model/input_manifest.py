@@ -47,7 +47,8 @@ def with_damaged_files_assigned(
     """
     if "exam_id" not in rows:
         return rows, []
-    untagged = rows["path"][rows["exam_id"] == rows["patient_id"]]
+    if (untagged := rows["path"][rows["exam_id"] == rows["patient_id"]]).empty:
+        return rows, []
     damaged = untagged.index[[_is_damaged_without_patient(folder / path) for path in untagged]]
     rows, unassigned = rows.copy(), []
     for group in groups[damaged].unique():

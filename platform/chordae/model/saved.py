@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
@@ -57,7 +58,7 @@ class SavedModel:
     def task(self) -> type[Scores]:
         return Scores.shared_by(self.targets)
 
-    @property
+    @cached_property
     def covariates(self) -> tuple[str, ...]:
         return self.ensemble.recipe.model.covariates(self.data)
 

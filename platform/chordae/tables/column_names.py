@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 AGE, SEX = DEMOGRAPHICS = ("age", "sex")
 
@@ -34,6 +35,7 @@ _AMOUNT = (
 )
 
 
+@lru_cache(maxsize=2**12)
 def demographic(name: str) -> tuple[int, str] | None:
     """How remote the spelling is, from 0, and whether it spells `age` (in years) or `sex`."""
     words = _words(name)
@@ -74,6 +76,7 @@ def names_angles(name: str) -> bool:
     return bool(re.search(r"(?<!long )(?<!short )(?<!prophyl)axis|angle|\bdeg(?:rees)?\b", _words(name)))
 
 
+@lru_cache(maxsize=2**12)
 def _words(name: str) -> str:
     """`patient age years` for `PatientÂge (years)`."""
     plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))

@@ -1,12 +1,15 @@
 """Reads a covariate as numbers or as categories."""
 
+import re
+from collections import Counter
+
 import pandas as pd
 
 from chordae.tables.coding import Coding, Kind, codes_for
 from chordae.tables.column_names import AGE, meaning_of, names_codes, names_regions, names_versions
 from chordae.tables.missing_codes import suspected_codes
 from chordae.tables.numbers import is_number
-from chordae.tables.table import Table, binary_value
+from chordae.tables.table import MISSING_MARKERS, Table, binary_value
 
 _NUMBER_LIKE = r"[-+−]?[\d.,\s]+([eE][-+]?\d+)?"
 _WHOLE = r"-?\d+(\.0)?"
@@ -56,8 +59,9 @@ def _kind(stated: pd.Series, mixed_levels: bool) -> Kind:
 def coded_numbers(table: Table, name: str, coding: Coding) -> pd.Series:
     """NaN where missing. A value that looks like a code for that is refused, unless it is declared."""
     values = table.numbers(name, coding.missing_codes)
-    declared = map(float, codes_for(coding.true_values, name, str(values.name)))
-    for code in suspected_codes(values.mask(values.isin(list(declared))), coding.quantiles_of(name)):
+    declared = list(map(float, codes_for(coding.true_values, name, str(values.name))))
+    undeclared = values.mask(values.isin(declared)) if declared else values
+    for code in suspected_codes(undeclared, coding.quantiles_of(name)):
         entry = f"{name}={code:.10g}"
         cause = (
             f"{code:.10g} stands apart from the other values, like a code for an unknown one. If it is, "
@@ -69,23 +73,29 @@ def coded_numbers(table: Table, name: str, coding: Coding) -> pd.Series:
 
 
 def _categories(table: Table, name: str, coding: Coding) -> pd.Series:
-    written, text = table.text(name), table.stated(name)
-    if _na_is_a_level(name, text.dropna().drop_duplicates()):
-        text = written.where(written.str.lower() == "na", text)
-    if codes := codes_for(coding.missing_codes, name, str(text.name)):
-        text = text.mask(pd.to_numeric(text, errors="coerce").isin(list(map(float, codes))))
+    written = table.text(name)
+    counts = Counter(written.dropna().tolist())
+    stated = [cell for cell in counts if cell.lower() not in MISSING_MARKERS]
+    if _na_is_a_level(name, stated):
+        stated += [cell for cell in counts if cell.lower() == "na"]
+    if codes := list(map(float, codes_for(coding.missing_codes, name, str(written.name)))):
+        stated = [cell for cell in stated if pd.to_numeric(cell, errors="coerce") not in codes]
     # pandas saves site 12 as 12.0 once the column has a gap.
-    if not names_versions(name) and text.dropna().str.fullmatch(_WHOLE).all():
-        text = text.str.removesuffix(".0")
+    whole = not names_versions(name) and all(re.fullmatch(_WHOLE, cell, re.ASCII) for cell in stated)
+    spellings = {cell: cell.removesuffix(".0") if whole else cell for cell in stated}
     # Levels that differ only in letter case are one level, under its commonest spelling.
-    spellings = text.value_counts().sort_index(ascending=False).sort_values(kind="stable").index
-    commonest = {spelling.casefold(): spelling for spelling in spellings}
-    return text.map({spelling: commonest[spelling.casefold()] for spelling in spellings}).astype("str")
+    ranked = sorted(stated, key=lambda cell: (-counts[cell], cell), reverse=True)
+    commonest = {spellings[cell].casefold(): spellings[cell] for cell in ranked}
+    levels = {cell: commonest[spelling.casefold()] for cell, spelling in spellings.items()}
+    return pd.Series(list(map(levels.get, written.tolist())), written.index, "str", written.name)
 
 
-def _na_is_a_level(name: str, levels: pd.Series) -> bool:
+def _na_is_a_level(name: str, levels: list[str]) -> bool:
     """North America or Namibia, as opposed to what R writes for a missing value."""
     if names_regions(name):
-        return not is_number(levels).any()
-    words = levels.str.fullmatch("[IVX]+|(?:FE)?MALE") | levels.map(binary_value).notna()
-    return bool((levels.str.fullmatch("[A-Z]{2,5}|[A-Za-z]{2}") & ~words).all())
+        return not is_number(pd.Series(levels, dtype="str")).any()
+    return all(
+        re.fullmatch("(?![IVX]+$|(?:FE)?MALE$)(?:[A-Z]{2,5}|[A-Za-z]{2})", level)
+        and binary_value(level) is None
+        for level in levels
+    )

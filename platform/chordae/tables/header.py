@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 
 from chordae.core.errors import InputError, first_few
@@ -16,6 +17,7 @@ HEAD_ROWS = 100
 _COLUMNS_SHOWN = 20
 
 
+@lru_cache(maxsize=2**12)
 def normalise_name(name: str) -> str:
     """The form in which `Patient ID`, `patient-id` and `patient_id` are one name."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())

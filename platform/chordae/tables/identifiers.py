@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from chordae.tables.frames import fullmatch
 from chordae.tables.table import Table
 
 KEYS = ("patient_id", "exam_id")
@@ -17,7 +18,7 @@ _SHOWN, _KEPT = r"[1-9]\d{5}0{6,}", r"[1-9]\d{14}0{3,}"
 
 
 def is_rounded(text: pd.Series) -> pd.Series:
-    if not (suspects := text.str.fullmatch(f"{_SCIENTIFIC}|{_SHOWN}|{_KEPT}")).any():
+    if not (suspects := fullmatch(text, f"{_SCIENTIFIC}|{_SHOWN}|{_KEPT}")).any():
         return suspects
     rounded = text.str.fullmatch(_SCIENTIFIC) & ~text.str.fullmatch(_ROUND)
     long = text.str.fullmatch(r"\d{12,}")

@@ -1,13 +1,18 @@
 """Numbers as people write them: with a decimal point or a decimal comma, and grouped or not."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
+from chordae.tables.frames import FEW_ROWS, fullmatch
 from chordae.tables.number_patterns import EXPONENT, PLAIN
 
 MARKS = ".,"
 _FIRST_FEW = 200
 _SIGN = "[-+−]?"
+_LIKE_THOUSANDS = _SIGN + "[1-9][0-9]{{0,2}}[{}][0-9]{{3}}"
+_BEYOND_DOUBT = re.compile(f"nan|(?!{_LIKE_THOUSANDS.format('.')}$){PLAIN}")
 
 # Spaces and apostrophes only ever group digits.
 _GROUPERS = " \u00a0\u202f\u2009'’"
@@ -21,7 +26,7 @@ def fits(text: pd.Series, decimal: str) -> pd.Series:
     """Which cells are numbers if `decimal` is the decimal mark."""
     grouped = f"[1-9][0-9]{{0,2}}(?:[{other_mark(decimal)}{_GROUPERS}][0-9]{{3}})+"
     digits = f"(?:(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    return text.str.fullmatch(_SIGN + digits + EXPONENT)
+    return fullmatch(text, _SIGN + digits + EXPONENT)
 
 
 def is_number(text: pd.Series) -> pd.Series:
@@ -31,7 +36,7 @@ def is_number(text: pd.Series) -> pd.Series:
 
 def is_ambiguous(text: pd.Series, mark: str) -> pd.Series:
     """Which cells are like 1,234: a thousand times larger if `mark` groups digits than if it is decimal."""
-    return text.str.fullmatch(f"{_SIGN}[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
+    return fullmatch(text, _LIKE_THOUSANDS.format(mark))
 
 
 def shows_decimal(text: pd.Series, mark: str) -> bool:
@@ -42,6 +47,14 @@ def shows_decimal(text: pd.Series, mark: str) -> bool:
 def shows_grouping(text: pd.Series, mark: str) -> bool:
     """Whether some cell, such as 1,234.5, is a number only if `mark` groups digits."""
     return _shows(text, mark, decimal=other_mark(mark))
+
+
+def parse_few(text: pd.Series) -> np.ndarray | None:
+    """The cells as floats if they are few and need no judgement, without the overhead of pandas."""
+    if len(text) > FEW_ROWS:
+        return None
+    cells = list(map(str, text.tolist()))  # an empty one becomes nan
+    return np.array(list(map(float, cells))) if all(map(_BEYOND_DOUBT.fullmatch, cells)) else None
 
 
 def parse(text: pd.Series, decimal_comma: pd.Series) -> np.ndarray:

@@ -45,7 +45,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
 
     def find(self, name: str) -> str | None:
         """The column called `name`, in any letter case and with spaces or hyphens for underscores.
@@ -74,7 +74,7 @@ class Table:
             raise InputError(
                 f"{self.path}: the column {found!r} is hidden. Unhide it to use it, or else delete it."
             )
-        return self.frame[found].astype("str")
+        return cells if (cells := self.frame[found]).dtype.name == "str" else cells.astype("str")
 
     def with_columns(self, *names: str) -> "Table":
         """With an empty column for each of these that it lacks."""
@@ -93,8 +93,15 @@ class Table:
 
     def numbers(self, column: str, missing_codes: Sequence[float | str] = ()) -> pd.Series:
         """Floats, NaN where missing. A code such as -99 matches by value, and "unknown" by text."""
-        codes = codes_for(missing_codes, column, self.find(column) or column)
-        text = self.stated(column, codes)
+        text = self.text(column)
+        codes = codes_for(missing_codes, column, str(text.name))
+        if (values := numbers.parse_few(text)) is None:
+            values = self._parsed(column, _without_markers(text, codes))
+        self.refuse(np.isinf(values), column, "too large a number")
+        coded = np.isin(values, [float(code) for code in codes if re.fullmatch(PLAIN, code)])
+        return pd.Series(np.where(coded, np.nan, values), text.index, name=text.name)
+
+    def _parsed(self, column: str, text: pd.Series) -> np.ndarray:
         with_point = numbers.fits(text, ".")
         decimal_comma = text.notna() & ~with_point
         if decimal_comma.any():
@@ -103,9 +110,7 @@ class Table:
             ambiguous = numbers.is_ambiguous(text, mark)
             if ambiguous.any():
                 decimal_comma |= ambiguous & (self._decimal_mark(column, text, mark) == ",")
-        values = pd.Series(numbers.parse(text, decimal_comma), text.index, name=text.name)
-        self.refuse(np.isinf(values), column, "too large a number")
-        return values.mask(values.isin([float(code) for code in codes if re.fullmatch(PLAIN, code)]))
+        return numbers.parse(text, decimal_comma)
 
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""

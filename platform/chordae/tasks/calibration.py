@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.tables.frames import with_columns
 from chordae.tasks.outputs import score_columns
 from chordae.tasks.scores import Calibrators, FittedPostprocessor, Scores
 from chordae.tasks.task import TASKS, Target
@@ -39,9 +40,10 @@ def keeping_thresholds(old: Calibrators, new: Calibrators) -> dict[str, FittedPo
 
 def with_calls(calibrators: Calibrators, raw: pd.DataFrame) -> pd.DataFrame:
     """Calls are made on raw scores, so they are the report's, and another calibrator changes none."""
+    calls = dict[str, Any]()
     for target in targets_of(calibrators):
-        raw = raw.assign(**Scores.of(target).calls(raw, calibrators[target.name]))
-    return raw
+        calls |= Scores.of(target).calls(raw, calibrators[target.name])
+    return with_columns(raw, calls)
 
 
 def calibrated_predictions(
@@ -54,7 +56,7 @@ def calibrated_predictions(
     for target in targets:
         columns |= Scores.of(target).user_columns(raw, calibrators)
     calibrated = {name: columns.pop(name) for name in score_columns(targets) if name in columns}
-    return decide(with_calls(calibrators, raw.assign(**columns))).assign(**calibrated)
+    return with_columns(decide(with_calls(calibrators, with_columns(raw, columns))), calibrated)
 
 
 def _loaded(name: str, saved: Mapping[str, Any]) -> FittedPostprocessor:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.tables.frames import cells
 from chordae.tasks.data import Data, implied_kind
 from chordae.tasks.labels import FileLabels, Labels
 from chordae.tasks.task import Target
@@ -31,12 +32,11 @@ def require_matching(targets: Sequence[Target], truth: pd.DataFrame) -> None:
         raise InputError(f"the method's `targets` gives {list(truth)}, but the model predicts {names}.")
     for part in labels:
         column, allowed = truth[part.target.name], list(part.classes)
-        values = column.dropna().map(str) if part.target.classes else column.dropna()
-        if _categories(column) not in ((), part.target.classes) or (
-            allowed and not values.isin(allowed).all()
-        ):
+        found = set(cells(column)) - {None}
+        values = set(map(str, found)) if part.target.classes else found
+        if _categories(column) not in ((), part.target.classes) or (allowed and values.difference(allowed)):
             raise InputError(f"the method's `targets` must give {part.target.name!r} the values {allowed}.")
 
 
 def _categories(column: pd.Series) -> tuple[str, ...]:
-    return tuple(map(str, column.cat.categories)) if column.dtype == "category" else ()
+    return tuple(map(str, column.cat.categories)) if isinstance(column.dtype, pd.CategoricalDtype) else ()

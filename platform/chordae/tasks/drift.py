@@ -25,6 +25,8 @@ from chordae.tasks.scores import Calibrators, Scores, Tables
 from chordae.tasks.task import TaskPart
 
 MEDIAN = "median"
+# Each column is indexed by exam_id, or is an array in the order of the labels.
+Columns = pd.DataFrame | Mapping[str, pd.Series | np.ndarray]
 
 
 class TimelinePoint(NamedTuple):
@@ -54,11 +56,17 @@ class Drift(TaskPart):
         scores = Scores.of(self.target)
         return pd.DataFrame(scores.truth_matrix(labels), labels.index, scores.outputs, dtype=float)
 
-    def observe(self, labels: pd.DataFrame, raw: Tables, comparable: Tables) -> dict[str, pd.DataFrame]:
-        """Columns by group, indexed by exam_id. `comparable` are `raw` as one fold gives them."""
+    def observe(self, labels: pd.DataFrame, raw: Tables, comparable: Tables) -> Mapping[str, Columns]:
+        """By group. `comparable` are `raw` as one fold gives them. Both are indexed by exam_id."""
         scores = Scores.of(self.target)
-        given, watched = (each[0].set_index("exam_id")[scores.score_columns] for each in (raw, comparable))
-        return {TRUTH: self.truth(labels), SCORES: watched, RAW: given.set_axis(scores.outputs, axis=1)}
+        return {
+            TRUTH: dict(zip(scores.outputs, scores.truth_matrix(labels).T, strict=True)),
+            SCORES: {name: comparable[0][name] for name in scores.score_columns},
+            RAW: {
+                output: raw[0][name]
+                for output, name in zip(scores.outputs, scores.score_columns, strict=True)
+            },
+        }
 
     def with_accuracy(self, observed: pd.DataFrame) -> pd.DataFrame:
         """With the columns of `worse`. They are not logged, since the truth may come later."""

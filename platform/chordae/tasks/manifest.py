@@ -12,6 +12,7 @@ from chordae.cohort.files import examine_files
 from chordae.cohort.manifest import Manifest, file_paths, standard_columns
 from chordae.cohort.units import RECORDING
 from chordae.tables.covariates import covariate
+from chordae.tables.frames import frame_of
 from chordae.tables.table import Table
 from chordae.tasks.data import Data
 from chordae.tasks.labels import FileLabels, Labels, file_label_kinds
@@ -34,19 +35,22 @@ def typed_rows(
     table: Table, data: Data, covariates: Sequence[str], *, labels_required: bool = True
 ) -> pd.DataFrame:
     """Every manifest column, present or not, then the labels, then these covariates."""
-    columns = standard_columns(table) | dict(typed_labels(table, data, required=labels_required).items())
-    return pd.DataFrame(columns | {name: covariate(table, name, data) for name in covariates})
+    columns = standard_columns(table) | _labels(table, data, labels_required)
+    return frame_of(columns | {name: covariate(table, name, data) for name in covariates}, table.frame.index)
 
 
 def typed_labels(table: Table, data: Data, *, required: bool = False) -> pd.DataFrame:
     """A column for each of `data.labels`. Unless they are required, one that the table lacks is unknown."""
+    return frame_of(_labels(table, data, required), table.frame.index)
+
+
+def _labels(table: Table, data: Data, required: bool) -> dict[str, pd.Series]:
     labels = (target for target in data.targets if target.name in data.labels)
     parts = {target.name: replace(Labels.of(target), coding=data) for target in labels}
-    columns = {
+    return {
         name: part.parse(table) if required or table.find(name) else part.unknown(table.frame.index)
         for name, part in parts.items()
     }
-    return pd.DataFrame(columns, table.frame.index)
 
 
 def strata_of(rows: pd.DataFrame, data: Data) -> dict[str, pd.Series]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from chordae.core.errors import InputError
+from chordae.tables.frames import frame_of
 from chordae.tasks.scores import TRUTH_PREFIX, Scores, weighted_mean
 from chordae.tasks.search_goal import is_mixed, skill_figures
 from chordae.tasks.task import TASKS, Target
@@ -47,7 +48,7 @@ def prediction_columns(targets: Sequence[Target], truth: pd.DataFrame, scores: n
         for name, values in part.columns(truth, scores[:, span]).items()
     }
     last = score_columns(targets)
-    return pd.DataFrame(columns, truth.index)[sorted(columns, key=last.__contains__)]
+    return frame_of({name: columns[name] for name in sorted(columns, key=last.__contains__)}, truth.index)
 
 
 def postprocess_predictions(targets: Sequence[Target], table: pd.DataFrame) -> pd.DataFrame:

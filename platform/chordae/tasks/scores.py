@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from chordae.tables.frames import matrix
 from chordae.tasks.decision_params import Decision
 from chordae.tasks.task import Target, TaskPart
 
@@ -94,7 +95,7 @@ class Scores(TaskPart):
 
     def truth_matrix(self, truth: pd.DataFrame) -> np.ndarray:
         """(cases, outputs), NaN where unknown. `truth` has a column for each label."""
-        return truth[[self.target.name]].to_numpy(float, na_value=np.nan)
+        return matrix(truth, [self.target.name])
 
     def columns(self, truth: pd.DataFrame, scores: np.ndarray) -> dict[str, Any]:
         """The truth and the raw `scores` (cases, outputs), as columns of the predictions."""

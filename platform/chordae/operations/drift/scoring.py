@@ -15,7 +15,7 @@ from chordae.model.saved import SavedModel
 from chordae.model.scoring_manifest import NAMES
 from chordae.tables.covariates import covariate
 from chordae.tables.table import Table
-from chordae.tasks.drift_observations import COVARIATES, named
+from chordae.tasks.drift_observations import COVARIATES
 
 
 def score_and_observe(
@@ -31,26 +31,27 @@ def score_and_observe(
     if not scored.observations:
         return scored, pd.DataFrame(columns=[*NAMES, "content"], dtype="str")
     observed, notes = pd.concat(scored.observations, ignore_index=True), list(scored.notes)
-    table = scored.manifest
-    table = replace(table, frame=table.frame[table.text("exam_id").isin(observed["exam_id"])])
     unread = [name for name in model.data.covariates if name not in model.covariates]
-    for covariates in _given_covariates(model, table, folder, unread, notes):
-        observed = observed.join(named(COVARIATES, covariates), on="exam_id")
+    table, exams = scored.manifest, observed["exam_id"]
+    table = replace(table, frame=table.frame[table.text("exam_id").isin(exams)])
+    for name, by_exam in _given_covariates(model, table, folder, unread, notes).items():
+        observed[f"{COVARIATES}:{name}"] = by_exam.reindex(exams).array
     return replace(scored, notes=notes), observed
 
 
 def _given_covariates(
     model: SavedModel, table: Table, folder: Path, names: Sequence[str], notes: list[str]
-) -> list[pd.DataFrame]:
+) -> dict[str, pd.Series]:
     """Those of these covariates that are given. The model does not read them, so a bad one stops nothing."""
     if not names:
-        return []
+        return {}
     try:
         whole = complete_manifest(model.pipeline, table, folder, model.data, names)
         given = {name: covariate(whole, name, model.data) for name in names if whole.find(name)}
-        return [pd.DataFrame(given, whole.frame.index).groupby(whole.text("exam_id")).first()]
+        return {name: values.groupby(whole.text("exam_id")).first() for name, values in given.items()}
     except InputError as error:
         if len(names) > 1:
-            return [each for name in names for each in _given_covariates(model, table, folder, [name], notes)]
+            apart = (_given_covariates(model, table, folder, [name], notes) for name in names)
+            return {name: values for each in apart for name, values in each.items()}
         notes.append(f"{names[0]} is not watched for drift: {error}")
-        return []
+        return {}

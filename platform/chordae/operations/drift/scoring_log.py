@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from chordae.core.hashing import file_hash
 from chordae.core.privacy import PRIVATE
 from chordae.core.workspace import Workspace
 from chordae.model.model_json import LEARNT_FILES
+from chordae.tables.frames import records
 from chordae.tasks.drift_observations import IDENTIFIERS
 from chordae_store import key_of
 
@@ -63,12 +65,8 @@ class ScoringLog:
 
     def append(self, network: str, model: str, command: str, observed: pd.DataFrame) -> None:
         """All of these examinations, or none."""
-        moment, names = now().isoformat(), observed[IDENTIFIERS]
-        rest = observed.drop(columns=names.columns)
-        rows = (
-            (network, moment, model, command, *keys, json.dumps(_without_nulls(record), default=str))
-            for keys, record in zip(names.to_numpy(), rest.to_dict("records"), strict=True)
-        )
+        moment = now().isoformat()
+        rows = ((network, moment, model, command, *_stored(record)) for record in records(observed))
         with self._opened() as database:
             database.executemany("INSERT INTO scored VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
@@ -122,5 +120,10 @@ class ScoringLog:
             raise InputError(f"{self.path}: the scoring log cannot be used: {error}.") from None
 
 
-def _without_nulls(record: dict) -> dict:
-    return {name: value for name, value in record.items() if pd.notna(value)}
+def _stored(record: dict[str, Any]) -> list[str]:
+    """The identifiers, and then all else that is known, as JSON."""
+    names = [record.pop(name) for name in IDENTIFIERS]
+    return [
+        *names,
+        json.dumps({name: each for name, each in record.items() if each is not None}, default=str),
+    ]

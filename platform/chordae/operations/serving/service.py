@@ -9,8 +9,6 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
 
-import pandas as pd
-
 from chordae.core.console import complain, say
 from chordae.core.errors import InputError, first_few
 from chordae.core.hashing import folder_hash
@@ -20,6 +18,7 @@ from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog, network_key
 from chordae.operations.serving.errors import HttpError
 from chordae.operations.serving.uploads import Upload, receive
+from chordae.tables.frames import records
 from chordae.tasks.excluded_rows import UNSCORED_CAUSE
 from chordae.tracking.pinning import Pinned
 
@@ -109,11 +108,6 @@ class Service:
                 raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
         return {
             "model": loaded.describe(),
-            "predictions": _records(scored.predictions),
+            "predictions": records(scored.predictions),
             "notes": [*received.notes, *scored.notes],
         }
-
-
-def _records(table: pd.DataFrame) -> list[dict]:
-    """With every digit, which `to_json` would round."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -22,6 +22,7 @@ from chordae.core.errors import InputError, first_few
 from chordae.model.input_manifest import with_damaged_files_assigned
 from chordae.operations.serving.errors import bad_request
 from chordae.recordings.files import files_of
+from chordae.tables.frames import grouped
 from chordae.tables.header import normalise_name
 from chordae.tables.table import Table
 
@@ -69,11 +70,11 @@ def receive(uploads: Sequence[Upload], allowed: Sequence[str], folder: Path) -> 
         for row, name in rows["path"].items()
         for part in undecoded.intersection(parts[name])
     }
-    in_names = rows["path"].map(lambda name: patient_in_name(PurePosixPath(name)))
-    if (in_names.groupby(rows["patient_id"]).nunique() > 1).any():  # or it is only clip1_A4C and clip2_A2C
-        notes.append(
-            f"Scored as one patient's, though the names suggest {first_few(in_names.dropna().unique())}."
-        )
+    in_names = [patient_in_name(PurePosixPath(name)) for name in rows["path"].tolist()]
+    # Or it is only clip1_A4C and clip2_A2C.
+    if any(len(set(each) - {None}) > 1 for each in grouped(rows["patient_id"], in_names).values()):
+        suggested = dict.fromkeys(filter(None, in_names))
+        notes.append(f"Scored as one patient's, though the names suggest {first_few(suggested)}.")
     return Received(Table(Path(SOURCE), rows), refused, notes)
 
 
@@ -138,7 +139,6 @@ def _rows(recordings: dict[str, Tags | None], stated: dict[str, dict[str, str]])
         if owner and owners.setdefault(row["patient_id"], owner) != owner:
             raise InputError(f"{name} is, by its DICOM tags, of another patient than the other files.")
         rows.append(row | {"path": name})
-    frame = pd.DataFrame(rows, range(1, len(rows) + 1), dtype="str")
-    if frame["exam_id"].count():
-        frame["exam_id"] = frame["exam_id"].fillna(frame["patient_id"])
-    return frame
+    if any(row["exam_id"] for row in rows):
+        rows = [row | {"exam_id": row["exam_id"] or row["patient_id"]} for row in rows]
+    return pd.DataFrame(rows, range(1, len(rows) + 1), dtype="str")

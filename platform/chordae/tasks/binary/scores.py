@@ -12,6 +12,7 @@ from chordae.evaluation.ensemble_calibration import out_of_fold_noise
 from chordae.evaluation.links import expit
 from chordae.evaluation.logistic import raw_log_odds
 from chordae.evaluation.threshold import TARGET_SENSITIVITY
+from chordae.tables.frames import matrix
 from chordae.tasks.binary.operating_point import Calibrator, OperatingPoint, fit_operating_point
 from chordae.tasks.scores import Calibrators, FittedPostprocessor, Scores, weighted_mean
 from chordae.tasks.task import Target
@@ -34,8 +35,8 @@ class BinaryScores(Scores):
         return [f"noise_{output}" for output in self.outputs]
 
     def columns(self, truth: pd.DataFrame, scores: np.ndarray) -> dict[str, Any]:
-        # Shares such as five fifths can sum to just over 1.
-        return super().columns(truth.astype({self.target.name: self.truth_type}), scores.clip(0, 1))
+        columns = super().columns(truth, scores.clip(0, 1))  # five fifths can sum to just over 1
+        return columns | {self.truth_column: pd.array(columns[self.truth_column].values, self.truth_type)}
 
     def pool(self, members: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Only in log odds is a member's score the ensemble's plus an error that `fit` can allow for."""
@@ -90,15 +91,15 @@ class BinaryScores(Scores):
 
     @classmethod
     def finished(cls, table: pd.DataFrame) -> pd.DataFrame:
-        calibrated = [f"raw_{name[2:]}" in table for name in table.columns if name.startswith(cls.prefix)]
+        names = table.columns.tolist()
+        calibrated = [f"raw_{name[2:]}" in names for name in names if name.startswith(cls.prefix)]
         meaning = RAW_SCORE if not any(calibrated) else CALIBRATED_RISK if all(calibrated) else MIXED
-        return table.drop(columns=MEANING, errors="ignore").assign(
-            **{MEANING: pd.Series(meaning, table.index, "str")}
-        )
+        rest = table.drop(columns=MEANING) if MEANING in names[:-1] else table
+        return rest.assign(**{MEANING: pd.Series(meaning, table.index, "str")})
 
     def raw(self, rows: pd.DataFrame) -> np.ndarray:
         """(rows, outputs)"""
-        return rows[self.score_columns].to_numpy(float)
+        return matrix(rows, self.score_columns)
 
     def noise(self, rows: pd.DataFrame) -> np.ndarray:
         """(rows, outputs), and 0 where the table states none."""
