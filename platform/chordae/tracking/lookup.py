@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from chordae.core.errors import InputError
 from chordae.core.workspace import Workspace
 from chordae.tracking.dvc import fetch_by_hash
+from chordae.tracking.local_lookup import LocalVersion, local_version
 from chordae.tracking.server import any_workspace, connect
 from chordae.tracking.versions import (
     LATEST_RUN_TAG,
@@ -26,15 +27,24 @@ _VERSION = re.compile(r"(?:models:/)?(?P<name>[^@/]+)(?:@(?P<alias>[\w-]+)|/(?P<
 
 def download_model(reference: str) -> Path:
     """The folder of a version, `NAME@ALIAS` or `NAME/VERSION`. No code that is stored with it is run."""
+    if local := _local(reference):
+        return local.download()
     with _as_input_error(reference):
         client = _registry()
         return download_version(client, _version(client, reference))
 
 
 def name_and_number(reference: str) -> tuple[str, int]:
+    if local := _local(reference):
+        return local.name, local.number
     with _as_input_error(reference):
         version = _version(_registry(), reference)
     return version.name, int(version.version)
+
+
+def _local(reference: str) -> LocalVersion | None:
+    parts = _VERSION.fullmatch(reference)
+    return local_version(parts["name"], parts["alias"], parts["number"]) if parts else None
 
 
 def _registry() -> "MlflowClient":
@@ -54,6 +64,8 @@ def model_name(reference: str) -> str:
 
 def run_tags(reference: str) -> dict[str, str]:
     """Of a version's latest run."""
+    if local := _local(reference):
+        return local.run_tags
     with _as_input_error(reference):
         client = _registry()
         return client.get_run(_latest_run(client, reference)).data.tags

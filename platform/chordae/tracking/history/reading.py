@@ -3,36 +3,13 @@
 from dataclasses import dataclass
 
 from mlflow import MlflowClient, entities
-from mlflow.entities.model_registry import ModelVersion, RegisteredModel
-from pydantic import BaseModel
+from mlflow.entities.model_registry import ModelVersion
 
+from chordae.tracking.history.bookmark import BOOKMARK_TAG, Bookmark
 from chordae.tracking.history.document import History, Version
 from chordae.tracking.history.runs import copy_with_documents, first_id, runs_in
 from chordae.tracking.registry import CREATED_TAG, creation_of, versions_of
 from chordae.tracking.versions import HASH_TAG, LATEST_RUN_TAG
-
-BOOKMARK_TAG = "chordae.history"
-
-
-class Bookmark(BaseModel):
-    """The history that this MLflow last wrote or took up. It is a tag of the registered model."""
-
-    revision: int = 0
-    digest: str = ""
-    last_version: int = 0
-    aliases: dict[str, int] = {}
-    restoring: bool = False  # MLflow is on its way from here to a later one
-
-    @classmethod
-    def of(cls, model: RegisteredModel) -> "Bookmark":
-        return cls.model_validate_json(model.tags.get(BOOKMARK_TAG, "{}"))
-
-    @classmethod
-    def at(cls, history: History) -> "Bookmark":
-        return cls(digest=history.digest, **history.model_dump(include=set(cls.model_fields)))
-
-    def save(self, client: MlflowClient, name: str) -> None:
-        client.set_registered_model_tag(name, BOOKMARK_TAG, self.model_dump_json())
 
 
 @dataclass(frozen=True)
@@ -44,7 +21,7 @@ class MlflowHistory:
 def read_history(client: MlflowClient, name: str, known: History | None) -> MlflowHistory:
     """A decision never changes, so those of `known` are not read again."""
     model, every = client.get_registered_model(name), versions_of(client, name)
-    bookmark, copied = Bookmark.of(model), {run.id: run for run in (known.decisions if known else ())}
+    bookmark, copied = Bookmark.among(model.tags), {run.id: run for run in (known.decisions if known else ())}
     versions = [each for each in every if HASH_TAG in each.tags]  # any other is not chordae's
     decisions = [run for run in runs_in(client, f"{name}.decisions") if _counts(run)]
     cited = {run for each in versions for run in (each.run_id, each.tags.get(LATEST_RUN_TAG)) if run}

@@ -11,9 +11,10 @@ from chordae.core.errors import InputError, first_few
 from chordae.core.params_file import check_name
 from chordae.core.workspace import Workspace
 from chordae.tracking import server
+from chordae.tracking.history.bookmark import BOOKMARK_TAG, Bookmark
 from chordae.tracking.history.document import History, model_folder, run_folder
 from chordae.tracking.history.name_clashes import refuse_name_clashes
-from chordae.tracking.history.reading import BOOKMARK_TAG, Bookmark, MlflowHistory, read_history
+from chordae.tracking.history.reading import MlflowHistory, read_history
 from chordae.tracking.history.runs import restore_run
 from chordae.tracking.registry import CREATED_TAG, add_version, create_model, model_named, versions_of
 from chordae.tracking.versions import HASH_TAG, LATEST_RUN_TAG
@@ -36,7 +37,7 @@ def restore_history(client: MlflowClient, workspace: Workspace, *, to_read: bool
         refuse_name_clashes(client, workspace)
     for name in workspace.recorded_models():
         check_name(name)
-        bookmark = Bookmark.of(model) if (model := model_named(client, name)) else None
+        bookmark = Bookmark.among(model.tags) if (model := model_named(client, name)) else None
         if bookmark and not bookmark.restoring and to_read and server.server_uri():
             continue
         history = History.load(workspace.history(name))
@@ -49,7 +50,10 @@ def _fast_forward(client: MlflowClient, workspace: Workspace, name: str, history
     if not model_named(client, name):
         started = Bookmark(restoring=True).model_dump_json()
         create_model(client, name, {CREATED_TAG: str(history.created), BOOKMARK_TAG: started})
-    bookmark, reading = Bookmark.of(client.get_registered_model(name)), read_history(client, name, history)
+    bookmark, reading = (
+        Bookmark.among(client.get_registered_model(name).tags),
+        read_history(client, name, history),
+    )
     held = reading.history
     if held.created != history.created:
         raise _diverged(name, ["a model of this name"], ["another, which was registered apart"])

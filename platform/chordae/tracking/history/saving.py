@@ -8,10 +8,11 @@ from chordae.core.errors import BusyError, InputError
 from chordae.core.workspace import Workspace
 from chordae.tracking import server
 from chordae.tracking.git import stage_history
+from chordae.tracking.history.bookmark import Bookmark
 from chordae.tracking.history.document import History
 from chordae.tracking.history.folders import add_folders, remove_spare_folders
 from chordae.tracking.history.name_clashes import studies_of
-from chordae.tracking.history.reading import Bookmark, read_history
+from chordae.tracking.history.reading import read_history
 from chordae.tracking.history.restoring import history_lock, restore_history
 from chordae.tracking.registry import model_named
 from chordae.tracking.versions import HASH_TAG
@@ -41,7 +42,10 @@ def _own_names(client: MlflowClient, workspace: Workspace) -> list[str]:
 
 def _record(client: MlflowClient, workspace: Workspace, name: str) -> None:
     saved = History.load(path := workspace.history(name))
-    reading, bookmark = read_history(client, name, saved), Bookmark.of(client.get_registered_model(name))
+    reading, bookmark = (
+        read_history(client, name, saved),
+        Bookmark.among(client.get_registered_model(name).tags),
+    )
     history = reading.history
     if not (history.versions or saved):
         return
