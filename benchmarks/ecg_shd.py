@@ -98,7 +98,7 @@ def files_to_scores(folder: Path) -> None:
     theirs, own = np.min(seconds, axis=0)
     print(f"wfdb, SciPy and torch, one by one  {ECGS / theirs:5.0f} ECGs a second")
     print(f"chordae                            {ECGS / own:5.0f} ECGs a second")
-    print(f"{theirs / own:.1f} times as fast; the scores differ by at most {difference:.1e}")
+    print(f"{theirs / own:.1f} times as fast (target: 8); the scores differ by at most {difference:.1e}")
     assert difference < 1e-5
 
 

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from chordae.model.method import Batch, Inputs, Layout
 from chordae.model.scaler import Scaler
-from chordae.model.tuned_encoder import TunedEncoder
 from chordae.tasks.joint_loss import JointLoss
 from chordae_pipelines.ecg_shd.member import EcgModel
 from chordae_pipelines.ecg_shd.params import EcgParams
@@ -17,6 +16,8 @@ _ECGS_AT_ONCE = 16
 
 class EncoderModel(EcgModel):
     def __init__(self, params: EcgParams, loss: JointLoss, layout: Layout) -> None:
+        from chordae.model.tuned_encoder import TunedEncoder  # late, since it imports the hub's client
+
         encoder = TunedEncoder(params, layout) if params.tunes else None
         width = encoder.width if encoder else layout[FROZEN_WIDTH]
         output = nn.Linear(width + len(params.tabular), loss.width)

@@ -1,29 +1,27 @@
-"""A running median that leaves the interpreter free, so that threads can prepare ECGs side by side."""
+"""The running median that finds an ECG's baseline. Every way to it gives the same numbers."""
 
-import numba
+from itertools import count
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_BEFORE_THE_KERNEL = 8  # calls. Starting numba takes as long as a hundred of them
+_calls = count()
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)
 def running_median(rows: np.ndarray, window: int) -> np.ndarray:
-    """`scipy.signal.medfilt` of each finite row: an odd window, and zeros beyond the ends.
+    """`scipy.signal.medfilt` of each finite row: an odd window, and zeros beyond the ends."""
+    if next(_calls) < _BEFORE_THE_KERNEL:
+        return by_sorting(rows, window)
+    try:
+        from chordae_pipelines.ecg_shd.median_kernel import by_sorted_window
+    except ModuleNotFoundError:  # an exported model has no numba
+        from scipy.ndimage import median_filter
 
-    The window is kept sorted by two passes without a branch, which compile to vector instructions.
-    """
-    medians, half, samples = np.empty_like(rows), window // 2, rows.shape[1]
-    padded = np.zeros(samples + window + half, rows.dtype)
-    others = np.empty(window + 1, rows.dtype)  # the window less its oldest sample, between two sentinels
-    others[0], others[window] = np.finfo(rows.dtype).min, np.finfo(rows.dtype).max
-    for row in range(len(rows)):
-        padded[window : window + samples] = rows[row]
-        ordered = np.zeros(window, rows.dtype)
-        for step in range(samples + half):
-            leaving, entering = padded[step], padded[step + window]
-            for at in range(window - 1):
-                here, above = ordered[at], ordered[at + 1]
-                others[at + 1] = here if here < leaving else above
-            for at in range(window):
-                ordered[at] = max(others[at], min(others[at + 1], entering))
-            if step >= half:
-                medians[row, step - half] = ordered[half]
-    return medians
+        return np.stack([median_filter(row, window, mode="constant") for row in rows])
+    return by_sorted_window(rows, window)
+
+
+def by_sorting(rows: np.ndarray, window: int) -> np.ndarray:
+    padded = np.pad(rows, ((0, 0), (window // 2, window // 2)))
+    return np.stack([np.sort(sliding_window_view(row, window))[:, window // 2].copy() for row in padded])

@@ -1,11 +1,11 @@
 """Joins the ECG networks to the platform's trainer and scorer."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from chordae.evaluation.recalibration import Prior
 from chordae.model.custom_network import custom_network, describe_network
 from chordae.model.method import Batch, Examinations, Inputs, Layout, Method
 from chordae.model.separate_members import SeparateMembers
@@ -15,6 +15,9 @@ from chordae_pipelines.ecg_shd.encoder_member import FROZEN_WIDTH, EncoderModel
 from chordae_pipelines.ecg_shd.member import EcgModel
 from chordae_pipelines.ecg_shd.params import EcgParams
 from chordae_pipelines.ecg_shd.scoring import EcgScoring, hashes_of
+
+if TYPE_CHECKING:
+    from chordae.evaluation.recalibration import Prior
 
 _ECGS_FOR_SCALING = 512  # over a million samples a lead
 
@@ -73,7 +76,9 @@ class EcgMethod(EcgScoring):
             torch.tensor(np.nanmean(self.truth(examinations)[cases], axis=0, dtype=float))
         )
 
-    def priors(self, network: SeparateMembers) -> dict[str, Prior]:
+    def priors(self, network: SeparateMembers) -> "dict[str, Prior]":
+        from chordae.evaluation.recalibration import Prior  # late, since scoring needs no SciPy
+
         means = torch.stack([member.prevalence for member in _members(network)]).mean(dim=0)
         return {
             label: Prior(round(share, 6), 0.5 if self.params.balanced else round(share, 6))

@@ -10,6 +10,7 @@ from chordae.recordings.ecg.leads import LEADS, Ecg
 from chordae.recordings.ecg.reading import read_ecg
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae_pipelines.ecg_shd import constants
+from chordae_pipelines.ecg_shd.median import running_median
 from chordae_pipelines.ecg_shd.params import Preparation
 
 SECONDS, RATE = 10, 250
@@ -28,7 +29,7 @@ def prepare(ecg: Ecg, settings: Preparation) -> np.ndarray:
     counts = np.ascontiguousarray(_at_model_rate(millivolts, ecg.rate) / MILLIVOLTS_A_COUNT, np.float32)
     baseline = counts
     for window in BASELINE_WINDOWS:
-        baseline = _median(baseline, window)
+        baseline = running_median(baseline, window)
     return counts - baseline
 
 
@@ -58,19 +59,10 @@ def _checked(ecg: Ecg, settings: Preparation) -> np.ndarray:
     return millivolts
 
 
-def _median(rows: np.ndarray, window: int) -> np.ndarray:
-    try:
-        from chordae_pipelines.ecg_shd.median import running_median
-    except ModuleNotFoundError:  # an exported model has no numba. This gives the same, a third as fast
-        from scipy.ndimage import median_filter
-
-        return np.stack([median_filter(row, window, mode="constant") for row in rows])
-    return running_median(rows, window)
-
-
 def _bridge_gaps(millivolts: np.ndarray, rate: float, longest: float) -> np.ndarray:
-    missing = ~np.isfinite(millivolts)
-    bridged = millivolts.copy()
+    if (finite := np.isfinite(millivolts)).all():
+        return millivolts
+    missing, bridged = ~finite, millivolts.copy()
     for lead in np.flatnonzero(missing.any(axis=1)):
         present, samples = np.flatnonzero(~missing[lead]), missing.shape[1]
         if np.diff(present, prepend=-1, append=samples).max() - 1 > longest * rate or not len(present):

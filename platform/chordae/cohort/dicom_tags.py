@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydicom import Dataset, uid
-
-from chordae.recordings.dicom_file import failures_as_damage, read_dicom
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import BoundedFile, UnreadableRecordingError
+
+if TYPE_CHECKING:  # pydicom is slow to import, and most ECGs need none
+    from pydicom import Dataset
 
 # The tags that a table's key may hold, under the word for each in --match and in a column's name.
 KEY_TAGS = {
@@ -55,6 +55,8 @@ def read_tags(path: Path) -> Tags | None:
     """None for a file that is not DICOM."""
     if not is_dicom(path):
         return None
+    from chordae.recordings.dicom_file import failures_as_damage, read_dicom
+
     try:
         with failures_as_damage(), BoundedFile(path) as file:
             header = read_dicom(file, pixels=False)
@@ -71,7 +73,9 @@ def read_tags(path: Path) -> Tags | None:
         return Tags("damaged", {})
 
 
-def _kind(header: Dataset) -> Literal["ultrasound", "waveform", "damaged"] | None:
+def _kind(header: "Dataset") -> Literal["ultrasound", "waveform", "damaged"] | None:
+    from pydicom import uid
+
     stored_as = header.file_meta.get("MediaStorageSOPClassUID")
     if "WaveformSequence" in header and "Rows" not in header:
         return "waveform"
@@ -83,5 +87,5 @@ def _kind(header: Dataset) -> Literal["ultrasound", "waveform", "damaged"] | Non
     return "ultrasound" if _text(header, "Modality") in ("US", "") and not is_screen else None
 
 
-def _text(header: Dataset, keyword: str) -> str:
+def _text(header: "Dataset", keyword: str) -> str:
     return str(header.get(keyword) or "").strip()

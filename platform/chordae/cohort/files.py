@@ -1,6 +1,5 @@
 """Looks once at each file of a manifest: its hash, the facts of its kind, or why it cannot be read."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,11 @@ import pandas as pd
 
 from chordae.core.console import progress
 from chordae.core.hashing import file_hash
+from chordae.core.threads import map_in_threads
 from chordae.recordings.files import examine, files_of
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
+from chordae.tables.frames import cells
 
 _COLUMNS = {
     "exists": bool,
@@ -34,8 +35,8 @@ _COLUMNS = {
 
 def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:
     facts = []
-    with ThreadPoolExecutor() as pool, progress("Checking recordings", len(paths)) as advance:
-        for fact in pool.map(_examine, (folder / path for path in paths.fillna(""))):
+    with progress("Checking recordings", len(paths)) as advance:
+        for fact in map_in_threads(_examine, [folder / (path or "") for path in cells(paths)]):
             facts.append(fact)
             advance()
     columns = {name: [fact.get(name) for fact in facts] for name in _COLUMNS}

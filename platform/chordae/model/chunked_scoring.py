@@ -1,8 +1,6 @@
 """Reads and scores raw files a chunk of examinations at a time, so memory does not grow with the cohort."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +13,7 @@ from chordae.cohort.cohort import Cohort
 from chordae.cohort.unreadable import faults
 from chordae.core.console import progress
 from chordae.core.shared_storage import on_cluster
+from chordae.core.threads import map_in_threads
 from chordae.model.lending import keeping_on_device
 from chordae.model.method import Examinations, Pictures
 from chordae.model.optional.exclusions import unusable
@@ -59,7 +58,7 @@ class ChunkScorer:
             if on_cluster() and not self.pictures and len(chunks) > 1:
                 outcomes = self._on_nodes(chunks, advance)
             else:
-                threads = (os.cpu_count() or 1) if self.model.thread_safe else 1
+                threads = None if self.model.thread_safe else 1
                 outcomes = [self._chunk(each, each.sources(self.folder), threads, advance) for each in chunks]
         results = [result for result, _ in outcomes if result]
         return results, {sha256: cause for _, causes in outcomes for sha256, cause in causes.items()}
@@ -79,7 +78,7 @@ class ChunkScorer:
         return map_in_order(unpacking, chunks, packed, lambda chunk: advance(len(chunk.recordings)))
 
     def _chunk(
-        self, chunk: Cohort, sources: dict[str, Path], threads: int, advance: Callable[[], None]
+        self, chunk: Cohort, sources: dict[str, Path], threads: int | None, advance: Callable[[], None]
     ) -> _Outcome:
         def attempt(path: Path) -> np.ndarray | str | None:
             try:
@@ -88,13 +87,12 @@ class ChunkScorer:
                 return str(error)
 
         arrays, causes = {}, {}
-        with ThreadPoolExecutor(threads) as pool:
-            for sha256, outcome in zip(sources, pool.map(attempt, sources.values()), strict=True):
-                if isinstance(outcome, str):
-                    causes[sha256] = outcome
-                elif outcome is not None:
-                    arrays[sha256] = outcome
-                advance()
+        for sha256, outcome in zip(sources, map_in_threads(attempt, sources.values(), threads), strict=True):
+            if isinstance(outcome, str):
+                causes[sha256] = outcome
+            elif outcome is not None:
+                arrays[sha256] = outcome
+            advance()
         if causes:
             exams, failed = chunk.recordings["exam_id"], chunk.recordings["sha256"].map(causes)
             skipped = exams.isin(exams[faults(failed).notna()]) & self.skip_incomplete

@@ -14,8 +14,13 @@ from chordae.model.method import Examinations
 from chordae.pipeline import Pipeline
 from chordae.tables.frames import frame_of, grouped
 from chordae.tasks.data import Data
-from chordae.tasks.drift import Columns, Drift
-from chordae.tasks.drift_observations import ACQUISITION, COVARIATES, FEATURES, row_hashes
+from chordae.tasks.drift_observations import (
+    ACQUISITION,
+    COVARIATES,
+    FEATURES,
+    row_hashes,
+)
+from chordae.tasks.observations import Columns, Observations
 from chordae.tasks.scores import Tables
 
 
@@ -30,7 +35,7 @@ def observe(pipeline: Pipeline, ensemble: Ensemble, examinations: Examinations, 
     others = {name: each.drop(columns=table.columns, errors="ignore") for name, each in others.items()}
     given, watched = (_by_exam(raw[0], table.index), raw[1]), (_by_exam(rows, table.index), others)
     for target in ensemble.method.predicted:
-        for group, columns in Drift.of(target).observe(labels, given, watched).items():
+        for group, columns in Observations.of(target).observe(labels, given, watched).items():
             groups.setdefault(group, []).append(columns)
     if ensemble.recipe.model.representation:
         summarise = pipeline.representation.load().summarise

@@ -19,14 +19,12 @@ from chordae.evaluation.drift_checks import (
     distribution_check,
 )
 from chordae.evaluation.estimate import Estimate
-from chordae.tasks.drift_observations import ACCURACY, RAW, SCORES, TRUTH, in_group, one_per_patient
+from chordae.tasks.drift_observations import ACCURACY, RAW, TRUTH, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.scores import Calibrators, Scores, Tables
+from chordae.tasks.scores import Calibrators, Scores
 from chordae.tasks.task import TaskPart
 
 MEDIAN = "median"
-# Each column is indexed by exam_id, or is an array in the order of the labels.
-Columns = pd.DataFrame | Mapping[str, pd.Series | np.ndarray]
 
 
 class TimelinePoint(NamedTuple):
@@ -55,18 +53,6 @@ class Drift(TaskPart):
         """The `TRUTH` group, from labels that came with the scoring or after it."""
         scores = Scores.of(self.target)
         return pd.DataFrame(scores.truth_matrix(labels), labels.index, scores.outputs, dtype=float)
-
-    def observe(self, labels: pd.DataFrame, raw: Tables, comparable: Tables) -> Mapping[str, Columns]:
-        """By group. `comparable` are `raw` as one fold gives them. Both are indexed by exam_id."""
-        scores = Scores.of(self.target)
-        return {
-            TRUTH: dict(zip(scores.outputs, scores.truth_matrix(labels).T, strict=True)),
-            SCORES: {name: comparable[0][name] for name in scores.score_columns},
-            RAW: {
-                output: raw[0][name]
-                for output, name in zip(scores.outputs, scores.score_columns, strict=True)
-            },
-        }
 
     def with_accuracy(self, observed: pd.DataFrame) -> pd.DataFrame:
         """With the columns of `worse`. They are not logged, since the truth may come later."""

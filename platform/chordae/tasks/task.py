@@ -30,6 +30,7 @@ class Task:
     gate: Part  # what a challenger must show
     gate_params: Part  # its margins in the `gate` section
     drift: Part  # what is watched once a model is in use
+    observations: Part = Part("chordae.tasks.observations:Observations")  # noqa: RUF009  # what is logged
     transport: Part = Part("chordae.tasks.transport:Transport")  # noqa: RUF009  # what another site adds
     findings: Part = Part("chordae.tasks.findings:Findings")  # noqa: RUF009  # its results in a DICOM report
 

@@ -8,7 +8,8 @@ from scipy.signal import medfilt
 
 from chordae.recordings.ecg.leads import Ecg
 from chordae.recordings.recording import UnreadableRecordingError
-from chordae_pipelines.ecg_shd.median import running_median
+from chordae_pipelines.ecg_shd.median import by_sorting
+from chordae_pipelines.ecg_shd.median_kernel import by_sorted_window
 from chordae_pipelines.ecg_shd.params import Preparation
 from chordae_pipelines.ecg_shd.preparation import prepare
 from pipelines.ecg_shd.files import microvolts
@@ -30,10 +31,11 @@ def changed(lead, samples, value):
     arrays(np.float32, st.tuples(st.just(2), st.integers(1, 80)), elements=st.integers(-5, 5)),
     st.sampled_from([1, 3, 9, 51]),
 )
-def test_the_running_median_is_scipys(rows, window):
-    np.testing.assert_array_equal(
-        running_median(rows, window), median_filter(rows, (1, window), mode="constant")
-    )
+def test_each_running_median_is_scipys(rows, window):
+    for running_median in (by_sorting, by_sorted_window):
+        np.testing.assert_array_equal(
+            running_median(rows, window), median_filter(rows, (1, window), mode="constant")
+        )
 
 
 def test_the_authors_steps():

@@ -15,11 +15,11 @@ from torch.nn import functional as F
 from chordae.cohort.manifest import read_manifest
 from chordae.model.method import Examinations, Pictures
 from chordae.tasks.data import Data
-from chordae.tasks.drift import Drift
 from chordae.tasks.drift_observations import ACCURACY
 from chordae.tasks.masks.loss import likeliest, probabilities, softmax_cross_entropy
 from chordae.tasks.masks.params import Masks
 from chordae.tasks.masks.scores import MasksScores
+from chordae.tasks.observations import Observations
 from chordae_pipelines.echo_seg.label_maps import tidied
 from chordae_pipelines.echo_seg.measurement.exports import measure_and_export
 from chordae_pipelines.echo_seg.measurement.measuring import measure
@@ -140,7 +140,9 @@ def test_a_site_that_outlines_only_the_cavity_judges_no_other_structure_or_union
     assert frames["absent"].tolist() == (frames["structure"] != "cavity").tolist()
     assert not frames["failed"].any()
     targets = Data(labels=(), masks=HEART).targets
-    watched = [each.name for each in targets if len(Drift.of(each).observe(frames, raw, raw)[ACCURACY])]
+    watched = [
+        each.name for each in targets if len(Observations.of(each).observe(frames, raw, raw)[ACCURACY])
+    ]
     assert watched == ["cavity"]
     assert MasksScores.finished(tables(folder, HEART)[0])["dice"].tolist() == [1] * 16
 

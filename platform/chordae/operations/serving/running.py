@@ -68,7 +68,10 @@ def _listening(host: str, port: int, *, anywhere: bool) -> socket.socket:
                 f"other machines could reach {host}, so it needs a token. Set {TOKEN_VARIABLE}, or give "
                 "--token-file. `openssl rand -hex 32` makes one."
             )
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
+        # Or an answer's body would wait 40 ms for the client to acknowledge its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except OSError as error:
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}.") from None
 

@@ -63,7 +63,8 @@ def leads_among(channels: Iterable[Channel]) -> dict[str, np.ndarray]:
                 raise UnreadableRecordingError(f"lead {lead} is stored twice")
             if (factor := millivolts_in(channel.unit)) is None:
                 raise UnreadableRecordingError("amplitudes in no known unit of voltage")
-            found[lead] = channel.values * factor
+            is_ready = factor == 1 and channel.values.dtype == float
+            found[lead] = channel.values if is_ready else channel.values * factor
     return found
 
 

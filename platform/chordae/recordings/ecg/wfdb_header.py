@@ -7,6 +7,7 @@ what it can of a malformed line.
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from chordae.recordings.ecg.leads import MAX_FILE_BYTES
@@ -47,9 +48,9 @@ class Header:
     signals: list[re.Match[str]]
     segments: list[Segment]
 
-    @property
+    @cached_property
     def files(self) -> list[Path]:
-        return list(dict.fromkeys(self.path.with_name(signal["file"]) for signal in self.signals))
+        return list(map(self.path.with_name, dict.fromkeys(signal["file"] for signal in self.signals)))
 
 
 def header_of(path: Path) -> Path | None:
@@ -92,7 +93,7 @@ def record_files(path: Path) -> list[Path]:
         header = read_header(path)
     except UnreadableRecordingError:
         return [file for suffix in _SIGNAL_SUFFIXES if (file := path.with_suffix(suffix)).is_file()]
-    files = header.files
+    files = list(header.files)
     for segment in dict.fromkeys(segment.header for segment in header.segments):
         if segment and segment.is_file():
             with suppress(UnreadableRecordingError):

@@ -77,8 +77,11 @@ def _sixteen_bit(header: Header, samples: int) -> np.ndarray:
     digital = np.fromfile(header.files[0], "<i2", count, offset=offset).reshape(samples, -1).T.copy()
     _compare_checksums(header, digital.sum(axis=1, dtype=np.int16).tolist())
     gain, baseline = np.array([[signal["gain"], _baseline(signal)] for signal in header.signals], float).T
-    values = (digital - baseline[:, None]) / gain[:, None]
-    values[digital == _MISSING_SAMPLE] = np.nan
+    values = digital.astype(float)  # and then in place, since fresh memory costs more than the arithmetic
+    values -= baseline[:, None]
+    values /= gain[:, None]
+    if digital.min() == _MISSING_SAMPLE:
+        values[digital == _MISSING_SAMPLE] = np.nan
     return values
 
 

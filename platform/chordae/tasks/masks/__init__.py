@@ -12,5 +12,6 @@ task = Task(
     gate=Part("chordae.tasks.masks.gate:MasksGate"),
     gate_params=Part("chordae.tasks.masks.gate_params:MasksGateParams"),
     drift=Part("chordae.tasks.masks.drift:MasksDrift"),
+    observations=Part("chordae.tasks.masks.observations:MasksObservations"),
     transport=Part("chordae.tasks.masks.transport:MasksTransport"),
 )
