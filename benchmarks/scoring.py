@@ -72,8 +72,8 @@ def serving(version: Version, workspace: Path, header: Path) -> Iterator[Client]
     command = ["chordae", "serve", MODEL, "--port", "0"]
     with subprocess.Popen(command, cwd=workspace, env=version.environment, stdout=subprocess.PIPE) as server:
         try:
-            assert server.stdout and (address := re.search(rb":(\d+)/score", server.stdout.readline()))
-            client = Client(int(address[1]), *encode_multipart_formdata([*FIELDS.items(), *files]))
+            (port,) = re.findall(rb":(\d+)/score", server.stdout.readline())
+            client = Client(int(port), *encode_multipart_formdata([*FIELDS.items(), *files]))
             for _ in range(CLIENTS):  # which pay for late imports
                 client.once()
             yield client
@@ -84,9 +84,8 @@ def serving(version: Version, workspace: Path, header: Path) -> Iterator[Client]
 def report(title: str, rounds: list[list[float]], target: int) -> None:
     """Each round has the earlier version's seconds, and then this one's."""
     before, now = map(median, zip(*rounds, strict=True))
-    print(
-        f"{title:<40}{1000 * before:6.0f} ms, now {1000 * now:5.0f}: {before / now:.1f} times as fast (target: {target})"
-    )
+    times = f"{1000 * before:6.0f} ms, now {1000 * now:5.0f}"
+    print(f"{title:<36}{times}: {before / now:.1f} times as fast (target: {target})")
 
 
 def time_predict(versions: list[Version], workspace: Path, header: Path, scratch: Path) -> None:

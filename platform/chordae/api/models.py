@@ -19,6 +19,7 @@ from chordae.api.decorators import in_own_process, in_this_process
 from chordae.core.console import say
 from chordae.core.environment import working_folder
 from chordae.core.errors import InputError
+from chordae.core.garbage import lasting_objects
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -95,12 +96,13 @@ def load(model: options.Model, *, workspace: options.Workspace = None) -> Model:
 
     One that was trained with a network from your own file runs that code, so load only models that you trust.
     """
-    from chordae.tracking.loaded_model import LoadedModel
-
     folder = as_path(model)
     # In full, since the caller may change folder before it predicts.
     reference = folder.absolute() if folder.is_dir() else model
-    return Model(LoadedModel.of(as_text(reference)), working_folder())
+    with lasting_objects():
+        from chordae.tracking.loaded_model import LoadedModel
+
+        return Model(LoadedModel.of(as_text(reference)), working_folder())
 
 
 @in_this_process

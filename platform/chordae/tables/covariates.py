@@ -81,7 +81,7 @@ def _categories(table: Table, name: str, coding: Coding) -> pd.Series:
     if codes := list(map(float, codes_for(coding.missing_codes, name, str(written.name)))):
         stated = [cell for cell in stated if pd.to_numeric(cell, errors="coerce") not in codes]
     # pandas saves site 12 as 12.0 once the column has a gap.
-    whole = not names_versions(name) and all(re.fullmatch(_WHOLE, cell, re.ASCII) for cell in stated)
+    whole = not names_versions(name) and all(re.fullmatch(_WHOLE, cell) for cell in stated)
     spellings = {cell: cell.removesuffix(".0") if whole else cell for cell in stated}
     # Levels that differ only in letter case are one level, under its commonest spelling.
     ranked = sorted(stated, key=lambda cell: (-counts[cell], cell), reverse=True)

@@ -49,7 +49,7 @@ def fullmatch(text: pd.Series, pattern: str) -> pd.Series:
     """`text.str.fullmatch`, for which Arrow would compile the pattern each time."""
     if len(text) > FEW_ROWS:
         return text.str.fullmatch(pattern)
-    match = re.compile(pattern, re.ASCII).fullmatch
+    match = re.compile(pattern).fullmatch
     found = [isinstance(cell, str) and bool(match(cell)) for cell in text.tolist()]
     return pd.Series(np.array(found, bool), text.index, name=text.name)
 

@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+import pandas as pd
 import uvicorn
 from starlette.types import ASGIApp
 
@@ -33,7 +34,9 @@ def serve(
     token_file: Path | None = None,
 ) -> None:
     token = read_token(token_file)
-    with _listening(host, port, anywhere=bool(token)) as listener, keeping_on_device():
+    # On a request's few rows, Python's strings are faster than Arrow's. An exported model uses them too.
+    small_tables = pd.option_context("mode.string_storage", "python")
+    with _listening(host, port, anywhere=bool(token)) as listener, small_tables, keeping_on_device():
         # Uvicorn ends the open requests, then passes the signal on. An exit removes the downloaded models.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         service = Service(reference, ScoringLog.here() if logged else None)
