@@ -1,6 +1,5 @@
 """echo-seg: local attention against an unfold-based version, and the paper preset's size and latency."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
@@ -13,14 +12,16 @@ from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 from chordae.core.console import say
+from chordae.core.device import chosen_device
 from chordae_pipelines.echo_seg import pipeline
 from chordae_pipelines.echo_seg.attention.neighbours import Window
 from chordae_pipelines.echo_seg.attention.operators import local_attention, local_probabilities
 from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.network.layers import heads_for
 from chordae_pipelines.echo_seg.params import SegParams
+from shared.steps import median_seconds
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = torch.device(chosen_device())
 CLIPS = 8 if DEVICE.type == "cuda" else 1
 PAPER = SegParams(**YAML(typ="safe").load(pipeline.presets / "paper.yaml")["model"])
 NEAR, DILATED = Window((3, 3, 3)), Window((3, 3, 3), (1, 2, 2))
@@ -53,16 +54,6 @@ def tsg(
     return attention(query, key, value, NEAR)
 
 
-def seconds(run: Callable[[], object], repeats: int) -> float:
-    def timed() -> float:
-        start = time.perf_counter()
-        run()
-        torch.get_device_module(DEVICE).synchronize()
-        return time.perf_counter() - start
-
-    return float(np.median([timed() for _ in range(repeats + 2)][2:]))
-
-
 def peak_bytes(run: Callable[[], object]) -> int:
     """Beyond what is already held."""
     if DEVICE.type == "cuda":
@@ -78,9 +69,9 @@ def peak_bytes(run: Callable[[], object]) -> int:
     return max(accumulate(event.nbytes() for event in events if event.name() == "[memory]"))
 
 
-def operators() -> None:
+def operators(frames: int = PAPER.frames) -> None:
     def features(side: int, width: int) -> list[Tensor]:
-        shape = (CLIPS, PAPER.frames, side, side, heads_for(width), width // heads_for(width))
+        shape = (CLIPS, frames, side, side, heads_for(width), width // heads_for(width))
         return [torch.randn(shape, device=DEVICE, requires_grad=True) for _ in range(3)]
 
     shallow, _, deep, _ = PAPER.widths
@@ -97,8 +88,8 @@ def operators() -> None:
         ),
     }
     say(
-        f"Forward and backward on the {DEVICE.type.upper()}, for {CLIPS} x 10 frames at the paper preset's "
-        "sizes:"
+        f"Forward and backward on the {DEVICE.type.upper()}, for {CLIPS} x {frames} frames at the paper "
+        "preset's sizes:"
     )
     for name, (*versions, inputs) in cases.items():
         runs = [
@@ -109,7 +100,7 @@ def operators() -> None:
             ((a - b).abs().max() / b.abs().max()).item() for a, b in zip(runs[0](), runs[1](), strict=True)
         )
         (ours, theirs), (held, unfolding) = (
-            [seconds(run, 5) * 1000 for run in runs],
+            [median_seconds(run, 5) * 1000 for run in runs],
             [peak_bytes(run) / 2**20 for run in runs],
         )
         say(f"  {name:<19} {ours:7.1f} ms against {theirs:.1f}: {theirs / ours:.1f} times as fast")
@@ -129,15 +120,7 @@ def paper_preset() -> None:
         f"The paper preset: {size / 1e6:.1f} M parameters, and {counter.get_total_flops() / 2e9:.1f} G "
         "multiply-adds a clip"
     )
-    network, clip = network.to(DEVICE), clip.to(DEVICE)
-    torch.backends.cudnn.allow_tf32 = False  # as in inference
-    for precision in ("fp32", "bf16") if DEVICE.type == "cuda" else ("fp32",):
-        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=precision == "bf16"):
-            latency = seconds(lambda: network(clip), 20 if DEVICE.type == "cuda" else 1)
-        say(
-            f"  {precision} on {torch.cuda.get_device_name() if DEVICE.type == 'cuda' else 'the CPU'}: "
-            f"{latency * 1000:.0f} ms a clip"
-        )
+    say(f"  {median_seconds(lambda: network(clip), 1):.1f} s a clip on the CPU")
 
 
 if __name__ == "__main__":

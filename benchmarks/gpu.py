@@ -1,7 +1,7 @@
 """The `paper` presets on a GPU: a step's time, memory and wait for data, and CISR-Net's time for a clip.
 
 It needs torch and the model code, but no Ray, DeepSpeed, MLflow, DVC or download. Without a GPU it runs tiny
-shapes on the CPU, which shows only that it works. Name presets, such as `ecg-shd`, to run only those.
+shapes on the CPU, which shows only that it works. Name parts, such as `ecg-shd` or `clip`, to run only those.
 """
 
 import gc
@@ -10,60 +10,118 @@ import sys
 import torch
 
 from chordae.core.device import check_device, chosen_device
+from chordae.model.lending import on_best_device
 from chordae.training.plan import TrainingPlan
+from chordae.training.turns import turn_of
+from chordae_pipelines.echo_seg.replay import replaying
 from echo_seg import operators
-from shared.paper_plans import paper_plans
-from shared.steps import Steps
+from shared.paper_plans import paper_plans, segmentation_plan
+from shared.steps import Steps, median_seconds
 
 ON_GPU = chosen_device() == "cuda"
-SECONDS_AN_EPOCH, MOST_STEPS = (3, 100) if ON_GPU else (0.1, 4)
+SECONDS_AN_EPOCH, MOST_STEPS = (3, 200) if ON_GPU else (0.1, 4)
 
 
-def training(plan: TrainingPlan, precision: str) -> tuple[float, float, float]:
-    """Seconds a step, the share of them that loading costs, and peak GiB."""
-    torch.set_num_threads(plan.settings.threads if ON_GPU else 1)
-    timer = Steps(plan, precision)
-    reset_peak()
-    timer.seconds(timer.ready, 1)  # compiles, and lets cuDNN choose
-    alone = timer.seconds(timer.ready, 1)
-    if (steps := min(int(SECONDS_AN_EPOCH / alone), MOST_STEPS)) > 1:
-        alone = timer.seconds(timer.ready, steps)
-    loaded = timer.seconds(timer.inputs, max(steps, 1))
-    return loaded, max(1 - alone / loaded, 0), peak()
-
-
-def reset_peak() -> None:
+def peak() -> float:
+    """GiB on the GPU, since the last call."""
+    held = torch.cuda.max_memory_allocated() / 2**30 if ON_GPU else float("nan")
     gc.collect()
     if ON_GPU:
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
+    return held
 
 
-def peak() -> float:
-    return torch.cuda.max_memory_allocated() / 2**30 if ON_GPU else float("nan")
+def step(plan: TrainingPlan, precision: str) -> tuple[float, float]:
+    """Its seconds, and the share of them that would be saved if every batch were ready."""
+    timer = Steps(plan, precision)
+    timer.seconds(timer.ready, 1)  # compiles, and lets cuDNN choose
+    alone = timer.seconds(timer.ready, 1)
+    if (count := min(int(SECONDS_AN_EPOCH / alone), MOST_STEPS)) > 1:
+        alone = timer.seconds(timer.ready, count)
+    loaded = timer.seconds(timer.inputs, max(count, 1))
+    return loaded, max(1 - alone / loaded, 0)
 
 
-def main(chosen: list[str]) -> None:
-    check_device()
-    print(
-        f"torch {torch.__version__} on",
-        torch.cuda.get_device_name() if ON_GPU else "the CPU, with tiny shapes",
+def steps(name: str, plan: TrainingPlan) -> None:
+    peak()
+    found = {precision: (*step(plan, precision), peak()) for precision in ("fp32", "bf16")}
+    cells = (
+        f"{precision} {seconds * 1000:6.1f} ms a step, {waiting:3.0%} waiting, {held:4.1f} GiB"
+        for precision, (seconds, waiting, held) in found.items()
     )
+    print(f"{name:<23}", *cells, f"{found['fp32'][0] / found['bf16'][0]:.2f} times as fast", sep=" | ")
+
+
+def members() -> None:
+    plan = segmentation_plan(tiny=not ON_GPU, train={"fold_models": 5})
+
+    def held(*plans: TrainingPlan) -> float:
+        peak()
+        for each in plans:
+            timer = Steps(each, "bf16")
+            timer.seconds(timer.inputs, 2)
+            del timer
+            gc.collect()
+        return peak()
+
+    turns = [turn_of(plan, member) for member in range(5)]
+    one, in_turn, together = held(turns[0]), held(*turns), held(plan)
     print(
-        f"{'':<24}"
-        + "".join(f"{name + ': ms a step':>18}{'waiting':>9}{'GiB':>6}" for name in ("fp32", "bf16")),
-        " bf16's gain",
+        f"CISR-Net's GiB in bf16: one member {one:.1f}, five in turn {in_turn:.1f}, together {together:.1f}"
     )
-    for name, plan in paper_plans(tiny=not ON_GPU):
-        if not chosen or name.startswith(tuple(chosen)):
-            full, half = training(plan, "fp32"), training(plan, "bf16")
-            cells = "".join(
-                f"{step * 1000:>18.1f}{waiting:>9.0%}{held:>6.1f}" for step, waiting, held in (full, half)
+
+
+def slow_loader() -> None:
+    timer, count = Steps(segmentation_plan(tiny=not ON_GPU), "bf16"), 20 if ON_GPU else 2
+    timer.seconds(timer.ready, 1)
+    alone = timer.seconds(timer.ready, count)
+    slowed = timer.seconds(timer.slowed(alone), count) / alone
+    print(f"With a loader as slow as a step, {count} of CISR-Net's steps take {slowed:.2f} times as long")
+
+
+@torch.no_grad()
+def clip() -> None:
+    plan = segmentation_plan(tiny=not ON_GPU)
+    side, frames = plan.development.arrays["0"].shape[1], plan.method.params.frames
+    pixels, exact = torch.rand(1, frames, side, side, device=chosen_device()), None
+    print(
+        f"CISR-Net on a clip of {frames} frames of {side} px (target on an H100: 15 ms). Scoring is in fp32"
+    )
+    with on_best_device(plan.method.network([0])) as network:
+
+        def logits() -> torch.Tensor:
+            return network.members[0].logits(pixels)
+
+        for precision in ("fp32", "bf16"):
+            with torch.autocast(chosen_device(), torch.bfloat16, precision == "bf16", cache_enabled=False):
+                plain = median_seconds(logits, 20 if ON_GPU else 1)
+                exact = logits() if exact is None else exact
+                with replaying(network):
+                    replayed = median_seconds(logits, 20 if ON_GPU else 1)
+                    error = (logits() - exact).norm() / exact.norm()
+            print(
+                f"  {precision}: {replayed * 1000:.1f} ms, or {plain * 1000:.1f} without a CUDA graph; "
+                f"logits within {error:.0e} of plain fp32's"
             )
-            print(f"{name:<24}{cells}{full[0] / half[0]:>13.2f}", flush=True)
-    if not chosen:
-        operators()
+
+
+def attention() -> None:
+    operators(frames=10 if ON_GPU else 2)
+
+
+def main(chosen: tuple[str, ...]) -> None:
+    check_device()
+    torch.set_num_threads(2 if ON_GPU else 1)
+    print(
+        f"torch {torch.__version__}:", torch.cuda.get_device_name() if ON_GPU else "the CPU, on tiny shapes"
+    )
+    for name, plan in paper_plans(tiny=not ON_GPU, only=chosen):
+        steps(name, plan)
+    for part in (members, slow_loader, clip, attention):
+        if part.__name__.startswith(chosen):
+            part()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(tuple(sys.argv[1:]) or ("",))

@@ -1,6 +1,7 @@
 """Each `paper` preset's training, on noise of the paper's shapes, or of tiny ones. Weights are random."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,15 @@ def preset(pipeline: Pipeline) -> dict[str, Any]:
     return sections
 
 
-def paper_plans(*, tiny: bool) -> Iterator[tuple[str, TrainingPlan]]:
-    yield "lung-mil, 15 heads", lung_plan(tiny=tiny)
-    for backbone in ("swin3d_t", "r2plus1d_18", "x3d_m"):
-        yield f"echo-hmil, {backbone}", triage_plan(backbone, tiny=tiny)
-    yield "ecg-shd", ecg_plan(tiny=tiny)
-    yield "echo-seg", segmentation_plan(tiny=tiny)
-    yield "echo-seg, pretraining", segmentation_plan(tiny=tiny, pretraining=True)
+def paper_plans(*, tiny: bool, only: tuple[str, ...] = ("",)) -> Iterator[tuple[str, TrainingPlan]]:
+    makers = {
+        "lung-mil, 15 heads": lung_plan,
+        **{f"echo-hmil, {name}": partial(triage_plan, name) for name in ("swin3d_t", "r2plus1d_18", "x3d_m")},
+        "ecg-shd": ecg_plan,
+        "echo-seg": segmentation_plan,
+        "echo-seg, pretraining": partial(segmentation_plan, pretraining=True),
+    }
+    return ((name, make(tiny=tiny)) for name, make in makers.items() if name.startswith(only))
 
 
 def lung_plan(*, tiny: bool) -> TrainingPlan:
@@ -65,7 +68,7 @@ def ecg_plan(*, tiny: bool, model: dict | None = None, train: dict | None = None
     train = ({"batch_size": 8} if tiny else {}) | (train or {})
     return _plan(
         ecg_shd.pipeline,
-        _cohort(40 if tiny else 400, [None]),
+        _cohort(10 if tiny else 400, [None]),
         waveforms,
         Data(labels=("sick",)),
         model,

@@ -9,6 +9,8 @@ import numpy as np
 from chordae.core.errors import InputError
 from chordae.model.recipe import Training, held_out_folds
 
+LARGE_MEMBER = 2_000_000  # weights, from which members train in turn
+
 
 @dataclass(frozen=True)
 class Member:

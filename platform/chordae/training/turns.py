@@ -9,11 +9,9 @@ from torch import Tensor
 
 from chordae.model.separate_members import member_of, renumbered
 from chordae.training.engine import Weights
-from chordae.training.members import steps_per_epoch
+from chordae.training.members import LARGE_MEMBER, steps_per_epoch
 from chordae.training.plan import TrainingPlan
 from chordae.training.state import TrainingState
-
-_LARGE = 2_000_000  # weights in a member
 
 
 def takes_turns(plan: TrainingPlan) -> bool:
@@ -24,7 +22,7 @@ def takes_turns(plan: TrainingPlan) -> bool:
     if plan.method.stacks_members:
         return False
     with torch.random.fork_rng(devices=[]):
-        return sum(each.numel() for each in plan.method.network([0]).parameters()) >= _LARGE
+        return sum(each.numel() for each in plan.method.network([0]).parameters()) >= LARGE_MEMBER
 
 
 def turn_of(plan: TrainingPlan, member: int) -> TrainingPlan:

@@ -108,3 +108,15 @@ def test_the_passes_that_a_gpu_compiles_equal_those_of_the_cpu(extent, window, t
         (on_gpu.gathered_mix(weights, b, table, transposed), on_cpu.mix(weights, b, table, transposed)),
     ]
     torch.testing.assert_close(*zip(*pairs, strict=True), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_without_a_compiler_the_passes_run_as_they_are_written(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(on_gpu, "_failures", [])
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    table = neighbours(Window((3, 3, 3)), (2, 3, 4), torch.device("cpu"))
+    a, b = torch.randn(2, 2, len(table), 2, 8)
+    with torch._inductor.config.patch({"cpp.cxx": (str(tmp_path / "absent"),)}):
+        for _ in range(2):
+            torch.testing.assert_close(on_gpu.products(a, b, table, 0.0), on_cpu.products(a, b, table, 0.0))
+    assert capsys.readouterr().err.count("uncompiled") == 1

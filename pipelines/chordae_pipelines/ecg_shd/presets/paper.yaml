@@ -33,7 +33,7 @@ train:  # the validation paper trains nothing, so these are a starting point and
   patience: 5  # early stopping takes one more fold away from training
   fold_models: 1  # null: one model for every fold
   seeds: [0]
-  precision: fp32
+  precision: bf16  # fp32 on hardware without it
   workers: 1
   threads: 4
   accumulation: 1

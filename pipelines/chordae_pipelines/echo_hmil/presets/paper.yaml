@@ -14,7 +14,7 @@ prepare:
   frames: 64  # stored for each clip, evenly spaced
   size: 224
   mask: all  # remove burned-in text; or none
-  precision: fp32
+  precision: bf16  # fp32 on hardware without it
 model:
   backbone: {choose: [swin3d_t, r2plus1d_18, x3d_m]}
   weights: kinetics400  # or a folder with a file <backbone>.pth for each, or null
@@ -37,7 +37,7 @@ train:
   plateau_factor: 0.1
   patience: 10
   fold_models: 1
-  precision: fp32
+  precision: bf16  # fp32 on hardware without it
   workers: 1
   threads: 2
   accumulation: 8  # workers x accumulation = 8 gives each worker one examination at a time

@@ -6,6 +6,10 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from chordae.core.console import complain
+
+_failures: list[str] = []  # of torch.compile, which is then not tried again
+
 
 def gathered_products(a: Tensor, b: Tensor, table: Tensor, outside: float) -> Tensor:
     around = b[:, table.clamp(min=0)].transpose(2, 3)  # (clips, points, heads, neighbours, width)
@@ -35,7 +39,13 @@ def _fused(function: Callable[..., Tensor], a: Tensor, b: Tensor, table: Tensor,
     for tensor, axes in ((a, [0, 1]), (b, [0, 1]), (table, [0])):
         torch._dynamo.maybe_mark_dynamic(tensor, axes)
     with torch._dynamo.config.patch(recompile_limit=256), torch.autocast(a.device.type, enabled=False):
-        return _compiled(function)(a, b, table, setting)
+        if not _failures:
+            try:
+                return _compiled(function)(a, b, table, setting)
+            except torch._dynamo.exc.TorchDynamoException as error:  # as without a C compiler, or Triton
+                _failures.append(str(error).strip().splitlines()[0])
+                complain(f"warning: attention is slower, and takes more memory, uncompiled: {_failures[0]}")
+        return function(a, b, table, setting)
 
 
 @cache

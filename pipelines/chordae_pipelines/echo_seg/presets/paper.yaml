@@ -52,7 +52,7 @@ train:
   accumulation: 2  # the activations of 80 frames at once would take 21 GiB
   patience: 100  # as many as the epochs: every epoch runs, and the one with the best Dice is kept
   fold_models: 1
-  precision: fp32
+  precision: bf16  # fp32 on hardware without it
   workers: 1
   threads: 2
   zero_stage: 1

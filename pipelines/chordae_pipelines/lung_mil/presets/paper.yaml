@@ -14,7 +14,7 @@ split:
 prepare:
   frames: 8
   size: 224
-  precision: fp32
+  precision: bf16  # fp32 on hardware without it
   clip: repeated  # a video encoder gets each still 16 times; `real` gives it the frames around the still
 model:
   encoder:

@@ -16,7 +16,7 @@ from chordae.study.params import Study
 from chordae.study.planning.machine import Machine
 from chordae.study.planning.workload import Workload
 from chordae.tasks.scores import Scores
-from chordae.training.members import Role, plan_members
+from chordae.training.members import LARGE_MEMBER, Role, plan_members
 
 
 class _Launcher(NamedTuple):
@@ -107,7 +107,8 @@ def fits_in_memory(
 
     def needed(train: Training, each: Cost) -> float:
         member = _BYTES_A_WEIGHT * each.weights + each.memory * train.batch_size / train.accumulation
-        return next(_ensembles(study.split, train, workload)).members * member
+        in_turn = each.weights >= LARGE_MEMBER if train.in_turn is None else train.in_turn
+        return member if in_turn else next(_ensembles(study.split, train, workload)).members * member
 
     return all(needed(recipe.train, cost(recipe)) <= room for recipe in study.all_candidates())
 

@@ -48,6 +48,8 @@ def suit_settings(
     """
     if "precision" in params["prepare"]:
         params["prepare"]["precision"] = best_precision()
+    if params["train"].get("precision") == "bf16":
+        params["train"]["precision"] = best_precision()
     if not (pipeline.planning and preset == _PLANNED_PRESET and folder):
         return []
     if minutes is None and _is_synthetic(table):
