@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,5 +31,7 @@ def lasting_objects() -> Iterator[None]:
 
 
 def _skip_last_collection() -> None:
-    if "triton" not in sys.modules:  # which would list its objects on the terminal, as leaks
-        gc.freeze()
+    gc.freeze()
+    if "triton" in sys.modules:  # which would list its frozen objects on the terminal, as leaks
+        sys.stderr.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

@@ -15,6 +15,7 @@ from dvc.exceptions import DvcException
 from dvc.lock import LockError
 from dvc.stage import run as launcher
 from dvc.stage.exceptions import StageCmdFailedError
+from tqdm import tqdm
 
 from chordae.cluster.session import reusing_ray, start_ray_early
 from chordae.core.console import noise_to, user_streams
@@ -48,6 +49,7 @@ def reproduce(workspace: Workspace, studies: Sequence[Study], parallel: int = 1)
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     warm_up = partial(import_for_workers, [study.pipeline.method for study in studies])
     _log_dvc_to(workspace)
+    tqdm.monitor_interval = 0  # DVC's hidden bars would start threads, beside which nothing may fork
     with chdir(workspace.root), variables({"PATH": path}), _plain_errors():
         if stale := _stale_stages(workspace, studies):
             with (
