@@ -6,7 +6,9 @@ Once their address is in `~/address`, it closes the descriptor that it was given
 import os
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
+from ray._private import utils
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
@@ -27,7 +29,9 @@ def _main(ready: int) -> None:
         no_monitor=True,  # the autoscaler's
         setup_worker_path=worker_request.__file__,
     )
-    node = _LeanNode(settings, head=True, ray_init_cluster=True)  # which stops its daemons at exit
+    # As where the dashboard's libraries are absent, so that the node's agent gathers no metrics.
+    with patch.object(utils, "get_dashboard_dependency_error", ImportError):
+        node = _LeanNode(settings, head=True, ray_init_cluster=True)  # which stops its daemons at exit
     (Path.home() / "address").write_text(node.gcs_address)
     os.close(ready)
     sys.stdin.read()

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,10 @@ from unittest.mock import patch
 from chordae.cluster.local_ray import WarmUp, local_ray
 from chordae.core.device import workers_setting
 from chordae.core.environment import NO_TELEMETRY, variables
-from chordae.core.errors import InputError
+from chordae.core.errors import ClusterError, InputError
 from chordae.core.garbage import collect_seldom
 from chordae.core.privacy import umask
+from chordae.core.shared_storage import on_cluster
 
 # By default glibc returns each large tensor to the kernel, which must zero it again for the next one.
 REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
@@ -44,13 +45,17 @@ class _Holder:
 
     stack: ExitStack
     warm_up: WarmUp
-    address: Callable[[], str] | None = None
+    early: Callable[[], str] | None = None  # waits for the address of a Ray that was started early
 
     def start_locally(self) -> Callable[[], str]:
-        if self.address is None:
-            started = local_ray(_settings(local=True), _worker_variables(local=True), self.warm_up)
-            self.address = self.stack.enter_context(started)
-        return self.address
+        started = local_ray(_settings(local=True), _worker_variables(local=True), self.warm_up)
+        return self.stack.enter_context(started)
+
+    def local_address(self) -> str:
+        if self.early:
+            with suppress(ClusterError):  # Ray gives up on a machine that is busy for half a minute
+                return self.early()
+        return self.start_locally()()
 
 
 _holders: list[_Holder] = []
@@ -70,8 +75,8 @@ def reusing_ray(warm_up: WarmUp = tuple) -> Iterator[None]:
 
 def start_ray_early() -> None:
     """Within `reusing_ray`, where a session is likely to follow. It returns at once."""
-    if not os.environ.get("RAY_ADDRESS"):
-        _holders[0].start_locally()
+    if not (on_cluster() or _holders[0].early):
+        _holders[0].early = _holders[0].start_locally()
 
 
 @contextmanager
@@ -99,7 +104,7 @@ def _connect(holder: _Holder) -> None:
             "RAY_ADDRESS joins a cluster from one of its own nodes, as `auto` or HOST:6379. "
             "From elsewhere, unset it and use `chordae submit --address URL`."
         )
-    address = cluster or holder.start_locally()()
+    address = cluster or holder.local_address()
     holder.stack.enter_context(_configured(local=not cluster))
     holder.stack.callback(ray.shutdown)
     workers = {

@@ -50,25 +50,28 @@ def reproduce(workspace: Workspace, studies: Sequence[Study], parallel: int = 1)
     warm_up = partial(import_for_workers, [study.pipeline.method for study in studies])
     _log_dvc_to(workspace)
     tqdm.monitor_interval = 0  # DVC's hidden bars would start threads, beside which nothing may fork
-    with chdir(workspace.root), variables({"PATH": path}), _plain_errors():
+    with (
+        chdir(workspace.root),
+        variables({"PATH": path}),
+        noise_to(workspace.log("between-stages")),
+        reusing_ray(warm_up),
+        importing_later(_IMPORTED_WHILE_TRAINING),
+        atomic_dvc_writes(),
+        _stages_in_this_process(workspace),
+    ):
+        if not all((workspace.results(study.name) / "train").exists() for study in studies):
+            start_ray_early()  # without the second that it takes to ask DVC
         if stale := _stale_stages(workspace, studies):
-            with (
-                noise_to(workspace.log("between-stages")),
-                reusing_ray(warm_up),
-                importing_later(_IMPORTED_WHILE_TRAINING),
-                atomic_dvc_writes(),
-                _stages_in_this_process(workspace),
-            ):
-                if not stale.issubset(_AFTER_TRAINING):
-                    start_ray_early()
-                _bring_up_to_date(workspace, *_left_after_forks(workspace, studies, parallel))
+            if not stale.issubset(_AFTER_TRAINING):
+                start_ray_early()
+            _bring_up_to_date(workspace, *_left_after_forks(workspace, studies, parallel))
     for study in () if in_job() else studies:  # `register` is skipped where a rerun changed nothing
         delete_finished(workspace.checkpoints, study.name)
 
 
 def _stale_stages(workspace: Workspace, studies: Sequence[Study]) -> set[str]:
     """Reproducing would rewrite dvc.lock for each fingerprint, seconds in all."""
-    with dvc_repo(workspace) as repo:
+    with _plain_errors(), dvc_repo(workspace) as repo:
         for study in studies:
             fingerprint.run(Context(workspace, study))
         status = repo.status(_targets(studies), with_deps=True)
