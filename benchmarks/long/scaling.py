@@ -1,7 +1,6 @@
 """A small study on the demo's cohort, and on ten times as many patients."""
 
 import argparse
-import inspect
 import re
 import shutil
 import subprocess
@@ -17,7 +16,7 @@ import psutil
 from chordae.pipeline import find_pipeline
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from shared.small_study import PIPELINES, shorten
+from shared.small_study import PIPELINES, shorten, usual_patients
 
 CHORDAE = Path(sysconfig.get_path("scripts"), "chordae")
 
@@ -46,7 +45,7 @@ def run(root: Path) -> str:
 
 def measure(name: str, factor: int, scratch: Path) -> None:
     root, synthesise = scratch / "my étude", find_pipeline(name).synthesise.load()
-    patients = factor * inspect.signature(synthesise).parameters["patients"].default
+    patients = factor * usual_patients(name)
     subprocess.run([CHORDAE, "init", root, "--pipeline", name], check=True, stdout=subprocess.DEVNULL)
     if factor > 1:
         shutil.rmtree(root / "data" / name)

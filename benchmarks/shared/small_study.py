@@ -1,7 +1,9 @@
 """A study in which every stage runs: on at most 64 pixels, for one epoch, with no search or variants."""
 
+import inspect
 from pathlib import Path
 
+from chordae.pipeline import find_pipeline
 from chordae.study.loading import load_study
 from chordae.study.workspace.presets import commented_yaml
 
@@ -19,3 +21,8 @@ def shorten(params: Path, name: str) -> None:
     if study.get("pretrain"):
         study["pretrain"].update(epochs=1, warmup_epochs=0)
     commented_yaml().dump(studies, params)
+
+
+def usual_patients(pipeline: str) -> int:
+    """Those of its demo."""
+    return inspect.signature(find_pipeline(pipeline).synthesise.load()).parameters["patients"].default
