@@ -26,10 +26,10 @@ def back_up(workspace: Workspace, file: Path) -> str:
     workspace.state.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=workspace.state) as scratch, unfinished.writing(file, file.parent) as draft:
         os.fchmod(draft.fileno(), 0o600)
-        rows = (copy := ScoringLog(Path(scratch, _LOG))).merge(ScoringLog.of(workspace))
+        rows = ScoringLog.of(workspace).copy_to(copy := Path(scratch, _LOG))
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr(_DESCRIPTION, json.dumps({"format": FORMAT}))
-            archive.write(copy.path, _LOG)
+            archive.write(copy, _LOG, compresslevel=1)  # more effort gains little on digits
             for path in patient_sets:
                 archive.write(path, f"{_PATIENT_SETS}/{path.name}")
     return _in_words(rows, len(patient_sets))

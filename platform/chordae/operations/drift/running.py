@@ -13,7 +13,6 @@ from chordae.core.hashing import folder_hash
 from chordae.core.workspace import Workspace
 from chordae.operations.drift.assessment import Finding, assess
 from chordae.operations.drift.late_labels import read_labels, with_labels
-from chordae.operations.drift.remedies import Remedies
 from chordae.operations.drift.report import drift_page
 from chordae.operations.drift.result import DriftResult
 from chordae.operations.drift.scoring_log import ScoringLog, network_key, now
@@ -52,8 +51,11 @@ def check_drift(model: str, request: Request, out: Path | None) -> tuple[dict[st
     out = out or Workspace.find().results(loaded.pinned.name or "unregistered") / "drift"
     if out.is_file() or ((out / "report.html").exists() and not (out / "checks.csv").exists()):
         raise InputError(f"{out} is a file, or holds another kind of report. Choose another --out.")
-    allowed = [Finding.RECALIBRATE] * request.recalibrate + [Finding.RETRAIN] * request.retrain
-    remedies = Remedies.of(allowed, loaded) if allowed else None
+    remedies = None
+    if allowed := [Finding.RECALIBRATE] * request.recalibrate + [Finding.RETRAIN] * request.retrain:
+        from chordae.operations.drift.remedies import Remedies  # which imports MLflow and the stages
+
+        remedies = Remedies.of(allowed, loaded)
     result = _compare_with_reference(loaded, request)
     tables = {"checks.csv": result.check_table(), "timeline.csv": result.timeline.drop(columns="reference")}
     write_report(drift_page(result), tables, out)

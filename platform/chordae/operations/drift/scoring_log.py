@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic_core import from_json
 
 from chordae.core.errors import InputError, NoWorkspaceError
 from chordae.core.hashing import file_hash
@@ -80,7 +81,7 @@ class ScoringLog:
                 [network, *span],
             ).fetchall()
         frame = pd.DataFrame([row[:-1] for row in rows], columns=[*IDENTIFIERS, "scored_at"], dtype="str")
-        frame = frame.join(pd.DataFrame(json.loads(row[-1]) for row in rows))
+        frame = frame.join(pd.DataFrame(from_json(row[-1]) for row in rows))  # quicker than json.loads
         frame = frame.reindex(columns=list(dict.fromkeys([*frame, "acquired_at", "synthetic"])))
         times = {name: pd.to_datetime(frame[name], format="ISO8601") for name in ("scored_at", "acquired_at")}
         return frame.assign(**times)
@@ -90,6 +91,14 @@ class ScoringLog:
         query = "SELECT patient_id, exam_id, content FROM scored ORDER BY scored_at, rowid"
         with self._opened() as database:
             return pd.DataFrame(database.execute(query).fetchall(), columns=IDENTIFIERS, dtype="str")
+
+    def copy_to(self, path: Path) -> int:
+        """As it was at one moment, and with no trace of deleted rows. Returns the number of rows."""
+        path.touch(0o600)
+        with self._opened() as database:
+            database.execute("VACUUM INTO ?", [str(path)])
+        with ScoringLog(path)._opened() as copy:
+            return copy.execute("SELECT count(*) FROM scored").fetchone()[0]
 
     def merge(self, other: "ScoringLog") -> int:
         """Adds the rows of `other` that this log lacks, and counts them."""

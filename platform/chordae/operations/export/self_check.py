@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -29,14 +30,15 @@ def check_export(
 ) -> dict[str, float]:
     """Raises an InputError unless every table agrees. Returns how many were scored, and how closely."""
     table, folder, _ = manifest_for(source)
-    scored = score_files(model, table, folder)
-    if scored.unscored.all():
-        raise InputError(
-            f"the export cannot be checked, since the model scores none of the recordings: "
-            f"{first_few(scored.predictions[UNSCORED_CAUSE].unique(), 2)}. Give --check some that it scores."
-        )
     link_libraries(libraries, scratch / "libraries")
-    _run_script(export, source, out := scratch / "scores.csv", scratch / "libraries")
+    with _script_running(export, source, out := scratch / "scores.csv", scratch / "libraries"):
+        scored = score_files(model, table, folder)
+        if scored.unscored.all():
+            causes = first_few(scored.predictions[UNSCORED_CAUSE].unique(), 2)
+            raise InputError(
+                f"the export cannot be checked, since the model scores none of the recordings: {causes}. "
+                "Give --check some that it scores."
+            )
     expected = {out: with_context(scored.predictions, table, model)}
     if beside := side_folder(model.task.side_files, source, table, out, explain=False):
         expected |= {beside / f"{name}.csv": each for name, each in scored.tables.items()}
@@ -48,19 +50,22 @@ def check_export(
     return {"scored": int((~scored.unscored).sum()), "largest_difference": largest}
 
 
-def _run_script(export: Path, source: Path, out: Path, libraries: Path) -> None:
-    """-S leaves out this environment's packages, and -B leaves no bytecode, which would hold paths."""
-    command: list[str | Path] = [
-        sys.executable,
-        "-S",
-        "-B",
-        export / "score.py",
-        source.absolute(),
-        "--out",
-        out,
-    ]
+@contextmanager
+def _script_running(export: Path, source: Path, out: Path, libraries: Path) -> Iterator[None]:
+    """Beside the block, at whose end it is waited for."""
+    # -S leaves out this environment's packages, and -B leaves no bytecode, which would hold paths.
+    command = [sys.executable, "-S", "-B", str(export / "score.py"), str(source.absolute()), f"--out={out}"]
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
-    done = subprocess.run(command, env=variables | {"PYTHONPATH": str(libraries)}, capture_output=True)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    variables["PYTHONPATH"] = str(libraries)
+    with subprocess.Popen(
+        command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as script:
+        try:
+            yield
+            errors = script.communicate()[1]
+        except BaseException:
+            script.kill()
+            raise
+    if script.returncode:
+        cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
         raise InputError(f"the exported script failed, so nothing was written. It said: {cause}")
