@@ -76,8 +76,6 @@ def test_rays_daemons_have_a_private_home_and_its_workers_the_users(calls, monke
     for _, environment in calls["ray"]:
         assert Path(environment["HOME"], "ray_bootstrap_config.yaml").read_text() == "{}\n"
     ((_, environment),) = calls["chordae"]
-    joined = {}
-    monkeypatch.setenv("CHORDAE_WORKER_HOME", environment["CHORDAE_WORKER_HOME"])
-    monkeypatch.setattr("ray.init", joined.update)
-    session._join(environment["RAY_ADDRESS"])
-    assert joined["runtime_env"]["env_vars"]["HOME"] == environment["HOME"] == "/home/a user"
+    for name in ("CHORDAE_WORKER_HOME", "RAY_ADDRESS"):
+        monkeypatch.setenv(name, environment[name])
+    assert session._worker_variables(local=False)["HOME"] == environment["HOME"] == "/home/a user"

@@ -1,6 +1,9 @@
 """A workspace's own small files: damaged, half made, untracked, or brought back from a backup."""
 
+import sqlite3
 import stat
+import zipfile
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -102,6 +105,22 @@ def test_a_backup_adds_to_what_was_logged_since_and_never_twice(workspace, tmp_p
     assert load_patient_sets(other, [key]).patients == {"A"}
     with pytest.raises(InputError, match="is damaged"):
         restore_from(other, written(file, file.read_bytes()[:200]))
+
+
+def test_a_backup_holds_no_trace_of_a_deleted_row(workspace, tmp_path):
+    (log := ScoringLog.of(workspace)).append("network", "a model", "predict", scored("kept", "withdrawn"))
+    with closing(sqlite3.connect(log.path)) as database:
+        database.executescript("PRAGMA secure_delete = 0; DELETE FROM scored WHERE patient_id = 'withdrawn'")
+    assert b"withdrawn" in log.path.read_bytes()
+    assert back_up(workspace, file := tmp_path / "backup.zip").startswith("1 row ")
+    assert b"withdrawn" not in zipfile.Path(file, "scoring-log.db").read_bytes()
+
+
+def test_the_log_gives_back_each_value_exactly(workspace):
+    values = [0.1 + 0.2, 5e-324, -1.7976931348623157e308, float("inf"), float("nan")]
+    rows = scored(*"ABCDE").assign(value=values, site='Zürich "\U0001fac0"')
+    (log := ScoringLog.of(workspace)).append("network", "a model", "predict", rows)
+    pd.testing.assert_frame_equal(log.read("network", None, None)[rows.columns], rows, check_exact=True)
 
 
 @pytest.mark.slow
