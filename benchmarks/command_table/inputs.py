@@ -127,7 +127,8 @@ class Inputs:
     def predictions(self, workspace: Path, noise: int = 0) -> Path:
         """A table like the study's own."""
         own = pd.read_csv(workspace / "results" / self.pipeline / "predictions" / "predictions.csv")
-        self.many(own.assign(split="test"), noise).to_csv(file := self.scratch() / "scores.csv", index=False)
+        rows = self.many(own.drop(columns="fold", errors="ignore").assign(split="test"), noise)
+        rows.to_csv(file := self.scratch() / "scores.csv", index=False)
         return file
 
     def with_long_log(self, workspace: Path) -> Path:
