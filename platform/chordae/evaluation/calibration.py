@@ -33,7 +33,7 @@ class Risk:
     def of_log_odds(cls, log_odds: np.ndarray) -> "Risk":
         return cls(expit(log_odds), log_odds)
 
-    def take(self, rows: np.ndarray | slice) -> "Risk":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Risk":
         return Risk(self.probability[rows], self.log_odds[rows])
 
 

@@ -1,18 +1,17 @@
 """The patient bootstrap, and the two statistics from which every resampled figure is built."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from chordae.core.resources import usable_cores
 from chordae.evaluation import bootstrap_kernels
 from chordae.evaluation.discrimination import ROUNDING
+from chordae.evaluation.parallel import MANY_PATIENTS, map_in_threads
 
 MetricValues = dict[str, np.ndarray]  # by name, one value a resample; NaN where the figure is undefined
 Statistic = Callable[[np.ndarray], MetricValues]  # of counts (patients, resamples)
@@ -20,7 +19,6 @@ JointStatistic = Callable[[np.ndarray], list[MetricValues]]  # several, which ma
 
 BLOCK = 256  # resamples that a thread holds at once for a large cohort, which bounds the memory
 DRAWS_AT_ONCE = 2**18
-MOST_THREADS = 4  # more would wait for the draws and for the interpreter's lock, each holding a block
 
 
 def patient_codes(patient_ids: ArrayLike) -> np.ndarray:
@@ -35,6 +33,10 @@ class Bootstrap:
     patients: int
     resamples: int = 2000
     seed: int = 0
+
+    @property
+    def is_large(self) -> bool:
+        return self.patients >= MANY_PATIENTS
 
     def counts(self) -> Iterator[np.ndarray]:
         """How often each patient is drawn: uint8 (patients, resamples), a block at a time."""
@@ -61,26 +63,14 @@ class Bootstrap:
 
     def resampled_jointly(self, statistic: JointStatistic) -> list[MetricValues]:
         results: dict[int, MetricValues] = defaultdict(lambda: defaultdict(lambda: np.empty(self.resamples)))
-        for block, found in enumerate(self._by_block(statistic)):
+        # The blocks are drawn in turn, so the number of threads changes no figure.
+        blocks = (map_in_threads if self.is_large else map)(statistic, self.counts())
+        for block, found in enumerate(blocks):
             for position, figures in enumerate(found):
                 result = results[position]
                 for name, values in figures.items():
                     result[name][block * self._block : (block + 1) * self._block] = values
         return [dict(result) for result in results.values()]
-
-    def _by_block(self, statistic: JointStatistic) -> Iterator[list[MetricValues]]:
-        """Threads take whole blocks, which are drawn in turn, so their number changes no figure."""
-        threads = min(usable_cores(), MOST_THREADS) if self.resamples > self._block else 1
-        if threads == 1:
-            yield from map(statistic, self.counts())
-            return
-        with ThreadPoolExecutor(threads) as pool:
-            pending: deque[Future[list[MetricValues]]] = deque()
-            for counts in self.counts():
-                pending.append(pool.submit(statistic, counts))
-                if len(pending) > threads:  # `pool.map` would draw every block at once
-                    yield pending.popleft().result()
-            yield from map(Future.result, pending)
 
     @property
     def _batch(self) -> int:
@@ -142,13 +132,18 @@ class BootstrapWeights:
 
     counts: np.ndarray  # (patients, resamples)
     patient: np.ndarray  # (rows,)
+    _totals: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def rows(self) -> np.ndarray:
         return self.total(np.ones(len(self.patient)))
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        return weighted_sums(self.counts, self.patient, [values])[0]
+        """Formulas ask for the same totals over and over, so each is found once."""
+        column = np.asarray(values, dtype=float)
+        if (key := column.tobytes()) not in self._totals:
+            self._totals[key] = weighted_sums(self.counts, self.patient, [column])[0]
+        return self._totals[key].copy()
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # NaN for a resample that draws none of these rows
@@ -177,17 +172,22 @@ class Ranking:
         return cls(patient[positive], patient[~positive], steps.astype(np.int32), sensitivity)
 
     def __call__(self, counts: np.ndarray) -> MetricValues:
+        return self.walk(counts)[0]
+
+    def walk(self, counts: np.ndarray) -> tuple[MetricValues, np.ndarray, np.ndarray]:
+        """The figures, and how many cases and controls each resample draws."""
         settings = float(self.sensitivity), ROUNDING, float(self.control_weight)
-        positives, negatives, alarms, discordant, precision = bootstrap_kernels.walk_roc(
+        cases, controls, alarms, discordant, precision = bootstrap_kernels.walk_roc(
             counts, self.cases, self.controls, self.steps, *settings
         )
         # This discards the resamples with one class.
-        positives, negatives = np.where((positives > 0) & (negatives > 0), [positives, negatives], np.nan)
-        return {
+        positives, negatives = np.where((cases > 0) & (controls > 0), [cases, controls], np.nan)
+        figures = {
             "auroc": (positives * negatives - discordant) / (positives * negatives),
             "auprc": precision / positives,
             "specificity": 1 - alarms / negatives,
         }
+        return figures, cases, controls
 
     def sensitivities(self, counts: np.ndarray, false_positive_rates: np.ndarray) -> np.ndarray:
         """The best sensitivity within each of the ascending rates: float32 (rates, resamples)."""

@@ -1,12 +1,13 @@
 """A sample: one model's predictions of one label beside the truth, as arrays that can be resampled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from chordae.evaluation.calibration import Risk
 from chordae.evaluation.estimate import effective_patients, enough_patients
 from chordae.evaluation.folds import order_within_folds, standardised_within_folds
 from chordae.evaluation.metric import Metric
@@ -16,6 +17,25 @@ from chordae.evaluation.results import Estimates, Result
 
 Rows = np.ndarray | slice
 EVERY_ROW = slice(None)
+Column = TypeVar("Column", np.ndarray, Risk)
+
+
+class Taken(Mapping[str, Column]):
+    """Some rows of each column. A column is copied when it is first read, since most formulas read few."""
+
+    def __init__(self, whole: Mapping[str, Column], rows: Rows) -> None:
+        self._whole, self._rows, self._read = whole, rows, dict[str, Column]()
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._read:
+            self._read[name] = self._whole[name][self._rows]
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._whole)
+
+    def __len__(self) -> int:
+        return len(self._whole)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +58,7 @@ class Sample:
         return enough_patients(effective_patients(self.patient))
 
     def take(self, rows: Rows) -> Self:
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        return replace(self, patient=self.patient[rows], columns=columns)
+        return replace(self, patient=self.patient[rows], columns=Taken(self.columns, rows))
 
     def aligned(self, fold: np.ndarray) -> Self:
         """With every fold's scores on one scale, for metrics that are `within_folds`. Each has two labels."""

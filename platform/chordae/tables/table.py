@@ -115,7 +115,9 @@ class Table:
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
         text = self.stated(column)
-        values = text.map({cell: binary_value(cell) for cell in text.dropna().unique()}).astype(float)
+        codes, spellings = pd.factorize(text)  # a missing cell's code is -1
+        meanings = np.array([*map(binary_value, spellings), None], float)
+        values = pd.Series(meanings[codes], text.index, name=text.name)
         cause = "not a binary value (0/1, yes/no, true/false or positive/negative; empty if unknown)"
         self.refuse(text.notna() & values.isna(), column, cause)
         return values

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from chordae.core.forks import map_in_forks
 from chordae.evaluation.cross_validation import CrossValidated
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.folds import Folds
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.rare_values import levels_among
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Bootstrap, MetricValues, patient_codes
+from chordae.evaluation.resampling import Bootstrap, JointStatistic, MetricValues, patient_codes
 from chordae.evaluation.results import Group, Result, Results
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.subgroups import SMALLEST_GROUP, subgroup_levels, subgroup_rows
@@ -123,6 +124,20 @@ class _Groups:
     def judged(self) -> Sample | CrossValidated:
         return CrossValidated(self.sample, self.folds) if self.folds else self.sample
 
+    def statistic(self) -> JointStatistic:
+        return self.judged.statistic_of_groups(list(self.rows.values()))
+
+    def result(
+        self, group: Group, counted: Result, observed: Mapping[str, float], resampled: MetricValues
+    ) -> Result:
+        part = self.judged.take(self.rows[group])
+        result = replace(counted, estimates=part.estimates(observed, resampled))
+        if group.subgroup == ALL:
+            result = replace(result, tables=part.tables())
+            if isinstance(part, CrossValidated):
+                result = replace(result, folds=part.by_fold(result.headline))
+        return part.described(result)
+
 
 def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation:
     frame = predictions.frame.reset_index(drop=True)
@@ -165,21 +180,26 @@ def _groups(
 def _estimated(
     wanted: Sequence[_Groups], counted: Mapping[Group, Result], bootstrap: Bootstrap
 ) -> dict[Group, Result]:
-    statistics = [groups.judged.statistic_of_groups(list(groups.rows.values())) for groups in wanted]
+    statistics = [groups.statistic() for groups in wanted]
 
     def of_all(counts: np.ndarray) -> list[MetricValues]:
         return [figures for statistic in statistics for figures in statistic(counts)]
 
-    parts = ((group, groups.judged.take(rows)) for groups in wanted for group, rows in groups.rows.items())
-    figures, results = (bootstrap.observed_jointly(of_all), bootstrap.resampled_jointly(of_all)), {}
-    for (group, part), observed, resampled in zip(parts, *figures, strict=True):
-        result = replace(counted[group], estimates=part.estimates(observed, resampled))
-        if group.subgroup == ALL:
-            result = replace(result, tables=part.tables())
-            if isinstance(part, CrossValidated):
-                result = replace(result, folds=part.by_fold(result.headline))
-        results[group] = part.described(result)
-    return results
+    owners = {group: groups for groups in wanted for group in groups.rows}
+    observed = dict(zip(owners, bootstrap.observed_jointly(of_all), strict=True))
+    resampled = dict(zip(owners, bootstrap.resampled_jointly(of_all), strict=True))
+
+    def result(group: Group) -> Result:
+        found = owners[group].result(group, counted[group], observed[group], resampled[group])
+        return replace(found, metrics={})  # their formulas cannot be sent back from a fork
+
+    # The intervals are many short calls of NumPy, so threads would only take turns.
+    largest_first = sorted(owners, key=lambda group: -len(owners[group].rows[group]))
+    results = map_in_forks(result, largest_first) if bootstrap.is_large else map(result, largest_first)
+    return {
+        group: replace(found, metrics=counted[group].metrics)
+        for group, found in zip(largest_first, results, strict=True)
+    }
 
 
 def _counted(sample: Sample, rows: np.ndarray, subgroup: str, is_subject: bool) -> Result:

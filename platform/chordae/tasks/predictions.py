@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -72,7 +73,7 @@ class Predictions:
     def variants(self) -> list[str]:
         return sorted(self.frame["variant"].unique(), key=lambda name: (name != MAIN, name))
 
-    @property
+    @cached_property
     def splits(self) -> list[str]:
         """The split that a report leads with comes first: held-out rows before those that training saw."""
         names = self.frame["split"].unique()

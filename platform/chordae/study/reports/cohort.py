@@ -66,7 +66,8 @@ def _counts(evaluation: Evaluation, rows: pd.DataFrame) -> Table:
 
 def _share(outcomes: pd.Series, name: str, rows: pd.DataFrame) -> str:
     """That of one patient would show their label."""
-    several = rows["patient_id"][outcomes.index].nunique() > 1
+    patients = rows["patient_id"][outcomes.index]
+    several = len(patients) > 1 and (patients != patients.iloc[0]).any()
     return text.share((outcomes == name).sum(), len(outcomes)) if several else text.ABSENT
 
 

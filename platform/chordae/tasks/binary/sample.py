@@ -25,7 +25,7 @@ from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.resampling import Cells, JointStatistic, MetricValues, Ranking
 from chordae.evaluation.results import Estimates, Result
-from chordae.evaluation.sample import Rows, Sample
+from chordae.evaluation.sample import Rows, Sample, Taken
 from chordae.tasks.binary import metric_types as types
 
 ROC, RELIABILITY, DECISION_CURVE, CAPACITY = "roc", "reliability.csv", "decision_curve.csv", "capacity.csv"
@@ -71,7 +71,7 @@ class BinarySample(Sample):
         return delong(self.y, self.score, self.patient)
 
     def take(self, rows: Rows) -> Self:
-        return replace(super().take(rows), risks={name: risk.take(rows) for name, risk in self.risks.items()})
+        return replace(super().take(rows), risks=Taken(self.risks, rows))
 
     def aligned(self, fold: np.ndarray) -> Self:
         ranks = Risk.of_probability(ranks_within_folds(self.y, self.score, fold))
@@ -90,7 +90,7 @@ class BinarySample(Sample):
         def figures(counts: np.ndarray) -> list[MetricValues]:
             totals = cells.sums(counts, self.patient, self._summed())
             return [
-                self.take(rows)._figures(counts, ranking(counts), sums)
+                self.take(rows)._figures(counts, ranking, sums)
                 for rows, ranking, sums in zip(groups, rankings, totals, strict=True)
             ]
 
@@ -101,7 +101,7 @@ class BinarySample(Sample):
             (calibration, metric.name): sample._estimate(metric, observed, resampled)
             for calibration in self.risks
             for sample in [replace(self, calibration=calibration)]
-            for metric in sample._applicable()
+            for metric in sample._listed()
         }
         if self.has_both_classes and found[RAW, "auroc"].method != PERCENTILE:
             found[RAW, "auroc_delong"] = Estimate(found[RAW, "auroc_delong"].value, note=TOO_FEW)
@@ -133,9 +133,13 @@ class BinarySample(Sample):
     def _applicable(self) -> list[Metric]:
         if self.calibration != RAW:
             return [metric for metric in self.metrics if isinstance(metric, types.RiskMetric)]
-        metrics = [m for m in self.metrics if "called" in self.columns or not isinstance(m, types.CallMetric)]
-        # The order of the rows of metrics.csv.
-        return metrics if self.has_both_classes else sorted(metrics, key=lambda metric: metric.in_report)
+        return [m for m in self.metrics if "called" in self.columns or not isinstance(m, types.CallMetric)]
+
+    def _listed(self) -> list[Metric]:
+        """In the order of the rows of metrics.csv."""
+        if self.has_both_classes or self.calibration != RAW:
+            return self._applicable()
+        return sorted(self._applicable(), key=lambda metric: metric.in_report)
 
     def _figure_name(self, metric: str) -> str:
         return metric if self.calibration == RAW else f"{self.calibration} {metric}"
@@ -147,14 +151,15 @@ class BinarySample(Sample):
     def _summed(self) -> list[np.ndarray]:
         """The columns whose `totals` give the figures."""
         y, called = self.y, self.columns.get("called")
-        columns = [np.ones(len(y)), y, *([] if called is None else [called & y, called & ~y])]
+        columns = [] if called is None else [called & y, called & ~y]
         for risk in self.risks.values():
             columns += [risk.probability, (risk.probability - y) ** 2]
         return columns
 
-    def _figures(self, counts: np.ndarray, ranked: MetricValues, totals: np.ndarray) -> MetricValues:
+    def _figures(self, counts: np.ndarray, ranking: Ranking, totals: np.ndarray) -> MetricValues:
+        ranked, cases, controls = ranking.walk(counts)
         with np.errstate(invalid="ignore"):
-            _, prevalence, *means = totals / totals[0]
+            prevalence, *means = np.vstack([cases, totals]) / (cases + controls)
         if self.control_weight != 1:
             prevalence = prevalence / (prevalence + self.control_weight * (1 - prevalence))
         shared, auroc = (counts, self.patient, prevalence), ranked["auroc"]
@@ -174,7 +179,9 @@ class BinarySample(Sample):
                 found = sample.figures([metric], statistics[type(metric)])
                 figures |= {sample._figure_name(name): values for name, values in found.items()}
         # A resample that has lost a class is discarded for every figure.
-        lost = np.isnan(auroc) & self.has_both_classes
+        lost = np.isnan(auroc) & (len(ranking.cases) > 0 and len(ranking.controls) > 0)
+        if not lost.any():
+            return figures
         return {name: np.where(lost, np.nan, values) for name, values in figures.items()}
 
     def _estimate(self, metric: Metric, observed: Mapping[str, float], resampled: MetricValues) -> Estimate:

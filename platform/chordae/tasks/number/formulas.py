@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chordae.evaluation import rank_correlation
-from chordae.evaluation.resampling import BootstrapWeights, weighted_sums
+from chordae.evaluation.resampling import BootstrapWeights
 from chordae.evaluation.sample import Sample
 
 LIMITS_OF_AGREEMENT = 1.96  # standard deviations of the errors (Bland and Altman, 1999)
@@ -25,7 +25,7 @@ def _errors(sample: Sample) -> np.ndarray:
 
 def _variance(values: np.ndarray, weights: BootstrapWeights) -> np.ndarray:
     centred = values - np.median(values)  # or a large offset would cancel the digits that matter
-    mean, square = weighted_sums(weights.counts, weights.patient, [centred, centred**2]) / weights.rows
+    mean, square = weights.mean(centred), weights.mean(centred**2)
     return np.where((variance := square - mean**2) > 1e-12 * square, variance, 0)
 
 
