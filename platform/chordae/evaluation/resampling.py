@@ -33,6 +33,7 @@ class Bootstrap:
     patients: int
     resamples: int = 2000
     seed: int = 0
+    threaded: bool = True  # for a large cohort. False where other work takes the other cores
 
     @property
     def is_large(self) -> bool:
@@ -64,7 +65,7 @@ class Bootstrap:
     def resampled_jointly(self, statistic: JointStatistic) -> list[MetricValues]:
         results: dict[int, MetricValues] = defaultdict(lambda: defaultdict(lambda: np.empty(self.resamples)))
         # The blocks are drawn in turn, so the number of threads changes no figure.
-        blocks = (map_in_threads if self.is_large else map)(statistic, self.counts())
+        blocks = (map_in_threads if self.threaded and self.is_large else map)(statistic, self.counts())
         for block, found in enumerate(blocks):
             for position, figures in enumerate(found):
                 result = results[position]

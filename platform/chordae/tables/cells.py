@@ -1,6 +1,6 @@
 """Gathers the rows of a text file or a worksheet into columns of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,18 @@ _BATCH_CELLS, _BATCH_ROWS = 50_000, 128
 INVISIBLE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u2060\ufeff"
 
 
-def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *, pad: bool) -> pd.DataFrame:
-    """The rows under the header, indexed by row number. `pad` is for worksheets, which omit empty cells."""
+def frame_from_rows(
+    path: Path,
+    rows: Iterator[Row],
+    required: Sequence[str],
+    *,
+    pad: bool,
+    shortcut: Callable[[int], list[Any] | None] = lambda width: None,
+) -> pd.DataFrame:
+    """The rows under the header, indexed by row number. `pad` is for worksheets, which omit empty cells.
+
+    `shortcut` may give the columns of all that follows the first `HEAD_ROWS`, faster than `rows` would.
+    """
     head = list(islice(rows, HEAD_ROWS))
     if not any(map(count_filled, head)):
         raise InputError(f"{path}: the table is empty.")
@@ -30,7 +40,8 @@ def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *,
 
     batches = [_columns_of([], width)]
     number = position + 2
-    rows = chain(body, rows)
+    rest = shortcut(width)
+    rows = iter(body) if rest else chain(body, rows)
     while batch := list(islice(rows, max(_BATCH_ROWS, _BATCH_CELLS // width))):
         check_size(path, rows=number + len(batch) - position - 2, cells=(number + len(batch)) * width)
         for offset, row in enumerate(batch):
@@ -39,6 +50,10 @@ def frame_from_rows(path: Path, rows: Iterator[Row], required: Sequence[str], *,
                 batch[offset] = _fit(row, width)
         batches.append(_columns_of(batch, width))
         number += len(batch)
+    if rest:
+        number += len(rest[0])
+        check_size(path, rows=number - position - 2, cells=number * width)
+        batches.append(rest)
     check_header(path, head, position)
 
     # `pd.concat` would take longer than all the rest, on a wide table.
@@ -52,10 +67,14 @@ def as_frame(names: Sequence[str], columns: Sequence[Any], first_row: int) -> pd
     return frame.set_axis(names, axis="columns")
 
 
+def cleaned(cells: pd.Series) -> Any:
+    """As a pandas array, with the cells stripped of what cannot be seen, and the empty ones missing."""
+    stripped = cells.str.strip(INVISIBLE)
+    return stripped.mask(stripped == "").array
+
+
 def _columns_of(rows: Sequence[Row], width: int) -> list[Any]:
-    """As pandas arrays, with the cells stripped of what cannot be seen, and the empty ones missing."""
-    cells = pd.Series(np.array(rows, object).T.ravel(), dtype="str").str.strip(INVISIBLE)
-    packed = cells.mask(cells == "").array
+    packed = cleaned(pd.Series(np.array(rows, object).T.ravel(), dtype="str"))
     return [packed[column * len(rows) : (column + 1) * len(rows)] for column in range(width)]
 
 

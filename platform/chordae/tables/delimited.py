@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ from chordae.tables.formulas import escape, unescape
 from chordae.tables.header import HEAD_ROWS, Row, count_filled, count_required, find_header
 from chordae.tables.limits import check_size, check_width
 from chordae.tables.table import Table
+from chordae.tables.unquoted import unquoted_columns
 
 # On a tie the earlier wins: commas are far more often part of a cell than tabs or semicolons are.
 _SEPARATORS = "\t;,|"
@@ -36,7 +38,11 @@ def read_delimited(path: Path, required: Sequence[str], known: Sequence[str]) ->
                 separator = max(_SEPARATORS, key=lambda candidate: _fit_of(head, candidate, required))
             with opener(path, "rb") as raw:
                 _check_extent(path, raw, separator)
-            frame = frame_from_rows(path, _rows(path, chain(head, lines), separator), required, pad=False)
+            rows, shortcut = (
+                _rows(path, chain(head, lines), separator),
+                partial(unquoted_columns, path, separator),
+            )
+            frame = frame_from_rows(path, rows, required, pad=False, shortcut=shortcut)
     except UnicodeDecodeError:
         raise InputError(
             f'{path}: the file is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'

@@ -49,10 +49,10 @@ def shows_grouping(text: pd.Series, mark: str) -> bool:
     return _shows(text, mark, decimal=other_mark(mark))
 
 
-def parse_few(text: pd.Series) -> np.ndarray | None:
-    """The cells as floats if they are few and need no judgement, without the overhead of pandas."""
+def parse_plain(text: pd.Series) -> np.ndarray | None:
+    """The cells as floats if they need no judgement. A few are read without the overhead of pandas."""
     if len(text) > FEW_ROWS:
-        return None
+        return _floats(text) if _are_plain(text) and not is_ambiguous(text, ".").any() else None
     cells = list(map(str, text.tolist()))  # an empty one becomes nan
     return np.array(list(map(float, cells))) if all(map(_BEYOND_DOUBT.fullmatch, cells)) else None
 
@@ -61,8 +61,16 @@ def parse(text: pd.Series, decimal_comma: pd.Series) -> np.ndarray:
     """The cells as floats, correctly rounded, which `pandas.to_numeric` does not promise."""
     if decimal_comma.any():
         text = text.mask(decimal_comma, text.str.replace(".", "").str.replace(",", "."))
-    if text.str.fullmatch(PLAIN).sum() < text.count():
+    if not _are_plain(text):
         text = text.str.replace(f"[,{_GROUPERS}]", "", regex=True).str.replace("−", "-")
+    return _floats(text)
+
+
+def _are_plain(text: pd.Series) -> bool:
+    return text.str.fullmatch(PLAIN).sum() == text.count()
+
+
+def _floats(text: pd.Series) -> np.ndarray:
     return text.astype("Float64").to_numpy(float, copy=True, na_value=np.nan)
 
 

@@ -95,7 +95,7 @@ class Table:
         """Floats, NaN where missing. A code such as -99 matches by value, and "unknown" by text."""
         text = self.text(column)
         codes = codes_for(missing_codes, column, str(text.name))
-        if (values := numbers.parse_few(text)) is None:
+        if (values := numbers.parse_plain(text)) is None:
             values = self._parsed(column, _without_markers(text, codes))
         self.refuse(np.isinf(values), column, "too large a number")
         coded = np.isin(values, [float(code) for code in codes if re.fullmatch(PLAIN, code)])
@@ -115,9 +115,7 @@ class Table:
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
         text = self.stated(column)
-        codes, spellings = pd.factorize(text)  # a missing cell's code is -1
-        meanings = np.array([*map(binary_value, spellings), None], float)
-        values = pd.Series(meanings[codes], text.index, name=text.name)
+        values = text.map({cell: binary_value(cell) for cell in text.dropna().unique()}).astype(float)
         cause = "not a binary value (0/1, yes/no, true/false or positive/negative; empty if unknown)"
         self.refuse(text.notna() & values.isna(), column, cause)
         return values

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from chordae.core.forks import map_in_forks
+from chordae.core.forks import can_fork, map_in_forks
+from chordae.core.resources import usable_cores
 from chordae.evaluation.cross_validation import CrossValidated
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.folds import Folds
@@ -29,6 +30,7 @@ from chordae.tasks.task import Target
 TOO_SMALL = f"fewer than {SMALLEST_GROUP} patients"
 NO_LABEL = "no labelled examination"
 ONE_PATIENT = "one patient, whose own label and score they would show"
+_FEWEST_IN_A_FORK = 3  # samples. Each fork draws the resamples again, and a few samples share out unevenly
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation
             if shown := {group: rows for group, rows in groups.rows.items() if not results[group].withheld}:
                 wanted.append(replace(groups, rows=shown))
         bootstrap = Bootstrap(int(patient.max()) + 1, options.bootstrap, options.seed)
-        results |= _estimated(wanted, results, bootstrap)
+        results |= _estimated_in_forks(wanted, results, bootstrap)
     return Evaluation(results, predictions, options)
 
 
@@ -177,6 +179,22 @@ def _groups(
                 yield _Groups(sample, folds, named)
 
 
+def _estimated_in_forks(
+    wanted: Sequence[_Groups], counted: Mapping[Group, Result], bootstrap: Bootstrap
+) -> dict[Group, Result]:
+    """Intervals are many short calls of NumPy, at which threads would only take turns."""
+    forks = min(usable_cores(), len(wanted) // _FEWEST_IN_A_FORK) if bootstrap.is_large and can_fork() else 1
+    if forks < 2:
+        return _estimated(wanted, counted, bootstrap)
+
+    def of_share(first: int) -> dict[Group, Result]:
+        found = _estimated(wanted[first::forks], counted, replace(bootstrap, threaded=False))
+        return {group: replace(each, metrics={}) for group, each in found.items()}  # lambdas do not pickle
+
+    shares = map_in_forks(of_share, range(forks))
+    return {g: replace(each, metrics=counted[g].metrics) for share in shares for g, each in share.items()}
+
+
 def _estimated(
     wanted: Sequence[_Groups], counted: Mapping[Group, Result], bootstrap: Bootstrap
 ) -> dict[Group, Result]:
@@ -186,19 +204,12 @@ def _estimated(
         return [figures for statistic in statistics for figures in statistic(counts)]
 
     owners = {group: groups for groups in wanted for group in groups.rows}
-    observed = dict(zip(owners, bootstrap.observed_jointly(of_all), strict=True))
-    resampled = dict(zip(owners, bootstrap.resampled_jointly(of_all), strict=True))
-
-    def result(group: Group) -> Result:
-        found = owners[group].result(group, counted[group], observed[group], resampled[group])
-        return replace(found, metrics={})  # their formulas cannot be sent back from a fork
-
-    # The intervals are many short calls of NumPy, so threads would only take turns.
-    largest_first = sorted(owners, key=lambda group: -len(owners[group].rows[group]))
-    results = map_in_forks(result, largest_first) if bootstrap.is_large else map(result, largest_first)
+    figures = zip(
+        owners, bootstrap.observed_jointly(of_all), bootstrap.resampled_jointly(of_all), strict=True
+    )
     return {
-        group: replace(found, metrics=counted[group].metrics)
-        for group, found in zip(largest_first, results, strict=True)
+        group: owners[group].result(group, counted[group], observed, resampled)
+        for group, observed, resampled in figures
     }
 
 

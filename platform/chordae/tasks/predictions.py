@@ -15,7 +15,7 @@ from chordae.tables.coding import UNDECLARED, Coding
 from chordae.tables.covariates import covariate
 from chordae.tables.header import normalise_name
 from chordae.tables.reading import read_table
-from chordae.tables.table import Table
+from chordae.tables.table import Table, by_spelling
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.folds import FOLD, has_folds, parse_folds
 from chordae.tasks.metrics import Metrics
@@ -151,9 +151,8 @@ def one_spelling(text: pd.Series, *, any_case: bool = False) -> pd.Series:
     counts = text.value_counts()
     spellings = pd.Series(counts.index, counts.index)
     alike = spellings.str.normalize("NFKC").str.split().str.join(" ").str.rstrip(".")
-    return text.map(spellings.groupby(alike.str.casefold() if any_case else alike).transform("first")).astype(
-        "str"
-    )
+    commonest = spellings.groupby(alike.str.casefold() if any_case else alike).transform("first")
+    return by_spelling(text, commonest.to_dict().get)
 
 
 def _labels_in(columns: Sequence[str]) -> list[str]:
