@@ -56,7 +56,7 @@ def test_a_few_cells_match_as_many_do(pattern):
 @given(st.from_regex(r"[-+−]?[0-9]{0,4}[.,]?[0-9]{0,4}(e-?[0-9])?", fullmatch=True))
 def test_only_numbers_beyond_doubt_are_parsed_at_once(cell):
     text = pd.Series([cell, None], dtype="str")
-    if (values := numbers.parse_few(text)) is not None:
+    if (values := numbers.parse_plain(text)) is not None:
         assert numbers.fits(text, ".")[0]
         assert not any(numbers.is_ambiguous(text, mark).any() for mark in numbers.MARKS)
         np.testing.assert_array_equal(values, numbers.parse(text, text.isin([])))

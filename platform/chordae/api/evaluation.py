@@ -17,6 +17,7 @@ from chordae.api.arguments import (
 )
 from chordae.api.decorators import in_this_process
 from chordae.api.results import Comparison, Evaluation, report_folder
+from chordae.core.garbage import lasting_objects
 
 if TYPE_CHECKING:
     from chordae.study.reports.comparison import Source
@@ -52,7 +53,8 @@ def evaluate(
     workspace: options.Workspace = None,
 ) -> Evaluation:
     """Evaluate any model's predictions: discrimination, calibration, utility and subgroups."""
-    from chordae.study.reports.evaluation import evaluate_table
+    with lasting_objects():
+        from chordae.study.reports.evaluation import evaluate_table
 
     source, file = _source(predictions, "predictions", None, sensitivity), as_path(out)
     with report_folder(file) as folder:

@@ -1,7 +1,7 @@
 """A table of text, whose columns become numbers, labels or dates only when asked."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -115,7 +115,7 @@ class Table:
     def binary(self, column: str) -> pd.Series:
         """1.0, 0.0 or NaN, from 0/1, yes/no, true/false, positive/negative or present/absent."""
         text = self.stated(column)
-        values = text.map({cell: binary_value(cell) for cell in text.dropna().unique()}).astype(float)
+        values = by_spelling(text, binary_value, float)
         cause = "not a binary value (0/1, yes/no, true/false or positive/negative; empty if unknown)"
         self.refuse(text.notna() & values.isna(), column, cause)
         return values
@@ -184,6 +184,13 @@ class Table:
         head = self.frame.head(_ROWS_OF_EVIDENCE).astype("str")
         numeric = [text for _, cells in head.items() if _all_numbers(text := _without_markers(cells))]
         return {mark for mark in numbers.MARKS for text in numeric if numbers.shows_decimal(text, mark)}
+
+
+def by_spelling(text: pd.Series, meaning: Callable[[str], object], dtype: type | str = "str") -> pd.Series:
+    """As `text.map`, which would first make a Python string of every cell. Missing cells stay so."""
+    codes, spellings = pd.factorize(text)
+    meanings = pd.array(list(map(meaning, spellings)), dtype)
+    return pd.Series(meanings.take(codes, allow_fill=True), text.index, name=text.name)
 
 
 def binary_value(cell: str) -> float | None:
