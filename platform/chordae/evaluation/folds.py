@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from chordae.evaluation.rank_correlation import mean_ranks
+from chordae.evaluation.ranks import mean_ranks
 
 
 @dataclass(frozen=True, eq=False)

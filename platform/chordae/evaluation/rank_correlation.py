@@ -1,68 +1,78 @@
 """Spearman's correlation under resampling weights. Ties take their mean rank, so it is exact."""
 
 import numpy as np
-import pandas as pd
 
 from chordae.evaluation.bootstrap_kernels import compiled
 from chordae.evaluation.resampling import BLOCK, BootstrapWeights
 
 
-def mean_ranks(values: np.ndarray) -> np.ndarray:
-    """From 1. Pandas gives them without the slow import of `scipy.stats`."""
-    return pd.Series(values).rank().to_numpy()
-
-
 def spearman(x: np.ndarray, y: np.ndarray, weights: BootstrapWeights) -> np.ndarray:
     """One value a resample, and NaN where `x` or `y` does not vary."""
-    x_level, y_level = (np.unique(each, return_inverse=True)[1] for each in (x, y))
     if not len(x):
         return np.full(weights.counts.shape[1], np.nan)
-    order, found = np.argsort(x_level), []
-    patient, x_level, y_level = weights.patient[order], x_level[order], y_level[order]
+    # Only one side's ranks are kept, in a row for each value, so it is the side with fewer values.
+    kept, walked = sorted((np.unique(each, return_inverse=True)[1] for each in (x, y)), key=np.max)
+    order, found = np.argsort(walked), []
+    patient, kept, ends = weights.patient[order], kept[order], np.bincount(walked).cumsum()
     for start in range(0, weights.counts.shape[1], BLOCK):
         counts = np.ascontiguousarray(weights.counts[:, start : start + BLOCK])
-        ranks = [np.zeros((level.max() + 1, counts.shape[1]), np.int32) for level in (x_level, y_level)]
-        spread = np.sqrt(
-            _rank(counts, patient, x_level, ranks[0]) * _rank(counts, patient, y_level, ranks[1])
-        )
+        ranks = np.zeros((kept.max() + 1, counts.shape[1]), np.int32)
+        rows, kept_squares = _rank(counts, patient, kept, ranks)
+        products, walked_squares = _walk(counts, patient, ends, kept, ranks, rows)
         with np.errstate(invalid="ignore"):
-            found.append(_products(counts, patient, x_level, y_level, *ranks) / spread)
+            found.append(products / np.sqrt(kept_squares * walked_squares))
     return np.concatenate(found).clip(-1, 1)
 
 
 @compiled
-def _rank(counts: np.ndarray, patient: np.ndarray, level: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Fill `ranks` (levels, resamples), which starts at zero, and return the sum of the rows' squared ranks.
+def _rank(
+    counts: np.ndarray, patient: np.ndarray, level: np.ndarray, ranks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill `ranks` (levels, resamples), which starts at zero. Return the rows, and their squared ranks' sum.
 
     A rank here is the rows below less the rows above: twice the mean rank, about its centre.
     """
-    balance, squares = np.zeros(counts.shape[1], np.int32), np.zeros(counts.shape[1])
+    resamples = counts.shape[1]
+    rows, squares = np.zeros(resamples, np.int32), np.zeros(resamples)
     for row in range(len(patient)):
-        drawn, tied = counts[patient[row]], ranks[level[row]]
-        for r in range(len(drawn)):
-            tied[r] += drawn[r]
-        for r in range(len(drawn)):
-            balance[r] -= drawn[r]
-    for tied in ranks:
-        for r in range(len(tied)):
-            size, rank = tied[r], np.int32(balance[r] + tied[r])
+        drawn, tied = patient[row], level[row]
+        for r in range(resamples):
+            ranks[tied, r] += counts[drawn, r]
+            rows[r] += counts[drawn, r]
+    balance = -rows
+    for tied in range(len(ranks)):
+        for r in range(resamples):
+            size, rank = ranks[tied, r], np.int32(balance[r] + ranks[tied, r])
             squares[r] += float(size) * float(rank) * float(rank)
-            tied[r], balance[r] = rank, rank + size
-    return squares
+            ranks[tied, r], balance[r] = rank, rank + size
+    return rows, squares
 
 
 @compiled
-def _products(
+def _walk(
     counts: np.ndarray,
     patient: np.ndarray,
-    x_level: np.ndarray,
-    y_level: np.ndarray,
-    x_ranks: np.ndarray,
-    y_ranks: np.ndarray,
-) -> np.ndarray:
-    total = np.zeros(counts.shape[1])
-    for row in range(len(patient)):
-        drawn, x, y = counts[patient[row]], x_ranks[x_level[row]], y_ranks[y_level[row]]
-        for r in range(len(drawn)):
-            total[r] += float(drawn[r]) * float(x[r]) * float(y[r])
-    return total
+    ends: np.ndarray,
+    other_level: np.ndarray,
+    other_ranks: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rank sorted rows, whose ties stop at `ends`. Return the sums of rank times other rank, and of rank²."""
+    resamples, start = counts.shape[1], 0
+    size, others, products, squares = np.zeros((4, resamples))
+    balance = -rows.astype(np.float64)
+    for end in ends:
+        for row in range(start, end):
+            drawn, level = patient[row], other_level[row]
+            for r in range(resamples):
+                size[r] += counts[drawn, r]
+                others[r] += float(counts[drawn, r]) * other_ranks[level, r]
+        for r in range(resamples):
+            rank = balance[r] + size[r]
+            products[r] += others[r] * rank
+            squares[r] += size[r] * rank * rank
+        for r in range(resamples):
+            balance[r] += 2 * size[r]
+            size[r] = others[r] = 0
+        start = end
+    return products, squares

@@ -143,7 +143,8 @@ class BootstrapWeights:
         """Formulas ask for the same totals over and over, so each is found once."""
         column = np.asarray(values, dtype=float)
         if (key := column.tobytes()) not in self._totals:
-            self._totals[key] = weighted_sums(self.counts, self.patient, [column])[0]
+            rows = np.flatnonzero(column != 0)  # a class's indicator is mostly zero
+            self._totals[key] = weighted_sums(self.counts, self.patient[rows], [column[rows]])[0]
         return self._totals[key].copy()
 
     def mean(self, values: np.ndarray) -> np.ndarray:

@@ -24,7 +24,8 @@ def _errors(sample: Sample) -> np.ndarray:
 
 
 def _variance(values: np.ndarray, weights: BootstrapWeights) -> np.ndarray:
-    centred = values - np.median(values)  # or a large offset would cancel the digits that matter
+    # A large offset would cancel the digits that matter. The median of some of the rows removes it.
+    centred = values - np.median(values[:: 1 + len(values) // 1000])
     mean, square = weights.mean(centred), weights.mean(centred**2)
     return np.where((variance := square - mean**2) > 1e-12 * square, variance, 0)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from chordae.evaluation.calibration import Risk
 from chordae.evaluation.microaggregation import nearby_groups
-from chordae.evaluation.rank_correlation import mean_ranks
+from chordae.evaluation.ranks import mean_ranks
 from chordae.evaluation.recalibration import RAW
 from chordae.evaluation.sample import Sample
 from chordae.tasks.binary.metric_types import RiskMetric
