@@ -1,6 +1,7 @@
 """Looks once at each file of a manifest: its hash, the facts of its kind, or why it cannot be read."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
 from chordae.tables.frames import cells
 
-_COLUMNS = {
+_COLUMNS: dict[str, type | str] = {
     "exists": bool,
     "sha256": "str",
     "unreadable": "str",
@@ -39,12 +40,12 @@ def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:
         for fact in map_in_threads(_examine, [folder / (path or "") for path in cells(paths)]):
             facts.append(fact)
             advance()
-    columns = {name: [fact.get(name) for fact in facts] for name in _COLUMNS}
-    typed = {
-        name: (pd.array if kind == "str" else np.array)(columns[name], kind)
-        for name, kind in _COLUMNS.items()
-    }
-    return pd.DataFrame(typed, paths.index)
+
+    def column(name: str) -> Any:
+        values, kind = [fact.get(name) for fact in facts], _COLUMNS[name]
+        return pd.array(values, kind) if kind == "str" else np.array(values, kind)
+
+    return pd.DataFrame({name: column(name) for name in _COLUMNS}, paths.index)
 
 
 def _examine(path: Path) -> dict[str, object]:

@@ -4,6 +4,7 @@ It lies apart from `Drift`, which judges these columns, so that scoring imports 
 """
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from chordae.tasks.scores import Scores, Tables
 from chordae.tasks.task import TaskPart
 
 # Each column is indexed by exam_id, or is an array in the order of the labels.
-Columns = pd.DataFrame | Mapping[str, pd.Series | np.ndarray]
+Columns: TypeAlias = pd.DataFrame | Mapping[str, pd.Series | np.ndarray]
 
 
 class Observations(TaskPart):
