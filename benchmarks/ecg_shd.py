@@ -51,7 +51,7 @@ def plain_loop(network: torch.nn.Module, table: Table, folder: Path) -> np.ndarr
     )
     features = table.frame[list(FEATURES)].replace({"male": "1", "female": "0"}).astype(float)
     features = features.fillna({"atrial_rate": 0, "pr_interval": 0})
-    tabular = torch.tensor(((features - constants.FEATURE_MEAN) / constants.FEATURE_SCALE).to_numpy()).float()
+    tabular = torch.tensor((features.to_numpy() - constants.FEATURE_MEAN) / constants.FEATURE_SCALE).float()
     scores = []
     for path, own in zip(table.frame["path"], tabular, strict=True):
         record = wfdb.rdrecord(str(folder / path.removesuffix(".hea")))

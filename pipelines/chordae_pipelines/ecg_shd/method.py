@@ -1,6 +1,7 @@
 """Joins the ECG networks to the platform's trainer and scorer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,10 @@ _ECGS_FOR_SCALING = 512  # over a million samples a lead
 
 
 class EcgMethod(EcgScoring):
+    @cached_property
+    def is_light(self) -> bool:
+        return not (self.params.encoder or self.params.network)
+
     @staticmethod
     def layout_for(params: EcgParams, development: Examinations) -> Layout:
         is_frozen = params.encoder and not params.tunes

@@ -93,6 +93,7 @@ class Method(ABC):
     """
 
     cases_at_once = 32  # in scoring
+    is_light = False  # True where a lone case takes a few milliseconds, and so gains nothing from threads
     needs_gradients = True  # False where `adapt` fits the whole model
     # True lets a search train many outer folds' members as one network. They must then be small and have no
     # dropout, and neither `inputs` nor `adapt` may take anything from cases that are not its own.

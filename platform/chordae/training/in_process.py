@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-import torch
-
 from chordae.core.resources import usable_threads
+from chordae.core.torch_threads import torch_threads
 from chordae.training.engine import LocalEngine, copy_of_state
 from chordae.training.loop import predict_members, train
 from chordae.training.plan import TrainingPlan
@@ -12,12 +11,8 @@ from chordae.training.state import TrainingState
 
 
 def train_in_process(plan: TrainingPlan) -> Iterator[TrainingState]:
-    threads = torch.get_num_threads()
-    torch.set_num_threads(usable_threads(plan.settings.threads))
-    try:
+    with torch_threads(usable_threads(plan.settings.threads)):
         yield from _epochs(plan)
-    finally:
-        torch.set_num_threads(threads)  # later stages may share this process
 
 
 def _epochs(plan: TrainingPlan) -> Iterator[TrainingState]:

@@ -11,6 +11,7 @@ from typing import Self
 
 from chordae.core.device import check_device, chosen_device
 from chordae.core.resources import usable_cores, usable_memory
+from chordae.core.torch_threads import torch_threads
 from chordae.features.params import Precision
 
 _REFERENCE_SECONDS = 0.0053  # of `_timed_block`, on the cores of docs/reference/measurements.md
@@ -49,17 +50,11 @@ def best_precision() -> Precision:
 
 def measure_speed() -> float:
     """By the least CPU time of several tries, so that other work on the machine hardly changes it."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    with torch_threads(1):
         # A coarse clock can show no time at all.
         return _REFERENCE_SECONDS / min(
             filter(None, (_timed_block() for _ in range(_REPEATS))), default=0.001
         )
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _timed_block() -> float:
