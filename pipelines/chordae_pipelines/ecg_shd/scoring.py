@@ -12,6 +12,7 @@ from chordae_pipelines.ecg_shd.tabular import NEVER_ZERO, tabular_matrix
 
 class EcgScoring(Method):
     params: EcgParams
+    cases_at_once = 16
 
     def input_warnings(self, examinations: Examinations) -> list[str]:
         table = examinations.cohort.examinations

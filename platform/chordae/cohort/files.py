@@ -8,7 +8,7 @@ import pandas as pd
 
 from chordae.core.console import progress
 from chordae.core.hashing import file_hash
-from chordae.core.threads import map_in_threads
+from chordae.core.threads import map_in_threads_once_slow
 from chordae.recordings.files import examine, files_of
 from chordae.recordings.reading import is_dicom
 from chordae.recordings.recording import UnreadableRecordingError
@@ -37,7 +37,7 @@ _COLUMNS: dict[str, type | str] = {
 def examine_files(paths: pd.Series, folder: Path) -> pd.DataFrame:
     facts = []
     with progress("Checking recordings", len(paths)) as advance:
-        for fact in map_in_threads(_examine, [folder / (path or "") for path in cells(paths)]):
+        for fact in map_in_threads_once_slow(_examine, (folder / (path or "") for path in cells(paths))):
             facts.append(fact)
             advance()
 

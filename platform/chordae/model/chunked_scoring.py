@@ -12,8 +12,10 @@ from chordae.cohort import eligibility
 from chordae.cohort.cohort import Cohort
 from chordae.cohort.unreadable import faults
 from chordae.core.console import progress
+from chordae.core.device import chosen_device
 from chordae.core.shared_storage import on_cluster
 from chordae.core.threads import map_in_threads
+from chordae.core.torch_threads import torch_threads
 from chordae.model.lending import keeping_on_device
 from chordae.model.method import Examinations, Pictures
 from chordae.model.optional.exclusions import unusable
@@ -26,6 +28,7 @@ from chordae.tasks.outputs import postprocess_predictions
 from chordae.tasks.scores import Tables
 
 RECORDINGS_A_CHUNK = 256  # and the rest of the last examination
+RECORDINGS_A_THREAD = 64  # in the chunks of a light method
 # Is given each chunk with its raw predictions, maybe on another node, and returns what it keeps of them.
 Observer = Callable[[Examinations, Tables], pd.DataFrame]
 
@@ -53,15 +56,27 @@ class ChunkScorer:
 
     def score(self, cohort: Cohort) -> tuple[list[ScoredChunk], dict[str, str]]:
         """With the cause for each unreadable recording, by hash. A cluster's nodes draw no pictures."""
-        chunks = _chunks_of(cohort)
+        in_threads = self._has_chunks_in_threads()
+        chunks = _chunks_of(cohort, RECORDINGS_A_THREAD if in_threads else RECORDINGS_A_CHUNK)
         with progress("Scoring recordings", len(cohort.recordings)) as advance, keeping_on_device():
+
+            def here(chunk: Cohort, threads: int | None = 1) -> _Outcome:
+                return self._chunk(chunk, chunk.sources(self.folder), threads, advance)
+
             if on_cluster() and not self.pictures and len(chunks) > 1:
                 outcomes = self._on_nodes(chunks, advance)
+            elif in_threads and len(chunks) > 1:
+                with torch_threads(1):
+                    outcomes = list(map_in_threads(here, chunks))
             else:
-                threads = None if self.model.thread_safe else 1
-                outcomes = [self._chunk(each, each.sources(self.folder), threads, advance) for each in chunks]
+                outcomes = [here(each, None if self.model.thread_safe else 1) for each in chunks]
         results = [result for result, _ in outcomes if result]
         return results, {sha256: cause for _, causes in outcomes for sha256, cause in causes.items()}
+
+    def _has_chunks_in_threads(self) -> bool:
+        """One thread then reads, which needs the interpreter, while another's network leaves it free."""
+        is_light = self.model.ensemble.method.is_light and self.model.thread_safe
+        return is_light and not (self.pictures or on_cluster()) and chosen_device() == "cpu"
 
     def _on_nodes(self, chunks: list[Cohort], advance: Callable[[int], None]) -> list[_Outcome]:
         from chordae.cluster.pool import map_in_order
@@ -113,11 +128,11 @@ class ChunkScorer:
         return ScoredChunk(*tables, variations, observations)
 
 
-def _chunks_of(cohort: Cohort) -> list[Cohort]:
-    if 0 < len(cohort.recordings) <= RECORDINGS_A_CHUNK:
+def _chunks_of(cohort: Cohort, size: int) -> list[Cohort]:
+    if 0 < len(cohort.recordings) <= size:
         return [cohort]
     sizes = cohort.examinations["exam_id"].map(cohort.recordings["exam_id"].value_counts()).astype(int)
-    number = (sizes.cumsum() - sizes) // RECORDINGS_A_CHUNK
+    number = (sizes.cumsum() - sizes) // size
     return [cohort.where(number == each) for each in number.unique()]
 
 

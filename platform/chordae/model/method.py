@@ -93,7 +93,9 @@ class Method(ABC):
     """
 
     cases_at_once = 32  # in scoring
-    is_light = False  # True where a lone case takes a few milliseconds, and so gains nothing from threads
+    # True where a case takes a few milliseconds on a CPU, which torch's threads hardly shorten. Several
+    # threads may then score chunks with the one network, so it must change no state in evaluation mode.
+    is_light = False
     needs_gradients = True  # False where `adapt` fits the whole model
     # True lets a search train many outer folds' members as one network. They must then be small and have no
     # dropout, and neither `inputs` nor `adapt` may take anything from cases that are not its own.

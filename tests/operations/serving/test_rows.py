@@ -16,7 +16,9 @@ from chordae.cli.commands import evaluate, predict
 from chordae.cohort.patient_sets import recording_digest
 from chordae.core.errors import InputError
 from chordae.core.hashing import file_hash
+from chordae.model import chunked_scoring
 from chordae.model.file_scoring import score_files
+from chordae.operations.drift.scoring import score_and_observe
 from chordae.operations.drift.scoring_log import ScoringLog
 from chordae.operations.serving.service import Service
 from chordae.tables.reading import table_of
@@ -315,3 +317,16 @@ def test_a_segmenters_frames_count_the_unscored_too(registered, tmp_path):
     frames = shutil.copy(tmp_path / "scores-segmented" / "frames.csv", tmp_path)
     evaluate(frames, tmp_path / "report", bootstrap=20)
     assert "in no figure: 1 of 4 examinations" in (tmp_path / "report" / "report.html").read_text()
+
+
+def test_chunks_in_threads_give_what_one_chunk_gives(registered, tmp_path, monkeypatch):
+    rows, model = recordings_of(registered("ecg-shd"), 12), LoadedModel.of("ecg-shd@champion").model
+    flat = write_wfdb(tmp_path / "flat", 0 * microvolts(0))  # a fault that shows only in preparation
+    table = table_of(rows.assign(path=[*rows["path"][:5], flat, *rows["path"][6:]]).astype(str), "manifest")
+    whole, observed = score_and_observe(model, table, Path.cwd())
+    monkeypatch.setattr(chunked_scoring, "RECORDINGS_A_THREAD", 2)
+    chunked, observed_in_chunks = score_and_observe(model, table, Path.cwd())
+    assert whole.unscored.sum() == 1
+    assert chunked.notes == whole.notes
+    pd.testing.assert_frame_equal(chunked.predictions, whole.predictions)
+    pd.testing.assert_frame_equal(observed_in_chunks, observed)
