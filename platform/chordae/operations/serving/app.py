@@ -38,7 +38,7 @@ def make_app(service: Service, most_bytes: int, token: bytes | None = None) -> A
 
     async def scored(uploads: Sequence[Upload], *, batch: bool) -> dict[str, Any]:
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(service.submit(uploads, batch=batch)), timeout)
+            return await asyncio.wait_for(service.score(uploads, batch=batch), timeout)
         except TimeoutError:
             raise HttpError(HTTPStatus.GATEWAY_TIMEOUT, f"there was no result in {timeout:g} s.") from None
 

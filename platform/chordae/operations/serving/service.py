@@ -1,13 +1,16 @@
 """Scores uploads, one request at a time, with whichever version a reference names."""
 
+import asyncio
 import tempfile
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self
+
+import pandas as pd
 
 from chordae.core.console import complain, say
 from chordae.core.errors import InputError, first_few
@@ -54,13 +57,23 @@ class ServedModel:
         }
 
 
+@dataclass(frozen=True)
+class _Result:
+    loaded: ServedModel  # that gave it, which a promotion may have replaced since
+    answer: dict[str, Any]
+    observed: pd.DataFrame
+
+
 class Service:
-    """One thread scores: a network is not safe to share, and memory then stays that of one request."""
+    """One thread scores: a network is not safe to share, and memory then stays that of one request.
+
+    Another writes the log, so that the next request is scored while this one waits for the disk.
+    """
 
     def __init__(self, reference: str, log: ScoringLog | None) -> None:
         self.reference, self.log = reference, log
         self.loaded = ServedModel.of(Pinned.of(reference))
-        self._scorer = ThreadPoolExecutor(1)
+        self._scorer, self._logger = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._started: float | None = None
 
     def refresh(self) -> None:
@@ -72,22 +85,26 @@ class Service:
         except Exception as error:  # a registry that is down, or a damaged version, must not stop the server
             complain(f"warning: still serving {self.loaded.pinned.title}: {error}")
 
-    def submit(self, uploads: Sequence[Upload], *, batch: bool) -> Future[dict[str, Any]]:
+    async def score(self, uploads: Sequence[Upload], *, batch: bool) -> dict[str, Any]:
         """In a `batch`, an examination that cannot be scored keeps its row. Otherwise it refuses them all."""
-        return self._scorer.submit(self._timed, uploads, batch)
+        run_in = asyncio.get_running_loop().run_in_executor
+        result = await run_in(self._scorer, self._timed, uploads, batch)
+        if self.log:  # first, so that no score is given out that the log lacks
+            await run_in(self._logger, _append, self.log, result)
+        return result.answer
 
     def busy_for(self) -> float:
         """Seconds that the present request has been scored for."""
         return time.monotonic() - started if (started := self._started) else 0.0
 
-    def _timed(self, uploads: Sequence[Upload], batch: bool) -> dict[str, Any]:
+    def _timed(self, uploads: Sequence[Upload], batch: bool) -> _Result:
         self._started = time.monotonic()
         try:
             return self._score(uploads, batch)
         finally:
             self._started = None
 
-    def _score(self, uploads: Sequence[Upload], batch: bool) -> dict[str, Any]:
+    def _score(self, uploads: Sequence[Upload], batch: bool) -> _Result:
         loaded = self.loaded
         with tempfile.TemporaryDirectory(prefix="chordae-upload-") as scratch:
             try:
@@ -99,15 +116,18 @@ class Service:
                 raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
         if not batch and len(causes := scored.predictions[UNSCORED_CAUSE].dropna()):
             raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, f"{first_few(causes.unique())}.")
-        if self.log:
-            try:
-                self.log.append(loaded.network, loaded.pinned.title, "serve", observed)
-            except InputError as error:
-                complain(f"error: {error}")
-                cause = str(error).removeprefix(f"{self.log.path}: ")  # a client learns no path
-                raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
-        return {
+        answer = {
             "model": loaded.describe(),
             "predictions": records(scored.predictions),
             "notes": [*received.notes, *scored.notes],
         }
+        return _Result(loaded, answer, observed)
+
+
+def _append(log: ScoringLog, result: _Result) -> None:
+    try:
+        log.append(result.loaded.network, result.loaded.pinned.title, "serve", result.observed)
+    except InputError as error:
+        complain(f"error: {error}")
+        cause = str(error).removeprefix(f"{log.path}: ")  # a client learns no path
+        raise HttpError(HTTPStatus.SERVICE_UNAVAILABLE, cause) from None
