@@ -57,8 +57,8 @@ class PackedConv(nn.Conv2d):
 
     def __init__(self, plain: nn.Conv2d, dtype: torch.dtype = torch.float32) -> None:
         geometry = Geometry(*(getattr(plain, name) for name in Geometry._fields))
-        shape: Any = (plain.in_channels, plain.out_channels, plain.kernel_size)
-        super().__init__(*shape, **geometry._asdict(), device="meta")
+        kernel: Any = plain.kernel_size
+        super().__init__(plain.in_channels, plain.out_channels, kernel, device="meta", **geometry._asdict())
         self.weight, self.bias = plain.weight, plain.bias
         bias = None if plain.bias is None else plain.bias.to(dtype)
         self._convolve = PackedWeights(partial(plain.weight.to, dtype), bias, geometry)

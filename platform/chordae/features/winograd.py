@@ -4,7 +4,6 @@ Each 4x4 tile of output is A'[(G g G') * (B' d B)]A, for the kernel g and the 6x
 On a CPU, torch's direct convolution already runs near the peak rate, so only less arithmetic is faster.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 import numba
@@ -105,7 +104,7 @@ def _transform_output(products: np.ndarray, pixels: np.ndarray) -> None:
 
 
 @numba.njit(inline="always")
-def _times_b(d: Sequence[np.ndarray], out: np.ndarray, start: int) -> None:
+def _times_b(d: np.ndarray | list[np.ndarray], out: np.ndarray, start: int) -> None:
     """Of six rows, into the columns of `out` from `start`."""
     r0, r1, r2, r3, r4, r5 = d[0], d[1], d[2], d[3], d[4], d[5]
     for i in range(len(r0)):
