@@ -1,7 +1,6 @@
 """Joins the ECG networks to the platform's trainer and scorer."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,9 +23,9 @@ _ECGS_FOR_SCALING = 512  # over a million samples a lead
 
 
 class EcgMethod(EcgScoring):
-    @cached_property
-    def is_light(self) -> bool:
-        return not (self.params.encoder or self.params.network)
+    def __init__(self, params: EcgParams, layout: Layout) -> None:
+        super().__init__(params, layout)
+        self.is_light = not (params.encoder or params.network)
 
     @staticmethod
     def layout_for(params: EcgParams, development: Examinations) -> Layout:
