@@ -11,7 +11,8 @@ from chordae.evaluation.estimate import TAIL, percentile
 from chordae.evaluation.resampling import Bootstrap, BootstrapWeights, Cells
 from chordae.evaluation.small_sample import binomial_bounds
 from chordae.report.exports import metric_tables
-from chordae.tasks import evaluation
+from chordae.tasks import estimation
+from chordae.tasks.evaluation import evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.predictions import Predictions
 
@@ -47,17 +48,17 @@ def test_more_cores_change_no_figure(monkeypatch, way):
     monkeypatch.setattr(resampling, "BLOCK", 16)
 
     def tables():
-        found = evaluation.evaluate(Predictions.of(frame), EvaluationOptions(by=["sex"], bootstrap=90))
+        found = evaluate(Predictions.of(frame), EvaluationOptions(by=["sex"], bootstrap=90))
         return metric_tables(found) | {
             "titles": pd.DataFrame(r.headline.title for r in found.results.values())
         }
 
     plain = tables()
     monkeypatch.setattr(resampling, "MANY_PATIENTS", 1)
-    monkeypatch.setattr(evaluation, "_FEWEST_IN_A_FORK", 1)
-    for module in (parallel, forks, evaluation):
+    monkeypatch.setattr(estimation, "FEWEST_IN_A_FORK", 1)
+    for module in (parallel, forks, estimation):
         monkeypatch.setattr(module, "usable_cores", lambda: 2)
-    for module in (forks, evaluation):
+    for module in (forks, estimation):
         monkeypatch.setattr(module, "can_fork", lambda: way == "forks")
     for name, table in tables().items():
         pd.testing.assert_frame_equal(table, plain[name], check_exact=True)

@@ -17,7 +17,7 @@ from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.folds import Folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.rare_values import FEWEST_PATIENTS
-from chordae.evaluation.resampling import Bootstrap, JointStatistic, MetricValues, Statistic
+from chordae.evaluation.resampling import Bootstrap, JointStatistic, MetricValues, Statistic, singly
 from chordae.evaluation.results import Estimates, Result
 from chordae.evaluation.sample import EVERY_ROW, Rows, Sample
 
@@ -66,12 +66,11 @@ class CrossValidated:
         return replace(self, sample=self.sample.take(rows))
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
-        joint = self.statistic_of_groups([rows])
-        return lambda counts: joint(counts)[0]
+        return singly(self.statistic_of_groups([rows]))
 
     def statistic_of_groups(self, groups: Sequence[Rows]) -> JointStatistic:
         plain = self.sample.statistic_of_groups(groups)
-        aligned = [within and within.statistic() for within in (self.take(rows)._within for rows in groups)]
+        aligned = [each.statistic() if (each := self.take(rows)._within) else None for rows in groups]
         return lambda counts: [
             with_aligned(figures, within(counts)) if within else figures
             for figures, within in zip(plain(counts), aligned, strict=True)

@@ -1,7 +1,7 @@
 """One paired difference, with an interval and a test that suit the number of patients."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # loads scipy.optimize, which is slow, only on first use
 
 from chordae.evaluation.delong import Z, delong, paired_delong
 from chordae.evaluation.estimate import (
@@ -63,7 +63,11 @@ def _by_mover(
     if clearance(0.499) <= 0:
         p = 1.0
     else:
-        p = 2 * (SMALLEST_TAIL if clearance(SMALLEST_TAIL) > 0 else brentq(clearance, SMALLEST_TAIL, 0.499))
+        p = 2 * (
+            SMALLEST_TAIL
+            if clearance(SMALLEST_TAIL) > 0
+            else scipy.optimize.brentq(clearance, SMALLEST_TAIL, 0.499)
+        )
     lower, upper = bounds(TAIL)
     estimate = Estimate(paired.value, lower, upper, MOVER)
     return estimate, p, resolvable_difference((upper - lower) / (2 * Z))

@@ -56,8 +56,6 @@ def fit_platt(y: np.ndarray, log_odds: np.ndarray) -> tuple[float, float]:
 
     `log_odds` is (rows,), or (copies, rows) where each row is given several times.
     """
-    from scipy.optimize import brentq  # late: an exported model has no SciPy
-
     positives = np.count_nonzero(y)
     target = np.where(y, (positives + 1) / (positives + 2), 1 / (len(y) - positives + 2))
     target, log_odds = np.broadcast_to(target, log_odds.shape).ravel(), log_odds.ravel()
@@ -65,6 +63,8 @@ def fit_platt(y: np.ndarray, log_odds: np.ndarray) -> tuple[float, float]:
         intercept, slope = fit_logistic(target, log_odds)
         if slope >= MINIMUM_SLOPE:
             return intercept, slope
+    from scipy.optimize import brentq  # late: an exported model has no SciPy
+
     offset = MINIMUM_SLOPE * log_odds
     return brentq(lambda shift: np.mean(expit(shift + offset) - target), -200, 200), MINIMUM_SLOPE
 

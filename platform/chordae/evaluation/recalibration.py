@@ -42,8 +42,12 @@ def patient_folds(y: np.ndarray, patient: np.ndarray, seed: int) -> np.ndarray:
     patients, position = np.unique(patient, return_inverse=True)
     highest_class = np.zeros(len(patients), int)
     np.maximum.at(highest_class, position, y.astype(int))
-    order = np.lexsort((np.random.default_rng(seed).random(len(patients)), highest_class))
-    return (np.argsort(order) % FOLDS)[position]
+    shuffled, folds = (
+        np.argsort(np.random.default_rng(seed).random(len(patients))),
+        np.empty_like(highest_class),
+    )
+    folds[shuffled[np.argsort(highest_class[shuffled], kind="stable")]] = np.arange(len(patients)) % FOLDS
+    return folds[position]
 
 
 def can_cross_fit(y: np.ndarray, patient: np.ndarray) -> bool:
@@ -52,7 +56,8 @@ def can_cross_fit(y: np.ndarray, patient: np.ndarray) -> bool:
 
 def out_of_fold_platt(y: np.ndarray, raw: Risk, patient: np.ndarray, seed: int) -> Risk:
     folds, log_odds = patient_folds(y, patient, seed), np.empty(len(y))
-    for held_out in (folds == each for each in range(FOLDS)):
-        intercept, slope = fit_platt(y[~held_out], raw.log_odds[~held_out])
+    for fold in range(FOLDS):
+        training, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        intercept, slope = fit_platt(y[training], raw.log_odds[training])
         log_odds[held_out] = intercept + slope * raw.log_odds[held_out]
     return Risk.of_log_odds(log_odds)

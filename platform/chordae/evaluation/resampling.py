@@ -86,6 +86,11 @@ def jointly(statistics: Sequence[Statistic]) -> JointStatistic:
     return lambda counts: [statistic(counts) for statistic in statistics]
 
 
+def singly(statistic: JointStatistic) -> Statistic:
+    """Of one that has a single group."""
+    return lambda counts: statistic(counts)[0]
+
+
 def _transposed(counts: np.ndarray) -> np.ndarray:
     # In tiles that fit the cache; a plain transpose of a large cohort costs more than drawing it.
     result = np.empty(counts.shape[::-1], counts.dtype)
@@ -169,8 +174,8 @@ class Ranking:
         ascending, positive, patient = -score[order], y[order], patient[order]
         of_cases, of_controls = ascending[positive], ascending[~positive]
         levels = np.unique(of_cases)
-        sides = (of_cases, "right"), (of_controls, "left"), (of_controls, "right")
-        steps = np.column_stack([np.searchsorted(scores, levels, side) for scores, side in sides])
+        above, at_or_above = of_controls.searchsorted(levels), of_controls.searchsorted(levels, "right")
+        steps = np.column_stack([of_cases.searchsorted(levels, "right"), above, at_or_above])
         return cls(patient[positive], patient[~positive], steps.astype(np.int32), sensitivity)
 
     def __call__(self, counts: np.ndarray) -> MetricValues:

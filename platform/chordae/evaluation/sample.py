@@ -12,7 +12,7 @@ from chordae.evaluation.estimate import effective_patients, enough_patients
 from chordae.evaluation.folds import order_within_folds, standardised_within_folds
 from chordae.evaluation.metric import Metric
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import BootstrapWeights, JointStatistic, MetricValues, Statistic
+from chordae.evaluation.resampling import BootstrapWeights, JointStatistic, MetricValues, Statistic, singly
 from chordae.evaluation.results import Estimates, Result
 
 Rows = np.ndarray | slice
@@ -24,7 +24,9 @@ class Taken(Mapping[str, Column]):
     """Some rows of each column. A column is copied when it is first read, since most formulas read few."""
 
     def __init__(self, whole: Mapping[str, Column], rows: Rows) -> None:
-        self._whole, self._rows, self._read = whole, rows, dict[str, Column]()
+        self._whole: Mapping[str, Column] = whole
+        self._rows = rows
+        self._read: dict[str, Column] = {}
 
     def __getitem__(self, name: str) -> Column:
         if name not in self._read:
@@ -76,8 +78,7 @@ class Sample:
         return self
 
     def statistic(self, rows: Rows = EVERY_ROW) -> Statistic:
-        joint = self.statistic_of_groups([rows])
-        return lambda counts: joint(counts)[0]
+        return singly(self.statistic_of_groups([rows]))
 
     def statistic_of_groups(self, groups: Sequence[Rows]) -> JointStatistic:
         """It keeps row numbers, and no copy of the rows: a large evaluation holds hundreds of groups."""

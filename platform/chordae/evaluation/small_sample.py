@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import scipy  # loads scipy.optimize, which is slow, only on first use
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 from scipy.special import bdtr, betaincinv, ndtri, stdtrit
 
 from chordae.evaluation.delong import delong
@@ -76,7 +76,7 @@ def score_interval(
         return abs(auroc - supposed) + ndtri(tail) * np.sqrt(squares @ auroc_variance(supposed, *sizes))
 
     inside = float(np.clip(auroc, 1e-12, 1 - 1e-12))
-    lower, upper = (brentq(excess, end, inside) if end != auroc else end for end in (0.0, 1.0))
+    lower, upper = (scipy.optimize.brentq(excess, end, inside) if end != auroc else end for end in (0.0, 1.0))
     return Estimate(auroc, lower, upper, "Newcombe score")
 
 

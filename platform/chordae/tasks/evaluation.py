@@ -1,25 +1,23 @@
 """Evaluates a predictions table: every variant, split, label and subgroup, in one pass over the resamples."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from chordae.core.forks import can_fork, map_in_forks
-from chordae.core.resources import usable_cores
-from chordae.evaluation.cross_validation import CrossValidated
 from chordae.evaluation.estimate import Estimate
 from chordae.evaluation.folds import Folds
 from chordae.evaluation.names import ALL, MAIN
 from chordae.evaluation.rare_values import levels_among
 from chordae.evaluation.recalibration import RAW
-from chordae.evaluation.resampling import Bootstrap, JointStatistic, MetricValues, patient_codes
+from chordae.evaluation.resampling import Bootstrap, patient_codes
 from chordae.evaluation.results import Group, Result, Results
 from chordae.evaluation.sample import Sample
 from chordae.evaluation.subgroups import SMALLEST_GROUP, subgroup_levels, subgroup_rows
 from chordae.tasks.calibration import fit_calibrators, keeping_thresholds
+from chordae.tasks.estimation import Groups, estimated
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.folds import FOLD, has_folds
 from chordae.tasks.metrics import Metrics
@@ -30,7 +28,6 @@ from chordae.tasks.task import Target
 TOO_SMALL = f"fewer than {SMALLEST_GROUP} patients"
 NO_LABEL = "no labelled examination"
 ONE_PATIENT = "one patient, whose own label and score they would show"
-_FEWEST_IN_A_FORK = 3  # samples. Each fork draws the resamples again, and a few samples share out unevenly
 
 
 @dataclass(frozen=True)
@@ -114,33 +111,6 @@ class Evaluation(Results):
         return f"{split} (biased by selection)" if biased else split
 
 
-@dataclass(frozen=True)
-class _Groups:
-    """Those of one sample: its whole split, and each subgroup."""
-
-    sample: Sample
-    folds: Folds | None
-    rows: dict[Group, np.ndarray]  # row numbers in the sample
-
-    @property
-    def judged(self) -> Sample | CrossValidated:
-        return CrossValidated(self.sample, self.folds) if self.folds else self.sample
-
-    def statistic(self) -> JointStatistic:
-        return self.judged.statistic_of_groups(list(self.rows.values()))
-
-    def result(
-        self, group: Group, counted: Result, observed: Mapping[str, float], resampled: MetricValues
-    ) -> Result:
-        part = self.judged.take(self.rows[group])
-        result = replace(counted, estimates=part.estimates(observed, resampled))
-        if group.subgroup == ALL:
-            result = replace(result, tables=part.tables())
-            if isinstance(part, CrossValidated):
-                result = replace(result, folds=part.by_fold(result.headline))
-        return part.described(result)
-
-
 def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation:
     frame = predictions.frame.reset_index(drop=True)
     predictions = replace(predictions, frame=frame)
@@ -157,13 +127,13 @@ def evaluate(predictions: Predictions, options: EvaluationOptions) -> Evaluation
             if shown := {group: rows for group, rows in groups.rows.items() if not results[group].withheld}:
                 wanted.append(replace(groups, rows=shown))
         bootstrap = Bootstrap(int(patient.max()) + 1, options.bootstrap, options.seed)
-        results |= _estimated_in_forks(wanted, results, bootstrap)
+        results |= estimated(wanted, results, bootstrap)
     return Evaluation(results, predictions, options)
 
 
 def _groups(
     predictions: Predictions, options: EvaluationOptions, split: str, patient: pd.Series, levels: pd.DataFrame
-) -> Iterator[_Groups]:
+) -> Iterator[Groups]:
     members, known = {}, None
     for variant in predictions.variants:
         model = EvaluatedModel(predictions, options, variant, split)
@@ -176,41 +146,7 @@ def _groups(
             folds = labelled.folds
             for sample in metrics.samples(labelled):
                 named = {Group(variant, split, sample.label, *level): kept for level, kept in members.items()}
-                yield _Groups(sample, folds, named)
-
-
-def _estimated_in_forks(
-    wanted: Sequence[_Groups], counted: Mapping[Group, Result], bootstrap: Bootstrap
-) -> dict[Group, Result]:
-    """Intervals are many short calls of NumPy, at which threads would only take turns."""
-    forks = min(usable_cores(), len(wanted) // _FEWEST_IN_A_FORK) if bootstrap.is_large and can_fork() else 1
-    if forks < 2:
-        return _estimated(wanted, counted, bootstrap)
-
-    def of_share(first: int) -> dict[Group, Result]:
-        found = _estimated(wanted[first::forks], counted, replace(bootstrap, threaded=False))
-        return {group: replace(each, metrics={}) for group, each in found.items()}  # lambdas do not pickle
-
-    shares = map_in_forks(of_share, range(forks))
-    return {g: replace(each, metrics=counted[g].metrics) for share in shares for g, each in share.items()}
-
-
-def _estimated(
-    wanted: Sequence[_Groups], counted: Mapping[Group, Result], bootstrap: Bootstrap
-) -> dict[Group, Result]:
-    statistics = [groups.statistic() for groups in wanted]
-
-    def of_all(counts: np.ndarray) -> list[MetricValues]:
-        return [figures for statistic in statistics for figures in statistic(counts)]
-
-    owners = {group: groups for groups in wanted for group in groups.rows}
-    figures = zip(
-        owners, bootstrap.observed_jointly(of_all), bootstrap.resampled_jointly(of_all), strict=True
-    )
-    return {
-        group: owners[group].result(group, counted[group], observed, resampled)
-        for group, observed, resampled in figures
-    }
+                yield Groups(sample, folds, named)
 
 
 def _counted(sample: Sample, rows: np.ndarray, subgroup: str, is_subject: bool) -> Result:
