@@ -1,8 +1,8 @@
 """Every command and its Python function, for each pipeline, on a small input and a large one.
 
 The patients are synthetic, and new in each run. Networks are cut down, to show the work around them.
-To end in minutes, it times the rows that all pipelines have in common, and the large study, with the first
-pipeline alone. It also leaves out each function that only runs its command's code in a child process.
+To end in minutes, it times the rows that all pipelines have in common, and the slowest large cells, with the
+first pipeline alone. It also leaves out each function that only runs its command's code in a child process.
 `--full` leaves out nothing.
 """
 
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from command_table.calls import COMMANDS, Call, cpu_seconds, works_in_a_child
 from command_table.inputs import TABLES_ARE_LARGER, Inputs
-from command_table.rows import ROWS, UNTIMED, Row, keep
+from command_table.rows import BATCHES_ARE_SMALLER, ROWS, UNTIMED, Row, keep
 from shared.small_study import PIPELINES, usual_patients
 from shared.versions import earlier_version
 
@@ -82,7 +82,8 @@ def print_table(times: Times, earlier: dict[str, Times], options: argparse.Names
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     print(f"{'CPU seconds' if options.cpu else 'Seconds'}, and their growth. The seed is {options.seed}.")
-    print(f"Tables and logs have {TABLES_ARE_LARGER} times as many patients.\n")
+    print(f"Tables and logs have {TABLES_ARE_LARGER} times the patients.", end=" ")
+    print(f"`predict` scores one in {BATCHES_ARE_SMALLER}.\n")
     for line in lines:
         print("|", " | ".join(map(str.ljust, line, widths)), "|")
     for reason in dict.fromkeys(UNTIMED.values()):

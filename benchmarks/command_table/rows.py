@@ -3,7 +3,7 @@
 import shutil
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +16,7 @@ from shared.small_study import shorten
 
 _ON_A_CLUSTER = ("submit", "job_run", "job_status", "job_follow", "job_stop", "job_fetch")
 UNTIMED = dict.fromkeys(_ON_A_CLUSTER, "they need a cluster, and `make test-cluster` runs them")
+BATCHES_ARE_SMALLER = 10  # `predict` scores this many times fewer patients than a cohort has
 
 Prepare = Callable[[Inputs], Call]
 
@@ -132,7 +133,7 @@ def init(inputs: Inputs) -> Call:
 @row(is_common=True)
 def source(inputs: Inputs) -> Call:
     made = init(inputs)
-    Call("init", made.folder, made.arguments, made.options | {"in_place": True}).as_command()
+    replace(made, options=made.options | {"in_place": True}).as_command()
     return Call("source", made.folder, (inputs.pipeline, inputs.cohort))
 
 
@@ -170,8 +171,11 @@ def load(inputs: Inputs) -> Call:
 
 @row()
 def predict(inputs: Inputs) -> Call:
-    out = inputs.scratch() / "out.csv"
-    return _with_model("predict", inputs, inputs.unseen_manifest, out=out, other_site=True)
+    rows, folder = pd.read_csv(inputs.unseen_manifest, dtype=str), inputs.scratch()
+    rows = rows[rows["patient_id"].isin(rows["patient_id"].unique()[::-BATCHES_ARE_SMALLER])]
+    paths = {name: f"{inputs.unseen_manifest.parent}/" + rows[name] for name in rows.filter(regex="path$")}
+    rows.assign(**paths).to_csv(batch := folder / "batch.csv", index=False)
+    return _with_model("predict", inputs, batch, out=folder / "out.csv", other_site=True)
 
 
 @row(has_size=False)
@@ -192,19 +196,19 @@ def compare(inputs: Inputs) -> Call:
     return Call("compare", inputs.scratch(), tables, {"out": "out"})
 
 
-@row()
+@row(is_slow=True)
 def transport(inputs: Inputs) -> Call:
     return _with_model("transport", inputs, data=inputs.unseen_manifest, out=inputs.scratch())
 
 
-@row()
+@row(is_slow=True)
 def drift(inputs: Inputs) -> Call:
     return _with_model("drift", inputs, data=inputs.unseen_manifest, out=inputs.scratch(), other_site=True)
 
 
 def _scored(inputs: Inputs) -> Call:
-    call = predict(inputs)
-    return Call(call.name, _copy(call.folder, inputs), call.arguments, call.options)
+    call = _with_model("predict", inputs, inputs.unseen_manifest, out="out.csv", other_site=True)
+    return replace(call, folder=_copy(call.folder, inputs))
 
 
 def _logged(inputs: Inputs) -> Path:
