@@ -6,6 +6,7 @@ import sys
 from functools import partial
 from importlib import invalidate_caches
 from importlib.metadata import version
+from pathlib import Path
 from tempfile import mkdtemp
 
 import numpy as np
@@ -16,6 +17,7 @@ from chordae.core.code_hashing.dependencies import CodeDependencies
 from chordae.core.code_hashing.functions import function_fingerprint
 from chordae.core.code_hashing.syntax import Syntax
 from chordae.core.errors import InputError
+from chordae.study.stages.catalogue import _references
 from support.source_edits import forget_source, write_files
 
 MAIN = """
@@ -279,6 +281,10 @@ def test_tokens_are_those_of_python_3_11_on_every_release():
         "ClassDef 'Cell' ] ] Assign =text ] JoinedStr FormattedValue ? -1 "
         "JoinedStr FormattedValue ? -1 None ] ] ] ] ]"
     )
+
+
+def test_a_path_is_no_code_in_whichever_module_python_defines_it():
+    assert list(_references({"definitions": Path("rules.yaml")})) == []
 
 
 def test_a_function_that_is_in_no_file_is_refused():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
+from pathlib import Path
 
 from chordae.core.code_hashing.cache import until_code_changes
 from chordae.core.code_hashing.dependencies import CodeDependencies
@@ -63,7 +64,7 @@ def _references(value: object) -> Iterator[str]:
     elif isinstance(value, list | Mapping):
         for each in value.values() if isinstance(value, Mapping) else value:
             yield from _references(each)
-    elif type(value).__module__ not in ("builtins", "pathlib"):
+    elif type(value).__module__ != "builtins" and not isinstance(value, Path):
         yield f"{type(value).__module__}:{type(value).__name__}"
 
 
