@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from chordae.model.recipe import Training
+from chordae.training.in_process import train_in_process
 from chordae.training.members import Role, plan_members
 from chordae.training.search import outer_folds
 from chordae_pipelines.lung_mil.method import LungMethod
@@ -11,40 +12,36 @@ from support import bags
 from support.nested import aurocs_of_noise, outer_plans
 
 
-@pytest.fixture
-def networks(monkeypatch):
-    """The number of members of each network that is trained."""
-    sizes, train = [], outer_folds.train_in_process
-    monkeypatch.setattr(
-        outer_folds, "train_in_process", lambda plan: sizes.append(len(plan.members)) or train(plan)
-    )
-    return sizes
-
-
 def assert_as_if_alone(cohort, **train):
+    """Returns the number of members of each network that is trained."""
+    sizes = []
+
+    def counted(plan):
+        sizes.append(len(plan.members))
+        return train_in_process(plan)
+
     recipe = bags.recipe({"normaliser": "batch_norm", "inputs": "early"}, epochs=2, **train)
     plans = outer_plans(cohort, recipe)
-    found = dict(outer_folds.last_figures(plans, outer_folds.TrainingPlan.of(LungMethod, recipe, cohort)))
+    found = dict(outer_folds.last_figures(plans, outer_folds.TrainingPlan.of(LungMethod, recipe, cohort), counted))
     assert found.keys() == plans.keys()
     for fold, plan in plans.items():
         alone = bags.trained(plan).curves[-1]
         assert found[fold] == pytest.approx({name: alone[name] for name in found[fold]}, abs=1e-5)
+    return sizes
 
 
-def test_outer_folds_share_a_member_for_each_pair_of_folds_and_learn_as_if_alone(networks):
-    assert_as_if_alone(bags.bag_cohort(64, folds=4))
-    assert networks == [6]
+def test_outer_folds_share_a_member_for_each_pair_of_folds_and_learn_as_if_alone():
+    assert assert_as_if_alone(bags.bag_cohort(64, folds=4)) == [6]
 
 
-def test_shared_members_stop_early_as_if_alone(networks):
-    assert_as_if_alone(bags.bag_cohort(64, folds=4), patience=1)
-    assert len(networks) == 1
+def test_shared_members_stop_early_as_if_alone():
+    assert len(assert_as_if_alone(bags.bag_cohort(64, folds=4), patience=1)) == 1
 
 
-def test_an_outer_fold_with_another_layout_trains_apart(networks):
+def test_an_outer_fold_with_another_layout_trains_apart():
     cohort = bags.bag_cohort(64, folds=4)
     table = cohort.cohort.examinations
-    assert_as_if_alone(bags.with_table(cohort, sex=table["sex"].mask(table["fold"] == 3, "X")))
+    networks = assert_as_if_alone(bags.with_table(cohort, sex=table["sex"].mask(table["fold"] == 3, "X")))
     assert sorted(networks) == [3, 6]
 
 
@@ -53,7 +50,7 @@ def test_a_fold_that_diverges_fails_no_trial_of_its_own_search():
     arrays = {key: array * (np.inf if int(key[1:5]) % 4 == 2 else 1) for key, array in cohort.arrays.items()}
     cohort = replace(cohort, arrays=arrays)
     whole = outer_folds.TrainingPlan.of(LungMethod, recipe, cohort)
-    found = dict(outer_folds.last_figures(outer_plans(cohort, recipe), whole))
+    found = dict(outer_folds.last_figures(outer_plans(cohort, recipe), whole, train_in_process))
     assert [fold for fold, figures in found.items() if figures] == [2]
 
 

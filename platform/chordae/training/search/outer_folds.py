@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from chordae.training.in_process import train_in_process
 from chordae.training.loop import DivergedError
 from chordae.training.members import Member, steps_per_epoch
 from chordae.training.plan import TrainingPlan
@@ -23,7 +22,7 @@ Figures = dict[str, float]
 
 
 def last_figures(
-    plans: Mapping[int, TrainingPlan], whole: TrainingPlan, train: Trainer = train_in_process
+    plans: Mapping[int, TrainingPlan], whole: TrainingPlan, train: Trainer
 ) -> Iterator[tuple[int, Figures | None]]:
     """By outer fold, on its own development folds; None if it diverged. `whole` has everyone's cases."""
     groups: dict[object, dict[int, TrainingPlan]] = defaultdict(dict)
