@@ -7,6 +7,7 @@ import numpy as np
 from chordae.evaluation.discrimination import auroc
 from chordae.model.ensemble import Ensemble
 from chordae.tasks.binary.scores import BinaryScores
+from chordae.training.in_process import train_in_process
 from chordae.training.members import Role
 from chordae.training.plan import TrainingPlan
 from chordae.training.search.optuna_search import Trial, best_trial
@@ -40,7 +41,7 @@ def aurocs_of_noise(seed, *, patients, folds, trials, epochs):
             model, learning_rate=10 ** rng.uniform(-3, -0.5), epochs=epochs, batch_size=32, seeds=(number,)
         )
         plans = outer_plans(cohort, recipe)
-        figures = dict(last_figures(plans, TrainingPlan.of(LungMethod, recipe, cohort)))
+        figures = dict(last_figures(plans, TrainingPlan.of(LungMethod, recipe, cohort), train_in_process))
         tried.append(Trial({"recipe": recipe, "plans": plans}, [], False, figures))
     areas = []
     for fold in range(folds):

@@ -22,7 +22,9 @@ def assert_as_if_alone(cohort, **train):
 
     recipe = bags.recipe({"normaliser": "batch_norm", "inputs": "early"}, epochs=2, **train)
     plans = outer_plans(cohort, recipe)
-    found = dict(outer_folds.last_figures(plans, outer_folds.TrainingPlan.of(LungMethod, recipe, cohort), counted))
+    found = dict(
+        outer_folds.last_figures(plans, outer_folds.TrainingPlan.of(LungMethod, recipe, cohort), counted)
+    )
     assert found.keys() == plans.keys()
     for fold, plan in plans.items():
         alone = bags.trained(plan).curves[-1]

@@ -14,6 +14,7 @@ from chordae.model.start_record import START, StartRecord
 from chordae.model.warm_start import Source
 from chordae.pipeline import ModelParams
 from chordae.tasks.data import Data
+from chordae.training.in_process import train_in_process
 from chordae.training.members import HELD_OUT, Role
 from chordae.training.plan import TrainingPlan
 from chordae.training.search import outer_folds
@@ -203,8 +204,8 @@ def test_outer_folds_that_train_together_start_warm_as_if_alone(champion):
     elsewhere, recipe = replace(champion, seen={}), bags.recipe(epochs=1)
     cold = outer_plans(COHORT, recipe)
     plans = {fold: warm_plan(plan, elsewhere, Role(fold)) for fold, plan in cold.items()}
-    found = dict(outer_folds.last_figures(plans, bags.problem(COHORT)))
+    found = dict(outer_folds.last_figures(plans, bags.problem(COHORT), train_in_process))
     for fold, plan in plans.items():
         alone = bags.trained(plan).curves[-1]
         assert found[fold] == pytest.approx({name: alone[name] for name in found[fold]}, abs=1e-5)
-    assert found != dict(outer_folds.last_figures(cold, bags.problem(COHORT)))
+    assert found != dict(outer_folds.last_figures(cold, bags.problem(COHORT), train_in_process))

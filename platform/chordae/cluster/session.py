@@ -18,7 +18,12 @@ from chordae.core.privacy import umask
 from chordae.core.shared_storage import on_cluster
 
 # By default glibc returns each large tensor to the kernel, which must zero it again for the next one.
-REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
+# It does so whatever its thresholds for a thread with an arena of its own, as the loader would have.
+REUSE_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**28),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+    "MALLOC_ARENA_MAX": "1",
+}
 _ALWAYS = NO_TELEMETRY | {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",

@@ -80,7 +80,7 @@ def test_in_training_a_rightly_absent_structure_has_no_dice():
     member = Segmenter(tiny(), lambda _: 2 * masks[0] - 1, HEART)
     batch = {
         "pixels": torch.zeros(1, 1, 2, 8, 8),
-        "masks": masks,
+        "masks": 255 * masks,
         "labelled": torch.ones(1, 1, 2, dtype=bool),
     }
     assert member(batch).scores[0].tolist() == pytest.approx([1, 1, np.nan, np.nan], nan_ok=True)
