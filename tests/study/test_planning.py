@@ -190,7 +190,7 @@ def init(tmp_path, monkeypatch):
         return "\n".join(said), load_study(tmp_path / folder / "params.yaml", "ecg-shd")
 
     monkeypatch.setattr("chordae.study.workspace.creation._start_repository", lambda *_: None)
-    monkeypatch.setattr("chordae.study.planning.machine.measure_speed", lambda: 1.0)
+    monkeypatch.setattr("chordae.study.planning.machine.measure_speed", lambda: 0.5)
     return made
 
 

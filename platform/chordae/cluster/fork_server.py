@@ -17,10 +17,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from chordae.core.environment import variables
+from chordae.core.forks import end_with_the_parent
 from chordae.core.garbage import collect_seldom
 
 
 def _warm_up() -> None:
+    gc.disable()
     # A pool of threads would not survive a fork. Training sets its own number.
     with variables({"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}):
         try:
@@ -29,6 +31,7 @@ def _warm_up() -> None:
             traceback.print_exc()
         import ray._private.workers.setup_worker  # noqa: F401
     gc.freeze()  # or each worker's collector would copy every page
+    gc.enable()
 
 
 def _fork_for_each_request(listener: socket.socket) -> socket.socket:
@@ -43,14 +46,11 @@ def _fork_for_each_request(listener: socket.socket) -> socket.socket:
     os._exit(0)
 
 
-def _leave_the_server() -> None:
+def _leave_the_server(server: int) -> None:
     """Makes this fork what a process of Ray's own would be."""
-    from ray._private.utils import detect_fate_sharing_support, set_kill_on_parent_death_linux
-
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.setpgid(0, 0)  # Ray kills a finished worker's whole group
-    if detect_fate_sharing_support():
-        set_kill_on_parent_death_linux()
+    end_with_the_parent(server)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with suppress(OSError):  # where memory runs out, a worker can be replaced and the driver cannot
         Path("/proc/self/oom_score_adj").write_text("1000")
@@ -76,6 +76,7 @@ def _work(request: socket.socket) -> None:
 if __name__ == "__main__":
     collect_seldom()
     _warm_up()
+    server = os.getpid()
     with _fork_for_each_request(socket.socket(fileno=int(sys.argv[1]))) as connection:
-        _leave_the_server()
+        _leave_the_server(server)
         _work(connection)

@@ -14,7 +14,6 @@ from ray._private.parameter import RayParams
 
 from chordae.cluster import worker_request
 from chordae.core.device import chosen_device
-from chordae.core.resources import usable_cores
 
 
 class _LeanNode(Node):
@@ -22,10 +21,10 @@ class _LeanNode(Node):
         """Without a dashboard, all that it would serve is usage statistics."""
 
 
-def _main(ready: int) -> None:
+def _main(ready: int, cpus: int) -> None:
     settings = RayParams(
-        num_cpus=usable_cores(),  # Ray counts cores that `taskset` or a batch job withholds
-        num_gpus=None if chosen_device() == "cuda" else 0,  # and a GPU that torch cannot use
+        num_cpus=cpus,
+        num_gpus=None if chosen_device() == "cuda" else 0,  # Ray would count one that torch cannot use
         no_monitor=True,  # the autoscaler's
         setup_worker_path=worker_request.__file__,
     )
@@ -38,4 +37,4 @@ def _main(ready: int) -> None:
 
 
 if __name__ == "__main__":
-    _main(int(sys.argv[1]))
+    _main(*map(int, sys.argv[1:]))

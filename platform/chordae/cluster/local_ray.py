@@ -15,13 +15,14 @@ import psutil
 
 from chordae.cluster.worker_request import SOCKET
 from chordae.core.errors import ClusterError
+from chordae.core.resources import usable_cores
 
 WarmUp = Callable[[], object]  # imports what the workers will need. It is pickled
 
 
 @contextmanager
 def local_ray(
-    settings: Mapping[str, str], of_workers: Mapping[str, str], warm_up: WarmUp
+    settings: Mapping[str, str], of_workers: Mapping[str, str], warm_up: WarmUp, least_cpus: int
 ) -> Iterator[Callable[[], str]]:
     """Yields a function that waits for Ray's address. The first two are environment variables."""
     with ExitStack() as stack:
@@ -32,14 +33,14 @@ def local_ray(
         # Without the server, as where a fork is unsafe or the path too long, Ray starts workers itself.
         if sys.platform == "linux":
             with suppress(OSError), socket.create_server(forks, family=socket.AF_UNIX) as listener:
-                server = _program("fork_server", listener.fileno(), {**settings, **of_workers})
+                server = _program("fork_server", {**settings, **of_workers}, listener.fileno())
                 stack.enter_context(server).stdin.write(pickle.dumps(warm_up))
         reading, writing = os.pipe()
         starting = stack.enter_context(os.fdopen(reading))
         with os.fdopen(writing, "w"):
-            stack.enter_context(
-                _program("head_node", writing, {**settings, "HOME": str(home), SOCKET: forks})
-            )
+            cpus = max(usable_cores(), least_cpus)  # Ray would count those that `taskset` withholds
+            head = {**settings, "HOME": str(home), SOCKET: forks}
+            stack.enter_context(_program("head_node", head, writing, cpus))
 
         def address() -> str:
             starting.read()  # until its end, which any fork of this process sees too
@@ -51,10 +52,10 @@ def local_ray(
 
 
 @contextmanager
-def _program(name: str, descriptor: int, settings: Mapping[str, str]) -> Iterator[Any]:
+def _program(name: str, settings: Mapping[str, str], descriptor: int, *more: int) -> Iterator[Any]:
     """Its input closes if this process dies. It has a group of its own, which Ctrl-C does not reach."""
     with psutil.Popen(
-        [sys.executable, "-P", "-m", f"chordae.cluster.{name}", str(descriptor)],
+        [sys.executable, "-P", "-m", f"chordae.cluster.{name}", *map(str, (descriptor, *more))],
         env={**os.environ, **settings},
         stdin=subprocess.PIPE,
         bufsize=0,

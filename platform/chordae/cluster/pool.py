@@ -12,7 +12,8 @@ from chordae.cluster.installation import Installation, driver_installation, requ
 from chordae.cluster.session import ray_session
 from chordae.cluster.worker_loss import WorkerLostError
 from chordae.core.errors import InputError
-from chordae.core.resources import worker_bytes
+from chordae.core.resources import usable_cores, worker_bytes
+from chordae.core.shared_storage import on_cluster
 
 Name = TypeVar("Name", bound=Hashable)
 Task = TypeVar("Task")
@@ -90,6 +91,8 @@ def worker_pool(most: int, weight_bytes: int = 0, *, use_gpus: bool = False) -> 
     with ray_session():
         each = {"CPU": 1, "GPU": gpus_or_default(None) / _WORKERS_PER_GPU if use_gpus else 0}
         fitting = workers_that_fit(each | {"memory": worker_bytes(weight_bytes)}, possible_nodes())
+        if not on_cluster():  # studies that run side by side share more of Ray's CPUs than there are cores
+            fitting = min(fitting, usable_cores())
         with requiring_capacity(each, 1, "Reading recordings"):
             pool = Pool(max(1, int(min(most, fitting))), each["GPU"])
             try:

@@ -50,10 +50,13 @@ class _Holder:
 
     stack: ExitStack
     warm_up: WarmUp
+    least_cpus: int
     early: Callable[[], str] | None = None  # waits for the address of a Ray that was started early
 
     def start_locally(self) -> Callable[[], str]:
-        started = local_ray(_settings(local=True), _worker_variables(local=True), self.warm_up)
+        started = local_ray(
+            _settings(local=True), _worker_variables(local=True), self.warm_up, self.least_cpus
+        )
         return self.stack.enter_context(started)
 
     def local_address(self) -> str:
@@ -67,13 +70,14 @@ _holders: list[_Holder] = []
 
 
 @contextmanager
-def reusing_ray(warm_up: WarmUp = tuple) -> Iterator[None]:
+def reusing_ray(warm_up: WarmUp = tuple, least_cpus: int = 1) -> Iterator[None]:
     """Every session within shares the first one's start-up. Where there is none, Ray never starts.
 
-    A local Ray calls `warm_up` once, in the process that its workers are forked from.
+    A local Ray calls `warm_up` once, in the process that its workers are forked from. It counts
+    the usable cores, or `least_cpus`, so that studies that run side by side need not queue.
     """
     with ExitStack() as stack:
-        _holders.append(_Holder(stack, warm_up))
+        _holders.append(_Holder(stack, warm_up, least_cpus))
         stack.callback(_holders.pop)
         yield
 

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from chordae.core.environment import RELAYED, in_job, owns_process
 
-_SECONDS_BETWEEN_LINES = 60
+_SECONDS_BETWEEN_BARS, _SECONDS_BETWEEN_LINES = 0.1, 60
 # The user's own streams, for as long as `noise_to` has taken over the process's.
 _terminal: dict[str, TextIO] = {}
 
@@ -49,15 +49,20 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         bars.TimeRemainingColumn(),
         console=console,
         transient=True,
+        auto_refresh=False,  # which takes a thread, beside which nothing may fork
         redirect_stdout=False,
         redirect_stderr=False,
         disable=not console.is_terminal,
     ) as bar:
         task, told = bar.add_task(description, total=total), time.monotonic()
+        drawn = 0.0
 
         def advance(steps: int = 1) -> None:
-            nonlocal told
+            nonlocal told, drawn
             bar.advance(task, steps)
+            if time.monotonic() - drawn > _SECONDS_BETWEEN_BARS:
+                drawn = time.monotonic()
+                bar.refresh()
             if (in_job() or relayed) and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
                 told = time.monotonic()
                 say(f"  {description}: {bar.tasks[0].completed:.0f} of {total}")

@@ -1,4 +1,4 @@
-"""Applies a function to recordings: in threads on one machine, and on every node of a cluster."""
+"""Applies a function to recordings: in forks or threads on one machine, and on every node of a cluster."""
 
 import io
 import os
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from chordae.cluster.pool import Pool
 
 Result = TypeVar("Result")
+
+_WORTH_FORKING = 32  # recordings
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,14 @@ def map_recordings(
         with worker_pool(len(sources)) as pool:
             yield from map_recordings_on(pool, function, sources)
         return
-    # Threads suffice, since decoding, filtering and resizing release the interpreter's lock.
+    from chordae.core.forks import as_forks_finish, can_fork
+
+    # Small recordings keep threads queueing for the interpreter's lock, which only long calls release.
+    if len(sources) >= _WORTH_FORKING and can_fork():
+        hashes = list(sources)
+        for index, result in as_forks_finish(lambda source: function(source, sources[source]), hashes):
+            yield hashes[index], result
+        return
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         yield from zip(sources, threads.map(function, sources, sources.values()), strict=True)
 

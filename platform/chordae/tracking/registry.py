@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow import MlflowClient
-from mlflow.entities import LoggedModel, LoggedModelOutput, Metric
+from mlflow.entities import LoggedModel, LoggedModelOutput, LoggedModelStatus, Metric
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.models import Model
 
@@ -77,7 +77,7 @@ def _log_model(client: MlflowClient, folder: Path, run_id: str) -> str:
         name, script, signature = "encoder_model", "encoder_pyfunc.py", ENCODER_SIGNATURE
     run = client.get_run(run_id)
     logged = client.create_logged_model(run.info.experiment_id, name, run_id, params=run.data.params)
-    with _logging(client, logged) as (draft, described):
+    with _logging(client, logged, run_id) as (draft, described):
         mlflow.pyfunc.save_model(
             draft,
             mlflow_model=described,
@@ -97,15 +97,15 @@ def _log_model(client: MlflowClient, folder: Path, run_id: str) -> str:
 
 
 @contextmanager
-def _logging(client: MlflowClient, logged: LoggedModel) -> Iterator[tuple[Path, Model]]:
+def _logging(client: MlflowClient, logged: LoggedModel, run_id: str) -> Iterator[tuple[Path, Model]]:
     """As `Model.log`, which would ask for each metric's history in turn, for seconds in all."""
-    model_id, run_id, status = logged.model_id, logged.source_run_id, "FAILED"
+    model_id, status = logged.model_id, LoggedModelStatus.FAILED
     try:
         client.log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
         with TemporaryDirectory() as scratch:
             described = Model(logged.artifact_location, run_id, model_uuid=model_id, model_id=model_id)
             yield (draft := Path(scratch, "model")), described
             client.log_model_artifacts(model_id, str(draft))
-        status = "READY"
+        status = LoggedModelStatus.READY
     finally:
         client.finalize_logged_model(model_id, status)

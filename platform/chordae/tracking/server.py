@@ -106,7 +106,7 @@ def metric_histories(client: "MlflowClient", run: "Run") -> dict[str, list["Metr
     histories = defaultdict(list)
     with orm.Session(create_engine(client.tracking_uri, poolclass=NullPool)) as session:
         for row in session.query(SqlMetric).filter_by(run_uuid=run.info.run_id):
-            histories[row.key].append(row.to_mlflow_entity())
+            histories[str(row.key)].append(row.to_mlflow_entity())
     return histories
 
 

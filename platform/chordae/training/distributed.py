@@ -17,7 +17,6 @@ from chordae.cluster.capacity import cpus_for, gpus_or_default, requiring_capaci
 from chordae.cluster.installation import driver_installation, require_same_installation
 from chordae.cluster.worker_loss import WorkerLostError, resume_after_worker_loss
 from chordae.core.errors import InputError
-from chordae.core.idle_imports import importing_meanwhile
 from chordae.core.shared_storage import on_cluster
 from chordae.training import checkpointing
 from chordae.training.plan import TrainingPlan
@@ -96,8 +95,7 @@ def _fit(config: dict[str, Any], scaling: ray.train.ScalingConfig) -> None:
             run_config=ray.train.RunConfig(storage_path=scratch),
         )
         try:
-            with importing_meanwhile():
-                trainer.fit()
+            trainer.fit()
         except ray.train.TrainingFailedError as error:
             raise _cause_of(error) from error
         finally:

@@ -28,7 +28,9 @@ def until_code_changes(record: Path, key: str, compute: Callable[[], Any]) -> An
 
 def _state(key: str, hashes: dict[str, str | None]) -> str:
     """The names in a folder show a new module or template, and in the path a library's version too."""
-    folders = [*sys.path, *dict.fromkeys(map(os.path.dirname, hashes))]
+    # Some libraries add a folder of their own to the path as they are imported.
+    path = [folder for folder in sys.path if not Path(folder, "..", "__init__.py").exists()]
+    folders = [*path, *dict.fromkeys(map(os.path.dirname, hashes))]
     return text_hash(repr([key, hashes, {folder: _names_in(Path(folder)) for folder in folders}]))
 
 

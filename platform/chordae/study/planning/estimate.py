@@ -30,10 +30,10 @@ class _Launcher(NamedTuple):
 
 
 # Seconds of the reference core. docs/reference/measurements.md compares their sum with real runs.
-_STAGES = 55  # imports, Ray, DVC, the report and the registry
+_STAGES = 28  # imports, Ray, DVC, the report and the registry
 _RECORDING = 0.012  # hashed, checked and listed
 _UPDATED_WEIGHT = 8e-9
-_SEARCH, _TRAIN = _Launcher(10, 0.2, 0.015, 0.002, 0), _Launcher(12, 1.5, 0.08, 0.006, 3e-8)
+_SEARCH, _TRAIN = _Launcher(2, 0.2, 0.015, 0.002, 0), _Launcher(2, 1.5, 0.08, 0.006, 3e-8)
 _SERIAL_SHARE = 0.15  # of a network's work, which more threads do not shorten
 _SMALLEST_SHARE = 0.02  # seconds of a step: no thread is worth waking for less
 _HEAVY_STEP = 0.1  # seconds. In a lighter one, casting to bf16 takes back what it gains
