@@ -48,9 +48,10 @@ def draw_ecg(rng: np.random.Generator, burden: Mapping[str, float], intervals: I
         (intervals.qt - 90, 42, (0.25 - 0.13 * burden["pump"]) * np.array([0.8, 0.6, 0.4])),
         *([(45 - intervals.pr, 20, np.array([0.07, 0.1, 0.02]))] if intervals.pr else []),
     ]
-    dipole, since_beats = np.zeros((3, SAMPLES)), time - beats[:, None]
+    dipole, beats = np.zeros((3, SAMPLES)), np.sort(beats)
     for centre, width, direction in waves:
-        nearest = np.abs(since_beats - centre).min(axis=0)
+        after = beats.searchsorted(time - centre)
+        nearest = np.abs(time - beats.take([after - 1, after], mode="clip") - centre).min(axis=0)
         dipole += direction[:, None] * np.exp(-0.5 * (nearest / width) ** 2)
     wander = rng.normal(0, 0.1, (8, 1)) * np.sin(time / rng.uniform(500, 1200) + rng.uniform(0, 6, (8, 1)))
     one, two, *chest = _DIRECTIONS @ dipole + wander + rng.normal(0, 0.012, (8, SAMPLES))
