@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from chordae.report.plots.parts import Plot
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -29,16 +27,16 @@ class Table:
     text_columns: int = 1  # leading columns set flush left; the rest are figures, set flush right
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chart:
-    """`draw` fills a Matplotlib figure. The renderer supplies the house style and the synthetic label."""
+    """`draw` fills an empty figure. The renderer supplies the house style and the synthetic label."""
 
     draw: Callable[["Figure"], None]
     caption: str
     height: float = 3.2  # inches; every chart is as wide as the page, 8 inches
 
 
-Block = Paragraph | Table | Chart | Plot
+Block = Paragraph | Table | Chart
 
 
 @dataclass(frozen=True)

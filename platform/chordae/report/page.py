@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from chordae.core.forks import map_in_forks
 from chordae.report.blocks import Chart, Section
-from chordae.report.plots.drawing import plot_svg
-from chordae.report.plots.parts import Plot
+from chordae.report.style import svg
 
 _INTERVAL = re.compile(r"(\S+) (\(\S+ to \S+\)†?)")
 
@@ -32,10 +32,12 @@ class Page:
 
 
 def render(page: Page, tables: Sequence[str] = ()) -> str:
-    def data_uri(chart: Chart | Plot) -> str:
+    def data_uri(chart: Chart) -> str:
         # As an image, a chart's identifiers and styles cannot meet those of the page or of another chart.
         return "data:image/svg+xml;base64," + base64.b64encode(svg(chart, page.synthetic).encode()).decode()
 
+    charts = [block for section in page.sections for block in section.blocks if isinstance(block, Chart)]
+    drawn = dict(zip(charts, map_in_forks(data_uri, charts), strict=True))
     environment = Environment(
         loader=PackageLoader("chordae.report"),
         autoescape=True,
@@ -43,17 +45,9 @@ def render(page: Page, tables: Sequence[str] = ()) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(data_uri=data_uri, kind=lambda block: type(block).__name__, parts=_parts)
+    environment.filters.update(data_uri=drawn.get, kind=lambda block: type(block).__name__, parts=_parts)
     sections = [section for section in page.sections if section.blocks]
     return environment.get_template("report.html").render(page=page, sections=sections, tables=tables)
-
-
-def svg(chart: Chart | Plot, synthetic: bool) -> str:
-    if isinstance(chart, Plot):
-        return plot_svg(chart, synthetic)
-    from chordae.report.figures import chart_svg  # late: most reports need no Matplotlib
-
-    return chart_svg(chart, synthetic)
 
 
 def _parts(cell: str) -> tuple[str, ...]:

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from chordae.report.blocks import Table
-from chordae.report.page import svg
-from chordae.report.plots.parts import Plot
+from chordae.report.blocks import Chart, Table
+from chordae.report.style import svg
 from chordae.study.params import EvaluateParams
 from chordae.study.report_inputs import ReportInputs
 from chordae_pipelines.echo_seg.measurement.measuring import measure
@@ -44,7 +43,7 @@ def by_name(section):
 
 
 def test_ten_patients_get_a_bland_altman_plot():
-    (chart,) = (block for block in agreement(examinations(empty_frames=0)).blocks if isinstance(block, Plot))
+    (chart,) = (block for block in agreement(examinations(empty_frames=0)).blocks if isinstance(block, Chart))
     assert "Bland–Altman" in svg(chart, False)
 
 

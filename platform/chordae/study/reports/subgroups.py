@@ -10,10 +10,9 @@ from chordae.evaluation.rare_values import POOLING
 from chordae.evaluation.recalibration import CALIBRATIONS
 from chordae.evaluation.results import Group
 from chordae.evaluation.subgroups import SMALLEST_GROUP
-from chordae.report.blocks import Block, Paragraph, Section
+from chordae.report.blocks import Block, Chart, Paragraph, Section
 from chordae.report.charts import Forest, forest_chart
 from chordae.report.metric_table import Row, metric_table
-from chordae.report.plots.parts import Plot
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.report import Report, by_task
 
@@ -54,7 +53,7 @@ def _blocks(report: type[Report], evaluation: Evaluation, split: str) -> Iterato
             yield metric_table(rows, names, caption, note, events=report.shows_events)
 
 
-def _forest(report: type[Report], evaluation: Evaluation, groups: list[Group], place: str) -> list[Plot]:
+def _forest(report: type[Report], evaluation: Evaluation, groups: list[Group], place: str) -> list[Chart]:
     """A panel for each key metric or, with several labels, for each label's first."""
     parts = {
         (group, part.subgroup, part.level): result

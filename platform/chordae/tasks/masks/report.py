@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from chordae.evaluation.estimate import FEW_PATIENTS
 from chordae.evaluation.metric import PERFORMANCE, Metric
 from chordae.evaluation.names import ALL
 from chordae.evaluation.results import Result
 from chordae.report import formatting as text
-from chordae.report.blocks import Section
+from chordae.report.blocks import Chart, Section
 from chordae.report.metric_table import metric_table
 from chordae.report.page import Verdict
-from chordae.report.plots.parts import Axis, Line, Panel, Plot
-from chordae.report.plots.scale import round_grid
-from chordae.report.style import PALETTE, shortened
+from chordae.report.style import PALETTE, panels, shortened
 from chordae.tasks.evaluation import Evaluation
 from chordae.tasks.masks.frames import NO_PENALTY, is_judged, metrics_in
 from chordae.tasks.masks.metrics import MasksMetrics
@@ -101,7 +101,7 @@ def _headline(metric: Metric, result: Result) -> str:
     return "no mean" if result.get(metric.name).note == NO_PENALTY else headline_figure(result, metric)
 
 
-def _distributions(evaluation: Evaluation) -> list[Plot]:
+def _distributions(evaluation: Evaluation) -> list[Chart]:
     """A line for each variant or, with several structures, for each of those in the first variant."""
     split, several = evaluation.splits[0], len(evaluation.leading) > 1
     groups = evaluation.leading if several else evaluation.whole(split=split)
@@ -112,14 +112,23 @@ def _distributions(evaluation: Evaluation) -> list[Plot]:
     }
     metrics = [each for each in next(iter(groups.values())).metrics.values() if each.key][:2]
 
-    def panel(metric: Metric) -> Panel:
-        values, marks = [rows[metric.name].to_numpy() for rows in lines.values()], []
-        # A round grid, so that the chart holds no frame's own figure. NaN sorts above it all.
-        grid = round_grid(np.concatenate(values), 80)
-        for rank, (name, frames) in enumerate(zip(lines, values, strict=True)):
-            shares = np.searchsorted(np.sort(frames), grid, "right") / len(frames)
-            marks.append(Line(grid, shares, PALETTE[rank], width=1.1 if rank else 1.8, name=shortened(name)))
-        return Panel(metric.title, marks, Axis(grid=True), Axis("Share of frames at or below", grid=True))
+    def draw(figure: Figure) -> None:
+        for axes, metric in zip(
+            panels(figure, [each.title for each in metrics], sharey=True), metrics, strict=True
+        ):
+            values = [rows[metric.name].to_numpy() for rows in lines.values()]
+            known = np.concatenate(values)[np.isfinite(np.concatenate(values))]
+            # A round grid, so that the chart holds no frame's own figure. NaN sorts above it all.
+            grid = MaxNLocator(60).tick_values(*((known.min(), known.max()) if len(known) else (0, 1)))
+            for rank, (name, frames) in enumerate(zip(lines, values, strict=True)):
+                shares = np.searchsorted(np.sort(frames), grid, "right") / len(frames)
+                axes.plot(grid, shares, linewidth=1.1 if rank else 1.8, label=shortened(name))
+            axes.grid()
+        figure.axes[0].set_ylabel("Share of frames at or below")
+        if len(lines) > 1:
+            figure.legend(
+                figure.axes[0].lines, list(map(shortened, lines)), loc="outside upper center", ncols=6
+            )
 
     caption = f"The distribution over frames{'' if split == ALL else f', {split}'}."
-    return [Plot(list(map(panel, metrics)), caption, 2.8, shares_y=True)] if lines else []
+    return [Chart(draw, caption, 2.8)] if lines else []

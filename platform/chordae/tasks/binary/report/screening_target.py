@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from chordae.evaluation.bootstrap import RocBand, bootstrap_roc, roc_band
 from chordae.evaluation.estimate import Estimate
@@ -22,9 +22,6 @@ from chordae.tasks.evaluation import Evaluation, evaluate
 from chordae.tasks.evaluation_options import EvaluationOptions
 from chordae.tasks.folds import FOLD, has_folds
 from chordae.tasks.predictions import TEST, Predictions, choose
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def screening_sections(evaluation: Evaluation, targets: Mapping[str, ScreeningTarget]) -> list[Section]:
@@ -109,7 +106,7 @@ def _chart(variants: list[_Variant], target: ScreeningTarget) -> Chart:
     banded = next((each for each in variants if each.name == "baseline"), variants[0])
     lower_height = 0.4 + 0.25 * len(variants)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         above, below = figure.subplots(2, 1, sharex=True, height_ratios=[3, lower_height])
         band, hatched = banded.band, {"facecolor": "none", "edgecolor": MUTED, "hatch": "////"}
         above.fill_between(1 - band.false_positive_rate, band.lower, band.upper, color=RULE, alpha=0.6, lw=0)
