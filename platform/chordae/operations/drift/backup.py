@@ -29,7 +29,7 @@ def back_up(workspace: Workspace, file: Path) -> str:
         rows = ScoringLog.of(workspace).copy_to(copy := Path(scratch, _LOG))
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr(_DESCRIPTION, json.dumps({"format": FORMAT}))
-            archive.write(copy, _LOG, compresslevel=1)  # more effort gains little on digits
+            archive.write(copy, _LOG)
             for path in patient_sets:
                 archive.write(path, f"{_PATIENT_SETS}/{path.name}")
     return _in_words(rows, len(patient_sets))
