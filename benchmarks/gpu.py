@@ -98,7 +98,7 @@ def clip() -> None:
                 plain = median_seconds(logits, 20 if ON_GPU else 1)
                 exact = logits() if exact is None else exact
                 with replaying(network):
-                    replayed = median_seconds(logits, 20 if ON_GPU else 1)
+                    replayed = median_seconds(logits, 40 if ON_GPU else 1)
                     error = (logits() - exact).norm() / exact.norm()
             print(
                 f"  {precision}: {replayed * 1000:.1f} ms, or {plain * 1000:.1f} without a CUDA graph; "

@@ -61,7 +61,9 @@ def test_a_gpu_that_cannot_be_used_is_named(machine, monkeypatch, capsys, cause)
     assert cause.replace("\\", "") in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("setting", "cause"), [("cuda", "sees no GPU"), ("cuda:1", "CUDA_VISIBLE_DEVICES")])
+@pytest.mark.parametrize(
+    ("setting", "cause"), [("cuda", "there is no GPU"), ("cuda:1", "CUDA_VISIBLE_DEVICES")]
+)
 def test_a_setting_that_cannot_be_met_is_refused(monkeypatch, setting, cause):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("CHORDAE_DEVICE", setting)

@@ -126,7 +126,7 @@ def test_what_a_gpu_trains_scores_the_same_on_a_cpu(name, precision, tmp_path, m
 def test_replayed_clips_of_many_lengths_are_segmented_as_plain_ones():
     """So many that the tables of neighbours leave their cache."""
     network = CISRNet(tiny()).cuda().eval()
-    clips = [torch.rand(1, frames, 64, 64, device="cuda") for _ in range(3) for frames in range(1, 12)]
+    clips = [torch.rand(1, frames, 64, 64, device="cuda") for _ in range(9) for frames in range(1, 12)]
     expected = [network(clip) for clip in clips]
     with replaying(network):
         torch.testing.assert_close([network(clip) for clip in clips], expected)

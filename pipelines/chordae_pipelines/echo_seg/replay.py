@@ -1,5 +1,6 @@
 """On a short clip, launching CISR-Net's kernels takes longer than running them. A CUDA graph spares that."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from chordae_pipelines.echo_seg.model import CISRNet
 
 _MOST_FRAMES = 24  # beyond which the GPU is the slower side
+_BEFORE_CAPTURE = 8
 
 
 @contextmanager
@@ -26,10 +28,10 @@ def replaying(ensemble: nn.Module) -> Iterator[None]:
 
 
 class _Replayed:
-    """It captures a length of clip when that comes for the second time."""
+    """It captures a length of clip once that has come often enough to repay it."""
 
     def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
-        self._function, self._seen = function, set[torch.Size]()
+        self._function, self._seen = function, Counter[torch.Size]()
         self._graphs: dict[torch.Size, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
         self._memory: Any = None  # which the graphs share, since they run in turn
 
@@ -41,9 +43,9 @@ class _Replayed:
             graph.replay()
             return result.clone()
         result = self._function(clip)  # which compiles and caches whatever a capture needs
-        if clip.is_cuda and clip.shape[1] <= _MOST_FRAMES and clip.shape in self._seen:
+        self._seen[clip.shape] += 1
+        if clip.is_cuda and clip.shape[1] <= _MOST_FRAMES and self._seen[clip.shape] == _BEFORE_CAPTURE:
             self._capture(clip.clone())
-        self._seen.add(clip.shape)
         return result
 
     def _capture(self, given: Tensor) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 from chordae.cluster.local_ray import WarmUp, local_ray
-from chordae.core.device import workers_setting
+from chordae.core.device import SETTING, device_setting
 from chordae.core.environment import NO_TELEMETRY, variables
 from chordae.core.errors import ClusterError, InputError
 from chordae.core.garbage import collect_seldom
@@ -140,7 +140,7 @@ def _settings(*, local: bool) -> dict[str, str]:
 
 
 def _worker_variables(*, local: bool) -> dict[str, str]:
-    everywhere = _WORKERS | workers_setting() | {"CHORDAE_UMASK": str(umask())}
+    everywhere = _WORKERS | {SETTING: device_setting(), "CHORDAE_UMASK": str(umask())}
     if not local:
         home = {"HOME": folder} if (folder := os.environ.get("CHORDAE_WORKER_HOME")) else {}
         return everywhere | home | {"RAY_ADDRESS": os.environ["RAY_ADDRESS"]}

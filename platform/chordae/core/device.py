@@ -25,8 +25,20 @@ def device_setting() -> str:
 
 
 def chosen_device() -> str:
-    """`cuda` or `cpu`, for this process."""
-    return "cuda" if may_use_gpu() and not gpu_fault() else "cpu"
+    """`cuda` or `cpu`, for this process. It names a GPU that cannot be used, on whichever node it is."""
+    if not may_use_gpu():
+        return "cpu"
+    if fault := gpu_fault():
+        if device_setting() == "cuda":
+            raise InputError(f"{SETTING} is cuda, but {fault}.")
+        _warn_once(f"warning: running on the CPU, because {fault}. {SETTING}=cpu silences this.")
+    return "cpu" if fault else "cuda"
+
+
+def check_device() -> None:
+    """Before any work. A cluster's head needs no GPU, and its workers wait for one."""
+    if chosen_device() == "cpu" and device_setting() == "cuda" and not on_cluster():
+        raise InputError(f"{SETTING} is cuda, but there is no GPU, or it is hidden, as by `train.gpus: 0`.")
 
 
 def may_use_gpu() -> bool:
@@ -41,11 +53,6 @@ def check_device() -> None:
         raise InputError(f"{SETTING} is cuda, but {cause}.")
     if device_setting() == "auto" and _may_have_gpu() and (fault := gpu_fault()):
         _warn_once(f"warning: running on the CPU, because {fault}. {SETTING}=cpu silences this.")
-
-
-def workers_setting() -> dict[str, str]:
-    """Ray decides which of its workers get a GPU, so one that has none must not refuse."""
-    return {SETTING: "cpu" if device_setting() == "cpu" else "auto"}
 
 
 def _may_have_gpu() -> bool:

@@ -16,7 +16,6 @@ from chordae.core.device import chosen_device
 from chordae.core.shared_storage import on_cluster
 from chordae.core.threads import map_in_threads
 from chordae.core.torch_threads import torch_threads
-from chordae.model.lending import keeping_on_device
 from chordae.model.method import Examinations, Pictures
 from chordae.model.optional.exclusions import unusable
 from chordae.model.optional.sensitivity import HasVariations
@@ -58,7 +57,7 @@ class ChunkScorer:
         """With the cause for each unreadable recording, by hash. A cluster's nodes draw no pictures."""
         in_threads = self._has_chunks_in_threads()
         chunks = _chunks_of(cohort, RECORDINGS_A_THREAD if in_threads else RECORDINGS_A_CHUNK)
-        with progress("Scoring recordings", len(cohort.recordings)) as advance, keeping_on_device():
+        with progress("Scoring recordings", len(cohort.recordings)) as advance:
 
             def here(chunk: Cohort, threads: int | None = 1) -> _Outcome:
                 return self._chunk(chunk, chunk.sources(self.folder), threads, advance)

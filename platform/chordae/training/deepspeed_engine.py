@@ -53,7 +53,7 @@ class DeepSpeedEngine:
         return values
 
     def weights(self) -> Weights:
-        """ZeRO-3 gathers one tensor at a time, since the whole network may not fit on one GPU."""
+        """ZeRO-3 gathers one tensor at a time, since a GPU may have no room for all beside its shards."""
         weights = {}
         for name, tensor in self.network.state_dict(keep_vars=True).items():
             with deepspeed.zero.GatheredParameters([tensor]):

@@ -7,6 +7,7 @@ from torch import distributed
 
 from chordae.cluster.task_files import TaskFiles
 from chordae.core.resources import usable_threads
+from chordae.core.device import check_device
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
@@ -17,6 +18,7 @@ from chordae_store import Directory
 
 def train_plan(plan: TrainingPlan, place: Directory, weights: TaskFiles) -> None:
     """Resumes the work in `place`, and leaves its result there."""
+    check_device()
     torch.set_num_threads(usable_threads(plan.settings.threads))
     with weights.as_working_folder():
         in_turn = takes_turns(plan)

@@ -111,7 +111,7 @@ def test_names_of_two_patients_are_noted(url, registered):
 
 
 def test_a_stuck_scorer_is_not_healthy(url, service, monkeypatch):
-    monkeypatch.setattr(service, "_started", time.monotonic() - 10_000)
+    monkeypatch.setattr(service, "_started", {"scoring": time.monotonic() - 10_000})
     refused(call("GET", f"{url}/health"), 503, "stuck")
 
 

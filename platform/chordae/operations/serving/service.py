@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -74,7 +74,7 @@ class Service:
         self.reference, self.log = reference, log
         self.loaded = ServedModel.of(Pinned.of(reference))
         self._scorer, self._logger = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._started: float | None = None
+        self._started: dict[object, float] = {}  # by the work that a thread is at
 
     def refresh(self) -> None:
         """Follow the alias. The old version serves until the new one is whole, and if that fails."""
@@ -88,21 +88,21 @@ class Service:
     async def score(self, uploads: Sequence[Upload], *, batch: bool) -> dict[str, Any]:
         """In a `batch`, an examination that cannot be scored keeps its row. Otherwise it refuses them all."""
         run_in = asyncio.get_running_loop().run_in_executor
-        result = await run_in(self._scorer, self._timed, uploads, batch)
+        result = await run_in(self._scorer, self._timed, self._score, uploads, batch)
         if self.log:  # first, so that no score is given out that the log lacks
-            await run_in(self._logger, _append, self.log, result)
+            await run_in(self._logger, self._timed, _append, self.log, result)
         return result.answer
 
     def busy_for(self) -> float:
-        """Seconds that the present request has been scored for."""
-        return time.monotonic() - started if (started := self._started) else 0.0
+        """Seconds that the present request has been scored for, or logged for."""
+        return time.monotonic() - min(self._started.copy().values(), default=time.monotonic())
 
-    def _timed(self, uploads: Sequence[Upload], batch: bool) -> _Result:
-        self._started = time.monotonic()
+    def _timed(self, work: Callable[..., Any], *arguments: object) -> Any:
+        self._started[work] = time.monotonic()
         try:
-            return self._score(uploads, batch)
+            return work(*arguments)
         finally:
-            self._started = None
+            del self._started[work]
 
     def _score(self, uploads: Sequence[Upload], batch: bool) -> _Result:
         loaded = self.loaded

@@ -75,7 +75,9 @@ def search(
             reports = known.get(key_of(**point), {}).get("reports", [])
             own = [each for each in reports if _OUTER_FOLD not in each]
             outer = [each for each in reports if _OUTER_FOLD in each]
-            folder = run_folder.with_name(key_of(search=run_folder.name, point=point))
+            # Trials that run at once may have the same settings, and must not share checkpoints.
+            twin = tune.get_context().get_trial_id() if settings.parallel > 1 else None
+            folder = run_folder.with_name(key_of(search=run_folder.name, point=point, twin=twin))
             train = resources.trainer(folder, rungs)
             _run_trial(partial(plan_for, point), train, goal, own)
             _run_outer_folds(partial(plan_for, point), train, goal, outer_folds, outer)
