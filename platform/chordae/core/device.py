@@ -46,15 +46,6 @@ def may_use_gpu() -> bool:
     return device_setting() != "cpu" and _may_have_gpu()
 
 
-def check_device() -> None:
-    """Before any work: names a GPU that cannot be used, and refuses to go on if one was asked for."""
-    if device_setting() == "cuda" and chosen_device() == "cpu" and not on_cluster():  # a head needs none
-        cause = gpu_fault() if _may_have_gpu() else "this process sees no GPU"
-        raise InputError(f"{SETTING} is cuda, but {cause}.")
-    if device_setting() == "auto" and _may_have_gpu() and (fault := gpu_fault()):
-        _warn_once(f"warning: running on the CPU, because {fault}. {SETTING}=cpu silences this.")
-
-
 def _may_have_gpu() -> bool:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return not hidden and any(Path(file).exists() for file in _DRIVER_FILES)

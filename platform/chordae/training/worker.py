@@ -6,8 +6,8 @@ import torch
 from torch import distributed
 
 from chordae.cluster.task_files import TaskFiles
-from chordae.core.resources import usable_threads
 from chordae.core.device import check_device
+from chordae.core.resources import usable_threads
 from chordae.training import checkpointing
 from chordae.training.lean_import import import_deepspeed
 from chordae.training.loop import train
