@@ -80,3 +80,14 @@ def test_no_fork_outlives_its_parent(tmp_path, ending):
     process.send_signal(ending)
     process.communicate(timeout=30)  # the forks hold the same pipes
     assert len(list(tmp_path.glob("kept-*"))) == 2 * (ending == signal.SIGINT)
+
+
+def test_a_fork_leaves_no_temporary_folder(tmp_path):
+    script = """
+    import tempfile
+    tempfile.tempdir, kept = os.getcwd(), []
+    run(lambda: kept.append(tempfile.TemporaryDirectory()))
+    """
+    with started(tmp_path, script) as process:
+        assert process.wait(60) == 0
+    assert not list(tmp_path.iterdir())

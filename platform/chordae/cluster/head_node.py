@@ -26,6 +26,7 @@ def _main(ready: int, cpus: int) -> None:
         num_cpus=cpus,
         num_gpus=None if chosen_device() == "cuda" else 0,  # Ray would count one that torch cannot use
         no_monitor=True,  # the autoscaler's
+        object_spilling_directory=str(Path.home() / "spilled"),  # patients' data, deleted with that home
         setup_worker_path=worker_request.__file__,
     )
     # As where the dashboard's libraries are absent, so that the node's agent gathers no metrics.

@@ -44,7 +44,7 @@ def local_ray(
 
         def address() -> str:
             starting.read()  # until its end, which any fork of this process sees too
-            if not (home / "address").exists():
+            if not ((home / "address").exists() and (home / "address").read_text()):  # empty on a full disk
                 raise ClusterError("Ray did not start. The logs in .chordae/logs may say why.")
             return (home / "address").read_text()
 

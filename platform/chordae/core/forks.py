@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from collections import deque
@@ -97,8 +98,10 @@ def _answer(task: Iterator[object], connection: Connection, parent: int) -> None
     signal.signal(signal.SIGINT, _interrupt_once)
     end_with_the_parent(parent)
     try:
-        for result in task:
-            connection.send((result, None))
+        # A fork runs no finalisers at its exit, so it would leave whatever it keeps until then.
+        with tempfile.TemporaryDirectory() as tempfile.tempdir:
+            for result in task:
+                connection.send((result, None))
     except KeyboardInterrupt as interrupt:
         connection.send((None, interrupt))
     except Exception as error:
@@ -116,7 +119,7 @@ def _news_from(connection: Any, running: dict[Any, Any]) -> Iterator[Any]:
     """A result, or nothing from a fork that has finished."""
     try:
         result, error = connection.recv()
-    except EOFError:
+    except (EOFError, OSError):  # the second if it died while sending
         connection.close()
         (fork := running.pop(connection)).join()
         if fork.exitcode:
