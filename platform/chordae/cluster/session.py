@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from chordae.cluster.local_ray import WarmUp, local_ray
 from chordae.core.device import SETTING, device_setting
-from chordae.core.environment import NO_TELEMETRY, variables
+from chordae.core.environment import NO_TELEMETRY, in_job, variables
 from chordae.core.errors import ClusterError, InputError
 from chordae.core.garbage import collect_seldom
 from chordae.core.privacy import umask
@@ -140,7 +140,8 @@ def _settings(*, local: bool) -> dict[str, str]:
 
 
 def _worker_variables(*, local: bool) -> dict[str, str]:
-    everywhere = _WORKERS | {SETTING: device_setting(), "CHORDAE_UMASK": str(umask())}
+    device = {} if in_job() else {SETTING: device_setting()}  # Ray refuses a variable that its job has too
+    everywhere = _WORKERS | device | {"CHORDAE_UMASK": str(umask())}
     if not local:
         home = {"HOME": folder} if (folder := os.environ.get("CHORDAE_WORKER_HOME")) else {}
         return everywhere | home | {"RAY_ADDRESS": os.environ["RAY_ADDRESS"]}
