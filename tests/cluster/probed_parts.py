@@ -32,6 +32,11 @@ FEATURES = replace(FROZEN_FEATURES, store=_store)
 
 
 class Method(LungMethod):
+    def adapt(self, network, member, inputs, examinations, cases):
+        super().adapt(
+            network, member, LungMethod(self.params, self.layout).inputs(examinations), examinations, cases
+        )
+
     def inputs(self, examinations):
         inputs, started = super().inputs(examinations), []
 

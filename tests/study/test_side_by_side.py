@@ -2,6 +2,7 @@ import copy
 import shutil
 import signal
 import subprocess
+from functools import partial
 
 import psutil
 import pytest
@@ -29,7 +30,10 @@ def test_studies_side_by_side_resume_after_an_interrupt_and_match_one_run_alone(
     alone = shutil.copytree(root, tmp_path / "alone")
 
     command = ["chordae", "run", "--parallel", "2"]
-    with psutil.Popen(command, cwd=root, env=users_environment(), stdout=subprocess.PIPE, text=True) as run:
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # tests in the background ignore it
+    with psutil.Popen(
+        command, cwd=root, env=users_environment(), stdout=subprocess.PIPE, text=True, preexec_fn=heeding
+    ) as run:
         next(line for line in run.stdout if " split " in line)
         started = run.children(recursive=True)
         assert [each.name() for each in run.children()].count(run.name()) == 2
