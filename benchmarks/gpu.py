@@ -13,7 +13,6 @@ from chordae.core.device import check_device, chosen_device
 from chordae.model.lending import on_best_device
 from chordae.training.plan import TrainingPlan
 from chordae.training.turns import turn_of
-from chordae_pipelines.echo_seg.replay import replaying
 from echo_seg import operators
 from shared.paper_plans import paper_plans, segmentation_plan
 from shared.steps import Steps, median_seconds
@@ -94,16 +93,11 @@ def clip() -> None:
             return network.members[0].logits(pixels)
 
         for precision in ("fp32", "bf16"):
-            with torch.autocast(chosen_device(), torch.bfloat16, precision == "bf16", cache_enabled=False):
-                plain = median_seconds(logits, 20 if ON_GPU else 1)
+            with torch.autocast(chosen_device(), torch.bfloat16, precision == "bf16"):
+                seconds = median_seconds(logits, 20 if ON_GPU else 1)
                 exact = logits() if exact is None else exact
-                with replaying(network):
-                    replayed = median_seconds(logits, 40 if ON_GPU else 1)
-                    error = (logits() - exact).norm() / exact.norm()
-            print(
-                f"  {precision}: {replayed * 1000:.1f} ms, or {plain * 1000:.1f} without a CUDA graph; "
-                f"logits within {error:.0e} of plain fp32's"
-            )
+                error = (logits() - exact).norm() / exact.norm()
+            print(f"  {precision}: {seconds * 1000:.1f} ms, with logits within {error:.0e} of fp32's")
 
 
 def attention() -> None:

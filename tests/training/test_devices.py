@@ -25,8 +25,6 @@ from chordae.training.search.space import Choice
 from chordae_pipelines.ecg_shd.method import EcgMethod
 from chordae_pipelines.ecg_shd.params import EcgParams
 from chordae_pipelines.echo_seg.method import SegMethod
-from chordae_pipelines.echo_seg.model import CISRNet
-from chordae_pipelines.echo_seg.replay import replaying
 from chordae_pipelines.echo_seg.synthetic.cohort import synthesise
 from support import bags, echo
 from support.phantoms import examinations_in, tiny
@@ -119,18 +117,6 @@ def test_what_a_gpu_trains_scores_the_same_on_a_cpu(name, precision, tmp_path, m
     np.testing.assert_allclose(
         on_gpu[on_cpu.columns], on_cpu, atol=1e-4, rtol=0.02 if "seg" in name else 1e-3
     )
-
-
-@needs_gpu
-@torch.no_grad()
-def test_replayed_clips_of_many_lengths_are_segmented_as_plain_ones():
-    """So many that the tables of neighbours leave their cache."""
-    network = CISRNet(tiny()).cuda().eval()
-    clips = [torch.rand(1, frames, 64, 64, device="cuda") for _ in range(9) for frames in range(1, 12)]
-    expected = [network(clip) for clip in clips]
-    with replaying(network):
-        torch.testing.assert_close([network(clip) for clip in clips], expected)
-        assert len(network.forward._graphs) == 11
 
 
 @needs_gpu

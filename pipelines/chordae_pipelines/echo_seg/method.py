@@ -24,7 +24,6 @@ from chordae_pipelines.echo_seg.model import Segmenter
 from chordae_pipelines.echo_seg.network.from_monai import MonaiNet
 from chordae_pipelines.echo_seg.network.pretrained import PretrainedNet, encoder_layout
 from chordae_pipelines.echo_seg.params import SegParams
-from chordae_pipelines.echo_seg.replay import replaying
 from chordae_pipelines.echo_seg.scoring import SegScoring, measure_all
 from chordae_pipelines.echo_seg.series import Series
 from chordae_pipelines.echo_seg.structures import Structures
@@ -87,7 +86,7 @@ class SegMethod(SegScoring):
             given = series, segment(members, series), Structures(self.masks)
             return measure_and_export(*given, pictures) if pictures else measure(*given)
 
-        with on_best_device(network), replaying(network):
+        with on_best_device(network):
             return measure_all(examinations, measured)
 
     def draw_examples(

@@ -5,7 +5,6 @@ never the neighbour's features.
 """
 
 import math
-from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -15,8 +14,6 @@ from torch.autograd.function import once_differentiable
 
 from chordae_pipelines.echo_seg.attention import in_graph, on_cpu, on_gpu
 from chordae_pipelines.echo_seg.attention.neighbours import OUTSIDE, Window, neighbours
-
-_kept_neighbours = cache(neighbours)  # a CUDA graph holds only a table's address
 
 
 def local_probabilities(query: Tensor, key: Tensor, window: Window) -> Tensor:
@@ -43,8 +40,7 @@ def _table(features: Tensor, window: Window) -> Tensor:
     extent = tuple(features.shape[1:4])
     if torch.compiler.is_exporting():  # a graph makes its own, for any number of frames
         return neighbours.__wrapped__(window, extent, features.device).long()
-    is_captured = features.is_cuda and torch.cuda.is_current_stream_capturing()
-    return (_kept_neighbours if is_captured else neighbours)(window, extent, features.device)
+    return neighbours(window, extent, features.device)
 
 
 def _passes(table: Tensor) -> ModuleType:
