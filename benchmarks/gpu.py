@@ -72,7 +72,7 @@ def members() -> None:
 
 
 def slow_loader() -> None:
-    timer, count = Steps(segmentation_plan(tiny=not ON_GPU), "bf16"), 20 if ON_GPU else 2
+    timer, count = Steps(segmentation_plan(tiny=not ON_GPU), "bf16"), 20
     timer.seconds(timer.ready, 1)
     alone = timer.seconds(timer.ready, count)
     slowed = timer.seconds(timer.slowed(alone), count) / alone
