@@ -81,13 +81,12 @@ def compare(title: str, work: Work, studies: Sequence[str], target: float, earli
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pipelines", nargs="*", default=PIPELINES[:1], help="default: %(default)s")
-    parser.add_argument("--all", action="store_true", help="a small study of each pipeline")
+    parser.add_argument("pipelines", nargs="*", default=PIPELINES, help="default: %(default)s")
     parser.add_argument("--demo", action="store_true", help="the four studies of `make demo` instead")
     options = parser.parse_args()
     with earlier_version() as earlier:
         if options.demo:
             compare("The demo", demo, PIPELINES, 2, earlier)
         else:
-            for name in PIPELINES if options.all else options.pipelines:
+            for name in options.pipelines:
                 compare(f"A small study of {name}", small_study(name), [name], 2.5, earlier)

@@ -21,7 +21,7 @@ from chordae.evaluation.drift_checks import (
 from chordae.evaluation.estimate import Estimate
 from chordae.tasks.drift_observations import ACCURACY, RAW, TRUTH, in_group, one_per_patient
 from chordae.tasks.drift_reference import Reference
-from chordae.tasks.scores import Calibrators, Scores
+from chordae.tasks.scores import Calibrators
 from chordae.tasks.task import TaskPart
 
 MEDIAN = "median"
@@ -48,11 +48,6 @@ class Drift(TaskPart):
     def worse(self) -> Mapping[str, int]:
         """Each `ACCURACY` column, and 1 if it is worse when higher, or -1. A search chose by the first."""
         return {f"absolute error of {self.target.name}": 1}
-
-    def truth(self, labels: pd.DataFrame) -> pd.DataFrame:
-        """The `TRUTH` group, from labels that came with the scoring or after it."""
-        scores = Scores.of(self.target)
-        return pd.DataFrame(scores.truth_matrix(labels), labels.index, scores.outputs, dtype=float)
 
     def with_accuracy(self, observed: pd.DataFrame) -> pd.DataFrame:
         """With the columns of `worse`. They are not logged, since the truth may come later."""

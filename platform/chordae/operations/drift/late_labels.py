@@ -13,9 +13,9 @@ from chordae.operations.external_data import under_model_names
 from chordae.report.formatting import count
 from chordae.tables.reading import read_table
 from chordae.tables.table import Table
-from chordae.tasks.drift import Drift
 from chordae.tasks.drift_observations import TRUTH, named
 from chordae.tasks.manifest import typed_labels
+from chordae.tasks.observations import Observations
 
 _KEYS = ("patient_id", "exam_id")
 
@@ -37,7 +37,8 @@ def read_labels(source: Path | Table, model: SavedModel, columns: Mapping[str, s
         if conflicting.any():
             table.refuse(conflicting, str(name), f"different values for one {' and '.join(keys)}")
     labels = model.ensemble.method.targets(grouped.first(), data)
-    return named(TRUTH, pd.concat([Drift.of(target).truth(labels) for target in model.targets], axis=1))
+    truths = (Observations.of(target).truth(labels) for target in model.targets)
+    return named(TRUTH, pd.concat([pd.DataFrame(each, labels.index, dtype=float) for each in truths], axis=1))
 
 
 def with_labels(window: Window, truth: pd.DataFrame) -> Window:
